@@ -1,0 +1,66 @@
+"""The contract between generated code, the runtime and the doors that call in.
+
+A compiled function is `i32 NAME(ptr context, ptr arguments, ptr results)`.
+
+`arguments` is a row of 8-byte slots, port after port. A scalar takes one slot, in its low bytes
+(a `Bool` is a byte, 0 or 1), and a complex one takes two. An array takes its data pointer, its
+sizes, then its strides, which count `Port.dtype` items: a contiguous complex vector has stride 2.
+`results` receives the scalar results in the same way, in order. Array results take no slots: the
+code asks for each one's memory, once, with `arr_result`.
+
+A `context` belongs to one thread's part in one call. It holds that thread's arena.
+"""
+
+from dataclasses import dataclass
+
+from ..lang.signature import Failure, Layout, Port
+
+# Statuses. Generated code passes any that is not OK up to its caller, and cleans nothing up.
+OK = 0
+FAILED = 1  # `arr_fail` has recorded which failure, and its values
+OUT_OF_MEMORY = 2
+STOPPED = 3  # the door has its own error to report: Ctrl-C, or a result that it cannot supply
+NEEDS_VALUE = 16  # and above: private to generated code, from a task to the code that ran it
+
+MAX_FAILURE_VALUES = 4
+ALIGNMENT = 64
+
+RUNTIME_DECLARATIONS = """
+; A block of `bytes` bytes from the context's arena, aligned to ALIGNMENT, or null (also when
+; `bytes` is negative or absurd). The i64 just below it counts its owners, and starts at 1.
+declare ptr @arr_allocate(ptr %context, i64 %bytes)
+
+; Gives up one owner's share of a block of this context, and frees it with the last. Takes null.
+declare void @arr_release(ptr %context, ptr %block)
+
+; Memory for the array result at `port` (counting all result ports), row-major, or null. After
+; null the code returns OUT_OF_MEMORY, and the door reports its own reason if it has a better one.
+; Called only on the thread that entered, outside tasks. It may be called with no elements.
+declare ptr @arr_result(ptr %context, i64 %port, ptr %sizes)
+
+; Records failure number `failure` of `Compiled.failures`. The code then returns FAILED.
+declare void @arr_fail(ptr %context, i64 %failure, i64, i64, i64, i64)
+
+; Runs `i32 task(ptr context, ptr captured, i64 first, i64 last)` over ranges that together
+; cover [0, chunks) once, on as many threads as `nanoseconds` of estimated work pay for, each
+; with its own context. Returns OK, or the status of a failed task, whose failure it has copied
+; to `context`; other tasks then stop early. What a failed task allocated is freed. Tasks do not
+; call it. Long work also lets the door know, so that Python can release the GIL.
+declare i32 @arr_parallel(ptr %context, ptr %task, ptr %captured, i64 %chunks, i64 %nanoseconds)
+
+; Called every few thousand iterations of a loop that may run long, from any thread, in or out
+; of tasks. Cheap. Not OK means: return this status now.
+declare i32 @arr_poll(ptr %context)
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class Interface:
+    """All that a door needs to know of a compiled function, beside its code."""
+
+    symbol: str
+    arguments: tuple[Port, ...]
+    layouts: tuple[Layout, ...]  # one for each argument; a scalar's means nothing
+    results: tuple[Port, ...]
+    failures: tuple[Failure, ...]
+    foreign_symbols: tuple[str, ...] = ()

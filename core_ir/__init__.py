@@ -1,0 +1,1 @@
+"""Typed HIR to Core: first-order, monomorphic and simplified."""

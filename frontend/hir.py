@@ -1,0 +1,316 @@
+"""HIR: the checked program, still polymorphic and higher-order.
+
+Names are resolved, operators are applications, and every use of a binding says at which types.
+Tuples, records and complex numbers are all products. Ranges, negation and sections are calls of
+the Prelude; pattern bindings are one binding for the value and one for each variable.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import TypeAlias
+
+from ..lang.poly import Poly
+from ..lang.source import Span
+from .types import Type, TypeVar
+
+node = dataclass(frozen=True, slots=True, eq=False)
+
+# Sizes: what a signature or an annotation says beyond the type.
+
+
+@dataclass(frozen=True, slots=True)
+class SizeDiv:
+    numerator: Size
+    denominator: Size
+
+
+Size: TypeAlias = "Poly[str | SizeDiv]"  # a `str` is a size variable
+
+
+@node
+class Axis:
+    size: Size | None
+    element: Sizes
+
+
+@node
+class FieldSizes:
+    fields: tuple[Sizes, ...]
+
+
+@node
+class ArrowSizes:
+    argument: Sizes
+    result: Sizes
+
+
+Sizes: TypeAlias = Axis | FieldSizes | ArrowSizes | None  # None: no size is named in this part
+
+# Patterns
+
+
+@node
+class Wildcard:
+    pass
+
+
+@node
+class Named:
+    """`name@pattern`. A plain variable is `name@_`."""
+
+    name: str
+    pattern: Pattern
+
+
+@node
+class Bang:
+    pattern: Pattern
+
+
+@node
+class Equals:
+    """A number, `True` or `False`: matches where `test`, a function, holds of the value."""
+
+    test: Expr
+
+
+@node
+class Fields:
+    fields: tuple[Pattern, ...]
+
+
+@node
+class Elements:
+    """`[a, b]`, or `a : b : rest` when there is a `rest`."""
+
+    first: tuple[Pattern, ...]
+    rest: Pattern | None
+
+
+Pattern: TypeAlias = Wildcard | Named | Bang | Equals | Fields | Elements
+
+# Qualifiers, of guards and comprehensions
+
+
+@node
+class Condition:
+    test: Expr
+
+
+@node
+class PatternGuard:
+    pattern: Pattern
+    value: Expr
+
+
+@node
+class Generator:
+    pattern: Pattern
+    array: Expr
+
+
+@node
+class Declarations:
+    """Local bindings, each group after those that it uses."""
+
+    groups: tuple[Group, ...]
+
+
+Qualifier: TypeAlias = Condition | PatternGuard | Generator | Declarations
+
+
+@node
+class Clause:
+    patterns: tuple[Pattern, ...]
+    where: Declarations
+    bodies: tuple[tuple[tuple[Qualifier, ...], Expr], ...]  # guards, and the result if they hold
+
+
+# Expressions
+
+
+@node
+class Var:
+    """A local name, or `Module.name` if `is_global`. `types` instantiate the binding's variables.
+
+    That holds for recursive uses too. Names bound by lambdas and patterns have no `types`.
+    """
+
+    span: Span
+    name: str
+    is_global: bool
+    types: tuple[Type, ...]
+
+
+@node
+class Literal:
+    """A number at any numeric type, arrays and `Complex` included, or a `Bool`."""
+
+    span: Span
+    value: int | Fraction | bool
+    type: Type
+
+
+@node
+class String:
+    span: Span
+    value: str
+
+
+@node
+class Apply:
+    span: Span
+    function: Expr
+    arguments: tuple[Expr, ...]
+
+
+@node
+class Lambda:
+    span: Span
+    parameters: tuple[str, ...]
+    body: Expr
+
+
+@node
+class Let:
+    span: Span
+    declarations: Declarations
+    body: Expr
+
+
+@node
+class If:
+    span: Span
+    condition: Expr
+    then: Expr
+    otherwise: Expr
+
+
+@node
+class Match:
+    """The first clause that accepts `values`. `subject` ends the message "nothing matches in"."""
+
+    span: Span
+    values: tuple[Expr, ...]
+    clauses: tuple[Clause, ...]
+    subject: str
+
+
+@node
+class Product:
+    span: Span
+    fields: tuple[Expr, ...]
+
+
+@node
+class Field:
+    span: Span
+    product: Expr
+    position: int
+
+
+@node
+class WithFields:
+    span: Span
+    product: Expr
+    changes: tuple[tuple[int, Expr], ...]
+
+
+@node
+class ArrayLiteral:
+    span: Span
+    items: tuple[Expr, ...]
+    element: Type
+
+
+@node
+class Comprehension:
+    span: Span
+    result: Expr
+    qualifiers: tuple[Qualifier, ...]
+
+
+@node
+class Stretch:
+    """The lower-ranked operand of a lifted operator, repeated along `axes` new leading axes."""
+
+    span: Span
+    value: Expr
+    axes: int
+
+
+@node
+class Sized:
+    """`value :: T`, where `T` names sizes."""
+
+    span: Span
+    value: Expr
+    sizes: Sizes
+
+
+@node
+class Primitive:
+    """The whole body of a library's `foreign import prim "name"`."""
+
+    span: Span
+    name: str
+
+
+@node
+class Foreign:
+    """The whole body of a `foreign import ccall "symbol"`."""
+
+    span: Span
+    symbol: str
+
+
+Expr: TypeAlias = (
+    Var | Literal | String | Apply | Lambda | Let | If | Match | Product | Field | WithFields
+    | ArrayLiteral | Comprehension | Stretch | Sized | Primitive | Foreign
+)  # fmt: skip
+
+# Bindings and modules
+
+
+@node
+class Constraint:
+    class_name: str
+    types: tuple[Type, ...]
+
+
+@node
+class Binding:
+    """`name :: forall variables. constraints => type`. A top-level name is `Module.name`."""
+
+    span: Span
+    name: str
+    variables: tuple[TypeVar, ...]
+    constraints: tuple[Constraint, ...]
+    type: Type
+    sizes: Sizes
+    body: Expr
+    parameters: tuple[str | None, ...] = ()  # the user's names for the leading arguments
+    signature: str | None = None  # the type as the user wrote it
+    comment: str = ""  # the comment above a top-level definition
+    is_strict: bool = False  # `let !x = ...`
+
+
+@node
+class Group:
+    """One binding, or a cycle of them. Signatures do not break a cycle."""
+
+    bindings: tuple[Binding, ...]
+    is_recursive: bool
+
+
+@node
+class Program:
+    """A checked module, with everything that it can reach."""
+
+    name: str
+    own: tuple[Binding, ...]  # the module's own definitions, in source order
+    exports: Mapping[str, Binding]  # by the name that the user wrote
+    groups: Mapping[str, Group]  # by global name: its own, its imports', all the library's

@@ -1,0 +1,95 @@
+"""The types of checked programs. They know rank; sizes live beside them, in `hir.Sizes`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from ..lang.dtypes import DType
+
+
+@dataclass(frozen=True, slots=True)
+class TypeVar:
+    """A variable that an enclosing binding quantifies. No two nested bindings share a key."""
+
+    key: str
+    name: str = field(compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Scalar:
+    dtype: DType
+
+
+@dataclass(frozen=True, slots=True)
+class Complex:
+    part: Type
+
+
+@dataclass(frozen=True, slots=True)
+class Array:
+    element: Type
+
+
+@dataclass(frozen=True, slots=True)
+class Tuple:
+    fields: tuple[Type, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """A `data` type applied to `arguments`, which are already substituted into `fields`."""
+
+    module: str
+    name: str
+    arguments: tuple[Type, ...]
+    fields: tuple[Type, ...] = field(compare=False)
+    constructor: str = field(compare=False)
+    labels: tuple[str, ...] = field(compare=False)  # empty if the fields have no names
+    deriving: frozenset[str] = field(compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Function:
+    argument: Type
+    result: Type
+
+
+@dataclass(frozen=True, slots=True)
+class Text:
+    """The type of the string literal that `error` takes."""
+
+
+Type: TypeAlias = TypeVar | Scalar | Complex | Array | Tuple | Record | Function | Text
+
+
+def substitute(type_: Type, values: Mapping[TypeVar, Type]) -> Type:
+    def each(types: tuple[Type, ...]) -> tuple[Type, ...]:
+        return tuple([substitute(t, values) for t in types])
+
+    match type_:
+        case TypeVar():
+            return values.get(type_, type_)
+        case Complex(part):
+            return Complex(substitute(part, values))
+        case Array(element):
+            return Array(substitute(element, values))
+        case Tuple(fields):
+            return Tuple(each(fields))
+        case Record(module, name, arguments, fields, constructor, labels, deriving) if arguments:
+            return Record(
+                module, name, each(arguments), each(fields), constructor, labels, deriving
+            )
+        case Function(argument, result):
+            return Function(substitute(argument, values), substitute(result, values))
+    return type_
+
+
+def uncurry(type_: Type) -> tuple[list[Type], Type]:
+    """All the arguments that a value of this type takes, and what is left."""
+    arguments = []
+    while isinstance(type_, Function):
+        arguments.append(type_.argument)
+        type_ = type_.result
+    return arguments, type_

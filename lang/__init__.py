@@ -1,0 +1,1 @@
+"""What every stage shares: source spans, diagnostics, element types and primitives."""

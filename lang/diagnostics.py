@@ -1,0 +1,84 @@
+"""Errors as data, and their one renderer."""
+
+from dataclasses import dataclass
+
+from .source import Span
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnostic:
+    code: str
+    message: str
+    span: Span | None = None
+    hint: str | None = None
+    related: tuple[tuple[Span, str], ...] = ()
+
+    def render(self) -> str:
+        place = f"{self.span}: " if self.span else ""
+        lines = [f"{place}error[{self.code}]: {self.message}"]
+        if self.span:
+            lines += excerpt(self.span)
+        for span, note in self.related:
+            lines += [f"{span}: note: {note}", *excerpt(span)]
+        if self.hint:
+            lines.append(f"hint: {self.hint}")
+        return "\n".join(lines)
+
+
+def excerpt(span: Span) -> list[str]:
+    """The first line of `span`, with the span underlined."""
+    line = span.source.text[span.start - span.column + 1 :].partition("\n")[0]
+    before = len(line[: span.column - 1].expandtabs())
+    through = len(line[: span.column - 1 + span.end - span.start].expandtabs())
+    margin = " " * len(str(span.line))
+    underline = " " * before + "^" * max(1, through - before)
+    return [f" {span.line} | {line.expandtabs()}", f" {margin} | {underline}"]
+
+
+class ArrError(Exception):
+    """A mistake in an Arr program or in its input. Its text is the rendered diagnostic."""
+
+    def __init__(self, diagnostic: Diagnostic) -> None:
+        super().__init__(diagnostic)
+        self.diagnostic = diagnostic
+
+    @property
+    def code(self) -> str:
+        return self.diagnostic.code
+
+    @property
+    def line(self) -> int | None:
+        return self.diagnostic.span.line if self.diagnostic.span else None
+
+    @property
+    def column(self) -> int | None:
+        return self.diagnostic.span.column if self.diagnostic.span else None
+
+    def __str__(self) -> str:
+        return self.diagnostic.render()
+
+
+class CompileError(ArrError):
+    """The program is not valid Arr."""
+
+
+class FusionError(CompileError):
+    """A fusion law, or a `fused` expression, would have needed an intermediate array."""
+
+
+class RunError(ArrError):
+    """The program failed while it ran."""
+
+
+class ArgumentError(ArrError, TypeError):
+    """An argument does not suit the function."""
+
+
+class CompilerBug(Exception):
+    """The compiler broke one of its own invariants. Never the user's mistake."""
+
+
+def compile_error(
+    code: str, message: str, span: Span | None, hint: str | None = None
+) -> CompileError:
+    return CompileError(Diagnostic(code, message, span, hint))

@@ -1,0 +1,51 @@
+"""How a compiled function is called, and how it fails."""
+
+from dataclasses import dataclass
+from enum import Enum
+
+from .dtypes import DType
+from .source import Span
+
+
+class Order(Enum):
+    RowMajor = "RowMajor"
+    ColumnMajor = "ColumnMajor"
+    Strided = "Strided"
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    """What the code may assume of an array argument's strides.
+
+    `RowMajor` and `ColumnMajor` arrays are contiguous. A `Strided` one promises only that
+    `unit_axis`, if there is one, steps by a single element.
+    """
+
+    order: Order = Order.RowMajor
+    unit_axis: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Port:
+    """One scalar or array that crosses the boundary. A tuple or record is a port per field.
+
+    `dtype` is that of a complex number's parts, which are interleaved as in C and NumPy.
+    """
+
+    dtype: DType
+    rank: int
+    is_complex: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """A run-time error: `text`'s parts, with one of the failing code's `Int`s between each two."""
+
+    code: str
+    text: tuple[str, ...]
+    span: Span | None
+    hint: str | None = None
+
+    def message(self, values: list[object]) -> str:
+        rest = zip(values, self.text[1:], strict=False)
+        return self.text[0] + "".join(f"{value}{part}" for value, part in rest)

@@ -1,0 +1,1 @@
+"""Kernels to loop nests: addresses, threads, reduction trees and vectors."""

@@ -1,0 +1,1 @@
+"""Core to kernels: fusion, placement, the memory plan and the law checker."""
