@@ -13,7 +13,7 @@ from fractions import Fraction
 from typing import TypeAlias
 
 from ..lang.poly import Poly
-from ..lang.source import Span
+from ..lang.source import Source, Span
 from .types import Type, TypeVar
 
 node = dataclass(frozen=True, slots=True, eq=False)
@@ -314,3 +314,4 @@ class Program:
     own: tuple[Binding, ...]  # the module's own definitions, in source order
     exports: Mapping[str, Binding]  # by the name that the user wrote
     groups: Mapping[str, Group]  # by global name: its own, its imports', all the library's
+    sources: tuple[Source, ...] = ()  # its own, then those of the user's modules that it imports

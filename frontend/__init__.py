@@ -1,0 +1,1 @@
+"""Text to typed HIR: the layout rule, the parser, modules, names and inference."""
