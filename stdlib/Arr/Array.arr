@@ -1,0 +1,108 @@
+-- The few array forms that the compiler knows. Every other array function is built from them.
+module Arr.Array where
+
+import Arr.Base
+
+infixl 9 !
+
+---- For the library alone
+
+-- An array from a length that is not negative and a function of the index.
+foreign import prim "build" build :: Int -> (Int -> a) -> [a]
+
+-- An element, unchecked. The index must be in range and depend on a loop's index or state:
+-- that is what keeps the load from being moved out from under the checks that justify it.
+foreign import prim "at" at :: [a] -> Int -> a
+
+-- A loop over indices that carries a state, and keeps one output of every step.
+foreign import prim "steps" steps :: Int -> s -> (Int -> s -> (s, b)) -> (s, [b])
+
+-- `reduce`, for an operator that is also commutative.
+foreign import prim "reduceAnyOrder" reduceAnyOrder :: (a -> a -> a) -> a -> [a] -> a
+
+-- The second of each pair whose first holds.
+foreign import prim "collect" collect :: (a -> (Bool, b)) -> [a] -> [b]
+
+-- Zeros in the shape of one element of the array.
+foreign import prim "blankRow" blankRow :: [a] -> a
+
+-- The length of a matrix's rows, even if it has none.
+foreign import prim "columns" columns :: [[a]] -> Int
+
+-- An array of tuples is stored as a tuple of arrays, so one is the other at another type.
+foreign import prim "relabel" relabel :: a -> b
+
+-- An endless list, as its first `n` elements, its element at an index, and the length of the
+-- longest prefix that satisfies a predicate.
+foreign import prim "endless" endless :: (Int -> [a]) -> (Int -> a) -> ((a -> Bool) -> Int) -> [a]
+
+-- Gives an endless list's three parts to the first function, or a finite one to the second.
+foreign import prim "whetherEndless"
+  whetherEndless :: [a] -> ((Int -> [a]) -> (Int -> a) -> ((a -> Bool) -> Int) -> r) -> ([a] -> r) -> r
+
+foreign import prim "replace" replace :: Int -> a -> [a] -> [a]
+
+-- The first index from 0 up at which a predicate does not hold.
+countWhile :: (Int -> Bool) -> Int
+countWhile holds = until (not . holds) (+ 1) 0
+
+validSize :: Int -> Int
+validSize n = require (n >= 0) "NegativeSize: the size {} is negative" [n] n
+
+inRange :: Integral i => [a] -> i -> (Int -> b) -> b
+inRange xs index use = check (use (check i))
+  where
+    i = fromIntegral index
+    check :: c -> c
+    check = require ((0 <= i) .&. (i < length xs))
+      "IndexOutOfRange: the index {} is out of range for an array of length {}" [i, length xs]
+
+nonEmpty :: [a] -> b -> b
+nonEmpty xs = require (length xs > 0) "EmptyArray: the array is empty" []
+
+sameSize :: Int -> Int -> a -> a
+sameSize m n = require (m == n) "ShapeMismatch: the sizes {} and {} must be equal" [m, n]
+
+---- Public
+
+-- The number of elements, or of rows.
+foreign import prim "length" length :: [a] -> Int
+
+-- `generate n f` is `[f 0, f 1, ..]`, with `n` elements.
+generate :: Int -> (Int -> a) -> [a]
+generate = build . validSize
+
+-- The element at an index, counted from 0.
+(!) :: Integral i => [a] -> i -> a
+xs ! i = inRange xs i (at xs)
+
+-- `update i x xs` has `x` at index `i`. It works in place if `xs` is not used again.
+update :: Int -> a -> [a] -> [a]
+update i x xs = inRange xs i (\k -> replace k x xs)
+
+-- A function of each element.
+foreign import prim "map" map :: (a -> b) -> [a] -> [b]
+
+-- A function of the elements of two arrays of one length.
+foreign import prim "map" zipWith :: (a -> b -> c) -> [a] -> [b] -> [c]
+
+-- A function of the elements of three arrays of one length.
+foreign import prim "map" zipWith3 :: (a -> b -> c -> d) -> [a] -> [b] -> [c] -> [d]
+
+-- A function of the elements of four arrays of one length.
+foreign import prim "map" zipWith4 :: (a -> b -> c -> d -> e) -> [a] -> [b] -> [c] -> [d] -> [e]
+
+-- The arrays that a function gives for each element, joined.
+foreign import prim "concatMap" concatMap :: (a -> [b]) -> [a] -> [b]
+
+-- Combines the elements from the left, strictly in order.
+foreign import prim "fold" foldl' :: (b -> a -> b) -> b -> [a] -> b
+
+-- Combines the elements in parallel. The operator is associative and the value is its unit.
+foreign import prim "reduce" reduce :: (a -> a -> a) -> a -> [a] -> a
+
+-- The sum of the elements, or of the rows, as accurate as pairwise summation.
+foreign import prim "sum" sum :: Num a => [a] -> a
+
+-- The product of the elements, or of the rows.
+foreign import prim "product" product :: Num a => [a] -> a

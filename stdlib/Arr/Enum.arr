@@ -1,0 +1,126 @@
+-- Ranges, with GHC's rules: whole numbers stop at their type's limits, and floating-point ranges
+-- run to half a step past their end.
+module Arr.Enum where
+
+import Arr.Base
+import Arr.Array
+
+-- `[a .. b]`.
+foreign import prim "enumFromTo" enumFromTo :: Enum a => a -> a -> [a]
+
+-- `[a, b .. c]`.
+foreign import prim "enumFromThenTo" enumFromThenTo :: Enum a => a -> a -> a -> [a]
+
+-- `[a ..]`, which is endless.
+foreign import prim "enumFrom" enumFrom :: Enum a => a -> [a]
+
+-- `[a, b ..]`, which is endless.
+foreign import prim "enumFromThen" enumFromThen :: Enum a => a -> a -> [a]
+
+-- The next value.
+foreign import prim "succ" succ :: Enum a => a -> a
+
+-- The value before.
+foreign import prim "pred" pred :: Enum a => a -> a
+
+-- The value as an Int: 0 or 1 for a Bool, and truncated for floating point.
+foreign import prim "fromEnum" fromEnum :: Enum a => a -> Int
+
+fits :: Bool -> a -> a
+fits holds = require holds "OutOfMemory: the range has more elements than an Int can count" []
+
+nonZeroStep :: Bool -> a -> a
+nonZeroStep holds = require holds "ZeroStep: the range has a step of zero, so it never ends" []
+
+---- Whole numbers and Bool. Differences are taken modulo 2^64, where every one of them fits.
+
+int :: a -> Int
+int = convert
+
+stepping :: a -> Int -> Int -> a
+stepping first step i = convert (int first + i * step)
+
+enumFromToWhole :: Ord a => a -> a -> [a]
+enumFromToWhole a b = build (fits (b < a || n > 0) (if b < a then 0 else n)) (stepping a 1)
+  where n = int b - int a + 1
+
+-- How many whole steps from `a` towards `b` stay within `limit`.
+stepsWithin :: Ord a => a -> a -> a -> Word64
+stepsWithin a b limit
+  | a <= b = rawQuot (distance a limit) (distance a b)
+  | otherwise = rawQuot (distance limit a) (distance b a)
+  where distance low high = convert (int high - int low)
+
+enumFromThenToWhole :: Ord a => a -> a -> a -> [a]
+enumFromThenToWhole a b c = build size (stepping a (int b - int a))
+  where
+    n = int (stepsWithin a b c) + 1
+    size | if a <= b then c < a else c > a = 0
+         | otherwise = nonZeroStep (a /= b) (fits (n > 0) n)
+
+-- The list has `last + 1` elements, which may be more than an Int can count.
+upToLimit :: Word64 -> (Int -> a) -> [a]
+upToLimit last element = endless prefix checked (\p -> countWhile (\i -> within i && p (element i)))
+  where
+    within i = last >= convert (maxBound :: Int) || i <= int last
+    prefix n = build (if within (n - 1) then n else int last + 1) element
+    checked i = require (within i)
+      "IndexOutOfRange: the index {} is past the last value of the type" [i] (element i)
+
+enumFromWhole :: Ord a => a -> [a]
+enumFromWhole a = upToLimit (convert (int limit - int a)) (stepping a 1)
+  where limit = max a highest
+
+enumFromThenWhole :: Ord a => a -> a -> [a]
+enumFromThenWhole a b = upToLimit last (stepping a (int b - int a))
+  where last = if a == b then maxBound else stepsWithin a b (if a < b then highest else lowest)
+
+succWhole :: Ord a => a -> a
+succWhole a = require (a /= highest) "Overflow: the type's last value has no successor" []
+  (stepping a 1 1)
+
+predWhole :: Ord a => a -> a
+predWhole a = require (a /= lowest) "Overflow: the type's first value has no predecessor" []
+  (stepping a (-1) 1)
+
+fromEnumWhole :: a -> Int
+fromEnumWhole = int
+
+fromEnumWord64 :: Word64 -> Int
+fromEnumWord64 a = require (int a >= 0) "Overflow: the value is too large for an Int" [] (int a)
+
+---- Floating point
+
+byIndex :: (Int -> a) -> [a]
+byIndex element = endless (\n -> build n element) element (\p -> countWhile (p . element))
+
+enumFromReal :: RealFloat a => a -> [a]
+enumFromReal a = byIndex (\i -> a + fromIntegral i)
+
+enumFromThenReal :: RealFloat a => a -> a -> [a]
+enumFromThenReal a b = byIndex (\i -> a + fromIntegral i * (b - a))
+
+-- Division gives the length to within rounding; the elements themselves then settle it.
+realRange :: RealFloat a => a -> a -> a -> [a]
+realRange a step limit = build size element
+  where
+    element i = a + fromIntegral i * step
+    inside i = if step >= 0 then element i <= limit else element i >= limit
+    guess = max 1 (floor ((limit - a) / step))
+    below = until (\n -> n <= 1 || inside (n - 1)) (subtract 1) guess
+    size | not (inside (0 :: Int)) = 0
+         | otherwise = nonZeroStep (step /= 0) $ fits (guess < 2 ^ 62) $
+             max 0 (until (not . inside) (+ 1) below)
+
+enumFromToReal :: RealFloat a => a -> a -> [a]
+enumFromToReal a b = realRange a 1 (b + 0.5)
+
+enumFromThenToReal :: RealFloat a => a -> a -> a -> [a]
+enumFromThenToReal a b c = realRange a (b - a) (c + (b - a) / 2)
+
+succReal, predReal :: RealFloat a => a -> a
+succReal = (+ 1)
+predReal = subtract 1
+
+fromEnumReal :: RealFloat a => a -> Int
+fromEnumReal = truncate

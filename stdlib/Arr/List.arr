@@ -1,0 +1,289 @@
+-- Haskell's list functions, on arrays.
+module Arr.List where
+
+import Arr.Base
+import Arr.Array
+
+infixl 9 !!
+infixr 5 ++
+infix 4 `elem`, `notElem`
+
+---- Making
+
+-- `x : xs`.
+cons :: a -> [a] -> [a]
+cons x xs = build (length xs + 1) (\i -> if i == 0 then x else at xs (i - 1))
+
+-- One array after another.
+(++) :: [a] -> [a] -> [a]
+xs ++ ys = build (n + length ys) (\i -> if i < n then at xs i else at ys (i - n))
+  where n = length xs
+
+-- The rows of a matrix, one after another.
+concat :: [[a]] -> [a]
+concat = concatMap id
+
+-- `n` copies of a value.
+replicate :: Int -> a -> [a]
+replicate n x = build (max 0 n) (const x)
+
+-- Endless copies of a value.
+repeat :: a -> [a]
+repeat x = endless (\n -> replicate n x) (const x) (\p -> countWhile (\_ -> p x))
+
+-- The endless list `[x, f x, f (f x), ..]`.
+iterate :: (a -> a) -> a -> [a]
+iterate f x = endless (\n -> running n x (\_ -> f)) (\n -> iterateN n f x) count
+  where count p = fst (until (not . p . snd) (\(n, y) -> (n + 1, f y)) (0, x))
+
+-- `f` applied `n` times.
+iterateN :: Int -> (a -> a) -> a -> a
+iterateN n f x = fst (steps (max 0 n) x (\_ y -> (f y, False)))
+
+---- Taking apart
+
+-- Whether there are no elements.
+null :: [a] -> Bool
+null xs = length xs == 0
+
+-- The element at an index, counted from 0.
+(!!) :: [a] -> Int -> a
+xs !! i = whetherEndless xs (\_ element _ -> element checked) (! i)
+  where checked = require (i >= 0) "IndexOutOfRange: the index {} is negative" [i] i
+
+-- The first element.
+head :: [a] -> a
+head xs = whetherEndless xs (\_ element _ -> element 0) (\ys -> at ys (nonEmpty ys 0) `shaped` ys)
+
+-- The last element.
+last :: [a] -> a
+last xs = at xs (nonEmpty xs (length xs - 1)) `shaped` xs
+
+-- Asking only for the size of a row must still notice that there is no such row.
+shaped :: a -> [a] -> a
+shaped row xs = nonEmpty xs row
+
+-- `n` elements from `start` on, which the caller knows to exist.
+section :: Int -> Int -> [a] -> [a]
+section start n xs = build n (\i -> at xs (start + i))
+
+-- All but the first element.
+tail :: [a] -> [a]
+tail xs = section 1 (nonEmpty xs (length xs - 1)) xs
+
+-- All but the last element.
+init :: [a] -> [a]
+init xs = section 0 (nonEmpty xs (length xs - 1)) xs
+
+-- The first `n` elements, or as many as there are.
+take :: Int -> [a] -> [a]
+take n xs = whetherEndless xs (\prefix _ _ -> prefix (max 0 n)) $ \ys ->
+  section 0 (clamp (0, length ys) n) ys
+
+-- What `take` leaves.
+drop :: Int -> [a] -> [a]
+drop n xs = section k (length xs - k) xs
+  where k = clamp (0, length xs) n
+
+-- `take` and `drop` together.
+splitAt :: Int -> [a] -> ([a], [a])
+splitAt n xs = (take n xs, drop n xs)
+
+prefixLength :: (a -> Bool) -> [a] -> Int
+prefixLength p xs = whetherEndless xs (\_ _ count -> count p) $ \ys ->
+  countWhile (\i -> i < length ys && p (at ys i))
+
+-- The elements before the first that fails a test.
+takeWhile :: (a -> Bool) -> [a] -> [a]
+takeWhile p xs = take (prefixLength p xs) xs
+
+-- The elements from the first that fails a test.
+dropWhile :: (a -> Bool) -> [a] -> [a]
+dropWhile p xs = drop (prefixLength p xs) xs
+
+-- `takeWhile` and `dropWhile` together.
+span :: (a -> Bool) -> [a] -> ([a], [a])
+span p xs = splitAt (prefixLength p xs) xs
+
+-- The elements before the first that passes a test, and the others.
+break :: (a -> Bool) -> [a] -> ([a], [a])
+break p = span (not . p)
+
+-- The elements that pass a test.
+filter :: (a -> Bool) -> [a] -> [a]
+filter p = collect (\x -> (p x, x))
+
+-- The elements that pass a test, and those that do not.
+partition :: (a -> Bool) -> [a] -> ([a], [a])
+partition p xs = (filter p xs, filter (not . p) xs)
+
+-- The indices of the elements that pass a test.
+findIndices :: (a -> Bool) -> [a] -> [Int]
+findIndices p = collect id . imap (\i x -> (p x, i))
+
+---- Rearranging
+
+-- The elements in the opposite order.
+reverse :: [a] -> [a]
+reverse xs = build n (\i -> at xs (n - 1 - i))
+  where n = length xs
+
+-- The columns of a matrix as its rows.
+transpose :: [[a]] -> [[a]]
+transpose m = build (columns m) (\j -> build (length m) (\i -> at (regularRow m i) j))
+
+-- Rows that fusion makes on the spot could be ragged.
+regularRow :: [[a]] -> Int -> [a]
+regularRow m i = build (ragged (columns m)) (at row)
+  where
+    row = at m i
+    ragged = require (length row == columns m)
+      "RaggedRows: rows of lengths {} and {} cannot form one array" [columns m, length row]
+
+-- A function of each index and element.
+imap :: (Int -> a -> b) -> [a] -> [b]
+imap f xs = zipWith f (build (length xs) id) xs
+
+-- Pairs from two arrays of one length.
+zip :: [a] -> [b] -> [(a, b)]
+zip = zipWith (,)
+
+-- Triples from three arrays of one length.
+zip3 :: [a] -> [b] -> [c] -> [(a, b, c)]
+zip3 = zipWith3 (,,)
+
+-- Quadruples from four arrays of one length.
+zip4 :: [a] -> [b] -> [c] -> [d] -> [(a, b, c, d)]
+zip4 = zipWith4 (,,,)
+
+-- The firsts and the seconds.
+unzip :: [(a, b)] -> ([a], [b])
+unzip = relabel
+
+-- The firsts, the seconds and the thirds.
+unzip3 :: [(a, b, c)] -> ([a], [b], [c])
+unzip3 = relabel
+
+---- Folds
+
+-- The same as `foldl'`: a loop's state is always evaluated.
+foldl :: (b -> a -> b) -> b -> [a] -> b
+foldl = foldl'
+
+-- Combines the elements from the right.
+foldr :: (a -> b -> b) -> b -> [a] -> b
+foldr f z = foldl' (flip f) z . reverse
+
+-- `foldl`, starting from the first element.
+foldl1 :: (a -> a -> a) -> [a] -> a
+foldl1 f xs = nonEmpty xs (fst (accumulate f xs))
+
+-- The same as `foldl1`.
+foldl1' :: (a -> a -> a) -> [a] -> a
+foldl1' = foldl1
+
+-- `foldr`, starting from the last element.
+foldr1 :: (a -> a -> a) -> [a] -> a
+foldr1 f = foldl1 (flip f) . reverse
+
+-- The largest element, or NaN if there is one.
+maximum :: Ord a => [a] -> a
+maximum xs = nonEmpty xs (reduceAnyOrder max lowest xs)
+
+-- The smallest element, or NaN if there is one.
+minimum :: Ord a => [a] -> a
+minimum xs = nonEmpty xs (reduceAnyOrder min highest xs)
+
+-- Whether all the elements are True.
+and :: [Bool] -> Bool
+and = reduceAnyOrder (.&.) True
+
+-- Whether any element is True.
+or :: [Bool] -> Bool
+or = reduceAnyOrder (.|.) False
+
+-- Whether all the elements pass a test.
+all :: (a -> Bool) -> [a] -> Bool
+all p = and . map p
+
+-- Whether any element passes a test.
+any :: (a -> Bool) -> [a] -> Bool
+any p = or . map p
+
+-- Whether the value is among the elements.
+elem :: Eq a => a -> [a] -> Bool
+elem x = any (x ==)
+
+-- Whether the value is not among the elements.
+notElem :: Eq a => a -> [a] -> Bool
+notElem x = not . elem x
+
+---- Scans
+
+both :: a -> (a, a)
+both x = (x, x)
+
+-- `n` values: `first`, and then each from its index and the one before.
+running :: Int -> a -> (Int -> a -> a) -> [a]
+running n first next = snd (steps n first (\i x -> both (if i == 0 then x else next i x)))
+
+accumulate :: (a -> a -> a) -> [a] -> (a, [a])
+accumulate f xs = steps (length xs) (blankRow xs) $ \i s ->
+  let x = at xs i in both (if i == 0 then x else f s x)
+
+-- Every state of `foldl`, the first included.
+scanl :: (b -> a -> b) -> b -> [a] -> [b]
+scanl f z xs = running (length xs + 1) z (\i s -> f s (at xs (i - 1)))
+
+-- The same as `scanl`.
+scanl' :: (b -> a -> b) -> b -> [a] -> [b]
+scanl' = scanl
+
+-- Every state of `foldl1`.
+scanl1 :: (a -> a -> a) -> [a] -> [a]
+scanl1 f = snd . accumulate f
+
+-- Every state of `foldr`, the last first.
+scanr :: (a -> b -> b) -> b -> [a] -> [b]
+scanr f z = reverse . scanl (flip f) z . reverse
+
+-- Every state of `foldr1`, the last first.
+scanr1 :: (a -> a -> a) -> [a] -> [a]
+scanr1 f = reverse . scanl1 (flip f) . reverse
+
+-- A `map` that carries a state from left to right.
+mapAccumL :: (s -> a -> (s, b)) -> s -> [a] -> (s, [b])
+mapAccumL f z xs = steps (length xs) z (\i s -> f s (at xs i))
+
+---- Sorting
+
+-- The order of sorting: the usual one, with NaN last.
+precedes :: Ord a => a -> a -> Bool
+precedes a b = a < b || (b /= b && a == a)
+
+-- A stable merge sort, bottom up. Each pass merges neighbouring runs of `width` elements.
+mergeSort :: (a -> a -> Bool) -> [a] -> [a]
+mergeSort before xs = passes 1 xs
+  where
+    n = length xs
+    passes width ys
+      | width >= n = ys
+      | otherwise = passes (2 * width) (snd (steps n (0, 0, 0, 0) (merge width ys)))
+    merge width ys k cursors@(_, _, _, stop)
+      | j < end && (i == middle || before (at ys j) (at ys i)) = ((i, middle, j + 1, end), at ys j)
+      | otherwise = ((i + 1, middle, j, end), at ys i)
+      where
+        half = min n (k + width)
+        (i, middle, j, end) = if k == stop then (k, half, half, min n (half + width)) else cursors
+
+-- The elements in rising order, with NaN last. Equal ones keep their order.
+sort :: Ord a => [a] -> [a]
+sort = mergeSort precedes
+
+-- The elements in rising order of a key, which is computed once for each.
+sortOn :: Ord b => (a -> b) -> [a] -> [a]
+sortOn key xs = map (at xs) (argsort (map key xs))
+
+-- The indices that would sort the array.
+argsort :: Ord a => [a] -> [Int]
+argsort = map fst . mergeSort (precedes `on` snd) . imap (,)

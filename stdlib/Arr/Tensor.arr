@@ -1,0 +1,255 @@
+-- Arr's own array functions, with NumPy's meanings.
+module Arr.Tensor
+  ( iota, zeros, ones, full, eye, linspace, shape
+  , mean, argmin, argmax, scan, cumsum, searchSorted
+  , sumAxis, productAxis, meanAxis, maximumAxis, minimumAxis, andAxis, orAxis, onAxis
+  , slice, reshape, flatten, permute, broadcast, concatAxis, chunksOf, windows, windows2d, roll, pad
+  , gather, scatter, scatterWith, (//)
+  , dot, outer, matvec, matmul, batchMatmul, trace, diag, norm
+  ) where
+
+import Arr.Array
+import Arr.Base
+import Arr.List
+import Arr.Rank
+
+infixl 9 //
+
+---- Making
+
+-- `[0 .. n - 1]`.
+iota :: Int -> [Int]
+iota n = generate n id
+
+-- An array of a shape, with one value everywhere.
+full :: Elem t e => [Int] -> e -> t
+full sizes x = tabulate (eachAxis (\_ -> validSize) sizes) (const x)
+
+-- An array of zeros, of a shape.
+zeros :: (Elem t e, Num e) => [Int] -> t
+zeros sizes = tabulate (eachAxis (\_ -> validSize) sizes) (const 0)
+
+-- An array of ones, of a shape.
+ones :: (Elem t e, Num e) => [Int] -> t
+ones sizes = tabulate (eachAxis (\_ -> validSize) sizes) (const 1)
+
+-- The identity matrix.
+eye :: Num a => Int -> [[a]]
+eye n = generate n (\i -> generate n (\j -> if i == j then 1 else 0))
+
+-- `n` evenly spaced numbers, from the first to the second.
+linspace :: Fractional a => a -> a -> Int -> [a]
+linspace start stop n = generate n point
+  where
+    step = (stop - start) / fromIntegral (max 1 (n - 1))
+    point i = if i > 0 && i == n - 1 then stop else fromIntegral i * step + start
+
+-- The size of each axis.
+shape :: Elem t e => t -> [Int]
+shape = sizesOf
+
+---- Reducing
+
+-- The average of the elements, or of the rows. NaN if there are none.
+foreign import prim "mean" mean :: Fractional a => [a] -> a
+
+firstBest :: Ord a => (a -> a -> Bool) -> a -> [a] -> Int
+firstBest beats worst xs = nonEmpty xs (fst (reduceAnyOrder pick (maxBound, worst) (imap (,) xs)))
+  where
+    wins a b = beats a b || (a /= a && b == b)
+    pick (i, a) (j, b) = if wins b a || (not (wins a b) && j < i) then (j, b) else (i, a)
+
+-- The index of the first smallest element, or of the first NaN.
+argmin :: Ord a => [a] -> Int
+argmin = firstBest (<) highest
+
+-- The index of the first largest element, or of the first NaN.
+argmax :: Ord a => [a] -> Int
+argmax = firstBest (>) lowest
+
+-- `scanl1`, for an operator that is associative.
+scan :: (a -> a -> a) -> [a] -> [a]
+scan = scanl1
+
+-- The running sums.
+cumsum :: Num a => [a] -> [a]
+cumsum = scan (+)
+
+-- The first index at which a value could enter a sorted array and keep it sorted.
+searchSorted :: Ord a => [a] -> a -> Int
+searchSorted xs x = go 0 (length xs)
+  where
+    go low high
+      | low >= high = low
+      | precedes (at xs middle) x = go (middle + 1) high
+      | otherwise = go low middle
+      where middle = low + rawShiftR (high - low) 1
+
+-- The sums along an axis.
+sumAxis :: (Elem t e, Num e) => Int -> [t] -> t
+sumAxis = alongAxis sum
+
+-- The products along an axis.
+productAxis :: (Elem t e, Num e) => Int -> [t] -> t
+productAxis = alongAxis product
+
+-- The averages along an axis.
+meanAxis :: (Elem t e, Fractional e) => Int -> [t] -> t
+meanAxis = alongAxis mean
+
+-- The largest elements along an axis.
+maximumAxis :: (Elem t e, Ord e) => Int -> [t] -> t
+maximumAxis = alongAxis maximum
+
+-- The smallest elements along an axis.
+minimumAxis :: (Elem t e, Ord e) => Int -> [t] -> t
+minimumAxis = alongAxis minimum
+
+-- Whether all the elements along an axis are True.
+andAxis :: Elem t Bool => Int -> [t] -> t
+andAxis = alongAxis and
+
+-- Whether any element along an axis is True.
+orAxis :: Elem t Bool => Int -> [t] -> t
+orAxis = alongAxis or
+
+-- Moves an axis to the front, applies a function and moves the axis back.
+onAxis :: Int -> (t -> t) -> t -> t
+onAxis axis f = moveAxis 0 axis . f . moveAxis axis 0
+
+---- Rearranging
+
+-- `slice start stop step xs` is Python's `xs[start:stop:step]`.
+slice :: Int -> Int -> Int -> [a] -> [a]
+slice start stop step xs = build size (\i -> at xs (first + i * step))
+  where
+    n = length xs
+    place i = clamp (if step > 0 then (0, n) else (-1, n - 1)) (if i < 0 then i + n else i)
+    first = place start
+    extent = (place stop - first) * signum step
+    size = require (step /= 0) "ZeroStep: the slice has a step of zero" [] $
+      if extent > 0 then abs (rawQuot (extent - 1) step) + 1 else 0
+
+-- All the elements, in row-major order.
+flatten :: Elem t e => t -> [e]
+flatten t = build (elementCount sizes) (elementAt t . unravel sizes)
+  where sizes = sizesOf t
+
+-- The same elements, in row-major order, in another shape.
+reshape :: (Elem t e, Elem u e) => [Int] -> t -> u
+reshape sizes t = tabulate (eachAxis (\_ -> agree . validSize) sizes) (at flat . ravel sizes)
+  where
+    flat = flatten t
+    agree = require (elementCount sizes == length flat)
+      "ShapeMismatch: a shape of {} elements cannot hold an array of {}"
+      [elementCount sizes, length flat]
+
+-- NumPy's `transpose`: axis `k` of the result is axis `perm ! k` of the array.
+foreign import prim "permute" permute :: [Int] -> t -> t
+
+-- NumPy's `broadcast_to`: repeats along new leading axes, and along axes of size 1.
+broadcast :: (Elem t e, Elem u e) => [Int] -> t -> u
+broadcast sizes t = tabulate (eachAxis (\_ -> agree . validSize) sizes) source
+  where
+    own = sizesOf t
+    added = length sizes - length own
+    target k = sizes ! (k + added)
+    agree n = require (added >= 0) "ShapeMismatch: rank {} cannot be broadcast to rank {}"
+      [length own, length sizes] (foldAxes stretches n own)
+    stretches n k size = require (size == 1 || size == target k)
+      "ShapeMismatch: an axis of size {} cannot be broadcast to size {}" [size, target k] n
+    source index = elementAt t (eachAxis (\k size -> at index (k + added) * fromBool (size /= 1)) own)
+    fromBool :: Bool -> Int
+    fromBool = convert
+
+-- Joins two arrays along an axis.
+concatAxis :: Elem t e => Int -> t -> t -> t
+concatAxis axis a b = tabulate (eachAxis joined (sizesOf a)) source
+  where
+    k = axisOf axis a
+    n = sizesOf a ! k
+    joined j size = let other = sizesOf b ! j in
+      if j == k then size + other else sameSize size other size
+    source index
+      | at index k < n = elementAt a index
+      | otherwise = elementAt b (eachAxis (\j i -> if j == k then i - n else i) index)
+
+-- Equal blocks of `k` elements. `k` must divide the length.
+chunksOf :: Int -> [a] -> [[a]]
+chunksOf k xs = build count (\i -> section (i * k) (max 0 k) xs)
+  where
+    count = require (k > 0 && rawRem (length xs) k == 0)
+      "UnevenChunks: {} elements do not divide into chunks of {}" [length xs, k]
+      (rawQuot (length xs) k)
+
+-- Every run of `k` neighbours.
+windows :: Int -> [a] -> [[a]]
+windows k xs = build (max 0 (length xs - validSize k + 1)) (\i -> section i (validSize k) xs)
+
+-- Every patch of a matrix with the given numbers of rows and columns.
+windows2d :: (Int, Int) -> [[a]] -> [[[[a]]]]
+windows2d (h, w) = map (transpose . map (windows w)) . windows h
+
+-- Moves every element `k` places up; those that fall off the end come round to the front.
+roll :: Int -> [a] -> [a]
+roll k xs = build n (\i -> at xs (if i < by then i - by + n else i - by))
+  where
+    n = length xs
+    by = k `mod` max 1 n
+
+-- `pad before after x xs` puts copies of `x` on both sides.
+pad :: Int -> Int -> a -> [a] -> [a]
+pad before after x xs = build (validSize before + length xs + validSize after) source
+  where source i = if i >= before && i < before + length xs then at xs (i - before) else x
+
+---- Gathering and scattering
+
+-- The elements at the indices.
+gather :: Integral i => [i] -> [a] -> [a]
+gather is xs = map (xs !) is
+
+-- `scatter dest is vs` puts each value at its index. Of equal indices the last wins.
+scatter :: Integral i => [a] -> [i] -> [a] -> [a]
+scatter dest is vs = dest // zip (map fromIntegral is) vs
+
+-- `scatter`, combining each value with what is there by an associative, commutative operator.
+scatterWith :: Integral i => (a -> a -> a) -> [a] -> [i] -> [a] -> [a]
+scatterWith op dest is vs = foldl' put dest (zip (map fromIntegral is) vs)
+  where put xs (i, v) = update i (op (xs ! i) v) xs
+
+-- The array with each pair's value at its index.
+(//) :: [a] -> [(Int, a)] -> [a]
+(//) = foldl' (\xs (i, v) -> update i v xs)
+
+---- Linear algebra
+
+-- The sum of the products of two vectors, without conjugation.
+foreign import prim "dot" dot :: Num a => [a] -> [a] -> a
+
+-- The product of every element of one vector with every element of another.
+outer :: Num a => [a] -> [a] -> [[a]]
+outer xs ys = map (\x -> map (x *) ys) xs
+
+-- A matrix times a vector.
+matvec :: Num a => [[a]] -> [a] -> [a]
+matvec m v = sameSize (columns m) (length v) (map (`dot` v) m)
+
+-- The product of two matrices.
+matmul :: Num a => [[a]] -> [[a]] -> [[a]]
+matmul a b = sameSize (columns a) (length b) (map (\row -> map (dot row) (transpose b)) a)
+
+-- `matmul` of each pair of matrices.
+batchMatmul :: Num a => [[[a]]] -> [[[a]]] -> [[[a]]]
+batchMatmul = zipWith matmul
+
+-- The diagonal of a matrix.
+diag :: [[a]] -> [a]
+diag m = build (min (length m) (columns m)) (\i -> at (regularRow m i) i)
+
+-- The sum of the diagonal.
+trace :: Num a => [[a]] -> a
+trace = sum . diag
+
+-- The Euclidean length of a real vector.
+norm :: RealFloat a => [a] -> a
+norm xs = sqrt (dot xs xs)

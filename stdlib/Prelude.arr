@@ -1,0 +1,30 @@
+-- The names that every program can use without an import.
+module Prelude
+  ( id, const, flip, (.), ($), ($!), (&), on, fst, snd, curry, uncurry, swap, until, seq
+  , otherwise, not, (&&), (||), error, materialize, fused
+  , (==), (/=), (<), (<=), (>), (>=), min, max, clamp, minBound, maxBound, succ, pred
+  , (+), (-), (*), (/), (^), (^^), (**), negate, subtract, abs, signum, recip
+  , div, mod, quot, rem, divMod, quotRem, even, odd, gcd, lcm
+  , fromIntegral, realToFrac, fromEnum, truncate, round, floor, ceiling, ffloor, fceil, fround
+  , castFloatToWord32, castWord32ToFloat, castDoubleToWord64, castWord64ToDouble
+  , isNaN, isInfinite, infinity, nan, fma, pi, exp, log, sqrt, rsqrt, logBase, log2, log1p, expm1
+  , sin, cos, tan, asin, acos, atan, atan2, sinh, cosh, tanh, asinh, acosh, atanh, erf, erfc, hypot
+  , (.&.), (.|.), xor, complement, shiftL, shiftR, rotateL, rotateR, popCount, testBit
+  , countLeadingZeros, countTrailingZeros, finiteBitSize
+  , realPart, imagPart, conjugate, magnitude, phase, cis
+  , enumFrom, enumFromThen, enumFromTo, enumFromThenTo
+  , map, imap, zip, zip3, zip4, zipWith, zipWith3, zipWith4, unzip, unzip3, concatMap
+  , generate, replicate, repeat, iterate, iterateN
+  , foldl, foldl', foldl1, foldl1', foldr, foldr1, reduce, sum, product, maximum, minimum
+  , and, or, all, any, elem, notElem, length, null
+  , scanl, scanl', scanl1, scanr, scanr1, mapAccumL
+  , filter, partition, takeWhile, dropWhile, span, break, findIndices, sort, sortOn, argsort
+  , (!), (!!), head, last, tail, init, take, drop, splitAt, reverse, transpose, concat, (++), update
+  , module Arr.Tensor
+  ) where
+
+import Arr.Array
+import Arr.Base
+import Arr.Enum
+import Arr.List
+import Arr.Tensor
