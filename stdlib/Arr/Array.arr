@@ -47,7 +47,7 @@ countWhile :: (Int -> Bool) -> Int
 countWhile holds = until (not . holds) (+ 1) 0
 
 validSize :: Int -> Int
-validSize n = require (n >= 0) "NegativeSize: the size {} is negative" [n] n
+validSize n = require (n >= 0) "NegativeSize: the size {} is negative" [n] (max 0 n)
 
 inRange :: Integral i => [a] -> i -> (Int -> b) -> b
 inRange xs index use = check (use (check i))

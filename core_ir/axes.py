@@ -1,0 +1,122 @@
+"""The built-in functions of `Arr.Rank`, which work on arrays of any rank."""
+
+from collections.abc import Callable, Sequence
+
+from ..frontend import types
+from ..lang.diagnostics import compile_error
+from ..lang.dtypes import INT
+from . import arrays, build, forms
+from .boundary import unwrap
+from .context import Use
+from .nodes import Node, constant
+from .values import Value, apply, element, length, scalar
+
+
+def entries(use: Use, vector: Value) -> list[Node]:
+    """The items of a shape or an index."""
+    count = constant(length(vector, use.span))
+    if count is None:
+        message = f"`{use.site.name}` needs a list literal here, because its length is a rank"
+        raise compile_error("TypeMismatch", message, use.span)
+    return [arrays.index(scalar(vector, use.span), build.const(k)) for k in range(int(count))]
+
+
+def _vector(use: Use, items: Sequence[Value]) -> Value:
+    return forms.literal(use, items, types.Scalar(INT))
+
+
+def _sizes(use: Use, array: Value, rank: int) -> list[Node]:
+    return [forms.size_of(array, use, axis) for axis in range(rank)]
+
+
+def _tabulate(use: Use, sizes: Sequence[Node], item: Callable[[list[Node]], Value]) -> Value:
+    def from_axis(index: list[Node]) -> Value:
+        if len(index) == len(sizes):
+            return item(index)
+        return forms.generate(use, sizes[len(index)], lambda i: from_axis([*index, i]))
+
+    return from_axis([])
+
+
+def _element_at(use: Use, array: Value, index: Sequence[Node]) -> Value:
+    part = array
+    for axis, i in enumerate(index):
+        if axis:  # rows that fusion makes on the spot could be ragged
+            whole, own = forms.size_of(array, use, axis), length(part, use.span)
+            regular = build.check(build.op("eq", whole, own), arrays.ragged(use.origin()), whole, own)
+            i = build.after([regular], i)
+        part = element(part, i, use.span)
+    return part
+
+
+def _permuted(use: Use, array: Value, order: Sequence[int]) -> Value:
+    if list(order) == sorted(order):
+        return array
+    sizes = _sizes(use, array, len(order))
+
+    def source(index: list[Node]) -> Value:
+        return _element_at(use, array, [index[order.index(axis)] for axis in range(len(order))])
+
+    return _tabulate(use, [sizes[axis] for axis in order], source)
+
+
+def _axis(use: Use, axis: Value, rank: int) -> int:
+    known = constant(scalar(axis, use.span))
+    if known is None:
+        raise compile_error("InvalidAxis", f"the axis of `{use.site.name}` must be a constant", use.span)
+    if not -rank <= known < rank:
+        hint = f"its axes are 0 to {rank - 1}, or -1 to -{rank} from the end" if rank else None
+        raise compile_error("InvalidAxis", f"an array of rank {rank} has no axis {known}", use.span, hint)
+    return int(known) % rank
+
+
+def _rank(use: Use) -> int:
+    """The rank of the last argument."""
+    return unwrap(use.arguments[-1])[0]
+
+
+def _permute(use: Use, permutation: Value, array: Value) -> Value:
+    order = [_axis(use, axis, _rank(use)) for axis in entries(use, permutation)]
+    if sorted(order) != list(range(_rank(use))):
+        message = f"{order} does not name each axis of an array of rank {_rank(use)} once"
+        raise compile_error("InvalidAxis", message, use.span)
+    return _permuted(use, array, order)
+
+
+def _move_axis(use: Use, source: Value, target: Value, array: Value) -> Value:
+    order = list(range(_rank(use)))
+    order.insert(_axis(use, target, len(order)), order.pop(_axis(use, source, len(order))))
+    return _permuted(use, array, order)
+
+
+def _fold_axes(use: Use, step: Value, state: Value, vector: Value) -> Value:
+    for k, entry in enumerate(entries(use, vector)):
+        state = apply(step, state, build.const(k), entry)
+    return state
+
+
+def _each_axis(use: Use, function: Value, vector: Value) -> Value:
+    return _vector(use, [apply(function, build.const(k), x) for k, x in enumerate(entries(use, vector))])
+
+
+def _tabulate_by(use: Use, shape: Value, item: Value) -> Value:
+    return _tabulate(use, entries(use, shape), lambda index: apply(item, _vector(use, index)))
+
+
+def _lift(use: Use, function: Value, array: Value) -> Value:
+    inner = use.arguments[0]
+    assert isinstance(inner, types.Function)
+    return forms.lift(use, _rank(use) - unwrap(inner.argument)[0], function, [array])
+
+
+BUILTINS: list[tuple[str, int | None, Callable[..., Value]]] = [
+    ("sizesOf", None, lambda use, array: _vector(use, _sizes(use, array, _rank(use)))),
+    ("elementAt", 2, lambda use, array, index: _element_at(use, array, entries(use, index))),
+    ("axisOf", None, lambda use, axis, _: build.const(_axis(use, axis, _rank(use)))),
+    ("tabulate", None, _tabulate_by),
+    ("eachAxis", None, _each_axis),
+    ("foldAxes", 3, _fold_axes),
+    ("permute", None, _permute),
+    ("moveAxis", None, _move_axis),
+    ("lift", None, _lift),
+]

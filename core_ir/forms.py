@@ -1,0 +1,185 @@
+"""The array forms, from the specialiser's values to Core's loops."""
+
+from collections.abc import Callable, Sequence
+
+from ..frontend import types
+from ..frontend.types import Type
+from ..lang.dtypes import BOOL, INT
+from ..lang.origin import Role
+from . import arrays, build, loops
+from .boundary import components, function_type, unwrap
+from .context import Use
+from .nodes import Build, Expand, Node, Param, Reduce
+from .rewrite import substitute
+from .values import (
+    UNIT, Closure, Endless, Lazy, Product, Repeated, Value, apply, element, fields, guard,
+    has_repeated, leaves, length, not_data, refill, scalar, settle, strict,
+)  # fmt: skip
+
+_UNEQUAL_LENGTHS = (
+    "ShapeMismatch: the arrays have lengths {} and {}, which must be equal"
+    " | nothing is truncated: shorten the longer one with `init` or `take`"
+)
+
+
+def generate(use: Use, size: Node, item: Callable[[Node], Value], role: Role = Role.Other) -> Value:
+    origin, i = use.origin(role), arrays.loop_index(size)
+    row = use.machine.in_loop(lambda: item(i))
+    return refill(row, arrays.results(Build(size, i, leaves(row, use.span), origin)))
+
+
+def zip_with(use: Use, function: Lazy, inputs: Sequence[Value], role: Role | None = None) -> Value:
+    """`map` and its kin. The finite inputs give the length, which bounds the others."""
+    finite = [xs for xs in inputs if not isinstance(xs, Repeated | Endless)]
+    if not finite:
+        return _zip_unbounded(use, function, inputs)
+    size = length(finite[0], use.span)
+    inputs = [apply(xs.parts.fields[0], size) if isinstance(xs, Endless) else xs for xs in inputs]
+    for xs in inputs:
+        if not isinstance(xs, Repeated):
+            other = length(xs, use.span)
+            equal = build.check(build.op("eq", size, other), use.failure(_UNEQUAL_LENGTHS), size, other)
+            size = build.after([equal], size)
+    role = role or (Role.Map if len(inputs) == 1 else Role.ZipWith)
+    return generate(use, size, lambda i: apply(function, *[element(xs, i, use.span) for xs in inputs]), role)
+
+
+def _zip_unbounded(use: Use, function: Lazy, inputs: Sequence[Value]) -> Value:
+    endless = [xs for xs in inputs if isinstance(xs, Endless)]
+    if not endless:
+        return Repeated(apply(function, *[element(xs, build.ZERO, use.span) for xs in inputs]), use.origin())
+
+    def prefix(n: Value) -> Value:
+        bounded = [apply(xs.parts.fields[0], n) if isinstance(xs, Endless) else xs for xs in inputs]
+        return zip_with(use, function, bounded)
+
+    def result(item: Callable[[Endless], Value]) -> Value:
+        items = [item(xs) if isinstance(xs, Endless) else element(xs, build.ZERO, use.span) for xs in inputs]
+        return apply(function, *items)
+
+    def at(i: Value) -> Value:
+        return result(lambda xs: apply(xs.parts.fields[1], i))
+
+    def count(holds: Value) -> Value:
+        if len(endless) == 1:
+            return apply(endless[0].parts.fields[2], strict(1, lambda x: apply(holds, result(lambda _: x))))
+        index = types.Scalar(INT)
+        search = function_type(function_type(index, types.Scalar(BOOL)), index)
+        count_while = use.machine.library("Arr.Array.countWhile", search, use.site)
+        return apply(count_while, strict(1, lambda i: apply(holds, at(i))))
+
+    return Endless(Product((strict(1, prefix), strict(1, at), strict(1, count))), endless[0].span)
+
+
+def lift(use: Use, rank: int, function: Lazy, inputs: Sequence[Value], role: Role | None = None) -> Value:
+    """A function applied under `rank` axes."""
+    if not rank:
+        return apply(function, *inputs)
+    inner = strict(len(inputs), lambda *rows: lift(use, rank - 1, function, rows, role))
+    return zip_with(use, inner, inputs, role)
+
+
+def expand(use: Use, size: Node, item: Callable[[Node], Value], spread: bool) -> Value:
+    """`item` gives a pair: whether to keep something, and that element or, if `spread`, array."""
+    origin, i = use.origin(), arrays.loop_index(size)
+    keep, row = fields(use.machine.in_loop(lambda: item(i)), use.span)
+    condition, values = scalar(keep, use.span), leaves(row, use.span)
+    if condition is build.TRUE and not spread:
+        return refill(row, arrays.results(Build(size, i, values, origin)))
+    return refill(row, arrays.results(Expand(size, i, condition, values, spread, origin)))
+
+
+def reduce(
+    use: Use, operator: Lazy, unit: Value, xs: Value, commutes: bool = False,
+    role: Role = Role.Other, prepare: Callable[[Value], Value] = lambda x: x,
+) -> Value:  # fmt: skip
+    """Reduces `prepare` of each element. On arrays, `operator` must keep its left side's shape."""
+    span, size, origin = use.span, length(xs, use.span), use.origin(role)
+    i = arrays.loop_index(size)
+    row = use.machine.in_loop(lambda: prepare(element(xs, i, span)))
+    units = leaves(settle(unit, blank_row(use, xs), lambda size: size), span)
+    lefts = tuple(Param(u.dtype, tuple(arrays.shape(u))) for u in units)
+    rights = tuple(map(loops.state_for, units))
+    both = use.machine.in_loop(lambda: apply(operator, refill(row, lefts), refill(row, rights)))
+    combined = leaves(both, span)
+    exchanged = dict(zip(lefts + rights, rights + lefts, strict=True))
+    commutes = commutes or substitute(combined, exchanged) == combined
+    loop = Reduce(size, i, leaves(row, span), units, lefts, rights, combined, commutes, origin)
+    return refill(row, arrays.results(loop))
+
+
+def steps(
+    use: Use, size: Node, first: Value, step: Callable[[Node, Value], Sequence[Value]],
+    role: Role = Role.Other,
+) -> Product:  # fmt: skip
+    """A fold. `step` gives the next state and any outputs; so does this, of the whole loop."""
+    origin, i = use.origin(role), arrays.loop_index(size)
+
+    def run(state: Value) -> tuple[Value, ...]:
+        return fields(use.machine.in_loop(lambda: Product(tuple(step(i, state)))), use.span)
+
+    if has_repeated(first):
+        first = settle(first, run(first)[0], lambda s: loops.first_iteration(size, i, s))
+    firsts = state_leaves(use, first, first)
+    state = tuple(map(loops.state_for, firsts))
+    current = refill(first, state)
+    following, *outputs = run(current)
+    nexts = state_leaves(use, settle(following, current), first)
+    kept = leaves(Product(tuple(outputs)), use.span)
+    results = loops.fold(size, i, state, firsts, nexts, kept, origin)
+    return Product(fields(refill(Product((first, *outputs)), results), use.span))
+
+
+def state_leaves(use: Use, state: Value, first: Value) -> tuple[Node, ...]:
+    """The data in a loop's state. Its functions must be the ones that the loop began with."""
+    if isinstance(state, Product) and isinstance(first, Product):
+        pairs = zip(state.fields, first.fields, strict=True)
+        return tuple(leaf for part, was in pairs for leaf in state_leaves(use, part, was))
+    if isinstance(first, Endless):
+        raise not_data(first, use.span)
+    return () if state is first and isinstance(state, Closure) else leaves(state, use.span)
+
+
+def literal(use: Use, items: Sequence[Value], type_: Type) -> Value:
+    """An array of `items`, each of type `type_`."""
+    if not items:
+        return placeholder(use, types.Array(type_), lambda node: node)
+    model = next((item for item in items if not has_repeated(item)), items[0])
+    rows = [leaves(settle(item, model), use.span) for item in items]
+    origin = use.origin()
+    return refill(model, [arrays.stack(column, origin) for column in zip(*rows, strict=True)])
+
+
+def placeholder(use: Use, type_: Type, finish: Callable[[Node], Node], rank: int = 0) -> Value:
+    """A value of a type, made of zeros and empty arrays that `finish` may change."""
+    axes, type_ = unwrap(type_)
+    rank += axes
+    match type_:
+        case types.Scalar(dtype):
+            return finish(arrays.empty(dtype, rank))
+        case types.Function(_, result) if not rank:
+            return Closure(1, lambda _: placeholder(use, result, finish))
+    parts = components(type_)
+    if parts is None:
+        raise not_data(UNIT, use.span)
+    return Product(tuple(placeholder(use, p, finish, rank) for p in parts or [types.Scalar(BOOL)]))
+
+
+def blank_row(use: Use, xs: Value) -> Value:
+    def blank(leaf: Node, axis: int) -> Node:
+        if axis == leaf.rank:
+            return arrays.empty(leaf.dtype, 0)
+        return arrays.generate(arrays.size(leaf, axis), lambda _: blank(leaf, axis + 1), use.origin(Role.Partial))
+
+    return refill(xs, [blank(leaf, 1) for leaf in leaves(xs, use.span)])
+
+
+def checked_element(use: Use, xs: Value, position: int, present: Node) -> Value:
+    """Element `position`, which `present` checks to exist."""
+    return guard([present], element(xs, build.after([present], build.const(position)), use.span))
+
+
+def size_of(xs: Value, use: Use, axis: int) -> Node:
+    return arrays.size(leaves(xs, use.span)[0], axis)
+
+

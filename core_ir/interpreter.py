@@ -1,0 +1,174 @@
+"""The reference interpreter of Core. It is the tests' oracle: nothing that users run calls it.
+
+It is as plain as it can be. An array is a list of rows, a node is evaluated when it is first
+needed, and reductions go left to right.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..lang import numbers
+from ..lang.diagnostics import Diagnostic, RunError
+from ..lang.dtypes import INT, DType
+from ..lang.signature import Failure
+from . import arrays
+from .nodes import (
+    After, Build, Call, Check, Const, Expand, Fold, ForeignCall, Function, Index, Loop, Node, Op,
+    Project, Reduce, Select, Size, Stack, Sum, Table, Update, While,
+)  # fmt: skip
+
+
+class Rows:
+    """`inner` is the shape of a row, for when there is none to ask."""
+
+    def __init__(self, rows: list[Any], inner: Sequence[int]) -> None:
+        self.rows = rows
+        self.shape = [len(rows), *(_shape(rows[0]) if rows else inner)]
+
+
+def _shape(value: Any) -> list[int]:
+    return value.shape if isinstance(value, Rows) else []
+
+
+def interpret(function: Function, arguments: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """Takes and gives one array for each port. Scalars are arrays of rank 0."""
+    values: dict[Node, Any] = {}
+    for argument, given in zip(function.arguments, arguments, strict=True):
+        parts = (given.real, given.imag) if argument.port.is_complex else (given,)
+        values.update(zip(argument.parts, map(_from_numpy, parts), strict=True))
+        values.update(zip(argument.sizes, given.shape, strict=True))
+    frame = Frame(values)
+    for precondition in function.preconditions:
+        frame[precondition]
+    leaves = iter([_to_numpy(frame[node], node.dtype, function) for node in function.results])
+    return [_complex(next(leaves), next(leaves)) if p.is_complex else next(leaves) for p in function.ports]
+
+
+def _complex(real: np.ndarray, imaginary: np.ndarray) -> np.ndarray:
+    return np.stack([real, imaginary], axis=-1).view(f"c{2 * real.itemsize}")[..., 0]
+
+
+def _from_numpy(array: np.ndarray) -> Any:
+    return Rows([_from_numpy(np.asarray(row)) for row in array], array.shape[1:]) if array.ndim else array.item()
+
+
+def _to_numpy(value: Any, dtype: DType, function: Function) -> np.ndarray:
+    if not isinstance(value, Rows):
+        return np.array(value, dtype.numpy_name)
+    rows = [_to_numpy(row, dtype, function) for row in value.rows]
+    if len({row.shape for row in rows if row.size}) > 1 or len({row.shape[:1] for row in rows}) > 1:
+        raise RunError(Diagnostic("RaggedRows", "the rows differ in length", function.span))
+    return np.array([row.ravel() for row in rows], dtype.numpy_name).reshape(value.shape)
+
+
+def _fail(failure: Failure, values: list[object]) -> RunError:
+    return RunError(Diagnostic(failure.code, failure.message(values), failure.span, failure.hint))
+
+
+class Frame:
+    """Values for one iteration's variables, and for the nodes that depend on them."""
+
+    def __init__(self, values: Mapping[Any, Any], parent: Frame | None = None) -> None:
+        self.bound, self.values, self.parent = set(values), dict(values), parent
+
+    def __getitem__(self, node: Node) -> Any:
+        if self.parent and node.free.isdisjoint(self.bound):
+            return self.parent[node]
+        if node not in self.values:
+            self.values[node] = self.loop(node) if isinstance(node, Loop) else self.compute(node)
+        return self.values[node]
+
+    def all(self, nodes: Sequence[Node]) -> list[Any]:
+        return [self[node] for node in nodes]
+
+    def inner(self, params: Sequence[Node], values: Sequence[Any]) -> Frame:
+        return Frame(dict(zip(params, values, strict=True)), self)
+
+    def compute(self, node: Node) -> Any:
+        match node:
+            case Const(value):
+                return value
+            case Table(bits, dtype):
+                return _from_numpy(bits.view(dtype.numpy_name))
+            case Op(primitive, operands, dtype):
+                return primitive.evaluate(self.all(operands), operands[0].dtype, dtype)
+            case Sum(poly):
+                terms = poly.terms.items()
+                return INT.wrap(sum(k * math.prod(self[x] ** n for x, n in m) for m, k in terms))
+            case Call(routine, operands):
+                return Frame(dict(zip(routine.inputs, self.all(operands), strict=True)))[routine.result]
+            case ForeignCall(symbol, operands, dtype):
+                c_types = [np.ctypeslib.as_ctypes_type(n.dtype.numpy_name) for n in (node, *operands)]
+                return numbers.convert(ctypes.CFUNCTYPE(*c_types)((symbol, ctypes.CDLL(None)))(*self.all(operands)), dtype)
+            case Select(condition, then, otherwise):
+                return self[then if self[condition] else otherwise]
+            case Check(condition, failure, values):
+                if not self[condition]:
+                    raise _fail(failure, self.all(values))
+                return True
+            case After(effects, value):
+                self.all(effects)
+                return self[value]
+            case Size(array, axis):
+                return self[array].shape[axis]
+            case Index(array, index):
+                assert self[index] >= 0, "Core's indices are always in range"
+                return self[array].rows[self[index]]
+            case Stack(items):
+                return Rows(self.all(items), [])
+            case Update(array, indices, value):
+                return _replaced(self[array], self.all(indices), self[value])
+            case Project(loop, position):
+                return self[loop][position]
+        raise AssertionError(f"{type(node).__name__} has no value here")
+
+    def loop(self, loop: Loop) -> list[Any]:
+        match loop:
+            case Build(size, index, values):
+                return self.collect(loop, 0, [self.inner([index], [i]).all(values) for i in range(self[size])])
+            case Expand(size, index, keep, values, spread):
+                frames = (self.inner([index], [i]) for i in range(self[size]))
+                rows: list[Sequence[Any]] = [frame.all(values) for frame in frames if frame[keep]]
+                if spread:
+                    rows = [row for parts in rows for row in zip(*(p.rows for p in parts), strict=True)]
+                return [*self.collect(loop, 0, rows), len(rows)]
+            case Reduce(size, index, values, units, lefts, rights, combined):
+                state = self.all(units)
+                for i in range(self[size]):
+                    state = self.inner(lefts + rights, state + self.inner([index], [i]).all(values)).all(combined)
+                return state
+            case Fold(size, index, params, firsts, nexts, outputs):
+                state, rows = self.all(firsts), []
+                for i in range(self[size]):
+                    frame = self.inner([index, *params], [i, *state])
+                    state = frame.all(nexts)
+                    rows.append(frame.all(outputs))
+                return state + self.collect(loop, len(params), rows)
+            case While(params, firsts, condition, nexts):
+                state = self.all(firsts)
+                while (frame := self.inner(params, state))[condition]:
+                    state = frame.all(nexts)
+                return state
+        raise AssertionError(loop)
+
+    def collect(self, loop: Loop, start: int, rows: Sequence[Sequence[Any]]) -> list[Rows]:
+        """The loop's array results from position `start` on, from each iteration's part of them."""
+        made = []
+        for k, array in enumerate([n for n in arrays.results(loop)[start:] if n.rank]):
+            known = (None if rows else arrays.known_size(array, axis) for axis in range(1, array.rank))
+            made.append(Rows([row[k] for row in rows], [self[size] if size else 0 for size in known]))
+        return made
+
+
+def _replaced(array: Any, indices: Sequence[int], value: Any) -> Any:
+    if not indices:
+        return value
+    rows = list(array.rows)
+    rows[indices[0]] = _replaced(rows[indices[0]], indices[1:], value)
+    return Rows(rows, [])

@@ -1,0 +1,130 @@
+"""The constructors of loops with state. They find what the iterations leave unchanged.
+
+- State that every step passes on is no state.
+- A size that every step keeps is the first state's size, inside the loop and after it.
+- A fold by an exactly associative operator is a reduction.
+"""
+
+from collections.abc import Sequence
+
+from ..lang.dtypes import INT
+from ..lang.origin import Origin
+from ..lang.primitives import PRIMITIVES, Primitive
+from . import arrays
+from .bounds import poly
+from .build import ZERO, after, const, from_poly, op, positive, select
+from .nodes import (
+    Fold, Node, Nodes, Op, Param, Reduce, Select, While, bare, effects_of,
+)  # fmt: skip
+from .rewrite import substitute
+
+
+def state_for(first: Node) -> Param:
+    return Param(first.dtype, (None,) * first.rank)
+
+
+def fold(
+    size: Node, index: Param, state: Sequence[Param], firsts: Nodes, nexts: Nodes, outputs: Nodes,
+    origin: Origin,
+) -> Nodes:  # fmt: skip
+    """The last state, and the arrays of the outputs."""
+    if state and not outputs and (reduced := _as_reduction(size, index, state, firsts, nexts, origin)):
+        return reduced
+    changing, params, nexts, outputs = _settle(state, firsts, nexts, outputs)
+    loop = Fold(size, index, params, tuple(firsts[k] for k in changing), nexts, outputs, origin)
+    return _last_state(firsts, changing, arrays.results(loop))
+
+
+def loop_while(
+    state: Sequence[Param], firsts: Nodes, condition: Node, nexts: Nodes, origin: Origin
+) -> Nodes:
+    """The last state, and then a node that only runs the loop."""
+    marker = Param(INT)  # gives the loop a result even if nothing changes, so that it still runs
+    state, firsts, nexts = [*state, marker], (*firsts, ZERO), (*nexts, ZERO)
+    changing, params, nexts, (condition,) = _settle(state, firsts, nexts, (condition,))
+    loop = While(params, tuple(firsts[k] for k in changing), condition, nexts, origin)
+    return _last_state(firsts, changing, arrays.results(loop))
+
+
+def _last_state(firsts: Nodes, changing: list[int], results: Nodes) -> Nodes:
+    last = dict(zip(changing, results, strict=False))
+    return tuple(last.get(k, first) for k, first in enumerate(firsts)) + results[len(changing) :]
+
+
+def _settle(
+    state: Sequence[Param], firsts: Nodes, nexts: Nodes, others: Nodes
+) -> tuple[list[int], tuple[Param, ...], Nodes, Nodes]:
+    """The positions of the state that changes, its new variables and steps, and `others` in them.
+
+    It assumes that no size changes, and gives up the assumptions that the steps do not confirm.
+    """
+    changing = [k for k, param in enumerate(state) if nexts[k] is not param]
+    fixed = {(k, axis) for k in changing for axis in range(state[k].rank)}
+    while True:
+        values: dict[Param, Node] = {p: firsts[k] for k, p in enumerate(state) if k not in changing}
+        params = []
+        for k in changing:
+            sizes = [s if (k, axis) in fixed else None for axis, s in enumerate(arrays.shape(firsts[k]))]
+            params.append(Param(state[k].dtype, tuple(sizes)) if any(sizes) else state[k])
+            if params[-1] is not state[k]:
+                values[state[k]] = params[-1]
+        body = substitute([*nexts, *others], values)
+        kept = {
+            (k, axis)
+            for k, axis in fixed
+            if bare(arrays.size(body[k], axis)) is bare(arrays.size(firsts[k], axis))
+        }
+        if kept == fixed:
+            return changing, tuple(params), tuple(body[k] for k in changing), body[len(nexts) :]
+        fixed = kept
+
+
+def _as_reduction(
+    size: Node, index: Param, state: Sequence[Param], firsts: Nodes, nexts: Nodes, origin: Origin
+) -> Nodes | None:
+    """foldl' (+) z xs  =  z + sum xs, for integers"""
+    steps = [_contribution(param, step) for param, step in zip(state, nexts, strict=True)]
+    found = [step for step in steps if step and step[1].free.isdisjoint(state)]
+    if len(found) < len(state):
+        return None
+    lefts, rights = (tuple(map(state_for, firsts)) for _ in range(2))
+    names = [primitive.name for primitive, _ in found]
+    values = tuple(value for _, value in found)
+    units = tuple(_unit(primitive, value) for primitive, value in found)
+    combined = tuple(map(op, names, lefts, rights))
+    loop = Reduce(size, index, values, units, lefts, rights, combined, True, origin)
+    return tuple(map(op, names, firsts, arrays.results(loop)))
+
+
+def _unit(primitive: Primitive, like: Node) -> Node:
+    assert primitive.unit
+    return const(primitive.unit(like.dtype), like.dtype)
+
+
+def _contribution(param: Param, step: Node) -> tuple[Primitive, Node] | None:
+    """`(op, x)` such that the step is `op param x`."""
+    if param.rank or param.dtype.is_float:
+        return None
+    found: tuple[Primitive, Node] | None = None
+    match bare(step):
+        case Op(primitive, (a, b)) if primitive.unit and param in (a, b):
+            found = primitive, (b if a is param else a)
+        case Select(condition, a, b) if param in (a, b):
+            if inner := _contribution(param, b if a is param else a):
+                primitive, x = inner
+                arms = (_unit(primitive, x), x) if a is param else (x, _unit(primitive, x))
+                found = primitive, select(condition, *arms)
+        case _ if param.dtype is INT and (line := poly(step).linear_in(param)):
+            if line[0].value == 1:
+                found = PRIMITIVES["add"], from_poly(line[1])
+    return found and (found[0], after(effects_of(step), found[1]))
+
+
+def first_iteration(loop_size: Node, index: Param, size: Node) -> Node:
+    """What `size` is on the first iteration of a loop, or 0 if there is none."""
+    if index not in bare(size).free and bare(size).is_total:
+        return op("max", bare(size), ZERO)
+    (first,) = substitute([size], {index: after(effects_of(loop_size), ZERO)})
+    return select(positive(loop_size), first, ZERO)
+
+

@@ -1,0 +1,160 @@
+"""Patterns, guards and comprehensions.
+
+Core is lazy, so a pattern needs no control flow of its own: it gives a condition, and values for
+its variables that are only ever needed where the condition holds.
+"""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from itertools import takewhile
+from typing import assert_never
+
+from ..frontend import hir, types
+from ..lang.signature import Failure
+from ..lang.source import Span
+from . import build, forms
+from .context import Machine, Site, Use
+from .environment import Environment
+from .nodes import Node, constant
+from .values import (
+    Lazy, Product, Value, apply, choose, element, fields, force, forcing, guard, length,
+    scalar, strict,
+)  # fmt: skip
+
+
+class Matcher(Machine):
+    @abstractmethod
+    def evaluate(self, expr: hir.Expr, env: Environment) -> Value: ...
+
+    @abstractmethod
+    def lazy(self, expr: hir.Expr, env: Environment) -> Lazy: ...
+
+    @abstractmethod
+    def declare(self, declarations: hir.Declarations, env: Environment) -> tuple[Environment, list[Node]]:
+        """The scope of the declarations, and the effects of the strict ones."""
+
+    def use(self, env: Environment, span: Span, name: str) -> Use:
+        return Use(self, env.site or Site(name, span), types.Text())
+
+    def match(self, expr: hir.Match, env: Environment) -> Value:
+        use = self.use(env, expr.span, "pattern")
+        failure = Failure("PatternFailed", (f"nothing matches in {expr.subject}",), use.span)
+        arms = self._arms(use, expr, env, failure)
+        *others, (condition, last) = [arm for arm in arms if arm[0] is not build.FALSE] or arms[-1:]
+        result = guard([build.check(condition, failure)], force(last))
+        for condition, value in reversed(others):
+            result = choose(condition, value, result, use.span)
+        return result
+
+    def _arms(self, use: Use, expr: hir.Match, env: Environment, failure: Failure) -> list[tuple[Node, Lazy]]:
+        """Each guarded body with the condition on which it is taken, up to one that always is."""
+        values = [self.lazy(value, env) for value in expr.values]
+        arms: list[tuple[Node, Lazy]] = []
+        failed: set[Node] = set()
+        for clause in expr.clauses:
+            matches, inner = self._all(use, clause.patterns, values, env, failure)
+            inner, effects = self.declare(clause.where, inner)
+            matches = build.both(matches, build.after(effects, build.TRUE))
+            for guards, body in clause.bodies:
+                holds, scope = self._qualify(use, guards, inner, failure)
+                condition = build.both(matches, holds)
+                if build.op("not", condition) in failed:
+                    condition = build.TRUE
+                arms.append((condition, self.lazy(body, scope)))
+                failed.add(condition)
+                if constant(condition):
+                    return arms
+        return arms
+
+    def _all(
+        self, use: Use, patterns: Sequence[hir.Pattern], values: Sequence[Lazy], env: Environment,
+        failure: Failure,
+    ) -> tuple[Node, Environment]:  # fmt: skip
+        condition: Node = build.TRUE
+        for pattern, value in zip(patterns, values, strict=False):
+            matches, env = self._pattern(use, pattern, value, env, failure)
+            condition = build.both(condition, matches)
+        return condition, env
+
+    def _pattern(
+        self, use: Use, pattern: hir.Pattern, value: Lazy, env: Environment, failure: Failure
+    ) -> tuple[Node, Environment]:
+        match pattern:
+            case hir.Wildcard():
+                return build.TRUE, env
+            case hir.Named(name, inner):
+                return self._pattern(use, inner, value, env.extend([(name, value)]), failure)
+            case hir.Bang(inner):
+                matches, env = self._pattern(use, inner, value, env, failure)
+                return build.after(forcing(force(value)), matches), env
+            case hir.Equals(test):
+                return scalar(apply(self.evaluate(test, env), value), use.span), env
+            case hir.Fields(parts):
+                return self._all(use, parts, fields(value, use.span), env, failure)
+            case hir.Elements(first, rest):
+                xs, count = force(value), build.const(len(first))
+                size = length(xs, use.span)
+                fits = build.op("le", count, size) if rest else build.op("eq" if first else "le", size, count)
+                present = build.check(fits, failure)
+                parts_: list[Lazy] = [forms.checked_element(use, xs, k, present) for k in range(len(first))]
+                left = build.after([present], build.op("sub", size, count))
+                parts_.append(self.delay(lambda: _drop(use, xs, count, left)))
+                matches, env = self._all(use, [*first, rest or hir.Wildcard()], parts_, env, failure)
+                return build.both(fits, matches), env
+        assert_never(pattern)
+
+    def _qualify(
+        self, use: Use, qualifiers: Sequence[hir.Qualifier], env: Environment, failure: Failure
+    ) -> tuple[Node, Environment]:
+        condition: Node = build.TRUE
+        for qualifier in qualifiers:
+            match qualifier:
+                case hir.Condition(test):
+                    holds = scalar(self.evaluate(test, env), use.span)
+                case hir.PatternGuard(pattern, value):
+                    holds, env = self._pattern(use, pattern, self.lazy(value, env), env, failure)
+                case hir.Declarations():
+                    env, effects = self.declare(qualifier, env)
+                    holds = build.after(effects, build.TRUE)
+            condition = build.both(condition, holds)
+        return condition, env
+
+    def comprehension(self, expr: hir.Comprehension, qualifiers: Sequence[hir.Qualifier], env: Environment) -> Value:
+        """One loop for the first generator, with the guards that follow it, around the others."""
+        use = self.use(env, expr.span, "comprehension")
+        failure = Failure("PatternFailed", ("nothing matches in a comprehension",), use.span)
+        generator = qualifiers[0] if isinstance(qualifiers[0], hir.Generator) else None
+        following = qualifiers[bool(generator) :]
+        guards = list(takewhile(lambda q: not isinstance(q, hir.Generator), following))
+        rest = following[len(guards) :]
+        patterns = [generator.pattern] if generator else []
+
+        def item(*x: Value) -> Product:
+            matches, inner = self._all(use, patterns, x, env, failure)
+            holds, inner = self._qualify(use, guards, inner, failure)
+            result = self.comprehension(expr, rest, inner) if rest else self.evaluate(expr.result, inner)
+            return Product((build.both(matches, holds), result))
+
+        if generator is None:
+            return forms.expand(use, build.ONE, lambda _: item(), spread=bool(rest))
+        xs = self.evaluate(generator.array, env)
+        if rest or not _always_matches(generator.pattern) or not all(isinstance(q, hir.Declarations) for q in guards):
+            return forms.expand(use, length(xs, use.span), lambda i: item(element(xs, i, use.span)), bool(rest))
+        return forms.zip_with(use, strict(1, lambda x: _kept(use, item(x))), [xs])
+
+
+def _kept(use: Use, item: Product) -> Value:
+    return guard([scalar(item.fields[0], use.span)], item.fields[1])
+
+
+def _drop(use: Use, xs: Value, count: Node, left: Node) -> Value:
+    return forms.generate(use, left, lambda i: element(xs, build.op("add", i, count), use.span))
+
+
+def _always_matches(pattern: hir.Pattern) -> bool:
+    match pattern:
+        case hir.Named(_, inner) | hir.Bang(inner):
+            return _always_matches(inner)
+        case hir.Fields(parts):
+            return all(map(_always_matches, parts))
+    return isinstance(pattern, hir.Wildcard)

@@ -1,0 +1,428 @@
+"""Core: a first-order, monomorphic, lazy graph of scalars and arrays.
+
+A node has no position in a program. It runs if a result needs it, and at most once for each value
+of the `Param`s that it depends on. That is Haskell's evaluation order, so inlining and sharing
+are always right here, and `tensor_ir.placement` alone decides what runs where.
+
+Safety is in the data flow too: an `Index` is unchecked, and whatever makes it safe is among its
+operands, as an `After`, as the bound of a loop index, or as a `Select` that it is an arm of.
+
+Build nodes with `core_ir.build`, which simplifies and shares them.
+"""
+
+from __future__ import annotations
+
+import itertools
+from dataclasses import dataclass, field
+from typing import TypeAlias, dataclass_transform
+
+import numpy as np
+
+from ..lang.dtypes import BOOL, INT, DType
+from ..lang.numbers import Number
+from ..lang.origin import Origin
+from ..lang.poly import Poly
+from ..lang.primitives import Primitive
+from ..lang.signature import Failure, Layout, Port
+from ..lang.source import Span
+
+_ids = itertools.count()
+_NOTHING: frozenset[Param] = frozenset()
+
+
+@dataclass_transform(eq_default=False, field_specifiers=(field,))
+def node(cls: type) -> type:
+    return dataclass(eq=False, repr=False)(cls)
+
+
+class Node:
+    id: int  # greater than that of any operand
+    dtype: DType
+    rank: int
+    operands: tuple[Node, ...]  # outside the node's own binders
+    body: tuple[Node, ...] = ()  # under them
+    binders: tuple[Param, ...] = ()
+    free: frozenset[Param]  # the binders of enclosing loops that it depends on
+    is_total: bool  # arithmetic alone: it can run anywhere, needed or not
+    interval: tuple[int, int] | None = None  # remembered by `core_ir.bounds`
+    sizes: dict[tuple[int, int], Node | None] | None = None  # remembered by `core_ir.arrays`
+
+    def define(self, dtype: DType, rank: int, *operands: Node, total: bool = False) -> None:
+        self.id, self.dtype, self.rank, self.operands = next(_ids), dtype, rank, operands
+        self.is_total = total and all([operand.is_total for operand in operands])
+        free = _NOTHING.union(*[n.free for n in self.body]).difference(self.binders)
+        for operand in operands:
+            if not operand.free <= free:
+                free = free | operand.free if free else operand.free
+        self.free = free
+
+
+Nodes: TypeAlias = tuple[Node, ...]
+
+# Leaves
+
+
+@node
+class Const(Node):
+    value: Number
+    dtype: DType
+
+    def __post_init__(self) -> None:
+        self.define(self.dtype, 0, total=True)
+
+
+@node
+class Table(Node):
+    """A constant array, as the bits of its elements."""
+
+    bits: np.ndarray
+    dtype: DType
+
+    def __post_init__(self) -> None:
+        self.define(self.dtype, self.bits.ndim, total=True)
+
+
+@node
+class Input(Node):
+    """An argument of the function, or one of its sizes."""
+
+    name: str
+    dtype: DType
+    shape: Nodes = ()
+    is_size: bool = False
+
+    def __post_init__(self) -> None:
+        self.define(self.dtype, len(self.shape), total=True)
+
+
+@node
+class Param(Node):
+    """A loop's index, which stays below `bound`, or its state, with the sizes that never change."""
+
+    dtype: DType
+    shape: tuple[Node | None, ...] = ()
+    bound: Node | None = None
+
+    def __post_init__(self) -> None:
+        self.define(self.dtype, len(self.shape), total=True)
+        self.free = frozenset([self])
+
+
+# Scalars
+
+
+@node
+class Op(Node):
+    primitive: Primitive
+    operands: Nodes
+    dtype: DType
+
+    def __post_init__(self) -> None:
+        self.define(self.dtype, 0, *self.operands, total=True)
+
+
+@node
+class Sum(Node):
+    """`Int` arithmetic in normal form, so that equal sizes are one node."""
+
+    poly: Poly[Node]
+
+    def __post_init__(self) -> None:
+        self.define(INT, 0, *sorted(self.poly.atoms, key=by_id), total=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Routine:
+    """A total function of scalars, which stays a call until LLVM inlines it."""
+
+    name: str
+    inputs: tuple[Input, ...]
+    result: Node
+
+
+@node
+class Call(Node):
+    routine: Routine
+    operands: Nodes
+
+    def __post_init__(self) -> None:
+        self.define(self.routine.result.dtype, 0, *self.operands, total=True)
+
+
+@node
+class ForeignCall(Node):
+    symbol: str
+    operands: Nodes
+    dtype: DType
+
+    def __post_init__(self) -> None:
+        self.define(self.dtype, 0, *self.operands)
+
+
+# Control
+
+
+@node
+class Select(Node):
+    """Needs only the arm that `condition` picks."""
+
+    condition: Node
+    then: Node
+    otherwise: Node
+
+    def __post_init__(self) -> None:
+        operands = self.condition, self.then, self.otherwise
+        self.define(self.then.dtype, self.then.rank, *operands, total=not self.then.rank)
+
+
+@node
+class Check(Node):
+    """Fails unless `condition` holds. Only then does it need `values`."""
+
+    condition: Node
+    failure: Failure
+    values: Nodes
+
+    def __post_init__(self) -> None:
+        self.define(BOOL, 0, self.condition, *self.values)
+
+
+@node
+class After(Node):
+    """`value`, once `effects` have run: checks, and the first arguments of `seq`."""
+
+    effects: Nodes
+    value: Node
+
+    def __post_init__(self) -> None:
+        self.define(self.value.dtype, self.value.rank, *self.effects, self.value)
+
+
+# Arrays
+
+
+@node
+class Size(Node):
+    array: Node
+    axis: int
+
+    def __post_init__(self) -> None:
+        self.define(INT, 0, self.array, total=True)
+
+
+@node
+class Index(Node):
+    """An element, or a row."""
+
+    array: Node
+    index: Node
+
+    def __post_init__(self) -> None:
+        self.define(self.array.dtype, self.array.rank - 1, self.array, self.index)
+
+
+@node
+class Stack(Node):
+    """An array literal. Its items have one shape."""
+
+    items: Nodes
+    origin: Origin
+
+    def __post_init__(self) -> None:
+        self.define(self.items[0].dtype, self.items[0].rank + 1, *self.items)
+
+
+@node
+class Update(Node):
+    """`array`, with `value` at `indices`."""
+
+    array: Node
+    indices: Nodes
+    value: Node
+    origin: Origin
+
+    def __post_init__(self) -> None:
+        self.define(self.array.dtype, self.array.rank, self.array, *self.indices, self.value)
+
+
+# Loops. Each has several results, of the types `kinds`, which `Project` picks from.
+
+
+class Loop(Node):
+    origin: Origin
+    kinds: list[tuple[DType, int]]
+
+    def define_loop(self, binders: tuple[Param, ...], body: Nodes, *operands: Node) -> None:
+        self.binders, self.body = binders, body
+        self.define(BOOL, 0, *operands)
+
+
+class Counted(Loop):
+    """A loop whose `index` runs from 0 up to `size`."""
+
+    size: Node
+    index: Param
+
+
+def _kinds(values: Nodes, added_axes: int = 0) -> list[tuple[DType, int]]:
+    return [(value.dtype, value.rank + added_axes) for value in values]
+
+
+@node
+class Build(Counted):
+    """An array of each of `values`."""
+
+    size: Node
+    index: Param
+    values: Nodes
+    origin: Origin
+
+    def __post_init__(self) -> None:
+        self.kinds = _kinds(self.values, 1)
+        self.define_loop((self.index,), self.values, self.size)
+
+
+@node
+class Expand(Counted):
+    """An array of each of `values` where `keep` holds. If `spread`, of their elements."""
+
+    size: Node
+    index: Param
+    keep: Node
+    values: Nodes
+    spread: bool
+    origin: Origin
+
+    def __post_init__(self) -> None:
+        self.kinds = [*_kinds(self.values, not self.spread), (INT, 0)]  # the last is their length
+        self.define_loop((self.index,), (self.keep, *self.values), self.size)
+
+
+@node
+class Reduce(Counted):
+    """`values`, combined in any grouping by the associative `lefts, rights -> combined`."""
+
+    size: Node
+    index: Param
+    values: Nodes
+    units: Nodes
+    lefts: tuple[Param, ...]
+    rights: tuple[Param, ...]
+    combined: Nodes
+    commutes: bool
+    origin: Origin
+
+    def __post_init__(self) -> None:
+        self.kinds = _kinds(self.values)
+        binders = self.index, *self.lefts, *self.rights
+        self.define_loop(binders, self.values + self.combined, self.size, *self.units)
+
+
+@node
+class Fold(Counted):
+    """The last `state`, stepped in order from `firsts` by `nexts`; then an array of each output."""
+
+    size: Node
+    index: Param
+    state: tuple[Param, ...]
+    firsts: Nodes
+    nexts: Nodes
+    outputs: Nodes
+    origin: Origin
+
+    def __post_init__(self) -> None:
+        self.kinds = _kinds(self.firsts) + _kinds(self.outputs, 1)
+        body = self.nexts + self.outputs
+        self.define_loop((self.index, *self.state), body, self.size, *self.firsts)
+
+
+@node
+class While(Loop):
+    """The first `state` of which `condition` does not hold."""
+
+    state: tuple[Param, ...]
+    firsts: Nodes
+    condition: Node
+    nexts: Nodes
+    origin: Origin
+
+    def __post_init__(self) -> None:
+        self.kinds = _kinds(self.firsts)
+        self.define_loop(self.state, (self.condition, *self.nexts), *self.firsts)
+
+
+@node
+class Project(Node):
+    loop: Loop
+    position: int
+
+    def __post_init__(self) -> None:
+        self.define(*self.loop.kinds[self.position], self.loop)
+
+
+# Functions
+
+
+@dataclass(frozen=True)
+class Argument:
+    """One port. `parts` is its value, or a complex value's two; `sizes` are as the caller gave."""
+
+    port: Port
+    layout: Layout
+    parts: tuple[Input, ...]
+    sizes: tuple[Input, ...]
+
+
+@dataclass(frozen=True)
+class Function:
+    """`preconditions` run first. They justify the shapes that the signature gives the inputs."""
+
+    name: str
+    span: Span
+    arguments: tuple[Argument, ...]
+    preconditions: Nodes
+    ports: tuple[Port, ...]
+    results: Nodes  # one for each port, and two for a complex one
+
+    @property
+    def roots(self) -> Nodes:
+        return self.preconditions + self.results
+
+
+def by_id(node: Node) -> int:
+    return node.id
+
+
+def bare(node: Node) -> Node:
+    """The node without the effects that come before it."""
+    return node.value if isinstance(node, After) else node
+
+
+def effects_of(node: Node) -> Nodes:
+    return node.effects if isinstance(node, After) else ()
+
+
+def constant(node: Node) -> Number | None:
+    value = bare(node)
+    return value.value if isinstance(value, Const) else None
+
+
+def reachable(roots: Nodes) -> list[Node]:
+    """All the nodes under `roots`, each after its operands and its body."""
+    seen: set[Node] = set()
+    pending = list(roots)
+    while pending:
+        node = pending.pop()
+        if node not in seen:
+            seen.add(node)
+            pending += node.operands
+            pending += node.body
+    return sorted(seen, key=by_id)
+
+
+def users(nodes: list[Node]) -> dict[Node, list[Node]]:
+    found: dict[Node, list[Node]] = {node: [] for node in nodes}
+    for node in nodes:
+        for operand in dict.fromkeys(node.operands + node.body):
+            found[operand].append(node)
+    return found

@@ -1,0 +1,110 @@
+"""Core as text. Each node is written once, in the innermost loop that it depends on."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from .nodes import (
+    After, Build, Call, Check, Const, Expand, Fold, ForeignCall, Function, Index, Input, Loop, Node,
+    Op, Param, Project, Reduce, Select, Size, Stack, Sum, Table, Update, While, reachable,
+)  # fmt: skip
+
+
+def show(function: Function) -> str:
+    return _Printer(function).text()
+
+
+class _Printer:
+    def __init__(self, function: Function) -> None:
+        self.function = function
+        self.names: dict[Node, str] = {}
+        self.inside: dict[Loop | None, list[Node]] = defaultdict(list)
+        nodes = reachable(function.roots)
+        owners = {param: n for n in nodes if isinstance(n, Loop) for param in n.binders}
+        for node in nodes:
+            if node.operands or isinstance(node, Loop | ForeignCall):
+                if not isinstance(node, Project | Sum):
+                    loops = [owners[param] for param in node.free]
+                    self.inside[min(loops, key=lambda loop: loop.id, default=None)].append(node)
+
+    def text(self) -> str:
+        function = self.function
+        inputs = [
+            f"{self.name(part)}: {part.dtype}" + f"[{self.list(part.shape)}]" * bool(part.rank)
+            for argument in function.arguments
+            for part in argument.parts
+        ]
+        lines = [f"function {function.name}({', '.join(inputs)}):", *self.block(None)]
+        if function.preconditions:
+            lines.append(f"  require {self.list(function.preconditions)}")
+        return "\n".join([*lines, f"  return {self.list(function.results)}"])
+
+    def name(self, node: Node) -> str:
+        match node:
+            case Const(value):
+                return str(value)
+            case Table(bits):
+                return f"table{list(bits.shape)}"
+            case Sum(poly):
+                return f"({poly.show(self.name)})"
+            case Project(loop, position):
+                return f"{self.name(loop)}.{position}"
+        if node not in self.names:
+            stem = node.name if isinstance(node, Input) else "p" if isinstance(node, Param) else "v"
+            is_own = isinstance(node, Input) and stem not in self.names.values()
+            self.names[node] = stem if is_own else f"{stem}{len(self.names)}"
+        return self.names[node]
+
+    def list(self, nodes: Sequence[Node]) -> str:
+        return ", ".join(map(self.name, nodes))
+
+    def block(self, loop: Loop | None) -> Sequence[str]:
+        lines = []
+        for node in self.inside[loop]:
+            head, *rest = self.loop(node) if isinstance(node, Loop) else [self.form(node)]
+            lines += [f"{self.name(node)} = {head}", *rest]
+        return ["  " + line for line in lines]
+
+    def form(self, node: Node) -> str:
+        operands = self.list(node.operands)
+        match node:
+            case Op(primitive):
+                return f"{primitive.name}.{node.dtype} {operands}"
+            case Call(routine):
+                return f"{routine.name} {operands}"
+            case ForeignCall(symbol):
+                return f"ccall {symbol!r} {operands}"
+            case Select(condition, then, otherwise):
+                return f"if {self.name(condition)} then {self.name(then)} else {self.name(otherwise)}"
+            case Check(condition, failure):
+                return f"check {self.name(condition)} else {failure.code}"
+            case After(effects, value):
+                return f"{self.name(value)} after {self.list(effects)}"
+            case Size(array, axis):
+                return f"size {self.name(array)} {axis}"
+            case Index(array, index):
+                return f"{self.name(array)}[{self.name(index)}]"
+            case Stack():
+                return f"[{operands}]"
+            case Update(array, indices, value):
+                return f"{self.name(array)} with [{self.list(indices)}] = {self.name(value)}"
+        raise AssertionError(node)
+
+    def loop(self, loop: Loop) -> Sequence[str]:
+        counted = "" if isinstance(loop, While) else f" {self.name(loop.binders[0])} < {self.name(loop.operands[0])}"
+        head = type(loop).__name__.lower() + counted
+        match loop:
+            case Build(values=values):
+                ends = [f"yield {self.list(values)}"]
+            case Expand(keep=keep, values=values, spread=spread):
+                ends = [f"yield {'each of ' * spread}{self.list(values)} if {self.name(keep)}"]
+            case Reduce(values=values, units=units, lefts=lefts, rights=rights, combined=combined):
+                head += f" with units {self.list(units)}"
+                ends = [f"yield {self.list(values)}"]
+                ends.append(f"combine ({self.list(lefts)}) ({self.list(rights)}) -> {self.list(combined)}")
+            case Fold(state=state, firsts=firsts, nexts=nexts, outputs=outputs):
+                head += f" with {self.list(state)} from {self.list(firsts)}"
+                ends = [f"next {self.list(nexts)}", *[f"yield {self.list(outputs)}"] * bool(outputs)]
+            case While(state, firsts, condition, nexts):
+                head += f" with {self.list(state)} from {self.list(firsts)}"
+                ends = [f"next {self.list(nexts)} if {self.name(condition)}"]
+        return [f"{head}:  -- {loop.origin.name}", *self.block(loop), *["  " + end for end in ends]]

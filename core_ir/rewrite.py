@@ -1,0 +1,163 @@
+"""Core's one traversal: a copy through the simplifying constructors.
+
+A `Rewrite` copies each node once for each binding of the `Param`s that the node depends on, so
+sharing survives. Passes subclass it and override `visit`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from ..lang.poly import Poly
+from . import arrays, build
+from .nodes import (
+    After, Build, Call, Check, Expand, Fold, ForeignCall, Function, Index, Loop, Node, Nodes, Op,
+    Param, Project, Reduce, Select, Size, Stack, Sum, Update, While,
+)  # fmt: skip
+
+
+class Bindings:
+    """Values for the binders of one loop, and the copies of the nodes that depend on them."""
+
+    def __init__(self, values: Mapping[Param, Node], parent: Bindings | None = None) -> None:
+        self.values, self.parent = values, parent
+        self.copies: dict[Node, Node] = dict(values.items())
+        self.loops: dict[Loop, Mapping[int, Node]] = {}
+        self.children: dict[tuple[Param, Node], Bindings] = {}
+
+    def home(self, node: Node) -> Bindings:
+        """The innermost bindings that the node depends on."""
+        scope = self
+        while scope.parent and node.free.isdisjoint(scope.values):
+            scope = scope.parent
+        return scope
+
+    def at(self, index: Param, value: Node) -> Bindings:
+        """One iteration of a loop. Asking twice gives the same copies."""
+        if (index, value) not in self.children:
+            self.children[index, value] = Bindings({index: value}, self)
+        return self.children[index, value]
+
+
+class Rewrite:
+    def function(self, function: Function) -> Function:
+        return replace(function, results=self.all(function.results, Bindings({})))
+
+    def __call__(self, node: Node, scope: Bindings) -> Node:
+        scope = scope.home(node)
+        found = scope.copies.get(node)
+        if found is None:
+            found = scope.copies[node] = self.visit(node, scope)
+        return found
+
+    def all(self, nodes: Sequence[Node], scope: Bindings) -> Nodes:
+        return tuple([self(node, scope) for node in nodes])
+
+    def visit(self, node: Node, scope: Bindings) -> Node:
+        match node:
+            case Op(primitive, operands, dtype):
+                return build.op(primitive.name, *self.all(operands, scope), to=dtype)
+            case Sum(poly):
+                return evaluate(poly, {atom: self(atom, scope) for atom in node.operands})
+            case Call(routine, operands):
+                return build.call(routine, *self.all(operands, scope))
+            case ForeignCall(symbol, operands, dtype):
+                return ForeignCall(symbol, self.all(operands, scope), dtype)
+            case Select():
+                return build.select(*self.all(node.operands, scope))
+            case Check(condition, failure, values):
+                return build.check(self(condition, scope), failure, *self.all(values, scope))
+            case After(effects, value):
+                return build.after(self.all(effects, scope), self(value, scope))
+            case Size(array, axis):
+                return arrays.size(self(array, scope), axis)
+            case Index(array, index):
+                return arrays.index(self(array, scope), self(index, scope))
+            case Stack(items, origin):
+                return Stack(self.all(items, scope), origin)
+            case Update(array, indices, value, origin):
+                return Update(self(array, scope), self.all(indices, scope), self(value, scope), origin)
+            case Project(loop, position):
+                if loop not in scope.loops:
+                    scope.loops[loop] = self.loop(loop, scope)
+                return scope.loops[loop][position]
+        return node
+
+    def live(self, loop: Loop) -> list[int]:
+        """The positions of the results to keep."""
+        return list(range(len(loop.kinds)))
+
+    def loop(self, loop: Loop, scope: Bindings) -> Mapping[int, Node]:
+        """The copies of a loop's results, by their old positions."""
+        live = self.live(loop)
+        values: dict[Param, Node] = {}
+        inner = Bindings(values, scope)
+
+        def bind(old: Param, new: Param) -> Param:
+            values[old] = inner.copies[old] = new
+            return new
+
+        def copy(nodes: Sequence[Node], where: Bindings, start: int = 0) -> Nodes:
+            return tuple([self(n, where) for k, n in enumerate(nodes, start) if k in live])
+
+        def carry(state: Sequence[Param], firsts: Nodes) -> tuple[Param, ...]:
+            kept = [param for k, param in enumerate(state) if k in live]
+            return tuple(bind(p, state_like(p, f)) for p, f in zip(kept, firsts, strict=True))
+
+        new: Loop
+        if isinstance(loop, While):
+            firsts = copy(loop.firsts, scope)
+            state = carry(loop.state, firsts)
+            new = While(state, firsts, self(loop.condition, inner), copy(loop.nexts, inner), loop.origin)
+            return dict(zip(live, arrays.results(new), strict=True))
+        assert isinstance(loop, Build | Expand | Reduce | Fold)
+        size = self(loop.size, scope)
+        index = bind(loop.index, arrays.loop_index(size))
+        match loop:
+            case Build(values=elements, origin=origin):
+                new = Build(size, index, copy(elements, inner), origin)
+            case Expand(keep=keep, values=elements, spread=spread, origin=origin):
+                new = Expand(size, index, self(keep, inner), copy(elements, inner), spread, origin)
+            case Reduce(values=elements, commutes=commutes, origin=origin):
+                units = copy(loop.units, scope)
+                sides = carry(loop.lefts, units), carry(loop.rights, units)
+                combined = copy(loop.combined, inner)
+                new = Reduce(size, index, copy(elements, inner), units, *sides, combined, commutes, origin)
+            case Fold(outputs=outputs, origin=origin):
+                firsts = copy(loop.firsts, scope)
+                state = carry(loop.state, firsts)
+                nexts = copy(loop.nexts, inner)
+                new = Fold(size, index, state, firsts, nexts, copy(outputs, inner, len(loop.state)), origin)
+        return dict(zip(live, arrays.results(new), strict=True))
+
+
+def state_like(param: Param, first: Node) -> Param:
+    """A new state variable that starts at `first`, and keeps the sizes that `param` keeps."""
+    sizes = (fixed and arrays.size(first, axis) for axis, fixed in enumerate(param.shape))
+    return Param(param.dtype, tuple(sizes))
+
+
+def evaluate(poly: Poly[Node], values: Mapping[Node, Node]) -> Node:
+    total: Node = build.ZERO
+    for k, factors in poly.sorted_terms(lambda atom: atom.id):
+        term: Node = build.const(k)
+        for factor in factors:
+            term = build.op("mul", term, values[factor])
+        total = build.op("add", total, term)
+    return total
+
+
+class Substitution(Rewrite):
+    """Replaces `Param`s. What does not depend on them is not copied."""
+
+    def __init__(self, values: Mapping[Param, Node]) -> None:
+        self.scope = Bindings(values, Bindings({}))
+
+    def __call__(self, node: Node, scope: Bindings | None = None) -> Node:
+        scope = (scope or self.scope).home(node)
+        return super().__call__(node, scope) if scope.parent else node
+
+
+def substitute(nodes: Sequence[Node], values: Mapping[Param, Node]) -> Nodes:
+    return tuple(map(Substitution(values), nodes))

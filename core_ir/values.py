@@ -1,0 +1,310 @@
+"""What an expression is while it is being specialised.
+
+Only `Node`s are left at run time. A tuple is its fields and an array of tuples is a tuple of
+arrays; functions, numbers used as arrays, endless lists and tail calls exist only here.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+from ..lang.diagnostics import CompileError, compile_error
+from ..lang.origin import Origin
+from ..lang.source import Span
+from . import arrays, build
+from .nodes import Node, bare, constant, effects_of
+
+
+@dataclass(frozen=True, eq=False)
+class Product:
+    fields: tuple[Value, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Closure:
+    arity: int
+    call: Callable[[Sequence[Lazy]], Value]
+
+
+@dataclass(frozen=True, eq=False)
+class Repeated:
+    """An array of copies of `element`, whose length must come from its context."""
+
+    element: Value
+    origin: Origin
+
+
+@dataclass(frozen=True, eq=False)
+class Endless:
+    """`parts` holds the three functions of `Arr.Array.endless`."""
+
+    parts: Product
+    span: Span
+
+
+@dataclass(frozen=True, eq=False)
+class Text:
+    text: str
+
+
+@dataclass(frozen=True, eq=False)
+class Jump:
+    """If `taken`, a tail call of function number `which` of the loop at `depth`; else `rest`."""
+
+    depth: int
+    taken: Node
+    which: Node | None
+    arguments: Mapping[int, Product]
+    rest: Value | None
+    span: Span
+
+
+Value: TypeAlias = Node | Product | Closure | Repeated | Endless | Text | Jump
+
+
+class Thunk:
+    """An argument or a binding, specialised when something first asks for it."""
+
+    def __init__(self, body: Callable[[], Value]) -> None:
+        self.body = body
+        self.value: Value | None = None
+
+    def compute(self) -> Value:
+        return self.body()
+
+
+Lazy: TypeAlias = Value | Thunk
+
+UNIT = Product((build.FALSE,))  # a hidden field gives an array of `()` its length
+
+
+def force(lazy: Lazy) -> Value:
+    if not isinstance(lazy, Thunk):
+        return lazy
+    if lazy.value is None:
+        lazy.value = lazy.compute()
+    return lazy.value
+
+
+def apply(function: Lazy, *arguments: Lazy) -> Value:
+    result = force(function)
+    while arguments:
+        assert isinstance(result, Closure), result
+        if len(arguments) < result.arity:
+            return _partial(result, arguments)
+        result, arguments = result.call(arguments[: result.arity]), arguments[result.arity :]
+    return result
+
+
+def _partial(function: Closure, given: Sequence[Lazy]) -> Closure:
+    return Closure(function.arity - len(given), lambda rest: function.call([*given, *rest]))
+
+
+def strict(arity: int, function: Callable[..., Value]) -> Closure:
+    return Closure(arity, lambda arguments: function(*[force(a) for a in arguments]))
+
+
+# Data
+
+
+def not_data(value: Value, span: Span) -> CompileError:
+    """Why a value cannot exist at run time. `span` is where it would have had to."""
+    match value:
+        case Repeated(origin=origin):
+            message = "this number is used as an array, but nothing gives it a shape"
+            hint = "write `replicate n x` or `full [m, n] x`"
+            return compile_error("ShapeMismatch", message, origin.span, hint)
+        case Endless():
+            hint = "bound it with `take`, `takeWhile` or `!!`, or zip it with a finite array"
+            return compile_error("EndlessList", "nothing bounds this endless list", value.span, hint)
+        case Jump():
+            message = "Arr has no recursion that is not a tail call, and this call is not one"
+            hint = "pass the result so far as an argument, or use `map`, `foldl'` or `scanl`"
+            return compile_error("Unsupported", message, value.span, hint)
+    message = "a function cannot be an array element, or change from one iteration to the next"
+    hint = "keep the data that the function depends on, and apply the function to that"
+    return compile_error("TypeMismatch", message, span, hint)
+
+
+def leaves(value: Value, span: Span) -> tuple[Node, ...]:
+    """The nodes of a value that must be plain data."""
+    if isinstance(value, Product):
+        return tuple([leaf for field in value.fields for leaf in leaves(field, span)])
+    if not isinstance(value, Node):
+        raise not_data(value, span)
+    return (value,)
+
+
+def scalar(lazy: Lazy, span: Span) -> Node:
+    (leaf,) = leaves(force(lazy), span)
+    return leaf
+
+
+def fields(lazy: Lazy, span: Span) -> tuple[Value, ...]:
+    value = force(lazy)
+    if not isinstance(value, Product):
+        raise not_data(value, span)
+    return value.fields
+
+
+def refill(like: Value, nodes: Iterable[Node]) -> Value:
+    """`like`, with the next of `nodes` for each of its own. Other parts stay as they are."""
+    supply = iter(nodes)
+    if isinstance(like, Product):
+        return Product(tuple([refill(field, supply) for field in like.fields]))
+    return next(supply) if isinstance(like, Node) else like
+
+
+def transform(change: Callable[[Node], Node], value: Value) -> Value:
+    """Changes every node that the value holds, or that it will give when it is applied."""
+    match value:
+        case Node():
+            return change(value)
+        case Product(parts):
+            return Product(tuple([transform(change, part) for part in parts]))
+        case Closure(arity, call):
+            return Closure(arity, lambda arguments: transform(change, call(arguments)))
+        case Repeated(element):
+            return replace(value, element=transform(change, element))
+        case Endless(parts, span):
+            return Endless(Product(fields(transform(change, parts), span)), span)
+        case Jump(depth, taken, which, arguments, rest, span):
+            changed = {k: _transform_data(change, a) for k, a in arguments.items()}
+            rest = rest and transform(change, rest)
+            return Jump(depth, change(taken), which and change(which), changed, rest, span)
+    return value
+
+
+def _transform_data(change: Callable[[Node], Node], product: Product) -> Product:
+    """A tail call's function arguments keep their identity, which shows that they are the same."""
+    return Product(tuple(
+        _transform_data(change, part) if isinstance(part, Product)
+        else transform(change, part) if isinstance(part, Node | Repeated) else part
+        for part in product.fields
+    ))  # fmt: skip
+
+
+def guard(effects: Sequence[Node], value: Value) -> Value:
+    if all(effect.is_total for effect in effects):
+        return value
+    if isinstance(value, Jump):
+        return replace(value, taken=build.after(effects, value.taken))
+    return transform(lambda node: build.after(effects, node), value)
+
+
+def forcing(value: Value) -> list[Node]:
+    """The effects of evaluating a value to Haskell's weak head normal form."""
+    if not isinstance(value, Node):
+        return []
+    return [arrays.size(value) if value.rank else value]
+
+
+# Arrays
+
+
+def length(array: Value, span: Span) -> Node:
+    return arrays.size(leaves(array, span)[0])
+
+
+def element(array: Value, index: Node, span: Span) -> Value:
+    if isinstance(array, Repeated):
+        return array.element
+    return refill(array, [arrays.index(leaf, index) for leaf in leaves(array, span)])
+
+
+def settle(value: Value, like: Value, adjust: Callable[[Node], Node] = bare) -> Value:
+    """Gives the numbers that `value` uses as arrays the shapes of the arrays in `like`."""
+    match value, like:
+        case Product(parts), Product(others):
+            return Product(tuple(settle(a, b, adjust) for a, b in zip(parts, others, strict=True)))
+        case Repeated(origin=origin), Node() | Product():
+            model = leaves(like, origin.span)[0]
+            return spread(value, [adjust(size) for size in arrays.shape(model)])
+    return value
+
+
+def spread(value: Value, sizes: Sequence[Node]) -> Value:
+    if not isinstance(value, Repeated):
+        return value
+    row, origin = spread(value.element, sizes[1:]), value.origin
+    size = build.nonnegative(sizes[0])
+    copies = [arrays.generate(size, _always(leaf), origin) for leaf in leaves(row, origin.span)]
+    return refill(row, copies)
+
+
+def _always(node: Node) -> Callable[[Node], Node]:
+    return lambda _: node
+
+
+def has_repeated(value: Value) -> bool:
+    if isinstance(value, Product):
+        return any(map(has_repeated, value.fields))
+    return isinstance(value, Repeated)
+
+
+# Branches
+
+
+def choose(condition: Node, then: Lazy, otherwise: Lazy, span: Span) -> Value:
+    """`if condition then .. else ..`. An arm that is known not to be taken is not specialised."""
+    known = constant(condition)
+    if known is not None:
+        return guard(effects_of(condition), force(then if known else otherwise))
+    return _merge(condition, force(then), force(otherwise), span)
+
+
+def _merge(condition: Node, a: Value, b: Value, span: Span) -> Value:
+    match a, b:
+        case Node(), Node():
+            return build.select(condition, a, b)
+        case (Jump(), _) | (_, Jump()):
+            return _merge_jumps(condition, a, b, span)
+        case Product(these), Product(those):
+            return Product(tuple([_merge(condition, *p, span) for p in zip(these, those, strict=True)]))
+        case _ if a is b:
+            return a
+        case Closure(), Closure():
+            return Closure(1, lambda x: _merge(condition, apply(a, *x), apply(b, *x), span))
+        case Repeated(x, origin), Repeated(y):
+            return Repeated(_merge(condition, x, y, span), origin)
+        case Endless(these), Endless(those):
+            return Endless(Product(fields(_merge(condition, these, those, span), span)), a.span)
+        case (Node() | Product(), _):
+            return _merge(build.op("not", condition), b, a, span)
+        case _, Node() | Product() if failed := build.failing_check(leaves(b, span)[0]):
+            return guard([build.check(condition, failed.failure, *failed.values)], a)
+        case Repeated(), Node() | Product():
+            return _merge(condition, settle(a, b), b, span)
+    raise not_data(a, span)
+
+
+def _merge_jumps(condition: Node, a: Value, b: Value, span: Span) -> Jump:
+    """Each part of a jump matters only on the paths that have it, so a missing one is no choice."""
+    inner = max((v for v in (a, b) if isinstance(v, Jump)), key=lambda jump: jump.depth)
+    this, that = (
+        v if isinstance(v, Jump) and v.depth == inner.depth
+        else Jump(inner.depth, build.FALSE, None, {}, v, span)
+        for v in (a, b)
+    )  # fmt: skip
+
+    def either(x: Value | None, y: Value | None) -> Value | None:
+        return _merge(condition, x, y, span) if x and y and x is not y else x or y
+
+    arguments = {**this.arguments, **that.arguments}
+    for k in this.arguments.keys() & that.arguments.keys():
+        arguments[k] = _merge_arguments(condition, this.arguments[k], that.arguments[k], span)
+    which = either(this.which, that.which)
+    taken = build.select(condition, this.taken, that.taken)
+    rest = either(this.rest, that.rest)
+    return Jump(inner.depth, taken, which and scalar(which, span), arguments, rest, inner.span)
+
+
+def _merge_arguments(condition: Node, a: Product, b: Product, span: Span) -> Product:
+    return Product(tuple(
+        x if x is y
+        else _merge_arguments(condition, x, y, span) if isinstance(x, Product) and isinstance(y, Product)
+        else _merge(condition, x, y, span)
+        for x, y in zip(a.fields, b.fields, strict=True)
+    ))  # fmt: skip

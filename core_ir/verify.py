@@ -1,0 +1,59 @@
+"""Core's invariants: every variable is bound by one loop around it, and the types agree."""
+
+from collections.abc import Sequence
+
+from ..lang.diagnostics import CompilerBug
+from ..lang.dtypes import BOOL, INT
+from .nodes import (
+    After, Check, Counted, Expand, Fold, Function, Index, Loop, Node, Op, Reduce, Select, Size, Sum,
+    Update, While, reachable,
+)  # fmt: skip
+
+
+def verify(function: Function) -> None:
+    if any(root.free for root in function.roots):
+        raise CompilerBug("a loop's variable is used outside the loop")
+    parts = [(port.dtype, port.rank) for port in function.ports for _ in range(1 + port.is_complex)]
+    if _kinds(function.results) != parts:
+        raise CompilerBug("the results do not have the function's type")
+    for node in reachable(function.roots):
+        if not _is_well_typed(node):
+            raise CompilerBug(f"a {type(node).__name__} has operands of the wrong types")
+
+
+def _kinds(nodes: Sequence[Node]) -> list[tuple[object, int]]:
+    return [(node.dtype, node.rank) for node in nodes]
+
+
+def _are(dtype: object, *nodes: Node) -> bool:
+    return all(kind == (dtype, 0) for kind in _kinds(nodes))
+
+
+def _is_well_typed(node: Node) -> bool:
+    if isinstance(node, Counted) and not _are(INT, node.size, node.index):
+        return False
+    match node:
+        case Op(primitive, operands):
+            return len(operands) == primitive.arity and _are(operands[0].dtype, *operands)
+        case Sum():
+            return _are(INT, *node.operands)
+        case Select(condition, then, otherwise):
+            return _are(BOOL, condition) and _kinds([then]) == _kinds([otherwise])
+        case Check(condition, _, values):
+            return _are(BOOL, condition) and _are(INT, *values)
+        case After(_, value):
+            return not isinstance(value, After | Loop)
+        case Size(array, axis):
+            return axis < array.rank
+        case Index(array, index):
+            return array.rank > 0 and _are(INT, index)
+        case Update(array, indices, value):
+            return _are(INT, *indices) and _kinds([value]) == [(array.dtype, array.rank - len(indices))]
+        case Expand(keep=keep, values=values, spread=spread):
+            return _are(BOOL, keep) and all(value.rank >= spread for value in values)
+        case Reduce():
+            sides = node.units, node.lefts, node.rights, node.combined
+            return all(_kinds(side) == _kinds(node.values) for side in sides)
+        case Fold(state=state, firsts=firsts, nexts=nexts) | While(state, firsts, _, nexts):
+            return _kinds(state) == _kinds(firsts) == _kinds(nexts)
+    return True

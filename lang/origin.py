@@ -1,0 +1,46 @@
+"""Where an array operation came from. It follows the operation through every pass."""
+
+from dataclasses import dataclass, field
+from enum import Enum
+
+from .source import Span
+
+
+class Role(Enum):
+    """The operations that the fusion laws and `materialize` speak of."""
+
+    Map = "map"
+    ZipWith = "zipWith"
+    Sum = "sum"
+    Fold = "foldl'"
+    Materialize = "materialize"
+    Partial = "partial result"
+    Other = "other"
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Scope:
+    """The body of one loop in the inlined source, or the whole function."""
+
+    parent: "Scope | None" = None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Demand:
+    """One `fused e`: of the arrays made inside it, only `results`, its value, may be stored."""
+
+    span: Span
+    scope: Scope
+    outer: "Demand | None"
+    results: set["Origin"] = field(default_factory=set)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Origin:
+    """One evaluation of one array operation. `name` and `span` are of the user's own call."""
+
+    name: str
+    span: Span
+    role: Role
+    scope: Scope
+    demand: Demand | None
