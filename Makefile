@@ -1,0 +1,35 @@
+# Every target sets up what it needs in .venv, and does so again when pyproject.toml changes.
+
+PYTHON ?= python3
+VENV := .venv
+BIN := "$(CURDIR)"/$(VENV)/bin
+
+.PHONY: demo test bench lint
+
+demo: $(VENV)/.has-arrlang
+	$(BIN)/python examples/demo.py
+
+test: $(VENV)/.has-test
+	$(BIN)/pytest -q -n auto --maxprocesses 4
+
+bench: $(VENV)/.has-bench
+	$(BIN)/python benchmarks/laws.py
+
+# mypy names a package after its folder, so it is shown the checkout as `arrlang`.
+lint: $(VENV)/.has-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	@view=$$(mktemp -d) && trap 'rm -r "$$view"' EXIT && ln -s "$(CURDIR)" "$$view/arrlang" && \
+	cd "$$view" && $(BIN)/mypy --strict --config-file arrlang/pyproject.toml \
+		--cache-dir "$(CURDIR)/.mypy_cache" -p arrlang
+
+$(VENV)/pyvenv.cfg:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.has-arrlang: pyproject.toml | $(VENV)/pyvenv.cfg
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	@touch $@
+
+$(VENV)/.has-%: pyproject.toml | $(VENV)/pyvenv.cfg
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[$*]'
+	@touch $@ $(VENV)/.has-arrlang

@@ -1,0 +1,36 @@
+"""Every run of the tests starts from an empty cache, and leaves the user's own alone."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import textwrap
+
+import pytest
+
+
+def pytest_configure(config):
+    # Importing a test may already use the cache. Workers of pytest-xdist inherit the folder.
+    if not hasattr(config, "workerinput"):
+        folder = tempfile.TemporaryDirectory(prefix="arr-cache-")
+        config.add_cleanup(folder.cleanup)
+        os.environ["ARR_CACHE_DIR"] = folder.name
+
+
+@pytest.fixture
+def run_python(tmp_path):
+    """Runs a script in a new process, with more environment variables, and gives its output."""
+
+    def run(script, **variables):
+        done = subprocess.run(
+            [sys.executable, "-c", textwrap.dedent(script)],
+            env=os.environ | variables,
+            cwd=tmp_path,
+            capture_output=True,
+            text=True,
+            timeout=120,
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    return run
