@@ -1,0 +1,9 @@
+"""The Python door: calls of compiled code with no Python in between.
+
+call.ll, arguments.ll, results.ll   the native entry, with python.ll for what it imports
+arrays.py       NumPy's dtypes and strides, as ports and layouts
+vectorcall.py   the kind of object that Python calls the entry for
+tables.py       the guards and recipes that steer it
+process.py      the one copy of the runtime and the entry in this process
+executable.py   a loaded function, which ties these together
+"""

@@ -1,0 +1,50 @@
+"""NumPy's dtypes and strides, as the compiler's ports and layouts."""
+
+from functools import cache
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ...lang.dtypes import DType
+from ...lang.signature import Layout, Order, Port
+
+AnyArray: TypeAlias = "np.ndarray[Any, np.dtype[Any]]"
+
+_ELEMENTS = {dtype.numpy_name: Port(dtype, 0) for dtype in DType} | {
+    "complex64": Port(DType.Float, 0, is_complex=True),
+    "complex128": Port(DType.Double, 0, is_complex=True),
+}
+
+
+@cache
+def numpy_dtype(port: Port) -> np.dtype[Any]:
+    if port.dtype is DType.BFloat16:
+        import ml_dtypes
+
+        return np.dtype(ml_dtypes.bfloat16)
+    return np.dtype(f"complex{2 * port.dtype.bits}" if port.is_complex else port.dtype.numpy_name)
+
+
+@cache
+def element_port(dtype: np.dtype[Any]) -> Port | None:
+    """The port of one element of this dtype, if Arr has such elements."""
+    return _ELEMENTS.get(dtype.name)
+
+
+def is_readable(array: AnyArray) -> bool:
+    """Whether compiled code can use the array where it is."""
+    return bool(array.flags.aligned and array.dtype.isnative)
+
+
+def layout_of(array: AnyArray) -> Layout:
+    """The twin of `layout_class` in `arguments.ll`."""
+    if array.flags.c_contiguous:
+        return Layout(Order.RowMajor)
+    if array.flags.f_contiguous:
+        return Layout(Order.ColumnMajor)
+    unit_axes = [
+        axis
+        for axis, (size, stride) in enumerate(zip(array.shape, array.strides, strict=True))
+        if size > 1 and stride == array.itemsize
+    ]
+    return Layout(Order.Strided, max(unit_axes, default=None))

@@ -1,0 +1,91 @@
+"""A compiled function, loaded and ready to be called from Python."""
+
+import ctypes
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, NoReturn
+
+from ...lang.diagnostics import CompilerBug, Diagnostic, RunError, compile_error
+from ...lang.signature import Failure
+from .. import abi, jit
+from . import tables
+from .process import LIBRARY, LISTING
+from .vectorcall import entry_address, with_entry
+
+
+@with_entry
+class Executable:
+    """Called with an ndarray or a NumPy scalar for each argument port, then an output for each
+    result port: None, or a writable row-major array of its dtype and rank that overlaps nothing.
+
+    The code is unloaded with this object.
+    """
+
+    def __init__(self, code: bytes, interface: abi.Interface, nesting: tables.Nesting) -> None:
+        self.interface = interface
+        foreign = {symbol: _foreign_address(symbol) for symbol in interface.foreign_symbols}
+        self._library = jit.Library(code, [interface.symbol], foreign, uses=LIBRARY)
+        self._memory = memory = tables.Memory()
+        self._attached: set[tuple[tables.Guard, ...]] = set()
+        recipes = tables.port_recipes(interface.results)
+        self._routine = memory.record(
+            "Routine",
+            code=self._library.address(interface.symbol),
+            recipe=memory.rows([tables.nested_recipe(nesting, iter(recipes))]),
+            ports=memory.rows(recipes),
+            port_count=len(recipes),
+            report=memory.pointer(partial(_raise_failure, interface.failures)),
+        )
+        guards = list(map(tables.port_guard, interface.arguments, interface.layouts))
+        self._add_variant(self, guards, outputs=len(recipes))
+
+    def __call__(self, *values: object) -> Any:
+        """The native entry comes here only with values that it has no variant for."""
+        raise CompilerBug(f"{values} do not suit the ports {self.interface.arguments}")
+
+    def serve(self, owner: object, arguments: Sequence[object]) -> None:
+        """Send calls of `owner` with arguments like these straight to this code from now on.
+
+        `owner`'s class is `with_entry`. It must keep this object, and be its only owner.
+        """
+        guards = tables.guards_like(arguments, iter(self.interface.arguments))
+        if guards is not None and guards not in self._attached:
+            self._attached.add(guards)
+            self._add_variant(owner, guards, outputs=0)
+
+    def _add_variant(self, owner: object, guards: Sequence[tables.Guard], outputs: int) -> None:
+        # Of two threads that race here one may lose its variant, and its calls stay in Python.
+        entry = LISTING.structure("Entry").from_address(entry_address(owner))
+        entry.variants = self._memory.record(
+            "Variant",
+            next=entry.variants,
+            guards=self._memory.rows(guards),
+            arguments=len(guards),
+            outputs=outputs,
+            slots=sum(map(tables.argument_slots, self.interface.arguments)),
+            routine=self._routine,
+        )
+        entry.vectorcall = LIBRARY.address("arr_vectorcall")
+
+
+def _foreign_address(symbol: str) -> int:
+    try:
+        function = ctypes.CDLL(None)[symbol]
+    except AttributeError:
+        raise compile_error(
+            "UnknownSymbol",
+            f"this process has no C function `{symbol}`",
+            None,
+            "load its library first: ctypes.CDLL(path, ctypes.RTLD_GLOBAL)",
+        ) from None
+    return ctypes.cast(function, ctypes.c_void_p).value or 0
+
+
+def _raise_failure(failures: Sequence[Failure], status: int, number: int, *values: int) -> NoReturn:
+    if status == abi.FAILED:
+        failure = failures[number]
+        message = failure.message(list(values))
+        raise RunError(Diagnostic(failure.code, message, failure.span, failure.hint))
+    if status == abi.OUT_OF_MEMORY:
+        raise RunError(Diagnostic("OutOfMemory", "an array needs more memory than can be had"))
+    raise CompilerBug(f"compiled code returned the status {status}")

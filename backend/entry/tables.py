@@ -1,0 +1,173 @@
+"""The tables that steer the native entry: guards for arguments, and recipes for results.
+
+They are described by plain values, which can be compared, and then laid out in `Memory`.
+"""
+
+import ctypes
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from ...lang.dtypes import INT, DType
+from ...lang.signature import Layout, Order, Port
+from .arrays import is_readable, layout_of, numpy_dtype
+from .process import LISTING
+
+_CODES = LISTING.constants
+_WIDE_SCALAR_MAKERS = {
+    Port(DType.Bool, 0): "MAKE_BOOL",
+    Port(DType.Int64, 0): "MAKE_INT",
+    Port(DType.Word64, 0): "MAKE_WORD",
+    Port(DType.Double, 0): "MAKE_FLOAT",
+    Port(DType.Double, 0, is_complex=True): "MAKE_COMPLEX",
+}
+
+
+class Guard(NamedTuple):
+    """As in `arguments.ll`."""
+
+    reader: int
+    type: type
+    length: int = 0
+    dtype_number: int = 0
+    layout: int = 0
+    part_shift: int = 0
+    parts: int = 1
+    low: int = 0
+    high: int = 0
+    fields: tuple["Guard", ...] = ()
+
+
+class Recipe(NamedTuple):
+    """As in `results.ll`."""
+
+    maker: int
+    position: int = 0
+    length: int = 0
+    type: object = None
+    fields: tuple["Recipe", ...] = ()
+
+
+def argument_slots(port: Port) -> int:
+    return 1 + 2 * port.rank if port.rank else 1 + port.is_complex
+
+
+def port_guard(port: Port, layout: Layout) -> Guard:
+    """Accepts a port's own kind of value: an ndarray, or a NumPy scalar."""
+    dtype = numpy_dtype(port)
+    guard = Guard(
+        _CODES["READ_BOXED"],
+        dtype.type,
+        part_shift=port.dtype.bytes.bit_length() - 1,
+        parts=1 + port.is_complex,
+    )
+    if not port.rank:
+        return guard
+    return guard._replace(
+        reader=_CODES["READ_ARRAY"],
+        type=np.ndarray,
+        length=port.rank,
+        dtype_number=dtype.num,
+        layout=_layout_class(layout),
+    )
+
+
+def guards_like(values: Sequence[object], ports: Iterator[Port]) -> tuple[Guard, ...] | None:
+    """Guards for values like these, which fill `ports`; or None if only Python can read them."""
+    guards = []
+    for value in values:
+        if isinstance(value, tuple):
+            fields = guards_like(value, ports)
+            if fields is None:
+                return None
+            guards.append(Guard(_CODES["READ_TUPLE"], type(value), len(value), fields=fields))
+        elif (port := next(ports, None)) and (guard := _leaf_guard(value, port)):
+            guards.append(guard)
+        else:
+            return None
+    return tuple(guards)
+
+
+def _leaf_guard(value: object, port: Port) -> Guard | None:
+    if isinstance(value, np.ndarray):
+        if not (port.rank and is_readable(value)):
+            return None
+        guard = port_guard(port, layout_of(value))
+        return guard._replace(type=type(value), dtype_number=value.dtype.num)
+    if port.rank:
+        return None
+    guard = port_guard(port, Layout())._replace(type=type(value))
+    is_real = port.dtype in (DType.Float, DType.Double) and not port.is_complex
+    if isinstance(value, np.generic) or (type(value) is complex and port.dtype is DType.Double):
+        return guard
+    if type(value) is bool and port.dtype is DType.Bool:
+        return guard._replace(reader=_CODES["READ_BOOL"])
+    if type(value) is float and is_real:
+        return guard._replace(reader=_CODES["READ_REAL"])
+    if type(value) is int and (is_real or port.dtype.is_integer):
+        reader = _CODES["READ_INTEGER_AS_REAL" if is_real else "READ_INTEGER"]
+        low, high = (INT if is_real else port.dtype).bounds
+        return guard._replace(reader=reader, low=low, high=min(high, INT.bounds[1]))
+    return None
+
+
+def _layout_class(layout: Layout) -> int:
+    if layout.order is Order.Strided:
+        return _CODES["NO_UNIT_AXIS"] if layout.unit_axis is None else layout.unit_axis
+    return _CODES["ROW_MAJOR" if layout.order is Order.RowMajor else "COLUMN_MAJOR"]
+
+
+def port_recipes(ports: Sequence[Port]) -> list[Recipe]:
+    first_slots = accumulate((0 if p.rank else 1 + p.is_complex for p in ports), initial=0)
+    recipes = []
+    for position, (port, slot) in enumerate(zip(ports, first_slots, strict=False)):
+        if port.rank:
+            recipes.append(Recipe(_CODES["MAKE_ARRAY"], position, port.rank, numpy_dtype(port)))
+        else:
+            narrow = "MAKE_NUMPY_COMPLEX" if port.is_complex else "MAKE_NUMPY_SCALAR"
+            maker = _CODES[_WIDE_SCALAR_MAKERS.get(port, narrow)]
+            recipes.append(Recipe(maker, slot, type=numpy_dtype(port)))
+    return recipes
+
+
+# How result ports nest: None for a port, or a tuple or named tuple of the same class as the result.
+Nesting: TypeAlias = "tuple[Nesting, ...] | None"
+
+
+def nested_recipe(nesting: Nesting, ports: Iterator[Recipe]) -> Recipe:
+    if nesting is None:
+        return next(ports)
+    class_ = None if type(nesting) is tuple else type(nesting)
+    fields = tuple(nested_recipe(field, ports) for field in nesting)
+    return Recipe(_CODES["MAKE_TUPLE"], 0, len(fields), class_, fields)
+
+
+class Memory:
+    """Native records, and the Python objects that they point at, for as long as this lives."""
+
+    def __init__(self) -> None:
+        self._kept: list[object] = []
+
+    def pointer(self, target: object) -> int | None:
+        self._kept.append(target)
+        return None if target is None else id(target)
+
+    def record(self, name: str, **fields: int | None) -> int:
+        return self._records(name, [fields])
+
+    def rows(self, rows: Sequence[Guard] | Sequence[Recipe]) -> int | None:
+        if not rows:
+            return None
+        native = [
+            row._asdict() | {"type": self.pointer(row.type), "fields": self.rows(row.fields)}
+            for row in rows
+        ]
+        return self._records(type(rows[0]).__name__, native)
+
+    def _records(self, name: str, rows: Sequence[dict[str, Any]]) -> int:
+        structure = LISTING.structure(name)
+        records = (structure * len(rows))(*(structure(**row) for row in rows))
+        self._kept.append(records)
+        return ctypes.addressof(records)

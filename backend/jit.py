@@ -1,0 +1,129 @@
+"""LLVM text to machine code: optimised, as an object or as assembly, and loaded in this process.
+
+Nothing here vectorises or reorders floating point. Loop IR has chosen the vectors already, and
+LLVM only has to tidy up: inline the helpers, turn variables into registers, simplify and hoist.
+"""
+
+import os
+import threading
+import weakref
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
+from itertools import count
+
+import llvmlite
+import llvmlite.binding as llvm
+
+from ..lang.diagnostics import CompilerBug
+from ..loop_ir.target import Target
+
+VERSION: str = llvmlite.__version__
+
+# A fork must not catch another thread inside LLVM, whose locks the child could never take.
+_lock = threading.RLock()
+os.register_at_fork(
+    before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+)
+_library_names = (f"library{n}" for n in count())
+
+
+@cache
+def host_target() -> Target:
+    with _lock:
+        triple, cpu = llvm.get_process_triple(), llvm.get_host_cpu_name()
+        features = llvm.get_host_cpu_features()
+    vector_bytes = 64 if features.get("avx512f") else 32 if features.get("avx2") else 16
+    has_fma = features.get("fma", False) or triple.startswith(("aarch64", "arm64"))
+    return Target(triple, cpu, features.flatten(), vector_bytes, has_fma)
+
+
+def object_code(text: str, target: Target, speed_level: int = 1) -> bytes:
+    with _optimised(text, target, speed_level) as module:
+        return bytes(_machine(target).emit_object(module))
+
+
+def assembly(text: str, target: Target) -> str:
+    with _optimised(text, target, speed_level=1) as module:
+        return str(_machine(target).emit_assembly(module))
+
+
+class Library:
+    """Object code, linked into this process for as long as this object lives.
+
+    Its undefined symbols are found in `imports`, in `uses` and in the process, in that order.
+    """
+
+    def __init__(
+        self,
+        code: bytes,
+        exports: Iterable[str],
+        imports: Mapping[str, int],
+        uses: "Library | None" = None,
+    ) -> None:
+        self.name = next(_library_names)
+        builder = llvm.JITLibraryBuilder().add_object_img(code)
+        if uses:
+            builder.add_jit_library(uses.name)
+        builder.add_current_process()
+        for symbol in exports:
+            builder.export_symbol(symbol)
+        for symbol, address in imports.items():
+            builder.import_symbol(symbol, address)
+        with _lock:
+            try:
+                self._tracker = builder.link(_linker(), self.name)
+            except RuntimeError as error:
+                raise CompilerBug(f"the generated code does not link: {error}") from None
+        # At exit the code stays, since the pool's workers and daemon threads may still be in it.
+        weakref.finalize(self, _unload, self._tracker).atexit = False
+
+    def address(self, symbol: str) -> int:
+        return int(self._tracker[symbol])
+
+
+def _unload(tracker: llvm.ResourceTracker) -> None:
+    with _lock:
+        tracker.close()
+
+
+@cache
+def _linker() -> llvm.LLJIT:
+    # JITLink keeps an object's sections together, as code of the small model needs.
+    return llvm.create_lljit_compiler(_machine(host_target()), use_jit_link=True)
+
+
+@cache
+def _machine(target: Target) -> llvm.TargetMachine:
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    return llvm.Target.from_triple(target.triple).create_target_machine(
+        target.cpu, target.features, opt=2, reloc="pic", codemodel="small"
+    )
+
+
+@contextmanager
+def _optimised(text: str, target: Target, speed_level: int) -> Iterator[llvm.ModuleRef]:
+    # A context keeps every type and constant that it has seen, so each module gets its own.
+    with _lock, llvm.create_context() as context, _parse(text, target, context) as module:
+        options = llvm.create_pipeline_tuning_options(speed_level)
+        options.loop_vectorization = options.slp_vectorization = False
+        options.loop_interleaving = options.loop_unrolling = False
+        with options, llvm.create_pass_builder(_machine(target), options) as builder:
+            passes = builder.getModulePassManager()
+            passes.run(module, builder)
+            # llvmlite's own `close` finds the wrong `_dispose`, and leaks the passes.
+            llvm.NewPassManager._dispose(passes)
+            passes.detach()
+        yield module
+
+
+def _parse(text: str, target: Target, context: llvm.ContextRef) -> llvm.ModuleRef:
+    try:
+        module = llvm.parse_assembly(text, context)
+        module.triple = target.triple
+        module.data_layout = str(_machine(target).target_data)
+        module.verify()
+    except RuntimeError as error:
+        raise CompilerBug(f"LLVM rejects the generated code: {error}") from None
+    return module

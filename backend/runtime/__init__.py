@@ -1,0 +1,29 @@
+"""The runtime that `abi.py` declares. It needs only libc, so any door can carry it.
+
+context.ll    one thread's part in one call, and what a door must supply
+arena.ll      memory for intermediate arrays
+parallel.ll   dividing a loop among a team of threads
+pool.ll       the threads themselves
+system.ll     libc, with a file for each operating system and each architecture
+"""
+
+from pathlib import Path
+
+from .. import abi
+from .notation import Listing
+
+_FOLDER = Path(__file__).parent
+_ABI_CONSTANTS = {
+    "OK": abi.OK,
+    "OUT_OF_MEMORY": abi.OUT_OF_MEMORY,
+    "STOPPED": abi.STOPPED,
+    "ALIGNMENT": abi.ALIGNMENT,
+}
+
+
+def runtime_listing(triple: str, *door: Path) -> Listing:
+    """The runtime for an LLVM target triple, in one module with the files of a door."""
+    system = "darwin" if "apple" in triple else "linux"
+    architecture = "x86_64" if triple.startswith("x86_64") else "aarch64"
+    parts = ["context", "arena", "parallel", "pool", "system", system, architecture]
+    return Listing([*(_FOLDER / f"{part}.ll" for part in parts), *door], _ABI_CONSTANTS)

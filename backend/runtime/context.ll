@@ -1,0 +1,130 @@
+; A context is one thread's part in one call: its arena, its failure, and its way to the door.
+;
+; A door makes a context with `arr_context_new` and keeps it for later calls, so that the arena
+; stays warm. It brackets each call with `arr_context_begin` and `arr_context_end`.
+
+const REPORT_NS = 20_000            ; the door hears of every so much work
+const POLL_NS = 4_000               ; the work that one `arr_poll` stands for
+const LINE_PAIR = 128               ; cores fetch cache lines in pairs
+
+; What a door supplies. It may keep state of its own behind these fields.
+record Door {
+  ptr result                        ; ptr (ptr door, i64 port, ptr sizes), as `arr_result`
+  ptr attend                        ; i32 (ptr door), during long work: OK, or STOPPED
+}
+
+record FailureRecord {
+  i64 number
+  i64 first
+  i64 second
+  i64 third
+  i64 fourth
+}
+
+record Context {
+  ptr free_blocks
+  i64 live                          ; bytes in blocks that have an owner
+  i64 peak                          ; the most that `live` has been since the last reset
+  ptr chunks                        ; newest first
+  i64 held                          ; bytes in all chunks
+  ptr door                          ; null on the pool's threads
+  i64 unreported                    ; nanoseconds of work that the door has not heard of
+  ptr inner                         ; the context in which this thread runs tasks
+  ptr job                           ; null unless this thread is in a team
+  i64 piece                         ; the first chunk of the job's piece that it is running
+  %FailureRecord failure
+  i64 padding                       ; up to LINE_PAIR
+}
+
+; A context and its inner one, or null. Tasks get an arena of their own, which can be emptied
+; after a failure while the blocks of the code that ran them stay.
+define ptr @arr_context_new() {
+  %bytes = mul i64 sizeof(Context), 2
+  %context = call ptr @aligned_memory(i64 $LINE_PAIR, i64 %bytes)
+  %is_missing = icmp eq ptr %context, null
+  br i1 %is_missing, label %done, label %clear
+clear:
+  call void @llvm.memset.p0.i64(ptr %context, i8 0, i64 %bytes, i1 false)
+  %inner = getelementptr %Context, ptr %context, i64 1
+  store ptr %inner, ptr %context->Context.inner
+  br label %done
+done:
+  ret ptr %context
+}
+
+define void @arr_context_begin(ptr %context, ptr %door) {
+  %inner = load ptr, ptr %context->Context.inner
+  store ptr %door, ptr %context->Context.door
+  store ptr %door, ptr %inner->Context.door
+  store i64 0, ptr %context->Context.unreported
+  store i64 0, ptr %inner->Context.unreported
+  ret void
+}
+
+; Frees whatever the call left behind. Gives the most bytes that it had at once, on all threads.
+define i64 @arr_context_end(ptr %context) {
+  %peak = call i64 @reset_arena(ptr %context)
+  ret i64 %peak
+}
+
+define ptr @arr_result(ptr %context, i64 %port, ptr %sizes) {
+  %door = load ptr, ptr %context->Context.door
+  %supply = load ptr, ptr %door->Door.result
+  %memory = call ptr %supply(ptr %door, i64 %port, ptr %sizes)
+  ret ptr %memory
+}
+
+define void @arr_fail(ptr %context, i64 %number, i64 %a, i64 %b, i64 %c, i64 %d) {
+  %failure = getelementptr i8, ptr %context->Context.failure, i64 0
+  store i64 %number, ptr %failure->FailureRecord.number
+  store i64 %a, ptr %failure->FailureRecord.first
+  store i64 %b, ptr %failure->FailureRecord.second
+  store i64 %c, ptr %failure->FailureRecord.third
+  store i64 %d, ptr %failure->FailureRecord.fourth
+  ret void
+}
+
+define i32 @arr_poll(ptr %context) {
+  %status = call i32 @check_in(ptr %context, i64 $POLL_NS)
+  ret i32 %status
+}
+
+; Whether to go on with `nanoseconds` more of work: not if an earlier piece of the job has failed.
+define internal i32 @check_in(ptr %context, i64 %nanoseconds) {
+  %job = load ptr, ptr %context->Context.job
+  %is_alone = icmp eq ptr %job, null
+  br i1 %is_alone, label %report, label %compare
+compare:
+  %failed_piece = load atomic i64, ptr %job->Job.failed_piece monotonic, align 8
+  %piece = load i64, ptr %context->Context.piece
+  %is_pointless = icmp slt i64 %failed_piece, %piece
+  br i1 %is_pointless, label %stop, label %report
+stop:
+  ret i32 $STOPPED
+report:
+  %status = call i32 @report_work(ptr %context, i64 %nanoseconds)
+  ret i32 %status
+}
+
+; Adds up estimated work, and lets the door attend to its own affairs when there is enough.
+define internal i32 @report_work(ptr %context, i64 %nanoseconds) {
+  %door = load ptr, ptr %context->Context.door
+  %is_worker = icmp eq ptr %door, null
+  br i1 %is_worker, label %go_on, label %count
+count:
+  %unreported = call i64 @increase(ptr %context->Context.unreported, i64 %nanoseconds)
+  %is_little = icmp slt i64 %unreported, $REPORT_NS
+  br i1 %is_little, label %go_on, label %tell
+tell:
+  store i64 0, ptr %context->Context.unreported
+  %attend = load ptr, ptr %door->Door.attend
+  %status = call i32 %attend(ptr %door)
+  %is_ok = icmp eq i32 %status, $OK
+  br i1 %is_ok, label %go_on, label %stop
+stop:
+  ; The door's stop counts as a failure before every piece, so that it stops the whole team.
+  store i64 -1, ptr %context->Context.piece
+  ret i32 %status
+go_on:
+  ret i32 $OK
+}
