@@ -1,41 +1,89 @@
-"""The front end's entry points."""
+"""The front end's entry points. Each gives its result or raises an `ArrError`.
 
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+The passes recurse as deep as the program, so call them through `lang.stack.deep`.
 
-from ..lang.source import Source
+    text -> tokens -> syntax tree -> resolved tree -> HIR
+         lexer     layout, parser   resolve         infer
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path, PurePath
+
+from ..lang.source import Source, Span
 from . import hir
+from .arguments import instantiate
 from .hints import Hint
+from .library import library_context, library_fingerprint
+from .limits import limit_exceeded
+from .modules import Context, Loader
 from .sources import make_source, read_source
-from .types import Type
 
 __all__ = [
     "check_expression",
     "check_module",
     "check_sources",
     "instantiate",
+    "library_fingerprint",
     "make_source",
     "read_source",
 ]
 
 
-def check_module(source: Source, folder: Path | None) -> hir.Program:
-    """Check a module, whose own imports are looked for in `folder`."""
-    raise NotImplementedError
+def check_module(
+    source: Source, folder: Path | None, after: hir.Program | None = None
+) -> hir.Program:
+    """Check a module, whose own imports are looked for in `folder`.
+
+    It sees all that is in scope at the top level of `after`, and may shadow it, as in a REPL.
+    """
+
+    def find_source(module: str) -> Source | None:
+        path = folder and folder / _file_of(module)
+        return read_source(path) if path and path.is_file() else None
+
+    with _within_the_stack(source):
+        return Loader(_context(after), find_source).program(source)
 
 
 def check_sources(sources: Sequence[Source]) -> hir.Program:
     """Check a module again from its `Program.sources`, without reading any of the user's files."""
-    raise NotImplementedError
+
+    def find_source(module: str) -> Source | None:
+        wanted = _file_of(module).parts
+        found = [s for s in sources[1:] if PurePath(s.name).parts[-len(wanted) :] == wanted]
+        return min(found, key=lambda source: len(source.name), default=None)
+
+    with _within_the_stack(sources[0]):
+        return Loader(library_context(), find_source).program(sources[0])
 
 
 def check_expression(
-    source: Source, variables: Mapping[str, Hint], arguments: Sequence[Hint] = ()
+    source: Source,
+    variables: Mapping[str, Hint],
+    arguments: Sequence[Hint] = (),
+    after: hir.Program | None = None,
 ) -> hir.Program:
-    """A program whose one export, `it`, takes `variables` and then the expression's arguments."""
-    raise NotImplementedError
+    """A program whose one export, `it`, takes `variables` and then the expression's arguments.
+
+    The hints are known before lifting is solved; one that does not fit is an `ArgumentError`.
+    The expression sees all that is in scope at the top level of `after`.
+    """
+    with _within_the_stack(source):
+        return Loader(_context(after), lambda _: None).expression(source, variables, arguments)
 
 
-def instantiate(binding: hir.Binding, arguments: Sequence[Hint]) -> tuple[Type, ...]:
-    """Closed types for `binding.variables` that suit `arguments`, or an `ArgumentError`."""
-    raise NotImplementedError
+def _context(after: hir.Program | None) -> Context:
+    return after.context if after and after.context else library_context()
+
+
+def _file_of(module: str) -> PurePath:
+    return PurePath(module.replace(".", "/") + ".arr")
+
+
+@contextmanager
+def _within_the_stack(source: Source) -> Iterator[None]:
+    try:
+        yield
+    except RecursionError:
+        raise limit_exceeded("the program is nested too deeply", Span(source, 0, 0)) from None

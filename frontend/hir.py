@@ -10,11 +10,14 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from ..lang.poly import Poly
 from ..lang.source import Source, Span
 from .types import Type, TypeVar
+
+if TYPE_CHECKING:
+    from .modules import Context
 
 node = dataclass(frozen=True, slots=True, eq=False)
 
@@ -315,3 +318,4 @@ class Program:
     exports: Mapping[str, Binding]  # by the name that the user wrote
     groups: Mapping[str, Group]  # by global name: its own, its imports', all the library's
     sources: tuple[Source, ...] = ()  # its own, then those of the user's modules that it imports
+    context: Context | None = None  # for checking more definitions against these, as a REPL does

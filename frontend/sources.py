@@ -4,15 +4,13 @@ from pathlib import Path
 
 from ..lang.diagnostics import compile_error
 from ..lang.source import Source
-
-MAX_SOURCE_SIZE = 2 * 1024 * 1024
+from .limits import MAX_SOURCE_SIZE, limit_exceeded
 
 
 def make_source(text: str, name: str) -> Source:
     """`text` with `\\n` line ends and without a byte order mark."""
     if len(text.encode(errors="replace")) > MAX_SOURCE_SIZE:
-        raise compile_error(
-            "LimitExceeded",
+        raise limit_exceeded(
             f"{name} is longer than the limit of 2 MB",
             None,
             "pass large data as an argument, not as a literal",

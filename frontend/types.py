@@ -93,3 +93,17 @@ def uncurry(type_: Type) -> tuple[list[Type], Type]:
         arguments.append(type_.argument)
         type_ = type_.result
     return arguments, type_
+
+
+def parts(type_: Type) -> tuple[Type, ...]:
+    """The types directly inside this one."""
+    match type_:
+        case Complex(inner) | Array(inner):
+            return (inner,)
+        case Tuple(fields):
+            return fields
+        case Record(arguments=arguments, fields=fields):
+            return arguments + fields
+        case Function(argument, result):
+            return argument, result
+    return ()

@@ -1,0 +1,213 @@
+"""Checking modules, each after those that it imports.
+
+A module's scope has three layers, and each shadows the one before: the Prelude, its imports, and
+its own definitions. Its global names are `Module.name`, with primes after `Module` where the
+library or an earlier module has that name already.
+"""
+
+from collections import ChainMap
+from collections.abc import Callable, Mapping, MutableMapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, cast
+
+from ..lang.diagnostics import CompileError, compile_error
+from ..lang.source import Source, Span
+from . import hir
+from . import resolved as r
+from . import syntax as s
+from .definitions import check_distinct, gather, is_hidden, strip_print
+from .hints import Hint
+from .imports import PRELUDE_ALIASES, Imports, exports
+from .infer import infer_group
+from .lexer import split_qualifier
+from .names import Names
+from .parser import parse_expression, parse_module
+from .resolve import Resolver
+from .scope import BUILT_IN, Global, Scope, nearest_hint
+from .type_declarations import declare_types
+
+
+@dataclass(frozen=True)
+class Context:
+    """All that has been checked so far, which further modules and expressions can build on."""
+
+    scope: Scope  # what they see without an import
+    library: Mapping[str, Scope] = field(default_factory=dict)  # exports, by module
+    groups: Mapping[str, hir.Group] = field(default_factory=dict)
+    modules: Mapping[str, Scope] = field(default_factory=dict)  # the user's, likewise
+    prefixes: frozenset[str] = frozenset()  # of the global names in use
+
+
+class _Checked(NamedTuple):
+    name: str
+    visible: Scope
+    exported: Scope
+    own: tuple[hir.Binding, ...]
+
+
+class Loader:
+    def __init__(self, context: Context, find_source: Callable[[str], Source | None]) -> None:
+        self._context = context
+        self._find_source = find_source
+        self._prefixes = set(context.prefixes)
+        self._importing: list[str] = []
+        self._sources: list[Source] = []
+        self.modules = dict(context.modules)
+        # Only a ChainMap's first mapping is ever written to.
+        self.groups = ChainMap({}, cast(MutableMapping[str, hir.Group], context.groups))
+        if isinstance(context.groups, ChainMap):
+            self.groups = ChainMap(dict(context.groups.maps[0]), *context.groups.maps[1:])
+
+    def program(self, source: Source) -> hir.Program:
+        checked = self._check(source, None)
+        exported = {
+            name: self._binding(value.name, Span(source, 0, 0))
+            for name, value in checked.exported.values.items()
+            if isinstance(value, Global)
+        }
+        return self._program(checked.name, checked.own, exported, checked.visible)
+
+    def expression(
+        self, source: Source, variables: Mapping[str, Hint], arguments: Sequence[Hint]
+    ) -> hir.Program:
+        self._sources.append(source)
+        written = parse_expression(source)
+        names = self._names(self._context.scope)
+        parameters = [names.bind(r.Variable(name, name)) for name in variables]
+        body = Resolver(names).expression(written)
+        own = [p.name for p in body.parameters] if isinstance(body, r.Lambda) else []
+        name = f"{self._new_prefix('Main')}.it"
+        definition = r.Definition(
+            written.span,
+            r.Variable(name, "%it", is_global=True),
+            None,
+            r.Lambda(written.span, parameters, body) if parameters else body,
+            parameters=(*variables, *(None if is_hidden(p) else p for p in own)),
+            hints=[*variables.values(), *arguments],
+        )
+        [binding] = self._infer([definition]).bindings
+        visible = Scope({"it": Global(name)})
+        return self._program("Main", (binding,), {"it": binding}, _layers(self._context.scope, visible))
+
+    def _program(
+        self,
+        name: str,
+        own: tuple[hir.Binding, ...],
+        exported: Mapping[str, hir.Binding],
+        visible: Scope,
+    ) -> hir.Program:
+        library, prefixes = self._context.library, frozenset(self._prefixes)
+        context = Context(visible, library, self.groups, self.modules, prefixes)
+        return hir.Program(name, own, exported, self.groups, tuple(self._sources), context)
+
+    def load(self, module: s.Name) -> Scope:
+        """The exports of a module: the user's own if there is one, or else the library's."""
+        name, library = module.text, self._context.library
+        if name in self.modules:
+            return self.modules[name]
+        source = self._find_source(name)
+        is_cycle = name in self._importing or source in self._sources
+        if source and not is_cycle:
+            self.modules[name] = self._check(source, name).exported
+            return self.modules[name]
+        if name in library:
+            return library[name]
+        if source:
+            cycle = " imports ".join([*self._importing, name])
+            hint = "move what they share into a module of its own"
+            raise compile_error("ImportError", f"the imports form a cycle: {cycle}", module.span, hint)
+        raise self._missing(module)
+
+    def _missing(self, module: s.Name) -> CompileError:
+        name = module.text
+        hint = nearest_hint(name, self._importable)
+        if name.startswith(("Data.", "Control.", "Text.", "System.", "Foreign", "GHC.", "Debug.")):
+            hint = "what Arr has of Haskell's libraries is in its Prelude: leave the import out"
+        hint = hint or f"it would be the file {name.replace('.', '/')}.arr, beside this one"
+        return compile_error("ImportError", f"there is no module {name}", module.span, hint)
+
+    def _check(self, source: Source, imported_as: str | None) -> _Checked:
+        self._sources.append(source)
+        module = parse_module(source)
+        name = imported_as or (module.name.text if module.name else "Main")
+        prefix = self._new_prefix(name)
+        self._importing.append(name)
+        imports, outer = self._imports(module.imports, source)
+
+        own = declare_types(module.types, prefix, outer)
+        drafts = gather(module.declarations)
+        labels = [label for d in module.types if isinstance(d, s.Data) for label in d.labels]
+        check_distinct(labels + [draft.name for draft in drafts], "a field's name is a function")
+        variables = [r.Variable(f"{prefix}.{d.name.text}", d.name.text, True) for d in drafts]
+        definitions = {v.written: Global(v.name, d.fixity) for v, d in zip(variables, drafts, strict=True)}
+        own.values |= {text: value for text, value in definitions.items() if not is_hidden(text)}
+        visible = _layers(outer, Scope(dict(definitions)), own, own.qualified(name))
+        for draft in drafts:
+            if draft.name.text == "main" and "print" not in visible.values:
+                strip_print(draft)
+
+        for group in Resolver(self._names(visible)).block(drafts, variables).groups:
+            self._infer(group)
+        self._importing.pop()
+        exported = own
+        if module.exports is not None:
+            exported = exports(module.exports, visible, imports.by_alias | {name: own})
+        bindings = [
+            self._binding(variable.name, draft.start)
+            for variable, draft in zip(variables, drafts, strict=True)
+            if not is_hidden(variable.written)
+        ]
+        return _Checked(name, visible, exported, tuple(bindings))
+
+    def _imports(self, written: Sequence[s.Import], source: Source) -> tuple[Imports, Scope]:
+        imports, aliases = Imports(), Scope()
+        for import_ in written:
+            if import_.module.text in PRELUDE_ALIASES and not source.is_library:
+                prelude = _layers(BUILT_IN, self._context.library["Prelude"])
+                aliases.include(prelude.qualified(import_.alias))
+                imports.by_alias.setdefault(import_.alias, Scope())
+            else:
+                imports.add(import_, self.load(import_.module))
+        return imports, _layers(self._context.scope, aliases, imports.scope)
+
+    def _new_prefix(self, name: str) -> str:
+        prefix, count = name, 0
+        while prefix in self._prefixes:
+            count += 1
+            prefix = f"{name}'{count}"
+        self._prefixes.add(prefix)
+        return prefix
+
+    @property
+    def _importable(self) -> dict[str, Scope]:
+        library = self._context.library
+        return {n: library[n] for n in library if n != "Prelude" and not n.startswith("Arr.")}
+
+    def _names(self, scope: Scope) -> Names:
+        return Names(scope, self._importable)
+
+    def _infer(self, definitions: Sequence[r.Definition]) -> hir.Group:
+        group = infer_group(definitions, self._binding)
+        self.groups.update({binding.name: group for binding in group.bindings})
+        return group
+
+    def _binding(self, name: str, span: Span) -> hir.Binding:
+        if name not in self.groups:
+            # A range or a `:` in the library needs a module that it may not have imported.
+            self.load(s.Name(span, split_qualifier(name)[0]))
+        return next(binding for binding in self.groups[name].bindings if binding.name == name)
+
+
+def _layers(*scopes: Scope) -> Scope:
+    """One scope in which each of `scopes` shadows those before it."""
+    merged = Scope()
+    for scope in scopes:
+        merged.include(scope)
+    return merged
+
+
+def user_context(library: Mapping[str, Scope], groups: Mapping[str, hir.Group]) -> Context:
+    """Where every user's program starts: with the Prelude in scope."""
+    prelude = library["Prelude"]
+    scope = _layers(BUILT_IN, prelude, prelude.qualified("Prelude"))
+    return Context(scope, library, groups, {}, frozenset(library))
