@@ -6,6 +6,7 @@ The passes recurse as deep as the program, so call them through `lang.stack.deep
          lexer     layout, parser   resolve         infer
 """
 
+import gc
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PurePath
@@ -42,7 +43,7 @@ def check_module(
         path = folder and folder / _file_of(module)
         return read_source(path) if path and path.is_file() else None
 
-    with _within_the_stack(source):
+    with _checking(source):
         return Loader(_context(after), find_source).program(source)
 
 
@@ -54,7 +55,7 @@ def check_sources(sources: Sequence[Source]) -> hir.Program:
         found = [s for s in sources[1:] if PurePath(s.name).parts[-len(wanted) :] == wanted]
         return min(found, key=lambda source: len(source.name), default=None)
 
-    with _within_the_stack(sources[0]):
+    with _checking(sources[0]):
         return Loader(library_context(), find_source).program(sources[0])
 
 
@@ -69,7 +70,7 @@ def check_expression(
     The hints are known before lifting is solved; one that does not fit is an `ArgumentError`.
     The expression sees all that is in scope at the top level of `after`.
     """
-    with _within_the_stack(source):
+    with _checking(source):
         return Loader(_context(after), lambda _: None).expression(source, variables, arguments)
 
 
@@ -82,8 +83,14 @@ def _file_of(module: str) -> PurePath:
 
 
 @contextmanager
-def _within_the_stack(source: Source) -> Iterator[None]:
+def _checking(source: Source) -> Iterator[None]:
+    # The trees only grow, so the cycle collector would rescan them again and again for nothing.
+    was_collecting = gc.isenabled()
+    gc.disable()
     try:
         yield
     except RecursionError:
         raise limit_exceeded("the program is nested too deeply", Span(source, 0, 0)) from None
+    finally:
+        if was_collecting:
+            gc.enable()

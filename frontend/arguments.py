@@ -1,6 +1,7 @@
 """Fitting what a caller knows of its arguments to a function's type."""
 
 from collections.abc import Iterator, Sequence
+from typing import TypeAlias
 
 from ..lang.diagnostics import ArgumentError, CompileError, Diagnostic
 from ..lang.dtypes import DType
@@ -30,6 +31,8 @@ from .terms import (
 )
 from .types import Type
 from .written_types import plural
+
+_Leaf: TypeAlias = tuple["_Argument", Exact | Number, Term]
 
 _ITSELF = "the argument"  # the origin of the classes that a Python number brings along
 
@@ -66,7 +69,7 @@ def apply_hints(
     except Failure:
         count = plural(len(unfold(term)[0]), "argument")
         raise _error(f"{callee.what} takes {count}, but is given {len(hints)}") from None
-    leaves = []
+    leaves: list[_Leaf] = []
     for position, (hint, parameter) in enumerate(zip(hints, terms, strict=True)):
         name = names[position] if position < len(names) else None
         argument = _Argument(solver, callee, f"`{name}`" if name else str(position + 1), name)
@@ -88,21 +91,21 @@ class _Argument:
         self._what = f"argument {label} of {callee.what}"
         self._name = name or "x"
 
-    def leaves(self, hint: Hint, term: Term) -> Iterator[tuple["_Argument", Exact | Number, Term]]:
+    def leaves(self, hint: Hint, term: Term) -> Iterator[_Leaf]:
         """Take tuples apart. An array of tuples or records is given as one array for each field."""
         if isinstance(hint, Exact | Number):
             yield self, hint, term
         elif isinstance(hint, Fields):
             rank, base = peel(term)
+            fields = [self._solver.fresh() for _ in hint.fields]
+            found = Con(TUPLE, fields)
             if isinstance(base, Con) and isinstance(base.head, RecordHead):
-                fields = base.arguments[base.head.arity :]
-            else:
-                fields = [self._solver.fresh() for _ in hint.fields]
-            given = f"a tuple of {len(hint.fields)}"
-            if len(fields) != len(hint.fields) or not fields:
-                raise _error(f"{self._what} should be {show_terms(term)[0]}, but it is {given}")
-            if not (isinstance(base, Con) and isinstance(base.head, RecordHead)):
-                self._equate(term, base, Con(TUPLE, fields), given)
+                found = Con(base.head, [*base.arguments[: base.head.arity], *fields])
+            if len(fields) < 2 and found.head == TUPLE:
+                raise _error(
+                    f"{self._what} is a tuple of {len(fields)}, but a tuple needs 2 or more"
+                )
+            self._equate(term, base, found, f"a tuple of {len(fields)}")
             for part, field in zip(hint.fields, fields, strict=True):
                 yield from self.leaves(part, array(field, rank))
 

@@ -35,7 +35,7 @@ class Draft:
     clauses: list[Clause] = field(default_factory=list)
     foreign: s.Foreign | None = None
     scheme: s.Scheme | None = None
-    fixity: s.Fixity = s.Fixity()  # noqa: RUF009
+    fixity: s.Fixity = field(default_factory=s.Fixity)
     is_strict: bool = False
     is_printed: bool = False  # `main = print e`
 

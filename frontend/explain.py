@@ -99,8 +99,15 @@ def too_many_arguments(callee: Site, term: Term, given: int, extra: Span) -> Com
     return compile_error("TypeMismatch", message, callee.span, hint)
 
 
+def too_many_parameters(site: Site, expected: Term, count: int) -> CompileError:
+    taken, [shown] = len(unfold(expected)[0]), show_terms(expected)
+    message = f"{site.what} has {count} parameters, but its type {shown} takes {taken}"
+    hint = "to take a tuple apart, write its parts in parentheses: `\\(a, b) -> ...`"
+    return compile_error("TypeMismatch", message, site.span, hint)
+
+
 def ambiguous(variable: Var) -> CompileError:
-    """The error for an unknown that neither `Int` nor `Double` fits."""
+    """The error for an unknown that neither `Int` nor `Double` fits, and so no type does."""
     names = [n for n in classes.essential(variable.classes) if n not in ("Data", "Element")]
     first = next(name for name in names if name not in classes.classes_of(DType.Double))
     second = next(name for name in names if name not in classes.classes_of(DType.Int64))
@@ -110,7 +117,7 @@ def ambiguous(variable: Var) -> CompileError:
         f"{one.what} needs {CLASS_WORDS[first]}, but the same value must be {CLASS_WORDS[second]}",
         one.span,
         "convert between them with `fromIntegral`, or with `round` or `floor`",
-        ((other.span, f"because of {other.what}"),),
+        ((other.span, f"because of {other.what}"),) if other.span != one.span else (),
     )
     return CompileError(diagnostic)
 
@@ -189,23 +196,25 @@ def _no_instance(failure: NoInstance, site: Site) -> CompileError:
         message = f"{origin.what} needs `{constraint}`, which the signature does not promise"
         hint = f"add `{constraint}` to the signature's context, as in `{constraint} => ...`"
     elif term.head == FUNCTION and name in ("Data", "Element"):
-        message = f"{origin.what} cannot hold a function, but here it would hold {shown}"
-        hint = "an array's elements are data; is an argument missing? A tuple can hold functions"
+        message = f"{origin.what} needs data, but here the type is a function, {shown}"
+        hint = "functions cannot be array elements or be printed: is an argument missing?"
     elif origin.what == "this number":
         message = f"the number `{origin.span.text.strip('()')}` cannot be {shown}"
-        hint = _instance_hint(name, term, origin)
+        hint = _instance_hint(name, term, origin, site)
     else:
         message = f"{origin.what} needs {CLASS_WORDS[name]}, but here the type is {shown}"
-        hint = _instance_hint(name, term, origin)
+        hint = _instance_hint(name, term, origin, site)
     is_apart = site.span != origin.span
     related = ((site.span, f"the type comes from {site.what}"),) if is_apart else ()
     return CompileError(Diagnostic("TypeMismatch", message, origin.span, hint, related))
 
 
-def _instance_hint(name: str, term: Con, origin: Site) -> str | None:
+def _instance_hint(name: str, term: Con, origin: Site, site: Site) -> str | None:
     head = term.head
+    if name == "Part":
+        return "the complex types are `Complex Float` and `Complex Double`"
     if head == FUNCTION:
-        if origin.what == "`-`":
+        if "`-`" in origin.what + site.what:
             return "a negative argument needs parentheses: write `f (-1)`, not `f -1`"
         return "that is a function: is an argument missing?"
     if head == ARRAY:

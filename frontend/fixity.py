@@ -1,6 +1,6 @@
 """Flat chains of operators to trees, by the algorithm of the Haskell report, section 10.6.
 
-    - a + b * c    =>    (- a) + (b * c)
+- a + b * c    =>    (- a) + (b * c)
 """
 
 from collections.abc import Callable, Sequence

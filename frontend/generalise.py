@@ -11,6 +11,8 @@ from contextlib import contextmanager
 from itertools import count
 
 from ..lang.source import Span
+from .classes import default_for
+from .explain import ambiguous
 from .lifting import Elem, Lift
 from .solver import Solver
 from .terms import Term, Var, variables
@@ -60,7 +62,10 @@ class Generaliser:
         own = self._own([*terms, *elements], span)
         names = _unused_names({v.quantified.name for v in own if v.quantified})
         for variable in own:
-            variable.quantified = variable.quantified or solver.type_variable(next(names))
+            if not variable.quantified:
+                if not default_for(variable.classes):
+                    raise ambiguous(variable)
+                variable.quantified = solver.type_variable(next(names))
         return own
 
     def _own(self, terms: Sequence[Term], span: Span) -> list[Var]:
@@ -74,7 +79,7 @@ class Generaliser:
         return released
 
     def _deferred(self, lifts: Sequence[Lift], span: Span, is_signed: bool) -> set[Lift]:
-        """The lifts that mention a known or an outer type, or share an unknown with one that does."""
+        """The lifts with a known or an outer type, and those that share unknowns with them."""
         sharing = defaultdict(list)
         for lift in lifts:
             for variable in self._own(lift.terms, span):

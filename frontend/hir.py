@@ -7,10 +7,11 @@ the Prelude; pattern bindings are one binding for the value and one for each var
 
 from __future__ import annotations
 
+import typing
 from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias, dataclass_transform
 
 from ..lang.poly import Poly
 from ..lang.source import Source, Span
@@ -19,7 +20,13 @@ from .types import Type, TypeVar
 if TYPE_CHECKING:
     from .modules import Context
 
-node = dataclass(frozen=True, slots=True, eq=False)
+_T = typing.TypeVar("_T")
+
+
+@dataclass_transform(eq_default=False, frozen_default=True)
+def node(cls: type[_T]) -> type[_T]:
+    return dataclass(frozen=True, slots=True, eq=False)(cls)
+
 
 # Sizes: what a signature or an annotation says beyond the type.
 
@@ -280,6 +287,8 @@ Expr: TypeAlias = (
 
 @node
 class Constraint:
+    """Besides the written classes and `Elem`, there are the implicit ones of `classes.py`."""
+
     class_name: str
     types: tuple[Type, ...]
 

@@ -49,9 +49,7 @@ def _merge(
             names[name] = Ambiguous(home, module)
 
 
-def exports(
-    entities: Sequence[s.Entity], visible: Scope, modules: Mapping[str, Scope]
-) -> Scope:
+def exports(entities: Sequence[s.Entity], visible: Scope, modules: Mapping[str, Scope]) -> Scope:
     """What an export list names. `modules` are those that `module M` can stand for."""
     exported = Scope()
     for entity in entities:

@@ -9,24 +9,39 @@ type arguments, every literal its type, and the shallower operand of a lifted op
 
 from collections.abc import Sequence
 from contextlib import suppress
+from fractions import Fraction
 from typing import TypeVar, assert_never
 
 from ..lang.diagnostics import CompileError
 from . import hir
 from . import resolved as r
-from .explain import too_many_arguments
+from .explain import too_many_arguments, too_many_parameters
 from .generalise import Generaliser
 from .infer_bindings import Bindings, FindGlobal, Later, describe
 from .lifting import Lift, open_variable
 from .scope import Constructor
 from .solver import Solver, resolve
-from .terms import ARRAY, BOOL, FUNCTION, TEXT, Con, Site, Term, array, find, function, inside
-from .types import Scalar
+from .terms import (
+    ARRAY,
+    BOOL,
+    FUNCTION,
+    TEXT,
+    Con,
+    Site,
+    Term,
+    array,
+    find,
+    function,
+    inside,
+    unfold,
+)
+from .types import Scalar, Type
 
 T = TypeVar("T")
 
 _EXPRESSION = "this expression"
 _PATTERN = "this pattern"
+_TINY = Fraction(1, 2**24)  # the least positive `Half`
 
 
 def infer_group(definitions: Sequence[r.Definition], find_global: FindGlobal) -> hir.Group:
@@ -76,7 +91,8 @@ class _Checker:
             case r.Lifted():
                 return self._lifted(e, expected)
             case r.Negative():
-                return self._negative(e, expected)
+                self.check(e.number, expected)
+                return lambda: _negative(e, resolve(expected, span))
             case r.Truth(_, truth):
                 solver.unify(expected, BOOL, site)
                 return lambda: hir.Literal(span, truth, resolve(BOOL, span))
@@ -170,21 +186,10 @@ class _Checker:
 
         return build
 
-    def _negative(self, e: r.Negative, expected: Term) -> Later[hir.Expr]:
-        number = self.check(e.number, expected)
-        type_of_negate = function([expected], expected)
-        negate = self.check(e.negate, type_of_negate)
-
-        def build() -> hir.Expr:
-            # A literal has no negative zero: not in `-0.0`, nor in the imaginary part of `-1`.
-            type_ = resolve(expected, e.span)
-            if isinstance(type_, Scalar) and (type_.dtype.is_integer or e.number.value > 1e-7):
-                return hir.Literal(e.span, -e.number.value, type_)
-            return hir.Apply(e.span, negate(), (number(),))
-
-        return build
-
     def _lambda(self, e: r.Lambda, expected: Term, site: Site) -> Later[hir.Expr]:
+        taken, rest = unfold(expected)
+        if 0 < len(taken) < len(e.parameters) and isinstance(find(rest), Con):
+            raise too_many_parameters(site, expected, len(e.parameters))
         terms, result = [self.solver.fresh() for _ in e.parameters], self.solver.fresh()
         self.solver.unify(expected, function(terms, result), site)
         for parameter, term in zip(e.parameters, terms, strict=True):
@@ -306,6 +311,16 @@ class _Checker:
                 tail = self._pattern(others, term) if others else None
                 return lambda: hir.Elements(_all(first), tail() if tail else None)
         assert_never(pattern)
+
+
+def _negative(e: r.Negative, type_: Type) -> hir.Expr:
+    # A literal has no negative zero: not for `-0.0`, for the imaginary part of `-1`, or for a
+    # number so small that it rounds to zero.
+    value = e.number.value
+    if isinstance(type_, Scalar) and (type_.dtype.is_integer or value > _TINY):
+        return hir.Literal(e.span, -value, type_)
+    negate = hir.Var(e.span, e.negate.variable.name, True, (type_,))
+    return hir.Apply(e.span, negate, (hir.Literal(e.number.span, value, type_),))
 
 
 def _field_role(constructor: Constructor, position: int) -> str:

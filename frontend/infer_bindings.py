@@ -85,7 +85,9 @@ class Bindings:
         for definition in definitions:
             if definition.signature:
                 bodies[definition] = self._check_signed(definition, is_recursive)
-        return lambda: hir.Group(tuple([self._build(d, bodies[d]) for d in definitions]), is_recursive)
+        return lambda: hir.Group(
+            tuple([self._build(d, bodies[d]) for d in definitions]), is_recursive
+        )
 
     def _infer(self, cycle: Sequence[r.Definition]) -> dict[r.Definition, Later[hir.Expr]]:
         """The definitions of a cycle are monomorphic in each other, and share their variables."""
@@ -137,7 +139,7 @@ class Bindings:
             sizes=signature.sizes if signature else None,
             body=body(),
             parameters=definition.parameters,
-            signature=" ".join(signature.span.text.split()) if signature else None,
+            signature=signature.text if signature else None,
             comment=definition.comment,
             is_strict=definition.is_strict,
         )

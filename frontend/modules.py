@@ -87,7 +87,9 @@ class Loader:
         )
         [binding] = self._infer([definition]).bindings
         visible = Scope({"it": Global(name)})
-        return self._program("Main", (binding,), {"it": binding}, _layers(self._context.scope, visible))
+        return self._program(
+            "Main", (binding,), {"it": binding}, _layers(self._context.scope, visible)
+        )
 
     def _program(
         self,
@@ -115,7 +117,9 @@ class Loader:
         if source:
             cycle = " imports ".join([*self._importing, name])
             hint = "move what they share into a module of its own"
-            raise compile_error("ImportError", f"the imports form a cycle: {cycle}", module.span, hint)
+            raise compile_error(
+                "ImportError", f"the imports form a cycle: {cycle}", module.span, hint
+            )
         raise self._missing(module)
 
     def _missing(self, module: s.Name) -> CompileError:
@@ -139,7 +143,9 @@ class Loader:
         labels = [label for d in module.types if isinstance(d, s.Data) for label in d.labels]
         check_distinct(labels + [draft.name for draft in drafts], "a field's name is a function")
         variables = [r.Variable(f"{prefix}.{d.name.text}", d.name.text, True) for d in drafts]
-        definitions = {v.written: Global(v.name, d.fixity) for v, d in zip(variables, drafts, strict=True)}
+        definitions = {
+            v.written: Global(v.name, d.fixity) for v, d in zip(variables, drafts, strict=True)
+        }
         own.values |= {text: value for text, value in definitions.items() if not is_hidden(text)}
         visible = _layers(outer, Scope(dict(definitions)), own, own.qualified(name))
         for draft in drafts:

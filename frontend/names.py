@@ -91,7 +91,6 @@ class Names:
         return value
 
     def fixity(self, operator: s.Name) -> s.Fixity:
-        # A global that the desugaring reached first has not been told its fixity.
         meaning = self.meaning(operator)
         if isinstance(meaning, r.Variable) and not meaning.is_global:
             return meaning.fixity
@@ -142,7 +141,9 @@ class Names:
         if not isinstance(value, Selector):
             labels = [name for name, v in self.scope.values.items() if isinstance(v, Selector)]
             message = f"no record has a field `{label.text}`"
-            raise compile_error("UnknownName", message, label.span, nearest_hint(label.text, labels))
+            raise compile_error(
+                "UnknownName", message, label.span, nearest_hint(label.text, labels)
+            )
         return value
 
 

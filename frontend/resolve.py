@@ -248,7 +248,9 @@ class Resolver:
             return function(operand)
         # The operand stays outside the lambda, or `map (/ sum xs) xs` would sum for each element.
         given = _hidden("given")
-        return r.Apply(span, r.Lambda(span, [given], function(r.Use(operand.span, given))), [operand])
+        return r.Apply(
+            span, r.Lambda(span, [given], function(r.Use(operand.span, given))), [operand]
+        )
 
     def _range(self, range_: s.Range) -> r.Expr:
         if len(range_.first) > 2:
@@ -264,7 +266,9 @@ class Resolver:
             constructor = self._names.constructor(subject)
             given = by_position(constructor, braces.fields)
             if len(given) < len(constructor.fields):
-                absent = [f"`{l}`" for k, l in enumerate(constructor.labels) if k not in given]
+                absent = [
+                    f"`{text}`" for k, text in enumerate(constructor.labels) if k not in given
+                ]
                 message = f"this `{constructor.name}` lacks {', '.join(absent) or 'its fields'}"
                 raise compile_error("TypeMismatch", message, span, "give every field a value")
             return r.Construct(span, constructor, self._each([given[k] for k in sorted(given)]))
@@ -273,7 +277,9 @@ class Resolver:
         constructor = self._names.selector(braces.fields[0][0]).constructor
         changes = by_position(constructor, braces.fields)
         record = self.expression(subject)
-        return r.Update(span, constructor, record, {k: self.expression(changes[k]) for k in changes})
+        return r.Update(
+            span, constructor, record, {k: self.expression(changes[k]) for k in changes}
+        )
 
     def _annotated(self, annotated: s.Annotated) -> r.Expr:
         span = annotated.span

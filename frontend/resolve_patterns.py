@@ -35,14 +35,18 @@ def _pattern(pattern: s.Expr, names: Names) -> r.Pattern:
         case s.Number(span, value):
             return r.EqualsNumber(r.Number(span, value), names.library(span, "Arr.Base.=="))
         case s.Negate(span, s.Number(digits, value)):
-            number = r.Negative(span, names.library(span, "Arr.Base.negate"), r.Number(digits, value))
+            number = r.Negative(
+                span, names.library(span, "Arr.Base.negate"), r.Number(digits, value)
+            )
             return r.EqualsNumber(number, names.library(span, "Arr.Base.=="))
         case s.Chain():
             return _pattern(associate(pattern, names.fixity), names)
         case s.Tuple(span, []):
             raise lacks("unit", span)
         case s.Tuple(span, items):
-            return r.Fields(span, tuple_constructor(len(items)), [_pattern(i, names) for i in items])
+            return r.Fields(
+                span, tuple_constructor(len(items)), [_pattern(i, names) for i in items]
+            )
         case s.List(span, items):
             return r.Elements(span, [_pattern(item, names) for item in items], None)
         case s.Name(span):

@@ -21,7 +21,7 @@ class Variable:
     name: str  # as in HIR: `Module.name` if it is global
     written: str
     is_global: bool = False
-    fixity: Fixity = Fixity()
+    fixity: Fixity = Fixity()  # a global's is in the module's scope
 
 
 # Patterns

@@ -26,7 +26,9 @@ class Scheme:
             type_ = resolve(variable, span)
             if variable.element:
                 found.append(hir.Constraint("Elem", (type_, resolve(variable.element, span))))
-            found += [hir.Constraint(name, (type_,)) for name in classes.essential(variable.classes)]
+            found += [
+                hir.Constraint(name, (type_,)) for name in classes.essential(variable.classes)
+            ]
         return tuple(found)
 
 

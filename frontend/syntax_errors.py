@@ -38,6 +38,7 @@ def unexpected(
     by_layout: bool,
 ) -> CompileError:
     """`bracket` is the innermost open one; `by_layout`, whether indentation ended something."""
+    hint: str | None
     if feature := _missing_feature(token, previous):
         return lacks(feature, token.span)
     if bracket and accepts(_CLOSER[bracket.kind]):
@@ -53,12 +54,14 @@ def unexpected(
 
     expected, hint = _expectation(accepts, bracket)
     if token.kind == END:
-        return syntax_error(f"expected {expected or 'more'}, but the text ends here", token.span, hint)
+        return syntax_error(
+            f"expected {expected or 'more'}, but the text ends here", token.span, hint
+        )
     if by_layout and previous:
         message = f"expected {expected or 'more'} after `{previous.text}`"
         indent = f"if line {token.span.line} continues this one, indent it further"
         return syntax_error(message, previous.span, hint or indent)
-    if token.kind in RESERVED and token.kind.isalpha() and not hint:
+    if token.kind in RESERVED and token.kind.isalpha() and accepts("VARID"):
         hint = f"`{token.text}` is a keyword, so it cannot be a name"
     hint = _HABITS.get(token.kind, hint)
     if expected:

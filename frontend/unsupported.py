@@ -23,7 +23,10 @@ _FEATURES = {
         "`do` notation",
         "use `let` for steps, a comprehension for lists, and `main = print (a, b)` for results",
     ),
-    "default": ("`default` declarations", "numbers default to `Int`, then `Double`; annotate others"),
+    "default": (
+        "`default` declarations",
+        "numbers default to `Int`, then `Double`; annotate others",
+    ),
     "sum type": (
         "sum types",
         "use a record with one constructor, and a `Bool` or `Int` field to tell the cases apart",
@@ -37,7 +40,10 @@ _FEATURES = {
     ),
     "lazy pattern": ("lazy patterns", "bind the pattern with `let`, which is lazy already"),
     "lambda case": ("`\\case`", "write `\\x -> case x of ...`"),
-    "multi-way if": ("multi-way `if`", "write `if a then x else if b then y else z`, or use guards"),
+    "multi-way if": (
+        "multi-way `if`",
+        "write `if a then x else if b then y else z`, or use guards",
+    ),
     "record wildcard": ("record wildcards", "name each field: `P { x = a, y = b }`"),
     "tuple section": ("tuple sections", "write a lambda, as in `\\y -> (x, y)`"),
     "forall": ("explicit `forall`", "leave it out: a signature's variables are quantified anyway"),
@@ -50,9 +56,9 @@ _FEATURES = {
 # Names from Haskell's libraries, by the advice that they share.
 _NAMES = {
     "Maybe Just Nothing maybe fromMaybe fromJust isJust isNothing catMaybes mapMaybe listToMaybe": (
-        "there is no `Maybe`: return a pair with a `Bool`, or take a default value"
+        "instead of a `Maybe`, return a pair with a `Bool`, or take a default value"
     ),
-    "Either Left Right either": "there is no `Either`: return a tuple with a `Bool`",
+    "Either Left Right either": "instead of an `Either`, return a tuple with a `Bool`",
     "Ordering LT EQ GT compare comparing": "use `<`, `==` and `>`, or `sortOn`",
     "Integer Natural": "use `Int`, which has 64 bits and wraps",
     "Rational Ratio % toRational fromRational": "use `Double`, and `realToFrac` to convert",
@@ -69,13 +75,9 @@ _NAMES = {
     "<> mappend": "use `++`",
     "mconcat": "use `concat`",
     "foldMap": "use `reduce` after `map`",
-    "$!": "write ``x `seq` f x``",
     "!=": "inequality is written `/=`",
     "lookup find": "use `filter`, and test the result with `null` before taking its `head`",
     "findIndex elemIndex elemIndices": "use `findIndices`",
-    "notElem": "write `not (elem x xs)`",
-    "span": "write `(takeWhile p xs, dropWhile p xs)`",
-    "break": "write `(takeWhile (not . p) xs, dropWhile (not . p) xs)`",
     "cycle": "write ``generate n (\\i -> xs ! (i `mod` length xs))``",
     "sortBy": "use `sortOn`",
     "Down": "write `sortOn negate`, or `reverse` the sorted array",

@@ -1,8 +1,9 @@
 """Types as they are written, to a `Type` and the `Sizes` beside it. Synonyms are expanded.
 
-    Vector (n + 1) a    =>    Array(a), with Axis(n + 1)
+Vector (n + 1) a    =>    Array(a), with Axis(n + 1)
 """
 
+import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -27,6 +28,11 @@ class Signature(NamedTuple):
     type: Type
     sizes: hir.Sizes
     is_polymorphic: bool
+
+    @property
+    def text(self) -> str:
+        """As it was written, but on one line and without comments."""
+        return " ".join(re.sub(r"--.*|\{-[\s\S]*?-\}", " ", self.span.text).split())
 
 
 def bad_type(message: str, span: Span, hint: str | None = None) -> CompileError:
