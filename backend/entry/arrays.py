@@ -1,6 +1,7 @@
 """NumPy's dtypes and strides, as the compiler's ports and layouts."""
 
 from functools import cache
+from importlib import import_module
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -19,9 +20,7 @@ _ELEMENTS = {dtype.numpy_name: Port(dtype, 0) for dtype in DType} | {
 @cache
 def numpy_dtype(port: Port) -> np.dtype[Any]:
     if port.dtype is DType.BFloat16:
-        import ml_dtypes
-
-        return np.dtype(ml_dtypes.bfloat16)
+        import_module("ml_dtypes")  # which teaches NumPy the name
     return np.dtype(f"complex{2 * port.dtype.bits}" if port.is_complex else port.dtype.numpy_name)
 
 

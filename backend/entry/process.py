@@ -5,9 +5,8 @@ import os
 import threading
 from dataclasses import replace
 from hashlib import sha256
+from importlib import import_module
 from pathlib import Path
-
-from numpy._core import _multiarray_umath
 
 from ...frontend.cache import cached
 from .. import jit
@@ -40,7 +39,7 @@ def _numpy_api() -> dict[str, int]:
     open_capsule = ctypes.PYFUNCTYPE(table_type, ctypes.py_object, ctypes.c_char_p)(
         ("PyCapsule_GetPointer", ctypes.pythonapi)
     )
-    table = open_capsule(_multiarray_umath._ARRAY_API, None)
+    table = open_capsule(import_module("numpy._core._multiarray_umath")._ARRAY_API, None)
     return {name: table[position] for name, position in _NUMPY_API.items()}
 
 
@@ -53,7 +52,9 @@ def threads() -> int:
 
 def set_threads(count: int) -> None:
     """Limit each call to `count` threads. 0 restores the default."""
-    ctypes.PYFUNCTYPE(None, ctypes.c_int64)(LIBRARY.address("arr_set_threads"))(count)
+    ctypes.PYFUNCTYPE(None, ctypes.c_int64)(LIBRARY.address("arr_set_threads"))(
+        min(count, LISTING.constants["MAX_THREADS"])
+    )
 
 
 def peak_bytes() -> int:

@@ -68,7 +68,8 @@ def parallel_loop(body):
           %cells = load ptr, ptr %arguments
           %chunks = call i64 @slot(ptr %arguments, i64 1)
           %ns = call i64 @slot(ptr %arguments, i64 3)
-          %status = call i32 @arr_parallel(ptr %context, ptr @task, ptr %cells, i64 %chunks, i64 %ns)
+          %status = call i32 @arr_parallel(ptr %context, ptr @task, ptr %cells,
+                                           i64 %chunks, i64 %ns)
           %wide = zext i32 %status to i64
           store i64 %wide, ptr %results
           %is_private = icmp uge i32 %status, {abi.NEEDS_VALUE}

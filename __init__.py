@@ -1,0 +1,48 @@
+"""Arr: a Haskell-style array language that compiles to fused, vectorised, threaded native code.
+
+>>> import arrlang
+>>> arrlang.evaluate("sum (map (^ 2) xs)", xs=[1.0, 2.0, 3.0])
+14.0
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from arrlang.lang.diagnostics import ArgumentError, ArrError, CompileError, FusionError, RunError
+
+if TYPE_CHECKING:
+    from arrlang.driver.doors import compile, evaluate, function, get_threads, load, set_threads
+    from arrlang.driver.function import Function
+    from arrlang.driver.module import Module
+    from arrlang.driver.report import Report
+
+__version__ = "0.1.0"
+__all__ = [
+    "ArgumentError",
+    "ArrError",
+    "CompileError",
+    "Function",
+    "FusionError",
+    "Module",
+    "Report",
+    "RunError",
+    "compile",
+    "evaluate",
+    "function",
+    "get_threads",
+    "load",
+    "set_threads",
+]
+
+
+def __getattr__(name: str) -> object:
+    """Imports the compiler only when it is asked for, so that importing Arr costs nothing."""
+    if name not in __all__:
+        raise AttributeError(f"module 'arrlang' has no attribute {name!r}")
+    home = name.lower() if name[0].isupper() else "doors"  # each class has a file of its own
+    globals()[name] = getattr(import_module(f"arrlang.driver.{home}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

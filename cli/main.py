@@ -1,0 +1,183 @@
+"""The commands. They exit with 0, with 1 for an error in the program or its input, or with 2 for
+wrong usage, and never show a traceback. Each imports the compiler itself, so `--help` is quick.
+"""
+
+import json
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from .. import __version__
+from ..lang.diagnostics import ArrError, Diagnostic
+
+if TYPE_CHECKING:
+    from ..driver.caller import Caller
+    from ..driver.function import Function
+
+INTERRUPTED = 130  # as shells report a SIGINT
+_STAGES = ("hir", "core", "tensor", "loop", "llvm", "asm")
+_NEGATED = re.compile(r"-([\d( ]|infinity)")
+
+
+class _Command(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """`-1.5e3` is a value and not a row of options; a space before it says so."""
+        return super().parse_args(ctx, [f" {arg}" if _NEGATED.match(arg) else arg for arg in args])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (click.ClickException, BrokenPipeError):
+            raise
+        except ArrError as error:
+            message, status = str(error), 1
+        except KeyboardInterrupt:
+            message, status = "interrupted", INTERRUPTED
+        except MemoryError:
+            message, status = "error[OutOfMemory]: there is not enough memory", 1
+        except Exception as error:
+            message = f"error[CompilerBug]: {type(error).__name__}: {error}"
+            message, status = f"{message}\nhint: this is a fault in Arr; please report it", 1
+        click.echo(message, err=True)
+        ctx.exit(status)
+
+
+@click.group(name="arr", context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="arr")
+def main() -> None:
+    """Arr: a Haskell-style array language that compiles to fused, vectorised, threaded code."""
+
+
+def _check_output(ctx: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
+    if path and path.suffix not in (".npy", ".npz"):
+        raise click.BadParameter("the name ends in .npy or .npz")
+    return path
+
+
+_file = click.argument("file", type=click.Path(path_type=Path, readable=False))
+_arguments = click.argument("arguments", nargs=-1, metavar="[ARG]...")
+_entry = click.option(
+    "-e", "--entry", metavar="NAME", help="The definition to use. [default: main, or the only one]"
+)
+_schedule = click.option(
+    "--schedule",
+    type=click.Choice(["locality", "parallelism", "lexical"]),
+    default="locality",
+    show_default=True,
+    help="How to order the kernels.",
+)
+_output = click.option(
+    "-o",
+    "--output",
+    type=click.Path(path_type=Path, readable=False),
+    callback=_check_output,
+    help="Write the result to this .npy or .npz file, and print nothing.",
+)
+
+
+@main.command(cls=_Command)
+@_file
+@_arguments
+@_entry
+@_output
+@_schedule
+def run(
+    file: Path, arguments: tuple[str, ...], entry: str | None, output: Path | None, schedule: str
+) -> None:
+    """Run a definition in FILE. Each ARG is an Arr literal or a .npy file."""
+    _call(_entry_point(file, entry, schedule), arguments, output)
+
+
+@main.command("eval", cls=_Command)
+@click.argument("expression", metavar="EXPR")
+@click.argument("variables", nargs=-1, metavar="[NAME=ARG]...")
+@_output
+def evaluate(expression: str, variables: tuple[str, ...], output: Path | None) -> None:
+    """Evaluate one expression. Each ARG is an Arr literal or a .npy file."""
+    from ..driver.doors import evaluation
+
+    values: dict[str, str] = {}
+    for variable in variables:
+        name, _, text = variable.partition("=")
+        if not (name and text):
+            raise click.UsageError(f"expected NAME=ARG, not {variable.strip()!r}")
+        if name in values:
+            raise click.UsageError(f"{name} is given twice")
+        values[name] = text
+    _call(evaluation(expression, *values), tuple(values.values()), output)
+
+
+@main.command(cls=_Command)
+@_file
+@click.option("--no-fuse", is_flag=True, help="Switch fusion off, and leave the law checker on.")
+def check(file: Path, no_fuse: bool) -> None:
+    """Check the types, shapes and fusion laws of FILE's exports.
+
+    Polymorphic definitions are checked at their default types.
+    """
+    from ..driver.doors import read_program
+    from ..driver.module import check_exports
+    from ..driver.pipeline import Options
+
+    check_exports(read_program(file), Options(fuse=not no_fuse), polymorphic_too=True)
+    click.echo(f"{file}: ok")
+
+
+@main.command(cls=_Command)
+@_file
+@_arguments
+@_entry
+@_schedule
+@click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
+@click.option("--dot", "as_dot", is_flag=True, help="Print the kernels as a Graphviz graph.")
+@click.option("--ir", "stage", type=click.Choice(_STAGES), help="Print the code at this stage.")
+def explain(
+    file: Path,
+    arguments: tuple[str, ...],
+    entry: str | None,
+    schedule: str,
+    as_json: bool,
+    as_dot: bool,
+    stage: str | None,
+) -> None:
+    """Show what the compiler does with a definition in FILE. Without ARGs, sizes stay symbolic."""
+    from .files import read_argument
+
+    if as_json + as_dot + bool(stage) > 1:
+        raise click.UsageError("give only one of --json, --dot and --ir")
+    function = _entry_point(file, entry, schedule)
+    values = list(map(read_argument, arguments))
+    if stage:
+        click.echo(function.ir(stage, *values))
+    elif as_json:
+        click.echo(json.dumps(function.report(*values).to_dict(), indent=2))
+    elif as_dot:
+        click.echo(function.report(*values).to_dot())
+    else:
+        click.echo(function.report(*values))
+
+
+def _entry_point(file: Path, entry: str | None, schedule: str) -> "Function":
+    from ..driver.doors import open_module, options_for, read_program
+    from ..driver.module import missing_export
+
+    program = read_program(file)
+    name = entry or (next(iter(program.exports)) if len(program.exports) == 1 else "main")
+    if name not in program.exports:
+        hint = "choose the definition with -e NAME"
+        raise ArrError(Diagnostic("UnknownEntry", missing_export(program, name), None, hint))
+    return open_module(program, options_for("cpu", schedule))[name]
+
+
+def _call(function: "Caller", arguments: tuple[str, ...], output: Path | None) -> None:
+    from .files import read_argument, write_result
+    from .literals import show
+
+    values = list(map(read_argument, arguments))
+    result = function(*values)
+    if output:
+        write_result(output, result)
+    else:
+        click.echo(show(result, function.prepare(*values).result_type))

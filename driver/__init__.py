@@ -1,0 +1,1 @@
+"""The pipeline, and the objects through which Python uses it."""

@@ -1,0 +1,91 @@
+"""The slow path of a call: it converts the arguments, and compiles if it must.
+
+It then teaches the native entry to recognise arguments like these, so that the next such call
+runs no Python at all. Two threads may compile the same code at once; one copy is kept.
+"""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from ..backend.entry.arrays import AnyArray, layout_of
+from ..core_ir.boundary import is_first_order, unwrap
+from ..frontend.hints import Hint
+from ..frontend.printer import show_type
+from ..frontend.types import Type, uncurry
+from .arguments import argument_error, convert, hint_for, is_number_for_array, receive
+from .origins import Instance, Origin
+from .pipeline import Options, Request
+from .results import call_into, nesting_of
+
+if TYPE_CHECKING:
+    from ..backend.entry.executable import Executable
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """Arguments, matched with the code that they need."""
+
+    type: Type
+    request: Request
+    ports: list[AnyArray]
+
+    @property
+    def result_type(self) -> Type:
+        return uncurry(self.type)[1]
+
+
+class Caller:
+    """To be used through `with_entry`."""
+
+    def __init__(self, origin: Origin, options: Options) -> None:
+        self._origin = origin
+        self._options = options
+        self._instances: dict[tuple[Hint, ...], Instance] = {}
+        self._executables: dict[object, Executable] = {}
+
+    def __call__(self, *arguments: Any, out: Any = None) -> Any:
+        call = self.prepare(*arguments)
+        executable = self._executable(call)
+        inputs = [array if array.ndim else array[()] for array in call.ports]
+        if out is not None:
+            return call_into(out, executable, nesting_of(call.result_type), inputs)
+        executable.serve(self, arguments)
+        return executable(*inputs, *[None] * len(executable.interface.results))
+
+    def prepare(self, *arguments: object) -> Call:
+        """All of a call but compiling and running: the types, and the converted arguments."""
+        names = self._origin.argument_names(len(arguments))
+        received = list(map(receive, arguments, names))
+        instance = self._instance(tuple(map(hint_for, received)))
+        ports, numbers = [], set()
+        for position, type_ in enumerate(uncurry(instance.type)[0]):
+            if is_number_for_array(received[position], type_):
+                numbers.add(position)
+                _, type_ = unwrap(type_)
+            ports += convert(received[position], type_, names[position])
+        layouts = tuple(map(layout_of, ports))
+        request = replace(
+            instance.request(self._options), layouts=layouts, numbers=frozenset(numbers)
+        )
+        return Call(instance.type, request, ports)
+
+    def _instance(self, hints: tuple[Hint, ...]) -> Instance:
+        if hints not in self._instances:
+            instance = self._origin.instantiate(hints)
+            if not is_first_order(instance.type):
+                raise argument_error(
+                    f"`{self._origin.name}` takes or gives a function, which only Arr code can do",
+                    "define a function in Arr that applies it, and call that",
+                )
+            self._instances[hints] = instance
+        return self._instances[hints]
+
+    def _executable(self, call: Call) -> "Executable":
+        key = (call.type, call.request.layouts, call.request.numbers)
+        if key not in self._executables:
+            from .machine_code import executable_of
+
+            meaning = (self._origin.meaning, show_type(call.type))
+            nesting = nesting_of(call.result_type)
+            self._executables.setdefault(key, executable_of(call.request, meaning, nesting))
+        return self._executables[key]

@@ -1,0 +1,104 @@
+"""The functions that `arrlang` offers to Python."""
+
+import operator
+import os
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Literal, TypeAlias, get_args
+
+from ..backend.entry.vectorcall import with_entry
+from ..frontend import api, hir
+from ..lang.source import Source
+from ..lang.stack import deep
+from .caller import Caller
+from .function import Function
+from .module import Module, check_exports
+from .origins import Expression
+from .pipeline import Options
+
+Schedule: TypeAlias = Literal["locality", "parallelism", "lexical"]
+
+_Evaluation = with_entry(Caller)
+
+
+def compile(source: str, *, device: str = "cpu", schedule: Schedule = "locality") -> Module:
+    """The module whose text is `source`.
+
+    Syntax and types are checked now, and so are the shapes and the fusion laws of every exported
+    monomorphic definition. Machine code is made at a function's first call.
+    """
+    options = options_for(device, schedule)
+    return open_module(deep(api.check_module, _source(source, "<string>"), None), options)
+
+
+def load(
+    path: str | os.PathLike[str], *, device: str = "cpu", schedule: Schedule = "locality"
+) -> Module:
+    """The module in a source file, as `compile` gives it. Its imports are looked for beside it."""
+    options = options_for(device, schedule)
+    return open_module(read_program(Path(path)), options)
+
+
+def function(expression: str, *, device: str = "cpu", schedule: Schedule = "locality") -> Function:
+    r"""One expression as a function: `function(r"\a -> map (* a)")(2.0, xs)`."""
+    origin = Expression(_source(expression, "<expression>"), ())
+    return Function(origin, options_for(device, schedule))
+
+
+def evaluate(expression: str, /, **variables: Any) -> Any:
+    """The value of an expression: `evaluate("sum (xs * ys)", xs=x, ys=y)`.
+
+    It is compiled once for each text and set of types.
+    """
+    return evaluation(expression, *variables)(*variables.values())
+
+
+@lru_cache(maxsize=512)
+def evaluation(expression: str, *variables: str) -> Caller:
+    """What `evaluate` calls with the variables' values."""
+    return _Evaluation(Expression(_source(expression, "<expression>"), variables), Options())
+
+
+def set_threads(count: int | None) -> None:
+    """Lets a call use up to `count` threads. Results do not depend on it.
+
+    `None` restores the default: `ARR_THREADS`, or else the CPUs that the process may use.
+    """
+    from ..backend.entry import process
+
+    if count is not None and operator.index(count) < 1:
+        raise ValueError(f"the number of threads is at least 1, not {count}")
+    process.set_threads(0 if count is None else operator.index(count))
+
+
+def get_threads() -> int:
+    """The most threads that a call will use."""
+    from ..backend.entry import process
+
+    return process.threads()
+
+
+def options_for(device: str, schedule: str) -> Options:
+    if device != "cpu":
+        raise ValueError(f"this version of Arr runs only on device='cpu', not {device!r}")
+    if schedule not in get_args(Schedule):
+        raise ValueError(
+            f"the schedule is one of {', '.join(get_args(Schedule))}; not {schedule!r}"
+        )
+    return Options(schedule=schedule)
+
+
+def read_program(path: Path) -> hir.Program:
+    return deep(api.check_module, api.read_source(path), path.parent)
+
+
+def open_module(program: hir.Program, options: Options) -> Module:
+    check_exports(program, options, polymorphic_too=False)
+    return Module(program, options)
+
+
+def _source(text: str, name: str) -> Source:
+    if not isinstance(text, str):
+        advice = "; `arrlang.load` opens a file" if isinstance(text, os.PathLike) else ""
+        raise TypeError(f"Arr source is a str, not a {type(text).__name__}{advice}")
+    return api.make_source(text, name)

@@ -1,0 +1,78 @@
+"""An Arr function, as Python sees it."""
+
+import inspect
+from typing import TYPE_CHECKING, Any
+
+from ..backend.entry.vectorcall import with_entry
+from ..frontend.printer import show_signature
+from ..frontend.types import uncurry
+from .caller import Caller
+from .origins import Origin, unknown_arguments
+from .pipeline import Options, Request
+from .results import python_name
+
+if TYPE_CHECKING:
+    from .report import Report
+
+STAGES = ("hir", "core", "tensor", "loop", "llvm", "asm")
+
+
+@with_entry
+class Function(Caller):
+    """A compiled Arr function. Call it with arrays, numbers and tuples, and perhaps `out=`.
+
+    It is compiled at its first call with each set of element types, ranks and layouts.
+    """
+
+    def __init__(self, origin: Origin, options: Options) -> None:
+        super().__init__(origin, options)
+        binding = origin.binding
+        self.__name__ = origin.name
+        self.type = show_signature(binding)
+        self.__doc__ = f"{origin.name} :: {self.type}\n\n{binding.comment}".strip()
+
+    def ir(self, stage: str, *arguments: Any) -> str:
+        """The code for these arguments, as "hir", "core", "tensor", "loop", "llvm" or "asm".
+
+        Without arguments, it is the code for row-major arrays of the default types.
+        """
+        from .machine_code import assembly_of, compilation_of
+
+        if stage not in STAGES:
+            raise ValueError(f"the stage is one of {', '.join(STAGES)}; not {stage!r}")
+        request, _ = self._example(arguments)
+        return assembly_of(request) if stage == "asm" else compilation_of(request).text(stage)
+
+    def report(self, *arguments: Any) -> "Report":
+        """What the compiler does for these arguments. Without any, sizes stay symbolic."""
+        from .machine_code import compilation_of
+        from .report import make_report
+
+        request, values = self._example(arguments)
+        return make_report(compilation_of(request), values)
+
+    def _example(self, arguments: tuple[Any, ...]) -> tuple[Request, list[Any] | None]:
+        unknown = unknown_arguments(self._origin.binding)
+        if unknown and not arguments:
+            return self._instance(unknown).request(self._options), None
+        call = self.prepare(*arguments)
+        return call.request, [array if array.ndim else array.item() for array in call.ports]
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        binding = self._origin.binding
+        written = dict(enumerate(binding.parameters))
+        names: list[str] = []
+        for position in range(len(uncurry(binding.type)[0])):
+            name = python_name(written.get(position) or "")
+            is_usable = name.isidentifier() and name not in (*names, "out")
+            names.append(name if is_usable else f"_{position + 1}")
+        inputs = [inspect.Parameter(name, inspect.Parameter.POSITIONAL_ONLY) for name in names]
+        out = inspect.Parameter("out", inspect.Parameter.KEYWORD_ONLY, default=None)
+        return inspect.Signature([*inputs, out])
+
+    def __repr__(self) -> str:
+        return f"<Arr function {self.__name__} :: {self.type}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Function, (self._origin, self._options)

@@ -1,0 +1,66 @@
+"""An Arr module, as Python sees it."""
+
+from collections.abc import Iterator
+from difflib import get_close_matches
+from typing import Any
+
+from ..core_ir.boundary import is_first_order
+from ..frontend import hir
+from ..lang.source import Source
+from .function import Function
+from .origins import Definition, restore_program, unknown_arguments
+from .pipeline import Options, check
+
+
+class Module:
+    """A module's exported functions: `module.name`, or `module["name"]`. Iterating gives names.
+
+    It has no methods, so that no name of the user's is hidden.
+    """
+
+    def __init__(self, program: hir.Program, options: Options) -> None:
+        self.__program = program
+        self.__options = options
+        self.__functions = {
+            name: Function(Definition(program, name), options) for name in program.exports
+        }
+        # As plain attributes, they are found without a call of `__getattr__`.
+        vars(self).update(self.__functions)
+        self.__doc__ = "\n\n".join(f.__doc__ or "" for f in self.__functions.values())
+
+    def __getattr__(self, name: str) -> Function:
+        raise AttributeError(missing_export(self.__program, name))
+
+    def __getitem__(self, name: str) -> Function:
+        if name not in self.__functions:
+            raise KeyError(missing_export(self.__program, name))
+        return self.__functions[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.__functions)
+
+    def __repr__(self) -> str:
+        lines = [f"\n  {name} :: {function.type}" for name, function in self.__functions.items()]
+        return f"<Arr module {self.__program.name}{''.join(lines)}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restore, (self.__program.sources, self.__options)
+
+
+def _restore(sources: tuple[Source, ...], options: Options) -> Module:
+    return Module(restore_program(sources), options)
+
+
+def missing_export(program: hir.Program, name: str) -> str:
+    message = f"the module {program.name} exports no `{name}`"
+    if nearest := get_close_matches(name, list(program.exports), n=1):
+        return f"{message}; did you mean `{nearest[0]}`?"
+    return f"{message}; it exports {', '.join(program.exports) or 'nothing'}"
+
+
+def check_exports(program: hir.Program, options: Options, *, polymorphic_too: bool) -> None:
+    """Checks shapes and the fusion laws, in polymorphic definitions at their default types."""
+    for name, binding in program.exports.items():
+        if is_first_order(binding.type) and (polymorphic_too or not binding.variables):
+            instance = Definition(program, name).instantiate(unknown_arguments(binding))
+            check(instance.request(options))
