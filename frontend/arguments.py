@@ -24,6 +24,7 @@ from .terms import (
     Term,
     Var,
     array,
+    find,
     function,
     inside,
     peel,
@@ -156,6 +157,8 @@ class _Argument:
             elif is_array and target and target != _numpy_name(base):
                 hint = f"convert it with `{self._name}.astype({target})`"
             raise _error(message, hint) from None
+        if isinstance(base := find(base), Var) and not classes.default_for(base.classes):
+            raise _error(f"{self._what} should be an integer, but it is {given}")
 
 
 def _numpy_name(term: Term) -> str | None:

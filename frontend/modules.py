@@ -104,16 +104,17 @@ class Loader:
 
     def load(self, module: s.Name) -> Scope:
         """The exports of a module: the user's own if there is one, or else the library's."""
-        name, library = module.text, self._context.library
+        name = module.text
         if name in self.modules:
             return self.modules[name]
         source = self._find_source(name)
-        is_cycle = name in self._importing or source in self._sources
+        is_root = source and self._sources and source.text == self._sources[0].text
+        is_cycle = name in self._importing or is_root
         if source and not is_cycle:
             self.modules[name] = self._check(source, name).exported
             return self.modules[name]
-        if name in library:
-            return library[name]
+        if name in self._importable:
+            return self._importable[name]
         if source:
             cycle = " imports ".join([*self._importing, name])
             hint = "move what they share into a module of its own"
@@ -186,6 +187,7 @@ class Loader:
 
     @property
     def _importable(self) -> dict[str, Scope]:
+        """The library's public modules. Those under `Arr` hold unchecked operations."""
         library = self._context.library
         return {n: library[n] for n in library if n != "Prelude" and not n.startswith("Arr.")}
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from ..lang.diagnostics import CompileError, Diagnostic
-from .lexer import END, RESERVED, Token, syntax_error
+from .lexer import END, Token, syntax_error
 from .unsupported import lacks
 
 _CLOSER = {"(": ")", "[": "]", "{": "}"}
@@ -61,7 +61,7 @@ def unexpected(
         message = f"expected {expected or 'more'} after `{previous.text}`"
         indent = f"if line {token.span.line} continues this one, indent it further"
         return syntax_error(message, previous.span, hint or indent)
-    if token.kind in RESERVED and token.kind.isalpha() and accepts("VARID"):
+    if token.kind in ("type", "data", "module", "newtype", "foreign", "infix"):
         hint = f"`{token.text}` is a keyword, so it cannot be a name"
     hint = _HABITS.get(token.kind, hint)
     if expected:

@@ -1,0 +1,128 @@
+"""Each mistake gets its code, its place, and words that help."""
+
+import random
+
+import pytest
+
+from arrlang.lang.diagnostics import CompileError
+
+# The program, with `§` where the error must point; its code; and words that it must contain.
+ERRORS = [
+    ("it = §(1 + 2\nb = 1", "SyntaxError", "never closed"),
+    ("it = [1, 2§)", "SyntaxError", "expected `]`"),
+    ("it = 1§)", "SyntaxError", "closes nothing"),
+    ("it = 1 §{- {- -}", "SyntaxError", "never closed"),
+    ("it c = if c then 1§", "SyntaxError", "`else`"),
+    ("it c = if c §= 1 then 1 else 2", "SyntaxError", "`==`"),
+    ("it §=\nb = 1", "SyntaxError", "indent"),
+    ("it = map §\\x -> x", "SyntaxError", "parentheses"),
+    ("it §type = 1", "SyntaxError", "keyword"),
+    ("it = 1 < 2 §< 3", "SyntaxError", "cannot be chained"),
+    ("it a = a * §- a", "SyntaxError", "(-b)"),
+    ("it = §(^ 1 + 1)", "SyntaxError", "section"),
+    ("it xs = xs §!0", "SyntaxError", "`xs ! i`"),
+    ("it §(n + 1) = n", "SyntaxError", "not a pattern"),
+    ("it 0 = 1\n§it = 2", "SyntaxError", "numbers of arguments"),
+    ('it = error §"open', "SyntaxError", "not closed"),
+    ("a = 1\n§import Data.List", "SyntaxError", "before"),
+    ("§{-# LANGUAGE NegativeLiterals #-}", "Unsupported", "NegativeLiterals"),
+    ("§class C a where f :: a", "Unsupported", "`class`"),
+    ("main = §do print 1", "Unsupported", "`do`"),
+    ("data B = T | §F", "Unsupported", "sum types"),
+    ("data L = L Int §L", "Unsupported", "recursive types"),
+    ("it :: §Integer\nit = 1", "Unsupported", "64 bits"),
+    ("it = §'x'", "Unsupported", "`Char`"),
+    ('it = §"text"', "Unsupported", "`error`"),
+    ("it = §sortBy", "Unsupported", "`sortOn`"),
+    ("it = \\§case", "Unsupported", "`\\case`"),
+    ("it = (,§1)", "Unsupported", "tuple sections"),
+    ('foreign import §prim "add" f :: Int', "Unsupported", "ccall"),
+    ("it = §revrese", "UnknownName", "did you mean `reverse`?"),
+    ("it weight = §wieght", "UnknownName", "did you mean `weight`?"),
+    ("it :: §Doubel\nit = 1", "UnknownName", "did you mean `Double`?"),
+    ("§it :: Int", "UnknownName", "no definition"),
+    ("data P = P { width :: Int }\nit = P { §widht = 1 }", "UnknownName", "`width`"),
+    ("import §Data.Map", "ImportError", "Prelude"),
+    ("it a §a = a", "DuplicateName", "guard"),
+    ("it 0 = 1\nb = 2\n§it n = n", "DuplicateName", "adjacent"),
+    ("it :: §Vector Int\nit = []", "InvalidType", "`Vector n a`"),
+    ("it :: Vector n §n\nit = []", "InvalidType", "size and as a type"),
+    ("type V = Vector §n Int", "InvalidType", "not a parameter"),
+    ("foreign import ccall f :: §[Int] -> Int", "InvalidType", "`[Int]`"),
+    ("it = (1 :: Float) §+ (2 :: Double)", "DTypeMismatch", "`realToFrac`"),
+    ("it :: [Int] -> [Double]\nit xs = §xs", "DTypeMismatch", "`map fromIntegral`"),
+    ("it xs = sum xs §/ length xs", "TypeMismatch", "`fromIntegral`"),
+    ("it n = §even n && n > 0.5", "TypeMismatch", "must be a fractional number"),
+    ("it xs = if §length xs then 1 else 2", "TypeMismatch", "the condition should be `Bool`"),
+    ("it = not True §False", "TypeMismatch", "takes 1 argument, but is given 2"),
+    ("it :: Int\nit = §max 1", "TypeMismatch", "1 more argument"),
+    ("it :: Int -> Int\n§it a b = a", "TypeMismatch", "2 parameters"),
+    ("it = abs -§1", "TypeMismatch", "`f (-1)`"),
+    ("it f = f §f", "TypeMismatch", "contain itself"),
+    ("it :: t -> t\nit x = §abs x", "TypeMismatch", "`Num t`"),
+    ("it :: a -> b\nit x = §x", "TypeMismatch", "should be `b`, but it is `a`"),
+    ("it x = y where { y :: a; y = §x }", "TypeMismatch", "local signature"),
+    ("it = [1] §< [2]", "TypeMismatch", "arrays are not `Ord`"),
+    ("it = §[not]", "TypeMismatch", "array elements"),
+    ("data P = P Int\nit = P 1 §== P 2", "TypeMismatch", "deriving"),
+    ("data P = P { a, b :: Int }\nit = §P { a = 1 }", "TypeMismatch", "`b`"),
+    ("it s = zeros §s", "TypeMismatch", "list literal"),
+    ("it = §ones [2] :: [[Int]]", "TypeMismatch", "axes"),
+]
+
+
+@pytest.mark.parametrize(("marked", "code", "words"), ERRORS)
+def test_error(marked, code, words, error_of):
+    error = error_of(marked.replace("§", ""))
+    assert (error.code, error.diagnostic.span.start) == (code, marked.index("§")), str(error)
+    assert words in str(error)
+
+
+def chain(first, step, count):
+    return "\n".join([first, *(step.format(new=k + 1, old=k) for k in range(count))])
+
+
+TOO_MUCH = {
+    "brackets": "it = " + "(" * 201 + "1" + ")" * 201,
+    "blocks": "it = " + "let a = " * 201 + "1" + " in a" * 201,
+    "rank": "it = " + "[" * 17 + "1" + "]" * 17,
+    "digits": "it = " + "9" * 5000,
+    "inferred type": chain("f0 x = (x, x)", "f{new} = f{old} . f{old}", 20),
+    "local type": chain("it x0 = 0 where", "  x{new} = (x{old}, x{old})", 50),
+    "synonym": chain("type T0 = Int", "type T{new} = (T{old}, T{old})", 50),
+    "size": "type V a b c = Vector (" + " * ".join(["(a + b + c)"] * 50) + ") Int",
+}
+
+
+@pytest.mark.parametrize("name", TOO_MUCH)
+def test_limit(name, error_of):
+    assert error_of(TOO_MUCH[name]).code == "LimitExceeded"
+
+
+def test_long_programs_are_ordinary(type_of):
+    assert type_of("it x = " + " + ".join(["x"] * 2000)) == "Num a => a -> a"
+    assert type_of("it = " + "(" * 200 + "True" + ")" * 200) == "Bool"
+
+
+def test_damaged_programs_give_only_compile_errors(check):
+    program = """
+        module M ( it , P ( .. ) ) where { import Data.List as L ; infixl 5 # ; type V n = Vector
+        ( n + 1 ) Int ; data P a = P { x , y :: a } deriving ( Eq ) ; it :: Real a => P a -> [ a ] ;
+        it p @ ( P 0 _ ) | let z = - 1 , [ w ] <- [ z ] = [ w * k | k <- map ( # 2 ) [ x p ] ] ;
+        it p = case p { y = 1 } of { P { y = b } -> ( \\ ( c , d ) -> c : d ) ( b , zeros [ 2 ] ) }
+        where { ( e , f ) = ( 1.5 :: Double , error "no" ) } ; a # b = if True then a else b }
+    """
+    words = program.split()
+    check(" ".join(words))
+    generator = random.Random(0)
+    rejected = 0
+    for _ in range(400):
+        damaged = words.copy()
+        at = generator.randrange(len(words))
+        damaged[at : at + generator.randrange(3)] = generator.sample(words, generator.randrange(2))
+        try:
+            check(" ".join(damaged))
+        except CompileError as error:
+            assert str(error).startswith("test.arr:1:")
+            rejected += 1
+    assert rejected > 200
