@@ -41,7 +41,9 @@ def check_module(
 
     def find_source(module: str) -> Source | None:
         path = folder and folder / _file_of(module)
-        return read_source(path) if path and path.is_file() else None
+        if not path or not path.is_file():
+            return None
+        return source if path.resolve() == Path(source.name).resolve() else read_source(path)
 
     with _checking(source):
         return Loader(_context(after), find_source).program(source)

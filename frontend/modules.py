@@ -108,8 +108,7 @@ class Loader:
         if name in self.modules:
             return self.modules[name]
         source = self._find_source(name)
-        is_root = source and self._sources and source.text == self._sources[0].text
-        is_cycle = name in self._importing or is_root
+        is_cycle = name in self._importing or source in self._sources
         if source and not is_cycle:
             self.modules[name] = self._check(source, name).exported
             return self.modules[name]
