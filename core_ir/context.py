@@ -42,8 +42,8 @@ class Machine(ABC):
         finally:
             self.scope, self.demand = outside
 
-    def in_loop(self, compute: Callable[[], Value]) -> Value:
-        with self.within(Scope(self.scope), self.demand):
+    def in_loop(self, compute: Callable[[], Value], traverses: bool = True) -> Value:
+        with self.within(Scope(self.scope, traverses), self.demand):
             return compute()
 
     def delay(self, compute: Callable[[], Value]) -> Thunk:

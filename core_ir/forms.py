@@ -116,7 +116,7 @@ def steps(
     origin, i = use.origin(role), arrays.loop_index(size)
 
     def run(state: Value) -> tuple[Value, ...]:
-        return fields(use.machine.in_loop(lambda: Product(tuple(step(i, state)))), use.span)
+        return fields(use.machine.in_loop(lambda: Product(tuple(step(i, state))), role is Role.Fold), use.span)
 
     if has_repeated(first):
         first = settle(first, run(first)[0], lambda s: loops.first_iteration(size, i, s))

@@ -87,7 +87,7 @@ class Recursion:
 
     def _run(self, k: int, arguments: Value) -> Jump:
         given = fields(arguments, self.use.span)
-        result = self.use.machine.in_loop(lambda: apply(self.body(self, self.keys[k]), *given))
+        result = self.use.machine.in_loop(lambda: apply(self.body(self, self.keys[k]), *given), traverses=False)
         if isinstance(result, Jump) and result.depth == self.depth:
             return result
         return Jump(self.depth, build.FALSE, None, {}, result, self.use.span)

@@ -20,9 +20,13 @@ class Role(Enum):
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Scope:
-    """The body of one loop in the inlined source, or the whole function."""
+    """The body of one loop in the inlined source, or the whole function.
+
+    A loop that `traverses` an array works on one row at a time. Any other repeats whole steps.
+    """
 
     parent: "Scope | None" = None
+    traverses: bool = False
 
 
 @dataclass(frozen=True, slots=True, eq=False)

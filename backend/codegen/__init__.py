@@ -1,0 +1,1 @@
+"""Loop IR to the text of an LLVM module."""

@@ -1,0 +1,364 @@
+"""Loop IR's statements as LLVM's basic blocks.
+
+Every variable is a stack slot, which LLVM turns back into registers. The text holds no name that
+a user chose, other than the symbol of a foreign function, which is escaped.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+from pathlib import Path
+from typing import assert_never
+
+from ...lang.diagnostics import CompilerBug
+from ...lang.dtypes import INT
+from ...lang.operands import Atom, Const, Size, Var
+from ...lang.poly import Poly
+from ...lang.signature import Failure
+from ...loop_ir.nodes import (
+    NULL, Address, Arithmetic, Call, Compute, Delay, Fail, For, Force, Function, If, Load, Local,
+    Locate, Parallel, Poll, Push, Repeat, Routine, Runtime, Set, Statement, Store, Sweep, Table,
+    defined_in, lanes_of, reads, walk,
+)  # fmt: skip
+from ...loop_ir.target import Target
+from .. import abi
+from .instructions import I1, I32, I64, POINTER, Type, Value, constant, sequence
+from .memory import Memory
+
+_WORK_BETWEEN_POLLS = 1 << 15
+_CONTEXT = Value(POINTER, "%context")
+
+
+class Module:
+    """The LLVM text of one compiled function, and what its caller must know of it."""
+
+    def __init__(self, function: Function, symbol: str, target: Target) -> None:
+        self.target = target
+        self.declarations: dict[str, str] = {}
+        self.definitions: list[str] = []
+        self.routines: dict[Routine, str] = {}
+        self.failures: dict[Failure, int] = {}
+        self.foreign_symbols: dict[str, None] = {}
+        body = _Body(self)
+        body.write(function.arguments, Value(POINTER, "%arguments"))
+        body.write(function.results, Value(POINTER, "%results"))
+        body.code(function.body)
+        main = body.finish(f"i32 @{symbol}(ptr %context, ptr %arguments, ptr %results)", constant(abi.OK, I32))
+        support = Path(__file__).with_name("support.ll").read_text(encoding="utf-8")
+        declarations = "\n".join(self.declarations.values())
+        self.text = "\n\n".join([main, *self.definitions, declarations, abi.RUNTIME_DECLARATIONS, support])
+
+    def define(self, stem: str, text: Callable[[str], str]) -> str:
+        """Adds a definition under a new name."""
+        position = len(self.definitions)
+        self.definitions.append("")
+        self.definitions[position] = text(f"@{stem}.{position}")
+        return f"@{stem}.{position}"
+
+    def routine(self, routine: Routine) -> str:
+        def text(name: str) -> str:
+            body = _Body(self, can_stop=False)
+            parameters = [Value(_type(p), f"%x{k}") for k, p in enumerate(routine.parameters)]
+            for variable, value in zip(routine.parameters, parameters, strict=True):
+                body.write(variable, value)
+            body.code(routine.body)
+            result = body.read(routine.result)
+            return body.finish(f"internal {result.type} {name}({', '.join(map(str, parameters))}) alwaysinline", result)
+
+        if routine not in self.routines:
+            self.routines[routine] = self.define(routine.name.replace("'", "_"), text)
+        return self.routines[routine]
+
+
+def _type(atom: Atom) -> Type:
+    return Type(atom.dtype, lanes_of(atom))
+
+
+def _escaped(data: bytes) -> str:
+    return '"' + "".join(f"\\{byte:02X}" for byte in data) + '"'
+
+
+class _Body(Memory):
+    """One LLVM function. A task's `outer` delays are those that only its caller can run."""
+
+    def __init__(self, module: Module, outer: Sequence[Var] = (), can_stop: bool = True) -> None:
+        super().__init__(module.target, module.declarations)
+        self.module, self.outer, self.can_stop = module, outer, can_stop
+        self.entry: list[str] = []
+        self.slots: dict[Var, Value] = {}
+        self.returns: dict[Var, tuple[Var, list[str]]] = {}
+        self.delays: list[Callable[[], None]] = []
+        self.budget = Var("budget", INT)
+        self.write(self.budget, constant(_WORK_BETWEEN_POLLS, I64))
+
+    def finish(self, head: str, result: Value) -> str:
+        self.do(f"ret {result}")
+        for end_of_delay in self.delays:
+            end_of_delay()
+        return "\n".join([f"define {head} #0 {{", *self.entry, *self.lines, "}"])
+
+    # Variables
+
+    def room(self, type_: str, alignment: int = 8) -> Value:
+        name = f"%s{next(self.numbers)}"
+        self.entry.append(f"  {name} = alloca {type_}, align {alignment}")
+        return Value(POINTER, name)
+
+    def slot(self, var: Var) -> Value:
+        if var not in self.slots:
+            self.slots[var] = self.room(str(_type(var)))
+            self.entry.append(f"  store {_type(var)} zeroinitializer, {self.slots[var]}, align 8")
+        return self.slots[var]
+
+    def write(self, var: Var, value: Value) -> None:
+        self.do(f"store {self.spread(value, lanes_of(var))}, {self.slot(var)}, align 8")
+
+    def read(self, operand: Atom | Size, lanes: int = 1) -> Value:
+        if isinstance(operand, Poly):
+            return self._polynomial(operand, lanes)
+        if isinstance(operand, Const):
+            return constant(operand.value, Type(operand.dtype, lanes))
+        if operand is NULL:
+            return Value(POINTER, "null")
+        return self.spread(self.value(_type(operand), f"load {_type(operand)}, {self.slot(operand)}, align 8"), lanes)
+
+    def _polynomial(self, poly: Size, lanes: int) -> Value:
+        """Older variables come first, so that the parts that a loop does not change can leave it."""
+
+        def join(operation: str) -> Callable[[Value, Value], Value]:
+            return lambda a, b: self.operate(operation, self.spread(a, b.type.lanes), self.spread(b, a.type.lanes))
+
+        terms = sorted(poly.sorted_terms(lambda var: var.id), key=lambda term: [(lanes_of(v), v.id) for v in term[1][::-1]])
+        products = [reduce(join("mul"), [constant(k, I64)] * (k != 1 or not vs) + [*map(self.read, vs)]) for k, vs in terms]
+        return self.spread(reduce(join("add"), products or [constant(0, I64)]), lanes)
+
+    def address(self, address: Address, like: Atom) -> Value:
+        return self.locate(self.read(address.base), self.read(address.offset), like.dtype)
+
+    # Blocks
+
+    def labels(self, count: int) -> list[str]:
+        return [f"b{next(self.numbers)}" for _ in range(count)]
+
+    def start(self, label: str) -> None:
+        self.lines.append(f"{label}:")
+
+    def fall_into(self, label: str) -> None:
+        self.do(f"br label %{label}")
+        self.start(label)
+
+    def rarely(self, condition: Value, action: Callable[[], object]) -> None:
+        yes, after = self.labels(2)
+        self.do(f"br {condition}, label %{yes}, label %{after}, !prof !0")
+        self.start(yes)
+        action()
+        self.fall_into(after)
+
+    def leave(self, status: Value) -> None:
+        self.do(f"ret {status}")
+        self.start(*self.labels(1))
+
+    def leave_unless_ok(self, status: Value) -> None:
+        self.rarely(self.value(I1, f"icmp ne {status}, {abi.OK}"), lambda: self.leave(status))
+
+    # Statements
+
+    def code(self, code: Sequence[Statement]) -> None:
+        for statement in code:
+            self.statement(statement)
+
+    def statement(self, statement: Statement) -> None:
+        match statement:
+            case Compute(target, operation, operands):
+                self.write(target, self._compute(target, operation, operands))
+            case Arithmetic(target, value) | Set(target, value):
+                self.write(target, self.read(value))
+            case Call(target, Routine() as routine, operands):
+                arguments = [self.read(operand, lanes_of(target)) for operand in operands]
+                self.write(target, self.call(_type(target), self.module.routine(routine), *arguments))
+            case Call(target, symbol, operands):
+                self.write(target, self._foreign(_type(target), str(symbol), [*map(self.read, operands)]))
+            case Load(target, address, mask):
+                self.write(target, self.load(_type(target), self.address(address, target), address.stride, mask and self.read(mask)))
+            case Store(address, value, lanes, mask):
+                self.store(self.read(value, lanes), self.address(address, value), address.stride, mask and self.read(mask))
+            case Push():
+                self._push(statement)
+            case Locate(target, address, dtype):
+                self.write(target, self.locate(self.read(address.base), self.read(address.offset), dtype))
+            case Local(target, dtype, count):
+                self.write(target, self.room(f"[{count * dtype.bytes} x i8]", abi.ALIGNMENT))
+            case Table(target, bits):
+                text = f"= private constant [{bits.nbytes} x i8] c{_escaped(bits.tobytes())}, align {abi.ALIGNMENT}"
+                self.write(target, Value(POINTER, self.module.define("table", lambda name: f"{name} {text}")))
+            case Runtime():
+                self._runtime(statement)
+            case If(condition, [*_, Fail()] as then, []):
+                self.rarely(self.read(condition), lambda: self.code(then))
+            case If(condition, then, otherwise):
+                yes, no, after = self.labels(3)
+                self.do(f"br {self.read(condition)}, label %{yes}, label %{no}")
+                for label, arm in (yes, then), (no, otherwise):
+                    self.start(label)
+                    self.code(arm)
+                    self.do(f"br label %{after}")
+                self.start(after)
+            case For():
+                self._for(statement)
+            case Repeat(body, again):
+                top, after = self.labels(2)
+                self.fall_into(top)
+                self.code(body)
+                self.do(f"br {self.read(again)}, label %{top}, label %{after}")
+                self.start(after)
+            case Parallel():
+                self._parallel(statement)
+            case Delay():
+                self._delay(statement)
+            case Force(done):
+                self.rarely(self.operate("not", self.read(done)), lambda: self._force(done))
+            case Fail(failure, values):
+                number = self.module.failures.setdefault(failure, len(self.module.failures))
+                shown = [*map(self.read, values), *[constant(0, I64)] * (abi.MAX_FAILURE_VALUES - len(values))]
+                if not self.can_stop:
+                    raise CompilerBug(f"an elementary function can fail with {failure.code}")
+                self.call(None, "@arr_fail", _CONTEXT, constant(number, I64), *shown)
+                self.leave(constant(abi.FAILED, I32))
+            case Poll(work):
+                if self.can_stop:
+                    self.write(self.budget, self.operate("sub", self.read(self.budget), self.read(work)))
+                    self.rarely(self.operate("lt", self.read(self.budget), constant(0, I64)), self._poll)
+            case Sweep():
+                raise CompilerBug("a sweep was not turned into loops")
+            case _:
+                assert_never(statement)
+
+    def _compute(self, target: Var, operation: str, operands: Sequence[Atom]) -> Value:
+        if operation in ("any", "first", "lane", "low", "high", "largest"):
+            return self.across(operation, *map(self.read, operands))
+        values = [self.read(operand, lanes_of(target)) for operand in operands]
+        match operation:
+            case "lanes":
+                return sequence(range(lanes_of(target)), INT)
+            case "pick":
+                return self.pick(*values)
+            case "product":
+                return reduce(lambda a, b: self.call(I64, "@product", a, b), values)
+            case "convert":
+                return self.convert(values[0], target.dtype or INT)
+            case "bitcast":
+                return self.cast("bitcast", values[0], _type(target))
+        return self.operate(operation, *values)
+
+    def _foreign(self, type_: Type, symbol: str, arguments: Sequence[Value]) -> Value:
+        """C widens small integers in the caller. The symbol is declared once, without a type."""
+        name = "@" + _escaped(symbol.encode())
+        self.module.foreign_symbols[symbol] = None
+        self.declarations[name] = f"declare void {name}() nobuiltin"
+        small = [a.type.dtype is not None and a.type.dtype.bits < 32 for a in arguments]
+        widened = [self.convert(a, I32.dtype or INT) if is_small else a for a, is_small in zip(arguments, small, strict=True)]
+        return self.call(type_, name, *widened)
+
+    def _push(self, push: Push) -> None:
+        count = self.read(push.count)
+        address = self.locate(self.read(push.base), count, push.value.dtype)
+        added = constant(1, I64)
+        if push.mask:
+            added = self.pack(self.read(push.value, lanes_of(push.mask)), address, self.read(push.mask))
+        else:
+            self.store(self.read(push.value), address, 1, None)
+        self.write(push.count, self.operate("add", count, added))
+
+    def _runtime(self, call: Runtime) -> None:
+        type_, operands = call.target and _type(call.target), [*map(self.read, call.operands)]
+        if call.service in ("allocate", "result", "release"):
+            result = self.call(type_, f"@arr_{call.service}", _CONTEXT, *operands)
+        else:
+            result = self.call(type_, f"@{call.service}", *operands)
+        if call.target:
+            self.write(call.target, result)
+        if type_ == POINTER:
+            self.rarely(self.operate("eq", result, self.read(NULL)), lambda: self.leave(constant(abi.OUT_OF_MEMORY, I32)))
+
+    def _poll(self) -> None:
+        self.write(self.budget, constant(_WORK_BETWEEN_POLLS, I64))
+        self.leave_unless_ok(self.call(I32, "@arr_poll", _CONTEXT))
+
+    def _for(self, loop: For) -> None:
+        test, body, after = self.labels(3)
+        stop = self.read(loop.stop)
+        self.write(loop.index, self.read(loop.start))
+        self.fall_into(test)
+        self.do(f"br {self.operate('lt', self.read(loop.index), stop)}, label %{body}, label %{after}")
+        self.start(body)
+        self.code(loop.body)
+        self.write(loop.index, self.operate("add", self.read(loop.index), constant(loop.step, I64)))
+        self.do(f"br label %{test}")
+        self.start(after)
+
+    # Delays are subroutines inside the function, so that they share its variables.
+
+    def _delay(self, delay: Delay) -> None:
+        caller, (end, after) = Var("caller", INT), self.labels(2)
+        self.returns[delay.done] = caller, []
+        self.write(delay.done, constant(False, I1))
+        self.do(f"br label %{after}")
+        self.start(f"delay{delay.done.id}")
+        self.code(delay.body)
+        self.write(delay.done, constant(True, I1))
+        self.do(f"br label %{end}")
+        self.start(after)
+
+        def go_back() -> None:
+            self.start(end)
+            first, *others = self.returns[delay.done][1] or [end]
+            cases = " ".join(f"i64 {k}, label %{label}" for k, label in enumerate(others, 1))
+            self.do(f"switch {self.read(caller)}, label %{first} [{cases}]")
+
+        self.delays.append(go_back)
+
+    def _force(self, done: Var) -> None:
+        if done in self.outer:
+            self.leave(constant(abi.NEEDS_VALUE + self.outer.index(done), I32))
+            return
+        caller, labels = self.returns[done]
+        self.write(caller, constant(len(labels), I64))
+        labels += self.labels(1)
+        self.do(f"br label %delay{done.id}")
+        self.start(labels[-1])
+
+    # Tasks
+
+    def _parallel(self, parallel: Parallel) -> None:
+        inside = list(walk(parallel.task))
+        own = defined_in([parallel])
+        captured = list(dict.fromkeys(var for statement in inside for var in reads(statement) if var not in own))
+        delays = list(dict.fromkeys(s.done for s in inside if isinstance(s, Force) and s.done not in own))
+
+        def field(body: _Body, record: Value, k: int) -> Value:
+            return body.locate(record, constant(k, I64), INT)
+
+        def text(name: str) -> str:
+            body = _Body(self.module, delays)
+            for k, var in enumerate(captured):
+                body.write(var, body.load(_type(var), field(body, Value(POINTER, "%captured"), k), 1, None))
+            body.write(parallel.first, Value(I64, "%first"))
+            body.write(parallel.last, Value(I64, "%last"))
+            body.code(parallel.task)
+            return body.finish(f"internal i32 {name}(ptr %context, ptr %captured, i64 %first, i64 %last)", constant(abi.OK, I32))
+
+        task, record = Value(POINTER, self.module.define("task", text)), self.room(f"[{len(captured)} x i64]")
+        (launch,) = self.labels(1)
+        self.fall_into(launch)
+        for k, var in enumerate(captured):
+            self.store(self.read(var), field(self, record, k), 1, None)
+        status = self.call(I32, "@arr_parallel", _CONTEXT, task, record, self.read(parallel.chunks), self.read(parallel.nanoseconds))
+        for k, done in enumerate(delays):
+            supply, after = self.labels(2)
+            self.do(f"br {self.operate('eq', status, constant(abi.NEEDS_VALUE + k, I32))}, label %{supply}, label %{after}")
+            self.start(supply)
+            self._force(done)
+            self.do(f"br label %{launch}")
+            self.start(after)
+        self.leave_unless_ok(status)

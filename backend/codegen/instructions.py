@@ -1,0 +1,232 @@
+"""Typed LLVM values, and the instructions for each operation on them, scalar or vector."""
+
+from __future__ import annotations
+
+import itertools
+import struct
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from ...lang.dtypes import BOOL, INT, DType
+from ...lang.numbers import Number, to_bits, width
+from ...loop_ir.target import Target
+
+
+@dataclass(frozen=True, slots=True)
+class Type:
+    """Without a `dtype`, an address. `Half` and `BFloat16` are only ever moved, as their bits."""
+
+    dtype: DType | None
+    lanes: int = 1
+
+    @property
+    def element(self) -> str:
+        if self.dtype is None:
+            return "ptr"
+        return {DType.Float: "float", DType.Double: "double"}.get(self.dtype, f"i{width(self.dtype)}")
+
+    @property
+    def suffix(self) -> str:
+        """The type in an intrinsic's name."""
+        element = {"float": "f32", "double": "f64", "ptr": "p0"}.get(self.element, self.element)
+        return f"v{self.lanes}{element}" if self.lanes > 1 else element
+
+    def of(self, dtype: DType | None) -> Type:
+        return replace(self, dtype=dtype)
+
+    def __str__(self) -> str:
+        return f"<{self.lanes} x {self.element}>" if self.lanes > 1 else self.element
+
+
+@dataclass(frozen=True, slots=True)
+class Value:
+    type: Type
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.type} {self.name}"
+
+
+I1, I32, I64, POINTER = Type(BOOL), Type(DType.Int32), Type(INT), Type(None)
+
+
+def constant(value: Number, type_: Type) -> Value:
+    assert type_.dtype
+    is_real = type_.element in ("float", "double")
+    text = "0x" + struct.pack(">d", value).hex() if is_real else str(to_bits(value, type_.dtype))
+    return Value(type_, f"splat ({type_.element} {text})" if type_.lanes > 1 else text)
+
+
+def sequence(values: Iterable[int], dtype: DType) -> Value:
+    items = [str(constant(value, Type(dtype))) for value in values]
+    return Value(Type(dtype, len(items)), f"<{', '.join(items)}>")
+
+
+# name: for floats, for signed integers, for the others. An `@` marks an intrinsic.
+_OPERATIONS = {
+    "add": ("fadd", "add", "add"),
+    "sub": ("fsub", "sub", "sub"),
+    "mul": ("fmul", "mul", "mul"),
+    "fdiv": ("fdiv", "", ""),
+    "and": ("", "and", "and"),
+    "or": ("", "or", "or"),
+    "xor": ("", "xor", "xor"),
+    "eq": ("fcmp oeq", "icmp eq", "icmp eq"),
+    "lt": ("fcmp olt", "icmp slt", "icmp ult"),
+    "le": ("fcmp ole", "icmp sle", "icmp ule"),
+    "min": ("", "@smin", "@umin"),
+    "max": ("", "@smax", "@umax"),
+    "neg": ("fneg", "", ""),
+    "abs": ("@fabs", "", ""),
+    "sqrt": ("@sqrt", "", ""),
+    "fma": ("@fma", "", ""),
+    "copySign": ("@copysign", "", ""),
+    "ffloor": ("@floor", "", ""),
+    "fceil": ("@ceil", "", ""),
+    "fround": ("@rint", "", ""),
+    "popCount": ("", "@ctpop", "@ctpop"),
+}
+
+
+class Instructions:
+    """The instructions of one function. `declarations` are the module's."""
+
+    def __init__(self, target: Target, declarations: dict[str, str]) -> None:
+        self.target, self.declarations = target, declarations
+        self.lines: list[str] = []
+        self.numbers = itertools.count()
+
+    def do(self, text: str) -> None:
+        self.lines.append("  " + text)
+
+    def value(self, type_: Type, text: str) -> Value:
+        name = f"%v{next(self.numbers)}"
+        self.do(f"{name} = {text}")
+        return Value(type_, name)
+
+    def call(self, type_: Type | None, function: str, *arguments: Value) -> Value:
+        text = f"call {type_ or 'void'} {function}({', '.join(map(str, arguments))})"
+        if type_:
+            return self.value(type_, text)
+        self.do(text)
+        return Value(POINTER, "null")
+
+    def external(self, type_: Type | None, function: str, *arguments: Value) -> Value:
+        self.declarations[function] = f"declare {type_ or 'void'} {function}({', '.join(str(a.type) for a in arguments)})"
+        return self.call(type_, function, *arguments)
+
+    def intrinsic(self, name: str, *arguments: Value) -> Value:
+        return self.external(arguments[0].type, f"@llvm.{name}.{arguments[0].type.suffix}", *arguments)
+
+    def cast(self, instruction: str, value: Value, type_: Type) -> Value:
+        return self.value(type_, f"{instruction} {value} to {type_}")
+
+    def shuffle(self, vector: Value, lanes: Sequence[int]) -> Value:
+        if len(lanes) == 1:
+            return self.value(Type(vector.type.dtype), f"extractelement {vector}, i32 {lanes[0]}")
+        order = sequence(lanes, DType.Int32)
+        return self.value(Type(vector.type.dtype, len(lanes)), f"shufflevector {vector}, {vector.type} zeroinitializer, {order}")
+
+    def spread(self, value: Value, lanes: int) -> Value:
+        """A scalar in every lane."""
+        if value.type.lanes >= lanes:
+            return value
+        type_ = Type(value.type.dtype, lanes)
+        if not value.name.startswith("%"):
+            return Value(type_, f"splat ({value})")
+        first = self.value(type_, f"insertelement {type_} poison, {value}, i32 0")
+        return self.value(type_, f"shufflevector {first}, {type_} poison, <{lanes} x i32> zeroinitializer")
+
+    def pick(self, condition: Value, then: Value, otherwise: Value) -> Value:
+        return self.value(then.type, f"select {condition}, {then}, {otherwise}")
+
+    def operate(self, name: str, *operands: Value) -> Value:
+        """A primitive whose result has its operands' type, or is a comparison."""
+        x, dtype = operands[0], operands[0].type.dtype or INT
+        instruction = _OPERATIONS.get(name, ("", "", ""))[0 if dtype.is_float else 1 if dtype.is_signed else 2]
+        if instruction.startswith("@"):
+            return self.intrinsic(instruction[1:], *operands)
+        if instruction:
+            type_ = x.type.of(BOOL) if "cmp" in instruction else x.type
+            return self.value(type_, f"{instruction} {x.type} {', '.join(v.name for v in operands)}")
+        return self._compound(name, dtype, *operands)
+
+    def _compound(self, name: str, dtype: DType, x: Value, *others: Value) -> Value:
+        zero, no = constant(0, x.type), constant(False, I1)
+        match name, others:
+            case "neg", ():
+                return self.operate("sub", zero, x)
+            case "not", ():
+                return self.operate("xor", x, constant(-1, x.type))
+            case "abs", ():
+                return self.intrinsic("abs", x, no) if dtype.is_signed else x
+            case "leadingZeros" | "trailingZeros", ():
+                return self.intrinsic("ctlz" if name == "leadingZeros" else "cttz", x, no)
+            case "min" | "max", (y,):
+                is_nan = self.value(x.type.of(BOOL), f"fcmp uno {x}, {x.name}")
+                wins = self.operate("le", x, y) if name == "min" else self.operate("lt", y, x)
+                return self.pick(self.operate("or", wins, is_nan), x, y)
+            case "mulAdd", (y, z):
+                if self.target.has_fma and dtype.is_float:
+                    return self.operate("fma", x, y, z)
+                return self.operate("add", self.operate("mul", x, y), z)
+            case "rotl", (count,):
+                return self.intrinsic("fshl", x, x, count)
+            case "shl" | "shr", (count,):
+                count = self.operate("and", count, constant(width(dtype) - 1, x.type))
+                instruction = "shl" if name == "shl" else "ashr" if dtype.is_signed else "lshr"
+                return self.value(x.type, f"{instruction} {x}, {count.name}")
+            case "quot" | "rem", (y,):
+                return self._divide(name, dtype, x, y)
+        raise AssertionError(f"no instructions for {name} on {dtype}")
+
+    def _divide(self, name: str, dtype: DType, x: Value, y: Value) -> Value:
+        """The machine traps on a divisor of 0, and on the least integer over -1."""
+        zero = constant(0, x.type)
+        traps = self.operate("eq", y, zero)
+        if dtype.is_signed:
+            traps = self.operate("or", traps, self.operate("eq", y, constant(-1, x.type)))
+        divisor = self.pick(traps, constant(1, x.type), y)
+        instruction = ("s" if dtype.is_signed else "u") + ("div" if name == "quot" else "rem")
+        result = self.value(x.type, f"{instruction} {x}, {divisor.name}")
+        return self.pick(traps, self.operate("mul", x, y), result) if name == "quot" else result
+
+    def convert(self, x: Value, dtype: DType) -> Value:
+        source, type_ = x.type.dtype, x.type.of(dtype)
+        assert source and not (source.is_narrow_float or dtype.is_narrow_float)
+        if source.is_float and dtype.is_float:
+            return self.cast("fpext" if source.bits < dtype.bits else "fptrunc", x, type_)
+        if dtype.is_float:
+            return self.cast("sitofp" if source.is_signed else "uitofp", x, type_)
+        if source.is_float:
+            return self._saturate(x, dtype)
+        if width(source) == width(dtype):
+            return Value(type_, x.name)
+        return self.cast("trunc" if width(source) > width(dtype) else "sext" if source.is_signed else "zext", x, type_)
+
+    def _saturate(self, x: Value, dtype: DType) -> Value:
+        """LLVM's own saturating conversion takes vectors apart lane by lane."""
+        type_, (low, high) = x.type.of(dtype), dtype.bounds
+        result = self.cast("fptosi" if dtype.is_signed else "fptoui", x, type_)
+        result = self.pick(self.operate("le", constant(float(high + 1), x.type), x), constant(high, type_), result)
+        result = self.pick(self.operate("le", x, constant(float(low), x.type)), constant(low, type_), result)
+        return self.pick(self.operate("eq", x, x), result, constant(0, type_))
+
+    def bits(self, mask: Value) -> Value:
+        """A mask as an `Int`, with the first lane lowest."""
+        name = f"%v{next(self.numbers)}"
+        self.do(f"{name} = bitcast {mask} to i{mask.type.lanes}")
+        return Value(I64, name) if mask.type.lanes == 64 else self.value(I64, f"zext i{mask.type.lanes} {name} to i64")
+
+    def across(self, name: str, vector: Value, *others: Value) -> Value:
+        """An operation that takes a vector apart."""
+        lanes, element = vector.type.lanes, Type(vector.type.dtype)
+        match name:
+            case "any" | "largest":
+                kind = "or" if name == "any" else "smax"
+                return self.external(element, f"@llvm.vector.reduce.{kind}.{vector.type.suffix}", vector)
+            case "first":
+                return self.operate("trailingZeros", self.bits(vector))
+            case "lane":
+                return self.value(element, f"extractelement {vector}, {others[0]}")
+        return self.shuffle(vector, range(lanes // 2) if name == "low" else range(lanes // 2, lanes))

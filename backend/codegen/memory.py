@@ -1,0 +1,80 @@
+"""Loads and stores of scalars and vectors. Nothing outside an array is ever touched."""
+
+from ...lang.dtypes import BOOL, INT, DType
+from .instructions import I32, POINTER, Instructions, Type, Value, constant, sequence
+
+_MAX_INTERLEAVE = 4  # up to this stride, loading the gaps too is faster than gathering
+
+
+def _in_memory(type_: Type) -> Type:
+    return type_.of(DType.Word8) if type_.dtype is BOOL else type_
+
+
+def _alignment(type_: Type) -> int:
+    return type_.dtype.bytes if type_.dtype else 8
+
+
+class Memory(Instructions):
+    def locate(self, base: Value, offset: Value, dtype: DType | None) -> Value:
+        element = _in_memory(Type(dtype))
+        return self.value(POINTER if offset.type.lanes == 1 else offset.type.of(None), f"getelementptr {element}, {base}, {offset}")
+
+    def load(self, type_: Type, address: Value, stride: int, mask: Value | None) -> Value:
+        loaded = self._load(_in_memory(type_), address, stride, mask)
+        if type_.dtype is not BOOL:
+            return loaded
+        return self.value(type_, f"icmp ne {loaded}, zeroinitializer")  # NumPy allows any byte
+
+    def _load(self, type_: Type, address: Value, stride: int, mask: Value | None) -> Value:
+        lanes, alignment = type_.lanes, constant(_alignment(type_), I32)
+        is_run = address.type.lanes == 1
+        if is_run and stride == -1:
+            return self._reverse(self._load(type_, self._lowest(address, type_), 1, mask and self._reverse(mask)))
+        if is_run and stride == 1 and not mask:
+            return self.value(type_, f"load {type_}, {address}, align {alignment.name}")
+        mask = mask or constant(True, type_.of(BOOL))
+        if is_run and 1 < stride <= _MAX_INTERLEAVE:
+            wanted = self.shuffle(mask, [lanes if k % stride else k // stride for k in range(lanes * stride)])
+            run = self._load(Type(type_.dtype, lanes * stride), address, 1, wanted)
+            return self.shuffle(run, range(0, lanes * stride, stride))
+        kind, address = ("load", address) if is_run and stride == 1 else ("gather", self._each(address, type_, stride))
+        name = f"@llvm.masked.{kind}.{type_.suffix}.{address.type.suffix}"
+        return self.external(type_, name, address, alignment, mask, Value(type_, "zeroinitializer"))
+
+    def store(self, value: Value, address: Value, stride: int, mask: Value | None) -> None:
+        value = self._for_memory(value)
+        type_, alignment = value.type, constant(_alignment(value.type), I32)
+        is_run = address.type.lanes == 1
+        if is_run and stride == -1:
+            self.store(self._reverse(value), self._lowest(address, type_), 1, mask and self._reverse(mask))
+        elif is_run and stride == 1 and not mask:
+            self.do(f"store {value}, {address}, align {alignment.name}")
+        else:
+            kind, address = ("store", address) if is_run and stride == 1 else ("scatter", self._each(address, type_, stride))
+            name = f"@llvm.masked.{kind}.{type_.suffix}.{address.type.suffix}"
+            self.external(None, name, value, address, alignment, mask or constant(True, type_.of(BOOL)))
+
+    def pack(self, value: Value, address: Value, mask: Value) -> Value:
+        """Stores the lanes under the mask side by side, and gives their number."""
+        count = self.operate("popCount", self.bits(mask))
+        value, lanes = self._for_memory(value), value.type.lanes
+        name = f"@llvm.experimental.vector.compress.{value.type.suffix}"
+        packed = self.external(value.type, name, value, mask, Value(value.type, "undef"))
+        used = self.operate("lt", sequence(range(lanes), INT), self.spread(count, lanes))
+        self.store(packed, address, 1, used)
+        return count
+
+    def _for_memory(self, value: Value) -> Value:
+        return self.convert(value, DType.Word8) if value.type.dtype is BOOL else value
+
+    def _reverse(self, vector: Value) -> Value:
+        return self.shuffle(vector, range(vector.type.lanes - 1, -1, -1))
+
+    def _lowest(self, address: Value, type_: Type) -> Value:
+        return self.locate(address, constant(1 - type_.lanes, Type(INT)), type_.dtype)
+
+    def _each(self, address: Value, type_: Type, stride: int) -> Value:
+        """The address of every lane."""
+        if address.type.lanes > 1:
+            return address
+        return self.locate(address, sequence((k * stride for k in range(type_.lanes)), INT), type_.dtype)

@@ -1,0 +1,168 @@
+"""The compiler, on one screen: the passes from checked HIR to LLVM, in order."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TypeVar
+
+from ..backend.abi import Interface
+from ..backend.codegen.functions import Module
+from ..core_ir import nodes as core
+from ..core_ir import printer as core_printer
+from ..core_ir.entry import specialise
+from ..core_ir.prune import prune
+from ..core_ir.verify import verify as verify_core
+from ..frontend import hir
+from ..frontend.printer import show_binding
+from ..frontend.types import Type
+from ..lang.diagnostics import CompilerBug
+from ..lang.signature import Layout
+from ..lang.stack import deep
+from ..loop_ir import nodes as loop
+from ..loop_ir import printer as loop_printer
+from ..loop_ir.lanes import choose_lanes
+from ..loop_ir.lower import lower
+from ..loop_ir.target import Target
+from ..loop_ir.threads import split_for_threads
+from ..loop_ir.trees import build_trees
+from ..loop_ir.vectorise import vectorise
+from ..loop_ir.verify import verify as verify_loops
+from ..tensor_ir import laws
+from ..tensor_ir import nodes as tensor
+from ..tensor_ir import printer as tensor_printer
+from ..tensor_ir.entry import place
+from ..tensor_ir.inline import Absorbed, inline
+from ..tensor_ir.memory import plan_memory
+from ..tensor_ir.row_sums import fold_rows
+from ..tensor_ir.schedule import Scheduler
+from ..tensor_ir.sweep import sweep
+from ..tensor_ir.verify import verify as verify_tensors
+
+IR = TypeVar("IR", core.Function, tensor.Function, loop.Function)
+
+
+@dataclass(frozen=True)
+class Options:
+    schedule: str = "locality"
+    fuse: bool = True
+    enforce_laws: bool = True  # off only to compare unfused code with fused
+
+
+@dataclass(frozen=True)
+class Request:
+    """A definition at closed `types`. `numbers` are the array arguments given as one number."""
+
+    program: hir.Program
+    binding: hir.Binding
+    types: tuple[Type, ...]
+    layouts: tuple[Layout, ...]
+    options: Options
+    numbers: frozenset[int] = frozenset()
+
+
+@dataclass
+class Kernels:
+    """Tensor IR, with what the report needs to know of how it came about."""
+
+    function: tensor.Function
+    sites: list[laws.Site]
+    scheduler: Scheduler
+    absorbed: Absorbed = field(default_factory=dict)
+
+
+def to_core(request: Request) -> core.Function:
+    function = run(specialise, request.program, request.binding, request.types, request.layouts, request.numbers)
+    return run(prune, function)
+
+
+def to_kernels(graph: core.Function, options: Options) -> Kernels:
+    sites, scheduler = laws.mark(graph), Scheduler(options.schedule, options.fuse)
+    absorbed: Absorbed = {}
+    if options.fuse:
+        graph = run(inline, graph, absorbed)
+    if folded := fold_rows(graph):
+        graph = run(inline, folded, absorbed) if options.fuse else folded
+    function = run(place, graph, scheduler)
+    function = run(sweep, function)
+    function = run(plan_memory, function)
+    if options.enforce_laws:
+        laws.enforce(function, sites, "of a fault in the compiler" if options.fuse else "fusion is switched off")
+    return Kernels(function, sites, scheduler, absorbed)
+
+
+def to_sweeps(kernels: Kernels, target: Target) -> loop.Function:
+    return run(choose_lanes, run(lower, kernels.function), target)
+
+
+def to_loops(kernels: Kernels, target: Target) -> loop.Function:
+    function = to_sweeps(kernels, target)
+    function = run(split_for_threads, function)
+    function = run(build_trees, function)
+    return run(vectorise, function)
+
+
+def run(step: Callable[..., IR], *arguments: object) -> IR:
+    """Runs a pass and verifies what it gives, so that a broken invariant names its cause."""
+    result = step(*arguments)
+    try:
+        if isinstance(result, core.Function):
+            verify_core(result)
+        elif isinstance(result, tensor.Function):
+            verify_tensors(result)
+        else:
+            verify_loops(result)
+    except CompilerBug as bug:
+        raise CompilerBug(f"after the pass `{step.__name__}`, {bug}") from bug
+    return result
+
+
+def check(request: Request) -> None:
+    """Shapes and laws, with no code made."""
+    deep(lambda: to_kernels(to_core(request), request.options))
+
+
+class Compilation:
+    """One request's stages, each made when it is first asked for."""
+
+    SYMBOL = "arr_main"
+
+    def __init__(self, request: Request, target: Target) -> None:
+        self.request, self.target = request, target
+
+    @cached_property
+    def core(self) -> core.Function:
+        return deep(to_core, self.request)
+
+    @cached_property
+    def kernels(self) -> Kernels:
+        return deep(to_kernels, self.core, self.request.options)
+
+    @cached_property
+    def loops(self) -> loop.Function:
+        return deep(to_loops, self.kernels, self.target)
+
+    @cached_property
+    def module(self) -> Module:
+        return deep(Module, self.loops, self.SYMBOL, self.target)
+
+    @property
+    def llvm(self) -> str:
+        return self.module.text
+
+    @property
+    def interface(self) -> Interface:
+        arguments, module = self.core.arguments, self.module
+        ports, layouts = tuple(a.port for a in arguments), tuple(a.layout for a in arguments)
+        return Interface(self.SYMBOL, ports, layouts, self.core.ports, tuple(module.failures), tuple(module.foreign_symbols))
+
+    def text(self, stage: str) -> str:
+        match stage:
+            case "hir":
+                return deep(show_binding, self.request.binding)
+            case "core":
+                return deep(core_printer.show, self.core)
+            case "tensor":
+                return deep(tensor_printer.show, self.kernels.function)
+            case "loop":
+                return deep(loop_printer.show, self.loops)
+        return self.llvm

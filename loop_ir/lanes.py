@@ -1,0 +1,119 @@
+"""Chooses which loop of each nest runs in vector lanes, and how many.
+
+It may be an outer loop: the columns of a matrix are summed side by side, and the pixels of a
+fractal iterate together. The choice is the one with the lowest estimated cycles, in which a load
+that is neither contiguous nor the same for all lanes costs a full load for each lane.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..lang.dtypes import BOOL
+from ..lang.operands import Var
+from ..lang.primitives import PRIMITIVES
+from .nodes import (
+    Arithmetic, Call, Compute, Fail, Function, If, Load, Push, Repeat, Routine, Statement, Store,
+    Sweep, bodies, walk,
+)  # fmt: skip
+from .target import Target
+from .variance import can_vectorise, stride, varying
+
+UNKNOWN_TRIPS = 64
+_LOOP_CYCLES = 3
+_ACROSS_LANES_CYCLES = 10  # to reduce a vector to a scalar
+_GATHER_CYCLES = 1.5
+
+
+def choose_lanes(function: Function, target: Target) -> Function:
+    chooser = _Chooser(target)
+    chooser.cycles(function.body, None)
+    chooser.commit(function.body)
+    return function
+
+
+@dataclass(frozen=True)
+class _Lanes:
+    index: Var
+    count: int
+    differing: set[Var]
+
+
+class _Chooser:
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self.best: dict[Sweep, int] = {}
+
+    def commit(self, code: Sequence[Statement]) -> None:
+        for statement in code:
+            if isinstance(statement, Sweep) and self.best[statement] > 1:
+                statement.lanes, statement.unroll = self.best[statement], _unroll(statement, self.best[statement])
+            else:
+                for body in bodies(statement):
+                    self.commit(body)
+
+    def cycles(self, code: Sequence[Statement], lanes: _Lanes | None, index: Var | None = None) -> float:
+        """Of one pass through the code, in `lanes` or else at its best. `index` is its loop's."""
+        return sum(self._statement(statement, lanes, index) for statement in code)
+
+    def _statement(self, statement: Statement, lanes: _Lanes | None, index: Var | None) -> float:
+        match statement:
+            case Sweep():
+                return self._sweep(statement, lanes)
+            case Repeat(body):
+                return UNKNOWN_TRIPS * self.cycles(body, lanes)
+            case If(_, [*_, Fail()]):
+                return 1
+            case Compute(target, operation) if operation in PRIMITIVES:
+                is_serial = lanes and operation in ("quot", "rem") and target in lanes.differing
+                is_by_constant = operation in ("quot", "rem") and not isinstance(statement.operands[1], Var)
+                return (4 if is_by_constant else PRIMITIVES[operation].cycles / 2) * (lanes.count if lanes and is_serial else 1)
+            case Call(_, Routine(body=body)):
+                return sum(isinstance(s, Compute) for s in body)
+            case Load(_, address) | Store(address):
+                if lanes is None:
+                    step = stride(address, index, set()) if index else None
+                    return 1 if step is not None and step.value is not None else _GATHER_CYCLES
+                step = stride(address, lanes.index, lanes.differing)
+                if step is None or step.value is None or abs(step.value) > 4:
+                    return _GATHER_CYCLES * lanes.count
+                return max(1, step.value) if isinstance(statement, Load) or abs(step.value) == 1 else lanes.count
+            case Compute() | Arithmetic() | Push():
+                return 0.5
+        return sum(self.cycles(body, lanes, index) for body in bodies(statement))
+
+    def _sweep(self, sweep: Sweep, outer: _Lanes | None) -> float:
+        trips = (sweep.stop - sweep.start).value or UNKNOWN_TRIPS
+        code = [statement for body in bodies(sweep) for statement in body]
+        as_is = _LOOP_CYCLES + trips * (1 + self.cycles(code, outer, sweep.index))
+        if outer:
+            return as_is
+        self.best[sweep] = 1
+        if not can_vectorise(sweep):
+            return as_is
+        lanes = _Lanes(sweep.index, self._width(sweep), varying(sweep.body, [sweep.index]))
+        in_lanes = _LOOP_CYCLES + math.ceil(trips / lanes.count) * (1 + self.cycles(code, lanes))
+        in_lanes += _ACROSS_LANES_CYCLES * sum(len(r.results) for r in sweep.reductions)
+        if in_lanes < as_is:
+            self.best[sweep] = lanes.count
+        return min(in_lanes, as_is)
+
+    def _width(self, sweep: Sweep) -> int:
+        """One register of the widest data. Indices may take several."""
+        atoms = [value for reduction in sweep.reductions for value in reduction.values[-1:]]
+        for s in walk(sweep.body):
+            atoms += [s.target] if isinstance(s, Load) else [s.value] if isinstance(s, Store | Push) else []
+            atoms += [s.target] if isinstance(s, Compute) and s.target.dtype and s.target.dtype.is_float else []
+        widest = max((a.dtype.bytes for a in atoms if a.dtype and a.dtype is not BOOL), default=4)
+        return self.target.vector_bytes // max(2, widest)
+
+
+def _unroll(sweep: Sweep, lanes: int) -> int:
+    """Several vectors in flight hide the latency of a chain, as long as they fit in registers."""
+    inside = list(walk([sweep]))
+    operations = sum(isinstance(s, Compute | Load) + 10 * isinstance(s, Call) for s in inside)
+    unroll = 1 if any(isinstance(s, Push) for s in inside) else 4 if operations <= 16 else 2 if operations <= 80 else 1
+    trips = (sweep.stop - sweep.start).value
+    while unroll > 1 and unroll * lanes > min(64, trips or 64):
+        unroll //= 2
+    return unroll

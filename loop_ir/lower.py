@@ -1,0 +1,259 @@
+"""Tensor IR to Loop IR.
+
+Tensors go: each becomes the address of its first element and, unless it is a view, the arena
+block that it has a share in. Results of branches and the state of loops become variables that
+are set. Each `Each` becomes a `Sweep`, whose shape the later passes decide.
+"""
+
+from collections.abc import Sequence
+from typing import assert_never
+
+from ..lang.dtypes import BOOL, INT, DType
+from ..lang.operands import Atom, Const, Size, Var, as_size
+from ..tensor_ir import nodes as tensor
+from ..tensor_ir.memory import owners
+from ..tensor_ir.nodes import Given, Handover, Tensor
+from .nodes import (
+    NULL, Address, Arithmetic, Call, Code, Compute, Delay, Fail, Force, Function, If, Load, Local,
+    Locate, Poll, Push, Reduction, Repeat, Routine, Runtime, Set, Store, Sweep, Table, walk,
+)  # fmt: skip
+from .writer import Writer, zero
+
+_SLOT_BYTES = 8
+
+
+def lower(function: tensor.Function) -> Function:
+    lowering = _Lowering()
+    arguments, results = Var("arguments", None), Var("results", None)
+    lowering.read_arguments(arguments, function.arguments)
+    for k, port in enumerate(function.ports):
+        if port.rank:
+            lowering.ports[k] = lowering.mutable("result", NULL)
+    lowering.statements(function.body)
+    for slot, value in enumerate(lowering.atoms(function.body.results)):
+        lowering.emit(Store(_slot(results, slot, value.dtype), value))
+    return Function(function.name, arguments, results, lowering.code)
+
+
+def _slot(base: Var, slot: int, dtype: DType | None) -> Address:
+    return Address(base, as_size(slot * (_SLOT_BYTES // dtype.bytes if dtype else 1)))
+
+
+class _Lowering(Writer):
+    def __init__(self) -> None:
+        super().__init__()
+        self.pointers: dict[Tensor, Var] = {}
+        self.blocks: dict[Tensor, Var] = {}
+        self.capacities: dict[Tensor, Var] = {}
+        self.ports: dict[int, Var] = {}
+        self.delays: dict[tensor.Delay, Var] = {}
+        self.routines: dict[tensor.Routine, Routine] = {}
+
+    def pointer(self, array: Tensor) -> Var:
+        return self.pointers.setdefault(array, Var(array.name, None))
+
+    def block(self, array: Tensor) -> Var:
+        return self.blocks.setdefault(array, Var(f"{array.name}.block", None))
+
+    def read_arguments(self, base: Var, arguments: Sequence[tensor.Argument]) -> None:
+        slots: list[Var] = []
+        for argument in arguments:
+            parts = [part for part in argument.parts if isinstance(part, Var)]
+            arrays = [part for part in argument.parts if isinstance(part, Tensor)]
+            slots += [*parts, *map(self.pointer, arrays[:1]), *argument.sizes, *argument.strides]
+        self.emit(*(Load(var, _slot(base, k, var.dtype)) for k, var in enumerate(slots)))
+        for argument in arguments:
+            match argument.parts:
+                case [Tensor() as real, Tensor() as imaginary]:
+                    self.locate(imaginary, self.pointer(real), as_size(1))
+
+    def locate(self, array: Tensor, base: Var, offset: Size) -> None:
+        self.emit(Locate(self.pointer(array), Address(base, offset), array.dtype))
+
+    # Values that leave a block
+
+    def variables(self, variables: Sequence[tensor.Variable]) -> list[Var]:
+        return [var for v in variables for var in ([v] if isinstance(v, Var) else [self.pointer(v), self.block(v)])]
+
+    def atoms(self, operands: Sequence[tensor.Operand]) -> list[Atom]:
+        atoms: list[Atom] = []
+        for operand in operands:
+            if not isinstance(operand, Given):
+                atoms.append(operand)
+                continue
+            block = NULL if operand.how is Handover.Lend else self.block(operand.tensor.root)
+            if operand.how is Handover.Share:
+                self.emit(Runtime(None, "retain", (block,)))
+            atoms += [self.pointer(operand.tensor), block]
+        return atoms
+
+    def statements(self, block: tensor.Block) -> None:
+        for statement in block.statements:
+            self.statement(statement)
+
+    def into(self, variables: Sequence[tensor.Variable], block: tensor.Block) -> Code:
+        with self.nested() as code:
+            self.statements(block)
+            self.assign(self.variables(variables), self.atoms(block.results))
+        return code
+
+    def declare(self, variables: Sequence[Var]) -> None:
+        self.assign(variables, [zero(v.dtype) if v.dtype else NULL for v in variables], is_first=True)
+
+    def statement(self, statement: tensor.Statement) -> None:
+        match statement:
+            case tensor.Compute(result, primitive, operands):
+                self.emit(Compute(result, primitive.name, operands))
+            case tensor.Pick(result, condition, then, otherwise):
+                self.emit(Compute(result, "pick", (condition, then, otherwise)))
+            case tensor.Arithmetic(result, value):
+                self.emit(Arithmetic(result, value))
+            case tensor.Call(result, callee, operands):
+                self.emit(Call(result, callee if isinstance(callee, str) else self.routine(callee), operands))
+            case tensor.Check(condition, failure, report):
+                with self.when(self.compute("not", condition)):
+                    self.statements(report)
+                    self.emit(Fail(failure, tuple(self.atoms(report.results))))
+            case tensor.Load(result, array, offset):
+                self.emit(Load(result, Address(self.pointer(array), offset)))
+            case tensor.Store(array, offset, value):
+                self.emit(Store(Address(self.pointer(array), offset), value))
+            case tensor.View(view, base, offset):
+                self.locate(view, self.pointer(base), offset)
+            case tensor.Constant(array, bits):
+                self.emit(Table(self.pointer(array), bits))
+            case tensor.Allocate(array):
+                self.allocate(array, array.shape, is_first=True)
+            case tensor.Result():
+                self.result(statement)
+            case tensor.Buffer(array, capacity, inner):
+                self.assign(_counters(array), [*map(self.atom, [0, *inner])], is_first=True)
+                self.capacities[array] = self.mutable("capacity", self.atom(capacity))
+                self.allocate(array, [capacity], is_first=True)
+            case tensor.Append(array, value):
+                self.emit(Push(self.pointer(array), _counters(array)[0], value))
+            case tensor.Extend():
+                self.extend(statement)
+            case tensor.Own():
+                self.own(statement)
+            case tensor.Release(array):
+                self.emit(Runtime(None, "release", (self.block(array),)))
+            case tensor.If(results, condition, then, otherwise):
+                self.declare(self.variables(results))
+                self.emit(If(condition, self.into(results, then), self.into(results, otherwise)))
+            case tensor.When(condition, body):
+                self.declare([self.block(array) for array in owners(statement)])
+                self.emit(If(condition, self.into([], body)))
+            case tensor.Delay(body):
+                self.declare([self.block(array) for array in owners(statement)])
+                self.delays[statement] = Var("done", BOOL)
+                self.emit(Delay(self.delays[statement], self.into([], body)))
+            case tensor.Force(delay):
+                self.emit(Force(self.delays[delay]))
+            case tensor.Each():
+                self.each(statement)
+            case tensor.Repeat(state, firsts, body, again):
+                self.assign(self.variables(state), self.atoms(firsts), is_first=True)
+                with self.nested() as code:
+                    self.statements(body)
+                    going = self.mutable("again", again)  # it may be state, which changes next
+                    self.assign(self.variables(state), self.atoms(body.results))
+                    self.emit(Poll(as_size(4)))
+                self.emit(Repeat(code, going))
+            case _:
+                assert_never(statement)
+
+    def routine(self, routine: tensor.Routine) -> Routine:
+        if routine not in self.routines:
+            with self.nested() as code:
+                self.statements(routine.body)
+                (result,) = self.atoms(routine.body.results)
+            self.routines[routine] = Routine(routine.name, routine.parameters, code, result)
+        return self.routines[routine]
+
+    def each(self, loop: tensor.Each) -> None:
+        self.assign(self.variables(loop.state), self.atoms(loop.firsts), is_first=True)
+        with self.nested() as body:
+            self.statements(loop.body)
+            reductions = [self.reduction(reduction, loop) for reduction in loop.reductions]
+            self.assign(self.variables(loop.state), self.atoms(loop.body.results))
+        inside = list(tensor.walk(loop.body))
+        own = {s.result for s in inside if isinstance(s, tensor.Buffer)}
+        grows = any(isinstance(s, tensor.Append | tensor.Extend) and s.buffer not in own for s in inside)
+        calls_out = any(isinstance(s, Call) and isinstance(s.callee, str) for s in walk(body))
+        is_ordered = bool(loop.state) or grows or calls_out  # C code need not be safe on threads
+        is_innermost = not any(isinstance(s, Sweep | Repeat) for s in walk(body))
+        body += [Poll(as_size(1))] * (bool(loop.state) or not is_innermost)
+        self.emit(Sweep(loop.index, as_size(0), loop.size, body, reductions, is_ordered, loop))
+        self.emit(*[Poll(loop.size)] * (is_innermost and not loop.state and loop.size.value is None))
+
+    def reduction(self, r: tensor.Reduction, loop: tensor.Each) -> Reduction:
+        with self.nested() as combine:
+            self.statements(r.combine)
+        values = [self.mutable("x", value) if value in loop.state else value for value in r.values]
+        lowered = Reduction(r.results, values, r.units, r.lefts, r.rights, combine, self.atoms(r.combine.results), r.commutes)
+        match combine:
+            case [Compute(Var(dtype=DType(is_float=True)), "add", terms)] if set(terms) == {*r.lefts, *r.rights}:
+                for s in self.code:
+                    if isinstance(s, Compute) and [s.target] == values and s.operation == "mul" and not loop.state:
+                        lowered.factors = s.operands
+        return lowered
+
+    # Memory
+
+    def allocate(self, array: Tensor, sizes: Sequence[Size], is_first: bool) -> None:
+        block = Var("block", None)
+        self.emit(Runtime(block, "allocate", (self.compute("product", *sizes, array.dtype.bytes),)))
+        self.assign(self.variables([array]), [block, block], is_first)
+
+    def result(self, statement: tensor.Result) -> None:
+        """The two parts of a complex array are one result, which the first to be made asks for."""
+        array, memory = statement.result, self.ports[statement.port]
+        with self.when(self.compute("eq", memory, NULL)):
+            sizes, given = Var("sizes", None), Var("memory", None)
+            self.emit(Local(sizes, INT, len(array.shape)))
+            for axis, size in enumerate(array.shape):
+                self.emit(Store(Address(sizes, as_size(axis)), self.atom(size)))
+            self.emit(Runtime(given, "result", (Const(statement.port, INT), sizes)), Set(memory, given))
+        self.locate(array, memory, as_size(statement.part))
+
+    def own(self, statement: tensor.Own) -> None:
+        source, result = statement.source.tensor, self.variables([statement.result])
+        self.declare(result)
+        copy = self.into([statement.result], statement.copy)
+        if statement.source.how is not Handover.Move:
+            self.emit(*copy)
+            return
+        is_free = Var("unique", BOOL)
+        self.emit(Runtime(is_free, "is_unique", (self.block(source.root),)))
+        for stride, wanted in zip(source.strides, statement.result.strides, strict=True):
+            if stride != wanted:
+                is_free = self.compute("and", is_free, self.compute("eq", stride, wanted))
+        with self.nested() as reuse:
+            self.assign(result, self.atoms([statement.source]))
+        self.emit(If(is_free, reuse, [*copy, Runtime(None, "release", (self.block(source.root),))]))
+
+    def extend(self, statement: tensor.Extend) -> None:
+        array, (added, *inner) = statement.buffer, statement.result.shape
+        count, *widths = _counters(array)
+        matters = self.compute("lt", 0, added)
+        with self.when(self.compute("and", matters, self.compute("eq", count, 0))):
+            self.assign(widths, [self.atom(size) for size in inner])
+        for width, size in zip(widths, inner, strict=True):
+            with self.when(self.compute("and", matters, self.compute("not", self.compute("eq", width, size)))):
+                self.emit(Fail(statement.ragged, (width, self.atom(size))))
+            matters = self.compute("and", matters, self.compute("lt", 0, size))
+        used, capacity = tensor.elements(array.shape), self.capacities[array]
+        needed = self.compute("product", as_size(count) + added, *widths)
+        with self.when(self.compute("or", self.compute("lt", capacity, needed), self.compute("lt", needed, 0))):
+            old = self.mutable("old", self.block(array))
+            self.emit(Set(capacity, self.compute("product", needed, 2)))
+            self.allocate(array, [as_size(capacity)], is_first=False)
+            self.emit(Runtime(None, "copy", (self.block(array), old, self.atom(used * array.dtype.bytes))))
+            self.emit(Runtime(None, "release", (old,)))
+        self.locate(statement.result, self.pointer(array), used)
+        self.emit(Set(count, self.atom(as_size(count) + added)))
+
+
+def _counters(buffer: Tensor) -> list[Var]:
+    return [var for size in buffer.shape for var in size.atoms]

@@ -1,0 +1,338 @@
+"""Loop IR: structured, imperative code over scalars, vectors and addresses.
+
+Lowering writes each loop over data as a `Sweep`. The later passes turn sweeps into tasks, reduction
+trees and vector loops, and only `For` loops are left for the back end.
+
+A variable is either computed, by one statement, or `Set`, any number of times. A scalar operand
+of a vector statement stands for that value in every lane.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+import numpy as np
+
+from ..lang.dtypes import DType
+from ..lang.operands import Atom, Size, Var
+from ..lang.poly import Poly
+from ..lang.signature import Failure
+
+
+@dataclass(eq=False, slots=True)
+class Vector(Var):
+    lanes: int = 1
+
+
+NULL = Var("null", None)
+Code: TypeAlias = "list[Statement]"
+
+# Values
+
+
+@dataclass(eq=False)
+class Compute:
+    """`operation` is a primitive's name, or one of these:
+
+    pick c a b; lanes (0, 1, 2, ..); any mask; first mask (the first lane that is set); lane v k;
+    low v and high v (halves); largest v; count mask; product (of sizes: -1 if it overflows).
+    """
+
+    target: Var
+    operation: str
+    operands: tuple[Atom, ...]
+
+
+@dataclass(eq=False)
+class Arithmetic:
+    target: Var
+    value: Size
+
+
+@dataclass(eq=False)
+class Set:
+    """`is_first` marks where the variable's life begins: no earlier value matters after it."""
+
+    target: Var
+    value: Atom
+    is_first: bool = False
+
+
+@dataclass(eq=False)
+class Call:
+    """Of a routine, or of the C function with that name."""
+
+    target: Var
+    callee: Routine | str
+    operands: tuple[Atom, ...]
+
+
+# Memory
+
+
+@dataclass(frozen=True)
+class Address:
+    """Lane `k` is `offset + k * stride` elements past `base`, or `offset[k]` if it is a vector."""
+
+    base: Var
+    offset: Size | Vector
+    stride: int = 1
+
+
+@dataclass(eq=False)
+class Load:
+    target: Var
+    address: Address
+    mask: Var | None = None
+
+
+@dataclass(eq=False)
+class Store:
+    address: Address
+    value: Atom
+    lanes: int = 1
+    mask: Var | None = None
+
+
+@dataclass(eq=False)
+class Push:
+    """Stores `value` at `base[count]` and adds to `count`: of a vector, the lanes under `mask`."""
+
+    base: Var
+    count: Var
+    value: Atom
+    mask: Var | None = None
+
+
+@dataclass(eq=False)
+class Locate:
+    target: Var
+    address: Address
+    dtype: DType
+
+
+@dataclass(eq=False)
+class Local:
+    """Room on the stack."""
+
+    target: Var
+    dtype: DType
+    count: int
+
+
+@dataclass(eq=False)
+class Table:
+    target: Var
+    bits: np.ndarray
+
+
+@dataclass(eq=False)
+class Runtime:
+    """One of: allocate bytes; result port sizes; retain block; release block; is_unique block;
+    copy to from bytes. If there is no memory for the first two, the function fails."""
+
+    target: Var | None
+    service: str
+    operands: tuple[Atom, ...]
+
+
+# Control
+
+
+@dataclass(eq=False)
+class If:
+    condition: Atom
+    then: Code
+    otherwise: Code = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class For:
+    index: Var
+    start: Size
+    stop: Size
+    body: Code
+    step: int = 1
+
+
+@dataclass(eq=False)
+class Repeat:
+    """`body`, until `again` does not hold after it. A further round would then change nothing."""
+
+    body: Code
+    again: Atom
+
+
+@dataclass(eq=False)
+class Reduction:
+    """As in Tensor IR. A sum of products keeps the `factors` apart, to add them with `mulAdd`."""
+
+    results: list[Var]
+    values: list[Atom]
+    units: list[Atom]
+    lefts: list[Var]
+    rights: list[Var]
+    combine: Code
+    combined: list[Atom]
+    commutes: bool
+    factors: tuple[Atom, ...] = ()
+
+
+@dataclass(eq=False)
+class Sweep:
+    """A loop over data. Unless it `is_ordered`, its iterations may run in any order, or at once.
+
+    `lanes` iterations make one vector, and the main loop does `unroll` vectors at a time.
+    `source` identifies the Tensor IR loop.
+    """
+
+    index: Var
+    start: Size
+    stop: Size
+    body: Code
+    reductions: list[Reduction]
+    is_ordered: bool
+    source: object = None
+    lanes: int = 1
+    unroll: int = 1
+
+
+@dataclass(eq=False)
+class Parallel:
+    """Runs `task` for ranges `[first, last)` that cover `chunks`. It can read, not set, outer variables."""
+
+    first: Var
+    last: Var
+    chunks: Atom
+    nanoseconds: Atom
+    task: Code
+
+
+@dataclass(eq=False)
+class Delay:
+    """`body` runs at the first `Force`, which sets `done`."""
+
+    done: Var
+    body: Code
+
+
+@dataclass(eq=False)
+class Force:
+    """In a task, of a delay outside it: the task stops, and is run again once the delay has."""
+
+    done: Var
+
+
+@dataclass(eq=False)
+class Fail:
+    failure: Failure
+    values: tuple[Atom, ...]
+
+
+@dataclass(eq=False)
+class Poll:
+    """Counts `work`, and after enough of it asks whether to stop."""
+
+    work: Size
+
+
+Statement: TypeAlias = (
+    Compute | Arithmetic | Set | Call | Load | Store | Push | Locate | Local | Table | Runtime
+    | If | For | Repeat | Sweep | Parallel | Delay | Force | Fail | Poll
+)  # fmt: skip
+
+
+@dataclass(eq=False)
+class Routine:
+    name: str
+    parameters: tuple[Var, ...]
+    body: Code
+    result: Atom
+
+
+@dataclass(eq=False)
+class Function:
+    """`arguments` and `results` are the addresses of the slots that `backend.abi` describes."""
+
+    name: str
+    arguments: Var
+    results: Var
+    body: Code
+
+
+def bodies(statement: Statement) -> list[Code]:
+    match statement:
+        case If(_, then, otherwise):
+            return [then, otherwise]
+        case Sweep(body=body, reductions=reductions):
+            return [body, *(reduction.combine for reduction in reductions)]
+        case For(body=body) | Repeat(body=body) | Delay(body=body) | Parallel(task=body):
+            return [body]
+    return []
+
+
+def walk(code: Sequence[Statement]) -> Iterator[Statement]:
+    for statement in code:
+        yield statement
+        for body in bodies(statement):
+            yield from walk(body)
+
+
+def replace_sweeps(code: Code, change: Callable[[Sweep], Code]) -> None:
+    """Replaces each outermost sweep, in place."""
+    for statement in code:
+        if not isinstance(statement, Sweep):
+            for body in bodies(statement):
+                replace_sweeps(body, change)
+    code[:] = [new for old in code for new in (change(old) if isinstance(old, Sweep) else [old])]
+
+
+def targets(statement: Statement) -> list[Var]:
+    match statement:
+        case Sweep(index, reductions=reductions):
+            return [index, *(var for r in reductions for var in (*r.results, *r.lefts, *r.rights))]
+        case For(index=var) | Push(count=var) | Delay(done=var):
+            return [var]
+        case Parallel(first, last):
+            return [first, last]
+        case Store() | If() | Repeat() | Force() | Fail() | Poll():
+            return []
+    return [statement.target] if statement.target else []
+
+
+def reads(statement: Statement) -> list[Var]:
+    """The variables that a statement itself reads, apart from those of the statements inside it."""
+    things: Sequence[Atom | Size | None]
+    match statement:
+        case Compute(operands=things) | Call(operands=things) | Runtime(operands=things) | Fail(values=things):
+            pass
+        case Arithmetic(value=one) | Set(value=one) | If(condition=one) | Repeat(again=one) | Force(done=one) | Poll(work=one):
+            things = [one]
+        case Load(_, address, mask):
+            things = address.base, address.offset, mask
+        case Store(address, value, _, mask):
+            things = address.base, address.offset, value, mask
+        case Push(base, count, value, mask):
+            things = base, count, value, mask
+        case Locate(_, address):
+            things = address.base, address.offset
+        case For(_, start, stop):
+            things = start, stop
+        case Sweep(_, start, stop, _, reductions):
+            things = [start, stop, *(a for r in reductions for a in (*r.values, *r.units, *r.factors, *r.combined))]
+        case Parallel(chunks=chunks, nanoseconds=nanoseconds):
+            things = chunks, nanoseconds
+        case _:
+            things = ()
+    found = (thing.atoms if isinstance(thing, Poly) else [thing] for thing in things)
+    return [var for some in found for var in some if isinstance(var, Var) and var is not NULL]
+
+
+def defined_in(code: Sequence[Statement]) -> set[Var]:
+    return {var for statement in walk(code) for var in targets(statement)}
+
+
+def lanes_of(atom: Atom | Size) -> int:
+    return atom.lanes if isinstance(atom, Vector) else 1

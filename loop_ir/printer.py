@@ -1,0 +1,78 @@
+"""Loop IR as text. A vector's definition shows its lanes: `x: Double<8>`."""
+
+from collections.abc import Sequence
+from typing import assert_never
+
+from ..lang.operands import Atom, Names, Size, Var
+from .nodes import (
+    Address, Arithmetic, Call, Compute, Delay, Fail, For, Force, Function, If, Load, Local, Locate,
+    Parallel, Poll, Push, Repeat, Runtime, Set, Statement, Store, Sweep, Table, lanes_of,
+)  # fmt: skip
+
+
+def show(function: Function) -> str:
+    return "\n".join([f"function {function.name}:", *_Printer().code(function.body)])
+
+
+class _Printer:
+    def __init__(self) -> None:
+        self.names = Names()
+
+    def __call__(self, *operands: Atom | Size) -> str:
+        return ", ".join(map(self.names, operands))
+
+    def typed(self, var: Var) -> str:
+        return f"{self(var)}: {var.dtype or 'address'}" + f"<{lanes_of(var)}>" * (lanes_of(var) > 1)
+
+    def place(self, address: Address, mask: Var | None = None) -> str:
+        step = f" by {address.stride}" * (address.stride != 1)
+        return f"{self(address.base)}[{self(address.offset)}{step}]" + (f" where {self(mask)}" if mask else "")
+
+    def code(self, code: Sequence[Statement]) -> list[str]:
+        return ["  " + line for statement in code for line in self.statement(statement)]
+
+    def statement(self, statement: Statement) -> list[str]:
+        match statement:
+            case Compute(target, name, operands):
+                return [f"{self.typed(target)} = {name} {self(*operands)}"]
+            case Arithmetic(target, value):
+                return [f"{self.typed(target)} = {self(value)}"]
+            case Set(target, value, is_first):
+                return [f"{self.typed(target) if is_first else self(target)} := {self(value)}"]
+            case Call(target, callee, operands):
+                name = f"ccall {callee!r}" if isinstance(callee, str) else callee.name
+                return [f"{self.typed(target)} = {name} {self(*operands)}"]
+            case Load(target, address, mask):
+                return [f"{self.typed(target)} = {self.place(address, mask)}"]
+            case Store(address, value, _, mask):
+                return [f"{self.place(address, mask)} := {self(value)}"]
+            case Push(base, count, value, mask):
+                return [f"push {self(value)} to {self(base)}[{self(count)}]" + (f" where {self(mask)}" if mask else "")]
+            case Locate(target, address):
+                return [f"{self.typed(target)} = &{self.place(address)}"]
+            case Local(target, dtype, count):
+                return [f"{self.typed(target)} = local {dtype}[{count}]"]
+            case Table(target, bits):
+                return [f"{self.typed(target)} = table {list(bits.shape)}"]
+            case Runtime(result, service, operands):
+                return [(f"{self.typed(result)} = " if result else "") + f"{service} {self(*operands)}"]
+            case If(condition, then, otherwise):
+                return [f"if {self(condition)}:", *self.code(then), *["else:"] * bool(otherwise), *self.code(otherwise)]
+            case For(index, start, stop, body, step):
+                return [f"for {self(index)} from {self(start)} below {self(stop)} by {step}:", *self.code(body)]
+            case Sweep(index, start, stop, body, reductions):
+                totals = [f"  {self(*r.results)} = reduce {self(*r.values)}" for r in reductions]
+                return [f"sweep {self(index)} from {self(start)} below {self(stop)}:", *self.code(body), *totals]
+            case Repeat(body, again):
+                return ["repeat:", *self.code(body), f"while {self(again)}"]
+            case Parallel(first, last, chunks, _, task):
+                return [f"parallel {self(first)} to {self(last)} of {self(chunks)}:", *self.code(task)]
+            case Delay(done, body):
+                return [f"delay {self(done)}:", *self.code(body)]
+            case Force(done):
+                return [f"force {self(done)}"]
+            case Fail(failure, values):
+                return [f"fail {failure.code} {self(*values)}"]
+            case Poll(work):
+                return [f"poll {self(work)}"]
+        assert_never(statement)

@@ -1,0 +1,63 @@
+"""Splits each outermost loop whose iterations are independent into chunks for the thread pool.
+
+The chunks depend on the loop's length alone, and their partial results are combined in order, so
+no bit of a result depends on how many threads there are. The runtime uses threads only if the
+cost model's estimate pays for them.
+"""
+
+from dataclasses import replace
+
+from ..lang.dtypes import INT
+from ..lang.operands import Size, Var, as_size
+from .nodes import (
+    Address, Code, Function, Local, Parallel, Poll, Repeat, Store, Sweep, replace_sweeps, walk,
+)  # fmt: skip
+from .trees import block_length
+from .work import measure
+from .writer import Writer
+
+_MAX_CHUNKS = 256
+NEVER_WORTH_THREADS_PICOSECONDS = 1_000_000
+
+
+def split_for_threads(function: Function) -> Function:
+    replace_sweeps(function.body, _split)
+    return function
+
+
+def is_parallel(sweep: Sweep) -> bool:
+    known = measure(sweep).picoseconds.value
+    return not sweep.is_ordered and (known is None or known > NEVER_WORTH_THREADS_PICOSECONDS)
+
+
+def _split(sweep: Sweep) -> Code:
+    if not is_parallel(sweep):
+        replace_sweeps(sweep.body, _split)
+        return [sweep]
+    out = Writer()
+    is_innermost = not any(isinstance(s, Sweep | Repeat) for s in walk(sweep.body))
+    grain = 2 * block_length(sweep) if is_innermost else sweep.lanes * sweep.unroll
+    length = out.size("max", out.parts(sweep.stop, grain * _MAX_CHUNKS), 1) * grain
+    chunks = out.parts(sweep.stop, length)
+    first, last = Var("first", INT), Var("last", INT)
+    partials = {result: Var("partials", None) for r in sweep.reductions for result in r.results}
+    out.emit(*(Local(memory, result.dtype or INT, _MAX_CHUNKS) for result, memory in partials.items()))
+
+    def part(start: Size, stop: Size) -> list[Var]:
+        reductions = [replace(r, results=[Var("part", v.dtype) for v in r.results]) for r in sweep.reductions]
+        end = out.size("min", stop * length, sweep.stop)
+        out.emit(replace(sweep, start=start * length, stop=end, reductions=reductions), Poll(length))
+        return [result for r in reductions for result in r.results]
+
+    with out.nested() as task, out.loop("chunk", as_size(first), as_size(last)) as chunk:
+        for memory, value in zip(partials.values(), part(chunk, chunk + 1), strict=True):
+            out.emit(Store(Address(memory, chunk), value))
+    nanoseconds = out.size("shr", measure(sweep).picoseconds, 10)
+    out.emit(Parallel(first, last, out.atom(chunks), out.atom(nanoseconds), task))
+    if sweep.reductions:
+        index = Var("chunk", INT)
+        with out.nested() as body:
+            loaded = {result: out.load(memory, as_size(index), result.dtype) for result, memory in partials.items()}
+        reductions = [replace(r, values=[loaded[v] for v in r.results], factors=()) for r in sweep.reductions]
+        out.emit(Sweep(index, as_size(0), chunks, body, reductions, is_ordered=True))
+    return out.code

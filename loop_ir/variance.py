@@ -1,0 +1,71 @@
+"""Which variables differ between the lanes of a vector loop, and how memory is then reached."""
+
+from collections.abc import Iterable, Sequence
+
+from ..lang.operands import Size, Var
+from ..lang.poly import Poly
+from .nodes import (
+    Address, Call, Delay, For, If, Load, Local, Locate, Push, Runtime, Set, Statement, Sweep, bodies,
+    reads, targets, walk,
+)  # fmt: skip
+
+
+def varying(code: Sequence[Statement], seeds: Iterable[Var]) -> set[Var]:
+    """The variables that depend on `seeds`, or that only some lanes set. All others are uniform."""
+    found = set(seeds)
+    born: dict[Var, int] = {}
+
+    def visit(block: Sequence[Statement], depth: int) -> None:
+        """`depth` counts the enclosing branches and loops on which the lanes disagree."""
+        for statement in block:
+            differs = not found.isdisjoint(reads(statement))
+            match statement:
+                case Set(target, _, is_first):
+                    born[target] = depth if is_first else born.get(target, 0)
+                    differs |= born[target] < depth
+                case Local():
+                    differs = True  # each lane has its own
+                case Sweep(index, start, stop, _, reductions):
+                    uneven = not found.isdisjoint(start.atoms | stop.atoms)
+                    found.update([index] * uneven, *(r.results + r.lefts + r.rights for r in reductions))
+                    visit(statement.body, depth + uneven)
+                    continue
+                case For(index, start):
+                    found.update([index] * (not found.isdisjoint(start.atoms)))
+            if differs and not isinstance(statement, For | Push):
+                found.update(targets(statement))
+            for body in bodies(statement):
+                visit(body, depth + (differs and isinstance(statement, If | For)))
+
+    before = -1
+    while len(found) > before:
+        before = len(found)
+        visit(code, 0)
+    return found
+
+
+def stride(address: Address, index: Var, differing: set[Var]) -> Size | None:
+    """How far the address moves from one lane to the next, if it is the same for all of them."""
+    assert isinstance(address.offset, Poly)
+    line = address.offset.linear_in(index)
+    return line[0] if line and differing.isdisjoint(line[0].atoms | line[1].atoms) else None
+
+
+def can_vectorise(sweep: Sweep) -> bool:
+    """A lane holds scalars. It cannot own memory, or call C."""
+    inside = list(walk([sweep]))
+    pushes = [s for s in inside if isinstance(s, Push)]
+    has_inner_push = any(isinstance(s, Push) for loop in inside[1:] if isinstance(loop, Sweep) for s in walk(loop.body))
+    is_filter = bool(pushes) and not has_inner_push and not _sets_outer_state(sweep)
+    return (
+        (not sweep.is_ordered or is_filter)
+        and all(reduction.commutes for reduction in sweep.reductions)
+        and not any(isinstance(s, Runtime | Locate | Delay) for s in inside)
+        and not any(isinstance(s, Call) and isinstance(s.callee, str) for s in inside)
+        and not any(isinstance(s, Set | Load) and s.target.dtype is None for s in inside)
+    )
+
+
+def _sets_outer_state(sweep: Sweep) -> bool:
+    sets = [s for s in walk(sweep.body) if isinstance(s, Set)]
+    return not {s.target for s in sets} <= {s.target for s in sets if s.is_first}

@@ -1,0 +1,80 @@
+"""Turns every sweep into plain loops: vector loops where `lanes` chose them.
+
+    main loop    `unroll` vectors at a time, with an accumulator for each lane
+    last loop    one vector at a time, under a mask, so there is no scalar copy to disagree with
+    reduction    the accumulators' halves are combined until one lane is left
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..lang.dtypes import INT
+from ..lang.operands import Atom, Var
+from .nodes import Code, For, Function, Reduction, Routine, Sweep, bodies, lanes_of, replace_sweeps
+from .widen import Widener
+from .writer import Writer
+
+
+def vectorise(function: Function) -> Function:
+    _Vectoriser().code(function.body)
+    return function
+
+
+class _Vectoriser:
+    def __init__(self) -> None:
+        self.routines: dict[tuple[Routine, int], Routine] = {}
+
+    def code(self, code: Code) -> None:
+        replace_sweeps(code, self.sweep)
+
+    def sweep(self, sweep: Sweep) -> Code:
+        for body in bodies(sweep):
+            self.code(body)
+        out = Writer()
+        with out.nested() as body:
+            out.emit(*sweep.body)
+            for reduction in sweep.reductions:
+                out.accumulate(reduction, reduction.results)
+        if sweep.lanes == 1:
+            for reduction in sweep.reductions:
+                out.assign(reduction.results, reduction.units, is_first=True)
+            out.emit(For(sweep.index, sweep.start, sweep.stop, body))
+            return out.code
+        wide = sweep.lanes * sweep.unroll
+        middle = sweep.stop - out.size("and", sweep.stop - sweep.start, wide - 1)
+        totals = _accumulators(out, sweep, sweep.lanes)
+        with out.when(out.compute("lt", sweep.start, middle)):
+            unrolled = _accumulators(out, sweep, wide)
+            self.loop(out, replace(sweep, stop=middle, body=body), unrolled, wide, is_last=False)
+            out.assign(totals, self.halve(out, sweep.reductions, unrolled, sweep.lanes))
+        if middle != sweep.stop:
+            self.loop(out, replace(sweep, start=middle, body=body), totals, sweep.lanes, is_last=True)
+        out.assign(_results(sweep.reductions), self.halve(out, sweep.reductions, totals, 1), is_first=True)
+        return out.code
+
+    def loop(self, out: Writer, sweep: Sweep, totals: list[Var], lanes: int, is_last: bool) -> None:
+        with out.loop(sweep.index.name, sweep.start, sweep.stop, lanes) as first:
+            steps = out.compute("lanes", dtype=INT, lanes=lanes)
+            mask = out.compute("lt", steps, sweep.stop - first) if is_last else None
+            given = dict(zip(_results(sweep.reductions), totals, strict=True))
+            given[sweep.index] = out.compute("add", first, steps)
+            Widener(out, lanes, given, self.routines, (sweep.index, first)).run(sweep.body, mask)
+
+    def halve(self, out: Writer, reductions: Sequence[Reduction], totals: Sequence[Atom], lanes: int) -> Sequence[Atom]:
+        """Combines the low and the high halves of the accumulators, down to `lanes`."""
+        while totals and (half := lanes_of(totals[0]) // 2) >= lanes:
+            given: dict[Var, Var] = {}
+            for side, names in ("low", [v for r in reductions for v in r.lefts]), ("high", [v for r in reductions for v in r.rights]):
+                given.update(zip(names, [out.compute(side, total, lanes=half) for total in totals], strict=True))
+            widener = Widener(out, half, given, self.routines)
+            widener.run([statement for r in reductions for statement in r.combine], None)
+            totals = [out.mutable("total", widener.atom(value), half) for r in reductions for value in r.combined]
+        return totals
+
+
+def _results(reductions: Sequence[Reduction]) -> list[Var]:
+    return [result for reduction in reductions for result in reduction.results]
+
+
+def _accumulators(out: Writer, sweep: Sweep, lanes: int) -> list[Var]:
+    return [out.mutable("total", unit, lanes) for reduction in sweep.reductions for unit in reduction.units]

@@ -1,0 +1,102 @@
+"""Small helpers for writing Loop IR."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from ..lang.dtypes import BOOL, INT, DType
+from ..lang.operands import Atom, Const, Size, Var, as_atom, as_size
+from ..lang.primitives import PRIMITIVES
+from .nodes import Address, Arithmetic, Code, Compute, For, If, Load, Reduction, Set, Statement, Vector, lanes_of
+
+
+def variable(name: str, dtype: DType | None, lanes: int = 1) -> Var:
+    return Vector(name, dtype, lanes=lanes) if lanes > 1 else Var(name, dtype)
+
+
+def zero(dtype: DType) -> Const:
+    return Const(0.0 if dtype.is_float else 0, dtype)
+
+
+class Writer:
+    def __init__(self) -> None:
+        self.code: Code = []
+
+    def emit(self, *statements: Statement) -> None:
+        self.code += statements
+
+    @contextmanager
+    def nested(self) -> Iterator[Code]:
+        outer, self.code = self.code, []
+        yield self.code
+        self.code = outer
+
+    @contextmanager
+    def when(self, condition: Atom) -> Iterator[None]:
+        with self.nested() as body:
+            yield
+        self.emit(If(condition, body))
+
+    @contextmanager
+    def loop(self, name: str, start: Size | int, stop: Size, step: int = 1) -> Iterator[Size]:
+        index = Var(name, INT)
+        with self.nested() as body:
+            yield as_size(index)
+        self.emit(For(index, as_size(start) if isinstance(start, int) else start, stop, body, step))
+
+    def atom(self, value: Size | Atom | int) -> Atom:
+        if isinstance(value, Var | Const):
+            return value
+        size = as_size(value) if isinstance(value, int) else value
+        if known := as_atom(size):
+            return known
+        target = variable("k", INT, max(map(lanes_of, size.atoms)))
+        self.emit(Arithmetic(target, size))
+        return target
+
+    def compute(self, operation: str, *operands: Size | Atom | int, dtype: DType | None = None, lanes: int = 0) -> Var:
+        atoms = tuple(map(self.atom, operands))
+        if dtype is None:
+            dtype = BOOL if operation in PRIMITIVES and PRIMITIVES[operation].compares else atoms[-1].dtype
+        target = variable("t", dtype, lanes or max(map(lanes_of, atoms)))
+        self.emit(Compute(target, operation, atoms))
+        return target
+
+    def size(self, operation: str, *operands: Size | int) -> Size:
+        """An operation on `Int`s, done now if they are constants."""
+        values = [x if isinstance(x, int) else x.value for x in operands]
+        known = [value for value in values if value is not None]
+        if len(known) == len(values):
+            return as_size(int(PRIMITIVES[operation].evaluate(known, INT, INT)))
+        return as_size(self.compute(operation, *operands))
+
+    def parts(self, count: Size, each: Size | int) -> Size:
+        """How many parts of `each` it takes to hold `count`."""
+        return count if each == 1 else self.size("quot", count + each - 1, each)
+
+    def mutable(self, name: str, value: Atom, lanes: int = 1) -> Var:
+        target = variable(name, value.dtype, lanes)
+        self.emit(Set(target, value, is_first=True))
+        return target
+
+    def load(self, base: Var, offset: Size, dtype: DType | None) -> Var:
+        target = Var("x", dtype)
+        self.emit(Load(target, Address(base, offset)))
+        return target
+
+    def assign(self, targets: Sequence[Var], values: Sequence[Atom], is_first: bool = False) -> None:
+        """Sets all the targets at once: a value may be another of them."""
+        moving = set(targets)
+        kept = [self.mutable("old", v, lanes_of(v)) if v in moving else v for v in values]
+        self.emit(*(Set(target, value, is_first) for target, value in zip(targets, kept, strict=True)))
+
+    def combine(self, reduction: Reduction, into: Sequence[Var], lefts: Sequence[Atom], rights: Sequence[Atom]) -> None:
+        self.assign(reduction.lefts + reduction.rights, [*lefts, *rights], is_first=True)
+        self.emit(*reduction.combine)
+        self.assign(into, reduction.combined)
+
+    def accumulate(self, reduction: Reduction, totals: Sequence[Var]) -> None:
+        """Adds one iteration's values to `totals`."""
+        if reduction.factors:
+            self.emit(Set(totals[0], self.compute("mulAdd", *reduction.factors, totals[0])))
+        else:
+            self.combine(reduction, totals, totals, reduction.values)

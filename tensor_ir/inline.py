@@ -1,0 +1,143 @@
+"""Fusion, first step: a producer's body replaces the reads of its elements.
+
+    ys = build i < n: f xs[i];  reduce j < n: ys[j]     becomes     reduce j < n: f xs[j]
+
+That is done where no element is then computed twice, or where computing one is as cheap as
+loading it. So fusion never raises a program's asymptotic work. The rules are tried in order, and
+from the top again after each change: a producer must enter its only consumer before that consumer
+is judged cheap and copied. `tensor_ir.schedule` then merges the loops that are left.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Sequence
+
+from ..core_ir import arrays, build
+from ..core_ir.nodes import (
+    Build, Function, Index, Loop, Node, Project, Select, Size, bare, effects_of,
+)  # fmt: skip
+from ..core_ir.prune import prune
+from ..core_ir.rewrite import Bindings, Rewrite
+from ..lang.origin import Origin, Role
+from . import streams
+from .cost import RECOMPUTE_CYCLES, RowCost
+from .uses import Readers, Uses
+
+Absorbed = dict[Origin, dict[Origin, None]]  # for each consumer, the producers that it took in
+
+
+def inline(function: Function, absorbed: Absorbed) -> Function:
+    promised: set[Origin] = set()
+    while True:
+        function = prune(function)
+        uses = Uses(function)
+        rules = _Rules(uses, promised)
+        chosen = next(filter(None, (rule() for rule in rules.in_order())), None)
+        if chosen:
+            _record(uses, chosen, absorbed)
+            function = _Inline(chosen).function(function)
+        elif streamed := streams.fuse(function, uses, absorbed):
+            function = streamed
+        else:
+            return function
+
+
+class _Rules:
+    """`promised` holds the rows of inlined producers that were judged as if inlined too."""
+
+    def __init__(self, uses: Uses, promised: set[Origin]) -> None:
+        self.uses, self.promised = uses, promised
+        builds = (loop for loop in uses.loops if isinstance(loop, Build))
+        found = {b: uses.readers_of(b) for b in builds if b.origin.role is not Role.Materialize}
+        self.readers = {producer: r for producer, r in found.items() if r.indexes}
+
+    def in_order(self) -> Sequence[Callable[[], Collection[Node]]]:
+        return self.only_consumer, self.branches, self.views, self.read_once, self.cheap
+
+    def only_consumer(self) -> set[Node]:
+        """The pattern of the four laws: written side by side, and read in step."""
+        return {
+            producer
+            for producer in self.readers
+            if producer.origin in self.promised
+            or ((consumer := self.uses.consumer(producer)) and consumer.origin.scope is producer.origin.scope)
+        }
+
+    def branches(self) -> set[Node]:
+        """(if c then xs else ys)[i]  =  if c then xs[i] else ys[i]"""
+        return {
+            node
+            for node in self.uses.nodes
+            if isinstance(node, Select) and node.rank and self.uses.readers([node]).only_index
+        }
+
+    def views(self) -> set[Node]:
+        cost = RowCost()
+        return {producer for producer in self.readers if cost.is_view(producer)}
+
+    def read_once(self) -> set[Node]:
+        return {p for p, readers in self.readers.items() if self._is_read_once(p, p, readers, [])}
+
+    def _is_read_once(self, producer: Build, level: Build, readers: Readers, outer: list[Node]) -> bool:
+        """Rows may be read many times if they cost nothing, and each of their elements once."""
+        index = readers.only_index
+        if index is None:
+            return False
+        if self.uses.reads_once(producer, [*outer, index]):
+            return True
+        rows = {row.loop if isinstance(row, Project) else row for row in map(bare, level.values)}
+        row = rows.pop()
+        if rows or not isinstance(row, Build) or not RowCost().is_free_around(level, row):
+            return False
+        if not self._is_read_once(producer, row, self.uses.readers(readers.indexes), [*outer, index]):
+            return False
+        self.promised.add(row.origin)
+        return True
+
+    def cheap(self) -> set[Node]:
+        cost = RowCost()
+        for producer, readers in self.readers.items():
+            if not readers.is_whole and cost.of(producer) <= RECOMPUTE_CYCLES:
+                cost.inlined.add(producer)
+        for producer in list(cost.inlined):
+            self.promised.update(row.origin for row in cost.rows(producer))
+        return set(cost.inlined)
+
+
+def _record(uses: Uses, chosen: Collection[Node], absorbed: Absorbed) -> None:
+    into: dict[Loop, list[Loop]] = defaultdict(list)
+    for producer in chosen:
+        if isinstance(producer, Build):
+            for use in uses.readers_of(producer).indexes:
+                into[producer] += sorted((uses.owner[p] for p in use.index.free), key=lambda n: n.id)[:1]
+    for source in sorted(into, key=lambda loop: loop.id):
+        for consumer in into[source]:
+            absorbed.setdefault(consumer.origin, {})[source.origin] = None
+
+
+class _Inline(Rewrite):
+    def __init__(self, chosen: Collection[Node]) -> None:
+        self.chosen = chosen
+
+    def visit(self, node: Node, scope: Bindings) -> Node:
+        match node:
+            case Index(array, index) if self._is_chosen(array):
+                return self._element(array, self(index, scope), scope)
+            case Size(Project(Build() as producer) as array, axis) if producer in self.chosen:
+                size = self(producer.size, scope)
+                first = arrays.size(self._element(array, build.ZERO, scope), axis - 1)
+                return build.select(build.positive(size), first, build.ZERO)
+        return super().visit(node, scope)
+
+    def _is_chosen(self, array: Node) -> bool:
+        return (array.loop if isinstance(array, Project) else array) in self.chosen
+
+    def _element(self, array: Node, index: Node, scope: Bindings) -> Node:
+        if isinstance(array, Select):
+            condition, then, otherwise = self.all(array.operands, scope)
+            return build.select(condition, arrays.index(then, index), arrays.index(otherwise, index))
+        assert isinstance(array, Project) and isinstance(array.loop, Build)
+        producer, scope = array.loop, scope.home(array)
+        # The body may rely on the checks of the producer's size, so the index carries them.
+        index = build.after(effects_of(self(producer.size, scope)), index)
+        value = self(producer.values[array.position], scope.at(producer.index, index))
+        return build.after(effects_of(index), value)

@@ -1,0 +1,387 @@
+"""Tensor IR: strict, flat lists of statements over scalars and strided tensors.
+
+There is one loop over data, `Each`. With `Store`s it builds arrays, with `reductions` it reduces,
+with `state` it folds, scans and scatters, and with `Append`s it filters; a fused kernel does
+several of these at once. An outermost `Each` is a kernel. Views are index arithmetic.
+
+A variable has one definition. The exceptions are a loop's state, which still holds its last value
+after the loop, and the sizes of a `Buffer`.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import TypeAlias
+
+import numpy as np
+
+from ..lang.dtypes import DType
+from ..lang.operands import Atom, Size, Var, as_size
+from ..lang.origin import Origin
+from ..lang.primitives import Primitive
+from ..lang.signature import Failure, Layout, Port
+
+
+@dataclass(eq=False)
+class Tensor:
+    """Element `i` is `sum(i * strides)` elements past the first. A view has an `alias`."""
+
+    name: str
+    dtype: DType
+    shape: tuple[Size, ...]
+    strides: tuple[Size, ...]
+    alias: Tensor | None = None
+    id: int = field(default_factory=itertools.count().__next__)
+
+    @property
+    def root(self) -> Tensor:
+        """The tensor whose memory this one uses."""
+        return self.alias or self
+
+    @property
+    def is_dense(self) -> bool:
+        return self.strides == row_major(self.shape)
+
+
+def row_major(shape: Sequence[Size]) -> tuple[Size, ...]:
+    return tuple(elements(shape[axis + 1 :]) for axis in range(len(shape)))
+
+
+def elements(shape: Sequence[Size]) -> Size:
+    count = as_size(1)
+    for size in shape:
+        count *= size
+    return count
+
+
+class Handover(Enum):
+    """How a tensor becomes a branch's result or a loop's state. `tensor_ir.memory` decides."""
+
+    Move = "move"  # its last use: the ownership goes with it
+    Share = "share"  # the memory gains an owner
+    Lend = "lend"  # something else keeps the memory alive for long enough
+
+
+@dataclass(eq=False)
+class Given:
+    tensor: Tensor
+    how: Handover = Handover.Share
+
+
+Variable: TypeAlias = Var | Tensor
+Operand: TypeAlias = Atom | Given
+
+
+@dataclass(eq=False)
+class Block:
+    statements: list[Statement] = field(default_factory=list)
+    results: list[Operand] = field(default_factory=list)
+
+
+# Scalars
+
+
+@dataclass(eq=False)
+class Compute:
+    result: Var
+    primitive: Primitive
+    operands: tuple[Atom, ...]
+
+
+@dataclass(eq=False)
+class Pick:
+    """A choice between two scalars that are both at hand."""
+
+    result: Var
+    condition: Atom
+    then: Atom
+    otherwise: Atom
+
+
+@dataclass(eq=False)
+class Arithmetic:
+    result: Var
+    value: Size
+
+
+@dataclass(eq=False)
+class Routine:
+    name: str
+    parameters: tuple[Var, ...]
+    body: Block
+
+
+@dataclass(eq=False)
+class Call:
+    """Of a routine, or of the C function with that name."""
+
+    result: Var
+    callee: Routine | str
+    operands: tuple[Atom, ...]
+
+
+@dataclass(eq=False)
+class Check:
+    """Unless `condition` holds, runs `report` and fails with its results."""
+
+    condition: Atom
+    failure: Failure
+    report: Block
+
+
+# Memory
+
+
+@dataclass(eq=False)
+class Load:
+    result: Var
+    tensor: Tensor
+    offset: Size
+
+
+@dataclass(eq=False)
+class Store:
+    tensor: Tensor
+    offset: Size
+    value: Atom
+
+
+@dataclass(eq=False)
+class View:
+    result: Tensor
+    base: Tensor
+    offset: Size
+
+
+@dataclass(eq=False)
+class Constant:
+    result: Tensor
+    bits: np.ndarray
+
+
+@dataclass(eq=False)
+class Allocate:
+    """A dense tensor in the hot arena."""
+
+    result: Tensor
+    origin: Origin
+
+
+@dataclass(eq=False)
+class Result:
+    """The caller's memory for a port; `part` is 1 for the imaginary half of a complex one."""
+
+    result: Tensor
+    port: int
+    part: int
+
+
+@dataclass(eq=False)
+class Buffer:
+    """A dense tensor that starts with no rows, with rows of shape `inner` until it has one."""
+
+    result: Tensor
+    capacity: Size
+    inner: tuple[Size, ...]
+    origin: Origin
+
+
+@dataclass(eq=False)
+class Append:
+    """Adds a scalar to a buffer that is known to have room."""
+
+    buffer: Tensor
+    value: Atom
+
+
+@dataclass(eq=False)
+class Extend:
+    """Adds `result.shape[0]` rows to a buffer, which grows if it must; `result` views them."""
+
+    result: Tensor
+    buffer: Tensor
+    ragged: Failure
+
+
+@dataclass(eq=False)
+class Own:
+    """A dense tensor that may be written: `source` if nothing else can see it, or else `copy`."""
+
+    result: Tensor
+    source: Given
+    copy: Block
+    origin: Origin
+
+
+@dataclass(eq=False)
+class Release:
+    tensor: Tensor
+
+
+# Control
+
+
+@dataclass(eq=False)
+class If:
+    results: list[Variable]
+    condition: Atom
+    then: Block
+    otherwise: Block
+
+
+@dataclass(eq=False)
+class When:
+    """Work taken out of loops, which runs if they do. What it defines stays in scope."""
+
+    condition: Atom
+    body: Block
+
+
+@dataclass(eq=False)
+class Delay:
+    """Work that runs at the first `Force`, if any. What it defines stays in scope."""
+
+    body: Block
+
+
+@dataclass(eq=False)
+class Force:
+    delay: Delay
+
+
+@dataclass(eq=False)
+class Reduction:
+    """`results` combine every iteration's `values`, in a grouping that the loop passes choose."""
+
+    results: list[Var]
+    values: list[Atom]
+    units: list[Atom]
+    lefts: list[Var]
+    rights: list[Var]
+    combine: Block
+    commutes: bool
+
+
+@dataclass(eq=False)
+class Each:
+    """`body` for each `index` below `size`. Its results are the next `state`."""
+
+    index: Var
+    size: Size
+    body: Block
+    origins: list[Origin]
+    reductions: list[Reduction] = field(default_factory=list)
+    state: list[Variable] = field(default_factory=list)
+    firsts: list[Operand] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class Repeat:
+    """`body`, until `again` does not hold after it. Its results are the next `state`."""
+
+    state: list[Variable]
+    firsts: list[Operand]
+    body: Block
+    again: Atom
+    origin: Origin
+
+
+Statement: TypeAlias = (
+    Compute | Pick | Arithmetic | Call | Check | Load | Store | View | Constant | Allocate | Result
+    | Buffer | Append | Extend | Own | Release | If | When | Delay | Force | Each | Repeat
+)  # fmt: skip
+
+
+@dataclass(eq=False)
+class Argument:
+    """One port. `parts` is its value, or a complex value's two; the rest is as the caller gave."""
+
+    port: Port
+    layout: Layout
+    parts: list[Variable]
+    sizes: list[Var]
+    strides: list[Var]
+
+
+@dataclass(eq=False)
+class Function:
+    """The body's results are the scalar results. It stores the others in `Result` tensors."""
+
+    name: str
+    arguments: list[Argument]
+    ports: tuple[Port, ...]
+    body: Block
+
+
+def blocks(statement: Statement) -> list[Block]:
+    match statement:
+        case If(then=then, otherwise=otherwise):
+            return [then, otherwise]
+        case Each(body=body, reductions=reductions):
+            return [body, *(reduction.combine for reduction in reductions)]
+        case When(body=body) | Delay(body=body) | Repeat(body=body) | Own(copy=body) | Check(report=body):
+            return [body]
+    return []
+
+
+def walk(block: Block) -> Iterator[Statement]:
+    """Every statement at any depth, each before those inside it."""
+    for statement in block.statements:
+        yield statement
+        for inner in blocks(statement):
+            yield from walk(inner)
+
+
+def definitions(statement: Statement) -> list[Variable]:
+    """What a statement leaves in scope."""
+    match statement:
+        case Each(reductions=reductions, state=state):
+            return [*(var for reduction in reductions for var in reduction.results), *state]
+        case If(results=variables) | Repeat(state=variables):
+            return variables
+        case When(body=body) | Delay(body=body):
+            return [variable for inner in body.statements for variable in definitions(inner)]
+        case Buffer(result):
+            return [result, *(var for size in result.shape for var in size.atoms)]
+        case Check() | Store() | Append() | Release() | Force():
+            return []
+    return [statement.result]
+
+
+def operands(statement: Statement) -> list[Operand | Tensor | Size]:
+    """What a statement reads before it runs its blocks."""
+    match statement:
+        case Compute(operands=atoms) | Call(operands=atoms):
+            return [*atoms]
+        case Pick(_, condition, then, otherwise):
+            return [condition, then, otherwise]
+        case Arithmetic(value=value):
+            return [value]
+        case Check(condition=condition) | If(condition=condition) | When(condition=condition):
+            return [condition]
+        case Load(_, tensor, offset):
+            return [tensor, offset]
+        case Store(tensor, offset, value):
+            return [tensor, offset, value]
+        case View(result, base, offset):
+            return [base, offset, *result.shape, *result.strides]
+        case Allocate(result) | Result(result):
+            return [*result.shape]
+        case Buffer(_, capacity, inner):
+            return [capacity, *inner]
+        case Append(buffer, value):
+            return [buffer, value]
+        case Extend(result, buffer):
+            return [buffer, *result.shape]
+        case Own(source=source):
+            return [source]
+        case Release(tensor):
+            return [tensor]
+        case Each(size=size, reductions=reductions, firsts=firsts):
+            return [size, *firsts, *(unit for reduction in reductions for unit in reduction.units)]
+        case Repeat(firsts=firsts):
+            return [*firsts]
+    return []

@@ -1,0 +1,253 @@
+"""Fusion, second step, and the order of one block.
+
+The nodes that run in a block form a dependency graph. Loops of one size merge into one kernel,
+sibling with sibling and producer with consumer, and branches on one condition into one branch,
+wherever `_obstacle` finds nothing against it. A policy then orders the merged units.
+"""
+
+import heapq
+from collections import Counter
+from collections.abc import Container, Hashable, Sequence
+from dataclasses import dataclass, field
+
+from ..core_ir.nodes import (
+    Build, Counted, Expand, Fold, ForeignCall, Index, Loop, Node, Project, Select, Update, bare,
+)  # fmt: skip
+from ..lang.diagnostics import CompilerBug
+from ..lang.origin import Origin, Role
+from .demand import ALWAYS, Demand, Guard, Surroundings, analyse, place_the_rest
+from .views import as_views
+
+POLICIES = ("locality", "lexical", "parallelism")
+
+
+@dataclass(eq=False)
+class Unit:
+    """Nodes that run as one statement."""
+
+    members: list[Node]
+    guard: Guard
+    is_delay: bool = False
+    is_pick: bool = False
+    unstored: set[Node] = field(default_factory=set)  # arrays that only the unit itself reads
+    results_only: set[Node] = field(default_factory=set)  # results of the block that nothing reads
+
+
+@dataclass(frozen=True)
+class Apart:
+    """Two loops over one array that stay separate, and the report's name for the reason."""
+
+    first: Origin
+    second: Origin
+    reason: str
+
+
+@dataclass
+class _Needs:
+    """What one node needs of the others in its block."""
+
+    nodes: set[Node] = field(default_factory=set)
+    rows: set[Project] = field(default_factory=set)  # arrays read only at the loop's own index
+    arrays: set[Node] = field(default_factory=set)  # all the arrays read at that index
+    updates: bool = False
+    calls_out: bool = False
+
+
+class Scheduler:
+    def __init__(self, policy: str, fuse: bool) -> None:
+        self.policy, self.fuse = policy, fuse
+        self.apart: list[Apart] = []
+
+    def units(self, roots: Sequence[Node], later: Sequence[Node], around: Surroundings) -> list[Unit]:
+        demand = analyse(roots, later, around)
+        group = self._merge(demand)
+        place_the_rest(demand, later, {node: members[0] for node, members in group.items()})
+        placed = demand.here.keys() | demand.delays
+        needs = {node: _needs(node, demand, placed) for node in demand.order if node in placed}
+        unit: dict[Node, Unit] = {}
+        for node in needs:
+            members = group.get(node, [node])
+            guard = demand.here.get(node, ALWAYS)
+            unit[node] = unit.get(members[0]) or Unit(members, guard, node in demand.delays, node in demand.picks)
+        _find_unstored(needs, unit, _reach([*roots, *later], demand, placed).nodes)
+        _find_results_only(needs, unit, roots, _reach(list(later), demand, placed).nodes)
+        return self._order(needs, unit)
+
+    def _merge(self, demand: Demand) -> dict[Node, list[Node]]:
+        keys = {node: key for node in demand.order if (key := self._key(node, demand))}
+        if len(set(keys.values())) == len(keys) and sum(isinstance(n, Loop) for n in keys) < 2:
+            return {}
+        needs = {node: _needs(node, demand, keys) for node in keys}
+        group: dict[Node, list[Node]] = {}
+        groups: list[list[Node]] = []
+        for node in keys:
+            for members in reversed(groups[-_CANDIDATES:]):
+                related = _are_related(node, members, needs)
+                same = keys[members[0]] == keys[node]
+                if same and (related or isinstance(node, Select)):
+                    reason = _obstacle(node, members, needs, group)
+                else:
+                    reason = "ShapeMismatch" if related else ""
+                if reason is None:
+                    break
+                if reason and isinstance(node, Loop) and isinstance(members[0], Loop):
+                    self.apart.append(Apart(members[0].origin, node.origin, reason))
+            else:
+                members = []
+                groups.append(members)
+            members.append(node)
+            group[node] = members
+        return group
+
+    def _key(self, node: Node, demand: Demand) -> Hashable:
+        """Only nodes with equal keys can merge."""
+        if node not in demand.here or node in demand.picks or node in demand.around.delayed:
+            return None
+        if isinstance(node, Select):
+            return "if", node.condition, demand.here[node]
+        if isinstance(node, Counted) and self.fuse and not as_views(node):
+            return "each", bare(node.size), demand.here[node]
+        return None
+
+    def _order(self, needs: dict[Node, _Needs], unit: dict[Node, Unit]) -> list[Unit]:
+        position = {unit[node]: k for k, node in enumerate(needs)}
+        waits: dict[Unit, set[Unit]] = {u: set() for u in position}
+        feeds: dict[Unit, list[Unit]] = {u: [] for u in position}
+        for node, found in needs.items():
+            sources = [*found.nodes, *(row.loop if unit.get(row.loop) is unit[node] else row for row in found.rows)]
+            waits[unit[node]].update(unit[n] for n in sources if unit[n] is not unit[node])
+        for u, sources_ in waits.items():
+            for source in sources_:
+                feeds[source].append(u)
+
+        def priority(u: Unit) -> tuple[bool, float, int, Unit]:
+            # An update waits for every other reader of its array, so that it can work in place.
+            updates = any(needs[member].updates for member in u.members)
+            return updates, self._rank(u, feeds), position[u], u
+
+        ready = [priority(u) for u in position if not waits[u]]
+        heapq.heapify(ready)
+        ordered = []
+        while ready:
+            ordered.append(heapq.heappop(ready)[-1])
+            for follower in feeds[ordered[-1]]:
+                waits[follower].remove(ordered[-1])
+                if not waits[follower]:
+                    heapq.heappush(ready, priority(follower))
+        if len(ordered) < len(position):
+            raise CompilerBug("merging made the dependency graph cyclic")
+        return ordered
+
+    def _rank(self, unit: Unit, feeds: dict[Unit, list[Unit]]) -> float:
+        """`locality` keeps the depth-first order, in which a consumer follows its producers."""
+        loops = [member for member in unit.members if isinstance(member, Loop)]
+        if self.policy == "locality" or not loops:
+            return float("-inf")
+        if self.policy == "lexical":
+            return min(loop.origin.span.start for loop in loops)
+        return -len(_next_kernels(unit, feeds))
+
+
+_CANDIDATES = 16  # how far back a node looks for a group, which keeps merging linear
+
+
+def _next_kernels(unit: Unit, feeds: dict[Unit, list[Unit]]) -> set[Unit]:
+    seen: set[Unit] = set()
+    pending = list(feeds[unit])
+    while pending:
+        follower = pending.pop()
+        if follower not in seen:
+            seen.add(follower)
+            pending += () if isinstance(follower.members[0], Loop) else feeds[follower]
+    return {follower for follower in seen if isinstance(follower.members[0], Loop)}
+
+
+def _needs(node: Node, demand: Demand, placed: Container[Node]) -> _Needs:
+    index = node.index if isinstance(node, Counted) else None
+    found = _reach(list(demand.edges[node]), demand, placed, index)
+    found.updates |= isinstance(node, Update)
+    return found
+
+
+def _reach(starts: list[Node], demand: Demand, placed: Container[Node], index: Node | None = None) -> _Needs:
+    """Follows edges up to the nearest nodes that are `placed`."""
+    found, seen = _Needs(), set()
+    while starts:
+        node = starts.pop()
+        if node in seen or node not in demand.edges:
+            continue
+        seen.add(node)
+        if node in placed:
+            found.nodes.add(node)
+            continue
+        found.updates |= isinstance(node, Update)
+        found.calls_out |= isinstance(node, ForeignCall)
+        if isinstance(node, Index) and bare(node.index) is index:
+            array = node.array
+            found.arrays.add(array.loop if isinstance(array, Project) else array)
+            if isinstance(array, Project) and array.loop in demand.here and array.loop in placed and row_of(array):
+                found.rows.add(array)
+                starts.append(node.index)
+                continue
+        starts += demand.edges[node]
+    return found
+
+
+def row_of(array: Project) -> Node | None:
+    """What one iteration of its loop contributes to an array that has a row for each."""
+    loop, k = array.loop, array.position
+    if isinstance(loop, Fold) and k >= len(loop.state):
+        return loop.outputs[k - len(loop.state)]
+    return loop.values[k] if isinstance(loop, Build) and loop.origin.role is not Role.Materialize else None
+
+
+def _are_related(node: Node, members: list[Node], needs: dict[Node, _Needs]) -> bool:
+    """Whether merging saves a pass over some array."""
+    read = needs[node].arrays
+    return any(member in read or not read.isdisjoint(needs[member].arrays) for member in members)
+
+
+def _obstacle(node: Node, members: list[Node], needs: dict[Node, _Needs], group: dict[Node, list[Node]]) -> str | None:
+    """Why the node cannot join the group, or None."""
+    pending = [*needs[node].nodes, *(row.loop for row in needs[node].rows if row.loop not in members)]
+    seen: set[Node] = set()
+    while pending:
+        other = pending.pop()
+        if other in members:
+            return "DataDependency"
+        if other not in seen:
+            seen.update(group[other])
+            for found in (needs[member] for member in group[other]):
+                pending += [*found.nodes, *(row.loop for row in found.rows)]
+    if isinstance(node, Select):
+        return None
+    if any(needs[loop].calls_out for loop in [node, *members]):
+        return "SideEffects"
+    if any(isinstance(loop, Fold) and any(p.rank for p in loop.state) for loop in [node, *members]):
+        return "DataDependency"
+    # A parallel loop joins a sequential one only to take its rows as they are made.
+    takes_rows = any(row.loop in members for row in needs[node].rows)
+    if _is_sequential(node) != any(map(_is_sequential, members)) and (_is_sequential(node) or not takes_rows):
+        return "DataDependency"
+    return None
+
+
+def _is_sequential(loop: Node) -> bool:
+    return isinstance(loop, Fold | Expand)
+
+
+def _find_unstored(needs: dict[Node, _Needs], unit: dict[Node, Unit], results: set[Node]) -> None:
+    needed = results.union(*(found.nodes for found in needs.values()))
+    for node, found in needs.items():
+        needed.update(row for row in found.rows if unit[row.loop] is not unit[node])
+    for node in needs:
+        if isinstance(node, Project) and node.rank and node not in needed and node.loop in unit:
+            unit[node.loop].unstored.add(node)
+
+
+def _find_results_only(needs: dict[Node, _Needs], unit: dict[Node, Unit], roots: Sequence[Node], later: set[Node]) -> None:
+    counts = Counter(map(bare, roots))
+    read = later.union(*(found.nodes - {bare(node)} for node, found in needs.items()))
+    for node in counts.keys() - set(map(bare, read)):
+        if counts[node] == 1 and node in unit:
+            unit[node].results_only.add(node)

@@ -1,0 +1,83 @@
+"""Tensor IR's invariants: definitions come before uses, types agree, and released memory is dead."""
+
+from collections.abc import Iterable, Sequence
+
+from ..lang.diagnostics import CompilerBug
+from ..lang.operands import Size, Var
+from ..lang.poly import Poly
+from .nodes import (
+    Block, Delay, Each, Force, Function, Given, Handover, If, Load, Operand, Release, Repeat,
+    Statement, Store, Tensor, Variable, When, blocks, definitions, operands,
+)  # fmt: skip
+
+
+def verify(function: Function) -> None:
+    given = [v for a in function.arguments for v in (*a.parts, *a.sizes, *a.strides)]
+    _block(function.body, set(given))
+
+
+def _block(block: Block, live: set[object]) -> set[object]:
+    """What is in scope, and not released, at the end of the block."""
+    live = set(live)
+    for statement in block.statements:
+        _use(operands(statement), live)
+        _statement(statement, live)
+        live.update([statement, *definitions(statement)])
+    _use(block.results, live)
+    return live
+
+
+def _statement(statement: Statement, live: set[object]) -> None:
+    match statement:
+        case Release(tensor):
+            live.remove(tensor)
+        case Force(delay) if delay not in live:
+            raise CompilerBug("a delay is forced outside its scope")
+        case Load(result, tensor) | Store(tensor, _, result):
+            if result.dtype is not tensor.dtype:
+                raise CompilerBug(f"`{tensor.name}` is accessed at the wrong type")
+        case When(body=body) | Delay(body):
+            live.update(s for s in _block(body, live) if isinstance(s, Delay))
+        case If(results, _, then, otherwise):
+            for arm in then, otherwise:
+                _block(arm, live)
+                _agree(results, arm.results)
+        case Each(index, _, body, _, reductions, state, firsts):
+            inside = _loop(state, firsts, body, live | {index})
+            for reduction in reductions:
+                _use(reduction.values, inside)
+                _block(reduction.combine, live | {*reduction.lefts, *reduction.rights})
+                _agree(reduction.results, reduction.combine.results)
+        case Repeat(state, firsts, body, again):
+            _use([again], _loop(state, firsts, body, live))
+        case _:
+            for inner in blocks(statement):
+                _block(inner, live)
+    moved = (given for given in operands(statement) if isinstance(given, Given))
+    live.difference_update(given.tensor.root for given in moved if given.how is Handover.Move)
+
+
+def _loop(state: Sequence[Variable], firsts: Sequence[Operand], body: Block, live: set[object]) -> set[object]:
+    _agree(state, firsts)
+    _agree(state, body.results)
+    return _block(body, live | set(state))
+
+
+def _use(things: Iterable[Operand | Tensor | Size], live: set[object]) -> None:
+    for thing in things:
+        if isinstance(thing, Poly):
+            _use(thing.atoms, live)
+        elif isinstance(thing, Given):
+            _use([thing.tensor], live)
+        elif isinstance(thing, Var | Tensor):
+            if thing not in live or (isinstance(thing, Tensor) and thing.root not in live):
+                raise CompilerBug(f"`{thing.name}` is used where it is not defined, or after its release")
+
+
+def _agree(variables: Sequence[Variable], given: Sequence[Operand]) -> None:
+    def kind(thing: Variable | Operand) -> tuple[object, int]:
+        value = thing.tensor if isinstance(thing, Given) else thing
+        return value.dtype, len(value.shape) if isinstance(value, Tensor) else 0
+
+    if list(map(kind, variables)) != list(map(kind, given)):
+        raise CompilerBug("a block's results do not have the types of their variables")
