@@ -127,6 +127,11 @@ def _width(use: Use, x: Value) -> Value:
     return build.const(numbers.width(scalar(x, use.span).dtype))
 
 
+@builtin("digits")
+def _digits(use: Use, x: Value) -> Value:
+    return build.const(numbers.FORMATS[scalar(x, use.span).dtype][0])
+
+
 @builtin("unrollPower")
 def _unroll_power(use: Use, multiply: Value, base: Value, exponent: Node, general: Value) -> Value:
     known = constant(exponent)

@@ -20,7 +20,7 @@ from ..lang.primitives import PRIMITIVES
 from . import build, forms
 from .boundary import components, element_of, function_type
 from .context import Use
-from .nodes import Input, Node, Routine
+from .nodes import Input, Node, Routine, constant
 from .values import UNIT, Closure, Product, Repeated, Value, apply, fields, scalar, strict
 
 _INSTANCE_MODULES = ("Math", "Arr.Instances", "Arr.Enum")
@@ -80,8 +80,8 @@ def _scalar_method(use: Use, name: str, dtype: DType) -> Value:
     wider = method(use.at(function_type(*parts)), name)
 
     def through_wider(operands: Sequence[Node]) -> Node:
-        result = scalar(apply(wider, *[build.op("convert", x, to=wide.dtype) for x in operands]), use.span)
-        return build.op("convert", result, to=dtype) if use.result == narrow else result
+        result = scalar(apply(wider, *[convert(use, x, wide.dtype) for x in operands]), use.span)
+        return convert(use, result, dtype) if use.result == narrow else result
 
     return _on_scalars(use, through_wider)
 
@@ -125,8 +125,31 @@ def number(use: Use, value: Node | numbers.Number | Fraction, type_: Type) -> Va
             return Product((number(use, value, part), number(use, 0, part)))
     assert isinstance(type_, types.Scalar), type_
     if isinstance(value, Node):
-        return build.op("convert", value, to=type_.dtype)
+        return convert(use, value, type_.dtype)
     return build.const(numbers.convert(value, type_.dtype), type_.dtype)
+
+
+def convert(use: Use, x: Node, target: DType) -> Node:
+    """The machine converts between the usual types, and `Arr.Narrow` to and from the 16-bit ones."""
+    source = x.dtype
+
+    def by(name: str, result: DType) -> Node:
+        type_ = function_type(types.Scalar(source), types.Scalar(result))
+        return scalar(apply(use.machine.library(f"Arr.Narrow.{name}", type_, use.site), x), use.span)
+
+    if source is target or constant(x) is not None:
+        return build.op("convert", x, to=target)
+    if source.is_narrow_float:
+        return convert(use, by(f"widen{source.name}", DType.Float), target)
+    if not target.is_narrow_float:
+        return build.op("convert", x, to=target)
+    if source is DType.Float:
+        return by(f"narrow{target.name}", target)
+    if source is DType.Double:
+        return convert(use, by("oddFloat", DType.Float), target)
+    if source.bits == 64:
+        return convert(use, by("oddDouble", DType.Double), target)
+    return convert(use, build.op("convert", x, to=DType.Double if source.bits > 16 else DType.Float), target)
 
 
 def power(multiply: Value, base: Value, exponent: int) -> Value:

@@ -14,7 +14,7 @@ from .dtypes import DType
 Number: TypeAlias = bool | int | float
 
 # The bits of precision, and the exponent of the largest power of two.
-_FORMATS = {
+FORMATS = {
     DType.Half: (11, 15),
     DType.BFloat16: (8, 127),
     DType.Float: (24, 127),
@@ -26,7 +26,7 @@ def nearest(value: Number | Fraction, dtype: DType) -> float:
     """`value` rounded once to a floating-point type, ties to even."""
     if isinstance(value, float) and (dtype is DType.Double or not value or not math.isfinite(value)):
         return value
-    precision, top = _FORMATS[dtype]
+    precision, top = FORMATS[dtype]
     size = abs(Fraction(value))
     exponent = size.numerator.bit_length() - size.denominator.bit_length()
     exponent -= size < Fraction(2) ** exponent

@@ -189,6 +189,10 @@ def _is_arithmetic(node: Node) -> bool:
 
 def _find_arithmetic(demand: Demand) -> None:
     for node in demand.order:
+        # An operand that is also needed on other conditions has no one place, and then nor has this.
+        strict = demand.edges[node].strict
+        if any(n in demand.edges and n not in demand.here and n not in demand.arithmetic for n in strict):
+            demand.here.pop(node, None)
         if not _is_arithmetic(node) or node in demand.around.delayed:
             continue
         pending = [n for n in demand.edges[node] if n in demand.edges and n not in demand.here]
