@@ -1,0 +1,349 @@
+"""Writes stdlib/Arr/Math/Coefficients.arr: every polynomial and constant of the Math library.
+
+With `--check` it writes nothing, and fails if the file is not what it would write. All arithmetic
+is mpmath's, so the output is the same on every machine.
+"""
+
+import argparse
+import sys
+import textwrap
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from mpmath import MPContext
+
+OUTPUT = Path(__file__).resolve().parents[1] / "stdlib/Arr/Math/Coefficients.arr"
+
+mp = MPContext()
+mp.prec = 320  # the normal equations of the longest fit lose about half of these bits
+
+NODES_PER_TERM = 6
+REWEIGHTINGS = 6
+HORNER_TERMS = 7  # a longer polynomial takes its terms two at a time
+
+# These describe the reductions in the library, and must change with them.
+EXP_RADIUS = mp.ln2 / 2 * 1.001  # the multiple of ln 2 is chosen with a rounded product
+ANGLE_RADIUS = mp.pi / 4 * 1.001
+LOG_RADIUS = (mp.sqrt(2) - 1) / (mp.sqrt(2) + 1)
+TANH_SPLIT = mp.mpf(0.6875)
+ERF_SPLIT = mp.mpf(1.25)
+ERF_POWER = 8
+ERFC_SPLIT, ERFC_POLE, ERFC_END = mp.mpf(0.46875), 3, 28
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    word: str
+    precision: int
+    exponent_bits: int
+    quadrant_bits: int  # the quick reduction of angles takes fewer than 2 ^ this quarter turns
+
+    def round(self, x):
+        return rounded(x, self.precision)
+
+    def show(self, x) -> str:
+        """The shortest decimal that reads back as the nearest number of this format."""
+        x = self.round(x)
+        decimals = (f"{float(x):.{digits}e}" for digits in range(17))
+        return repr(float(next(text for text in decimals if self.round(mp.mpf(text)) == x)))
+
+    def show_all(self, xs) -> str:
+        return f"({', '.join(map(self.show, xs))})"
+
+
+DOUBLE = Format("Double", "Word64", precision=53, exponent_bits=11, quadrant_bits=23)
+FLOAT = Format("Float", "Word32", precision=24, exponent_bits=8, quadrant_bits=11)
+
+
+def rounded(x, bits: int):
+    with mp.workprec(bits):
+        return +x
+
+
+def parts(x, *widths: int) -> list:
+    """`x` as a sum of numbers with so many significant bits each."""
+    found = []
+    for width in widths:
+        found.append(rounded(x - mp.fsum(found), width))
+    return found
+
+
+def fixed_point_parts(x, *places: int) -> list:
+    """`x` as a sum of multiples of 2 ^ -place, and what is left over."""
+    found = []
+    for place in places:
+        found.append(mp.ldexp(mp.nint(mp.ldexp(x - mp.fsum(found), place)), -place))
+    return [*found, x - mp.fsum(found)]
+
+
+# Fitting
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A function to fit on an interval.
+
+    `sample x` gives its value, and the relative error that a unit error in that value causes in
+    the elementary function's result.
+    """
+
+    low: object
+    high: object
+    sample: Callable
+
+
+def fit(curve: Curve, terms: int, form: Format) -> tuple[list, object]:
+    """A polynomial with nearly the least maximum error, lowest term first, and that error.
+
+    This is Lawson's algorithm: least squares on Chebyshev nodes, repeated with more weight where
+    the error was large. The coefficients are then rounded one at a time, and the later ones are
+    fitted again to make up for each rounding.
+    """
+    count = NODES_PER_TERM * terms
+    middle, radius = (curve.high + curve.low) / 2, (curve.high - curve.low) / 2
+    xs = [middle + radius * mp.cospi(mp.mpf(2 * i + 1) / (2 * count)) for i in range(count)]
+    values, scales = zip(*map(curve.sample, xs), strict=True)
+    powers = [[x**k for x in xs] for k in range(2 * terms - 1)]
+
+    def errors(coefficients):
+        fitted = (mp.fdot(coefficients, row) for row in zip(*powers[:terms], strict=True))
+        return [abs((p - y) * s) for p, y, s in zip(fitted, values, scales, strict=True)]
+
+    def solve(weights, keep):
+        moments = [mp.fdot(weights, row) for row in powers]
+        weighted = [w * y for w, y in zip(weights, values, strict=True)]
+        rows = [[*moments[k : k + terms], mp.fdot(weighted, powers[k])] for k in range(terms)]
+        # Eliminating from the highest term down leaves row k with the terms up to k alone.
+        for k in reversed(range(terms)):
+            for i in range(k):
+                factor = rows[i][k] / rows[k][k]
+                rows[i] = [a - factor * b for a, b in zip(rows[i], rows[k], strict=True)]
+        found = []
+        for k, row in enumerate(rows):
+            found.append(keep((row[-1] - mp.fdot(found, row[:k])) / row[k]))
+        return found
+
+    weights = [scale**2 for scale in scales]
+    for _ in range(REWEIGHTINGS):
+        weights = [w * e for w, e in zip(weights, errors(solve(weights, mp.mpf)), strict=True)]
+    coefficients = solve(weights, form.round)
+    return coefficients, max(errors(coefficients))
+
+
+def exp_curve(result: Callable) -> Curve:
+    return Curve(-EXP_RADIUS, EXP_RADIUS, lambda r: ((mp.expm1(r) - r) / r**2, r**2 / result(r)))
+
+
+def odd_curve(function: Callable, radius, *known) -> Curve:
+    """What follows the `known` terms of an odd function's series, as a function of the square."""
+
+    def sample(z):
+        x = mp.sqrt(z)
+        start = mp.fsum(c * x ** (2 * k + 1) for k, c in enumerate(known))
+        factor = x ** (2 * len(known) + 1)
+        return (function(x) - start) / factor, factor / function(x)
+
+    return Curve(0, mp.mpf(radius) ** 2, sample)
+
+
+def log_ratio(s):
+    return 2 * mp.atanh(s)
+
+
+def cos_sample(z):
+    cosine = mp.cos(mp.sqrt(z))
+    return (cosine - 1 + z / 2) / z**2, z**2 / cosine
+
+
+def erf_sample(z):
+    x = mp.sqrt(z)
+    return mp.erf(x) / x - 1, x / mp.erf(x)
+
+
+def erfc_root_sample(t):
+    tail = mp.erfc(ERF_SPLIT + t)
+    root = mp.root(tail, ERF_POWER)
+    return root, ERF_POWER * tail / root / (1 - tail)
+
+
+def erfc_sample(t):
+    x = (ERFC_SPLIT + ERFC_POLE * t) / (1 - t)
+    divisor = mp.exp(-x * x) / mp.erfc(x)
+    return divisor - mp.sqrt(mp.pi) * x, 1 / divisor
+
+
+def erf_end(form: Format):
+    """The first multiple of 1/16 at which erf rounds to 1 with room to spare."""
+    sixteenths = (mp.mpf(k) / 16 for k in range(200))
+    return next(x for x in sixteenths if mp.erfc(x) < mp.ldexp(1, -form.precision - 2))
+
+
+def shared_curves(form: Format) -> dict[str, tuple[Curve, int]]:
+    """The polynomials that `Format` describes, each with its number of terms."""
+    curves = {
+        "expCurve": (exp_curve(mp.exp), 10, 5),
+        "expm1Curve": (exp_curve(mp.expm1), 11, 6),
+        "logCurve": (odd_curve(log_ratio, LOG_RADIUS, 2), 7, 3),
+        "sinCurve": (odd_curve(mp.sin, ANGLE_RADIUS, 1), 6, 3),
+        "cosCurve": (Curve(0, ANGLE_RADIUS**2, cos_sample), 6, 3),
+        "tanhCurve": (odd_curve(mp.tanh, TANH_SPLIT, 1), 12, 5),
+        "erfCurve": (Curve(0, ERF_SPLIT**2, erf_sample), 14, 8),
+        "erfcRoot": (Curve(0, erf_end(form) - ERF_SPLIT, erfc_root_sample), 17, 7),
+    }
+    return {
+        name: (curve, double if form is DOUBLE else single)
+        for name, (curve, double, single) in curves.items()
+    }
+
+
+DOUBLE_CURVES = [
+    (
+        "powCurve",
+        "log ((1 + s) / (1 - s)) = 2 s + 2/3 s^3 + s^5 * powCurve (s^2), for |s| <= 0.172",
+        odd_curve(log_ratio, LOG_RADIUS, 2, mp.mpf(2) / 3),
+        7,
+    ),
+    (
+        "asinCurve",
+        "asin x = x + x^3 * asinCurve (x^2), for |x| <= 1/2",
+        odd_curve(mp.asin, 0.5, 1),
+        13,
+    ),
+    (
+        "atanCurve",
+        "atan x = x + x^3 * atanCurve (x^2), for |x| <= 1/2",
+        odd_curve(mp.atan, 0.5, 1),
+        12,
+    ),
+    (
+        "erfcCurve",
+        "erfc x = exp (-x^2) / (sqrt pi * x + erfcCurve ((x - erfcSplit) / (x + erfcPole)))",
+        Curve(0, (ERFC_END - ERFC_SPLIT) / (ERFC_END + ERFC_POLE), erfc_sample),
+        24,
+    ),
+]
+
+
+# Writing
+
+
+def wrap(items: list[str], indent: int) -> str:
+    """Fills lines with the items, and breaks none of them."""
+    text = " ".join(item.replace(" ", "\0") for item in items)
+    margin = " " * indent
+    filled = textwrap.fill(
+        text, 100, initial_indent=margin, subsequent_indent=margin, break_on_hyphens=False
+    )
+    return filled.replace("\0", " ")
+
+
+def polynomial(curve: Curve, terms: int, form: Format, indent: int) -> str:
+    coefficients, error = fit(curve, terms, form)
+    *rest, last = map(form.show, coefficients)
+    # The lowest terms decide the rounding error, so they always stay in Horner's form.
+    single = len(rest) if terms <= HORNER_TERMS else 2 - len(rest) % 2
+    items = [f"{c} +>" for c in rest[:single]]
+    items += [
+        f"({a}, {b}) +>>" for a, b in zip(rest[single::2], rest[single + 1 :: 2], strict=True)
+    ]
+    note = f"  -- relative error 2^{float(mp.log(error, 2)):.1f}\n"
+    return note + wrap([*items, f"const ({last})"], indent)
+
+
+def format_record(name: str, form: Format) -> str:
+    p, q = form.precision, form.quadrant_bits
+    bias = 2 ** (form.exponent_bits - 1) - 1
+    fields = {
+        "toBits": "bitcast",
+        "fromBits": "bitcast",
+        "fractionBits": p - 1,
+        "bias": bias,
+        "rounder": 3 * 2 ** (p - 2),
+        "ln2": form.show_all(parts(mp.ln2, p - form.exponent_bits, p)),
+        "log2e": form.show_all(parts(1 / mp.ln2, p // 2, p)),
+        "expNormal": int((bias - 2) * mp.ln2),
+        "expEnd": int((bias + p + 2) * mp.ln2),
+        "twoOverPi": form.show(2 / mp.pi),
+        "quarterTurn": form.show_all(fixed_point_parts(mp.pi / 2, p - q - 1, p, 2 * p - q)),
+        "nearAngle": int((2**q - 1) * mp.pi / 2),
+        "erfEnd": form.show(erf_end(form)),
+    }
+    lines = [
+        f"{field} = {value}" if len(str(value)) < 80 else f"{field} =\n      {value}"
+        for field, value in fields.items()
+    ]
+    for field, (curve, terms) in shared_curves(form).items():
+        lines.append(f"{field} ={polynomial(curve, terms, form, indent=6)}")
+    body = "\n  , ".join(lines)
+    return f"{name} :: Format {form.name} {form.word}\n{name} = Format\n  {{ {body}\n  }}"
+
+
+def constants(comment: str, type_: str, **values: str) -> str:
+    lines = [f"-- {comment}", f"{', '.join(values)} :: {type_}"]
+    return "\n".join(lines + [f"{name} = {value}" for name, value in values.items()])
+
+
+def two_over_pi_table(words: int = 20) -> str:
+    with mp.workprec(64 * words + 64):
+        bits = int(mp.ldexp(2 / mp.pi, 64 * (words - 1)))
+    items = [f"0x{bits >> 64 * k & 2**64 - 1:016x}," for k in reversed(range(words))]
+    return (
+        "-- The bits of 2 / pi. The binary point follows the first word.\n"
+        f"twoOverPiBits :: [Word64]\ntwoOverPiBits =\n  [ {wrap(items, 4).strip(' ,')} ]"
+    )
+
+
+def source() -> str:
+    def pair(x):
+        return DOUBLE.show_all(parts(x, 53, 53))
+
+    sections = [
+        "-- Written by scripts/coefficients.py. Change that, not this.\n"
+        "module Arr.Math.Coefficients where",
+        "import Arr.Base\nimport Arr.Math.Format",
+        format_record("double", DOUBLE),
+        format_record("float", FLOAT),
+        constants(
+            "Where a function changes from one method to another.",
+            "Fractional a => a",
+            tanhSplit=DOUBLE.show(TANH_SPLIT),
+            erfSplit=DOUBLE.show(ERF_SPLIT),
+        ),
+        "---- For Double alone",
+        constants(
+            "The interval of `erfcCurve`, and the constant in its change of variable.",
+            "Double",
+            erfcSplit=DOUBLE.show(ERFC_SPLIT),
+            erfcEnd=DOUBLE.show(mp.mpf(ERFC_END)),
+            erfcPole=DOUBLE.show(mp.mpf(ERFC_POLE)),
+        ),
+        constants(
+            "The nearest Double, and the rest.",
+            "(Double, Double)",
+            halfPi=pair(mp.pi / 2),
+            sqrtPi=pair(mp.sqrt(mp.pi)),
+            twoThirds=pair(mp.mpf(2) / 3),
+        ),
+        *(
+            f"-- {comment}\n{name} :: Double -> Double\n"
+            f"{name} ={polynomial(curve, terms, DOUBLE, indent=2)}"
+            for name, comment, curve, terms in DOUBLE_CURVES
+        ),
+        two_over_pi_table(),
+    ]
+    return "\n\n".join(sections) + "\n"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--check", action="store_true", help="compare with the file instead")
+    if not parser.parse_args().check:
+        OUTPUT.write_text(source(), encoding="utf-8")
+    elif OUTPUT.read_text(encoding="utf-8") != source():
+        sys.exit(f"{OUTPUT} is out of date: run {sys.argv[0]}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,193 @@
+-- Exponentials, logarithms, powers and the hyperbolic functions.
+module Arr.Math.Exponential where
+
+import Arr.Base
+import Arr.Math.Coefficients
+import Arr.Math.Format
+import Arr.Math.Wide
+
+---- Exponentials
+
+-- exp x = 2^k * exp r, where k is the whole number nearest x / ln 2 and r = x - k ln 2.
+-- Gives k, a word with k in its low bits, and exp r.
+expParts format x = (k, bits, (1 +> 1 +> expCurve format) r)
+  where
+    (k, bits) = nearestWhole format x (narrow (log2e format))
+    (ln2High, ln2Low) = ln2 format
+    r = mulAdd k (negate ln2Low) (mulAdd k (negate ln2High) x)
+
+-- exp x, for |x| <= expNormal. Adding k to the exponent's bits multiplies by 2^k.
+normalExp format x = fromBits format (toBits format m + rawShiftL bits (fractionBits format))
+  where (_, bits, m) = expParts format x
+
+-- exp x. Only a result near or past the ends of the range needs the careful scaling.
+exponential format x
+  | abs x <= expNormal format = normalExp format x
+  | otherwise = scale format k m
+  where (k, _, m) = expParts format (within (expEnd format) x)
+
+-- As `expParts`, for an argument in two parts, and to about three more bits:
+-- exp (x + x') = 2^k * (1 + high + rest), where `high` is exact and `rest` is below 0.07.
+fineExpParts format (x, x') = (k, bits, high, mulAdd (r * r) (expm1Curve format r) low)
+  where
+    (k, bits) = nearestWhole format x (narrow (log2e format))
+    (ln2High, ln2Low) = ln2 format
+    high = mulAdd k (negate ln2High) x
+    low = mulAdd k (negate ln2Low) x'
+    r = high + low
+
+-- exp x as 2^k times a wide number near 1.
+wideExp :: Wide -> (Double, Wide)
+wideExp x = (k, orderedSum s (e + rest))
+  where
+    (k, _, high, rest) = fineExpParts double x
+    (s, e) = orderedSum 1 high
+
+-- exp x - 1 = (2^k - 1) + 2^k * high + 2^k * rest. The terms that cancel are exact, and are added
+-- first. Below -40 the result rounds to -1, and far above zero the 1 is lost in the rounding.
+exponentialMinusOne format x
+  | x > expNormal format = exp x
+  | otherwise = copySign (s + mulAdd power rest e) x
+  where
+    (_, bits, high, rest) = fineExpParts format (if x < -40 then -40 else x, 0)
+    power = twoTo format bits
+    (s, e) = orderedSum (power - 1) (power * high)
+
+---- Logarithms
+
+-- Writes a positive normal x as 2^k * (1 + f), with 1 + f between sqrt 0.5 and sqrt 2.
+logParts format x = (k, fromBits format (fraction + start) - 1)
+  where
+    start = toBits format (sqrt 0.5)
+    -- This carries into the exponent just when the significand reaches sqrt 2.
+    shifted = toBits format x + (toBits format 1 - start)
+    fraction = shifted .&. (rawShiftL 1 (fractionBits format) - 1)
+    biased = rawShiftR shifted (fractionBits format)
+    -- The trick of `nearestWhole`, backwards.
+    afterRounder n = fromBits format (toBits format (rounder format) + n)
+    k = afterRounder biased - afterRounder (bias format)
+
+-- `logParts` for any positive finite x.
+subnormalLogParts format x = (if tiny then k - 64 else k, f)
+  where
+    tiny = x < twoTo format (1 - bias format)
+    (k, f) = logParts format (if tiny then x * 2 ^ 64 else x)
+
+-- A logarithm of any x, from a function of its `logParts`. One unsigned comparison sends zero,
+-- subnormal, negative, infinite and NaN arguments down the rare path.
+logarithmBy format finish x
+  | toBits format x - least < toBits format infinity - least = finish (logParts format x)
+  | otherwise = if x > 0 && x < infinity then finish (subnormalLogParts format x) else special
+  where
+    least = rawShiftL 1 (fractionBits format)
+    special = if x == 0 then negate infinity else if x < 0 then nan else x
+
+-- log (1 + f) - f + extra. With s = f / (2 + f), log (1 + f) is 2 s + 2/3 s^3 + ..., which
+-- converges fast; and 2 s = f - s f, so the rounding of s touches only this small remainder.
+logRest format f extra = mulAdd s (mulAdd (s * s) (logCurve format (s * s)) (negate f)) extra
+  where s = f / (2 + f)
+
+-- log x + extra = k ln 2 + f + the rest, with the two large terms added exactly.
+logPlus format extra (k, f) = s + (e + logRest format f (mulAdd k ln2Low extra))
+  where
+    (ln2High, ln2Low) = ln2 format
+    (s, e) = orderedSum (k * ln2High) f
+
+-- log x. Adding -0 changes no number, not even a zero, so that addition is compiled away.
+logarithm format = logarithmBy format (logPlus format (negate 0))
+
+-- log2 x = k + log (1 + f) * log2 e. The upper halves of f and log2 e multiply exactly.
+binaryLogarithm format = logarithmBy format finish
+  where
+    (high, low) = log2e format
+    finish (k, f) = s + mulAdd (logRest format f (f - upper)) (high + low) (mulAdd upper low e)
+      where
+        upper = upperHalf format f
+        (s, e) = orderedSum k (upper * high)
+
+-- log (1 + x) = log u + e / u, where 1 + x rounds to u with the error e.
+logarithmOfOnePlus format x
+  | x == 0 = x
+  | otherwise = logarithmBy format (logPlus format (e / u)) u
+  where (u, e) = exactSum 1 x
+
+-- The logarithm of a positive wide number, in the same way.
+logOfWide :: Wide -> Double
+logOfWide (u, e) = logPlus double (e / u) (logParts double u)
+
+---- Powers
+
+-- log x to 64 bits, for a positive finite x: the series of `logRest`, with two terms kept wide.
+wideLog :: Double -> Wide
+wideLog x = uncurry orderedSum ((k * ln2High, k * ln2Low) `plus` series)
+  where
+    (k, f) = subnormalLogParts double x
+    (ln2High, ln2Low) = ln2 double
+    s = (f, 0) `over` orderedSum 2 f
+    square = s `times` s
+    z = narrow square
+    (c, c') = orderedSum (fst twoThirds) (z * powCurve z)
+    series = scaledBy 2 s `plus` (s `times` square `times` (c, c' + snd twoThirds))
+
+-- x ** y = exp (y * log x), for a positive finite x. The exponential turns an absolute error in
+-- its argument, which may be near 745, into a relative one: so that argument is kept wide.
+positivePower :: Double -> Double -> Double
+positivePower x y = scale double k (fst m)
+  where
+    -- Past 2^70, y gives zero or infinity for every x but 1. The limit keeps the product finite.
+    (p, p') = wideLog x `times` (within (2 ^ 70) y, 0)
+    (k, m) = wideExp (within (expEnd double) p, if abs p < expEnd double then p' else 0)
+
+-- C's `pow`, from a power function for positive finite bases.
+powerBy :: (Double -> Double -> Double) -> Double -> Double -> Double
+powerBy positive x y
+  | y == 2 = x * x  -- for a constant exponent, this is all that is compiled
+  | y == 0 || x == 1 = 1
+  | isNaN x || isNaN y = x + y
+  | otherwise = if isWhole y && not (isWhole (y / 2)) then copySign size x else size
+  where
+    isWhole v = fround v == v
+    size
+      | x == 0 || isInfinite x = if (x == 0) == (y < 0) then infinity else 0
+      | x < 0 && not (isWhole y) = nan
+      | otherwise = positive (abs x) y
+
+---- Hyperbolic functions
+
+-- Below this size, x^3 is lost in the rounding of x.
+negligible :: Double
+negligible = 1 / 2 ^ 28
+
+-- (exp a + sign * exp (-a)) / 2 = 2^(k - 1) * (m + sign * 4^(-k) / m), where exp a = 2^k * m.
+-- Wide arithmetic survives the cancellation near zero, and scaling last avoids early overflow.
+hyperbolic :: Double -> Double -> Double
+hyperbolic sign a = scale double (k - 1) (narrow (m `plus` ((sign * shrink, 0) `over` m)))
+  where
+    (k, m) = wideExp (atMost (expEnd double) a, 0)
+    shrink = twoTo double (snd (nearestWhole double (atMost 64 k) (-2)))
+
+-- tanh x is a polynomial near zero, and 1 - 2 / (exp 2x + 1) once that no longer cancels much.
+-- By 20 it has rounded to 1.
+hyperbolicTangent format x = copySign (if a > tanhSplit then far else near) x
+  where
+    a = abs x
+    near = mulAdd (a * (a * a)) (tanhCurve format (a * a)) a
+    far = 1 - 2 / (normalExp format (2 * atMost 20 a) + 1)
+
+-- log (a + sqrt (a^2 + c)), for c of 1 or -1, in wide arithmetic. For a large `a` it is
+-- log a + ln 2, which cannot overflow.
+inverseHyperbolic :: Double -> Double -> Double
+inverseHyperbolic c a
+  | a < 1 / negligible = logOfWide ((a, 0) `plus` root (uncurry orderedSum radicand))
+  | otherwise = logarithmBy double (\(k, f) -> logPlus double 0 (k + 1, f)) a
+  where radicand = exactProduct a a `plus` (c, 0)
+
+-- atanh a = log ((1 + a) / (1 - a)) / 2, with a wide quotient.
+inverseHyperbolicTangent :: Double -> Double
+inverseHyperbolicTangent a
+  | a < 1 = 0.5 * logOfWide (orderedSum 1 a `over` orderedSum 1 (negate a))
+  | otherwise = if a == 1 then infinity else nan
+
+-- An odd function with slope 1 at zero, from its values at positive arguments.
+oddFunction :: (Double -> Double) -> Double -> Double
+oddFunction f x = if abs x < negligible then x else copySign (f (abs x)) x

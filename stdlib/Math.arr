@@ -1,0 +1,66 @@
+-- The elementary functions at Double and Float, each within 2 ULP. See docs/math.md.
+--
+-- The compiler takes `expDouble` for the method `exp` at Double, and so on. A method with no Float
+-- version here is computed in Double and rounded. Each definition becomes one shared routine of
+-- straight-line code that runs on every lane of a vector, so it must be total, with no check or
+-- loop. It must also be accurate whether or not `mulAdd` is fused.
+module Math where
+
+import Arr.Base
+import Arr.Math.Coefficients
+import Arr.Math.Erf
+import Arr.Math.Exponential
+import Arr.Math.Trigonometric
+
+---- Double
+
+expDouble, expm1Double, logDouble, log1pDouble, log2Double :: Double -> Double
+expDouble = exponential double
+expm1Double = exponentialMinusOne double
+logDouble = logarithm double
+log1pDouble = logarithmOfOnePlus double
+log2Double = binaryLogarithm double
+
+sinDouble, cosDouble, tanDouble, asinDouble, acosDouble, atanDouble :: Double -> Double
+sinDouble = ofAngle (sine double)
+cosDouble = ofAngle (cosine double)
+tanDouble = ofAngle tangent
+asinDouble = arcsine
+acosDouble = arccosine
+atanDouble x = arctangent x 1
+
+sinhDouble, coshDouble, tanhDouble, asinhDouble, acoshDouble, atanhDouble :: Double -> Double
+sinhDouble = oddFunction (hyperbolic (-1))
+coshDouble = hyperbolic 1 . abs
+tanhDouble = hyperbolicTangent double
+asinhDouble = oddFunction (inverseHyperbolic 1)
+acoshDouble x = if x < 1 then nan else inverseHyperbolic (-1) x
+atanhDouble = oddFunction inverseHyperbolicTangent
+
+erfDouble, erfcDouble :: Double -> Double
+erfDouble = errorFunction double
+erfcDouble = complementaryError
+
+powDouble, atan2Double, hypotDouble :: Double -> Double -> Double
+powDouble = powerBy positivePower
+atan2Double = arctangent
+hypotDouble = hypotenuse
+
+---- Float
+
+expFloat, expm1Float, logFloat, log1pFloat, log2Float :: Float -> Float
+expFloat = exponential float
+expm1Float = exponentialMinusOne float
+logFloat = logarithm float
+log1pFloat = logarithmOfOnePlus float
+log2Float = binaryLogarithm float
+
+sinFloat, cosFloat, tanhFloat, erfFloat :: Float -> Float
+sinFloat = ofFloatAngle (sine float) sin
+cosFloat = ofFloatAngle (cosine float) cos
+tanhFloat = hyperbolicTangent float
+erfFloat = errorFunction float
+
+-- A Double has all the extra digits that a Float's power needs, with no wide arithmetic.
+powFloat :: Float -> Float -> Float
+powFloat x y = convert (powerBy (\a b -> exp (b * log a)) (convert x) (convert y))

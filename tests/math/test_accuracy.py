@@ -1,0 +1,262 @@
+"""The error of each elementary function in native code, in units in the last place (ULP).
+
+Run as a script, this prints the table in docs/math.md from a much denser sample.
+"""
+
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+import pytest
+from mpmath import MPContext
+
+import arrlang
+from arrlang.backend import jit
+
+mp = MPContext()
+mp.prec = 100
+
+BOUND = 2
+DTYPES = [np.float64, np.float32]
+LN2, HALF_PI = np.log(2), np.pi / 2
+
+
+class Sampler:
+    """Seeded arguments of one type. Each method gives about `count` of them."""
+
+    def __init__(self, dtype, count):
+        self.dtype, self.count, self.info = dtype, count, np.finfo(dtype)
+        self.random = np.random.default_rng(2718)
+        self.lowest, self.highest = self.info.minexp - self.info.nmant, self.info.maxexp
+        self.word = np.dtype(f"int{self.info.bits}")
+
+    def between(self, low, high):
+        return self.random.uniform(low, high, self.count).astype(self.dtype)
+
+    def binades(self, low=None, high=None):
+        """Positive numbers from 2^low to 2^high, with some in every binade."""
+        exponents = np.arange(self.lowest if low is None else low, high or self.highest)
+        exponents = np.resize(exponents, max(self.count, len(exponents)))
+        return np.ldexp(self.random.uniform(1, 2, len(exponents)), exponents).astype(self.dtype)
+
+    def signed(self, xs):
+        return xs * self.random.choice([-1, 1], len(xs)).astype(self.dtype)
+
+    def around(self, *points):
+        """The points, their neighbours, and numbers at every small distance from them."""
+        bits = np.array(points, self.dtype).view(self.word)
+        size = 2 ** self.random.uniform(0, self.info.nmant - 3, self.count)
+        steps = (size * self.random.choice([-1, 1], self.count)).astype(self.word)
+        nearby = np.resize(bits, self.count) + steps
+        return np.concatenate([bits - 1, bits, bits + 1, nearby]).view(self.dtype)
+
+
+# Arguments, by family. Each has the branch points and hard cases of that family's methods.
+
+
+def exponentials(s):
+    edges = np.array([s.lowest - 1, s.lowest, s.info.minexp, s.highest - 3, s.highest]) * LN2
+    seams = (np.arange(-4, 5) + 0.5) * LN2
+    ends = s.around(*edges, (s.highest + 1) * LN2, -40, 2.0**-28, 64 * LN2, 86, -86, 707, -707)
+    whole = s.between(edges[0] - 3, edges[-1] + 3)
+    return [
+        s.signed(s.binades()),
+        whole,
+        s.between(-2, 2),
+        s.between(-45, 45),
+        s.around(*seams),
+        ends,
+    ]
+
+
+def logarithms(s):
+    seams = s.around(1, 0.5, 2, 0.5**0.5, 2**0.5, 8**0.5, s.info.tiny, s.info.max)
+    return [s.binades(), s.between(0.3, 3), s.around(1), seams]
+
+
+def near_minus_one(s):
+    seams = s.around(0.5**0.5 - 1, 2**0.5 - 1, s.info.eps, -s.info.eps / 2, 2 / s.info.eps)
+    return [s.binades(), -s.binades(high=-1), s.between(-1, 2), s.around(-1), seams]
+
+
+def angles(s):
+    turns = np.floor(2 ** s.random.uniform(0, s.info.nmant / 2, s.count))
+    multiples = (turns * np.longdouble(HALF_PI)).astype(s.dtype)
+    # The last is the Double nearest to a multiple of pi / 2.
+    hard = [3215, 13176793, 1e22, 1e300, float(np.ldexp(6381956970095103, 797))]
+    seams = s.around(*np.arange(1, 60) * HALF_PI / 2, *hard)
+    spread = [s.between(-7, 7), s.between(-3215, 3215), s.between(-2e7, 2e7)]
+    return [s.signed(s.binades()), *spread, multiples, s.signed(seams)]
+
+
+def within_one(s):
+    seams = s.around(0.5, 1, 2.0**-28, 3 - 8**0.5)
+    return [s.signed(s.binades(high=-1)), s.between(-1, 1), s.signed(seams)]
+
+
+def everywhere(*seams):
+    def arguments(s):
+        spread = [s.between(-1.5, 1.5), s.between(-7, 7), s.between(0, 30)]
+        return [s.signed(s.binades()), *spread, s.signed(s.around(*seams))]
+
+    return arguments
+
+
+def above_one(s):
+    return [s.binades(low=0), s.between(1, 3), s.around(1), s.around(2.0**28, s.info.max)]
+
+
+def points(s):
+    far, near = s.binades(), s.between(-2, 2)
+    similar = far * np.resize(s.between(0, 3), len(far))
+    shuffled = s.random.permutation(far)
+    ratios = np.resize(s.around(0.5, 1, 2), len(near))
+    pairs = [(far, similar), (far, shuffled), (near, s.between(-2, 2)), (near, near * ratios)]
+    return [np.stack([s.signed(y), s.signed(x)]) for y, x in pairs]
+
+
+def powers(s):
+    def reaching(xs, low, high):
+        """With exponents that put the result between 2^low and 2^high."""
+        return np.stack([xs, np.resize(s.between(low, high), len(xs)) / np.log2(xs)])
+
+    bases = [s.binades(), s.between(0.6, 1.5), s.around(1)]
+    return [
+        *(reaching(xs, s.lowest - 2, s.highest + 1) for xs in bases),
+        reaching(s.around(0.5**0.5, 2**0.5), s.highest - 40, s.highest + 1),
+        np.stack([s.between(0, 10), s.between(-10, 10)]),
+        np.stack([s.between(-10, 0), np.round(s.between(-35, 35))]),
+    ]
+
+
+def limited(function, limit):
+    """The function, for one that no format can tell from its value at the limit further out."""
+    return lambda x: function(max(-limit, min(x, limit)))
+
+
+FUNCTIONS = {
+    "exp": (limited(mp.exp, 800), exponentials),
+    "expm1": (limited(mp.expm1, 800), exponentials),
+    "log": (mp.log, logarithms),
+    "log1p": (mp.log1p, near_minus_one),
+    "log2": (lambda x: mp.log(x) / mp.ln2, logarithms),
+    "sin": (mp.sin, angles),
+    "cos": (mp.cos, angles),
+    "tan": (mp.tan, angles),
+    "asin": (mp.asin, within_one),
+    "acos": (mp.acos, within_one),
+    "atan": (mp.atan, everywhere(0.5, 1, 2)),
+    "atan2": (mp.atan2, points),
+    "sinh": (limited(mp.sinh, 800), exponentials),
+    "cosh": (limited(mp.cosh, 800), exponentials),
+    "tanh": (limited(mp.tanh, 800), everywhere(0.55, 0.6875, 9, 19, 20)),
+    "asinh": (mp.asinh, everywhere(2.0**-28, 2.0**28, 2**-1.5)),
+    "acosh": (mp.acosh, above_one),
+    "atanh": (mp.atanh, within_one),
+    "erf": (limited(mp.erf, 30), everywhere(0.477, 1.25, 4.0625, 6)),
+    "erfc": (limited(mp.erfc, 30), everywhere(0.46875, 1.25, 6, 9.2, 10.05, 26.55, 27.22, 28)),
+    "hypot": (mp.hypot, points),
+    "(**)": (mp.power, powers),
+}
+
+
+def sample(name, dtype, count):
+    """Finite arguments other than zero, as one row for each parameter."""
+    with np.errstate(all="ignore"):
+        rows = np.hstack([np.atleast_2d(xs) for xs in FUNCTIONS[name][1](Sampler(dtype, count))])
+    assert rows.dtype == dtype
+    return np.ascontiguousarray(rows[:, (np.isfinite(rows) & (rows != 0)).all(axis=0)])
+
+
+def compute(name, rows, *, fused):
+    """The function's results, with this machine's `mulAdd` or with one that rounds twice."""
+    target = jit.host_target()
+    with mock.patch.object(jit, "host_target", lambda: replace(target, has_fma=fused)):
+        return arrlang.function(f"{'map' if len(rows) == 1 else 'zipWith'} {name}")(*rows)
+
+
+def ulps(result, exact, info):
+    """Infinity counts as the power of two after the largest number, as it does in rounding."""
+    if not isinstance(exact, mp.mpf):  # complex, so outside the domain
+        return 0.0 if np.isnan(result) else np.inf
+    if np.isnan(result):
+        return np.inf
+    top = mp.ldexp(1, info.maxexp)
+    result, exact = (max(-top, min(x, top)) for x in (mp.mpf(float(result)), exact))
+    binade = (
+        min(max(mp.frexp(exact)[1] - 1, info.minexp), info.maxexp - 1) if exact else info.minexp
+    )
+    return float(mp.ldexp(abs(result - exact), info.nmant - binade))
+
+
+def worst(name, rows, results):
+    """The largest error of each array of results, with its arguments."""
+    info, arguments = np.finfo(rows.dtype), rows.T.tolist()
+    exact = [FUNCTIONS[name][0](*map(mp.mpf, xs)) for xs in arguments]
+    return [
+        max((ulps(y, e, info), xs) for y, e, xs in zip(ys, exact, arguments, strict=True))
+        for ys in results
+    ]
+
+
+MODES = [True, False] if jit.host_target().has_fma else [False]
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_within_two_ulps_with_and_without_fma(name, dtype):
+    rows = sample(name, dtype, 250)
+    for error, arguments in worst(name, rows, [compute(name, rows, fused=f) for f in MODES]):
+        assert error <= BOUND, arguments
+
+
+@pytest.mark.skipif(len(MODES) == 1, reason="this machine has no fused multiply-add")
+def test_turning_fma_off_changes_the_code():
+    rows = sample("exp", np.float64, 250)
+    assert (compute("exp", rows, fused=True) != compute("exp", rows, fused=False)).any()
+
+
+def test_the_coefficients_are_the_scripts_output():
+    script = Path(__file__).parents[2] / "scripts/coefficients.py"
+    done = subprocess.run([sys.executable, script, "--check"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+# The dense measurement
+
+
+def suspects(name, rows, results, keep=300):
+    """The columns that look worst beside NumPy's function in a wider type."""
+    numpy_name = {"(**)": "power"}.get(name) or (f"arc{name[1:]}" if name[0] == "a" else name)
+    if not hasattr(np, numpy_name):
+        return np.arange(0, rows.shape[1], 20)
+    info = np.finfo(rows.dtype)
+    with np.errstate(all="ignore"):
+        wide = getattr(np, numpy_name)(*rows.astype(np.longdouble))
+        overflows = np.isinf(wide.astype(rows.dtype))
+        unit = np.ldexp(np.longdouble(1), np.maximum(np.frexp(wide)[1] - 1, info.minexp))
+        errors = [
+            np.where(
+                (np.isinf(y) & overflows) | (np.isnan(y) & np.isnan(wide)), 0, abs(y - wide) / unit
+            )
+            for y in results
+        ]
+    return np.concatenate([np.argpartition(error, -keep)[-keep:] for error in errors])
+
+
+def print_table(names):
+    for name in names:
+        cells = []
+        for dtype in DTYPES:
+            rows = sample(name, dtype, 400_000)
+            results = [compute(name, rows, fused=fused) for fused in MODES]
+            chosen = suspects(name, rows, results)
+            cells += worst(name, rows[:, chosen], [y[chosen] for y in results])
+        print(f"| `{name}` |", *(f"{error:.2f} |" for error, _ in cells), flush=True)
+
+
+if __name__ == "__main__":
+    print_table(sys.argv[1:] or FUNCTIONS)
