@@ -270,16 +270,17 @@ def _kinds(values: Nodes, added_axes: int = 0) -> list[tuple[DType, int]]:
 
 @node
 class Build(Counted):
-    """An array of each of `values`."""
+    """An array of each of `values`. It stays inside the loops whose indices are its `anchors`."""
 
     size: Node
     index: Param
     values: Nodes
     origin: Origin
+    anchors: Nodes = ()
 
     def __post_init__(self) -> None:
         self.kinds = _kinds(self.values, 1)
-        self.define_loop((self.index,), self.values, self.size)
+        self.define_loop((self.index,), self.values, self.size, *self.anchors)
 
 
 @node

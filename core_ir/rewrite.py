@@ -116,7 +116,7 @@ class Rewrite:
         index = bind(loop.index, arrays.loop_index(size))
         match loop:
             case Build(values=elements, origin=origin):
-                new = Build(size, index, copy(elements, inner), origin)
+                new = Build(size, index, copy(elements, inner), origin, self.all(loop.anchors, scope))
             case Expand(keep=keep, values=elements, spread=spread, origin=origin):
                 new = Expand(size, index, self(keep, inner), copy(elements, inner), spread, origin)
             case Reduce(values=elements, commutes=commutes, origin=origin):

@@ -43,13 +43,16 @@ class Function(Caller):
         request, _ = self._example(arguments)
         return assembly_of(request) if stage == "asm" else compilation_of(request).text(stage)
 
-    def report(self, *arguments: Any) -> "Report":
-        """What the compiler does for these arguments. Without any, sizes stay symbolic."""
+    def report(self, *arguments: Any, measure: bool = False) -> "Report":
+        """What the compiler does for these arguments. Without any, sizes stay symbolic.
+
+        With `measure`, the function also runs a few times, and each kernel is timed.
+        """
         from .machine_code import compilation_of
         from .report import make_report
 
         request, values = self._example(arguments)
-        return make_report(compilation_of(request), values)
+        return make_report(compilation_of(request), values, measure)
 
     def _example(self, arguments: tuple[Any, ...]) -> tuple[Request, list[Any] | None]:
         unknown = unknown_arguments(self._origin.binding)

@@ -1,7 +1,7 @@
 """The compiler, on one screen: the passes from checked HIR to LLVM, in order."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
@@ -31,7 +31,7 @@ from ..tensor_ir import laws
 from ..tensor_ir import nodes as tensor
 from ..tensor_ir import printer as tensor_printer
 from ..tensor_ir.entry import place
-from ..tensor_ir.inline import Absorbed, inline
+from ..tensor_ir.inline import Absorbed, anchor_rows, inline
 from ..tensor_ir.memory import plan_memory
 from ..tensor_ir.row_sums import fold_rows
 from ..tensor_ir.schedule import Scheduler
@@ -67,7 +67,8 @@ class Kernels:
     function: tensor.Function
     sites: list[laws.Site]
     scheduler: Scheduler
-    absorbed: Absorbed = field(default_factory=dict)
+    absorbed: Absorbed
+    fused: core.Function
 
 
 def to_core(request: Request) -> core.Function:
@@ -82,20 +83,19 @@ def to_kernels(graph: core.Function, options: Options) -> Kernels:
         graph = run(inline, graph, absorbed)
     if folded := fold_rows(graph):
         graph = run(inline, folded, absorbed) if options.fuse else folded
-    function = run(place, graph, scheduler)
+    function = run(place, anchor_rows(graph), scheduler)
     function = run(sweep, function)
     function = run(plan_memory, function)
     if options.enforce_laws:
         laws.enforce(function, sites, "of a fault in the compiler" if options.fuse else "fusion is switched off")
-    return Kernels(function, sites, scheduler, absorbed)
+    return Kernels(function, sites, scheduler, absorbed, graph)
 
 
 def to_sweeps(kernels: Kernels, target: Target) -> loop.Function:
     return run(choose_lanes, run(lower, kernels.function), target)
 
 
-def to_loops(kernels: Kernels, target: Target) -> loop.Function:
-    function = to_sweeps(kernels, target)
+def to_loops(function: loop.Function) -> loop.Function:
     function = run(split_for_threads, function)
     function = run(build_trees, function)
     return run(vectorise, function)
@@ -139,7 +139,7 @@ class Compilation:
 
     @cached_property
     def loops(self) -> loop.Function:
-        return deep(to_loops, self.kernels, self.target)
+        return deep(lambda: to_loops(to_sweeps(self.kernels, self.target)))
 
     @cached_property
     def module(self) -> Module:

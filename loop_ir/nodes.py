@@ -131,7 +131,7 @@ class Table:
 @dataclass(eq=False)
 class Runtime:
     """One of: allocate bytes; result port sizes; retain block; release block; is_unique block;
-    copy to from bytes. If there is no memory for the first two, the function fails."""
+    copy to from bytes; clock. If there is no memory for the first two, the function fails."""
 
     target: Var | None
     service: str

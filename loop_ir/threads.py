@@ -17,7 +17,7 @@ from .work import measure
 from .writer import Writer
 
 _MAX_CHUNKS = 256
-NEVER_WORTH_THREADS_PICOSECONDS = 1_000_000
+WORTH_THREADS_PICOSECONDS = 3_000_000  # where the runtime starts to use threads that are awake
 
 
 def split_for_threads(function: Function) -> Function:
@@ -27,7 +27,7 @@ def split_for_threads(function: Function) -> Function:
 
 def is_parallel(sweep: Sweep) -> bool:
     known = measure(sweep).picoseconds.value
-    return not sweep.is_ordered and (known is None or known > NEVER_WORTH_THREADS_PICOSECONDS)
+    return not sweep.is_ordered and (known is None or known >= WORTH_THREADS_PICOSECONDS)
 
 
 def _split(sweep: Sweep) -> Code:

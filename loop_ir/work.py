@@ -18,6 +18,8 @@ from .nodes import (
 
 _PICOSECONDS_PER_OPERATION = 200  # a 2.5 GHz core that starts two operations in each cycle
 _PICOSECONDS_PER_BYTE = 10  # from the second-level cache
+_PICOSECONDS_PER_UNCACHED_BYTE = 60
+_CACHE_BYTES = 16 << 20
 _PICOSECONDS_PER_ALLOCATION = 2000
 _FLOPS = {"add": 1, "sub": 1, "mul": 1, "fdiv": 1, "sqrt": 1, "min": 1, "max": 1, "fma": 2, "mulAdd": 2}
 
@@ -63,6 +65,11 @@ def measure(sweep: Sweep) -> Work:
 
     visit([sweep], as_size(1), 1)
     return work
+
+
+def memory_picoseconds(traffic: int) -> int:
+    """The least time that moving so many bytes takes one core."""
+    return traffic * (_PICOSECONDS_PER_BYTE if traffic <= _CACHE_BYTES else _PICOSECONDS_PER_UNCACHED_BYTE)
 
 
 def _cost(statement: Statement, lanes: int) -> tuple[str | None, int]:

@@ -190,9 +190,12 @@ def _is_arithmetic(node: Node) -> bool:
 def _find_arithmetic(demand: Demand) -> None:
     for node in demand.order:
         # An operand that is also needed on other conditions has no one place, and then nor has this.
-        strict = demand.edges[node].strict
+        strict = [n for n in demand.edges[node].strict if demand.can_run_here(n)]
         if any(n in demand.edges and n not in demand.here and n not in demand.arithmetic for n in strict):
             demand.here.pop(node, None)
+        if isinstance(node, Counted) and demand.here.get(node) == {frozenset([bare(node.size)])}:
+            if all(demand.here.get(n, ALWAYS) == ALWAYS for n in strict) and not any(n.rank for n in strict):
+                demand.here[node] = ALWAYS  # an empty loop is its own guard
         if not _is_arithmetic(node) or node in demand.around.delayed:
             continue
         pending = [n for n in demand.edges[node] if n in demand.edges and n not in demand.here]

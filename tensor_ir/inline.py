@@ -9,11 +9,12 @@ is judged cheap and copied. `tensor_ir.schedule` then merges the loops that are 
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 
 from ..core_ir import arrays, build
 from ..core_ir.nodes import (
-    Build, Function, Index, Loop, Node, Project, Select, Size, bare, effects_of,
+    After, Build, Function, Index, Loop, Node, Project, Select, Size, bare, effects_of, reachable,
 )  # fmt: skip
 from ..core_ir.prune import prune
 from ..core_ir.rewrite import Bindings, Rewrite
@@ -39,6 +40,36 @@ def inline(function: Function, absorbed: Absorbed) -> Function:
             function = streamed
         else:
             return function
+
+
+def anchor_rows(function: Function) -> Function:
+    """Keeps cheap rows that are all the same inside their loop.
+
+    Moved out, as in `zeros [m, n]`, one row would be stored only to be copied.
+    """
+    builds = (node for node in reachable(function.roots) if isinstance(node, Build))
+    if all(_anchored(row, loop.index) is row for loop in builds for row in loop.values):
+        return function
+    return _Anchor().function(function)
+
+
+class _Anchor(Rewrite):
+    def loop(self, loop: Loop, scope: Bindings) -> Mapping[int, Node]:
+        if isinstance(loop, Build):
+            loop = replace(loop, values=tuple(_anchored(row, loop.index) for row in loop.values))
+        return super().loop(loop, scope)
+
+
+def _anchored(row: Node, index: Node) -> Node:
+    match row:
+        case After(effects, inner) if row.rank:
+            return build.after(effects, _anchored(inner, index))
+        case Select(condition, a, b) if row.rank and index in row.free:
+            return build.select(condition, _anchored(a, index), _anchored(b, index))
+        case Project(Build() as loop, position) if index not in row.free:
+            if loop.origin.role is not Role.Materialize and RowCost().of(loop) <= RECOMPUTE_CYCLES:
+                return arrays.project(replace(loop, anchors=(index,)), position)
+    return row
 
 
 class _Rules:

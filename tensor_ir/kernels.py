@@ -173,7 +173,7 @@ class KernelPlacer(Placer):
         return outputs
 
     def _buffer(self, array: Node, capacity: Size, inner: Sequence[Size], origin: Origin) -> Tensor:
-        shape = tuple(as_size(Var("n", INT)) for _ in range(array.rank))
+        shape = tuple(as_size(Var(f"{origin.name}.size{axis}", INT)) for axis in range(array.rank))
         tensor = self.values[array] = Tensor(origin.name, array.dtype, shape, row_major(shape))
         self.emit(Buffer(tensor, capacity, tuple(inner), origin))
         return tensor

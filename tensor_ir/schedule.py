@@ -87,7 +87,7 @@ class Scheduler:
                 if same and (related or isinstance(node, Select)):
                     reason = _obstacle(node, members, needs, group)
                 else:
-                    reason = "ShapeMismatch" if related else ""
+                    reason = "ShapeMismatch" if _differ_in_length(node, members[0], needs) else ""
                 if reason is None:
                     break
                 if reason and isinstance(node, Loop) and isinstance(members[0], Loop):
@@ -205,6 +205,12 @@ def _are_related(node: Node, members: list[Node], needs: dict[Node, _Needs]) -> 
     """Whether merging saves a pass over some array."""
     read = needs[node].arrays
     return any(member in read or not read.isdisjoint(needs[member].arrays) for member in members)
+
+
+def _differ_in_length(a: Node, b: Node, needs: dict[Node, _Needs]) -> bool:
+    if not (isinstance(a, Counted) and isinstance(b, Counted)):
+        return False
+    return bare(a.size) is not bare(b.size) and not needs[a].arrays.isdisjoint(needs[b].arrays)
 
 
 def _obstacle(node: Node, members: list[Node], needs: dict[Node, _Needs], group: dict[Node, list[Node]]) -> str | None:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from ..lang.diagnostics import CompilerBug
 from ..lang.operands import Size, Var
 from ..lang.poly import Poly
+from .graph import kernel_graph
 from .nodes import (
     Block, Delay, Each, Force, Function, Given, Handover, If, Load, Operand, Release, Repeat,
     Statement, Store, Tensor, Variable, When, blocks, definitions, operands,
@@ -14,6 +15,7 @@ from .nodes import (
 def verify(function: Function) -> None:
     given = [v for a in function.arguments for v in (*a.parts, *a.sizes, *a.strides)]
     _block(function.body, set(given))
+    kernel_graph(function)
 
 
 def _block(block: Block, live: set[object]) -> set[object]:

@@ -39,6 +39,19 @@ define internal i64 @product(i64 %a, i64 %b) alwaysinline #0 {
   ret i64 %result
 }
 
+; Nanoseconds, for a report's measurements.
+define internal i64 @clock() #0 {
+  %now = alloca [2 x i64]
+  call i32 @timespec_get(ptr %now, i32 1)
+  %fraction = getelementptr i64, ptr %now, i64 1
+  %seconds = load i64, ptr %now
+  %nanoseconds = load i64, ptr %fraction
+  %whole = mul i64 %seconds, 1000000000
+  %total = add i64 %whole, %nanoseconds
+  ret i64 %total
+}
+
+declare i32 @timespec_get(ptr, i32)
 declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
 declare {i64, i1} @llvm.umul.with.overflow.i64(i64, i64)
 

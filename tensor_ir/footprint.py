@@ -1,0 +1,206 @@
+"""Follows a function's sizes and its memory plan for given arguments, without running it.
+
+Sizes are polynomials of named unknowns: the sizes of arguments that were not given, and values
+that depend on the data. Unknown sizes compare as if they were large, a branch that cannot be
+decided counts as its dearer arm, and a loop as its first two rounds.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from ..lang.dtypes import INT
+from ..lang.numbers import Number
+from ..lang.operands import Atom, Const, Names, Size, Var
+from ..lang.origin import Origin, Role
+from ..lang.poly import Poly
+from .graph import is_kernel
+from .nodes import (
+    Allocate, Arithmetic, Block, Buffer, Compute, Delay, Each, Function, Given, Handover, If,
+    Operand, Own, Pick, Release, Repeat, Result, Statement, Tensor, Variable, When, elements,
+)  # fmt: skip
+
+Amount: TypeAlias = Poly[str]
+
+_LARGE = 1000
+
+
+def magnitude(amount: Amount) -> int:
+    return amount.substitute(lambda _: Poly[str].constant(_LARGE)).value or 0
+
+
+@dataclass(eq=False)
+class Allocation:
+    """`origin` is None for a result. Scratch is a row, or a partial result, inside a kernel."""
+
+    tensor: Tensor
+    origin: Origin | None
+    bytes: Amount
+    is_scratch: bool
+
+
+@dataclass
+class _Held:
+    """A block of the arena."""
+
+    allocation: Allocation
+    owners: int = 1
+
+
+@dataclass
+class Footprint:
+    """`observed` gives values to variables that would otherwise be among the `unknowns`."""
+
+    observed: Mapping[Var, int] = field(default_factory=dict)
+    unknowns: dict[Var, None] = field(default_factory=dict)
+    allocations: dict[Statement, Allocation] = field(default_factory=dict)
+    temp_bytes: Amount = field(default_factory=lambda: Poly({}))
+    scratch_bytes: Amount = field(default_factory=lambda: Poly({}))
+    runs: dict[Each, Amount] = field(default_factory=dict)  # how often each kernel that runs does
+
+    def __post_init__(self) -> None:
+        self._values: dict[Var, Amount] = {}
+        self._held: dict[Tensor, _Held] = {}
+        self._names = Names()
+        self._in_kernel = False
+        self._rounds: Amount = Poly.constant(1)
+
+    def follow(self, function: Function, known: Mapping[Var, int]) -> Footprint:
+        self._values.update({var: Poly.constant(value) for var, value in known.items()})
+        self._block(function.body)
+        return self
+
+    def amount(self, size: Size | Atom) -> Amount:
+        if isinstance(size, Poly):
+            return size.substitute(self.amount)
+        if isinstance(size, Const) and not size.dtype.is_float:
+            return Poly.constant(int(size.value))
+        if isinstance(size, Const):
+            return Poly.atom(str(size.value))
+        if size in self._values:
+            return self._values[size]
+        if size in self.observed:
+            return Poly.constant(self.observed[size])
+        self.unknowns[size] = None
+        return Poly.atom(self._names(size))
+
+    def _block(self, block: Block) -> None:
+        for statement in block.statements:
+            self._statement(statement)
+
+    def _statement(self, statement: Statement) -> None:
+        match statement:
+            case Arithmetic(result, value):
+                self._values[result] = self.amount(value)
+            case Compute():
+                self._compute(statement)
+            case Pick(result, condition, then, otherwise) if self.amount(condition).value is not None:
+                self._values[result] = self.amount(then if self.amount(condition).value else otherwise)
+            case Allocate(tensor, origin):
+                self._allocate(statement, tensor, origin, self.amount(elements(tensor.shape)))
+            case Buffer(tensor, capacity, _, origin):
+                room = capacity if capacity.terms else elements(tensor.shape)
+                self._allocate(statement, tensor, origin, self.amount(room))
+            case Result(tensor, port, part) if not part:
+                size = self.amount(elements(tensor.shape) * tensor.strides[-1] * tensor.dtype.bytes)
+                self.allocations[statement] = Allocation(tensor, None, size, is_scratch=False)
+            case Release(tensor):
+                self._release(tensor)
+            case Own(result, source, copy):
+                held = self._held.get(source.tensor.root)
+                if source.how is Handover.Move and held and held.owners == 1:
+                    self._hand_over([result], [source])
+                    return
+                self._block(copy)
+                self._hand_over([result], copy.results)
+                if source.how is Handover.Move:
+                    self._release(source.tensor.root)
+            case When(condition, body) if self.amount(condition).value != 0:
+                self._block(body)
+            case Delay(body):
+                self._block(body)
+            case If():
+                self._branch(statement)
+            case Each() | Repeat():
+                self._loop(statement)
+
+    def _compute(self, compute: Compute) -> None:
+        source, result = compute.operands[0].dtype, compute.result.dtype
+        if not source or not result or source.is_float or result.is_float:
+            return
+        amounts = [self.amount(operand) for operand in compute.operands]
+        values: list[Number] = [amount.value for amount in amounts if amount.value is not None]
+        name = compute.primitive.name
+        if len(values) == len(amounts):
+            self._values[compute.result] = Poly.constant(int(compute.primitive.evaluate(values, source, result)))
+        elif name == "max" and values == [0] and not self.observed:  # a size that is clamped at 0 reads better without
+            self._values[compute.result] = amounts[0]
+        elif result is INT and sum(len(amount.show()) for amount in amounts) < 40:
+            self._names.of(compute.result, f"{name}({', '.join(a.show() for a in amounts)})")
+
+    def _allocate(self, statement: Statement, tensor: Tensor, origin: Origin, count: Amount) -> None:
+        is_scratch = self._in_kernel or origin.role is Role.Partial
+        allocation = Allocation(tensor, origin, count * tensor.dtype.bytes, is_scratch)
+        self.allocations.setdefault(statement, allocation)
+        self._held[tensor] = _Held(allocation)
+        live = {id(held): held.allocation for held in self._held.values()}.values()
+        total = Poly.total(a.bytes for a in live if a.is_scratch == is_scratch)
+        if is_scratch:
+            self.scratch_bytes = max(self.scratch_bytes, total, key=magnitude)
+        else:
+            self.temp_bytes = max(self.temp_bytes, total, key=magnitude)
+
+    def _release(self, tensor: Tensor) -> None:
+        if held := self._held.pop(tensor, None):
+            held.owners -= 1
+
+    def _hand_over(self, variables: Sequence[Variable], operands: Sequence[Operand]) -> None:
+        values = {v: self.amount(x) for v, x in zip(variables, operands, strict=True) if isinstance(v, Var) and not isinstance(x, Given)}
+        passed = {v: x for v, x in zip(variables, operands, strict=True) if isinstance(v, Tensor) and isinstance(x, Given)}
+        blocks = {v: held for v, x in passed.items() if x.how is not Handover.Lend and (held := self._held.get(x.tensor.root))}
+        for variable, held in blocks.items():
+            held.owners += passed[variable].how is Handover.Share
+        for given in passed.values():
+            if given.how is Handover.Move:
+                self._held.pop(given.tensor.root, None)
+        self._held.update(blocks)
+        self._values.update(values)
+
+    def _branch(self, branch: If) -> None:
+        known = self.amount(branch.condition).value
+        arms = [branch.otherwise, branch.then] if known is None else [branch.then if known else branch.otherwise]
+        before, outcomes = self._held, []
+        for arm in arms:
+            copies = {id(held): _Held(held.allocation, held.owners) for held in before.values()}
+            self._held = {tensor: copies[id(held)] for tensor, held in before.items()}
+            self._block(arm)
+            self._hand_over(branch.results, arm.results)
+            outcomes.append((self._held, {v: self._values[v] for v in branch.results if isinstance(v, Var)}))
+        self._held, values = max(outcomes, key=lambda outcome: sum(magnitude(h.allocation.bytes) for h in outcome[0].values()))
+        sizes = {var for t in branch.results if isinstance(t, Tensor) for size in t.shape + t.strides for var in size.atoms}
+        self._values.update(values)
+        for var in values.keys() - sizes if known is None else ():
+            del self._values[var]
+
+    def _loop(self, loop: Each | Repeat) -> None:
+        outside = self._in_kernel, self._rounds
+        if isinstance(loop, Each) and is_kernel(loop) and not self._in_kernel:
+            self.runs[loop], self._in_kernel = self._rounds, True
+        self._rounds *= self.amount(loop.size) if isinstance(loop, Each) else Poly.atom(f"rounds({loop.origin.name})")
+        self._hand_over(loop.state, loop.firsts)
+        sizes = {var for t in loop.state if isinstance(t, Tensor) for size in t.shape + t.strides for var in size.atoms}
+        rounds = self.amount(loop.size).value if isinstance(loop, Each) else None
+        has_arrays = any(isinstance(variable, Tensor) for variable in loop.state)
+        for _ in range(min(1 + has_arrays, 2 if rounds is None else rounds)):
+            self._forget(loop.state, sizes)
+            self._block(loop.body)
+            self._hand_over(loop.state, loop.body.results)
+        self._forget(loop.state, sizes)
+        self._in_kernel, self._rounds = outside
+
+    def _forget(self, variables: Sequence[Variable], but: set[Var]) -> None:
+        for variable in variables:
+            if isinstance(variable, Var) and variable not in but:
+                self._values.pop(variable, None)
