@@ -1,11 +1,9 @@
 """From a request to loaded code, by way of the disk cache.
 
-An entry's name is a digest of all that its code depends on, so an entry is never stale. Past
-CACHE_BYTES, the oldest entries go.
+An entry's name is a digest of all that its code depends on: the sources, the types, the layouts,
+the options, the CPU and the compiler itself.
 """
 
-import os
-from contextlib import suppress
 from functools import cache
 from hashlib import sha256
 
@@ -13,11 +11,10 @@ from ..backend import jit
 from ..backend.abi import Interface
 from ..backend.entry.executable import Executable
 from ..backend.entry.tables import Nesting
-from ..frontend.cache import ROOT, cached, fingerprint
-from ..lang.cache_folder import cache_folder
+from ..lang.cache import ROOT, cached, fingerprint
+from ..lang.stack import deep
 from .pipeline import Compilation, Request
 
-CACHE_BYTES = 256 << 20
 _COMPILER_FOLDERS = [
     "lang",
     "frontend",
@@ -47,11 +44,9 @@ def executable_of(request: Request, meaning: object, nesting: Nesting) -> Execut
 
     def generate() -> tuple[bytes, Interface]:
         compilation = compilation_of(request)
-        code = jit.object_code(compilation.llvm, target)
-        # Keys are uniform, so this looks over the folder once in about 64 new entries.
-        if int(key, 16) % 64 == 0:
-            evict(CACHE_BYTES)
-        return code, compilation.interface
+        # In one turn, so that a fork finds no stage half made.
+        llvm, interface = deep(lambda: (compilation.llvm, compilation.interface))
+        return jit.object_code(llvm, target), interface
 
     return Executable(*cached(f"code-{key}", generate), nesting)
 
@@ -60,13 +55,3 @@ def executable_of(request: Request, meaning: object, nesting: Nesting) -> Execut
 def _compiler() -> str:
     files = (file for folder in _COMPILER_FOLDERS for file in (ROOT / folder).rglob("*"))
     return fingerprint(file for file in files if file.suffix in _COMPILER_SUFFIXES)
-
-
-def evict(limit: int) -> None:
-    """Removes the oldest compiled code, until the rest takes at most `limit` bytes."""
-    with suppress(OSError):  # another process may be doing the same
-        entries = [(os.stat(path), path) for path in cache_folder().rglob("code-*")]
-        for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime_ns):
-            limit -= status.st_size
-            if limit < 0:
-                path.unlink()

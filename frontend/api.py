@@ -6,7 +6,6 @@ The passes recurse as deep as the program, so call them through `lang.stack.deep
          lexer     layout, parser   resolve         infer
 """
 
-import gc
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PurePath
@@ -86,13 +85,7 @@ def _file_of(module: str) -> PurePath:
 
 @contextmanager
 def _checking(source: Source) -> Iterator[None]:
-    # The trees only grow, so the cycle collector would rescan them again and again for nothing.
-    was_collecting = gc.isenabled()
-    gc.disable()
     try:
         yield
     except RecursionError:
         raise limit_exceeded("the program is nested too deeply", Span(source, 0, 0)) from None
-    finally:
-        if was_collecting:
-            gc.enable()

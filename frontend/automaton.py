@@ -8,8 +8,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..lang.cache import ROOT, cached, fingerprint
 from ..lang.source import Source, Span
-from .cache import ROOT, cached, fingerprint
 from .lexer import END, Token
 
 GRAMMAR = ROOT / "lang" / "grammar.lark"

@@ -10,9 +10,9 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from ..lang.cache import ROOT, cached, fingerprint
 from ..lang.source import Source, Span
 from . import hir
-from .cache import ROOT, cached, fingerprint
 from .modules import Context, Loader, user_context
 from .scope import BUILT_IN, Scope
 from .syntax import Name

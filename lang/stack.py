@@ -1,10 +1,18 @@
-"""Room for the passes to recurse as deep as the programs that they walk."""
+"""Room for the passes to recurse as deep as the programs that they walk.
 
+The recursion limit, the size of new stacks and the cycle collector belong to the whole process, so
+callers take turns, and each puts them back as it found them. A fork waits for its turn too, or the
+child would inherit them changed, and locks that no thread of its own holds.
+"""
+
+import ctypes
+import gc
+import os
 import sys
 import threading
-from collections.abc import Callable
-from concurrent.futures import Future
-from typing import ParamSpec, TypeVar
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Generic, ParamSpec, TypeVar
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -12,35 +20,80 @@ R = TypeVar("R")
 STACK_BYTES = 1 << 30  # address space only: pages are touched as the recursion needs them
 DEPTH = 400_000
 
-_one_at_a_time = threading.Lock()  # the recursion limit and the stack size are the process's
-
-
-class _DeepThread(threading.Thread):
-    pass
+_turn = threading.RLock()
+os.register_at_fork(
+    before=_turn.acquire, after_in_parent=_turn.release, after_in_child=_turn.release
+)
 
 
 def deep(function: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
-    """Calls `function` on a thread with a large stack, under a high recursion limit."""
-    if isinstance(threading.current_thread(), _DeepThread):
+    """Calls `function` on a thread with a large stack. Ctrl-C in the caller stops it."""
+    if isinstance(threading.current_thread(), _Worker):
         return function(*args, **kwargs)
-    outcome: Future[R] = Future()
+    worker = _Worker(lambda: function(*args, **kwargs))
+    with _turn, _room():
+        try:
+            worker.start()
+            worker.has_ended.wait()
+        except BaseException:
+            worker.stop()
+            raise
+    return worker.outcome()
 
-    def work() -> None:
-        with _one_at_a_time:
-            limit = sys.getrecursionlimit()
-            sys.setrecursionlimit(max(limit, DEPTH))
-            try:
-                outcome.set_result(function(*args, **kwargs))
-            except BaseException as error:
-                outcome.set_exception(error)
-            finally:
-                sys.setrecursionlimit(limit)
 
-    thread = _DeepThread(target=work, daemon=True)
-    size = threading.stack_size(STACK_BYTES)
+@contextmanager
+def _room() -> Iterator[None]:
+    limit, was_collecting = sys.getrecursionlimit(), gc.isenabled()
     try:
-        thread.start()
+        sys.setrecursionlimit(max(limit, DEPTH))
+        # The trees mostly grow, so the collector would scan them again and again for nothing.
+        gc.disable()
+        yield
     finally:
-        threading.stack_size(size)
-    thread.join()
-    return outcome.result()
+        sys.setrecursionlimit(limit)
+        if was_collecting:
+            gc.enable()
+
+
+class _Worker(threading.Thread, Generic[R]):
+    def __init__(self, work: Callable[[], R]) -> None:
+        super().__init__(name="arr-compiler", daemon=True)
+        self.has_ended = threading.Event()
+        self._work = work
+        self._is_wanted = True
+        self._is_working = False
+        self._errors: list[BaseException] = []
+
+    def start(self) -> None:
+        size = threading.stack_size(STACK_BYTES)
+        try:
+            super().start()
+        finally:
+            threading.stack_size(size)
+
+    def run(self) -> None:
+        try:
+            self._is_working = True
+            if self._is_wanted:
+                self._result = self._work()
+        except BaseException as error:
+            self._errors.append(error)
+        finally:
+            self._is_working = False
+            self.has_ended.set()
+
+    def outcome(self) -> R:
+        if self._errors:
+            raise self._errors.pop()
+        return self._result
+
+    def stop(self) -> None:
+        """Unwinds the work, and waits: the recursion limit must not fall while it is deep."""
+        self._is_wanted = False
+        if self._is_working:
+            # If it arrives just too late, a `SystemExit` still ends the thread quietly.
+            thread = ctypes.c_ulong(self.ident or 0)
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(SystemExit))
+        while self._is_working:
+            with suppress(KeyboardInterrupt):
+                self.has_ended.wait(0.01)

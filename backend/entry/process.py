@@ -8,7 +8,7 @@ from hashlib import sha256
 from importlib import import_module
 from pathlib import Path
 
-from ...frontend.cache import cached
+from ...lang.cache import cached
 from .. import jit
 from ..runtime import runtime_listing
 

@@ -6,6 +6,7 @@ import pytest
 
 import arrlang
 from arrlang.driver import machine_code
+from arrlang.lang.cache import evict
 
 SOURCE = "at :: [Int] -> Int -> Int\nat xs i = xs ! i"
 
@@ -56,5 +57,5 @@ def test_the_oldest_entries_are_evicted(compilations, tmp_path):
     entries = list(tmp_path.rglob("code-*"))
     for age, entry in enumerate(entries):
         os.utime(entry, (1000 - age, 1000 - age))
-    machine_code.evict(sum(entry.stat().st_size for entry in entries) - 1)
+    evict(sum(entry.stat().st_size for entry in entries) - 1)
     assert [entry.exists() for entry in entries] == [True, True, False]

@@ -6,9 +6,9 @@ import pytest
 
 from arrlang.frontend import hir
 from arrlang.frontend.api import check_sources
-from arrlang.frontend.cache import cached
 from arrlang.frontend.printer import show_binding, show_signature
 from arrlang.frontend.verify import verify
+from arrlang.lang.cache import cached
 from arrlang.lang.diagnostics import CompilerBug
 from arrlang.lang.stack import deep
 
@@ -122,7 +122,7 @@ def test_a_damaged_or_unwritable_cache_is_a_miss(tmp_path, monkeypatch):
     monkeypatch.setenv("ARR_CACHE_DIR", str(tmp_path))
     assert cached("entry", lambda: 1) == 1
     assert cached("entry", lambda: 2) == 1
-    [file] = (tmp_path / "frontend").iterdir()
+    [file] = tmp_path.iterdir()
     file.write_bytes(file.read_bytes()[:-1])
     assert cached("entry", lambda: 3) == 3
     monkeypatch.setenv("ARR_CACHE_DIR", str(file))

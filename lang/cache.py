@@ -1,0 +1,85 @@
+"""The cache on disk, for what Arr can always compute again.
+
+An entry is one file: a checksum, then a pickle. Its name holds a digest of all that its value
+depends on, so it is never stale. One that is missing, damaged or unwritable is only a miss. Past
+CACHE_BYTES, those that were used longest ago go.
+"""
+
+import os
+import pickle
+import sys
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+from typing import TypeVar, cast
+
+T = TypeVar("T")
+
+ROOT = Path(__file__).parent.parent
+CACHE_BYTES = 256 << 20
+_DIGEST_SIZE = sha256().digest_size
+_SUFFIX = ".arrcache"  # the user may name any folder, so only files that end thus are ever removed
+
+
+def cache_folder() -> Path:
+    """`ARR_CACHE_DIR`, or the platform's cache folder. It may not exist yet."""
+    if folder := os.environ.get("ARR_CACHE_DIR"):
+        return Path(folder)
+    import platformdirs
+
+    return platformdirs.user_cache_path("arrlang")
+
+
+def fingerprint(files: Iterable[Path]) -> str:
+    """A key that changes with the names and contents of `files`, and with Python's version."""
+    digest = sha256(sys.version.encode())
+    for file in sorted(files):
+        digest.update(file.name.encode() + sha256(file.read_bytes()).digest())
+    return digest.hexdigest()[:32]
+
+
+def cached(name: str, compute: Callable[[], T]) -> T:
+    """The value stored as `name`; or else `compute()`, which is then stored."""
+    path = cache_folder() / f"{name}{_SUFFIX}"
+    with suppress(Exception):  # unpickling can raise anything
+        return cast(T, _read(path))
+    value = compute()
+    with suppress(OSError):
+        _write(path, pickle.dumps(value, pickle.HIGHEST_PROTOCOL))
+    return value
+
+
+def evict(limit: int) -> None:
+    """Removes the entries that were used longest ago, until the rest take at most `limit` bytes."""
+    with suppress(OSError):  # another process may be doing the same
+        entries = [(path.stat(), path) for path in cache_folder().glob(f"*{_SUFFIX}")]
+        for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime_ns):
+            limit -= status.st_size
+            if limit < 0:
+                path.unlink()
+
+
+def _read(path: Path) -> object:
+    stored = path.read_bytes()
+    digest, payload = stored[:_DIGEST_SIZE], stored[_DIGEST_SIZE:]
+    if sha256(payload).digest() != digest:
+        raise ValueError(f"{path} is damaged")
+    with suppress(OSError):  # a read-only cache still serves
+        os.utime(path)
+    return pickle.loads(payload)
+
+
+def _write(path: Path, payload: bytes) -> None:
+    digest = sha256(payload).digest()
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    draft = path.with_name(f"draft-{os.getpid()}-{threading.get_ident()}{_SUFFIX}")
+    try:
+        draft.write_bytes(digest + payload)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    # Digests are uniform, so this looks over the folder once for each 1/64 of it that is written.
+    if int.from_bytes(digest) % (CACHE_BYTES // 64) < len(payload):
+        evict(CACHE_BYTES)
