@@ -44,5 +44,15 @@ def __getattr__(name: str) -> object:
     return globals()[name]
 
 
+def load_ipython_extension(shell: object) -> None:
+    """`%load_ext arrlang` calls this, to add the `%%arr` cell magic."""
+    import_module("arrlang.driver.ipython").register(shell)
+
+
+def _restore(*stored: object) -> object:
+    """Stored pickles name this function, so it never moves. See `driver/pickling.py`."""
+    return import_module("arrlang.driver.unpickling").restore(*stored)
+
+
 def __dir__() -> list[str]:
     return [*__all__, "__version__"]

@@ -11,6 +11,7 @@ import click
 
 from .. import __version__
 from ..lang.diagnostics import ArrError, Diagnostic
+from .errors import describe
 
 if TYPE_CHECKING:
     from ..driver.caller import Caller
@@ -29,25 +30,37 @@ class _Command(click.Command):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except (click.ClickException, BrokenPipeError):
+        except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
             raise
-        except ArrError as error:
-            message, status = str(error), 1
-        except KeyboardInterrupt:
-            message, status = "interrupted", INTERRUPTED
-        except MemoryError:
-            message, status = "error[OutOfMemory]: there is not enough memory", 1
-        except Exception as error:
-            message = f"error[CompilerBug]: {type(error).__name__}: {error}"
-            message, status = f"{message}\nhint: this is a fault in Arr; please report it", 1
-        click.echo(message, err=True)
-        ctx.exit(status)
+        except (Exception, KeyboardInterrupt) as error:
+            click.echo(describe(error), err=True)
+            ctx.exit(INTERRUPTED if isinstance(error, KeyboardInterrupt) else 1)
 
 
-@click.group(name="arr", context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    name="arr",
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(__version__, prog_name="arr")
-def main() -> None:
-    """Arr: a Haskell-style array language that compiles to fused, vectorised, threaded code."""
+@click.pass_context
+def main(ctx: click.Context) -> None:
+    """Arr: a Haskell-style array language that compiles to fused, vectorised, threaded code.
+
+    Without a command, it starts the REPL.
+    """
+    if not ctx.invoked_subcommand:
+        repl.invoke(repl.make_context("repl", [], ctx))
+
+
+@main.command(cls=_Command)
+@click.argument("file", required=False, type=click.Path(path_type=Path, readable=False))
+def repl(file: Path | None) -> None:
+    """Start the REPL, with FILE's definitions. It reads piped input too."""
+    from .repl import loop
+
+    if not loop.repl(file):
+        raise click.exceptions.Exit(1)
 
 
 def _check_output(ctx: click.Context, option: click.Parameter, path: Path | None) -> Path | None:

@@ -52,6 +52,10 @@ class Caller:
         executable.serve(self, arguments)
         return executable(*inputs, *[None] * len(executable.interface.results))
 
+    def compile_for(self, *arguments: object) -> None:
+        """Makes the code for these arguments now, so that their first call need not."""
+        self._executable(self.prepare(*arguments))
+
     def prepare(self, *arguments: object) -> Call:
         """All of a call but compiling and running: the types, and the converted arguments."""
         names = self._origin.argument_names(len(arguments))

@@ -78,4 +78,4 @@ class Function(Caller):
         return f"<Arr function {self.__name__} :: {self.type}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Function, (self._origin, self._options)
+        return self._origin.pickled(self._options)

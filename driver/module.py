@@ -6,9 +6,9 @@ from typing import Any
 
 from ..core_ir.boundary import is_first_order
 from ..frontend import hir
-from ..lang.source import Source
 from .function import Function
-from .origins import Definition, restore_program, unknown_arguments
+from .origins import Definition, unknown_arguments
+from .pickling import plain, reduced
 from .pipeline import Options, check
 
 
@@ -44,11 +44,8 @@ class Module:
         return f"<Arr module {self.__program.name}{''.join(lines)}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _restore, (self.__program.sources, self.__options)
-
-
-def _restore(sources: tuple[Source, ...], options: Options) -> Module:
-    return Module(restore_program(sources), options)
+        sources = plain(self.__program.sources)
+        return reduced("module", sources=sources, schedule=self.__options.schedule)
 
 
 def missing_export(program: hir.Program, name: str) -> str:

@@ -6,7 +6,6 @@ Either one turns hints about the arguments into an `Instance`, and pickles as it
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any, TypeAlias
 
 from ..frontend import api, hir
@@ -15,6 +14,7 @@ from ..frontend.types import Type, substitute, uncurry
 from ..lang.source import Source
 from ..lang.stack import deep
 from .arguments import argument_error
+from .pickling import plain, reduced
 from .pipeline import Options, Request
 
 
@@ -27,6 +27,13 @@ class Instance:
     types: tuple[Type, ...]
     type: Type
 
+    @staticmethod
+    def of(program: hir.Program, binding: hir.Binding, hints: Sequence[Hint]) -> "Instance":
+        """At the types that suit `hints`, and at the default types where they leave a choice."""
+        types = deep(api.instantiate, binding, hints)
+        closed = substitute(binding.type, dict(zip(binding.variables, types, strict=True)))
+        return Instance(program, binding, types, closed)
+
     def request(self, options: Options) -> Request:
         """For row-major arrays."""
         return Request(self.program, self.binding, self.types, (), options)
@@ -36,7 +43,7 @@ class Definition:
     def __init__(self, program: hir.Program, name: str) -> None:
         self.name = name
         self.binding = program.exports[name]
-        self.meaning = ([(source.name, source.text) for source in program.sources], name)
+        self.meaning = (plain(program.sources), name)
         self._program = program
 
     def argument_names(self, count: int) -> list[str]:
@@ -45,17 +52,9 @@ class Definition:
     def instantiate(self, hints: Sequence[Hint]) -> Instance:
         return _instantiate(self._program, self.name, hints, f"`{self.name}`")
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _restore_definition, (self._program.sources, self.name)
-
-
-@lru_cache(maxsize=32)
-def restore_program(sources: tuple[Source, ...]) -> hir.Program:
-    return deep(api.check_sources, sources)
-
-
-def _restore_definition(sources: tuple[Source, ...], name: str) -> Definition:
-    return Definition(restore_program(sources), name)
+    def pickled(self, options: Options) -> tuple[Any, ...]:
+        sources = plain(self._program.sources)
+        return reduced("definition", sources=sources, schedule=options.schedule, name=self.name)
 
 
 class Expression:
@@ -89,8 +88,9 @@ class Expression:
         variables = dict(zip(self._variables, hints, strict=False))
         return deep(api.check_expression, self._source, variables, hints[len(variables) :])
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Expression, (self._source, self._variables)
+    def pickled(self, options: Options) -> tuple[Any, ...]:
+        sources, schedule = plain([self._source]), options.schedule
+        return reduced("expression", sources=sources, schedule=schedule, variables=self._variables)
 
 
 Origin: TypeAlias = Definition | Expression
@@ -112,6 +112,4 @@ def _instantiate(program: hir.Program, name: str, hints: Sequence[Hint], title: 
     if len(hints) != arity:
         plural = "s" * (arity != 1)
         raise argument_error(f"{title} takes {arity} argument{plural}, but is given {len(hints)}")
-    types = deep(api.instantiate, binding, hints)
-    closed = substitute(binding.type, dict(zip(binding.variables, types, strict=True)))
-    return Instance(program, binding, types, closed)
+    return Instance.of(program, binding, hints)

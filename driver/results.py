@@ -13,6 +13,7 @@ from ..core_ir.boundary import unwrap
 from ..frontend.types import Record, Tuple, Type
 from ..lang.signature import Port
 from .arguments import argument_error
+from .pickling import reduced
 
 if TYPE_CHECKING:
     from ..backend.entry.executable import Executable
@@ -39,7 +40,7 @@ def _record_class(name: str, labels: tuple[str, ...]) -> type[tuple[Any, ...]]:
     factory: Any = namedtuple
     class_ = factory(python_name(name), map(python_name, labels), rename=True, module="arrlang")
     # The class has no name that pickle could import.
-    class_.__reduce__ = lambda record: (make_record, (name, labels, tuple(record)))
+    class_.__reduce__ = lambda self: reduced("record", name=name, labels=labels, fields=tuple(self))
     return class_  # type: ignore[no-any-return]
 
 

@@ -76,7 +76,8 @@ class Loader:
         parameters = [names.bind(r.Variable(name, name)) for name in variables]
         body = Resolver(names).expression(written)
         own = [p.name for p in body.parameters] if isinstance(body, r.Lambda) else []
-        name = f"{self._new_prefix('Main')}.it"
+        prefix = self._new_prefix("Main")
+        name = f"{prefix}.it"
         definition = r.Definition(
             written.span,
             r.Variable(name, "%it", is_global=True),
@@ -88,7 +89,7 @@ class Loader:
         [binding] = self._infer([definition]).bindings
         visible = Scope({"it": Global(name)})
         return self._program(
-            "Main", (binding,), {"it": binding}, _layers(self._context.scope, visible)
+            prefix, (binding,), {"it": binding}, _layers(self._context.scope, visible)
         )
 
     def _program(

@@ -57,6 +57,10 @@ class ArrError(Exception):
     def __str__(self) -> str:
         return self.diagnostic.render()
 
+    def _render_traceback_(self) -> list[str]:
+        """What IPython shows. The compiler's own frames would only bury the diagnostic."""
+        return [f"{type(self).__name__}: {self}"]
+
 
 class CompileError(ArrError):
     """The program is not valid Arr."""

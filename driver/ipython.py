@@ -1,0 +1,33 @@
+"""The `%%arr` cell magic, which `%load_ext arrlang` adds to IPython and Jupyter."""
+
+from pathlib import Path
+from typing import Any
+
+from IPython.core.error import UsageError
+
+from ..frontend import api
+from ..lang.stack import deep
+from .doors import open_module
+from .pipeline import Options
+from .results import python_name
+
+
+def register(shell: Any) -> None:
+    def arr(line: str, cell: str) -> None:
+        """Compile the cell as an Arr module.
+
+        `%%arr` makes each export a Python variable. `%%arr NAME` makes the module the variable
+        NAME instead. Imports are looked for in the working folder.
+        """
+        name = line.strip()
+        if name and not (name.isidentifier() and python_name(name) == name):
+            raise UsageError(f"`%%arr` takes one name for the module, or none; not {name!r}")
+        # The newline stands for the `%%arr` line, so that errors have the cell's line numbers.
+        source = api.make_source("\n" + cell, "<cell>")
+        module = open_module(deep(api.check_module, source, Path()), Options())
+        exports = {python_name(export): module[export] for export in module}
+        shell.push(
+            {name: module} if name else {n: f for n, f in exports.items() if n.isidentifier()}
+        )
+
+    shell.register_magic_function(arr, "cell")

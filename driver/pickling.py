@@ -1,0 +1,31 @@
+"""What a pickle holds. People store pickles, so this is a format that later releases must read.
+
+A pickle names one function, `arrlang._restore`, and gives it the format's number, a kind, and a
+dictionary of plain data. None of the compiler's own classes appears, so they are free to change.
+
+    kind          fields
+    module        sources, schedule         sources: (name, text) of a module, then of its imports
+    definition    sources, schedule, name
+    expression    sources, schedule, variables
+    record        name, labels, fields
+
+A field may be added if its absence has a meaning. Any other change needs a new FORMAT, and
+`unpickling.py` goes on reading the old ones.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+from .. import _restore
+from ..lang.source import Source
+
+FORMAT = 1
+
+
+def reduced(kind: str, **fields: object) -> tuple[Any, ...]:
+    """The value for a `__reduce__` method."""
+    return _restore, (FORMAT, kind, fields)
+
+
+def plain(sources: Iterable[Source]) -> list[tuple[str, str]]:
+    return [(source.name, source.text) for source in sources]
