@@ -67,7 +67,13 @@ def dot_loop(xs: Any, ys: Any) -> Any:
 # Law 4 is on integers: a fold of floats must keep its order, which none of the array peers can do.
 KERNELS = [
     ("1 map . map", ARR.law1, law1_loop, lambda _, x: (2 * x - 1) ** 2 + 1, "(2 * x - 1) ** 2 + 1"),
-    ("2 zipWith of maps", ARR.law2, law2_loop, lambda _, x, y: (x + 1) * (y - 0.5), "(x + 1) * (y - 0.5)"),
+    (
+        "2 zipWith of maps",
+        ARR.law2,
+        law2_loop,
+        lambda _, x, y: (x + 1) * (y - 0.5),
+        "(x + 1) * (y - 0.5)",
+    ),
     ("3 sum . map", ARR.law3, law3_loop, lambda m, x: m.sum((x - 0.5) ** 2), "sum((x - 0.5) ** 2)"),
     ("4 foldl' . map, Int", ARR.law4, law4_loop, lambda m, x: m.sum(x * x + 1), "sum(x * x + 1)"),
     ("dot", ARR.inner, dot_loop, lambda m, x, y: m.dot(x, y), "sum(x * y)"),

@@ -27,7 +27,8 @@ def main() -> None:
     answer, own = rise(lambda: function(xs))
     expected, peer = rise(lambda: np.sum((xs - 0.5) ** 2))
     np.testing.assert_allclose(answer, expected, rtol=1e-12)
-    print(f"Peak memory over {xs.nbytes / 1e6:.0f} MB rises by {own:.1f} MB in Arr, and {peer:.0f} MB in NumPy.")
+    rises = f"{own:.1f} MB in Arr, and {peer:.0f} MB in NumPy"
+    print(f"Peak memory over {xs.nbytes / 1e6:.0f} MB rises by {rises}.")
 
 
 if __name__ == "__main__":

@@ -61,7 +61,9 @@ def repeat(run: Callable[[], Any], seconds: float) -> float:
 
 
 def duration(seconds: float) -> str:
-    unit, scale = ("ms", 1e3) if seconds >= 1e-3 else ("µs", 1e6) if seconds >= 1e-6 else ("ns", 1e9)
+    unit, scale = (
+        ("ms", 1e3) if seconds >= 1e-3 else ("µs", 1e6) if seconds >= 1e-6 else ("ns", 1e9)
+    )
     return f"{seconds * scale:.3g} {unit}"
 
 
@@ -76,6 +78,11 @@ def table(rows: Iterable[Row], peers: list[str]) -> None:
         ratios.append(min(times.values()) / own)
         rate = f"{row.bytes_moved / own / 1e9:.0f}" if row.bytes_moved else ""
         cells = [f"{times[peer] / own:.2f}" if peer in times else "" for peer in peers]
-        print("| " + " | ".join([row.name, duration(own), rate, *cells, f"**{ratios[-1]:.2f}**"]) + " |", flush=True)
+        print(
+            "| "
+            + " | ".join([row.name, duration(own), rate, *cells, f"**{ratios[-1]:.2f}**"])
+            + " |",
+            flush=True,
+        )
     mean = math.exp(statistics.fmean(map(math.log, ratios)))
-    print(f"\nAgainst the fastest peer of each row: geometric mean {mean:.2f}, worst {min(ratios):.2f}.")
+    print(f"\nAgainst each row's fastest peer: geometric mean {mean:.2f}, worst {min(ratios):.2f}.")

@@ -14,9 +14,29 @@ from ..lang.origin import Origin
 from ..lang.signature import Failure
 from .build import TRUE, ZERO, after, check, const, nonnegative, op, positive, select, share
 from .nodes import (
-    After, Build, Const, Counted, Expand, Fold, Index, Input, Loop, Node, Nodes, Param, Project,
-    Reduce, Select, Size, Stack, Table, Update, While, bare, effects_of,
-)  # fmt: skip
+    After,
+    Build,
+    Const,
+    Counted,
+    Expand,
+    Fold,
+    Index,
+    Input,
+    Loop,
+    Node,
+    Nodes,
+    Param,
+    Project,
+    Reduce,
+    Select,
+    Size,
+    Stack,
+    Table,
+    Update,
+    While,
+    bare,
+    effects_of,
+)
 
 # A literal this short is indexed by comparisons, so that it needs no memory.
 _SHORT_LITERAL = 8
@@ -50,7 +70,9 @@ def index(array: Node, i: Node) -> Node:
             return after(effects, index(inner, i))
         case Table(bits, dtype), Const(k) if 0 <= k < len(bits):
             row = bits[int(k)]
-            item = Table(row, dtype) if row.ndim else const(numbers.from_bits(int(row), dtype), dtype)
+            item = (
+                Table(row, dtype) if row.ndim else const(numbers.from_bits(int(row), dtype), dtype)
+            )
             return after(effects_of(i), item)
         case Stack(items), Const(k) if 0 <= k < len(items):
             return after(effects_of(i), items[int(k)])
@@ -94,7 +116,9 @@ def _is_at(row: Node, array: Node, indices: Nodes) -> bool:
 
 
 def ragged(origin: Origin) -> Failure:
-    return Failure("RaggedRows", ("rows of lengths ", " and ", " cannot form one array"), origin.span)
+    return Failure(
+        "RaggedRows", ("rows of lengths ", " and ", " cannot form one array"), origin.span
+    )
 
 
 def same_shape(first: Sequence[Node], other: Sequence[Node], origin: Origin) -> list[Node]:

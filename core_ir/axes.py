@@ -43,7 +43,9 @@ def _element_at(use: Use, array: Value, index: Sequence[Node]) -> Value:
     for axis, i in enumerate(index):
         if axis:  # rows that fusion makes on the spot could be ragged
             whole, own = forms.size_of(array, use, axis), length(part, use.span)
-            regular = build.check(build.op("eq", whole, own), arrays.ragged(use.origin()), whole, own)
+            regular = build.check(
+                build.op("eq", whole, own), arrays.ragged(use.origin()), whole, own
+            )
             i = build.after([regular], i)
         part = element(part, i, use.span)
     return part
@@ -63,10 +65,14 @@ def _permuted(use: Use, array: Value, order: Sequence[int]) -> Value:
 def _axis(use: Use, axis: Value, rank: int) -> int:
     known = constant(scalar(axis, use.span))
     if known is None:
-        raise compile_error("InvalidAxis", f"the axis of `{use.site.name}` must be a constant", use.span)
+        raise compile_error(
+            "InvalidAxis", f"the axis of `{use.site.name}` must be a constant", use.span
+        )
     if not -rank <= known < rank:
         hint = f"its axes are 0 to {rank - 1}, or -1 to -{rank} from the end" if rank else None
-        raise compile_error("InvalidAxis", f"an array of rank {rank} has no axis {known}", use.span, hint)
+        raise compile_error(
+            "InvalidAxis", f"an array of rank {rank} has no axis {known}", use.span, hint
+        )
     return int(known) % rank
 
 
@@ -96,7 +102,9 @@ def _fold_axes(use: Use, step: Value, state: Value, vector: Value) -> Value:
 
 
 def _each_axis(use: Use, function: Value, vector: Value) -> Value:
-    return _vector(use, [apply(function, build.const(k), x) for k, x in enumerate(entries(use, vector))])
+    return _vector(
+        use, [apply(function, build.const(k), x) for k, x in enumerate(entries(use, vector))]
+    )
 
 
 def _tabulate_by(use: Use, shape: Value, item: Value) -> Value:

@@ -19,8 +19,20 @@ from ..lang.signature import Failure
 from . import bounds
 from .bounds import poly
 from .nodes import (
-    After, Call, Check, Const, Node, Nodes, Op, Routine, Select, Sum, bare, by_id, effects_of,
-)  # fmt: skip
+    After,
+    Call,
+    Check,
+    Const,
+    Node,
+    Nodes,
+    Op,
+    Routine,
+    Select,
+    Sum,
+    bare,
+    by_id,
+    effects_of,
+)
 
 N = TypeVar("N", bound=Node)
 

@@ -14,9 +14,26 @@ from .boundary import function_type, unwrap
 from .context import Suspended, Use
 from .nodes import After, Node, Project, Select, Stack, Update, constant
 from .values import (
-    Closure, Endless, Lazy, Product, Text, Value, apply, element, fields, force, forcing, guard,
-    leaves, length, refill, scalar, settle, strict, transform,
-)  # fmt: skip
+    Closure,
+    Endless,
+    Lazy,
+    Product,
+    Text,
+    Value,
+    apply,
+    element,
+    fields,
+    force,
+    forcing,
+    guard,
+    leaves,
+    length,
+    refill,
+    scalar,
+    settle,
+    strict,
+    transform,
+)
 
 _Builtin = Callable[..., Value]
 _BUILTINS: dict[str, tuple[int | None, _Builtin]] = {}
@@ -50,7 +67,9 @@ for _name, _arity, _function in axes.BUILTINS:
 @builtin("require", 4)
 def _require(use: Use, condition: Value, message: Text, shown: Value, value: Value) -> Value:
     values = axes.entries(use, shown)
-    return guard([build.check(scalar(condition, use.span), use.failure(message.text), *values)], value)
+    return guard(
+        [build.check(scalar(condition, use.span), use.failure(message.text), *values)], value
+    )
 
 
 @builtin("error", 1)
@@ -186,7 +205,9 @@ def _map(use: Use, function: Value, *inputs: Value) -> Value:
 @builtin("collect")
 def _collect(use: Use, function: Value, xs: Value) -> Value:
     size = length(xs, use.span)
-    return forms.expand(use, size, lambda i: apply(function, element(xs, i, use.span)), spread=False)
+    return forms.expand(
+        use, size, lambda i: apply(function, element(xs, i, use.span)), spread=False
+    )
 
 
 @builtin("concatMap")
@@ -212,7 +233,9 @@ def _whether_endless(use: Use, xs: Value, if_endless: Value, if_finite: Value) -
 
 @builtin("steps")
 def _steps(use: Use, size: Value, first: Value, step: Value) -> Value:
-    return forms.steps(use, scalar(size, use.span), first, lambda i, s: fields(apply(step, i, s), use.span))
+    return forms.steps(
+        use, scalar(size, use.span), first, lambda i, s: fields(apply(step, i, s), use.span)
+    )
 
 
 @builtin("fold", 3)
@@ -283,7 +306,9 @@ def _product(use: Use, xs: Value) -> Value:
 def _mean(use: Use, xs: Value) -> Value:
     wide = _accumulator(use.result)
     count = methods.number(use, length(xs, use.span), wide)
-    return _narrowed(use, apply(_binary(use, "fdiv", wide), _total(use, "add", xs, use.result), count))
+    return _narrowed(
+        use, apply(_binary(use, "fdiv", wide), _total(use, "add", xs, use.result), count)
+    )
 
 
 @builtin("dot")

@@ -98,4 +98,6 @@ class Use:
         """From the library's form of a message, "Code: text {} text | hint"."""
         code, _, rest = message.partition(": ")
         text, _, hint = rest.partition(" | ")
-        return Failure(code, tuple(f"in `{self.site.name}`, {text}".split("{}")), self.span, hint or None)
+        return Failure(
+            code, tuple(f"in `{self.site.name}`, {text}".split("{}")), self.span, hint or None
+        )

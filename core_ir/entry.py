@@ -18,13 +18,20 @@ from .values import Product, Repeated, Value, apply, leaves
 
 
 def specialise(
-    program: hir.Program, binding: hir.Binding, closed: Sequence[Type], layouts: Sequence[Layout],
+    program: hir.Program,
+    binding: hir.Binding,
+    closed: Sequence[Type],
+    layouts: Sequence[Layout],
     numbers: Collection[int],
-) -> Function:  # fmt: skip
+) -> Function:
     """`numbers` are the positions of the array arguments that are given as one number."""
     machine = Specialiser(program)
     site = Site(binding.name.removeprefix(f"{program.name}."), binding.span)
-    use = Use(machine, site, types.substitute(binding.type, dict(zip(binding.variables, closed, strict=True))))
+    use = Use(
+        machine,
+        site,
+        types.substitute(binding.type, dict(zip(binding.variables, closed, strict=True))),
+    )
     arguments: list[Argument] = []
     next_layout = chain(layouts, repeat(Layout()))
 
@@ -32,7 +39,9 @@ def specialise(
         name = [*binding.parameters[position:], None][0] or f"argument{position + 1}"
 
         def parts(port: Port) -> list[Node]:
-            sizes = tuple(Input(f"{name}.size{axis}", INT, is_size=True) for axis in range(port.rank))
+            sizes = tuple(
+                Input(f"{name}.size{axis}", INT, is_size=True) for axis in range(port.rank)
+            )
             inputs = tuple(Input(name, port.dtype, sizes) for _ in range(1 + port.is_complex))
             arguments.append(Argument(port, next(next_layout), inputs, sizes))
             return list(inputs)
@@ -47,19 +56,33 @@ def specialise(
     preconditions, named = _apply_signature(use, given, binding.sizes)
     result = apply(machine.global_(binding.name, site).at(tuple(closed), binding.span), *given)
     results = _result_leaves(use, result, use.result)
-    function = Function(site.name, site.span, tuple(arguments), preconditions, ports(use.result), results)
+    function = Function(
+        site.name, site.span, tuple(arguments), preconditions, ports(use.result), results
+    )
     reject_mismatches(function, named)
     return function
 
 
-def _apply_signature(use: Use, given: list[Value], sizes: hir.Sizes) -> tuple[tuple[Node, ...], set[Node]]:
+def _apply_signature(
+    use: Use, given: list[Value], sizes: hir.Sizes
+) -> tuple[tuple[Node, ...], set[Node]]:
     """Gives the inputs the sizes that the signature names, so that its `n`s are all one node.
 
     Returns the checks that justify this, and those sizes.
     """
-    axes = [axis for value, named in zip(given, signatures.split(sizes)[0], strict=False) for axis in signatures.named_axes(value, named)]
-    axes += [axis for value, type_ in zip(given, use.arguments, strict=True) for axis in _shared_axes(use, value, type_, 0)]
-    claims = [signatures.Claim(size, arrays.size(array, axis), build.TRUE) for size, array, axis in axes]
+    axes = [
+        axis
+        for value, named in zip(given, signatures.split(sizes)[0], strict=False)
+        for axis in signatures.named_axes(value, named)
+    ]
+    axes += [
+        axis
+        for value, type_ in zip(given, use.arguments, strict=True)
+        for axis in _shared_axes(use, value, type_, 0)
+    ]
+    claims = [
+        signatures.Claim(size, arrays.size(array, axis), build.TRUE) for size, array, axis in axes
+    ]
     solution = signatures.Solution()
     solution.learn(claims)
     for name, claim in solution.variables.items():
@@ -70,19 +93,34 @@ def _apply_signature(use: Use, given: list[Value], sizes: hir.Sizes) -> tuple[tu
         assert isinstance(array, Input)
         known = solution.value(size) or array.shape[axis]
         array.shape, array.sizes = (*array.shape[:axis], known, *array.shape[axis + 1 :]), None
-    named_sizes = (solution.value(size) for size, _, _ in axes if all(str(atom).isidentifier() for atom in size.atoms))
-    return tuple(check for check in checks if check is not build.TRUE), {size for size in named_sizes if size}
+    named_sizes = (
+        solution.value(size)
+        for size, _, _ in axes
+        if all(str(atom).isidentifier() for atom in size.atoms)
+    )
+    return tuple(check for check in checks if check is not build.TRUE), {
+        size for size in named_sizes if size
+    }
 
 
-def _shared_axes(use: Use, value: Value, type_: Type, above: int) -> list[tuple[hir.Size, Node, int]]:
+def _shared_axes(
+    use: Use, value: Value, type_: Type, above: int
+) -> list[tuple[hir.Size, Node, int]]:
     """The arrays that hold the fields of an array of tuples must agree on its axes."""
     rank, element = unwrap(type_)
     parts = components(element)
     if not parts or not isinstance(value, Product):
         return []
     nodes = leaves(value, use.span) if rank else ()
-    own = [(Poly.atom(f"{nodes[0].id}:{axis}"), n, axis) for n in nodes for axis in range(above, above + rank)]
-    inner = (_shared_axes(use, field, part, above + rank) for field, part in zip(value.fields, parts, strict=True))
+    own: list[tuple[hir.Size, Node, int]] = [
+        (Poly.atom(f"{nodes[0].id}:{axis}"), n, axis)
+        for n in nodes
+        for axis in range(above, above + rank)
+    ]
+    inner = (
+        _shared_axes(use, field, part, above + rank)
+        for field, part in zip(value.fields, parts, strict=True)
+    )
     return [*own, *chain(*inner)]
 
 
@@ -91,4 +129,8 @@ def _result_leaves(use: Use, value: Value, type_: Type) -> tuple[Node, ...]:
     parts = components(unwrap(type_)[1])
     if parts is None or not isinstance(value, Product):
         return leaves(value, use.span)
-    return tuple(leaf for field, part in zip(value.fields, parts, strict=False) for leaf in _result_leaves(use, field, part))
+    return tuple(
+        leaf
+        for field, part in zip(value.fields, parts, strict=False)
+        for leaf in _result_leaves(use, field, part)
+    )

@@ -12,9 +12,26 @@ from .context import Use
 from .nodes import Build, Expand, Node, Param, Reduce
 from .rewrite import substitute
 from .values import (
-    UNIT, Closure, Endless, Lazy, Product, Repeated, Value, apply, element, fields, guard,
-    has_repeated, leaves, length, not_data, refill, scalar, settle, strict,
-)  # fmt: skip
+    UNIT,
+    Closure,
+    Endless,
+    Lazy,
+    Product,
+    Repeated,
+    Value,
+    apply,
+    element,
+    fields,
+    guard,
+    has_repeated,
+    leaves,
+    length,
+    not_data,
+    refill,
+    scalar,
+    settle,
+    strict,
+)
 
 _UNEQUAL_LENGTHS = (
     "ShapeMismatch: the arrays have lengths {} and {}, which must be equal"
@@ -38,23 +55,32 @@ def zip_with(use: Use, function: Lazy, inputs: Sequence[Value], role: Role | Non
     for xs in inputs:
         if not isinstance(xs, Repeated):
             other = length(xs, use.span)
-            equal = build.check(build.op("eq", size, other), use.failure(_UNEQUAL_LENGTHS), size, other)
+            equal = build.check(
+                build.op("eq", size, other), use.failure(_UNEQUAL_LENGTHS), size, other
+            )
             size = build.after([equal], size)
     role = role or (Role.Map if len(inputs) == 1 else Role.ZipWith)
-    return generate(use, size, lambda i: apply(function, *[element(xs, i, use.span) for xs in inputs]), role)
+    return generate(
+        use, size, lambda i: apply(function, *[element(xs, i, use.span) for xs in inputs]), role
+    )
 
 
 def _zip_unbounded(use: Use, function: Lazy, inputs: Sequence[Value]) -> Value:
     endless = [xs for xs in inputs if isinstance(xs, Endless)]
     if not endless:
-        return Repeated(apply(function, *[element(xs, build.ZERO, use.span) for xs in inputs]), use.origin())
+        return Repeated(
+            apply(function, *[element(xs, build.ZERO, use.span) for xs in inputs]), use.origin()
+        )
 
     def prefix(n: Value) -> Value:
         bounded = [apply(xs.parts.fields[0], n) if isinstance(xs, Endless) else xs for xs in inputs]
         return zip_with(use, function, bounded)
 
     def result(item: Callable[[Endless], Value]) -> Value:
-        items = [item(xs) if isinstance(xs, Endless) else element(xs, build.ZERO, use.span) for xs in inputs]
+        items = [
+            item(xs) if isinstance(xs, Endless) else element(xs, build.ZERO, use.span)
+            for xs in inputs
+        ]
         return apply(function, *items)
 
     def at(i: Value) -> Value:
@@ -62,7 +88,9 @@ def _zip_unbounded(use: Use, function: Lazy, inputs: Sequence[Value]) -> Value:
 
     def count(holds: Value) -> Value:
         if len(endless) == 1:
-            return apply(endless[0].parts.fields[2], strict(1, lambda x: apply(holds, result(lambda _: x))))
+            return apply(
+                endless[0].parts.fields[2], strict(1, lambda x: apply(holds, result(lambda _: x)))
+            )
         index = types.Scalar(INT)
         search = function_type(function_type(index, types.Scalar(BOOL)), index)
         count_while = use.machine.library("Arr.Array.countWhile", search, use.site)
@@ -71,7 +99,9 @@ def _zip_unbounded(use: Use, function: Lazy, inputs: Sequence[Value]) -> Value:
     return Endless(Product((strict(1, prefix), strict(1, at), strict(1, count))), endless[0].span)
 
 
-def lift(use: Use, rank: int, function: Lazy, inputs: Sequence[Value], role: Role | None = None) -> Value:
+def lift(
+    use: Use, rank: int, function: Lazy, inputs: Sequence[Value], role: Role | None = None
+) -> Value:
     """A function applied under `rank` axes."""
     if not rank:
         return apply(function, *inputs)
@@ -90,9 +120,14 @@ def expand(use: Use, size: Node, item: Callable[[Node], Value], spread: bool) ->
 
 
 def reduce(
-    use: Use, operator: Lazy, unit: Value, xs: Value, commutes: bool = False,
-    role: Role = Role.Other, prepare: Callable[[Value], Value] = lambda x: x,
-) -> Value:  # fmt: skip
+    use: Use,
+    operator: Lazy,
+    unit: Value,
+    xs: Value,
+    commutes: bool = False,
+    role: Role = Role.Other,
+    prepare: Callable[[Value], Value] = lambda x: x,
+) -> Value:
     """Reduces `prepare` of each element. On arrays, `operator` must keep its left side's shape."""
     span, size, origin = use.span, length(xs, use.span), use.origin(role)
     i = arrays.loop_index(size)
@@ -109,14 +144,19 @@ def reduce(
 
 
 def steps(
-    use: Use, size: Node, first: Value, step: Callable[[Node, Value], Sequence[Value]],
+    use: Use,
+    size: Node,
+    first: Value,
+    step: Callable[[Node, Value], Sequence[Value]],
     role: Role = Role.Other,
-) -> Product:  # fmt: skip
+) -> Product:
     """A fold. `step` gives the next state and any outputs; so does this, of the whole loop."""
     origin, i = use.origin(role), arrays.loop_index(size)
 
     def run(state: Value) -> tuple[Value, ...]:
-        return fields(use.machine.in_loop(lambda: Product(tuple(step(i, state))), role is Role.Fold), use.span)
+        return fields(
+            use.machine.in_loop(lambda: Product(tuple(step(i, state))), role is Role.Fold), use.span
+        )
 
     if has_repeated(first):
         first = settle(first, run(first)[0], lambda s: loops.first_iteration(size, i, s))
@@ -169,7 +209,9 @@ def blank_row(use: Use, xs: Value) -> Value:
     def blank(leaf: Node, axis: int) -> Node:
         if axis == leaf.rank:
             return arrays.empty(leaf.dtype, 0)
-        return arrays.generate(arrays.size(leaf, axis), lambda _: blank(leaf, axis + 1), use.origin(Role.Partial))
+        return arrays.generate(
+            arrays.size(leaf, axis), lambda _: blank(leaf, axis + 1), use.origin(Role.Partial)
+        )
 
     return refill(xs, [blank(leaf, 1) for leaf in leaves(xs, use.span)])
 
@@ -181,5 +223,3 @@ def checked_element(use: Use, xs: Value, position: int, present: Node) -> Value:
 
 def size_of(xs: Value, use: Use, axis: int) -> Node:
     return arrays.size(leaves(xs, use.span)[0], axis)
-
-

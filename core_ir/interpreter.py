@@ -19,9 +19,29 @@ from ..lang.dtypes import INT, DType
 from ..lang.signature import Failure
 from . import arrays
 from .nodes import (
-    After, Build, Call, Check, Const, Expand, Fold, ForeignCall, Function, Index, Loop, Node, Op,
-    Project, Reduce, Select, Size, Stack, Sum, Table, Update, While,
-)  # fmt: skip
+    After,
+    Build,
+    Call,
+    Check,
+    Const,
+    Expand,
+    Fold,
+    ForeignCall,
+    Function,
+    Index,
+    Loop,
+    Node,
+    Op,
+    Project,
+    Reduce,
+    Select,
+    Size,
+    Stack,
+    Sum,
+    Table,
+    Update,
+    While,
+)
 
 
 class Rows:
@@ -47,7 +67,10 @@ def interpret(function: Function, arguments: Sequence[np.ndarray]) -> list[np.nd
     for precondition in function.preconditions:
         frame[precondition]
     leaves = iter([_to_numpy(frame[node], node.dtype, function) for node in function.results])
-    return [_complex(next(leaves), next(leaves)) if p.is_complex else next(leaves) for p in function.ports]
+    return [
+        _complex(next(leaves), next(leaves)) if p.is_complex else next(leaves)
+        for p in function.ports
+    ]
 
 
 def _complex(real: np.ndarray, imaginary: np.ndarray) -> np.ndarray:
@@ -55,7 +78,11 @@ def _complex(real: np.ndarray, imaginary: np.ndarray) -> np.ndarray:
 
 
 def _from_numpy(array: np.ndarray) -> Any:
-    return Rows([_from_numpy(np.asarray(row)) for row in array], array.shape[1:]) if array.ndim else array.item()
+    return (
+        Rows([_from_numpy(np.asarray(row)) for row in array], array.shape[1:])
+        if array.ndim
+        else array.item()
+    )
 
 
 def _to_numpy(value: Any, dtype: DType, function: Function) -> np.ndarray:
@@ -102,10 +129,17 @@ class Frame:
                 terms = poly.terms.items()
                 return INT.wrap(sum(k * math.prod(self[x] ** n for x, n in m) for m, k in terms))
             case Call(routine, operands):
-                return Frame(dict(zip(routine.inputs, self.all(operands), strict=True)))[routine.result]
+                return Frame(dict(zip(routine.inputs, self.all(operands), strict=True)))[
+                    routine.result
+                ]
             case ForeignCall(symbol, operands, dtype):
-                c_types = [np.ctypeslib.as_ctypes_type(n.dtype.numpy_name) for n in (node, *operands)]
-                return numbers.convert(ctypes.CFUNCTYPE(*c_types)((symbol, ctypes.CDLL(None)))(*self.all(operands)), dtype)
+                c_types = [
+                    np.ctypeslib.as_ctypes_type(n.dtype.numpy_name) for n in (node, *operands)
+                ]
+                return numbers.convert(
+                    ctypes.CFUNCTYPE(*c_types)((symbol, ctypes.CDLL(None)))(*self.all(operands)),
+                    dtype,
+                )
             case Select(condition, then, otherwise):
                 return self[then if self[condition] else otherwise]
             case Check(condition, failure, values):
@@ -131,17 +165,23 @@ class Frame:
     def loop(self, loop: Loop) -> list[Any]:
         match loop:
             case Build(size, index, values):
-                return self.collect(loop, 0, [self.inner([index], [i]).all(values) for i in range(self[size])])
+                return self.collect(
+                    loop, 0, [self.inner([index], [i]).all(values) for i in range(self[size])]
+                )
             case Expand(size, index, keep, values, spread):
                 frames = (self.inner([index], [i]) for i in range(self[size]))
                 rows: list[Sequence[Any]] = [frame.all(values) for frame in frames if frame[keep]]
                 if spread:
-                    rows = [row for parts in rows for row in zip(*(p.rows for p in parts), strict=True)]
+                    rows = [
+                        row for parts in rows for row in zip(*(p.rows for p in parts), strict=True)
+                    ]
                 return [*self.collect(loop, 0, rows), len(rows)]
             case Reduce(size, index, values, units, lefts, rights, combined):
                 state = self.all(units)
                 for i in range(self[size]):
-                    state = self.inner(lefts + rights, state + self.inner([index], [i]).all(values)).all(combined)
+                    state = self.inner(
+                        lefts + rights, state + self.inner([index], [i]).all(values)
+                    ).all(combined)
                 return state
             case Fold(size, index, params, firsts, nexts, outputs):
                 state, rows = self.all(firsts), []
@@ -161,8 +201,12 @@ class Frame:
         """The loop's array results from position `start` on, from each iteration's part of them."""
         made = []
         for k, array in enumerate([n for n in arrays.results(loop)[start:] if n.rank]):
-            known = (None if rows else arrays.known_size(array, axis) for axis in range(1, array.rank))
-            made.append(Rows([row[k] for row in rows], [self[size] if size else 0 for size in known]))
+            known = (
+                None if rows else arrays.known_size(array, axis) for axis in range(1, array.rank)
+            )
+            made.append(
+                Rows([row[k] for row in rows], [self[size] if size else 0 for size in known])
+            )
         return made
 
 

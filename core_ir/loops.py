@@ -14,8 +14,17 @@ from . import arrays
 from .bounds import poly
 from .build import ZERO, after, const, from_poly, op, positive, select
 from .nodes import (
-    Fold, Node, Nodes, Op, Param, Reduce, Select, While, bare, effects_of,
-)  # fmt: skip
+    Fold,
+    Node,
+    Nodes,
+    Op,
+    Param,
+    Reduce,
+    Select,
+    While,
+    bare,
+    effects_of,
+)
 from .rewrite import substitute
 
 
@@ -24,11 +33,20 @@ def state_for(first: Node) -> Param:
 
 
 def fold(
-    size: Node, index: Param, state: Sequence[Param], firsts: Nodes, nexts: Nodes, outputs: Nodes,
+    size: Node,
+    index: Param,
+    state: Sequence[Param],
+    firsts: Nodes,
+    nexts: Nodes,
+    outputs: Nodes,
     origin: Origin,
-) -> Nodes:  # fmt: skip
+) -> Nodes:
     """The last state, and the arrays of the outputs."""
-    if state and not outputs and (reduced := _as_reduction(size, index, state, firsts, nexts, origin)):
+    if (
+        state
+        and not outputs
+        and (reduced := _as_reduction(size, index, state, firsts, nexts, origin))
+    ):
         return reduced
     changing, params, nexts, outputs = _settle(state, firsts, nexts, outputs)
     loop = Fold(size, index, params, tuple(firsts[k] for k in changing), nexts, outputs, origin)
@@ -64,7 +82,9 @@ def _settle(
         values: dict[Param, Node] = {p: firsts[k] for k, p in enumerate(state) if k not in changing}
         params = []
         for k in changing:
-            sizes = [s if (k, axis) in fixed else None for axis, s in enumerate(arrays.shape(firsts[k]))]
+            sizes = [
+                s if (k, axis) in fixed else None for axis, s in enumerate(arrays.shape(firsts[k]))
+            ]
             params.append(Param(state[k].dtype, tuple(sizes)) if any(sizes) else state[k])
             if params[-1] is not state[k]:
                 values[state[k]] = params[-1]
@@ -126,5 +146,3 @@ def first_iteration(loop_size: Node, index: Param, size: Node) -> Node:
         return op("max", bare(size), ZERO)
     (first,) = substitute([size], {index: after(effects_of(loop_size), ZERO)})
     return select(positive(loop_size), first, ZERO)
-
-

@@ -17,9 +17,20 @@ from .context import Machine, Site, Use
 from .environment import Environment
 from .nodes import Node, constant
 from .values import (
-    Lazy, Product, Value, apply, choose, element, fields, force, forcing, guard, length,
-    scalar, strict,
-)  # fmt: skip
+    Lazy,
+    Product,
+    Value,
+    apply,
+    choose,
+    element,
+    fields,
+    force,
+    forcing,
+    guard,
+    length,
+    scalar,
+    strict,
+)
 
 
 class Matcher(Machine):
@@ -30,7 +41,9 @@ class Matcher(Machine):
     def lazy(self, expr: hir.Expr, env: Environment) -> Lazy: ...
 
     @abstractmethod
-    def declare(self, declarations: hir.Declarations, env: Environment) -> tuple[Environment, list[Node]]:
+    def declare(
+        self, declarations: hir.Declarations, env: Environment
+    ) -> tuple[Environment, list[Node]]:
         """The scope of the declarations, and the effects of the strict ones."""
 
     def use(self, env: Environment, span: Span, name: str) -> Use:
@@ -46,7 +59,9 @@ class Matcher(Machine):
             result = choose(condition, value, result, use.span)
         return result
 
-    def _arms(self, use: Use, expr: hir.Match, env: Environment, failure: Failure) -> list[tuple[Node, Lazy]]:
+    def _arms(
+        self, use: Use, expr: hir.Match, env: Environment, failure: Failure
+    ) -> list[tuple[Node, Lazy]]:
         """Each guarded body with the condition on which it is taken, up to one that always is."""
         values = [self.lazy(value, env) for value in expr.values]
         arms: list[tuple[Node, Lazy]] = []
@@ -67,9 +82,13 @@ class Matcher(Machine):
         return arms
 
     def _all(
-        self, use: Use, patterns: Sequence[hir.Pattern], values: Sequence[Lazy], env: Environment,
+        self,
+        use: Use,
+        patterns: Sequence[hir.Pattern],
+        values: Sequence[Lazy],
+        env: Environment,
         failure: Failure,
-    ) -> tuple[Node, Environment]:  # fmt: skip
+    ) -> tuple[Node, Environment]:
         condition: Node = build.TRUE
         for pattern, value in zip(patterns, values, strict=False):
             matches, env = self._pattern(use, pattern, value, env, failure)
@@ -94,12 +113,20 @@ class Matcher(Machine):
             case hir.Elements(first, rest):
                 xs, count = force(value), build.const(len(first))
                 size = length(xs, use.span)
-                fits = build.op("le", count, size) if rest else build.op("eq" if first else "le", size, count)
+                fits = (
+                    build.op("le", count, size)
+                    if rest
+                    else build.op("eq" if first else "le", size, count)
+                )
                 present = build.check(fits, failure)
-                parts_: list[Lazy] = [forms.checked_element(use, xs, k, present) for k in range(len(first))]
+                parts_: list[Lazy] = [
+                    forms.checked_element(use, xs, k, present) for k in range(len(first))
+                ]
                 left = build.after([present], build.op("sub", size, count))
                 parts_.append(self.delay(lambda: _drop(use, xs, count, left)))
-                matches, env = self._all(use, [*first, rest or hir.Wildcard()], parts_, env, failure)
+                matches, env = self._all(
+                    use, [*first, rest or hir.Wildcard()], parts_, env, failure
+                )
                 return build.both(fits, matches), env
         assert_never(pattern)
 
@@ -119,7 +146,9 @@ class Matcher(Machine):
             condition = build.both(condition, holds)
         return condition, env
 
-    def comprehension(self, expr: hir.Comprehension, qualifiers: Sequence[hir.Qualifier], env: Environment) -> Value:
+    def comprehension(
+        self, expr: hir.Comprehension, qualifiers: Sequence[hir.Qualifier], env: Environment
+    ) -> Value:
         """One loop for the first generator, with the guards that follow it, around the others."""
         use = self.use(env, expr.span, "comprehension")
         failure = Failure("PatternFailed", ("nothing matches in a comprehension",), use.span)
@@ -132,14 +161,22 @@ class Matcher(Machine):
         def item(*x: Value) -> Product:
             matches, inner = self._all(use, patterns, x, env, failure)
             holds, inner = self._qualify(use, guards, inner, failure)
-            result = self.comprehension(expr, rest, inner) if rest else self.evaluate(expr.result, inner)
+            result = (
+                self.comprehension(expr, rest, inner) if rest else self.evaluate(expr.result, inner)
+            )
             return Product((build.both(matches, holds), result))
 
         if generator is None:
             return forms.expand(use, build.ONE, lambda _: item(), spread=bool(rest))
         xs = self.evaluate(generator.array, env)
-        if rest or not _always_matches(generator.pattern) or not all(isinstance(q, hir.Declarations) for q in guards):
-            return forms.expand(use, length(xs, use.span), lambda i: item(element(xs, i, use.span)), bool(rest))
+        if (
+            rest
+            or not _always_matches(generator.pattern)
+            or not all(isinstance(q, hir.Declarations) for q in guards)
+        ):
+            return forms.expand(
+                use, length(xs, use.span), lambda i: item(element(xs, i, use.span)), bool(rest)
+            )
         return forms.zip_with(use, strict(1, lambda x: _kept(use, item(x))), [xs])
 
 

@@ -106,10 +106,14 @@ def _fieldwise(use: Use, name: str, subject: Type) -> Value:
     def compare(a: Value, b: Value) -> Node:
         """The first fields that are not equal decide."""
         result: Node = build.const(name != "lt", BOOL)
-        for part, x, y in reversed(list(zip(parts, fields(a, use.span), fields(b, use.span), strict=False))):
+        for part, x, y in reversed(
+            list(zip(parts, fields(a, use.span), fields(b, use.span), strict=False))
+        ):
             test = use.at(function_type(part, part, types.Scalar(BOOL)))
             equal = scalar(apply(method(test, "eq"), x, y), use.span)
-            decided = build.FALSE if name == "eq" else scalar(apply(method(test, "lt"), x, y), use.span)
+            decided = (
+                build.FALSE if name == "eq" else scalar(apply(method(test, "lt"), x, y), use.span)
+            )
             result = build.select(equal, result, decided)
         return result
 
@@ -130,12 +134,14 @@ def number(use: Use, value: Node | numbers.Number | Fraction, type_: Type) -> Va
 
 
 def convert(use: Use, x: Node, target: DType) -> Node:
-    """The machine converts between the usual types, and `Arr.Narrow` to and from the 16-bit ones."""
+    """The machine converts between the usual types, and `Arr.Narrow` for the 16-bit floats."""
     source = x.dtype
 
     def by(name: str, result: DType) -> Node:
         type_ = function_type(types.Scalar(source), types.Scalar(result))
-        return scalar(apply(use.machine.library(f"Arr.Narrow.{name}", type_, use.site), x), use.span)
+        return scalar(
+            apply(use.machine.library(f"Arr.Narrow.{name}", type_, use.site), x), use.span
+        )
 
     if source is target or constant(x) is not None:
         return build.op("convert", x, to=target)
@@ -149,7 +155,9 @@ def convert(use: Use, x: Node, target: DType) -> Node:
         return convert(use, by("oddFloat", DType.Float), target)
     if source.bits == 64:
         return convert(use, by("oddDouble", DType.Double), target)
-    return convert(use, build.op("convert", x, to=DType.Double if source.bits > 16 else DType.Float), target)
+    return convert(
+        use, build.op("convert", x, to=DType.Double if source.bits > 16 else DType.Float), target
+    )
 
 
 def power(multiply: Value, base: Value, exponent: int) -> Value:

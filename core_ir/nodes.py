@@ -49,7 +49,7 @@ class Node:
 
     def define(self, dtype: DType, rank: int, *operands: Node, total: bool = False) -> None:
         self.id, self.dtype, self.rank, self.operands = next(_ids), dtype, rank, operands
-        self.is_total = total and all([operand.is_total for operand in operands])
+        self.is_total = total and all(operand.is_total for operand in operands)
         free = _NOTHING.union(*[n.free for n in self.body]).difference(self.binders)
         for operand in operands:
             if not operand.free <= free:

@@ -4,9 +4,32 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from .nodes import (
-    After, Build, Call, Check, Const, Expand, Fold, ForeignCall, Function, Index, Input, Loop, Node,
-    Op, Param, Project, Reduce, Select, Size, Stack, Sum, Table, Update, While, reachable,
-)  # fmt: skip
+    After,
+    Build,
+    Call,
+    Check,
+    Const,
+    Expand,
+    Fold,
+    ForeignCall,
+    Function,
+    Index,
+    Input,
+    Loop,
+    Node,
+    Op,
+    Param,
+    Project,
+    Reduce,
+    Select,
+    Size,
+    Stack,
+    Sum,
+    Table,
+    Update,
+    While,
+    reachable,
+)
 
 
 def show(function: Function) -> str:
@@ -21,10 +44,9 @@ class _Printer:
         nodes = reachable(function.roots)
         owners = {param: n for n in nodes if isinstance(n, Loop) for param in n.binders}
         for node in nodes:
-            if node.operands or isinstance(node, Loop | ForeignCall):
-                if not isinstance(node, Project | Sum):
-                    loops = [owners[param] for param in node.free]
-                    self.inside[min(loops, key=lambda loop: loop.id, default=None)].append(node)
+            if not isinstance(node, Const | Table | Input | Param | Project | Sum):
+                loops = [owners[param] for param in node.free]
+                self.inside[min(loops, key=lambda loop: loop.id, default=None)].append(node)
 
     def text(self) -> str:
         function = self.function
@@ -74,7 +96,9 @@ class _Printer:
             case ForeignCall(symbol):
                 return f"ccall {symbol!r} {operands}"
             case Select(condition, then, otherwise):
-                return f"if {self.name(condition)} then {self.name(then)} else {self.name(otherwise)}"
+                return (
+                    f"if {self.name(condition)} then {self.name(then)} else {self.name(otherwise)}"
+                )
             case Check(condition, failure):
                 return f"check {self.name(condition)} else {failure.code}"
             case After(effects, value):
@@ -90,7 +114,11 @@ class _Printer:
         raise AssertionError(node)
 
     def loop(self, loop: Loop) -> Sequence[str]:
-        counted = "" if isinstance(loop, While) else f" {self.name(loop.binders[0])} < {self.name(loop.operands[0])}"
+        counted = (
+            ""
+            if isinstance(loop, While)
+            else f" {self.name(loop.binders[0])} < {self.name(loop.operands[0])}"
+        )
         head = type(loop).__name__.lower() + counted
         match loop:
             case Build(values=values):
@@ -100,10 +128,15 @@ class _Printer:
             case Reduce(values=values, units=units, lefts=lefts, rights=rights, combined=combined):
                 head += f" with units {self.list(units)}"
                 ends = [f"yield {self.list(values)}"]
-                ends.append(f"combine ({self.list(lefts)}) ({self.list(rights)}) -> {self.list(combined)}")
+                ends.append(
+                    f"combine ({self.list(lefts)}) ({self.list(rights)}) -> {self.list(combined)}"
+                )
             case Fold(state=state, firsts=firsts, nexts=nexts, outputs=outputs):
                 head += f" with {self.list(state)} from {self.list(firsts)}"
-                ends = [f"next {self.list(nexts)}", *[f"yield {self.list(outputs)}"] * bool(outputs)]
+                ends = [
+                    f"next {self.list(nexts)}",
+                    *[f"yield {self.list(outputs)}"] * bool(outputs),
+                ]
             case While(state, firsts, condition, nexts):
                 head += f" with {self.list(state)} from {self.list(firsts)}"
                 ends = [f"next {self.list(nexts)} if {self.name(condition)}"]

@@ -39,7 +39,9 @@ def _live_results(roots: Nodes) -> dict[Loop, set[int]]:
             case Expand():
                 # The length of spread rows comes from the first of them.
                 live[loop].update([len(loop.values), *[0] * loop.spread])
-                pending.extend([loop.size, loop.keep, *loop.values[k : k + 1], *loop.values[: loop.spread]])
+                pending.extend(
+                    [loop.size, loop.keep, *loop.values[k : k + 1], *loop.values[: loop.spread]]
+                )
             case Reduce():
                 state = [loop.lefts, loop.rights]
                 pending.extend([loop.size, loop.values[k], loop.units[k], loop.combined[k]])

@@ -21,9 +21,21 @@ from .context import Use
 from .nodes import Node, Param
 from .rewrite import Substitution
 from .values import (
-    Closure, Jump, Lazy, Product, Value, apply, choose, fields, force, has_repeated, not_data,
-    refill, settle, transform,
-)  # fmt: skip
+    Closure,
+    Jump,
+    Lazy,
+    Product,
+    Value,
+    apply,
+    choose,
+    fields,
+    force,
+    has_repeated,
+    not_data,
+    refill,
+    settle,
+    transform,
+)
 
 _MAX_MEMBERS = 1000
 _depths = itertools.count()
@@ -79,7 +91,9 @@ class Recursion:
             return forms.placeholder(use, use.result, lambda node: build.after([ran], node))
         at_exit = Substitution(dict(zip(state, lasts, strict=True)))
         changing = {p for p, last, was in zip(state, lasts, firsts, strict=True) if last is not was}
-        return transform(lambda n: build.after([ran] * n.free.isdisjoint(changing), at_exit(n)), step.rest)
+        return transform(
+            lambda n: build.after([ran] * n.free.isdisjoint(changing), at_exit(n)), step.rest
+        )
 
     def _without_loop(self, member: _Member, first: Value, result: Value) -> Value:
         given = forms.state_leaves(self.use, first, first)
@@ -87,7 +101,9 @@ class Recursion:
 
     def _run(self, k: int, arguments: Value) -> Jump:
         given = fields(arguments, self.use.span)
-        result = self.use.machine.in_loop(lambda: apply(self.body(self, self.keys[k]), *given), traverses=False)
+        result = self.use.machine.in_loop(
+            lambda: apply(self.body(self, self.keys[k]), *given), traverses=False
+        )
         if isinstance(result, Jump) and result.depth == self.depth:
             return result
         return Jump(self.depth, build.FALSE, None, {}, result, self.use.span)
@@ -123,14 +139,19 @@ class Recursion:
         # in place. A function argument may have captured them, and then they must stay.
         may_clear = not any(_has_function(member.arguments) for member in members[1:])
         for k, member in enumerate(members):
-            idle = [arrays.empty(p.dtype, p.rank) if p.rank and may_clear else p for p in member.state]
+            idle = [
+                arrays.empty(p.dtype, p.rank) if p.rank and may_clear else p for p in member.state
+            ]
             if k not in step.arguments:
                 nexts += idle
                 continue
             given = settle(step.arguments[k], member.arguments)
             called = build.op("eq", step.which, build.const(k)) if len(members) > 1 else build.TRUE
             passed = forms.state_leaves(self.use, given, member.arguments)
-            nexts += [new if new is old else build.select(called, new, old) for new, old in zip(passed, idle, strict=True)]
+            nexts += [
+                new if new is old else build.select(called, new, old)
+                for new, old in zip(passed, idle, strict=True)
+            ]
         return nexts
 
 

@@ -12,9 +12,29 @@ from dataclasses import replace
 from ..lang.poly import Poly
 from . import arrays, build
 from .nodes import (
-    After, Build, Call, Check, Expand, Fold, ForeignCall, Function, Index, Loop, Node, Nodes, Op,
-    Param, Project, Reduce, Select, Size, Stack, Sum, Update, While,
-)  # fmt: skip
+    After,
+    Build,
+    Call,
+    Check,
+    Expand,
+    Fold,
+    ForeignCall,
+    Function,
+    Index,
+    Loop,
+    Node,
+    Nodes,
+    Op,
+    Param,
+    Project,
+    Reduce,
+    Select,
+    Size,
+    Stack,
+    Sum,
+    Update,
+    While,
+)
 
 
 class Bindings:
@@ -77,7 +97,9 @@ class Rewrite:
             case Stack(items, origin):
                 return Stack(self.all(items, scope), origin)
             case Update(array, indices, value, origin):
-                return Update(self(array, scope), self.all(indices, scope), self(value, scope), origin)
+                return Update(
+                    self(array, scope), self.all(indices, scope), self(value, scope), origin
+                )
             case Project(loop, position):
                 if loop not in scope.loops:
                     scope.loops[loop] = self.loop(loop, scope)
@@ -109,26 +131,34 @@ class Rewrite:
         if isinstance(loop, While):
             firsts = copy(loop.firsts, scope)
             state = carry(loop.state, firsts)
-            new = While(state, firsts, self(loop.condition, inner), copy(loop.nexts, inner), loop.origin)
+            new = While(
+                state, firsts, self(loop.condition, inner), copy(loop.nexts, inner), loop.origin
+            )
             return dict(zip(live, arrays.results(new), strict=True))
         assert isinstance(loop, Build | Expand | Reduce | Fold)
         size = self(loop.size, scope)
         index = bind(loop.index, arrays.loop_index(size))
         match loop:
             case Build(values=elements, origin=origin):
-                new = Build(size, index, copy(elements, inner), origin, self.all(loop.anchors, scope))
+                new = Build(
+                    size, index, copy(elements, inner), origin, self.all(loop.anchors, scope)
+                )
             case Expand(keep=keep, values=elements, spread=spread, origin=origin):
                 new = Expand(size, index, self(keep, inner), copy(elements, inner), spread, origin)
             case Reduce(values=elements, commutes=commutes, origin=origin):
                 units = copy(loop.units, scope)
                 sides = carry(loop.lefts, units), carry(loop.rights, units)
                 combined = copy(loop.combined, inner)
-                new = Reduce(size, index, copy(elements, inner), units, *sides, combined, commutes, origin)
+                new = Reduce(
+                    size, index, copy(elements, inner), units, *sides, combined, commutes, origin
+                )
             case Fold(outputs=outputs, origin=origin):
                 firsts = copy(loop.firsts, scope)
                 state = carry(loop.state, firsts)
                 nexts = copy(loop.nexts, inner)
-                new = Fold(size, index, state, firsts, nexts, copy(outputs, inner, len(loop.state)), origin)
+                new = Fold(
+                    size, index, state, firsts, nexts, copy(outputs, inner, len(loop.state)), origin
+                )
         return dict(zip(live, arrays.results(new), strict=True))
 
 

@@ -24,7 +24,9 @@ def reject_mismatches(function: Function, named: set[Node]) -> None:
                 rigid = a is not b and {a, b} <= variables and condition is build.op("eq", a, b)
                 if rigid or (always and (by_signature or node in certain)):
                     message = failure.message([poly(size).show(_name) for size in (a, b)])
-                    raise CompileError(Diagnostic(failure.code, message, failure.span, failure.hint))
+                    raise CompileError(
+                        Diagnostic(failure.code, message, failure.span, failure.hint)
+                    )
 
 
 def _name(atom: Node) -> str:

@@ -44,7 +44,9 @@ class Solution:
         known = {atom: node for atom, node in values.items() if node}
         if len(known) < len(values):
             return None
-        return evaluate(size.substitute(lambda atom: Poly.atom(known[atom])), {n: n for n in known.values()})
+        return evaluate(
+            size.substitute(lambda atom: Poly.atom(known[atom])), {n: n for n in known.values()}
+        )
 
     def _atom(self, atom: str | hir.SizeDiv) -> Node | None:
         if isinstance(atom, str):
@@ -65,7 +67,9 @@ class Solution:
         return build.check(holds, use.failure(MISMATCH), expected, claim.actual)
 
 
-def named_axes(value: Value, sizes: hir.Sizes, axis: int = 0) -> Iterator[tuple[hir.Size, Node, int]]:
+def named_axes(
+    value: Value, sizes: hir.Sizes, axis: int = 0
+) -> Iterator[tuple[hir.Size, Node, int]]:
     """Each size that is named, with each array and axis that it is said of."""
     match sizes, value:
         case hir.FieldSizes(parts), Product(fields):
@@ -107,10 +111,15 @@ def conform(use: Use, value: Value, sizes: hir.Sizes) -> Value:
     """`value`, checked against a signature: if it is a function, at each call."""
     argument_sizes, result_sizes = split(sizes)
 
-    def checked(solution: Solution, values: Sequence[Value], named: Sequence[hir.Sizes]) -> list[Value]:
+    def checked(
+        solution: Solution, values: Sequence[Value], named: Sequence[hir.Sizes]
+    ) -> list[Value]:
         claims = [_claims(v, s) for v, s in zip(values, named, strict=True)]
         solution.learn([claim for own in claims for claim in own])
-        return [guard([solution.check(use, c) for c in own], v) for v, own in zip(values, claims, strict=True)]
+        return [
+            guard([solution.check(use, c) for c in own], v)
+            for v, own in zip(values, claims, strict=True)
+        ]
 
     def call(arguments: Sequence[Lazy]) -> Value:
         solution = Solution()

@@ -25,9 +25,22 @@ from .matching import Matcher
 from .nodes import ForeignCall, Node
 from .recursion import Recursion
 from .values import (
-    UNIT, Closure, Lazy, Product, Repeated, Text, Thunk, Value, apply, choose, fields, force,
-    forcing, guard, scalar,
-)  # fmt: skip
+    UNIT,
+    Closure,
+    Lazy,
+    Product,
+    Repeated,
+    Text,
+    Thunk,
+    Value,
+    apply,
+    choose,
+    fields,
+    force,
+    forcing,
+    guard,
+    scalar,
+)
 
 _MODULE_PREFIX = re.compile(r"^([A-Z][\w']*\.)+(?=.)")
 
@@ -47,7 +60,10 @@ class Specialiser(Matcher):
             case hir.Literal(span, value, type_):
                 return methods.number(self.use(env, span, "literal"), value, env.close(type_))
             case hir.Lambda(_, names, body):
-                return Closure(len(names), lambda given: self.evaluate(body, env.extend(zip(names, given, strict=True))))
+                return Closure(
+                    len(names),
+                    lambda given: self.evaluate(body, env.extend(zip(names, given, strict=True))),
+                )
             case hir.If(span, condition, then, otherwise):
                 span = env.place(span)
                 holds = scalar(self.evaluate(condition, env), span)
@@ -58,7 +74,9 @@ class Specialiser(Matcher):
             case hir.Match():
                 return self.match(expr, env)
             case hir.Product(_, parts):
-                return Product(tuple([self.evaluate(part, env) for part in parts])) if parts else UNIT
+                return (
+                    Product(tuple([self.evaluate(part, env) for part in parts])) if parts else UNIT
+                )
             case hir.Field(span, product, position):
                 return fields(self.evaluate(product, env), env.place(span))[position]
             case hir.WithFields(span, product, changes):
@@ -68,7 +86,9 @@ class Specialiser(Matcher):
                 return Product(tuple(changed))
             case hir.ArrayLiteral(span, items, element):
                 use = self.use(env, span, "literal")
-                return forms.literal(use, [self.evaluate(item, env) for item in items], env.close(element))
+                return forms.literal(
+                    use, [self.evaluate(item, env) for item in items], env.close(element)
+                )
             case hir.Comprehension():
                 return self.comprehension(expr, expr.qualifiers, env)
             case hir.Stretch(span, operand, axes):
@@ -77,7 +97,9 @@ class Specialiser(Matcher):
                     stretched = Repeated(stretched, self.use(env, span, "broadcast").origin())
                 return stretched
             case hir.Sized(span, operand, sizes):
-                return signatures.conform(self.use(env, span, "::"), self.evaluate(operand, env), sizes)
+                return signatures.conform(
+                    self.use(env, span, "::"), self.evaluate(operand, env), sizes
+                )
             case hir.String(_, text):
                 return Text(text)
             case hir.Primitive() | hir.Foreign():
@@ -112,9 +134,13 @@ class Specialiser(Matcher):
         binding = next(b for b in self.program.groups[name].bindings if b.name == name)
         found: dict[TypeVar, Type] = {}
         _match_type(binding.type, type_, found)
-        return force(self.global_(name, site).at(tuple(found[v] for v in binding.variables), site.span))
+        return force(
+            self.global_(name, site).at(tuple(found[v] for v in binding.variables), site.span)
+        )
 
-    def declare(self, declarations: hir.Declarations, env: Environment) -> tuple[Environment, list[Node]]:
+    def declare(
+        self, declarations: hir.Declarations, env: Environment
+    ) -> tuple[Environment, list[Node]]:
         effects = []
         for group in declarations.groups:
             defined = self.define(group, env)
@@ -136,7 +162,9 @@ class Specialiser(Matcher):
 
         return [(binding.name, definition(binding)) for binding in group.bindings]
 
-    def instance(self, group: hir.Group, binding: hir.Binding, closed: tuple[Type, ...], env: Environment) -> Value:
+    def instance(
+        self, group: hir.Group, binding: hir.Binding, closed: tuple[Type, ...], env: Environment
+    ) -> Value:
         inner = env.with_types(binding.variables, closed)
         use = Use(self, env.site or _site(binding.name, binding.span), inner.close(binding.type))
         value: Value
@@ -147,12 +175,17 @@ class Specialiser(Matcher):
                 value = _foreign(use, symbol)
             case _ if group.is_recursive:
                 body = self.loop_body(group, env)
-                value = Closure(_arity(binding, use.type), lambda given: Recursion(use, body).enter((binding, closed), given))
+                value = Closure(
+                    _arity(binding, use.type),
+                    lambda given: Recursion(use, body).enter((binding, closed), given),
+                )
             case body_:
                 value = self.evaluate(body_, inner)
         return signatures.conform(use, value, binding.sizes)
 
-    def loop_body(self, group: hir.Group, env: Environment) -> Callable[[Recursion, Hashable], Value]:
+    def loop_body(
+        self, group: hir.Group, env: Environment
+    ) -> Callable[[Recursion, Hashable], Value]:
         """The functions of a recursive group, in which the group's names are jumps."""
 
         def body(loop: Recursion, key: Hashable) -> Value:
@@ -178,7 +211,8 @@ def _site(name: str, span: Span) -> Site:
 def _arity(binding: hir.Binding, type_: Type) -> int:
     arity = len(types.uncurry(type_)[0])
     if not arity:
-        message = f"`{_site(binding.name, binding.span).name}` is defined in terms of itself, and is not a function"
+        name = _site(binding.name, binding.span).name
+        message = f"`{name}` is defined in terms of itself, and is not a function"
         hint = "Arr has no recursive values: rename the new value, or use `iterate` or `scanl`"
         raise compile_error("Unsupported", message, binding.span, hint)
     return arity

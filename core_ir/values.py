@@ -94,7 +94,8 @@ def apply(function: Lazy, *arguments: Lazy) -> Value:
         assert isinstance(result, Closure), result
         if len(arguments) < result.arity:
             return _partial(result, arguments)
-        result, arguments = result.call(arguments[: result.arity]), arguments[result.arity :]
+        arity = result.arity
+        result, arguments = result.call(arguments[:arity]), arguments[arity:]
     return result
 
 
@@ -118,7 +119,9 @@ def not_data(value: Value, span: Span) -> CompileError:
             return compile_error("ShapeMismatch", message, origin.span, hint)
         case Endless():
             hint = "bound it with `take`, `takeWhile` or `!!`, or zip it with a finite array"
-            return compile_error("EndlessList", "nothing bounds this endless list", value.span, hint)
+            return compile_error(
+                "EndlessList", "nothing bounds this endless list", value.span, hint
+            )
         case Jump():
             message = "Arr has no recursion that is not a tail call, and this call is not one"
             hint = "pass the result so far as an argument, or use `map`, `foldl'` or `scanl`"
@@ -179,11 +182,16 @@ def transform(change: Callable[[Node], Node], value: Value) -> Value:
 
 def _transform_data(change: Callable[[Node], Node], product: Product) -> Product:
     """A tail call's function arguments keep their identity, which shows that they are the same."""
-    return Product(tuple(
-        _transform_data(change, part) if isinstance(part, Product)
-        else transform(change, part) if isinstance(part, Node | Repeated) else part
-        for part in product.fields
-    ))  # fmt: skip
+    return Product(
+        tuple(
+            _transform_data(change, part)
+            if isinstance(part, Product)
+            else transform(change, part)
+            if isinstance(part, Node | Repeated)
+            else part
+            for part in product.fields
+        )
+    )
 
 
 def guard(effects: Sequence[Node], value: Value) -> Value:
@@ -262,7 +270,9 @@ def _merge(condition: Node, a: Value, b: Value, span: Span) -> Value:
         case (Jump(), _) | (_, Jump()):
             return _merge_jumps(condition, a, b, span)
         case Product(these), Product(those):
-            return Product(tuple([_merge(condition, *p, span) for p in zip(these, those, strict=True)]))
+            return Product(
+                tuple([_merge(condition, *p, span) for p in zip(these, those, strict=True)])
+            )
         case _ if a is b:
             return a
         case Closure(), Closure():
@@ -284,10 +294,11 @@ def _merge_jumps(condition: Node, a: Value, b: Value, span: Span) -> Jump:
     """Each part of a jump matters only on the paths that have it, so a missing one is no choice."""
     inner = max((v for v in (a, b) if isinstance(v, Jump)), key=lambda jump: jump.depth)
     this, that = (
-        v if isinstance(v, Jump) and v.depth == inner.depth
+        v
+        if isinstance(v, Jump) and v.depth == inner.depth
         else Jump(inner.depth, build.FALSE, None, {}, v, span)
         for v in (a, b)
-    )  # fmt: skip
+    )
 
     def either(x: Value | None, y: Value | None) -> Value | None:
         return _merge(condition, x, y, span) if x and y and x is not y else x or y
@@ -298,13 +309,19 @@ def _merge_jumps(condition: Node, a: Value, b: Value, span: Span) -> Jump:
     which = either(this.which, that.which)
     taken = build.select(condition, this.taken, that.taken)
     rest = either(this.rest, that.rest)
-    return Jump(inner.depth, taken, which and scalar(which, span), arguments, rest, inner.span)
+    return Jump(
+        inner.depth, taken, scalar(which, span) if which else None, arguments, rest, inner.span
+    )
 
 
 def _merge_arguments(condition: Node, a: Product, b: Product, span: Span) -> Product:
-    return Product(tuple(
-        x if x is y
-        else _merge_arguments(condition, x, y, span) if isinstance(x, Product) and isinstance(y, Product)
-        else _merge(condition, x, y, span)
-        for x, y in zip(a.fields, b.fields, strict=True)
-    ))  # fmt: skip
+    return Product(
+        tuple(
+            x
+            if x is y
+            else _merge_arguments(condition, x, y, span)
+            if isinstance(x, Product) and isinstance(y, Product)
+            else _merge(condition, x, y, span)
+            for x, y in zip(a.fields, b.fields, strict=True)
+        )
+    )

@@ -5,9 +5,24 @@ from collections.abc import Sequence
 from ..lang.diagnostics import CompilerBug
 from ..lang.dtypes import BOOL, INT
 from .nodes import (
-    After, Check, Counted, Expand, Fold, Function, Index, Loop, Node, Op, Reduce, Select, Size, Sum,
-    Update, While, reachable,
-)  # fmt: skip
+    After,
+    Check,
+    Counted,
+    Expand,
+    Fold,
+    Function,
+    Index,
+    Loop,
+    Node,
+    Op,
+    Reduce,
+    Select,
+    Size,
+    Sum,
+    Update,
+    While,
+    reachable,
+)
 
 
 def verify(function: Function) -> None:
@@ -48,7 +63,9 @@ def _is_well_typed(node: Node) -> bool:
         case Index(array, index):
             return array.rank > 0 and _are(INT, index)
         case Update(array, indices, value):
-            return _are(INT, *indices) and _kinds([value]) == [(array.dtype, array.rank - len(indices))]
+            return _are(INT, *indices) and _kinds([value]) == [
+                (array.dtype, array.rank - len(indices))
+            ]
         case Expand(keep=keep, values=values, spread=spread):
             return _are(BOOL, keep) and all(value.rank >= spread for value in values)
         case Reduce():

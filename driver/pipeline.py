@@ -72,7 +72,14 @@ class Kernels:
 
 
 def to_core(request: Request) -> core.Function:
-    function = run(specialise, request.program, request.binding, request.types, request.layouts, request.numbers)
+    function = run(
+        specialise,
+        request.program,
+        request.binding,
+        request.types,
+        request.layouts,
+        request.numbers,
+    )
     return run(prune, function)
 
 
@@ -87,7 +94,11 @@ def to_kernels(graph: core.Function, options: Options) -> Kernels:
     function = run(sweep, function)
     function = run(plan_memory, function)
     if options.enforce_laws:
-        laws.enforce(function, sites, "of a fault in the compiler" if options.fuse else "fusion is switched off")
+        laws.enforce(
+            function,
+            sites,
+            "of a fault in the compiler" if options.fuse else "fusion is switched off",
+        )
     return Kernels(function, sites, scheduler, absorbed, graph)
 
 
@@ -153,7 +164,14 @@ class Compilation:
     def interface(self) -> Interface:
         arguments, module = self.core.arguments, self.module
         ports, layouts = tuple(a.port for a in arguments), tuple(a.layout for a in arguments)
-        return Interface(self.SYMBOL, ports, layouts, self.core.ports, tuple(module.failures), tuple(module.foreign_symbols))
+        return Interface(
+            self.SYMBOL,
+            ports,
+            layouts,
+            self.core.ports,
+            tuple(module.failures),
+            tuple(module.foreign_symbols),
+        )
 
     def text(self, stage: str) -> str:
         match stage:

@@ -24,7 +24,9 @@ from .pipeline import Compilation, to_loops, to_sweeps
 _TIMED_RUNS = 5
 
 
-def time_kernels(compilation: Compilation, kernels: Sequence[Kernel], arguments: Sequence[Any]) -> list[int]:
+def time_kernels(
+    compilation: Compilation, kernels: Sequence[Kernel], arguments: Sequence[Any]
+) -> list[int]:
     """Each kernel's nanoseconds in one call: the least of a few calls."""
 
     def timed(first_slot: int) -> Function:
@@ -35,7 +37,9 @@ def time_kernels(compilation: Compilation, kernels: Sequence[Kernel], arguments:
     return [min(times) for times in zip(*(run() for _ in range(_TIMED_RUNS)), strict=True)]
 
 
-def largest_values(compilation: Compilation, variables: Sequence[Var], arguments: Sequence[Any]) -> dict[Var, int]:
+def largest_values(
+    compilation: Compilation, variables: Sequence[Var], arguments: Sequence[Any]
+) -> dict[Var, int]:
     """The largest value of each `Int` variable in one call, or nothing if the call fails."""
     watched = [var for var in variables if var.dtype is INT]
 
@@ -43,13 +47,18 @@ def largest_values(compilation: Compilation, variables: Sequence[Var], arguments
         return vectorise(add_gauges(lower(compilation.kernels.function), watched, first_slot))
 
     try:
-        return dict(zip(watched, _probed(compilation, gauged, len(watched), arguments)(), strict=True))
+        return dict(
+            zip(watched, _probed(compilation, gauged, len(watched), arguments)(), strict=True)
+        )
     except RunError:
         return {}
 
 
 def _probed(
-    compilation: Compilation, instrument: Callable[[int], Function], count: int, arguments: Sequence[Any]
+    compilation: Compilation,
+    instrument: Callable[[int], Function],
+    count: int,
+    arguments: Sequence[Any],
 ) -> Callable[[], Sequence[int]]:
     """A call that gives the `count` results which `instrument` adds after the function's own."""
     interface, target = compilation.interface, compilation.target
@@ -58,9 +67,14 @@ def _probed(
     ports = interface.results + (Port(INT, 0),) * count
     probed = replace(interface, results=ports, failures=tuple(module.failures))
     run = Executable(jit.object_code(module.text, target), probed, (None,) * len(ports))
-    inputs = [value if port.rank else _scalar(port, value) for port, value in zip(interface.arguments, arguments, strict=True)]
+    inputs = [
+        value if port.rank else _scalar(port, value)
+        for port, value in zip(interface.arguments, arguments, strict=True)
+    ]
     return lambda: run(*inputs, *[None] * len(ports))[len(interface.results) :]
 
 
 def _scalar(port: Port, value: Any) -> Any:
-    return np.array(value, f"c{2 * port.dtype.bytes}" if port.is_complex else port.dtype.numpy_name)[()]
+    return np.array(
+        value, f"c{2 * port.dtype.bytes}" if port.is_complex else port.dtype.numpy_name
+    )[()]

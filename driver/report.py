@@ -56,14 +56,18 @@ class Report:
         return report_views.html(self._data, self._lines)
 
 
-def make_report(compilation: Compilation, arguments: Sequence[Any] | None, measure: bool = False) -> Report:
+def make_report(
+    compilation: Compilation, arguments: Sequence[Any] | None, measure: bool = False
+) -> Report:
     """`arguments` has an array or a number for each port."""
     reporter = deep(_Reporter, compilation, arguments)
     data = deep(reporter.data)
     if measure:
         if arguments is None:
             raise ValueError("a report can only be measured on arguments")
-        for kernel, nanoseconds in zip(data["kernels"], time_kernels(compilation, reporter.kernels, arguments), strict=True):
+        for kernel, nanoseconds in zip(
+            data["kernels"], time_kernels(compilation, reporter.kernels, arguments), strict=True
+        ):
             kernel["measured_ns"] = nanoseconds
     return Report(data, reporter.lines)
 
@@ -78,7 +82,9 @@ def _known(function: tensor.Function, arguments: Sequence[Any] | None) -> dict[V
         first, dtype = argument.parts[0], argument.port.dtype
         if argument.port.rank:
             known.update(zip(argument.sizes, value.shape, strict=True))
-            known.update(zip(argument.strides, (s // dtype.bytes for s in value.strides), strict=True))
+            known.update(
+                zip(argument.strides, (s // dtype.bytes for s in value.strides), strict=True)
+            )
         elif isinstance(first, Var) and not dtype.is_float:
             known[first] = int(value)
     return known
@@ -90,7 +96,9 @@ class _Reporter:
         function = self.plan.function
         known = _known(function, arguments)
         self.footprint = Footprint().follow(function, known)
-        if arguments is not None and any(a.bytes.value is None for a in self.footprint.allocations.values()):
+        if arguments is not None and any(
+            a.bytes.value is None for a in self.footprint.allocations.values()
+        ):
             observed = largest_values(compilation, list(self.footprint.unknowns), arguments)
             self.footprint = Footprint(observed).follow(function, known)
         self.kernels = [k for k in kernel_graph(function) if k.loop in self.footprint.runs]
@@ -130,13 +138,21 @@ class _Reporter:
                     found[origin] = None
 
         loops = [s for s in tensor.walk(kernel.loop.body) if isinstance(s, tensor.Each)]
-        add([origin for each in [*loops[::-1], kernel.loop] for origin in each.origins], frozenset())
+        add(
+            [origin for each in [*loops[::-1], kernel.loop] for origin in each.origins], frozenset()
+        )
         return list(found)
 
     def kernel(self, kernel: Kernel) -> Data:
-        sweep, origins, amount = self.sweeps[kernel.loop], self.origins(kernel), self.footprint.amount
+        sweep, origins, amount = (
+            self.sweeps[kernel.loop],
+            self.origins(kernel),
+            self.footprint.amount,
+        )
         work = measure(sweep)
-        traffic = Poly.total(amount(tensor.elements(t.shape) * t.dtype.bytes) for t in kernel.inputs + kernel.outputs)
+        traffic = Poly.total(
+            amount(tensor.elements(t.shape) * t.dtype.bytes) for t in kernel.inputs + kernel.outputs
+        )
         picoseconds = amount(work.picoseconds)
         estimate = None
         if picoseconds.value is not None:
@@ -144,14 +160,19 @@ class _Reporter:
         return {
             "name": self.names[kernel],
             **self.position(kernel.loop.origins[-1]),
-            "ops": [name for name, _ in dict.fromkeys((origin.name, origin.span) for origin in origins)],
+            "ops": [
+                name for name, _ in dict.fromkeys((origin.name, origin.span) for origin in origins)
+            ],
             "laws": sorted({site.law for site in self.plan.sites if site.producer in origins}),
             "needs": [self.names[earlier] for earlier in kernel.needs if earlier in self.names],
             "runs": _figure(self.footprint.runs[kernel.loop]),
             "vector_width": max(s.lanes for s in loop.walk([sweep]) if isinstance(s, loop.Sweep)),
-            "parallel": is_parallel(sweep) and (picoseconds.value is None or picoseconds.value >= WORTH_THREADS_PICOSECONDS),
+            "parallel": is_parallel(sweep)
+            and (picoseconds.value is None or picoseconds.value >= WORTH_THREADS_PICOSECONDS),
             "flops": self.figure(work.flops),
-            "op_counts": {kind: self.figure(count) for kind, count in sorted(work.operations.items())},
+            "op_counts": {
+                kind: self.figure(count) for kind, count in sorted(work.operations.items())
+            },
             "bytes": _figure(traffic),
             "estimated_ns": f"({picoseconds.show()}) / 1000" if estimate is None else estimate,
             "inputs": [self.tensor(t) for t in kernel.inputs],
@@ -162,12 +183,17 @@ class _Reporter:
         return self.tensor_names.of(array, array.name)
 
     def tensor(self, array: tensor.Tensor) -> Data:
-        shape, strides = ([self.footprint.amount(size) for size in sizes] for sizes in (array.shape, array.strides))
+        shape, strides = (
+            [self.footprint.amount(size) for size in sizes]
+            for sizes in (array.shape, array.strides)
+        )
         step = 2 if array in self.complex_parts() else 1
         layout = Order.Strided
         for order, direction in (Order.ColumnMajor, -1), (Order.RowMajor, 1):
             dense = tensor.row_major(array.shape[::direction])[::direction]
-            layout = order if strides == [self.footprint.amount(s * step) for s in dense] else layout
+            layout = (
+                order if strides == [self.footprint.amount(s * step) for s in dense] else layout
+            )
         return {
             "name": self.name(array),
             "dtype": array.dtype.numpy_name,
@@ -180,7 +206,12 @@ class _Reporter:
     def complex_parts(self) -> set[object]:
         function = self.plan.function
         results = (s for s in self.footprint.allocations if isinstance(s, tensor.Result))
-        parts = (part for argument in function.arguments if argument.port.is_complex for part in argument.parts)
+        parts = (
+            part
+            for argument in function.arguments
+            if argument.port.is_complex
+            for part in argument.parts
+        )
         return {*parts, *(s.result for s in results if function.ports[s.port].is_complex)}
 
     def allocation(self, allocation: Allocation) -> Data:
@@ -197,25 +228,38 @@ class _Reporter:
         found: dict[object, Data] = {}
 
         def decide(kind: str, reason: str, origin: Origin, detail: str) -> None:
-            decision = {"kind": kind, "reason": reason, "op": origin.name, **self.position(origin), "detail": detail}
+            decision = {
+                "kind": kind,
+                "reason": reason,
+                "op": origin.name,
+                **self.position(origin),
+                "detail": detail,
+            }
             found.setdefault((kind, origin.span), decision)
 
         laws = {site.producer: f"Law{site.law}" for site in self.plan.sites}
         for consumer, producers in self.plan.absorbed.items():
             for producer in producers:
                 if producer.span != consumer.span:
-                    decide("fused", laws.get(producer, "ProducerConsumer"), producer, f"into `{consumer.name}`")
+                    decide(
+                        "fused",
+                        laws.get(producer, "ProducerConsumer"),
+                        producer,
+                        f"into `{consumer.name}`",
+                    )
         for each in tensor.walk(self.plan.function.body):
-            for other in each.origins[1:] if isinstance(each, tensor.Each) else ():
-                decide("fused", "SamePass", other, f"with `{each.origins[0].name}`")
+            if isinstance(each, tensor.Each):
+                for other in each.origins[1:]:
+                    decide("fused", "SamePass", other, f"with `{each.origins[0].name}`")
         reasons = reasons_to_store(self.plan.fused)
         for stored in self.footprint.allocations.values():
             if stored.origin and not stored.is_scratch:
-                reason, detail = reasons.get(stored.origin, ("ControlFlow", "a loop or an update needs an array of its own"))
+                reason, detail = reasons.get(
+                    stored.origin, ("ControlFlow", "a loop or an update needs an array of its own")
+                )
                 decide("materialized", reason, stored.origin, detail)
         for apart in self.plan.scheduler.apart:
-            detail = f"from `{apart.first.name}` at line {apart.first.span.line}: {_OBSTACLES[apart.reason]}"
+            other = apart.first
+            detail = f"from `{other.name}` at line {other.span.line}: {_OBSTACLES[apart.reason]}"
             decide("blocked", apart.reason, apart.second, detail)
         return sorted(found.values(), key=lambda d: (d["file"], d["line"], d["column"]))
-
-

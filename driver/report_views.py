@@ -48,8 +48,13 @@ def _cost(kernel: Data) -> str:
 def _summary(report: Data) -> str:
     count = len(report["kernels"])
     temp = report["temp_bytes"]
-    parts = [f"{count} kernel{'s' * (count != 1)}", f"{_bytes(temp)} of intermediate arrays" if temp else "no intermediate array"]
-    scratch = [f"{_bytes(report['scratch_bytes'])} of scratch for each thread"] * bool(report["scratch_bytes"])
+    parts = [
+        f"{count} kernel{'s' * (count != 1)}",
+        f"{_bytes(temp)} of intermediate arrays" if temp else "no intermediate array",
+    ]
+    scratch = [f"{_bytes(report['scratch_bytes'])} of scratch for each thread"] * bool(
+        report["scratch_bytes"]
+    )
     return f"{report['function']}: {', '.join(parts + scratch)}"
 
 
@@ -63,7 +68,8 @@ def _decisions(report: Data, lines: Lines) -> list[str]:
         for d in decisions:
             indent = " " * len(line[: d["column"] - 1].expandtabs())
             separator = ": " if d["kind"] == "materialized" else " "
-            shown.append(f" {' ' * len(place)} | {indent}^ {d['kind']} ({d['reason']}){separator}{d['detail']}")
+            note = f"{d['kind']} ({d['reason']}){separator}{d['detail']}"
+            shown.append(f" {' ' * len(place)} | {indent}^ {note}")
     return shown
 
 
@@ -85,18 +91,37 @@ def text(report: Data, lines: Lines) -> str:
 
 def html(report: Data, lines: Lines) -> str:
     def row(tag: str, cells: list[str]) -> str:
-        return "<tr>" + "".join(f'<{tag} style="text-align: left">{escape(cell)}</{tag}>' for cell in cells) + "</tr>"
+        return (
+            "<tr>"
+            + "".join(f'<{tag} style="text-align: left">{escape(cell)}</{tag}>' for cell in cells)
+            + "</tr>"
+        )
 
     rows = [row("th", ["Kernel", "Operations", "Runs as", "Reads", "Writes", "Costs"])]
     for kernel in report["kernels"]:
         arrays = ["; ".join(map(_array, kernel[side])) for side in ("inputs", "outputs")]
-        rows.append(row("td", [kernel["name"], " > ".join(kernel["ops"]), _manner(kernel), *arrays, _cost(kernel)]))
+        rows.append(
+            row(
+                "td",
+                [
+                    kernel["name"],
+                    " > ".join(kernel["ops"]),
+                    _manner(kernel),
+                    *arrays,
+                    _cost(kernel),
+                ],
+            )
+        )
     source = escape("\n".join(_decisions(report, lines)))
-    return f"<p><b>{escape(_summary(report))}</b></p><table>{''.join(rows)}</table><pre>{source}</pre>"
+    return (
+        f"<p><b>{escape(_summary(report))}</b></p><table>{''.join(rows)}</table><pre>{source}</pre>"
+    )
 
 
 def _quoted(*lines: str) -> str:
-    escaped = (line.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") for line in lines)
+    escaped = (
+        line.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") for line in lines
+    )
     return '"' + "\\n".join(escaped) + '"'
 
 
@@ -104,13 +129,22 @@ def dot(report: Data) -> str:
     """Boxes are kernels, and ellipses arrays. A dashed edge carries a scalar."""
     shown = [f"label={_quoted(_summary(report))}"]
     arrays = {a["name"]: a for k in report["kernels"] for a in k["inputs"] + k["outputs"]}
-    shown += [f"{_quoted('array ' + name)} [label={_quoted(_array(array))}]" for name, array in arrays.items()]
+    shown += [
+        f"{_quoted('array ' + name)} [label={_quoted(_array(array))}]"
+        for name, array in arrays.items()
+    ]
     writes = {k["name"]: {a["name"] for a in k["outputs"]} for k in report["kernels"]}
     for kernel in report["kernels"]:
         name, reads = kernel["name"], {a["alias"] or a["name"] for a in kernel["inputs"]}
-        label = _quoted(f"{name}, line {kernel['line']}", " > ".join(kernel["ops"]), _manner(kernel))
+        label = _quoted(
+            f"{name}, line {kernel['line']}", " > ".join(kernel["ops"]), _manner(kernel)
+        )
         shown.append(f"{name} [shape=box, label={label}]")
         shown += [f"{_quoted('array ' + a['name'])} -> {name}" for a in kernel["inputs"]]
         shown += [f"{name} -> {_quoted('array ' + a['name'])}" for a in kernel["outputs"]]
-        shown += [f"{other} -> {name} [style=dashed]" for other in kernel["needs"] if reads.isdisjoint(writes[other])]
+        shown += [
+            f"{other} -> {name} [style=dashed]"
+            for other in kernel["needs"]
+            if reads.isdisjoint(writes[other])
+        ]
     return "\n".join(["digraph kernels {", *[f"  {line};" for line in shown], "}"])

@@ -24,7 +24,9 @@ FORMATS = {
 
 def nearest(value: Number | Fraction, dtype: DType) -> float:
     """`value` rounded once to a floating-point type, ties to even."""
-    if isinstance(value, float) and (dtype is DType.Double or not value or not math.isfinite(value)):
+    if isinstance(value, float) and (
+        dtype is DType.Double or not value or not math.isfinite(value)
+    ):
         return value
     precision, top = FORMATS[dtype]
     size = abs(Fraction(value))
@@ -64,7 +66,9 @@ def from_bits(bits: int, dtype: DType) -> Number:
     if not dtype.is_float:
         return convert(bits, dtype)
     code = {DType.Half: ">e", DType.Double: ">d"}.get(dtype, ">f")
-    return float(struct.unpack(code, bits.to_bytes(dtype.bytes).ljust(struct.calcsize(code), b"\0"))[0])
+    return float(
+        struct.unpack(code, bits.to_bytes(dtype.bytes).ljust(struct.calcsize(code), b"\0"))[0]
+    )
 
 
 def width(dtype: DType) -> int:

@@ -56,6 +56,15 @@ def _fma(a: Any, b: Any, c: Any) -> Any:
     return Fraction(a) * Fraction(b) + Fraction(c) or a * b + c
 
 
+# Of equal operands, which differ in the sign of a zero, these pick as Haskell does. NaN wins.
+def _smaller(_: DType, a: Any, b: Any) -> Any:
+    return a if a <= b or a != a else b
+
+
+def _larger(_: DType, a: Any, b: Any) -> Any:
+    return a if a > b or a != a else b
+
+
 def _whole(rounding: Callable[[float], int]) -> Callable[..., float]:
     return lambda _, x: math.copysign(rounding(x), x) if math.isfinite(x) else x
 
@@ -90,9 +99,8 @@ PRIMITIVES = {
         Primitive("eq", 2, _plain(operator.eq), commutes=True, compares=True),
         Primitive("lt", 2, _plain(operator.lt), compares=True),
         Primitive("le", 2, _plain(operator.le), compares=True),
-        # As Haskell's on equal operands, which shows in the sign of a zero. NaN wins.
-        Primitive("min", 2, _plain(lambda a, b: a if a <= b or a != a else b), 2, unit=lambda t: extremes(t)[1]),
-        Primitive("max", 2, _plain(lambda a, b: a if a > b or a != a else b), 2, unit=lambda t: extremes(t)[0]),
+        Primitive("min", 2, _smaller, cycles=2, unit=lambda t: extremes(t)[1]),
+        Primitive("max", 2, _larger, cycles=2, unit=lambda t: extremes(t)[0]),
         Primitive("and", 2, _plain(operator.and_), commutes=True, unit=lambda t: convert(-1, t)),
         Primitive("or", 2, _plain(operator.or_), commutes=True, unit=lambda _: 0),
         Primitive("xor", 2, _plain(operator.xor), commutes=True, unit=lambda _: 0),
@@ -106,4 +114,4 @@ PRIMITIVES = {
         Primitive("convert", 1, _plain(lambda x: x)),
         Primitive("bitcast", 1, lambda t, x: to_bits(x, t)),
     ]
-}  # fmt: skip
+}

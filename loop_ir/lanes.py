@@ -13,9 +13,22 @@ from ..lang.dtypes import BOOL
 from ..lang.operands import Var
 from ..lang.primitives import PRIMITIVES
 from .nodes import (
-    Arithmetic, Call, Compute, Fail, Function, If, Load, Push, Repeat, Routine, Statement, Store,
-    Sweep, bodies, walk,
-)  # fmt: skip
+    Arithmetic,
+    Call,
+    Compute,
+    Fail,
+    Function,
+    If,
+    Load,
+    Push,
+    Repeat,
+    Routine,
+    Statement,
+    Store,
+    Sweep,
+    bodies,
+    walk,
+)
 from .target import Target
 from .variance import can_vectorise, stride, varying
 
@@ -47,12 +60,17 @@ class _Chooser:
     def commit(self, code: Sequence[Statement]) -> None:
         for statement in code:
             if isinstance(statement, Sweep) and self.best[statement] > 1:
-                statement.lanes, statement.unroll = self.best[statement], _unroll(statement, self.best[statement])
+                statement.lanes, statement.unroll = (
+                    self.best[statement],
+                    _unroll(statement, self.best[statement]),
+                )
             else:
                 for body in bodies(statement):
                     self.commit(body)
 
-    def cycles(self, code: Sequence[Statement], lanes: _Lanes | None, index: Var | None = None) -> float:
+    def cycles(
+        self, code: Sequence[Statement], lanes: _Lanes | None, index: Var | None = None
+    ) -> float:
         """Of one pass through the code, in `lanes` or else at its best. `index` is its loop's."""
         return sum(self._statement(statement, lanes, index) for statement in code)
 
@@ -66,8 +84,12 @@ class _Chooser:
                 return 1
             case Compute(target, operation) if operation in PRIMITIVES:
                 is_serial = lanes and operation in ("quot", "rem") and target in lanes.differing
-                is_by_constant = operation in ("quot", "rem") and not isinstance(statement.operands[1], Var)
-                return (4 if is_by_constant else PRIMITIVES[operation].cycles / 2) * (lanes.count if lanes and is_serial else 1)
+                is_by_constant = operation in ("quot", "rem") and not isinstance(
+                    statement.operands[1], Var
+                )
+                return (4 if is_by_constant else PRIMITIVES[operation].cycles / 2) * (
+                    lanes.count if lanes and is_serial else 1
+                )
             case Call(_, Routine(body=body)):
                 return sum(isinstance(s, Compute) for s in body)
             case Load(_, address) | Store(address):
@@ -77,7 +99,11 @@ class _Chooser:
                 step = stride(address, lanes.index, lanes.differing)
                 if step is None or step.value is None or abs(step.value) > 4:
                     return _GATHER_CYCLES * lanes.count
-                return max(1, step.value) if isinstance(statement, Load) or abs(step.value) == 1 else lanes.count
+                return (
+                    max(1, step.value)
+                    if isinstance(statement, Load) or abs(step.value) == 1
+                    else lanes.count
+                )
             case Compute() | Arithmetic() | Push():
                 return 0.5
         return sum(self.cycles(body, lanes, index) for body in bodies(statement))
@@ -102,8 +128,18 @@ class _Chooser:
         """One register of the widest data. Indices may take several."""
         atoms = [value for reduction in sweep.reductions for value in reduction.values[-1:]]
         for s in walk(sweep.body):
-            atoms += [s.target] if isinstance(s, Load) else [s.value] if isinstance(s, Store | Push) else []
-            atoms += [s.target] if isinstance(s, Compute) and s.target.dtype and s.target.dtype.is_float else []
+            atoms += (
+                [s.target]
+                if isinstance(s, Load)
+                else [s.value]
+                if isinstance(s, Store | Push)
+                else []
+            )
+            atoms += (
+                [s.target]
+                if isinstance(s, Compute) and s.target.dtype and s.target.dtype.is_float
+                else []
+            )
         widest = max((a.dtype.bytes for a in atoms if a.dtype and a.dtype is not BOOL), default=4)
         return self.target.vector_bytes // max(2, widest)
 
@@ -112,7 +148,15 @@ def _unroll(sweep: Sweep, lanes: int) -> int:
     """Several vectors in flight hide the latency of a chain, as long as they fit in registers."""
     inside = list(walk([sweep]))
     operations = sum(isinstance(s, Compute | Load) + 10 * isinstance(s, Call) for s in inside)
-    unroll = 1 if any(isinstance(s, Push) for s in inside) else 4 if operations <= 16 else 2 if operations <= 80 else 1
+    unroll = (
+        1
+        if any(isinstance(s, Push) for s in inside)
+        else 4
+        if operations <= 16
+        else 2
+        if operations <= 80
+        else 1
+    )
     trips = (sweep.stop - sweep.start).value
     while unroll > 1 and unroll * lanes > min(64, trips or 64):
         unroll //= 2

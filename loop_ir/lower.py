@@ -14,9 +14,32 @@ from ..tensor_ir import nodes as tensor
 from ..tensor_ir.memory import owners
 from ..tensor_ir.nodes import Given, Handover, Tensor
 from .nodes import (
-    NULL, Address, Arithmetic, Call, Code, Compute, Delay, Fail, Force, Function, If, Load, Local,
-    Locate, Poll, Push, Reduction, Repeat, Routine, Runtime, Set, Store, Sweep, Table, walk,
-)  # fmt: skip
+    NULL,
+    Address,
+    Arithmetic,
+    Call,
+    Code,
+    Compute,
+    Delay,
+    Fail,
+    Force,
+    Function,
+    If,
+    Load,
+    Local,
+    Locate,
+    Poll,
+    Push,
+    Reduction,
+    Repeat,
+    Routine,
+    Runtime,
+    Set,
+    Store,
+    Sweep,
+    Table,
+    walk,
+)
 from .writer import Writer, zero
 
 _SLOT_BYTES = 8
@@ -73,7 +96,11 @@ class _Lowering(Writer):
     # Values that leave a block
 
     def variables(self, variables: Sequence[tensor.Variable]) -> list[Var]:
-        return [var for v in variables for var in ([v] if isinstance(v, Var) else [self.pointer(v), self.block(v)])]
+        return [
+            var
+            for v in variables
+            for var in ([v] if isinstance(v, Var) else [self.pointer(v), self.block(v)])
+        ]
 
     def atoms(self, operands: Sequence[tensor.Operand]) -> list[Atom]:
         atoms: list[Atom] = []
@@ -98,7 +125,9 @@ class _Lowering(Writer):
         return code
 
     def declare(self, variables: Sequence[Var]) -> None:
-        self.assign(variables, [zero(v.dtype) if v.dtype else NULL for v in variables], is_first=True)
+        self.assign(
+            variables, [zero(v.dtype) if v.dtype else NULL for v in variables], is_first=True
+        )
 
     def statement(self, statement: tensor.Statement) -> None:
         match statement:
@@ -109,7 +138,13 @@ class _Lowering(Writer):
             case tensor.Arithmetic(result, value):
                 self.emit(Arithmetic(result, value))
             case tensor.Call(result, callee, operands):
-                self.emit(Call(result, callee if isinstance(callee, str) else self.routine(callee), operands))
+                self.emit(
+                    Call(
+                        result,
+                        callee if isinstance(callee, str) else self.routine(callee),
+                        operands,
+                    )
+                )
             case tensor.Check(condition, failure, report):
                 with self.when(self.compute("not", condition)):
                     self.statements(report)
@@ -127,7 +162,11 @@ class _Lowering(Writer):
             case tensor.Result():
                 self.result(statement)
             case tensor.Buffer(array, capacity, inner):
-                self.assign(_counters(array), [*map(self.atom, [0, *inner])], is_first=True)
+                self.assign(
+                    _counters(array),
+                    [self.atom(size) for size in (as_size(0), *inner)],
+                    is_first=True,
+                )
                 self.capacities[array] = self.mutable("capacity", self.atom(capacity))
                 self.allocate(array, [capacity], is_first=True)
             case tensor.Append(array, value):
@@ -179,23 +218,44 @@ class _Lowering(Writer):
             self.assign(self.variables(loop.state), self.atoms(loop.body.results))
         inside = list(tensor.walk(loop.body))
         own = {s.result for s in inside if isinstance(s, tensor.Buffer)}
-        grows = any(isinstance(s, tensor.Append | tensor.Extend) and s.buffer not in own for s in inside)
+        grows = any(
+            isinstance(s, tensor.Append | tensor.Extend) and s.buffer not in own for s in inside
+        )
         calls_out = any(isinstance(s, Call) and isinstance(s.callee, str) for s in walk(body))
         is_ordered = bool(loop.state) or grows or calls_out  # C code need not be safe on threads
         is_innermost = not any(isinstance(s, Sweep | Repeat) for s in walk(body))
         body += [Poll(as_size(1))] * (bool(loop.state) or not is_innermost)
         self.emit(Sweep(loop.index, as_size(0), loop.size, body, reductions, is_ordered, loop))
-        self.emit(*[Poll(loop.size)] * (is_innermost and not loop.state and loop.size.value is None))
+        self.emit(
+            *[Poll(loop.size)] * (is_innermost and not loop.state and loop.size.value is None)
+        )
 
     def reduction(self, r: tensor.Reduction, loop: tensor.Each) -> Reduction:
         with self.nested() as combine:
             self.statements(r.combine)
         values = [self.mutable("x", value) if value in loop.state else value for value in r.values]
-        lowered = Reduction(r.results, values, r.units, r.lefts, r.rights, combine, self.atoms(r.combine.results), r.commutes)
+        lowered = Reduction(
+            r.results,
+            values,
+            r.units,
+            r.lefts,
+            r.rights,
+            combine,
+            self.atoms(r.combine.results),
+            r.commutes,
+        )
         match combine:
-            case [Compute(Var(dtype=DType(is_float=True)), "add", terms)] if set(terms) == {*r.lefts, *r.rights}:
+            case [Compute(Var(dtype=DType(is_float=True)), "add", terms)] if set(terms) == {
+                *r.lefts,
+                *r.rights,
+            }:
                 for s in self.code:
-                    if isinstance(s, Compute) and [s.target] == values and s.operation == "mul" and not loop.state:
+                    if (
+                        isinstance(s, Compute)
+                        and [s.target] == values
+                        and s.operation == "mul"
+                        and not loop.state
+                    ):
                         lowered.factors = s.operands
         return lowered
 
@@ -214,7 +274,9 @@ class _Lowering(Writer):
             self.emit(Local(sizes, INT, len(array.shape)))
             for axis, size in enumerate(array.shape):
                 self.emit(Store(Address(sizes, as_size(axis)), self.atom(size)))
-            self.emit(Runtime(given, "result", (Const(statement.port, INT), sizes)), Set(memory, given))
+            self.emit(
+                Runtime(given, "result", (Const(statement.port, INT), sizes)), Set(memory, given)
+            )
         self.locate(array, memory, as_size(statement.part))
 
     def own(self, statement: tensor.Own) -> None:
@@ -240,16 +302,22 @@ class _Lowering(Writer):
         with self.when(self.compute("and", matters, self.compute("eq", count, 0))):
             self.assign(widths, [self.atom(size) for size in inner])
         for width, size in zip(widths, inner, strict=True):
-            with self.when(self.compute("and", matters, self.compute("not", self.compute("eq", width, size)))):
+            with self.when(
+                self.compute("and", matters, self.compute("not", self.compute("eq", width, size)))
+            ):
                 self.emit(Fail(statement.ragged, (width, self.atom(size))))
             matters = self.compute("and", matters, self.compute("lt", 0, size))
         used, capacity = tensor.elements(array.shape), self.capacities[array]
         needed = self.compute("product", as_size(count) + added, *widths)
-        with self.when(self.compute("or", self.compute("lt", capacity, needed), self.compute("lt", needed, 0))):
+        with self.when(
+            self.compute("or", self.compute("lt", capacity, needed), self.compute("lt", needed, 0))
+        ):
             old = self.mutable("old", self.block(array))
             self.emit(Set(capacity, self.compute("product", needed, 2)))
             self.allocate(array, [as_size(capacity)], is_first=False)
-            self.emit(Runtime(None, "copy", (self.block(array), old, self.atom(used * array.dtype.bytes))))
+            self.emit(
+                Runtime(None, "copy", (self.block(array), old, self.atom(used * array.dtype.bytes)))
+            )
             self.emit(Runtime(None, "release", (old,)))
         self.locate(statement.result, self.pointer(array), used)
         self.emit(Set(count, self.atom(as_size(count) + added)))

@@ -201,7 +201,7 @@ class Sweep:
 
 @dataclass(eq=False)
 class Parallel:
-    """Runs `task` for ranges `[first, last)` that cover `chunks`. It can read, not set, outer variables."""
+    """Runs `task` for ranges `[first, last)` that cover `chunks`. It sets no outer variable."""
 
     first: Var
     last: Var
@@ -306,9 +306,21 @@ def reads(statement: Statement) -> list[Var]:
     """The variables that a statement itself reads, apart from those of the statements inside it."""
     things: Sequence[Atom | Size | None]
     match statement:
-        case Compute(operands=things) | Call(operands=things) | Runtime(operands=things) | Fail(values=things):
+        case (
+            Compute(operands=things)
+            | Call(operands=things)
+            | Runtime(operands=things)
+            | Fail(values=things)
+        ):
             pass
-        case Arithmetic(value=one) | Set(value=one) | If(condition=one) | Repeat(again=one) | Force(done=one) | Poll(work=one):
+        case (
+            Arithmetic(value=one)
+            | Set(value=one)
+            | If(condition=one)
+            | Repeat(again=one)
+            | Force(done=one)
+            | Poll(work=one)
+        ):
             things = [one]
         case Load(_, address, mask):
             things = address.base, address.offset, mask
@@ -321,7 +333,11 @@ def reads(statement: Statement) -> list[Var]:
         case For(_, start, stop):
             things = start, stop
         case Sweep(_, start, stop, _, reductions):
-            things = [start, stop, *(a for r in reductions for a in (*r.values, *r.units, *r.factors, *r.combined))]
+            things = [
+                start,
+                stop,
+                *(a for r in reductions for a in (*r.values, *r.units, *r.factors, *r.combined)),
+            ]
         case Parallel(chunks=chunks, nanoseconds=nanoseconds):
             things = chunks, nanoseconds
         case _:

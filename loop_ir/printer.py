@@ -5,9 +5,31 @@ from typing import assert_never
 
 from ..lang.operands import Atom, Names, Size, Var
 from .nodes import (
-    Address, Arithmetic, Call, Compute, Delay, Fail, For, Force, Function, If, Load, Local, Locate,
-    Parallel, Poll, Push, Repeat, Runtime, Set, Statement, Store, Sweep, Table, lanes_of,
-)  # fmt: skip
+    Address,
+    Arithmetic,
+    Call,
+    Compute,
+    Delay,
+    Fail,
+    For,
+    Force,
+    Function,
+    If,
+    Load,
+    Local,
+    Locate,
+    Parallel,
+    Poll,
+    Push,
+    Repeat,
+    Runtime,
+    Set,
+    Statement,
+    Store,
+    Sweep,
+    Table,
+    lanes_of,
+)
 
 
 def show(function: Function) -> str:
@@ -26,7 +48,9 @@ class _Printer:
 
     def place(self, address: Address, mask: Var | None = None) -> str:
         step = f" by {address.stride}" * (address.stride != 1)
-        return f"{self(address.base)}[{self(address.offset)}{step}]" + (f" where {self(mask)}" if mask else "")
+        return f"{self(address.base)}[{self(address.offset)}{step}]" + (
+            f" where {self(mask)}" if mask else ""
+        )
 
     def code(self, code: Sequence[Statement]) -> list[str]:
         return ["  " + line for statement in code for line in self.statement(statement)]
@@ -47,7 +71,10 @@ class _Printer:
             case Store(address, value, _, mask):
                 return [f"{self.place(address, mask)} := {self(value)}"]
             case Push(base, count, value, mask):
-                return [f"push {self(value)} to {self(base)}[{self(count)}]" + (f" where {self(mask)}" if mask else "")]
+                return [
+                    f"push {self(value)} to {self(base)}[{self(count)}]"
+                    + (f" where {self(mask)}" if mask else "")
+                ]
             case Locate(target, address):
                 return [f"{self.typed(target)} = &{self.place(address)}"]
             case Local(target, dtype, count):
@@ -55,18 +82,35 @@ class _Printer:
             case Table(target, bits):
                 return [f"{self.typed(target)} = table {list(bits.shape)}"]
             case Runtime(result, service, operands):
-                return [(f"{self.typed(result)} = " if result else "") + f"{service} {self(*operands)}"]
+                return [
+                    (f"{self.typed(result)} = " if result else "") + f"{service} {self(*operands)}"
+                ]
             case If(condition, then, otherwise):
-                return [f"if {self(condition)}:", *self.code(then), *["else:"] * bool(otherwise), *self.code(otherwise)]
+                return [
+                    f"if {self(condition)}:",
+                    *self.code(then),
+                    *["else:"] * bool(otherwise),
+                    *self.code(otherwise),
+                ]
             case For(index, start, stop, body, step):
-                return [f"for {self(index)} from {self(start)} below {self(stop)} by {step}:", *self.code(body)]
+                return [
+                    f"for {self(index)} from {self(start)} below {self(stop)} by {step}:",
+                    *self.code(body),
+                ]
             case Sweep(index, start, stop, body, reductions):
                 totals = [f"  {self(*r.results)} = reduce {self(*r.values)}" for r in reductions]
-                return [f"sweep {self(index)} from {self(start)} below {self(stop)}:", *self.code(body), *totals]
+                return [
+                    f"sweep {self(index)} from {self(start)} below {self(stop)}:",
+                    *self.code(body),
+                    *totals,
+                ]
             case Repeat(body, again):
                 return ["repeat:", *self.code(body), f"while {self(again)}"]
             case Parallel(first, last, chunks, _, task):
-                return [f"parallel {self(first)} to {self(last)} of {self(chunks)}:", *self.code(task)]
+                return [
+                    f"parallel {self(first)} to {self(last)} of {self(chunks)}:",
+                    *self.code(task),
+                ]
             case Delay(done, body):
                 return [f"delay {self(done)}:", *self.code(body)]
             case Force(done):

@@ -10,8 +10,18 @@ from dataclasses import replace
 from ..lang.dtypes import INT
 from ..lang.operands import Size, Var, as_size
 from .nodes import (
-    Address, Code, Function, Local, Parallel, Poll, Repeat, Store, Sweep, replace_sweeps, walk,
-)  # fmt: skip
+    Address,
+    Code,
+    Function,
+    Local,
+    Parallel,
+    Poll,
+    Repeat,
+    Store,
+    Sweep,
+    replace_sweeps,
+    walk,
+)
 from .trees import block_length
 from .work import measure
 from .writer import Writer
@@ -41,12 +51,18 @@ def _split(sweep: Sweep) -> Code:
     chunks = out.parts(sweep.stop, length)
     first, last = Var("first", INT), Var("last", INT)
     partials = {result: Var("partials", None) for r in sweep.reductions for result in r.results}
-    out.emit(*(Local(memory, result.dtype or INT, _MAX_CHUNKS) for result, memory in partials.items()))
+    out.emit(
+        *(Local(memory, result.dtype or INT, _MAX_CHUNKS) for result, memory in partials.items())
+    )
 
     def part(start: Size, stop: Size) -> list[Var]:
-        reductions = [replace(r, results=[Var("part", v.dtype) for v in r.results]) for r in sweep.reductions]
+        reductions = [
+            replace(r, results=[Var("part", v.dtype) for v in r.results]) for r in sweep.reductions
+        ]
         end = out.size("min", stop * length, sweep.stop)
-        out.emit(replace(sweep, start=start * length, stop=end, reductions=reductions), Poll(length))
+        out.emit(
+            replace(sweep, start=start * length, stop=end, reductions=reductions), Poll(length)
+        )
         return [result for r in reductions for result in r.results]
 
     with out.nested() as task, out.loop("chunk", as_size(first), as_size(last)) as chunk:
@@ -57,7 +73,12 @@ def _split(sweep: Sweep) -> Code:
     if sweep.reductions:
         index = Var("chunk", INT)
         with out.nested() as body:
-            loaded = {result: out.load(memory, as_size(index), result.dtype) for result, memory in partials.items()}
-        reductions = [replace(r, values=[loaded[v] for v in r.results], factors=()) for r in sweep.reductions]
+            loaded = {
+                result: out.load(memory, as_size(index), result.dtype)
+                for result, memory in partials.items()
+            }
+        reductions = [
+            replace(r, values=[loaded[v] for v in r.results], factors=()) for r in sweep.reductions
+        ]
         out.emit(Sweep(index, as_size(0), chunks, body, reductions, is_ordered=True))
     return out.code

@@ -9,9 +9,19 @@ from dataclasses import replace
 from ..lang.dtypes import INT
 from ..lang.operands import Const, Var, as_size
 from .nodes import (
-    Address, Code, Compute, Function, Local, Reduction, Set, Store, Sweep, bodies, replace_sweeps,
+    Address,
+    Code,
+    Compute,
+    Function,
+    Local,
+    Reduction,
+    Set,
+    Store,
+    Sweep,
+    bodies,
+    replace_sweeps,
     walk,
-)  # fmt: skip
+)
 from .writer import Writer
 
 _STEPS_IN_A_BLOCK = 32
@@ -29,7 +39,9 @@ def block_length(sweep: Sweep) -> int:
 
 def _rounds(reduction: Reduction) -> bool:
     return any(
-        isinstance(s, Compute) and s.operation in ("add", "mul") and bool(s.target.dtype and s.target.dtype.is_float)
+        isinstance(s, Compute)
+        and s.operation in ("add", "mul")
+        and bool(s.target.dtype and s.target.dtype.is_float)
         for s in walk(reduction.combine)
     )
 
@@ -38,7 +50,9 @@ def _tree(sweep: Sweep) -> Code:
     for body in bodies(sweep):
         replace_sweeps(body, _tree)
     count, length = sweep.stop - sweep.start, block_length(sweep)
-    if not any(map(_rounds, sweep.reductions)) or (count.value is not None and count.value <= length):
+    if not any(map(_rounds, sweep.reductions)) or (
+        count.value is not None and count.value <= length
+    ):
         return [sweep]
     out = Writer()
     stacks = {result: Var("stack", None) for r in sweep.reductions for result in r.results}
@@ -57,14 +71,25 @@ def _tree(sweep: Sweep) -> Code:
         out.assign(r.results, r.units, is_first=True)
     with out.loop("block", 0, blocks) as block:
         start = sweep.start + block * length
-        partial = [replace(r, results=[Var("part", v.dtype) for v in r.results]) for r in sweep.reductions]
-        out.emit(replace(sweep, start=start, stop=out.size("min", start + length, sweep.stop), reductions=partial))
+        partial = [
+            replace(r, results=[Var("part", v.dtype) for v in r.results]) for r in sweep.reductions
+        ]
+        out.emit(
+            replace(
+                sweep,
+                start=start,
+                stop=out.size("min", start + length, sweep.stop),
+                reductions=partial,
+            )
+        )
         out.assign([*stacks], [value for r in partial for value in r.results])
         is_last = out.compute("eq", block + 1, blocks)
         carries = out.compute("pick", is_last, top, out.compute("trailingZeros", block + 1))
         with out.loop("carry", 0, as_size(carries)):
             absorb_top()
         with out.when(out.compute("not", is_last)):
-            out.emit(*(Store(Address(stack, as_size(top)), result) for result, stack in stacks.items()))
+            out.emit(
+                *(Store(Address(stack, as_size(top)), result) for result, stack in stacks.items())
+            )
             out.emit(Set(top, out.atom(as_size(top) + 1)))
     return out.code

@@ -5,9 +5,24 @@ from collections.abc import Iterable, Sequence
 from ..lang.operands import Size, Var
 from ..lang.poly import Poly
 from .nodes import (
-    Address, Call, Delay, For, If, Load, Local, Locate, Push, Runtime, Set, Statement, Sweep, bodies,
-    reads, targets, walk,
-)  # fmt: skip
+    Address,
+    Call,
+    Delay,
+    For,
+    If,
+    Load,
+    Local,
+    Locate,
+    Push,
+    Runtime,
+    Set,
+    Statement,
+    Sweep,
+    bodies,
+    reads,
+    targets,
+    walk,
+)
 
 
 def varying(code: Sequence[Statement], seeds: Iterable[Var]) -> set[Var]:
@@ -27,7 +42,9 @@ def varying(code: Sequence[Statement], seeds: Iterable[Var]) -> set[Var]:
                     differs = True  # each lane has its own
                 case Sweep(index, start, stop, _, reductions):
                     uneven = not found.isdisjoint(start.atoms | stop.atoms)
-                    found.update([index] * uneven, *(r.results + r.lefts + r.rights for r in reductions))
+                    found.update(
+                        [index] * uneven, *(r.results + r.lefts + r.rights for r in reductions)
+                    )
                     visit(statement.body, depth + uneven)
                     continue
                 case For(index, start):
@@ -55,7 +72,12 @@ def can_vectorise(sweep: Sweep) -> bool:
     """A lane holds scalars. It cannot own memory, or call C."""
     inside = list(walk([sweep]))
     pushes = [s for s in inside if isinstance(s, Push)]
-    has_inner_push = any(isinstance(s, Push) for loop in inside[1:] if isinstance(loop, Sweep) for s in walk(loop.body))
+    has_inner_push = any(
+        isinstance(s, Push)
+        for loop in inside[1:]
+        if isinstance(loop, Sweep)
+        for s in walk(loop.body)
+    )
     is_filter = bool(pushes) and not has_inner_push and not _sets_outer_state(sweep)
     return (
         (not sweep.is_ordered or is_filter)

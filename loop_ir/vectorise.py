@@ -1,8 +1,8 @@
 """Turns every sweep into plain loops: vector loops where `lanes` chose them.
 
-    main loop    `unroll` vectors at a time, with an accumulator for each lane
-    last loop    one vector at a time, under a mask, so there is no scalar copy to disagree with
-    reduction    the accumulators' halves are combined until one lane is left
+main loop    `unroll` vectors at a time, with an accumulator for each lane
+last loop    one vector at a time, under a mask, so there is no scalar copy to disagree with
+reduction    the accumulators' halves are combined until one lane is left
 """
 
 from collections.abc import Sequence
@@ -48,8 +48,12 @@ class _Vectoriser:
             self.loop(out, replace(sweep, stop=middle, body=body), unrolled, wide, is_last=False)
             out.assign(totals, self.halve(out, sweep.reductions, unrolled, sweep.lanes))
         if middle != sweep.stop:
-            self.loop(out, replace(sweep, start=middle, body=body), totals, sweep.lanes, is_last=True)
-        out.assign(_results(sweep.reductions), self.halve(out, sweep.reductions, totals, 1), is_first=True)
+            self.loop(
+                out, replace(sweep, start=middle, body=body), totals, sweep.lanes, is_last=True
+            )
+        out.assign(
+            _results(sweep.reductions), self.halve(out, sweep.reductions, totals, 1), is_first=True
+        )
         return out.code
 
     def loop(self, out: Writer, sweep: Sweep, totals: list[Var], lanes: int, is_last: bool) -> None:
@@ -60,15 +64,30 @@ class _Vectoriser:
             given[sweep.index] = out.compute("add", first, steps)
             Widener(out, lanes, given, self.routines, (sweep.index, first)).run(sweep.body, mask)
 
-    def halve(self, out: Writer, reductions: Sequence[Reduction], totals: Sequence[Atom], lanes: int) -> Sequence[Atom]:
+    def halve(
+        self, out: Writer, reductions: Sequence[Reduction], totals: Sequence[Atom], lanes: int
+    ) -> Sequence[Atom]:
         """Combines the low and the high halves of the accumulators, down to `lanes`."""
         while totals and (half := lanes_of(totals[0]) // 2) >= lanes:
             given: dict[Var, Var] = {}
-            for side, names in ("low", [v for r in reductions for v in r.lefts]), ("high", [v for r in reductions for v in r.rights]):
-                given.update(zip(names, [out.compute(side, total, lanes=half) for total in totals], strict=True))
+            for side, names in (
+                ("low", [v for r in reductions for v in r.lefts]),
+                ("high", [v for r in reductions for v in r.rights]),
+            ):
+                given.update(
+                    zip(
+                        names,
+                        [out.compute(side, total, lanes=half) for total in totals],
+                        strict=True,
+                    )
+                )
             widener = Widener(out, half, given, self.routines)
             widener.run([statement for r in reductions for statement in r.combine], None)
-            totals = [out.mutable("total", widener.atom(value), half) for r in reductions for value in r.combined]
+            totals = [
+                out.mutable("total", widener.atom(value), half)
+                for r in reductions
+                for value in r.combined
+            ]
         return totals
 
 
@@ -77,4 +96,8 @@ def _results(reductions: Sequence[Reduction]) -> list[Var]:
 
 
 def _accumulators(out: Writer, sweep: Sweep, lanes: int) -> list[Var]:
-    return [out.mutable("total", unit, lanes) for reduction in sweep.reductions for unit in reduction.units]
+    return [
+        out.mutable("total", unit, lanes)
+        for reduction in sweep.reductions
+        for unit in reduction.units
+    ]

@@ -1,13 +1,29 @@
-"""Loop IR's invariants: variables are defined before use, lanes agree, and tasks set only their own."""
+"""Loop IR's invariants: definitions precede uses, lanes agree, and tasks share no variable."""
 
 from collections.abc import Sequence
 
 from ..lang.diagnostics import CompilerBug
 from ..lang.operands import Var
 from .nodes import (
-    Arithmetic, Call, Compute, For, Function, If, Load, Parallel, Repeat, Set, Statement, Store,
-    Sweep, bodies, lanes_of, reads, targets, walk,
-)  # fmt: skip
+    Arithmetic,
+    Call,
+    Compute,
+    For,
+    Function,
+    If,
+    Load,
+    Parallel,
+    Repeat,
+    Set,
+    Statement,
+    Store,
+    Sweep,
+    bodies,
+    lanes_of,
+    reads,
+    targets,
+    walk,
+)
 
 _ACROSS_LANES = {"any", "first", "lane", "low", "high", "largest"}
 
@@ -35,7 +51,9 @@ def _read(statement: Statement, defined: set[Var]) -> None:
         if var not in defined:
             raise CompilerBug(f"`{var.name}` is read before it is defined")
         if lanes_of(var) not in (1, _lanes(statement) or lanes_of(var)):
-            raise CompilerBug(f"`{var.name}` has the wrong number of lanes for a {type(statement).__name__}")
+            raise CompilerBug(
+                f"`{var.name}` has the wrong number of lanes for a {type(statement).__name__}"
+            )
 
 
 def _lanes(statement: Statement) -> int | None:

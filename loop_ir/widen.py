@@ -12,9 +12,26 @@ from ..lang.dtypes import BOOL, INT
 from ..lang.operands import Atom, Const, Size, Var, as_size
 from ..lang.poly import Poly
 from .nodes import (
-    Address, Arithmetic, Call, Compute, Fail, For, If, Load, Local, Poll, Push, Repeat, Routine, Set,
-    Statement, Store, Vector, lanes_of, walk,
-)  # fmt: skip
+    Address,
+    Arithmetic,
+    Call,
+    Compute,
+    Fail,
+    For,
+    If,
+    Load,
+    Local,
+    Poll,
+    Push,
+    Repeat,
+    Routine,
+    Set,
+    Statement,
+    Store,
+    Vector,
+    lanes_of,
+    walk,
+)
 from .variance import stride, varying
 from .writer import Writer, variable, zero
 
@@ -28,9 +45,13 @@ class Widener:
     """
 
     def __init__(
-        self, out: Writer, lanes: int, given: Mapping[Var, Var],
-        routines: dict[tuple[Routine, int], Routine], counter: tuple[Var, Size] | None = None,
-    ) -> None:  # fmt: skip
+        self,
+        out: Writer,
+        lanes: int,
+        given: Mapping[Var, Var],
+        routines: dict[tuple[Routine, int], Routine],
+        counter: tuple[Var, Size] | None = None,
+    ) -> None:
         self.out, self.lanes, self.routines, self.counter = out, lanes, routines, counter
         self.wide = dict(given)
         self.differing: set[Var] = set()
@@ -66,7 +87,9 @@ class Widener:
             case Set(target, value, is_first):
                 self.set(target, self.atom(value), is_first, mask)
             case Call(target, Routine() as routine, operands) if target in self.differing:
-                out.emit(Call(self.var(target), self.routine(routine), tuple(map(self.atom, operands))))
+                out.emit(
+                    Call(self.var(target), self.routine(routine), tuple(map(self.atom, operands)))
+                )
             case Local(target, dtype, count):
                 self.private.add(target)
                 out.emit(Local(target, dtype, count * self.lanes))
@@ -88,11 +111,25 @@ class Widener:
                     going = self.any(self.both(mask, self.atom(again)))
                 out.emit(Repeat(code, going))
             case Fail(failure, values):
-                lane = out.compute("first", mask, dtype=INT, lanes=1) if mask and lanes_of(mask) > 1 else Const(0, INT)
+                lane = (
+                    out.compute("first", mask, dtype=INT, lanes=1)
+                    if mask and lanes_of(mask) > 1
+                    else Const(0, INT)
+                )
                 shown = [self.atom(value) for value in values]
-                out.emit(Fail(failure, tuple(out.compute("lane", v, lane, lanes=1) if lanes_of(v) > 1 else v for v in shown)))
+                out.emit(
+                    Fail(
+                        failure,
+                        tuple(
+                            out.compute("lane", v, lane, lanes=1) if lanes_of(v) > 1 else v
+                            for v in shown
+                        ),
+                    )
+                )
             case Poll(work):
-                out.emit(Poll(work if self.differing.isdisjoint(work.atoms) else as_size(self.lanes)))
+                out.emit(
+                    Poll(work if self.differing.isdisjoint(work.atoms) else as_size(self.lanes))
+                )
             case _:
                 out.emit(statement)
 
@@ -106,10 +143,17 @@ class Widener:
     def routine(self, routine: Routine) -> Routine:
         if (routine, self.lanes) not in self.routines:
             parameters = tuple(variable(p.name, p.dtype, self.lanes) for p in routine.parameters)
-            inner = Widener(Writer(), self.lanes, dict(zip(routine.parameters, parameters, strict=True)), self.routines)
+            inner = Widener(
+                Writer(),
+                self.lanes,
+                dict(zip(routine.parameters, parameters, strict=True)),
+                self.routines,
+            )
             inner.run(routine.body, None)
             result = inner.out.mutable("result", inner.atom(routine.result), self.lanes)
-            self.routines[routine, self.lanes] = Routine(routine.name, parameters, inner.out.code, result)
+            self.routines[routine, self.lanes] = Routine(
+                routine.name, parameters, inner.out.code, result
+            )
         return self.routines[routine, self.lanes]
 
     # Memory
@@ -133,16 +177,33 @@ class Widener:
             return
         with out.nested() as scattered:
             offsets = out.mutable("offsets", out.atom(offset), self.lanes)
-            out.emit(replace(access, address=Address(base, offsets if isinstance(offsets, Vector) else as_size(offsets))))
+            out.emit(
+                replace(
+                    access,
+                    address=Address(
+                        base, offsets if isinstance(offsets, Vector) else as_size(offsets)
+                    ),
+                )
+            )
         if step is None:
             out.emit(*scattered)
         else:  # a stride that is only known at run time is usually 1
-            out.emit(If(out.compute("eq", step, 1), [replace(access, address=Address(base, first))], scattered))
+            out.emit(
+                If(
+                    out.compute("eq", step, 1),
+                    [replace(access, address=Address(base, first))],
+                    scattered,
+                )
+            )
 
     # Control
 
     def both(self, mask: Var | None, condition: Atom) -> Atom:
-        return self.out.compute("and", mask, condition) if mask and lanes_of(condition) > 1 else condition
+        return (
+            self.out.compute("and", mask, condition)
+            if mask and lanes_of(condition) > 1
+            else condition
+        )
 
     def any(self, mask: Atom) -> Atom:
         return self.out.compute("any", mask, lanes=1) if lanes_of(mask) > 1 else mask
@@ -156,7 +217,10 @@ class Widener:
                 self.code(branch.otherwise, mask)
             out.emit(If(condition, then, otherwise))
             return
-        for arm, holds in (branch.then, condition), (branch.otherwise, out.compute("not", condition)):
+        for arm, holds in (
+            (branch.then, condition),
+            (branch.otherwise, out.compute("not", condition)),
+        ):
             inner = self.both(mask, holds)
             assert isinstance(inner, Var)
             if self.is_short(arm):
@@ -181,7 +245,9 @@ class Widener:
             out.emit(For(self.var(loop.index), start, stop, body, loop.step))
             return
         trips = out.mutable("trips", out.atom(stop - start), self.lanes)
-        most = out.compute("largest", out.compute("pick", mask, trips, zero(INT)) if mask else trips, lanes=1)
+        most = out.compute(
+            "largest", out.compute("pick", mask, trips, zero(INT)) if mask else trips, lanes=1
+        )
         with out.loop(loop.index.name, 0, as_size(most), loop.step) as k:
             out.emit(Arithmetic(self.var(loop.index), start + k))
             inner = self.both(mask, out.compute("lt", k, trips))

@@ -12,16 +12,38 @@ from ..lang.poly import Poly
 from ..lang.primitives import PRIMITIVES
 from .lanes import UNKNOWN_TRIPS
 from .nodes import (
-    Call, Compute, Fail, If, Load, Push, Repeat, Routine, Runtime, Statement, Store, Sweep, bodies,
+    Call,
+    Compute,
+    Fail,
+    If,
+    Load,
+    Push,
+    Repeat,
+    Routine,
+    Runtime,
+    Statement,
+    Store,
+    Sweep,
+    bodies,
     defined_in,
-)  # fmt: skip
+)
 
 _PICOSECONDS_PER_OPERATION = 200  # a 2.5 GHz core that starts two operations in each cycle
 _PICOSECONDS_PER_BYTE = 10  # from the second-level cache
 _PICOSECONDS_PER_UNCACHED_BYTE = 60
 _CACHE_BYTES = 16 << 20
 _PICOSECONDS_PER_ALLOCATION = 2000
-_FLOPS = {"add": 1, "sub": 1, "mul": 1, "fdiv": 1, "sqrt": 1, "min": 1, "max": 1, "fma": 2, "mulAdd": 2}
+_FLOPS = {
+    "add": 1,
+    "sub": 1,
+    "mul": 1,
+    "fdiv": 1,
+    "sqrt": 1,
+    "min": 1,
+    "max": 1,
+    "fma": 2,
+    "mulAdd": 2,
+}
 
 
 def _nothing() -> Size:
@@ -52,7 +74,11 @@ def measure(sweep: Sweep) -> Work:
                 case Call(_, Routine(body=body)):
                     visit([s for s in body if not isinstance(s, If)], times, lanes, is_named=False)
                 case Sweep(_, start, stop):
-                    trips = stop - start if inner.isdisjoint((stop - start).atoms) else as_size(UNKNOWN_TRIPS)
+                    trips = (
+                        stop - start
+                        if inner.isdisjoint((stop - start).atoms)
+                        else as_size(UNKNOWN_TRIPS)
+                    )
                     for body in bodies(statement):
                         visit(body, times * trips, max(lanes, statement.lanes))
                 case Repeat(body):
@@ -69,7 +95,9 @@ def measure(sweep: Sweep) -> Work:
 
 def memory_picoseconds(traffic: int) -> int:
     """The least time that moving so many bytes takes one core."""
-    return traffic * (_PICOSECONDS_PER_BYTE if traffic <= _CACHE_BYTES else _PICOSECONDS_PER_UNCACHED_BYTE)
+    return traffic * (
+        _PICOSECONDS_PER_BYTE if traffic <= _CACHE_BYTES else _PICOSECONDS_PER_UNCACHED_BYTE
+    )
 
 
 def _cost(statement: Statement, lanes: int) -> tuple[str | None, int]:
@@ -77,10 +105,14 @@ def _cost(statement: Statement, lanes: int) -> tuple[str | None, int]:
     share = max(1, _PICOSECONDS_PER_OPERATION // lanes)
     match statement:
         case Compute(_, operation):
-            return operation, share * (PRIMITIVES[operation].cycles if operation in PRIMITIVES else 1)
+            return operation, share * (
+                PRIMITIVES[operation].cycles if operation in PRIMITIVES else 1
+            )
         case Load(value) | Store(_, value) | Push(_, _, value):
             size = value.dtype.bytes if value.dtype else 8
-            return "load" if isinstance(statement, Load) else "store", max(share, size * _PICOSECONDS_PER_BYTE)
+            return "load" if isinstance(statement, Load) else "store", max(
+                share, size * _PICOSECONDS_PER_BYTE
+            )
         case Call(_, callee):
             return (callee, 50 * share) if isinstance(callee, str) else (callee.name, 0)
         case Runtime():

@@ -6,7 +6,20 @@ from contextlib import contextmanager
 from ..lang.dtypes import BOOL, INT, DType
 from ..lang.operands import Atom, Const, Size, Var, as_atom, as_size
 from ..lang.primitives import PRIMITIVES
-from .nodes import Address, Arithmetic, Code, Compute, For, If, Load, Reduction, Set, Statement, Vector, lanes_of
+from .nodes import (
+    Address,
+    Arithmetic,
+    Code,
+    Compute,
+    For,
+    If,
+    Load,
+    Reduction,
+    Set,
+    Statement,
+    Vector,
+    lanes_of,
+)
 
 
 def variable(name: str, dtype: DType | None, lanes: int = 1) -> Var:
@@ -53,10 +66,20 @@ class Writer:
         self.emit(Arithmetic(target, size))
         return target
 
-    def compute(self, operation: str, *operands: Size | Atom | int, dtype: DType | None = None, lanes: int = 0) -> Var:
+    def compute(
+        self,
+        operation: str,
+        *operands: Size | Atom | int,
+        dtype: DType | None = None,
+        lanes: int = 0,
+    ) -> Var:
         atoms = tuple(map(self.atom, operands))
         if dtype is None:
-            dtype = BOOL if operation in PRIMITIVES and PRIMITIVES[operation].compares else atoms[-1].dtype
+            dtype = (
+                BOOL
+                if operation in PRIMITIVES and PRIMITIVES[operation].compares
+                else atoms[-1].dtype
+            )
         target = variable("t", dtype, lanes or max(map(lanes_of, atoms)))
         self.emit(Compute(target, operation, atoms))
         return target
@@ -83,13 +106,23 @@ class Writer:
         self.emit(Load(target, Address(base, offset)))
         return target
 
-    def assign(self, targets: Sequence[Var], values: Sequence[Atom], is_first: bool = False) -> None:
+    def assign(
+        self, targets: Sequence[Var], values: Sequence[Atom], is_first: bool = False
+    ) -> None:
         """Sets all the targets at once: a value may be another of them."""
         moving = set(targets)
         kept = [self.mutable("old", v, lanes_of(v)) if v in moving else v for v in values]
-        self.emit(*(Set(target, value, is_first) for target, value in zip(targets, kept, strict=True)))
+        self.emit(
+            *(Set(target, value, is_first) for target, value in zip(targets, kept, strict=True))
+        )
 
-    def combine(self, reduction: Reduction, into: Sequence[Var], lefts: Sequence[Atom], rights: Sequence[Atom]) -> None:
+    def combine(
+        self,
+        reduction: Reduction,
+        into: Sequence[Var],
+        lefts: Sequence[Atom],
+        rights: Sequence[Atom],
+    ) -> None:
         self.assign(reduction.lefts + reduction.rights, [*lefts, *rights], is_first=True)
         self.emit(*reduction.combine)
         self.assign(into, reduction.combined)

@@ -9,9 +9,21 @@ from ..lang.origin import Origin
 from ..lang.poly import Poly
 from ..lang.primitives import PRIMITIVES
 from .nodes import (
-    Allocate, Arithmetic, Block, Compute, Each, Given, Load, Operand, Statement, Store, Tensor,
-    Variable, View, row_major,
-)  # fmt: skip
+    Allocate,
+    Arithmetic,
+    Block,
+    Compute,
+    Each,
+    Given,
+    Load,
+    Operand,
+    Statement,
+    Store,
+    Tensor,
+    Variable,
+    View,
+    row_major,
+)
 
 Value = Atom | Tensor
 Destination = Callable[[Sequence[Size]], Tensor]  # memory for an array, once its shape is known
@@ -54,7 +66,9 @@ class Builder:
         self.emit(Allocate(tensor, origin))
         return tensor
 
-    def view(self, base: Tensor, offset: Size, shape: Sequence[Size], strides: Sequence[Size]) -> Tensor:
+    def view(
+        self, base: Tensor, offset: Size, shape: Sequence[Size], strides: Sequence[Size]
+    ) -> Tensor:
         result = Tensor(base.name, base.dtype, tuple(shape), tuple(strides), base.root)
         self.emit(View(result, base, offset))
         self.viewed[result] = base, offset
@@ -62,7 +76,9 @@ class Builder:
 
     def row(self, tensor: Tensor, index: Sequence[Size]) -> Tensor:
         depth = len(index)
-        return self.view(tensor, _offset(tensor, index), tensor.shape[depth:], tensor.strides[depth:])
+        return self.view(
+            tensor, _offset(tensor, index), tensor.shape[depth:], tensor.strides[depth:]
+        )
 
     def load(self, tensor: Tensor, index: Sequence[Size]) -> Var:
         result = Var("x", tensor.dtype)
@@ -82,7 +98,7 @@ class Builder:
         self.emit(Each(i, value.shape[0], body, [origin]))
 
     def _address(self, tensor: Tensor, index: Sequence[Size]) -> tuple[Tensor, Size]:
-        """An offset from the tensor behind all views, so that the whole address is one polynomial."""
+        """An offset from the tensor behind all views, so the whole address is one polynomial."""
         offset = _offset(tensor, index)
         while tensor in self.viewed:
             tensor, start = self.viewed[tensor]
@@ -105,15 +121,25 @@ class Carrier:
     A tensor needs one for each size and stride that is not already known (given as None).
     """
 
-    def __init__(self, name: str, dtype: DType, shape: Sequence[Size | None], strides: Sequence[Size | None] | None) -> None:
+    def __init__(
+        self,
+        name: str,
+        dtype: DType,
+        shape: Sequence[Size | None],
+        strides: Sequence[Size | None] | None,
+    ) -> None:
         """`strides` is None for a dense tensor."""
         self.sizes = {axis: Var("n", INT) for axis, size in enumerate(shape) if size is None}
-        self.strides = {axis: Var("s", INT) for axis, stride in enumerate(strides or ()) if stride is None}
+        self.strides = {
+            axis: Var("s", INT) for axis, stride in enumerate(strides or ()) if stride is None
+        }
         own_shape = tuple(size or as_size(self.sizes[axis]) for axis, size in enumerate(shape))
         own_strides = [s or as_size(self.strides[axis]) for axis, s in enumerate(strides or ())]
         self.is_dense = strides is None
         self.value: Variable = (
-            Tensor(name, dtype, own_shape, tuple(own_strides) or row_major(own_shape)) if shape else Var(name, dtype)
+            Tensor(name, dtype, own_shape, tuple(own_strides) or row_major(own_shape))
+            if shape
+            else Var(name, dtype)
         )
         self.variables: list[Variable] = [*self.sizes.values(), *self.strides.values(), self.value]
 
@@ -122,15 +148,23 @@ class Carrier:
         if not (isinstance(a, Tensor) and isinstance(b, Tensor)):
             assert a.dtype
             return Carrier("r", a.dtype, [], None)
-        shape, strides = ([x if x == y else None for x, y in zip(*pair, strict=True)] for pair in ((a.shape, b.shape), (a.strides, b.strides)))
+        shape, strides = (
+            [x if x == y else None for x, y in zip(*pair, strict=True)]
+            for pair in ((a.shape, b.shape), (a.strides, b.strides))
+        )
         return Carrier(a.name, a.dtype, shape, None if a.is_dense and b.is_dense else strides)
 
-    def operands(self, builder: Builder, value: Value, origin: Origin | None = None) -> list[Operand]:
+    def operands(
+        self, builder: Builder, value: Value, origin: Origin | None = None
+    ) -> list[Operand]:
         """What the variables take from `value`. Given an `origin`, it may be copied to fit."""
         if not isinstance(value, Tensor):
             return [value]
         if self.is_dense and not value.is_dense:
             assert origin
             value = builder.copy(value, origin)
-        sizes = [*(value.shape[axis] for axis in self.sizes), *(value.strides[axis] for axis in self.strides)]
+        sizes = [
+            *(value.shape[axis] for axis in self.sizes),
+            *(value.strides[axis] for axis in self.strides),
+        ]
         return [*map(builder.atom, sizes), Given(value)]

@@ -3,8 +3,21 @@
 import math
 
 from ..core_ir.nodes import (
-    After, Build, Call, Check, Index, Loop, Node, Op, Param, Project, Select, Size, Sum, bare,
-)  # fmt: skip
+    After,
+    Build,
+    Call,
+    Check,
+    Index,
+    Loop,
+    Node,
+    Op,
+    Param,
+    Project,
+    Select,
+    Size,
+    Sum,
+    bare,
+)
 from ..lang.dtypes import BOOL, INT
 
 # Storing an element and loading it again costs about this much, so anything cheaper is recomputed.
@@ -39,7 +52,11 @@ class RowCost:
     def rows(self, producer: Build) -> list[Build]:
         """The builds of the producer's rows, and of their rows, that vary with its index."""
         found = [row.loop for row in map(bare, producer.values) if isinstance(row, Project)]
-        own = [row for row in dict.fromkeys(found) if isinstance(row, Build) and producer.index in row.free]
+        own = [
+            row
+            for row in dict.fromkeys(found)
+            if isinstance(row, Build) and producer.index in row.free
+        ]
         return [inner for row in own for inner in (row, *self.rows(row))]
 
     def varying(self, producer: Build) -> list[Node]:
@@ -71,7 +88,9 @@ class RowCost:
     def is_view(self, producer: Build) -> bool:
         """Whether each element is one from another array, at an index that is plain arithmetic."""
         nodes = self.varying(producer)
-        if not all(isinstance(node, Index | Sum | Param | Project | After | Size) for node in nodes):
+        if not all(
+            isinstance(node, Index | Sum | Param | Project | After | Size) for node in nodes
+        ):
             return False
         loads = {node for node in nodes if isinstance(node, Index) and not node.rank}
         return all(loads.isdisjoint(node.operands) for node in nodes if not isinstance(node, After))

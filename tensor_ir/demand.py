@@ -17,9 +17,29 @@ from typing import TypeAlias
 
 from ..core_ir.bounds import interval
 from ..core_ir.nodes import (
-    After, Build, Call, Check, Const, Counted, Expand, Fold, Index, Input, Loop, Node, Op, Param,
-    Project, Reduce, Select, Size, Sum, Table, While, bare,
-)  # fmt: skip
+    After,
+    Build,
+    Call,
+    Check,
+    Const,
+    Counted,
+    Expand,
+    Fold,
+    Index,
+    Input,
+    Loop,
+    Node,
+    Op,
+    Param,
+    Project,
+    Reduce,
+    Select,
+    Size,
+    Sum,
+    Table,
+    While,
+    bare,
+)
 from .cost import cycles
 from .uses import stored_shape
 
@@ -34,7 +54,7 @@ _COPIED_NODES = 12
 
 @dataclass(frozen=True)
 class Edges:
-    """A node needs `strict` whenever it runs, `looped` if its size is positive, and maybe `lazy`."""
+    """A node needs `strict` always, `looped` if its size is positive, and maybe `lazy`."""
 
     strict: Sequence[Node]
     looped: Sequence[Node] = ()
@@ -57,7 +77,9 @@ def edges(node: Node) -> Edges:
             sizes = [size for row in values for size in stored_shape(node, row) or ()]
             return Edges([size, *filter(lambda size: size.is_total, sizes)], [keep], values)
         case Reduce(values=values, combined=combined):
-            return Edges([*node.operands, *combined], values)  # units are combined even with no values
+            return Edges(
+                [*node.operands, *combined], values
+            )  # units are combined even with no values
         case While(condition=condition, nexts=nexts):
             return Edges([*node.operands, condition], lazy=nexts)
     return Edges(node.operands)
@@ -94,7 +116,11 @@ def analyse(roots: Sequence[Node], later: Sequence[Node], around: Surroundings) 
     demand = Demand(around)
 
     def visit(node: Node) -> None:
-        if node not in demand.edges and node not in around.done and not isinstance(node, Const | Param | Input):
+        if (
+            node not in demand.edges
+            and node not in around.done
+            and not isinstance(node, Const | Param | Input)
+        ):
             found = demand.edges[node] = Edges(()) if node in around.delayed else edges(node)
             for operand in found:
                 visit(operand)
@@ -103,7 +129,7 @@ def analyse(roots: Sequence[Node], later: Sequence[Node], around: Surroundings) 
     for root in [*roots, *later]:
         visit(root)
     _find_needed(demand, roots, later)
-    _find_arithmetic(demand)
+    _settle(demand)
     return demand
 
 
@@ -122,8 +148,12 @@ def _find_needed(demand: Demand, roots: Sequence[Node], later: Sequence[Node]) -
             size = bare(node.size)
             if interval(size)[0] > 0 or size in demand.around.positive:
                 looped_sure = sure
-            elif demand.can_run_here(size) and (size.is_total or size in demand.around.done or demand.here.get(node) == ALWAYS):
-                looped_sure, looped_possible = (frozenset(sizes | {size} for sizes in g) for g in (sure, possible))
+            elif demand.can_run_here(size) and (
+                size.is_total or size in demand.around.done or demand.here.get(node) == ALWAYS
+            ):
+                looped_sure, looped_possible = (
+                    frozenset(sizes | {size} for sizes in g) for g in (sure, possible)
+                )
         both = in_both_arms(node) if sure and isinstance(node, Select) else ()
         for operands, on, at_most in (
             ([*found.strict, *both], sure, possible),
@@ -177,9 +207,11 @@ class _BothArms:
             bits &= ~self.needs[newest]
 
 
-def _is_arithmetic(node: Node) -> bool:
+def _is_arithmetic(node: Node, demand: Demand) -> bool:
     """Whether the node, given its operands, can neither fail nor touch memory."""
     match node:
+        case _ if node in demand.around.delayed:
+            return False
         case Select():
             return not node.rank
         case Index():
@@ -187,25 +219,26 @@ def _is_arithmetic(node: Node) -> bool:
     return isinstance(node, Op | Sum | Call | Size | Table | After | Project)
 
 
-def _find_arithmetic(demand: Demand) -> None:
+def _settle(demand: Demand) -> None:
+    """Finds the arithmetic, and drops the conditions that protect nothing."""
     for node in demand.order:
-        # An operand that is also needed on other conditions has no one place, and then nor has this.
-        strict = [n for n in demand.edges[node].strict if demand.can_run_here(n)]
-        if any(n in demand.edges and n not in demand.here and n not in demand.arithmetic for n in strict):
-            demand.here.pop(node, None)
-        if isinstance(node, Counted) and demand.here.get(node) == {frozenset([bare(node.size)])}:
-            if all(demand.here.get(n, ALWAYS) == ALWAYS for n in strict) and not any(n.rank for n in strict):
-                demand.here[node] = ALWAYS  # an empty loop is its own guard
-        if not _is_arithmetic(node) or node in demand.around.delayed:
-            continue
-        pending = [n for n in demand.edges[node] if n in demand.edges and n not in demand.here]
-        if all(n in demand.arithmetic for n in pending):
+        found = demand.edges[node]
+        strict = [n for n in found.strict if n in demand.edges and demand.can_run_here(n)]
+        if not all(n in demand.here or n in demand.arithmetic for n in strict):
+            demand.here.pop(node, None)  # an operand is delayed, and so this has no one place
+        pending = [n for n in found if n in demand.edges and n not in demand.here]
+        is_harmless = False
+        if isinstance(node, Counted):  # an empty loop is its own guard
+            is_harmless = demand.here.get(node) == frozenset([frozenset([bare(node.size)])])
+            is_harmless &= not any(n.rank for n in node.operands)
+        elif _is_arithmetic(node, demand) and all(n in demand.arithmetic for n in pending):
             inner = sum(demand.arithmetic[n] for n in pending)
             demand.arithmetic[node] = inner + (0 if isinstance(node, Table) else cycles(node))
             if isinstance(node, Select) and inner <= _BOTH_ARMS_CYCLES:
                 demand.picks.add(node)
-            if node in demand.here and not pending and all(demand.here.get(n, ALWAYS) == ALWAYS for n in demand.edges[node]):
-                demand.here[node] = ALWAYS
+            is_harmless, strict = node in demand.here and not pending, list(found)
+        if is_harmless and all(demand.here.get(n, ALWAYS) == ALWAYS for n in strict):
+            demand.here[node] = ALWAYS
 
 
 def place_the_rest(demand: Demand, later: Sequence[Node], group: dict[Node, Node]) -> None:
@@ -222,7 +255,11 @@ def place_the_rest(demand: Demand, later: Sequence[Node], group: dict[Node, Node
 
     for node in reversed(demand.order):
         found = demand.edges[node]
-        if node not in demand.here and demand.can_run_here(node) and owner[node] in (shared, speculated):
+        if (
+            node not in demand.here
+            and demand.can_run_here(node)
+            and owner[node] in (shared, speculated)
+        ):
             if node in demand.arithmetic:
                 demand.here[node] = ALWAYS
             elif node in is_heavy:
@@ -249,7 +286,9 @@ def _heavy_nodes(demand: Demand) -> set[Node]:
         if node not in demand.here and node not in demand.around.delayed:
             weight[node] = 1 + sum(weight.get(operand, 0) for operand in demand.edges[node])
             is_light = isinstance(node, Op | Sum | Size | Index | After | Project | Check | Table)
-            if weight[node] > _COPIED_NODES or not (is_light or (isinstance(node, Select) and not node.rank)):
+            if weight[node] > _COPIED_NODES or not (
+                is_light or (isinstance(node, Select) and not node.rank)
+            ):
                 heavy.add(node)
                 weight[node] = 1
     return heavy

@@ -49,10 +49,16 @@ def _argument(placer: KernelPlacer, given: core.Argument) -> Argument:
         case Order.ColumnMajor:
             strides = [stride * unit for stride in row_major(shape[::-1])][::-1]
         case Order.Strided:
-            strides = [as_size(unit if axis == layout.unit_axis else s) for axis, s in enumerate(own)]
+            strides = [
+                as_size(unit if axis == layout.unit_axis else s) for axis, s in enumerate(own)
+            ]
     parts: list[Variable] = [
-        Tensor(part.name, part.dtype, shape, tuple(strides)) if part.rank else Var(part.name, part.dtype)
+        Tensor(part.name, part.dtype, shape, tuple(strides))
+        if part.rank
+        else Var(part.name, part.dtype)
         for part in given.parts
     ]
     placer.values.update(zip(given.parts, parts, strict=True))
-    return Argument(given.port, layout, parts, [size for size in sizes if isinstance(size, Var)], own)
+    return Argument(
+        given.port, layout, parts, [size for size in sizes if isinstance(size, Var)], own
+    )

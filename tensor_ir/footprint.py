@@ -18,9 +18,29 @@ from ..lang.origin import Origin, Role
 from ..lang.poly import Poly
 from .graph import is_kernel
 from .nodes import (
-    Allocate, Arithmetic, Block, Buffer, Compute, Delay, Each, Function, Given, Handover, If,
-    Operand, Own, Pick, Release, Repeat, Result, Statement, Tensor, Variable, When, elements,
-)  # fmt: skip
+    Allocate,
+    Arithmetic,
+    Block,
+    Buffer,
+    Compute,
+    Delay,
+    Each,
+    Function,
+    Given,
+    Handover,
+    If,
+    Operand,
+    Own,
+    Pick,
+    Release,
+    Repeat,
+    Result,
+    Statement,
+    Tensor,
+    Variable,
+    When,
+    elements,
+)
 
 Amount: TypeAlias = Poly[str]
 
@@ -96,14 +116,18 @@ class Footprint:
                 self._values[result] = self.amount(value)
             case Compute():
                 self._compute(statement)
-            case Pick(result, condition, then, otherwise) if self.amount(condition).value is not None:
-                self._values[result] = self.amount(then if self.amount(condition).value else otherwise)
+            case Pick(result, condition, then, otherwise) if (
+                self.amount(condition).value is not None
+            ):
+                self._values[result] = self.amount(
+                    then if self.amount(condition).value else otherwise
+                )
             case Allocate(tensor, origin):
                 self._allocate(statement, tensor, origin, self.amount(elements(tensor.shape)))
             case Buffer(tensor, capacity, _, origin):
                 room = capacity if capacity.terms else elements(tensor.shape)
                 self._allocate(statement, tensor, origin, self.amount(room))
-            case Result(tensor, port, part) if not part:
+            case Result(tensor, part=0):
                 size = self.amount(elements(tensor.shape) * tensor.strides[-1] * tensor.dtype.bytes)
                 self.allocations[statement] = Allocation(tensor, None, size, is_scratch=False)
             case Release(tensor):
@@ -134,13 +158,19 @@ class Footprint:
         values: list[Number] = [amount.value for amount in amounts if amount.value is not None]
         name = compute.primitive.name
         if len(values) == len(amounts):
-            self._values[compute.result] = Poly.constant(int(compute.primitive.evaluate(values, source, result)))
-        elif name == "max" and values == [0] and not self.observed:  # a size that is clamped at 0 reads better without
+            self._values[compute.result] = Poly.constant(
+                int(compute.primitive.evaluate(values, source, result))
+            )
+        elif (
+            name == "max" and values == [0] and not self.observed
+        ):  # a size that is clamped at 0 reads better without
             self._values[compute.result] = amounts[0]
         elif result is INT and sum(len(amount.show()) for amount in amounts) < 40:
             self._names.of(compute.result, f"{name}({', '.join(a.show() for a in amounts)})")
 
-    def _allocate(self, statement: Statement, tensor: Tensor, origin: Origin, count: Amount) -> None:
+    def _allocate(
+        self, statement: Statement, tensor: Tensor, origin: Origin, count: Amount
+    ) -> None:
         is_scratch = self._in_kernel or origin.role is Role.Partial
         allocation = Allocation(tensor, origin, count * tensor.dtype.bytes, is_scratch)
         self.allocations.setdefault(statement, allocation)
@@ -157,9 +187,21 @@ class Footprint:
             held.owners -= 1
 
     def _hand_over(self, variables: Sequence[Variable], operands: Sequence[Operand]) -> None:
-        values = {v: self.amount(x) for v, x in zip(variables, operands, strict=True) if isinstance(v, Var) and not isinstance(x, Given)}
-        passed = {v: x for v, x in zip(variables, operands, strict=True) if isinstance(v, Tensor) and isinstance(x, Given)}
-        blocks = {v: held for v, x in passed.items() if x.how is not Handover.Lend and (held := self._held.get(x.tensor.root))}
+        values = {
+            v: self.amount(x)
+            for v, x in zip(variables, operands, strict=True)
+            if isinstance(v, Var) and not isinstance(x, Given)
+        }
+        passed = {
+            v: x
+            for v, x in zip(variables, operands, strict=True)
+            if isinstance(v, Tensor) and isinstance(x, Given)
+        }
+        blocks = {
+            v: held
+            for v, x in passed.items()
+            if x.how is not Handover.Lend and (held := self._held.get(x.tensor.root))
+        }
         for variable, held in blocks.items():
             held.owners += passed[variable].how is Handover.Share
         for given in passed.values():
@@ -170,16 +212,31 @@ class Footprint:
 
     def _branch(self, branch: If) -> None:
         known = self.amount(branch.condition).value
-        arms = [branch.otherwise, branch.then] if known is None else [branch.then if known else branch.otherwise]
+        arms = (
+            [branch.otherwise, branch.then]
+            if known is None
+            else [branch.then if known else branch.otherwise]
+        )
         before, outcomes = self._held, []
         for arm in arms:
             copies = {id(held): _Held(held.allocation, held.owners) for held in before.values()}
             self._held = {tensor: copies[id(held)] for tensor, held in before.items()}
             self._block(arm)
             self._hand_over(branch.results, arm.results)
-            outcomes.append((self._held, {v: self._values[v] for v in branch.results if isinstance(v, Var)}))
-        self._held, values = max(outcomes, key=lambda outcome: sum(magnitude(h.allocation.bytes) for h in outcome[0].values()))
-        sizes = {var for t in branch.results if isinstance(t, Tensor) for size in t.shape + t.strides for var in size.atoms}
+            outcomes.append(
+                (self._held, {v: self._values[v] for v in branch.results if isinstance(v, Var)})
+            )
+        self._held, values = max(
+            outcomes,
+            key=lambda outcome: sum(magnitude(h.allocation.bytes) for h in outcome[0].values()),
+        )
+        sizes = {
+            var
+            for t in branch.results
+            if isinstance(t, Tensor)
+            for size in t.shape + t.strides
+            for var in size.atoms
+        }
         self._values.update(values)
         for var in values.keys() - sizes if known is None else ():
             del self._values[var]
@@ -188,9 +245,19 @@ class Footprint:
         outside = self._in_kernel, self._rounds
         if isinstance(loop, Each) and is_kernel(loop) and not self._in_kernel:
             self.runs[loop], self._in_kernel = self._rounds, True
-        self._rounds *= self.amount(loop.size) if isinstance(loop, Each) else Poly.atom(f"rounds({loop.origin.name})")
+        self._rounds *= (
+            self.amount(loop.size)
+            if isinstance(loop, Each)
+            else Poly.atom(f"rounds({loop.origin.name})")
+        )
         self._hand_over(loop.state, loop.firsts)
-        sizes = {var for t in loop.state if isinstance(t, Tensor) for size in t.shape + t.strides for var in size.atoms}
+        sizes = {
+            var
+            for t in loop.state
+            if isinstance(t, Tensor)
+            for size in t.shape + t.strides
+            for var in size.atoms
+        }
         rounds = self.amount(loop.size).value if isinstance(loop, Each) else None
         has_arrays = any(isinstance(variable, Tensor) for variable in loop.state)
         for _ in range(min(1 + has_arrays, 2 if rounds is None else rounds)):

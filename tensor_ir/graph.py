@@ -7,9 +7,25 @@ from ..lang.diagnostics import CompilerBug
 from ..lang.origin import Role
 from ..lang.poly import Poly
 from .nodes import (
-    Allocate, Append, Block, Check, Each, Extend, Function, Given, Load, Own, Repeat, Statement, Store, Tensor,
-    blocks, definitions, operands, walk,
-)  # fmt: skip
+    Allocate,
+    Append,
+    Block,
+    Check,
+    Each,
+    Extend,
+    Function,
+    Given,
+    Load,
+    Own,
+    Repeat,
+    Statement,
+    Store,
+    Tensor,
+    blocks,
+    definitions,
+    operands,
+    walk,
+)
 
 
 @dataclass(eq=False)
@@ -27,7 +43,11 @@ def is_kernel(statement: Statement) -> bool:
     if not isinstance(statement, Each):
         return False
     traverses = any(origin.role in (Role.Fold, Role.Partial) for origin in statement.origins)
-    return traverses or not any(isinstance(variable, Tensor) for variable in statement.state) or not _has_loop(statement.body)
+    return (
+        traverses
+        or not any(isinstance(variable, Tensor) for variable in statement.state)
+        or not _has_loop(statement.body)
+    )
 
 
 def _has_loop(block: Block) -> bool:
@@ -42,7 +62,9 @@ def kernel_graph(function: Function) -> list[Kernel]:
     unwritten: set[Tensor] = set()
 
     def behind(things: Iterable[object]) -> set[Kernel]:
-        return set[Kernel]().union(*(sources.get(key, ()) for thing in things for key in _keys(thing)))
+        return set[Kernel]().union(
+            *(sources.get(key, ()) for thing in things for key in _keys(thing))
+        )
 
     def visit(block: Block) -> None:
         for statement in block.statements:
@@ -61,7 +83,9 @@ def kernel_graph(function: Function) -> list[Kernel]:
             elif isinstance(statement, Allocate):
                 unwritten.add(statement.result)
             elif isinstance(statement, Store | Append | Extend):
-                unwritten.discard((statement.tensor if isinstance(statement, Store) else statement.buffer).root)
+                unwritten.discard(
+                    (statement.tensor if isinstance(statement, Store) else statement.buffer).root
+                )
             elif not isinstance(statement, Check):
                 if isinstance(statement, Each | Repeat):
                     sources.update(dict.fromkeys(statement.state, found))
@@ -83,14 +107,22 @@ def _keys(thing: object) -> Iterable[object]:
 
 
 def _counters(inside: list[Statement]) -> set[object]:
-    return {var for s in inside if isinstance(s, Append | Extend) for var in s.buffer.shape[0].atoms}
+    return {
+        var for s in inside if isinstance(s, Append | Extend) for var in s.buffer.shape[0].atoms
+    }
 
 
 def _kernel(loop: Each, inside: list[Statement]) -> Kernel:
     own = {variable for statement in inside for variable in definitions(statement)}
     state = [variable for variable in loop.state if isinstance(variable, Tensor)]
     loaded = [s.tensor for s in inside if isinstance(s, Load)]
-    stored = [s.tensor if isinstance(s, Store) else s.buffer for s in inside if isinstance(s, Store | Append | Extend)]
-    inputs, outputs = ([*dict.fromkeys(t for t in found if t.root not in own)] for found in (loaded, stored))
+    stored = [
+        s.tensor if isinstance(s, Store) else s.buffer
+        for s in inside
+        if isinstance(s, Store | Append | Extend)
+    ]
+    inputs, outputs = (
+        [*dict.fromkeys(t for t in found if t.root not in own)] for found in (loaded, stored)
+    )
     outputs = [*dict.fromkeys(tensor.root for tensor in outputs), *state]
     return Kernel(loop, [t for t in inputs if t in state or t.root not in outputs], outputs)

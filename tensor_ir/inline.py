@@ -14,8 +14,19 @@ from dataclasses import replace
 
 from ..core_ir import arrays, build
 from ..core_ir.nodes import (
-    After, Build, Function, Index, Loop, Node, Project, Select, Size, bare, effects_of, reachable,
-)  # fmt: skip
+    After,
+    Build,
+    Function,
+    Index,
+    Loop,
+    Node,
+    Project,
+    Select,
+    Size,
+    bare,
+    effects_of,
+    reachable,
+)
 from ..core_ir.prune import prune
 from ..core_ir.rewrite import Bindings, Rewrite
 from ..lang.origin import Origin, Role
@@ -90,7 +101,10 @@ class _Rules:
             producer
             for producer in self.readers
             if producer.origin in self.promised
-            or ((consumer := self.uses.consumer(producer)) and consumer.origin.scope is producer.origin.scope)
+            or (
+                (consumer := self.uses.consumer(producer))
+                and consumer.origin.scope is producer.origin.scope
+            )
         }
 
     def branches(self) -> set[Node]:
@@ -108,7 +122,9 @@ class _Rules:
     def read_once(self) -> set[Node]:
         return {p for p, readers in self.readers.items() if self._is_read_once(p, p, readers, [])}
 
-    def _is_read_once(self, producer: Build, level: Build, readers: Readers, outer: list[Node]) -> bool:
+    def _is_read_once(
+        self, producer: Build, level: Build, readers: Readers, outer: list[Node]
+    ) -> bool:
         """Rows may be read many times if they cost nothing, and each of their elements once."""
         index = readers.only_index
         if index is None:
@@ -119,7 +135,9 @@ class _Rules:
         row = rows.pop()
         if rows or not isinstance(row, Build) or not RowCost().is_free_around(level, row):
             return False
-        if not self._is_read_once(producer, row, self.uses.readers(readers.indexes), [*outer, index]):
+        if not self._is_read_once(
+            producer, row, self.uses.readers(readers.indexes), [*outer, index]
+        ):
             return False
         self.promised.add(row.origin)
         return True
@@ -139,7 +157,9 @@ def _record(uses: Uses, chosen: Collection[Node], absorbed: Absorbed) -> None:
     for producer in chosen:
         if isinstance(producer, Build):
             for use in uses.readers_of(producer).indexes:
-                into[producer] += sorted((uses.owner[p] for p in use.index.free), key=lambda n: n.id)[:1]
+                into[producer] += sorted(
+                    (uses.owner[p] for p in use.index.free), key=lambda n: n.id
+                )[:1]
     for source in sorted(into, key=lambda loop: loop.id):
         for consumer in into[source]:
             absorbed.setdefault(consumer.origin, {})[source.origin] = None
@@ -165,7 +185,9 @@ class _Inline(Rewrite):
     def _element(self, array: Node, index: Node, scope: Bindings) -> Node:
         if isinstance(array, Select):
             condition, then, otherwise = self.all(array.operands, scope)
-            return build.select(condition, arrays.index(then, index), arrays.index(otherwise, index))
+            return build.select(
+                condition, arrays.index(then, index), arrays.index(otherwise, index)
+            )
         assert isinstance(array, Project) and isinstance(array.loop, Build)
         producer, scope = array.loop, scope.home(array)
         # The body may rely on the checks of the producer's size, so the index carries them.

@@ -14,8 +14,19 @@ from ..lang.origin import Origin
 from ..lang.poly import Poly
 from .builder import Carrier, Destination, Value
 from .nodes import (
-    Append, Block, Buffer, Each, Extend, If, Operand, Reduction, Repeat, Tensor, Variable, row_major,
-)  # fmt: skip
+    Append,
+    Block,
+    Buffer,
+    Each,
+    Extend,
+    If,
+    Operand,
+    Reduction,
+    Repeat,
+    Tensor,
+    Variable,
+    row_major,
+)
 from .placement import Placer
 from .schedule import Unit, row_of
 from .uses import stored_shape
@@ -66,22 +77,32 @@ class KernelPlacer(Placer):
         elif isinstance(first, core.Build) and views and self._can_view(first, views):
             self.values.update(zip(arrays.results(first), map(self._view, views), strict=True))
         else:
-            self._each([loop for loop in unit.members if isinstance(loop, core.Counted)], unit.unstored)
+            self._each(
+                [loop for loop in unit.members if isinstance(loop, core.Counted)], unit.unstored
+            )
         self.values.update(dict.fromkeys(unit.members, Const(True, BOOL)))
 
     # Views
 
     def _can_view(self, loop: core.Build, views: list[Affine]) -> bool:
         is_wanted = any(result in self.destinations for result in arrays.results(loop))
-        return not is_wanted and all(n.is_total or n in self.values for view in views for n in view.inputs)
+        return not is_wanted and all(
+            n.is_total or n in self.values for view in views for n in view.inputs
+        )
 
     def _view(self, view: Affine) -> Tensor:
         base, axes = self.tensor(view.base), {binder: Var("i", INT) for binder in view.binders}
 
         def resolve(atom: Node) -> Size:
-            return as_size(axes[atom]) if isinstance(atom, Param) and atom in axes else self.extent(atom)
+            return (
+                as_size(axes[atom])
+                if isinstance(atom, Param) and atom in axes
+                else self.extent(atom)
+            )
 
-        offset = Poly.total(i.substitute(resolve) * s for i, s in zip(view.indices, base.strides, strict=False))
+        offset = Poly.total(
+            i.substitute(resolve) * s for i, s in zip(view.indices, base.strides, strict=False)
+        )
         strides = []
         for axis in axes.values():
             line = offset.linear_in(axis)
@@ -99,10 +120,14 @@ class KernelPlacer(Placer):
         for k, (param, following) in enumerate(zip(loop.state, loop.nexts, strict=True)):
             first = self.value(loop.firsts[k])
             sizes = first.shape if isinstance(first, Tensor) else ()
-            shape = [size if fixed else None for size, fixed in zip(sizes, param.shape, strict=True)]
+            shape = [
+                size if fixed else None for size, fixed in zip(sizes, param.shape, strict=True)
+            ]
             strides = [None] * param.rank if param.rank and may_be_view(following, param) else None
             carrier = Carrier(loop.origin.name if param.rank else "s", param.dtype, shape, strides)
-            states.append(_State(param, carrier, carrier.operands(self, first, loop.origin), loop.origin))
+            states.append(
+                _State(param, carrier, carrier.operands(self, first, loop.origin), loop.origin)
+            )
             self.values[arrays.project(loop, k)] = carrier.value
         return states
 
@@ -113,7 +138,10 @@ class KernelPlacer(Placer):
     def _repeat(self, loop: core.While) -> None:
         states = self._states(loop)
         # One last round, which changes nothing, finds that the condition no longer holds.
-        nexts = [core.Select(loop.condition, new, old) for new, old in zip(loop.nexts, loop.state, strict=True)]
+        nexts = [
+            core.Select(loop.condition, new, old)
+            for new, old in zip(loop.nexts, loop.state, strict=True)
+        ]
         with self.scope(_bound(states)) as body:
             self.run([loop.condition, *nexts])
             self._step(states, nexts)
@@ -128,7 +156,9 @@ class KernelPlacer(Placer):
         nexts: list[Node] = []
         outputs: list[_Output] = []
         filters: list[tuple[Node, list[_Output]]] = []
-        reduces = [(loop, [*map(merge, loop.values)]) for loop in members if isinstance(loop, core.Reduce)]
+        reduces = [
+            (loop, [*map(merge, loop.values)]) for loop in members if isinstance(loop, core.Reduce)
+        ]
         for loop in members:
             if isinstance(loop, core.Fold):
                 states += self._states(loop)
@@ -139,7 +169,11 @@ class KernelPlacer(Placer):
                 row = _output_row(loop, array)
                 if row and array not in unstored:
                     outputs.append(self._output(loop, array, row, size, merge))
-        strict = [*nexts, *(v for _, values in reduces for v in values), *(keep for keep, _ in filters)]
+        strict = [
+            *nexts,
+            *(v for _, values in reduces for v in values),
+            *(keep for keep, _ in filters),
+        ]
         later = [output.row for _, collected in filters for output in collected]
         with self.scope({members[0].index: i, **_bound(states)}, members[0].size) as body:
             self._write(outputs, as_size(i), strict, later)
@@ -149,26 +183,36 @@ class KernelPlacer(Placer):
                 self.emit(If([], self.scalar(keep), kept, Block()))
             self._step(states, nexts)
             values = [list(map(self.scalar, nodes)) for _, nodes in reduces]
-        reductions = [self._reduction(loop, v) for (loop, _), v in zip(reduces, values, strict=True)]
+        reductions = [
+            self._reduction(loop, v) for (loop, _), v in zip(reduces, values, strict=True)
+        ]
         origins = [loop.origin for loop in members]
         self.emit(Each(i, size, body, origins, reductions, _variables(states), _firsts(states)))
 
-    def _output(self, loop: core.Counted, array: Node, row: Node, size: Size, merge: _Merge) -> _Output:
+    def _output(
+        self, loop: core.Counted, array: Node, row: Node, size: Size, merge: _Merge
+    ) -> _Output:
         inner = stored_shape(loop, row)
         if inner is None:
             tensor = self._buffer(array, as_size(0), [as_size(0)] * row.rank, loop.origin)
         else:
-            tensor = self.values[array] = self.memory_for(array, [size, *map(self.extent, inner)], loop.origin)
+            tensor = self.values[array] = self.memory_for(
+                array, [size, *map(self.extent, inner)], loop.origin
+            )
         return _Output(merge(row), tensor, loop.origin, appends=inner is None)
 
     def _collectors(self, loop: core.Expand, size: Size, merge: _Merge) -> list[_Output]:
         *results, count = arrays.results(loop)
         outputs = []
-        for array, row in list(zip(results, loop.values, strict=True)) or [(arrays.empty(BOOL, 1), build.TRUE)]:
+        for array, row in list(zip(results, loop.values, strict=True)) or [
+            (arrays.empty(BOOL, 1), build.TRUE)
+        ]:
             known = (arrays.row_size(loop, row, axis) for axis in range(loop.spread, row.rank))
             inner = [self.extent(s) if s and s.is_total else as_size(0) for s in known]
             tensor = self._buffer(array, as_size(0) if row.rank else size, inner, loop.origin)
-            outputs.append(_Output(merge(row), tensor, loop.origin, appends=True, spread=loop.spread))
+            outputs.append(
+                _Output(merge(row), tensor, loop.origin, appends=True, spread=loop.spread)
+            )
         self.values[count] = self.atom(outputs[0].tensor.shape[0])
         return outputs
 
@@ -178,8 +222,12 @@ class KernelPlacer(Placer):
         self.emit(Buffer(tensor, capacity, tuple(inner), origin))
         return tensor
 
-    def _write(self, outputs: list[_Output], i: Size, others: list[Node], later: list[Node]) -> None:
-        places: list[Destination | None] = [partial(self._row_place, o, i) if o.row.rank else None for o in outputs]
+    def _write(
+        self, outputs: list[_Output], i: Size, others: list[Node], later: list[Node]
+    ) -> None:
+        places: list[Destination | None] = [
+            partial(self._row_place, o, i) if o.row.rank else None for o in outputs
+        ]
         self.run([*(output.row for output in outputs), *others], places, later)
         for output in outputs:
             if output.row.rank:
@@ -199,8 +247,12 @@ class KernelPlacer(Placer):
         return rows if output.spread else self.row(rows, [as_size(0)])
 
     def _reduction(self, loop: core.Reduce, values: list[Atom]) -> Reduction:
-        results, lefts, rights = ([Var(name, v.dtype) for v in loop.values] for name in ("total", "a", "b"))
-        with self.scope(dict(zip(loop.lefts + loop.rights, lefts + rights, strict=True))) as combine:
+        results, lefts, rights = (
+            [Var(name, v.dtype) for v in loop.values] for name in ("total", "a", "b")
+        )
+        with self.scope(
+            dict(zip(loop.lefts + loop.rights, lefts + rights, strict=True))
+        ) as combine:
             self.run(loop.combined)
             combine.results += map(self.scalar, loop.combined)
         self.values.update(zip(arrays.results(loop), results, strict=True))

@@ -44,13 +44,25 @@ def mark(function: core.Function) -> list[Site]:
             raise _broken_demand(origin.demand, origin, "`materialize` builds one")
         if origin.role is not Role.Map or not set(function.roots).isdisjoint(users[loop]):
             continue
-        reads = [user for array in users[loop] for user in users[array] if not isinstance(user, core.Size)]
-        consumers = {by_index.get(core.bare(r.index)) if isinstance(r, core.Index) else None for r in reads}
+        reads = [
+            user
+            for array in users[loop]
+            for user in users[array]
+            if not isinstance(user, core.Size)
+        ]
+        consumers = {
+            by_index.get(core.bare(r.index)) if isinstance(r, core.Index) else None for r in reads
+        }
         match list(consumers):
-            case [core.Counted(origin=consumer)] if consumer.role in LAWS and consumer.scope is origin.scope:
+            case [core.Counted(origin=consumer)] if (
+                consumer.role in LAWS and consumer.scope is origin.scope
+            ):
                 sites.append(Site(origin, consumer))
     # A loop's exit is a second copy of its body, and there a producer may have other uses.
-    copies, marked = Counter(loop.origin for loop in loops), Counter(site.producer for site in sites)
+    copies, marked = (
+        Counter(loop.origin for loop in loops),
+        Counter(site.producer for site in sites),
+    )
     return [site for site in dict.fromkeys(sites) if marked[site.producer] == copies[site.producer]]
 
 
@@ -58,14 +70,23 @@ def enforce(function: Function, sites: list[Site], why: str) -> None:
     """`why` ends the message about a law, after "because"."""
     statements = list(walk(function.body))
     spares = {s for own in statements if isinstance(own, Own) for s in own.copy.statements}
-    stored = {s.origin: None for s in statements if isinstance(s, Allocate | Buffer) and s not in spares}
+    stored = {
+        s.origin: None for s in statements if isinstance(s, Allocate | Buffer) and s not in spares
+    }
     for site in sites:
         if site.producer in stored:
             number, pattern = LAWS[site.consumer.role]
             message = f"law {number}, `{pattern}`, did not fuse, because {why}"
-            related = ((site.producer.span, f"the whole result of this `{site.producer.name}` would be stored"),)
+            related = (
+                (
+                    site.producer.span,
+                    f"the whole result of this `{site.producer.name}` would be stored",
+                ),
+            )
             hint = "write `materialize` around the producer to allow the array"
-            raise FusionError(Diagnostic("FusionFailed", message, site.consumer.span, hint, related))
+            raise FusionError(
+                Diagnostic("FusionFailed", message, site.consumer.span, hint, related)
+            )
     for origin in stored:
         demand = origin.demand
         while demand:
@@ -74,7 +95,9 @@ def enforce(function: Function, sites: list[Site], why: str) -> None:
             demand = demand.outer
     for own in statements:
         if isinstance(own, Own) and own.origin.demand and own.source.how is not Handover.Move:
-            reason = f"`{own.origin.name}` must copy an array that is the caller's, or is still needed"
+            reason = (
+                f"`{own.origin.name}` must copy an array that is the caller's, or is still needed"
+            )
             raise _broken_demand(own.origin.demand, own.origin, reason)
 
 

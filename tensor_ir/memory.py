@@ -9,9 +9,28 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 
 from .nodes import (
-    Allocate, Block, Buffer, Delay, Each, Force, Function, Given, Handover, If, Operand, Own,
-    Release, Repeat, Statement, Tensor, Variable, When, blocks, definitions, operands,
-)  # fmt: skip
+    Allocate,
+    Block,
+    Buffer,
+    Delay,
+    Each,
+    Force,
+    Function,
+    Given,
+    Handover,
+    If,
+    Operand,
+    Own,
+    Release,
+    Repeat,
+    Statement,
+    Tensor,
+    Variable,
+    When,
+    blocks,
+    definitions,
+    operands,
+)
 
 
 def plan_memory(function: Function) -> Function:
@@ -50,12 +69,18 @@ class _Planner:
         found = _roots(result for block in inner for result in block.results)
         return found.union(*(self.read(s) for block in inner for s in block.statements))
 
-    def block(self, block: Block, owned: set[Tensor], shareable: set[Tensor], keep: Iterable[Tensor] = ()) -> None:
+    def block(
+        self, block: Block, owned: set[Tensor], shareable: set[Tensor], keep: Iterable[Tensor] = ()
+    ) -> None:
         """Plans a block that must dispose of `owned`, and of what it makes but for `keep`.
 
         Tensors that are not `shareable` belong to the caller, or perhaps to another thread.
         """
-        last = {tensor: k for k, statement in enumerate(block.statements) for tensor in self.read(statement)}
+        last = {
+            tensor: k
+            for k, statement in enumerate(block.statements)
+            for tensor in self.read(statement)
+        }
         end = len(block.statements)
         last.update(dict.fromkeys([*_roots(block.results), *keep], end))
         statements, block.statements = block.statements, []
@@ -72,14 +97,18 @@ class _Planner:
             block.statements.append(statement)
             owned.update(made)
             shareable.update(made)
-            self._release(block, owned, [t for t in [*dying, *made] if t in owned and last.get(t, k) <= k])
+            self._release(
+                block, owned, [t for t in [*dying, *made] if t in owned and last.get(t, k) <= k]
+            )
         self._hand_over(block.results, owned, shareable)
 
     def _release(self, block: Block, owned: set[Tensor], tensors: Sequence[Tensor]) -> None:
         block.statements += [Release(tensor) for tensor in sorted(tensors, key=lambda t: t.id)]
         owned.difference_update(tensors)
 
-    def _statement(self, statement: Statement, dying: set[Tensor], shareable: set[Tensor]) -> set[Tensor]:
+    def _statement(
+        self, statement: Statement, dying: set[Tensor], shareable: set[Tensor]
+    ) -> set[Tensor]:
         """Plans the statement's own blocks. Returns the dying tensors that it takes over."""
         match statement:
             case If(then=then, otherwise=otherwise):
@@ -101,7 +130,9 @@ class _Planner:
             self.block(other, set(), set())
         return set()
 
-    def _hand_over(self, given: Sequence[Operand], dying: set[Tensor], shareable: set[Tensor]) -> set[Tensor]:
+    def _hand_over(
+        self, given: Sequence[Operand], dying: set[Tensor], shareable: set[Tensor]
+    ) -> set[Tensor]:
         moved: set[Tensor] = set()
         for operand in given:
             if isinstance(operand, Given):

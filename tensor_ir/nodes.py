@@ -322,7 +322,13 @@ def blocks(statement: Statement) -> list[Block]:
             return [then, otherwise]
         case Each(body=body, reductions=reductions):
             return [body, *(reduction.combine for reduction in reductions)]
-        case When(body=body) | Delay(body=body) | Repeat(body=body) | Own(copy=body) | Check(report=body):
+        case (
+            When(body=body)
+            | Delay(body=body)
+            | Repeat(body=body)
+            | Own(copy=body)
+            | Check(report=body)
+        ):
             return [body]
     return []
 

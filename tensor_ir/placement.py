@@ -19,9 +19,22 @@ from ..lang.origin import Origin
 from .builder import Builder, Carrier, Destination, Value
 from .demand import ALWAYS, Guard, Surroundings
 from .nodes import (
-    Block, Call, Check, Compute, Constant, Delay, Force, Given, If, Own, Pick, Routine, Tensor,
-    When, row_major,
-)  # fmt: skip
+    Block,
+    Call,
+    Check,
+    Compute,
+    Constant,
+    Delay,
+    Force,
+    Given,
+    If,
+    Own,
+    Pick,
+    Routine,
+    Tensor,
+    When,
+    row_major,
+)
 from .schedule import Scheduler, Unit
 
 
@@ -40,22 +53,37 @@ class Placer(Builder):
         self.routines: dict[core.Routine, Routine] = {}
 
     @contextmanager
-    def scope(self, bound: Mapping[core.Param, Value] | None = None, size: Node | None = None) -> Iterator[Block]:
+    def scope(
+        self, bound: Mapping[core.Param, Value] | None = None, size: Node | None = None
+    ) -> Iterator[Block]:
         """A nested block: of a loop with these variables and this size, or of a branch."""
         outside = self.values, self.delays, self.params, self.positive
-        self.values, self.delays = self.values.new_child(dict((bound or {}).items())), self.delays.new_child()
+        self.values, self.delays = (
+            self.values.new_child(dict((bound or {}).items())),
+            self.delays.new_child(),
+        )
         self.params |= set(bound or ())
         self.positive |= {bare(size)} if size else set()
         with self.inside(Block()) as block:
             yield block
         self.values, self.delays, self.params, self.positive = outside
 
-    def run(self, roots: Sequence[Node], destinations: Sequence[Destination | None] = (), later: Sequence[Node] = ()) -> list[Value]:
+    def run(
+        self,
+        roots: Sequence[Node],
+        destinations: Sequence[Destination | None] = (),
+        later: Sequence[Node] = (),
+    ) -> list[Value]:
         """The values of `roots`. Those with a destination are in it afterwards."""
         wanted = [(root, place) for root, place in zip(roots, destinations, strict=False) if place]
         outside = self.destinations, self.written
-        self.destinations, self.written = {bare(root): place for root, place in reversed(wanted)}, set()
-        units = self.scheduler.units(roots, later, Surroundings(self.values, self.delays, self.params, self.positive))
+        self.destinations, self.written = (
+            {bare(root): place for root, place in reversed(wanted)},
+            set(),
+        )
+        units = self.scheduler.units(
+            roots, later, Surroundings(self.values, self.delays, self.params, self.positive)
+        )
         for guard, run in groupby(units, key=lambda unit: unit.guard):
             with self._guarded(guard):
                 for unit in run:
@@ -95,13 +123,19 @@ class Placer(Builder):
             outside, self.destinations = self.destinations, {}
             with self.scope() as body:
                 self.run([first])
-                kept = {n: v for n, v in self.values.maps[0].items() if n is first or _is_result(n, first)}
+                kept = {
+                    n: v
+                    for n, v in self.values.maps[0].items()
+                    if n is first or _is_result(n, first)
+                }
             self.destinations, self.delays[first] = outside, (Delay(body), kept)
             self.emit(self.delays[first][0])
         elif isinstance(first, core.Loop):
             self.loop(unit)
         elif isinstance(first, core.Select) and not unit.is_pick:
-            self._branch([member for member in unit.members if isinstance(member, core.Select)], unit)
+            self._branch(
+                [member for member in unit.members if isinstance(member, core.Select)], unit
+            )
         elif not isinstance(first, core.Project):
             self.values[first] = self._node(first)
 
@@ -146,7 +180,9 @@ class Placer(Builder):
             case core.Op(primitive, operands):
                 self.emit(Compute(result, primitive, tuple(map(self.scalar, operands))))
             case core.Select(condition, then, otherwise):
-                self.emit(Pick(result, self.scalar(condition), self.scalar(then), self.scalar(otherwise)))
+                self.emit(
+                    Pick(result, self.scalar(condition), self.scalar(then), self.scalar(otherwise))
+                )
             case core.Call(routine, operands):
                 self.emit(Call(result, self._routine(routine), tuple(map(self.scalar, operands))))
             case core.ForeignCall(symbol, operands):
@@ -165,7 +201,9 @@ class Placer(Builder):
             case core.Size(array, axis):
                 return self.atom(self.tensor(array).shape[axis])
             case core.Index(array, index):
-                return (self.row if node.rank else self.load)(self.tensor(array), [self.extent(index)])
+                return (self.row if node.rank else self.load)(
+                    self.tensor(array), [self.extent(index)]
+                )
             case core.Table(bits, dtype):
                 shape = tuple(map(as_size, bits.shape))
                 table = Tensor("table", dtype, shape, row_major(shape))
@@ -214,7 +252,10 @@ class Placer(Builder):
 
     def _branch(self, selects: list[core.Select], unit: Unit) -> None:
         condition = self.scalar(selects[0].condition)
-        places = [self.destinations.get(select) if select in unit.results_only else None for select in selects]
+        places = [
+            self.destinations.get(select) if select in unit.results_only else None
+            for select in selects
+        ]
         arms: list[tuple[Block, list[Value]]] = []
         for roots in [s.then for s in selects], [s.otherwise for s in selects]:
             with self.scope() as block:

@@ -4,17 +4,46 @@ from typing import assert_never
 
 from ..lang.operands import Names, Size
 from .nodes import (
-    Allocate, Append, Arithmetic, Block, Buffer, Call, Check, Compute, Constant, Delay, Each,
-    Extend, Force, Function, Given, If, Load, Operand, Own, Pick, Release, Repeat, Result,
-    Statement, Store, Tensor, View, When,
-)  # fmt: skip
+    Allocate,
+    Append,
+    Arithmetic,
+    Block,
+    Buffer,
+    Call,
+    Check,
+    Compute,
+    Constant,
+    Delay,
+    Each,
+    Extend,
+    Force,
+    Function,
+    Given,
+    If,
+    Load,
+    Operand,
+    Own,
+    Pick,
+    Release,
+    Repeat,
+    Result,
+    Statement,
+    Store,
+    Tensor,
+    View,
+    When,
+)
 
 
 def show(function: Function) -> str:
     printer = _Printer()
     parts = [part for argument in function.arguments for part in argument.parts]
-    inputs = ", ".join(printer.typed(p) if isinstance(p, Tensor) else f"{printer(p)}: {p.dtype}" for p in parts)
-    return "\n".join([f"function {function.name}({inputs}):", *printer.block(function.body, "return")])
+    inputs = ", ".join(
+        printer.typed(p) if isinstance(p, Tensor) else f"{printer(p)}: {p.dtype}" for p in parts
+    )
+    return "\n".join(
+        [f"function {function.name}({inputs}):", *printer.block(function.body, "return")]
+    )
 
 
 class _Printer:
@@ -87,8 +116,12 @@ class _Printer:
     def each(self, loop: Each) -> list[str]:
         state = f" with {self(*loop.state)} from {self(*loop.firsts)}" * bool(loop.state)
         sources = ", ".join(origin.name for origin in loop.origins)
-        lines = [f"each {self(loop.index)} < {self(loop.size)}{state}:  -- {sources}", *self.block(loop.body, "next")]
+        lines = [
+            f"each {self(loop.index)} < {self(loop.size)}{state}:  -- {sources}",
+            *self.block(loop.body, "next"),
+        ]
         for r in loop.reductions:
-            head = f"{self(*r.results)} = reduce {self(*r.values)} from {self(*r.units)} by ({self(*r.lefts)}) ({self(*r.rights)}):"
+            head = f"{self(*r.results)} = reduce {self(*r.values)} from {self(*r.units)}"
+            head += f" by ({self(*r.lefts)}) ({self(*r.rights)}):"
             lines += ["  " + line for line in [head, *self.block(r.combine)]]
         return lines

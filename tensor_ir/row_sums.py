@@ -19,7 +19,9 @@ _LEVELS = 4
 
 def fold_rows(function: Function) -> Function | None:
     """The function without reductions of rows, or None if it has none."""
-    return _FoldRows().function(function) if any(map(_is_of_rows, reachable(function.roots))) else None
+    return (
+        _FoldRows().function(function) if any(map(_is_of_rows, reachable(function.roots))) else None
+    )
 
 
 def _is_of_rows(node: Node) -> bool:
@@ -43,9 +45,18 @@ def _tree(loop: Reduce, start: Node, count: Node, level: int) -> Nodes:
     i = arrays.loop_index(steps)
     done = build.op("mul", i, part)
     if level:
-        rows = _tree(loop, build.op("add", start, done), build.op("min", part, build.op("sub", count, done)), level - 1)
+        rows = _tree(
+            loop,
+            build.op("add", start, done),
+            build.op("min", part, build.op("sub", count, done)),
+            level - 1,
+        )
     else:
         rows = substitute(loop.values, {loop.index: build.op("add", start, i)})
     state = tuple(map(state_like, loop.lefts, loop.units))
-    nexts = substitute(loop.combined, dict(zip(loop.lefts + loop.rights, state + rows, strict=True)))
-    return arrays.results(Fold(steps, i, state, loop.units, nexts, (), replace(loop.origin, role=Role.Partial)))
+    nexts = substitute(
+        loop.combined, dict(zip(loop.lefts + loop.rights, state + rows, strict=True))
+    )
+    return arrays.results(
+        Fold(steps, i, state, loop.units, nexts, (), replace(loop.origin, role=Role.Partial))
+    )

@@ -11,8 +11,19 @@ from collections.abc import Container, Hashable, Sequence
 from dataclasses import dataclass, field
 
 from ..core_ir.nodes import (
-    Build, Counted, Expand, Fold, ForeignCall, Index, Loop, Node, Project, Select, Update, bare,
-)  # fmt: skip
+    Build,
+    Counted,
+    Expand,
+    Fold,
+    ForeignCall,
+    Index,
+    Loop,
+    Node,
+    Project,
+    Select,
+    Update,
+    bare,
+)
 from ..lang.diagnostics import CompilerBug
 from ..lang.origin import Origin, Role
 from .demand import ALWAYS, Demand, Guard, Surroundings, analyse, place_the_rest
@@ -58,7 +69,9 @@ class Scheduler:
         self.policy, self.fuse = policy, fuse
         self.apart: list[Apart] = []
 
-    def units(self, roots: Sequence[Node], later: Sequence[Node], around: Surroundings) -> list[Unit]:
+    def units(
+        self, roots: Sequence[Node], later: Sequence[Node], around: Surroundings
+    ) -> list[Unit]:
         demand = analyse(roots, later, around)
         group = self._merge(demand)
         place_the_rest(demand, later, {node: members[0] for node, members in group.items()})
@@ -68,7 +81,9 @@ class Scheduler:
         for node in needs:
             members = group.get(node, [node])
             guard = demand.here.get(node, ALWAYS)
-            unit[node] = unit.get(members[0]) or Unit(members, guard, node in demand.delays, node in demand.picks)
+            unit[node] = unit.get(members[0]) or Unit(
+                members, guard, node in demand.delays, node in demand.picks
+            )
         _find_unstored(needs, unit, _reach([*roots, *later], demand, placed).nodes)
         _find_results_only(needs, unit, roots, _reach(list(later), demand, placed).nodes)
         return self._order(needs, unit)
@@ -114,7 +129,10 @@ class Scheduler:
         waits: dict[Unit, set[Unit]] = {u: set() for u in position}
         feeds: dict[Unit, list[Unit]] = {u: [] for u in position}
         for node, found in needs.items():
-            sources = [*found.nodes, *(row.loop if unit.get(row.loop) is unit[node] else row for row in found.rows)]
+            sources = [
+                *found.nodes,
+                *(row.loop if unit.get(row.loop) is unit[node] else row for row in found.rows),
+            ]
             waits[unit[node]].update(unit[n] for n in sources if unit[n] is not unit[node])
         for u, sources_ in waits.items():
             for source in sources_:
@@ -169,7 +187,9 @@ def _needs(node: Node, demand: Demand, placed: Container[Node]) -> _Needs:
     return found
 
 
-def _reach(starts: list[Node], demand: Demand, placed: Container[Node], index: Node | None = None) -> _Needs:
+def _reach(
+    starts: list[Node], demand: Demand, placed: Container[Node], index: Node | None = None
+) -> _Needs:
     """Follows edges up to the nearest nodes that are `placed`."""
     found, seen = _Needs(), set()
     while starts:
@@ -185,7 +205,12 @@ def _reach(starts: list[Node], demand: Demand, placed: Container[Node], index: N
         if isinstance(node, Index) and bare(node.index) is index:
             array = node.array
             found.arrays.add(array.loop if isinstance(array, Project) else array)
-            if isinstance(array, Project) and array.loop in demand.here and array.loop in placed and row_of(array):
+            if (
+                isinstance(array, Project)
+                and array.loop in demand.here
+                and array.loop in placed
+                and row_of(array)
+            ):
                 found.rows.add(array)
                 starts.append(node.index)
                 continue
@@ -198,7 +223,11 @@ def row_of(array: Project) -> Node | None:
     loop, k = array.loop, array.position
     if isinstance(loop, Fold) and k >= len(loop.state):
         return loop.outputs[k - len(loop.state)]
-    return loop.values[k] if isinstance(loop, Build) and loop.origin.role is not Role.Materialize else None
+    return (
+        loop.values[k]
+        if isinstance(loop, Build) and loop.origin.role is not Role.Materialize
+        else None
+    )
 
 
 def _are_related(node: Node, members: list[Node], needs: dict[Node, _Needs]) -> bool:
@@ -213,9 +242,14 @@ def _differ_in_length(a: Node, b: Node, needs: dict[Node, _Needs]) -> bool:
     return bare(a.size) is not bare(b.size) and not needs[a].arrays.isdisjoint(needs[b].arrays)
 
 
-def _obstacle(node: Node, members: list[Node], needs: dict[Node, _Needs], group: dict[Node, list[Node]]) -> str | None:
+def _obstacle(
+    node: Node, members: list[Node], needs: dict[Node, _Needs], group: dict[Node, list[Node]]
+) -> str | None:
     """Why the node cannot join the group, or None."""
-    pending = [*needs[node].nodes, *(row.loop for row in needs[node].rows if row.loop not in members)]
+    pending = [
+        *needs[node].nodes,
+        *(row.loop for row in needs[node].rows if row.loop not in members),
+    ]
     seen: set[Node] = set()
     while pending:
         other = pending.pop()
@@ -233,7 +267,9 @@ def _obstacle(node: Node, members: list[Node], needs: dict[Node, _Needs], group:
         return "DataDependency"
     # A parallel loop joins a sequential one only to take its rows as they are made.
     takes_rows = any(row.loop in members for row in needs[node].rows)
-    if _is_sequential(node) != any(map(_is_sequential, members)) and (_is_sequential(node) or not takes_rows):
+    if _is_sequential(node) != any(map(_is_sequential, members)) and (
+        _is_sequential(node) or not takes_rows
+    ):
         return "DataDependency"
     return None
 
@@ -251,7 +287,9 @@ def _find_unstored(needs: dict[Node, _Needs], unit: dict[Node, Unit], results: s
             unit[node.loop].unstored.add(node)
 
 
-def _find_results_only(needs: dict[Node, _Needs], unit: dict[Node, Unit], roots: Sequence[Node], later: set[Node]) -> None:
+def _find_results_only(
+    needs: dict[Node, _Needs], unit: dict[Node, Unit], roots: Sequence[Node], later: set[Node]
+) -> None:
     counts = Counter(map(bare, roots))
     read = later.union(*(found.nodes - {bare(node)} for node, found in needs.items()))
     for node in counts.keys() - set(map(bare, read)):

@@ -11,16 +11,32 @@ from collections.abc import Mapping
 
 from ..core_ir import arrays, build
 from ..core_ir.nodes import (
-    After, Build, Counted, Expand, Fold, Function, Index, Loop, Node, Nodes, Param, Project, Reduce,
-    Size, bare, effects_of,
-)  # fmt: skip
+    After,
+    Build,
+    Counted,
+    Expand,
+    Fold,
+    Function,
+    Index,
+    Loop,
+    Node,
+    Nodes,
+    Param,
+    Project,
+    Reduce,
+    Size,
+    bare,
+    effects_of,
+)
 from ..core_ir.rewrite import Bindings, Rewrite, Substitution, state_like
 from ..lang.dtypes import INT
 from ..lang.origin import Origin
 from .uses import Uses
 
 
-def fuse(function: Function, uses: Uses, absorbed: dict[Origin, dict[Origin, None]]) -> Function | None:
+def fuse(
+    function: Function, uses: Uses, absorbed: dict[Origin, dict[Origin, None]]
+) -> Function | None:
     """The function after one round of stream fusion, or None if there is nothing to fuse."""
     replaced: dict[Loop, Mapping[int, Node]] = {}
     for source in uses.loops:
@@ -58,7 +74,10 @@ def _can_follow(source: Expand, consumer: Counted, uses: Uses) -> bool:
         and all(user in reads or user in positions for p in positions for user in uses.users[p])
         and not (isinstance(consumer, Fold) and consumer.outputs)
         and not (isinstance(consumer, Reduce) and any(value.rank for value in consumer.values))
-        and (consumer.origin.scope is source.origin.scope or uses.reads_once(source, [consumer.index]))
+        and (
+            consumer.origin.scope is source.origin.scope
+            or uses.reads_once(source, [consumer.index])
+        )
     )
 
 
@@ -66,7 +85,17 @@ def _count(source: Expand) -> Node:
     each = arrays.size(source.values[0]) if source.spread else build.ONE
     left, right = Param(INT), Param(INT)
     values, total = (build.select(source.keep, each, build.ZERO),), (build.op("add", left, right),)
-    loop = Reduce(source.size, source.index, values, (build.ZERO,), (left,), (right,), total, True, source.origin)
+    loop = Reduce(
+        source.size,
+        source.index,
+        values,
+        (build.ZERO,),
+        (left,),
+        (right,),
+        total,
+        True,
+        source.origin,
+    )
     return arrays.project(loop, 0)
 
 
@@ -81,7 +110,9 @@ def _follow(source: Expand, consumer: Counted, reads: list[Index]) -> Nodes:
         assert isinstance(read.array, Project)
         value = source.values[read.array.position]
         checks = [on_element(effect) for effect in effects_of(read.index)]
-        on_element.scope.copies[read] = build.after(checks, arrays.index(value, j) if source.spread else value)
+        on_element.scope.copies[read] = build.after(
+            checks, arrays.index(value, j) if source.spread else value
+        )
 
     def body(nodes: Nodes) -> Nodes:
         return tuple(map(on_element, nodes))
@@ -92,7 +123,14 @@ def _follow(source: Expand, consumer: Counted, reads: list[Index]) -> Nodes:
     loop: Loop
     match consumer:
         case Reduce(units=units):
-            rest = units, consumer.lefts, consumer.rights, consumer.combined, consumer.commutes, origin
+            rest = (
+                units,
+                consumer.lefts,
+                consumer.rights,
+                consumer.combined,
+                consumer.commutes,
+                origin,
+            )
             values = body(consumer.values)
             if source.spread:
                 values = arrays.results(Reduce(row_size, j, values, *rest))
@@ -101,7 +139,10 @@ def _follow(source: Expand, consumer: Counted, reads: list[Index]) -> Nodes:
             nexts = body(consumer.nexts)
             if source.spread:
                 outer = tuple(map(state_like, state, firsts))
-                nexts, state = arrays.results(Fold(row_size, j, state, outer, nexts, (), origin)), outer
+                nexts, state = (
+                    arrays.results(Fold(row_size, j, state, outer, nexts, (), origin)),
+                    outer,
+                )
             loop = Fold(size, i, state, firsts, kept(nexts, state), (), origin)
         case Build() | Expand():
             also = on_element(consumer.keep) if isinstance(consumer, Expand) else build.TRUE
@@ -109,7 +150,9 @@ def _follow(source: Expand, consumer: Counted, reads: list[Index]) -> Nodes:
             if not source.spread:
                 loop = Expand(size, i, build.both(keep, also), values, spread, origin)
             elif isinstance(consumer, Build):
-                loop = Expand(size, i, keep, arrays.results(Build(row_size, j, values, origin)), True, origin)
+                loop = Expand(
+                    size, i, keep, arrays.results(Build(row_size, j, values, origin)), True, origin
+                )
             else:
                 rows = arrays.results(Expand(row_size, j, also, values, spread, origin))[:-1]
                 loop = Expand(size, i, keep, rows, True, origin)

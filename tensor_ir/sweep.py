@@ -8,9 +8,22 @@ from collections.abc import Iterable
 
 from ..lang.poly import Poly
 from .nodes import (
-    Arithmetic, Block, Call, Compute, Constant, Each, Function, Given, Load, Pick, Repeat, View,
-    When, blocks, operands,
-)  # fmt: skip
+    Arithmetic,
+    Block,
+    Call,
+    Compute,
+    Constant,
+    Each,
+    Function,
+    Given,
+    Load,
+    Pick,
+    Repeat,
+    View,
+    When,
+    blocks,
+    operands,
+)
 
 
 def sweep(function: Function) -> Function:
@@ -40,4 +53,8 @@ def _sweep(block: Block, read: set[object]) -> None:
 
 def _note(things: Iterable[object], read: set[object]) -> None:
     for thing in things:
-        read.update(thing.atoms if isinstance(thing, Poly) else [thing.tensor if isinstance(thing, Given) else thing])
+        read.update(
+            thing.atoms
+            if isinstance(thing, Poly)
+            else [thing.tensor if isinstance(thing, Given) else thing]
+        )

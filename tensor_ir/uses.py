@@ -6,8 +6,18 @@ from dataclasses import dataclass
 from ..core_ir import arrays
 from ..core_ir.bounds import poly
 from ..core_ir.nodes import (
-    Counted, Function, Index, Loop, Node, Param, Project, Size, bare, reachable, users,
-)  # fmt: skip
+    Counted,
+    Function,
+    Index,
+    Loop,
+    Node,
+    Param,
+    Project,
+    Size,
+    bare,
+    reachable,
+    users,
+)
 from ..lang.poly import Poly
 
 
@@ -73,13 +83,15 @@ class Uses:
         known: set[Node] = set()
         for _ in range(len(indices)):
             for index in map(poly, indices):
-                unknown = [a for a in index.atoms if a not in known and not varying.isdisjoint(a.free)]
+                unknown = [
+                    a for a in index.atoms if a not in known and not varying.isdisjoint(a.free)
+                ]
                 known.update(unknown if _determines(index, unknown) else ())
         return all(loop.binders[0] in known for loop in loops)
 
 
 def _determines(index: Poly[Node], unknown: list[Node]) -> bool:
-    """Whether the unknowns are the digits of the index: `i`, `n - i`, or `i * k + j` for `j < k`."""
+    """Whether the unknowns are the index's digits: `i`, `n - i`, or `i * k + j` for `j < k`."""
     lines = {atom: index.linear_in(atom) for atom in unknown}
     slopes = {atom: line[0] for atom, line in lines.items() if line}
     if len(slopes) < len(unknown):

@@ -1,4 +1,4 @@
-"""Tensor IR's invariants: definitions come before uses, types agree, and released memory is dead."""
+"""Tensor IR's invariants: definitions precede uses, types agree, and released memory is dead."""
 
 from collections.abc import Iterable, Sequence
 
@@ -7,9 +7,27 @@ from ..lang.operands import Size, Var
 from ..lang.poly import Poly
 from .graph import kernel_graph
 from .nodes import (
-    Block, Delay, Each, Force, Function, Given, Handover, If, Load, Operand, Release, Repeat,
-    Statement, Store, Tensor, Variable, When, blocks, definitions, operands,
-)  # fmt: skip
+    Block,
+    Delay,
+    Each,
+    Force,
+    Function,
+    Given,
+    Handover,
+    If,
+    Load,
+    Operand,
+    Release,
+    Repeat,
+    Statement,
+    Store,
+    Tensor,
+    Variable,
+    When,
+    blocks,
+    definitions,
+    operands,
+)
 
 
 def verify(function: Function) -> None:
@@ -59,7 +77,9 @@ def _statement(statement: Statement, live: set[object]) -> None:
     live.difference_update(given.tensor.root for given in moved if given.how is Handover.Move)
 
 
-def _loop(state: Sequence[Variable], firsts: Sequence[Operand], body: Block, live: set[object]) -> set[object]:
+def _loop(
+    state: Sequence[Variable], firsts: Sequence[Operand], body: Block, live: set[object]
+) -> set[object]:
     _agree(state, firsts)
     _agree(state, body.results)
     return _block(body, live | set(state))
@@ -71,9 +91,8 @@ def _use(things: Iterable[Operand | Tensor | Size], live: set[object]) -> None:
             _use(thing.atoms, live)
         elif isinstance(thing, Given):
             _use([thing.tensor], live)
-        elif isinstance(thing, Var | Tensor):
-            if thing not in live or (isinstance(thing, Tensor) and thing.root not in live):
-                raise CompilerBug(f"`{thing.name}` is used where it is not defined, or after its release")
+        elif isinstance(thing, Var | Tensor) and not {thing, getattr(thing, "root", thing)} <= live:
+            raise CompilerBug(f"`{thing.name}` is used before its definition or after its release")
 
 
 def _agree(variables: Sequence[Variable], given: Sequence[Operand]) -> None:

@@ -8,8 +8,19 @@ from dataclasses import dataclass
 
 from ..core_ir.bounds import poly
 from ..core_ir.nodes import (
-    After, Build, Fold, Index, Node, Param, Project, Select, Update, While, bare, effects_of,
-)  # fmt: skip
+    After,
+    Build,
+    Fold,
+    Index,
+    Node,
+    Param,
+    Project,
+    Select,
+    Update,
+    While,
+    bare,
+    effects_of,
+)
 from ..lang.origin import Role
 from ..lang.poly import Poly
 from .uses import stored_shape
@@ -41,7 +52,9 @@ def as_views(loop: Node) -> list[Affine] | None:
 
 def _as_view(loop: Build, value: Node) -> Affine | None:
     inner = stored_shape(loop, value)
-    binders, indices, effects = [loop.index], [], []
+    binders = [loop.index]
+    indices: list[Poly[Node]] = []
+    effects: list[Node] = []
     while any(binder in value.free for binder in binders):
         effects += effects_of(value)
         match bare(value):
@@ -60,8 +73,14 @@ def _as_view(loop: Build, value: Node) -> Affine | None:
     if inner is None or not value.rank:
         return None
     view = Affine(value, binders, [loop.size, *inner[: len(binders) - 1]], indices, effects)
-    is_affine = all(sum(power for atom, power in term if atom in binders) <= 1 for i in indices for term in i.terms)
-    return view if is_affine and all(node.free.isdisjoint(binders) for node in view.inputs) else None
+    is_affine = all(
+        sum(power for atom, power in term if atom in binders) <= 1
+        for i in indices
+        for term in i.terms
+    )
+    return (
+        view if is_affine and all(node.free.isdisjoint(binders) for node in view.inputs) else None
+    )
 
 
 def may_be_view(array: Node, state: Param) -> bool:
@@ -78,7 +97,9 @@ def may_be_view(array: Node, state: Param) -> bool:
                 pending.append(value)
             case Select(_, then, otherwise):
                 pending += [then, otherwise]
-            case Project(Fold(state=params, firsts=firsts, nexts=nexts) | While(params, firsts, _, nexts), k):
+            case Project(
+                Fold(state=params, firsts=firsts, nexts=nexts) | While(params, firsts, _, nexts), k
+            ):
                 seen.update(params[k : k + 1])
                 pending += firsts[k : k + 1] + nexts[k : k + 1]
             case Project(loop):

@@ -17,10 +17,36 @@ from ...lang.operands import Atom, Const, Size, Var
 from ...lang.poly import Poly
 from ...lang.signature import Failure
 from ...loop_ir.nodes import (
-    NULL, Address, Arithmetic, Call, Compute, Delay, Fail, For, Force, Function, If, Load, Local,
-    Locate, Parallel, Poll, Push, Repeat, Routine, Runtime, Set, Statement, Store, Sweep, Table,
-    defined_in, lanes_of, reads, walk,
-)  # fmt: skip
+    NULL,
+    Address,
+    Arithmetic,
+    Call,
+    Compute,
+    Delay,
+    Fail,
+    For,
+    Force,
+    Function,
+    If,
+    Load,
+    Local,
+    Locate,
+    Parallel,
+    Poll,
+    Push,
+    Repeat,
+    Routine,
+    Runtime,
+    Set,
+    Statement,
+    Store,
+    Sweep,
+    Table,
+    defined_in,
+    lanes_of,
+    reads,
+    walk,
+)
 from ...loop_ir.target import Target
 from .. import abi
 from .instructions import I1, I32, I64, POINTER, Type, Value, constant, sequence
@@ -44,10 +70,14 @@ class Module:
         body.write(function.arguments, Value(POINTER, "%arguments"))
         body.write(function.results, Value(POINTER, "%results"))
         body.code(function.body)
-        main = body.finish(f"i32 @{symbol}(ptr %context, ptr %arguments, ptr %results)", constant(abi.OK, I32))
+        main = body.finish(
+            f"i32 @{symbol}(ptr %context, ptr %arguments, ptr %results)", constant(abi.OK, I32)
+        )
         support = Path(__file__).with_name("support.ll").read_text(encoding="utf-8")
         declarations = "\n".join(self.declarations.values())
-        self.text = "\n\n".join([main, *self.definitions, declarations, abi.RUNTIME_DECLARATIONS, support])
+        self.text = "\n\n".join(
+            [main, *self.definitions, declarations, abi.RUNTIME_DECLARATIONS, support]
+        )
 
     def define(self, stem: str, text: Callable[[str], str]) -> str:
         """Adds a definition under a new name."""
@@ -64,7 +94,10 @@ class Module:
                 body.write(variable, value)
             body.code(routine.body)
             result = body.read(routine.result)
-            return body.finish(f"internal {result.type} {name}({', '.join(map(str, parameters))}) alwaysinline", result)
+            return body.finish(
+                f"internal {result.type} {name}({', '.join(map(str, parameters))}) alwaysinline",
+                result,
+            )
 
         if routine not in self.routines:
             self.routines[routine] = self.define(routine.name.replace("'", "_"), text)
@@ -121,17 +154,31 @@ class _Body(Memory):
             return constant(operand.value, Type(operand.dtype, lanes))
         if operand is NULL:
             return Value(POINTER, "null")
-        return self.spread(self.value(_type(operand), f"load {_type(operand)}, {self.slot(operand)}, align 8"), lanes)
+        return self.spread(
+            self.value(_type(operand), f"load {_type(operand)}, {self.slot(operand)}, align 8"),
+            lanes,
+        )
 
     def _polynomial(self, poly: Size, lanes: int) -> Value:
-        """Older variables come first, so that the parts that a loop does not change can leave it."""
+        """Older variables come first, so that LLVM can hoist what a loop does not change."""
 
         def join(operation: str) -> Callable[[Value, Value], Value]:
-            return lambda a, b: self.operate(operation, self.spread(a, b.type.lanes), self.spread(b, a.type.lanes))
+            return lambda a, b: self.operate(
+                operation, self.spread(a, b.type.lanes), self.spread(b, a.type.lanes)
+            )
 
-        terms = sorted(poly.sorted_terms(lambda var: var.id), key=lambda term: [(lanes_of(v), v.id) for v in term[1][::-1]])
-        products = [reduce(join("mul"), [constant(k, I64)] * (k != 1 or not vs) + [*map(self.read, vs)]) for k, vs in terms]
+        terms = sorted(
+            poly.sorted_terms(lambda var: var.id),
+            key=lambda term: [(lanes_of(v), v.id) for v in term[1][::-1]],
+        )
+        products = [
+            reduce(join("mul"), [constant(k, I64)] * (k != 1 or not vs) + [*map(self.read, vs)])
+            for k, vs in terms
+        ]
         return self.spread(reduce(join("add"), products or [constant(0, I64)]), lanes)
+
+    def mask(self, var: Var | None) -> Value | None:
+        return self.read(var) if var else None
 
     def address(self, address: Address, like: Atom) -> Value:
         return self.locate(self.read(address.base), self.read(address.offset), like.dtype)
@@ -176,22 +223,45 @@ class _Body(Memory):
                 self.write(target, self.read(value))
             case Call(target, Routine() as routine, operands):
                 arguments = [self.read(operand, lanes_of(target)) for operand in operands]
-                self.write(target, self.call(_type(target), self.module.routine(routine), *arguments))
+                self.write(
+                    target, self.call(_type(target), self.module.routine(routine), *arguments)
+                )
             case Call(target, symbol, operands):
-                self.write(target, self._foreign(_type(target), str(symbol), [*map(self.read, operands)]))
+                self.write(
+                    target, self._foreign(_type(target), str(symbol), [*map(self.read, operands)])
+                )
             case Load(target, address, mask):
-                self.write(target, self.load(_type(target), self.address(address, target), address.stride, mask and self.read(mask)))
+                self.write(
+                    target,
+                    self.load(
+                        _type(target),
+                        self.address(address, target),
+                        address.stride,
+                        self.mask(mask),
+                    ),
+                )
             case Store(address, value, lanes, mask):
-                self.store(self.read(value, lanes), self.address(address, value), address.stride, mask and self.read(mask))
+                self.store(
+                    self.read(value, lanes),
+                    self.address(address, value),
+                    address.stride,
+                    self.mask(mask),
+                )
             case Push():
                 self._push(statement)
             case Locate(target, address, dtype):
-                self.write(target, self.locate(self.read(address.base), self.read(address.offset), dtype))
+                self.write(
+                    target, self.locate(self.read(address.base), self.read(address.offset), dtype)
+                )
             case Local(target, dtype, count):
                 self.write(target, self.room(f"[{count * dtype.bytes} x i8]", abi.ALIGNMENT))
             case Table(target, bits):
-                text = f"= private constant [{bits.nbytes} x i8] c{_escaped(bits.tobytes())}, align {abi.ALIGNMENT}"
-                self.write(target, Value(POINTER, self.module.define("table", lambda name: f"{name} {text}")))
+                data = f"[{bits.nbytes} x i8] c{_escaped(bits.tobytes())}"
+                text = f"= private constant {data}, align {abi.ALIGNMENT}"
+                self.write(
+                    target,
+                    Value(POINTER, self.module.define("table", lambda name: f"{name} {text}")),
+                )
             case Runtime():
                 self._runtime(statement)
             case If(condition, [*_, Fail()] as then, []):
@@ -220,15 +290,22 @@ class _Body(Memory):
                 self.rarely(self.operate("not", self.read(done)), lambda: self._force(done))
             case Fail(failure, values):
                 number = self.module.failures.setdefault(failure, len(self.module.failures))
-                shown = [*map(self.read, values), *[constant(0, I64)] * (abi.MAX_FAILURE_VALUES - len(values))]
+                shown = [
+                    *map(self.read, values),
+                    *[constant(0, I64)] * (abi.MAX_FAILURE_VALUES - len(values)),
+                ]
                 if not self.can_stop:
                     raise CompilerBug(f"an elementary function can fail with {failure.code}")
                 self.call(None, "@arr_fail", _CONTEXT, constant(number, I64), *shown)
                 self.leave(constant(abi.FAILED, I32))
             case Poll(work):
                 if self.can_stop:
-                    self.write(self.budget, self.operate("sub", self.read(self.budget), self.read(work)))
-                    self.rarely(self.operate("lt", self.read(self.budget), constant(0, I64)), self._poll)
+                    self.write(
+                        self.budget, self.operate("sub", self.read(self.budget), self.read(work))
+                    )
+                    self.rarely(
+                        self.operate("lt", self.read(self.budget), constant(0, I64)), self._poll
+                    )
             case Sweep():
                 raise CompilerBug("a sweep was not turned into loops")
             case _:
@@ -257,7 +334,10 @@ class _Body(Memory):
         self.module.foreign_symbols[symbol] = None
         self.declarations[name] = f"declare void {name}() nobuiltin"
         small = [a.type.dtype is not None and a.type.dtype.bits < 32 for a in arguments]
-        widened = [self.convert(a, I32.dtype or INT) if is_small else a for a, is_small in zip(arguments, small, strict=True)]
+        widened = [
+            self.convert(a, I32.dtype or INT) if is_small else a
+            for a, is_small in zip(arguments, small, strict=True)
+        ]
         return self.call(type_, name, *widened)
 
     def _push(self, push: Push) -> None:
@@ -265,13 +345,16 @@ class _Body(Memory):
         address = self.locate(self.read(push.base), count, push.value.dtype)
         added = constant(1, I64)
         if push.mask:
-            added = self.pack(self.read(push.value, lanes_of(push.mask)), address, self.read(push.mask))
+            added = self.pack(
+                self.read(push.value, lanes_of(push.mask)), address, self.read(push.mask)
+            )
         else:
             self.store(self.read(push.value), address, 1, None)
         self.write(push.count, self.operate("add", count, added))
 
     def _runtime(self, call: Runtime) -> None:
-        type_, operands = call.target and _type(call.target), [*map(self.read, call.operands)]
+        type_ = _type(call.target) if call.target else None
+        operands = [*map(self.read, call.operands)]
         if call.service in ("allocate", "result", "release"):
             result = self.call(type_, f"@arr_{call.service}", _CONTEXT, *operands)
         else:
@@ -279,7 +362,10 @@ class _Body(Memory):
         if call.target:
             self.write(call.target, result)
         if type_ == POINTER:
-            self.rarely(self.operate("eq", result, self.read(NULL)), lambda: self.leave(constant(abi.OUT_OF_MEMORY, I32)))
+            self.rarely(
+                self.operate("eq", result, self.read(NULL)),
+                lambda: self.leave(constant(abi.OUT_OF_MEMORY, I32)),
+            )
 
     def _poll(self) -> None:
         self.write(self.budget, constant(_WORK_BETWEEN_POLLS, I64))
@@ -290,7 +376,9 @@ class _Body(Memory):
         stop = self.read(loop.stop)
         self.write(loop.index, self.read(loop.start))
         self.fall_into(test)
-        self.do(f"br {self.operate('lt', self.read(loop.index), stop)}, label %{body}, label %{after}")
+        self.do(
+            f"br {self.operate('lt', self.read(loop.index), stop)}, label %{body}, label %{after}"
+        )
         self.start(body)
         self.code(loop.body)
         self.write(loop.index, self.operate("add", self.read(loop.index), constant(loop.step, I64)))
@@ -333,8 +421,12 @@ class _Body(Memory):
     def _parallel(self, parallel: Parallel) -> None:
         inside = list(walk(parallel.task))
         own = defined_in([parallel])
-        captured = list(dict.fromkeys(var for statement in inside for var in reads(statement) if var not in own))
-        delays = list(dict.fromkeys(s.done for s in inside if isinstance(s, Force) and s.done not in own))
+        captured = list(
+            dict.fromkeys(var for statement in inside for var in reads(statement) if var not in own)
+        )
+        delays = list(
+            dict.fromkeys(s.done for s in inside if isinstance(s, Force) and s.done not in own)
+        )
 
         def field(body: _Body, record: Value, k: int) -> Value:
             return body.locate(record, constant(k, I64), INT)
@@ -342,21 +434,38 @@ class _Body(Memory):
         def text(name: str) -> str:
             body = _Body(self.module, delays)
             for k, var in enumerate(captured):
-                body.write(var, body.load(_type(var), field(body, Value(POINTER, "%captured"), k), 1, None))
+                body.write(
+                    var, body.load(_type(var), field(body, Value(POINTER, "%captured"), k), 1, None)
+                )
             body.write(parallel.first, Value(I64, "%first"))
             body.write(parallel.last, Value(I64, "%last"))
             body.code(parallel.task)
-            return body.finish(f"internal i32 {name}(ptr %context, ptr %captured, i64 %first, i64 %last)", constant(abi.OK, I32))
+            return body.finish(
+                f"internal i32 {name}(ptr %context, ptr %captured, i64 %first, i64 %last)",
+                constant(abi.OK, I32),
+            )
 
-        task, record = Value(POINTER, self.module.define("task", text)), self.room(f"[{len(captured)} x i64]")
+        task, record = (
+            Value(POINTER, self.module.define("task", text)),
+            self.room(f"[{len(captured)} x i64]"),
+        )
         (launch,) = self.labels(1)
         self.fall_into(launch)
         for k, var in enumerate(captured):
             self.store(self.read(var), field(self, record, k), 1, None)
-        status = self.call(I32, "@arr_parallel", _CONTEXT, task, record, self.read(parallel.chunks), self.read(parallel.nanoseconds))
+        status = self.call(
+            I32,
+            "@arr_parallel",
+            _CONTEXT,
+            task,
+            record,
+            self.read(parallel.chunks),
+            self.read(parallel.nanoseconds),
+        )
         for k, done in enumerate(delays):
             supply, after = self.labels(2)
-            self.do(f"br {self.operate('eq', status, constant(abi.NEEDS_VALUE + k, I32))}, label %{supply}, label %{after}")
+            is_needed = self.operate("eq", status, constant(abi.NEEDS_VALUE + k, I32))
+            self.do(f"br {is_needed}, label %{supply}, label %{after}")
             self.start(supply)
             self._force(done)
             self.do(f"br label %{launch}")

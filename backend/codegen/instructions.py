@@ -23,7 +23,9 @@ class Type:
     def element(self) -> str:
         if self.dtype is None:
             return "ptr"
-        return {DType.Float: "float", DType.Double: "double"}.get(self.dtype, f"i{width(self.dtype)}")
+        return {DType.Float: "float", DType.Double: "double"}.get(
+            self.dtype, f"i{width(self.dtype)}"
+        )
 
     @property
     def suffix(self) -> str:
@@ -112,11 +114,15 @@ class Instructions:
         return Value(POINTER, "null")
 
     def external(self, type_: Type | None, function: str, *arguments: Value) -> Value:
-        self.declarations[function] = f"declare {type_ or 'void'} {function}({', '.join(str(a.type) for a in arguments)})"
+        self.declarations[function] = (
+            f"declare {type_ or 'void'} {function}({', '.join(str(a.type) for a in arguments)})"
+        )
         return self.call(type_, function, *arguments)
 
     def intrinsic(self, name: str, *arguments: Value) -> Value:
-        return self.external(arguments[0].type, f"@llvm.{name}.{arguments[0].type.suffix}", *arguments)
+        return self.external(
+            arguments[0].type, f"@llvm.{name}.{arguments[0].type.suffix}", *arguments
+        )
 
     def cast(self, instruction: str, value: Value, type_: Type) -> Value:
         return self.value(type_, f"{instruction} {value} to {type_}")
@@ -125,7 +131,10 @@ class Instructions:
         if len(lanes) == 1:
             return self.value(Type(vector.type.dtype), f"extractelement {vector}, i32 {lanes[0]}")
         order = sequence(lanes, DType.Int32)
-        return self.value(Type(vector.type.dtype, len(lanes)), f"shufflevector {vector}, {vector.type} zeroinitializer, {order}")
+        return self.value(
+            Type(vector.type.dtype, len(lanes)),
+            f"shufflevector {vector}, {vector.type} zeroinitializer, {order}",
+        )
 
     def spread(self, value: Value, lanes: int) -> Value:
         """A scalar in every lane."""
@@ -135,7 +144,9 @@ class Instructions:
         if not value.name.startswith("%"):
             return Value(type_, f"splat ({value})")
         first = self.value(type_, f"insertelement {type_} poison, {value}, i32 0")
-        return self.value(type_, f"shufflevector {first}, {type_} poison, <{lanes} x i32> zeroinitializer")
+        return self.value(
+            type_, f"shufflevector {first}, {type_} poison, <{lanes} x i32> zeroinitializer"
+        )
 
     def pick(self, condition: Value, then: Value, otherwise: Value) -> Value:
         return self.value(then.type, f"select {condition}, {then}, {otherwise}")
@@ -143,12 +154,16 @@ class Instructions:
     def operate(self, name: str, *operands: Value) -> Value:
         """A primitive whose result has its operands' type, or is a comparison."""
         x, dtype = operands[0], operands[0].type.dtype or INT
-        instruction = _OPERATIONS.get(name, ("", "", ""))[0 if dtype.is_float else 1 if dtype.is_signed else 2]
+        instruction = _OPERATIONS.get(name, ("", "", ""))[
+            0 if dtype.is_float else 1 if dtype.is_signed else 2
+        ]
         if instruction.startswith("@"):
             return self.intrinsic(instruction[1:], *operands)
         if instruction:
             type_ = x.type.of(BOOL) if "cmp" in instruction else x.type
-            return self.value(type_, f"{instruction} {x.type} {', '.join(v.name for v in operands)}")
+            return self.value(
+                type_, f"{instruction} {x.type} {', '.join(v.name for v in operands)}"
+            )
         return self._compound(name, dtype, *operands)
 
     def _compound(self, name: str, dtype: DType, x: Value, *others: Value) -> Value:
@@ -202,21 +217,33 @@ class Instructions:
             return self._saturate(x, dtype)
         if width(source) == width(dtype):
             return Value(type_, x.name)
-        return self.cast("trunc" if width(source) > width(dtype) else "sext" if source.is_signed else "zext", x, type_)
+        return self.cast(
+            "trunc" if width(source) > width(dtype) else "sext" if source.is_signed else "zext",
+            x,
+            type_,
+        )
 
     def _saturate(self, x: Value, dtype: DType) -> Value:
         """LLVM's own saturating conversion takes vectors apart lane by lane."""
         type_, (low, high) = x.type.of(dtype), dtype.bounds
         result = self.cast("fptosi" if dtype.is_signed else "fptoui", x, type_)
-        result = self.pick(self.operate("le", constant(float(high + 1), x.type), x), constant(high, type_), result)
-        result = self.pick(self.operate("le", x, constant(float(low), x.type)), constant(low, type_), result)
+        result = self.pick(
+            self.operate("le", constant(float(high + 1), x.type), x), constant(high, type_), result
+        )
+        result = self.pick(
+            self.operate("le", x, constant(float(low), x.type)), constant(low, type_), result
+        )
         return self.pick(self.operate("eq", x, x), result, constant(0, type_))
 
     def bits(self, mask: Value) -> Value:
         """A mask as an `Int`, with the first lane lowest."""
         name = f"%v{next(self.numbers)}"
         self.do(f"{name} = bitcast {mask} to i{mask.type.lanes}")
-        return Value(I64, name) if mask.type.lanes == 64 else self.value(I64, f"zext i{mask.type.lanes} {name} to i64")
+        return (
+            Value(I64, name)
+            if mask.type.lanes == 64
+            else self.value(I64, f"zext i{mask.type.lanes} {name} to i64")
+        )
 
     def across(self, name: str, vector: Value, *others: Value) -> Value:
         """An operation that takes a vector apart."""
@@ -224,9 +251,13 @@ class Instructions:
         match name:
             case "any" | "largest":
                 kind = "or" if name == "any" else "smax"
-                return self.external(element, f"@llvm.vector.reduce.{kind}.{vector.type.suffix}", vector)
+                return self.external(
+                    element, f"@llvm.vector.reduce.{kind}.{vector.type.suffix}", vector
+                )
             case "first":
                 return self.operate("trailingZeros", self.bits(vector))
             case "lane":
                 return self.value(element, f"extractelement {vector}, {others[0]}")
-        return self.shuffle(vector, range(lanes // 2) if name == "low" else range(lanes // 2, lanes))
+        return self.shuffle(
+            vector, range(lanes // 2) if name == "low" else range(lanes // 2, lanes)
+        )

@@ -17,7 +17,10 @@ def _alignment(type_: Type) -> int:
 class Memory(Instructions):
     def locate(self, base: Value, offset: Value, dtype: DType | None) -> Value:
         element = _in_memory(Type(dtype))
-        return self.value(POINTER if offset.type.lanes == 1 else offset.type.of(None), f"getelementptr {element}, {base}, {offset}")
+        return self.value(
+            POINTER if offset.type.lanes == 1 else offset.type.of(None),
+            f"getelementptr {element}, {base}, {offset}",
+        )
 
     def load(self, type_: Type, address: Value, stride: int, mask: Value | None) -> Value:
         loaded = self._load(_in_memory(type_), address, stride, mask)
@@ -29,15 +32,23 @@ class Memory(Instructions):
         lanes, alignment = type_.lanes, constant(_alignment(type_), I32)
         is_run = address.type.lanes == 1
         if is_run and stride == -1:
-            return self._reverse(self._load(type_, self._lowest(address, type_), 1, mask and self._reverse(mask)))
+            return self._reverse(
+                self._load(type_, self._lowest(address, type_), 1, mask and self._reverse(mask))
+            )
         if is_run and stride == 1 and not mask:
             return self.value(type_, f"load {type_}, {address}, align {alignment.name}")
         mask = mask or constant(True, type_.of(BOOL))
         if is_run and 1 < stride <= _MAX_INTERLEAVE:
-            wanted = self.shuffle(mask, [lanes if k % stride else k // stride for k in range(lanes * stride)])
+            wanted = self.shuffle(
+                mask, [lanes if k % stride else k // stride for k in range(lanes * stride)]
+            )
             run = self._load(Type(type_.dtype, lanes * stride), address, 1, wanted)
             return self.shuffle(run, range(0, lanes * stride, stride))
-        kind, address = ("load", address) if is_run and stride == 1 else ("gather", self._each(address, type_, stride))
+        kind, address = (
+            ("load", address)
+            if is_run and stride == 1
+            else ("gather", self._each(address, type_, stride))
+        )
         name = f"@llvm.masked.{kind}.{type_.suffix}.{address.type.suffix}"
         return self.external(type_, name, address, alignment, mask, Value(type_, "zeroinitializer"))
 
@@ -46,13 +57,21 @@ class Memory(Instructions):
         type_, alignment = value.type, constant(_alignment(value.type), I32)
         is_run = address.type.lanes == 1
         if is_run and stride == -1:
-            self.store(self._reverse(value), self._lowest(address, type_), 1, mask and self._reverse(mask))
+            self.store(
+                self._reverse(value), self._lowest(address, type_), 1, mask and self._reverse(mask)
+            )
         elif is_run and stride == 1 and not mask:
             self.do(f"store {value}, {address}, align {alignment.name}")
         else:
-            kind, address = ("store", address) if is_run and stride == 1 else ("scatter", self._each(address, type_, stride))
+            kind, address = (
+                ("store", address)
+                if is_run and stride == 1
+                else ("scatter", self._each(address, type_, stride))
+            )
             name = f"@llvm.masked.{kind}.{type_.suffix}.{address.type.suffix}"
-            self.external(None, name, value, address, alignment, mask or constant(True, type_.of(BOOL)))
+            self.external(
+                None, name, value, address, alignment, mask or constant(True, type_.of(BOOL))
+            )
 
     def pack(self, value: Value, address: Value, mask: Value) -> Value:
         """Stores the lanes under the mask side by side, and gives their number."""
@@ -77,4 +96,6 @@ class Memory(Instructions):
         """The address of every lane."""
         if address.type.lanes > 1:
             return address
-        return self.locate(address, sequence((k * stride for k in range(type_.lanes)), INT), type_.dtype)
+        return self.locate(
+            address, sequence((k * stride for k in range(type_.lanes)), INT), type_.dtype
+        )
