@@ -5,10 +5,12 @@ LLVM only has to tidy up: inline the helpers, turn variables into registers, sim
 """
 
 import os
+import re
 import threading
 import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cache
 from itertools import count
 
@@ -19,6 +21,7 @@ from ..lang.diagnostics import CompilerBug
 from ..loop_ir.target import Target
 
 VERSION: str = llvmlite.__version__
+_DEFINITION = re.compile(r"^(define .*) \{$", re.MULTILINE)
 
 # A fork must not catch another thread inside LLVM, whose locks the child could never take.
 _lock = threading.RLock()
@@ -46,6 +49,44 @@ def object_code(text: str, target: Target, speed_level: int = 1) -> bytes:
 def assembly(text: str, target: Target) -> str:
     with _optimised(text, target, speed_level=1) as module:
         return str(_machine(target).emit_assembly(module))
+
+
+def optimised_text(text: str, target: Target) -> str:
+    with _optimised(text, target, speed_level=1) as module:
+        return str(module)
+
+
+@dataclass(frozen=True, slots=True)
+class Unit:
+    """A module for one kind of CPU, whose one public function, `symbol`, is to become `name`."""
+
+    text: str
+    target: Target
+    symbol: str
+    name: str
+
+
+def combine(text: str, target: Target, units: Iterable[Unit], exports: Mapping[str, str]) -> str:
+    """One module of `text` and `units`, in which each unit's code is still for its own CPU.
+
+    All that it defines is private, but for the keys of `exports`, which take the values as names.
+    """
+    with _lock, llvm.create_context() as context, _parse(text, target, context) as module:
+        for unit in units:
+            cpu = f'"target-cpu"="{unit.target.cpu}" "target-features"="{unit.target.features}"'
+            part = _parse(_DEFINITION.sub(rf"\1 {cpu} {{", unit.text), target, context)
+            part.get_function(unit.symbol).name = unit.name
+            module.link_in(part)
+        symbols = [*module.functions, *module.global_variables]
+        for symbol in symbols:
+            if not (
+                symbol.is_declaration or symbol.name in exports or symbol.name.startswith("llvm.")
+            ):
+                symbol.linkage = "internal"
+                symbol.name += ".own" * (symbol.name in exports.values())
+        for symbol in symbols:
+            symbol.name = exports.get(symbol.name, symbol.name)
+        return str(module)
 
 
 class Library:

@@ -11,6 +11,7 @@ import click
 
 from .. import __version__
 from ..lang.diagnostics import ArrError, Diagnostic
+from .build import build
 from .errors import describe
 
 if TYPE_CHECKING:
@@ -172,6 +173,9 @@ def explain(
         click.echo(function.report(*values))
 
 
+main.command(cls=_Command)(_file(_schedule(build)))
+
+
 def _entry_point(file: Path, entry: str | None, schedule: str) -> "Function":
     from ..driver.doors import open_module, options_for, read_program
     from ..driver.module import missing_export
@@ -179,7 +183,7 @@ def _entry_point(file: Path, entry: str | None, schedule: str) -> "Function":
     program = read_program(file)
     name = entry or (next(iter(program.exports)) if len(program.exports) == 1 else "main")
     if name not in program.exports:
-        hint = "choose the definition with -e NAME"
+        hint = "choose the definition with -e NAME" if program.exports else "define `main`"
         raise ArrError(Diagnostic("UnknownEntry", missing_export(program, name), None, hint))
     return open_module(program, options_for("cpu", schedule))[name]
 

@@ -5,16 +5,17 @@ runs no Python at all. Two threads may compile the same code at once; one copy i
 """
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from ..backend.entry.arrays import AnyArray, layout_of
 from ..core_ir.boundary import is_first_order, unwrap
 from ..frontend.hints import Hint
 from ..frontend.printer import show_type
 from ..frontend.types import Type, uncurry
+from ..lang.diagnostics import CompileError
 from .arguments import argument_error, convert, hint_for, is_number_for_array, receive
 from .origins import Instance, Origin
-from .pipeline import Options, Request
+from .pipeline import Options, Request, check
 from .results import call_into, nesting_of
 
 if TYPE_CHECKING:
@@ -43,7 +44,12 @@ class Caller:
         self._instances: dict[tuple[Hint, ...], Instance] = {}
         self._executables: dict[object, Executable] = {}
 
-    def __call__(self, *arguments: Any, out: Any = None) -> Any:
+    def __call__(self, *arguments: Any, out: Any = None, **others: NoReturn) -> Any:
+        if others:
+            message = (
+                f"`{self._origin.name}` takes no keyword but `out`, and is given `{min(others)}`"
+            )
+            raise argument_error(message, "pass the arguments by position")
         call = self.prepare(*arguments)
         executable = self._executable(call)
         inputs = [array if array.ndim else array[()] for array in call.ports]
@@ -52,9 +58,9 @@ class Caller:
         executable.serve(self, arguments)
         return executable(*inputs, *[None] * len(executable.interface.results))
 
-    def compile_for(self, *arguments: object) -> None:
+    def compile_for(self, *arguments: object) -> "Executable":
         """Makes the code for these arguments now, so that their first call need not."""
-        self._executable(self.prepare(*arguments))
+        return self._executable(self.prepare(*arguments))
 
     def prepare(self, *arguments: object) -> Call:
         """All of a call but compiling and running: the types, and the converted arguments."""
@@ -91,5 +97,19 @@ class Caller:
 
             meaning = (self._origin.meaning, show_type(call.type))
             nesting = nesting_of(call.result_type)
-            self._executables.setdefault(key, executable_of(call.request, meaning, nesting))
+            try:
+                self._executables.setdefault(key, executable_of(call.request, meaning, nesting))
+            except CompileError as error:
+                self._blame_numbers(call, error)
+                raise
         return self._executables[key]
+
+    def _blame_numbers(self, call: Call, error: CompileError) -> None:
+        """If the code would compile for arrays, the fault is with a number given for one."""
+        if not call.request.numbers or error.code != "ShapeMismatch":
+            return
+        check(replace(call.request, layouts=(), numbers=frozenset()))
+        names = self._origin.argument_names(len(uncurry(call.type)[0]))
+        numbers = " and ".join(names[position] for position in sorted(call.request.numbers))
+        message = f"nothing gives a shape to {numbers}, where a number stands for an array"
+        raise argument_error(message, "pass an array") from None

@@ -34,9 +34,16 @@ def compile(source: str, *, device: str = "cpu", schedule: Schedule = "locality"
 def load(
     path: str | os.PathLike[str], *, device: str = "cpu", schedule: Schedule = "locality"
 ) -> Module:
-    """The module in a source file, as `compile` gives it. Its imports are looked for beside it."""
-    options = options_for(device, schedule)
-    return open_module(read_program(Path(path)), options)
+    """The module in a source file, as `compile` gives it, or in a library that `arr build` made.
+
+    A source's imports are looked for beside it. A library's schedule was fixed when it was built.
+    """
+    options, file = options_for(device, schedule), Path(path)
+    if file.suffix != ".arr" and {".so", ".dylib"} & set(file.suffixes):
+        from .library_module import LibraryModule
+
+        return LibraryModule(file)
+    return open_module(read_program(file), options)
 
 
 def function(expression: str, *, device: str = "cpu", schedule: Schedule = "locality") -> Function:

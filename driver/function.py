@@ -27,7 +27,7 @@ class Function(Caller):
     def __init__(self, origin: Origin, options: Options) -> None:
         super().__init__(origin, options)
         binding = origin.binding
-        self.__name__ = origin.name
+        self.__name__ = self.__qualname__ = origin.name
         self.type = show_signature(binding)
         self.__doc__ = f"{origin.name} :: {self.type}\n\n{binding.comment}".strip()
 
@@ -73,6 +73,13 @@ class Function(Caller):
         inputs = [inspect.Parameter(name, inspect.Parameter.POSITIONAL_ONLY) for name in names]
         out = inspect.Parameter("out", inspect.Parameter.KEYWORD_ONLY, default=None)
         return inspect.Signature([*inputs, out])
+
+    @property
+    def _numba_type_(self) -> object:
+        """Numba asks for this when it meets an object that it does not know."""
+        from .numba_types import function_type
+
+        return function_type(self)
 
     def __repr__(self) -> str:
         return f"<Arr function {self.__name__} :: {self.type}>"

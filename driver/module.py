@@ -1,6 +1,6 @@
 """An Arr module, as Python sees it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from difflib import get_close_matches
 from typing import Any
 
@@ -18,11 +18,16 @@ class Module:
     It has no methods, so that no name of the user's is hidden.
     """
 
-    def __init__(self, program: hir.Program, options: Options) -> None:
+    def __init__(
+        self,
+        program: hir.Program,
+        options: Options,
+        make_function: Callable[[Definition, Options], Function] = Function,
+    ) -> None:
         self.__program = program
         self.__options = options
         self.__functions = {
-            name: Function(Definition(program, name), options) for name in program.exports
+            name: make_function(Definition(program, name), options) for name in program.exports
         }
         # As plain attributes, they are found without a call of `__getattr__`.
         vars(self).update(self.__functions)
@@ -38,6 +43,13 @@ class Module:
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.__functions)
+
+    @property
+    def _numba_type_(self) -> object:
+        """Numba asks for this when it meets an object that it does not know."""
+        from .numba_types import module_type
+
+        return module_type(self)
 
     def __repr__(self) -> str:
         lines = [f"\n  {name} :: {function.type}" for name, function in self.__functions.items()]

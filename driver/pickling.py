@@ -8,6 +8,7 @@ dictionary of plain data. None of the compiler's own classes appears, so they ar
     definition    sources, schedule, name
     expression    sources, schedule, variables
     record        name, labels, fields
+    library       path, name                without a name, the whole of a built library
 
 A field may be added if its absence has a meaning. Any other change needs a new FORMAT, and
 `unpickling.py` goes on reading the old ones.

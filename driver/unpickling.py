@@ -7,6 +7,7 @@ from typing import Any
 from ..frontend import api, hir
 from ..lang.source import Source
 from ..lang.stack import deep
+from .doors import load
 from .function import Function
 from .module import Module
 from .origins import Definition, Expression
@@ -14,12 +15,17 @@ from .pickling import FORMAT
 from .pipeline import Options
 from .results import make_record
 
+_KINDS = ("module", "definition", "expression", "record", "library")
+
 
 def restore(format_: int, kind: str, fields: dict[str, Any]) -> object:
-    if format_ > FORMAT or kind not in ("module", "definition", "expression", "record"):
+    if format_ > FORMAT or kind not in _KINDS:
         raise UnpicklingError(f"a later release of Arr pickled this {kind}; upgrade arrlang")
     if kind == "record":
         return make_record(fields["name"], fields["labels"], fields["fields"])
+    if kind == "library":
+        library = load(fields["path"])
+        return library[fields["name"]] if "name" in fields else library
     sources = tuple(Source(name, text) for name, text in fields["sources"])
     options = Options(schedule=fields["schedule"])
     if kind == "module":

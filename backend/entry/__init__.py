@@ -6,4 +6,5 @@ vectorcall.py   the kind of object that Python calls the entry for
 tables.py       the guards and recipes that steer it
 process.py      the one copy of the runtime and the entry in this process
 executable.py   a loaded function, which ties these together
+from_numba.py   a call of one from Numba's code, which goes around the entry
 """

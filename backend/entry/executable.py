@@ -1,13 +1,14 @@
 """A compiled function, loaded and ready to be called from Python."""
 
 import ctypes
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, NoReturn
 
 from ...lang.diagnostics import CompilerBug, Diagnostic, RunError, compile_error
 from ...lang.signature import Failure
 from .. import abi, jit
+from ..runtime import NO_MEMORY
 from . import tables
 from .process import LIBRARY, LISTING
 from .vectorcall import entry_address, with_entry
@@ -18,19 +19,28 @@ class Executable:
     """Called with an ndarray or a NumPy scalar for each argument port, then an output for each
     result port: None, or a writable row-major array of its dtype and rank that overlaps nothing.
 
-    The code is unloaded with this object.
+    The code is unloaded with this object. `imports` are any further symbols that it needs.
     """
 
-    def __init__(self, code: bytes, interface: abi.Interface, nesting: tables.Nesting) -> None:
+    def __init__(
+        self,
+        code: bytes,
+        interface: abi.Interface,
+        nesting: tables.Nesting,
+        imports: Mapping[str, int] | None = None,
+    ) -> None:
         self.interface = interface
         foreign = {symbol: _foreign_address(symbol) for symbol in interface.foreign_symbols}
-        self._library = jit.Library(code, [interface.symbol], foreign, uses=LIBRARY)
+        self._library = jit.Library(
+            code, [interface.symbol], {**foreign, **(imports or {})}, uses=LIBRARY
+        )
+        self.address = self._library.address(interface.symbol)
         self._memory = memory = tables.Memory()
         self._attached: set[tuple[tables.Guard, ...]] = set()
         recipes = tables.port_recipes(interface.results)
         self._routine = memory.record(
             "Routine",
-            code=self._library.address(interface.symbol),
+            code=self.address,
             recipe=memory.rows([tables.nested_recipe(nesting, iter(recipes))]),
             ports=memory.rows(recipes),
             port_count=len(recipes),
@@ -48,7 +58,8 @@ class Executable:
 
         `owner`'s class is `with_entry`. It must keep this object, and be its only owner.
         """
-        guards = tables.guards_like(arguments, iter(self.interface.arguments))
+        ports = zip(self.interface.arguments, self.interface.layouts, strict=True)
+        guards = tables.guards_like(arguments, ports)
         if guards is not None and guards not in self._attached:
             self._attached.add(guards)
             self._add_variant(owner, guards, outputs=0)
@@ -82,10 +93,14 @@ def _foreign_address(symbol: str) -> int:
 
 
 def _raise_failure(failures: Sequence[Failure], status: int, number: int, *values: int) -> NoReturn:
+    raise RunError(diagnose(failures, status, number, *values))
+
+
+def diagnose(failures: Sequence[Failure], status: int, number: int, *values: int) -> Diagnostic:
+    """What a status means, with the fields of its `FailureRecord`."""
     if status == abi.FAILED:
         failure = failures[number]
-        message = failure.message(list(values))
-        raise RunError(Diagnostic(failure.code, message, failure.span, failure.hint))
+        return Diagnostic(failure.code, failure.message(list(values)), failure.span, failure.hint)
     if status == abi.OUT_OF_MEMORY:
-        raise RunError(Diagnostic("OutOfMemory", "an array needs more memory than can be had"))
+        return NO_MEMORY
     raise CompilerBug(f"compiled code returned the status {status}")

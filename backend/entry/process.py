@@ -15,6 +15,7 @@ from ..runtime import runtime_listing
 _FILES = [Path(__file__).parent / f"{n}.ll" for n in ("python", "call", "arguments", "results")]
 _EXPORTS = [
     "arr_vectorcall",
+    "arr_call_into",
     "arr_threads",
     "arr_set_threads",
     "arr_after_fork",

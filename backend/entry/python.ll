@@ -69,4 +69,3 @@ declare i32 @PyTuple_SetItem(ptr, i64, ptr)
 declare ptr @PyArray_NewFromDescr(ptr, ptr, i32, ptr, ptr, ptr, i32, ptr)
 declare ptr @PyArray_Scalar(ptr, ptr, ptr)
 
-declare i32 @memcmp(ptr, ptr, i64)

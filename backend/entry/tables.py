@@ -74,7 +74,9 @@ def port_guard(port: Port, layout: Layout) -> Guard:
     )
 
 
-def guards_like(values: Sequence[object], ports: Iterator[Port]) -> tuple[Guard, ...] | None:
+def guards_like(
+    values: Sequence[object], ports: Iterator[tuple[Port, Layout]]
+) -> tuple[Guard, ...] | None:
     """Guards for values like these, which fill `ports`; or None if only Python can read them."""
     guards = []
     for value in values:
@@ -83,18 +85,18 @@ def guards_like(values: Sequence[object], ports: Iterator[Port]) -> tuple[Guard,
             if fields is None:
                 return None
             guards.append(Guard(_CODES["READ_TUPLE"], type(value), len(value), fields=fields))
-        elif (port := next(ports, None)) and (guard := _leaf_guard(value, port)):
+        elif (port := next(ports, None)) and (guard := _leaf_guard(value, *port)):
             guards.append(guard)
         else:
             return None
     return tuple(guards)
 
 
-def _leaf_guard(value: object, port: Port) -> Guard | None:
+def _leaf_guard(value: object, port: Port, layout: Layout) -> Guard | None:
     if isinstance(value, np.ndarray):
-        if not (port.rank and is_readable(value)):
+        if not (port.rank and is_readable(value) and layout_of(value) == layout):
             return None
-        guard = port_guard(port, layout_of(value))
+        guard = port_guard(port, layout)
         return guard._replace(type=type(value), dtype_number=value.dtype.num)
     if port.rank:
         return None

@@ -14,6 +14,7 @@ T = TypeVar("T")
 _TP_MEMBERS = 72
 _T_PYSSIZET = 19
 _READONLY = 1
+_BASETYPE = 1 << 10
 _HAVE_VECTORCALL = 1 << 11
 _ENTRY_BYTES = 2 * ctypes.sizeof(c_void_p)
 
@@ -53,7 +54,7 @@ def with_entry(base: type[T]) -> type[T]:
     members = (_MemberDef * 2)(_MemberDef(b"__vectorcalloffset__", _T_PYSSIZET, offset, _READONLY))
     slots = (_TypeSlot * 2)(_TypeSlot(_TP_MEMBERS, ctypes.addressof(members)))
     name = f"{base.__module__}.{base.__name__}".encode()
-    spec = _TypeSpec(name, offset + _ENTRY_BYTES, 0, _HAVE_VECTORCALL, slots)
+    spec = _TypeSpec(name, offset + _ENTRY_BYTES, 0, _BASETYPE | _HAVE_VECTORCALL, slots)
     subclass = _type_from_spec(spec, base)
     subclass.__doc__ = base.__doc__
     return cast(type[T], subclass)

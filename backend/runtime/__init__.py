@@ -4,17 +4,23 @@ context.ll    one thread's part in one call, and what a door must supply
 arena.ll      memory for intermediate arrays
 parallel.ll   dividing a loop among a team of threads
 pool.ll       the threads themselves
+calls.ll      a whole call, from any thread; and shutting down
+buffers.ll    a door whose results are plain memory
 system.ll     libc, with a file for each operating system and each architecture
 """
 
 from pathlib import Path
 
+from ...lang.diagnostics import Diagnostic
 from .. import abi
 from .notation import Listing
+
+NO_MEMORY = Diagnostic("OutOfMemory", "an array needs more memory than can be had")
 
 _FOLDER = Path(__file__).parent
 _ABI_CONSTANTS = {
     "OK": abi.OK,
+    "FAILED": abi.FAILED,
     "OUT_OF_MEMORY": abi.OUT_OF_MEMORY,
     "STOPPED": abi.STOPPED,
     "ALIGNMENT": abi.ALIGNMENT,
@@ -25,5 +31,15 @@ def runtime_listing(triple: str, *door: Path) -> Listing:
     """The runtime for an LLVM target triple, in one module with the files of a door."""
     system = "darwin" if "apple" in triple else "linux"
     architecture = "x86_64" if triple.startswith("x86_64") else "aarch64"
-    parts = ["context", "arena", "parallel", "pool", "system", system, architecture]
+    parts = [
+        "context",
+        "arena",
+        "parallel",
+        "pool",
+        "calls",
+        "buffers",
+        "system",
+        system,
+        architecture,
+    ]
     return Listing([*(_FOLDER / f"{part}.ll" for part in parts), *door], _ABI_CONSTANTS)

@@ -201,17 +201,11 @@ done:
 
 define internal ptr @add_chunk(ptr %context, i64 %at_least) noinline {
   %is_huge = icmp uge i64 %at_least, $HUGE_CHUNK
-  %alignment = select i1 %is_huge, i64 $HUGE_PAGE, i64 $ALIGNMENT
   %step = select i1 %is_huge, i64 $HUGE_PAGE, i64 $SMALLEST_CHUNK
   %size = call i64 @round_up(i64 %at_least, i64 %step)
-  %chunk = call ptr @aligned_memory(i64 %alignment, i64 %size)
+  %chunk = call ptr @bulk_memory(i64 %size)
   %is_missing = icmp eq ptr %chunk, null
-  br i1 %is_missing, label %refuse, label %consider_pages
-consider_pages:
-  br i1 %is_huge, label %advise, label %adopt
-advise:
-  call i32 @madvise(ptr %chunk, i64 %size, i32 $HUGE_PAGE_ADVICE)
-  br label %adopt
+  br i1 %is_missing, label %refuse, label %adopt
 adopt:
   %others = load ptr, ptr %context->Context.chunks
   store ptr %others, ptr %chunk->Chunk.next
@@ -222,6 +216,21 @@ adopt:
   ret ptr %block
 refuse:
   ret ptr null
+}
+
+; Memory for arrays, to be given back with `free`, or null.
+define internal ptr @bulk_memory(i64 %bytes) {
+  %is_huge = icmp uge i64 %bytes, $HUGE_CHUNK
+  %alignment = select i1 %is_huge, i64 $HUGE_PAGE, i64 $ALIGNMENT
+  %memory = call ptr @aligned_memory(i64 %alignment, i64 %bytes)
+  %is_present = icmp ne ptr %memory, null
+  %wants_huge_pages = and i1 %is_huge, %is_present
+  br i1 %wants_huge_pages, label %advise, label %done
+advise:
+  call i32 @madvise(ptr %memory, i64 %bytes, i32 $HUGE_PAGE_ADVICE)
+  br label %done
+done:
+  ret ptr %memory
 }
 
 ; Makes the whole of a chunk one free block.

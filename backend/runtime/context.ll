@@ -52,6 +52,20 @@ done:
   ret ptr %context
 }
 
+; Takes a context that is in no call, or null.
+define internal void @free_context(ptr %context) {
+  %is_null = icmp eq ptr %context, null
+  br i1 %is_null, label %done, label %free
+free:
+  %inner = load ptr, ptr %context->Context.inner
+  call void @trim_arena(ptr %inner, i64 0)
+  call void @trim_arena(ptr %context, i64 0)
+  call void @free(ptr %context)
+  br label %done
+done:
+  ret void
+}
+
 define void @arr_context_begin(ptr %context, ptr %door) {
   %inner = load ptr, ptr %context->Context.inner
   store ptr %door, ptr %context->Context.door
@@ -65,6 +79,11 @@ define void @arr_context_begin(ptr %context, ptr %door) {
 define i64 @arr_context_end(ptr %context) {
   %peak = call i64 @reset_arena(ptr %context)
   ret i64 %peak
+}
+
+define ptr @arr_door(ptr %context) {
+  %door = load ptr, ptr %context->Context.door
+  ret ptr %door
 }
 
 define ptr @arr_result(ptr %context, i64 %port, ptr %sizes) {

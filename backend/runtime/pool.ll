@@ -8,6 +8,7 @@
 ;     a Job                   ->  IDLE       the caller has finished first, and withdraws
 ;     WORKING                 ->  IDLE       the worker has left the job
 ;     IDLE                    ->  ASLEEP     the worker has spun for long enough
+;     ASLEEP or IDLE          ->  DISMISSED  the code is about to be unloaded
 ;
 ; So the caller only ever waits for a worker that is running.
 
@@ -15,6 +16,7 @@ const UNBORN = 0
 const IDLE = 1
 const ASLEEP = 2
 const WORKING = 3
+const DISMISSED = 4
 
 const MAX_THREADS = 256
 const WAKE_NS = 100_000             ; the work that pays for waking one thread
@@ -30,7 +32,8 @@ record Member {
   i64 end
   ptr context
   i32 status                        ; of the piece that it gave up on
-  [11 x i64] padding                ; up to LINE_PAIR
+  ptr thread                        ; null unless it has started
+  [10 x i64] padding                ; up to LINE_PAIR
   [8 x i64] mutex                   ; room for any system's pthread_mutex_t
   [8 x i64] wakeup                  ; and pthread_cond_t
 }
@@ -157,7 +160,6 @@ spend:
 
 define internal void @offer_job(ptr %job) {
 entry:
-  %thread = alloca ptr
   %team = load i64, ptr %job->Job.team
   %offer = ptrtoint ptr %job to i64
   br label %invite
@@ -172,18 +174,53 @@ start:
   call i32 @pthread_mutex_init(ptr %member->Member.mutex, ptr null)
   call i32 @pthread_cond_init(ptr %member->Member.wakeup, ptr null)
   %argument = inttoptr i64 %index to ptr
-  call i32 @pthread_create(ptr %thread, ptr null, ptr @worker, ptr %argument)
+  %error = call i32 @pthread_create(ptr %member->Member.thread, ptr null, ptr @worker, ptr %argument)
+  %has_started = icmp eq i32 %error, 0
+  br i1 %has_started, label %advance, label %forget
+forget:
+  store ptr null, ptr %member->Member.thread
   br label %advance
 wake:
-  ; The worker holds the mutex from falling ASLEEP until it waits, so the signal is not lost.
-  call i32 @pthread_mutex_lock(ptr %member->Member.mutex)
-  call i32 @pthread_mutex_unlock(ptr %member->Member.mutex)
-  call i32 @pthread_cond_signal(ptr %member->Member.wakeup)
+  call void @wake_worker(ptr %member)
   br label %advance
 advance:
   %next_index = add i64 %index, 1
   %is_last = icmp eq i64 %next_index, %team
   br i1 %is_last, label %done, label %invite
+done:
+  ret void
+}
+
+; The worker holds the mutex from falling ASLEEP until it waits, so the signal is not lost.
+define internal void @wake_worker(ptr %member) {
+  call i32 @pthread_mutex_lock(ptr %member->Member.mutex)
+  call i32 @pthread_mutex_unlock(ptr %member->Member.mutex)
+  call i32 @pthread_cond_signal(ptr %member->Member.wakeup)
+  ret void
+}
+
+; Returns when every worker has ended, unless a job is running. The pool stays taken for good,
+; so any later caller runs alone.
+define internal void @dismiss_workers() {
+entry:
+  %was_taken = atomicrmw xchg ptr @pool->Pool.is_taken, i64 1 acquire
+  %is_ours = icmp eq i64 %was_taken, 0
+  br i1 %is_ours, label %visit, label %done
+visit:
+  %index = phi i64 [1, %entry], [%next_index, %advance]
+  %member = getelementptr %Member, ptr @members, i64 %index
+  %thread = load ptr, ptr %member->Member.thread
+  %has_started = icmp ne ptr %thread, null
+  br i1 %has_started, label %dismiss, label %advance
+dismiss:
+  store atomic i64 $DISMISSED, ptr %member->Member.offer seq_cst, align 8
+  call void @wake_worker(ptr %member)
+  call i32 @pthread_join(ptr %thread, ptr null)
+  br label %advance
+advance:
+  %next_index = add i64 %index, 1
+  %is_last = icmp eq i64 %next_index, $MAX_THREADS
+  br i1 %is_last, label %done, label %visit
 done:
   ret void
 }
@@ -287,8 +324,8 @@ define internal ptr @worker(ptr %argument) {
   br i1 %is_missing, label %resign, label %wait
 wait:
   %offer = call i64 @await_change(ptr %self, i64 $IDLE)
-  %is_bored = icmp eq i64 %offer, $IDLE
-  br i1 %is_bored, label %sleep, label %accept
+  switch i64 %offer, label %accept [i64 $IDLE, label %sleep
+                                    i64 $DISMISSED, label %resign]
 sleep:
   call void @sleep_until_offered(ptr %self)
   br label %wait
@@ -302,6 +339,7 @@ work:
   store atomic i64 $IDLE, ptr %self->Member.offer release, align 8
   br label %wait
 resign:
+  call void @free_context(ptr %context)
   ret ptr null
 }
 

@@ -2,6 +2,7 @@
 
 declare i32 @posix_memalign(ptr, i64, i64)
 declare void @free(ptr)
+declare i32 @memcmp(ptr, ptr, i64)
 declare i32 @madvise(ptr, i64, i32)
 declare ptr @getenv(ptr)
 declare i64 @atol(ptr)
@@ -10,6 +11,7 @@ declare i32 @sched_yield()
 declare i32 @usleep(i32)
 
 declare i32 @pthread_create(ptr, ptr, ptr, ptr)
+declare i32 @pthread_join(ptr, ptr)
 declare i32 @pthread_mutex_init(ptr, ptr)
 declare i32 @pthread_mutex_lock(ptr)
 declare i32 @pthread_mutex_unlock(ptr)
@@ -19,6 +21,7 @@ declare i32 @pthread_cond_signal(ptr)
 
 declare i64 @llvm.smin.i64(i64, i64)
 declare i64 @llvm.smax.i64(i64, i64)
+declare { i64, i1 } @llvm.smul.with.overflow.i64(i64, i64)
 declare void @llvm.memset.p0.i64(ptr, i8, i64, i1)
 declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
 

@@ -1,0 +1,154 @@
+"""A whole library as one LLVM module: the runtime, the C door, and each function for each CPU.
+
+    stats_dot ──> code.0 ──> code.0.baseline | code.0.avx2 | code.0.avx512
+    entry.0 ────────┘        (the entries are for Python: see `manifest.py`)
+
+Only names under the library's prefix are public, so any number of libraries can share a process,
+or even one link. Each has a runtime and a pool of its own.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...frontend import hir
+from ...frontend.printer import show_signature
+from ...lang.diagnostics import Diagnostic
+from ...lang.signature import Failure
+from .. import abi, jit
+from ..runtime import NO_MEMORY, runtime_listing
+from . import manifest
+from .header import header, type_names
+from .names import distinct
+from .prototypes import Prototype, prototype
+from .targets import Platform
+from .wrappers import wrapper
+
+_FOLDER = Path(__file__).parent
+_SERVICES = ("free", "error", "set_threads", "arr_cpu", "arr_entries", "arr_manifest")
+_DECLARED = re.compile(r"^declare [^@]*@(\w+)", re.MULTILINE)
+_CODE = "ptr %context, ptr %arguments, ptr %results"
+_ENTRY = "ptr %door, ptr %arguments, ptr %results, ptr %failure"
+
+
+@dataclass(frozen=True, slots=True)
+class Compiled:
+    """An exported definition, with its LLVM text and interface for each of a platform's levels."""
+
+    name: str
+    binding: hir.Binding
+    variants: Sequence[tuple[str, abi.Interface]]
+
+
+@dataclass(frozen=True, slots=True)
+class Assembled:
+    llvm: str
+    header: str
+    symbols: tuple[str, ...]
+
+
+def assemble(
+    module: str, prefix: str, functions: Sequence[Compiled], platform: Platform
+) -> Assembled:
+    dispatch = "x86_levels" if len(platform.levels) > 1 else "one_level"
+    door = [_FOLDER / f"{part}.ll" for part in ("library", "checks", dispatch)]
+    runtime = runtime_listing(platform.plainest.triple, *door).llvm()
+    exports = {f"export.{service}": f"{prefix}_{service}" for service in _SERVICES}
+    prototypes = _prototypes(prefix, functions, [*exports.values(), *_DECLARED.findall(runtime)])
+    exports |= {f"export.{k}": each.symbol for k, each in enumerate(prototypes)}
+
+    glue = _Glue(platform)
+    for k, function in enumerate(functions):
+        glue.add_function(k, function, prototypes[k])
+    glue.add_tables(module, prefix, functions)
+    text = "\n".join([runtime, *glue.definitions])
+    return Assembled(
+        jit.combine(text, platform.plainest, glue.units, exports),
+        header(module, prefix, prototypes),
+        tuple(exports.values()),
+    )
+
+
+def _prototypes(prefix: str, functions: Sequence[Compiled], taken: list[str]) -> list[Prototype]:
+    """A symbol must not hide a C function that the library itself calls."""
+    foreign = [
+        s for f in functions for _, interface in f.variants for s in interface.foreign_symbols
+    ]
+    types = type_names(prefix)
+    symbols = distinct([f"{prefix}_{f.name}" for f in functions], [*taken, *foreign, *types])
+    named = zip(functions, symbols, strict=True)
+    return [prototype(function.name, symbol, function.binding, types) for function, symbol in named]
+
+
+class _Glue:
+    """The definitions that tie one library's functions to the door."""
+
+    def __init__(self, platform: Platform) -> None:
+        self.definitions: list[str] = []
+        self.units: list[jit.Unit] = []
+        self._platform = platform
+        self._texts: dict[str, str] = {}
+        self._failures: dict[Failure, int] = {}
+
+    def add_function(self, k: int, function: Compiled, prototype: Prototype) -> None:
+        variants = []
+        levels = zip(self._platform.levels.items(), function.variants, strict=True)
+        for (level, target), (text, interface) in levels:
+            name = f"code.{k}.{level}"
+            self.units.append(jit.Unit(text, target, interface.symbol, name))
+            self.definitions.append(f"declare i32 @{name}({_CODE})")
+            numbers = [
+                self._failures.setdefault(f, len(self._failures)) for f in interface.failures
+            ]
+            self._table(f"@failures.{k}.{level}", "i64", map(str, numbers))
+            variants.append(f"{{ ptr @{name}, ptr @failures.{k}.{level} }}")
+        self._table(f"@variants.{k}", "%Variant", variants)
+        self._forward(f"@code.{k}({_CODE})", f"@dispatch(ptr @variants.{k}, {_CODE})")
+        self._forward(f"@entry.{k}({_ENTRY})", f"@arr_call(ptr @code.{k}, {_ENTRY})")
+        self.definitions.append(wrapper(prototype, f"@export.{k}", f"@code.{k}", self._text))
+
+    def add_tables(self, module: str, prefix: str, functions: Sequence[Compiled]) -> None:
+        self._table("@level_names", "ptr", map(self._text, self._platform.levels))
+        self._table("@failure_formats", "ptr", (self._text(_format(f)) for f in self._failures))
+        self._bytes("@no_memory_format", NO_MEMORY.render().encode() + b"\0")
+        self._table("@export.arr_entries", "ptr", (f"@entry.{k}" for k in range(len(functions))))
+        triple, exports = self._platform.plainest.triple, tuple(map(_export, functions))
+        described = manifest.Manifest(module, prefix, triple, exports, tuple(self._failures))
+        self._bytes("@export.arr_manifest", manifest.write(described))
+
+    def _forward(self, head: str, call: str) -> None:
+        self.definitions.append(f"define i32 {head} {{\n  %s = call i32 {call}\n  ret i32 %s\n}}")
+
+    def _table(self, name: str, type_: str, values: Iterable[str]) -> None:
+        items = [f"{type_} {value}" for value in values]
+        self.definitions.append(f"{name} = constant [{len(items)} x {type_}] [{', '.join(items)}]")
+
+    def _text(self, text: str) -> str:
+        if text not in self._texts:
+            self._texts[text] = f"@text.{len(self._texts)}"
+            self._bytes(self._texts[text], text.encode(errors="backslashreplace") + b"\0")
+        return self._texts[text]
+
+    def _bytes(self, name: str, data: bytes) -> None:
+        escaped = "".join(f"\\{byte:02X}" for byte in data)
+        self.definitions.append(f'{name} = constant [{len(data)} x i8] c"{escaped}"')
+
+
+def _export(function: Compiled) -> manifest.Export:
+    binding = function.binding
+    signature = show_signature(binding)
+    return manifest.Export(
+        function.name, binding.type, signature, binding.parameters, binding.comment
+    )
+
+
+def _format(failure: Failure) -> str:
+    """The rendered diagnostic as a format for `printf`, which takes the failure's values."""
+    # No file's name holds a zero, so the first one is where the message goes.
+    outline = Diagnostic(failure.code, "\0", failure.span, failure.hint).render()
+    before, _, after = outline.partition("\0")
+    parts = list(failure.text)
+    parts[0] = before + parts[0]
+    parts[-1] += after
+    return "%lld".join(part.replace("%", "%%").replace("\0", "\\0") for part in parts)

@@ -1,0 +1,165 @@
+; The parts that `wrappers.py` strings together into a C function.
+;
+; Each takes the address of the call's status, and does no harm once that is not OK. So the first
+; complaint is the one reported, and a wrapper needs no branches.
+
+const INVALID_ARGUMENT = 3
+const NO_SIZE = -0x8000_0000_0000_0000  ; what arithmetic on sizes gives when it has no answer
+
+declare { i64, i1 } @llvm.sadd.with.overflow.i64(i64, i64)
+
+define internal i1 @is_going_well(ptr %status) {
+  %value = load i32, ptr %status
+  %is_ok = icmp eq i32 %value, $OK
+  ret i1 %is_ok
+}
+
+; `format` may show `value`.
+define internal void @require(ptr %status, i1 %holds, ptr %format, i64 %value) alwaysinline {
+  br i1 %holds, label %done, label %judge
+judge:
+  %is_first = call i1 @is_going_well(ptr %status)
+  br i1 %is_first, label %complain, label %done
+complain:
+  store i32 $INVALID_ARGUMENT, ptr %status
+  call void @note_error(ptr %format, i64 %value, i64 0, i64 0, i64 0)
+  br label %done
+done:
+  ret void
+}
+
+; Null may stand for an array without elements, as `malloc(0)` and `std::vector` have it.
+define internal void @require_memory(ptr %status, ptr %memory, i64 %bytes, ptr %format) {
+  %is_present = icmp ne ptr %memory, null
+  %is_needless = icmp eq i64 %bytes, 0
+  %holds = or i1 %is_present, %is_needless
+  call void @require(ptr %status, i1 %holds, ptr %format, i64 0)
+  ret void
+}
+
+; `result`, or null if the code could not write there without spoiling `argument`.
+define internal ptr @unless_overlapping(ptr %result, i64 %result_bytes, ptr %argument,
+                                        i64 %argument_bytes) {
+  %result_end = getelementptr i8, ptr %result, i64 %result_bytes
+  %argument_end = getelementptr i8, ptr %argument, i64 %argument_bytes
+  %starts_before = icmp ult ptr %result, %argument_end
+  %ends_after = icmp ugt ptr %result_end, %argument
+  %overlaps = and i1 %starts_before, %ends_after
+  %usable = select i1 %overlaps, ptr null, ptr %result
+  ret ptr %usable
+}
+
+define internal void @run(ptr %status, ptr %code, ptr %buffers, i64 %ports, ptr %arguments,
+                          ptr %results) {
+  %failure = alloca %FailureRecord
+  %may_run = call i1 @is_going_well(ptr %status)
+  br i1 %may_run, label %run, label %done
+run:
+  %outcome = call i32 @arr_call_into(ptr %code, ptr %buffers, i64 %ports, ptr %arguments,
+                                     ptr %results, ptr %failure)
+  store i32 %outcome, ptr %status
+  switch i32 %outcome, label %done [i32 $FAILED, label %failed
+                                    i32 $OUT_OF_MEMORY, label %no_memory]
+failed:
+  %number = load i64, ptr %failure->FailureRecord.number
+  %a = load i64, ptr %failure->FailureRecord.first
+  %b = load i64, ptr %failure->FailureRecord.second
+  %c = load i64, ptr %failure->FailureRecord.third
+  %d = load i64, ptr %failure->FailureRecord.fourth
+  %place = getelementptr ptr, ptr @failure_formats, i64 %number
+  %format = load ptr, ptr %place
+  call void @note_error(ptr %format, i64 %a, i64 %b, i64 %c, i64 %d)
+  br label %done
+no_memory:
+  call void @note_error(ptr @no_memory_format, i64 0, i64 0, i64 0, i64 0)
+  br label %done
+done:
+  ret void
+}
+
+define internal void @transfer(ptr %status, ptr %to, ptr %from, i64 %bytes) alwaysinline {
+  %may_copy = call i1 @is_going_well(ptr %status)
+  br i1 %may_copy, label %copy, label %done
+copy:
+  call void @llvm.memcpy.p0.p0.i64(ptr %to, ptr %from, i64 %bytes, i1 false)
+  br label %done
+done:
+  ret void
+}
+
+; Brings a result to the caller's memory, if the code had to write it elsewhere.
+define internal void @settle(ptr %status, ptr %buffer, ptr %home, i64 %bytes, ptr %format) {
+  %block = load ptr, ptr %buffer->Buffer.block
+  %is_home = icmp eq ptr %block, null
+  br i1 %is_home, label %done, label %move
+move:
+  %fits = call i1 @has_offered_shape(ptr %buffer)
+  call void @require(ptr %status, i1 %fits, ptr %format, i64 0)
+  call void @transfer(ptr %status, ptr %home, ptr %block, i64 %bytes)
+  call void @drop_block(ptr %buffer)
+  br label %done
+done:
+  ret void
+}
+
+; Gives the caller a result's block, or null after a failure.
+define internal void @hand_over(ptr %status, ptr %buffer, ptr %home) {
+  %has_succeeded = call i1 @is_going_well(ptr %status)
+  br i1 %has_succeeded, label %give, label %withhold
+withhold:
+  call void @drop_block(ptr %buffer)
+  %has_home = icmp ne ptr %home, null
+  br i1 %has_home, label %give, label %done
+give:
+  %block = load ptr, ptr %buffer->Buffer.block
+  store ptr %block, ptr %home
+  br label %done
+done:
+  ret void
+}
+
+; Gives the caller one of a result's sizes, or 0 after a failure.
+define internal void @hand_over_size(ptr %status, ptr %size, ptr %home) {
+  %has_home = icmp ne ptr %home, null
+  br i1 %has_home, label %give, label %done
+give:
+  store i64 0, ptr %home
+  call void @transfer(ptr %status, ptr %home, ptr %size, i64 8)
+  br label %done
+done:
+  ret void
+}
+
+; The arithmetic of a signature's sizes. NO_SIZE is negative, and stays to the end.
+
+define internal i64 @size_sum(i64 %a, i64 %b) {
+  %outcome = call { i64, i1 } @llvm.sadd.with.overflow.i64(i64 %a, i64 %b)
+  %size = call i64 @size_of(i64 %a, i64 %b, { i64, i1 } %outcome)
+  ret i64 %size
+}
+
+define internal i64 @size_product(i64 %a, i64 %b) {
+  %outcome = call { i64, i1 } @llvm.smul.with.overflow.i64(i64 %a, i64 %b)
+  %size = call i64 @size_of(i64 %a, i64 %b, { i64, i1 } %outcome)
+  ret i64 %size
+}
+
+define internal i64 @size_quotient(i64 %a, i64 %b) {
+  %is_undefined = icmp sle i64 %b, 0
+  %divisor = select i1 %is_undefined, i64 1, i64 %b
+  %quotient = sdiv i64 %a, %divisor
+  %half = insertvalue { i64, i1 } poison, i64 %quotient, 0
+  %outcome = insertvalue { i64, i1 } %half, i1 %is_undefined, 1
+  %size = call i64 @size_of(i64 %a, i64 %b, { i64, i1 } %outcome)
+  ret i64 %size
+}
+
+define internal i64 @size_of(i64 %a, i64 %b, { i64, i1 } %outcome) {
+  %value = extractvalue { i64, i1 } %outcome, 0
+  %has_failed = extractvalue { i64, i1 } %outcome, 1
+  %least = call i64 @llvm.smin.i64(i64 %a, i64 %b)
+  %had_failed = icmp eq i64 %least, $NO_SIZE
+  %is_lost = or i1 %has_failed, %had_failed
+  %size = select i1 %is_lost, i64 $NO_SIZE, i64 %value
+  ret i64 %size
+}

@@ -1,0 +1,165 @@
+"""What a library says about itself, so that Python can call it without its source.
+
+Libraries outlive releases. Whatever changes here or in the interface below takes a new `FORMAT`,
+and `read` goes on reading the old ones. A new key that a reader may ignore needs none.
+
+Format 1 is `MARK`, a JSON object in ASCII, and a zero byte. It is found in the file, which need
+not be loaded, and whose name need not be the one that it was built with.
+
+`PREFIX_arr_entries` holds a pointer for each of the manifest's functions, to
+`int32_t entry(door, arguments, results, int64_t failure[5])`:
+
+- `door` points at two functions: `void *(door, int64_t port, const int64_t *sizes)`, which gives
+  an array result's memory or null, and `int32_t (door)`, which gives 3 to stop the call, or 0.
+- `arguments` and `results` are 8-byte slots. A scalar takes one, or two if it is complex. An
+  array argument is row-major, and takes its address, its sizes and its strides in real items.
+- It returns 0, 2 for lack of memory, 3 if stopped, or 1 with `failure` set to a position in the
+  manifest's failures and four values to show.
+"""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from ...frontend import types
+from ...frontend.types import Type
+from ...lang.dtypes import DType
+from ...lang.signature import Failure
+from ...lang.source import Source, Span
+
+FORMAT = 1
+MARK = b"\xffArr library\xff"  # no UTF-8 text holds it
+
+
+class NewerFormat(Exception):
+    """The library comes from a later release."""
+
+
+@dataclass(frozen=True, slots=True)
+class Export:
+    name: str
+    type: Type
+    signature: str
+    parameters: tuple[str | None, ...]
+    comment: str
+
+
+@dataclass(frozen=True, slots=True)
+class Manifest:
+    module: str
+    prefix: str
+    triple: str
+    functions: tuple[Export, ...]
+    failures: tuple[Failure, ...]
+
+
+def write(manifest: Manifest) -> bytes:
+    functions = [
+        {
+            "name": function.name,
+            "type": _write_type(function.type),
+            "signature": function.signature,
+            "parameters": function.parameters,
+            "comment": function.comment,
+        }
+        for function in manifest.functions
+    ]
+    failures = [
+        {"code": f.code, "text": f.text, "place": f.span and _write_place(f.span), "hint": f.hint}
+        for f in manifest.failures
+    ]
+    data = {
+        "format": FORMAT,
+        "module": manifest.module,
+        "prefix": manifest.prefix,
+        "triple": manifest.triple,
+        "functions": functions,
+        "failures": failures,
+    }
+    return MARK + json.dumps(data, separators=(",", ":")).encode() + b"\0"
+
+
+def read(image: bytes) -> Manifest:
+    """The manifest in a library's bytes. Raises `ValueError` if there is none, or it is damaged."""
+    start = image.index(MARK) + len(MARK)
+    data = json.loads(image[start : image.index(b"\0", start)])
+    try:
+        if data["format"] > FORMAT:
+            raise NewerFormat
+        functions = tuple(
+            Export(
+                f["name"],
+                _read_type(f["type"]),
+                f["signature"],
+                tuple(f["parameters"]),
+                f["comment"],
+            )
+            for f in data["functions"]
+        )
+        failures = tuple(
+            Failure(f["code"], tuple(f["text"]), f["place"] and _read_place(f["place"]), f["hint"])
+            for f in data["failures"]
+        )
+        return Manifest(data["module"], data["prefix"], data["triple"], functions, failures)
+    except (KeyError, TypeError) as error:
+        raise ValueError(error) from None
+
+
+def _write_type(type_: Type) -> Any:
+    match type_:
+        case types.Scalar(dtype):
+            return dtype.name
+        case types.Complex(part):
+            return {"complex": _write_type(part)}
+        case types.Array(element):
+            return {"array": _write_type(element)}
+        case types.Tuple(fields):
+            return {"tuple": list(map(_write_type, fields))}
+        case types.Function(argument, result):
+            return {"from": _write_type(argument), "to": _write_type(result)}
+        case types.Record():
+            return {
+                "record": type_.name,
+                "module": type_.module,
+                "arguments": list(map(_write_type, type_.arguments)),
+                "fields": list(map(_write_type, type_.fields)),
+                "constructor": type_.constructor,
+                "labels": type_.labels,
+            }
+    raise AssertionError(f"{type_} is not a type that crosses the boundary")
+
+
+def _read_type(data: Any) -> Type:
+    match data:
+        case str():
+            return types.Scalar(DType[data])
+        case {"complex": part}:
+            return types.Complex(_read_type(part))
+        case {"array": element}:
+            return types.Array(_read_type(element))
+        case {"tuple": fields}:
+            return types.Tuple(tuple(map(_read_type, fields)))
+        case {"from": argument, "to": result}:
+            return types.Function(_read_type(argument), _read_type(result))
+    return types.Record(
+        data["module"],
+        data["record"],
+        tuple(map(_read_type, data["arguments"])),
+        tuple(map(_read_type, data["fields"])),
+        data["constructor"],
+        tuple(data["labels"]),
+        frozenset(),
+    )
+
+
+def _write_place(span: Span) -> dict[str, Any]:
+    """Only the line that a message shows goes into the library."""
+    text = span.source.text[span.start - span.column + 1 :].partition("\n")[0]
+    position = {"line": span.line, "column": span.column, "length": span.end - span.start}
+    return {"file": span.source.name, **position, "text": text}
+
+
+def _read_place(place: dict[str, Any]) -> Span:
+    above = "\n" * (place["line"] - 1)
+    start = len(above) + place["column"] - 1
+    return Span(Source(place["file"], above + place["text"]), start, start + place["length"])

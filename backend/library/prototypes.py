@@ -1,0 +1,150 @@
+"""The C parameters of a definition: its sizes, its arguments, then its results.
+
+    rowSums   :: Matrix m n Float -> Vector m Float     (m, n, const float *a, float *result)
+    positives :: [Double] -> [Double]                   (xs_n, const double *xs,
+                                                         double **result, int64_t *result_n)
+
+A tuple or a record is a parameter for each field, as it is a port for each. The caller supplies a
+result's memory when the arguments' sizes determine its own; otherwise the library does.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, repeat
+
+from ...core_ir.boundary import ports, unwrap
+from ...core_ir.signatures import split
+from ...frontend import hir
+from ...frontend.types import Array, Record, Tuple, Type, uncurry
+from ...lang.poly import Poly
+from ...lang.signature import Port
+from .names import distinct, identifier
+
+
+@dataclass(frozen=True, slots=True)
+class Parameter:
+    """One port. Its `shape` is in terms of the prototype's `sizes`."""
+
+    name: str
+    port: Port
+    shape: tuple[hir.Size, ...]
+    reported_sizes: tuple[str, ...] = ()  # in place of a shape: the parameters that receive it
+
+    @property
+    def item_bytes(self) -> int:
+        return self.port.dtype.bytes * (1 + self.port.is_complex)
+
+
+@dataclass(frozen=True, slots=True)
+class Prototype:
+    name: str  # in Arr
+    symbol: str
+    binding: hir.Binding
+    sizes: dict[str, str]  # each size variable's parameter, in order
+    arguments: tuple[Parameter, ...]
+    results: tuple[Parameter, ...]
+
+    def show_shape(self, parameter: Parameter) -> str:
+        return "".join(f"[{self._show_size(size)}]" for size in parameter.shape)
+
+    def _show_size(self, size: hir.Size) -> str:
+        def atom(factor: str | hir.SizeDiv) -> str:
+            if isinstance(factor, str):
+                return self.sizes[factor]
+            sides = map(self._show_size, (factor.numerator, factor.denominator))
+            return "({} / {})".format(*(f"({side})" if " " in side else side for side in sides))
+
+        return size.show(atom)
+
+
+@dataclass(frozen=True, slots=True)
+class _Leaf:
+    """A port before its name is settled. An unnamed size is a variable that starts with `?`."""
+
+    name: str
+    port: Port
+    shape: tuple[hir.Size, ...]
+
+    @property
+    def variables(self) -> list[str]:
+        return [variable for size in self.shape for variable in _variables(size)]
+
+
+def prototype(name: str, symbol: str, binding: hir.Binding, taken: Iterable[str]) -> Prototype:
+    """No parameter gets one of the names in `taken`."""
+    arguments, results = _all_leaves(binding)
+    variables = list(dict.fromkeys(chain.from_iterable(leaf.variables for leaf in arguments)))
+    reported = [
+        [] if set(leaf.variables) <= set(variables) else _axis_names(leaf.name, leaf.port.rank)
+        for leaf in results
+    ]
+    wishes = [variable.rpartition("?")[2] for variable in variables]
+    wishes += [leaf.name for leaf in arguments]
+    for leaf, axes in zip(results, reported, strict=True):
+        wishes += [leaf.name, *axes]
+    names = iter(distinct(wishes, taken))
+
+    def settled(leaf: _Leaf, axes: list[str]) -> Parameter:
+        shape = () if axes else leaf.shape
+        return Parameter(next(names), leaf.port, shape, tuple(next(names) for _ in axes))
+
+    return Prototype(
+        name,
+        symbol,
+        binding,
+        {variable: next(names) for variable in variables},
+        tuple(settled(leaf, []) for leaf in arguments),
+        tuple(map(settled, results, reported)),
+    )
+
+
+def _all_leaves(binding: hir.Binding) -> tuple[list[_Leaf], list[_Leaf]]:
+    argument_types, result_type = uncurry(binding.type)
+    argument_sizes, result_sizes = split(binding.sizes)
+    written = chain(binding.parameters, repeat(None))
+    described = zip(argument_types, chain(argument_sizes, repeat(None)), written, strict=False)
+    arguments = [
+        leaf
+        for k, (type_, sizes, name) in enumerate(described, 1)
+        for leaf in _leaves(name or f"argument{k}", str(k), type_, sizes, ())
+    ]
+    return arguments, list(_leaves("result", "0", result_type, result_sizes, ()))
+
+
+def _leaves(
+    name: str, path: str, type_: Type, sizes: hir.Sizes, outer: tuple[hir.Size, ...]
+) -> Iterator[_Leaf]:
+    """`path` tells this part of the signature from every other, which `name` may not."""
+    match type_:
+        case Array():
+            rank, element = unwrap(type_)
+            for axis_name in _axis_names(name, rank):
+                size, sizes = (
+                    (sizes.size, sizes.element) if isinstance(sizes, hir.Axis) else (None, None)
+                )
+                outer += (Poly.atom(f"?{path}?{axis_name}") if size is None else size,)
+            yield from _leaves(name, path, element, sizes, outer)
+        case Tuple(fields) | Record(fields=fields):
+            labels = type_.labels if isinstance(type_, Record) else ()
+            parts = sizes.fields if isinstance(sizes, hir.FieldSizes) else repeat(None)
+            for k, (field, part) in enumerate(zip(fields, parts, strict=False)):
+                label = labels[k] if labels else k + 1
+                yield from _leaves(f"{name}_{label}", f"{path}.{k}", field, part, outer)
+        case _:
+            yield _Leaf(name, ports(type_, len(outer))[0], outer)
+
+
+def _axis_names(array: str, rank: int) -> list[str]:
+    axes = ["m", "n"][-rank:] if rank <= 2 else [f"n{axis + 1}" for axis in range(rank)]
+    return [f"{identifier(array)}_{axis}" for axis in axes]
+
+
+def _variables(size: hir.Size) -> Iterator[str]:
+    """Terms keep their written order. A product forgets its own, so there the alphabet decides."""
+    for monomial in size.terms:
+        factors = ([a] if isinstance(a, str) else _quotient_variables(a) for a, _ in monomial)
+        yield from chain.from_iterable(sorted(factors))
+
+
+def _quotient_variables(quotient: hir.SizeDiv) -> list[str]:
+    return [*_variables(quotient.numerator), *_variables(quotient.denominator)]

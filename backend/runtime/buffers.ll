@@ -1,0 +1,133 @@
+; The plainest door: results go to memory that the caller offers, or else to blocks from libc.
+
+; One for each result port. A scalar's is all zeros.
+record Buffer {
+  i64 rank
+  i64 item_bytes
+  ptr sizes                         ; receives the result's sizes
+  ptr block                         ; receives memory to be given back with `free`, or stays null
+  ptr offered                       ; or null
+  ptr offered_sizes
+}
+
+record BufferDoor {
+  %Door door
+  ptr buffers
+}
+
+; As `arr_call`. A call that fails leaves no blocks.
+define i32 @arr_call_into(ptr %code, ptr %buffers, i64 %ports, ptr %arguments, ptr %results,
+                          ptr %failure) {
+entry:
+  %door = alloca %BufferDoor
+  store %Door { ptr @supply_buffer, ptr @never_stop }, ptr %door->BufferDoor.door
+  store ptr %buffers, ptr %door->BufferDoor.buffers
+  %status = call i32 @arr_call(ptr %code, ptr %door, ptr %arguments, ptr %results, ptr %failure)
+  %is_ok = icmp eq i32 %status, $OK
+  br i1 %is_ok, label %done, label %next
+next:
+  %port = phi i64 [0, %entry], [%next_port, %drop]
+  %is_end = icmp eq i64 %port, %ports
+  br i1 %is_end, label %done, label %drop
+drop:
+  %buffer = getelementptr %Buffer, ptr %buffers, i64 %port
+  call void @drop_block(ptr %buffer)
+  %next_port = add i64 %port, 1
+  br label %next
+done:
+  ret i32 %status
+}
+
+; `Door.attend`.
+define internal i32 @never_stop(ptr %door) {
+  ret i32 $OK
+}
+
+; `Door.result`. A result of another shape than was offered for also gets a block: the code is
+; then about to fail, and says why better than the door could.
+define internal ptr @supply_buffer(ptr %door, i64 %port, ptr %sizes) {
+  %buffers = load ptr, ptr %door->BufferDoor.buffers
+  %buffer = getelementptr %Buffer, ptr %buffers, i64 %port
+  %rank = load i64, ptr %buffer->Buffer.rank
+  %recorded = load ptr, ptr %buffer->Buffer.sizes
+  %length = mul i64 %rank, 8
+  call void @llvm.memcpy.p0.p0.i64(ptr %recorded, ptr %sizes, i64 %length, i1 false)
+  %offered = load ptr, ptr %buffer->Buffer.offered
+  %has_offer = icmp ne ptr %offered, null
+  br i1 %has_offer, label %compare, label %measure
+compare:
+  %fits = call i1 @has_offered_shape(ptr %buffer)
+  br i1 %fits, label %accept, label %measure
+accept:
+  ret ptr %offered
+measure:
+  %bytes = call i64 @buffer_bytes(ptr %buffer, ptr %sizes)
+  %is_absurd = icmp uge i64 %bytes, $ABSURD
+  br i1 %is_absurd, label %refuse, label %allocate
+refuse:
+  ret ptr null
+allocate:
+  ; libc may answer a request for nothing with null, which would mean failure.
+  %some = call i64 @llvm.smax.i64(i64 %bytes, i64 1)
+  %block = call ptr @bulk_memory(i64 %some)
+  store ptr %block, ptr %buffer->Buffer.block
+  ret ptr %block
+}
+
+; Two arrays without elements count as alike, since an inner size that cannot be computed is 0.
+define internal i1 @has_offered_shape(ptr %buffer) {
+  %rank = load i64, ptr %buffer->Buffer.rank
+  %sizes = load ptr, ptr %buffer->Buffer.sizes
+  %offered_sizes = load ptr, ptr %buffer->Buffer.offered_sizes
+  %length = mul i64 %rank, 8
+  %difference = call i32 @memcmp(ptr %sizes, ptr %offered_sizes, i64 %length)
+  %is_same = icmp eq i32 %difference, 0
+  br i1 %is_same, label %same, label %weigh
+same:
+  ret i1 true
+weigh:
+  %bytes = call i64 @buffer_bytes(ptr %buffer, ptr %sizes)
+  %offered_bytes = call i64 @buffer_bytes(ptr %buffer, ptr %offered_sizes)
+  %either = or i64 %bytes, %offered_bytes
+  %both_are_empty = icmp eq i64 %either, 0
+  ret i1 %both_are_empty
+}
+
+define internal i64 @buffer_bytes(ptr %buffer, ptr %sizes) {
+  %rank = load i64, ptr %buffer->Buffer.rank
+  %item_bytes = load i64, ptr %buffer->Buffer.item_bytes
+  %bytes = call i64 @array_bytes(ptr %sizes, i64 %rank, i64 %item_bytes)
+  ret i64 %bytes
+}
+
+; The bytes in an array, or -1 if a size is negative or their product overflows.
+define internal i64 @array_bytes(ptr %sizes, i64 %rank, i64 %item_bytes) {
+entry:
+  br label %next
+next:
+  %axis = phi i64 [0, %entry], [%next_axis, %multiply]
+  %bytes = phi i64 [%item_bytes, %entry], [%product, %multiply]
+  %is_end = icmp eq i64 %axis, %rank
+  br i1 %is_end, label %done, label %multiply
+multiply:
+  %place = getelementptr i64, ptr %sizes, i64 %axis
+  %size = load i64, ptr %place
+  %outcome = call { i64, i1 } @llvm.smul.with.overflow.i64(i64 %bytes, i64 %size)
+  %product = extractvalue { i64, i1 } %outcome, 0
+  %overflows = extractvalue { i64, i1 } %outcome, 1
+  %is_negative = icmp slt i64 %size, 0
+  %is_invalid = or i1 %overflows, %is_negative
+  %next_axis = add i64 %axis, 1
+  br i1 %is_invalid, label %refuse, label %next
+refuse:
+  ret i64 -1
+done:
+  ret i64 %bytes
+}
+
+define internal void @drop_block(ptr %buffer) {
+  %block = load ptr, ptr %buffer->Buffer.block
+  call void @free(ptr %block)
+  store ptr null, ptr %buffer->Buffer.block
+  ret void
+}

@@ -1,0 +1,71 @@
+"""`arr build`: its options, and the names of what it writes."""
+
+from pathlib import Path
+
+import click
+
+from ..lang.diagnostics import ArrError, Diagnostic
+
+_DEFAULT_NAMES = {"so": "lib{}.so", "obj": "{}.o", "llvm": "{}.ll", "asm": "{}.s"}
+
+
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(path_type=Path, readable=False),
+    metavar="libNAME.so",
+    help="The file to write. NAME starts every symbol, and names the header. [default: as FILE]",
+)
+@click.option(
+    "--cpu",
+    type=click.Choice(["portable", "native"]),
+    default="portable",
+    show_default=True,
+    help="Code for every CPU of the architecture, chosen at load; or for this machine's only.",
+)
+@click.option("--target", metavar="TRIPLE", help="Another system, such as aarch64-linux-gnu.")
+@click.option(
+    "--emit",
+    type=click.Choice([*_DEFAULT_NAMES, "ptx"]),
+    default="so",
+    show_default=True,
+    help="Stop at an object, at LLVM IR or at assembly. Only `so` needs a C compiler.",
+)
+@click.option(
+    "--link",
+    "extras",
+    metavar="ARG",
+    multiple=True,
+    help="A file or an option for the linker, where foreign imports are found. May be repeated.",
+)
+def build(
+    file: Path,
+    schedule: str,
+    output: Path | None,
+    cpu: str,
+    target: str | None,
+    emit: str,
+    extras: tuple[str, ...],
+) -> None:
+    """Build a shared library, and a C header beside it, from FILE's monomorphic exports."""
+    from ..backend.library.targets import platform_for
+    from ..driver.doors import options_for, read_program
+    from ..driver.library_build import Order, build_library, left_out
+
+    if emit == "ptx":
+        message = "this version of Arr has no GPU back end, so it cannot emit PTX"
+        raise ArrError(Diagnostic("Unsupported", message, None, "emit so, obj, llvm or asm"))
+    if extras and emit != "so":
+        raise click.UsageError(f"--emit {emit} links nothing, so it takes no --link")
+    if output and output.suffix in (".arr", ".h"):
+        raise click.UsageError(f"the output cannot be a {output.suffix} file")
+    name = output.name.partition(".")[0].removeprefix("lib") if output else file.stem
+    if not name:
+        raise click.UsageError("the output needs a name, as in libNAME.so")
+    output = output or Path(_DEFAULT_NAMES[emit].format(name))
+    order = Order(name, output, emit, platform_for(target, native=cpu == "native"), extras)
+    program = read_program(file)
+    build_library(program, options_for("cpu", schedule), order)
+    for definition, reason in left_out(program).items():
+        click.echo(f"note: `{definition}` is left out, since {reason}", err=True)
+    click.echo(f"wrote {order.output} and {order.header}")

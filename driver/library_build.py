@@ -1,0 +1,103 @@
+"""From a checked module to a library and its header on disk.
+
+Both are finished in a folder of drafts before either takes its place. So a build that fails
+leaves the old pair whole, and a process that has the old library loaded keeps running.
+"""
+
+import errno
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from ..backend import jit
+from ..backend.library.assembly import Assembled, Compiled, assemble
+from ..backend.library.linker import find_linker, link
+from ..backend.library.names import identifier
+from ..backend.library.targets import Platform
+from ..core_ir.boundary import is_first_order
+from ..frontend import hir
+from ..lang.diagnostics import ArrError, Diagnostic
+from .pipeline import Compilation, Options, Request
+
+
+@dataclass(frozen=True, slots=True)
+class Order:
+    """What to build. `emit` is "so", "obj", "llvm" or "asm"; `extras` are for the linker."""
+
+    name: str
+    output: Path
+    emit: str
+    platform: Platform
+    extras: Sequence[str] = ()
+
+    @property
+    def header(self) -> Path:
+        return self.output.with_name(f"{self.name}.h")
+
+
+def left_out(program: hir.Program) -> dict[str, str]:
+    """The exports that C cannot call, each with the reason."""
+    reasons = {}
+    for name, binding in program.exports.items():
+        if binding.variables:
+            reasons[name] = "it is polymorphic"
+        elif not is_first_order(binding.type):
+            reasons[name] = "it takes or gives a function"
+    return reasons
+
+
+def build_library(program: hir.Program, options: Options, order: Order) -> None:
+    # Looked for first, so that nobody waits for a compilation that cannot be linked.
+    linker = find_linker(order.platform) if order.emit == "so" else []
+    functions = _compile(program, options, order.platform)
+    library = assemble(program.name, identifier(order.name), functions, order.platform)
+    try:
+        _write(library, order, linker)
+    except OSError as error:
+        message = f"cannot write {order.output} and {order.header}: {error.strerror}"
+        raise ArrError(Diagnostic("FileError", message)) from None
+
+
+def _compile(program: hir.Program, options: Options, platform: Platform) -> list[Compiled]:
+    unfit, functions = left_out(program), []
+    for name, binding in program.exports.items():
+        if name not in unfit:
+            request = Request(program, binding, (), (), options)
+            levels = (Compilation(request, target) for target in platform.levels.values())
+            functions.append(Compiled(name, binding, [(c.llvm, c.interface) for c in levels]))
+    if not functions:
+        reasons = "".join(f"\n  `{name}`: {reason}" for name, reason in unfit.items())
+        message = f"the module {program.name} exports nothing that C can call{reasons}"
+        hint = "give a definition concrete types, as in `f :: Vector n Double -> Double`"
+        raise ArrError(Diagnostic("NothingToExport", message, None, hint))
+    return functions
+
+
+def _write(library: Assembled, order: Order, linker: Sequence[str]) -> None:
+    # The one thing that could let the first file replace its old self, and not the second.
+    if order.header.is_dir():
+        raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
+    with TemporaryDirectory(prefix=".arr-build-", dir=order.output.parent) as folder:
+        drafts = Path(folder).absolute()
+        output, header = drafts / order.output.name, drafts / order.header.name
+        header.write_text(library.header, encoding="utf-8")
+        if linker:
+            code = drafts / ".code.o"
+            code.write_bytes(_emitted(library, order))
+            link(linker, order.platform, code, output, library.symbols, order.extras)
+        else:
+            output.write_bytes(_emitted(library, order))
+        output.replace(order.output)
+        header.replace(order.header)
+
+
+def _emitted(library: Assembled, order: Order) -> bytes:
+    target = order.platform.plainest
+    match order.emit:
+        case "llvm":
+            return jit.optimised_text(library.llvm, target).encode()
+        case "asm":
+            return jit.assembly(library.llvm, target).encode()
+    return jit.object_code(library.llvm, target)

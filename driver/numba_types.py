@@ -1,0 +1,98 @@
+"""Arr's functions and modules as types of Numba, so that `@numba.njit` code can call them.
+
+Only Numba's own question, `_numba_type_`, imports this file. A call is typed by making an example
+of each argument and preparing a call from Python with those, so both follow the same rules.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numba import TypingError, types
+from numba.core.typing import Signature, signature
+from numba.extending import lower_builtin, models, register_model
+from numba.np.numpy_support import as_dtype
+
+from ..backend.entry.executable import Executable
+from ..backend.entry.from_numba import lower_call, port_type
+from ..backend.entry.tables import Nesting
+from ..lang.diagnostics import ArrError
+from ..lang.signature import Port
+from .results import nesting_of
+
+if TYPE_CHECKING:
+    from .function import Function
+    from .module import Module
+
+# What Numba makes of Python's numbers, which take whatever type the function needs.
+_NUMBERS = {types.boolean: False, types.int64: 0, types.float64: 0.0, types.complex128: 0j}
+
+
+class FunctionType(types.Callable, types.Dummy):
+    """The type of one function. Its values hold nothing, since the type knows the code."""
+
+    def __init__(self, function: "Function") -> None:
+        super().__init__(f"Arr function {function.__name__} at {id(function):#x}")
+        self._function = function
+        self._executables: dict[tuple[types.Type, ...], Executable] = {}
+        lower_builtin(self, types.VarArg(types.Any))(self._lower)
+
+    def get_call_type(
+        self, context: object, args: Sequence[types.Type], kws: Mapping[str, types.Type]
+    ) -> Signature:
+        if kws:
+            raise TypingError("in Numba's code, an Arr function takes no keyword arguments")
+        given = tuple(map(types.unliteral, args))
+        examples = list(map(_example, given))
+        try:
+            nesting = nesting_of(self._function.prepare(*examples).result_type)
+            self._executables[given] = executable = self._function.compile_for(*examples)
+        except ArrError as error:
+            raise TypingError(str(error)) from None
+        return signature(_result_type(nesting, iter(executable.interface.results)), *given)
+
+    def get_call_signatures(self) -> tuple[list[Signature], bool]:
+        """None is listed, and any may be asked for."""
+        return [], True
+
+    def get_impl_key(self, sig: Signature) -> "FunctionType":
+        return self
+
+    def _lower(self, context: Any, builder: Any, sig: Signature, values: Sequence[Any]) -> Any:
+        return lower_call(self._executables[sig.args], context, builder, sig, values)
+
+
+register_model(FunctionType)(models.OpaqueModel)
+
+
+@cache  # for good: Numba's code keeps the addresses of the function's
+def function_type(function: "Function") -> FunctionType:
+    return FunctionType(function)
+
+
+def module_type(module: "Module") -> types.Module:
+    """To Numba, a module is anything whose attributes are constant."""
+    return types.Module(module)
+
+
+def _example(type_: types.Type) -> object:
+    if isinstance(type_, types.BaseTuple):
+        return tuple(map(_example, map(types.unliteral, type_)))
+    if type_ in _NUMBERS:
+        return _NUMBERS[type_]
+    if isinstance(type_, types.Number):
+        return as_dtype(type_).type()
+    if not isinstance(type_, types.Array) or not type_.ndim:
+        raise TypingError(f"an Arr function takes numbers, arrays and tuples, and not {type_}")
+    shape, dtype = (2,) * type_.ndim, as_dtype(type_.dtype)
+    if type_.layout == "A":  # promises nothing, as does an array with no unit stride
+        return np.broadcast_to(np.zeros((), dtype), shape)
+    return np.zeros(shape, dtype, order=type_.layout)
+
+
+def _result_type(nesting: Nesting, ports: Iterator[Port]) -> types.Type:
+    if nesting is None:
+        return port_type(next(ports))
+    fields = [_result_type(field, ports) for field in nesting]
+    return types.BaseTuple.from_types(fields, type(nesting))
