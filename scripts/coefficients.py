@@ -26,8 +26,8 @@ HORNER_TERMS = 7  # a longer polynomial takes its terms two at a time
 EXP_RADIUS = mp.ln2 / 2 * 1.001  # the multiple of ln 2 is chosen with a rounded product
 ANGLE_RADIUS = mp.pi / 4 * 1.001
 LOG_RADIUS = (mp.sqrt(2) - 1) / (mp.sqrt(2) + 1)
-TANH_SPLIT = mp.mpf(0.6875)
-ERF_SPLIT = mp.mpf(1.25)
+TANH_SPLIT = mp.mpf(0.8125)
+ERF_SPLIT = mp.mpf(1.15625)  # where the rounding errors of the two methods meet, at 1.8 ULP
 ERF_POWER = 8
 ERFC_SPLIT, ERFC_POLE, ERFC_END = mp.mpf(0.46875), 3, 28
 
@@ -94,29 +94,33 @@ class Curve:
     sample: Callable
 
 
-def fit(curve: Curve, terms: int, form: Format) -> tuple[list, object]:
+def fit(curve: Curve, terms: int, form: Format, poles: int = 0) -> tuple[list, object]:
     """A polynomial with nearly the least maximum error, lowest term first, and that error.
 
     This is Lawson's algorithm: least squares on Chebyshev nodes, repeated with more weight where
     the error was large. The coefficients are then rounded one at a time, and the later ones are
     fitted again to make up for each rounding.
+
+    With `poles`, that many more coefficients follow: those of q, in p(x) / (1 + x q(x)). Such a
+    ratio is y where p(x) - x y q(x) is, which is linear too.
     """
-    count = NODES_PER_TERM * terms
+    size = terms + poles
+    count = NODES_PER_TERM * size
     middle, radius = (curve.high + curve.low) / 2, (curve.high - curve.low) / 2
     xs = [middle + radius * mp.cospi(mp.mpf(2 * i + 1) / (2 * count)) for i in range(count)]
     values, scales = zip(*map(curve.sample, xs), strict=True)
-    powers = [[x**k for x in xs] for k in range(2 * terms - 1)]
+    basis = [[x**k for x in xs] for k in range(terms)]
+    basis += [[-y * x ** (k + 1) for x, y in zip(xs, values, strict=True)] for k in range(poles)]
 
     def errors(coefficients):
-        fitted = (mp.fdot(coefficients, row) for row in zip(*powers[:terms], strict=True))
+        fitted = (mp.fdot(coefficients, row) for row in zip(*basis, strict=True))
         return [abs((p - y) * s) for p, y, s in zip(fitted, values, scales, strict=True)]
 
     def solve(weights, keep):
-        moments = [mp.fdot(weights, row) for row in powers]
-        weighted = [w * y for w, y in zip(weights, values, strict=True)]
-        rows = [[*moments[k : k + terms], mp.fdot(weighted, powers[k])] for k in range(terms)]
+        weighted = ([w * b for w, b in zip(weights, row, strict=True)] for row in basis)
+        rows = [[mp.fdot(row, other) for other in (*basis, values)] for row in weighted]
         # Eliminating from the highest term down leaves row k with the terms up to k alone.
-        for k in reversed(range(terms)):
+        for k in reversed(range(size)):
             for i in range(k):
                 factor = rows[i][k] / rows[k][k]
                 rows[i] = [a - factor * b for a, b in zip(rows[i], rows[k], strict=True)]
@@ -188,8 +192,7 @@ def shared_curves(form: Format) -> dict[str, tuple[Curve, int]]:
         "logCurve": (odd_curve(log_ratio, LOG_RADIUS, 2), 7, 3),
         "sinCurve": (odd_curve(mp.sin, ANGLE_RADIUS, 1), 6, 3),
         "cosCurve": (Curve(0, ANGLE_RADIUS**2, cos_sample), 6, 3),
-        "tanhCurve": (odd_curve(mp.tanh, TANH_SPLIT, 1), 12, 5),
-        "erfCurve": (Curve(0, ERF_SPLIT**2, erf_sample), 14, 8),
+        "erfCurve": (Curve(0, ERF_SPLIT**2, erf_sample), 13, 7),
         "erfcRoot": (Curve(0, erf_end(form) - ERF_SPLIT, erfc_root_sample), 17, 7),
     }
     return {
@@ -239,17 +242,33 @@ def wrap(items: list[str], indent: int) -> str:
     return filled.replace("\0", " ")
 
 
-def polynomial(curve: Curve, terms: int, form: Format, indent: int) -> str:
-    coefficients, error = fit(curve, terms, form)
+def terms_of(coefficients: list, form: Format) -> list[str]:
     *rest, last = map(form.show, coefficients)
     # The lowest terms decide the rounding error, so they always stay in Horner's form.
-    single = len(rest) if terms <= HORNER_TERMS else 2 - len(rest) % 2
-    items = [f"{c} +>" for c in rest[:single]]
-    items += [
-        f"({a}, {b}) +>>" for a, b in zip(rest[single::2], rest[single + 1 :: 2], strict=True)
+    single = len(rest) if len(coefficients) <= HORNER_TERMS else 2 - len(rest) % 2
+    pairs = zip(rest[single::2], rest[single + 1 :: 2], strict=True)
+    return [
+        *(f"{c} +>" for c in rest[:single]),
+        *(f"({c}, {d}) +>>" for c, d in pairs),
+        f"const ({last})",
     ]
-    note = f"  -- relative error 2^{float(mp.log(error, 2)):.1f}\n"
-    return note + wrap([*items, f"const ({last})"], indent)
+
+
+def error_note(error) -> str:
+    return f"  -- relative error 2^{float(mp.log(error, 2)):.1f}\n"
+
+
+def polynomial(curve: Curve, terms: int, form: Format, indent: int) -> str:
+    coefficients, error = fit(curve, terms, form)
+    return error_note(error) + wrap(terms_of(coefficients, form), indent)
+
+
+def tanh_ratio(form: Format) -> str:
+    terms, poles = (3, 3) if form is DOUBLE else (2, 1)
+    coefficients, error = fit(odd_curve(mp.tanh, TANH_SPLIT, 1), terms, form, poles)
+    above = " ".join(terms_of(coefficients[:terms], form))
+    below = " ".join(terms_of([mp.one, *coefficients[terms:]], form))
+    return f"{error_note(error)}      ( {above}\n      , {below} )"
 
 
 def format_record(name: str, form: Format) -> str:
@@ -276,6 +295,7 @@ def format_record(name: str, form: Format) -> str:
     ]
     for field, (curve, terms) in shared_curves(form).items():
         lines.append(f"{field} ={polynomial(curve, terms, form, indent=6)}")
+    lines.append(f"tanhRatio ={tanh_ratio(form)}")
     body = "\n  , ".join(lines)
     return f"{name} :: Format {form.name} {form.word}\n{name} = Format\n  {{ {body}\n  }}"
 

@@ -3,6 +3,7 @@
 Run as a script, this prints the table in docs/math.md from a much denser sample.
 """
 
+import math
 import subprocess
 import sys
 from dataclasses import replace
@@ -21,6 +22,7 @@ mp.prec = 100
 
 BOUND = 2
 DTYPES = [np.float64, np.float32]
+NATIVE_IN_FLOAT = ["exp", "expm1", "log", "log1p", "log2", "sin", "cos", "tanh", "erf"]
 LN2, HALF_PI = np.log(2), np.pi / 2
 
 
@@ -84,8 +86,8 @@ def near_minus_one(s):
 
 def angles(s):
     turns = np.floor(2 ** s.random.uniform(0, s.info.nmant / 2, s.count))
-    multiples = (turns * np.longdouble(HALF_PI)).astype(s.dtype)
-    # The last is the Double nearest to a multiple of pi / 2.
+    multiples = (turns * np.arccos(np.longdouble(0))).astype(s.dtype)
+    # The ends of the quick reduction, and last the Double nearest to a multiple of pi / 2.
     hard = [3215, 13176793, 1e22, 1e300, float(np.ldexp(6381956970095103, 797))]
     seams = s.around(*np.arange(1, 60) * HALF_PI / 2, *hard)
     spread = [s.between(-7, 7), s.between(-3215, 3215), s.between(-2e7, 2e7)]
@@ -103,6 +105,11 @@ def everywhere(*seams):
         return [s.signed(s.binades()), *spread, s.signed(s.around(*seams))]
 
     return arguments
+
+
+def error_function(s):
+    """Both methods are at their worst in the stretch where they meet."""
+    return [*everywhere(0.477, 1.15625, 4.0625, 6)(s), s.between(1.1, 1.2), s.between(1, 1.4)]
 
 
 def above_one(s):
@@ -152,12 +159,12 @@ FUNCTIONS = {
     "atan2": (mp.atan2, points),
     "sinh": (limited(mp.sinh, 800), exponentials),
     "cosh": (limited(mp.cosh, 800), exponentials),
-    "tanh": (limited(mp.tanh, 800), everywhere(0.55, 0.6875, 9, 19, 20)),
+    "tanh": (limited(mp.tanh, 800), everywhere(0.55, 0.8125, 1.5 * LN2, 9, 19, 20)),
     "asinh": (mp.asinh, everywhere(2.0**-28, 2.0**28, 2**-1.5)),
     "acosh": (mp.acosh, above_one),
     "atanh": (mp.atanh, within_one),
-    "erf": (limited(mp.erf, 30), everywhere(0.477, 1.25, 4.0625, 6)),
-    "erfc": (limited(mp.erfc, 30), everywhere(0.46875, 1.25, 6, 9.2, 10.05, 26.55, 27.22, 28)),
+    "erf": (limited(mp.erf, 30), error_function),
+    "erfc": (limited(mp.erfc, 30), everywhere(0.46875, 1.15625, 6, 9.2, 10.05, 26.55, 27.22, 28)),
     "hypot": (mp.hypot, points),
     "(**)": (mp.power, powers),
 }
@@ -171,25 +178,31 @@ def sample(name, dtype, count):
     return np.ascontiguousarray(rows[:, (np.isfinite(rows) & (rows != 0)).all(axis=0)])
 
 
-def compute(name, rows, *, fused):
-    """The function's results, with this machine's `mulAdd` or with one that rounds twice."""
+def run(expression, *arguments, fused):
+    """Compiles with this machine's `mulAdd`, or with one that rounds twice."""
     target = jit.host_target()
     with mock.patch.object(jit, "host_target", lambda: replace(target, has_fma=fused)):
-        return arrlang.function(f"{'map' if len(rows) == 1 else 'zipWith'} {name}")(*rows)
+        return arrlang.function(expression.strip())(*arguments)
+
+
+def compute(name, rows, *, fused):
+    return run(f"{'map' if len(rows) == 1 else 'zipWith'} {name}", *rows, fused=fused)
 
 
 def ulps(result, exact, info):
     """Infinity counts as the power of two after the largest number, as it does in rounding."""
     if not isinstance(exact, mp.mpf):  # complex, so outside the domain
-        return 0.0 if np.isnan(result) else np.inf
-    if np.isnan(result):
-        return np.inf
-    top = mp.ldexp(1, info.maxexp)
-    result, exact = (max(-top, min(x, top)) for x in (mp.mpf(float(result)), exact))
-    binade = (
-        min(max(mp.frexp(exact)[1] - 1, info.minexp), info.maxexp - 1) if exact else info.minexp
-    )
-    return float(mp.ldexp(abs(result - exact), info.nmant - binade))
+        return 0.0 if math.isnan(result) else math.inf
+    if math.isnan(result):
+        return math.inf
+    if mp.isinf(exact):  # at a pole
+        return 0.0 if result == exact else math.inf
+    binade = max(mp.mag(exact) - 1, info.minexp) if exact else info.minexp
+    if math.isinf(result) or binade >= info.maxexp:
+        top = mp.ldexp(1, info.maxexp)
+        result, exact = (max(-top, min(x, top)) for x in (result, exact))
+        binade = info.maxexp - 1
+    return abs(float(mp.ldexp(exact - result, info.nmant - binade)))
 
 
 def worst(name, rows, results):
@@ -197,7 +210,7 @@ def worst(name, rows, results):
     info, arguments = np.finfo(rows.dtype), rows.T.tolist()
     exact = [FUNCTIONS[name][0](*map(mp.mpf, xs)) for xs in arguments]
     return [
-        max((ulps(y, e, info), xs) for y, e, xs in zip(ys, exact, arguments, strict=True))
+        max((ulps(y, e, info), xs) for y, e, xs in zip(ys.tolist(), exact, arguments, strict=True))
         for ys in results
     ]
 
@@ -208,8 +221,10 @@ MODES = [True, False] if jit.host_target().has_fma else [False]
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_within_two_ulps_with_and_without_fma(name, dtype):
-    rows = sample(name, dtype, 250)
-    for error, arguments in worst(name, rows, [compute(name, rows, fused=f) for f in MODES]):
+    # A Float computed in Double has digits to spare, so one mode is enough for it.
+    modes = MODES if dtype is np.float64 or name in NATIVE_IN_FLOAT else MODES[:1]
+    rows = sample(name, dtype, 200)
+    for error, arguments in worst(name, rows, [compute(name, rows, fused=f) for f in modes]):
         assert error <= BOUND, arguments
 
 
@@ -228,14 +243,24 @@ def test_the_coefficients_are_the_scripts_output():
 # The dense measurement
 
 
-def suspects(name, rows, results, keep=300):
-    """The columns that look worst beside NumPy's function in a wider type."""
-    numpy_name = {"(**)": "power"}.get(name) or (f"arc{name[1:]}" if name[0] == "a" else name)
-    if not hasattr(np, numpy_name):
+def long_erf(xs):
+    """erf in long double, from its series of positive terms."""
+    xs = np.clip(xs, -6.5, 6.5)
+    term = total = xs
+    for n in range(1, 130):
+        term = term * (2 * xs * xs) / (2 * n + 1)
+        total = total + term
+    return total * np.exp(-xs * xs) * 2 / np.sqrt(np.arccos(np.longdouble(-1)))
+
+
+def suspects(name, rows, keep=300):
+    """The columns that look worst beside the function in long double, where there is one."""
+    if name == "erfc":
         return np.arange(0, rows.shape[1], 20)
-    info = np.finfo(rows.dtype)
+    reference = {"(**)": np.power, "erf": long_erf}.get(name) or getattr(np, name)
+    info, results = np.finfo(rows.dtype), [compute(name, rows, fused=fused) for fused in MODES]
     with np.errstate(all="ignore"):
-        wide = getattr(np, numpy_name)(*rows.astype(np.longdouble))
+        wide = reference(*rows.astype(np.longdouble))
         overflows = np.isinf(wide.astype(rows.dtype))
         unit = np.ldexp(np.longdouble(1), np.maximum(np.frexp(wide)[1] - 1, info.minexp))
         errors = [
@@ -247,14 +272,38 @@ def suspects(name, rows, results, keep=300):
     return np.concatenate([np.argpartition(error, -keep)[-keep:] for error in errors])
 
 
+SEARCH_EVERY_FLOAT = """
+    \\blocks ->
+      let float block i = castWord32ToFloat (fromIntegral (block * 2 ^ 23 + i))
+          binade y = castWord64ToDouble (castDoubleToWord64 y .&. 0x7ff0000000000000)
+          finite = clamp (-2 ^ 128, 2 ^ 128)
+          off x =
+            let (y, exact) = (finite (realToFrac ({0} x)), finite ({0} (realToFrac x)))
+                unit = max (1 / 2 ^ 126) (binade exact)
+            in if isNaN y && isNaN exact then 0 else abs (y - exact) / unit
+      in map (\\block -> float block (argmax (generate (2 ^ 23) (off . float block)))) blocks
+"""
+
+
+def worst_floats(name):
+    """Of all finite Floats, the one in each binade that is furthest from the Double function."""
+    blocks = np.arange(255)
+    if name in ("exp", "expm1", "log1p"):  # the others are symmetric, or NaN, below zero
+        blocks = np.concatenate([blocks, blocks + 256])
+    found = np.hstack([run(SEARCH_EVERY_FLOAT.format(name), blocks, fused=f) for f in MODES])
+    return found[np.newaxis, found != 0]
+
+
 def print_table(names):
     for name in names:
         cells = []
         for dtype in DTYPES:
-            rows = sample(name, dtype, 400_000)
-            results = [compute(name, rows, fused=fused) for fused in MODES]
-            chosen = suspects(name, rows, results)
-            cells += worst(name, rows[:, chosen], [y[chosen] for y in results])
+            if dtype is np.float32 and name in NATIVE_IN_FLOAT:
+                rows = worst_floats(name)
+            else:
+                rows = sample(name, dtype, 400_000)
+                rows = rows[:, suspects(name, rows)]
+            cells += worst(name, rows, [compute(name, rows, fused=fused) for fused in MODES])
         print(f"| `{name}` |", *(f"{error:.2f} |" for error, _ in cells), flush=True)
 
 

@@ -16,17 +16,16 @@ expParts format x = (k, bits, (1 +> 1 +> expCurve format) r)
     (ln2High, ln2Low) = ln2 format
     r = mulAdd k (negate ln2Low) (mulAdd k (negate ln2High) x)
 
--- exp x, for |x| <= expNormal. Adding k to the exponent's bits multiplies by 2^k.
-normalExp format x = fromBits format (toBits format m + rawShiftL bits (fractionBits format))
-  where (_, bits, m) = expParts format x
-
--- exp x. Only a result near or past the ends of the range needs the careful scaling.
+-- exp x. If the result is normal, adding k to the exponent's bits multiplies by 2^k. Only a result
+-- near or past the ends of the range needs careful scaling, which is a rare path of its own.
 exponential format x
-  | abs x <= expNormal format = normalExp format x
-  | otherwise = scale format k m
-  where (k, _, m) = expParts format (within (expEnd format) x)
+  | abs x <= expNormal format = quick (expParts format x)
+  | otherwise = careful (expParts format (within (expEnd format) x))
+  where
+    quick (_, bits, m) = fromBits format (toBits format m + rawShiftL bits (fractionBits format))
+    careful (k, _, m) = scale format k m
 
--- As `expParts`, for an argument in two parts, and to about three more bits:
+-- As `expParts`, for an argument in two parts, and with about three more correct bits:
 -- exp (x + x') = 2^k * (1 + high + rest), where `high` is exact and `rest` is below 0.07.
 fineExpParts format (x, x') = (k, bits, high, mulAdd (r * r) (expm1Curve format r) low)
   where
@@ -45,6 +44,7 @@ wideExp x = (k, orderedSum s (e + rest))
 
 -- exp x - 1 = (2^k - 1) + 2^k * high + 2^k * rest. The terms that cancel are exact, and are added
 -- first. Below -40 the result rounds to -1, and far above zero the 1 is lost in the rounding.
+-- `copySign` is for -0.
 exponentialMinusOne format x
   | x > expNormal format = exp x
   | otherwise = copySign (s + mulAdd power rest e) x
@@ -138,10 +138,12 @@ positivePower x y = scale double k (fst m)
     (p, p') = wideLog x `times` (within (2 ^ 70) y, 0)
     (k, m) = wideExp (within (expEnd double) p, if abs p < expEnd double then p' else 0)
 
--- C's `pow`, from a power function for positive finite bases.
+-- C's `pow`, from a power function for positive finite bases. Squares and square roots come
+-- first, so that with a constant exponent nothing else is compiled.
 powerBy :: (Double -> Double -> Double) -> Double -> Double -> Double
 powerBy positive x y
-  | y == 2 = x * x  -- for a constant exponent, this is all that is compiled
+  | y == 2 = x * x
+  | y == 0.5 = if isInfinite x then infinity else abs (sqrt x)
   | y == 0 || x == 1 = 1
   | isNaN x || isNaN y = x + y
   | otherwise = if isWhole y && not (isWhole (y / 2)) then copySign size x else size
@@ -150,6 +152,7 @@ powerBy positive x y
     size
       | x == 0 || isInfinite x = if (x == 0) == (y < 0) then infinity else 0
       | x < 0 && not (isWhole y) = nan
+      | x == -1 = 1  -- even for an infinite y
       | otherwise = positive (abs x) y
 
 ---- Hyperbolic functions
@@ -166,13 +169,23 @@ hyperbolic sign a = scale double (k - 1) (narrow (m `plus` ((sign * shrink, 0) `
     (k, m) = wideExp (atMost (expEnd double) a, 0)
     shrink = twoTo double (snd (nearestWhole double (atMost 64 k) (-2)))
 
--- tanh x is a polynomial near zero, and 1 - 2 / (exp 2x + 1) once that no longer cancels much.
--- By 20 it has rounded to 1.
-hyperbolicTangent format x = copySign (if a > tanhSplit then far else near) x
+-- tanh x, from one rational function, tanh r = r + excess / q, and one division. Near zero, r is
+-- |x| itself. Further out |x| = k ln 2 + r, and tanh |x| = 1 - 2 / (4^k * exp 2r + 1), in which
+-- exp 2r = (1 + tanh r) / (1 - tanh r). The rounding of ln 2 fades as tanh flattens, and by 20
+-- the result has rounded to 1.
+hyperbolicTangent format x = copySign (base + numerator / denominator) x
   where
-    a = abs x
-    near = mulAdd (a * (a * a)) (tanhCurve format (a * a)) a
-    far = 1 - 2 / (normalExp format (2 * atMost 20 a) + 1)
+    a = atMost 20 (abs x)
+    near = a < tanhSplit
+    (k, bits) = nearestWhole format a (narrow (log2e format))
+    r = if near then a else mulAdd k (negate (narrow (ln2 format))) a
+    (above, below) = tanhRatio format
+    (excess, q) = (r * (r * r) * above (r * r), below (r * r))
+
+    p = mulAdd r q excess  -- tanh r = p / q
+    base = if near then a else 1
+    numerator = if near then excess else 2 * (p - q)
+    denominator = if near then q else mulAdd (twoTo format (bits + bits)) (q + p) (q - p)
 
 -- log (a + sqrt (a^2 + c)), for c of 1 or -1, in wide arithmetic. For a large `a` it is
 -- log a + ln 2, which cannot overflow.

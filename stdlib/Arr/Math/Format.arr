@@ -25,9 +25,9 @@ data Format a w = Format
   , logCurve :: a -> a           -- log ((1 + s) / (1 - s)) = 2 s + s^3 * logCurve (s^2)
   , sinCurve :: a -> a           -- sin r = r + r^3 * sinCurve (r^2), for |r| <= pi / 4
   , cosCurve :: a -> a           -- cos r = 1 - r^2 / 2 + r^4 * cosCurve (r^2), likewise
-  , tanhCurve :: a -> a          -- tanh x = x + x^3 * tanhCurve (x^2), up to tanhSplit
   , erfCurve :: a -> a           -- erf x = x + x * erfCurve (x^2), up to erfSplit
   , erfcRoot :: a -> a           -- erfc x = erfcRoot (x - erfSplit) ^ 8, from there to erfEnd
+  , tanhRatio :: (a -> a, a -> a)  -- (p, q): tanh r = r + r^3 * p (r^2) / q (r^2), to tanhSplit
   }
 
 ---- Polynomials
