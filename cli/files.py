@@ -2,6 +2,8 @@
 
 import ast
 import os
+import re
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -12,10 +14,18 @@ import numpy as np
 from ..driver.doors import evaluate
 from ..lang.diagnostics import ArrError, Diagnostic
 
+_FILE_NAME = re.compile(r".*\.[A-Za-z]+")  # no literal ends so
+# NumPy's complaints about a file, in the user's terms.
+_CAUSES = {
+    "magic string": "is not a .npy file",
+    "Python objects": "holds pickled Python objects, which are not safe to load",
+    "greater than file size": "is cut short: it has less data than its header says",
+}
+
 
 def read_argument(text: str) -> Any:
     """The array in a `.npy` file, or the value of a literal."""
-    if text.endswith(".npy"):
+    if text.lower().endswith(".npy") or (_FILE_NAME.fullmatch(text) and os.path.isfile(text)):
         return read_array(Path(text))
     try:
         # Numbers, lists and tuples are written alike in Python, and need no compiling.
@@ -34,11 +44,12 @@ def read_array(path: Path) -> Any:
     try:
         return np.lib.format.open_memmap(path, mode="r")
     except OSError as error:
-        raise _file_error(f"cannot read {path}: {error.strerror}") from None
+        raise _file_error(f"cannot read {path}: {error.strerror or error}") from None
     except Exception as error:  # NumPy parses the header with Python's own tokenizer
+        causes = (cause for words, cause in _CAUSES.items() if words in str(error))
+        cause = next(causes, f"is damaged ({error})")
         raise _file_error(
-            f"{path} is not a .npy file of numbers: {error}",
-            "it may be damaged, or hold pickled objects; write it again with `numpy.save`",
+            f"{path} {cause}", "write one array of numbers with `numpy.save`"
         ) from None
 
 
@@ -46,14 +57,17 @@ def write_result(path: Path, result: Any) -> None:
     """One array to a `.npy` file, or any result to a `.npz`. A failure leaves the old file."""
     if path.suffix == ".npy" and isinstance(result, tuple):
         raise _file_error(f"the result is a tuple, and {path} can hold one array", "name a .npz")
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    target = Path(os.path.realpath(path))  # a link stays a link
+    draft = target.parent / f".arr-{os.getpid()}.draft"
     try:
         with draft.open("wb") as file:
             if path.suffix == ".npy":
                 np.save(file, result)
             else:
                 _write_archive(file, result)
-        draft.replace(path)
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
     except OSError as error:
         raise _file_error(f"cannot write {path}: {error.strerror or error}") from None
     finally:

@@ -68,14 +68,17 @@ def _as_array(value: Any, name: str) -> AnyArray:
     if any(class_.__name__ == "MaskedArray" for class_ in type(value).__mro__):
         advice = "pass `.filled(value)` or `.compressed()`"
         raise argument_error(f"{name} is a masked array, and Arr would ignore its mask", advice)
+    if isinstance(value, np.ndarray | np.generic):
+        return np.asarray(value)
+    # NumPy cannot import `bfloat16` through DLPack, so JAX's is asked for as an array.
+    is_exported = hasattr(value, "__dlpack__") and str(getattr(value, "dtype", "")) != "bfloat16"
     try:
-        if isinstance(value, np.ndarray | np.generic):
-            return np.asarray(value)
-        if hasattr(value, "__dlpack__"):
+        if is_exported:
             return np.from_dlpack(value)
         return np.asarray(value if hasattr(value, "__array__") else memoryview(value))
     except (BufferError, RuntimeError, TypeError, ValueError) as error:
-        message = f"{name} is a {type(value).__name__}, which cannot be read as an array ({error})"
+        cause = f" ({error})" * (is_exported or hasattr(value, "__array__"))
+        message = f"{name} is a {type(value).__name__}, which cannot be read as an array{cause}"
         raise argument_error(message, "pass a number, a list, a tuple or a NumPy array") from None
 
 

@@ -8,6 +8,8 @@ The passes recurse as deep as the program, so call them through `lang.stack.deep
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import cache
 from pathlib import Path, PurePath
 
 from ..lang.source import Source, Span
@@ -17,6 +19,7 @@ from .hints import Hint
 from .library import library_context, library_fingerprint
 from .limits import limit_exceeded
 from .modules import Context, Loader
+from .scope import Scope
 from .sources import make_source, read_source
 
 __all__ = [
@@ -69,10 +72,22 @@ def check_expression(
     """A program whose one export, `it`, takes `variables` and then the expression's arguments.
 
     The hints are known before lifting is solved; one that does not fit is an `ArgumentError`.
-    The expression sees all that is in scope at the top level of `after`.
+    The expression sees all that is in scope at the top level of `after`. Without one it has
+    nowhere to import a module, so it may name the library's in full, as in `NN.softmax`.
     """
+    context = _context(after) if after else _qualified_library()
     with _checking(source):
-        return Loader(_context(after), lambda _: None).expression(source, variables, arguments)
+        return Loader(context, lambda _: None).expression(source, variables, arguments)
+
+
+@cache
+def _qualified_library() -> Context:
+    context = library_context()
+    scope = Scope()
+    for name, exports in context.importable.items():
+        scope.include(exports.qualified(name))
+    scope.include(context.scope)
+    return replace(context, scope=scope)
 
 
 def _context(after: hir.Program | None) -> Context:

@@ -152,7 +152,9 @@ class _Argument:
                 default = classes.default_for([failure.class_name])
                 target = target or (default and f"np.{default.numpy_name}")
             hint = None
-            if rank < wanted_rank or (rank > wanted_rank and not isinstance(wanted_base, Var)):
+            if isinstance(base, Con) and base.head == TUPLE and not inside(wanted_base, TUPLE):
+                hint = "a Python tuple is an Arr tuple; for an array, pass a list"
+            elif rank < wanted_rank or (rank > wanted_rank and not isinstance(wanted_base, Var)):
                 hint = f"its rank is {rank}, not {wanted_rank}"
             elif is_array and target and target != _numpy_name(base):
                 hint = f"convert it with `{self._name}.astype({target})`"

@@ -37,6 +37,12 @@ class Context:
     modules: Mapping[str, Scope] = field(default_factory=dict)  # the user's, likewise
     prefixes: frozenset[str] = frozenset()  # of the global names in use
 
+    @property
+    def importable(self) -> dict[str, Scope]:
+        """The library's public modules. Those under `Arr` hold unchecked operations."""
+        library = self.library
+        return {n: library[n] for n in library if n != "Prelude" and not n.startswith("Arr.")}
+
 
 class _Checked(NamedTuple):
     name: str
@@ -113,8 +119,8 @@ class Loader:
         if source and not is_cycle:
             self.modules[name] = self._check(source, name).exported
             return self.modules[name]
-        if name in self._importable:
-            return self._importable[name]
+        if name in self._context.importable:
+            return self._context.importable[name]
         if source:
             cycle = " imports ".join([*self._importing, name])
             hint = "move what they share into a module of its own"
@@ -125,7 +131,7 @@ class Loader:
 
     def _missing(self, module: s.Name) -> CompileError:
         name = module.text
-        hint = nearest_hint(name, self._importable)
+        hint = nearest_hint(name, self._context.importable)
         if name.startswith(("Data.", "Control.", "Text.", "System.", "Foreign", "GHC.", "Debug.")):
             hint = "what Arr has of Haskell's libraries is in its Prelude: leave the import out"
         hint = hint or f"it would be the file {name.replace('.', '/')}.arr, beside this one"
@@ -185,14 +191,8 @@ class Loader:
         self._prefixes.add(prefix)
         return prefix
 
-    @property
-    def _importable(self) -> dict[str, Scope]:
-        """The library's public modules. Those under `Arr` hold unchecked operations."""
-        library = self._context.library
-        return {n: library[n] for n in library if n != "Prelude" and not n.startswith("Arr.")}
-
     def _names(self, scope: Scope) -> Names:
-        return Names(scope, self._importable)
+        return Names(scope, self._context.importable)
 
     def _infer(self, definitions: Sequence[r.Definition]) -> hir.Group:
         group = infer_group(definitions, self._binding)

@@ -1,5 +1,6 @@
 """From files and strings to source texts."""
 
+import unicodedata
 from pathlib import Path
 
 from ..lang.diagnostics import compile_error
@@ -8,14 +9,15 @@ from .limits import MAX_SOURCE_SIZE, limit_exceeded
 
 
 def make_source(text: str, name: str) -> Source:
-    """`text` with `\\n` line ends and without a byte order mark."""
+    """`text` with `\\n` line ends, composed accents, and no byte order mark."""
     if len(text.encode(errors="replace")) > MAX_SOURCE_SIZE:
         raise limit_exceeded(
             f"{name} is longer than the limit of 2 MB",
             None,
             "pass large data as an argument, not as a literal",
         )
-    return Source(name, text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
+    text = unicodedata.normalize("NFC", text.removeprefix("\ufeff"))
+    return Source(name, text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
 def read_source(path: Path | str) -> Source:
@@ -24,6 +26,7 @@ def read_source(path: Path | str) -> Source:
     except OSError as error:
         raise compile_error("FileError", f"cannot read {path}: {error.strerror}", None) from None
     except UnicodeDecodeError as error:
-        message = f"{path} is not UTF-8 text: byte {error.start} is invalid"
+        line, byte = error.object.count(b"\n", 0, error.start) + 1, error.object[error.start]
+        message = f"{path} is not UTF-8 text: line {line} has the byte {byte:#04x}"
         raise compile_error("FileError", message, None, "save the file as UTF-8") from None
     return make_source(text, str(path))

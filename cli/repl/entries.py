@@ -49,7 +49,8 @@ def as_declarations(text: str, scope: Container[str]) -> str | None:
     tokens = _tokens(text)
     if found := _LET.match(text):
         bare = dedent(_blank_out(found))
-        return bare if _tokens(bare) and deep(can_begin, Source("", bare), "module") else None
+        is_viable = deep(can_begin, Source("", bare), "module")
+        return bare if is_viable and not is_blank(bare) else None
     if tokens and tokens[0].kind in _DECLARATION_WORDS:
         return text
     for token in _outermost(tokens):

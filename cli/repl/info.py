@@ -78,8 +78,8 @@ def module_names(workspace: Workspace) -> list[str]:
 
 
 def _modules(workspace: Workspace) -> dict[str, Scope]:
-    known = {**workspace.context.library, **workspace.context.modules}
-    return {name: scope for name, scope in known.items() if not name.startswith("Arr.")}
+    context = workspace.context
+    return {"Prelude": context.library["Prelude"], **context.importable, **context.modules}
 
 
 def _listing(

@@ -2,10 +2,11 @@
 
 import io
 import re
+import signal
 import sys
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
@@ -21,35 +22,58 @@ from .commands import Session, load
 def repl(file: Path | None) -> bool:
     """Runs until the input ends. False if the input was piped and had an error."""
     session = Session()
-    is_terminal = sys.stdin.isatty() and sys.stdout.isatty()
-    if is_terminal:
-        from .terminal import Terminal
-
-        click.echo(f"Arr {__version__}. Type :help for help, and :quit to leave.")
-        source = Terminal(session).entries()
-    else:
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
         if isinstance(sys.stdin, io.TextIOWrapper):
             sys.stdin.reconfigure(encoding="utf-8-sig", errors="replace")
-        source = entries.split(sys.stdin, session)
-    has_failed = file is not None and not _attempt(partial(load, session, file))
-    if is_terminal:
-        threading.Thread(target=_warm_up).start()
+        return _run(session, file, entries.split(sys.stdin, session))
+
+    from .terminal import Terminal
+
+    terminal = Terminal(session)
+    click.echo(f"Arr {__version__}. Type :help for help, and :quit to leave.")
+    threading.Thread(target=_warm_up).start()
+    # Between entries there is nothing to stop, and a second Ctrl-C must not end the session.
+    with _on_interrupt(signal.SIG_IGN):
+        _run(session, file, terminal.entries())
+    return True
+
+
+def _run(session: Session, file: Path | None, source: Iterable[str]) -> bool:
+    is_clean = file is None or _attempt(partial(load, session, file))
     for entry in source:
-        has_failed |= not _attempt(partial(session.enter, entry))
+        is_clean &= _attempt(partial(session.enter, entry))
         if session.has_ended:
             break
-    return is_terminal or not has_failed
+    return is_clean
 
 
 def _attempt(step: Callable[[], None]) -> bool:
     try:
-        step()
+        with _on_interrupt(_stop):
+            step()
     except BrokenPipeError:
         raise
     except (Exception, KeyboardInterrupt) as error:
-        click.echo(_coloured(describe(error)), err=True)
+        over_echo = "\r" * (isinstance(error, KeyboardInterrupt) and sys.stderr.isatty())  # of ^C
+        click.echo(over_echo + _coloured(describe(error)), err=True)
         return False
     return True
+
+
+def _stop(*_: object) -> None:
+    """Only once, so that another Ctrl-C cannot cut short the tidying up after the first."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    raise KeyboardInterrupt
+
+
+@contextmanager
+def _on_interrupt(handler: Callable[..., None] | signal.Handlers) -> Iterator[None]:
+    previous = signal.getsignal(signal.SIGINT)
+    try:
+        signal.signal(signal.SIGINT, handler)
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)
 
 
 def _coloured(message: str) -> str:

@@ -1,5 +1,6 @@
 """Line editing, on prompt_toolkit: history, colours, completion, and what Enter does."""
 
+import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -26,6 +27,10 @@ _Note: TypeAlias = str | Callable[[], str]  # shown beside a completion
 _PROMPT, _CONTINUATION, _INDENT = "arr> ", "arr| ", "  "
 _NAME = re.compile(r"(?:[A-Z][\w']*\.)*[\w']*$")
 _FILE_OPERAND = re.compile(r"\s*:(?:l\w*|w\w*|read\s+\S+)\s+(\S*)")
+_FILES = PathCompleter(
+    expanduser=True,
+    file_filter=lambda path: path.endswith((".arr", ".npy", ".npz")) or os.path.isdir(path),
+)
 # The terminal's own colours, which suit its background, be it dark or light.
 _STYLE = Style.from_dict(
     {
@@ -42,6 +47,7 @@ _STYLE = Style.from_dict(
 class Terminal:
     def __init__(self, session: Session) -> None:
         self._session = session
+        self._indented: Document | None = None  # as it was when the last line was added
         self._prompt: PromptSession[str] = PromptSession(
             _PROMPT,
             multiline=True,
@@ -74,6 +80,10 @@ class Terminal:
             document = self._prompt.default_buffer.document
             return document.line_count > 1 and not document.current_line_before_cursor.strip()
 
+        @Condition
+        def is_just_indented() -> bool:
+            return self._indented == self._prompt.default_buffer.document
+
         @keys.add("enter", filter=is_typing)
         def enter(event: KeyPressEvent) -> None:
             buffer = event.current_buffer
@@ -92,8 +102,16 @@ class Terminal:
             text = buffer.document.text_before_cursor
             # A line at the margin would start a new declaration, in the middle of this one.
             is_open = not entries.is_command(text) and entries.is_cut_short(text, self._session)
-            margin = buffer.document.leading_whitespace_in_current_line
-            buffer.insert_text("\n" + (margin or _INDENT * is_open))
+            margin = buffer.document.leading_whitespace_in_current_line or _INDENT
+            buffer.insert_text("\n" + margin * is_open)
+            self._indented = buffer.document
+
+        @keys.add(" ", filter=is_typing & is_just_indented)
+        def indent_by_hand(event: KeyPressEvent) -> None:
+            """The user's own indentation replaces ours, so text that an editor sends lines up."""
+            buffer, self._indented = event.current_buffer, None
+            buffer.delete_before_cursor(buffer.document.cursor_position_col)
+            buffer.insert_text(" ")
 
         @keys.add("tab", filter=is_typing & is_in_margin)
         def indent(event: KeyPressEvent) -> None:
@@ -133,7 +151,7 @@ class _Names(Completer):
         if found := re.fullmatch(r"\s*:(\w*)", line):
             return _starting(found[1], {command.name: command.summary for command in COMMANDS})
         if found := _FILE_OPERAND.fullmatch(line):
-            return PathCompleter(expanduser=True).get_completions(Document(found[1]), event)
+            return _FILES.get_completions(Document(found[1]), event)
         word = _NAME.findall(line)[0]
         first = line.split(maxsplit=1)[0] if line.strip() else ""
         command = find_command(first[1:]) if first.startswith(":") else None

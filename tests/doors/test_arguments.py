@@ -5,6 +5,7 @@ import pickle
 
 import ml_dtypes
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -61,11 +62,13 @@ class OnlyDLPack:
         self.__dlpack_device__ = inner.__dlpack_device__
 
 
-class Column:
-    """As a pandas column is."""
+class BFloat16Tensor(OnlyDLPack):
+    """As JAX's is: NumPy cannot take it through DLPack."""
+
+    dtype = np.dtype(ml_dtypes.bfloat16)
 
     def __array__(self, dtype=None, copy=None):
-        return XS
+        return XS.astype(self.dtype)
 
 
 def unaligned(values):
@@ -78,7 +81,7 @@ def test_vectors_of_every_kind(module):
     views = [XS, XS[::-1], XS[::3], XS[:0], np.broadcast_to(5.0, 9), unaligned(XS)]
     for vector in [*views, XS.astype(">f8"), pickle.loads(pickle.dumps(XS))] * 2:
         assert_array_equal(module.double(vector), 2 * vector, strict=True)
-    for other in (OnlyDLPack(XS), Column(), array.array("d", XS), XS.tolist(), range(40)):
+    for other in (OnlyDLPack(XS), pd.Series(XS), array.array("d", XS), XS.tolist(), range(40)):
         assert_array_equal(module.double(other), 2 * XS, strict=True)
     assert module.bytes(b"abc").tolist() == [97, 98, 99]
 
@@ -88,7 +91,13 @@ def test_matrices_of_every_layout(module):
         assert_array_equal(module.rowSums(matrix), matrix.sum(1))
     assert module.rowSums([[1, 2], [3, 4.5]]).tolist() == [3, 7.5]
     assert module.rowSums(list(M)).tolist() == M.sum(1).tolist()
+    assert module.rowSums(pd.DataFrame(M)).tolist() == M.sum(1).tolist()
     assert module.rowSums([]).shape == (0,)
+
+
+def test_bfloat16_from_another_library(module):
+    values = XS.astype(ml_dtypes.bfloat16)
+    assert_array_equal(module.same(BFloat16Tensor(values)), values, strict=True)
 
 
 def test_arrays_are_not_copied(module):
@@ -147,6 +156,9 @@ def test_tuples_and_records(module):
     [
         ("double", [XS.astype(np.float32)], "xs.astype(np.float64)"),
         ("double", [M], "rank"),
+        ("double", [3.0], "nothing gives a shape to argument `xs`"),
+        ("double", [(1.0, 2.0)], "pass a list"),
+        ("double", [pd.Series([1])], "astype"),
         ("double", [np.ma.array(XS)], "masked"),
         ("double", [np.array(["a"])], "dtype <U1"),
         ("double", ["text"], "`xs` is a str"),

@@ -163,3 +163,14 @@ def test_importing_and_checking_need_no_llvm(run_python):
         print("llvmlite" in sys.modules)
     """
     assert run_python(script) == "False False"
+
+
+def test_an_expression_names_library_modules_in_full():
+    assert arrlang.evaluate("NN.relu xs", xs=[-1.0, 2.0]).tolist() == [0, 2]
+    with pytest.raises(arrlang.CompileError, match=r"write `NN\.relu`"):
+        arrlang.evaluate("relu 1")
+
+
+def test_arguments_go_by_position(stats):
+    with pytest.raises(arrlang.ArgumentError, match="is given `i`"):
+        stats.at(XS, i=1)
