@@ -1,0 +1,166 @@
+-- Programs that must not compile, and the words that say why.
+
+-- rejected: Unsupported instance
+data P = P Int
+instance Eq P where
+  a == b = True
+main = 1
+
+-- rejected: Unsupported do
+main = do
+  print 1
+  print 2
+
+-- rejected: Unsupported constructor
+data Colour = Red | Green
+main = 1
+
+-- rejected: Unsupported Integer Int
+f :: Integer -> Integer
+f x = x
+main = f 1
+
+-- rejected: Unsupported Char
+main = 'a'
+
+-- rejected: Unsupported error
+main = length "text"
+
+-- rejected: Unsupported tail
+fib :: Int -> Int
+fib n = if n < 2 then n else fib (n - 1) + fib (n - 2)
+main = fib 5
+
+-- rejected: Unsupported tail
+double :: [Int] -> [Int]
+double [] = []
+double (x : xs) = 2 * x : double xs
+main = double [1]
+
+-- rejected: Unsupported
+fibs :: [Int]
+fibs = 0 : 1 : zipWith (+) fibs (tail fibs)
+main = take 5 fibs
+
+-- rejected: Unsupported lookup filter
+main = lookup 1 [(1, 2)]
+
+-- rejected: Unsupported NegativeLiterals
+{-# LANGUAGE NegativeLiterals #-}
+main = -1 `mod` 3
+
+-- rejected: Unsupported tuple
+main = fst (1, ())
+
+-- rejected: TypeMismatch function
+main = map ($ 1) [(+ 1), (* 2)] :: [Int]
+
+-- rejected: TypeMismatch function iteration
+main = foldl (\f x -> f . (+ x)) id [1, 2, 3] (0 :: Int)
+
+-- rejected: TypeMismatch function iteration
+main = go 3 id :: Int
+  where go n k = if n == 0 then k 1 else go (n - 1) (k . (* n))
+
+-- rejected: TypeMismatch Ord
+main = sort [[2, 1], [1, 2 :: Int]]
+
+-- rejected: TypeMismatch Ord
+main = maximum [1 :+ 2 :: Complex Double]
+
+-- rejected: DTypeMismatch fromIntegral
+average :: [Double] -> Double
+average xs = sum xs / length xs
+main = average [1]
+
+-- rejected: DTypeMismatch Float Double realToFrac
+main = ([1] :: [Float]) + ([1] :: [Double])
+
+-- rejected: TypeMismatch Bool
+main = if 1 + (2 :: Int) then 3 else 4
+
+-- rejected: TypeMismatch
+f :: a -> a
+f x = x + 1
+main = f 1
+
+-- rejected: TypeMismatch Eq
+data P = P Int
+main = P 1 == P 1
+
+-- rejected: TypeMismatch
+f x = x x
+main = 1
+
+-- rejected: UnknownName lenght length
+main = lenght [1]
+
+-- rejected: UnknownName NN
+main = softmax [1, 2]
+
+-- rejected: DuplicateName x
+f x x = x
+main = f 1 2
+
+-- rejected: SyntaxError ==
+main = 1 == 2 == True
+
+-- rejected: SyntaxError
+main = 2 * -1
+
+-- rejected: SyntaxError
+main = (1 + 2
+
+-- rejected: ImportError Data.Map
+import qualified Data.Map as M
+main = 1
+
+-- rejected: ShapeMismatch 2 3
+main = zipWith (+) [1, 2] [1, 2, 3 :: Int]
+
+-- rejected: ShapeMismatch m n
+f :: Vector m Int -> Vector n Int -> [Int]
+f a b = a + b
+main = 1
+
+-- rejected: ShapeMismatch n
+f :: Vector n Int -> Vector n Int
+f = tail
+main = 1
+
+-- rejected: ShapeMismatch m n
+f :: Matrix m n Float -> Matrix m n Float
+f a = matmul a a
+main = 1
+
+-- rejected: ShapeMismatch n
+f :: Bool -> Vector n Int -> [Int]
+f c xs = if c then xs + (0 : xs) else xs
+main = 1
+
+-- rejected: ShapeMismatch shape
+main = length (3 :: [Int])
+
+-- rejected: InvalidAxis 2
+main = sumAxis 2 [[1, 2 :: Int]]
+
+-- rejected: InvalidAxis -3
+main = onAxis (-3) reverse [[1, 2 :: Int]]
+
+-- rejected: InvalidAxis
+main = permute [0, 0] [[1, 2 :: Int]]
+
+-- rejected: InvalidAxis constant
+f :: Int -> [[Int]] -> [Int]
+f k m = sumAxis k m
+main = 1
+
+-- rejected: FusionFailed
+f :: [Int] -> Int
+f xs = fused (sum (sort xs))
+main = 1
+
+-- rejected: FusionFailed
+f :: [Int] -> Int
+f xs = fused (sum (materialize (map (+ 1) xs)))
+main = 1
