@@ -142,7 +142,10 @@ reshape sizes t = tabulate (eachAxis (\_ -> agree . validSize) sizes) (at flat .
     flat = flatten t
     agree = require (elementCount sizes == length flat)
       "ShapeMismatch: a shape of {} elements cannot hold an array of {}"
-      [elementCount sizes, length flat]
+      [elementCount sizes, length flat] . countable
+    countable = require (length sizes < 2 || roughCount < 1e19)
+      "ShapeMismatch: the shape has more elements than an Int can count" []
+    roughCount = foldAxes (\count _ size -> count * convert size) (1 :: Double) sizes
 
 -- NumPy's `transpose`: axis `k` of the result is axis `perm ! k` of the array.
 foreign import prim "permute" permute :: [Int] -> t -> t
