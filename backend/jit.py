@@ -9,7 +9,7 @@ import re
 import threading
 import weakref
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache
 from itertools import count
@@ -164,7 +164,9 @@ def _parse(text: str, target: Target, context: llvm.ContextRef) -> llvm.ModuleRe
         module = llvm.parse_assembly(text, context)
         module.triple = target.triple
         module.data_layout = str(_machine(target).target_data)
-        module.verify()
+        with ExitStack() as on_error:  # a module must not outlive its context
+            on_error.enter_context(module).verify()
+            on_error.pop_all()
     except RuntimeError as error:
         raise CompilerBug(f"LLVM rejects the generated code: {error}") from None
     return module

@@ -14,6 +14,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Generic, ParamSpec, TypeVar
 
+from .diagnostics import ArrError
+
 P = ParamSpec("P")
 R = TypeVar("R")
 
@@ -76,6 +78,8 @@ class _Worker(threading.Thread, Generic[R]):
             self._is_working = True
             if self._is_wanted:
                 self._result = self._work()
+        except ArrError as error:  # the passes' frames, maybe thousands, tell a user nothing
+            self._errors.append(error.with_traceback(None))
         except BaseException as error:
             self._errors.append(error)
         finally:

@@ -98,7 +98,9 @@ def _raise_failure(failures: Sequence[Failure], status: int, number: int, *value
 
 def diagnose(failures: Sequence[Failure], status: int, number: int, *values: int) -> Diagnostic:
     """What a status means, with the fields of its `FailureRecord`."""
-    if status == abi.FAILED:
+    # The runtime itself can run out of memory, and then nothing is recorded.
+    is_located = 0 <= number < len(failures) and failures[number].code == NO_MEMORY.code
+    if status == abi.FAILED or (status == abi.OUT_OF_MEMORY and is_located):
         failure = failures[number]
         return Diagnostic(failure.code, failure.message(list(values)), failure.span, failure.hint)
     if status == abi.OUT_OF_MEMORY:
