@@ -7,6 +7,7 @@ from ..backend.entry.vectorcall import with_entry
 from ..frontend.printer import show_signature
 from ..frontend.types import uncurry
 from .caller import Caller
+from .numba_hook import numba_type
 from .origins import Origin, unknown_arguments
 from .pipeline import Options, Request
 from .results import python_name
@@ -74,12 +75,7 @@ class Function(Caller):
         out = inspect.Parameter("out", inspect.Parameter.KEYWORD_ONLY, default=None)
         return inspect.Signature([*inputs, out])
 
-    @property
-    def _numba_type_(self) -> object:
-        """Numba asks for this when it meets an object that it does not know."""
-        from .numba_types import function_type
-
-        return function_type(self)
+    _numba_type_ = property(numba_type)
 
     def __repr__(self) -> str:
         return f"<Arr function {self.__name__} :: {self.type}>"

@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 from ..backend import jit
 from ..backend.library.assembly import Assembled, Compiled, assemble
 from ..backend.library.linker import find_linker, link
-from ..backend.library.names import identifier
+from ..backend.library.names import prefix_for
 from ..backend.library.targets import Platform
 from ..core_ir.boundary import is_first_order
 from ..frontend import hir
@@ -52,7 +52,7 @@ def build_library(program: hir.Program, options: Options, order: Order) -> None:
     # Looked for first, so that nobody waits for a compilation that cannot be linked.
     linker = find_linker(order.platform) if order.emit == "so" else []
     functions = _compile(program, options, order.platform)
-    library = assemble(program.name, identifier(order.name), functions, order.platform)
+    library = assemble(program.name, prefix_for(order.name), functions, order.platform)
     try:
         _write(library, order, linker)
     except OSError as error:

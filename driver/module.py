@@ -7,6 +7,7 @@ from typing import Any
 from ..core_ir.boundary import is_first_order
 from ..frontend import hir
 from .function import Function
+from .numba_hook import numba_type
 from .origins import Definition, unknown_arguments
 from .pickling import plain, reduced
 from .pipeline import Options, check
@@ -44,12 +45,7 @@ class Module:
     def __iter__(self) -> Iterator[str]:
         return iter(self.__functions)
 
-    @property
-    def _numba_type_(self) -> object:
-        """Numba asks for this when it meets an object that it does not know."""
-        from .numba_types import module_type
-
-        return module_type(self)
+    _numba_type_ = property(numba_type)
 
     def __repr__(self) -> str:
         lines = [f"\n  {name} :: {function.type}" for name, function in self.__functions.items()]

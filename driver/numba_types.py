@@ -1,17 +1,17 @@
 """Arr's functions and modules as types of Numba, so that `@numba.njit` code can call them.
 
-Only Numba's own question, `_numba_type_`, imports this file. A call is typed by making an example
+Only `numba_hook.py` imports this file, once Numba is in use. A call is typed by making an example
 of each argument and preparing a call from Python with those, so both follow the same rules.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numba import TypingError, types
 from numba.core.typing import Signature, signature
-from numba.extending import lower_builtin, models, register_model
+from numba.extending import NativeValue, lower_builtin, models, register_model, unbox
 from numba.np.numpy_support import as_dtype
 
 from ..backend.entry.executable import Executable
@@ -19,20 +19,17 @@ from ..backend.entry.from_numba import lower_call, port_type
 from ..backend.entry.tables import Nesting
 from ..lang.diagnostics import ArrError
 from ..lang.signature import Port
+from .function import Function
 from .results import nesting_of
-
-if TYPE_CHECKING:
-    from .function import Function
-    from .module import Module
 
 # What Numba makes of Python's numbers, which take whatever type the function needs.
 _NUMBERS = {types.boolean: False, types.int64: 0, types.float64: 0.0, types.complex128: 0j}
 
 
-class FunctionType(types.Callable, types.Dummy):
+class FunctionType(types.Callable, types.Dummy):  # type: ignore[misc]
     """The type of one function. Its values hold nothing, since the type knows the code."""
 
-    def __init__(self, function: "Function") -> None:
+    def __init__(self, function: Function) -> None:
         super().__init__(f"Arr function {function.__name__} at {id(function):#x}")
         self._function = function
         self._executables: dict[tuple[types.Type, ...], Executable] = {}
@@ -64,16 +61,13 @@ class FunctionType(types.Callable, types.Dummy):
 
 
 register_model(FunctionType)(models.OpaqueModel)
+unbox(FunctionType)(lambda type_, function, context: NativeValue(function))
 
 
-@cache  # for good: Numba's code keeps the addresses of the function's
-def function_type(function: "Function") -> FunctionType:
-    return FunctionType(function)
-
-
-def module_type(module: "Module") -> types.Module:
-    """To Numba, a module is anything whose attributes are constant."""
-    return types.Module(module)
+@cache  # for good, since Numba's code holds the address of ours
+def type_of(value: object) -> types.Type:
+    """For a function or a module. To Numba, a module is anything whose attributes are constant."""
+    return FunctionType(value) if isinstance(value, Function) else types.Module(value)
 
 
 def _example(type_: types.Type) -> object:

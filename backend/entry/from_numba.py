@@ -9,9 +9,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from llvmlite import ir
-from numba import from_dtype, types
+from numba import from_dtype, njit, typeof, types
 from numba.core import cgutils
-from numba.core.typing import Signature, signature
+from numba.core.typing import Signature
 from numba.np.arrayobj import populate_array
 
 from ...lang.diagnostics import ArgumentError, Diagnostic, RunError
@@ -57,13 +57,12 @@ def lower_call(
     return _Call(executable, context, builder).lower(sig, values)
 
 
-# Numba compiles these two.
-
-
+@njit  # type: ignore[untyped-decorator]
 def _raise(address: int, status: int, number: int, a: int, b: int, c: int, d: int) -> None:
     raise NumbaRunError(address, status, number, a, b, c, d)
 
 
+@njit  # type: ignore[untyped-decorator]
 def _row_major(array: Any) -> Any:
     return np.ascontiguousarray(array)
 
@@ -122,8 +121,13 @@ class _Call:
             self._context.nrt.decref(builder, type_, copy)
         with builder.if_then(cgutils.is_not_null(builder, status), likely=False):
             record = [_SLOT(address), status, *self._loaded(failure, _FAILURE_SLOTS)]
-            raising = signature(types.none, *[types.int64] * len(record))
-            self._context.compile_internal(builder, _raise, raising, record)
+            self._apply(_raise, *((types.int64, value) for value in record))
+
+    def _apply(self, function: object, *arguments: _Typed) -> _Typed:
+        """Calls a function that Numba compiles."""
+        type_, (argument_types, values) = typeof(function), zip(*arguments, strict=True)
+        sig = self._context.typing_context.resolve_function_type(type_, argument_types, {})
+        return sig.return_type, self._context.get_function(type_, sig)(self._builder, values)
 
     # Arguments
 
@@ -161,9 +165,7 @@ class _Call:
                 return [builder.extract_value(number, part) for part in range(2)]
             return [context.get_value_as_data(builder, port_type(port), number)]
         if layout.order is Order.RowMajor and type_.layout != "C":  # a built library's code
-            copying = signature(type_.copy(layout="C", readonly=False), type_)
-            type_ = copying.return_type
-            value = context.compile_internal(builder, _row_major, copying, [value])
+            type_, value = self._apply(_row_major, leaf)
             self._copies.append((type_, value))
         array = context.make_array(type_)(context, builder, value)
         strides = cgutils.unpack_tuple(builder, array.strides)

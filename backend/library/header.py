@@ -99,7 +99,7 @@ def header(module: str, prefix: str, prototypes: Sequence[Prototype]) -> str:
 
 
 def _declaration(prototype: Prototype, prefix: str) -> str:
-    parameters = list(_parameters(prototype, prefix)) or ["void"]
+    parameters = list(_parameters(prototype, prefix))
     opening = f"int {prototype.symbol}("
     line = f"{opening}{', '.join(parameters)});"
     return line if len(line) <= _WIDTH else f"{opening}\n    " + ",\n    ".join(parameters) + ");"

@@ -51,7 +51,9 @@ def link(
         *extras,
         "-lm",
     ]
-    done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+    done = subprocess.run(
+        list(map(str, command)), capture_output=True, text=True, errors="replace", check=False
+    )
     if done.returncode:
         message = f"`{linker[0]}` could not link the library:\n{done.stderr.rstrip()}"
         hint = "a `foreign import` from outside libc and libm needs `--link`, as in `--link -lgsl`"

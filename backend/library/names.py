@@ -35,7 +35,12 @@ def identifier(name: str) -> str:
     """`name` in ASCII letters, digits and single underscores, starting with a letter."""
     pieces = re.findall(r"[A-Za-z0-9]+|[^_]", name)
     text = "_".join(_WORDS.get(p, p) if p.isascii() else f"u{ord(p):04x}" for p in pieces)
-    return text if text[:1].isalpha() else f"x{text}"
+    return "x" * (not text[:1].isalpha()) + text + "_" * name.endswith("_")
+
+
+def prefix_for(library: str) -> str:
+    """In a file's name, a dash or a dot only parts the words."""
+    return identifier(re.sub(r"\W", "_", library))
 
 
 def distinct(names: Sequence[str], taken: Iterable[str]) -> list[str]:
