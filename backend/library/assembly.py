@@ -102,7 +102,7 @@ class _Glue:
                 self._failures.setdefault(f, len(self._failures)) for f in interface.failures
             ]
             self._table(f"@failures.{k}.{level}", "i64", map(str, numbers))
-            variants.append(f"{{ ptr @{name}, ptr @failures.{k}.{level} }}")
+            variants.append(f"{{ ptr @{name}, ptr @failures.{k}.{level}, i64 {len(numbers)} }}")
         self._table(f"@variants.{k}", "%Variant", variants)
         self._forward(f"@code.{k}({_CODE})", f"@dispatch(ptr @variants.{k}, {_CODE})")
         self._forward(f"@entry.{k}({_ENTRY})", f"@arr_call(ptr @code.{k}, {_ENTRY})")

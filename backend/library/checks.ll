@@ -58,10 +58,14 @@ run:
   %outcome = call i32 @arr_call_into(ptr %code, ptr %buffers, i64 %ports, ptr %arguments,
                                      ptr %results, ptr %failure)
   store i32 %outcome, ptr %status
-  switch i32 %outcome, label %done [i32 $FAILED, label %failed
-                                    i32 $OUT_OF_MEMORY, label %no_memory]
+  %is_ok = icmp eq i32 %outcome, $OK
+  br i1 %is_ok, label %done, label %failed
 failed:
+  ; Only a lack of memory can go unrecorded.
   %number = load i64, ptr %failure->FailureRecord.number
+  %is_recorded = icmp ne i64 %number, $NO_FAILURE
+  br i1 %is_recorded, label %describe, label %no_memory
+describe:
   %a = load i64, ptr %failure->FailureRecord.first
   %b = load i64, ptr %failure->FailureRecord.second
   %c = load i64, ptr %failure->FailureRecord.third

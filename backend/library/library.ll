@@ -7,6 +7,7 @@
 record Variant {
   ptr code
   ptr failures                      ; the library's number, an i64, for each of the code's own
+  i64 failure_count
 }
 
 @cpu_level = internal global i64 0  ; which of each function's variants runs
@@ -58,12 +59,14 @@ define internal i32 @dispatch(ptr %variants, ptr %context, ptr %arguments, ptr %
   %variant = getelementptr %Variant, ptr %variants, i64 %level
   %code = load ptr, ptr %variant->Variant.code
   %status = call i32 %code(ptr %context, ptr %arguments, ptr %results)
-  %has_failed = icmp eq i32 %status, $FAILED
-  br i1 %has_failed, label %renumber, label %done
-renumber:
-  %numbers = load ptr, ptr %variant->Variant.failures
   %failure = getelementptr i8, ptr %context->Context.failure, i64 0
   %own = load i64, ptr %failure->FailureRecord.number
+  store i64 $NO_FAILURE, ptr %failure->FailureRecord.number
+  %count = load i64, ptr %variant->Variant.failure_count
+  %is_recorded = icmp ult i64 %own, %count
+  br i1 %is_recorded, label %renumber, label %done
+renumber:
+  %numbers = load ptr, ptr %variant->Variant.failures
   %place = getelementptr i64, ptr %numbers, i64 %own
   %shared = load i64, ptr %place
   store i64 %shared, ptr %failure->FailureRecord.number

@@ -13,8 +13,8 @@ not be loaded, and whose name need not be the one that it was built with.
   an array result's memory or null, and `int32_t (door)`, which gives 3 to stop the call, or 0.
 - `arguments` and `results` are 8-byte slots. A scalar takes one, or two if it is complex. An
   array argument is row-major, and takes its address, its sizes and its strides in real items.
-- It returns 0, 2 for lack of memory, 3 if stopped, or 1 with `failure` set to a position in the
-  manifest's failures and four values to show.
+- It returns 0, 1 for a failure, 2 for lack of memory, or 3 if stopped. After 1 or 2, `failure` is
+  a position in the manifest's failures and four values to show. After 2 the position may be -1.
 """
 
 import json

@@ -7,12 +7,13 @@ const SPARES = 64
 
 @spares = internal global [$SPARES x ptr] zeroinitializer
 
-; Runs a compiled function. After FAILED, the FailureRecord at `failure` says why.
+; Runs a compiled function. If that fails, the FailureRecord at `failure` may say why.
 define i32 @arr_call(ptr %code, ptr %door, ptr %arguments, ptr %results, ptr %failure) noinline {
   %context = call ptr @take_spare()
   %is_missing = icmp eq ptr %context, null
   br i1 %is_missing, label %refuse, label %run
 refuse:
+  store i64 $NO_FAILURE, ptr %failure->FailureRecord.number
   ret i32 $OUT_OF_MEMORY
 run:
   call void @arr_context_begin(ptr %context, ptr %door)

@@ -5,6 +5,7 @@
 
 const REPORT_NS = 20_000            ; the door hears of every so much work
 const POLL_NS = 4_000               ; the work that one `arr_poll` stands for
+const NO_FAILURE = -1               ; a FailureRecord's number, until there is one
 const LINE_PAIR = 128               ; cores fetch cache lines in pairs
 
 ; What a door supplies. It may keep state of its own behind these fields.
@@ -72,6 +73,7 @@ define void @arr_context_begin(ptr %context, ptr %door) {
   store ptr %door, ptr %inner->Context.door
   store i64 0, ptr %context->Context.unreported
   store i64 0, ptr %inner->Context.unreported
+  store i64 $NO_FAILURE, ptr %context->Context.failure
   ret void
 }
 

@@ -54,12 +54,15 @@ def test_arrays_of_any_layout_are_taken(library):
     assert xs.tolist() == list(range(49, -1, -1))
 
 
-@pytest.mark.parametrize("arguments", [(XS, [0, 1000]), (XS, XS), (XS,)])
-def test_an_error_reads_as_its_sources_does(library, source, arguments):
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [("pick", (XS, [0, 1000])), ("pick", (XS, XS)), ("pick", (XS,)), ("table", (1 << 50, 1))],
+)
+def test_an_error_reads_as_its_sources_does(library, source, name, arguments):
     with pytest.raises(arrlang.ArrError) as expected:
-        source.pick(*arguments)
+        source[name](*arguments)
     with pytest.raises(expected.type) as found:
-        library.pick(*arguments)
+        library[name](*arguments)
     assert (str(found.value), found.value.line) == (str(expected.value), expected.value.line)
 
 
