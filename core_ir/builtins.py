@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from ..frontend import types
 from ..frontend.types import Type
@@ -155,7 +156,7 @@ def _digits(use: Use, x: Value) -> Value:
 def _unroll_power(use: Use, multiply: Value, base: Value, exponent: Node, general: Value) -> Value:
     known = constant(exponent)
     if not known:
-        return apply(general, exponent)
+        return settle(apply(general, exponent), base)
     return guard([exponent], methods.power(multiply, base, int(known)))
 
 
@@ -189,7 +190,8 @@ def _relabel(use: Use, xs: Value) -> Value:
     return Product(fields(xs, use.span))
 
 
-builtin("blankRow")(forms.blank_row)
+builtin("blankRow")(partial(forms.blank, axis=1))
+builtin("blankLike")(partial(forms.blank, axis=0))
 
 
 @builtin("build")

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from itertools import chain, repeat
 
+from .limits import check_size, too_large
 from ..frontend import hir, types
 from ..frontend.types import Type
 from ..lang.dtypes import INT
@@ -25,6 +26,7 @@ def specialise(
     numbers: Collection[int],
 ) -> Function:
     """`numbers` are the positions of the array arguments that are given as one number."""
+    check_size(program, binding)
     machine = Specialiser(program)
     site = Site(binding.name.removeprefix(f"{program.name}."), binding.span)
     use = Use(
@@ -54,7 +56,10 @@ def specialise(
 
     given = [argument(position, type_) for position, type_ in enumerate(use.arguments)]
     preconditions, named = _apply_signature(use, given, binding.sizes)
-    result = apply(machine.global_(binding.name, site).at(tuple(closed), binding.span), *given)
+    try:
+        result = apply(machine.global_(binding.name, site).at(tuple(closed), binding.span), *given)
+    except RecursionError:
+        raise too_large(binding.span) from None
     results = _result_leaves(use, result, use.result)
     function = Function(
         site.name, site.span, tuple(arguments), preconditions, ports(use.result), results

@@ -14,6 +14,7 @@ import re
 from collections.abc import Callable, Hashable, Sequence
 from typing import assert_never
 
+from .limits import MAX_NODES, too_large
 from ..frontend import hir, types
 from ..frontend.types import Type, TypeVar
 from ..lang.diagnostics import compile_error
@@ -42,6 +43,7 @@ from .values import (
     scalar,
 )
 
+_NODES_IN_A_CALL = 3  # at least: the function, an argument and the application
 _MODULE_PREFIX = re.compile(r"^([A-Z][\w']*\.)+(?=.)")
 
 
@@ -49,13 +51,17 @@ class Specialiser(Matcher):
     def __init__(self, program: hir.Program) -> None:
         super().__init__(program)
         self.top = self.scope
+        self.calls = 0
         self.globals: dict[tuple[str, Site | None], Definition] = {}
 
     def evaluate(self, expr: hir.Expr, env: Environment) -> Value:
         match expr:
             case hir.Var():
                 return force(self.variable(expr, env))
-            case hir.Apply(_, function, arguments):
+            case hir.Apply(span, function, arguments):
+                self.calls += 1
+                if self.calls > MAX_NODES // _NODES_IN_A_CALL:
+                    raise too_large(env.place(span))
                 return apply(self.evaluate(function, env), *[self.lazy(a, env) for a in arguments])
             case hir.Literal(span, value, type_):
                 return methods.number(self.use(env, span, "literal"), value, env.close(type_))

@@ -88,7 +88,7 @@ def to_kernels(graph: core.Function, options: Options) -> Kernels:
     absorbed: Absorbed = {}
     if options.fuse:
         graph = run(inline, graph, absorbed)
-    if folded := fold_rows(graph):
+    if folded := fold_rows(graph, absorbed):
         graph = run(inline, folded, absorbed) if options.fuse else folded
     function = run(place, anchor_rows(graph), scheduler)
     function = run(sweep, function)

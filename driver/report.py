@@ -100,7 +100,7 @@ class _Reporter:
             a.bytes.value is None for a in self.footprint.allocations.values()
         ):
             observed = largest_values(compilation, list(self.footprint.unknowns), arguments)
-            self.footprint = Footprint(observed).follow(function, known)
+            self.footprint = Footprint(observed, self.footprint.unknowns).follow(function, known)
         self.kernels = [k for k in kernel_graph(function) if k.loop in self.footprint.runs]
         self.names = {kernel: f"kernel{k}" for k, kernel in enumerate(self.kernels, 1)}
         statements = loop.walk(to_sweeps(self.plan, compilation.target).body)

@@ -29,6 +29,8 @@ def nearest(value: Number | Fraction, dtype: DType) -> float:
     ):
         return value
     precision, top = FORMATS[dtype]
+    if dtype is DType.Double and abs(value) < 1e308:
+        return float(value)
     size = abs(Fraction(value))
     exponent = size.numerator.bit_length() - size.denominator.bit_length()
     exponent -= size < Fraction(2) ** exponent

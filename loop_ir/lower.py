@@ -8,6 +8,8 @@ are set. Each `Each` becomes a `Sweep`, whose shape the later passes decide.
 from collections.abc import Sequence
 from typing import assert_never
 
+from ..lang.signature import Failure
+from ..lang.source import Span
 from ..lang.dtypes import BOOL, INT, DType
 from ..lang.operands import Atom, Const, Size, Var, as_size
 from ..tensor_ir import nodes as tensor
@@ -157,18 +159,18 @@ class _Lowering(Writer):
                 self.locate(view, self.pointer(base), offset)
             case tensor.Constant(array, bits):
                 self.emit(Table(self.pointer(array), bits))
-            case tensor.Allocate(array):
-                self.allocate(array, array.shape, is_first=True)
+            case tensor.Allocate(array, origin):
+                self.allocate(array, array.shape, origin.span, is_first=True)
             case tensor.Result():
                 self.result(statement)
-            case tensor.Buffer(array, capacity, inner):
+            case tensor.Buffer(array, capacity, inner, origin):
                 self.assign(
                     _counters(array),
                     [self.atom(size) for size in (as_size(0), *inner)],
                     is_first=True,
                 )
                 self.capacities[array] = self.mutable("capacity", self.atom(capacity))
-                self.allocate(array, [capacity], is_first=True)
+                self.allocate(array, [capacity + 1], origin.span, is_first=True)  # see `Push`
             case tensor.Append(array, value):
                 self.emit(Push(self.pointer(array), _counters(array)[0], value))
             case tensor.Extend():
@@ -180,9 +182,9 @@ class _Lowering(Writer):
             case tensor.If(results, condition, then, otherwise):
                 self.declare(self.variables(results))
                 self.emit(If(condition, self.into(results, then), self.into(results, otherwise)))
-            case tensor.When(condition, body):
+            case tensor.When(condition, body, otherwise):
                 self.declare([self.block(array) for array in owners(statement)])
-                self.emit(If(condition, self.into([], body)))
+                self.emit(If(condition, self.into([], body), self.into([], otherwise)))
             case tensor.Delay(body):
                 self.declare([self.block(array) for array in owners(statement)])
                 self.delays[statement] = Var("done", BOOL)
@@ -261,9 +263,14 @@ class _Lowering(Writer):
 
     # Memory
 
-    def allocate(self, array: Tensor, sizes: Sequence[Size], is_first: bool) -> None:
-        block = Var("block", None)
-        self.emit(Runtime(block, "allocate", (self.compute("product", *sizes, array.dtype.bytes),)))
+    def no_memory(self, sizes: Sequence[Size], span: Span | None) -> tuple[Failure, tuple[Atom, ...]]:
+        shown = [*sizes[:2], *[tensor.elements(sizes[2:])] * (len(sizes) > 2)]
+        text = "there is no memory for an array of ", *[" x "] * (len(shown) - 1), " elements"
+        return Failure("OutOfMemory", text, span), tuple(map(self.atom, shown))
+
+    def allocate(self, array: Tensor, sizes: Sequence[Size], span: Span | None, is_first: bool) -> None:
+        block, size = Var("block", None), self.compute("product", *sizes, array.dtype.bytes)
+        self.emit(Runtime(block, "allocate", (size,), *self.no_memory(sizes, span)))
         self.assign(self.variables([array]), [block, block], is_first)
 
     def result(self, statement: tensor.Result) -> None:
@@ -274,9 +281,9 @@ class _Lowering(Writer):
             self.emit(Local(sizes, INT, len(array.shape)))
             for axis, size in enumerate(array.shape):
                 self.emit(Store(Address(sizes, as_size(axis)), self.atom(size)))
-            self.emit(
-                Runtime(given, "result", (Const(statement.port, INT), sizes)), Set(memory, given)
-            )
+            operands = Const(statement.port, INT), sizes
+            failure = self.no_memory(array.shape, statement.span)
+            self.emit(Runtime(given, "result", operands, *failure), Set(memory, given))
         self.locate(array, memory, as_size(statement.part))
 
     def own(self, statement: tensor.Own) -> None:
@@ -314,7 +321,7 @@ class _Lowering(Writer):
         ):
             old = self.mutable("old", self.block(array))
             self.emit(Set(capacity, self.compute("product", needed, 2)))
-            self.allocate(array, [as_size(capacity)], is_first=False)
+            self.allocate(array, [as_size(capacity)], statement.ragged.span, is_first=False)
             self.emit(
                 Runtime(None, "copy", (self.block(array), old, self.atom(used * array.dtype.bytes)))
             )

@@ -98,7 +98,10 @@ class Store:
 
 @dataclass(eq=False)
 class Push:
-    """Stores `value` at `base[count]` and adds to `count`: of a vector, the lanes under `mask`."""
+    """Stores `value` at `base[count]` and adds to `count`: of a vector, the lanes under `mask`.
+
+    There must be room for one more.
+    """
 
     base: Var
     count: Var
@@ -131,11 +134,13 @@ class Table:
 @dataclass(eq=False)
 class Runtime:
     """One of: allocate bytes; result port sizes; retain block; release block; is_unique block;
-    copy to from bytes; clock. If there is no memory for the first two, the function fails."""
+    copy to from bytes; clock. Without memory, the first two fail with `failure`, of `shown`."""
 
     target: Var | None
     service: str
     operands: tuple[Atom, ...]
+    failure: Failure | None = None
+    shown: tuple[Atom, ...] = ()
 
 
 # Control
@@ -309,7 +314,7 @@ def reads(statement: Statement) -> list[Var]:
         case (
             Compute(operands=things)
             | Call(operands=things)
-            | Runtime(operands=things)
+            
             | Fail(values=things)
         ):
             pass
@@ -322,6 +327,8 @@ def reads(statement: Statement) -> list[Var]:
             | Poll(work=one)
         ):
             things = [one]
+        case Runtime(operands=operands, shown=shown):
+            things = operands + shown
         case Load(_, address, mask):
             things = address.base, address.offset, mask
         case Store(address, value, _, mask):

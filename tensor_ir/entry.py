@@ -24,7 +24,7 @@ def place(function: core.Function, scheduler: Scheduler) -> Function:
         kind = function.ports[port]
         strides = tuple(stride * (1 + kind.is_complex) for stride in row_major(shape))
         tensor = Tensor("result", kind.dtype, tuple(shape), strides)
-        placer.emit(Result(tensor, port, part))
+        placer.emit(Result(tensor, port, part, function.span))
         return tensor
 
     destinations: list[Destination | None] = [

@@ -2,16 +2,16 @@
 
 Sizes are polynomials of named unknowns: the sizes of arguments that were not given, and values
 that depend on the data. Unknown sizes compare as if they were large, a branch that cannot be
-decided counts as its dearer arm, and a loop as its first two rounds.
+decided counts as its dearer arm, and a loop as its first few rounds.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from ..lang.dtypes import INT
+from ..lang.dtypes import BOOL, INT
 from ..lang.numbers import Number
 from ..lang.operands import Atom, Const, Names, Size, Var
 from ..lang.origin import Origin, Role
@@ -74,6 +74,7 @@ class Footprint:
     """`observed` gives values to variables that would otherwise be among the `unknowns`."""
 
     observed: Mapping[Var, int] = field(default_factory=dict)
+    undecided: Container[Var] = ()  # conditions that the largest values do not settle
     unknowns: dict[Var, None] = field(default_factory=dict)
     allocations: dict[Statement, Allocation] = field(default_factory=dict)
     temp_bytes: Amount = field(default_factory=lambda: Poly({}))
@@ -141,8 +142,8 @@ class Footprint:
                 self._hand_over([result], copy.results)
                 if source.how is Handover.Move:
                     self._release(source.tensor.root)
-            case When(condition, body) if self.amount(condition).value != 0:
-                self._block(body)
+            case When(condition, body, otherwise):
+                self._block(otherwise if self.amount(condition).value == 0 else body)
             case Delay(body):
                 self._block(body)
             case If():
@@ -153,6 +154,8 @@ class Footprint:
     def _compute(self, compute: Compute) -> None:
         source, result = compute.operands[0].dtype, compute.result.dtype
         if not source or not result or source.is_float or result.is_float:
+            return
+        if result is BOOL and compute.result in self.undecided:
             return
         amounts = [self.amount(operand) for operand in compute.operands]
         values: list[Number] = [amount.value for amount in amounts if amount.value is not None]
@@ -259,8 +262,8 @@ class Footprint:
             for var in size.atoms
         }
         rounds = self.amount(loop.size).value if isinstance(loop, Each) else None
-        has_arrays = any(isinstance(variable, Tensor) for variable in loop.state)
-        for _ in range(min(1 + has_arrays, 2 if rounds is None else rounds)):
+        enough = 1 + sum(isinstance(variable, Tensor) for variable in loop.state)
+        for _ in range(enough if rounds is None else min(enough, rounds)):
             self._forget(loop.state, sizes)
             self._block(loop.body)
             self._hand_over(loop.state, loop.body.results)

@@ -91,9 +91,7 @@ class _Planner:
             made = owners(statement)
             if isinstance(statement, When | Delay):
                 made = [tensor for tensor in made if last.get(tensor, k) > k]
-                self.block(statement.body, set(), shareable, made)
-            else:
-                owned -= self._statement(statement, dying, shareable)
+            owned -= self._statement(statement, dying, shareable, made)
             block.statements.append(statement)
             owned.update(made)
             shareable.update(made)
@@ -106,13 +104,14 @@ class _Planner:
         block.statements += [Release(tensor) for tensor in sorted(tensors, key=lambda t: t.id)]
         owned.difference_update(tensors)
 
-    def _statement(
-        self, statement: Statement, dying: set[Tensor], shareable: set[Tensor]
-    ) -> set[Tensor]:
+    def _statement(self, statement: Statement, dying: set[Tensor], shareable: set[Tensor], kept: list[Tensor]) -> set[Tensor]:
         """Plans the statement's own blocks. Returns the dying tensors that it takes over."""
         match statement:
-            case If(then=then, otherwise=otherwise):
-                self.block(then, dying, shareable)
+            case Delay(body):
+                self.block(body, set(), shareable, kept)
+                return set()
+            case If(then=then, otherwise=otherwise) | When(body=then, otherwise=otherwise):
+                self.block(then, dying, shareable, kept if isinstance(statement, When) else ())
                 self.block(otherwise, dying, shareable)
                 return dying
             case Own(source=source, copy=copy):

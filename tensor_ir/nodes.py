@@ -18,6 +18,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from ..lang.source import Span
 from ..lang.dtypes import DType
 from ..lang.operands import Atom, Size, Var, as_size
 from ..lang.origin import Origin
@@ -177,6 +178,7 @@ class Result:
     result: Tensor
     port: int
     part: int
+    span: Span
 
 
 @dataclass(eq=False)
@@ -238,6 +240,7 @@ class When:
 
     condition: Atom
     body: Block
+    otherwise: Block = field(default_factory=Block)  # only releases what `body` would have used up
 
 
 @dataclass(eq=False)
@@ -318,14 +321,12 @@ class Function:
 
 def blocks(statement: Statement) -> list[Block]:
     match statement:
-        case If(then=then, otherwise=otherwise):
+        case If(then=then, otherwise=otherwise) | When(body=then, otherwise=otherwise):
             return [then, otherwise]
         case Each(body=body, reductions=reductions):
             return [body, *(reduction.combine for reduction in reductions)]
         case (
-            When(body=body)
-            | Delay(body=body)
-            | Repeat(body=body)
+            Delay(body=body) | Repeat(body=body)
             | Own(copy=body)
             | Check(report=body)
         ):

@@ -5,12 +5,12 @@ statements, and recurs into branches and loops. An array that is a block's resul
 straight to where it is wanted, its `Destination`, so a nest of maps allocates once.
 """
 
-from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import reduce
 from itertools import groupby
 
+from ..core_ir import arrays
 from ..core_ir import nodes as core
 from ..core_ir.nodes import Node, bare
 from ..lang.dtypes import INT
@@ -44,8 +44,8 @@ class Placer(Builder):
     def __init__(self, scheduler: Scheduler, origin: Origin) -> None:
         super().__init__()
         self.scheduler, self.origin = scheduler, origin
-        self.values: ChainMap[Node, Value] = ChainMap()
-        self.delays: ChainMap[Node, tuple[Delay, dict[Node, Value]]] = ChainMap()
+        self.values: dict[Node, Value] = {}
+        self.delays: dict[Node, tuple[Delay, dict[Node, Value]]] = {}
         self.params: frozenset[core.Param] = frozenset()
         self.positive: frozenset[Node] = frozenset()
         self.destinations: dict[Node, Destination] = {}
@@ -57,16 +57,17 @@ class Placer(Builder):
         self, bound: Mapping[core.Param, Value] | None = None, size: Node | None = None
     ) -> Iterator[Block]:
         """A nested block: of a loop with these variables and this size, or of a branch."""
-        outside = self.values, self.delays, self.params, self.positive
-        self.values, self.delays = (
-            self.values.new_child(dict((bound or {}).items())),
-            self.delays.new_child(),
-        )
+        outside = self.params, self.positive
+        counts = len(self.values), len(self.delays)
+        self.values.update((bound or {}).items())
         self.params |= set(bound or ())
         self.positive |= {bare(size)} if size else set()
         with self.inside(Block()) as block:
             yield block
-        self.values, self.delays, self.params, self.positive = outside
+        self.params, self.positive = outside
+        for known, count in zip((self.values, self.delays), counts, strict=True):
+            while len(known) > count:
+                known.popitem()
 
     def run(
         self,
@@ -123,11 +124,8 @@ class Placer(Builder):
             outside, self.destinations = self.destinations, {}
             with self.scope() as body:
                 self.run([first])
-                kept = {
-                    n: v
-                    for n, v in self.values.maps[0].items()
-                    if n is first or _is_result(n, first)
-                }
+                made = [first, *(arrays.results(first) if isinstance(first, core.Loop) else ())]
+                kept = {node: self.values[node] for node in made if node in self.values}
             self.destinations, self.delays[first] = outside, (Delay(body), kept)
             self.emit(self.delays[first][0])
         elif isinstance(first, core.Loop):
@@ -275,5 +273,3 @@ class Placer(Builder):
         self.emit(If(results, condition, arms[0][0], arms[1][0]))
 
 
-def _is_result(node: Node, loop: Node) -> bool:
-    return isinstance(node, core.Project) and node.loop is loop

@@ -7,6 +7,7 @@ outermost, so that the error stays that of pairwise summation.
 from collections.abc import Mapping
 from dataclasses import replace
 
+from .inline import Absorbed
 from ..core_ir import arrays, build
 from ..core_ir.bounds import interval
 from ..core_ir.nodes import Fold, Function, Loop, Node, Nodes, Reduce, reachable
@@ -17,10 +18,10 @@ _FAN_IN = 32
 _LEVELS = 4
 
 
-def fold_rows(function: Function) -> Function | None:
+def fold_rows(function: Function, absorbed: Absorbed) -> Function | None:
     """The function without reductions of rows, or None if it has none."""
     return (
-        _FoldRows().function(function) if any(map(_is_of_rows, reachable(function.roots))) else None
+        _FoldRows(absorbed).function(function) if any(map(_is_of_rows, reachable(function.roots))) else None
     )
 
 
@@ -29,9 +30,15 @@ def _is_of_rows(node: Node) -> bool:
 
 
 class _FoldRows(Rewrite):
+    def __init__(self, absorbed: Absorbed) -> None:
+        self.absorbed = absorbed
+
     def loop(self, loop: Loop, scope: Bindings) -> Mapping[int, Node]:
         if not (isinstance(loop, Reduce) and _is_of_rows(loop)):
             return super().loop(loop, scope)
+        partial = replace(loop.origin, role=Role.Partial)
+        self.absorbed[partial] = {loop.origin: None}
+        loop = replace(loop, origin=partial)
         level = _LEVELS - 1 if loop.values[0].dtype.is_float else 0
         while level and interval(loop.size)[1] <= _FAN_IN**level:
             level -= 1
@@ -58,5 +65,5 @@ def _tree(loop: Reduce, start: Node, count: Node, level: int) -> Nodes:
         loop.combined, dict(zip(loop.lefts + loop.rights, state + rows, strict=True))
     )
     return arrays.results(
-        Fold(steps, i, state, loop.units, nexts, (), replace(loop.origin, role=Role.Partial))
+        Fold(steps, i, state, loop.units, nexts, (), loop.origin)
     )

@@ -263,15 +263,19 @@ def _obstacle(
         return None
     if any(needs[loop].calls_out for loop in [node, *members]):
         return "SideEffects"
-    if any(isinstance(loop, Fold) and any(p.rank for p in loop.state) for loop in [node, *members]):
-        return "DataDependency"
     # A parallel loop joins a sequential one only to take its rows as they are made.
     takes_rows = any(row.loop in members for row in needs[node].rows)
+    if _has_array_state(node) or (any(map(_has_array_state, members)) and not takes_rows):
+        return "DataDependency"
     if _is_sequential(node) != any(map(_is_sequential, members)) and (
         _is_sequential(node) or not takes_rows
     ):
         return "DataDependency"
     return None
+
+
+def _has_array_state(loop: Node) -> bool:
+    return isinstance(loop, Fold) and any(param.rank for param in loop.state)
 
 
 def _is_sequential(loop: Node) -> bool:

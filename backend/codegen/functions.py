@@ -6,6 +6,7 @@ a user chose, other than the symbol of a foreign function, which is escaped.
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import reduce
 from pathlib import Path
@@ -53,6 +54,7 @@ from .instructions import I1, I32, I64, POINTER, Type, Value, constant, sequence
 from .memory import Memory
 
 _WORK_BETWEEN_POLLS = 1 << 15
+_INLINED_CALLS = 4  # more copies of a routine cost more to compile than the calls do to run
 _CONTEXT = Value(POINTER, "%context")
 
 
@@ -64,6 +66,8 @@ class Module:
         self.declarations: dict[str, str] = {}
         self.definitions: list[str] = []
         self.routines: dict[Routine, str] = {}
+        calls = (s.callee for s in walk(function.body) if isinstance(s, Call))
+        self.calls = Counter(calls)
         self.failures: dict[Failure, int] = {}
         self.foreign_symbols: dict[str, None] = {}
         body = _Body(self)
@@ -94,8 +98,9 @@ class Module:
                 body.write(variable, value)
             body.code(routine.body)
             result = body.read(routine.result)
+            inline = "alwaysinline" if self.calls[routine] <= _INLINED_CALLS else "noinline"
             return body.finish(
-                f"internal {result.type} {name}({', '.join(map(str, parameters))}) alwaysinline",
+                f"internal {result.type} {name}({', '.join(map(str, parameters))}) {inline}",
                 result,
             )
 
@@ -289,15 +294,7 @@ class _Body(Memory):
             case Force(done):
                 self.rarely(self.operate("not", self.read(done)), lambda: self._force(done))
             case Fail(failure, values):
-                number = self.module.failures.setdefault(failure, len(self.module.failures))
-                shown = [
-                    *map(self.read, values),
-                    *[constant(0, I64)] * (abi.MAX_FAILURE_VALUES - len(values)),
-                ]
-                if not self.can_stop:
-                    raise CompilerBug(f"an elementary function can fail with {failure.code}")
-                self.call(None, "@arr_fail", _CONTEXT, constant(number, I64), *shown)
-                self.leave(constant(abi.FAILED, I32))
+                self._fail(abi.FAILED, failure, [*map(self.read, values)])
             case Poll(work):
                 if self.can_stop:
                     self.write(
@@ -321,7 +318,7 @@ class _Body(Memory):
             case "pick":
                 return self.pick(*values)
             case "product":
-                return reduce(lambda a, b: self.call(I64, "@product", a, b), values)
+                return reduce(lambda a, b: self.call(I64, "@arr.product", a, b), values)
             case "convert":
                 return self.convert(values[0], target.dtype or INT)
             case "bitcast":
@@ -358,14 +355,21 @@ class _Body(Memory):
         if call.service in ("allocate", "result", "release"):
             result = self.call(type_, f"@arr_{call.service}", _CONTEXT, *operands)
         else:
-            result = self.call(type_, f"@{call.service}", *operands)
+            result = self.call(type_, f"@arr.{call.service}", *operands)
         if call.target:
             self.write(call.target, result)
-        if type_ == POINTER:
-            self.rarely(
-                self.operate("eq", result, self.read(NULL)),
-                lambda: self.leave(constant(abi.OUT_OF_MEMORY, I32)),
-            )
+        if failure := call.failure:
+            shown = [*map(self.read, call.shown)]
+            is_null = self.operate("eq", result, self.read(NULL))
+            self.rarely(is_null, lambda: self._fail(abi.OUT_OF_MEMORY, failure, shown))
+
+    def _fail(self, status: int, failure: Failure, values: list[Value]) -> None:
+        if not self.can_stop:
+            raise CompilerBug(f"an elementary function can fail with {failure.code}")
+        number = self.module.failures.setdefault(failure, len(self.module.failures))
+        unused = [constant(0, I64)] * (abi.MAX_FAILURE_VALUES - len(values))
+        self.call(None, "@arr_fail", _CONTEXT, constant(number, I64), *values, *unused)
+        self.leave(constant(status, I32))
 
     def _poll(self) -> None:
         self.write(self.budget, constant(_WORK_BETWEEN_POLLS, I64))
@@ -373,12 +377,10 @@ class _Body(Memory):
 
     def _for(self, loop: For) -> None:
         test, body, after = self.labels(3)
-        stop = self.read(loop.stop)
         self.write(loop.index, self.read(loop.start))
         self.fall_into(test)
-        self.do(
-            f"br {self.operate('lt', self.read(loop.index), stop)}, label %{body}, label %{after}"
-        )
+        goes_on = self.operate("lt", self.read(loop.index), self.read(loop.stop))
+        self.do(f"br {goes_on}, label %{body}, label %{after}")
         self.start(body)
         self.code(loop.body)
         self.write(loop.index, self.operate("add", self.read(loop.index), constant(loop.step, I64)))

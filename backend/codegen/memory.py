@@ -74,13 +74,24 @@ class Memory(Instructions):
             )
 
     def pack(self, value: Value, address: Value, mask: Value) -> Value:
-        """Stores the lanes under the mask side by side, and gives their number."""
-        count = self.operate("popCount", self.bits(mask))
+        """Stores the lanes under the mask side by side, and gives their number.
+
+        It may also write the element after the last of them.
+        """
         value, lanes = self._for_memory(value), value.type.lanes
-        name = f"@llvm.experimental.vector.compress.{value.type.suffix}"
-        packed = self.external(value.type, name, value, mask, Value(value.type, "undef"))
-        used = self.operate("lt", sequence(range(lanes), INT), self.spread(count, lanes))
-        self.store(packed, address, 1, used)
+        size = _alignment(value.type)
+        if self.target.vector_bytes == lanes * size == 64 and size >= 4:  # AVX-512 can do this
+            count = self.operate("popCount", self.bits(mask))
+            name = f"@llvm.experimental.vector.compress.{value.type.suffix}"
+            packed = self.external(value.type, name, value, mask, Value(value.type, "undef"))
+            used = self.operate("lt", sequence(range(lanes), INT), self.spread(count, lanes))
+            self.store(packed, address, 1, used)
+            return count
+        count = constant(0, Type(INT))
+        for lane in range(lanes):
+            place = self.locate(address, count, value.type.dtype)
+            self.store(self.shuffle(value, [lane]), place, 1, None)
+            count = self.operate("add", count, self.convert(self.shuffle(mask, [lane]), INT))
         return count
 
     def _for_memory(self, value: Value) -> Value:

@@ -1,6 +1,7 @@
-; The small parts of the runtime that are inlined into generated code.
+; The small parts of the runtime that are inlined into generated code. No C function has a
+; dot in its name, so these cannot clash with a foreign import.
 
-define internal void @retain(ptr %block) alwaysinline #0 {
+define internal void @arr.retain(ptr %block) alwaysinline #0 {
   %absent = icmp eq ptr %block, null
   br i1 %absent, label %done, label %count
 count:
@@ -13,7 +14,7 @@ done:
   ret void
 }
 
-define internal i1 @is_unique(ptr %block) alwaysinline #0 {
+define internal i1 @arr.is_unique(ptr %block) alwaysinline #0 {
   %absent = icmp eq ptr %block, null
   br i1 %absent, label %no, label %count
 count:
@@ -25,13 +26,13 @@ no:
   ret i1 false
 }
 
-define internal void @copy(ptr %to, ptr %from, i64 %bytes) alwaysinline #0 {
+define internal void @arr.copy(ptr %to, ptr %from, i64 %bytes) alwaysinline #0 {
   call void @llvm.memcpy.p0.p0.i64(ptr %to, ptr %from, i64 %bytes, i1 false)
   ret void
 }
 
 ; The product of two sizes, or -1 if it is too large. An operand of -1 stays -1, except times 0.
-define internal i64 @product(i64 %a, i64 %b) alwaysinline #0 {
+define internal i64 @arr.product(i64 %a, i64 %b) alwaysinline #0 {
   %both = call {i64, i1} @llvm.umul.with.overflow.i64(i64 %a, i64 %b)
   %value = extractvalue {i64, i1} %both, 0
   %wrapped = extractvalue {i64, i1} %both, 1
@@ -40,7 +41,7 @@ define internal i64 @product(i64 %a, i64 %b) alwaysinline #0 {
 }
 
 ; Nanoseconds, for a report's measurements.
-define internal i64 @clock() #0 {
+define internal i64 @arr.clock() #0 {
   %now = alloca [2 x i64]
   call i32 @timespec_get(ptr %now, i32 1)
   %fraction = getelementptr i64, ptr %now, i64 1
