@@ -7,13 +7,17 @@ is mpmath's, so the output is the same on every machine.
 import argparse
 import sys
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, TypeAlias
 
 from mpmath import MPContext
 
 OUTPUT = Path(__file__).resolve().parents[1] / "stdlib/Arr/Math/Coefficients.arr"
+
+Real: TypeAlias = Any  # an `mpf`, or a number that converts to one; mpmath has no annotations
+Sample: TypeAlias = tuple[Real, Real]
 
 mp = MPContext()
 mp.prec = 320  # the normal equations of the longest fit lose about half of these bits
@@ -40,16 +44,16 @@ class Format:
     exponent_bits: int
     quadrant_bits: int  # the quick reduction of angles takes fewer than 2 ^ this quarter turns
 
-    def round(self, x):
+    def round(self, x: Real) -> Real:
         return rounded(x, self.precision)
 
-    def show(self, x) -> str:
+    def show(self, x: Real) -> str:
         """The shortest decimal that reads back as the nearest number of this format."""
         x = self.round(x)
         decimals = (f"{float(x):.{digits}e}" for digits in range(17))
         return repr(float(next(text for text in decimals if self.round(mp.mpf(text)) == x)))
 
-    def show_all(self, xs) -> str:
+    def show_all(self, xs: Iterable[Real]) -> str:
         return f"({', '.join(map(self.show, xs))})"
 
 
@@ -57,22 +61,22 @@ DOUBLE = Format("Double", "Word64", precision=53, exponent_bits=11, quadrant_bit
 FLOAT = Format("Float", "Word32", precision=24, exponent_bits=8, quadrant_bits=11)
 
 
-def rounded(x, bits: int):
+def rounded(x: Real, bits: int) -> Real:
     with mp.workprec(bits):
         return +x
 
 
-def parts(x, *widths: int) -> list:
+def parts(x: Real, *widths: int) -> list[Real]:
     """`x` as a sum of numbers with so many significant bits each."""
-    found = []
+    found: list[Real] = []
     for width in widths:
         found.append(rounded(x - mp.fsum(found), width))
     return found
 
 
-def fixed_point_parts(x, *places: int) -> list:
+def fixed_point_parts(x: Real, *places: int) -> list[Real]:
     """`x` as a sum of multiples of 2 ^ -place, and what is left over."""
-    found = []
+    found: list[Real] = []
     for place in places:
         found.append(mp.ldexp(mp.nint(mp.ldexp(x - mp.fsum(found), place)), -place))
     return [*found, x - mp.fsum(found)]
@@ -89,12 +93,12 @@ class Curve:
     the elementary function's result.
     """
 
-    low: object
-    high: object
-    sample: Callable
+    low: Real
+    high: Real
+    sample: Callable[[Real], Sample]
 
 
-def fit(curve: Curve, terms: int, form: Format, poles: int = 0) -> tuple[list, object]:
+def fit(curve: Curve, terms: int, form: Format, poles: int = 0) -> tuple[list[Real], Real]:
     """A polynomial with nearly the least maximum error, lowest term first, and that error.
 
     This is Lawson's algorithm: least squares on Chebyshev nodes, repeated with more weight where
@@ -112,11 +116,11 @@ def fit(curve: Curve, terms: int, form: Format, poles: int = 0) -> tuple[list, o
     basis = [[x**k for x in xs] for k in range(terms)]
     basis += [[-y * x ** (k + 1) for x, y in zip(xs, values, strict=True)] for k in range(poles)]
 
-    def errors(coefficients):
+    def errors(coefficients: list[Real]) -> list[Real]:
         fitted = (mp.fdot(coefficients, row) for row in zip(*basis, strict=True))
         return [abs((p - y) * s) for p, y, s in zip(fitted, values, scales, strict=True)]
 
-    def solve(weights, keep):
+    def solve(weights: list[Real], keep: Callable[[Real], Real]) -> list[Real]:
         weighted = ([w * b for w, b in zip(weights, row, strict=True)] for row in basis)
         rows = [[mp.fdot(row, other) for other in (*basis, values)] for row in weighted]
         # Eliminating from the highest term down leaves row k with the terms up to k alone.
@@ -124,7 +128,7 @@ def fit(curve: Curve, terms: int, form: Format, poles: int = 0) -> tuple[list, o
             for i in range(k):
                 factor = rows[i][k] / rows[k][k]
                 rows[i] = [a - factor * b for a, b in zip(rows[i], rows[k], strict=True)]
-        found = []
+        found: list[Real] = []
         for k, row in enumerate(rows):
             found.append(keep((row[-1] - mp.fdot(found, row[:k])) / row[k]))
         return found
@@ -136,14 +140,14 @@ def fit(curve: Curve, terms: int, form: Format, poles: int = 0) -> tuple[list, o
     return coefficients, max(errors(coefficients))
 
 
-def exp_curve(result: Callable) -> Curve:
+def exp_curve(result: Callable[[Real], Real]) -> Curve:
     return Curve(-EXP_RADIUS, EXP_RADIUS, lambda r: ((mp.expm1(r) - r) / r**2, r**2 / result(r)))
 
 
-def odd_curve(function: Callable, radius, *known) -> Curve:
+def odd_curve(function: Callable[[Real], Real], radius: Real, *known: Real) -> Curve:
     """What follows the `known` terms of an odd function's series, as a function of the square."""
 
-    def sample(z):
+    def sample(z: Real) -> Sample:
         x = mp.sqrt(z)
         start = mp.fsum(c * x ** (2 * k + 1) for k, c in enumerate(known))
         factor = x ** (2 * len(known) + 1)
@@ -152,33 +156,33 @@ def odd_curve(function: Callable, radius, *known) -> Curve:
     return Curve(0, mp.mpf(radius) ** 2, sample)
 
 
-def log_ratio(s):
+def log_ratio(s: Real) -> Real:
     return 2 * mp.atanh(s)
 
 
-def cos_sample(z):
+def cos_sample(z: Real) -> Sample:
     cosine = mp.cos(mp.sqrt(z))
     return (cosine - 1 + z / 2) / z**2, z**2 / cosine
 
 
-def erf_sample(z):
+def erf_sample(z: Real) -> Sample:
     x = mp.sqrt(z)
     return mp.erf(x) / x - 1, x / mp.erf(x)
 
 
-def erfc_root_sample(t):
+def erfc_root_sample(t: Real) -> Sample:
     tail = mp.erfc(ERF_SPLIT + t)
     root = mp.root(tail, ERF_POWER)
     return root, ERF_POWER * tail / root / (1 - tail)
 
 
-def erfc_sample(t):
+def erfc_sample(t: Real) -> Sample:
     x = (ERFC_SPLIT + ERFC_POLE * t) / (1 - t)
     divisor = mp.exp(-x * x) / mp.erfc(x)
     return divisor - mp.sqrt(mp.pi) * x, 1 / divisor
 
 
-def erf_end(form: Format):
+def erf_end(form: Format) -> Real:
     """The first multiple of 1/16 at which erf rounds to 1 with room to spare."""
     sixteenths = (mp.mpf(k) / 16 for k in range(200))
     return next(x for x in sixteenths if mp.erfc(x) < mp.ldexp(1, -form.precision - 2))
@@ -242,7 +246,7 @@ def wrap(items: list[str], indent: int) -> str:
     return filled.replace("\0", " ")
 
 
-def terms_of(coefficients: list, form: Format) -> list[str]:
+def terms_of(coefficients: list[Real], form: Format) -> list[str]:
     *rest, last = map(form.show, coefficients)
     # The lowest terms decide the rounding error, so they always stay in Horner's form.
     single = len(rest) if len(coefficients) <= HORNER_TERMS else 2 - len(rest) % 2
@@ -254,7 +258,7 @@ def terms_of(coefficients: list, form: Format) -> list[str]:
     ]
 
 
-def error_note(error) -> str:
+def error_note(error: Real) -> str:
     return f"  -- relative error 2^{float(mp.log(error, 2)):.1f}\n"
 
 
@@ -316,7 +320,7 @@ def two_over_pi_table(words: int = 20) -> str:
 
 
 def source() -> str:
-    def pair(x):
+    def pair(x: Real) -> str:
         return DOUBLE.show_all(parts(x, 53, 53))
 
     sections = [
