@@ -190,8 +190,7 @@ def _relabel(use: Use, xs: Value) -> Value:
     return Product(fields(xs, use.span))
 
 
-builtin("blankRow")(partial(forms.blank, axis=1))
-builtin("blankLike")(partial(forms.blank, axis=0))
+builtin("blankRow")(forms.blank_row)
 
 
 @builtin("build")

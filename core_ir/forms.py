@@ -133,7 +133,7 @@ def reduce(
     span, size, origin = use.span, length(xs, use.span), use.origin(role)
     i = arrays.loop_index(size)
     row = use.machine.in_loop(lambda: prepare(element(xs, i, span)))
-    units = leaves(settle(unit, blank(use, xs, 1), lambda size: size), span)
+    units = leaves(settle(unit, blank_row(use, xs), lambda size: size), span)
     lefts = tuple(Param(u.dtype, tuple(arrays.shape(u))) for u in units)
     rights = tuple(map(loops.state_for, units))
     both = use.machine.in_loop(lambda: apply(operator, refill(row, lefts), refill(row, rights)))
@@ -206,16 +206,14 @@ def placeholder(use: Use, type_: Type, finish: Callable[[Node], Node], rank: int
     return Product(tuple(placeholder(use, p, finish, rank) for p in parts or [types.Scalar(BOOL)]))
 
 
-def blank(use: Use, value: Value, axis: int) -> Value:
-    """Zeros in the shape of `value`, from an axis on."""
-
+def blank_row(use: Use, xs: Value) -> Value:
     def zeros(leaf: Node, axis: int) -> Node:
         if axis == leaf.rank:
             return arrays.empty(leaf.dtype, 0)
         origin = use.origin(Role.Partial)
         return arrays.generate(arrays.size(leaf, axis), lambda _: zeros(leaf, axis + 1), origin)
 
-    return transform(lambda leaf: zeros(leaf, axis), value)
+    return transform(lambda leaf: zeros(leaf, 1), xs)
 
 
 def checked_element(use: Use, xs: Value, position: int, present: Node) -> Value:

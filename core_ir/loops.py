@@ -48,9 +48,16 @@ def fold(
         and (reduced := _as_reduction(size, index, state, firsts, nexts, origin))
     ):
         return reduced
+    # The outputs of a loop that never runs do not need its first state.
+    runs, given = positive(size), firsts
+    is_costly = [bool(outputs) and not (first.rank or first.is_total) for first in firsts]
+    blanks = (arrays.empty(first.dtype, 0) for first in firsts)
+    firsts = tuple(select(runs, f, b) if c else f for f, b, c in zip(given, blanks, is_costly, strict=True))
     changing, params, nexts, outputs = _settle(state, firsts, nexts, outputs)
     loop = Fold(size, index, params, tuple(firsts[k] for k in changing), nexts, outputs, origin)
-    return _last_state(firsts, changing, arrays.results(loop))
+    results = _last_state(firsts, changing, arrays.results(loop))
+    lasts = (select(runs, r, f) if c else r for r, f, c in zip(results, given, is_costly, strict=False))
+    return (*lasts, *results[len(given) :])
 
 
 def loop_while(

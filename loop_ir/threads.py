@@ -42,7 +42,8 @@ def is_parallel(sweep: Sweep) -> bool:
 
 def _split(sweep: Sweep) -> Code:
     if not is_parallel(sweep):
-        replace_sweeps(sweep.body, _split)
+        if sweep.lanes == 1:
+            replace_sweeps(sweep.body, _split)
         return [sweep]
     out = Writer()
     is_innermost = not any(isinstance(s, Sweep | Repeat) for s in walk(sweep.body))

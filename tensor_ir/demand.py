@@ -141,6 +141,8 @@ def _find_needed(demand: Demand, roots: Sequence[Node], later: Sequence[Node]) -
     either = cache(_either)
     for node in reversed(demand.order):
         sure, possible, found = must.get(node, NEVER), may[node], demand.edges[node]
+        if isinstance(node, Fold) and node.outputs and sure == _if_it_runs(node):
+            sure = possible = ALWAYS  # so that it can merge with the loop that reads its outputs
         if sure and either(sure, possible) == sure and demand.can_run_here(node):
             demand.here[node] = sure
         looped_sure, looped_possible = NEVER, possible
@@ -163,6 +165,10 @@ def _find_needed(demand: Demand, roots: Sequence[Node], later: Sequence[Node]) -
             for operand in operands:
                 must[operand] = either(must.get(operand, NEVER), on)
                 may[operand] = either(may.get(operand, NEVER), at_most)
+
+
+def _if_it_runs(loop: Counted) -> Guard:
+    return frozenset([frozenset([bare(loop.size)])])
 
 
 def _either(a: Guard, b: Guard) -> Guard:
@@ -229,7 +235,7 @@ def _settle(demand: Demand) -> None:
         pending = [n for n in found if n in demand.edges and n not in demand.here]
         is_harmless = False
         if isinstance(node, Counted):  # an empty loop is its own guard
-            is_harmless = demand.here.get(node) == frozenset([frozenset([bare(node.size)])])
+            is_harmless = demand.here.get(node) == _if_it_runs(node)
             is_harmless &= not any(n.rank for n in node.operands)
         elif _is_arithmetic(node, demand) and all(n in demand.arithmetic for n in pending):
             inner = sum(demand.arithmetic[n] for n in pending)

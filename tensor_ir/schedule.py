@@ -182,7 +182,8 @@ def _next_kernels(unit: Unit, feeds: dict[Unit, list[Unit]]) -> set[Unit]:
 
 def _needs(node: Node, demand: Demand, placed: Container[Node]) -> _Needs:
     index = node.index if isinstance(node, Counted) else None
-    found = _reach(list(demand.edges[node]), demand, placed, index)
+    guards = [size for sizes in demand.here.get(node, ()) for size in sizes]
+    found = _reach([*demand.edges[node], *guards], demand, placed, index)
     found.updates |= isinstance(node, Update)
     return found
 

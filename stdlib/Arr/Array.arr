@@ -26,9 +26,6 @@ foreign import prim "collect" collect :: (a -> (Bool, b)) -> [a] -> [b]
 -- Zeros in the shape of one element of the array.
 foreign import prim "blankRow" blankRow :: [a] -> a
 
--- Zeros in the shape of the value.
-foreign import prim "blankLike" blankLike :: a -> a
-
 -- The length of a matrix's rows, even if it has none.
 foreign import prim "columns" columns :: [[a]] -> Int
 

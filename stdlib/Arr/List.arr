@@ -225,8 +225,7 @@ both x = (x, x)
 
 -- `n` values: `first`, and then each from its index and the one before.
 running :: Int -> a -> (Int -> a -> a) -> [a]
-running n first next = snd (steps n start (\i x -> both (if i == 0 then x else next i x)))
-  where start = if n > 0 then first else blankLike first
+running n first next = snd (steps n first (\i x -> both (if i == 0 then x else next i x)))
 
 accumulate :: (a -> a -> a) -> [a] -> (a, [a])
 accumulate f xs = steps (length xs) (blankRow xs) $ \i s ->
