@@ -12,8 +12,9 @@ demo: $(VENV)/.has-arrlang
 test: $(VENV)/.has-test
 	$(BIN)/pytest -q -n auto --maxprocesses 4
 
+# For a part, or a chart: make bench BENCH="softmax latency --chart ratios.svg"
 bench: $(VENV)/.has-bench
-	$(BIN)/python benchmarks/laws.py
+	$(BIN)/python benchmarks/run.py $(BENCH)
 
 # mypy names a package after its folder, so it is shown the checkout as `arrlang`.
 lint: $(VENV)/.has-lint

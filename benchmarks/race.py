@@ -1,88 +1,197 @@
 """Races implementations of one computation against each other, fairly.
 
 Every answer is checked before anything is timed. The runners then take turns, so that a noisy
-machine slows them all alike, and each is given its median over the rounds.
+machine slows them all alike, and each is given its median over the rounds. Each runner has a
+process of its own (`runner.py`), and ends its turn only when all its threads have gone to sleep.
 """
 
-import math
+import atexit
+import os
 import statistics
-import time
-from collections.abc import Callable, Iterable, Mapping
+import subprocess
+import sys
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
+from multiprocessing import Pipe
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 ROUNDS = 9
-SECONDS_TO_SETTLE = 0.03  # for the last runner's threads to stop spinning
-SECONDS_TO_WARM = 0.02
-SECONDS_TO_TIME = 0.04
+FEWEST_ROUNDS = 3
+SECONDS_FOR_A_SLOW_RUNNER = 0.8
+
+# Linux may wake an OpenMP worker on its caller's core. The two then spin at each barrier until the
+# scheduler's next tick, and a call of 20 µs takes 10 ms. Binding gives each thread its own core.
+OPENMP = {"OMP_PROC_BIND": "true"}
+# Numba's threads divide a product among themselves, and each calls the BLAS on its part.
+NUMBA = {**OPENMP, "OPENBLAS_NUM_THREADS": "1"}
+# Left to itself, glibc returns freed memory to the system or not according to what ran before, and
+# a peer would pay for page faults on its temporaries that Arr's warm arena avoids.
+MALLOC = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(1 << 30)}
+
+# Each runner's function in `peers/`, and its environment.
+RUNNERS = {
+    "Arr": ("in_arr:calls", {}),
+    "NumPy": ("in_numpy:calls", {}),
+    "Numba": ("in_numba:serial_calls", NUMBA),
+    "Numba parallel": ("in_numba:parallel_calls", NUMBA),
+    "JAX": ("in_jax:calls", {}),
+    "PyTorch": ("in_torch:calls", OPENMP),
+    "numexpr": ("in_numexpr:calls", {}),
+    "read": ("bandwidth:reads", OPENMP),
+    "copy": ("bandwidth:copies", OPENMP),
+}
+PROBES = ["read", "copy"]
 
 
 @dataclass(frozen=True)
 class Row:
-    """`runners` has "Arr" and its peers. The first peer's answer is the reference."""
+    """One computation. Each runner knows it as `kernel`, and draws `arguments` from one seed."""
 
     name: str
-    runners: Mapping[str, Callable[[], Any]]
-    tolerance: float = 1e-9
-    bytes_moved: int | None = None
+    kernel: str
+    arguments: Sequence[Any]  # numbers, and descriptions from `inputs.py`
+    tolerance: float = 1e-9  # relative to the answer's largest element
+    outliers: float = 0  # the share of elements that may differ by more
+    passes: int = 0  # of a memory-bound row, over its arguments and result
 
 
-def race(row: Row) -> dict[str, float]:
-    """Each runner's seconds for one call."""
-    reference = next(run for name, run in row.runners.items() if name != "Arr")()
-    for name, run in row.runners.items():
-        check(f"{row.name}: {name}", run(), reference, row.tolerance)
-    samples: dict[str, list[float]] = {name: [] for name in row.runners}
-    for _ in range(ROUNDS):
-        for name, run in row.runners.items():
-            time.sleep(SECONDS_TO_SETTLE)
-            repeat(run, SECONDS_TO_WARM)
-            samples[name].append(repeat(run, SECONDS_TO_TIME))
+@dataclass(frozen=True)
+class Result:
+    name: str
+    seconds: dict[str, float]  # for one call, of Arr and each peer
+    rates: dict[str, float]  # of a memory-bound row: bytes a second, of Arr and the probes
+
+    @property
+    def fastest_peer(self) -> str:
+        return min((name for name in self.seconds if name != "Arr"), key=self.seconds.__getitem__)
+
+    @property
+    def ratio(self) -> float:
+        return self.seconds[self.fastest_peer] / self.seconds["Arr"]
+
+
+class Runner:
+    """The process of one runner. Its requests are the methods of `runner.Server`."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        function, environment = RUNNERS[name]
+        self.pipe, far_end = Pipe()
+        script = Path(__file__).with_name("runner.py")
+        with far_end:
+            self.process = subprocess.Popen(
+                [sys.executable, script, function, str(far_end.fileno())],
+                env={**MALLOC, **os.environ, **environment},
+                pass_fds=[far_end.fileno()],
+            )
+        atexit.register(self.close)
+
+    def ask(self, *request: Any) -> Any:
+        try:
+            self.pipe.send(request)
+            return self.pipe.recv()
+        except (EOFError, ConnectionError):
+            raise SystemExit(f"The runner of {self.name} failed.") from None
+
+    def close(self) -> None:
+        self.process.terminate()
+        self.process.wait()
+
+
+@cache
+def runner(name: str) -> Runner:
+    return Runner(name)
+
+
+def race(row: Row, peers: Sequence[str]) -> Result:
+    """The first peer's answer is the reference. A peer that lacks the kernel sits out."""
+    entrants, reference = [], None
+    for name in [*peers, "Arr"]:
+        ways = runner(name).ask("prepare", row.kernel, row.arguments)
+        for way in range(ways):
+            answer = runner(name).ask("answer", way)
+            reference = answer if reference is None else reference
+            check(f"{row.name}: {name}", answer, reference, row)
+        entrants += [name] if ways else []
+    footprint = runner("Arr").ask("footprint")
+    probes = PROBES if row.passes else []
+    for name in probes:
+        runner(name).ask("prepare", row.kernel, [footprint])
+    seconds = take_turns([*entrants, *probes])
+    rates = {name: footprint / seconds.pop(name) for name in probes}
+    if probes:
+        rates["Arr"] = row.passes * footprint / seconds["Arr"]
+    return Result(row.name, seconds, rates)
+
+
+def take_turns(names: Sequence[str]) -> dict[str, float]:
+    """Each prepared runner's seconds for one call."""
+    estimates = {name: runner(name).ask("choose") for name in names}
+    samples: dict[str, list[float]] = {name: [] for name in names}
+    for done in range(ROUNDS):
+        for name in names:
+            if done < FEWEST_ROUNDS or done * estimates[name] < SECONDS_FOR_A_SLOW_RUNNER:
+                samples[name].append(runner(name).ask("sample"))
+    for name in names:
+        runner(name).ask("release")
     return {name: statistics.median(times) for name, times in samples.items()}
 
 
-def check(label: str, answer: Any, reference: Any, tolerance: float) -> None:
-    if isinstance(reference, tuple):
-        for part, expected in zip(answer, reference, strict=True):
-            check(label, part, expected, tolerance)
-        return
-    scale = tolerance * float(np.max(np.abs(reference)))
-    np.testing.assert_allclose(np.asarray(answer), reference, rtol=0, atol=scale, err_msg=label)
+def check(label: str, answer: list[np.ndarray], reference: list[np.ndarray], row: Row) -> None:
+    for part, expected in zip(answer, reference, strict=True):
+        if (part.dtype, part.shape) != (expected.dtype, expected.shape):
+            found, wanted = (f"{x.dtype}{list(x.shape)}" for x in (part, expected))
+            raise SystemExit(f"{label} gives {found}, not {wanted}.")
+        margin = row.tolerance * np.max(np.abs(expected)) if expected.dtype.kind == "f" else 0
+        wrong = part.size - np.count_nonzero(np.abs(part - expected) <= margin)
+        if wrong > row.outliers * part.size:
+            raise SystemExit(f"{label} is wrong in {wrong} of {part.size} elements.")
 
 
-def repeat(run: Callable[[], Any], seconds: float) -> float:
-    calls, start = 0, time.perf_counter()
-    while (elapsed := time.perf_counter() - start) < seconds:
-        run()
-        calls += 1
-    return elapsed / calls
+def select(rows: Iterable[Row], names: Sequence[str]) -> list[Row]:
+    """The rows whose name or kernel contains one of `names`, or all if there are none."""
+    return [
+        row
+        for row in rows
+        if not names or any(name.lower() in f"{row.name}\n{row.kernel}".lower() for name in names)
+    ]
 
 
 def duration(seconds: float) -> str:
-    unit, scale = (
-        ("ms", 1e3) if seconds >= 1e-3 else ("µs", 1e6) if seconds >= 1e-6 else ("ns", 1e9)
-    )
-    return f"{seconds * scale:.3g} {unit}"
+    for unit, size in ("s", 1), ("ms", 1e-3), ("µs", 1e-6):
+        if seconds >= 0.9995 * size:
+            return f"{seconds / size:.3g} {unit}"
+    return f"{seconds * 1e9:.3g} ns"
 
 
-def table(rows: Iterable[Row], peers: list[str]) -> None:
-    """Prints Markdown. A ratio is the peer's time over Arr's, so above 1 Arr is faster."""
-    print("| " + " | ".join(["Kernel", "Arr", "GB/s", *peers, "Fastest peer"]) + " |")
-    print("|---" + "|--:" * (len(peers) + 3) + "|")
-    ratios = []
+def print_header(first: str, *others: str) -> None:
+    print_cells(first, *others)
+    print("|---" + "|--:" * len(others) + "|")
+
+
+def print_cells(*cells: str) -> None:
+    print("| " + " | ".join(cells) + " |", flush=True)
+
+
+def table(rows: Iterable[Row], peers: Sequence[str]) -> list[Result]:
+    """Races the rows, and prints them as Markdown."""
+    print_header("Kernel", "Arr", *peers, "Fastest peer", "GB/s", *PROBES)
+    results = []
     for row in rows:
-        times = race(row)
-        own = times.pop("Arr")
-        ratios.append(min(times.values()) / own)
-        rate = f"{row.bytes_moved / own / 1e9:.0f}" if row.bytes_moved else ""
-        cells = [f"{times[peer] / own:.2f}" if peer in times else "" for peer in peers]
-        print(
-            "| "
-            + " | ".join([row.name, duration(own), rate, *cells, f"**{ratios[-1]:.2f}**"])
-            + " |",
-            flush=True,
+        results.append(result := race(row, peers))
+        seconds, rates = result.seconds, result.rates
+        print_cells(
+            row.name,
+            duration(seconds["Arr"]),
+            *(f"{seconds[peer] / seconds['Arr']:.2f}" if peer in seconds else "" for peer in peers),
+            f"**{result.ratio:.2f}**",
+            *(f"{rates[name] / 1e9:.0f}" if rates else "" for name in ["Arr", *PROBES]),
         )
-    mean = math.exp(statistics.fmean(map(math.log, ratios)))
+    ratios = [result.ratio for result in results]
+    mean = statistics.geometric_mean(ratios)
     print(f"\nAgainst each row's fastest peer: geometric mean {mean:.2f}, worst {min(ratios):.2f}.")
+    return results
