@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 from ..frontend import types
 from ..frontend.types import Type
@@ -113,8 +112,11 @@ def _demanded(use: Use, demand: Demand, value: Value) -> Value:
                 note(then), note(otherwise)
             case Project(loop) if node.rank:
                 demand.results.add(loop.origin)
-            case Stack(origin=origin) | Update(origin=origin):
+            case Stack(origin=origin):
                 demand.results.add(origin)
+            case Update(array, origin=origin):
+                demand.results.add(origin)
+                note(array)
         return node
 
     if not isinstance(value, Closure):

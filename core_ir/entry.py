@@ -3,7 +3,6 @@
 from collections.abc import Collection, Sequence
 from itertools import chain, repeat
 
-from .limits import check_size, too_large
 from ..frontend import hir, types
 from ..frontend.types import Type
 from ..lang.dtypes import INT
@@ -12,6 +11,7 @@ from ..lang.signature import Layout, Port
 from . import arrays, build, signatures
 from .boundary import assemble, components, ports, unwrap
 from .context import Site, Use
+from .limits import check_size, too_large
 from .nodes import Argument, Function, Input, Node
 from .shapes import reject_mismatches
 from .specialise import Specialiser

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 
-from .values import transform
 from ..frontend import types
 from ..frontend.types import Type
 from ..lang.dtypes import BOOL, INT
@@ -32,6 +31,7 @@ from .values import (
     scalar,
     settle,
     strict,
+    transform,
 )
 
 _UNEQUAL_LENGTHS = (

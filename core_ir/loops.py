@@ -52,11 +52,15 @@ def fold(
     runs, given = positive(size), firsts
     is_costly = [bool(outputs) and not (first.rank or first.is_total) for first in firsts]
     blanks = (arrays.empty(first.dtype, 0) for first in firsts)
-    firsts = tuple(select(runs, f, b) if c else f for f, b, c in zip(given, blanks, is_costly, strict=True))
+    firsts = tuple(
+        select(runs, f, b) if c else f for f, b, c in zip(given, blanks, is_costly, strict=True)
+    )
     changing, params, nexts, outputs = _settle(state, firsts, nexts, outputs)
     loop = Fold(size, index, params, tuple(firsts[k] for k in changing), nexts, outputs, origin)
     results = _last_state(firsts, changing, arrays.results(loop))
-    lasts = (select(runs, r, f) if c else r for r, f, c in zip(results, given, is_costly, strict=False))
+    lasts = (
+        select(runs, r, f) if c else r for r, f, c in zip(results, given, is_costly, strict=False)
+    )
     return (*lasts, *results[len(given) :])
 
 
@@ -110,25 +114,25 @@ def _as_reduction(
     size: Node, index: Param, state: Sequence[Param], firsts: Nodes, nexts: Nodes, origin: Origin
 ) -> Nodes | None:
     """foldl' (+) z xs  =  z + sum xs, for integers"""
-    steps = [_contribution(param, step) for param, step in zip(state, nexts, strict=True)]
+    steps = [contribution(param, step) for param, step in zip(state, nexts, strict=True)]
     found = [step for step in steps if step and step[1].free.isdisjoint(state)]
     if len(found) < len(state):
         return None
     lefts, rights = (tuple(map(state_for, firsts)) for _ in range(2))
     names = [primitive.name for primitive, _ in found]
     values = tuple(value for _, value in found)
-    units = tuple(_unit(primitive, value) for primitive, value in found)
+    units = tuple(unit_of(primitive, value) for primitive, value in found)
     combined = tuple(map(op, names, lefts, rights))
     loop = Reduce(size, index, values, units, lefts, rights, combined, True, origin)
     return tuple(map(op, names, firsts, arrays.results(loop)))
 
 
-def _unit(primitive: Primitive, like: Node) -> Node:
+def unit_of(primitive: Primitive, like: Node) -> Node:
     assert primitive.unit
     return const(primitive.unit(like.dtype), like.dtype)
 
 
-def _contribution(param: Param, step: Node) -> tuple[Primitive, Node] | None:
+def contribution(param: Node, step: Node) -> tuple[Primitive, Node] | None:
     """`(op, x)` such that the step is `op param x`."""
     if param.rank or param.dtype.is_float:
         return None
@@ -137,9 +141,9 @@ def _contribution(param: Param, step: Node) -> tuple[Primitive, Node] | None:
         case Op(primitive, (a, b)) if primitive.unit and param in (a, b):
             found = primitive, (b if a is param else a)
         case Select(condition, a, b) if param in (a, b):
-            if inner := _contribution(param, b if a is param else a):
+            if inner := contribution(param, b if a is param else a):
                 primitive, x = inner
-                arms = (_unit(primitive, x), x) if a is param else (x, _unit(primitive, x))
+                arms = (unit_of(primitive, x), x) if a is param else (x, unit_of(primitive, x))
                 found = primitive, select(condition, *arms)
         case _ if param.dtype is INT and (line := poly(step).linear_in(param)):
             if line[0].value == 1:

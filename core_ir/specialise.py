@@ -14,7 +14,6 @@ import re
 from collections.abc import Callable, Hashable, Sequence
 from typing import assert_never
 
-from .limits import MAX_NODES, too_large
 from ..frontend import hir, types
 from ..frontend.types import Type, TypeVar
 from ..lang.diagnostics import compile_error
@@ -22,6 +21,7 @@ from ..lang.source import Span
 from . import builtins, forms, methods, signatures
 from .context import Site, Use
 from .environment import Definition, Environment
+from .limits import MAX_NODES, too_large
 from .matching import Matcher
 from .nodes import ForeignCall, Node
 from .recursion import Recursion

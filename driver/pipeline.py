@@ -20,10 +20,13 @@ from ..lang.signature import Layout
 from ..lang.stack import deep
 from ..loop_ir import nodes as loop
 from ..loop_ir import printer as loop_printer
+from ..loop_ir.borders import split_borders
+from ..loop_ir.copying import hoist
 from ..loop_ir.lanes import choose_lanes
 from ..loop_ir.lower import lower
 from ..loop_ir.target import Target
 from ..loop_ir.threads import split_for_threads
+from ..loop_ir.tiling import tile
 from ..loop_ir.trees import build_trees
 from ..loop_ir.vectorise import vectorise
 from ..loop_ir.verify import verify as verify_loops
@@ -34,6 +37,7 @@ from ..tensor_ir.entry import place
 from ..tensor_ir.inline import Absorbed, anchor_rows, inline
 from ..tensor_ir.memory import plan_memory
 from ..tensor_ir.row_sums import fold_rows
+from ..tensor_ir.scatters import privatise
 from ..tensor_ir.schedule import Scheduler
 from ..tensor_ir.sweep import sweep
 from ..tensor_ir.verify import verify as verify_tensors
@@ -90,6 +94,8 @@ def to_kernels(graph: core.Function, options: Options) -> Kernels:
         graph = run(inline, graph, absorbed)
     if folded := fold_rows(graph, absorbed):
         graph = run(inline, folded, absorbed) if options.fuse else folded
+    if options.fuse:
+        graph = run(privatise, graph, absorbed)
     function = run(place, anchor_rows(graph), scheduler)
     function = run(sweep, function)
     function = run(plan_memory, function)
@@ -103,12 +109,14 @@ def to_kernels(graph: core.Function, options: Options) -> Kernels:
 
 
 def to_sweeps(kernels: Kernels, target: Target) -> loop.Function:
-    return run(choose_lanes, run(lower, kernels.function), target)
+    return run(choose_lanes, run(hoist, run(lower, kernels.function)), target)
 
 
-def to_loops(function: loop.Function) -> loop.Function:
+def to_loops(function: loop.Function, target: Target) -> loop.Function:
+    function = run(tile, function, target)
     function = run(split_for_threads, function)
     function = run(build_trees, function)
+    function = run(split_borders, function)
     return run(vectorise, function)
 
 
@@ -150,7 +158,7 @@ class Compilation:
 
     @cached_property
     def loops(self) -> loop.Function:
-        return deep(lambda: to_loops(to_sweeps(self.kernels, self.target)))
+        return deep(lambda: to_loops(to_sweeps(self.kernels, self.target), self.target))
 
     @cached_property
     def module(self) -> Module:

@@ -31,7 +31,9 @@ def time_kernels(
 
     def timed(first_slot: int) -> Function:
         sweeps = to_sweeps(compilation.kernels, compilation.target)
-        return to_loops(add_timers(sweeps, [kernel.loop for kernel in kernels], first_slot))
+        return to_loops(
+            add_timers(sweeps, [kernel.loop for kernel in kernels], first_slot), compilation.target
+        )
 
     run = _probed(compilation, timed, len(kernels), arguments)
     return [min(times) for times in zip(*(run() for _ in range(_TIMED_RUNS)), strict=True)]

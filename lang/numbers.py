@@ -29,7 +29,7 @@ def nearest(value: Number | Fraction, dtype: DType) -> float:
     ):
         return value
     precision, top = FORMATS[dtype]
-    if dtype is DType.Double and abs(value) < 1e308:
+    if dtype is DType.Double and -1e308 < value < 1e308:
         return float(value)
     size = abs(Fraction(value))
     exponent = size.numerator.bit_length() - size.denominator.bit_length()

@@ -9,9 +9,10 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..lang.dtypes import BOOL
+from ..lang.dtypes import BOOL, DType
 from ..lang.operands import Var
 from ..lang.primitives import PRIMITIVES
+from .contractions import panels
 from .nodes import (
     Arithmetic,
     Call,
@@ -38,6 +39,12 @@ _ACROSS_LANES_CYCLES = 10  # to reduce a vector to a scalar
 _GATHER_CYCLES = 1.5
 
 
+def usual_path(routine: Sequence[Statement]) -> list[Statement]:
+    """An elementary function branches only to skip rare, long paths."""
+    arms = [min(map(usual_path, bodies(s)), key=len) if isinstance(s, If) else [s] for s in routine]
+    return [statement for arm in arms for statement in arm]
+
+
 def choose_lanes(function: Function, target: Target) -> Function:
     chooser = _Chooser(target)
     chooser.cycles(function.body, None)
@@ -56,10 +63,11 @@ class _Chooser:
     def __init__(self, target: Target) -> None:
         self.target = target
         self.best: dict[Sweep, int] = {}
+        self.packed: set[tuple[Statement, Var]] = set()  # loads that can be made contiguous
 
     def commit(self, code: Sequence[Statement]) -> None:
         for statement in code:
-            if isinstance(statement, Sweep) and self.best[statement] > 1:
+            if isinstance(statement, Sweep) and self.best.get(statement, 1) > 1:
                 statement.lanes, statement.unroll = (
                     self.best[statement],
                     _unroll(statement, self.best[statement]),
@@ -91,11 +99,13 @@ class _Chooser:
                     lanes.count if lanes and is_serial else 1
                 )
             case Call(_, Routine(body=body)):
-                return sum(isinstance(s, Compute) for s in body)
+                return sum(isinstance(s, Compute) for s in usual_path(body))
             case Load(_, address) | Store(address):
                 if lanes is None:
                     step = stride(address, index, set()) if index else None
                     return 1 if step is not None and step.value is not None else _GATHER_CYCLES
+                if (statement, lanes.index) in self.packed:
+                    return 1
                 step = stride(address, lanes.index, lanes.differing)
                 if step is None or step.value is None or abs(step.value) > 4:
                     return _GATHER_CYCLES * lanes.count
@@ -109,8 +119,9 @@ class _Chooser:
         return sum(self.cycles(body, lanes, index) for body in bodies(statement))
 
     def _sweep(self, sweep: Sweep, outer: _Lanes | None) -> float:
-        trips = (sweep.stop - sweep.start).value or UNKNOWN_TRIPS
+        trips = (sweep.stop - sweep.start).value or sweep.typical_trips
         code = [statement for body in bodies(sweep) for statement in body]
+        self.packed.update(() if outer else ((p.load, p.columns.index) for p in panels(sweep)))
         as_is = _LOOP_CYCLES + trips * (1 + self.cycles(code, outer, sweep.index))
         if outer:
             return as_is
@@ -126,21 +137,14 @@ class _Chooser:
 
     def _width(self, sweep: Sweep) -> int:
         """One register of the widest data. Indices may take several."""
-        atoms = [value for reduction in sweep.reductions for value in reduction.values[-1:]]
-        for s in walk(sweep.body):
-            atoms += (
-                [s.target]
-                if isinstance(s, Load)
-                else [s.value]
-                if isinstance(s, Store | Push)
-                else []
-            )
-            atoms += (
-                [s.target]
-                if isinstance(s, Compute) and s.target.dtype and s.target.dtype.is_float
-                else []
-            )
-        widest = max((a.dtype.bytes for a in atoms if a.dtype and a.dtype is not BOOL), default=4)
+        dtypes = [reduction.values[-1].dtype for reduction in sweep.reductions]
+        for statement in walk(sweep.body):
+            match statement:
+                case Load(value) | Store(value=value) | Push(value=value):
+                    dtypes.append(value.dtype)
+                case Compute(Var(dtype=DType(is_float=True) as dtype)):
+                    dtypes.append(dtype)
+        widest = max((dtype.bytes for dtype in dtypes if dtype and dtype is not BOOL), default=4)
         return self.target.vector_bytes // max(2, widest)
 
 
@@ -148,16 +152,9 @@ def _unroll(sweep: Sweep, lanes: int) -> int:
     """Several vectors in flight hide the latency of a chain, as long as they fit in registers."""
     inside = list(walk([sweep]))
     operations = sum(isinstance(s, Compute | Load) + 10 * isinstance(s, Call) for s in inside)
-    unroll = (
-        1
-        if any(isinstance(s, Push) for s in inside)
-        else 4
-        if operations <= 16
-        else 2
-        if operations <= 80
-        else 1
-    )
-    trips = (sweep.stop - sweep.start).value
-    while unroll > 1 and unroll * lanes > min(64, trips or 64):
+    if operations > 80 or any(isinstance(s, Push) for s in inside):
+        return 1
+    unroll = 4 if operations <= 16 else 2
+    while unroll > 1 and unroll * lanes > min(64, (sweep.stop - sweep.start).value or 64):
         unroll //= 2
     return unroll

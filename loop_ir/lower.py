@@ -8,10 +8,10 @@ are set. Each `Each` becomes a `Sweep`, whose shape the later passes decide.
 from collections.abc import Sequence
 from typing import assert_never
 
-from ..lang.signature import Failure
-from ..lang.source import Span
 from ..lang.dtypes import BOOL, INT, DType
 from ..lang.operands import Atom, Const, Size, Var, as_size
+from ..lang.signature import Failure
+from ..lang.source import Span
 from ..tensor_ir import nodes as tensor
 from ..tensor_ir.memory import owners
 from ..tensor_ir.nodes import Given, Handover, Tensor
@@ -37,6 +37,7 @@ from .nodes import (
     Routine,
     Runtime,
     Set,
+    Statement,
     Store,
     Sweep,
     Table,
@@ -45,6 +46,7 @@ from .nodes import (
 from .writer import Writer, zero
 
 _SLOT_BYTES = 8
+_SHORT_LOOP = 16
 
 
 def lower(function: tensor.Function) -> Function:
@@ -224,13 +226,13 @@ class _Lowering(Writer):
             isinstance(s, tensor.Append | tensor.Extend) and s.buffer not in own for s in inside
         )
         calls_out = any(isinstance(s, Call) and isinstance(s.callee, str) for s in walk(body))
-        is_ordered = bool(loop.state) or grows or calls_out  # C code need not be safe on threads
-        is_innermost = not any(isinstance(s, Sweep | Repeat) for s in walk(body))
-        body += [Poll(as_size(1))] * (bool(loop.state) or not is_innermost)
-        self.emit(Sweep(loop.index, as_size(0), loop.size, body, reductions, is_ordered, loop))
-        self.emit(
-            *[Poll(loop.size)] * (is_innermost and not loop.state and loop.size.value is None)
-        )
+        # C code need not be safe on threads.
+        is_ordered = bool(loop.state) or loop.scatters or grows or calls_out
+        # A loop reports its work after it ends, unless it may run for long.
+        is_long = bool(loop.state) or any(map(_is_unbounded, walk(body)))
+        sweep = Sweep(loop.index, as_size(0), loop.size, body, reductions, is_ordered, loop)
+        body += [Poll(as_size(1))] * is_long
+        self.emit(sweep, *[Poll(loop.size)] * (_is_unbounded(sweep) and not is_long))
 
     def reduction(self, r: tensor.Reduction, loop: tensor.Each) -> Reduction:
         with self.nested() as combine:
@@ -246,29 +248,24 @@ class _Lowering(Writer):
             self.atoms(r.combine.results),
             r.commutes,
         )
-        match combine:
-            case [Compute(Var(dtype=DType(is_float=True)), "add", terms)] if set(terms) == {
-                *r.lefts,
-                *r.rights,
-            }:
-                for s in self.code:
-                    if (
-                        isinstance(s, Compute)
-                        and [s.target] == values
-                        and s.operation == "mul"
-                        and not loop.state
-                    ):
-                        lowered.factors = s.operands
+        if lowered.is_sum and not loop.state:
+            for s in self.code:
+                if isinstance(s, Compute) and [s.target] == values and s.operation == "mul":
+                    lowered.factors = s.operands
         return lowered
 
     # Memory
 
-    def no_memory(self, sizes: Sequence[Size], span: Span | None) -> tuple[Failure, tuple[Atom, ...]]:
+    def no_memory(
+        self, sizes: Sequence[Size], span: Span | None
+    ) -> tuple[Failure, tuple[Atom, ...]]:
         shown = [*sizes[:2], *[tensor.elements(sizes[2:])] * (len(sizes) > 2)]
         text = "there is no memory for an array of ", *[" x "] * (len(shown) - 1), " elements"
         return Failure("OutOfMemory", text, span), tuple(map(self.atom, shown))
 
-    def allocate(self, array: Tensor, sizes: Sequence[Size], span: Span | None, is_first: bool) -> None:
+    def allocate(
+        self, array: Tensor, sizes: Sequence[Size], span: Span | None, is_first: bool
+    ) -> None:
         block, size = Var("block", None), self.compute("product", *sizes, array.dtype.bytes)
         self.emit(Runtime(block, "allocate", (size,), *self.no_memory(sizes, span)))
         self.assign(self.variables([array]), [block, block], is_first)
@@ -328,6 +325,12 @@ class _Lowering(Writer):
             self.emit(Runtime(None, "release", (old,)))
         self.locate(statement.result, self.pointer(array), used)
         self.emit(Set(count, self.atom(as_size(count) + added)))
+
+
+def _is_unbounded(statement: Statement) -> bool:
+    if isinstance(statement, Sweep):
+        return statement.stop.value is None or statement.stop.value > _SHORT_LOOP
+    return isinstance(statement, Repeat)
 
 
 def _counters(buffer: Tensor) -> list[Var]:

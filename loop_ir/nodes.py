@@ -79,6 +79,7 @@ class Address:
     base: Var
     offset: Size | Vector
     stride: int = 1
+    ahead: Size | None = None  # how many elements on the loop will soon read
 
 
 @dataclass(eq=False)
@@ -184,6 +185,14 @@ class Reduction:
     commutes: bool
     factors: tuple[Atom, ...] = ()
 
+    @property
+    def is_sum(self) -> bool:
+        """Of floating-point numbers."""
+        match self.combine:
+            case [Compute(Var(dtype=DType(is_float=True)), "add", terms)]:
+                return set(terms) == {*self.lefts, *self.rights}
+        return False
+
 
 @dataclass(eq=False)
 class Sweep:
@@ -202,6 +211,9 @@ class Sweep:
     source: object = None
     lanes: int = 1
     unroll: int = 1
+    masks_main_loop: bool = False  # it then also takes a last part that is nearly full
+    is_jammed: bool = False
+    typical_trips: int = 64  # for the cost model, where the length is not known
 
 
 @dataclass(eq=False)
@@ -311,12 +323,7 @@ def reads(statement: Statement) -> list[Var]:
     """The variables that a statement itself reads, apart from those of the statements inside it."""
     things: Sequence[Atom | Size | None]
     match statement:
-        case (
-            Compute(operands=things)
-            | Call(operands=things)
-            
-            | Fail(values=things)
-        ):
+        case Compute(operands=things) | Call(operands=things) | Fail(values=things):
             pass
         case (
             Arithmetic(value=one)
@@ -330,7 +337,7 @@ def reads(statement: Statement) -> list[Var]:
         case Runtime(operands=operands, shown=shown):
             things = operands + shown
         case Load(_, address, mask):
-            things = address.base, address.offset, mask
+            things = address.base, address.offset, address.ahead, mask
         case Store(address, value, _, mask):
             things = address.base, address.offset, value, mask
         case Push(base, count, value, mask):

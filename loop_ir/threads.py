@@ -9,16 +9,21 @@ from dataclasses import replace
 
 from ..lang.dtypes import INT
 from ..lang.operands import Size, Var, as_size
+from .contractions import is_map
 from .nodes import (
     Address,
+    Arithmetic,
     Code,
+    Compute,
     Function,
+    Load,
     Local,
     Parallel,
     Poll,
     Repeat,
     Store,
     Sweep,
+    defined_in,
     replace_sweeps,
     walk,
 )
@@ -40,12 +45,35 @@ def is_parallel(sweep: Sweep) -> bool:
     return not sweep.is_ordered and (known is None or known >= WORTH_THREADS_PICOSECONDS)
 
 
+def _collapsed(outer: Sweep) -> Sweep | None:
+    """Two nested maps as one, so that even a batch of one image has chunks for every thread."""
+    others = [s for s in outer.body if not isinstance(s, Compute | Arithmetic | Load | Poll)]
+    match others:
+        case [Sweep(lanes=1) as inner] if outer.lanes == 1 and is_map(outer) and is_map(inner):
+            has_loops = any(isinstance(s, Sweep | Repeat) for s in walk(inner.body))
+            if (
+                has_loops
+                and defined_in([outer]).isdisjoint(inner.stop.atoms)
+                and not inner.start.terms
+            ):
+                out, both = Writer(), Var("pair", INT)
+                operands = both, out.atom(inner.stop)
+                out.emit(
+                    Compute(outer.index, "quot", operands), Compute(inner.index, "rem", operands)
+                )
+                out.emit(*(s for s in outer.body if s is not inner), *inner.body)
+                return replace(outer, index=both, stop=outer.stop * inner.stop, body=out.code)
+    return None
+
+
 def _split(sweep: Sweep) -> Code:
     if not is_parallel(sweep):
         if sweep.lanes == 1:
             replace_sweeps(sweep.body, _split)
         return [sweep]
     out = Writer()
+    while merged := _collapsed(sweep):
+        sweep = merged
     is_innermost = not any(isinstance(s, Sweep | Repeat) for s in walk(sweep.body))
     grain = 2 * block_length(sweep) if is_innermost else sweep.lanes * sweep.unroll
     length = out.size("max", out.parts(sweep.stop, grain * _MAX_CHUNKS), 1) * grain

@@ -25,6 +25,9 @@ from .nodes import (
 from .writer import Writer
 
 _STEPS_IN_A_BLOCK = 32
+_STEPS_IN_A_CONTRACTION = (
+    256  # as in BLAS: its accumulators fill the registers, and are dear to save
+)
 _MAX_DEPTH = 60
 
 
@@ -34,6 +37,8 @@ def build_trees(function: Function) -> Function:
 
 
 def block_length(sweep: Sweep) -> int:
+    if sweep.is_jammed and sweep.lanes == 1:
+        return _STEPS_IN_A_CONTRACTION
     return _STEPS_IN_A_BLOCK * sweep.lanes * sweep.unroll
 
 

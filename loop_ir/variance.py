@@ -38,14 +38,15 @@ def varying(code: Sequence[Statement], seeds: Iterable[Var]) -> set[Var]:
                 case Set(target, _, is_first):
                     born[target] = depth if is_first else born.get(target, 0)
                     differs |= born[target] < depth
-                case Local():
+                case Local() | Runtime(service="allocate"):
                     differs = True  # each lane has its own
                 case Sweep(index, start, stop, _, reductions):
                     uneven = not found.isdisjoint(start.atoms | stop.atoms)
                     found.update(
                         [index] * uneven, *(r.results + r.lefts + r.rights for r in reductions)
                     )
-                    visit(statement.body, depth + uneven)
+                    for body in bodies(statement):
+                        visit(body, depth + uneven)
                     continue
                 case For(index, start):
                     found.update([index] * (not found.isdisjoint(start.atoms)))

@@ -9,8 +9,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..lang.dtypes import INT
-from ..lang.operands import Atom, Var
-from .nodes import Code, For, Function, Reduction, Routine, Sweep, bodies, lanes_of, replace_sweeps
+from ..lang.operands import Atom, Var, as_size
+from .nodes import (
+    Code,
+    For,
+    Function,
+    Reduction,
+    Routine,
+    Sweep,
+    bodies,
+    lanes_of,
+    reads,
+    replace_sweeps,
+    walk,
+)
 from .widen import Widener
 from .writer import Writer
 
@@ -28,38 +40,49 @@ class _Vectoriser:
         replace_sweeps(code, self.sweep)
 
     def sweep(self, sweep: Sweep) -> Code:
+        continued = [r for r in sweep.reductions if sweep.lanes == 1 and _continue_sum(sweep, r)]
         for body in bodies(sweep):
             self.code(body)
         out = Writer()
         with out.nested() as body:
             out.emit(*sweep.body)
             for reduction in sweep.reductions:
-                out.accumulate(reduction, reduction.results)
+                if reduction in continued:
+                    out.assign(reduction.results, reduction.values)
+                else:
+                    out.accumulate(reduction, reduction.results)
         if sweep.lanes == 1:
             for reduction in sweep.reductions:
                 out.assign(reduction.results, reduction.units, is_first=True)
             out.emit(For(sweep.index, sweep.start, sweep.stop, body))
             return out.code
-        wide = sweep.lanes * sweep.unroll
-        middle = sweep.stop - out.size("and", sweep.stop - sweep.start, wide - 1)
+        wide, is_masked = sweep.lanes * sweep.unroll, sweep.masks_main_loop
+        rest = out.size("and", sweep.stop - sweep.start, wide - 1)
+        if is_masked:
+            is_little = out.compute("le", rest, wide // 2)
+            rest = (
+                as_size(out.compute("pick", is_little, rest, 0))
+                if wide > sweep.lanes
+                else as_size(0)
+            )
+        middle = sweep.stop - rest
         totals = _accumulators(out, sweep, sweep.lanes)
         with out.when(out.compute("lt", sweep.start, middle)):
             unrolled = _accumulators(out, sweep, wide)
-            self.loop(out, replace(sweep, stop=middle, body=body), unrolled, wide, is_last=False)
+            self.loop(out, replace(sweep, stop=middle, body=body), unrolled, wide, is_masked)
             out.assign(totals, self.halve(out, sweep.reductions, unrolled, sweep.lanes))
         if middle != sweep.stop:
-            self.loop(
-                out, replace(sweep, start=middle, body=body), totals, sweep.lanes, is_last=True
-            )
-        out.assign(
-            _results(sweep.reductions), self.halve(out, sweep.reductions, totals, 1), is_first=True
-        )
+            self.loop(out, replace(sweep, start=middle, body=body), totals, sweep.lanes, True)
+        results = self.halve(out, sweep.reductions, totals, 1)
+        out.assign(_results(sweep.reductions), results, is_first=True)
         return out.code
 
-    def loop(self, out: Writer, sweep: Sweep, totals: list[Var], lanes: int, is_last: bool) -> None:
+    def loop(
+        self, out: Writer, sweep: Sweep, totals: list[Var], lanes: int, is_masked: bool
+    ) -> None:
         with out.loop(sweep.index.name, sweep.start, sweep.stop, lanes) as first:
             steps = out.compute("lanes", dtype=INT, lanes=lanes)
-            mask = out.compute("lt", steps, sweep.stop - first) if is_last else None
+            mask = out.compute("lt", steps, sweep.stop - first) if is_masked else None
             given = dict(zip(_results(sweep.reductions), totals, strict=True))
             given[sweep.index] = out.compute("add", first, steps)
             Widener(out, lanes, given, self.routines, (sweep.index, first)).run(sweep.body, mask)
@@ -89,6 +112,21 @@ class _Vectoriser:
                 for value in r.combined
             ]
         return totals
+
+
+def _continue_sum(sweep: Sweep, outer: Reduction) -> bool:
+    """A sum of short sums needs one accumulator: each inner sum starts from the total so far."""
+    for loop in sweep.body:
+        if not isinstance(loop, Sweep) or loop.lanes > 1 or loop.stop.value is None:
+            continue
+        for inner in loop.reductions:
+            if inner.results == outer.values and inner.is_sum and outer.is_sum:
+                (part,) = inner.results
+                uses = sum(reads(statement).count(part) for statement in walk([sweep]))
+                if uses == 1:
+                    inner.units = [*outer.results]
+                    return True
+    return False
 
 
 def _results(reductions: Sequence[Reduction]) -> list[Var]:

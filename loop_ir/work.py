@@ -7,11 +7,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ..lang.operands import Size, Var, as_size
-from ..lang.poly import Poly
+from ..lang.operands import Const, Size, Var, as_size
+from ..lang.poly import Monomial, Poly
 from ..lang.primitives import PRIMITIVES
-from .lanes import UNKNOWN_TRIPS
+from .lanes import UNKNOWN_TRIPS, usual_path
 from .nodes import (
+    Arithmetic,
     Call,
     Compute,
     Fail,
@@ -25,7 +26,8 @@ from .nodes import (
     Store,
     Sweep,
     bodies,
-    defined_in,
+    targets,
+    walk,
 )
 
 _PICOSECONDS_PER_OPERATION = 200  # a 2.5 GHz core that starts two operations in each cycle
@@ -52,15 +54,45 @@ def _nothing() -> Size:
 
 @dataclass
 class Work:
-    """Both arms of a branch count, and a loop whose length is not known yet counts as typical."""
+    """Both arms of a branch count. A loop counts at its longest, or else as typical."""
 
     operations: dict[str, Size] = field(default_factory=lambda: defaultdict(_nothing))
     flops: Size = field(default_factory=_nothing)
     picoseconds: Size = field(default_factory=_nothing)
 
 
+class _Limits:
+    """Upper bounds on the lengths of inner loops, in what is known before the outer one runs."""
+
+    def __init__(self, sweep: Sweep) -> None:
+        self.definitions = {var: s for s in walk([sweep]) for var in targets(s)}
+
+    def most(self, size: Size) -> Size | None:
+        rising = Poly({term: k for term, k in size.terms.items() if k > 0 or self._is_known(term)})
+        bounds = {var: bound for var in rising.atoms if (bound := self._most(var))}
+        return rising.substitute(bounds.__getitem__) if len(bounds) == len(rising.atoms) else None
+
+    def _is_known(self, term: Monomial[Var]) -> bool:
+        return not any(var in self.definitions for var, _ in term)
+
+    def _most(self, var: Var) -> Size | None:
+        match self.definitions.get(var):
+            case None:
+                return as_size(var)
+            case Sweep(index, stop=stop) if index is var:
+                return self.most(stop)
+            case Arithmetic(_, value):
+                return self.most(value)
+            case Compute(_, "min", operands):
+                known = sorted(operands, key=lambda operand: operand in self.definitions)
+                return self.most(as_size(known[0]))
+            case Compute(_, "max", (size, Const(0))):
+                return self.most(as_size(size))
+        return None
+
+
 def measure(sweep: Sweep) -> Work:
-    work, inner = Work(), defined_in([sweep])
+    work, limits = Work(), _Limits(sweep)
 
     def visit(code: Sequence[Statement], times: Size, lanes: int, is_named: bool = True) -> None:
         for statement in code:
@@ -72,13 +104,9 @@ def measure(sweep: Sweep) -> Work:
                 case Compute(Var(dtype=dtype), operation) if dtype and dtype.is_float:
                     work.flops += times * _FLOPS.get(operation, 0)
                 case Call(_, Routine(body=body)):
-                    visit([s for s in body if not isinstance(s, If)], times, lanes, is_named=False)
+                    visit(usual_path(body), times, lanes, is_named=False)
                 case Sweep(_, start, stop):
-                    trips = (
-                        stop - start
-                        if inner.isdisjoint((stop - start).atoms)
-                        else as_size(UNKNOWN_TRIPS)
-                    )
+                    trips = limits.most(stop - start) or as_size(statement.typical_trips)
                     for body in bodies(statement):
                         visit(body, times * trips, max(lanes, statement.lanes))
                 case Repeat(body):

@@ -20,6 +20,7 @@ from ..core_ir.nodes import (
     Index,
     Loop,
     Node,
+    Op,
     Project,
     Select,
     Size,
@@ -142,10 +143,27 @@ class _Rules:
         self.promised.add(row.origin)
         return True
 
+    def _is_reread_row(self, producer: Build, readers: Readers) -> bool:
+        """A row that a further loop reads again and again is better kept in the cache."""
+        indices = [bare(use.index) for use in readers.indexes]
+        return (
+            bool(producer.free)
+            and any(
+                not self.uses.enclosing(index.free)
+                <= self.uses.enclosing(producer.free) | {self.uses.owner[p] for p in index.free}
+                for index in indices
+            )
+            and any(
+                value.dtype.is_float and not value.rank and isinstance(bare(value), Op)
+                for value in producer.values
+            )
+        )
+
     def cheap(self) -> set[Node]:
         cost = RowCost()
         for producer, readers in self.readers.items():
-            if not readers.is_whole and cost.of(producer) <= RECOMPUTE_CYCLES:
+            is_cheap = not readers.is_whole and cost.of(producer) <= RECOMPUTE_CYCLES
+            if is_cheap and not self._is_reread_row(producer, readers):
                 cost.inlined.add(producer)
         for producer in list(cost.inlined):
             self.promised.update(row.origin for row in cost.rows(producer))

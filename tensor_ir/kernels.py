@@ -28,6 +28,7 @@ from .nodes import (
     row_major,
 )
 from .placement import Placer
+from .scatters import is_scatter
 from .schedule import Unit, row_of
 from .uses import stored_shape
 from .views import Affine, as_views, may_be_view
@@ -76,6 +77,8 @@ class KernelPlacer(Placer):
             self._repeat(first)
         elif isinstance(first, core.Build) and views and self._can_view(first, views):
             self.values.update(zip(arrays.results(first), map(self._view, views), strict=True))
+        elif isinstance(first, core.Fold) and is_scatter(first):
+            self._scatter(first)
         else:
             self._each(
                 [loop for loop in unit.members if isinstance(loop, core.Counted)], unit.unstored
@@ -149,6 +152,14 @@ class KernelPlacer(Placer):
         self.emit(Repeat(_variables(states), _firsts(states), body, again, loop.origin))
 
     # Kernels
+
+    def _scatter(self, loop: core.Fold) -> None:
+        result, size, i = arrays.project(loop, 0), self.extent(loop.size), Var("i", INT)
+        array = self.values[result] = self.writable(result, loop.firsts[0], loop.origin)
+        self.in_place.add(loop.state[0])
+        with self.scope({loop.index: i, loop.state[0]: array}, loop.size) as body:
+            self.run(loop.nexts)
+        self.emit(Each(i, size, body, [loop.origin], scatters=True))
 
     def _each(self, members: list[core.Counted], unstored: Collection[Node]) -> None:
         merge, size, i = _Merge(members), self.extent(members[0].size), Var("i", INT)

@@ -104,7 +104,9 @@ class _Planner:
         block.statements += [Release(tensor) for tensor in sorted(tensors, key=lambda t: t.id)]
         owned.difference_update(tensors)
 
-    def _statement(self, statement: Statement, dying: set[Tensor], shareable: set[Tensor], kept: list[Tensor]) -> set[Tensor]:
+    def _statement(
+        self, statement: Statement, dying: set[Tensor], shareable: set[Tensor], kept: list[Tensor]
+    ) -> set[Tensor]:
         """Plans the statement's own blocks. Returns the dying tensors that it takes over."""
         match statement:
             case Delay(body):

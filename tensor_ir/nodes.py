@@ -1,7 +1,7 @@
 """Tensor IR: strict, flat lists of statements over scalars and strided tensors.
 
-There is one loop over data, `Each`. With `Store`s it builds arrays, with `reductions` it reduces,
-with `state` it folds, scans and scatters, and with `Append`s it filters; a fused kernel does
+There is one loop over data, `Each`. With `Store`s it builds or scatters, with `reductions` it
+reduces, with `state` it folds and scans, and with `Append`s it filters; a fused kernel does
 several of these at once. An outermost `Each` is a kernel. Views are index arithmetic.
 
 A variable has one definition. The exceptions are a loop's state, which still holds its last value
@@ -18,12 +18,12 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ..lang.source import Span
 from ..lang.dtypes import DType
 from ..lang.operands import Atom, Size, Var, as_size
 from ..lang.origin import Origin
 from ..lang.primitives import Primitive
 from ..lang.signature import Failure, Layout, Port
+from ..lang.source import Span
 
 
 @dataclass(eq=False)
@@ -279,6 +279,7 @@ class Each:
     reductions: list[Reduction] = field(default_factory=list)
     state: list[Variable] = field(default_factory=list)
     firsts: list[Operand] = field(default_factory=list)
+    scatters: bool = False  # it stores where its data says, so its order matters
 
 
 @dataclass(eq=False)
@@ -325,11 +326,7 @@ def blocks(statement: Statement) -> list[Block]:
             return [then, otherwise]
         case Each(body=body, reductions=reductions):
             return [body, *(reduction.combine for reduction in reductions)]
-        case (
-            Delay(body=body) | Repeat(body=body)
-            | Own(copy=body)
-            | Check(report=body)
-        ):
+        case Delay(body=body) | Repeat(body=body) | Own(copy=body) | Check(report=body):
             return [body]
     return []
 

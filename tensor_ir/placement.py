@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import reduce
 from itertools import groupby
+from typing import Any
 
 from ..core_ir import arrays
 from ..core_ir import nodes as core
@@ -35,6 +36,7 @@ from .nodes import (
     When,
     row_major,
 )
+from .scatters import updated_array
 from .schedule import Scheduler, Unit
 
 
@@ -50,6 +52,10 @@ class Placer(Builder):
         self.positive: frozenset[Node] = frozenset()
         self.destinations: dict[Node, Destination] = {}
         self.written: set[Node] = set()
+        self.passed_on: dict[
+            Node, Node
+        ] = {}  # an update's destination, to the array that it changes
+        self.in_place: set[Node] = set()  # the arrays of scatters
         self.routines: dict[core.Routine, Routine] = {}
 
     @contextmanager
@@ -65,9 +71,8 @@ class Placer(Builder):
         with self.inside(Block()) as block:
             yield block
         self.params, self.positive = outside
-        for known, count in zip((self.values, self.delays), counts, strict=True):
-            while len(known) > count:
-                known.popitem()
+        _truncate(self.values, counts[0])
+        _truncate(self.delays, counts[1])
 
     def run(
         self,
@@ -85,6 +90,7 @@ class Placer(Builder):
         units = self.scheduler.units(
             roots, later, Surroundings(self.values, self.delays, self.params, self.positive)
         )
+        self._pass_destinations_on(units)
         for guard, run in groupby(units, key=lambda unit: unit.guard):
             with self._guarded(guard):
                 for unit in run:
@@ -96,6 +102,22 @@ class Placer(Builder):
                 self.write(place(tensor.shape), [], tensor, self.origin)
         self.destinations, self.written = outside
         return values
+
+    def _pass_destinations_on(self, units: Sequence[Unit]) -> None:
+        """An array that is made only to be updated is made where the updated one is wanted."""
+        read_once = {node for unit in units for node in unit.read_once}
+        for node in list(self.destinations):
+            while (
+                (source := updated_array(node))
+                and source in read_once
+                and source not in self.destinations
+            ):
+                if not (
+                    isinstance(source, core.Stack) or updated_array(source) or _is_built(source)
+                ):
+                    break
+                self.destinations[source], self.passed_on[node] = self.destinations[node], source
+                node = source
 
     @contextmanager
     def _guarded(self, guard: Guard) -> Iterator[None]:
@@ -233,18 +255,27 @@ class Placer(Builder):
             self.write(tensor, [as_size(k)], self.value(item), node.origin)
         return tensor
 
+    def writable(self, node: Node, array: Node, origin: Origin) -> Tensor:
+        """The elements of `array`, in memory that may be changed to make `node`."""
+        source = self.tensor(array)
+        if bare(array) in self.in_place or self.passed_on.get(node) in self.written:
+            self.written.add(node)
+            return source
+        if node in self.destinations and not origin.demand:  # `fused` must get to see the copy
+            result = self.memory_for(node, source.shape, origin)
+            self.write(result, [], source, origin)
+            return result
+        result = Tensor(source.name, source.dtype, source.shape, row_major(source.shape))
+        with self.inside(Block()) as copy:
+            copy.results.append(Given(self.copy(source, origin)))
+        self.emit(Own(result, Given(source), copy, origin))
+        return result
+
     def _update(self, node: core.Update) -> Tensor:
-        source, value = self.tensor(node.array), self.value(node.value)
-        if node in self.destinations:
-            result = self.memory_for(node, source.shape, node.origin)
-            self.write(result, [], source, node.origin)
-        else:
-            if isinstance(value, Tensor) and value.root is source.root:
-                value = self.copy(value, node.origin)  # or else it would keep the old array alive
-            result = Tensor(source.name, source.dtype, source.shape, row_major(source.shape))
-            with self.inside(Block()) as copy:
-                copy.results.append(Given(self.copy(source, node.origin)))
-            self.emit(Own(result, Given(source), copy, node.origin))
+        value = self.value(node.value)
+        if isinstance(value, Tensor) and value.root is self.tensor(node.array).root:
+            value = self.copy(value, node.origin)  # or else it would keep the old array alive
+        result = self.writable(node, node.array, node.origin)
         self.write(result, [self.extent(i) for i in node.indices], value, node.origin)
         return result
 
@@ -264,6 +295,9 @@ class Placer(Builder):
                 self.written.add(select)
                 self.values[select] = condition  # nothing reads it
                 continue
+            if arms[0][1][k] is arms[1][1][k]:
+                self.values[select] = arms[0][1][k]
+                continue
             carrier = Carrier.joining(arms[0][1][k], arms[1][1][k])
             for block, values in arms:
                 with self.inside(block):
@@ -273,3 +307,10 @@ class Placer(Builder):
         self.emit(If(results, condition, arms[0][0], arms[1][0]))
 
 
+def _is_built(array: Node) -> bool:
+    return isinstance(array, core.Project) and isinstance(array.loop, core.Build)
+
+
+def _truncate(known: dict[Node, Any], count: int) -> None:
+    while len(known) > count:
+        known.popitem()

@@ -7,12 +7,12 @@ outermost, so that the error stays that of pairwise summation.
 from collections.abc import Mapping
 from dataclasses import replace
 
-from .inline import Absorbed
 from ..core_ir import arrays, build
 from ..core_ir.bounds import interval
 from ..core_ir.nodes import Fold, Function, Loop, Node, Nodes, Reduce, reachable
 from ..core_ir.rewrite import Bindings, Rewrite, state_like, substitute
 from ..lang.origin import Role
+from .inline import Absorbed
 
 _FAN_IN = 32
 _LEVELS = 4
@@ -21,7 +21,9 @@ _LEVELS = 4
 def fold_rows(function: Function, absorbed: Absorbed) -> Function | None:
     """The function without reductions of rows, or None if it has none."""
     return (
-        _FoldRows(absorbed).function(function) if any(map(_is_of_rows, reachable(function.roots))) else None
+        _FoldRows(absorbed).function(function)
+        if any(map(_is_of_rows, reachable(function.roots)))
+        else None
     )
 
 
@@ -64,6 +66,4 @@ def _tree(loop: Reduce, start: Node, count: Node, level: int) -> Nodes:
     nexts = substitute(
         loop.combined, dict(zip(loop.lefts + loop.rights, state + rows, strict=True))
     )
-    return arrays.results(
-        Fold(steps, i, state, loop.units, nexts, (), loop.origin)
-    )
+    return arrays.results(Fold(steps, i, state, loop.units, nexts, (), loop.origin))

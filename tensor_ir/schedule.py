@@ -11,6 +11,7 @@ from collections.abc import Container, Hashable, Sequence
 from dataclasses import dataclass, field
 
 from ..core_ir.nodes import (
+    After,
     Build,
     Counted,
     Expand,
@@ -27,6 +28,7 @@ from ..core_ir.nodes import (
 from ..lang.diagnostics import CompilerBug
 from ..lang.origin import Origin, Role
 from .demand import ALWAYS, Demand, Guard, Surroundings, analyse, place_the_rest
+from .scatters import is_scatter
 from .views import as_views
 
 POLICIES = ("locality", "lexical", "parallelism")
@@ -40,6 +42,9 @@ class Unit:
     guard: Guard
     is_delay: bool = False
     is_pick: bool = False
+    read_once: set[Node] = field(
+        default_factory=set
+    )  # arrays that one update needs, and no other node
     unstored: set[Node] = field(default_factory=set)  # arrays that only the unit itself reads
     results_only: set[Node] = field(default_factory=set)  # results of the block that nothing reads
 
@@ -86,6 +91,7 @@ class Scheduler:
             )
         _find_unstored(needs, unit, _reach([*roots, *later], demand, placed).nodes)
         _find_results_only(needs, unit, roots, _reach(list(later), demand, placed).nodes)
+        _find_read_once(demand, unit, [*roots, *later])
         return self._order(needs, unit)
 
     def _merge(self, demand: Demand) -> dict[Node, list[Node]]:
@@ -266,7 +272,11 @@ def _obstacle(
         return "SideEffects"
     # A parallel loop joins a sequential one only to take its rows as they are made.
     takes_rows = any(row.loop in members for row in needs[node].rows)
-    if _has_array_state(node) or (any(map(_has_array_state, members)) and not takes_rows):
+    if (
+        _has_array_state(node)
+        or any(map(is_scatter, members))
+        or (any(map(_has_array_state, members)) and not takes_rows)
+    ):
         return "DataDependency"
     if _is_sequential(node) != any(map(_is_sequential, members)) and (
         _is_sequential(node) or not takes_rows
@@ -300,3 +310,18 @@ def _find_results_only(
     for node in counts.keys() - set(map(bare, read)):
         if counts[node] == 1 and node in unit:
             unit[node].results_only.add(node)
+
+
+def _find_read_once(demand: Demand, unit: dict[Node, Unit], results: Sequence[Node]) -> None:
+    readers = Counter(map(bare, results))
+    for node, found in demand.edges.items():
+        if not isinstance(node, After):
+            readers.update(bare(operand) for operand in found if operand.rank)
+    for node in unit:
+        if (
+            node.rank
+            and readers[node] == 1
+            and unit[node].guard == ALWAYS
+            and not unit[node].is_delay
+        ):
+            unit[node].read_once.add(node)

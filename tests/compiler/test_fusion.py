@@ -57,7 +57,9 @@ def report(function, *arguments):
 def test_it_is_one_kernel_with_no_intermediate_array(body, expected):
     function = arrlang.compile(f"import NN\nf x m is = {body}").f
     got = function(X, M, IS)
-    for part, wanted in zip(*[v if isinstance(v, tuple) else [v] for v in (got, expected)], strict=True):
+    for part, wanted in zip(
+        *[v if isinstance(v, tuple) else [v] for v in (got, expected)], strict=True
+    ):
         np.testing.assert_allclose(part, wanted)
     found = report(function, X, M, IS)
     assert (len(found["kernels"]), found["temp_bytes"]) == (1, 0)

@@ -14,7 +14,7 @@ RNG = np.random.default_rng(2)
 KERNELS = {
     "map (\\x -> x * x + 1) xs": lambda xs: xs * xs + 1,
     "sum xs": np.sum,
-    "foldl' (\\a x -> x - a) 0 xs": lambda xs: (xs[::-1][::2].sum() - xs[::-1][1::2].sum()),
+    "foldl' (\\a x -> x - a) 0 xs": lambda xs: xs[::-1][::2].sum() - xs[::-1][1::2].sum(),
     "filter (> 4) xs": lambda xs: xs[xs > 4],
     "reverse xs": lambda xs: xs[::-1],
     "imap (\\i x -> if i > 0 then x - xs ! (i - 1) else x) xs": lambda xs: np.diff(xs, prepend=0),

@@ -62,7 +62,11 @@ def test_sizes_that_depend_on_the_data_are_found():
 
 @pytest.mark.parametrize(
     ("array", "layout"),
-    [(np.ones((4, 6)), "RowMajor"), (np.ones((4, 6)).T, "ColumnMajor"), (np.ones((4, 6))[:, ::2], "Strided")],
+    [
+        (np.ones((4, 6)), "RowMajor"),
+        (np.ones((4, 6)).T, "ColumnMajor"),
+        (np.ones((4, 6))[:, ::2], "Strided"),
+    ],
 )
 def test_layouts_are_named(array, layout):
     (kernel,) = arrlang.function("map sum").report(array).to_dict()["kernels"]
@@ -112,6 +116,8 @@ def test_the_text_marks_the_source():
 
 
 def test_the_users_names_stay_text():
-    report = arrlang.compile('xs <\\& ys = sum (map (+ 1) xs) + sum ys -- <b>"')["<\\&"].report(X, X)
+    report = arrlang.compile('xs <\\& ys = sum (map (+ 1) xs) + sum ys -- <b>"')["<\\&"].report(
+        X, X
+    )
     assert 'label="<\\\\&amp;: ' in report.to_dot()
     assert "<\\&" not in report._repr_html_() and "&lt;b&gt;" in report._repr_html_()

@@ -1,0 +1,71 @@
+"""Copies of code with other variables, and the hoisting that shows what a loop leaves unchanged."""
+
+from collections.abc import Mapping
+from dataclasses import fields, replace
+from typing import Any, TypeVar, get_args
+
+from ..lang.operands import Var
+from ..lang.poly import Poly
+from .nodes import (
+    Address,
+    Arithmetic,
+    Code,
+    Compute,
+    Force,
+    Function,
+    Reduction,
+    Statement,
+    Sweep,
+    bodies,
+    defined_in,
+    reads,
+    replace_sweeps,
+    walk,
+)
+
+T = TypeVar("T")
+
+_PARTS = (*get_args(Statement), Address, Reduction)
+
+
+def renamed(thing: T, names: Mapping[Var, Var]) -> T:
+    """A deep copy of statements, or of any part of one, with some variables replaced."""
+    copy: Any = thing
+    if isinstance(thing, Var):
+        copy = names.get(thing, thing)
+    elif isinstance(thing, Poly):
+        copy = thing.substitute(lambda var: Poly.atom(names.get(var, var)))
+    elif isinstance(thing, list | tuple):
+        copy = type(thing)(renamed(item, names) for item in thing)
+    elif isinstance(thing, _PARTS):
+        copy = replace(
+            copy, **{f.name: renamed(getattr(thing, f.name), names) for f in fields(copy)}
+        )
+    result: T = copy
+    return result
+
+
+def fresh(variables: set[Var]) -> dict[Var, Var]:
+    return {var: Var(var.name, var.dtype) for var in sorted(variables, key=lambda var: var.id)}
+
+
+def hoist(function: Function) -> Function:
+    """Moves arithmetic out of the loops whose iterations all give it the same operands."""
+    replace_sweeps(function.body, _hoist)
+    return function
+
+
+def _hoist(sweep: Sweep) -> Code:
+    for body in bodies(sweep):
+        replace_sweeps(body, _hoist)
+    inside = defined_in([sweep])
+    if any(isinstance(statement, Force) for statement in walk(sweep.body)):
+        return [sweep]  # a delay sets its variables from outside the loop, but while it runs
+    before: Code = []
+    for statement in sweep.body:
+        if isinstance(statement, Compute | Arithmetic) and inside.isdisjoint(reads(statement)):
+            before.append(statement)
+            inside.remove(statement.target)
+    moved = set(before)
+    sweep.body = [statement for statement in sweep.body if statement not in moved]
+    return [*before, sweep]

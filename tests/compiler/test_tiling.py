@@ -1,0 +1,112 @@
+"""Tiled, packed, jammed, split and privatised loops give the plain loop's answers."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.lib.stride_tricks import sliding_window_view
+
+import arrlang
+from arrlang.backend import jit
+
+RNG = np.random.default_rng(4)
+SIZES = [(0, 3, 4), (3, 0, 4), (3, 4, 0), (1, 1, 1), (5, 7, 15), (7, 300, 33), (390, 9, 129)]
+CONTRACTIONS = {
+    "matmul a b": lambda a, b: a @ b,
+    "[[sum (r * c) | c <- transpose b] | r <- a]": lambda a, b: a @ b,
+    "[[reduce min 999 (r + c) | c <- transpose b] | r <- a]": lambda a, b: (a[..., None] + b).min(
+        1, initial=999
+    ),
+    "map (\\r -> sum (map (\\c -> sum ((r - c) ^ 2)) (transpose b))) a": lambda a, b: (
+        (a[..., None] - b) ** 2
+    ).sum((1, 2)),
+    "map (\\r -> reverse (cumsum (map (dot r) (transpose b)))) a": lambda a, b: (a @ b).cumsum(1)[
+        :, ::-1
+    ],
+}
+
+
+def whole(*shape):
+    return RNG.integers(-4, 5, shape).astype("float32")
+
+
+@pytest.fixture(params=[None, 32])
+def any_width(request, monkeypatch):
+    host = jit.host_target()
+    target = replace(host, vector_bytes=min(host.vector_bytes, request.param or 64))
+    monkeypatch.setattr(jit, "host_target", lambda: target)
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("text", CONTRACTIONS)
+def test_contractions_at_awkward_sizes(text, order, any_width):
+    function = arrlang.function(f"\\a b -> {text}")
+    for m, k, n in SIZES:
+        a, b = whole(m, k), np.asarray(whole(k, n), order=order)
+        np.testing.assert_array_equal(function(a, b), CONTRACTIONS[text](a, b))
+
+
+@pytest.mark.parametrize("combine", ["dot r c", "minimum (r + c)"])
+def test_a_contraction_is_packed_whatever_its_operator(combine):
+    function = arrlang.function(f"\\a b -> [[{combine} | c <- transpose b] | r <- a]")
+    assert "panel[" in function.ir("loop", whole(9, 9), whole(9, 9))
+
+
+def test_a_convolution_at_awkward_sizes(any_width):
+    function = arrlang.function("NN.conv2d NN.conv2dDefaults")
+    for filters, width in (1, 3), (7, 35), (13, 70):
+        w, x = whole(filters, 2, 3, 3), whole(2, 2, 5, width)
+        expected = np.einsum("ncyxij,ocij->noyx", sliding_window_view(x, (3, 3), (2, 3)), w)
+        np.testing.assert_array_equal(function(w, x), expected)
+
+
+def test_rows_that_are_scattered_into_run_once():
+    function = arrlang.function(
+        "\\t is -> map (\\m -> scatterWith (+) (map sum (transpose m)) is (map head m)) t"
+    )
+    t, indices = np.asfortranarray(whole(5, 3, 20)), np.array([0, 0, 4])
+    expected = t.sum(1)
+    np.add.at(expected, (slice(None), indices), t[:, :, 0])
+    np.testing.assert_array_equal(function(t, indices), expected)
+
+
+@pytest.mark.parametrize("test", ["==", "<", "<=", ">", ">="])
+def test_borders_at_any_limit(test):
+    function = arrlang.function(
+        f"\\k -> imap (\\i x -> if i {test} k || 3 {test} i + 1 then x else negate x)"
+    )
+    compare = {"==": np.equal, "<": np.less, "<=": np.less_equal, ">": np.greater}
+    holds = compare.get(test, np.greater_equal)
+    for length in 0, 1, 4, 100, 5000:
+        xs, i = np.arange(1.0, length + 1), np.arange(length)
+        for k in -(2**63), -1, 0, 3, length - 1, length, 2**63 - 1:
+            expected = np.where(holds(i, k) | holds(3, i + 1), xs, -xs)
+            np.testing.assert_array_equal(function(k, xs), expected)
+
+
+def test_a_bounds_check_survives_at_the_border():
+    function = arrlang.function("\\xs -> generate (length xs) (\\i -> xs ! (i + 1))")
+    with pytest.raises(arrlang.RunError, match="index 1000 is out of range"):
+        function(np.ones(1000))
+
+
+@pytest.mark.parametrize(("operator", "peer"), [("(+)", np.add), ("max", np.maximum)])
+def test_a_histogram_of_integers_runs_in_parts(operator, peer):
+    function = arrlang.function(f"scatterWith {operator} (iota 7)")
+    for length in 0, 5, 200_003:
+        indices, values = RNG.integers(0, 7, length), RNG.integers(-9, 99, length)
+        expected = np.arange(7)
+        peer.at(expected, indices, values)
+        np.testing.assert_array_equal(function(indices, values), expected)
+    report = function.report(indices, values).to_dict()
+    assert report["kernels"][0]["parallel"] and report["temp_bytes"] == 0
+    indices[-1] = 7
+    with pytest.raises(arrlang.RunError, match="index 7 is out of range"):
+        function(indices, values)
+
+
+@pytest.mark.parametrize("text", ["update 0 9 (map (+ 1) xs)", "scatter (map (+ 1) xs) [0] [9]"])
+def test_an_updated_result_is_made_in_its_place(text):
+    function = arrlang.function(f"\\xs -> {text}")
+    np.testing.assert_array_equal(function([1, 2, 3]), [9, 3, 4])
+    assert function.report([1, 2, 3]).to_dict()["temp_bytes"] == 0
