@@ -19,7 +19,7 @@ import arrlang
 
 RACES = {"kernels": kernels, "laws": laws}
 SECTIONS = [*RACES, "memory", "latency", "scaling"]
-PACKAGES = ["arrlang", "llvmlite", "numpy", "scipy", "numba", "jax", "torch", "numexpr"]
+PACKAGES = ["llvmlite", "numpy", "scipy", "numba", "jax", "torch", "numexpr"]
 SETTINGS = ("ARR_THREADS", "OMP_", "GOMP_", "OPENBLAS_", "MKL_", "NUMBA_", "XLA_", "MALLOC_")
 LEGEND = """\
 A peer's column is its time over Arr's, so above 1 Arr is faster. For a memory-bound row, GB/s is
@@ -41,7 +41,7 @@ def describe_machine() -> None:
     print(f"- {processor()}; {arrlang.get_threads()} threads; {memory:.0f} GiB")
     print(f"- {platform.system()} on {platform.machine()}; load average {os.getloadavg()[0]:.2f}")
     versions = ", ".join(f"{package} {version(package)}" for package in PACKAGES)
-    print(f"- Python {platform.python_version()}, {versions}")
+    print(f"- Arr {arrlang.__version__}, Python {platform.python_version()}, {versions}")
     for name, value in sorted(os.environ.items()):
         if name.startswith(SETTINGS):
             warning = ", which can slow NumPy" if name == "OPENBLAS_CORETYPE" else ""
