@@ -19,9 +19,9 @@ from typing import Any
 
 import numpy as np
 
-ROUNDS = 9
+ROUNDS = 7
 FEWEST_ROUNDS = 3
-SECONDS_FOR_A_SLOW_RUNNER = 0.8
+SECONDS_FOR_A_SLOW_RUNNER = 0.4
 
 # Linux may wake an OpenMP worker on its caller's core. The two then spin at each barrier until the
 # scheduler's next tick, and a call of 20 µs takes 10 ms. Binding gives each thread its own core.

@@ -13,8 +13,8 @@ import numpy as np
 from peers import Call
 
 TRIALS = 3
-SECONDS_TO_WARM = 0.02
-SECONDS_TO_TIME = 0.04
+SECONDS_TO_WARM = 0.015
+SECONDS_TO_TIME = 0.03
 SECONDS_OF_QUIET = 0.01  # a thread's CPU time may be updated only at the scheduler's ticks
 MOST_SECONDS_TO_SETTLE = 2
 

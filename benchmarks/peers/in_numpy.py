@@ -132,6 +132,11 @@ def law3(xs: Array) -> float:
     return shifted @ shifted
 
 
+def law3_without_blas(xs: Array) -> float:
+    shifted = xs - 0.5
+    return np.einsum("i,i", shifted, shifted)
+
+
 KERNELS: Kernels = {
     "logSumExps": [log_sum_exp],
     "blackScholes": [black_scholes],
@@ -150,7 +155,7 @@ KERNELS: Kernels = {
     "convBlock": [conv_block],
     "law1": [law1],
     "law2": [lambda xs, ys: (xs + 1) * (ys - 0.5)],
-    "law3": [law3],
+    "law3": [law3, law3_without_blas],
     "law4": [lambda xs: np.einsum("i,i", xs, xs) + len(xs), lambda xs: xs @ xs + len(xs)],
     "inner": [np.dot],
 }
