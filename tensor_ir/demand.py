@@ -139,11 +139,14 @@ def _find_needed(demand: Demand, roots: Sequence[Node], later: Sequence[Node]) -
     may = dict.fromkeys([*roots, *later], ALWAYS)
     in_both_arms = _BothArms(demand)
     either = cache(_either)
+    position = {node: k for k, node in enumerate(demand.order)}
     for node in reversed(demand.order):
         sure, possible, found = must.get(node, NEVER), may[node], demand.edges[node]
         if isinstance(node, Fold) and node.outputs and sure == _if_it_runs(node):
             sure = possible = ALWAYS  # so that it can merge with the loop that reads its outputs
-        if sure and either(sure, possible) == sure and demand.can_run_here(node):
+        # A size that comes later in the order may itself need this node.
+        is_testable = all(size.is_total or position.get(size, 0) <= position[node] for sizes in sure for size in sizes)
+        if sure and either(sure, possible) == sure and is_testable and demand.can_run_here(node):
             demand.here[node] = sure
         looped_sure, looped_possible = NEVER, possible
         if isinstance(node, Counted) and (found.looped or found.lazy):
