@@ -289,6 +289,32 @@ class Program:
             step = "foldr ", *self.function(t, s, source.row, t)
         return *step, self.leaf(t, s), " ", self.term(source, s)
 
+    @rule(lambda t: not unsized(t))
+    def fold_pairs(self, t, s):
+        """The state and the elements are tuples, and the fields may change places."""
+        a, b, i, x = (next(self.fresh) for _ in range(4))
+        source, other = self.source(s), self.pick([t, Type(self.element())])
+        if self.linear and "n" in t.sizes:
+            source = source.row.times("3")
+        inner = s.inside((i, INT), (x, source.row), (a, t), (b, other))
+        start = f"fst (foldl (\\({a}, {b}) ({i}, {x}) -> (", self.term(t, inner), ", "
+        state = self.term(other, inner), ")) (", self.leaf(t, s), ", ", self.leaf(other, s)
+        return *start, *state, ") (zip [0 :: Int ..] ", self.term(source, s), "))"
+
+    @rule(lambda t: not (unsized(t) or "n" in t.sizes))
+    def walk(self, t, s):
+        """Two functions that call each other while they take a list apart."""
+        one, two, a, x, rest = (next(self.fresh) for _ in range(5))
+        source = self.source(s).row.times(self.pick(SMALL_SIZES))
+        inner = s.inside((x, source.row), (a, t))
+        step = replace(inner, fuel=s.fuel - 1)
+        return (
+            *(f"let {{ {one} {a} [] = {a}; {one} {a} ({x} : {rest}) | ", self.term(BOOL, step)),
+            *(f" = {two} {a} {x} {rest} | otherwise = {one} ", self.term(t, step), f" {rest}; "),
+            *(f"{two} {a} {x} {rest} = {one} ", self.term(t, inner), f" (drop 1 {rest}) }} in "),
+            *(f"{one} ", self.leaf(t, s), " ", self.term(source, s)),
+        )
+
     @rule(has_rows, 2)
     def index(self, t, s):
         visible = [n for n in s.names if array(n.type) and t.accepts(n.type.row)]
@@ -397,6 +423,11 @@ class Program:
         order = (source.row, t.row) if "scanr" in name else (t.row, source.row)
         return name, *self.function(t.row, s, *order), first, " ", self.term(source, s), ")"
 
+    @rule(sized)
+    def iterate(self, t, s):
+        step = self.function(t.row, s, t.row)
+        return f"take {t.sizes[0]} (iterate ", *step, self.leaf(t.row, s), ")"
+
     @rule(vector)
     def parallel_scan(self, t, s):
         return f"scan {self.operator(t.element)} ", *self.exact(t, s)
@@ -421,6 +452,15 @@ class Program:
     def select(self, t, s):
         name = self.pick(["filter ", "filter ", "filter ", "takeWhile ", "dropWhile "])
         return name, *self.function(BOOL, s, t.row), self.term(t, s)
+
+    @rule(unsized, 2)
+    def comprehension(self, t, s):
+        source, x, y = self.source(s), next(self.fresh), next(self.fresh)
+        outer = s.inside((x, source.row))
+        inner = outer.bind((y, INT))
+        start = "[", self.term(t.row, inner), f" | {x} <- ", self.term(source, s), ", "
+        guard = self.term(BOOL, replace(outer, fuel=s.fuel - 1))
+        return *start, guard, f", {y} <- [1 .. ", self.leaf(INT, outer), " `mod` 3]]"
 
     @rule(unsized, 3)
     def cut(self, t, s):

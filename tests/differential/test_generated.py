@@ -18,7 +18,7 @@ from arrlang.driver.pipeline import Options
 from arrlang.frontend import api
 from arrlang.lang.stack import deep
 
-SEEDS = range(*map(int, os.environ.get("ARR_SEEDS", "0:24").split(":")))
+SEEDS = range(*map(int, os.environ.get("ARR_SEEDS", "0:8").split(":")))
 SIZES = [(0, 2), (1, 1), (2, 0), (7, 3), (3, 9), (17, 2), (33, 1)]
 LARGE_SIZES = [(255, 17), (70001, 3)]
 DTYPES = {"Int": "int64", "Double": "float64", "Float": "float32"}

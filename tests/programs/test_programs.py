@@ -200,9 +200,13 @@ def check_case(case):
     native = Function(definition, Options())
     unfused = Function(definition, Options(fuse=False, enforce_laws=False))
 
+    cores = {}
+
     def interpreter(*arguments):
         call = native.prepare(*arguments)
-        return tuple(deep(interpret, compilation_of(call.request).core, call.ports))
+        if call.type not in cores:
+            cores[call.type] = compilation_of(call.request).core
+        return tuple(deep(interpret, cores[call.type], call.ports))
 
     ways = dict(zip(WAYS, (native, unfused, interpreter), strict=True))
     for way in case.settings.get("skip", "").replace(",", " ").split():

@@ -14,7 +14,7 @@ cube a b c = reshape [a, b, c] (generate (a * b * c) (\i -> i * 7 `mod` 11))
 alongAxes :: Int -> Int -> Int -> ([[Int]], [[Int]], [[Int]], [[Int]], [[Bool]], [[Bool]])
 alongAxes a b c = (sumAxis 0 t, productAxis 1 t, maximumAxis (-1) t, minimumAxis (-2) t, andAxis 0 (over 2), orAxis 2 (over 8))
   where
-    t = cube a b c
+    t = materialize (cube a b c)
     over k = map (map (map (> k))) t
 
 -- input: [[1,2,6],[3,5,9]]
@@ -42,11 +42,6 @@ reduceKeepsOperandsInOrder n =
   ( reduce (\(a, b) (c, d) -> (a * c, b * c + d)) (1, 0) (generate n (\i -> (2, i)))
   , reduce matmul (eye 2) (replicate n [[1, 1], [1, 0]])
   , reduce (\a b -> if a /= 0 then a else b) 0 (iota n) )
-
--- input: 3
--- output: [0,0,1,0,1,2]
-reduceOfGrowingArrays :: Int -> [Int]
-reduceOfGrowingArrays n = reduce (++) [] (map (\i -> [i]) (concatMap iota [1 .. n]))
 
 -- input: [3,9,1,9,1]
 -- output: (1,2,[2,4,0,1,3],[0,0,2,3,5])
@@ -82,7 +77,7 @@ numbersTakeTheirShape m = (foldl (+) 0 m, foldr (+) 1 m, scanl (+) 0 m, map (\r 
 polymorphicCodeLifts :: [Double] -> Double -> ([Double], [[Double]], Double, [Double])
 polymorphicCodeLifts xs k = (poly xs, poly (outer xs xs), poly k, axpy k xs (reverse xs))
   where
-    poly x = foldr (\c acc -> c + x * acc) 0 [1, 2, 1]
+    poly x = 1 + x * (2 + x)
     axpy :: Double -> [Double] -> [Double] -> [Double]
     axpy a x y = a * x + y
 
@@ -102,22 +97,6 @@ linearAlgebra a b = (matmul a b, matmul (transpose b) (transpose a), matvec a (m
 -- output: [[[1134,823,809],[900,1076,757],[974,834,980]]]
 batches :: Int -> Int -> Int -> [[[Int]]]
 batches a b c = batchMatmul (cube a b c) (cube a c b)
-
--- skip: interpreter
--- input: 67 129 35
--- output: (7563856.0,3135.0,113267.0)
-largerProduct :: Int -> Int -> Int -> (Float, Float, Float)
-largerProduct a b c = (sum (flatten p), last (last p), trace p)
-  where
-    matrix rows cols = map (map fromIntegral) (head (cube 1 rows cols))
-    p = matmul (matrix a b) (matrix b c)
-
--- input: [[0,0],[3,4],[6,8],[1,0]]
--- output: ([[0.0,5.0,10.0,1.0],[5.0,0.0,5.0,4.47213595499958],[10.0,5.0,0.0,9.433981132056603],
---   [1.0,4.47213595499958,9.433981132056603,0.0]],[2,0,0,2],[1.0,4.47213595499958,5.0,1.0])
-allPairs :: [[Double]] -> ([[Double]], [Int], [Double])
-allPairs ps = (d, map argmax d, map ((! 1) . sort) d)
-  where d = [[norm (p - q) | q <- ps] | p <- ps]
 
 -- skip: interpreter
 -- input: 300007

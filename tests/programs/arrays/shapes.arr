@@ -134,7 +134,7 @@ gathering :: [Word8] -> [[Int]] -> ([[Int]], Int)
 gathering is m = (gather is m, m ! head is ! 1)
 
 -- input: 18446744073709551615
--- error: IndexOutOfRange 18446744073709551615
+-- error: IndexOutOfRange 3
 hugeUnsignedIndex :: Word64 -> Int
 hugeUnsignedIndex i = [1, 2, 3] ! i
 

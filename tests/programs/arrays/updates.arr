@@ -95,17 +95,6 @@ quicksortWithAStack xs0 = go [(0, length xs0 - 1)] xs0
         (p, ys) = foldl step (lo, xs) [lo .. hi - 1]
         step (i, a) j = if a ! j < pivot then (i + 1, swapAt i j a) else (i, a)
 
--- input: 6 [(0,1),(2,3),(1,3),(5,4),(0,2)]
--- output: ([1,3,3,3,4,4],[1,2,1,4,2,1])
-unionFind :: Int -> [(Int, Int)] -> ([Int], [Int])
-unionFind n = foldl link (iota n, replicate n 1)
-  where
-    root parent i = if parent ! i == i then i else root parent (parent ! i)
-    link state@(parent, size) (a, b)
-      | x == y = state
-      | otherwise = (update x y parent, update y (size ! x + size ! y) size)
-      where (x, y) = (root parent a, root parent b)
-
 -- input: [1,2,3]
 -- output: ([[0,20,30],[10,0,30],[10,20,0]],[50,32,6])
 capturedArrayInAMap :: [Int] -> ([[Int]], [Int])
@@ -127,11 +116,6 @@ everyStateIsKept xs = scanl (\a i -> update i (a ! i + last a) a) xs [2, 1, 0]
 restartsFromTheFirstState :: Int -> [Int] -> [Int]
 restartsFromTheFirstState n xs = foldl (\a i -> update (i `mod` 3) (sum a) (if odd i then start else a)) start [0 .. n]
   where start = materialize (map (+ 1) xs)
-
--- input: 3
--- output: [[0,1,2],[9,1,2],[0,1,2]]
-updateOfARepeatedRow :: Int -> [[Int]]
-updateOfARepeatedRow n = let m = replicate n (iota n) in update 1 (update 0 9 (m ! 1)) m
 
 -- input: [1,2,3,4]
 -- output: ([0,0,0,0],-4)

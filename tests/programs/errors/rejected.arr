@@ -164,3 +164,7 @@ main = 1
 f :: [Int] -> Int
 f xs = fused (sum (materialize (map (+ 1) xs)))
 main = 1
+
+-- rejected: ShapeMismatch shape
+horner x = foldr (\c acc -> c + x * acc) 0 [1, 2, 1]
+main = horner [1, 2, 3] :: [Double]

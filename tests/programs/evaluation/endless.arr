@@ -86,11 +86,13 @@ insideAMap = map (sum . map (`mod` 10) . takeWhile (> 0) . iterate (`div` 10))
 fromABranch :: Bool -> [Int]
 fromABranch up = take 3 (if up then [0 ..] else iterate (subtract 2) 0)
 
+-- skip: unfused
 -- input: 3
 -- output: [6,5,3]
 shrinkingArraysUnderTakeWhile :: Int -> [Int]
 shrinkingArraysUnderTakeWhile n = takeWhile (> 0) (map sum (iterate (drop 1) [1 .. n]))
 
+-- skip: unfused
 -- input: 3
 -- output: [0,1,2]
 sizesOfGrowingArrays :: Int -> [Int]

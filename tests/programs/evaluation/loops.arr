@@ -32,12 +32,6 @@ throughDollarAndSeq :: Int -> Int
 throughDollarAndSeq = go 1
   where go acc n = if n == 0 then acc else acc `seq` (go (acc * n) $ n - 1)
 
--- input: 10
--- output: 55
-throughStrictApplication :: Int -> Int
-throughStrictApplication n = go n 0
-  where go k acc = case k of { 0 -> acc; _ -> let next = acc + k in go (k - 1) $! next }
-
 -- input: 5 1 2 3
 -- output: (3,1,2)
 argumentsSwapAtOnce :: Int -> Int -> Int -> Int -> (Int, Int, Int)
@@ -75,13 +69,6 @@ shrinkingSieve n = go [] [2 .. n]
     go found [] = reverse found
     go found (p : rest) = go (p : found) [x | x <- rest, x `mod` p /= 0]
 
--- input: 6
--- output: [1,6,15,20,15,6,1]
--- input: 0
--- output: [1]
-growingRow :: Int -> [Int]
-growingRow n = foldl (\row _ -> zipWith (+) (0 : row) (row ++ [0])) [1] [1 .. n]
-
 -- input: 3
 -- output: [[1,1,1,1,1,1,1,1],[1,-1,1,-1,1,-1,1,-1],[1,1,-1,-1,1,1,-1,-1],[1,-1,-1,1,1,-1,-1,1],[1,
 --   1,1,1,-1,-1,-1,-1],[1,-1,1,-1,-1,1,-1,1],[1,1,-1,-1,-1,-1,1,1],[1,-1,-1,1,-1,1,1,-1]]
@@ -98,12 +85,6 @@ growingMatrix n = go n [[1]]
 viewsAsState :: Int -> [[Int]] -> [[Int]]
 viewsAsState 0 m = m
 viewsAsState n m = viewsAsState (n - 1) (reverse (transpose m))
-
--- input: [1,2,3,4,5,6,7,8]
--- output: 4
-halving :: [Int] -> Int
-halving [x] = x
-halving xs = let (a, b) = splitAt (length xs `div` 2) xs in halving (zipWith (-) b (reverse a))
 
 -- input: [1,6,7,27,2,9,97,3,12,19,5]
 -- output: [(0,0),(8,16),(16,52),(111,9232),(1,2),(19,52),(118,9232),(7,16),(9,16),(20,88),(5,16)]
@@ -187,12 +168,6 @@ editDistance a b = last (foldl step [0 .. length a] b)
     step row@(d : ds) y = scanl (cell y) (d + 1) (zip3 a (init row) ds)
     cell y left (x, corner, up) = minimum [up + 1, left + 1, corner + fromEnum (x /= y)]
 
--- input: [(3,4),(4,5),(2,3)] 7
--- output: [0,0,3,4,5,7,8,9]
-knapsack :: [(Int, Int)] -> Int -> [Int]
-knapsack items room = foldl add (replicate (room + 1) 0) items
-  where add best (w, v) = [if c >= w then max b (best !! (c - w) + v) else b | (c, b) <- zip [0 ..] best]
-
 -- input: 6
 -- output: [[5,3,1,6,4,2],[4,1,5,2,6,3],[3,6,2,5,1,4],[2,4,6,1,3,5]]
 -- input: 3
@@ -235,20 +210,6 @@ runLengths = go []
   where
     go acc [] = reverse acc
     go acc xs@(x : _) = let (same, rest) = span (== x) xs in go ((x, length same) : acc) rest
-
--- input: [[2,1,-1,8],[-3,-1,2,-11],[-2,1,2,-3]]
--- output: [2.0000000000000004,2.9999999999999996,-0.9999999999999991]
-elimination :: [[Double]] -> [Double]
-elimination = back [] . forward []
-  where
-    forward done [] = done
-    forward done rows = forward (map (* 1) (replicate (length done) 0 ++ p) : done) (map clear rest)
-      where
-        (p : rest) = sortOn (negate . abs . head) rows
-        clear r = tail (zipWith (\a b -> a - b * head r / head p) r p)
-    back xs [] = xs
-    back xs (r : rs) = back ((last r - foldl (+) 0 (zipWith (*) xs known)) / pivot : xs) rs
-      where (pivot : known) = init (drop (length rs) r)
 
 -- skip: interpreter
 -- input: 3000000

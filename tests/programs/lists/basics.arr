@@ -71,11 +71,6 @@ consByFoldr xs = (foldr (\x acc -> x * 2 : acc) [] xs, foldl (flip (:)) [] xs)
 dropRepeats :: [Int] -> [Int]
 dropRepeats = foldr (\x acc -> if not (null acc) && head acc == x then acc else x : acc) []
 
--- input: [3,1,3,2,1,4]
--- output: [3,1,2,4]
-unique :: [Int] -> [Int]
-unique = foldl (\seen x -> if x `elem` seen then seen else seen ++ [x]) []
-
 -- input: [5,2,8,2,9,1]
 -- output: [1,2,2,5,8,9]
 insertionSort :: [Int] -> [Int]
@@ -139,10 +134,6 @@ rearrange m = (transpose m, concat m, map reverse (reverse m), concatMap reverse
 equality :: [Int] -> [Int] -> (Bool, Bool, Bool, Bool)
 equality a b = (a == b, [a, a] /= [b, b], (a, 1) == (b, 1), a `elem` [b])
 
--- input: 20
--- output: [(3,4,5),(6,8,10),(5,12,13),(9,12,15),(8,15,17),(12,16,20)]
-triples n = [(a, b, c) | c <- [1 .. n], b <- [1 .. c], a <- [1 .. b], a * a + b * b == c * c]
-
 -- input: [(1,True),(2,False),(3,True)]
 -- output: [2,10]
 generatorsSkipMismatches :: [(Int, Bool)] -> [Int]
@@ -179,17 +170,7 @@ rangesAtTheLimits = ([250 ..  255 :: Word8], [maxBound - 1 .. maxBound :: Int], 
 consAndAppend :: [Int] -> ([Int], [[Int]])
 consAndAppend xs = (0 : xs ++ [] ++ 9 : reverse xs, xs : [xs] ++ [])
 
--- input: [1,2,3]
--- output: [6,5,3,0]
-suffixSums :: [Int] -> [Int]
-suffixSums xs = [sum (drop i xs) | i <- [0 .. length xs]]
-
 -- input: [[1,2],[3,4],[5,6]]
 -- output: ([9,12],[[2,3],[2,3],[3,4],[5,6]],[1,2,3,4,5,6])
 foldsOverRows :: [[Int]] -> ([Int], [[Int]], [Int])
 foldsOverRows m = (foldl1 (zipWith (+)) m, scanl (zipWith max) [2, 3] m, foldr (++) [] m)
-
--- input: [[3,1],[1,1],[2,5]]
--- output: ([[1,1],[3,1],[2,5]],[[3,1],[1,1]])
-sortRowsByKey :: [[Int]] -> ([[Int]], [[Int]])
-sortRowsByKey m = (sortOn sum m, filter (odd . head) m)

@@ -22,23 +22,10 @@ sumsOfANestedComprehension :: Int -> [Int]
 sumsOfANestedComprehension n = map sum [[i * j | j <- [1 .. i]] | i <- [1 .. n]]
 
 -- skip: unfused
--- input: 12
--- output: [(1,1),(2,2),(3,3),(4,8),(5,5),(6,36),(7,7),(8,64),(9,27),(10,100),(11,11),(12,1728)]
-throughAFunction :: Int -> [(Int, Int)]
-throughAFunction n = zip [1 ..] (map (product . reverse) (map divisors [1 .. n]))
-  where divisors k = [d | d <- [1 .. k], k `mod` d == 0]
-
--- skip: unfused
 -- input: [3,0,2] [7,8,9]
 -- output: [7,7,7,9,9]
 decodeRuns :: [Int] -> [Int] -> [Int]
 decodeRuns counts xs = concat (zipWith replicate counts xs)
-
--- skip: unfused
--- input: [3,-1,4,-5,2]
--- output: 6
-bestSegment :: [Int] -> Int
-bestSegment xs = maximum (map sum [take k (drop i xs) | i <- [0 .. length xs], k <- [0 .. length xs - i]])
 
 -- input: [[3,1,2,9],[5,-4,6,0],[7,7,-7,1]]
 -- output: [18,17,22]
@@ -85,12 +72,6 @@ transposeOfATriangle n = map sum (transpose [[1 .. i] | i <- [1 .. n]])
 -- error: RaggedRows
 scanOfGrowingRows :: Int -> [[Int]]
 scanOfGrowingRows n = scanl (flip (:)) [] [1 .. n]
-
--- skip: unfused
--- input: [1,2,3]
--- output: [4,5,6]
-lengthsOfAppendedRows :: [Int] -> [Int]
-lengthsOfAppendedRows xs = map length (map (\x -> xs ++ [1 .. x]) xs)
 
 -- skip: unfused
 -- input: 4

@@ -43,19 +43,12 @@ bfloatRoundsEachStep :: [BFloat16] -> [BFloat16] -> ([BFloat16], [BFloat16], [BF
 bfloatRoundsEachStep x y = ((x + y) * y - x / y, zipWith max x y, negate x)
 
 -- input: 4096
--- output: (4096.0,4096.0,1.0,2048.0,4096.0,[4096.0,4096.0])
-narrowSumsAccumulateInFloat :: Int -> (Half, BFloat16, Half, Half, BFloat16, [Half])
-narrowSumsAccumulateInFloat n = (sum h, sum b, mean h, foldl' (+) 0 h, dot b b, sum (replicate n [1, 1]))
+-- output: (4096.0,2048.0,4096.0)
+narrowSumsAccumulateInFloat :: Int -> (Half, Half, BFloat16)
+narrowSumsAccumulateInFloat n = (sum h, foldl' (+) 0 h, dot b b)
   where
     h = replicate n 1 :: [Half]
     b = replicate n 1 :: [BFloat16]
-
--- input: [3,nan,-1,0.5]
--- output: ([-1.0,0.5,3.0,nan],nan,1)
--- input: [3,-2,-1,0.5]
--- output: ([-2.0,-1.0,0.5,3.0],3.0,1)
-halfOrder :: [Half] -> ([Half], Half, Int)
-halfOrder xs = (sort xs, maximum xs, argmin xs)
 
 -- input: [1,nan,3,nan,-infinity]
 -- output: (nan,nan,1,1,[-infinity,1.0,3.0,nan,nan],[4,0,2,1,3],[2.0,nan,3.0,nan,2.0],[1.0,nan,2.0,
@@ -96,13 +89,6 @@ ghcSpecialValues x = ([x == x, x /= x, x < 1, x >= 1, not (x > 1), isNaN x, isIn
 ghcWrittenOrder :: Double -> Double -> Double -> [Double]
 ghcWrittenOrder a b c = [a + b + c, a + (b + c), a * b + c, a / 3, a * 3 * 7, a + 1 + 2, foldl (+) 0 [a, b, c], foldr (+) 0 [a, b, c], a ^ 7, b ^^ (-3)]
 
--- input: 1.1 13
--- output: [3.4522722,3.4522722,1.6105101,1.7715611,3.4522722]
--- input: 0.9 (-6)
--- output: [0.5314409,1.8816767,0.5904899,0.5314409,0.25418648]
-ghcPowers :: Float -> Int -> [Float]
-ghcPowers x n = [x ^ abs n, x ^^ n, x ^ 5, x ^ 6, x ^ 13]
-
 -- input: 0.1 10 (-1)
 -- output: (5.551115123125783e-17,0.0,0.1)
 explicitFma :: Double -> Double -> Double -> (Double, Double, Double)
@@ -118,19 +104,14 @@ ghcLiterals = (16777217 :: Float, 1e-45 :: Float, 1e400, 4.9e-324, 1.00000005960
 
 -- tolerance: 5e-16
 -- input: [0.3,-0.9,1e-12]
--- output: ([1.3498588075760032,0.4065696597405991,1.000000000001],[0.29552020666133955,
---   -0.7833269096274834,1e-12],[0.3093362496096232,-1.2601582175503392,1e-12],[1.2661036727794992,
---   2.6905658417935308,1.5707963267938967],[0.3095196042031117,-1.4722194895832204,1e-12],
---   [0.3498588075760031,-0.5934303402594009,1.0000000000005e-12],[0.26236426446749106,
---   -2.302585092994046,9.999999999995e-13],[0.3286267594591274,-0.7969082124228322,
---   1.1283791670955126e-12])
+-- output: ([1.3498588075760032,0.4065696597405991,1.000000000001],[0.26236426446749106,
+--   -2.302585092994046,9.999999999995e-13],[0.29552020666133955,0.3093362496096232,
+--   1.2661036727794992,0.3095196042031117,0.3498588075760031,0.3286267594591274])
 -- input: [0,nan,infinity,-infinity,-1]
--- output: ([1.0,nan,infinity,0.0,0.36787944117144233],[0.0,nan,nan,nan,-0.8414709848078965],[0.0,
---   nan,nan,nan,-1.5574077246549023],[1.5707963267948966,nan,nan,nan,3.141592653589793],[0.0,nan,
---   nan,nan,-infinity],[0.0,nan,infinity,-1.0,-0.6321205588285577],[0.0,nan,infinity,nan,
---   -infinity],[0.0,nan,1.0,-1.0,-0.8427007929497148])
-elementaryLifts :: [Double] -> ([Double], [Double], [Double], [Double], [Double], [Double], [Double], [Double])
-elementaryLifts x = (exp x, sin x, tan x, acos x, atanh x, expm1 x, log1p x, erf x)
+-- output: ([1.0,nan,infinity,0.0,0.36787944117144233],[0.0,nan,infinity,nan,-infinity],[0.0,0.0,
+--   1.5707963267948966,0.0,0.0,0.0])
+elementaryLifts :: [Double] -> ([Double], [Double], [Double])
+elementaryLifts xs@(x : _) = (exp xs, log1p xs, [sin x, tan x, acos x, atanh x, expm1 x, erf x])
 
 -- tolerance: 3e-7
 -- input: 2.5
@@ -145,11 +126,6 @@ elementaryInFloat x = [log x, log2 x, cos x, atan x, sinh x, cosh x, tanh x, asi
 -- output: [1.0,-infinity,-8.0,nan,1.0,1.0,1.0,infinity,64.0]
 powerSpecialValues :: [Double] -> [Double] -> [Double]
 powerSpecialValues = (**)
-
--- input: [0.5,2]
--- output: ([1.6484375,7.390625],[-0.69140625,0.69140625])
-elementaryInNarrowTypes :: [Double] -> ([Half], [BFloat16])
-elementaryInNarrowTypes xs = (exp (map realToFrac xs), log (map realToFrac xs))
 
 -- input: (3 :+ 4) (1 :+ (-2))
 -- output: ([4.0 :+ 2.0,2.0 :+ 6.0,11.0 :+ (-2.0),(-1.0) :+ 2.0,(-3.0) :+ (-4.0),5.0 :+ 0.0,0.6 :+

@@ -1,0 +1,48 @@
+-- Generated programs that are hard to schedule, shrunk. The values are GHC's.
+
+-- input: 2 [5,6]
+-- output: [[1,1],[1,1]]
+-- input: 0 [5]
+-- output: []
+constantReductionInsideAScan :: Int -> [Word32] -> [[Word32]]
+constantReductionInsideAScan m xs = tail (scanl step xs (replicate m True))
+  where
+    rows = replicate 3 (replicate (length xs) 1)
+    ones = replicate m 1 :: [Int]
+    step _ _ = rows ! ((if null ones then 7 else minimum ones) `mod` 3)
+
+-- input: 1 [3,4]
+-- output: [1]
+-- input: 3 []
+-- output: []
+sizeFromAGuardedUpdate :: Int -> [Int] -> [Int]
+sizeFromAGuardedUpdate k xs = if null w then w else update (1 `mod` length w) value w
+  where
+    u = if null xs then xs else update (k `mod` length xs) k xs
+    w = drop (if null u then k else minimum u) (replicate 2 1)
+    value = let b = map (> 2) w in if (if null b then True else minimum b) then 1 else 1
+
+-- input: [[1,2],[3,4]] [5,6]
+-- output: [1,1]
+innerFoldThatIgnoresItsState :: [[Double]] -> [Word8] -> [Word8]
+innerFoldThatIgnoresItsState grid xs = fst (foldl step (replicate n 1, xs) (zip [0 :: Int ..] (replicate 3 (1 :: Double))))
+  where
+    n = length xs
+    m = length (head grid)
+    step (_, _) (i, x) = (zipWith (\_ _ -> truncate x) (inner i) (replicate n (replicate m (1 :: Int))), replicate n 1)
+    inner i = foldl' (\_ _ -> map (\_ -> i > 2) (map (map (> 2)) grid)) (replicate n True) (generate 3 (const i))
+
+-- input: 7 [1,2] [[3,4],[5,6]]
+-- output: [[1,1],[1,1]]
+lazyBindingOfAFoldsResult :: Int -> [Int] -> [[Int]] -> [[Int]]
+lazyBindingOfAFoldsResult k xs grid = [replicate m 1 | _ <- source, guarded < 9, _ <- [1 .. count `mod` 3]]
+  where
+    m = length (head grid)
+    columns = transpose (sortOn (\_ -> k > 2) (generate m (\_ -> iota 3)))
+    folded = foldr step xs columns
+    step c _ = let ys = map (+ 1) xs in
+      if null ys then ys else update (sum c `mod` length ys) (if null c then k else c ! (2 `mod` length c)) ys
+    count = length [iota m | keep <- generate m (> 0), keep, _ <- [1 .. k `mod` 3]]
+    best = argmax folded
+    source = foldl' (\_ _ -> map (\_ -> if length folded > 0 then best else count) folded) xs (replicate 3 k)
+    guarded = if not (length folded > 0) then count else best
