@@ -1,6 +1,6 @@
 """The interpreter, unfused code and fused code agree, bit for bit, on generated programs.
 
-`ARR_SEEDS=1000:2000 pytest tests/differential` tries other seeds. A program that fails is shrunk.
+`ARR_SEEDS=1000:2000 pytest tests/differential` tries other seeds, and shrinks a program that fails.
 """
 
 import os
@@ -18,7 +18,9 @@ from arrlang.driver.pipeline import Options
 from arrlang.frontend import api
 from arrlang.lang.stack import deep
 
-SEEDS = range(*map(int, os.environ.get("ARR_SEEDS", "0:8").split(":")))
+SEEDS = [0, 1, 2, 3, 4, 259]  # the last has kernels that are hard to merge without a cycle
+if "ARR_SEEDS" in os.environ:
+    SEEDS = range(*map(int, os.environ["ARR_SEEDS"].split(":")))
 SIZES = [(0, 2), (1, 1), (2, 0), (7, 3), (3, 9), (17, 2), (33, 1)]
 LARGE_SIZES = [(255, 17), (70001, 3)]
 DTYPES = {"Int": "int64", "Double": "float64", "Float": "float32"}
@@ -88,7 +90,8 @@ def fault_of(program, seed):
 def test_three_ways_agree(seed):
     program = Program(seed)
     if fault := fault_of(program, seed):
-        shrink(program, lambda smaller: fault_of(smaller, seed) == fault)
+        if "ARR_SEEDS" in os.environ:
+            shrink(program, lambda smaller: fault_of(smaller, seed) == fault)
         print(program)
         check(program, seed)
     assert fault is None

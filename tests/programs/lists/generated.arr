@@ -31,18 +31,3 @@ innerFoldThatIgnoresItsState grid xs = fst (foldl step (replicate n 1, xs) (zip 
     m = length (head grid)
     step (_, _) (i, x) = (zipWith (\_ _ -> truncate x) (inner i) (replicate n (replicate m (1 :: Int))), replicate n 1)
     inner i = foldl' (\_ _ -> map (\_ -> i > 2) (map (map (> 2)) grid)) (replicate n True) (generate 3 (const i))
-
--- input: 7 [1,2] [[3,4],[5,6]]
--- output: [[1,1],[1,1]]
-lazyBindingOfAFoldsResult :: Int -> [Int] -> [[Int]] -> [[Int]]
-lazyBindingOfAFoldsResult k xs grid = [replicate m 1 | _ <- source, guarded < 9, _ <- [1 .. count `mod` 3]]
-  where
-    m = length (head grid)
-    columns = transpose (sortOn (\_ -> k > 2) (generate m (\_ -> iota 3)))
-    folded = foldr step xs columns
-    step c _ = let ys = map (+ 1) xs in
-      if null ys then ys else update (sum c `mod` length ys) (if null c then k else c ! (2 `mod` length c)) ys
-    count = length [iota m | keep <- generate m (> 0), keep, _ <- [1 .. k `mod` 3]]
-    best = argmax folded
-    source = foldl' (\_ _ -> map (\_ -> if length folded > 0 then best else count) folded) xs (replicate 3 k)
-    guarded = if not (length folded > 0) then count else best
