@@ -1,7 +1,7 @@
 """LLVM text to machine code: optimised, as an object or as assembly, and loaded in this process.
 
 Nothing here vectorises or reorders floating point. Loop IR has chosen the vectors already, and
-LLVM only has to tidy up: inline the helpers, turn variables into registers, simplify and hoist.
+LLVM only has to tidy up: inline the helpers, turn variables into registers, and simplify.
 """
 
 import os
@@ -21,6 +21,7 @@ from ..lang.diagnostics import CompilerBug
 from ..loop_ir.target import Target
 
 VERSION: str = llvmlite.__version__
+TIDY = 0  # the speed level for generated code: it runs as fast as at O1, for a third of the time
 _DEFINITION = re.compile(r"^(define .*) \{$", re.MULTILINE)
 
 # A fork must not catch another thread inside LLVM, whose locks the child could never take.
@@ -46,8 +47,8 @@ def object_code(text: str, target: Target, speed_level: int = 1) -> bytes:
         return bytes(_machine(target).emit_object(module))
 
 
-def assembly(text: str, target: Target) -> str:
-    with _optimised(text, target, speed_level=1) as module:
+def assembly(text: str, target: Target, speed_level: int = 1) -> str:
+    with _optimised(text, target, speed_level) as module:
         return str(_machine(target).emit_assembly(module))
 
 
@@ -151,12 +152,24 @@ def _optimised(text: str, target: Target, speed_level: int) -> Iterator[llvm.Mod
         options.loop_vectorization = options.slp_vectorization = False
         options.loop_interleaving = options.loop_unrolling = False
         with options, llvm.create_pass_builder(_machine(target), options) as builder:
-            passes = builder.getModulePassManager()
+            passes = _tidying() if speed_level == TIDY else builder.getModulePassManager()
             passes.run(module, builder)
             # llvmlite's own `close` finds the wrong `_dispose`, and leaks the passes.
             llvm.NewPassManager._dispose(passes)
             passes.detach()
         yield module
+
+
+def _tidying() -> llvm.ModulePassManager:
+    passes = llvm.create_new_module_pass_manager()
+    passes.add_always_inliner_pass()
+    passes.add_sroa_pass()
+    passes.add_simplify_cfg_pass()
+    passes.add_instruction_combine_pass()
+    passes.add_loop_rotate_pass()
+    passes.add_simplify_cfg_pass()
+    passes.add_global_dead_code_eliminate_pass()
+    return passes
 
 
 def _parse(text: str, target: Target, context: llvm.ContextRef) -> llvm.ModuleRef:

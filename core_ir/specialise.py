@@ -14,8 +14,11 @@ import re
 from collections.abc import Callable, Hashable, Sequence
 from typing import assert_never
 
+import numpy as np
+
 from ..frontend import hir, types
 from ..frontend.types import Type, TypeVar
+from ..lang import numbers
 from ..lang.diagnostics import compile_error
 from ..lang.source import Span
 from . import builtins, forms, methods, signatures
@@ -23,7 +26,7 @@ from .context import Site, Use
 from .environment import Definition, Environment
 from .limits import MAX_NODES, too_large
 from .matching import Matcher
-from .nodes import ForeignCall, Node
+from .nodes import ForeignCall, Node, Table
 from .recursion import Recursion
 from .values import (
     UNIT,
@@ -91,6 +94,8 @@ class Specialiser(Matcher):
                     changed[position] = self.evaluate(value_, env)
                 return Product(tuple(changed))
             case hir.ArrayLiteral(span, items, element):
+                if table := _table(items, env.close(element)):
+                    return table
                 use = self.use(env, span, "literal")
                 return forms.literal(
                     use, [self.evaluate(item, env) for item in items], env.close(element)
@@ -222,6 +227,23 @@ def _arity(binding: hir.Binding, type_: Type) -> int:
         hint = "Arr has no recursive values: rename the new value, or use `iterate` or `scanl`"
         raise compile_error("Unsupported", message, binding.span, hint)
     return arity
+
+
+def _table(items: Sequence[hir.Expr], element: Type) -> Table | None:
+    """A literal of plain numbers may be very long, so it makes no node for each."""
+    if not isinstance(element, types.Scalar):
+        return None
+    bits = []
+    for item in items:
+        match item:
+            case hir.Literal(_, value):
+                number = numbers.convert(value, element.dtype)
+            case hir.Apply(_, hir.Var(_, "Arr.Base.negate", True), (hir.Literal(_, value),)):
+                number = -numbers.convert(value, element.dtype)
+            case _:
+                return None
+        bits.append(numbers.to_bits(number, element.dtype))
+    return Table(np.array(bits, f"u{element.dtype.bytes}"), element.dtype)
 
 
 def _foreign(use: Use, symbol: str) -> Value:

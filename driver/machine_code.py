@@ -33,7 +33,7 @@ def compilation_of(request: Request) -> Compilation:
 
 
 def assembly_of(request: Request) -> str:
-    return jit.assembly(compilation_of(request).llvm, jit.host_target())
+    return jit.assembly(compilation_of(request).llvm, jit.host_target(), jit.TIDY)
 
 
 def executable_of(request: Request, meaning: object, nesting: Nesting) -> Executable:
@@ -46,7 +46,7 @@ def executable_of(request: Request, meaning: object, nesting: Nesting) -> Execut
         compilation = compilation_of(request)
         # In one turn, so that a fork finds no stage half made.
         llvm, interface = deep(lambda: (compilation.llvm, compilation.interface))
-        return jit.object_code(llvm, target), interface
+        return jit.object_code(llvm, target, jit.TIDY), interface
 
     return Executable(*cached(f"code-{key}", generate), nesting)
 

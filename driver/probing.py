@@ -68,7 +68,7 @@ def _probed(
     module = deep(lambda: Module(instrument(slots), interface.symbol, target))
     ports = interface.results + (Port(INT, 0),) * count
     probed = replace(interface, results=ports, failures=tuple(module.failures))
-    run = Executable(jit.object_code(module.text, target), probed, (None,) * len(ports))
+    run = Executable(jit.object_code(module.text, target, jit.TIDY), probed, (None,) * len(ports))
     inputs = [
         value if port.rank else _scalar(port, value)
         for port, value in zip(interface.arguments, arguments, strict=True)

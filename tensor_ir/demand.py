@@ -145,7 +145,11 @@ def _find_needed(demand: Demand, roots: Sequence[Node], later: Sequence[Node]) -
         if isinstance(node, Fold) and node.outputs and sure == _if_it_runs(node):
             sure = possible = ALWAYS  # so that it can merge with the loop that reads its outputs
         # A size that comes later in the order may itself need this node.
-        is_testable = all(size.is_total or position.get(size, 0) <= position[node] for sizes in sure for size in sizes)
+        is_testable = all(
+            size.is_total or position.get(size, 0) <= position[node]
+            for sizes in sure
+            for size in sizes
+        )
         if sure and either(sure, possible) == sure and is_testable and demand.can_run_here(node):
             demand.here[node] = sure
         looped_sure, looped_possible = NEVER, possible
