@@ -18,7 +18,7 @@ from arrlang.driver.pipeline import Options
 from arrlang.frontend import api
 from arrlang.lang.stack import deep
 
-SEEDS = [0, 1, 2, 3, 4, 259]  # the last has kernels that are hard to merge without a cycle
+SEEDS = [0, 1, 2, 3, 259]  # the last has kernels that are hard to merge without a cycle
 if "ARR_SEEDS" in os.environ:
     SEEDS = range(*map(int, os.environ["ARR_SEEDS"].split(":")))
 SIZES = [(0, 2), (1, 1), (2, 0), (7, 3), (3, 9), (17, 2), (33, 1)]

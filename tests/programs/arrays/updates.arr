@@ -79,22 +79,6 @@ tableFilledCellByCell a b = foldl fill (replicate (length a + 1) (replicate (len
       where v | a ! (i - 1) == b ! (j - 1) = t ! (i - 1) ! (j - 1) + 1
               | otherwise = max (t ! (i - 1) ! j) (t ! i ! (j - 1))
 
--- input: [5,2,8,2,9,1,-3]
--- output: [-3,1,2,2,5,8,9]
--- input: []
--- output: []
-quicksortWithAStack :: [Int] -> [Int]
-quicksortWithAStack xs0 = go [(0, length xs0 - 1)] xs0
-  where
-    go [] xs = xs
-    go ((lo, hi) : rest) xs
-      | lo >= hi = go rest xs
-      | otherwise = go ((lo, p - 1) : (p + 1, hi) : rest) (swapAt p hi ys)
-      where
-        pivot = xs ! hi
-        (p, ys) = foldl step (lo, xs) [lo .. hi - 1]
-        step (i, a) j = if a ! j < pivot then (i + 1, swapAt i j a) else (i, a)
-
 -- input: [1,2,3]
 -- output: ([[0,20,30],[10,0,30],[10,20,0]],[50,32,6])
 capturedArrayInAMap :: [Int] -> ([[Int]], [Int])

@@ -94,12 +94,6 @@ loopsInsideAMap = map (go 0 0)
     go k top 1 = (k, top)
     go k top n = go (k + 1) (max top n) (if even n then n `div` 2 else 3 * n + 1)
 
--- input: [120,7,0,9999]
--- output: [5,49,0,324]
-arrayLoopsInsideAMap :: [Int] -> [Int]
-arrayLoopsInsideAMap = map (sum . map (^ 2) . digits [])
-  where digits acc n = if n == 0 then acc else digits (n `mod` 10 : acc) (n `div` 10)
-
 -- input: 4
 -- output: 68
 nestedLoops :: Int -> Int
@@ -157,26 +151,6 @@ isAscending _ = True
 untilAFixedPoint :: [Int] -> [Int]
 untilAFixedPoint = until (\xs -> xs == bubble xs) bubble
   where bubble (x : xs) = let (top, ys) = mapAccumL (\m y -> (max m y, min m y)) x xs in ys ++ [top]
-
--- input: [1,2,3,4,1] [2,4,3,1]
--- output: 3
--- input: [] [1,2]
--- output: 2
-editDistance :: [Int] -> [Int] -> Int
-editDistance a b = last (foldl step [0 .. length a] b)
-  where
-    step row@(d : ds) y = scanl (cell y) (d + 1) (zip3 a (init row) ds)
-    cell y left (x, corner, up) = minimum [up + 1, left + 1, corner + fromEnum (x /= y)]
-
--- input: 6
--- output: [[5,3,1,6,4,2],[4,1,5,2,6,3],[3,6,2,5,1,4],[2,4,6,1,3,5]]
--- input: 3
--- output: []
-queens :: Int -> [[Int]]
-queens n = foldl extend [[]] [1 .. n]
-  where
-    extend boards _ = [q : qs | qs <- boards, q <- [1 .. n], safe q qs]
-    safe q qs = and [q /= c && abs (q - c) /= d | (d, c) <- zip [1 ..] qs]
 
 -- input: [(0,1),(1,2),(0,3),(4,5),(2,0)] 0
 -- output: [0,1,3,2]

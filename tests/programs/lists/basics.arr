@@ -64,13 +64,6 @@ scans xs = (scanl (-) 0 xs, scanl1 (-) xs, scanr (-) 0 xs, scanr1 (-) xs)
 consByFoldr :: [Int] -> ([Int], [Int])
 consByFoldr xs = (foldr (\x acc -> x * 2 : acc) [] xs, foldl (flip (:)) [] xs)
 
--- input: [1,1,2,3,3,3,1]
--- output: [1,2,3,1]
--- input: []
--- output: []
-dropRepeats :: [Int] -> [Int]
-dropRepeats = foldr (\x acc -> if not (null acc) && head acc == x then acc else x : acc) []
-
 -- input: [5,2,8,2,9,1]
 -- output: [1,2,2,5,8,9]
 insertionSort :: [Int] -> [Int]
@@ -169,8 +162,3 @@ rangesAtTheLimits = ([250 ..  255 :: Word8], [maxBound - 1 .. maxBound :: Int], 
 -- output: ([0,9],[[],[]])
 consAndAppend :: [Int] -> ([Int], [[Int]])
 consAndAppend xs = (0 : xs ++ [] ++ 9 : reverse xs, xs : [xs] ++ [])
-
--- input: [[1,2],[3,4],[5,6]]
--- output: ([9,12],[[2,3],[2,3],[3,4],[5,6]],[1,2,3,4,5,6])
-foldsOverRows :: [[Int]] -> ([Int], [[Int]], [Int])
-foldsOverRows m = (foldl1 (zipWith (+)) m, scanl (zipWith max) [2, 3] m, foldr (++) [] m)

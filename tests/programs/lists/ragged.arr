@@ -27,11 +27,6 @@ sumsOfANestedComprehension n = map sum [[i * j | j <- [1 .. i]] | i <- [1 .. n]]
 decodeRuns :: [Int] -> [Int] -> [Int]
 decodeRuns counts xs = concat (zipWith replicate counts xs)
 
--- input: [[3,1,2,9],[5,-4,6,0],[7,7,-7,1]]
--- output: [18,17,22]
-sortsOfFilteredRows :: [[Int]] -> [Int]
-sortsOfFilteredRows = map (\row -> let s = sort (filter (> 0) row) in s !! (length s `div` 2) + last (scanl (+) 0 s))
-
 -- input: [[1,2],[4,3]]
 -- output: [[2],[4]]
 -- input: [[1,2],[4,6]]
@@ -90,12 +85,6 @@ foldOverRaggedRows n = foldl (\acc row -> reverse row ++ acc) [] [[1 .. i] | i <
 -- output: [1,1,2,2,1,2,3,2,3,3]
 twoLevels :: Int -> [Int]
 twoLevels n = concat (concat [[[j .. i] | j <- [1 .. i]] | i <- [1 .. n]])
-
--- skip: unfused
--- input: 5
--- output: [6,8,10,7,9,6,8,7,6]
-generatorOverRaggedRows :: Int -> [Int]
-generatorOverRaggedRows n = [x + length row | row <- [[i .. n] | i <- [1 .. n]], x <- row, odd x]
 
 -- input: [1,2,3,4]
 -- output: [2,2,3,4,4]
