@@ -64,3 +64,6 @@ class Interface:
     results: tuple[Port, ...]
     failures: tuple[Failure, ...]
     foreign_symbols: tuple[str, ...] = ()
+    # Only where a layout has `axes`: each result's axes in memory, if it is not row-major. The code
+    # asks for that result with its sizes in this order, and the door transposes it back.
+    result_axes: tuple[tuple[int, ...] | None, ...] = ()

@@ -7,7 +7,7 @@ runs no Python at all. Two threads may compile the same code at once; one copy i
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from ..backend.entry.arrays import AnyArray, layout_of
+from ..backend.entry.arrays import AnyArray, axes_of, layout_of
 from ..core_ir.boundary import is_first_order, unwrap
 from ..frontend.hints import Hint
 from ..frontend.printer import show_type
@@ -16,7 +16,7 @@ from ..lang.diagnostics import CompileError
 from .arguments import argument_error, convert, hint_for, is_number_for_array, receive
 from .origins import Instance, Origin
 from .pipeline import Options, Request, check
-from .results import call_into, nesting_of
+from .results import call_into, nesting_of, transposed
 
 if TYPE_CHECKING:
     from ..backend.entry.executable import Executable
@@ -33,6 +33,12 @@ class Call:
     @property
     def result_type(self) -> Type:
         return uncurry(self.type)[1]
+
+    def with_axes(self) -> "Call":
+        """The call of code that knows how contiguous arguments lie, and may follow them."""
+        pairs = zip(self.request.layouts, self.ports, strict=True)
+        layouts = tuple(replace(layout, axes=axes_of(array)) for layout, array in pairs)
+        return replace(self, request=replace(self.request, layouts=layouts))
 
 
 class Caller:
@@ -51,12 +57,16 @@ class Caller:
             )
             raise argument_error(message, "pass the arguments by position")
         call = self.prepare(*arguments)
+        call = call.with_axes() if out is None else call
         executable = self._executable(call)
         inputs = [array if array.ndim else array[()] for array in call.ports]
         if out is not None:
             return call_into(out, executable, nesting_of(call.result_type), inputs)
-        executable.serve(self, arguments)
-        return executable(*inputs, *[None] * len(executable.interface.results))
+        orders = executable.interface.result_axes
+        if not any(orders):
+            executable.serve(self, arguments)
+        result = executable(*inputs, *[None] * len(executable.interface.results))
+        return transposed(result, iter(orders)) if any(orders) else result
 
     def compile_for(self, *arguments: object) -> "Executable":
         """Makes the code for these arguments now, so that their first call need not."""

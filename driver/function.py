@@ -59,7 +59,7 @@ class Function(Caller):
         unknown = unknown_arguments(self._origin.binding)
         if unknown and not arguments:
             return self._instance(unknown).request(self._options), None
-        call = self.prepare(*arguments)
+        call = self.prepare(*arguments).with_axes()
         return call.request, [array if array.ndim else array.item() for array in call.ports]
 
     @property

@@ -22,6 +22,7 @@ from ..loop_ir import nodes as loop
 from ..loop_ir import printer as loop_printer
 from ..loop_ir.borders import split_borders
 from ..loop_ir.copying import hoist
+from ..loop_ir.interchange import interchange
 from ..loop_ir.lanes import choose_lanes
 from ..loop_ir.lower import lower
 from ..loop_ir.target import Target
@@ -109,7 +110,10 @@ def to_kernels(graph: core.Function, options: Options) -> Kernels:
 
 
 def to_sweeps(kernels: Kernels, target: Target) -> loop.Function:
-    return run(choose_lanes, run(hoist, run(lower, kernels.function)), target)
+    function = run(lower, kernels.function)
+    function = run(hoist, function)
+    function = run(interchange, function)
+    return run(choose_lanes, function, target)
 
 
 def to_loops(function: loop.Function, target: Target) -> loop.Function:
@@ -179,6 +183,7 @@ class Compilation:
             self.core.ports,
             tuple(module.failures),
             tuple(module.foreign_symbols),
+            self.kernels.function.result_axes,
         )
 
     def text(self, stage: str) -> str:

@@ -18,11 +18,13 @@ class Layout:
     """What the code may assume of an array argument's strides.
 
     `RowMajor` and `ColumnMajor` arrays are contiguous. A `Strided` one promises only that
-    `unit_axis`, if there is one, steps by a single element.
+    `unit_axis`, if there is one, steps by a single element. `axes` promises more: that the array
+    is contiguous with its axes in that order, outermost first, and that results may lie so too.
     """
 
     order: Order = Order.RowMajor
     unit_axis: int | None = None
+    axes: tuple[int, ...] | None = None
 
 
 @dataclass(frozen=True, slots=True)

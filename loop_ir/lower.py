@@ -276,8 +276,8 @@ class _Lowering(Writer):
         with self.when(self.compute("eq", memory, NULL)):
             sizes, given = Var("sizes", None), Var("memory", None)
             self.emit(Local(sizes, INT, len(array.shape)))
-            for axis, size in enumerate(array.shape):
-                self.emit(Store(Address(sizes, as_size(axis)), self.atom(size)))
+            for k, axis in enumerate(statement.axes):
+                self.emit(Store(Address(sizes, as_size(k)), self.atom(array.shape[axis])))
             operands = Const(statement.port, INT), sizes
             failure = self.no_memory(array.shape, statement.span)
             self.emit(Runtime(given, "result", operands, *failure), Set(memory, given))

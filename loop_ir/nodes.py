@@ -213,6 +213,7 @@ class Sweep:
     unroll: int = 1
     masks_main_loop: bool = False  # it then also takes a last part that is nearly full
     is_jammed: bool = False
+    is_partial: bool = False  # its sums continue those of the loop around it
     typical_trips: int = 64  # for the cost model, where the length is not known
 
 

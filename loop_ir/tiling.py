@@ -195,6 +195,14 @@ def _pack(out: Writer, rows: Sweep, panel: Panel) -> Var:
     return memory
 
 
+def _mark_partial_sums(outer: Sweep) -> None:
+    """A contraction over several axes is one sum, and needs one tree."""
+    totals = [r.values for r in outer.reductions if r.is_sum and outer.lanes == 1]
+    for inner in outer.body:
+        if isinstance(inner, Sweep) and inner.reductions and inner.lanes == 1:
+            inner.is_partial = all(r.is_sum and r.results in totals for r in inner.reductions)
+
+
 def _jam(rows: Sweep, count: int) -> Code:
     """Past the last row, the copies repeat it: they store the same values to the same places."""
     out, group = Writer(), Var(rows.index.name, INT)
@@ -207,6 +215,7 @@ def _jam(rows: Sweep, count: int) -> Code:
             if isinstance(statement, Sweep) and differing.isdisjoint(
                 statement.start.atoms | statement.stop.atoms
             ):
+                _mark_partial_sums(statement)
                 reductions = [renamed(r, own) for own in names for r in statement.reductions]
                 result.append(
                     replace(

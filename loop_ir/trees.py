@@ -55,6 +55,8 @@ def _tree(sweep: Sweep) -> Code:
     for body in bodies(sweep):
         replace_sweeps(body, _tree)
     count, length = sweep.stop - sweep.start, block_length(sweep)
+    if sweep.is_partial:
+        return [sweep]
     if not any(map(_rounds, sweep.reductions)) or (
         count.value is not None and count.value <= length
     ):

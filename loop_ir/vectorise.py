@@ -114,10 +114,14 @@ class _Vectoriser:
         return totals
 
 
+def _is_short(loop: Sweep) -> bool:
+    return loop.is_partial or loop.stop.value is not None
+
+
 def _continue_sum(sweep: Sweep, outer: Reduction) -> bool:
     """A sum of short sums needs one accumulator: each inner sum starts from the total so far."""
     for loop in sweep.body:
-        if not isinstance(loop, Sweep) or loop.lanes > 1 or loop.stop.value is None:
+        if not isinstance(loop, Sweep) or loop.lanes > 1 or not _is_short(loop):
             continue
         for inner in loop.reductions:
             if inner.results == outer.values and inner.is_sum and outer.is_sum:

@@ -10,7 +10,8 @@ from ..lang.origin import Origin, Role, Scope
 from ..lang.signature import Order
 from .builder import Destination
 from .kernels import KernelPlacer
-from .nodes import Argument, Function, Result, Tensor, Variable, row_major
+from .layouts import dense_strides, result_axes
+from .nodes import Argument, Function, Result, Tensor, Variable
 from .schedule import Scheduler
 
 
@@ -19,12 +20,13 @@ def place(function: core.Function, scheduler: Scheduler) -> Function:
     for given in function.arguments:
         placer.values.update((size, Var(size.name, INT)) for size in given.sizes)
     arguments = [_argument(placer, given) for given in function.arguments]
+    axes = result_axes(function)
 
     def result(port: int, part: int, shape: Sequence[Size]) -> Tensor:
-        kind = function.ports[port]
-        strides = tuple(stride * (1 + kind.is_complex) for stride in row_major(shape))
+        kind, order = function.ports[port], axes[port] or range(len(shape))
+        strides = tuple(stride * (1 + kind.is_complex) for stride in dense_strides(shape, order))
         tensor = Tensor("result", kind.dtype, tuple(shape), strides)
-        placer.emit(Result(tensor, port, part, function.span))
+        placer.emit(Result(tensor, port, part, function.span, tuple(order)))
         return tensor
 
     destinations: list[Destination | None] = [
@@ -35,7 +37,7 @@ def place(function: core.Function, scheduler: Scheduler) -> Function:
     placer.run(function.preconditions)
     placer.run(function.results, destinations)
     placer.block.results += [placer.scalar(node) for node in function.results if not node.rank]
-    return Function(function.name, arguments, function.ports, placer.block)
+    return Function(function.name, arguments, function.ports, axes, placer.block)
 
 
 def _argument(placer: KernelPlacer, given: core.Argument) -> Argument:
@@ -43,15 +45,12 @@ def _argument(placer: KernelPlacer, given: core.Argument) -> Argument:
     sizes = [placer.values[size] for size in given.sizes]
     own = [Var(f"{first.name}.stride{axis}", INT) for axis in range(first.rank)]
     shape = tuple(map(placer.extent, first.shape))
-    match layout.order:
-        case Order.RowMajor:
-            strides = [stride * unit for stride in row_major(shape)]
-        case Order.ColumnMajor:
-            strides = [stride * unit for stride in row_major(shape[::-1])][::-1]
-        case Order.Strided:
-            strides = [
-                as_size(unit if axis == layout.unit_axis else s) for axis, s in enumerate(own)
-            ]
+    orders = {Order.RowMajor: range(first.rank), Order.ColumnMajor: range(first.rank)[::-1]}
+    order = layout.axes or orders.get(layout.order)
+    if order is None:
+        strides = [as_size(unit if axis == layout.unit_axis else s) for axis, s in enumerate(own)]
+    else:
+        strides = [stride * unit for stride in dense_strides(shape, order)]
     parts: list[Variable] = [
         Tensor(part.name, part.dtype, shape, tuple(strides))
         if part.rank

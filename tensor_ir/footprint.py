@@ -128,8 +128,9 @@ class Footprint:
             case Buffer(tensor, capacity, _, origin):
                 room = capacity if capacity.terms else elements(tensor.shape)
                 self._allocate(statement, tensor, origin, self.amount(room))
-            case Result(tensor, part=0):
-                size = self.amount(elements(tensor.shape) * tensor.strides[-1] * tensor.dtype.bytes)
+            case Result(tensor, part=0, axes=[*_, last]):
+                step = tensor.strides[last] * tensor.dtype.bytes
+                size = self.amount(elements(tensor.shape) * step)
                 self.allocations[statement] = Allocation(tensor, None, size, is_scratch=False)
             case Release(tensor):
                 self._release(tensor)

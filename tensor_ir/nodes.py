@@ -179,6 +179,7 @@ class Result:
     port: int
     part: int
     span: Span
+    axes: tuple[int, ...]  # in memory, outermost first
 
 
 @dataclass(eq=False)
@@ -317,6 +318,7 @@ class Function:
     name: str
     arguments: list[Argument]
     ports: tuple[Port, ...]
+    result_axes: tuple[tuple[int, ...] | None, ...]
     body: Block
 
 

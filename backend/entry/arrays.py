@@ -35,6 +35,14 @@ def is_readable(array: AnyArray) -> bool:
     return bool(array.flags.aligned and array.dtype.isnative)
 
 
+def axes_of(array: AnyArray) -> tuple[int, ...] | None:
+    """The order of the axes in memory, if the array is contiguous but not row-major."""
+    if array.flags.c_contiguous:
+        return None
+    axes = sorted(range(array.ndim), key=lambda axis: -array.strides[axis])
+    return tuple(axes) if array.transpose(axes).flags.c_contiguous else None
+
+
 def layout_of(array: AnyArray) -> Layout:
     """The twin of `layout_class` in `arguments.ll`."""
     if array.flags.c_contiguous:

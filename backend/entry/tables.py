@@ -5,6 +5,7 @@ They are described by plain values, which can be compared, and then laid out in 
 
 import ctypes
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import accumulate
 from typing import Any, NamedTuple, TypeAlias
 
@@ -94,7 +95,9 @@ def guards_like(
 
 def _leaf_guard(value: object, port: Port, layout: Layout) -> Guard | None:
     if isinstance(value, np.ndarray):
-        if not (port.rank and is_readable(value) and layout_of(value) == layout):
+        # The entry cannot tell the order of a strided array's axes, so that stays with Python.
+        known = replace(layout, axes=None) if layout.order is Order.ColumnMajor else layout
+        if not (port.rank and is_readable(value) and layout_of(value) == known):
             return None
         guard = port_guard(port, layout)
         return guard._replace(type=type(value), dtype_number=value.dtype.num)

@@ -69,7 +69,7 @@ section start n xs = build n (\i -> at xs (start + i))
 
 -- All but the first element.
 tail :: [a] -> [a]
-tail xs = section 1 (nonEmpty xs (length xs - 1)) xs
+tail xs = whetherEndless xs (skipping 1) (\ys -> section 1 (nonEmpty ys (length ys - 1)) ys)
 
 -- All but the last element.
 init :: [a] -> [a]
@@ -82,8 +82,16 @@ take n xs = whetherEndless xs (\prefix _ _ -> prefix (max 0 n)) $ \ys ->
 
 -- What `take` leaves.
 drop :: Int -> [a] -> [a]
-drop n xs = section k (length xs - k) xs
+drop n xs = whetherEndless xs (skipping (max 0 n)) (dropFinite n)
+
+dropFinite :: Int -> [a] -> [a]
+dropFinite n xs = section k (length xs - k) xs
   where k = clamp (0, length xs) n
+
+skipping :: Int -> (Int -> [a]) -> (Int -> a) -> ((a -> Bool) -> Int) -> [a]
+skipping n prefix element _ =
+  endless (dropFinite n . prefix . (+ n)) later (\p -> countWhile (p . later))
+  where later = element . (+ n)
 
 -- `take` and `drop` together.
 splitAt :: Int -> [a] -> ([a], [a])

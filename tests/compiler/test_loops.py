@@ -169,3 +169,20 @@ def test_code_is_made_for_both_architectures(text, triple):
     request = arrlang.function(f"\\xs -> {text}").prepare(np.ones(3)).request
     code = jit.object_code(machine_code.Compilation(request, target).llvm, target)
     assert int.from_bytes(code[18:20], "little") == (183 if "aarch64" in triple else 62)
+
+
+@pytest.mark.parametrize("layout", ["column-major", "channels last"])
+def test_an_elementwise_result_lies_as_its_input_does(layout):
+    t = LAYOUTS[layout](RNG.random((3, 5, 70)))
+    scales = np.array([1.0, 2.0, 3.0])
+    function = arrlang.function(
+        "\\s t -> (t * t, zipWith (\\k -> map (map (* k))) s t, transpose t)"
+    )
+    expected = t * t, scales[:, None, None] * t, t.swapaxes(0, 1)
+    out = tuple(np.empty(part.shape) for part in expected)
+    for results in function(scales, t), function(scales, t), function(scales, t, out=out):
+        for got, wanted in zip(results, expected, strict=True):
+            np.testing.assert_array_equal(got, wanted)
+    assert function(scales, t)[0].strides == t.strides
+    squares = arrlang.function("\\t -> t * t")
+    assert "gather" not in squares.ir("llvm", t) and squares(t).strides == t.strides

@@ -109,3 +109,8 @@ main = take 3 (reverse [1 ..]) :: [Int]
 
 -- rejected: EndlessList
 main = map (+ 1) [1 ..] :: [Int]
+
+-- input: 3
+-- output: ([2,4,8],[13,14,15])
+skipsTheStartOfAnEndlessList :: Int -> ([Int], [Int])
+skipsTheStartOfAnEndlessList n = (take n (tail (iterate (* 2) 1)), take n (drop n [10 ..]))

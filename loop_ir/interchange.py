@@ -1,0 +1,109 @@
+"""Orders the loops of an elementwise nest as its result lies in memory, and joins them if it can.
+
+    for c < 3: for i < n: out[3 * i + c] = f a[3 * i + c]      becomes      for k < 3 * n: ..
+
+Joining gives short rows, such as the channels of a pixel, a loop long enough for vectors.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..lang.operands import Size, as_size
+from ..lang.poly import Poly
+from .contractions import is_map
+from .nodes import (
+    Arithmetic,
+    Code,
+    Compute,
+    Function,
+    Load,
+    Poll,
+    Store,
+    Sweep,
+    bodies,
+    defined_in,
+    reads,
+    replace_sweeps,
+    targets,
+    walk,
+)
+from .variance import stride
+
+
+def interchange(function: Function) -> Function:
+    replace_sweeps(function.body, _reorder)
+    return function
+
+
+def _reorder(outer: Sweep) -> Code:
+    loops, between = _perfect_nest(outer)
+    body = loops[-1].body
+    store = next((s for s in body if isinstance(s, Store)), None)
+    steps = [stride(store.address, loop.index, set()) if store else None for loop in loops]
+    weights = {loop: _weight(step) for loop, step in zip(loops, steps, strict=True) if step}
+    if len(weights) < max(2, len(loops)) or any(isinstance(s, Sweep) for s in walk(body)):
+        for inner in bodies(outer):
+            replace_sweeps(inner, _reorder)
+        return [outer]
+    ordered = sorted(loops, key=weights.__getitem__, reverse=True)
+    while len(ordered) > 1 and _can_join(ordered[-2], ordered[-1], [*between, *body]):
+        inner_loop, joined = ordered.pop(), ordered.pop()
+        for access in walk([*between, *body]):
+            if isinstance(access, Load | Store) and isinstance(access.address.offset, Poly):
+                line = access.address.offset.linear_in(joined.index)
+                access.address = replace(
+                    access.address, offset=line[1] if line else access.address.offset
+                )
+        ordered.append(replace(inner_loop, stop=joined.stop * inner_loop.stop))
+    if ordered == loops:
+        return [outer]
+    return [replace(_nest(ordered, between, body), source=outer.source)]
+
+
+def _perfect_nest(outer: Sweep) -> tuple[list[Sweep], Code]:
+    """The rectangular maps that nest directly, and the plain statements between them."""
+    loops, inside = [outer], defined_in([outer])
+    between: Code = []
+    while is_map(loops[-1]):
+        plain = [s for s in loops[-1].body if isinstance(s, Compute | Arithmetic | Load)]
+        match [s for s in loops[-1].body if s not in plain and not isinstance(s, Poll)]:
+            case [Sweep() as inner] if is_map(inner) and inside.isdisjoint(inner.stop.atoms):
+                loops.append(inner)
+                between += plain
+            case _:
+                break
+    return loops, between
+
+
+def _weight(step: Size) -> int:
+    """Sizes are not known yet, but a stride with more of them is the longer."""
+    return step.substitute(lambda _: Poly[str].constant(1000)).value or 0
+
+
+def _can_join(outer: Sweep, inner: Sweep, code: Code) -> bool:
+    """Whether the two indices appear only in addresses, and there as the digits of one index."""
+    for statement in walk(code):
+        if {outer.index, inner.index}.isdisjoint(reads(statement)):
+            continue
+        if not isinstance(statement, Load | Store):
+            return False
+        across, along = (stride(statement.address, loop.index, set()) for loop in (outer, inner))
+        if isinstance(statement, Store) and statement.value in (outer.index, inner.index):
+            return False
+        if along is None or outer.index in along.atoms or across != along * inner.stop:
+            return False
+    return True
+
+
+def _nest(loops: Sequence[Sweep], between: Code, body: Code) -> Sweep:
+    """Each statement goes in the outermost loop that has all its operands."""
+    depth = {loop.index: k for k, loop in enumerate(loops)}
+    levels: list[Code] = [[] for _ in loops]
+    for statement in between:
+        level = max((depth.get(var, 0) for var in reads(statement)), default=0)
+        depth.update(dict.fromkeys(targets(statement), level))
+        levels[level].append(statement)
+    nest = replace(loops[-1], body=[*levels[-1], *body])
+    for loop, own in zip(loops[-2::-1], levels[-2::-1], strict=True):
+        nest = replace(loop, body=[*own, nest, Poll(nest.stop + as_size(1))])
+    return nest
