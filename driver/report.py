@@ -16,9 +16,10 @@ from ..lang.signature import Order
 from ..lang.stack import deep
 from ..loop_ir import nodes as loop
 from ..loop_ir.threads import WORTH_THREADS_PICOSECONDS, is_parallel
+from ..loop_ir.tiling import panel_bytes
 from ..loop_ir.work import measure, memory_picoseconds
 from ..tensor_ir import nodes as tensor
-from ..tensor_ir.footprint import Allocation, Amount, Footprint
+from ..tensor_ir.footprint import Allocation, Amount, Footprint, magnitude
 from ..tensor_ir.graph import Kernel, kernel_graph
 from ..tensor_ir.reasons import reasons_to_store
 from . import report_views
@@ -109,6 +110,8 @@ class _Reporter:
         self.lines: dict[tuple[str, int], str] = {}
 
     def data(self) -> Data:
+        panels = (panel_bytes(self.sweeps[k.loop], self.compilation.target) for k in self.kernels)
+        packed = max(map(self.footprint.amount, panels), key=magnitude, default=Poly[str]({}))
         return {
             "function": self.plan.function.name,
             "schedule": self.compilation.request.options.schedule,
@@ -116,7 +119,7 @@ class _Reporter:
             "decisions": self.decisions(),
             "allocations": [self.allocation(a) for a in self.footprint.allocations.values()],
             "temp_bytes": _figure(self.footprint.temp_bytes),
-            "scratch_bytes": _figure(self.footprint.scratch_bytes),
+            "scratch_bytes": _figure(self.footprint.scratch_bytes + packed),
         }
 
     def figure(self, size: Size) -> int | str:

@@ -9,7 +9,7 @@ product and a search for the nearest centre are all one case.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ..lang.operands import Atom, Size
+from ..lang.operands import Atom
 from ..lang.poly import Poly
 from .nodes import Fail, Force, If, Load, Statement, Sweep, defined_in, reads, walk
 
@@ -22,10 +22,6 @@ class Panel:
     columns: Sweep
     depth: Sweep
     conditions: tuple[Atom, ...]
-
-    @property
-    def elements(self) -> Size:
-        return (self.columns.stop - self.columns.start) * (self.depth.stop - self.depth.start)
 
 
 def is_map(sweep: Sweep) -> bool:

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..lang.dtypes import INT
-from ..lang.operands import Var, as_size
+from ..lang.operands import Size, Var, as_size
 from ..lang.signature import Failure
 from .contractions import Panel, is_map, panels
 from .copying import fresh, renamed
@@ -55,6 +55,19 @@ _NO_MEMORY = Failure("OutOfMemory", ("there is no memory for a block of a matrix
 def tile(function: Function, target: Target) -> Function:
     replace_sweeps(function.body, _Tiler(target).nest)
     return function
+
+
+def panel_bytes(sweep: Sweep, target: Target) -> Size:
+    """The scratch memory that packing takes in a loop, for each thread."""
+    total = as_size(0)
+    for rows in (s for s in walk([sweep]) if isinstance(s, Sweep)):
+        for panel in panels(rows):
+            columns, dtype = panel.columns, panel.load.target.dtype
+            if dtype and columns.lanes > 1 and _is_perfect(rows, columns):
+                total += panel.depth.stop * (columns.lanes * _Tiler(target).unroll * dtype.bytes)
+            elif dtype and columns.lanes > 1 and not _is_contiguous(panel):
+                total += panel.depth.stop * columns.stop * dtype.bytes
+    return total
 
 
 class _Tiler:

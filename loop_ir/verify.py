@@ -69,7 +69,10 @@ def _lanes(statement: Statement) -> int | None:
 
 def _task(parallel: Parallel, outside: set[Var]) -> None:
     own = {s.target for s in walk(parallel.task) if isinstance(s, Set) and s.is_first}
-    if any(isinstance(s, Set) and s.target in outside - own for s in walk(parallel.task)):
+    if any(
+        isinstance(s, Set) and s.target in outside and s.target not in own
+        for s in walk(parallel.task)
+    ):
         raise CompilerBug("a task sets a variable that other threads share")
     if any(isinstance(s, Parallel) for s in walk(parallel.task)):
         raise CompilerBug("a task starts tasks")
