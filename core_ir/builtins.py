@@ -8,11 +8,12 @@ from ..frontend.types import Type
 from ..lang import numbers
 from ..lang.dtypes import DType
 from ..lang.origin import Demand, Role
+from ..lang.primitives import PRIMITIVES
 from ..lang.signature import Failure
-from . import arrays, axes, build, forms, methods
+from . import arrays, axes, build, forms, loops, methods
 from .boundary import function_type, unwrap
 from .context import Suspended, Use
-from .nodes import After, Node, Project, Select, Stack, Update, constant
+from .nodes import After, Node, Param, Project, Select, Stack, Update, constant
 from .values import (
     Closure,
     Endless,
@@ -239,6 +240,28 @@ def _steps(use: Use, size: Value, first: Value, step: Value) -> Value:
     return forms.steps(
         use, scalar(size, use.span), first, lambda i, s: fields(apply(step, i, s), use.span)
     )
+
+
+@builtin("scan")
+def _scan(use: Use, operator: Value, xs: Value, in_order: Value) -> Value:
+    """If the operator is a primitive with a unit, the scan starts there and may run in chunks."""
+    if not isinstance(xs, Node) or xs.rank > 1:
+        return apply(in_order, xs)
+    a, b = Param(xs.dtype), Param(xs.dtype)
+    combined = scalar(apply(operator, a, b), use.span)
+    name = next((n for n in ("add", "mul", "min", "max") if combined is build.op(n, a, b)), None)
+    if name is None or xs.dtype.is_narrow_float:
+        return apply(in_order, xs)
+    unit = (
+        build.const(-0.0, xs.dtype)
+        if name == "add" and xs.dtype.is_float
+        else loops.unit_of(PRIMITIVES[name], xs)
+    )
+
+    def step(i: Node, state: Value) -> list[Value]:
+        return [apply(operator, state, element(xs, i, use.span))] * 2
+
+    return forms.steps(use, length(xs, use.span), unit, step, Role.Scan).fields[1]
 
 
 @builtin("fold", 3)

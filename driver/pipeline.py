@@ -21,10 +21,12 @@ from ..lang.stack import deep
 from ..loop_ir import nodes as loop
 from ..loop_ir import printer as loop_printer
 from ..loop_ir.borders import split_borders
+from ..loop_ir.columns import band_columns
 from ..loop_ir.copying import hoist
 from ..loop_ir.interchange import interchange
 from ..loop_ir.lanes import choose_lanes
 from ..loop_ir.lower import lower
+from ..loop_ir.ordered import free_ordered_loops
 from ..loop_ir.target import Target
 from ..loop_ir.threads import split_for_threads
 from ..loop_ir.tiling import tile
@@ -109,15 +111,19 @@ def to_kernels(graph: core.Function, options: Options) -> Kernels:
     return Kernels(function, sites, scheduler, absorbed, graph)
 
 
-def to_sweeps(kernels: Kernels, target: Target) -> loop.Function:
+def to_sweeps(kernels: Kernels, target: Target, as_written: bool = False) -> loop.Function:
+    """`as_written` leaves each kernel one loop nest, whose work the report can count."""
     function = run(lower, kernels.function)
     function = run(hoist, function)
     function = run(interchange, function)
+    if not as_written:
+        function = run(free_ordered_loops, function)
     return run(choose_lanes, function, target)
 
 
 def to_loops(function: loop.Function, target: Target) -> loop.Function:
     function = run(tile, function, target)
+    function = run(band_columns, function)
     function = run(split_for_threads, function)
     function = run(build_trees, function)
     function = run(split_borders, function)

@@ -15,6 +15,7 @@ from ..lang.poly import Poly
 from ..lang.signature import Order
 from ..lang.stack import deep
 from ..loop_ir import nodes as loop
+from ..loop_ir.columns import band_bytes
 from ..loop_ir.threads import WORTH_THREADS_PICOSECONDS, is_parallel
 from ..loop_ir.tiling import panel_bytes
 from ..loop_ir.work import measure, memory_picoseconds
@@ -77,6 +78,10 @@ def _figure(amount: Amount) -> int | str:
     return amount.show() if amount.value is None else amount.value
 
 
+def _sweeps(code: Sequence[loop.Statement]) -> list[loop.Sweep]:
+    return [statement for statement in loop.walk(code) if isinstance(statement, loop.Sweep)]
+
+
 def _known(function: tensor.Function, arguments: Sequence[Any] | None) -> dict[Var, int]:
     known: dict[Var, int] = {}
     for argument, value in zip(function.arguments, arguments or (), strict=False):
@@ -104,13 +109,15 @@ class _Reporter:
             self.footprint = Footprint(observed, self.footprint.unknowns).follow(function, known)
         self.kernels = [k for k in kernel_graph(function) if k.loop in self.footprint.runs]
         self.names = {kernel: f"kernel{k}" for k, kernel in enumerate(self.kernels, 1)}
-        statements = loop.walk(to_sweeps(self.plan, compilation.target).body)
-        self.sweeps = {s.source: s for s in reversed(list(statements)) if isinstance(s, loop.Sweep)}
+        written = _sweeps(to_sweeps(self.plan, compilation.target, as_written=True).body)
+        self.sweeps = {sweep.source: sweep for sweep in reversed(written)}
+        self.parts = _sweeps(to_sweeps(self.plan, compilation.target).body)
         self.tensor_names = Names()
         self.lines: dict[tuple[str, int], str] = {}
 
     def data(self) -> Data:
-        panels = (panel_bytes(self.sweeps[k.loop], self.compilation.target) for k in self.kernels)
+        sweeps, target = (self.sweeps[k.loop] for k in self.kernels), self.compilation.target
+        panels = (panel_bytes(sweep, target) + self.bands(sweep) for sweep in sweeps)
         packed = max(map(self.footprint.amount, panels), key=magnitude, default=Poly[str]({}))
         return {
             "function": self.plan.function.name,
@@ -121,6 +128,9 @@ class _Reporter:
             "temp_bytes": _figure(self.footprint.temp_bytes),
             "scratch_bytes": _figure(self.footprint.scratch_bytes + packed),
         }
+
+    def bands(self, sweep: loop.Sweep) -> Size:
+        return band_bytes(sweep, lambda rows: magnitude(self.footprint.amount(rows)))
 
     def figure(self, size: Size) -> int | str:
         return _figure(self.footprint.amount(size))
@@ -152,7 +162,7 @@ class _Reporter:
             self.origins(kernel),
             self.footprint.amount,
         )
-        work = measure(sweep)
+        work, parts = measure(sweep), [s for s in self.parts if s.source is kernel.loop]
         traffic = Poly.total(
             amount(tensor.elements(t.shape) * t.dtype.bytes) for t in kernel.inputs + kernel.outputs
         )
@@ -169,8 +179,8 @@ class _Reporter:
             "laws": sorted({site.law for site in self.plan.sites if site.producer in origins}),
             "needs": [self.names[earlier] for earlier in kernel.needs if earlier in self.names],
             "runs": _figure(self.footprint.runs[kernel.loop]),
-            "vector_width": max(s.lanes for s in loop.walk([sweep]) if isinstance(s, loop.Sweep)),
-            "parallel": is_parallel(sweep)
+            "vector_width": max(inner.lanes for inner in _sweeps(parts)),
+            "parallel": any(map(is_parallel, parts))
             and (picoseconds.value is None or picoseconds.value >= WORTH_THREADS_PICOSECONDS),
             "flops": self.figure(work.flops),
             "op_counts": {

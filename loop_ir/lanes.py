@@ -2,7 +2,7 @@
 
 It may be an outer loop: the columns of a matrix are summed side by side, and the pixels of a
 fractal iterate together. The choice is the one with the lowest estimated cycles, in which a load
-that is neither contiguous nor the same for all lanes costs a full load for each lane.
+that is neither contiguous nor the same for all lanes costs more than a scalar load for each lane.
 """
 
 import math
@@ -36,7 +36,9 @@ from .variance import can_vectorise, stride, varying
 UNKNOWN_TRIPS = 64
 _LOOP_CYCLES = 3
 _ACROSS_LANES_CYCLES = 10  # to reduce a vector to a scalar
-_GATHER_CYCLES = 1.5
+_STRIDED_CYCLES = 1.5  # a scalar load or store that jumps through memory
+_GATHER_CYCLES = 3  # for each lane
+_SCATTER_CYCLES = 6
 
 
 def usual_path(routine: Sequence[Statement]) -> list[Statement]:
@@ -103,12 +105,13 @@ class _Chooser:
             case Load(_, address) | Store(address):
                 if lanes is None:
                     step = stride(address, index, set()) if index else None
-                    return 1 if step is not None and step.value is not None else _GATHER_CYCLES
+                    return 1 if step is not None and step.value is not None else _STRIDED_CYCLES
                 if (statement, lanes.index) in self.packed:
                     return 1
                 step = stride(address, lanes.index, lanes.differing)
                 if step is None or step.value is None or abs(step.value) > 4:
-                    return _GATHER_CYCLES * lanes.count
+                    is_load = isinstance(statement, Load)
+                    return (_GATHER_CYCLES if is_load else _SCATTER_CYCLES) * lanes.count
                 return (
                     max(1, step.value)
                     if isinstance(statement, Load) or abs(step.value) == 1

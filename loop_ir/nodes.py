@@ -79,7 +79,6 @@ class Address:
     base: Var
     offset: Size | Vector
     stride: int = 1
-    ahead: Size | None = None  # how many elements on the loop will soon read
 
 
 @dataclass(eq=False)
@@ -213,7 +212,9 @@ class Sweep:
     unroll: int = 1
     masks_main_loop: bool = False  # it then also takes a last part that is nearly full
     is_jammed: bool = False
-    is_partial: bool = False  # its sums continue those of the loop around it
+    is_block: bool = False  # one short block of a loop, whose whole length the loop around `covers`
+    covers: Size | None = None
+    is_partial: bool = False  # a short part of a longer reduction, which needs no tree
     typical_trips: int = 64  # for the cost model, where the length is not known
 
 
@@ -338,7 +339,7 @@ def reads(statement: Statement) -> list[Var]:
         case Runtime(operands=operands, shown=shown):
             things = operands + shown
         case Load(_, address, mask):
-            things = address.base, address.offset, address.ahead, mask
+            things = address.base, address.offset, mask
         case Store(address, value, _, mask):
             things = address.base, address.offset, value, mask
         case Push(base, count, value, mask):

@@ -42,7 +42,9 @@ def split_for_threads(function: Function) -> Function:
 
 def is_parallel(sweep: Sweep) -> bool:
     known = measure(sweep).picoseconds.value
-    return not sweep.is_ordered and (known is None or known >= WORTH_THREADS_PICOSECONDS)
+    return not (sweep.is_ordered or sweep.is_block) and (
+        known is None or known >= WORTH_THREADS_PICOSECONDS
+    )
 
 
 def _collapsed(outer: Sweep) -> Sweep | None:

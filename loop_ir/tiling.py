@@ -4,7 +4,6 @@
 - Pack: the operand that a block's rows share is copied first, into the order in which it is read.
 - Jam: several rows run side by side, so that one load feeds the accumulators of them all. The same
   makes a loop that strides across memory use the whole of each cache line.
-- Prefetch: a vector loop that walks down columns asks for the rows ahead.
 """
 
 from collections.abc import Sequence
@@ -48,7 +47,6 @@ _ROWS_IN_REGISTERS = 6
 _ROWS_IN_A_BLOCK = 64 * _ROWS_IN_REGISTERS
 _ROWS_IN_A_CACHE_LINE = 4
 _LARGEST_JAM = 150  # statements
-_ROWS_AHEAD = 12
 _NO_MEMORY = Failure("OutOfMemory", ("there is no memory for a block of a matrix",), None)
 
 
@@ -78,7 +76,6 @@ class _Tiler:
 
     def nest(self, rows: Sweep) -> Code:
         if rows.lanes > 1:
-            _prefetch(rows)
             return [rows]
         found = [panel for panel in panels(rows) if panel.columns.lanes > 1]
         if found and _is_perfect(rows, found[0].columns):
@@ -174,15 +171,6 @@ def _strides_across(loop: Sweep, row: Var) -> bool:
     loads = [s.address for s in loop.body if isinstance(s, Load)] if _is_innermost(loop) else []
     steps = ((stride(address, loop.index, set()), stride(address, row, set())) for address in loads)
     return any(along and along.value is None and across == as_size(1) for along, across in steps)
-
-
-def _prefetch(vector: Sweep) -> None:
-    for loop in (s for s in vector.body if isinstance(s, Sweep)):
-        for load in (s for s in loop.body if isinstance(s, Load)):
-            step = stride(load.address, loop.index, defined_in([vector]) - {vector.index})
-            is_column = step and step.value is None and vector.index not in step.atoms
-            if step and is_column and stride(load.address, vector.index, set()) == as_size(1):
-                load.address = replace(load.address, ahead=step * _ROWS_AHEAD)
 
 
 def _pack(out: Writer, rows: Sweep, panel: Panel) -> Var:

@@ -173,9 +173,7 @@ class Widener:
                 first = offset.substitute(lambda var: start if var is index else Poly.atom(var))
             offset = self.size(offset)
         if step is not None and step.value is not None:
-            out.emit(
-                replace(access, address=replace(access.address, offset=first, stride=step.value))
-            )
+            out.emit(replace(access, address=Address(base, first, step.value)))
             return
         with out.nested() as scattered:
             offsets = out.mutable("offsets", out.atom(offset), self.lanes)

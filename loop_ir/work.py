@@ -106,7 +106,8 @@ def measure(sweep: Sweep) -> Work:
                 case Call(_, Routine(body=body)):
                     visit(usual_path(body), times, lanes, is_named=False)
                 case Sweep(_, start, stop):
-                    trips = limits.most(stop - start) or as_size(statement.typical_trips)
+                    length = as_size(1) if statement.is_block else statement.covers or stop - start
+                    trips = limits.most(length) or as_size(statement.typical_trips)
                     for body in bodies(statement):
                         visit(body, times * trips, max(lanes, statement.lanes))
                 case Repeat(body):

@@ -236,11 +236,6 @@ class _Body(Memory):
                     target, self._foreign(_type(target), str(symbol), [*map(self.read, operands)])
                 )
             case Load(target, address, mask):
-                if address.ahead:
-                    here = self.address(address, target)
-                    self.prefetch(
-                        _type(target), self.locate(here, self.read(address.ahead), target.dtype)
-                    )
                 self.write(
                     target,
                     self.load(

@@ -3,7 +3,6 @@
 from ...lang.dtypes import BOOL, INT, DType
 from .instructions import I32, POINTER, Instructions, Type, Value, constant, sequence
 
-_CACHE_LINE = 64
 _MAX_INTERLEAVE = 4  # up to this stride, loading the gaps too is faster than gathering
 
 
@@ -73,13 +72,6 @@ class Memory(Instructions):
             self.external(
                 None, name, value, address, alignment, mask or constant(True, type_.of(BOOL))
             )
-
-    def prefetch(self, type_: Type, address: Value) -> None:
-        """Asks for the cache lines of a vector. It is a hint, so the address may be anywhere."""
-        for start in range(0, type_.lanes * _alignment(type_), _CACHE_LINE):
-            line = self.locate(address, constant(start, Type(INT)), DType.Word8)
-            options = (constant(option, I32) for option in (0, 3, 1))  # to read, keep close, data
-            self.external(None, "@llvm.prefetch.p0", line, *options)
 
     def pack(self, value: Value, address: Value, mask: Value) -> Value:
         """Stores the lanes under the mask side by side, and gives their number.

@@ -39,6 +39,8 @@ def axes_of(array: AnyArray) -> tuple[int, ...] | None:
     """The order of the axes in memory, if the array is contiguous but not row-major."""
     if array.flags.c_contiguous:
         return None
+    if array.flags.f_contiguous:  # whatever the strides of its axes of size 1
+        return tuple(reversed(range(array.ndim)))
     axes = sorted(range(array.ndim), key=lambda axis: -array.strides[axis])
     return tuple(axes) if array.transpose(axes).flags.c_contiguous else None
 

@@ -53,23 +53,27 @@ shape = sizesOf
 -- The average of the elements, or of the rows. NaN if there are none.
 foreign import prim "mean" mean :: Fractional a => [a] -> a
 
-firstBest :: Ord a => (a -> a -> Bool) -> a -> [a] -> Int
-firstBest beats worst xs = nonEmpty xs (fst (reduceAnyOrder pick (maxBound, worst) (imap (,) xs)))
+-- A NaN stands in as the best value there is, with an index below any other, so that it wins ties.
+firstBest :: Ord a => (a -> a -> Bool) -> a -> a -> [a] -> Int
+firstBest beats best worst xs = nonEmpty xs (index .&. maxBound)
   where
-    wins a b = beats a b || (a /= a && b == b)
-    pick (i, a) (j, b) = if wins b a || (not (wins a b) && j < i) then (j, b) else (i, a)
+    (index, _) = reduceAnyOrder pick (maxBound, worst) (imap entry xs)
+    entry i x = if x == x then (i, x) else (i .|. minBound, best)
+    pick (i, a) (j, b) = if beats b a .|. ((b == a) .&. (j < i)) then (j, b) else (i, a)
 
 -- The index of the first smallest element, or of the first NaN.
 argmin :: Ord a => [a] -> Int
-argmin = firstBest (<) highest
+argmin = firstBest (<) lowest highest
 
 -- The index of the first largest element, or of the first NaN.
 argmax :: Ord a => [a] -> Int
-argmax = firstBest (>) lowest
+argmax = firstBest (>) highest lowest
 
 -- `scanl1`, for an operator that is associative.
 scan :: (a -> a -> a) -> [a] -> [a]
-scan = scanl1
+scan op xs = scanFromUnit op xs (scanl1 op)
+
+foreign import prim "scan" scanFromUnit :: (a -> a -> a) -> [a] -> ([a] -> [a]) -> [a]
 
 -- The running sums.
 cumsum :: Num a => [a] -> [a]

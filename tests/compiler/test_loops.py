@@ -186,3 +186,10 @@ def test_an_elementwise_result_lies_as_its_input_does(layout):
     assert function(scales, t)[0].strides == t.strides
     squares = arrlang.function("\\t -> t * t")
     assert "gather" not in squares.ir("llvm", t) and squares(t).strides == t.strides
+
+
+def test_an_axis_of_size_one_does_not_mislead_later_calls():
+    function = arrlang.function("map (map sum)")
+    for shape in (1, 2, 3), (2, 3, 4), (2, 1, 3), (4, 3, 2):
+        t = np.asfortranarray(RNG.integers(0, 99, shape))
+        np.testing.assert_array_equal(function(t), t.sum(2))

@@ -110,3 +110,34 @@ def test_an_updated_result_is_made_in_its_place(text):
     function = arrlang.function(f"\\xs -> {text}")
     np.testing.assert_array_equal(function([1, 2, 3]), [9, 3, 4])
     assert function.report([1, 2, 3]).to_dict()["temp_bytes"] == 0
+
+
+@pytest.mark.parametrize(("operator", "peer"), [("(+)", np.add), ("max", np.maximum)])
+@pytest.mark.parametrize("dtype", ["int32", "float64"])
+def test_a_scan_runs_in_chunks(operator, peer, dtype):
+    function = arrlang.function(f"map (+ 1) . scan {operator} . map (* 2)")
+    for length in 0, 1, 8192, 8193, 600_001:
+        xs = RNG.integers(-9, 11, length).astype(dtype)
+        np.testing.assert_array_equal(function(xs), peer.accumulate(2 * xs) + 1)
+    (kernel,) = function.report(xs).to_dict()["kernels"]
+    assert kernel["parallel"]
+
+
+def test_an_ordered_fold_computes_its_elements_in_vectors():
+    function = arrlang.function("foldl' (+) 0 . map (\\x -> sqrt (x * x + 1) / 3)")
+    for length in 1, 127, 128, 129, 5000:
+        xs = RNG.random(length, "float32")
+        assert function(xs) == (np.sqrt(xs * xs + 1) / 3).cumsum()[-1]
+    (kernel,) = function.report(xs).to_dict()["kernels"]
+    assert kernel["vector_width"] > 1 and not kernel["parallel"]
+
+
+@pytest.mark.parametrize(
+    ("text", "peer"),
+    [("sumAxis 0", np.sum), ("map argmax . transpose", np.argmax), ("meanAxis 0", np.mean)],
+)
+def test_columns_are_reduced_in_bands(text, peer):
+    function = arrlang.function(text)
+    for shape in (255, 3), (256, 33), (5001, 70), (300, 0):
+        m = whole(*shape).astype(float)
+        np.testing.assert_array_equal(function(m), peer(m, axis=0))
