@@ -5,12 +5,13 @@ of a row is taken from its array only where it is known not to depend on the row
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from ..lang import numbers
 from ..lang.dtypes import INT, DType
-from ..lang.origin import Origin
+from ..lang.origin import Origin, Role
 from ..lang.signature import Failure
 from .build import TRUE, ZERO, after, check, const, nonnegative, op, positive, select, share
 from .nodes import (
@@ -80,7 +81,7 @@ def index(array: Node, i: Node) -> Node:
             chosen = items[-1]
             for position in reversed(range(len(items) - 1)):
                 chosen = select(op("eq", i, const(position)), items[position], chosen)
-            return after(effects_of(i), chosen)
+            return after([*effects_of(i), *items], chosen)
     return share(Index, array, i)
 
 
@@ -102,8 +103,21 @@ def update(array: Node, indices: Nodes, value: Node, origin: Origin) -> Node:
         case Update(row, inner, element) if _is_at(row, array, indices):
             deeper = (*indices[:-1], after([*effects_of(value), *effects_of(row)], indices[-1]))
             return update(array, deeper + inner, element, origin)
+    if isinstance(bare(array), Update) and value.rank and _source(value) is _source(array):
+        value = _copy(value, replace(origin, role=Role.Materialize, demand=None))
     checks = same_shape(shape(array)[len(indices) :], shape(value), origin)
     return after(checks, Update(array, indices, after(checks, value), origin))
+
+
+def _source(array: Node) -> Node:
+    """The array that a row is taken from, or that updates began with."""
+    array = bare(array)
+    return _source(array.array) if isinstance(array, Index | Update) else array
+
+
+def _copy(row: Node, origin: Origin) -> Node:
+    """A row that outlives an update of its array is saved, or else the whole array would be."""
+    return generate(size(row), lambda i: _copy(index(row, i), origin), origin) if row.rank else row
 
 
 def _is_at(row: Node, array: Node, indices: Nodes) -> bool:

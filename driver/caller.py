@@ -16,7 +16,7 @@ from ..lang.diagnostics import CompileError
 from .arguments import argument_error, convert, hint_for, is_number_for_array, receive
 from .origins import Instance, Origin
 from .pipeline import Options, Request, check
-from .results import call_into, nesting_of, transposed
+from .results import call_into, nesting_of
 
 if TYPE_CHECKING:
     from ..backend.entry.executable import Executable
@@ -62,11 +62,8 @@ class Caller:
         inputs = [array if array.ndim else array[()] for array in call.ports]
         if out is not None:
             return call_into(out, executable, nesting_of(call.result_type), inputs)
-        orders = executable.interface.result_axes
-        if not any(orders):
-            executable.serve(self, arguments)
-        result = executable(*inputs, *[None] * len(executable.interface.results))
-        return transposed(result, iter(orders)) if any(orders) else result
+        executable.serve(self, arguments)
+        return executable(*inputs, *[None] * len(executable.interface.results))
 
     def compile_for(self, *arguments: object) -> "Executable":
         """Makes the code for these arguments now, so that their first call need not."""

@@ -48,14 +48,6 @@ def python_name(name: str) -> str:
     return name.replace("'", "_") + "_" * keyword.iskeyword(name)
 
 
-def transposed(result: Any, orders: Iterator[tuple[int, ...] | None]) -> Any:
-    """Gives each array, which was made with its axes in the next of `orders`, its own axes."""
-    if isinstance(result, tuple):
-        return tuple.__new__(type(result), [transposed(field, orders) for field in result])
-    order = next(orders)
-    return result.transpose(np.argsort(order)) if order else result
-
-
 def call_into(
     out: object, executable: "Executable", nesting: "Nesting", inputs: Sequence[Any]
 ) -> object:

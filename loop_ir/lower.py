@@ -297,7 +297,14 @@ class _Lowering(Writer):
                 is_free = self.compute("and", is_free, self.compute("eq", stride, wanted))
         with self.nested() as reuse:
             self.assign(result, self.atoms([statement.source]))
-        self.emit(If(is_free, reuse, [*copy, Runtime(None, "release", (self.block(source.root),))]))
+        self.emit(
+            If(
+                is_free,
+                reuse,
+                [*copy, Runtime(None, "release", (self.block(source.root),))],
+                mostly_holds=True,
+            )
+        )
 
     def extend(self, statement: tensor.Extend) -> None:
         array, (added, *inner) = statement.buffer, statement.result.shape

@@ -151,6 +151,7 @@ class If:
     condition: Atom
     then: Code
     otherwise: Code = field(default_factory=list)
+    mostly_holds: bool = False
 
 
 @dataclass(eq=False)

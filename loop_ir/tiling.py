@@ -32,7 +32,6 @@ from .nodes import (
     Statement,
     Store,
     Sweep,
-    bodies,
     defined_in,
     reads,
     replace_sweeps,
@@ -227,7 +226,13 @@ def _jam(rows: Sweep, count: int) -> Code:
                     )
                 )
             elif isinstance(statement, If) and differing.isdisjoint(reads(statement)):
-                result.append(If(statement.condition, *map(interleave, bodies(statement))))
+                result.append(
+                    replace(
+                        statement,
+                        then=interleave(statement.then),
+                        otherwise=interleave(statement.otherwise),
+                    )
+                )
             elif differing.isdisjoint([*reads(statement), *targets(statement)]):
                 result.append(statement)
             else:

@@ -112,7 +112,7 @@ def measure(sweep: Sweep) -> Work:
                         visit(body, times * trips, max(lanes, statement.lanes))
                 case Repeat(body):
                     visit(body, times * UNKNOWN_TRIPS, lanes)
-                case If(_, [*_, Fail()]):
+                case If(_, [*_, Fail()]) | If(mostly_holds=True):
                     pass
                 case _:
                     for body in bodies(statement):

@@ -16,8 +16,10 @@ from ..core_ir import arrays, build
 from ..core_ir.nodes import (
     After,
     Build,
+    Fold,
     Function,
     Index,
+    Input,
     Loop,
     Node,
     Op,
@@ -91,7 +93,8 @@ class _Rules:
         self.uses, self.promised = uses, promised
         builds = (loop for loop in uses.loops if isinstance(loop, Build))
         found = {b: uses.readers_of(b) for b in builds if b.origin.role is not Role.Materialize}
-        self.readers = {producer: r for producer, r in found.items() if r.indexes}
+        kept = _needed_before_scatters(uses)
+        self.readers = {p: r for p, r in found.items() if r.indexes and p not in kept}
 
     def in_order(self) -> Sequence[Callable[[], Collection[Node]]]:
         return self.only_consumer, self.branches, self.views, self.read_once, self.cheap
@@ -168,6 +171,23 @@ class _Rules:
         for producer in list(cost.inlined):
             self.promised.update(row.origin for row in cost.rows(producer))
         return set(cost.inlined)
+
+
+def _needed_before_scatters(uses: Uses) -> set[Loop]:
+    """Producers that read the array that they go into. Fused, they would need it copied."""
+    kept: set[Loop] = set()
+    for loop in uses.loops:
+        if isinstance(loop, Fold) and loop.origin.role is not Role.Fold:
+            arrays_ = {
+                bare(first)
+                for first in loop.firsts
+                if first.rank and not isinstance(bare(first), Input)
+            }
+            reads = (use.array for use in uses.users.get(loop.index, ()) if isinstance(use, Index))
+            for source in (array.loop for array in reads if isinstance(array, Project)):
+                if arrays_ and not arrays_.isdisjoint(reachable(source.body)):
+                    kept.add(source)
+    return kept
 
 
 def _record(uses: Uses, chosen: Collection[Node], absorbed: Absorbed) -> None:

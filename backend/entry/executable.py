@@ -3,6 +3,7 @@
 import ctypes
 from collections.abc import Mapping, Sequence
 from functools import partial
+from itertools import chain, repeat
 from typing import Any, NoReturn
 
 from ...lang.diagnostics import CompilerBug, Diagnostic, RunError, compile_error
@@ -38,10 +39,11 @@ class Executable:
         self._memory = memory = tables.Memory()
         self._attached: set[tuple[tables.Guard, ...]] = set()
         recipes = tables.port_recipes(interface.results)
+        results = map(tables.transposing, recipes, chain(interface.result_axes, repeat(None)))
         self._routine = memory.record(
             "Routine",
             code=self.address,
-            recipe=memory.rows([tables.nested_recipe(nesting, iter(recipes))]),
+            recipe=memory.rows([tables.nested_recipe(nesting, results)]),
             ports=memory.rows(recipes),
             port_count=len(recipes),
             report=memory.pointer(partial(_raise_failure, interface.failures)),

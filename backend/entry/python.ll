@@ -63,6 +63,7 @@ declare ptr @PyFloat_FromDouble(double)
 declare ptr @PyComplex_FromDoubles(double, double)
 declare ptr @PyTuple_New(i64)
 declare i64 @PyTuple_Size(ptr)
+declare ptr @PyObject_CallMethod(ptr, ptr, ptr, ...)
 declare ptr @PyTuple_GetItem(ptr, i64)
 declare i32 @PyTuple_SetItem(ptr, i64, ptr)
 

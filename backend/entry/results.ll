@@ -9,12 +9,16 @@ const MAKE_COMPLEX = 5
 const MAKE_NUMPY_SCALAR = 6
 const MAKE_NUMPY_COMPLEX = 7
 const MAKE_TUPLE = 8
+const MAKE_TRANSPOSED = 9           ; an array that was made with its axes in another order
+
+@transpose = private constant [10 x i8] c"transpose\00"
+@one_object = private constant [2 x i8] c"O\00"
 
 record Recipe {
   i64 maker
   i64 position                      ; an array's port, or a scalar's first slot
   i64 length                        ; an array's rank, or a tuple's length
-  ptr type                          ; a NumPy dtype, a named tuple's class, or null
+  ptr type                          ; a NumPy dtype, a named tuple's class, axes, or null
   ptr fields                        ; a Recipe for each field of a tuple
 }
 
@@ -97,12 +101,20 @@ define internal ptr @make_result(ptr %recipe, ptr %slots, ptr %arrays) {
   %maker = load i64, ptr %recipe->Recipe.maker
   %position = load i64, ptr %recipe->Recipe.position
   switch i64 %maker, label %scalar [i64 $MAKE_ARRAY, label %array
+                                    i64 $MAKE_TRANSPOSED, label %transposed
                                     i64 $MAKE_TUPLE, label %tuple]
 array:
   %place = getelementptr ptr, ptr %arrays, i64 %position
   %supplied = load ptr, ptr %place
   call void @Py_IncRef(ptr %supplied)
   ret ptr %supplied
+transposed:
+  %kept = getelementptr ptr, ptr %arrays, i64 %position
+  %stored = load ptr, ptr %kept
+  %axes = load ptr, ptr %recipe->Recipe.type
+  %view = call ptr (ptr, ptr, ptr, ...) @PyObject_CallMethod(ptr %stored, ptr @transpose,
+                                                             ptr @one_object, ptr %axes)
+  ret ptr %view
 tuple:
   %product = call ptr @make_tuple(ptr %recipe, ptr %slots, ptr %arrays)
   ret ptr %product

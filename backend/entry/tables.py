@@ -137,6 +137,15 @@ def port_recipes(ports: Sequence[Port]) -> list[Recipe]:
     return recipes
 
 
+def transposing(recipe: Recipe, order: Sequence[int] | None) -> Recipe:
+    """The recipe for an array that is made with its axes in this order."""
+    if not order:
+        return recipe
+    return Recipe(
+        _CODES["MAKE_TRANSPOSED"], recipe.position, type=tuple(np.argsort(order).tolist())
+    )
+
+
 # How result ports nest: None for a port, or a tuple or named tuple of the same class as the result.
 Nesting: TypeAlias = "tuple[Nesting, ...] | None"
 

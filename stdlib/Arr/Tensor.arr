@@ -217,16 +217,18 @@ gather is xs = map (xs !) is
 
 -- `scatter dest is vs` puts each value at its index. Of equal indices the last wins.
 scatter :: Integral i => [a] -> [i] -> [a] -> [a]
-scatter dest is vs = dest // zip (map fromIntegral is) vs
+scatter = scatterWith (\_ v -> v)
 
 -- `scatter`, combining each value with what is there by an associative, commutative operator.
 scatterWith :: Integral i => (a -> a -> a) -> [a] -> [i] -> [a] -> [a]
-scatterWith op dest is vs = foldl' put dest (zip (map fromIntegral is) vs)
-  where put xs (i, v) = update i (op (xs ! i) v) xs
+scatterWith op dest is vs = fst (steps count dest (\k xs -> (put xs (at is k) (at vs k), False)))
+  where
+    count = sameSize (length is) (length vs) (length is)
+    put xs i v = update (fromIntegral i) (op (xs ! i) v) xs
 
 -- The array with each pair's value at its index.
 (//) :: [a] -> [(Int, a)] -> [a]
-(//) = foldl' (\xs (i, v) -> update i v xs)
+xs // pairs = uncurry (scatter xs) (unzip pairs)
 
 ---- Linear algebra
 

@@ -53,6 +53,10 @@ def test_buffers_are_reused_once_they_are_dead():
              put m i = update i (update 3 1 (m ! i)) m""",
         """f k xs = sum (flatten (foldl' put (chunksOf 100 xs) (iota k))) where
              put m i = update i (m ! (i + 1)) m""",
+        "f k xs = sum (foldl' (\\a i -> a // [(i, a ! 0), (0, a ! i)]) xs (iota k))",
+        "f k xs = sum (foldl' (\\a i -> scatter a [i, 0] (gather [0, i] a)) xs (iota k))",
+        """f k xs = sum (flatten (foldl' put (chunksOf 10 xs) (iota k))) where
+             put m i = update i (m ! 0) (update 0 (m ! i) m)""",
         """data S = S { cells :: [Double], count :: Int }
 f k xs = sum (cells (iterateN k put (S xs 0))) where
   put s = s { cells = update (count s) 1 (cells s), count = count s + 1 }""",

@@ -95,8 +95,9 @@ def test_colours_and_a_history_that_outlasts_the_session(start):
     typed = user.screen.buffer[1]
     assert (typed[5].data, typed[5].fg, typed[18].fg) == ("i", "magenta", "cyan")
     user.types(":plot eye 2\r", "2 x 2, from 0 (dark) to 1 (light)", "arr>")
-    picture = user.screen.buffer[4]
-    assert (picture[0].bg, picture[39].bg) == ("fde725", "440154")
+    # A late reply to a request for the cursor's position is echoed, and may shift a row.
+    corners = [(row[0].bg, row[39].bg) for row in user.screen.buffer.values()]
+    assert corners.index(("fde725", "440154")) < corners.index(("440154", "fde725"))
     user.process.send(CTRL_D)
     user.process.expect(pexpect.EOF)
     assert user.process.wait() == 0
