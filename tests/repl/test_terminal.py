@@ -14,6 +14,7 @@ LINES, COLUMNS = 100, 100
 class User:
     def __init__(self, folder):
         variables = {"HOME": str(folder), "XDG_STATE_HOME": str(folder), "TERM": "xterm-256color"}
+        variables |= {"LINES": str(LINES), "COLUMNS": str(COLUMNS)}  # pytest-xdist sets its own
         self.process = pexpect.spawn(
             sys.executable,
             ["-m", "arrlang"],
@@ -95,9 +96,8 @@ def test_colours_and_a_history_that_outlasts_the_session(start):
     typed = user.screen.buffer[1]
     assert (typed[5].data, typed[5].fg, typed[18].fg) == ("i", "magenta", "cyan")
     user.types(":plot eye 2\r", "2 x 2, from 0 (dark) to 1 (light)", "arr>")
-    # A late reply to a request for the cursor's position is echoed, and may shift a row.
-    corners = [(row[0].bg, row[39].bg) for row in user.screen.buffer.values()]
-    assert corners.index(("fde725", "440154")) < corners.index(("440154", "fde725"))
+    picture = user.screen.buffer[4]
+    assert (picture[0].bg, picture[39].bg) == ("fde725", "440154")
     user.process.send(CTRL_D)
     user.process.expect(pexpect.EOF)
     assert user.process.wait() == 0
