@@ -4,6 +4,7 @@
   `foldl' f z (map exp xs)` keeps its order, and still computes several exponentials at once.
 - A scan by an associative operator runs in chunks: their totals first, and then each chunk from
   the total of those before it. The chunks depend on the length alone.
+- A filter runs in chunks, each into its own part of the buffer, and the gaps are then closed.
 """
 
 from __future__ import annotations
@@ -28,6 +29,7 @@ from .nodes import (
     If,
     Load,
     Local,
+    Locate,
     Poll,
     Push,
     Reduction,
@@ -42,6 +44,7 @@ from .nodes import (
     replace_sweeps,
     walk,
 )
+from .variance import can_vectorise
 from .writer import Writer
 
 _BLOCK = 128
@@ -58,6 +61,9 @@ def free_ordered_loops(function: Function) -> Function:
 
 def _free(sweep: Sweep, is_outermost: bool = False) -> Code:
     inside = list(walk(sweep.body))
+    pushes = [statement for statement in inside if isinstance(statement, Push)]
+    if is_outermost and pushes and can_vectorise(sweep) and not sweep.reductions:
+        return _filter_in_chunks(sweep, pushes)
     if not sweep.is_ordered or any(isinstance(s, Sweep | Force | Push | Runtime) for s in inside):
         for body in bodies(sweep):
             replace_sweeps(body, _free)
@@ -197,4 +203,36 @@ def _in_chunks(sweep: Sweep, front: Code) -> Code | None:
     step: Code = [s for s in sweep.body if not isinstance(s, Poll)]
     steps = replace(sweep, body=step)
     each_chunk(chunks, steps, [Load(total, place), Set(state, total, is_first=True)], [])
+    return out.code
+
+
+def _filter_in_chunks(sweep: Sweep, pushes: list[Push]) -> Code:
+    out, chunk = Writer(), Var("chunk", INT)
+    # Whole vectors, so that no chunk's last push can reach into the next chunk's part.
+    length = out.size("max", out.parts(sweep.stop, _MAX_CHUNKS * _LEAST_CHUNK), 1) * _LEAST_CHUNK
+    chunks, ends = out.parts(sweep.stop, length), {push.count: Var("ends", None) for push in pushes}
+    out.emit(*(Local(memory, INT, _MAX_CHUNKS) for memory in ends.values()))
+    with out.nested() as body:
+        start = as_size(chunk) * length
+        out.assign([*ends], [out.atom(start)] * len(ends), is_first=True)
+        out.emit(
+            replace(
+                sweep,
+                start=start,
+                stop=out.size("min", start + length, sweep.stop),
+                source=None,
+                covers=length,
+            )
+        )
+        out.emit(*(Store(Address(memory, as_size(chunk)), count) for count, memory in ends.items()))
+    whole = Sweep(chunk, as_size(0), chunks, body, [], False, sweep.source)
+    out.emit(renamed(whole, fresh(defined_in([whole]))))
+    with out.loop("chunk", 0, chunks) as k:
+        for push in pushes:
+            dtype, source, target = push.value.dtype or INT, Var("from", None), Var("to", None)
+            kept = as_size(out.load(ends[push.count], k, INT)) - k * length
+            out.emit(Locate(source, Address(push.base, k * length), dtype))
+            out.emit(Locate(target, Address(push.base, as_size(push.count)), dtype))
+            out.emit(Runtime(None, "copy", (target, source, out.atom(kept * dtype.bytes))))
+            out.emit(Set(push.count, out.atom(as_size(push.count) + kept)))
     return out.code

@@ -27,7 +27,7 @@ no:
 }
 
 define internal void @arr.copy(ptr %to, ptr %from, i64 %bytes) alwaysinline #0 {
-  call void @llvm.memcpy.p0.p0.i64(ptr %to, ptr %from, i64 %bytes, i1 false)
+  call void @llvm.memmove.p0.p0.i64(ptr %to, ptr %from, i64 %bytes, i1 false)
   ret void
 }
 
@@ -53,7 +53,7 @@ define internal i64 @arr.clock() #0 {
 }
 
 declare i32 @timespec_get(ptr, i32)
-declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
+declare void @llvm.memmove.p0.p0.i64(ptr, ptr, i64, i1)
 declare {i64, i1} @llvm.umul.with.overflow.i64(i64, i64)
 
 attributes #0 = { nounwind "min-legal-vector-width"="512" }

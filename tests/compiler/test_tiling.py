@@ -141,3 +141,15 @@ def test_columns_are_reduced_in_bands(text, peer):
     for shape in (255, 3), (256, 33), (5001, 70), (300, 0):
         m = whole(*shape).astype(float)
         np.testing.assert_array_equal(function(m), peer(m, axis=0))
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float64"])
+def test_a_filter_runs_in_chunks(dtype, any_width):
+    function = arrlang.function("\\k xs -> unzip (filter ((>= k) . snd) (zip [0 ..] xs))")
+    for length in 0, 8191, 8192, 8193, 600_001:
+        xs = RNG.integers(0, 9, length).astype(dtype)
+        for least in 0, 4, 9:
+            indices, values = function(least, xs)
+            np.testing.assert_array_equal(indices, np.flatnonzero(xs >= least))
+            np.testing.assert_array_equal(values, xs[xs >= least])
+    assert function.report(4, xs).to_dict()["kernels"][0]["parallel"]
