@@ -39,6 +39,7 @@ from ..tensor_ir import printer as tensor_printer
 from ..tensor_ir.entry import place
 from ..tensor_ir.inline import Absorbed, anchor_rows, inline
 from ..tensor_ir.memory import plan_memory
+from ..tensor_ir.memory_order import follow_memory
 from ..tensor_ir.row_sums import fold_rows
 from ..tensor_ir.scatters import privatise
 from ..tensor_ir.schedule import Scheduler
@@ -98,6 +99,7 @@ def to_kernels(graph: core.Function, options: Options) -> Kernels:
     if folded := fold_rows(graph, absorbed):
         graph = run(inline, folded, absorbed) if options.fuse else folded
     if options.fuse:
+        graph = run(follow_memory, graph)
         graph = run(privatise, graph, absorbed)
     function = run(place, anchor_rows(graph), scheduler)
     function = run(sweep, function)

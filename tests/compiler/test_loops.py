@@ -193,3 +193,12 @@ def test_an_axis_of_size_one_does_not_mislead_later_calls():
     for shape in (1, 2, 3), (2, 3, 4), (2, 1, 3), (4, 3, 2):
         t = np.asfortranarray(RNG.integers(0, 99, shape))
         np.testing.assert_array_equal(function(t), t.sum(2))
+
+
+@pytest.mark.parametrize("layout", ["column-major", "channels last"])
+def test_a_whole_reduction_follows_memory_unless_order_matters(layout):
+    t = LAYOUTS[layout](RNG.permutation(3 * 5 * 70).reshape(3, 5, 70))
+    total = arrlang.function("\\t -> (sum (map (^ 2) (flatten t)), maximum (flatten t))")
+    assert total(t) == ((t * t).sum(), t.max())
+    assert "quot" not in total.ir("tensor", t)
+    assert arrlang.function("argmax . flatten")(t) == t.argmax()
