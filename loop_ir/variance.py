@@ -79,9 +79,10 @@ def can_vectorise(sweep: Sweep) -> bool:
         if isinstance(loop, Sweep)
         for s in walk(loop.body)
     )
-    is_filter = bool(pushes) and not has_inner_push and not _sets_outer_state(sweep)
+    is_filter = bool(pushes) and not _sets_outer_state(sweep)
     return (
         (not sweep.is_ordered or is_filter)
+        and not has_inner_push
         and all(reduction.commutes for reduction in sweep.reductions)
         and not any(isinstance(s, Runtime | Locate | Delay) for s in inside)
         and not any(isinstance(s, Call) and isinstance(s.callee, str) for s in inside)

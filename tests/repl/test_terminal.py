@@ -13,7 +13,8 @@ LINES, COLUMNS = 100, 100
 
 class User:
     def __init__(self, folder):
-        variables = {"HOME": str(folder), "XDG_STATE_HOME": str(folder), "TERM": "xterm-256color"}
+        home = str(folder / "home")
+        variables = {"HOME": home, "XDG_STATE_HOME": home, "TERM": "xterm-256color"}
         variables |= {"LINES": str(LINES), "COLUMNS": str(COLUMNS)}  # pytest-xdist sets its own
         self.process = pexpect.spawn(
             sys.executable,
