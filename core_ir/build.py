@@ -133,10 +133,6 @@ def _as_extreme(condition: Node, then: Node, otherwise: Node) -> Node | None:
     return None
 
 
-def either(a: Node, b: Node) -> Node:
-    return select(a, TRUE, b)
-
-
 def both(a: Node, b: Node) -> Node:
     return select(a, b, FALSE)
 

@@ -31,8 +31,6 @@ from .demand import ALWAYS, Demand, Guard, Surroundings, analyse, place_the_rest
 from .scatters import is_scatter
 from .views import as_views
 
-POLICIES = ("locality", "lexical", "parallelism")
-
 
 @dataclass(eq=False)
 class Unit:
