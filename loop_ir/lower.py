@@ -41,6 +41,7 @@ from .nodes import (
     Store,
     Sweep,
     Table,
+    calls_c,
     walk,
 )
 from .writer import Writer, zero
@@ -225,9 +226,8 @@ class _Lowering(Writer):
         grows = any(
             isinstance(s, tensor.Append | tensor.Extend) and s.buffer not in own for s in inside
         )
-        calls_out = any(isinstance(s, Call) and isinstance(s.callee, str) for s in walk(body))
         # C code need not be safe on threads.
-        is_ordered = bool(loop.state) or loop.scatters or grows or calls_out
+        is_ordered = bool(loop.state) or loop.scatters or grows or calls_c(body)
         # A loop reports its work after it ends, unless it may run for long.
         is_long = bool(loop.state) or any(map(_is_unbounded, walk(body)))
         sweep = Sweep(loop.index, as_size(0), loop.size, body, reductions, is_ordered, loop)

@@ -367,5 +367,13 @@ def defined_in(code: Sequence[Statement]) -> set[Var]:
     return {var for statement in walk(code) for var in targets(statement)}
 
 
+def has_loops(code: Sequence[Statement]) -> bool:
+    return any(isinstance(statement, Sweep | Repeat) for statement in walk(code))
+
+
+def calls_c(code: Sequence[Statement]) -> bool:
+    return any(isinstance(s, Call) and isinstance(s.callee, str) for s in walk(code))
+
+
 def lanes_of(atom: Atom | Size) -> int:
     return atom.lanes if isinstance(atom, Vector) else 1

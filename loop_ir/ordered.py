@@ -39,6 +39,7 @@ from .nodes import (
     Store,
     Sweep,
     bodies,
+    calls_c,
     defined_in,
     reads,
     replace_sweeps,
@@ -148,9 +149,7 @@ def _scan_step(sweep: Sweep, front: Code) -> tuple[Var, str, Atom] | None:
             is_scan = origins[0].role is Role.Scan and not any(
                 origin.role is Role.Fold for origin in origins
             )
-            is_plain = not sweep.reductions and not any(
-                isinstance(s, Call) and isinstance(s.callee, str) for s in walk(sweep.body)
-            )
+            is_plain = not sweep.reductions and not calls_c(sweep.body)
             match users:
                 case [Compute(target, name, (a, b))] if target is total and is_scan and is_plain:
                     x = b if a is state else a

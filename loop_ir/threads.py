@@ -20,12 +20,11 @@ from .nodes import (
     Local,
     Parallel,
     Poll,
-    Repeat,
     Store,
     Sweep,
     defined_in,
+    has_loops,
     replace_sweeps,
-    walk,
 )
 from .trees import block_length
 from .work import measure
@@ -52,9 +51,8 @@ def _collapsed(outer: Sweep) -> Sweep | None:
     others = [s for s in outer.body if not isinstance(s, Compute | Arithmetic | Load | Poll)]
     match others:
         case [Sweep(lanes=1) as inner] if outer.lanes == 1 and is_map(outer) and is_map(inner):
-            has_loops = any(isinstance(s, Sweep | Repeat) for s in walk(inner.body))
             if (
-                has_loops
+                has_loops(inner.body)
                 and defined_in([outer]).isdisjoint(inner.stop.atoms)
                 and not inner.start.terms
             ):
@@ -76,8 +74,7 @@ def _split(sweep: Sweep) -> Code:
     out = Writer()
     while merged := _collapsed(sweep):
         sweep = merged
-    is_innermost = not any(isinstance(s, Sweep | Repeat) for s in walk(sweep.body))
-    grain = 2 * block_length(sweep) if is_innermost else sweep.lanes * sweep.unroll
+    grain = sweep.lanes * sweep.unroll if has_loops(sweep.body) else 2 * block_length(sweep)
     length = out.size("max", out.parts(sweep.stop, grain * _MAX_CHUNKS), 1) * grain
     chunks = out.parts(sweep.stop, length)
     first, last = Var("first", INT), Var("last", INT)

@@ -6,7 +6,6 @@ from ..lang.operands import Size, Var
 from ..lang.poly import Poly
 from .nodes import (
     Address,
-    Call,
     Delay,
     For,
     If,
@@ -19,6 +18,7 @@ from .nodes import (
     Statement,
     Sweep,
     bodies,
+    calls_c,
     reads,
     targets,
     walk,
@@ -85,7 +85,7 @@ def can_vectorise(sweep: Sweep) -> bool:
         and not has_inner_push
         and all(reduction.commutes for reduction in sweep.reductions)
         and not any(isinstance(s, Runtime | Locate | Delay) for s in inside)
-        and not any(isinstance(s, Call) and isinstance(s.callee, str) for s in inside)
+        and not calls_c([sweep])
         and not any(isinstance(s, Set | Load) and s.target.dtype is None for s in inside)
     )
 
