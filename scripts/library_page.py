@@ -51,6 +51,7 @@ TITLES = {
     "stdlib/Arr/Array.arr": "Arrays",
     "stdlib/Arr/List.arr": "Lists",
     "stdlib/Arr/Tensor.arr": "Tensors",
+    "stdlib/Arr/Statistics.arr": "Averages and lengths",
 }
 
 

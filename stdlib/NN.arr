@@ -10,6 +10,7 @@ import Arr.Array
 import Arr.Base
 import Arr.List
 import Arr.Rank
+import Arr.Statistics
 import Arr.Tensor
 
 ---- Activations. Each takes a number, or an array of any rank.

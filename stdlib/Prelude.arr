@@ -12,7 +12,7 @@ module Prelude
   , (.&.), (.|.), xor, complement, shiftL, shiftR, rotateL, rotateR, popCount, testBit
   , countLeadingZeros, countTrailingZeros, finiteBitSize
   , realPart, imagPart, conjugate, magnitude, phase, cis
-  , enumFrom, enumFromThen, enumFromTo, enumFromThenTo
+  , enumFrom, enumFromThen, enumFromTo, enumFromThenTo, linspace
   , map, imap, zip, zip3, zip4, zipWith, zipWith3, zipWith4, unzip, unzip3, concatMap
   , generate, replicate, repeat, iterate, iterateN
   , foldl, foldl', foldl1, foldl1', foldr, foldr1, reduce, sum, product, maximum, minimum
@@ -20,6 +20,7 @@ module Prelude
   , scanl, scanl', scanl1, scanr, scanr1, mapAccumL
   , filter, partition, takeWhile, dropWhile, span, break, findIndices, sort, sortOn, argsort
   , (!), (!!), head, last, tail, init, take, drop, splitAt, reverse, transpose, concat, (++), update
+  , mean, meanAxis, norm
   , module Arr.Tensor
   ) where
 
@@ -27,4 +28,5 @@ import Arr.Array
 import Arr.Base
 import Arr.Enum
 import Arr.List
+import Arr.Statistics
 import Arr.Tensor

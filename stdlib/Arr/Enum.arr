@@ -17,6 +17,13 @@ foreign import prim "enumFrom" enumFrom :: Enum a => a -> [a]
 -- `[a, b ..]`, which is endless.
 foreign import prim "enumFromThen" enumFromThen :: Enum a => a -> a -> [a]
 
+-- `n` evenly spaced numbers, from the first to the second.
+linspace :: Fractional a => a -> a -> Int -> [a]
+linspace start stop n = generate n point
+  where
+    step = (stop - start) / fromIntegral (max 1 (n - 1))
+    point i = if i > 0 && i == n - 1 then stop else fromIntegral i * step + start
+
 -- The next value.
 foreign import prim "succ" succ :: Enum a => a -> a
 

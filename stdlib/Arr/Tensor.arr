@@ -1,11 +1,11 @@
 -- Arr's own array functions, with NumPy's meanings.
 module Arr.Tensor
-  ( iota, zeros, ones, full, eye, linspace, shape
-  , mean, argmin, argmax, scan, cumsum, searchSorted
-  , sumAxis, productAxis, meanAxis, maximumAxis, minimumAxis, andAxis, orAxis, onAxis
+  ( iota, zeros, ones, full, eye, shape
+  , argmin, argmax, scan, cumsum, searchSorted
+  , sumAxis, productAxis, maximumAxis, minimumAxis, andAxis, orAxis, onAxis
   , slice, reshape, flatten, permute, broadcast, concatAxis, chunksOf, windows, windows2d, roll, pad
   , gather, scatter, scatterWith, (//)
-  , dot, outer, matvec, matmul, batchMatmul, trace, diag, norm
+  , dot, outer, matvec, matmul, batchMatmul, trace, diag
   ) where
 
 import Arr.Array
@@ -37,21 +37,11 @@ ones sizes = full sizes 1
 eye :: Num a => Int -> [[a]]
 eye n = generate n (\i -> generate n (\j -> if i == j then 1 else 0))
 
--- `n` evenly spaced numbers, from the first to the second.
-linspace :: Fractional a => a -> a -> Int -> [a]
-linspace start stop n = generate n point
-  where
-    step = (stop - start) / fromIntegral (max 1 (n - 1))
-    point i = if i > 0 && i == n - 1 then stop else fromIntegral i * step + start
-
 -- The size of each axis.
 shape :: Elem t e => t -> [Int]
 shape = sizesOf
 
 ---- Reducing
-
--- The average of the elements, or of the rows. NaN if there are none.
-foreign import prim "mean" mean :: Fractional a => [a] -> a
 
 -- A NaN stands in as the best value there is, with an index below any other, so that it wins ties.
 firstBest :: Ord a => (a -> a -> Bool) -> a -> a -> [a] -> Int
@@ -97,10 +87,6 @@ sumAxis = alongAxis sum
 -- The products along an axis.
 productAxis :: (Elem t e, Num e) => Int -> [t] -> t
 productAxis = alongAxis product
-
--- The averages along an axis.
-meanAxis :: (Elem t e, Fractional e) => Int -> [t] -> t
-meanAxis = alongAxis mean
 
 -- The largest elements along an axis.
 maximumAxis :: (Elem t e, Ord e) => Int -> [t] -> t
@@ -259,7 +245,3 @@ diag m = build (min (length m) (columns m)) (\i -> at (regularRow m i) i)
 -- The sum of the diagonal.
 trace :: Num a => [[a]] -> a
 trace = sum . diag
-
--- The Euclidean length of a real vector.
-norm :: RealFloat a => [a] -> a
-norm xs = sqrt (dot xs xs)

@@ -60,7 +60,7 @@ LIFTS = [
     ("m - [1, 2]", "[[Double]]", ["stretch 1 ([1, 2] :: [Double])"]),
     ("map (* s) m", "[[Double]]", ["stretch 1 Main.s"]),
     ("\\x -> x + v", "[Double] -> [Double]", []),
-    ("\\x -> x - mean x", "Fractional a => [a] -> [a]", ["stretch 1 (Arr.Tensor.mean @a x)"]),
+    ("\\x -> x - mean x", "Fractional a => [a] -> [a]", ["stretch 1 (Arr.Statistics.mean @a x)"]),
     ("foldl (\\total row -> total + row) 0 m", "[Double]", []),
     ("centre v where centre x = x - s", "[Double]", ["stretch 1 Main.s"]),
     ("scale s v where scale k x = k * x", "[Double]", ["stretch 1 k"]),
@@ -78,7 +78,7 @@ def test_lifting(expression, type_, stretches, type_of, hir_of):
 
 
 def test_a_polymorphic_constant_lifts(hir_of):
-    assert "stretch 1 (Arr.Tensor.mean @a" in hir_of("xs = [1, 2]\nit = xs - mean xs")
+    assert "stretch 1 (Arr.Statistics.mean @a" in hir_of("xs = [1, 2]\nit = xs - mean xs")
 
 
 SIZES = {
