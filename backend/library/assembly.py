@@ -53,7 +53,8 @@ def assemble(
     module: str, prefix: str, functions: Sequence[Compiled], platform: Platform
 ) -> Assembled:
     dispatch = "x86_levels" if len(platform.levels) > 1 else "one_level"
-    door = [_FOLDER / f"{part}.ll" for part in ("library", "checks", dispatch)]
+    loading = "mach_o" if platform.system == "darwin" else "elf"
+    door = [_FOLDER / f"{part}.ll" for part in ("library", loading, "checks", dispatch)]
     runtime = runtime_listing(platform.plainest.triple, *door).llvm()
     exports = {f"export.{service}": f"{prefix}_{service}" for service in _SERVICES}
     prototypes = _prototypes(prefix, functions, [*exports.values(), *_DECLARED.findall(runtime)])

@@ -2,6 +2,7 @@
 ;
 ; Each thread's last message is a string from libc under one key. The key's destructor is `free`
 ; itself, so a thread that ends after the library has gone runs none of the library's code.
+; `elf.ll` or `mach_o.ll` has the system call `on_load` and `on_unload`.
 
 ; One compiled function, for one kind of CPU.
 record Variant {
@@ -14,12 +15,6 @@ record Variant {
 @message_key = internal global i64 0
 @has_message_key = internal global i1 false
 @no_message = private constant [1 x i8] zeroinitializer
-
-; The earliest priority that a program may use, so that its own constructors can call in.
-@llvm.global_ctors = appending global [1 x { i32, ptr, ptr }]
-    [{ i32, ptr, ptr } { i32 101, ptr @on_load, ptr null }]
-@llvm.global_dtors = appending global [1 x { i32, ptr, ptr }]
-    [{ i32, ptr, ptr } { i32 101, ptr @on_unload, ptr null }]
 
 declare ptr @malloc(i64)
 declare i32 @snprintf(ptr, i64, ptr, ...)
