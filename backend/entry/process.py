@@ -39,7 +39,7 @@ LIBRARY = jit.Library(_object_code(), LISTING.exports, _numpy_api())
 
 
 def threads() -> int:
-    return int(ctypes.PYFUNCTYPE(ctypes.c_int64)(LIBRARY.address("arr_threads"))())
+    return int(ctypes.PYFUNCTYPE(ctypes.c_int64)(LIBRARY.address("arr_recount_threads"))())
 
 
 def set_threads(count: int) -> None:

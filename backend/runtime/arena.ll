@@ -1,6 +1,6 @@
 ; The hot arena: the memory of intermediate arrays, private to one context.
 ;
-; A chunk from libc is tiled by blocks, and ends in a header that is never free:
+; A chunk (see `chunks.ll`) is tiled by blocks, and ends in a header that is never free:
 ;
 ;     | Chunk | Block: free ................ | Block: data | Block: data | end |
 ;
@@ -12,16 +12,8 @@
 const HEADER = 24                   ; a Block up to its data
 const FIRST_BLOCK = 40              ; from a chunk's start, so that data is aligned
 const CHUNK_OVERHEAD = 64           ; FIRST_BLOCK, and the header at the end
-const SMALLEST_CHUNK = 0x4_0000     ; 256 KiB
-const HUGE_PAGE = 0x20_0000         ; 2 MiB
-const HUGE_CHUNK = 0x40_0000        ; chunks of 4 MiB and more use huge pages
-const WARM_BYTES = 0x1000_0000      ; 256 MiB stay with a context between calls
+const SPARE_ROOM = 0x100_0000       ; 16 MiB, and an eighth of its block: a new chunk's most
 const ABSURD = 0x8000_0000_0000     ; more than an address space
-
-record Chunk {
-  ptr next
-  i64 size
-}
 
 record Block {
   i64 size                          ; with the header; a multiple of ALIGNMENT
@@ -181,56 +173,33 @@ define internal i64 @round_up(i64 %value, i64 %power_of_two) {
 
 ; Chunks
 
-; A free block of at least `size` bytes in a new chunk, or null. The chunk is as large as all
-; the others together, so an array that grows a little at each step seldom needs another. Chunks
-; that stand empty have just proved too small, and go.
+; A free block of at least `size` bytes in another chunk, or null. Chunks that stand empty have
+; just proved too small, and go. A new one is as large as all the others together, so an array that
+; grows a little at each step seldom needs another, but only up to SPARE_ROOM more than is needed.
 define internal ptr @grow_arena(ptr %context, i64 %size) noinline {
   %needed = add i64 %size, $CHUNK_OVERHEAD
   %held = load i64, ptr %context->Context.held
-  %generous = call i64 @llvm.smax.i64(i64 %needed, i64 %held)
-  call void @trim_arena(ptr %context, i64 0)
-  %block = call ptr @add_chunk(ptr %context, i64 %generous)
-  %is_missing = icmp eq ptr %block, null
-  br i1 %is_missing, label %ask_for_less, label %done
-ask_for_less:
-  %just_enough = call ptr @add_chunk(ptr %context, i64 %needed)
-  ret ptr %just_enough
-done:
-  ret ptr %block
-}
-
-define internal ptr @add_chunk(ptr %context, i64 %at_least) noinline {
-  %is_huge = icmp uge i64 %at_least, $HUGE_CHUNK
-  %step = select i1 %is_huge, i64 $HUGE_PAGE, i64 $SMALLEST_CHUNK
-  %size = call i64 @round_up(i64 %at_least, i64 %step)
-  %chunk = call ptr @bulk_memory(i64 %size)
+  %eighth = lshr i64 %needed, 3
+  %with_eighth = add i64 %needed, %eighth
+  %most = add i64 %with_eighth, $SPARE_ROOM
+  %generous = call i64 @clamp(i64 %held, i64 %needed, i64 %most)
+  call void @trim_arena(ptr %context, i64 $SMALLEST_CHUNK)
+  %chunk = call ptr @obtain_chunk(i64 %needed, i64 %generous)
   %is_missing = icmp eq ptr %chunk, null
   br i1 %is_missing, label %refuse, label %adopt
 adopt:
-  %others = load ptr, ptr %context->Context.chunks
-  store ptr %others, ptr %chunk->Chunk.next
-  store i64 %size, ptr %chunk->Chunk.size
-  store ptr %chunk, ptr %context->Context.chunks
-  call i64 @increase(ptr %context->Context.held, i64 %size)
-  %block = call ptr @empty_chunk(ptr %context, ptr %chunk)
+  %block = call ptr @adopt_chunk(ptr %context, ptr %chunk)
   ret ptr %block
 refuse:
   ret ptr null
 }
 
-; Memory for arrays, to be given back with `free`, or null.
-define internal ptr @bulk_memory(i64 %bytes) {
-  %is_huge = icmp uge i64 %bytes, $HUGE_CHUNK
-  %alignment = select i1 %is_huge, i64 $HUGE_PAGE, i64 $ALIGNMENT
-  %memory = call ptr @aligned_memory(i64 %alignment, i64 %bytes)
-  %is_present = icmp ne ptr %memory, null
-  %wants_huge_pages = and i1 %is_huge, %is_present
-  br i1 %wants_huge_pages, label %advise, label %done
-advise:
-  call i32 @madvise(ptr %memory, i64 %bytes, i32 $HUGE_PAGE_ADVICE)
-  br label %done
-done:
-  ret ptr %memory
+define internal ptr @adopt_chunk(ptr %context, ptr %chunk) {
+  %size = load i64, ptr %chunk->Chunk.size
+  call void @push_chunk(ptr %context->Context.chunks, ptr %chunk)
+  call i64 @increase(ptr %context->Context.held, i64 %size)
+  %block = call ptr @empty_chunk(ptr %context, ptr %chunk)
+  ret ptr %block
 }
 
 ; Makes the whole of a chunk one free block.
@@ -246,7 +215,7 @@ define internal ptr @empty_chunk(ptr %context, ptr %chunk) {
   ret ptr %block
 }
 
-; Gives back the empty chunks that would take the arena past `limit` bytes.
+; Gives the system back the empty chunks of more than `limit` bytes.
 define internal void @trim_arena(ptr %context, i64 %limit) noinline {
 entry:
   store i64 0, ptr %context->Context.held
@@ -267,7 +236,7 @@ judge:
   %is_empty = and i1 %is_whole, %is_free
   %held = load i64, ptr %context->Context.held
   %with_chunk = add i64 %held, %size
-  %is_too_much = icmp ugt i64 %with_chunk, %limit
+  %is_too_much = icmp ugt i64 %size, %limit
   %is_surplus = and i1 %is_empty, %is_too_much
   br i1 %is_surplus, label %drop, label %keep
 keep:
@@ -278,34 +247,70 @@ drop:
   %next = load ptr, ptr %chunk->Chunk.next
   store ptr %next, ptr %link
   call void @unlink_block(ptr %block)
-  call void @free(ptr %chunk)
+  call void @unmap_chunk(ptr %chunk)
   br label %visit
 done:
   ret void
 }
 
-; Frees every block, whoever owns it. Gives the peak since the last reset.
+; Frees every block, whoever owns it. The context keeps one chunk of the smallest size if it may,
+; and the others go on the shelf. Gives the peak since the last reset.
 define internal i64 @reset_arena(ptr %context) {
   %peak = load i64, ptr %context->Context.peak
   %is_untouched = icmp eq i64 %peak, 0
   br i1 %is_untouched, label %done, label %start
 start:
+  %newest = load ptr, ptr %context->Context.chunks
   store ptr null, ptr %context->Context.free_blocks
   store i64 0, ptr %context->Context.live
   store i64 0, ptr %context->Context.peak
-  %newest = load ptr, ptr %context->Context.chunks
+  store ptr null, ptr %context->Context.chunks
+  store i64 0, ptr %context->Context.held
   br label %visit
 visit:
-  %chunk = phi ptr [%newest, %start], [%next, %empty]
+  %chunk = phi ptr [%newest, %start], [%next, %keep], [%next, %give_up]
   %is_end = icmp eq ptr %chunk, null
-  br i1 %is_end, label %trim, label %empty
-empty:
-  call ptr @empty_chunk(ptr %context, ptr %chunk)
+  br i1 %is_end, label %done, label %judge
+judge:
   %next = load ptr, ptr %chunk->Chunk.next
+  %size = load i64, ptr %chunk->Chunk.size
+  %held = load i64, ptr %context->Context.held
+  %with_chunk = add i64 %held, %size
+  %is_little = icmp eq i64 %with_chunk, $SMALLEST_CHUNK
+  br i1 %is_little, label %ask, label %give_up
+ask:
+  %may_keep = call i1 @become_keeper(ptr %context)
+  br i1 %may_keep, label %keep, label %give_up
+keep:
+  call ptr @adopt_chunk(ptr %context, ptr %chunk)
   br label %visit
-trim:
-  call void @trim_arena(ptr %context, i64 $WARM_BYTES)
-  br label %done
+give_up:
+  call void @shelve(ptr %chunk)
+  br label %visit
 done:
   ret i64 %peak
+}
+
+; Whether the context may keep a chunk between calls. Once it may, it may for life.
+define internal i1 @become_keeper(ptr %context) {
+  %was_keeper = load i1, ptr %context->Context.is_keeper
+  br i1 %was_keeper, label %known, label %ask
+known:
+  ret i1 true
+ask:
+  %is_keeper = call i1 @add_keeper()
+  store i1 %is_keeper, ptr %context->Context.is_keeper
+  ret i1 %is_keeper
+}
+
+; Of a context that is in no call.
+define internal void @free_arena(ptr %context) {
+  call void @trim_arena(ptr %context, i64 0)
+  %is_keeper = load i1, ptr %context->Context.is_keeper
+  br i1 %is_keeper, label %resign, label %done
+resign:
+  call void @remove_keeper()
+  br label %done
+done:
+  ret void
 }

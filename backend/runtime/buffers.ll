@@ -74,6 +74,21 @@ allocate:
   ret ptr %block
 }
 
+; Memory for an array, to be given back with `free`, or null.
+define internal ptr @bulk_memory(i64 %bytes) {
+  %is_huge = icmp uge i64 %bytes, $HUGE_CHUNK
+  %alignment = select i1 %is_huge, i64 $HUGE_PAGE, i64 $ALIGNMENT
+  %memory = call ptr @aligned_memory(i64 %alignment, i64 %bytes)
+  %is_present = icmp ne ptr %memory, null
+  %wants_huge_pages = and i1 %is_huge, %is_present
+  br i1 %wants_huge_pages, label %advise, label %done
+advise:
+  call i32 @madvise(ptr %memory, i64 %bytes, i32 $HUGE_PAGE_ADVICE)
+  br label %done
+done:
+  ret ptr %memory
+}
+
 ; Two arrays without elements count as alike, since an inner size that cannot be computed is 0.
 define internal i1 @has_offered_shape(ptr %buffer) {
   %rank = load i64, ptr %buffer->Buffer.rank

@@ -25,8 +25,8 @@ run:
   ret i32 %status
 }
 
-; Ends the workers and frees every idle context, before the code is unloaded. It may also run at
-; exit, while other threads are still calling: what they are using is left alone.
+; Ends the workers and frees every idle context and chunk, before the code is unloaded. It may also
+; run at exit, while other threads are still calling: what they are using is left alone.
 define void @arr_shut_down() {
 entry:
   call void @dismiss_workers()
@@ -40,6 +40,7 @@ visit:
   %is_last = icmp eq i64 %next_index, $SPARES
   br i1 %is_last, label %done, label %visit
 done:
+  call void @clear_shelf()
   ret void
 }
 

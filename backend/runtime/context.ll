@@ -1,7 +1,7 @@
 ; A context is one thread's part in one call: its arena, its failure, and its way to the door.
 ;
-; A door makes a context with `arr_context_new` and keeps it for later calls, so that the arena
-; stays warm. It brackets each call with `arr_context_begin` and `arr_context_end`.
+; A door makes a context with `arr_context_new` and keeps it for later calls. It
+; brackets each call with `arr_context_begin` and `arr_context_end`.
 
 const REPORT_NS = 20_000            ; the door hears of every so much work
 const POLL_NS = 4_000               ; the work that one `arr_poll` stands for
@@ -34,7 +34,8 @@ record Context {
   ptr job                           ; null unless this thread is in a team
   i64 piece                         ; the first chunk of the job's piece that it is running
   %FailureRecord failure
-  i64 callers_float_mode            ; and with it, a context fills a LINE_PAIR
+  i32 callers_float_mode
+  i1 is_keeper                      ; of a chunk between calls; and now a context fills a LINE_PAIR
 }
 
 ; A context and its inner one, or null. Tasks get an arena of their own, which can be emptied
@@ -48,7 +49,7 @@ clear:
   call void @llvm.memset.p0.i64(ptr %context, i8 0, i64 %bytes, i1 false)
   %inner = getelementptr %Context, ptr %context, i64 1
   store ptr %inner, ptr %context->Context.inner
-  store i64 $DEFAULT_FLOAT_MODE, ptr %context->Context.callers_float_mode
+  store i32 $DEFAULT_FLOAT_MODE, ptr %context->Context.callers_float_mode
   br label %done
 done:
   ret ptr %context
@@ -60,8 +61,8 @@ define internal void @free_context(ptr %context) {
   br i1 %is_null, label %done, label %free
 free:
   %inner = load ptr, ptr %context->Context.inner
-  call void @trim_arena(ptr %inner, i64 0)
-  call void @trim_arena(ptr %context, i64 0)
+  call void @free_arena(ptr %inner)
+  call void @free_arena(ptr %context)
   call void @free(ptr %context)
   br label %done
 done:
@@ -72,7 +73,8 @@ done:
 ; loaded was built with -ffast-math. The code runs in IEEE's default mode, as the workers do.
 define void @arr_context_begin(ptr %context, ptr %door) {
   %mode = call i64 @use_default_float_mode()
-  store i64 %mode, ptr %context->Context.callers_float_mode
+  %narrow_mode = trunc i64 %mode to i32
+  store i32 %narrow_mode, ptr %context->Context.callers_float_mode
   %inner = load ptr, ptr %context->Context.inner
   store ptr %door, ptr %context->Context.door
   store ptr %door, ptr %inner->Context.door
@@ -84,7 +86,8 @@ define void @arr_context_begin(ptr %context, ptr %door) {
 
 ; Frees whatever the call left behind. Gives the most bytes that it had at once, on all threads.
 define i64 @arr_context_end(ptr %context) {
-  %mode = load i64, ptr %context->Context.callers_float_mode
+  %narrow_mode = load i32, ptr %context->Context.callers_float_mode
+  %mode = zext i32 %narrow_mode to i64
   %is_default = icmp eq i64 %mode, $DEFAULT_FLOAT_MODE
   br i1 %is_default, label %reset, label %restore
 restore:
@@ -112,10 +115,19 @@ define ptr @arr_door(ptr %context) {
   ret ptr %door
 }
 
+; A door that finds no memory is asked again, once the chunks that stand empty have gone.
 define ptr @arr_result(ptr %context, i64 %port, ptr %sizes) {
   %door = load ptr, ptr %context->Context.door
   %supply = load ptr, ptr %door->Door.result
   %memory = call ptr %supply(ptr %door, i64 %port, ptr %sizes)
+  %is_missing = icmp eq ptr %memory, null
+  br i1 %is_missing, label %make_room, label %done
+make_room:
+  call void @trim_arena(ptr %context, i64 $SMALLEST_CHUNK)
+  call void @clear_shelf()
+  %at_last = call ptr %supply(ptr %door, i64 %port, ptr %sizes)
+  ret ptr %at_last
+done:
   ret ptr %memory
 }
 

@@ -25,6 +25,7 @@ const SPINS = 64                    ; between two looks at the clock
 const COURTESY_NS = 30_000          ; after this, a waiting thread offers its core to others
 const PATIENCE_NS = 300_000         ; after this, it sleeps
 const NAP_MICROSECONDS = 50
+const STACK_BYTES = 0x8_0000        ; 512 KiB: tasks have small frames, and call no foreign code
 
 record Member {
   i64 offer
@@ -46,26 +47,42 @@ record Pool {
 
 @members = internal global [$MAX_THREADS x %Member] zeroinitializer, align $LINE_PAIR
 @pool = internal global %Pool zeroinitializer, align $LINE_PAIR
-@thread_limit = internal global i64 0       ; 0 until it is first needed
+@thread_limit = internal global i64 0       ; 0 unless one was asked for
+@cpu_count = internal global i64 0          ; the limit otherwise; 0 until it is first needed
 @threads_variable = private constant [12 x i8] c"ARR_THREADS\00"
 
 ; Limits a team, caller included, to `count` threads. 0 restores the default.
 define void @arr_set_threads(i64 %count) {
   %limit = call i64 @clamp(i64 %count, i64 0, i64 $MAX_THREADS)
   store atomic i64 %limit, ptr @thread_limit monotonic, align 8
+  store atomic i64 0, ptr @cpu_count monotonic, align 8
   ret void
 }
 
 define i64 @arr_threads() {
   %limit = load atomic i64, ptr @thread_limit monotonic, align 8
-  %is_known = icmp ne i64 %limit, 0
+  %cpus = load atomic i64, ptr @cpu_count monotonic, align 8
+  %is_asked = icmp ne i64 %limit, 0
+  %count = select i1 %is_asked, i64 %limit, i64 %cpus
+  %is_known = icmp ne i64 %count, 0
   br i1 %is_known, label %known, label %decide
 known:
-  ret i64 %limit
+  ret i64 %count
 decide:
   %default = call i64 @default_threads()
-  %count = call i64 @clamp(i64 %default, i64 1, i64 $MAX_THREADS)
-  call void @arr_set_threads(i64 %count)
+  ret i64 %default
+}
+
+; As `arr_threads`, after a new look at the CPUs of the process.
+define i64 @arr_recount_threads() noinline {
+  %cpus = load atomic i64, ptr @cpu_count monotonic, align 8
+  %was_counted = icmp ne i64 %cpus, 0
+  br i1 %was_counted, label %recount, label %done
+recount:
+  call i64 @count_cpus()
+  br label %done
+done:
+  %count = call i64 @arr_threads()
   ret i64 %count
 }
 
@@ -78,9 +95,18 @@ parse:
   %is_valid = icmp sgt i64 %asked, 0
   br i1 %is_valid, label %obey, label %count
 obey:
-  ret i64 %asked
+  %limit = call i64 @llvm.smin.i64(i64 %asked, i64 $MAX_THREADS)
+  call void @arr_set_threads(i64 %limit)
+  ret i64 %limit
 count:
-  %cpus = call i64 @usable_cpus()
+  %cpus = call i64 @count_cpus()
+  ret i64 %cpus
+}
+
+define internal i64 @count_cpus() {
+  %usable = call i64 @usable_cpus()
+  %cpus = call i64 @clamp(i64 %usable, i64 1, i64 $MAX_THREADS)
+  store atomic i64 %cpus, ptr @cpu_count monotonic, align 8
   ret i64 %cpus
 }
 
@@ -90,6 +116,9 @@ define void @arr_after_fork() {
   %bytes = mul i64 sizeof(Member), $MAX_THREADS
   call void @llvm.memset.p0.i64(ptr @members, i8 0, i64 %bytes, i1 false)
   store %Pool zeroinitializer, ptr @pool
+  store i64 0, ptr @cpu_count
+  call void @forget_cpus()
+  call void @mend_shelf()
   ret void
 }
 
@@ -97,13 +126,13 @@ define void @arr_after_fork() {
 
 ; The size of the team for a job. If that is more than 1, the caller has taken the pool.
 define internal i64 @recruit(i64 %wanted, i64 %nanoseconds) {
+  call void @follow_process(i64 %nanoseconds)
   %limit = call i64 @arr_threads()
   %most = call i64 @llvm.smin.i64(i64 %wanted, i64 %limit)
   %wants_help = icmp sgt i64 %most, 1
   br i1 %wants_help, label %take, label %alone
 take:
-  %was_taken = atomicrmw xchg ptr @pool->Pool.is_taken, i64 1 acquire
-  %is_ours = icmp eq i64 %was_taken, 0
+  %is_ours = call i1 @take_pool()
   br i1 %is_ours, label %count, label %alone
 count:
   %awake = phi i64 [1, %take], [%with_this, %counted]
@@ -130,6 +159,57 @@ give_up:
   br label %alone
 alone:
   ret i64 1
+}
+
+; A caller that may run on a CPU which the pool has not heard of shows that the process has grown,
+; as when its only thread was pinned for a while. Only a long job pays for looking.
+define internal void @follow_process(i64 %nanoseconds) {
+  %limit = load atomic i64, ptr @thread_limit monotonic, align 8
+  %is_long = icmp sge i64 %nanoseconds, $WAKE_NS
+  %may_have_help = icmp ne i64 %limit, 1
+  %is_worth_it = and i1 %is_long, %may_have_help
+  br i1 %is_worth_it, label %look, label %done
+look:
+  %has_grown = call i1 @has_new_cpus()
+  br i1 %has_grown, label %take, label %done
+take:
+  %is_ours = call i1 @take_pool()
+  br i1 %is_ours, label %follow, label %done
+follow:
+  call void @spread_workers()
+  call i64 @arr_recount_threads()
+  call void @release_pool()
+  br label %done
+done:
+  ret void
+}
+
+; Lets every worker run on all the CPUs of the process, whichever thread started it.
+define internal void @spread_workers() noinline {
+entry:
+  call void @note_cpus()
+  br label %visit
+visit:
+  %index = phi i64 [1, %entry], [%next_index, %advance]
+  %member = getelementptr %Member, ptr @members, i64 %index
+  %thread = load ptr, ptr %member->Member.thread
+  %has_started = icmp ne ptr %thread, null
+  br i1 %has_started, label %spread, label %advance
+spread:
+  call void @allow_noted_cpus(ptr %thread)
+  br label %advance
+advance:
+  %next_index = add i64 %index, 1
+  %is_last = icmp eq i64 %next_index, $MAX_THREADS
+  br i1 %is_last, label %done, label %visit
+done:
+  ret void
+}
+
+define internal i1 @take_pool() {
+  %was_taken = atomicrmw xchg ptr @pool->Pool.is_taken, i64 1 acquire
+  %is_ours = icmp eq i64 %was_taken, 0
+  ret i1 %is_ours
 }
 
 define internal void @release_pool() {
@@ -165,28 +245,60 @@ entry:
   br label %invite
 invite:
   %index = phi i64 [1, %entry], [%next_index, %advance]
+  %had_births = phi i1 [false, %entry], [%has_births, %advance]
   %member = call ptr @member(ptr %job, i64 %index)
   %state = atomicrmw xchg ptr %member->Member.offer, i64 %offer acq_rel
   switch i64 %state, label %advance [i64 $UNBORN, label %start
                                      i64 $ASLEEP, label %wake]
 start:
-  ; If the system refuses a thread, its offers are never accepted and the others do its share.
-  call i32 @pthread_mutex_init(ptr %member->Member.mutex, ptr null)
-  call i32 @pthread_cond_init(ptr %member->Member.wakeup, ptr null)
-  %argument = inttoptr i64 %index to ptr
-  %error = call i32 @pthread_create(ptr %member->Member.thread, ptr null, ptr @worker, ptr %argument)
-  %has_started = icmp eq i32 %error, 0
-  br i1 %has_started, label %advance, label %forget
-forget:
-  store ptr null, ptr %member->Member.thread
+  call void @start_worker(ptr %member, i64 %index)
   br label %advance
 wake:
   call void @wake_worker(ptr %member)
   br label %advance
 advance:
+  %has_births = phi i1 [%had_births, %invite], [true, %start], [%had_births, %wake]
   %next_index = add i64 %index, 1
   %is_last = icmp eq i64 %next_index, %team
-  br i1 %is_last, label %done, label %invite
+  br i1 %is_last, label %offered, label %invite
+offered:
+  br i1 %has_births, label %spread, label %done
+spread:
+  call void @spread_workers()
+  br label %done
+done:
+  ret void
+}
+
+; If the system refuses a thread, its offers are never accepted and the others do its share. The
+; context is made here, since glibc sets 64 MiB of addresses aside for a thread that allocates.
+define internal void @start_worker(ptr %member, i64 %index) noinline {
+  %attributes = alloca [16 x i64]
+  call i32 @pthread_mutex_init(ptr %member->Member.mutex, ptr null)
+  call i32 @pthread_cond_init(ptr %member->Member.wakeup, ptr null)
+  %argument = inttoptr i64 %index to ptr
+  %context = call ptr @arr_context_new()
+  store ptr %context, ptr %member->Member.context
+  %is_missing = icmp eq ptr %context, null
+  br i1 %is_missing, label %done, label %start
+start:
+  call i32 @pthread_attr_init(ptr %attributes)
+  call i32 @pthread_attr_setstacksize(ptr %attributes, i64 $STACK_BYTES)
+  %error = call i32 @pthread_create(ptr %member->Member.thread, ptr %attributes, ptr @worker,
+                                    ptr %argument)
+  call i32 @pthread_attr_destroy(ptr %attributes)
+  %has_started = icmp eq i32 %error, 0
+  br i1 %has_started, label %done, label %start_as_usual
+start_as_usual:
+  ; The program's thread-local variables come out of the stack, and may not have fitted.
+  %second_error = call i32 @pthread_create(ptr %member->Member.thread, ptr null, ptr @worker,
+                                           ptr %argument)
+  %has_started_now = icmp eq i32 %second_error, 0
+  br i1 %has_started_now, label %done, label %forget
+forget:
+  store ptr null, ptr %member->Member.thread
+  call void @free_context(ptr %context)
+  br label %done
 done:
   ret void
 }
@@ -203,8 +315,7 @@ define internal void @wake_worker(ptr %member) {
 ; so any later caller runs alone.
 define internal void @dismiss_workers() {
 entry:
-  %was_taken = atomicrmw xchg ptr @pool->Pool.is_taken, i64 1 acquire
-  %is_ours = icmp eq i64 %was_taken, 0
+  %is_ours = call i1 @take_pool()
   br i1 %is_ours, label %visit, label %done
 visit:
   %index = phi i64 [1, %entry], [%next_index, %advance]
@@ -216,6 +327,9 @@ dismiss:
   store atomic i64 $DISMISSED, ptr %member->Member.offer seq_cst, align 8
   call void @wake_worker(ptr %member)
   call i32 @pthread_join(ptr %thread, ptr null)
+  store ptr null, ptr %member->Member.thread
+  %context = load ptr, ptr %member->Member.context
+  call void @free_context(ptr %context)
   br label %advance
 advance:
   %next_index = add i64 %index, 1
@@ -319,10 +433,7 @@ done:
 define internal ptr @worker(ptr %argument) {
   %index = ptrtoint ptr %argument to i64
   %self = getelementptr %Member, ptr @members, i64 %index
-  %context = call ptr @arr_context_new()
-  store ptr %context, ptr %self->Member.context
-  %is_missing = icmp eq ptr %context, null
-  br i1 %is_missing, label %resign, label %wait
+  br label %wait
 wait:
   %offer = call i64 @await_change(ptr %self, i64 $IDLE)
   switch i64 %offer, label %accept [i64 $IDLE, label %sleep
@@ -340,7 +451,6 @@ work:
   store atomic i64 $IDLE, ptr %self->Member.offer release, align 8
   br label %wait
 resign:
-  call void @free_context(ptr %context)
   ret ptr null
 }
 

@@ -2,7 +2,10 @@
 
 import ctypes
 import random
+import re
+import sys
 from ctypes import c_int64, c_void_p
+from pathlib import Path
 
 import pytest
 
@@ -15,7 +18,9 @@ SIGNATURES = {
     "arr_context_end": (c_int64, c_void_p),
     "arr_allocate": (c_void_p, c_void_p, c_int64),
     "arr_release": (None, c_void_p, c_void_p),
+    "arr_shut_down": (None,),
 }
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +33,7 @@ def library():
 
 class Arena:
     def __init__(self, library):
-        new, end, allocate, release = (
+        new, end, allocate, release, self.clear_shelf = (
             ctypes.CFUNCTYPE(*types)(library.address(name)) for name, types in SIGNATURES.items()
         )
         self.context = context = new()
@@ -44,7 +49,10 @@ class Arena:
 
 @pytest.fixture
 def arena(library):
-    return Arena(library)
+    arena = Arena(library)
+    yield arena
+    arena.end()
+    arena.clear_shelf()
 
 
 def owners(block):
@@ -107,10 +115,44 @@ def test_a_repeated_call_reuses_its_chunks_even_if_it_frees_nothing(arena):
     assert history[-1] == history[-2] == history[-3]
 
 
+def mapped_bytes():
+    return int(re.search(r"VmData:\s*(\d+)", Path("/proc/self/status").read_text())[1]) << 10
+
+
+@on_linux
 def test_only_so_much_stays_warm(arena):
-    assert arena.allocate(MB) and arena.allocate(600 * MB)
+    before = mapped_bytes()
+    assert arena.allocate(8 * MB) and arena.allocate(600 * MB)
     arena.end()
-    assert MB < arena.held <= 256 * MB
+    assert 8 * MB < mapped_bytes() - before <= 256 * MB
+
+
+@on_linux
+@pytest.mark.parametrize(("contexts", "size"), [(12, 90 * MB), (1500, 1000), (700, MB // 3)])
+def test_the_warm_memory_of_all_contexts_counts_together(arena, library, contexts, size):
+    arenas, before = [Arena(library) for _ in range(contexts)], mapped_bytes()
+    assert all(each.allocate(size) for each in arenas)
+    for each in arenas:
+        each.end()
+    assert 128 * MB < mapped_bytes() - before <= 257 * MB
+
+
+def test_a_warm_chunk_serves_whichever_context_comes_next(arena, library):
+    """Those that have waited longest make room for it."""
+    idle, other = [Arena(library) for _ in range(4)], Arena(library)
+    assert all(each.allocate(60 * MB) for each in idle)
+    for each in idle:
+        each.end()
+    block = arena.allocate(100 * MB)
+    c_int64.from_address(block).value = 77
+    arena.end()
+    assert other.allocate(100 * MB) == block and c_int64.from_address(block).value == 77
+    other.end()
+
+
+def test_a_little_more_does_not_double_a_large_arena(arena):
+    assert arena.allocate(1024 * MB) and arena.allocate(4 * MB)
+    assert arena.held < 1064 * MB
 
 
 @pytest.mark.parametrize("size", [-1, -(2**63), 2**63 - 1, 2**47 - 100])
