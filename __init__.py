@@ -58,7 +58,14 @@ def _restore(*stored: object) -> object:
 
 def _driver(name: str) -> ModuleType:
     with locks.IMPORTS:
-        return import_module(f"arrlang.driver.{name}")
+        from arrlang.lang.threads import with_room
+
+    return with_room(_import)(f"arrlang.driver.{name}")
+
+
+def _import(name: str) -> ModuleType:
+    with locks.IMPORTS:
+        return import_module(name)
 
 
 def __dir__() -> list[str]:

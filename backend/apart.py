@@ -9,12 +9,13 @@ import pickle
 import sys
 import threading
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
 from typing import ParamSpec, TypeVar, cast
 
 from ..lang import locks
 from ..lang.diagnostics import CompilerBug
+from ..lang.threads import on_another_thread, with_room
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -28,34 +29,18 @@ sys.stdout.buffer.write(pickle.dumps(function(*arguments)))
 
 
 def off_the_main_thread(function: Callable[P, T]) -> Callable[P, T]:
+    """And off any thread whose stack is too small for LLVM."""
+
     @wraps(function)
     def wait_for(*args: P.args, **kwargs: P.kwargs) -> T:
-        if threading.current_thread() is not threading.main_thread():
-            return function(*args, **kwargs)
-        results: list[T] = []
-        errors: list[Exception] = []
-        has_ended = threading.Event()  # an interrupted `join` marks the thread as ended
+        if threading.current_thread() is threading.main_thread():
+            return on_another_thread(partial(function, *args, **kwargs))
+        return function(*args, **kwargs)
 
-        def work() -> None:
-            try:
-                results.append(function(*args, **kwargs))
-            except Exception as error:
-                errors.append(error)
-            finally:
-                has_ended.set()
-
-        try:  # not a daemon, since the exit must not destroy LLVM under it
-            threading.Thread(target=work, name="arr-llvm", daemon=False).start()
-        except RuntimeError:  # there are no more threads, or Python is exiting
-            return function(*args, **kwargs)
-        has_ended.wait()
-        if errors:
-            raise errors.pop()
-        return results.pop()
-
-    return wait_for
+    return with_room(wait_for)
 
 
+@with_room
 def in_another_process(function: Callable[..., T], *arguments: object) -> T:
     """`function(*arguments)`. If no process gives that, it runs here, and raises what it must."""
     # In a program that embeds Python, `sys.executable` may be that program.

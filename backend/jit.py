@@ -22,7 +22,9 @@ from .apart import in_another_process, off_the_main_thread
 
 VERSION: str = llvmlite.__version__
 TIDY = 0  # the speed level for generated code: it runs as fast as at O1, for a third of the time
-_DEFINITION = re.compile(r"^(define .*) \{$", re.MULTILINE)
+_DEFINITION = re.compile(r"^(define .*?) \{ *$", re.MULTILINE | re.DOTALL)
+# A frame of more than a page touches each page in turn, and so cannot step over a stack's guard.
+_PROBES = '"probe-stack"="inline-asm"'
 _LONG = 15_000  # lines, which take LLVM about half a second
 _LIBRARIES_PER_LINKER = 32
 _library_numbers = count()
@@ -82,7 +84,7 @@ def combine(text: str, target: Target, units: Iterable[Unit], exports: Mapping[s
     with LLVM, llvm.create_context() as context, _parse(text, target, context) as module:
         for unit in units:
             cpu = f'"target-cpu"="{unit.target.cpu}" "target-features"="{unit.target.features}"'
-            part = _parse(_DEFINITION.sub(rf"\1 {cpu} {{", unit.text), target, context)
+            part = _parse(_with_attributes(unit.text, cpu), target, context)
             part.get_function(unit.symbol).name = unit.name
             module.link_in(part)
         symbols = [*module.functions, *module.global_variables]
@@ -182,9 +184,13 @@ def _tidying() -> llvm.ModulePassManager:
     return passes
 
 
+def _with_attributes(text: str, attributes: str) -> str:
+    return _DEFINITION.sub(rf"\1 {attributes} {{", text)
+
+
 def _parse(text: str, target: Target, context: llvm.ContextRef) -> llvm.ModuleRef:
     try:
-        module = llvm.parse_assembly(text, context)
+        module = llvm.parse_assembly(_with_attributes(text, _PROBES), context)
         module.triple = target.triple
         module.data_layout = str(_machine(target).target_data)
         with ExitStack() as on_error:  # a module must not outlive its context

@@ -17,6 +17,7 @@ from ..frontend.printer import show_type
 from ..frontend.types import Type, uncurry
 from ..lang.diagnostics import ArgumentError, CompileError
 from ..lang.locks import IMPORTS
+from ..lang.threads import with_room
 from .arguments import argument_error, convert, hint_for, is_number_for_array, receive
 from .compilation import check
 from .origins import Instance, Origin
@@ -94,6 +95,7 @@ class Caller:
             )
             raise argument_error(message, "pass the arguments by position")
 
+    @with_room
     def _lazily(self, arguments: Sequence[object]) -> "LazyCall":
         if self._options.device != "cpu":
             raise self._not_on_dask()
@@ -144,17 +146,20 @@ class Caller:
     def _executable(self, call: Call) -> "Executable":
         key = (call.type, call.request.layouts, call.request.numbers)
         if key not in self._executables:
-            with IMPORTS:
-                from .machine_code import executable_of
-
-            meaning = (self._origin.meaning, show_type(call.type))
-            nesting = nesting_of(call.result_type)
-            try:
-                self._executables.setdefault(key, executable_of(call.request, meaning, nesting))
-            except CompileError as error:
-                self._blame_numbers(call, error)
-                raise
+            self._executables.setdefault(key, self._compile(call))
         return self._executables[key]
+
+    @with_room
+    def _compile(self, call: Call) -> "Executable":
+        with IMPORTS:
+            from .machine_code import executable_of
+
+        meaning = (self._origin.meaning, show_type(call.type))
+        try:
+            return executable_of(call.request, meaning, nesting_of(call.result_type))
+        except CompileError as error:
+            self._blame_numbers(call, error)
+            raise
 
     def _blame_numbers(self, call: Call, error: CompileError) -> None:
         """If the code would compile for arrays, the fault is with a number given for one."""

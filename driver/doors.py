@@ -11,6 +11,7 @@ from ..frontend import api, hir
 from ..lang.locks import IMPORTS
 from ..lang.source import Source
 from ..lang.stack import deep
+from ..lang.threads import with_room
 from .caller import Caller
 from .devices import DEVICES, make_function
 from .function import Function
@@ -33,6 +34,7 @@ def compile(source: str, *, device: str = "cpu", schedule: Schedule = "locality"
     return open_module(deep(api.check_module, _source(source, "<string>"), None), options)
 
 
+@with_room
 def load(
     path: str | os.PathLike[str], *, device: str = "cpu", schedule: Schedule = "locality"
 ) -> Module:
@@ -71,6 +73,7 @@ def evaluation(expression: str, *variables: str) -> Caller:
     return _Evaluation(Expression(_source(expression, "<expression>"), variables), Options())
 
 
+@with_room
 def set_threads(count: int | None) -> None:
     """Lets a call use up to `count` threads. Results do not depend on it.
 
@@ -84,6 +87,7 @@ def set_threads(count: int | None) -> None:
     process.set_threads(0 if count is None else operator.index(count))
 
 
+@with_room
 def get_threads() -> int:
     """The most threads that a call will use."""
     with IMPORTS:

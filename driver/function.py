@@ -7,6 +7,7 @@ from ..backend.entry.vectorcall import with_entry
 from ..frontend.printer import show_signature
 from ..frontend.types import uncurry
 from ..lang.locks import IMPORTS
+from ..lang.threads import with_room
 from .caller import Caller, holds_dask
 from .numba_hook import numba_type
 from .origins import Origin, unknown_arguments
@@ -33,6 +34,7 @@ class Function(Caller):
         self.type = show_signature(binding)
         self.__doc__ = f"{origin.name} :: {self.type}\n\n{binding.comment}".strip()
 
+    @with_room
     def ir(self, stage: str, *arguments: Any) -> str:
         """The code for these arguments, as "hir", "core", "tensor", "loop", "llvm" or "asm".
 
@@ -50,6 +52,7 @@ class Function(Caller):
 
         return assembly_of(request) if stage == "asm" else compilation_of(request).text(stage)
 
+    @with_room
     def report(self, *arguments: Any, measure: bool = False) -> "Report":
         """What the compiler does for these arguments. Without any, sizes stay symbolic.
 

@@ -2,7 +2,10 @@
 
 import sys
 
+from ..lang.threads import with_room
 
+
+@with_room
 def numba_type(value: object) -> object:
     # A debugger, or completion, reads every attribute. That must not be what imports Numba.
     if "numba" not in sys.modules:

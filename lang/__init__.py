@@ -11,6 +11,7 @@ operands.py     the variables and constants of Tensor IR and Loop IR
 origin.py       which of the user's operations an array came from
 signature.py    how compiled code is called, and how it fails
 locks.py        the locks of the process, in the order in which they are taken
+threads.py      another thread, for a caller whose stack is small
 stack.py        a thread with room for the passes' recursion
 cache.py        the cache on disk
 """

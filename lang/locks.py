@@ -15,8 +15,9 @@ T = TypeVar("T")
 COMPILER = threading.RLock()  # the passes, which change the recursion limit and the collector
 IMPORTS = threading.RLock()  # the imports that wait for a first use, and take tenths of a second
 LLVM = threading.RLock()
+STACK_SIZE = threading.RLock()  # that of the next thread to start
 
-for _lock in LLVM, IMPORTS, COMPILER:  # a fork starts with the one that was registered last
+for _lock in STACK_SIZE, LLVM, IMPORTS, COMPILER:  # a fork starts with the last to be registered
     os.register_at_fork(
         before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
     )

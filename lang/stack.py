@@ -1,13 +1,15 @@
 """Room for the passes to recurse as deep as the programs that they walk.
 
-The recursion limit, the size of new stacks and the cycle collector belong to the whole process, so
-callers take turns, and each puts them back as it found them. A fork waits for its turn too, or the
-child would inherit them changed, and locks that no thread of its own holds.
+A stack counts against `ulimit` and a strict commit limit whether it is touched or not. So the work
+starts on a modest one, and starts again on a larger one if that proves too small.
+
+The recursion limit and the cycle collector belong to the whole process, so callers take turns, and
+each puts them back as it found them. A fork waits for its turn too, or the child would inherit them
+changed, and locks that no thread of its own holds.
 """
 
 import ctypes
 import gc
-import resource
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -16,41 +18,37 @@ from typing import Generic, ParamSpec, TypeVar
 
 from .diagnostics import ArrError, compile_error
 from .locks import COMPILER
+from .threads import start
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
-# Address space only: pages are touched as the recursion needs them. Where that is rationed, as by
-# `ulimit -v`, the compiler takes a smaller stack, and refuses a deep program sooner.
-_STACK_BYTES = 400 << 20
-_LEAST_STACK_BYTES = 1 << 23
+_FIRST_STACK_BYTES = 16 << 20
+_LEAST_STACK_BYTES = 4 << 20
+_MOST_STACK_BYTES = 400 << 20
+_GROWTH = 5
 _FRAME_BYTES = 1 << 10  # more than a call through C takes
 
 _C = ctypes.CDLL(None)
 
 
 def deep(function: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
-    """Calls `function` on a thread with a large stack. Ctrl-C in the caller stops it."""
+    """Calls `function`, maybe again, on a thread with room. Ctrl-C in the caller stops it."""
     if isinstance(threading.current_thread(), _Worker):
         return function(*args, **kwargs)
-    worker = _Worker(lambda: function(*args, **kwargs))
-    size = _stack_bytes()
-    with COMPILER, _room(size // _FRAME_BYTES):
-        try:
-            worker.start_with(size)
-            worker.has_ended.wait()
-        except BaseException:
-            worker.stop()
-            raise
-    return worker.outcome()
-
-
-def _stack_bytes() -> int:
-    allowed = resource.getrlimit(resource.RLIMIT_AS)[0]
-    if allowed == resource.RLIM_INFINITY:
-        return _STACK_BYTES
-    share = allowed >> 24 << 20  # a sixteenth, in whole MiB
-    return max(_LEAST_STACK_BYTES, min(_STACK_BYTES, share))
+    with COMPILER:
+        # The host's own limit is never lowered, so the stack must hold that many frames.
+        size = max(_FIRST_STACK_BYTES, sys.getrecursionlimit() * _FRAME_BYTES >> 20 << 20)
+        size, least = min(size, _MOST_STACK_BYTES), _LEAST_STACK_BYTES
+        while size >= least:
+            worker = _Worker(lambda: function(*args, **kwargs))
+            if not worker.run_with(size):
+                size = size >> 21 << 20  # half, in whole MiB
+            elif worker.was_too_deep and size < _MOST_STACK_BYTES:
+                size, least = min(size * _GROWTH, _MOST_STACK_BYTES), size + 1
+            else:
+                return worker.outcome()
+    raise _out_of_memory()
 
 
 def _use_default_float_mode() -> None:
@@ -80,19 +78,20 @@ class _Worker(threading.Thread, Generic[R]):
     def __init__(self, work: Callable[[], R]) -> None:
         super().__init__(name="arr-compiler", daemon=True)
         self.has_ended = threading.Event()
+        self.was_too_deep = False
         self._work = work
         self._is_wanted = True
         self._is_working = False
         self._errors: list[BaseException] = []
 
-    def start_with(self, stack_bytes: int) -> None:
-        size = threading.stack_size(stack_bytes)
-        try:
-            self.start()
-        except RuntimeError:
-            raise _out_of_memory() from None
-        finally:
-            threading.stack_size(size)
+    def run_with(self, stack_bytes: int) -> bool:
+        """Waits for the work to end. False if it could not start."""
+        with _room(stack_bytes // _FRAME_BYTES):
+            try:
+                return start(self, stack_bytes) and self.has_ended.wait()
+            except BaseException:
+                self.stop()
+                raise
 
     def run(self) -> None:
         try:
@@ -101,8 +100,10 @@ class _Worker(threading.Thread, Generic[R]):
                 _use_default_float_mode()
                 self._result = self._work()
         except ArrError as error:  # the passes' frames, maybe thousands, tell a user nothing
+            self.was_too_deep = isinstance(error.__context__, RecursionError)
             self._errors.append(error.with_traceback(None))
         except RecursionError:
+            self.was_too_deep = True
             message = "with every call inlined, the program is too deep to compile"
             hint = "to repeat a function many times, use a loop: `iterateN` or a tail call"
             self._errors.append(compile_error("LimitExceeded", message, None, hint))

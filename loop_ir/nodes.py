@@ -123,7 +123,7 @@ class Locate:
 
 @dataclass(eq=False)
 class Local:
-    """Room on the stack."""
+    """Room in the function's frame, whose contents last until this statement runs again."""
 
     target: Var
     dtype: DType
@@ -139,9 +139,9 @@ class Table:
 @dataclass(eq=False)
 class Runtime:
     """One of: allocate bytes; result port sizes; retain block; release block; is_unique block;
-    copy to from bytes; clock; threads.
+    copy to from bytes; clock; threads; resize block used bytes (a new block, with its used bytes).
 
-    Without memory, the first two fail with `failure`, of `shown`. A GPU's host has more services.
+    Without memory, those that give some fail with `failure`, of `shown`. A GPU's host has more.
     """
 
     target: Var | None

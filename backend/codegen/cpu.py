@@ -4,17 +4,20 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from ...lang.dtypes import INT
-from ...lang.operands import Var
-from ...loop_ir.nodes import Function, Parallel, Runtime, Statement, Store
+from ...lang.dtypes import INT, DType
+from ...lang.operands import Const, Var
+from ...loop_ir.nodes import Function, Local, Parallel, Runtime, Statement, Store
 from ...loop_ir.queries import defined_in, every, free_in, outer_delays
 from ...loop_ir.target import Target
+from ...loop_ir.writer import allocate, release
 from .. import abi
 from .blocks import type_of
+from .frames import frame_of
 from .functions import Body, Unit
 from .instructions import I32, I64, POINTER, Value, constant
 
 _CONTEXT = Value(POINTER, "%context")
+_STACK_FRAME_BYTES = 8192 + 512  # the partial results of two reductions, and some sizes
 
 
 class Module(Unit):
@@ -33,11 +36,30 @@ class _CpuBody(Body):
     def __init__(self, module: Unit, outer: Sequence[Var] = ()) -> None:
         super().__init__(module)
         self.outer = outer
+        self.frame = Var("frame", None)
+        self.offsets: dict[Var, int] = {}
+        self.record = Value(POINTER, "null")  # what a task captures, for each task in turn
+
+    def whole(self, code: Sequence[Statement]) -> None:
+        """A frame that is too large for a small stack is a block of the arena."""
+        frame = frame_of(code)
+        self.offsets = frame.offsets
+        if tasks := [parallel.task for parallel in every(Parallel, code)]:
+            self.record = self.room(f"[{max(len(free_in(task)) for task in tasks)} x i64]")
+        if frame.bytes > _STACK_FRAME_BYTES:
+            request = allocate(self.frame, Const(frame.bytes, INT), "a kernel's partial results")
+            code = [request, *code, release(self.frame)]
+        elif frame.offsets:
+            self.write(self.frame, self.room(f"[{frame.bytes} x i8]", abi.ALIGNMENT))
+        self.code(code)
 
     def statement(self, statement: Statement) -> None:
         match statement:
             case Runtime():
                 self._runtime(statement)
+            case Local(target):
+                offset = constant(self.offsets[target], I64)
+                self.write(target, self.locate(self.read(self.frame), offset, DType.Word8))
             case Parallel():
                 self._parallel(statement)
             case Store(address, stored, lanes, streams=Var()):
@@ -64,6 +86,8 @@ class _CpuBody(Body):
         operands = [*map(self.read, call.operands)]
         if call.service in ("allocate", "result", "release"):
             result = self.call(type_, f"@arr_{call.service}", _CONTEXT, *operands)
+        elif call.service == "resize":
+            result = self.call(type_, "@arr.resize", _CONTEXT, *operands)
         elif call.service == "threads":
             result = self.external(type_, "@arr_threads")
         else:
@@ -76,8 +100,7 @@ class _CpuBody(Body):
         captured = [var for var in free_in(parallel.task) if var not in own]
         text = partial(_CpuBody(self.module, delays).task, parallel, captured)
         task = Value(POINTER, self.module.define("task", text))
-        record = self.room(f"[{len(captured)} x i64]")
-        (launch,) = self.labels(1)
+        record, (launch,) = self.record, self.labels(1)
         self.fall_into(launch)
         for k, var in enumerate(captured):
             self.store(self.read(var), self.word(record, k), 1, None)
@@ -100,7 +123,7 @@ class _CpuBody(Body):
             self.write(var, self.load(type_of(var), field, 1, None))
         self.write(parallel.first, Value(I64, "%first"))
         self.write(parallel.last, Value(I64, "%last"))
-        self.code(parallel.task)
+        self.whole(parallel.task)
         for streams in dict.fromkeys(s.streams for s in every(Store, parallel.task) if s.streams):
             # Stores that go past the cache are not ordered with the end of the task.
             self.rarely(self.read(streams), lambda: self.do("fence seq_cst"))

@@ -101,6 +101,7 @@ class Body(Blocks):
         self.module = module
         self.returns: dict[Var, tuple[Var, list[str]]] = {}
         self.delays: list[Callable[[], None]] = []
+        self.spare: Value | None = None
         self.budget = Var("budget", INT)
         self.write(self.budget, constant(_WORK_BETWEEN_POLLS, I64))
 
@@ -108,7 +109,7 @@ class Body(Blocks):
         """The definition that `backend.abi` describes."""
         self.write(function.arguments, Value(POINTER, "%arguments"))
         self.write(function.results, Value(POINTER, "%results"))
-        self.code(function.body)
+        self.whole(function.body)
         head = f"i32 @{symbol}(ptr %context, ptr %arguments, ptr %results)"
         return self.finish(head, constant(abi.OK, I32))
 
@@ -119,6 +120,10 @@ class Body(Blocks):
         return self.definition(head)
 
     # Statements
+
+    def whole(self, code: Sequence[Statement]) -> None:
+        """All the statements of this function."""
+        self.code(code)
 
     def code(self, code: Sequence[Statement]) -> None:
         for statement in code:
@@ -197,7 +202,8 @@ class Body(Blocks):
         added = constant(1, I64)
         if push.mask:
             value = self.read(push.value, lanes_of(push.mask))
-            added = self.pack(value, address, self.read(push.mask), self.room("i64"))
+            self.spare = self.spare or self.room("i64")
+            added = self.pack(value, address, self.read(push.mask), self.spare)
         else:
             self.store(self.read(push.value), address, 1, None)
         self.write(push.count, self.operate("add", count, added))

@@ -1,0 +1,101 @@
+"""Threads with a stack of a known size, for work that the caller's own stack may not hold.
+
+A host's thread may have 128 KB, as musl's do, or less. That is enough for a compiled function, and
+not for a chain of imports, the system's loader or LLVM.
+"""
+
+import ctypes
+import resource
+import sys
+import threading
+from collections.abc import Callable
+from functools import partial, wraps
+from typing import ParamSpec, TypeVar
+
+from .locks import STACK_SIZE
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_USUAL_STACK_BYTES = 8 << 20
+_ENOUGH_STACK_BYTES = 4 << 20
+_LITTLE_ADDRESS_SPACE = 2 << 30
+_M_ARENA_MAX = -8
+
+_C = ctypes.CDLL(None)
+_this_thread = threading.local()
+
+
+def with_room(function: Callable[P, T]) -> Callable[P, T]:
+    """Runs `function` on another thread if the caller's stack is small."""
+
+    @wraps(function)
+    def call(*args: P.args, **kwargs: P.kwargs) -> T:
+        work = partial(function, *args, **kwargs)
+        return work() if _has_room() else on_another_thread(work)
+
+    return call
+
+
+def on_another_thread(work: Callable[[], T]) -> T:
+    """Ctrl-C ends the wait, and leaves the work to finish."""
+    results: list[T] = []
+    errors: list[BaseException] = []
+    has_ended = threading.Event()  # an interrupted `join` marks the thread as ended
+
+    def run() -> None:
+        _this_thread.has_room = True
+        try:
+            results.append(work())
+        except BaseException as error:
+            errors.append(error)
+        finally:
+            has_ended.set()
+
+    # Not a daemon, since the exit must not destroy LLVM under it.
+    if not start(threading.Thread(target=run, name="arr", daemon=False), _USUAL_STACK_BYTES):
+        return work()
+    has_ended.wait()
+    if errors:
+        raise errors.pop()
+    return results.pop()
+
+
+def start(thread: threading.Thread, stack_bytes: int) -> bool:
+    """False if there is no memory for the stack, there are no more threads, or Python is ending."""
+    _share_heaps()
+    with STACK_SIZE:
+        usual = threading.stack_size(stack_bytes)
+        try:
+            thread.start()
+        except RuntimeError:
+            return False
+        finally:
+            threading.stack_size(usual)
+    return True
+
+
+def _share_heaps() -> None:
+    """glibc sets 64 MiB of addresses aside for each thread: too much for a low `ulimit -v`."""
+    allowed = resource.getrlimit(resource.RLIMIT_AS)[0]
+    if 0 <= allowed <= _LITTLE_ADDRESS_SPACE and hasattr(_C, "mallopt"):
+        _C.mallopt(_M_ARENA_MAX, 1)
+
+
+def _has_room() -> bool:
+    if not hasattr(_this_thread, "has_room"):
+        _this_thread.has_room = _stack_bytes() >= _ENOUGH_STACK_BYTES
+    return bool(_this_thread.has_room)
+
+
+def _stack_bytes() -> int:
+    """This thread's, or 0 if the system does not say."""
+    thread, size = ctypes.c_void_p(threading.get_ident()), ctypes.c_size_t(0)
+    if sys.platform == "darwin":
+        ask = ctypes.CFUNCTYPE(ctypes.c_size_t, ctypes.c_void_p)(("pthread_get_stacksize_np", _C))
+        return int(ask(thread))
+    attributes = (ctypes.c_int64 * 16)()
+    if _C.pthread_getattr_np(thread, attributes) == 0:
+        _C.pthread_attr_getstacksize(attributes, ctypes.byref(size))
+        _C.pthread_attr_destroy(attributes)
+    return size.value
