@@ -12,6 +12,7 @@ from ..core_ir.verify import verify as verify_core
 from ..lang.diagnostics import CompilerBug
 from ..loop_ir import nodes as loop
 from ..loop_ir.borders import split_borders
+from ..loop_ir.buffers import grow_buffers
 from ..loop_ir.columns import band_columns
 from ..loop_ir.filters import split_filters
 from ..loop_ir.grid.mapping import map_to_grid
@@ -130,6 +131,7 @@ def to_loops(function: loop.Function, target: Target, threaded: bool = True) -> 
     function = run(split_borders, function)
     function = run(align_streams, function)
     function = run(vectorise, function)
+    function = run(grow_buffers, function)
     return run(add_polls, function)
 
 

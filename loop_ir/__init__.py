@@ -35,6 +35,7 @@ right answer, so read those first.
     trees.py         floating-point reductions become trees
     borders.py       guards leave the interior of a loop (interiors.py)
     vectorise.py     sweeps become scalar and vector loops (widen.py, prefixes.py)
+    buffers.py       a filter's buffer grows with what it keeps
     polls.py         long loops can be stopped
 
 For a GPU, grid/ takes the place of most of these. probes.py instruments a function for a report.

@@ -17,7 +17,7 @@ class Chunks:
 
     def each(self, count: Size, before: Code, loop: Sweep, after: Code) -> Sweep:
         """A map over the first `count` chunks of `loop`, with variables of its own."""
-        out, start = Writer(), as_size(self.index) * self.length
+        out, start = Writer(), loop.start + as_size(self.index) * self.length
         stop = out.size("min", start + self.length, loop.stop)
         part = replace(loop, start=start, stop=stop, source=None, covers=self.length)
         out.emit(*before, part, *after)

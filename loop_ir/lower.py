@@ -293,7 +293,8 @@ class _Lowering(Writer):
         is_full, overflows = self.compute("lt", capacity, needed), self.compute("lt", needed, 0)
         with self.when(self.compute("or", is_full, overflows)):
             old = self.mutable("old", self.block(array))
-            self.emit(Set(capacity, self.compute("product", needed, 2)))
+            grown = self.compute("max", needed, used * 2)
+            self.emit(Set(capacity, self.compute("pick", overflows, needed, grown)))
             self.allocate(array, [as_size(capacity)], statement.ragged.span, is_first=False)
             used_bytes = self.atom(used * array.dtype.bytes)
             self.emit(Runtime(None, "copy", (self.block(array), old, used_bytes)), release(old))
