@@ -24,11 +24,15 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
 
 @pytest.fixture(scope="module")
-def library():
+def code():
     target = jit.host_target()
-    return jit.Library(
-        jit.object_code(runtime_listing(target.triple).llvm(), target), SIGNATURES, {}
-    )
+    return jit.object_code(runtime_listing(target.triple).llvm(), target)
+
+
+@pytest.fixture
+def library(code):
+    """A runtime of its own, whose shelf is empty."""
+    return jit.Library(code, SIGNATURES, {})
 
 
 class Arena:
