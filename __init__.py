@@ -10,7 +10,14 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from arrlang.lang import locks
-from arrlang.lang.diagnostics import ArgumentError, ArrError, CompileError, FusionError, RunError
+from arrlang.lang.diagnostics import (
+    ArgumentError,
+    ArrError,
+    CompileError,
+    CompilerBug,
+    FusionError,
+    RunError,
+)
 
 if TYPE_CHECKING:
     from arrlang.driver.doors import compile, evaluate, function, get_threads, load, set_threads
@@ -23,6 +30,7 @@ __all__ = [
     "ArgumentError",
     "ArrError",
     "CompileError",
+    "CompilerBug",
     "Function",
     "FusionError",
     "Module",

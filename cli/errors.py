@@ -1,6 +1,7 @@
 """What the user is told when something goes wrong. It is never a traceback."""
 
 from ..lang.diagnostics import ArrError
+from ..lang.faults import explained
 
 
 def describe(error: BaseException) -> str:
@@ -9,9 +10,4 @@ def describe(error: BaseException) -> str:
             return str(error)
         case KeyboardInterrupt():
             return "interrupted"
-        case MemoryError():
-            return "error[OutOfMemory]: there is not enough memory"
-    return (
-        f"error[CompilerBug]: {type(error).__name__}: {error}\n"
-        "hint: this is a fault in Arr; please report it"
-    )
+    return str(explained(error))

@@ -1,18 +1,21 @@
-"""Values from the command line and from `.npy` files, and results to files."""
+"""Values from the command line and from NumPy's files, and results to files."""
 
 import ast
 import os
 import re
 import shutil
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, BinaryIO
-from zipfile import ZipFile
+from typing import Any
 
 import numpy as np
 
+from ..core_ir.boundary import ports
 from ..driver.doors import evaluate
-from ..lang.diagnostics import ArrError, Diagnostic
+from ..driver.workspace import Workspace
+from ..frontend import hir
+from ..frontend.types import Type
+from ..lang.diagnostics import ArrError, CompileError, Diagnostic
+from .archives import ForeignArchive, load_archive, map_array, save_archive, save_array
 
 _FILE_NAME = re.compile(r".*\.[A-Za-z]+")  # no literal ends so
 # NumPy's complaints about a file, in the user's terms.
@@ -23,37 +26,52 @@ _CAUSES = {
 }
 
 
-def read_argument(text: str) -> Any:
-    """The array in a `.npy` file, or the value of a literal."""
-    if text.lower().endswith(".npy") or (_FILE_NAME.fullmatch(text) and os.path.isfile(text)):
-        return read_array(Path(text))
+def read_argument(text: str, program: hir.Program | None = None) -> Any:
+    """The value in a file, or that of a literal, which may use the records of `program`."""
+    is_numpys = text.lower().endswith((".npy", ".npz"))
+    if is_numpys or (_FILE_NAME.fullmatch(text) and os.path.isfile(text)):
+        return read_file(Path(text))[0]
     try:
         # Numbers, lists and tuples are written alike in Python, and need no compiling.
         return ast.literal_eval(text.strip())
     except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
-        return _untyped(evaluate(text))
+        return _untyped(_evaluated(text, program))
+
+
+def _evaluated(text: str, program: hir.Program | None) -> Any:
+    try:
+        return evaluate(text)
+    except CompileError as error:
+        if not program or error.code != "UnknownName":
+            raise
+    workspace = Workspace(program, transcript=program.sources)
+    return workspace.computation(workspace.check(text)).function()
 
 
 def _untyped(value: Any) -> Any:
     """`value` in Python's numbers, which take the type that the function needs."""
-    return tuple(map(_untyped, value)) if isinstance(value, tuple) else np.asarray(value).tolist()
+    if isinstance(value, tuple):
+        return tuple.__new__(type(value), map(_untyped, value))
+    return np.asarray(value).tolist()
 
 
-def read_array(path: Path) -> Any:
-    """The file is mapped, so it may be larger than memory."""
+def read_file(path: Path) -> tuple[Any, str | None]:
+    """Its value, and an archive's type. A `.npy` is mapped, so it may be larger than memory."""
     try:
-        return np.lib.format.open_memmap(path, mode="r")
+        return load_archive(path) if path.suffix.lower() == ".npz" else (map_array(path), None)
     except OSError as error:
         raise _file_error(f"cannot read {path}: {error.strerror or error}") from None
+    except MemoryError:
+        raise
+    except ForeignArchive:
+        cause = "is not a .npy file, nor an archive that `arr` wrote"
     except Exception as error:  # NumPy parses the header with Python's own tokenizer
         causes = (cause for words, cause in _CAUSES.items() if words in str(error))
         cause = next(causes, f"is damaged ({error})")
-        raise _file_error(
-            f"{path} {cause}", "write one array of numbers with `numpy.save`"
-        ) from None
+    raise _file_error(f"{path} {cause}", "write one array of numbers with `numpy.save`")
 
 
-def write_result(path: Path, result: Any) -> None:
+def write_result(path: Path, result: Any, type_: Type) -> None:
     """One array to a `.npy` file, or any result to a `.npz`. A failure leaves the old file."""
     if path.suffix == ".npy" and isinstance(result, tuple):
         raise _file_error(f"the result is a tuple, and {path} can hold one array", "name a .npz")
@@ -62,9 +80,9 @@ def write_result(path: Path, result: Any) -> None:
     try:
         with draft.open("wb") as file:
             if path.suffix == ".npy":
-                np.save(file, result)
+                save_array(file, result, *ports(type_))
             else:
-                _write_archive(file, result)
+                save_archive(file, result, type_)
         if target.exists():
             shutil.copymode(target, draft)
         draft.replace(target)
@@ -73,24 +91,6 @@ def write_result(path: Path, result: Any) -> None:
     finally:
         if os.path.exists(draft):
             draft.unlink()
-
-
-def _write_archive(file: BinaryIO, result: Any) -> None:
-    # `np.savez` would take a field called `file` or `allow_pickle` for its own parameter.
-    with ZipFile(file, "w") as archive:
-        for name, array in _named_arrays(result, None):
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.save(member, array)
-
-
-def _named_arrays(value: Any, name: str | None) -> Iterator[tuple[str, Any]]:
-    """A record's fields keep their names, and a tuple's get NumPy's: `arr_0`, `arr_1`."""
-    if not isinstance(value, tuple):
-        yield name or "arr_0", value
-        return
-    labels = getattr(value, "_fields", [f"arr_{n}" for n in range(len(value))])
-    for label, field in zip(labels, value, strict=True):
-        yield from _named_arrays(field, f"{name}.{label}" if name else label)
 
 
 def _file_error(message: str, hint: str | None = None) -> ArrError:

@@ -17,6 +17,7 @@ from .errors import describe
 if TYPE_CHECKING:
     from ..driver.caller import Caller
     from ..driver.function import Function
+    from ..frontend.hir import Program
 
 INTERRUPTED = 130  # as shells report a SIGINT
 _STAGES = ("hir", "core", "tensor", "loop", "llvm", "asm")
@@ -113,8 +114,9 @@ def run(
     schedule: str,
     device: str,
 ) -> None:
-    """Run a definition in FILE. Each ARG is an Arr literal or a .npy file."""
-    _call(_entry_point(file, entry, device, schedule), arguments, output)
+    """Run a definition in FILE. Each ARG is an Arr literal, or a .npy or .npz file."""
+    function, program = _entry_point(file, entry, device, schedule)
+    _call(function, arguments, output, program)
 
 
 @main.command("eval", cls=_Command)
@@ -122,7 +124,7 @@ def run(
 @click.argument("variables", nargs=-1, metavar="[NAME=ARG]...")
 @_output
 def evaluate(expression: str, variables: tuple[str, ...], output: Path | None) -> None:
-    """Evaluate one expression. Each ARG is an Arr literal or a .npy file."""
+    """Evaluate one expression. Each ARG is an Arr literal, or a .npy or .npz file."""
     from ..driver.doors import evaluation
 
     values: dict[str, str] = {}
@@ -179,8 +181,8 @@ def explain(
 
     if as_json + as_dot + bool(stage) > 1:
         raise click.UsageError("give only one of --json, --dot and --ir")
-    function = _entry_point(file, entry, device, schedule)
-    values = list(map(read_argument, arguments))
+    function, program = _entry_point(file, entry, device, schedule)
+    values = [read_argument(text, program) for text in arguments]
     if stage:
         click.echo(function.ir(stage, *values))
     elif as_json:
@@ -194,7 +196,9 @@ def explain(
 main.command(cls=_Command)(_file(_schedule(build)))
 
 
-def _entry_point(file: Path, entry: str | None, device: str, schedule: str) -> "Function":
+def _entry_point(
+    file: Path, entry: str | None, device: str, schedule: str
+) -> tuple["Function", "Program"]:
     from ..driver.doors import open_module, options_for, read_program
     from ..driver.module import missing_export
 
@@ -203,16 +207,21 @@ def _entry_point(file: Path, entry: str | None, device: str, schedule: str) -> "
     if name not in program.exports:
         hint = "choose the definition with -e NAME" if program.exports else "define `main`"
         raise ArrError(Diagnostic("UnknownEntry", missing_export(program, name), None, hint))
-    return open_module(program, options_for(device, schedule))[name]
+    return open_module(program, options_for(device, schedule))[name], program
 
 
-def _call(function: "Caller", arguments: tuple[str, ...], output: Path | None) -> None:
+def _call(
+    function: "Caller",
+    arguments: tuple[str, ...],
+    output: Path | None,
+    program: "Program | None" = None,
+) -> None:
     from .files import read_argument, write_result
     from .literals import show
 
-    values = list(map(read_argument, arguments))
-    result = function(*values)
+    values = [read_argument(text, program) for text in arguments]
+    result, type_ = function(*values), function.prepare(*values).result_type
     if output:
-        write_result(output, result)
+        write_result(output, result, type_)
     else:
-        click.echo(show(result, function.prepare(*values).result_type))
+        click.echo(show(result, type_))

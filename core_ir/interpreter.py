@@ -16,7 +16,7 @@ import numpy as np
 
 from ..lang import numbers
 from ..lang.diagnostics import Diagnostic, RunError
-from ..lang.dtypes import INT
+from ..lang.dtypes import BOOL, INT
 from ..lang.signature import Failure
 from . import arrays
 from .nodes import (
@@ -134,9 +134,11 @@ class Frame:
                 return callee[routine.result]
             case ForeignCall(symbol, operands, dtype):
                 names = [part.dtype.numpy_name for part in (node, *operands)]
+                names[0] = "int64" if dtype is BOOL else names[0]  # true if any bit is set
                 prototype = ctypes.CFUNCTYPE(*map(np.ctypeslib.as_ctypes_type, names))
                 function = prototype((symbol, ctypes.CDLL(None)))
-                return numbers.convert(function(*self.all(operands)), dtype)
+                answer = function(*self.all(operands))
+                return numbers.convert(answer != 0 if dtype is BOOL else answer, dtype)
             case Select(condition, then, otherwise):
                 return self[then if self[condition] else otherwise]
             case Check(condition, failure, values):

@@ -2,7 +2,7 @@
 
 `receive` reduces a Python value to arrays, untyped numbers and tuples of those. `hint_for` tells
 inference what is known of it. `convert` then makes a NumPy value for each port of the chosen type.
-An array is copied only if it is unaligned or byte-swapped.
+A NumPy array is copied only if it is unaligned or byte-swapped.
 """
 
 from dataclasses import dataclass, replace
@@ -11,14 +11,15 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from ..backend.entry.arrays import AnyArray, element_port, is_on_device, is_readable, numpy_dtype
+from ..backend.entry.arrays import AnyArray, element_port, is_readable, numpy_dtype
 from ..core_ir.boundary import ports
 from ..frontend import hints
 from ..frontend.limits import MAX_RANK
 from ..frontend.types import Array, Complex, Record, Scalar, Tuple, Type
-from ..lang.diagnostics import ArgumentError, Diagnostic, RunError
+from ..lang.diagnostics import Diagnostic, RunError, argument_error
 from ..lang.numbers import nearest
 from ..lang.signature import Port
+from .importing import as_array
 
 _KINDS: dict[type, hints.NumberKind] = {
     bool: "bool",
@@ -40,16 +41,12 @@ class Numbers:
 Given: TypeAlias = "AnyArray | Numbers | tuple[Given, ...]"
 
 
-def argument_error(message: str, hint: str | None = None) -> ArgumentError:
-    return ArgumentError(Diagnostic("ArgumentError", message, None, hint))
-
-
 def receive(value: object, name: str) -> Given:
     if isinstance(value, tuple):
         return tuple(receive(field, name) for field in value)
     if isinstance(value, list | range) or _kind_of(type(value)):
         return _receive_lists(value, name)
-    array = _as_array(value, name)
+    array = as_array(value, name)
     if element_port(array.dtype) is None:
         advice = "pass a tuple of its fields" if array.dtype.names else "convert it with `astype`"
         raise argument_error(f"{name} has the dtype {array.dtype}, which Arr lacks", advice)
@@ -72,28 +69,6 @@ def _kind_of(class_: type) -> hints.NumberKind | None:
     return next((kind for base, kind in _KINDS.items() if issubclass(class_, base)), None)
 
 
-def _as_array(value: Any, name: str) -> AnyArray:
-    # Asking `np.ma` itself would import it, which takes as long as compiling a small function.
-    if any(class_.__name__ == "MaskedArray" for class_ in type(value).__mro__):
-        advice = "pass `.filled(value)` or `.compressed()`"
-        raise argument_error(f"{name} is a masked array, and Arr would ignore its mask", advice)
-    if isinstance(value, np.ndarray | np.generic):
-        return np.asarray(value)
-    if is_on_device(value):
-        advice = 'compile with device="cuda", or copy the array to the host'
-        raise argument_error(f"{name} is on a GPU, and the function is for the CPU", advice)
-    # NumPy cannot import `bfloat16` through DLPack, so JAX's is asked for as an array.
-    is_exported = hasattr(value, "__dlpack__") and str(getattr(value, "dtype", "")) != "bfloat16"
-    try:
-        if is_exported:
-            return np.from_dlpack(value)
-        return np.asarray(value if hasattr(value, "__array__") else memoryview(value))
-    except (BufferError, RuntimeError, TypeError, ValueError) as error:
-        cause = f" ({error})" * (is_exported or hasattr(value, "__array__"))
-        message = f"{name} is a {type(value).__name__}, which cannot be read as an array{cause}"
-        raise argument_error(message, "pass a number, a list, a tuple or a NumPy array") from None
-
-
 def _receive_lists(value: object, name: str) -> Given:
     shape: list[int] = []
     level: list[Any] = [value]
@@ -101,8 +76,13 @@ def _receive_lists(value: object, name: str) -> Given:
         shape.append(_common_length(level, name, "rows"))
         if len(shape) > MAX_RANK:
             raise argument_error(f"{name} is nested deeper than the limit of {MAX_RANK}")
-        level = list(chain.from_iterable(level))
+        level = _joined(level)
     return _receive_elements(level, tuple(shape), name)
+
+
+def _joined(rows: list[Any]) -> list[Any]:
+    """A lone range is copied at once, so that one too long for memory fails before it fills it."""
+    return list(rows[0] if len(rows) == 1 else chain.from_iterable(rows))
 
 
 def _receive_elements(elements: list[Any], shape: tuple[int, ...], name: str) -> Given:
@@ -117,14 +97,17 @@ def _receive_elements(elements: list[Any], shape: tuple[int, ...], name: str) ->
         return tuple(_split_rows(column, shape) for column in columns)
     if any(issubclass(class_, list | range | tuple) for class_ in classes):
         raise argument_error(f"the elements of {name} are not all nested equally deep")
-    rows = [item if _kind_of(type(item)) else _as_array(item, name) for item in elements]
+    rows = [item if _kind_of(type(item)) else as_array(item, name) for item in elements]
     if len({np.shape(row) for row in rows}) > 1:
         raise argument_error(f"{name} has rows of different shapes, and arrays are regular")
     return _split_rows(receive(np.array(rows), name), shape)
 
 
 def _common_length(items: list[Any], name: str, what: str) -> int:
-    lengths = sorted(set(map(len, items)))
+    try:
+        lengths = sorted(set(map(len, items)))
+    except OverflowError:
+        raise RunError(Diagnostic("OutOfMemory", f"{name} is too long a range")) from None
     if len(lengths) > 1:
         raise argument_error(f"{name} has {what} of lengths {lengths[0]} and {lengths[-1]}")
     return lengths[0]

@@ -12,17 +12,19 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from ..backend.entry.arrays import AnyArray, axes_of, layout_of
 from ..core_ir.boundary import is_first_order, unwrap
 from ..frontend.hints import Hint
-from ..frontend.limits import MAX_RANK
 from ..frontend.printer import show_type
 from ..frontend.types import Type, uncurry
-from ..lang.diagnostics import ArgumentError, CompileError
+from ..lang.diagnostics import ArgumentError, CompileError, argument_error
+from ..lang.faults import door
 from ..lang.locks import IMPORTS
 from ..lang.threads import with_room
-from .arguments import argument_error, convert, hint_for, is_number_for_array, receive
+from .arguments import convert, hint_for, is_number_for_array, receive
 from .compilation import check
 from .origins import Instance, Origin
+from .outputs import call_into
+from .records import arranged, levels, may_hold_names
 from .request import Options, Request
-from .results import call_into, nesting_of
+from .results import nesting_of
 
 if TYPE_CHECKING:
     from ..backend.entry.executable import Executable
@@ -31,15 +33,11 @@ if TYPE_CHECKING:
 
 def holds_dask(values: Sequence[Any]) -> bool:
     """Whether a Dask collection is among the values, or in their tuples and lists."""
-    for _ in range(2 * MAX_RANK if "dask" in sys.modules else 0):
-        classes = set(map(type, values))
+    for level, classes in levels(values) if "dask" in sys.modules else ():
         lazy = {class_ for class_ in classes if hasattr(class_, "__dask_graph__")}
         # An xarray has the method even if its data is NumPy's.
-        if lazy and any(type(v) in lazy and v.__dask_graph__() is not None for v in values):
+        if lazy and any(type(v) in lazy and v.__dask_graph__() is not None for v in level):
             return True
-        if not any(issubclass(class_, tuple | list) for class_ in classes):
-            break
-        values = [item for value in values if isinstance(value, tuple | list) for item in value]
     return False
 
 
@@ -72,19 +70,21 @@ class Caller:
         self._instances: dict[tuple[Hint, ...], Instance] = {}
         self._executables: dict[object, Executable] = {}
 
-    def __call__(self, *arguments: Any, out: Any = None, **others: NoReturn) -> Any:
+    @door
+    def __call__(self, /, *arguments: Any, out: Any = None, **others: NoReturn) -> Any:
         self._refuse(others)
         if holds_dask(arguments):
             if out is not None:
                 message = "a call on Dask arrays gives a lazy result, which `out` cannot receive"
                 raise argument_error(message, "`dask.array.store` writes one to an array")
             return self._lazily(arguments).result()
+        arguments = self.arranged(arguments)
         call = self.prepare(*arguments)
         call = call.with_axes() if out is None else call
         executable = self._executable(call)
         inputs = [array if array.ndim else array[()] for array in call.ports]
         if out is not None:
-            return call_into(out, executable, nesting_of(call.result_type), inputs)
+            return call_into(out, executable, call.result_type, inputs)
         executable.serve(self, arguments)
         return executable(*inputs, *[None] * len(executable.interface.results))
 
@@ -102,22 +102,33 @@ class Caller:
         with IMPORTS:
             from .dask.calls import LazyCall
 
-        return LazyCall(self._origin, self._options, self.prepare, arguments)
+        return LazyCall(self._origin, self._options, self.prepare, self.arranged(arguments))
 
     def _not_on_dask(self) -> ArgumentError:
         message = f"`{self._origin.name}` is given a Dask array, which only a call on the CPU takes"
         return argument_error(message, "pass one of its chunks, as `map_blocks` does")
 
+    @door
     def compile_for(self, *arguments: object) -> "Executable":
         """Makes the code for these arguments now, so that their first call need not."""
         return self._executable(self.prepare(*arguments))
 
+    def arranged(self, arguments: Sequence[Any]) -> tuple[Any, ...]:
+        """With the fields of named tuples in the order of the records that they stand for.
+
+        Arguments never make a type a record, so the function's most general type has them all.
+        """
+        types = uncurry(self._origin.binding.type)[0] if may_hold_names(arguments) else []
+        names = self._origin.argument_names(len(arguments)) if types else []
+        return (*map(arranged, arguments, types, names), *arguments[len(types) :])
+
+    @door
     def prepare(self, *arguments: object) -> Call:
         """All of a call but compiling and running: the types, and the converted arguments."""
         if holds_dask(arguments):  # NumPy would compute all of it, here
             raise self._not_on_dask()
         names = self._origin.argument_names(len(arguments))
-        received = list(map(receive, arguments, names))
+        received = list(map(receive, self.arranged(arguments), names))
         hints = tuple(map(hint_for, received))
         instance = self._instance(hints)
         ports, numbers = [], set()

@@ -6,13 +6,15 @@ from typing import TYPE_CHECKING, Any
 from ..backend.entry.vectorcall import with_entry
 from ..frontend.printer import show_signature
 from ..frontend.types import uncurry
+from ..lang.diagnostics import option_error
+from ..lang.faults import door
 from ..lang.locks import IMPORTS
 from ..lang.threads import with_room
 from .caller import Caller, holds_dask
 from .numba_hook import numba_type
 from .origins import Origin, unknown_arguments
+from .records import python_name
 from .request import Options, Request
-from .results import python_name
 
 if TYPE_CHECKING:
     from .report import Report
@@ -34,6 +36,7 @@ class Function(Caller):
         self.type = show_signature(binding)
         self.__doc__ = f"{origin.name} :: {self.type}\n\n{binding.comment}".strip()
 
+    @door
     @with_room
     def ir(self, stage: str, *arguments: Any) -> str:
         """The code for these arguments, as "hir", "core", "tensor", "loop", "llvm" or "asm".
@@ -41,7 +44,7 @@ class Function(Caller):
         Without arguments, it is the code for row-major arrays of the default types.
         """
         if stage not in STAGES:
-            raise ValueError(f"the stage is one of {', '.join(STAGES)}; not {stage!r}")
+            raise option_error(f"the stage is one of {', '.join(STAGES)}; not {stage!r}")
         if holds_dask(arguments):
             return self._lazily(arguments).text(stage)
         return self._text(self._example(arguments)[0], stage)
@@ -52,6 +55,7 @@ class Function(Caller):
 
         return assembly_of(request) if stage == "asm" else compilation_of(request).text(stage)
 
+    @door
     @with_room
     def report(self, *arguments: Any, measure: bool = False) -> "Report":
         """What the compiler does for these arguments. Without any, sizes stay symbolic.

@@ -6,10 +6,18 @@ from typing import Any
 from IPython.core.error import UsageError
 
 from ..frontend import api
+from ..lang.faults import door
+from ..lang.source import Source
 from ..lang.stack import deep
 from .doors import open_module
+from .module import Module
+from .records import python_name
 from .request import Options
-from .results import python_name
+
+
+@door
+def _open(source: Source) -> Module:
+    return open_module(deep(api.check_module, source, Path()), Options())
 
 
 def register(shell: Any) -> None:
@@ -24,7 +32,7 @@ def register(shell: Any) -> None:
             raise UsageError(f"`%%arr` takes one name for the module, or none; not {name!r}")
         # The newline stands for the `%%arr` line, so that errors have the cell's line numbers.
         source = api.make_source("\n" + cell, "<cell>")
-        module = open_module(deep(api.check_module, source, Path()), Options())
+        module = _open(source)
         exports = {python_name(export): module[export] for export in module}
         shell.push(
             {name: module} if name else {n: f for n, f in exports.items() if n.isidentifier()}

@@ -20,6 +20,7 @@ from ..core_ir.boundary import is_first_order, ports
 from ..frontend import hir
 from ..frontend.types import uncurry
 from ..lang.diagnostics import ArrError, Diagnostic
+from ..lang.faults import door
 from ..lang.locks import IMPORTS
 from .compilation import Compilation
 from .request import Options, Request
@@ -53,6 +54,7 @@ def left_out(program: hir.Program) -> dict[str, str]:
     return reasons
 
 
+@door
 def build_library(program: hir.Program, options: Options, order: Order) -> None:
     # Looked for first, so that nobody waits for a compilation that cannot be linked.
     linker = find_linker(order.platform) if order.emit == "so" else []
@@ -65,6 +67,7 @@ def build_library(program: hir.Program, options: Options, order: Order) -> None:
         raise ArrError(Diagnostic("FileError", message)) from None
 
 
+@door
 def build_ptx(program: hir.Program, options: Options, output: Path) -> None:
     with IMPORTS:
         from .gpu.code import annotated_ptx

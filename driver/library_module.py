@@ -14,9 +14,9 @@ from ..backend.entry.vectorcall import with_entry
 from ..backend.library.loader import OpenLibrary
 from ..backend.library.manifest import Manifest
 from ..frontend import hir
-from ..lang.diagnostics import ArrError, Diagnostic
+from ..lang.diagnostics import ArrError, Diagnostic, argument_error
 from ..lang.source import Source, Span
-from .arguments import argument_error, copied
+from .arguments import copied
 from .caller import Call
 from .function import Function
 from .module import Module

@@ -7,7 +7,7 @@ from typing import Any
 from ..core_ir.boundary import is_first_order
 from ..core_ir.limits import check_size
 from ..frontend import hir
-from ..lang.diagnostics import CompileError
+from ..lang.diagnostics import CompileError, Diagnostic, UnknownEntry
 from ..lang.stack import deep
 from .compilation import check
 from .devices import make_function
@@ -41,11 +41,13 @@ class Module:
         self.__doc__ = "\n\n".join(f.__doc__ or "" for f in self.__functions.values())
 
     def __getattr__(self, name: str) -> Function:
-        raise AttributeError(missing_export(self.__program, name))
+        raise UnknownEntry(Diagnostic("UnknownEntry", missing_export(self.__program, name)))
 
     def __getitem__(self, name: str) -> Function:
-        if name not in self.__functions:
-            raise KeyError(missing_export(self.__program, name))
+        if not isinstance(name, str) or name not in self.__functions:
+            raise UnknownEntry(
+                Diagnostic("UnknownEntry", missing_export(self.__program, str(name)))
+            )
         return self.__functions[name]
 
     def __iter__(self) -> Iterator[str]:

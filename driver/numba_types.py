@@ -41,12 +41,12 @@ class FunctionType(types.Callable, types.Dummy):  # type: ignore[misc]
         if kws:
             raise TypingError("in Numba's code, an Arr function takes no keyword arguments")
         given = tuple(map(types.unliteral, args))
-        examples = list(map(_example, given))
+        examples = tuple(map(_example, given))
         try:
             nesting = nesting_of(self._function.prepare(*examples).result_type)
             self._executables[given] = executable = self._function.compile_for(*examples)
         except ArrError as error:
-            raise TypingError(str(error)) from None
+            raise TypingError(str(error)) from error
         return signature(_result_type(nesting, iter(executable.interface.results)), *given)
 
     def get_call_signatures(self) -> tuple[list[Signature], bool]:
@@ -57,7 +57,8 @@ class FunctionType(types.Callable, types.Dummy):  # type: ignore[misc]
         return self
 
     def _lower(self, context: Any, builder: Any, sig: Signature, values: Sequence[Any]) -> Any:
-        return lower_call(self._executables[sig.args], context, builder, sig, values)
+        examples = self._function.arranged(tuple(map(_example, sig.args)))
+        return lower_call(self._executables[sig.args], examples, context, builder, sig, values)
 
 
 register_model(FunctionType)(models.OpaqueModel)
@@ -72,7 +73,8 @@ def type_of(value: object) -> types.Type:
 
 def _example(type_: types.Type) -> object:
     if isinstance(type_, types.BaseTuple):
-        return tuple(map(_example, map(types.unliteral, type_)))
+        class_ = type_.instance_class if isinstance(type_, types.BaseNamedTuple) else tuple
+        return tuple.__new__(class_, map(_example, map(types.unliteral, type_)))
     if type_ in _NUMBERS:
         return _NUMBERS[type_]
     if isinstance(type_, types.Number):

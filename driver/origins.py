@@ -11,9 +11,9 @@ from typing import Any, TypeAlias
 from ..frontend import api, hir
 from ..frontend.hints import Hint, Unknown
 from ..frontend.types import Type, substitute, uncurry
+from ..lang.diagnostics import argument_error
 from ..lang.source import Source
 from ..lang.stack import deep
-from .arguments import argument_error
 from .pickling import plain, reduced, stored
 from .request import Options, Request
 

@@ -157,5 +157,6 @@ def run(step: Callable[..., IR], *arguments: object) -> IR:
         else:
             verify_loops(result)
     except CompilerBug as bug:
-        raise CompilerBug(f"after the pass `{step.__name__}`, {bug}") from bug
+        message = f"after the pass `{step.__name__}`, {bug.diagnostic.message}"
+        raise CompilerBug(message) from bug
     return result

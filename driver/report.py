@@ -9,6 +9,8 @@ from copy import deepcopy
 from typing import Any
 
 from ..backend import abi
+from ..lang.diagnostics import option_error
+from ..lang.faults import door
 from ..lang.operands import Names, Size, Var
 from ..lang.origin import Origin
 from ..lang.poly import Poly
@@ -54,13 +56,16 @@ class Report:
         """Another report on the same source."""
         return Report(data, self._lines)
 
+    @door
     def to_dot(self) -> str:
         """The kernels and their arrays as a Graphviz graph."""
         return report_views.dot(self._data)
 
+    @door
     def __repr__(self) -> str:
         return report_views.text(self._data, self._lines)
 
+    @door
     def _repr_html_(self) -> str:
         return report_views.html(self._data, self._lines)
 
@@ -73,7 +78,7 @@ def make_report(
     data = deep(reporter.data)
     if measure:
         if arguments is None:
-            raise ValueError("a report can only be measured on arguments")
+            raise option_error("a report can only be measured on arguments")
         for kernel, nanoseconds in zip(
             data["kernels"], time_kernels(compilation, reporter.kernels, arguments), strict=True
         ):

@@ -5,6 +5,8 @@ from pickle import UnpicklingError
 from typing import Any
 
 from ..frontend import api, hir
+from ..lang.diagnostics import ArrError, Diagnostic
+from ..lang.faults import door
 from ..lang.source import Source
 from ..lang.stack import deep
 from .devices import make_function
@@ -12,15 +14,21 @@ from .doors import load
 from .module import Module
 from .origins import Definition, Expression
 from .pickling import FORMAT
+from .records import make_record
 from .request import Options
-from .results import make_record
 
 _KINDS = ("module", "definition", "expression", "record", "library")
 
 
+class _NewerPickle(ArrError, UnpicklingError):
+    pass
+
+
+@door
 def restore(format_: int, kind: str, fields: dict[str, Any]) -> object:
     if format_ > FORMAT or kind not in _KINDS:
-        raise UnpicklingError(f"a later release of Arr pickled this {kind}; upgrade arrlang")
+        message = f"a later release of Arr pickled this {kind}"
+        raise _NewerPickle(Diagnostic("VersionMismatch", message, None, "upgrade arrlang"))
     if kind == "record":
         return make_record(fields["name"], fields["labels"], fields["fields"])
     if kind == "library":

@@ -22,13 +22,22 @@ _DIGEST_SIZE = sha256().digest_size
 _SUFFIX = ".arrcache"  # the user may name any folder, so only files that end thus are ever removed
 
 
-def cache_folder() -> Path:
-    """`ARR_CACHE_DIR`, or the platform's cache folder. It may not exist yet."""
+def cache_folder() -> Path | None:
+    """`ARR_CACHE_DIR`, or the platform's cache folder if there is one. It may not exist yet."""
     if folder := os.environ.get("ARR_CACHE_DIR"):
         return Path(folder)
     import platformdirs
 
-    return platformdirs.user_cache_path("arrlang")
+    return users_folder(platformdirs.user_cache_path)
+
+
+def users_folder(find: Callable[[str], Path]) -> Path | None:
+    """Arr's folder, by one of platformdirs' functions; or None for a user without a home."""
+    try:
+        folder = find("arrlang")
+    except (KeyError, OSError, RuntimeError):
+        return None
+    return folder if folder.is_absolute() else None  # its older releases leave the `~` in place
 
 
 def fingerprint(files: Iterable[Path]) -> str:
@@ -41,7 +50,9 @@ def fingerprint(files: Iterable[Path]) -> str:
 
 def cached(name: str, compute: Callable[[], T]) -> T:
     """The value stored as `name`; or else `compute()`, which is then stored."""
-    path = cache_folder() / f"{name}{_SUFFIX}"
+    if not (folder := cache_folder()):
+        return compute()
+    path = folder / f"{name}{_SUFFIX}"
     with suppress(Exception):  # unpickling can raise anything
         return cast(T, _read(path))
     value = compute()
@@ -52,9 +63,9 @@ def cached(name: str, compute: Callable[[], T]) -> T:
 
 def evict(limit: int) -> None:
     """Removes the entries that were used longest ago, until the rest take at most `limit` bytes."""
-    entries = []
+    entries, folder = [], cache_folder()
     with suppress(OSError):
-        for path in cache_folder().glob(f"*{_SUFFIX}"):
+        for path in folder.glob(f"*{_SUFFIX}") if folder else ():
             with suppress(OSError):  # another process may be doing the same
                 entries.append((path.stat(), path))
     for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime_ns):

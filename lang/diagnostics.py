@@ -59,7 +59,7 @@ def _columns(text: str) -> int:
 
 
 class ArrError(Exception):
-    """A mistake in an Arr program or in its input. Its text is the rendered diagnostic."""
+    """Any failure of Arr's. Its text is the rendered diagnostic."""
 
     def __init__(self, diagnostic: Diagnostic) -> None:
         super().__init__(diagnostic)
@@ -101,14 +101,35 @@ class ArgumentError(ArrError, TypeError):
     """An argument does not suit the function."""
 
 
-class CompilerBug(Exception):
+class OptionError(ArgumentError, ValueError):
+    """An option, such as a device or a stage, has a value that Arr does not know or cannot use."""
+
+
+class UnknownEntry(ArrError, AttributeError, KeyError):
+    """A module exports no such name, whether it is asked for as an attribute or as an item."""
+
+
+class CompilerBug(ArrError):
     """The compiler broke one of its own invariants. Never the user's mistake."""
+
+    def __init__(self, message: str) -> None:
+        hint = "this is a bug in Arr's compiler, not a mistake in the program; please report it"
+        super().__init__(Diagnostic("CompilerBug", message, None, hint))
+        self.args = (message,)  # from which a pickle makes it again
 
 
 def compile_error(
     code: str, message: str, span: Span | None, hint: str | None = None
 ) -> CompileError:
     return CompileError(Diagnostic(code, message, span, hint))
+
+
+def argument_error(message: str, hint: str | None = None) -> ArgumentError:
+    return ArgumentError(Diagnostic("ArgumentError", message, None, hint))
+
+
+def option_error(message: str) -> OptionError:
+    return OptionError(Diagnostic("ArgumentError", message))
 
 
 def plural(count: int, noun: str) -> str:

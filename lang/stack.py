@@ -16,7 +16,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Generic, ParamSpec, TypeVar
 
-from .diagnostics import ArrError, compile_error
+from .diagnostics import ArrError, CompilerBug, compile_error
 from .locks import COMPILER
 from .threads import start
 
@@ -99,6 +99,8 @@ class _Worker(threading.Thread, Generic[R]):
             if self._is_wanted:
                 _use_default_float_mode()
                 self._result = self._work()
+        except CompilerBug as bug:
+            self._errors.append(bug)
         except ArrError as error:  # the passes' frames, maybe thousands, tell a user nothing
             self.was_too_deep = isinstance(error.__context__, RecursionError)
             self._errors.append(error.with_traceback(None))

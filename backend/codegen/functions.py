@@ -194,7 +194,26 @@ class Body(Blocks):
             self.convert(a, DType.Int32) if a.type.dtype and a.type.dtype.bits < 32 else a
             for a in arguments
         ]
-        return self.call(type_, name, *widened)
+        if type_.dtype is not DType.Bool:
+            return self.call(type_, name, *widened)
+        # As in GHC, a result is true if any bit of its register is set.
+        callee = self._clearing(name, widened) if "x86_64" in self.module.target.triple else name
+        return self.value(I1, f"icmp ne {self.call(I64, callee, *widened)}, 0")
+
+    def _clearing(self, name: str, arguments: Sequence[Value]) -> str:
+        """A function that clears the result's register, as GHC does, and then jumps to `name`.
+
+        One that gives a `_Bool` may set only the lowest byte.
+        """
+        parameters = ", ".join(f"{a.type} %a{k}" for k, a in enumerate(arguments))
+        stub = "@" + quoted(f"clearing.{name[1:]}({parameters})".encode())
+        self.declarations[stub] = (
+            f"define internal i64 {stub}({parameters}) noinline {{\n"
+            '  call void asm sideeffect "", "{rax}"(i64 0)\n'
+            f"  %result = musttail call i64 {name}({parameters})\n"
+            "  ret i64 %result\n}"
+        )
+        return stub
 
     def _push(self, push: Push) -> None:
         count = self.read(push.count)

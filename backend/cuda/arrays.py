@@ -17,49 +17,23 @@ from ...lang.diagnostics import RunError
 from ...lang.dtypes import DType
 from ...lang.signature import Layout, Port
 from ..entry.arrays import CUDA, AnyArray, axes_of, layout_of, numpy_dtype
+from ..entry.dlpack import BFLOAT, BOOL, resolved, tensor_in
 from ..runtime import NO_MEMORY
 from .driver import LEGACY_STREAM, Gpu, gpu_at
 
-_BFLOAT, _BOOL = 4, 6
-_KINDS = {0: "int", 1: "uint", 2: "float", _BFLOAT: "bfloat", 5: "complex"}
+_KINDS = {0: "int", 1: "uint", 2: "float", BFLOAT: "bfloat", 5: "complex"}
 _ELEMENTS = {"complex64", "complex128", *(dtype.numpy_name for dtype in DType)}
 
 
-class _Tensor(ctypes.Structure):
-    """DLPack's `DLTensor`, with which an unversioned capsule's contents start."""
-
-    _fields_ = (
-        ("data", ctypes.c_uint64),
-        ("device_type", ctypes.c_int32),
-        ("device_id", ctypes.c_int32),
-        ("ndim", ctypes.c_int32),
-        ("code", ctypes.c_uint8),
-        ("bits", ctypes.c_uint8),
-        ("lanes", ctypes.c_uint16),
-        ("shape", ctypes.POINTER(ctypes.c_int64)),
-        ("strides", ctypes.POINTER(ctypes.c_int64)),
-        ("byte_offset", ctypes.c_uint64),
-    )
-
-
-_open_capsule = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
-    ("PyCapsule_GetPointer", ctypes.pythonapi)
-)
-
-
-def tensor_in(capsule: object) -> _Tensor:
-    return _Tensor.from_address(_open_capsule(capsule, b"dltensor"))
-
-
 class Memory:
-    """A block of the arena, freed with this object."""
+    """A block of the arena, or one that `is_shareable`. It is freed with this object."""
 
-    def __init__(self, gpu: Gpu, address: int) -> None:
-        self.gpu, self.address, self.was_lent = gpu, address, False
+    def __init__(self, gpu: Gpu, address: int, is_shareable: bool = False) -> None:
+        self.gpu, self.address, self.is_shareable = gpu, address, is_shareable
 
     def __del__(self, is_exiting: Callable[[], bool] = sys.is_finalizing) -> None:
         if not is_exiting():
-            self.gpu.free(self.address, self.was_lent)
+            (self.gpu.free_shareable if self.is_shareable else self.gpu.free)(self.address)
 
 
 @dataclass(eq=False, slots=True)
@@ -81,6 +55,14 @@ class DeviceArray:
     def layout(self) -> Layout:
         return _layout(self.dtype, self.shape, self.strides)
 
+    @property
+    def extent(self) -> AnyArray:
+        """For NumPy's questions about addresses. Its elements must never be read."""
+        address = self.address or self.dtype.itemsize  # an empty array may have none
+        return _unreadable(
+            address, np.dtype(f"V{self.dtype.itemsize}"), self.shape, self.strides, self
+        )
+
     def transposed(self, order: Sequence[int]) -> DeviceArray:
         shape, strides = (tuple(sizes[k] for k in order) for sizes in (self.shape, self.strides))
         return replace(self, shape=shape, strides=strides)
@@ -97,8 +79,6 @@ class DeviceArray:
         """The call that made the array has waited for it, so no stream needs to."""
         if copy or more.get("dl_device") not in (None, self.__dlpack_device__()):
             raise BufferError("Arr lends this array where it is, and does not copy it")
-        if isinstance(self.owner, Memory):
-            self.owner.was_lent = True
         # NumPy makes the capsule, for a deleter that is safe on any thread and at exit.
         is_bfloat = self.dtype.kind == "V"
         dtype = np.dtype("uint16") if is_bfloat else self.dtype
@@ -106,7 +86,7 @@ class DeviceArray:
         tensor = tensor_in(capsule)
         tensor.device_type, tensor.device_id = CUDA, self.ordinal
         if is_bfloat:
-            tensor.code = _BFLOAT
+            tensor.code = BFLOAT
         return capsule
 
 
@@ -130,16 +110,17 @@ def _dense_strides(shape: Sequence[int], item_bytes: int) -> tuple[int, ...]:
 
 @cache
 def _dtype(code: int, bits: int, lanes: int) -> np.dtype[Any]:
-    name = "bool" if (code, bits) == (_BOOL, 8) else f"{_KINDS.get(code)}{bits}"
+    name = "bool" if (code, bits) == (BOOL, 8) else f"{_KINDS.get(code)}{bits}"
     if name not in _ELEMENTS or lanes != 1:
         raise BufferError("Arr lacks its element type")
-    return numpy_dtype(Port(DType.BFloat16, 0)) if code == _BFLOAT else np.dtype(name)
+    return numpy_dtype(Port(DType.BFloat16, 0)) if code == BFLOAT else np.dtype(name)
 
 
 def borrow(value: Any) -> DeviceArray:
     """Another library's array. It makes our stream wait for the work that it has queued."""
-    capsule = value.__dlpack__(stream=LEGACY_STREAM)
+    capsule = resolved(value).__dlpack__(stream=LEGACY_STREAM)
     tensor = tensor_in(capsule)
+    tensor.check_memory()
     dtype, rank = _dtype(tensor.code, tensor.bits, tensor.lanes), tensor.ndim
     shape, size = tuple(tensor.shape[:rank]), dtype.itemsize
     if steps := tensor.strides:
@@ -153,13 +134,17 @@ def borrow(value: Any) -> DeviceArray:
     return DeviceArray(tensor.device_id, address, dtype, shape, strides, capsule)
 
 
-def empty(gpu: Gpu, dtype: np.dtype[Any], shape: tuple[int, ...]) -> DeviceArray | None:
+def empty(
+    gpu: Gpu, dtype: np.dtype[Any], shape: tuple[int, ...], is_shareable: bool = False
+) -> DeviceArray | None:
     """A row-major array, if there is memory for it. It is called inside `with gpu`."""
-    address = min(shape, default=0) >= 0 and gpu.allocate(math.prod(shape) * dtype.itemsize)
+    allocate = gpu.allocate_shareable if is_shareable else gpu.allocate
+    address = min(shape, default=0) >= 0 and allocate(math.prod(shape) * dtype.itemsize)
     if not address:
         return None
     strides = _dense_strides(shape, dtype.itemsize)
-    return DeviceArray(gpu.ordinal, address, dtype, shape, strides, Memory(gpu, address))
+    memory = Memory(gpu, address, is_shareable)
+    return DeviceArray(gpu.ordinal, address, dtype, shape, strides, memory)
 
 
 def upload(gpu: Gpu, array: AnyArray) -> DeviceArray:

@@ -3,6 +3,9 @@
 Arr works in a device's primary context and on its legacy default stream, as PyTorch and CuPy do
 unless told otherwise. So all its work is in one order, and memory that it frees can be used again
 at once. The `DeviceMemory` arena is a pool of the driver's, which stays warm between calls.
+
+A pool's memory has no handle for `cuIpcGetMemHandle`, and `cuCtxEnablePeerAccess` does not open it
+to another card. So a result that goes to another library is shareable: it comes from `cuMemAlloc`.
 """
 
 import ctypes
@@ -70,7 +73,7 @@ class Channel:
 
 
 class Gpu:
-    """Its methods, but for the two that finalisers call, run inside `with gpu`."""
+    """Its methods, but for those that finalisers call, run inside `with gpu`."""
 
     def __init__(self, ordinal: int) -> None:
         self.ordinal, self._cuda = ordinal, _bindings()
@@ -127,26 +130,37 @@ class Gpu:
         return pool
 
     def allocate(self, size: int) -> int:
-        """An address, or 0 if there is no such memory."""
+        """An address in the arena, or 0 if there is no such memory."""
+        return self._allocate("cuMemAllocFromPoolAsync", size, self._pool, self._stream)
+
+    def allocate_shareable(self, size: int) -> int:
+        """As `allocate`, but outside the arena, whose idle memory it takes if it must."""
+        if address := self._allocate("cuMemAlloc", size):
+            return address
+        self.finish()  # until then, what has been freed still counts as in use
+        self._call("cuMemPoolTrimTo", self._pool, 0)
+        return self._allocate("cuMemAlloc", size)
+
+    def _allocate(self, name: str, size: int, *more: object) -> int:
         if not 0 <= size <= self.total_bytes:
             return 0
-        name = "cuMemAllocFromPoolAsync"
-        status, address = getattr(self._cuda, name)(max(size, 1), self._pool, self._stream)
+        status, address = getattr(self._cuda, name)(max(size, 1), *more)
         if status and status != self._cuda.CUresult.CUDA_ERROR_OUT_OF_MEMORY:
             raise _refusal(name, status)
         return 0 if status else int(address)
 
-    def free(self, address: int, was_lent: bool = False) -> None:
-        """It cannot fail: a context that is broken, or a forked child's, has no memory to free.
+    def free(self, address: int) -> None:
+        """It cannot fail: a context that is broken, or a forked child's, has no memory to free."""
+        if not self._cuda.cuCtxPushCurrent(self._context)[0]:
+            self._cuda.cuMemFreeAsync(address, self._stream)
+            self._cuda.cuCtxPopCurrent()
 
-        Another library may have queued work on its array on any stream, and never tells us which.
-        """
-        if self._cuda.cuCtxPushCurrent(self._context)[0]:
-            return
-        if was_lent:
+    def free_shareable(self, address: int) -> None:
+        """Another library may have queued work on it on any stream, and never tells us which."""
+        if not self._cuda.cuCtxPushCurrent(self._context)[0]:
             self._cuda.cuCtxSynchronize()
-        self._cuda.cuMemFreeAsync(address, self._stream)
-        self._cuda.cuCtxPopCurrent()
+            self._cuda.cuMemFree(address)
+            self._cuda.cuCtxPopCurrent()
 
     def upload(self, to: int, source: int, size: int) -> None:
         """The host's memory may be used again when this returns."""

@@ -57,13 +57,19 @@ class Program:
         self._scalar_slots = ctypes.c_uint64 * sum(1 + port.is_complex for port in scalars)
 
     def __call__(
-        self, arguments: Sequence[DeviceArray | AnyArray], seconds: Seconds | None = None
+        self,
+        arguments: Sequence[DeviceArray | AnyArray],
+        seconds: Seconds | None = None,
+        lends: bool = False,
     ) -> list[DeviceArray | AnyArray]:
-        """Scalars come and go as NumPy arrays of rank 0. `seconds` gains each kernel's time."""
+        """Scalars come and go as NumPy arrays of rank 0. `seconds` gains each kernel's time.
+
+        If it `lends` its results to another library, they lie in shareable memory.
+        """
         slots = b"".join(map(_slots, arguments, self.interface.arguments))
         scalars = self._scalar_slots()
         with self.gpu:
-            run = _Run(self, seconds)
+            run = _Run(self, seconds, lends)
             try:
                 status = self._entry(ctypes.addressof(run.context), slots, scalars)
                 run.settle()
@@ -99,8 +105,9 @@ class _Block:
 
 
 class _Run:
-    def __init__(self, program: Program, seconds: Seconds | None) -> None:
+    def __init__(self, program: Program, seconds: Seconds | None, lends: bool) -> None:
         self.program, self.gpu, self.seconds = program, program.gpu, seconds
+        self.lends = lends
         self.channel = self.gpu.open_channel()
         self.context = Context(id(self), self.channel.status, 0)
         self.blocks: dict[int, _Block] = {}
@@ -191,7 +198,7 @@ class _Run:
         interface = self.program.interface
         port = interface.results[number]
         shape = tuple((ctypes.c_int64 * port.rank).from_address(sizes)[:])
-        array = empty(self.gpu, numpy_dtype(port), shape)
+        array = empty(self.gpu, numpy_dtype(port), shape, self.lends)
         if array is None:
             return 0
         order = interface.result_axes[number]

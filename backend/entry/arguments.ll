@@ -28,7 +28,8 @@ record Guard {
   i64 parts                         ; 2 if complex, else 1
   i64 low                           ; the bounds of an integer
   i64 high
-  ptr fields                        ; a Guard for each field of a tuple
+  i64 position                      ; of a field in the caller's tuple
+  ptr fields                        ; a Guard for each field of a tuple, in the order of the ports
 }
 
 define internal i1 @read_arguments(ptr %guards, ptr %objects, i64 %count, ptr %slots) {
@@ -170,7 +171,8 @@ next:
   br i1 %is_end, label %done, label %read
 read:
   %field_guard = getelementptr %Guard, ptr %fields, i64 %index
-  %field = call ptr @PyTuple_GetItem(ptr %tuple, i64 %index)
+  %position = load i64, ptr %field_guard->Guard.position
+  %field = call ptr @PyTuple_GetItem(ptr %tuple, i64 %position)
   %next_slot = call ptr @read_object(ptr %field_guard, ptr %field, ptr %slot)
   %next_index = add i64 %index, 1
   %holds = icmp ne ptr %next_slot, null

@@ -4,7 +4,8 @@
 ; A callable object has a list of variants, each of which is guards on the arguments and the code
 ; to run if they hold. If no variant applies, the call goes to the object's own `__call__`.
 ;
-; The GIL guards the globals. It is given up only when the runtime reports long work.
+; The GIL guards the globals, or a lock where Python has none. The GIL is given up only when the
+; runtime reports long work.
 
 const SIGNAL_CHECK_NS = 100_000_000 ; taking the GIL back can cost 5 ms when it is contended
 
@@ -48,6 +49,7 @@ record SpareContext {
 }
 
 @spare_contexts = internal global ptr null
+@spares_lock = internal global i32 0
 @arr_last_peak = global i64 0       ; the arena's peak bytes in the call that ended last
 @arr_main_thread = global i64 0     ; the only one on which Python handles signals
 @call_method = private constant [9 x i8] c"__call__\00"
@@ -175,15 +177,38 @@ failed:
 
 ; Contexts. There come to be as many as there have been calls in progress at once.
 
+; Python stops its other threads before it forks, and none stops while it has this lock.
+define internal void @lock_spares() {
+  %is_needed = icmp ne i64 $IS_FREE_THREADED, 0
+  br i1 %is_needed, label %try, label %done
+try:
+  %before = atomicrmw xchg ptr @spares_lock, i32 1 acquire
+  %was_free = icmp eq i32 %before, 0
+  br i1 %was_free, label %done, label %wait
+wait:
+  call i32 @sched_yield()
+  br label %try
+done:
+  ret void
+}
+
+define internal void @unlock_spares() {
+  store atomic i32 0, ptr @spares_lock release, align 4
+  ret void
+}
+
 define internal ptr @borrow_context() {
+  call void @lock_spares()
   %spare = load ptr, ptr @spare_contexts
   %is_none = icmp eq ptr %spare, null
   br i1 %is_none, label %make, label %reuse
 reuse:
   %rest = load ptr, ptr %spare->SpareContext.next
   store ptr %rest, ptr @spare_contexts
+  call void @unlock_spares()
   ret ptr %spare
 make:
+  call void @unlock_spares()
   %fresh = call ptr @malloc(i64 sizeof(SpareContext))
   %context = call ptr @arr_context_new()
   %has_record = icmp ne ptr %fresh, null
@@ -200,9 +225,11 @@ failed:
 }
 
 define internal void @return_context(ptr %spare) {
+  call void @lock_spares()
   %rest = load ptr, ptr @spare_contexts
   store ptr %rest, ptr %spare->SpareContext.next
   store ptr %spare, ptr @spare_contexts
+  call void @unlock_spares()
   ret void
 }
 

@@ -19,6 +19,7 @@ from ...lang.signature import Layout, Order, Port
 from .arrays import numpy_dtype
 from .executable import Executable, diagnose
 from .process import LIBRARY, LISTING
+from .records import origin_of
 
 _Typed: TypeAlias = tuple[types.Type, ir.Value]
 
@@ -50,11 +51,19 @@ def port_type(port: Port) -> types.Type:
 
 
 def lower_call(
-    executable: Executable, context: Any, builder: Any, sig: Signature, values: Sequence[ir.Value]
+    executable: Executable,
+    examples: Sequence[object],
+    context: Any,
+    builder: Any,
+    sig: Signature,
+    values: Sequence[ir.Value],
 ) -> ir.Value:
-    """The result of a call with `values`, as a new reference."""
+    """The result of a call with `values`, as a new reference.
+
+    `examples` are like them, but with their fields in the order of the ports.
+    """
     _called[executable.address] = executable
-    return _Call(executable, context, builder).lower(sig, values)
+    return _Call(executable, context, builder).lower(sig, values, examples)
 
 
 @njit  # type: ignore[untyped-decorator]
@@ -72,11 +81,12 @@ class _Call:
         self._executable, self._context, self._builder = executable, context, builder
         self._copies: list[_Typed] = []
 
-    def lower(self, sig: Signature, values: Sequence[ir.Value]) -> ir.Value:
+    def lower(
+        self, sig: Signature, values: Sequence[ir.Value], examples: Sequence[object]
+    ) -> ir.Value:
         interface, builder = self._executable.interface, self._builder
-        leaves = [
-            leaf for pair in zip(sig.args, values, strict=True) for leaf in self._leaves(*pair)
-        ]
+        given = zip(sig.args, values, examples, strict=True)
+        leaves = [leaf for argument in given for leaf in self._leaves(*argument)]
         described = list(zip(leaves, interface.arguments, interface.layouts, strict=True))
         # Every check comes before the first copy, which an exception would leak.
         for leaf, port, layout in described:
@@ -131,12 +141,12 @@ class _Call:
 
     # Arguments
 
-    def _leaves(self, type_: types.Type, value: ir.Value) -> Iterator[_Typed]:
+    def _leaves(self, type_: types.Type, value: ir.Value, example: Any) -> Iterator[_Typed]:
         if not isinstance(type_, types.BaseTuple):
             yield type_, value
             return
-        for k, field in enumerate(type_):
-            yield from self._leaves(field, self._builder.extract_value(value, k))
+        for k, field in zip(origin_of(example)[1], example, strict=True):
+            yield from self._leaves(type_[k], self._builder.extract_value(value, k), field)
 
     def _check(self, leaf: _Typed, port: Port, layout: Layout) -> None:
         """What Python's door would convert or refuse, and Numba's types do not show."""

@@ -11,12 +11,14 @@ from pathlib import Path
 from ...lang.cache import cached
 from .. import jit
 from ..runtime import runtime_listing
+from .interpreter import measured_constants
 
 _FILES = [Path(__file__).parent / f"{n}.ll" for n in ("python", "call", "arguments", "results")]
 # Places in NumPy's table of C functions, which never change.
 _NUMPY_API = {"PyArray_Type": 2, "PyArray_Scalar": 60, "PyArray_NewFromDescr": 94}
 
 LISTING = runtime_listing(jit.host_target().triple, *_FILES)
+LISTING.constants |= measured_constants()
 
 
 def _object_code() -> bytes:

@@ -1,19 +1,21 @@
-; What the entry takes from CPython and NumPy. The records are the beginnings of their objects,
-; which have been the same in every release that we support.
+; What the entry takes from CPython and NumPy. The records are the beginnings of their objects.
+; `interpreter.py` measures the head that they share, and checks each of their fields.
 
 record PyObject {
-  i64 references
+  [$WORDS_BEFORE_TYPE x i64] references
   ptr type
   i64 value                         ; of a float, a complex or any NumPy scalar
 }
 
 record PyType {
-  [7 x i64] head
+  [$WORDS_BEFORE_TYPE x i64] references
+  [6 x i64] head
   i64 vectorcall_offset
 }
 
 record NumPyArray {
-  [2 x i64] head
+  [$WORDS_BEFORE_TYPE x i64] references
+  ptr type
   ptr data
   i32 rank
   ptr sizes
@@ -24,7 +26,9 @@ record NumPyArray {
 }
 
 record NumPyDType {
-  [3 x i64] head
+  [$WORDS_BEFORE_TYPE x i64] references
+  ptr type
+  ptr scalar_type
   i8 kind
   i8 letter
   i8 byte_order

@@ -15,6 +15,7 @@ from ...lang.dtypes import INT, DType
 from ...lang.signature import Layout, Order, Port
 from .arrays import is_readable, layout_of, numpy_dtype
 from .process import LISTING
+from .records import origin_of
 
 _CODES = LISTING.constants
 _WIDE_SCALAR_MAKERS = {
@@ -38,6 +39,7 @@ class Guard(NamedTuple):
     parts: int = 1
     low: int = 0
     high: int = 0
+    position: int = 0
     fields: tuple["Guard", ...] = ()
 
 
@@ -85,7 +87,9 @@ def guards_like(
             fields = guards_like(value, ports)
             if fields is None:
                 return None
-            guards.append(Guard(_CODES["READ_TUPLE"], type(value), len(value), fields=fields))
+            class_, positions = origin_of(value)
+            fields = tuple(f._replace(position=k) for f, k in zip(fields, positions, strict=True))
+            guards.append(Guard(_CODES["READ_TUPLE"], class_, len(value), fields=fields))
         elif (port := next(ports, None)) and (guard := _leaf_guard(value, *port)):
             guards.append(guard)
         else:

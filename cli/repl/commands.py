@@ -23,9 +23,9 @@ from ...frontend.hints import Exact
 from ...frontend.lexer import RESERVED
 from ...frontend.printer import show_signature, show_type
 from ...frontend.scope import Global, nearest_hint
-from ...frontend.types import Function, Type
+from ...frontend.types import Function, Type, uncurry
 from ...lang.diagnostics import ArrError, Diagnostic
-from ..files import read_array, write_result
+from ..files import read_file, write_result
 from ..literals import abridge, show
 from . import entries, info
 
@@ -199,7 +199,10 @@ def _read(session: Session, operand: str) -> None:
         raise _wrong_usage("read")
     if not re.fullmatch(r"[^\W\d][\w']*", name) or name[0].isupper() or name in {*RESERVED, "_"}:
         raise _error(f"`{name}` cannot be a variable's name", "write `:read NAME FILE.npy`")
-    array = read_array(_path(rest[0]))
+    array, written_type = read_file(_path(rest[0]))
+    if written_type:
+        _keep_as(session, name, array, written_type)
+        return
     # A mapping would change with its file, so what is small enough is copied.
     value = receive(np.array(array) if array.nbytes < _MAPPED_BYTES else array, rest[0])
     hint = hint_for(value)
@@ -209,12 +212,21 @@ def _read(session: Session, operand: str) -> None:
     click.echo(f"{name} :: {show_type(hint.type)}{sizes}")
 
 
+def _keep_as(session: Session, name: str, value: Any, written_type: str) -> None:
+    """An archive's value. Its records are those that have their names now, and must still fit."""
+    program = session.workspace.check(f"(\\x -> x) :: ({written_type}) -> ({written_type})")
+    identity = session.workspace.computation(program)
+    type_ = uncurry(identity.type)[1]
+    session.workspace = session.workspace.keep(name, identity.function(value), type_)
+    click.echo(f"{name} :: {show_type(type_)}")
+
+
 def _write(session: Session, operand: str) -> None:
     found = _PATH_AND_REST.fullmatch(operand)
     path = _path(found[1] or found[2]) if found else Path()
     if not found or path.suffix not in (".npy", ".npz"):
         raise _wrong_usage("write")
-    write_result(path, session.evaluate(found[3])[0])
+    write_result(path, *session.evaluate(found[3]))
     click.echo(f"Wrote {path}.")
 
 
@@ -262,7 +274,7 @@ COMMANDS = (
     Command("explain", "EXPR", "show the kernels, the fusion and the memory", _explain),
     Command("ir", "[STAGE] EXPR", f"show the code: {', '.join(STAGES)}", _ir),
     Command("time", "EXPR", "evaluate, and time the compiling and the running", _time),
-    Command("read", "NAME FILE.npy", "keep a file's array as NAME", _read),
+    Command("read", "NAME FILE.npy", "keep a file's array, or a .npz's value, as NAME", _read),
     Command("write", "FILE.npy EXPR", "save a value; a tuple or a record needs a .npz", _write),
     Command("plot", "EXPR", "draw a vector, a matrix, or pairs of numbers", _plot),
     Command("print", "EXPR", "print a value in full, however long", _print),

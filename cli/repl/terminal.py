@@ -19,6 +19,7 @@ from prompt_toolkit.styles import Style
 from pygments.lexers.haskell import HaskellLexer
 
 from ...frontend.lexer import RESERVED
+from ...lang.cache import users_folder
 from . import entries, info
 from .commands import COMMANDS, Session, find_command
 
@@ -133,10 +134,11 @@ class Terminal:
 
 
 def _history() -> History:
-    with suppress(OSError):
-        path = platformdirs.user_state_path("arrlang", ensure_exists=True) / "history"
-        path.open("a").close()
-        return FileHistory(path)
+    if folder := users_folder(platformdirs.user_state_path):
+        with suppress(OSError):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            (folder / "history").open("a").close()
+            return FileHistory(folder / "history")
     return InMemoryHistory()
 
 

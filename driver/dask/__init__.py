@@ -2,6 +2,7 @@
 
 calls.py        a call, from its arguments to its results
 arguments.py    Dask collections, as arrays in chunks of rows
+arrays.py       those arrays and their graphs, with or without Dask's query planning
 planning.py     the passes from Core to a plan, and from a stage to LLVM
 program.py      what travels to the workers, and how each of them compiles it
 steps.py        a plan's steps as tasks; shares.py gives each task its iterations and rows

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from math import isnan, prod
 from typing import Any
 
@@ -10,9 +11,11 @@ import numpy as np
 from dask import config
 from dask.utils import parse_bytes
 
+from ...lang.diagnostics import argument_error
 from ...tensor_ir.partition.plan import Kind
-from ..arguments import argument_error
 from ..caller import Call, holds_dask
+from .arrays import of_frame, settled
+from .tasks import checked_block
 
 
 @dataclass(frozen=True)
@@ -49,10 +52,10 @@ def receive(prepare: Callable[..., Call], values: Sequence[object], names: list[
         if found is None:
             # The caller may change its array before the result is computed.
             value, kind = np.array(port, order="C"), Kind.AtHand
-        elif found[0].npartitions == 1:
-            value, kind = found[0], Kind.Later
+        elif prod(found[0].numblocks) == 1:
+            value, kind = settled(found[0]), Kind.Later
         else:
-            value = _in_rows(*found)
+            value = settled(_in_rows(*found))
             kind = Kind.Uncounted if isnan(value.shape[0]) else Kind.Counted
         ports.append(value)
         kinds.append(kind)
@@ -64,7 +67,7 @@ def _as_array(value: Any, name: str) -> Any:
         advice = "join them with `dask.array.stack`, or pass a tuple"
         raise argument_error(f"{name} is a list that holds Dask arrays", advice)
     is_frame = hasattr(type(value), "to_dask_array") and getattr(value, "ndim", 0) > 0
-    array = value.to_dask_array() if is_frame else value
+    array = of_frame(value, name) if is_frame else value
     array = getattr(array, "data", array)  # as xarray keeps it
     if not isinstance(array, da.Array):
         message = f"{name} is a {type(value).__name__}, which cannot be read as an array"
@@ -85,11 +88,15 @@ def _in_rows(array: Any, name: str) -> Any:
         return array
     chunks: dict[int, Any] = dict.fromkeys(range(1, array.ndim), -1)
     if not isnan(array.shape[0]):
-        largest = max(chunk_bytes(), prod(array.chunksize) * array.itemsize)
-        most = max(1, largest // max(1, prod(array.shape[1:]) * array.itemsize))
+        size = array.dtype.itemsize
+        largest = max(chunk_bytes(), prod(map(max, array.chunks)) * size)
+        most = max(1, largest // max(1, prod(array.shape[1:]) * size))
         chunks[0] = tuple(
             min(most, rows - start)
             for rows in array.chunks[0]
             for start in range(0, rows or 1, most)
         )
-    return array.rechunk(chunks)
+    # Dask joins chunks in the dtype of the first, and without their masks.
+    check = partial(checked_block, array.chunks, array.dtype, name)
+    meta = np.zeros((0,) * array.ndim, array.dtype)
+    return array.map_blocks(check, dtype=array.dtype, meta=meta).rechunk(chunks)

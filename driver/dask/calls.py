@@ -11,11 +11,11 @@ from dask.task_spec import Alias, Task, TaskRef
 
 from ...backend import jit
 from ...backend.entry.tables import Nesting
+from ...lang.diagnostics import argument_error, option_error
 from ...lang.stack import deep
 from ...loop_ir import printer as loop_printer
 from ...tensor_ir.partition import printer
 from ...tensor_ir.partition.plan import Chunked, Slot
-from ..arguments import argument_error
 from ..caller import Call
 from ..machine_code import compilation_of
 from ..origins import Origin
@@ -24,6 +24,7 @@ from ..request import Options
 from ..results import nesting_of
 from . import tasks
 from .arguments import chunk_bytes, receive
+from .arrays import array_of
 from .blocks import Graph
 from .program import Program
 from .report import report_of
@@ -65,7 +66,7 @@ class LazyCall:
 
     def report(self, measure: bool) -> Report:
         if measure:
-            raise ValueError("a report on Dask arrays computes nothing, so it cannot be measured")
+            raise option_error("a report on Dask arrays computes nothing, so it cannot be measured")
         return report_of(self.arguments.call.request, self.partitioned, self.tasks())
 
     def text(self, stage: str) -> str:
@@ -99,9 +100,12 @@ def _array(made: Tasks, stages: Any, layer: str, k: int, result: Slot | Chunked)
         key = (name, position, *[0] * (port.rank - 1))[: 1 + port.rank]
         is_ready = isinstance(value, TaskRef) and not awaited
         own[key] = Alias(key, value.key) if is_ready else Task(key, tasks.first, value, *awaited)
-    graph = HighLevelGraph({**stages.layers, name: own}, {**stages.dependencies, name: {layer}})
-    array = da.Array(graph, name, chunks, meta=tasks.blank(port))
-    return da.moveaxis(array, 0, made.plan.axes[k]) if k in made.plan.axes else array
+    array = array_of(stages, layer, name, own, chunks, tasks.blank(port))
+    if k not in made.plan.axes:
+        return array
+    order = [*range(1, port.rank)]
+    order.insert(made.plan.axes[k], 0)
+    return array.transpose(order)
 
 
 def _nested(nesting: Nesting, arrays: Iterator[Any]) -> Any:

@@ -114,13 +114,15 @@ class Tasks:
             if isinstance(var := argument.parts[0], Var) and not argument.port.is_complex:
                 self.known[var] = float(value) if argument.port.dtype.is_float else int(value)
             return
-        inner, others = value.shape[1:], (0,) * (value.ndim - 1)
+        inner, others, name = value.shape[1:], (0,) * (value.ndim - 1), f"`{given.name}`"
         if isinstance(given, Slot):
             whole = TaskRef((value.name, *(0,) * value.ndim))
-            self.slots[given] = call(tasks.checked, whole, value.shape, given.name)
+            self.slots[given] = call(tasks.checked, whole, value.shape, value.dtype, name)
             return
         chunks = [
-            call(tasks.checked, TaskRef((value.name, k, *others)), (rows, *inner), given.name)
+            call(
+                tasks.checked, TaskRef((value.name, k, *others)), (rows, *inner), value.dtype, name
+            )
             for k, rows in enumerate(value.chunks[0])
         ]
         is_counted = not isnan(value.shape[0])

@@ -1,6 +1,6 @@
 """The functions that Dask's tasks call. None of them changes an input."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import wraps
 from math import isnan
@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from ...backend.entry.arrays import AnyArray, numpy_dtype
-from ...lang.diagnostics import Diagnostic, RunError
+from ...lang.diagnostics import Diagnostic, RunError, argument_error
+from ...lang.faults import door
 from ...lang.signature import Port
 from ...tensor_ir.partition.plan import DEFERRED
-from ..arguments import argument_error
+from ..importing import as_array
 from .program import Program
 
 
@@ -34,6 +35,7 @@ class Kernel:
     delay: int | None
     intact: tuple[tuple[int, int], ...]
 
+    @door
     def __call__(self, *inputs: Any) -> Any:
         executable = self.program.executable(self.number, self.signature)
         interface, values = executable.interface, list(inputs)
@@ -68,6 +70,7 @@ def _argument(value: Any, port: Port) -> Any:
 
 
 def _helper(function: Callable[..., Any]) -> Callable[..., Any]:
+    @door
     @wraps(function)
     def passing_failures_on(*inputs: Any) -> Any:
         failed = next((value for value in inputs if isinstance(value, Failed)), None)
@@ -76,18 +79,36 @@ def _helper(function: Callable[..., Any]) -> Callable[..., Any]:
     return passing_failures_on
 
 
-def checked(chunk: Any, shape: tuple[float, ...], name: str) -> AnyArray:
-    """An argument's chunk. Code reads it by the shape that Dask declares, so that must hold."""
-    if isinstance(chunk, np.ma.MaskedArray):
-        raise argument_error(
-            f"a chunk of `{name}` is a masked array, and Arr would ignore its mask"
-        )
-    array = np.asarray(chunk)
+@door
+def checked(chunk: Any, shape: tuple[float, ...], dtype: np.dtype[Any], name: str) -> AnyArray:
+    """An argument's chunk. Code reads it by the shape and the dtype that Dask only declares."""
+    is_number = isinstance(chunk, int | float | complex)
+    array = as_array(np.asarray(chunk) if is_number else chunk, f"a chunk of {name}")
     pairs = zip(shape, array.shape, strict=False)
     if array.ndim != len(shape) or any(a != b and not isnan(a) for a, b in pairs):
-        message = f"a chunk of `{name}` has the shape {array.shape}, and its `chunks` say {shape}"
+        message = f"a chunk of {name} has the shape {array.shape}, and its `chunks` say {shape}"
         raise argument_error(message, "give `map_blocks` the `chunks` of its result")
+    if not array.size:
+        return np.empty(array.shape, dtype)
+    if not np.can_cast(array.dtype, dtype, "equiv"):
+        raise argument_error(
+            f"a chunk of {name} has the dtype {array.dtype}, and its array declares {dtype}",
+            "declare the true dtype in `meta`, or convert each chunk; "
+            "a merge turns integers into floats where it leaves gaps, which `fillna` fills",
+        )
     return array
+
+
+def checked_block(
+    chunks: Sequence[Sequence[float]],
+    dtype: np.dtype[Any],
+    name: str,
+    chunk: Any,
+    block_id: Any = (),
+) -> AnyArray:
+    """`checked`, for `map_blocks`."""
+    shape = tuple(sizes[k] for sizes, k in zip(chunks, block_id, strict=True))
+    return checked(chunk, shape, dtype, name)
 
 
 @_helper

@@ -10,10 +10,13 @@ import numpy as np
 from ...backend.cuda.arrays import DeviceArray, borrow, download
 from ...backend.entry.arrays import AnyArray, is_on_device, numpy_dtype
 from ...frontend.types import Complex, Scalar
+from ...lang.diagnostics import ArrError, argument_error
 from ...lang.dtypes import INT, DType
+from ...lang.faults import is_from_a_signal
 from ...lang.signature import Layout, Order, Port
-from ..arguments import argument_error, convert, receive
+from ..arguments import convert, receive
 from ..caller import Call
+from ..importing import is_masked
 
 Value: TypeAlias = "DeviceArray | AnyArray"
 
@@ -97,10 +100,12 @@ def borrowed(value: Any, name: str) -> DeviceArray | None:
     if isinstance(value, list) and value and borrowed(value[0], name):
         raise argument_error(f"{name} is a list of arrays on a GPU", "stack them into one")
     try:
-        return borrow(value) if is_on_device(value) else None
-    except (BufferError, RuntimeError, TypeError, ValueError) as error:
+        return borrow(value) if not is_masked(value) and is_on_device(value) else None
+    except Exception as error:  # the library's own code has run, and may raise anything
+        if isinstance(error, ArrError | MemoryError) or is_from_a_signal(error):
+            raise
         message = f"{name} is a {type(value).__name__}, which cannot be read on a GPU ({error})"
-        raise argument_error(message) from None
+        raise argument_error(message) from error
 
 
 def _number(value: Any, port: Port, name: str) -> AnyArray:

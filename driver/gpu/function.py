@@ -12,16 +12,19 @@ from ...backend.cuda.arrays import DeviceArray, download, upload
 from ...backend.cuda.driver import Gpu, gpu_at
 from ...backend.cuda.program import Program, Seconds
 from ...backend.entry.arrays import AnyArray
+from ...backend.entry.dlpack import pending_signs
 from ...frontend.printer import show_type
-from ...lang.diagnostics import CompileError
+from ...frontend.types import Type
+from ...lang.diagnostics import CompileError, argument_error, option_error
+from ...lang.faults import door
 from ...lang.locks import IMPORTS
 from ...lang.signature import Layout
-from ..arguments import argument_error
 from ..caller import Call
 from ..function import Function
 from ..origins import Origin
+from ..outputs import check_apart, check_target, targets_in
 from ..request import Options, Request
-from ..results import check_target, leaves, nested, nesting_of
+from ..results import nested, nesting_of
 from .arguments import Arguments, Value, borrowed, importer_of
 from .code import DeviceCompilation, code_of
 
@@ -41,32 +44,34 @@ class DeviceFunction(Function):
     def __init__(self, origin: Origin, options: Options) -> None:
         super().__init__(origin, options)
         self._programs: dict[object, Program] = {}
-        self._by_kind: dict[object, tuple[Program, Nesting]] = {}
+        self._by_kind: dict[object, tuple[Program, Type, Nesting]] = {}
 
-    def __call__(self, *arguments: Any, out: Any = None, **others: NoReturn) -> Any:
+    @door
+    def __call__(self, /, *arguments: Any, out: Any = None, **others: NoReturn) -> Any:
         self._refuse(others)
         given = self._given(arguments)
-        program, nesting, values = self._plan(given, keeps_axes=out is None)
-        results = _run(program, values)
+        program, type_, nesting, values = self._plan(given, keeps_axes=out is None)
+        results = _run(program, values, lends=out is None and given.lender is not None)
         if out is not None:
-            _fill(program.gpu, list(leaves(out, nesting)), results)
+            _fill(program.gpu, targets_in(out, type_), results)
             return out
         return nested(nesting, (_for_caller(result, given.lender) for result in results))
 
     def _given(self, arguments: Sequence[Any]) -> Arguments:
-        return Arguments(arguments, self._origin.argument_names(len(arguments)))
+        return Arguments(self.arranged(arguments), self._origin.argument_names(len(arguments)))
 
-    def _plan(self, given: Arguments, keeps_axes: bool) -> tuple[Program, Nesting, list[Value]]:
+    def _plan(
+        self, given: Arguments, keeps_axes: bool
+    ) -> tuple[Program, Type, Nesting, list[Value]]:
         """Finding the types takes longer than most kernels, so it is done once for each kind."""
         kind = given.kind
         if known := self._by_kind.get((kind, keeps_axes)):
-            program, nesting = known
-            return program, nesting, given.values(program.interface.arguments)
+            return *known, given.values(known[0].interface.arguments)
         call, values = given.bind(super().prepare, keeps_axes)
         program, nesting = self._program(call, gpu_at(given.ordinal)), nesting_of(call.result_type)
         if kind is not None:
-            self._by_kind[kind, keeps_axes] = program, nesting
-        return program, nesting, values
+            self._by_kind[kind, keeps_axes] = program, call.result_type, nesting
+        return program, call.result_type, nesting, values
 
     def _program(self, call: Call, gpu: Gpu) -> Program:
         key = call.type, call.request.layouts, call.request.numbers, gpu
@@ -79,6 +84,7 @@ class DeviceFunction(Function):
             self._programs.setdefault(key, Program(code, gpu))
         return self._programs[key]
 
+    @door
     def prepare(self, *arguments: object) -> Call:
         return self._given(arguments).bind(super().prepare, keeps_axes=True)[0]
 
@@ -94,13 +100,14 @@ class DeviceFunction(Function):
     def _text(self, request: Request, stage: str) -> str:
         return DeviceCompilation(request).text(stage)
 
+    @door
     def report(self, *arguments: Any, measure: bool = False) -> Report:
         with IMPORTS:
             from .report import device_report
 
         def time() -> Seconds:
             seconds: Seconds = defaultdict(float)
-            program, _, values = self._plan(self._given(arguments), keeps_axes=True)
+            program, _, _, values = self._plan(self._given(arguments), keeps_axes=True)
             _run(program, values, seconds)
             return seconds
 
@@ -108,13 +115,15 @@ class DeviceFunction(Function):
         if values is not None:
             values = list(map(_on_host, values))
         elif measure:
-            raise ValueError("a report can only be measured on arguments")
+            raise option_error("a report can only be measured on arguments")
         return device_report(request, values, time if measure else None)
 
 
-def _run(program: Program, values: Sequence[Value], seconds: Seconds | None = None) -> list[Value]:
+def _run(
+    program: Program, values: Sequence[Value], seconds: Seconds | None = None, lends: bool = False
+) -> list[Value]:
     there = [upload(program.gpu, v) if isinstance(v, np.ndarray) and v.ndim else v for v in values]
-    return program(there, seconds)
+    return program(there, seconds, lends)
 
 
 def _on_host(value: Value) -> AnyArray:
@@ -130,10 +139,12 @@ def _for_caller(result: Value, lender: object) -> object:
 def _fill(gpu: Gpu, out: list[Any], results: Sequence[Value]) -> None:
     """Nothing is written until every part of `out` is known to suit."""
     targets = [_target(gpu, part, result) for part, result in zip(out, results, strict=True)]
+    check_apart([target.extent for target in targets if isinstance(target, DeviceArray)])
+    check_apart([target for target in targets if not isinstance(target, DeviceArray)])
     with gpu:
         for target, result in zip(targets, results, strict=True):
             if not isinstance(target, DeviceArray):
-                target[...] = _on_host(result)
+                np.asarray(target)[...] = _on_host(result)
             elif isinstance(result, DeviceArray):
                 gpu.copy(target.address, result.address, result.nbytes)
             else:
@@ -142,6 +153,9 @@ def _fill(gpu: Gpu, out: list[Any], results: Sequence[Value]) -> None:
 
 
 def _target(gpu: Gpu, part: Any, result: Value) -> Value:
+    if pending_signs(part):
+        message = "`out` is a view with its negative or conjugate bit set"
+        raise argument_error(message, "pass a tensor whose memory holds its own values")
     target: Value = borrowed(part, "`out`") or part
     if not isinstance(target, DeviceArray):
         check_target(target, result.dtype, len(result.shape))

@@ -3,6 +3,7 @@
 import unicodedata
 from pathlib import Path
 
+import ml_dtypes
 import numpy as np
 import pytest
 from click.testing import CliRunner
@@ -66,6 +67,42 @@ def test_an_array_comes_back_as_it_was_saved(array):
     arr("eval", "x", "x=in.npy", "-o", "out.npy")
     native = array.astype(array.dtype.newbyteorder("="))
     assert_array_equal(np.load("out.npy"), native, strict=True)
+
+
+@pytest.mark.parametrize("file", ["x.npy", "x.npz"])
+@pytest.mark.parametrize(
+    ("expression", "expected"),
+    [
+        ("[[1.5, -2]] :: [[BFloat16]]", np.array([[1.5, -2]], ml_dtypes.bfloat16)),
+        ("3 :: BFloat16", np.array(3, ml_dtypes.bfloat16)),
+        ("[] :: [BFloat16]", np.array([], ml_dtypes.bfloat16)),
+        ("5 :: Word", np.array(5, np.uint64)),
+    ],
+)
+def test_what_is_written_is_read_back_with_its_type(file, expression, expected):
+    arr("eval", expression, "-o", file)
+    assert_array_equal(read_argument(file), expected, strict=True)
+    assert arr("eval", "x", f"x={file}") == arr("eval", expression)
+
+
+def test_other_raw_bytes_are_not_taken_for_bfloat16():
+    np.save("raw.npy", np.zeros(2, "V2"))
+    assert "which Arr lacks" in arr("eval", "x", "x=raw.npy", status=1)
+
+
+def test_records_are_read_back_from_an_archive_and_from_their_text():
+    Path("p.arr").write_text(
+        "data P = P {from :: BFloat16, y :: (Word, Bool)}\n"
+        "make = ([P 1.5 (2, True)], 1 :+ 2)\n"
+        "same :: ([P], Complex Double) -> ([P], Complex Double)\nsame v = v"
+    )
+    text = arr("run", "p.arr", "-e", "make")
+    arr("run", "p.arr", "-e", "make", "-o", "p.npz")
+    assert [*np.load("p.npz")] == ["arr_0.from_", "arr_0.y.arr_0", "arr_0.y.arr_1", "arr_1"]
+    for argument in "p.npz", text, "([P {y = (2, True), from = 1.5}], 1 :+ 2)":
+        assert arr("run", "p.arr", "-e", "same", argument) == text
+    said = CliRunner().invoke(main, ["repl", "p.arr"], input=":read v p.npz\nsame v").output
+    assert said.endswith(f"v :: ([P], Complex Double)\n{text}\n")
 
 
 def test_an_input_is_mapped():

@@ -17,14 +17,14 @@ def device():
         yield None
         return
     driver = simulator.install()
-    before = driver.pooled_bytes()
+    before = driver.used_bytes()
     driver.launches.clear()
     driver.calls.clear()
     yield driver
-    if driver.pooled_bytes() > before:
+    if driver.used_bytes() > before:
         gc.collect()
     driver.check()
-    assert driver.pooled_bytes() <= before
+    assert driver.used_bytes() <= before
 
 
 @pytest.fixture

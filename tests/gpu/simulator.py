@@ -23,12 +23,13 @@ from pathlib import Path
 import numpy as np
 
 from arrlang.backend import jit
+from arrlang.backend.cuda.driver import STATUS_WORDS
 from arrlang.driver.gpu import code
 
 ON_A_CARD = False  # set by `pytest --card`
 TOTAL_BYTES = 1 << 31
 _ALIGNMENT, _RUBBISH = 256, 0xCD
-_OUT_OF_MEMORY, _INVALID_DEVICE, _NOT_READY, _UNKNOWN = 2, 101, 600, 999
+_INVALID_VALUE, _OUT_OF_MEMORY, _INVALID_DEVICE, _NOT_READY, _UNKNOWN = 1, 2, 101, 600, 999
 _LEGACY, _SIDE, _CONTEXT, _POOL = 1, 0x51DE, 0xC0, 0xB0
 _ATTRIBUTES = {75: 8, 76: 0, 115: 1}  # the compute capability, and memory pools
 _REGISTERS = "tid", "ntid", "ctaid", "nctaid"
@@ -62,6 +63,7 @@ class Driver:
         self.faults, self.launches, self.calls = [], [], []
         self.sources, self.modules, self.kernels, self.events = {}, {}, {}, {}
         self.blocks, self.pooled, self.queue, self.last_ptx = {}, {}, [], None
+        self.shareable, self.idle_bytes = {}, 0  # from `cuMemAlloc`; and kept by the pool
         self.handles, self.orders = itertools.count(0x1000), itertools.count()
         self.local = threading.local()
         self._start()
@@ -195,6 +197,11 @@ class Driver:
     def pooled_bytes(self):
         return sum(self.pooled.copy().values())
 
+    def used_bytes(self):
+        """All but the records of calls' status, which are kept for good."""
+        others = [size for size in self.shareable.copy().values() if size != 8 * STATUS_WORDS]
+        return self.pooled_bytes() + sum(others)
+
     def _regions(self):
         """The newest first, as the likeliest to be used."""
         return [region for region, *_ in list(self.blocks.values())[::-1]]
@@ -215,12 +222,30 @@ class Driver:
     @_prototype(c_void_p, c_size_t)
     def cuMemAlloc(self, address, size):
         assert size
-        _give(address, self.allocate(size))
+        if size + self.used_bytes() + self.idle_bytes > TOTAL_BYTES:
+            return _OUT_OF_MEMORY
+        start = self.allocate(size)
+        self.shareable[start] = size
+        _give(address, start)
+
+    @_prototype(c_uint64)
+    def cuMemFree(self, address):
+        """It need not wait, so work that is still queued finds the memory gone."""
+        del self.shareable[address], self.blocks[address]
+
+    @_prototype(c_void_p, c_size_t)
+    def cuMemPoolTrimTo(self, pool, kept):
+        assert pool == _POOL and not self.queue, "a free that has not been waited for may not count"
+        self.idle_bytes = min(self.idle_bytes, kept)
+
+    @_prototype(c_void_p, c_uint64)
+    def cuIpcGetMemHandle(self, handle, address):
+        return _INVALID_VALUE * (address not in self.shareable)
 
     @_prototype(c_void_p, c_size_t, c_void_p, c_void_p)
     def cuMemAllocFromPoolAsync(self, address, size, pool, stream):
         assert size and (pool, stream) == (_POOL, _LEGACY)
-        if size + self.pooled_bytes() > TOTAL_BYTES:
+        if size + self.used_bytes() > TOTAL_BYTES:
             return _OUT_OF_MEMORY
         start = self.allocate(size)
         self.pooled[start] = size

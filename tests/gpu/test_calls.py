@@ -4,6 +4,7 @@ import ctypes
 import itertools
 import pickle
 import time
+from collections import namedtuple
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
@@ -12,6 +13,8 @@ import ml_dtypes
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from gpu.simulator import TOTAL_BYTES
+from lenders import Tensor
 
 import arrlang
 from arrlang.backend.cuda import driver
@@ -118,7 +121,49 @@ def test_memory_that_was_lent_waits_for_every_stream(simulated):
     del result
     assert simulated.calls == []
     del capsule
-    assert simulated.calls[1:3] == ["cuCtxSynchronize", "cuMemFreeAsync"]
+    assert simulated.calls[1:3] == ["cuCtxSynchronize", "cuMemFree"]
+
+
+def test_a_result_that_stays_on_the_device_can_be_shared(simulated):
+    f, gpu = on_gpu("\\xs -> (map (+ 1) xs, filter (> 0) xs, xs)"), gpu_at(0)
+    for idle_bytes in 0, TOTAL_BYTES:  # the pool has to give back what it keeps
+        simulated.idle_bytes = idle_bytes
+        results = f(to_device(np.arange(3.0)))
+        assert [to_host(r).tolist() for r in results] == [[1, 2, 3], [1, 2], [0, 1, 2]]
+        with gpu:
+            assert [gpu._cuda.cuIpcGetMemHandle(r.address)[0] for r in results] == [0, 0, 0]
+    simulated.calls.clear()
+    f(np.arange(3.0))
+    assert "cuMemAlloc" not in simulated.calls
+
+
+def test_signs_masks_and_outputs_that_overlap(device):
+    f, xs = on_gpu("\\xs -> (map (+ 1) xs, map (* 2) xs)"), np.arange(1.0, 4.0)
+    for _ in range(2):
+        assert to_host(f(Tensor(xs, neg=True, move=to_device))[1]).tolist() == [-2, -4, -6]
+    assert to_host(f(Tensor(xs * 1j, conj=True, move=to_device))[1]).tolist() == [-2j, -4j, -6j]
+    assert f(Tensor(xs, neg=True))[1].tolist() == [-2, -4, -6]
+    here, whole = np.zeros(3), to_device(np.zeros(6))
+    parts = [DeviceArray(0, whole.address + 8 * k, xs.dtype, (3,), (8,), whole) for k in range(4)]
+    for out, words in [
+        ((here, here), "share memory"),
+        ((parts[0], parts[2]), "share memory"),
+        ((parts[0], np.ma.array(here)), "masked"),
+        ((here, Tensor(xs, neg=True, move=to_device)), "negative or conjugate"),
+    ]:
+        with pytest.raises(arrlang.ArgumentError, match=words):
+            f(xs, out=out)
+    f(xs, out=(parts[0], parts[3]))
+    assert to_host(whole).tolist() == [2, 3, 4, 2, 4, 6]
+
+
+def test_named_tuples_are_matched_by_name(device):
+    source = "data P = P {x, y :: [Double]}\nf p = P (x p - y p) (y p)"
+    f, swapped = arrlang.compile(source, device="cuda").f, namedtuple("P", "y x")
+    ones, fives = to_device(np.ones(2)), to_device(np.full(2, 5.0))
+    for p in [swapped(y=ones, x=fives), (fives, ones)] * 2:
+        out = f(p, out=swapped(np.zeros(2), np.zeros(2)))
+        assert (out.x.tolist(), out.y.tolist()) == ([4, 4], [1, 1])
 
 
 def test_pytorch_cupy_and_jax_keep_their_streams_order(device, monkeypatch):

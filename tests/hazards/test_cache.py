@@ -3,8 +3,10 @@
 import os
 
 import pytest
+from prompt_toolkit.history import InMemoryHistory
 
 import arrlang
+from arrlang.cli.repl import terminal
 from arrlang.driver import machine_code
 from arrlang.lang.cache import evict
 
@@ -134,3 +136,16 @@ def test_the_oldest_entries_are_evicted(compilations, tmp_path):
         os.utime(entry, (1000 - age, 1000 - age))
     evict(sum(entry.stat().st_size for entry in entries) - 1)
     assert [entry.exists() for entry in entries] == [True, True, False]
+
+
+def test_a_user_without_a_home_has_no_cache_and_no_history(monkeypatch, tmp_path):
+    def unknown(user):
+        raise KeyError(user)
+
+    for name in "HOME", "ARR_CACHE_DIR", "XDG_CACHE_HOME", "XDG_STATE_HOME":
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr("pwd.getpwuid", unknown)
+    monkeypatch.chdir(tmp_path)
+    assert arrlang.evaluate("x + 7043", x=1) == 7044
+    assert isinstance(terminal._history(), InMemoryHistory)
+    assert not [*tmp_path.iterdir()]

@@ -2,7 +2,9 @@
 
 import dask
 import dask.array as da
+import dask.dataframe as dd
 import numpy as np
+import pandas as pd
 import pytest
 from chunking import uncounted
 from dask.core import get_deps
@@ -146,6 +148,54 @@ def test_sizes_that_cannot_fit():
         unaligned.compute()
     with pytest.raises(arrlang.ArgumentError, match=r"shape \(9,\), and its `chunks` say \(10,\)"):
         arrlang.evaluate("sum xs", xs=xs.map_blocks(np.diff)).compute()
+
+
+@pytest.mark.parametrize("chunks", [(4, 4), (2, 4), (2, 2)])
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda chunk: chunk + 0.5, "dtype float64, and its array declares int64"),
+        (lambda chunk: chunk.astype("i4"), "dtype int32"),
+        (np.ma.masked_invalid, "masked"),
+        (lambda chunk: chunk[:, 1:], "shape"),
+    ],
+)
+def test_a_chunk_must_be_as_its_array_declares(chunks, change, words):
+    m = da.from_array(np.arange(16).reshape(4, 4), chunks=chunks)
+    lying = m.map_blocks(lambda c: change(c) if 15 in c else c, meta=np.zeros((0, 0), int))
+    with pytest.raises(arrlang.ArgumentError, match=words):
+        arrlang.evaluate("map sum m", m=lying).compute()
+
+
+def test_a_left_merge_that_leaves_gaps():
+    left = dd.from_pandas(pd.DataFrame({"k": [1, 2, 3, 4]}), 2)
+    column = left.merge(pd.DataFrame({"k": [1, 2, 3], "v": [5, 6, 7]}), how="left").v
+    with pytest.raises(arrlang.ArgumentError, match="dtype float64, and its array declares int64"):
+        arrlang.evaluate("sum v", v=column).compute()
+    assert (
+        arrlang.evaluate(
+            "sum v", v=column.fillna(0).map_partitions(lambda v: v.astype(int))
+        ).compute()
+        == 18
+    )
+
+
+def test_query_planning(run_python):
+    script = """
+        import arrlang, dask, dask.array as da, numpy as np
+        m = np.arange(24.0).reshape(6, 4)
+        f = arrlang.function(r"\\m w -> (transpose m, mean m + sum w, cumsum (map sum m))")
+        lazy = f((da.from_array(m, chunks=(2, 3)) + 1)[1:], da.ones(3).rechunk(-1))
+        expected = f(m[1:] + 1, np.ones(3))
+        print(da.ARRAY_EXPR_ENABLED, *map(np.array_equal, dask.compute(*lazy), expected))
+        print(arrlang.evaluate("sum xs", xs=lazy[2] * 2).compute(), (lazy[0] + 1).sum().compute())
+        try:
+            arrlang.evaluate("filter (> 1) xs", xs=lazy[2])
+        except arrlang.CompileError as error:
+            print(error.code, "query-planning" in str(error))
+    """
+    said = run_python(script, DASK_ARRAY__QUERY_PLANNING="True")
+    assert said == "True True True True\n1420.0 310.0\nCannotPartition True"
 
 
 def test_a_check_after_the_last_stage_is_still_made():
