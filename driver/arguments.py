@@ -175,7 +175,12 @@ def _convert_numbers(numbers: Numbers, port: Port, name: str) -> AnyArray:
         staged = np.array(numbers.values, staging)
     except OverflowError:
         low, high = port.dtype.bounds
-        misfit = next(value for value in numbers.values if not low <= value <= high)
+        integers = [value for value in numbers.values if isinstance(value, int)]
+        misfit = (
+            max(integers, key=abs)
+            if port.dtype.is_float
+            else next(value for value in integers if not low <= value <= high)
+        )
         shown = misfit if abs(misfit) < 10**40 else "a huge number"
         raise argument_error(f"{name} holds {shown}, which does not fit in {port.dtype}") from None
     if port.dtype.is_float and port.dtype.bits < 64:

@@ -49,6 +49,7 @@ class Call:
     request: Request
     ports: list[AnyArray]
     hints: tuple[Hint, ...]
+    arguments: tuple[Any, ...]  # the caller's own, as `Caller.arranged` gives them
 
     @property
     def result_type(self) -> Type:
@@ -78,14 +79,13 @@ class Caller:
                 message = "a call on Dask arrays gives a lazy result, which `out` cannot receive"
                 raise argument_error(message, "`dask.array.store` writes one to an array")
             return self._lazily(arguments).result()
-        arguments = self.arranged(arguments)
         call = self.prepare(*arguments)
         call = call.with_axes() if out is None else call
         executable = self._executable(call)
         inputs = [array if array.ndim else array[()] for array in call.ports]
         if out is not None:
             return call_into(out, executable, call.result_type, inputs)
-        executable.serve(self, arguments)
+        executable.serve(self, call.arguments)
         return executable(*inputs, *[None] * len(executable.interface.results))
 
     def _refuse(self, keywords: Collection[str]) -> None:
@@ -118,8 +118,10 @@ class Caller:
 
         Arguments never make a type a record, so the function's most general type has them all.
         """
-        types = uncurry(self._origin.binding.type)[0] if may_hold_names(arguments) else []
-        names = self._origin.argument_names(len(arguments)) if types else []
+        if not may_hold_names(arguments):
+            return tuple(arguments)
+        types = uncurry(self._origin.binding.type)[0]
+        names = self._origin.argument_names(len(arguments))
         return (*map(arranged, arguments, types, names), *arguments[len(types) :])
 
     @door
@@ -128,7 +130,8 @@ class Caller:
         if holds_dask(arguments):  # NumPy would compute all of it, here
             raise self._not_on_dask()
         names = self._origin.argument_names(len(arguments))
-        received = list(map(receive, self.arranged(arguments), names))
+        arguments = self.arranged(arguments)
+        received = list(map(receive, arguments, names))
         hints = tuple(map(hint_for, received))
         instance = self._instance(hints)
         ports, numbers = [], set()
@@ -141,7 +144,7 @@ class Caller:
         request = replace(
             instance.request(self._options), layouts=layouts, numbers=frozenset(numbers)
         )
-        return Call(instance.type, request, ports, hints)
+        return Call(instance.type, request, ports, hints, arguments)
 
     def _instance(self, hints: tuple[Hint, ...]) -> Instance:
         if hints not in self._instances:

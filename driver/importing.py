@@ -43,6 +43,9 @@ def _exported(value: Any, name: str) -> Any:
     if is_on_device(value):
         advice = 'compile with device="cuda", or copy the array to the host'
         raise argument_error(f"{name} is on a GPU, and the function is for the CPU", advice)
+    if _has_nulls(value):
+        advice = "replace them with `fill_null`, or remove them with `drop_null`"
+        raise argument_error(f"{name} has nulls, and Arr has no missing values", advice)
     value, converts = resolved(value), hasattr(value, "__array__")
     if hasattr(value, "__dlpack__"):
         try:
@@ -52,17 +55,23 @@ def _exported(value: Any, name: str) -> Any:
                 raise
     if not converts:
         return np.asarray(memoryview(value))
-    if _has_nulls(value):
-        advice = "replace them with `fill_null`, or remove them with `drop_null`"
-        raise argument_error(f"{name} has nulls, and Arr has no missing values", advice)
     return np.asanyarray(value)
 
 
 def _has_nulls(value: Any) -> bool:
-    """Whether it is Arrow's, and NumPy would turn some of its elements into NaN or None."""
+    """Whether it is Arrow's, with elements that NumPy would take as NaN, or as what lies there."""
     if hasattr(type(value), "itercolumns"):
         return any(map(_has_nulls, value.itercolumns()))
     if not (hasattr(type(value), "null_count") and isinstance(value.null_count, int)):
         return False
-    # The count leaves out those among the values of a dictionary, or of runs.
-    return bool(value.null_count or np.any(np.asarray(value.is_null())))
+    if value.null_count:
+        return True
+    # The count leaves out those inside a tensor, and among the values of a dictionary or of runs.
+    type_ = getattr(value, "type", None)
+    if hasattr(value, "chunks"):
+        return any(map(_has_nulls, value.chunks))
+    if hasattr(type_, "storage_type"):
+        return _has_nulls(value.storage)
+    if hasattr(type_, "list_size"):
+        return _has_nulls(value.flatten())
+    return hasattr(type_, "value_type") and bool(np.any(np.asarray(value.is_null())))

@@ -14,6 +14,7 @@ from ..lang.diagnostics import argument_error
 from .pickling import reduced
 
 _DEEPEST = 2 * MAX_RANK
+_NESTS = tuple, list
 
 
 def make_record(name: str, labels: tuple[str, ...], fields: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -38,17 +39,17 @@ def levels(values: Sequence[Any]) -> Iterator[tuple[Sequence[Any], set[type]]]:
     """The values with their classes, then those in their tuples and lists, and so on."""
     for _ in range(_DEEPEST):
         yield values, (classes := set(map(type, values)))
-        if not any(issubclass(class_, tuple | list) for class_ in classes):
+        if not any(issubclass(class_, _NESTS) for class_ in classes):
             return
-        values = [item for value in values if isinstance(value, tuple | list) for item in value]
+        values = [item for value in values if isinstance(value, _NESTS) for item in value]
 
 
 def may_hold_names(values: Sequence[Any]) -> bool:
     """False if there is certainly no named tuple among the values, or inside them."""
-    return any(
-        depth == _DEEPEST or any(issubclass(c, tuple) and _names_in(c) for c in classes)
-        for depth, (_, classes) in enumerate(levels(values), 1)
-    )
+    for depth, (_, classes) in enumerate(levels(values), 1):
+        if depth == _DEEPEST or any(issubclass(c, tuple) and _names_in(c) for c in classes):
+            return True
+    return False
 
 
 def arranged(value: Any, type_: Type, name: str) -> Any:

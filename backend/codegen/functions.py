@@ -197,20 +197,20 @@ class Body(Blocks):
         if type_.dtype is not DType.Bool:
             return self.call(type_, name, *widened)
         # As in GHC, a result is true if any bit of its register is set.
-        callee = self._clearing(name, widened) if "x86_64" in self.module.target.triple else name
+        callee = self._clearing(symbol, widened) if "x86_64" in self.module.target.triple else name
         return self.value(I1, f"icmp ne {self.call(I64, callee, *widened)}, 0")
 
-    def _clearing(self, name: str, arguments: Sequence[Value]) -> str:
-        """A function that clears the result's register, as GHC does, and then jumps to `name`.
+    def _clearing(self, symbol: str, arguments: Sequence[Value]) -> str:
+        """A function that clears the result's register, as GHC does, and then jumps to `symbol`.
 
         One that gives a `_Bool` may set only the lowest byte.
         """
         parameters = ", ".join(f"{a.type} %a{k}" for k, a in enumerate(arguments))
-        stub = "@" + quoted(f"clearing.{name[1:]}({parameters})".encode())
+        stub = "@" + quoted(f"clearing.{symbol}({parameters})".encode())
         self.declarations[stub] = (
             f"define internal i64 {stub}({parameters}) noinline {{\n"
             '  call void asm sideeffect "", "{rax}"(i64 0)\n'
-            f"  %result = musttail call i64 {name}({parameters})\n"
+            f"  %result = musttail call i64 @{quoted(symbol.encode())}({parameters})\n"
             "  ret i64 %result\n}"
         )
         return stub

@@ -173,6 +173,7 @@ def test_tuples_and_records(module):
         ("bytes", [[0.5]], "Word8"),
         ("same", [2**63], "does not fit in Int"),
         ("scale", [10**400, [1]], "does not fit in Float"),
+        ("same", [[1j, 10**400]], "a huge number, which does not fit"),
         ("step", [(1.0,)], "tuple of 1"),
     ],
 )

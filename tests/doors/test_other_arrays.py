@@ -111,6 +111,9 @@ def test_arrow():
         pa.table({"a": [1.0, None]}),
         pa.record_batch({"a": [1, None]}),
         pa.DictionaryArray.from_arrays([0, 1], [1.0, None]),
+        pa.array([[1.0, None]], pa.list_(pa.float64(), 2)).cast(
+            pa.fixed_shape_tensor(pa.float64(), [2])
+        ),
         pc.run_end_encode(pa.array([1.0, None])),
     ],
     ids=lambda value: type(value).__name__,
