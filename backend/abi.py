@@ -30,6 +30,10 @@ RUNTIME_DECLARATIONS = """
 ; `bytes` is negative or absurd). The i64 just below it counts its owners, and starts at 1.
 declare ptr @arr_allocate(ptr %context, i64 %bytes)
 
+; A block of `bytes` bytes that takes the place of `block`, which has one owner or is null, and
+; starts with its first `used` bytes. After null, `block` is as it was.
+declare ptr @arr_resize(ptr %context, ptr %block, i64 %used, i64 %bytes)
+
 ; Gives up one owner's share of a block of this context, and frees it with the last. Takes null.
 declare void @arr_release(ptr %context, ptr %block)
 

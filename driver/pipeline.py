@@ -137,7 +137,7 @@ def to_loops(function: loop.Function, target: Target, threaded: bool = True) -> 
 
 def to_grid(kernels: Kernels) -> loop.Function:
     """For a GPU, instead of `to_sweeps` and `to_loops`."""
-    function = run(lower, kernels.function)
+    function = run(lower, kernels.function, False)
     function = run(hoist, function)
     function = run(interchange, function)
     function = run(map_to_grid, function)

@@ -16,11 +16,11 @@ from dataclasses import replace
 
 from ..lang.dtypes import INT
 from ..lang.operands import Atom, Size, Var, as_size
-from .nodes import Code, For, Function, Push, Runtime, Set, Statement, lanes_of
+from .nodes import NULL, Code, For, Function, Push, Runtime, Set, Statement, lanes_of
 from .queries import bodies, every
 from .results import Allocation, allocation_of
 from .rewriting import splice
-from .writer import Writer
+from .writer import Writer, zero
 
 FIRST_BYTES = 32 << 20  # what a filter may set aside before it has kept anything
 _STRETCH = 1 << 16
@@ -79,10 +79,9 @@ def _grow(buffer: Buffer, code: Code) -> None:
     first = FIRST_BYTES // buffer.bytes
     if (as_size(offered).value or first + 1) <= first:
         return
-    room = out.atom(out.size("min", as_size(offered), first))
-    size = out.compute("product", room, buffer.bytes)
-    out.emit(Set(buffer.room, room, is_first=True))
-    out.emit(replace(buffer.request, operands=(size,), shown=(room,)))
+    out.emit(Set(buffer.room, out.atom(out.size("min", as_size(offered), first)), is_first=True))
+    size = out.compute("product", buffer.room, buffer.bytes)
+    out.emit(replace(buffer.request, service="resize", operands=(NULL, zero(INT), size)))
     splice(code, [buffer.request], out.code)
     last, out = [s for s in code if _pushes(buffer, [s])][-1], Writer()
     buffer.fit(out)

@@ -160,9 +160,12 @@ class _Filter(Writer):
         with self.nested() as last:
             if found:
                 found.skip_if_made(self.block)
-                old, moved = buffer.allocation.block, self.atom(used * buffer.bytes)
-                self.emit(*found.request, Runtime(None, "copy", (found.result, old, moved)))
-                self.emit(release(old), Set(push.base, found.result), Set(old, NULL))
+                self.emit(*found.request)
+                with self.when(self.compute("lt", 0, buffer.room)):
+                    old, moved = buffer.allocation.block, self.atom(used * buffer.bytes)
+                    self.emit(Runtime(None, "copy", (found.result, old, moved)))
+                    self.emit(release(old), Set(old, NULL))
+                self.emit(Set(push.base, found.result))
             else:
                 buffer.resize(self, used, buffer.count)
         self.emit(If(self.compute("lt", 0, later), growing, last))

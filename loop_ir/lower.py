@@ -46,8 +46,9 @@ from .writer import Writer, release, zero
 _SLOT_BYTES = 8
 
 
-def lower(function: tensor.Function) -> Function:
-    lowering = _Lowering()
+def lower(function: tensor.Function, can_resize: bool = True) -> Function:
+    """A GPU's blocks cannot be resized."""
+    lowering = _Lowering(can_resize)
     arguments, results = Var("arguments", None), Var("results", None)
     lowering.read_arguments(arguments, function.arguments)
     for k, port in enumerate(function.ports):
@@ -64,8 +65,9 @@ def _slot(base: Var, slot: int, dtype: DType | None) -> Address:
 
 
 class _Lowering(Writer):
-    def __init__(self) -> None:
+    def __init__(self, can_resize: bool) -> None:
         super().__init__()
+        self.can_resize = can_resize
         self.pointers: dict[Tensor, Var] = {}
         self.blocks: dict[Tensor, Var] = {}
         self.capacities: dict[Tensor, Var] = {}
@@ -292,14 +294,22 @@ class _Lowering(Writer):
         needed = self.compute("product", as_size(count) + added, *widths)
         is_full, overflows = self.compute("lt", capacity, needed), self.compute("lt", needed, 0)
         with self.when(self.compute("or", is_full, overflows)):
-            old = self.mutable("old", self.block(array))
             grown = self.compute("max", needed, used * 2)
             self.emit(Set(capacity, self.compute("pick", overflows, needed, grown)))
-            self.allocate(array, [as_size(capacity)], statement.ragged.span, is_first=False)
-            used_bytes = self.atom(used * array.dtype.bytes)
-            self.emit(Runtime(None, "copy", (self.block(array), old, used_bytes)), release(old))
+            self.resize(array, used, as_size(capacity), statement.ragged.span)
         self.locate(statement.result, self.pointer(array), used)
         self.count_up(count, added)
+
+    def resize(self, array: Tensor, used: Size, capacity: Size, span: Span | None) -> None:
+        old, kept = self.mutable("old", self.block(array)), self.atom(used * array.dtype.bytes)
+        if self.can_resize:
+            block, size = Var("block", None), self.compute("product", capacity, array.dtype.bytes)
+            failure = self.no_memory([capacity], span)
+            self.emit(Runtime(block, "resize", (old, kept, size), *failure))
+            self.assign(self.variables([array]), [block, block])
+        else:
+            self.allocate(array, [capacity], span, is_first=False)
+            self.emit(Runtime(None, "copy", (self.block(array), old, kept)), release(old))
 
 
 def _counters(buffer: Tensor) -> list[Var]:

@@ -34,7 +34,7 @@ def varying(code: Sequence[Statement], seeds: Iterable[Var]) -> set[Var]:
                 case Set(target, _, is_first):
                     born[target] = depth if is_first else born.get(target, 0)
                     differs |= born[target] < depth
-                case Local() | Runtime(service="allocate"):
+                case Local() | Runtime(service="allocate" | "resize"):
                     differs = True  # each lane has its own
                 case Sweep(index, start, stop, _, reductions):
                     uneven = not found.isdisjoint(start.atoms | stop.atoms)

@@ -25,19 +25,6 @@ no:
   ret i1 false
 }
 
-; A block of `bytes` bytes that takes the place of `old`, and its first `used`; or null.
-define internal ptr @arr.resize(ptr %context, ptr %old, i64 %used, i64 %bytes) noinline #0 {
-  %new = call ptr @arr_allocate(ptr %context, i64 %bytes)
-  %absent = icmp eq ptr %new, null
-  br i1 %absent, label %done, label %move
-move:
-  call void @arr.copy(ptr %new, ptr %old, i64 %used)
-  call void @arr_release(ptr %context, ptr %old)
-  br label %done
-done:
-  ret ptr %new
-}
-
 ; Saves the caller's registers itself, so that a loop pays nothing for the chance of this call.
 define internal preserve_mostcc i32 @arr.poll(ptr %context) noinline cold nounwind {
   %status = call i32 @arr_poll(ptr %context)

@@ -84,10 +84,8 @@ class _CpuBody(Body):
     def _runtime(self, call: Runtime) -> None:
         type_ = type_of(call.target) if call.target else None
         operands = [*map(self.read, call.operands)]
-        if call.service in ("allocate", "result", "release"):
+        if call.service in ("allocate", "resize", "result", "release"):
             result = self.call(type_, f"@arr_{call.service}", _CONTEXT, *operands)
-        elif call.service == "resize":
-            result = self.call(type_, "@arr.resize", _CONTEXT, *operands)
         elif call.service == "threads":
             result = self.external(type_, "@arr_threads")
         else:

@@ -3,6 +3,7 @@
 context.ll    one thread's part in one call, and what a door must supply
 arena.ll      memory for intermediate arrays
 chunks.ll     where the arenas get it, and how much of it stays warm
+growth.ll     blocks that grow
 parallel.ll   dividing a loop among a team of threads
 pool.ll       the threads themselves
 calls.ll      a whole call, from any thread; and shutting down
@@ -20,7 +21,7 @@ from .notation import Listing
 NO_MEMORY = Diagnostic("OutOfMemory", "an array needs more memory than can be had")
 
 _FOLDER = Path(__file__).parent
-_PARTS = "context", "arena", "chunks", "parallel", "pool", "calls", "buffers", "system"
+_PARTS = "context", "arena", "chunks", "growth", "parallel", "pool", "calls", "buffers", "system"
 _ABI_CONSTANTS = {
     "OK": abi.OK,
     "FAILED": abi.FAILED,

@@ -198,12 +198,13 @@ define internal ptr @adopt_chunk(ptr %context, ptr %chunk) {
   %size = load i64, ptr %chunk->Chunk.size
   call void @push_chunk(ptr %context->Context.chunks, ptr %chunk)
   call i64 @increase(ptr %context->Context.held, i64 %size)
-  %block = call ptr @empty_chunk(ptr %context, ptr %chunk)
+  %block = call ptr @one_block(ptr %chunk)
+  call void @link_block(ptr %context, ptr %block)
   ret ptr %block
 }
 
-; Makes the whole of a chunk one free block.
-define internal ptr @empty_chunk(ptr %context, ptr %chunk) {
+; Makes the whole of a chunk one block, which is on no list.
+define internal ptr @one_block(ptr %chunk) {
   %size = load i64, ptr %chunk->Chunk.size
   %room = sub i64 %size, $CHUNK_OVERHEAD
   %block = getelementptr i8, ptr %chunk, i64 $FIRST_BLOCK
@@ -211,7 +212,6 @@ define internal ptr @empty_chunk(ptr %context, ptr %chunk) {
   store i64 1, ptr %end->Block.owners
   store i64 0, ptr %block->Block.size_below
   call void @resize(ptr %block, i64 %room)
-  call void @link_block(ptr %context, ptr %block)
   ret ptr %block
 }
 

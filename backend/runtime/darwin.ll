@@ -12,6 +12,11 @@ define internal i64 @usable_cpus() {
   ret i64 %count
 }
 
+; A mapping cannot grow here.
+define internal ptr @remap(ptr %old, i64 %old_length, i64 %length) {
+  ret ptr null
+}
+
 ; A thread cannot be pinned here.
 
 define internal void @note_cpus() {

@@ -3,10 +3,12 @@
 const CLOCK_MONOTONIC = 1
 const HUGE_PAGE_ADVICE = 14         ; MADV_HUGEPAGE
 const PRIVATE_MEMORY = 0x22         ; MAP_PRIVATE | MAP_ANONYMOUS
+const MAY_MOVE = 1                  ; MREMAP_MAYMOVE
 const CPU_WORDS = 128               ; in a set of CPUs
 const CPU_BYTES = 1024
 const ENTRY_NAME = 19               ; where `d_name` is in a `struct dirent`
 
+declare ptr @mremap(ptr, i64, i64, i32, ...)
 declare i32 @getpid()
 declare ptr @opendir(ptr)
 declare ptr @readdir(ptr)
@@ -29,6 +31,16 @@ declare i32 @fclose(ptr)
 
 ; The CPUs of the process, as the workers last had them. Only the pool's taker changes them.
 @noted_cpus = internal global [$CPU_WORDS x i64] zeroinitializer
+
+; A longer mapping with the same pages, or null.
+define internal ptr @remap(ptr %old, i64 %old_length, i64 %length) {
+  %new = call ptr (ptr, i64, i64, i32, ...) @mremap(ptr %old, i64 %old_length, i64 %length,
+                                                    i32 $MAY_MOVE)
+  %address = ptrtoint ptr %new to i64
+  %has_failed = icmp eq i64 %address, -1
+  %mapping = select i1 %has_failed, ptr null, ptr %new
+  ret ptr %mapping
+}
 
 ; The CPUs that this process may run on, or as many as its container's quota can keep busy.
 define internal i64 @usable_cpus() noinline {

@@ -190,6 +190,11 @@ def heap_bytes():
     return figures[4] + figures[7]  # in blocks that are mapped, and in the others
 
 
+def data_bytes():
+    """With the arenas' chunks, which are not libc's."""
+    return int(Path("/proc/self/statm").read_text().split()[5]) * os.sysconf("SC_PAGESIZE")
+
+
 def code_bytes():
     regions = [line.split() for line in Path("/proc/self/maps").read_text().splitlines()]
     spans = [region[0].split("-") for region in regions if "x" in region[1] and len(region) == 5]
@@ -208,10 +213,11 @@ def test_errors_leave_no_arena_and_no_result_behind():
         for _ in range(100):
             with pytest.raises(arrlang.RunError):
                 function(js, xs)
-        return heap_bytes()
+        return np.array([heap_bytes(), data_bytes()])
 
     before = heap_after_failures()
-    assert heap_after_failures() - before < 2 * xs.nbytes
+    heap, data = heap_after_failures() - before
+    assert heap < 2 * xs.nbytes and data < 8 * xs.nbytes  # a chunk for each thread may be new
 
 
 @needs_glibc
@@ -259,6 +265,77 @@ def test_every_kind_of_allocation_can_fail(host):
                 assert error.code == "OutOfMemory"
             assert np.array_equal(function(3), wanted)
         assert functions[1](99_999) == 99_999 * 49_999
+    """)
+
+
+@needs_glibc
+@pytest.mark.parametrize(("limit", "used"), [("DATA", "VmData"), ("AS", "VmSize")])
+def test_a_limit_on_memory_counts_little_that_is_not_needed(host, limit, used):
+    """Compiling, starting 32 workers and filtering gigabytes fit in 150 MB beyond the imports."""
+    host(f"""
+        import llvmlite.binding, re, resource
+
+        used = int(re.search(r"{used}:\\s*(\\d+)", open("/proc/self/status").read())[1]) << 10
+        resource.setrlimit(resource.RLIMIT_{limit}, (used + (150 << 20), resource.RLIM_INFINITY))
+        assert arrlang.evaluate("1 + 1") == 2
+        arrlang.set_threads(32)
+        for text in [
+            "findIndices (\\\\i -> i .&. 0x7ffffff == 0) (iota n)",
+            "[i + j | j <- iota (min n 1), i <- iota n, i .&. 0x7ffffff == 0]",
+        ]:
+            assert list(arrlang.evaluate(text, n=400_000_000)) == [0, 1 << 27, 1 << 28]
+        assert len(os.listdir("/proc/self/task")) >= 32
+        # The arena's empty chunks give way to a result.
+        assert arrlang.evaluate("materialize (iota n) ! 5", n=8_000_000) == 5
+        assert len(arrlang.evaluate("iota n", n=8_000_000)) == 8_000_000
+    """)
+
+
+def test_everything_works_on_a_small_stack(run_python, tmp_path):
+    """From the first import on, and with an empty cache."""
+    script = r"""
+        import os, pickle, threading
+
+        def work():
+            import arrlang
+
+            assert arrlang.evaluate("1 + 1") == 2
+            import numpy as np
+
+            cube = arrlang.function("\\a -> a `matmul` a `matmul` a")
+            assert (cube(np.ones((100, 100), np.float32)) == 10_000).all()
+            again = pickle.loads(pickle.dumps(arrlang.function("sum")))
+            print(again([1, 2]), "define" in again.ir("llvm"), bool(str(again.report())))
+
+        threading.stack_size(max(64 << 10, os.sysconf("SC_THREAD_STACK_MIN")))
+        threading.Thread(target=work).start()
+    """
+    assert run_python(script, ARR_CACHE_DIR=str(tmp_path)) == "3 True True"
+
+
+@needs_glibc
+def test_threads_that_have_ended_leave_one_warm_limit_between_them(host):
+    host("""
+        def resident():
+            return int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGESIZE")
+
+        # Each call holds its array until all have theirs.
+        function = arrlang.function(
+            "\\\\n go -> let ys = materialize (iota n) in ys ! "
+            "until (\\\\i -> go ! (ys ! i `quot` n) > 0) (\\\\i -> (i + 1) .&. 1023) 0"
+        )
+        go = np.ones(1, np.int64)
+        function(2000, go)
+        before, go[0] = resident(), 0
+        threads = [threading.Thread(target=function, args=[9_000_000, go]) for _ in range(6)]
+        for thread in threads:
+            thread.start()
+        while resident() - before < 400 << 20:
+            time.sleep(0.01)
+        go[0] = 1
+        for thread in threads:
+            thread.join()
+        assert resident() - before <= 256 << 20
     """)
 
 

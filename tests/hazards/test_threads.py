@@ -1,5 +1,7 @@
 """Threads change nothing: a seed counts once, no update is lost, and no error is swallowed."""
 
+import os
+
 import numpy as np
 import pytest
 from hazards.checks import LENGTHS, check_each, run
@@ -124,3 +126,71 @@ def test_an_error_stops_the_other_threads_endless_work(run_python):
                 print(error.code)
     """
     assert run_python(script, ARR_THREADS="3").split() == ["ErrorCall"] * 2
+
+
+PINNING = """
+        import os, threading
+
+        os.environ["OPENBLAS_NUM_THREADS"] = "1"  # so that the only other threads are Arr's
+        everywhere = os.sched_getaffinity(0)
+        here = {min(everywhere)}
+
+        def call():
+            import arrlang
+
+            arrlang.evaluate("sum (map sqrt [1 .. n])", n=2e7)
+
+        def others():
+            found = []
+            for name in set(os.listdir("/proc/self/task")) - {str(threading.get_native_id())}:
+                try:
+                    found.append(os.sched_getaffinity(int(name)))
+                except ProcessLookupError:
+                    pass
+            return found
+
+        def threads():
+            import arrlang
+
+            return arrlang.get_threads()
+"""
+can_pin = pytest.mark.skipif(
+    len(getattr(os, "sched_getaffinity", lambda _: ())(0)) < 2, reason="needs two CPUs to pin to"
+)
+
+
+@pytest.fixture
+def usual_threads(monkeypatch):
+    monkeypatch.delenv("ARR_THREADS", raising=False)
+    arrlang.set_threads(None)
+    if arrlang.get_threads() < 2:
+        pytest.skip("the quota is one CPU")
+    return arrlang.get_threads()
+
+
+@can_pin
+def test_a_pinned_threads_first_call_does_not_limit_the_process(run_python, usual_threads):
+    script = """
+        def pinned():
+            os.sched_setaffinity(0, here)
+            call()
+            print(threads(), others().count(everywhere) >= 2, os.sched_getaffinity(0) == here)
+
+        threading.Thread(target=pinned).start()
+    """
+    assert run_python(PINNING + script) == f"{usual_threads} True True"
+
+
+@can_pin
+@pytest.mark.parametrize("asked", ["", "2"])
+def test_the_pool_stays_within_the_process_and_grows_with_it(run_python, usual_threads, asked):
+    script = """
+        os.sched_setaffinity(0, here)
+        call()
+        print(threads(), all(mask == here for mask in others()))
+        os.sched_setaffinity(0, everywhere)
+        call()
+        print(everywhere in others(), threads())
+    """
+    expected = f"{asked or 1} True\nTrue {asked or usual_threads}"
+    assert run_python(PINNING + script, ARR_THREADS=asked) == expected

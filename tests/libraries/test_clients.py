@@ -1,5 +1,6 @@
 """Real programs in C, C++ and Haskell that call built libraries, on real and emulated CPUs."""
 
+import ctypes
 import platform
 import re
 import shutil
@@ -12,6 +13,7 @@ from arrlang.backend.jit import host_target
 
 HERE = Path(__file__).parent
 EXAMPLES = HERE.parent.parent / "examples"
+WIDEST = {16: "baseline", 32: "avx2", 64: "avx512"}[host_target().vector_bytes]
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="these use Linux's tools")
 on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="this is not an x86-64")
@@ -23,8 +25,7 @@ def client(kit, compile_client):
 
 
 def test_a_c_client_runs_the_widest_code_that_the_cpu_has(client, tool):
-    level = {16: "baseline", 32: "avx2", 64: "avx512"}[host_target().vector_bytes]
-    assert tool(client, "fork").split()[0] == level
+    assert tool(client, "fork").split()[0] == WIDEST
 
 
 def test_valgrind_finds_no_bad_access_and_no_memory_left(client, tool):
@@ -50,6 +51,57 @@ def test_a_cross_build_runs_on_aarch64(arr_build, compile_client, tool, tmp_path
 def test_a_library_unloads_with_its_threads(kit, tool, tmp_path):
     tool("cc", "-pthread", "-o", tmp_path / "unload", HERE / "unload.c", "-ldl")
     assert tool(tmp_path / "unload", kit) == "unloaded\n"
+
+
+@pytest.fixture(scope="module")
+def objects(arr_build, tmp_path_factory):
+    """A folder with kit.o and guest.o, and their headers."""
+    folder = tmp_path_factory.mktemp("objects")
+    for name in "kit", "guest":
+        output = folder / f"{name}.o"
+        arr_build(HERE / f"{name}.arr", "-o", output, "--emit", "obj", "--cpu", "native")
+    return folder
+
+
+def test_a_library_that_lld_links_picks_the_widest_code(arr_build, tool, tmp_path):
+    tool("ld.lld", "--version")
+    library = tmp_path / "libone.so"
+    (tmp_path / "one.arr").write_text("one :: Int\none = 1\n")
+    arr_build(tmp_path / "one.arr", "-o", library, "--link=-fuse-ld=lld")
+    level = ctypes.CFUNCTYPE(ctypes.c_char_p)(("one_arr_cpu", ctypes.CDLL(str(library))))
+    assert level().decode() == WIDEST
+
+
+def test_a_library_that_lld_links_starts_and_unloads(objects, compile_client, tool, tmp_path):
+    tool("ld.lld", "--version")
+    library = objects / "libkit.so"
+    tool("cc", "-fuse-ld=lld", "-shared", "-pthread", "-o", library, objects / "kit.o", "-lm")
+    assert tool(compile_client(HERE / "client.c", library), "fork").split()[0] == "native"
+    tool("cc", "-pthread", "-o", tmp_path / "unload", HERE / "unload.c", "-ldl")
+    assert tool(tmp_path / "unload", library) == "unloaded\n"
+
+
+@pytest.mark.parametrize(
+    "linking",
+    [["cc", "-fuse-ld=lld", "-Wl,--gc-sections"], ["musl-gcc", "-static"]],
+    ids=["lld", "musl"],
+)
+@pytest.mark.parametrize(("client", "name"), [("client.c", "kit"), ("guest.c", "guest")])
+def test_an_archive_works_in_any_program(objects, tool, tmp_path, linking, client, name):
+    tool("ld.lld" if linking[0] == "cc" else linking[0], "--version")
+    archive, program = tmp_path / "lib.a", tmp_path / "program"
+    tool("ar", "rc", archive, objects / f"{name}.o")
+    tool(*linking, "-I", objects, "-o", program, HERE / client, archive, "-pthread", "-lm")
+    assert tool(program).split()[0] == "native"
+
+
+@pytest.mark.parametrize("target", ["x86_64-linux-musl", "aarch64-linux-gnu"])
+@pytest.mark.parametrize("emit", ["obj", "llvm", "asm"])
+def test_every_output_has_its_constructor_where_all_linkers_look(arr_build, tmp_path, target, emit):
+    (tmp_path / "one.arr").write_text("one :: Int\none = 1\n")
+    arr_build(tmp_path / "one.arr", "-o", tmp_path / "out", "--emit", emit, "--target", target)
+    output = (tmp_path / "out").read_bytes()
+    assert b".init_array" in output and b".fini_array" in output and b"ctors" not in output
 
 
 def test_a_library_shows_only_its_own_names_and_needs_only_libc_and_libm(kit, tool):

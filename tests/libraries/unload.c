@@ -25,6 +25,14 @@ static int thread_count(void) {
     return count;
 }
 
+static long data_pages(void) {
+    long pages;
+    FILE *file = fopen("/proc/self/statm", "r");
+    assert(fscanf(file, "%*d %*d %*d %*d %*d %ld", &pages) == 1);
+    fclose(file);
+    return pages;
+}
+
 static void *bystander(void *unused) {
     assert(dot(-1, NULL, NULL, NULL) != 0);
     pthread_barrier_wait(&barrier);
@@ -34,21 +42,28 @@ static void *bystander(void *unused) {
 
 int main(int count, char **words) {
     double *xs = calloc(LARGE, sizeof *xs), sum;
+    long pages = 0;
     assert(count == 2);
     pthread_barrier_init(&barrier, NULL, 2);
     for (int round = 0; round < 5; round++) {
         void *library = dlopen(words[1], RTLD_NOW);
         void (*set_threads)(int);
+        int (*median)(int64_t, const double *, double *);
         pthread_t thread;
         *(void **)&dot = dlsym(library, "kit_dot");
         *(void **)&set_threads = dlsym(library, "kit_set_threads");
+        *(void **)&median = dlsym(library, "kit_median");
         set_threads(3);
+        assert(median(9, xs, &sum) == 0 && median(LARGE / 20, xs, &sum) == 0);
         assert(dot(LARGE, xs, xs, &sum) == 0 && thread_count() >= 3);
         pthread_create(&thread, NULL, bystander, NULL);
         pthread_barrier_wait(&barrier);
         assert(dlclose(library) == 0 && !dlopen(words[1], RTLD_NOW | RTLD_NOLOAD));
         pthread_barrier_wait(&barrier);
         pthread_join(thread, NULL);
+        /* No chunk of an arena stays mapped. The smallest has 256 KiB. */
+        if (round == 1) pages = data_pages();
+        assert(round <= 1 || (data_pages() - pages) * sysconf(_SC_PAGESIZE) < 256 << 10);
     }
     /* The fork must not run a handler that has been unloaded. */
     int status;

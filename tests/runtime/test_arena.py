@@ -18,6 +18,7 @@ SIGNATURES = {
     "arr_context_end": (c_int64, c_void_p),
     "arr_allocate": (c_void_p, c_void_p, c_int64),
     "arr_release": (None, c_void_p, c_void_p),
+    "arr_resize": (c_void_p, c_void_p, c_void_p, c_int64, c_int64),
     "arr_shut_down": (None,),
 }
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
@@ -37,13 +38,14 @@ def library(code):
 
 class Arena:
     def __init__(self, library):
-        new, end, allocate, release, self.clear_shelf = (
+        new, end, allocate, release, resize, self.clear_shelf = (
             ctypes.CFUNCTYPE(*types)(library.address(name)) for name, types in SIGNATURES.items()
         )
         self.context = context = new()
         self.end = lambda: end(context)
         self.allocate = lambda size: allocate(context, size)
         self.release = lambda block: release(context, block)
+        self.resize = lambda block, used, size: resize(context, block, used, size)
 
     @property
     def held(self):
@@ -107,6 +109,33 @@ def test_growing_state_takes_memory_in_proportion(arena):
         arena.release(row)
         state = grown
     assert arena.held <= 3 * arena.end() <= 3 * 17 * MB
+
+
+def test_blocks_keep_their_contents_as_they_grow_and_shrink(arena):
+    chance, ends = random.Random(1), {}
+    for step in range(600):
+        old = chance.choice([*ends, None] if len(ends) < 4 else [*ends])
+        used, mark = ends.pop(old, (0, 0))
+        if old and chance.random() < 0.2:
+            arena.release(old)
+            continue
+        size = used + 8 * chance.choice([1, 500, chance.randrange(MB // 2), -(used // 16)]) or 8
+        block = arena.resize(old, min(used, size), size)
+        assert block % abi.ALIGNMENT == 0 and owners(block).value == 1
+        for place in [block, block + used - 8] if 0 < used <= size else []:
+            assert c_int64.from_address(place).value == mark
+        c_int64.from_address(block).value = c_int64.from_address(block + size - 8).value = step
+        ends[block] = size, step
+    assert arena.held < 4 * arena.end()
+
+
+@on_linux
+def test_a_large_block_grows_with_no_second_copy(arena):
+    block = None
+    for size in range(8 * MB, 800 * MB, 40 * MB):
+        block = arena.resize(block, 0, size)
+    assert arena.resize(block, 0, 2**47 - 100) is None and arena.resize(block, 0, -1) is None
+    assert size < arena.held < size + 4 * MB and arena.end() < size + MB
 
 
 def test_a_repeated_call_reuses_its_chunks_even_if_it_frees_nothing(arena):
