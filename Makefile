@@ -4,7 +4,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := "$(CURDIR)"/$(VENV)/bin
 
-.PHONY: demo gpt2 gpt2-compare test differential mutants ghc bench gpu lint hazards fuzz
+.PHONY: demo gpt2 gpt2-compare test differential pairs passes mutants ghc bench gpu lint hazards fuzz
 
 demo: $(VENV)/.has-arrlang
 	$(BIN)/python examples/demo.py
@@ -21,9 +21,16 @@ test: $(VENV)/.has-test
 
 # Generated programs through every executor: see docs/testing.md.
 COUNT ?= 1000
-SEED ?= 1
+SEED ?= 0
 differential: $(VENV)/.has-test
 	cd tests && $(BIN)/python -m differential.campaign --count $(COUNT) --seed $(SEED) $(OPTIONS)
+
+# Every pair of a producer and a consumer in the standard library.
+pairs: $(VENV)/.has-test
+	cd tests && $(BIN)/python -m differential.campaign --pairs $(OPTIONS)
+
+passes: $(VENV)/.has-test
+	cd tests && $(BIN)/python -m differential.passes $(COUNT)
 
 mutants: $(VENV)/.has-test
 	cd tests && $(BIN)/python -m differential.mutants $(OPTIONS)

@@ -7,9 +7,11 @@ module Shim (module Shim, module Haskell) where
 import Control.Exception (Exception, throw)
 import Data.Bits as Haskell
 import Data.Complex as Haskell
+import Data.Function as Haskell (on, (&))
 import Data.Int as Haskell
-import Data.List as Haskell (findIndices, foldl', mapAccumL)
+import Data.List as Haskell (findIndices, foldl', foldl1', mapAccumL, partition, scanl')
 import qualified Data.List as List
+import Data.Tuple as Haskell (swap)
 import Data.Word as Haskell
 import GHC.Float (double2Float, float2Double)
 import Prelude as Haskell hiding

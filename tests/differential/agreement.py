@@ -10,19 +10,27 @@ import numpy as np
 
 import arrlang
 
+from .datatypes import DTYPES, fill
 from .executors import EXECUTORS, lazy_interpreter
-from .inputs import DTYPES, inputs_of
+from .expectations import cases_of, difference, is_settled, unexplained
+from .reference.run import Failure
+from .reference.values import leaves
 
 _THREADED_WORK = 500  # less never pays for a second thread
+_UNKNOWN_ROUNDINGS = 1000  # between executors, in a function that has no reference
 
 
 @dataclass
 class Verdict:
-    """Two programs with one `fault` probably show one bug. `counts` are of calls, by executor."""
+    """Two programs with one `fault` probably show one bug.
+
+    `calls` are counted by executor, and `inputs` by what the reference made of them.
+    """
 
     fault: str | None = None
     detail: str = ""
-    counts: Counter = field(default_factory=Counter)
+    calls: Counter = field(default_factory=Counter)
+    inputs: Counter = field(default_factory=Counter)
     seconds: float = 0
 
 
@@ -32,59 +40,75 @@ class Disagreement(Exception):
 
 def judge(program, compilers):
     """`compilers` are by the executors' names."""
-    verdict, name, given = Verdict(), None, None
+    verdict, name, case = Verdict(), None, None
     try:
         functions = {}
         for name, compile_program in compilers.items():
             functions[name] = compile_program()
-        for given in inputs_of(program):
-            before, outcomes = _bits([*given.arguments, *given.dense]), {}
+        name = "reference"
+        for case in cases_of(program):
+            before, outcomes = _bits(leaves(tuple(case.given.values))), {}
             for name, function in functions.items():
-                threads = EXECUTORS[name].threads[: None if given.work > _THREADED_WORK else 1]
-                if (outcome := _at_every_count(program, function, given, threads)) is not None:
+                threads = EXECUTORS[name].threads[: None if case.work > _THREADED_WORK else 1]
+                if (outcome := _at_every_count(program, function, case, threads)) is not None:
                     outcomes[name] = outcome
-                    verdict.counts[name] += len(threads)
-            if _bits([*given.arguments, *given.dense]) != before:
+                    verdict.calls[name] += len(threads)
+            if any(_bits(leaves(tuple(values))) != before for values in case.given.passed):
                 name = "an executor"
                 raise Disagreement("changed an argument", "")
+            kinds = []
             for name in outcomes:
-                _compare(program, given, name, outcomes)
-            verdict.counts["failing"] += any(isinstance(o, Exception) for o in outcomes.values())
+                kinds.append(_compare_with_reference(program, case, outcomes[name]))
+                _compare_with_others(program, outcomes[name], outcomes)
+            verdict.inputs.update(kinds[:1])
+            name = "reference"
     except Disagreement as found:
-        verdict.fault, verdict.detail = f"{name} {found.args[0]}", f"{found.args[1]}\non {given}"
+        verdict.fault = f"{name} {found.args[0]}"
+        verdict.detail = f"{found.args[1]}\non {case.given}"
     except Exception as error:
-        if "mismatches" in program.traits and getattr(error, "code", "") == "ShapeMismatch":
-            return Verdict(counts=Counter(rejected=1))
+        if _may_refuse(program, error):
+            return Verdict(inputs=Counter(refused=1))
         said = getattr(error, "code", None) or re.sub(r"[\d%]+", "", str(error))[:50]
         verdict.fault = f"{name} raised {type(error).__name__}: {said}"
-        verdict.detail = "".join(traceback.format_exception(error, limit=-4)) + f"on {given}"
+        is_diagnostic = isinstance(error, arrlang.CompileError)
+        lines = traceback.format_exception(error, limit=0 if is_diagnostic else -4)
+        verdict.detail = "".join(lines) + (f"on {case.given}" if case else "")
     finally:
         arrlang.set_threads(None)
     return verdict
 
 
-def outcome_of(program, function, given):
+def _may_refuse(program, error):
+    if isinstance(error, arrlang.FusionError):
+        return program.calls("fused") and "`fused`" in str(error)
+    is_mismatch = isinstance(error, arrlang.CompileError) and error.code == "ShapeMismatch"
+    return is_mismatch and "mismatches" in program.traits
+
+
+def outcome_of(program, function, case):
     """A list of arrays, a run-time error, or `None`."""
     try:
-        result = function(given)
+        result = function(case)
     except arrlang.RunError as error:
         return error
     if result is None:
         return None
-    parts = zip(result if isinstance(result, tuple) else [result], program.results, strict=True)
-    return [np.asarray(part, getattr(part, "dtype", DTYPES[t.element])) for part, t in parts]
+    dtypes = leaves(fill(program.body.type, lambda element, _: DTYPES[element]))
+    parts = zip(leaves(result), dtypes, strict=True)
+    return [np.asarray(part, getattr(part, "dtype", dtype)) for part, dtype in parts]
 
 
-def _at_every_count(program, function, given, counts):
+def _at_every_count(program, function, case, counts):
     outcomes = []
     for count in counts:
         arrlang.set_threads(count)
-        outcomes.append(outcome_of(program, function, given))
+        outcomes.append(outcome_of(program, function, case))
         if outcomes[0] is None:
             break
-        if _bits(outcomes[-1]) != _bits(outcomes[0]):
-            detail = f"{count} threads: {outcomes[-1]}\n1 thread: {outcomes[0]}"
+        if len(outcomes) > 1 and _bits(outcomes[-1]) != _bits(outcomes[0]):
+            detail = f"{count} threads: {outcomes.pop()}\n1 thread: {outcomes[0]}"
             raise Disagreement("depends on the thread count", detail)
+        del outcomes[1:]
     return outcomes[0]
 
 
@@ -94,57 +118,59 @@ def _bits(outcome):
     return [(array.shape, array.tobytes()) for array in outcome]
 
 
-@lru_cache(maxsize=1)
-def _lazily(program, given):
-    return outcome_of(program, lazy_interpreter(program), given)
-
-
-def _reference(program, given, outcomes):
-    """An executor's name and its outcome, which is an error only if all must report one."""
-    if isinstance(outcomes.get("interpreter"), Exception):
-        return "the lazy interpreter", _lazily(program, given)
-    values = ((name, outcome) for name, outcome in outcomes.items() if isinstance(outcome, list))
-    return next(values, next(iter(outcomes.items())))
-
-
-def _compare(program, given, name, outcomes):
-    outcome, (reference, wanted) = outcomes[name], _reference(program, given, outcomes)
-    if isinstance(outcome, Exception):
-        # An error in making a row of length 0 may or may not be reported, by any executor.
-        if "fails" in program.traits and 0 in given.sizes.values() and _has_matrices(program):
-            return
-        # These two fuse nothing, so no executor computes an element that they do not.
-        if isinstance(outcomes.get("interpreter", outcomes.get("scalar")), list):
+def _compare_with_reference(program, case, outcome):
+    """Gives the kind of agreement."""
+    expected, has_failed = case.expected, isinstance(outcome, Exception)
+    if expected is None:
+        return "without a reference"
+    if isinstance(expected, Failure):
+        if not has_failed:
+            _allow_value(program, case, outcome)
+        return "failing"
+    if has_failed:
+        if is_settled(case):
             raise Disagreement(f"reported {outcome.code} wrongly", str(outcome))
-    elif isinstance(wanted, Exception):
-        raise Disagreement(f"missed {wanted.code}", f"{wanted}\nbut it gave {outcome}")
-    else:
-        for k, (got, want) in enumerate(zip(outcome, wanted, strict=True)):
-            roundings = 2 * given.work + 4 if k == 0 and "regroups" in program.traits else 0
-            if problem := difference(got, want, roundings):
-                raise Disagreement(f"gave another {problem[0]}", f"{problem[1]} ({reference})")
+        return "left open"
+    if case.has_doubts:
+        roundings = [64 * case.is_inexact] * len(outcome)
+        return "left open" if any(map(difference, outcome, expected, roundings)) else "with a value"
+    for position, got in enumerate(outcome):
+        if problem := unexplained(case, position, got):
+            raise Disagreement(f"gave another {problem[0]}", f"{problem[1]} (the reference)")
+    return "with a value"
 
 
-def _has_matrices(program):
-    return any(len(nest) > 1 for nest in program.nests)
+@lru_cache(maxsize=1)
+def _lazily(program, case):
+    return outcome_of(program, lazy_interpreter(program), case)
 
 
-def difference(got, want, roundings=0):
-    """What differs, and how. NaNs are all alike, but zeros of the two signs are not."""
-    if (got.dtype, got.shape) != (want.dtype, want.shape):
-        return "shape", f"{got.dtype}{list(got.shape)}, not {want.dtype}{list(want.shape)}"
-    if got.tobytes() == want.tobytes():
-        return None
-    if got.dtype.kind in "biu":
-        is_same = got == want
-    else:
-        a, b = (x.astype(complex).reshape(-1, 1).view(float) for x in (got, want))
-        is_same = ((a == b) & (np.signbit(a) == np.signbit(b))) | ((a != a) & (b != b))
-        if roundings:
-            is_same |= abs(a - b) <= roundings * np.finfo(got.dtype).eps * abs(b)
-        is_same = is_same.all(axis=1)
-    if is_same.all():
-        return None
-    k = int(np.argmin(is_same))
-    place = list(map(int, np.unravel_index(k, got.shape)))
-    return "value", f"{got.flat[k]!r} at {place} of {list(got.shape)}, not {want.flat[k]!r}"
+def _allow_value(program, case, outcome):
+    """The reference has failed. Unless it is sure, the lazy interpreter says if that was needed."""
+    if case.expected.is_certain and is_settled(case):
+        raise Disagreement(f"missed {case.expected.code}", f"it gave {outcome}")
+    lazy = None if program.regroups else _lazily(program, case)
+    if isinstance(lazy, Exception):
+        raise Disagreement(f"missed {lazy.code} that is needed", f"{lazy}\nbut it gave {outcome}")
+    if lazy:
+        _require_same(outcome, lazy, "the lazy interpreter")
+
+
+def _compare_with_others(program, outcome, outcomes):
+    values = {name: other for name, other in outcomes.items() if isinstance(other, list)}
+    if not values or (program.regroups and program.has_reference):
+        return
+    name, first = next(iter(values.items()))
+    if isinstance(outcome, list):
+        _require_same(outcome, first, name, _UNKNOWN_ROUNDINGS * program.regroups)
+    elif outcome.code == "RaggedRows":
+        raise Disagreement("alone reported RaggedRows", f"{outcome}\nbut {name} gave {first}")
+    elif name in ("interpreter", "scalar"):
+        # These two fuse nothing, so no executor computes an element that they do not.
+        raise Disagreement(f"alone reported {outcome.code}", f"{outcome}\nbut {name} gave {first}")
+
+
+def _require_same(outcome, other, name, roundings=0):
+    for got, want in zip(outcome, other, strict=True):
+        if problem := difference(got, want, roundings):
+            raise Disagreement(f"differs in {problem[0]}", f"{problem[1]} ({name})")

@@ -1,65 +1,82 @@
-"""A long run: batches of programs, each judged in a child process, with a log to resume from.
+"""A long run: a range of programs, judged in child processes, with a log to resume from.
 
-python -m differential.campaign --count 20000 --seed 1 --log runs.jsonl
+python -m differential.campaign --seed 0 --count 20000 --log runs.jsonl
 """
 
 import argparse
 import json
-import math
 import os
 import subprocess
 import sys
+import tempfile
 from collections import Counter
-from hashlib import sha256
 from pathlib import Path
 
+import numpy as np
+
 from .executors import EXECUTORS
-from .generator import shrink, stream
+from .generator import program
 from .isolation import verdicts, warm_up
+from .pairs import pair_program, pairs
+from .shrinker import shrink
 
-BATCH = 200  # programs from one seed of Hypothesis, and at most in one library
-_SLOW_SECONDS = 10
+_BATCH = 200  # programs in a line of the log, and at most in one library
+_SLOW_SECONDS = 15
+_LINES = {"1 to 4": 4, "5 to 10": 10, "11 to 19": 19, "20 to 49": 49, "50 to 100": 100}
+_MAKERS = {"program": program, "pair": pair_program}
 
 
-def run_batch(seed, programs, every, shrinks, known_faults):
+def executors_for(program, every):
+    """Executors stand in for a reference that a program lacks."""
+    always = () if program.has_reference else ("interpreter", "scalar")
+    periods = {name: executor.every for name, executor in EXECUTORS.items()} | every
+    return tuple(
+        name for name, n in periods.items() if name in always or (n and program.seed % n == 0)
+    )
+
+
+def run_batch(kind, numbers, every=None, shrinks=True, known_faults=None):
     """Every `every[name]`th program goes through an executor. Gives a record for the log."""
-    groups, counts, faults = {}, Counter(), []
-    for k, program in enumerate(programs):
-        names = tuple(name for name in EXECUTORS if (k + 1) % every.get(name, 1) == 0)
-        groups.setdefault(names, []).append(program)
-    for names, group in groups.items():
-        for program, verdict in zip(group, verdicts(group, names), strict=True):
-            counts += {f"calls of {name}": n for name, n in verdict.counts.items() if name in names}
-            counts += {f"programs in {name}": 1 for name in names if verdict.counts[name]}
-            counts += {
-                f"programs {key}": 1 for key in ("failing", "rejected") if verdict.counts[key]
-            }
-            if verdict.seconds > _SLOW_SECONDS:
-                print(f"seed {seed}, {_digest(program)} took {verdict.seconds:.0f} s of CPU")
-            if verdict.fault:
-                digest = _digest(program)
-                if shrinks and verdict.fault not in known_faults:
-                    program, verdict = shrunk(seed, program, verdict.fault, names)
-                known_faults.add(verdict.fault)
-                faults.append(verdict.fault)
-                print(f"\n-- seed {seed}, {digest}: {verdict.fault}\n{program}{verdict.detail}\n")
-    return {"counts": counts, "faults": faults}
+    every, known_faults = every or {}, set() if known_faults is None else known_faults
+    programs = [found for number in numbers if (found := _MAKERS[kind](number))]
+    counts, faults = Counter({f"{kind}s that no program has": len(numbers) - len(programs)}), {}
+    for found, verdict in zip(
+        programs, verdicts(programs, lambda p: executors_for(p, every)), strict=True
+    ):
+        counts += _counts(kind, found, verdict)
+        if verdict.seconds > _SLOW_SECONDS:
+            print(f"{kind} {found.seed} took {verdict.seconds:.0f} s of CPU")
+        if fault := verdict.fault:
+            faults[found.seed] = fault
+            if shrinks and fault not in known_faults:
+                found, verdict = shrunk(found, fault, executors_for(found, every))
+            known_faults.add(fault)
+            print(f"\n-- {kind} {found.seed}: {fault}\n{found}{verdict.detail}\n")
+    return {"kind": kind, "numbers": list(numbers), "counts": counts, "faults": faults}
 
 
-def shrunk(seed, program, fault, names, prepare=None):
+def _counts(kind, program, verdict):
+    lines = next((label for label, most in _LINES.items() if program.lines <= most), "more")
+    counts = Counter([f"{kind}s", f"{kind}s of {lines} lines"])
+    counts += {f"calls of {name}": n for name, n in verdict.calls.items()}
+    counts += {f"{kind}s in {name}": 1 for name in verdict.calls}
+    counts += {f"inputs {what}": n for what, n in verdict.inputs.items() if what != "refused"}
+    counts[f"{kind}s that the compiler may refuse, and did"] = verdict.inputs["refused"]
+    counts[f"{kind}s with a value on some input"] = int("with a value" in verdict.inputs)
+    counts[f"{kind}s with a value on every input"] = int([*verdict.inputs] == ["with a value"])
+    return counts
+
+
+def shrunk(program, fault, names, prepare=None):
     """A smaller program with the same fault, and its verdict."""
-    if (culprit := fault.split()[0]) in names:
-        names = (culprit,) if " raised " in fault else (*names[:2], culprit)
+    if (culprit := fault.split()[0]) in names and "alone" not in fault and "differs" not in fault:
+        names = (culprit,)
 
     def verdict_on(candidate):
         return next(verdicts([candidate], names, prepare))
 
-    smallest = shrink(seed, program, lambda candidate: verdict_on(candidate).fault == fault)
+    smallest = shrink(program, lambda candidate: verdict_on(candidate).fault == fault)
     return smallest, verdict_on(smallest)
-
-
-def _digest(program):
-    return sha256(program.source.encode()).hexdigest()[:12]
 
 
 def _commit():
@@ -69,17 +86,17 @@ def _commit():
 
 def _options():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--count", type=int, default=1000, help="distinct programs to add")
+    parser.add_argument("--seed", type=int, default=0, help="the first program's number")
+    parser.add_argument("--count", type=int, help="by default 1,000 programs, or all the pairs")
     parser.add_argument(
-        "--seed", type=int, default=1, help="the first batch's; each takes the next"
+        "--pairs",
+        dest="kind",
+        action="store_const",
+        const="pair",
+        default="program",
+        help="run the pairs of a producer and a consumer",
     )
-    parser.add_argument(
-        "--log", type=Path, help="a line for each batch; its programs are not rerun"
-    )
-    parser.add_argument(
-        "--only", metavar="DIGEST", help="one program of the seed, as a fault names it"
-    )
-    parser.add_argument("--longest", type=float, default=math.inf, help="in characters")
+    parser.add_argument("--log", type=Path, help="a line for each batch; what agreed is not rerun")
     parser.add_argument("--total", nargs="+", type=Path, metavar="LOG", help="only sum these")
     parser.add_argument("--no-shrink", dest="shrinks", action="store_false")
     parser.add_argument(
@@ -88,52 +105,41 @@ def _options():
         default=[],
         metavar="EXECUTOR=N",
         type=lambda text: (text.partition("=")[0], int(text.partition("=")[2])),
-        help=f"only every Nth program goes through it ({', '.join(EXECUTORS)})",
+        help=f"every Nth program goes through it, or with 0 none ({', '.join(EXECUTORS)})",
     )
     options = parser.parse_args()
-    if any(name not in EXECUTORS or n < 1 for name, n in options.every):
-        parser.error("--every takes an executor's name and a positive number, as in library=4")
+    if any(name not in EXECUTORS or n < 0 for name, n in options.every):
+        parser.error("--every takes an executor's name and a number, as in library=4")
     return options
 
 
 def main():
     options, known_faults = _options(), set()
     if options.total:
-        _summarise([record for log in options.total for record in _read(log)])
+        summarise([record for log in options.total for record in _read(log)])
         return False
     records = _read(options.log) if options.log and options.log.exists() else []
-    seen, old = {digest for r in records for digest in r["programs"]}, len(records)
-    seed, wanted = options.seed, len(seen) + options.count
+    kind, old = options.kind, len(records)
+    stop = options.seed + (options.count or (1000 if kind == "program" else len(pairs())))
+    agreed = {number for number, fault in _latest(records, kind).items() if not fault}
+    numbers = range(options.seed, stop if kind == "program" else min(stop, len(pairs())))
+    numbers = [number for number in numbers if number not in agreed]
     sys.stdout.reconfigure(line_buffering=True)
-    warm_up()
-    if options.only:
-        programs = [
-            p for p in stream(seed, BATCH, longest=options.longest) if _digest(p) == options.only
-        ]
-        if not programs:
-            return f"seed {seed} has no program {options.only}"
-        return bool(run_batch(seed, programs, {}, options.shrinks, set())["faults"])
-    while len(seen) < wanted:
-        while seed in {record["seed"] for record in records}:
-            seed += 1
-        started = sum(os.times()[:4])
-        batch = stream(seed, min(BATCH, options.count), longest=options.longest)
-        programs = [program for program in batch if _digest(program) not in seen]
-        del programs[wanted - len(seen) :]
-        record = {"seed": seed, "commit": _commit(), "programs": list(map(_digest, programs))}
-        record["characters"] = sum(len(program.source) for program in programs)
-        record |= run_batch(seed, programs, dict(options.every), options.shrinks, known_faults)
-        record["seconds"] = round(sum(os.times()[:4]) - started, 1)
-        records.append(record)
-        seen.update(record["programs"])
-        if options.log:
-            with options.log.open("a") as log:
-                print(json.dumps(record), file=log)
-        faults = len(record["faults"])
-        print(
-            f"seed {seed}: {len(programs)} programs, {faults} faults, {record['seconds']} s of CPU"
-        )
-    _summarise(records)
+    np.set_printoptions(threshold=60)
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["ARR_CACHE_DIR"] = folder
+        warm_up()
+        for first in range(0, len(numbers), _BATCH):
+            batch, started = numbers[first : first + _BATCH], sum(os.times()[:4])
+            record = run_batch(kind, batch, dict(options.every), options.shrinks, known_faults)
+            record |= {"commit": _commit(), "seconds": round(sum(os.times()[:4]) - started, 1)}
+            records.append(record)
+            if options.log:
+                with options.log.open("a") as log:
+                    print(json.dumps(record), file=log)
+            outcome = f"{len(record['faults'])} faults, {record['seconds']} s of CPU"
+            print(f"{kind}s {batch[0]} to {batch[-1]}: {outcome}")
+    summarise(records)
     return any(record["faults"] for record in records[old:])
 
 
@@ -141,13 +147,31 @@ def _read(log):
     return list(map(json.loads, log.read_text().splitlines()))
 
 
-def _summarise(records):
-    distinct = len({digest for record in records for digest in record["programs"]})
+def _latest(records, kind):
+    """By number, the fault of each program's last run, or `None`."""
+    found = {}
+    for record in (record for record in records if record["kind"] == kind):
+        found |= dict.fromkeys(record["numbers"])
+        found |= {int(number): fault for number, fault in record["faults"].items()}
+    return found
+
+
+def longest_agreement(records, kind):
+    """The most consecutive numbers of which no program has ever had a fault in these records."""
+    faulty = {int(n) for record in records if record["kind"] == kind for n in record["faults"]}
+    lengths = {}
+    for number in sorted(_latest(records, kind).keys() - faulty):
+        lengths[number] = lengths.get(number - 1, 0) + 1
+    return max(lengths.values(), default=0)
+
+
+def summarise(records):
     totals = sum((Counter(record["counts"]) for record in records), Counter())
-    totals += Counter(f"faults: {fault}" for record in records for fault in record["faults"])
+    totals += Counter(f"faults: {f}" for record in records for f in record["faults"].values())
+    totals += {f"{kind}s in a row that agree": longest_agreement(records, kind) for kind in _MAKERS}
     totals["commits"] = len({record["commit"] for record in records})
     totals["seconds of CPU"] = round(sum(record["seconds"] for record in records))
-    for label, number in [("distinct programs", distinct), *sorted(totals.items())]:
+    for label, number in sorted(totals.items()):
         print(f"{number:>10,}  {label}")
 
 

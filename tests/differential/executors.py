@@ -1,8 +1,8 @@
 """The ways to run a program. To add one, write a function like these and list it in EXECUTORS.
 
 It takes programs and gives a compiler for each: a function of nothing, which gives the function
-that runs the program on an `Input`. That one gives the results, raises an `ArrError`, or gives
-`None` to pass over the input.
+that runs the program on a `Case`. That one gives the results, raises an `ArrError`, or gives
+`None` to pass over the case.
 """
 
 import tempfile
@@ -13,6 +13,7 @@ from pathlib import Path
 from unittest import mock
 
 import llvmlite.binding as llvm
+import numpy as np
 from gpu import simulator
 from gpu.versions import chosen_at_random
 
@@ -33,9 +34,10 @@ from arrlang.lang.stack import deep
 from arrlang.loop_ir.lower import lower
 from arrlang.loop_ir.vectorise import vectorise
 
-from .inputs import INTERPRETED_WORK
 from .lazy import LazyFrame
+from .reference.values import each, leaves
 
+_INTERPRETED_WORK = 800  # in elements, as the reference counts them
 _SIMULATED_WORK = 100_000
 _UNFUSED = Options(fuse=False, enforce_laws=False)
 _TINY_BLOCKS = {
@@ -61,6 +63,7 @@ _TINY_BLOCKS = {
 class Executor:
     name: str
     compilers: object
+    every: int  # a campaign sends it the programs whose numbers this divides
     threads: tuple = (1,)  # the counts at which it must give the same bits
 
 
@@ -84,14 +87,14 @@ def _core(program):
     return deep(to_core, request_for(program, Options()))
 
 
-def interpreter(program, frame=Frame, most_work=INTERPRETED_WORK):
+def interpreter(program, frame=Frame):
     core = _core(program)
-    # Its `mulAdd` always rounds once, as only some CPUs do.
-    is_faithful = "elementary" not in program.traits or jit.host_target().has_fma
 
-    def call(given):
-        if is_faithful and given.work <= most_work:
-            return tuple(deep(interpret, core, given.dense, frame))
+    def call(case):
+        # Its `mulAdd` always rounds once, as only some CPUs do.
+        is_faithful = jit.host_target().has_fma or not case.is_inexact
+        if is_faithful and case.work <= _INTERPRETED_WORK:
+            return tuple(deep(interpret, core, list(map(np.asarray, case.given.ports)), frame))
         return None
 
     return call
@@ -138,25 +141,24 @@ def _loaded(program, made):
     made.core = _core(program)
     ports = (None,) * len(made.interface.results)
     code = Executable(jit.object_code(made.llvm, made.target, jit.TIDY), made.interface, ports)
-    return lambda given: code(*given.dense, *ports)
+    return lambda case: code(*case.given.ports, *ports)
 
 
 def unfused(program):
     function = Function(Definition(checked(program.source), "f"), _UNFUSED)
-    return lambda given: function(*given.dense)
+    return lambda case: function(*case.given.dense)
 
 
 def fused(program):
     """What a user gets, on arguments of the program's layouts."""
     function = Function(Definition(checked(program.source), "f"), Options(program.schedule))
-    is_dense = all(argument.layout == "row-major" for argument in program.arguments)
     # An axis of size 0 or 1 changes an array's class of layout, and each class is a compilation.
     spare = iter([program.seed % 16 == k for k in range(3)])
-    is_spared = cache(lambda given: next(spare, False))  # the same at every thread count
+    is_spared = cache(lambda case: next(spare, False))  # the same at every thread count
 
-    def call(given):
-        if is_dense or min(given.sizes.values()) > 1 or is_spared(given):
-            return function(*given.arguments)
+    def call(case):
+        if program.is_dense or min(case.given.sizes.values()) > 1 or is_spared(case):
+            return function(*case.given.arguments)
         return None
 
     return call
@@ -168,9 +170,10 @@ def gpu(program):
     options = Options(program.schedule, device="cuda")
     function = make_function(Definition(checked(program.source), "f"), options)
 
-    def call(given):
-        if given.work > _SIMULATED_WORK and device:
+    def call(case):
+        if case.work > _SIMULATED_WORK and device:
             return None
+        given = case.given
         arguments = given.arguments if min(given.sizes.values()) > 1 else given.dense
         try:
             with chosen_at_random(program.seed) if program.seed % 4 else nullcontext():
@@ -178,6 +181,31 @@ def gpu(program):
         finally:
             if device:
                 device.check()
+
+    return call
+
+
+def dask(program):
+    """With each array in up to three chunks of rows."""
+    import dask.array
+
+    function = Function(Definition(checked(program.source), "f"), Options(program.schedule))
+
+    def chunked(leaf):
+        if not leaf.ndim:
+            return leaf
+        return dask.array.from_array(leaf, (len(leaf) // 3 + 1, *leaf.shape[1:]), name=False)
+
+    def call(case):
+        if min(case.given.sizes.values()) < 2 or case.work > _SIMULATED_WORK:
+            return None
+        try:
+            result = function(*each(chunked, tuple(case.given.values)))
+        except arrlang.CompileError as error:
+            if error.code == "CannotPartition":
+                return None
+            raise
+        return dask.compute(*leaves(result), scheduler="synchronous")
 
     return call
 
@@ -194,36 +222,43 @@ def library(programs, native=True):
 
     def compile_program(k, program):
         module = (_may_share(program) and together()) or _library({k: program}, native)
-        return lambda given: module[f"f{k}"](*given.dense)
+        return lambda case: module[f"f_{k}"](*case.given.dense)
 
     return [partial(compile_program, k, program) for k, program in enumerate(programs)]
 
 
 def _may_share(program):
     try:
+        if program.calls("fused"):
+            return False
         return "mismatches" not in program.traits or bool(_core(program))
     except arrlang.CompileError:
         return False
 
 
 def _library(programs, native):
-    source = "\n".join(program.named(f"f{k}") for k, program in programs.items())
+    imports = {line for program in programs.values() for line in program.imports.splitlines(True)}
+    source = (
+        f"module All ({', '.join(f'f_{k}' for k in programs)}) where\n{''.join(sorted(imports))}"
+    )
+    source += "\n".join(program.numbered(k) for k, program in programs.items())
     with tempfile.TemporaryDirectory() as folder:
         order = Order("all", Path(folder, "liball.so"), "so", platform_for(None, native=native))
         build_library(checked(source), Options(), order)
         return arrlang.load(order.output)
 
 
-# The first that answers for an input is the reference for the others.
+# The first that gives a value is compared with the others. `every` keeps a program's cost low.
 EXECUTORS = {
     executor.name: executor
     for executor in [
-        Executor("interpreter", one_by_one(interpreter)),
-        Executor("scalar", one_by_one(scalar)),
-        Executor("unfused", one_by_one(unfused), threads=(1, 3)),
-        Executor("fused", one_by_one(fused), threads=(1, 2, 3, 7)),
-        Executor("miniature", one_by_one(miniature), threads=(1, 3)),
-        Executor("gpu", one_by_one(gpu)),
-        Executor("library", library, threads=(1, 3)),
+        Executor("interpreter", one_by_one(interpreter), every=12),
+        Executor("scalar", one_by_one(scalar), every=24),
+        Executor("unfused", one_by_one(unfused), every=31, threads=(1, 3)),
+        Executor("fused", one_by_one(fused), every=1, threads=(1, 2, 3, 7)),
+        Executor("miniature", one_by_one(miniature), every=17, threads=(1, 3)),
+        Executor("gpu", one_by_one(gpu), every=47),
+        Executor("dask", one_by_one(dask), every=59),
+        Executor("library", library, every=67, threads=(1, 3)),
     ]
 }

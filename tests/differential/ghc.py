@@ -2,10 +2,10 @@
 
     python -m differential.ghc --count 1000 --seed 1
 
-The other executors all start from Core, so only this one can find a fault in the front end, the
-simplifier or the Prelude. Where GHC gives a value, Arr gives the same one; but a program that has
-an unguarded operation may fail instead, since arrays are stricter than lists. Where GHC fails, so
-does Arr.
+The reference is one reading of Haskell's rules, and GHC is the authority on them.
+
+Where GHC gives a value, Arr gives the same one; but it may fail instead where the
+reference does, since arrays are stricter than lists. Where GHC fails, so does Arr.
 """
 
 import argparse
@@ -14,18 +14,39 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
+from functools import cache
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from .agreement import Verdict, outcome_of
+from .datatypes import Array, Complex, Product, fill
 from .executors import fused
-from .generator import shrink, stream
-from .inputs import inputs_of
+from .expectations import cases_of
+from .generator import stream
 from .isolation import isolated, warm_up
+from .reference.run import Failure
+from .reference.values import at, length
+from .shrinker import shrink
+from .signatures import library
 
 _BATCH = 200  # programs in one run of GHC
-_MOST_WORK = 600  # `!` on a list is slow
+_MOST_WORK = 1500  # `!` on a list is slow
+# The functions that `Shim.hs` exports, and whose every bit is decided.
+_NAMES = """
+    id const flip . $ $! & on fst snd swap curry uncurry until seq error materialize otherwise not
+    && || == /= < <= > >= min max minBound maxBound + - * / negate abs signum subtract recip ^ quot
+    rem div mod quotRem divMod even odd gcd lcm fromIntegral realToFrac truncate round floor ceiling
+    fround ffloor isNaN isInfinite .&. .|. xor complement popCount shiftL shiftR testBit :+ realPart
+    imagPart conjugate enumFrom enumFromThen enumFromTo enumFromThenTo succ pred length generate !
+    update map zipWith zipWith3 concatMap foldl' reduce sum product : ++ concat replicate repeat
+    iterate iterateN null !! head last tail init take drop splitAt takeWhile dropWhile span break
+    filter partition findIndices reverse transpose imap zip zip3 unzip unzip3 foldl foldr foldl1
+    foldl1' foldr1 maximum minimum and or all any elem notElem scanl scanl' scanl1 scanr scanr1
+    mapAccumL sort sortOn argsort argmin argmax scan cumsum slice chunksOf windows roll pad gather
+    scatter scatterWith dot matvec matmul batchMatmul
+"""
 _HEAD = """{-# LANGUAGE NoImplicitPrelude, NoMonomorphismRestriction, NoMonoLocalBinds #-}
 import Shim
 import Wire
@@ -33,33 +54,38 @@ default (Int, Double)
 """
 
 
-def wire(array):
+def wire(type_, value):
     """As `Wire.hs` writes it."""
-    array = np.asarray(array)
-    if array.ndim:
-        return [len(array), *(number for row in array for number in wire(row))]
-    if array.dtype.kind == "c":
-        return wire(array.real) + wire(array.imag)
-    if array.dtype.kind == "f":
-        return [-1 if np.isnan(array) else int(array.view(f"u{array.itemsize}"))]
-    return [int(array)]
+    if isinstance(type_, Array):
+        rows = (wire(type_.row, at(value, k)) for k in range(length(value)))
+        return [length(value), *chain.from_iterable(rows)]
+    if isinstance(type_, Product):
+        return [*chain.from_iterable(map(wire, type_.fields, value))]
+    if isinstance(type_, Complex):
+        return wire(type_.part, value.real) + wire(type_.part, value.imag)
+    if value.dtype.kind == "f":
+        return [-1 if np.isnan(value) else int(value.view(f"u{value.itemsize}"))]
+    return [int(value)]
 
 
-def _small_inputs(program):
-    return inputs_of(program, _MOST_WORK)
+@cache
+def _small_cases(program):
+    """Those in which nothing is left to rounding, or to the compiler's choice."""
+    cases = cases_of(program)
+    return [c for c in cases if c.work <= _MOST_WORK and not (c.is_inexact or c.has_doubts)]
 
 
 def answers(programs):
     """For each program, GHC's line for each of its inputs."""
-    calls = [
-        (program, " ".join(map(str, [k, *(n for a in given.dense for n in wire(a))])))
-        for k, program in enumerate(programs)
-        for given in _small_inputs(program)
-    ]
-    main = f"main = serve [{', '.join(f'call f{k}' for k in range(len(programs)))}]\n"
+    calls = []
+    for k, program in enumerate(programs):
+        type_ = Product(tuple(argument.type for argument in program.arguments))
+        numbers = ([k, *wire(type_, case.given.values)] for case in _small_cases(program))
+        calls += [(program, " ".join(map(str, line))) for line in numbers]
+    main = f"main = serve [{', '.join(f'call f_{k}' for k in range(len(programs)))}]\n"
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "Main.hs")
-        file.write_text(_HEAD + "".join(p.named(f"f{k}") for k, p in enumerate(programs)) + main)
+        file.write_text(_HEAD + "".join(p.numbered(k) for k, p in enumerate(programs)) + main)
         command = [
             "ghc",
             "-w",
@@ -79,23 +105,30 @@ def answers(programs):
     return found
 
 
+def _written(type_, arrays):
+    remaining = iter(arrays)
+    return " ".join(map(str, wire(type_, fill(type_, lambda *_: next(remaining)[()]))))
+
+
 def judge(program, lines):
     verdict, function = Verdict(), fused(program)
-    for given, line in zip(_small_inputs(program), lines, strict=True):
+    for case, line in zip(_small_cases(program), lines, strict=True):
         if line == "no rows":
-            verdict.counts["calls that lists cannot model"] += 1
+            verdict.inputs["calls that lists cannot model"] += 1
             continue
-        outcome = outcome_of(program, function, given)
+        outcome = outcome_of(program, function, case)
         has_failed = isinstance(outcome, Exception)
-        ours = "error" if has_failed else " ".join(str(n) for part in outcome for n in wire(part))
+        ours = "error" if has_failed else _written(program.body.type, outcome)
         if ours == line:
-            verdict.counts["calls that fail in both" if has_failed else "calls with one value"] += 1
-        elif has_failed and "fails" in program.traits:
-            verdict.counts["calls that fail only in Arr"] += 1
+            verdict.inputs["calls that fail in both" if has_failed else "calls with one value"] += 1
+        elif has_failed and isinstance(case.expected, Failure):
+            verdict.inputs["calls that fail only in Arr"] += 1
         else:
             kind = "a value" if line == "error" else "an error" if has_failed else "another value"
             verdict.fault = f"Arr gave {kind}"
-            verdict.detail = f"Arr: {outcome}\nits numbers: {ours}\nGHC's:       {line}\non {given}"
+            verdict.detail = (
+                f"Arr: {outcome}\nits numbers: {ours}\nGHC's:       {line}\non {case.given}"
+            )
             break
     return verdict
 
@@ -113,38 +146,36 @@ def verdicts(programs):
     return isolated(programs, judge_all)
 
 
-def _shrunk(seed, program, fault):
+def _shrunk(program, fault):
     def fails(candidate):
         return next(verdicts([candidate])).fault == fault
 
-    smallest = shrink(seed, program, fails, haskell=True, attempts=100)
+    smallest = shrink(program, fails, seconds=180)
     return smallest, next(verdicts([smallest]))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--count", type=int, default=1000)
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--no-shrink", dest="shrinks", action="store_false")
     options = parser.parse_args()
     if not shutil.which("ghc"):
         return "this needs `ghc`, which Debian has as a package of that name"
     sys.stdout.reconfigure(line_buffering=True)
     warm_up()
-    seen, counts, seed = set(), Counter(), options.seed
-    while (missing := options.count - len(seen)) > 0:
-        batch = stream(seed, min(_BATCH, options.count), haskell=True)
-        programs = [program for program in batch if program.source not in seen][:missing]
-        seen.update(program.source for program in programs)
+    counts, stop = Counter(programs=options.count), options.seed + options.count
+    functions = {name: library()[name] for name in _NAMES.split()}
+    for first in range(options.seed, stop, _BATCH):
+        programs = stream(first, min(_BATCH, stop - first), functions, haskell=True)
         for program, verdict in zip(programs, verdicts(programs), strict=True):
-            counts += verdict.counts
+            counts += verdict.inputs
             if verdict.fault:
                 counts["faults"] += 1
                 if options.shrinks and counts["faults"] == 1:
-                    program, verdict = _shrunk(seed, program, verdict.fault)
-                print(f"\n-- seed {seed}: {verdict.fault}\n{program}{verdict.detail}\n")
-        seed += 1
-    for label, number in [("distinct programs", len(seen)), *sorted(counts.items())]:
+                    program, verdict = _shrunk(program, verdict.fault)
+                print(f"\n-- program {program.seed}: {verdict.fault}\n{program}{verdict.detail}\n")
+    for label, number in sorted(counts.items()):
         print(f"{number:>10,}  {label}")
     return counts["faults"] > 0
 

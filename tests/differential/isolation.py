@@ -18,14 +18,22 @@ _PATIENCE = 900  # on the clock, for a child that is stuck and uses no CPU
 
 
 def verdicts(programs, names, prepare=None):
-    """One for each program, through the named executors. The child first calls `prepare`."""
+    """One for each program, through the named executors, or those that `names(program)` gives.
+
+    The child first calls `prepare`.
+    """
+    names_for = names if callable(names) else lambda _: names
 
     def judge_all(programs):
         if prepare:
             prepare()
-        compilers = {n: EXECUTORS[n].compilers(programs) for n in EXECUTORS if n in names}
-        for k, program in enumerate(programs):
-            yield judge(program, {name: each[k] for name, each in compilers.items()})
+        compilers = {program: {} for program in programs}
+        for name, executor in EXECUTORS.items():
+            own = [program for program in programs if name in names_for(program)]
+            for program, compiler in zip(own, executor.compilers(own), strict=True):
+                compilers[program][name] = compiler
+        for program in programs:
+            yield judge(program, compilers[program])
 
     return isolated(programs, judge_all)
 
@@ -85,5 +93,5 @@ def _cause(status):
 
 def warm_up():
     """Loads the compiler and the standard library once, for all the children to inherit."""
-    program = stream(0, 1)[0]
-    judge(program, {"fused": EXECUTORS["fused"].compilers([program])[0]})
+    (first,) = stream(0, 1)
+    judge(first, {"fused": EXECUTORS["fused"].compilers([first])[0]})

@@ -19,8 +19,7 @@ from types import CodeType
 from .generator import stream
 from .isolation import verdicts, warm_up
 
-_SEEDS = range(1, 11)
-_BATCH = 100
+_BATCH, _MOST = 100, 3000
 
 
 @dataclass(frozen=True)
@@ -114,14 +113,14 @@ MUTANTS = {
 
 
 @cache
-def _programs(seed):
-    return stream(seed, _BATCH)
+def _programs(first):
+    return stream(first, _BATCH)
 
 
 def catch(mutant, batches):
     """How many programs it takes to show the fault, with the last of them and its verdict."""
     function, code = mutant.code()
-    names, tried = ("interpreter", "scalar", mutant.executor), 0
+    names, tried = (mutant.executor,), 0
     with tempfile.TemporaryDirectory() as folder:
 
         def plant():
@@ -144,7 +143,7 @@ def main():
     warm_up()
     missed = 0
     for name in names:
-        found = catch(MUTANTS[name], map(_programs, _SEEDS))
+        found = catch(MUTANTS[name], map(_programs, range(0, _MOST, _BATCH)))
         missed += not found
         outcome = f"program {found[0]}: {found[2].fault}" if found else "MISSED"
         print(f"{name:48}{outcome}", flush=True)

@@ -1,94 +1,137 @@
-"""What the generator makes: a typed program, and what is needed to choose its inputs."""
+"""What the generator makes: a typed tree, and what is needed to choose its inputs."""
 
-import math
+import re
 from dataclasses import dataclass
+from functools import cached_property
 
-WHOLE = ("Int", "Int32", "Int16", "Int8", "Word64", "Word32", "Word16", "Word8")
-REAL = ("Double", "Float", "Half", "BFloat16")
-NARROW = ("Half", "BFloat16")
-COMPLEX = {"(Complex Double)": "Double", "(Complex Float)": "Float"}  # each with its parts' type
-DIMENSIONS = ("n", "m", "p")  # the sizes that are known only at run time
+from .datatypes import (
+    BOOL,
+    WHOLE,
+    Array,
+    Complex,
+    Product,
+    Scalar,
+    Variable,
+    base,
+    inside,
+    sizes,
+)
+from .printer import declaration, definition
+from .reference.tensors import REGROUPING
+from .reference.values import MEANINGS
+from .terms import Term
 
-
-@dataclass(frozen=True)
-class Type:
-    """`sizes` are Arr expressions, outermost first. The first may be `None`, for any length."""
-
-    element: str
-    sizes: tuple = ()
-
-    def __str__(self):
-        return "[" * self.rank + self.element + "]" * self.rank
-
-    @property
-    def rank(self):
-        return len(self.sizes)
-
-    @property
-    def row(self):
-        return Type(self.element, self.sizes[1:])
-
-    def times(self, size):
-        return Type(self.element, (size, *self.sizes))
-
-    def of(self, element):
-        return Type(element, self.sizes)
-
-    def has_room_for(self, other):
-        """Whether `other` has sizes that this type allows, whatever its elements."""
-        pairs = zip(self.sizes, other.sizes, strict=False)
-        return self.rank == other.rank and all(a in (None, b) for a, b in pairs)
-
-
-INT, BOOL = Type("Int"), Type("Bool")
+# The sizes that are known only at run time, each by its lengths on the generator's two probes.
+DIMENSIONS = {(3, 4): "n", (4, 2): "m", (2, 5): "p"}
+_TOP_LEVEL = re.compile(r"\b(f|g\d+|R\d+|r\d+[a-z])\b")
 
 
 @dataclass(frozen=True)
 class Argument:
-    """`values` is "any", "small" (their sums are exact), "size", or the size that they index."""
+    """`values` is "any", "offset" (which may be huge), or a size to equal or to index."""
 
     name: str
-    type: Type
-    values: str = "any"
+    type: object
+    values: object = "any"
     layout: str = "row-major"
 
+    @property
+    def term(self):
+        return Term("name", self.type, note=self.name)
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Program:
-    """One function, `f`. Its `traits` are any of:
+    """One function, `f`, with the records and functions that it uses. Its `traits` are any of:
 
-    fails        it has an operation that no guard protects
-    mismatches   that operation needs equal sizes, so the compiler may reject the program
-    regroups     its first result may differ in its last bits, or in the sign of a zero
-    elementary   it calls an elementary function, whose bits depend on the CPU
+    mismatches   it needs sizes to be equal that are not, so the compiler may reject it
+    named sizes  its signature names its arguments' sizes
+    stencil      it repeats a stencil, which is compiled otherwise for a very large array
     """
 
-    source: str
+    body: Term
     arguments: tuple
-    results: tuple  # of types
-    traits: frozenset
-    nests: frozenset  # the sizes of each nest of loops
-    longest: frozenset  # the nests that an array of no known length may have come from
+    traits: frozenset = frozenset()
     schedule: str = "locality"
-    seed: int = 0  # of its inputs
+    seed: int = 0  # of its inputs too
 
-    def named(self, name):
-        return name + self.source[1:].replace("\nf ", f"\n{name} ")
+    @cached_property
+    def terms(self):
+        """All of them, with those of its own functions."""
+        found, seen = list(self.body.walk()), set()
+        for term in found:
+            if term.form == "call" and term.note.body and term.note not in seen:
+                seen.add(term.note)
+                found += term.note.body.walk()
+        return found
 
-    def work(self, sizes):
-        """Roughly, the most iterations that any nest makes at these sizes."""
+    @cached_property
+    def functions(self):
+        """The signature of each function that it calls."""
+        return list(dict.fromkeys(term.note for term in self.terms if term.form == "call"))
 
-        def count(nest, unknown):
-            return math.prod(
-                int(size) if str(size).isdigit() else max(1, sizes.get(size, unknown))
-                for size in nest
-            )
+    @cached_property
+    def records(self):
+        types = (inner for term in self.terms for inner in inside(term.type))
+        return list(dict.fromkeys(t.record for t in types if isinstance(t, Product) and t.record))
 
-        widest = max(1, *sizes.values())
-        unknown = max([widest, *(count(nest, widest) for nest in self.longest)])
-        return max([1, *(count(nest, unknown) for nest in self.nests)])
+    @property
+    def is_dense(self):
+        return all(argument.layout == "row-major" for argument in self.arguments)
+
+    def calls(self, *names):
+        return any(function.name in names for function in self.functions)
+
+    @cached_property
+    def has_reference(self):
+        return all(f.body or f.meaning or f.name in MEANINGS for f in self.functions)
+
+    @cached_property
+    def regroups(self):
+        """Whether two executors may give it floating-point numbers that differ."""
+
+        def is_inexact(type_):
+            is_real = isinstance(type_, Scalar) and type_ not in (*WHOLE, BOOL)
+            return is_real or isinstance(type_, Complex | Variable)
+
+        calls = (term for term in self.terms if term.callee in REGROUPING)
+        return not self.has_reference or any(any(map(is_inexact, inside(t.type))) for t in calls)
+
+    @cached_property
+    def imports(self):
+        modules = {each.module for each in (*self.functions, *self.records)} - {"", "Prelude"}
+        return "".join(f"import {module}\n" for module in sorted(modules))
+
+    @cached_property
+    def _definitions(self):
+        types = [*(self._written(argument.type) for argument in self.arguments), self.body.type]
+        main = [f"f :: {' -> '.join(map(str, types))}"]
+        main += definition("f", [argument.term for argument in self.arguments], self.body)
+        blocks = [[record.text] for record in self.records if record.text]
+        own = [declaration(function) for function in self.functions if function.body]
+        blocks += [*own[::2], main, *own[1::2]]
+        return "\n".join("".join(f"{line}\n" for line in block) for block in blocks)
+
+    def _written(self, type_):
+        if "named sizes" not in self.traits or not isinstance(type_, Array):
+            return type_
+        names = (DIMENSIONS.get(size) or str(size[0]) for size in sizes(type_))
+        return f"Tensor [{', '.join(names)}] {base(type_)}"
+
+    @cached_property
+    def source(self):
+        return f"module Generated (f) where\n{self.imports}{self._definitions}"
+
+    @property
+    def lines(self):
+        """Of its definitions, without the blank ones."""
+        return sum(map(bool, self._definitions.splitlines()))
+
+    def numbered(self, number):
+        """Its definitions, under names that no program of another number has."""
+        return _TOP_LEVEL.sub(rf"\1_{number}", self._definitions)
 
     def __str__(self):
         notes = [f"{a.name} is {a.layout}" for a in self.arguments if a.layout != "row-major"]
         notes += [f"the schedule is {self.schedule}"] * (self.schedule != "locality")
-        return "".join(f"-- {note}\n" for note in notes) + self.source
+        return "".join(f"-- {note}\n" for note in notes) + self.imports + self._definitions

@@ -1,16 +1,30 @@
-"""Every executor agrees on seeded programs. `make differential` runs many more."""
+"""Seeded programs and pairs agree with the reference in every executor.
+
+`make differential` and `make pairs` run many more.
+"""
+
+import random
 
 import pytest
 from differential.campaign import run_batch
 from differential.executors import EXECUTORS
-from differential.generator import stream
 from differential.isolation import warm_up
+from differential.pairs import pairs
 
 
-@pytest.mark.parametrize("seed", [101, 102])
-def test_executors_agree(seed):
+@pytest.mark.parametrize("first", [1, 31])
+def test_programs_agree(first):
     warm_up()
-    shares = dict.fromkeys(("unfused", "miniature", "gpu", "library"), 4)
-    record = run_batch(seed, stream(seed, 36), shares, True, set())
-    assert record["faults"] == []
-    assert min(record["counts"][f"programs in {name}"] for name in EXECUTORS) > 6
+    every = dict(zip(EXECUTORS, (4, 8, 11, 1, 7, 13, 9, 14), strict=True))
+    record = run_batch("program", range(first, first + 30), every, shrinks=False)
+    assert record["faults"] == {}
+    assert all(record["counts"][f"programs in {name}"] for name in EXECUTORS.keys() - {"dask"})
+    assert record["counts"]["programs with a value on some input"] >= 26
+
+
+def test_a_sample_of_the_pairs_agrees():
+    warm_up()
+    numbers = random.Random(1).sample(range(len(pairs())), 40)
+    record = run_batch("pair", numbers, dict.fromkeys(EXECUTORS, 0) | {"fused": 1}, shrinks=False)
+    assert record["faults"] == {}
+    assert record["counts"]["pairs with a value on some input"] >= 36

@@ -1,279 +1,343 @@
-"""Writes a term of a wanted type, by choosing a rule for it and asking Hypothesis for each choice.
+"""Builds well-typed terms, and learns their sizes by trying them.
 
-The first option of every choice is the plainest, and a term's choices are one span. So Hypothesis
-shrinks a program by turning terms into leaves, and by putting a term in its parent's place.
+A type says nothing of sizes. So each term that gets a name is evaluated by the reference on two
+small inputs, the probes. Two sizes count as equal if they are so on both, and a term that fails on
+one is dropped. A wrong guess does no harm: the program then fails on some input, in the reference
+as in Arr.
 """
 
-import re
-from dataclasses import dataclass, replace
-from functools import cache
+import math
+import random
+from contextlib import contextmanager
+from dataclasses import replace
 from itertools import count
 
-from hypothesis import strategies as st
+import numpy as np
 
-from .programs import COMPLEX, DIMENSIONS, INT, REAL, WHOLE, Argument, Type
+from .datatypes import (
+    BOOL,
+    INT,
+    TEXT,
+    Array,
+    Function,
+    Product,
+    Variable,
+    all_sizes,
+    base,
+    classes,
+    fill,
+    inside,
+    rank,
+    resized,
+    sizes,
+    stand_in,
+    substitute,
+    variables,
+)
+from .inputs import values_of
+from .programs import DIMENSIONS, Argument
+from .reference.evaluator import result_of
+from .reference.run import Exhausted, Failure, Unknown, run
+from .reference.values import leaves, shape_of
+from .signatures import LIFTED, Instance, Signature
+from .terms import Term
 
-# Hypothesis favours small integers, and those in the source of whatever has been imported. Far
-# from both, its choices are even, and a seed gives the same programs in any process.
-_FAR = 7_000_000_123_000_000_123
-_SHARES = (0, 0.3, 0.5, 0.5, 0.7, 1, 1, 1)  # of a term's fuel, that one of its parts may take
-_MAX_ARGUMENTS = 6
-_NOTHING = st.tuples()
-_LITERALS = {
-    "whole": ("1", "0", "2", "3", "7", "100", "-1", "-5", "minBound", "maxBound"),
-    "real": ("1", "0", "2", "0.5", "0.1", "-1", "-2.5", "-0", "1000"),
-    "complex": ("1", "0", "2 :+ 1", "0.5 :+ (-3)"),
-    "bool": ("True", "False"),
-}
-
-RULES = []
-
-
-@dataclass(frozen=True)
-class Rule:
-    write: object
-    applies: object
-    weight: int
-    in_loops: int
-    haskell: bool
-    fails: bool
-
-
-def rule(applies, weight=1, *, in_loops=None, haskell=True, fails=False):
-    """Registers `write(writer, type, scope)` for the types to which it applies.
-
-    `in_loops` is its weight inside a loop, `haskell` says that GHC can run what it writes, and
-    `fails` that it has no guard.
-    """
-
-    def register(write):
-        inner = weight if in_loops is None else in_loops
-        RULES.append(Rule(write, applies, weight, inner, haskell, fails))
-        return write
-
-    return register
+_PROBES = (0, 1)
+_PROBE_FUEL = 800
+_MOST_ELEMENTS = 6000  # in a term's value on a probe
+_MOST_AXES, _MOST_FIELDS = 6, 8
+_NESTED_LAMBDAS = 8
 
 
-@dataclass(frozen=True)
-class Scope:
-    names: tuple = ()  # pairs of text and type, the newest last
-    loops: tuple = ()  # the sizes of the loops around
-
-    def bind(self, *pairs):
-        return replace(self, names=self.names + pairs)
-
-    def inside(self, size, *pairs):
-        return Scope(self.names + pairs, (*self.loops, size))
+class Reject(Exception):
+    """The term that is being written does not work out."""
 
 
-def kind(element):
-    if element in WHOLE or element in REAL:
-        return "whole" if element in WHOLE else "real"
-    return "complex" if element in COMPLEX else "bool"
+class GiveUp(Exception):
+    """The program takes too long to write."""
 
 
-def convert(text, source, target):
-    if source == target:
-        return text
-    if source == "Bool":
-        return f"(if {text} then 1 else 0 :: {target})"
-    if source in COMPLEX:
-        return convert(f"(realPart {text} - imagPart {text})", COMPLEX[source], target)
-    if target in COMPLEX:
-        return f"({convert(text, source, COMPLEX[target])} :+ 1)"
-    if target == "Bool":
-        return f"({text} > 2)"
-    how = "fromIntegral" if source in WHOLE else "truncate" if target in WHOLE else "realToFrac"
-    return f"({how} {text} :: {target})"
-
-
-def mapped(body, rank, text):
-    """`body`, which names each element `c`, over an array of this rank."""
-    if body == "c":
-        return text
-    return f"({'(map ' * rank}(\\c -> {body}){')' * rank} {text})"
-
-
-@cache
-def _below(limit):
-    return st.integers(_FAR, _FAR + limit - 1)
+def require(condition):
+    if not condition:
+        raise Reject
 
 
 class Writer:
-    def __init__(self, draw, haskell):
-        self._draw, self.haskell = draw, haskell
-        self._numbers, self._wanted = count(), ()
-        self._next_term = _NOTHING.map(lambda _: self._term(*self._wanted))
-        self.fuel = 0  # how many more rules the term being written may use
+    def __init__(self, seed, functions, haskell=False):
+        """`functions` are signatures by name. With `haskell`, no arithmetic is lifted."""
+        self.random, self._values = random.Random(seed), np.random.default_rng(seed)
+        self.functions, self.haskell = functions, haskell
+        self.dimensions, self.traits = list(DIMENSIONS), set()
         self.may_fail = False
-        self.elements, self.dimensions = ["Int"], DIMENSIONS
-        self.arguments, self.traits, self.nests, self.longest = [], set(), set(), set()
+        self.patience = 4000  # the fuel for all the probes
+        self.arguments, self.most_arguments = [], 6
+        self.visible = []  # the names in scope, the newest last
+        self.depth = 0  # in lambdas
+        self.within = None  # in one of the program's own functions, whether it has a signature
+        self.kept = set()  # the names that are not written out where they are used
+        self._lets, self._numbers, self._samples = [], count(), [{} for _ in _PROBES]
 
     # Choices
 
-    def below(self, limit):
-        return self._draw(_below(limit)) - _FAR if limit > 1 else 0
-
     def pick(self, *options):
-        return options[self.below(len(options))]
+        return self.random.choice(options)
 
     def one_in(self, odds):
-        return self.below(odds) == odds - 1
+        return self.random.random() * odds < 1
 
-    def fresh(self):
-        return f"v{next(self._numbers)}"
+    def fresh(self, prefix="v"):
+        return f"{prefix}{next(self._numbers)}"
 
-    def element(self, allowed=None):
-        pool = [*self.elements * 3, "Int", "Bool"]
-        return self.pick(*(e for e in pool if allowed is None or e in allowed))
+    # Names
 
-    def fixed_size(self):
-        return self.pick(*self.dimensions * 3, self.pick("3", "3", "2", "1", "8", "17"))
+    def _declare(self, type_, samples, name=None):
+        term = Term("name", type_, note=name or self.fresh())
+        for names, sample in zip(self._samples, samples, strict=True):
+            names[term.note] = sample
+        return term
 
-    def size(self, scope):
-        near = [t.sizes[0] for _, t in scope.names[-3:] if t.rank and t.sizes[0]]
-        return self.pick(self.fixed_size(), *near * 2, *self.dimensions[:1], None)
+    def _random_samples(self, type_, kind="any"):
+        closed = substitute(type_, stand_in)
+        counts = fill(closed, lambda _, axes: math.prod(max(size[:2]) for size in axes))
+        require(max(leaves(counts)) <= _MOST_ELEMENTS)
+        return [values_of(closed, kind, lambda s, k=k: s[k], False, self._values) for k in _PROBES]
 
-    def source(self, scope, element=None, size=False, rows=4):
-        """The type of an array to consume. One in `rows` is a matrix or more; with 0, none is."""
-        near = [
-            t
-            for _, t in scope.names[-3:]
-            if t.rank
-            and element in (None, t.element)
-            and size in (False, t.sizes[0])
-            and (rows or t.rank == 1)
-        ]
-        if near and not self.one_in(4):
-            return self.pick(*reversed(near))
-        row = Type(element or self.element())
-        while rows and row.rank < 2 and self.one_in(rows):
-            row = row.times(self.pick(*self.dimensions[::-1], self.fixed_size()))
-        return row.times(self.size(scope) if size is False else size)
+    def _completed(self, type_):
+        return resized(type_, lambda size: size or (3, 2, next(self._numbers)))
 
-    # Terms. Each is a name, or is in brackets.
+    def _pattern(self, type_, samples, is_taken_apart):
+        if not (isinstance(type_, Product) and is_taken_apart):
+            self.visible.append(self._declare(type_, samples))
+            return self.visible[-1]
+        fields = zip(type_.fields, zip(*samples, strict=True), strict=True)
+        parts = tuple(self._pattern(*field, self.one_in(2)) for field in fields)
+        return Term("product", type_, parts, self.one_in(2))
 
-    def term(self, type_, scope, share=None):
-        self.nests.add(scope.loops + type_.sizes)
-        self._wanted = type_, scope, share
-        return self._draw(self._next_term)
+    def _sample(self, term, names):
+        try:
+            return result_of(term, names, min(_PROBE_FUEL, self.patience))
+        finally:
+            self.patience -= min(_PROBE_FUEL, self.patience) - run.fuel
+            if self.patience <= 0:
+                raise GiveUp
 
-    def _term(self, type_, scope, share):
-        drawn = self.pick(*_SHARES)
-        fuel = round(self.fuel * (share if share and drawn else drawn) + 0.01)
-        if not fuel:
-            return self.leaf(type_, scope)
-        chosen = self.pick(*_rules(type_, bool(scope.loops), self.haskell, self.may_fail))
-        if chosen.fails:
-            self.traits.add("fails")
-        rest, self.fuel = self.fuel - fuel, fuel - 1
-        text = chosen.write(self, type_, scope)
-        self.fuel += rest
-        return f"({text})"
+    def _probe(self, term, is_guarded):
+        """Its type with its sizes, and its values. Where it has none, random ones stand in."""
+        try:
+            samples = [self._sample(term, names) for names in self._samples]
+        except Exhausted:
+            raise Reject from None
+        except (Failure, Unknown) as error:
+            is_sized = getattr(error, "code", "") not in ("ShapeMismatch", "RaggedRows")
+            is_meant = isinstance(error, Unknown) or (self.may_fail and self.one_in(4))
+            require(is_guarded or (is_sized and is_meant))
+            type_ = self._completed(term.type)
+            return type_, self._random_samples(type_)
+        arrays = leaves(tuple(samples))
+        require(len(arrays) <= len(_PROBES) * _MOST_FIELDS)
+        require(all(a.size <= _MOST_ELEMENTS and a.ndim <= _MOST_AXES for a in arrays))
+        known = [size for part in term.walk() for size in all_sizes(part.type) if size]
+        known = {size[:2]: size for size in sorted(known, key=len)}
+        return self._sized(term.type, samples, 0, known, _selects(term)), samples
 
-    def leaf(self, type_, scope):
-        """Mostly a recent name, converted if need be; or else an argument or a literal."""
-        self.nests.add(scope.loops + type_.sizes)
-        alike = [pair for pair in reversed(scope.names) if type_.has_room_for(pair[1])]
-        if alike and not self.one_in(5):
-            exact = [pair for pair in alike if pair[1].element == type_.element]
-            name, found = self.pick(*exact[:2] * 2, *alike[:2] * 2, *alike)
-            if found.element == type_.element or not type_.rank:
-                return convert(name, found.element, type_.element)
-            return mapped(convert("c", found.element, type_.element), type_.rank, name)
-        if not type_.rank and not self.one_in(3):
-            return self.literal(type_.element)
-        if name := self.argument(type_):
-            return name
-        if not type_.rank:
-            return self.literal(type_.element)
-        i, size = self.fresh(), type_.sizes[0] or "3"
-        return f"(generate {size} (\\{i} -> {self.leaf(type_.row, scope.inside(size, (i, INT)))}))"
+    def _sized(self, type_, samples, axis, known, selects):
+        if isinstance(type_, Product):
+            pairs = zip(type_.fields, zip(*samples, strict=True), strict=True)
+            fields = tuple(self._sized(*pair, axis, known, selects) for pair in pairs)
+            return replace(type_, fields=fields)
+        if not isinstance(type_, Array):
+            return type_
+        size = tuple(shape_of(sample)[axis] for sample in samples)
+        size = (*size, next(self._numbers)) if selects else known.get(size, size)
+        return Array(self._sized(type_.row, samples, axis + 1, known, False), size)
 
-    def literal(self, element):
-        text = self.pick(*_LITERALS[kind(element)])
-        return text if element == "Bool" else f"({text} :: {element})"
+    def named(self, term, is_guarded=False, is_visible=True):
+        """A name for it. One that `is_guarded` may fail on the probes."""
+        if term.form == "name":
+            return term
+        name = self._declare(*self._probe(term, is_guarded))
+        self._lets.append((name, term))
+        self.visible += [name] * is_visible
+        return name
+
+    def fields(self, term):
+        """Those of a tuple or a record, by a pattern."""
+        if term.form == "product":
+            return term.parts
+        pattern = self._pattern(*self._probe(term, False), is_taken_apart=True)
+        self._lets.append((pattern, term))
+        return pattern.parts
 
     def argument(self, type_, values="any"):
-        """The name of an old or new argument, unless there can be none of this type."""
-        if type_.sizes[:1] == (None,):
-            type_ = type_.row.times(self.pick(*self.dimensions))
-        if not all(size in DIMENSIONS or size.isdigit() for size in type_.sizes):
+        """An old or a new argument of `f`, unless there can be none of this type."""
+        is_given = all(s in DIMENSIONS or s == (s[0], s[0]) for s in all_sizes(type_))
+        records = any(getattr(inner, "record", None) for inner in inside(type_))
+        if self.within is not None or not is_given or (self.haskell and records):
             return None
-        self.nests.add(type_.sizes)
-        old = [a.name for a in self.arguments if (a.type, a.values) == (type_, values)]
-        is_full = len(self.arguments) == _MAX_ARGUMENTS
-        if old and (is_full or not self.one_in(3)):
+        alike = (type_, all_sizes(type_), values)
+        old = [a.term for a in self.arguments if (a.type, all_sizes(a.type), a.values) == alike]
+        is_full = len(self.arguments) >= self.most_arguments
+        if old and (is_full or self.one_in(2)):
             return self.pick(*old)
         if is_full:
             return None
-        self.arguments.append(Argument("abdegh"[len(self.arguments)], type_, values))
-        return self.arguments[-1].name
+        name = self._declare(type_, self._random_samples(type_, values), self.fresh("a"))
+        self.arguments.append(Argument(name.note, type_, values))
+        return name
 
-    def using(self, type_, scope, newest, share=None):
-        """A term that mostly uses the `newest` names, since dead code tests nothing."""
-        text = self.term(type_, scope, share)
-        for name, found in scope.names[len(scope.names) - newest :]:
-            if not re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) and self.below(5):
-                text = self._mixed(text, type_, name, found)
-        return text
-
-    def _mixed(self, text, type_, name, found):
-        operator = "/=" if type_.element == "Bool" else self.pick("+", "-")
-        if found.rank == 1 and found.sizes == type_.sizes != (None,):
-            other = convert("y", found.element, type_.element)
-            return f"(zipWith (\\x y -> x {operator} {other}) {text} {name})"
-        while found.rank:
-            count = convert("c", found.element, "Int") if found.rank == 1 else None
-            name = f"(sum {mapped(count, 1, name)})" if count else f"(concat {name})"
-            found = INT if count else Type(found.element, found.sizes[1:])
-        other = convert(name, found.element, type_.element)
-        if not type_.rank:
-            return f"({text} {operator} {other})"
-        return mapped(f"c {operator} {other}", type_.rank, text)
-
-    def function(self, result, scope, size, *arguments):
-        """A lambda that runs in a loop of this size."""
-        names = [self.fresh() for _ in arguments]
-        body = self.using(
-            result, scope.inside(size, *zip(names, arguments, strict=True)), len(names)
-        )
-        return f"(\\{' '.join(names)} -> {body})"
-
-    def named(self, type_, scope):
-        """A name, the start of a `let` that binds it, and the scope of its body."""
-        name, term = self.fresh(), self.term(type_, scope)
-        if type_.sizes[:1] == (None,):
-            type_ = type_.row.times(f"(length {name})")
-        return name, f"let {name} = {term} in", scope.bind((name, type_))
-
-    def exact(self, type_, scope):
-        """A term whose sums, and sums of products, do not depend on the grouping."""
-        if kind(type_.element) in ("whole", "bool"):
-            return self.term(type_, scope)
-        if self.one_in(3) and (name := self.argument(type_, "small")):
+    def size(self, size):
+        """A term for it: the length of some array, a number, or one more argument."""
+        is_constant = size == (size[0], size[0])
+        arguments = [argument.term for argument in self.arguments] if self.within is None else []
+        found = [term for term in (*arguments, *self.visible) if size in sizes(term.type)]
+        if is_constant and (not found or found[0].note.startswith("a")):
+            return self.number(size[0], INT)
+        if not found:
+            require(size in DIMENSIONS and (name := self.argument(INT, size)))
             return name
-        self.nests.add(scope.loops + type_.sizes)
-        source = type_.of(self.pick(type_.element, self.element()))
-        return self.quantised(self.term(source, scope), source, type_.element)
+        array = found[0] if size in DIMENSIONS and self.one_in(2) else found[-1]
+        axis = sizes(array.type).index(size)
+        if axis == 0 or (axis == 1 and (self.haskell or self.one_in(3))):
+            return self.call("length", self.call("transpose", array) if axis else array)
+        return self.call("!", self.call("shape", array), axis)
 
-    def quantised(self, text, type_, element):
-        if element in WHOLE:
-            return text
-        body = convert(f"({convert('c', type_.element, 'Int8')} `rem` 4)", "Int8", element)
-        return mapped(body, type_.rank, text)
+    # Blocks
 
-    def fill(self, form, type_, scope):
-        """`form`, with a term of this type for each `#`."""
-        first, *rest = form.split("#")
-        return first + "".join(self.term(type_, scope) + text for text in rest)
+    def block(self, write):
+        """The term that `write` gives, inside the bindings that it makes."""
+        before, self._lets, count = self._lets, [], len(self.visible)
+        try:
+            term = write()
+            for pattern, value in reversed(self._lets):
+                term = self._let(pattern, value, term)
+            return term
+        finally:
+            self._lets = before
+            del self.visible[count:]
+
+    def _let(self, pattern, value, body):
+        if pattern.free.isdisjoint(body.free):
+            return body
+        is_once = pattern.form == "name" and body.uses(pattern.note) == 1
+        if is_once and pattern.note not in self.kept and not self.one_in(12):
+            return body.substitute(pattern.note, value)
+        return Term("let", body.type, (pattern, value, body))
+
+    def function(self, parameters, write, may_destructure=True):
+        """A lambda, whose body is `write` of its parameters."""
+        require(self.depth < _NESTED_LAMBDAS)
+        count, self.depth = len(self.visible), self.depth + 1
+        try:
+            patterns = [
+                self._pattern(t, self._random_samples(t), may_destructure and not self.one_in(3))
+                for t in map(self._completed, parameters)
+            ]
+            body = self.block(lambda: write(*patterns))
+        finally:
+            self.depth -= 1
+            del self.visible[count:]
+        type_ = Function(tuple(parameters), body.type)
+        return Term("lambda", type_, (*patterns, body), not self.one_in(4))
+
+    @contextmanager
+    def at_top_level(self, is_declared):
+        """For the body of one of the program's own functions, which sees no name of its caller."""
+        before = self.visible, self.within
+        self.visible, self.within = [], is_declared
+        try:
+            yield
+        finally:
+            self.visible, self.within = before
+
+    # Terms
+
+    def annotated(self, term):
+        require(not variables(term.type))
+        return Term("annotated", term.type, (term,))
+
+    def number(self, value, type_, is_bare=False):
+        is_signed = not isinstance(type_, Variable) and not str(type_).startswith("Word")
+        require("Num" in classes(type_) and not rank(type_))
+        require((is_signed or value >= 0) and (value % 1 == 0 or "Fractional" in classes(type_)))
+        literal = Term("literal", type_, note=value)
+        return literal if is_bare else self.annotated(literal)
+
+    def truth(self, value):
+        return Term("literal", BOOL, note=value)
+
+    def text(self, value):
+        return Term("literal", TEXT, note=value)
+
+    def choice(self, test, then, otherwise):
+        require(then.type == otherwise.type)
+        return Term("if", then.type, (test, then, otherwise))
+
+    def tuple(self, *fields):
+        return Term("product", Product(tuple(field.type for field in fields)), fields)
+
+    def list(self, *items):
+        """The first item decides the type of any numbers among the others."""
+        rest = (self.bare(item) for item in items[1:])
+        return Term("list", Array(items[0].type, (len(items),) * 2), (items[0], *rest))
+
+    def bare(self, term):
+        """Without its annotation, if it is a number."""
+        is_number = term.form == "annotated" and term.parts[0].form == "literal"
+        return term.parts[0] if is_number else term
+
+    def instance(self, signature):
+        return Instance(signature, self.admits)
+
+    def admits(self, type_, wanted):
+        is_lifted = isinstance(type_, Array) and "Num" in wanted
+        return wanted <= classes(type_) and not (self.haskell and is_lifted)
+
+    def call(self, function, *arguments, result=None):
+        """An argument is a term, a Python number, or the `write` of a lambda."""
+        signature = function if isinstance(function, Signature) else self.functions.get(function)
+        require(signature)
+        if signature.name in LIFTED:
+            return self._arithmetic(signature, *arguments)
+        instance, declared = self.instance(signature), signature.type.parameters
+        parts, decided = [*arguments], set()
+        for type_, part in zip(declared, parts, strict=True):
+            if isinstance(part, Term):
+                require(instance.unify(type_, part.type))
+                if not isinstance(type_, Function) and self.bare(part) is part:
+                    decided |= variables(type_)
+        for k, type_ in enumerate(declared):
+            if callable(parts[k]):
+                parts[k] = self.function([instance[t] for t in type_.parameters], parts[k])
+                require(instance.unify(type_, parts[k].type))
+        require(result is None or instance.unify(signature.type.result, result))
+        for k, type_ in enumerate(declared):
+            if not isinstance(parts[k], Term):
+                require(instance.is_closed(type_) or instance.unify(type_, INT))
+                parts[k] = self.number(parts[k], instance[type_], variables(type_) <= decided)
+            elif variables(type_) <= decided:
+                parts[k] = self.bare(parts[k])
+        term = Term("call", instance[signature.type.result], (*parts,), signature)
+        return self.annotated(term) if term.is_open else term
+
+    def _arithmetic(self, signature, *operands):
+        """The operands may differ in rank, and a number needs no annotation beside a term."""
+        terms = [x for x in operands if isinstance(x, Term)]
+        deepest = max(terms, key=lambda term: rank(term.type))
+        element = base(deepest.type)
+        require(self.instance(signature).unify(signature.type.result, deepest.type))
+        require(all(base(term.type) == element for term in terms))
+        parts = [x if isinstance(x, Term) else self.number(x, element, True) for x in operands]
+        if len(terms) == 2 and self.bare(parts[0]) is parts[0]:
+            parts[1] = self.bare(parts[1])
+        if self.within is False and rank(deepest.type):
+            # Without a signature, nothing else need tell the ranks apart.
+            parts = [part if part.is_open else self.annotated(part) for part in parts]
+        return Term("call", deepest.type, (*parts,), signature)
 
 
-@cache
-def _rules(type_, in_loop, haskell, may_fail):
-    return [
-        each
-        for each in RULES
-        if each.applies(type_) and (each.haskell or not haskell) and (may_fail or not each.fails)
-        for _ in range(each.in_loops if in_loop else each.weight)
-    ]
+def _selects(term):
+    """Whether the length of its result depends on a test of the elements."""
+    if term.form != "call":
+        return term.form == "comprehension"
+    tests = (t for t in term.note.type.parameters if isinstance(t, Function) and t.result == BOOL)
+    return term.callee == "concatMap" or (any(tests) and term.callee != "until")

@@ -213,7 +213,7 @@ def test_the_simulator_notices_a_bad_address(simulated, shift, fault):
 def test_generated_programs_agree_on_a_card(device):
     if device:
         pytest.skip("tests/differential does this on the simulator")
-    for program in stream(8, 300):
+    for program in stream(0, 300):
         names = "interpreter", "scalar", "gpu"
         verdict = judge(program, {name: EXECUTORS[name].compilers([program])[0] for name in names})
         assert verdict.fault is None, f"{program}{verdict.detail}"

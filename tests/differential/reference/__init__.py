@@ -1,0 +1,12 @@
+"""What a generated program means, in NumPy and plain Python. It shares no code with Arr's library.
+
+run.py        the state of one evaluation: its fuel, its failures and how exact it is
+values.py     arrays of tuples, loops over rows, and the table of meanings
+scalars.py    arithmetic, order, bits and conversions
+lists.py      Haskell's list functions
+tensors.py    sums, axes, gathers and linear algebra
+layers.py     `NN` and `Random`
+evaluator.py  the forms of the language
+"""
+
+from . import layers, lists, scalars, tensors  # noqa: F401

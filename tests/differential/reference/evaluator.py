@@ -1,0 +1,287 @@
+"""Evaluates the forms of the language.
+
+A binding, a branch and an argument of the program's own function run only where they are used, as
+in Arr. The library's functions take whole values, so the reference is at least as strict as any
+executor: where it gives a value, they must. Its failure is certain only if every term between the
+failure and the result needs all of its operand.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from ..datatypes import (
+    DTYPES,
+    Complex,
+    Function,
+    Scalar,
+    is_flat,
+    stand_in,
+    substitute,
+    variables,
+)
+from ..signatures import Instance
+from .run import Divergent, Failure, Unknown, maybe_unneeded, rounded, run
+from .scalars import choose
+from .values import MEANINGS, Endless, Meaning, at, leaves, length, stacked
+
+# These need all of their operands, if those are numbers or vectors of numbers.
+_STRICT = {
+    *("+", "-", "*", "/", "negate", "abs", "subtract", "not", "xor", "fromIntegral", "truncate"),
+    *("sum", "product", "dot", "maximum", "minimum", "reverse", "sort", "cumsum", "materialize"),
+}
+# These use all that their lambda gives.
+_MAPS = {"map", "imap", "zipWith", "zipWith3", "zipWith4", "generate", "filter", "concatMap"}
+
+
+def result_of(term, names, fuel, noise=None):
+    """The value of a whole term. `run` then says how exact it is."""
+    run.start(fuel, noise)
+    with np.errstate(all="ignore"):
+        return evaluate(term, names)
+
+
+def evaluate(term, names):
+    """`names` also gives the type of each type variable."""
+    return _FORMS[term.form](term, names, *term.parts)
+
+
+class _Thunk:
+    def __init__(self, compute):
+        self._compute, self._active, self._value = compute, run.active, None
+
+    def force(self):
+        if self._compute:
+            is_guarded = self._active is not None and self._active is not run.active
+            try:
+                with run.lanes(self._active):
+                    self._value, self._compute = self._compute(), None
+            except Failure:
+                if is_guarded:  # it may have failed in a lane that does not use it
+                    raise Divergent from None
+                raise
+        return self._value
+
+
+@dataclass
+class _Closure:
+    term: object
+    names: dict
+    type: Function
+
+    def __call__(self, *arguments):
+        *patterns, body = self.term.parts
+        names = dict(self.names)
+        for pattern, argument in zip(patterns, arguments, strict=True):
+            _bind(pattern, argument, names)
+        return evaluate(body, names)
+
+    @property
+    def callee(self):
+        """The function that it only passes its arguments to, if there is one."""
+        *patterns, body = self.term.parts
+        while body.form == "let":
+            body = body.parts[2]
+        passed = [part.parts[0] if part.form == "annotated" else part for part in body.parts]
+        is_passed = [part.note for part in passed] == [pattern.note for pattern in patterns]
+        return body.callee if is_passed else None
+
+
+@dataclass
+class _Jump:
+    name: str
+    arguments: list
+
+
+def _resolved(type_, names):
+    if not variables(type_):
+        return type_
+    return substitute(type_, lambda variable: names.get(variable) or stand_in(variable))
+
+
+def _forced(value):
+    return value.force() if isinstance(value, _Thunk) else value
+
+
+def _field(value, position):
+    with maybe_unneeded():
+        return _forced(value)[position]
+
+
+def _bind(pattern, value, names, is_lazy=False):
+    if pattern.form == "name":
+        names[pattern.note] = value
+        return
+    for position, inner in enumerate(pattern.parts):
+        field = partial(_field, value, position)
+        _bind(inner, _Thunk(field) if is_lazy else field(), names, is_lazy)
+
+
+def _let(_, names, pattern, value, body):
+    inner = dict(names)
+    _bind(pattern, _Thunk(partial(evaluate, value, names)), inner, is_lazy=True)
+    return evaluate(body, inner)
+
+
+def _literal(term, names):
+    if isinstance(term.note, str):
+        return term.note
+    dtype = DTYPES[_resolved(term.type, names)]
+    if dtype.kind in "biu":
+        return dtype.type(term.note)
+    size = rounded(float(abs(term.note)), dtype)
+    return -size if math.copysign(1, term.note) < 0 else size
+
+
+def _require_uniform(parts, values, names):
+    """An array is the same in every lane, so it cannot be made from scalars that are not."""
+    if run.active is None:
+        return
+    for part, value in zip(parts, values, strict=True):
+        if isinstance(value, _Closure) or (
+            is_flat(_resolved(part.type, names)) and any(np.ndim(leaf) for leaf in leaves(value))
+        ):
+            raise Divergent
+
+
+def _choice(test, then, otherwise, is_of_scalars):
+    """The arms are functions of nothing."""
+    if not test.ndim:
+        return then() if test else otherwise()
+    if not is_of_scalars:
+        raise Divergent
+    values = []
+    for arm, lanes in (then, test & run.active), (otherwise, ~test & run.active):
+        if lanes.any():
+            with run.lanes(lanes):
+                values.append(arm())
+    run.spend(2 * test.size)
+    return choose(test, values[0], values[-1])
+
+
+def _if(term, names, test, *arms):
+    with maybe_unneeded():
+        holds = evaluate(test, names)
+    then, otherwise = (partial(evaluate, arm, names) for arm in arms)
+    return _choice(holds, then, otherwise, is_flat(_resolved(term.type, names)))
+
+
+def _own_call(term, names):
+    signature = term.note
+    instance = Instance(signature)
+    for declared, part in zip(signature.type.parameters, term.parts, strict=True):
+        instance.unify(declared, _resolved(part.type, names))
+    function = _Closure(signature.body, instance.values, signature.type)
+    return function(*(_Thunk(partial(evaluate, part, names)) for part in term.parts))
+
+
+def _is_strict(term):
+    types = [term.type, *(part.type for part in term.parts)]
+    rows = [getattr(type_, "row", type_) for type_ in types]
+    is_lifted = not is_flat(term.type) and any(map(is_flat, types))
+    return not is_lifted and all(isinstance(row, Scalar | Complex) for row in rows)
+
+
+def _call(term, names, *parts):
+    signature, name = term.note, term.note.name
+    if signature.body:
+        return _own_call(term, names)
+    if name in ("&&", "||"):
+        with maybe_unneeded():
+            left = evaluate(parts[0], names)
+        arms = partial(evaluate, parts[1], names), lambda: left
+        return _choice(left, *arms[:: 1 if name == "&&" else -1], True)
+    meaning = Meaning(signature.meaning, False, True) if signature.meaning else MEANINGS.get(name)
+    if not meaning:
+        raise Unknown(name)
+    try:
+        arguments = [evaluate(part, names) for part in parts]
+    except Failure as failure:
+        failure.is_certain &= name in _STRICT and _is_strict(term)
+        raise
+    try:
+        result = _apply(meaning, term, names, arguments)
+    except Failure as failure:
+        if name not in _MAPS and any(isinstance(a, _Closure | Endless) for a in arguments):
+            failure.is_certain = False
+        raise
+    if not isinstance(result, Endless):
+        run.spend(sum(leaf.size for leaf in leaves(result)))
+    return result
+
+
+def _apply(meaning, term, names, arguments):
+    function = meaning.function
+    if not meaning.is_typed and run.active is None:
+        return function(*arguments)
+    type_ = _resolved(Function(tuple(part.type for part in term.parts), term.type), names)
+    if meaning.is_typed:
+        function = partial(function, type_)
+    is_lookup = term.callee in ("!", "!!") and not isinstance(arguments[0], Endless)
+    if run.active is None or (meaning.in_lanes and is_flat(type_.result if is_lookup else type_)):
+        return function(*arguments)
+    _require_uniform(term.parts, arguments, names)
+    with run.lanes(None):
+        return function(*arguments)
+
+
+def _product(term, names, *parts):
+    fields = tuple(evaluate(part, names) for part in parts)
+    if not is_flat(_resolved(term.type, names)):
+        _require_uniform(parts, fields, names)
+    return fields
+
+
+def _update(term, names, *parts):
+    with maybe_unneeded():
+        record, field = _product(term, names, *parts)
+    return (*record[: term.note], field, *record[term.note + 1 :])
+
+
+def _list(term, names, *parts):
+    rows = _product(term, names, *parts)
+    with run.lanes(None):
+        return stacked(rows, _resolved(term.type.row, names))
+
+
+def _case(_, names, array, empty, other):
+    with maybe_unneeded():
+        xs = evaluate(array, names)
+    if not length(xs):
+        return evaluate(empty, names)
+    return evaluate(other, names)(at(xs, 0), at(xs, slice(1, None)))
+
+
+def _loop(term, names, *parts):
+    if run.active is not None:
+        raise Divergent
+    *functions, state = (evaluate(part, names) for part in parts)
+    while isinstance(state, _Jump):
+        run.spend(1)
+        state = functions[term.note.index(state.name)](*state.arguments)
+    return state
+
+
+def _jump(term, names, *parts):
+    with maybe_unneeded():
+        return _Jump(term.note, [evaluate(part, names) for part in parts])
+
+
+_FORMS = {
+    "name": lambda term, names: _forced(names[term.note]),
+    "literal": _literal,
+    "annotated": lambda _, names, inner: evaluate(inner, names),
+    "call": _call,
+    "lambda": lambda term, names, *_: _Closure(term, names, _resolved(term.type, names)),
+    "let": _let,
+    "if": _if,
+    "case": _case,
+    "product": _product,
+    "update": _update,
+    "list": _list,
+    "comprehension": lambda _, names, meaning: evaluate(meaning, names),
+    "loop": _loop,
+    "jump": _jump,
+}

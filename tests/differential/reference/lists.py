@@ -1,0 +1,309 @@
+"""Haskell's list functions, on arrays. Zips need equal lengths, and NaN sorts last."""
+
+import numpy as np
+
+from .run import is_exact, require, rounded, run, wide
+from .scalars import add, bounds, divide, doubt_nan_in_fields, equal, multiply, subtract
+from .values import (
+    Endless,
+    at,
+    common_length,
+    copies,
+    define,
+    each,
+    indices,
+    joined,
+    leaves,
+    length,
+    mapped,
+    means,
+    no_rows,
+    single,
+    size,
+    stacked,
+    steps,
+)
+
+# Making
+
+
+def _bounded(arrays):
+    """Each endless list is cut to the length of a finite array."""
+    count = next(length(xs) for xs in arrays if not isinstance(xs, Endless))
+    return [xs.prefix(count) if isinstance(xs, Endless) else xs for xs in arrays]
+
+
+@means("map zipWith zipWith3 zipWith4")
+def _map(function, *arrays):
+    if all(isinstance(xs, Endless) for xs in arrays):
+        return Endless(lambda n: mapped(function, *(xs.prefix(n) for xs in arrays)))
+    return mapped(function, *_bounded(arrays))
+
+
+@means("zip zip3 zip4")
+def _zip(*arrays):
+    arrays = _bounded(arrays)
+    common_length(*arrays)
+    return tuple(arrays)
+
+
+@means("concatMap")
+def _concat_map(function, xs):
+    pieces = [function(at(xs, k)) for k in steps(length(xs))]
+    return joined(pieces) if pieces else no_rows(function.type.result.row)
+
+
+def merge_axes(a, count):
+    run.spend(a.size)
+    return a.reshape(int(np.prod(a.shape[:count])), *a.shape[count:])
+
+
+@means("concat")
+def _concat(m):
+    result = each(lambda a: merge_axes(a, 2), m)
+    run.doubt(any(a.ndim > 1 and not len(a) for a in leaves(result)))
+    return result
+
+
+def _states(step, x, count):
+    found = [x]
+    for k in steps(count):
+        found.append(step(found[-1], k))
+    return found
+
+
+@means("iterate")
+def _iterate(function, x):
+    def prefix(n):
+        states = _states(lambda y, _: function(y), x, n - 1)
+        return stacked(states[:n], function.type.result)
+
+    return Endless(prefix)
+
+
+def _whole_range(a, step, last, most=None):
+    """In Python's integers."""
+    count = max(0, (last - int(a)) // step + 1) if step else most
+    places = indices(count if most is None else min(count, most)).astype(np.uint64)
+    return (a.astype(np.uint64) + places * np.uint64(step % 2**64)).astype(a.dtype)
+
+
+def _real_range(a, step, count):
+    places = rounded(indices(count), a.dtype)
+    return add(a, places if step is None else multiply(places, step))
+
+
+@means("enumFrom enumFromThen")
+def _enum_from(a, b=None):
+    if not is_exact(a):
+        return Endless(lambda n: _real_range(a, None if b is None else subtract(b, a), n))
+    step = 1 if b is None else int(b) - int(a)
+    return Endless(lambda n: _whole_range(a, step, bounds(a.dtype)[step > 0], n))
+
+
+@means("enumFromThenTo")
+def _enum_from_then_to(a, b, c):
+    if is_exact(a):
+        require(a != b or c < a, "ZeroStep")
+        return _whole_range(a, int(b) - int(a) or 1, int(c))
+    step = subtract(b, a)
+    return _real_range_to(a, step, add(c, divide(step, a.dtype.type(2))))
+
+
+@means("enumFromTo")
+def _enum_from_to(a, b):
+    if is_exact(a):
+        return _whole_range(a, 1, int(b))
+    return _real_range_to(a, a.dtype.type(1), add(b, a.dtype.type(0.5)))
+
+
+def _real_range_to(a, step, limit):
+    count = 16
+    while True:
+        xs = _real_range(a, step, count)
+        is_inside = xs <= limit if step >= 0 else xs >= limit
+        require(step != 0 or not is_inside[0], "ZeroStep")
+        if not is_inside.all():
+            return xs[: is_inside.argmin()]
+        count *= 4
+
+
+define(
+    {
+        "imap": lambda function, xs: mapped(function, indices(length(xs)), xs),
+        "generate": lambda n, function: mapped(function, indices(size(n))),
+        "unzip unzip3": lambda columns: columns,
+        "++": lambda xs, ys: joined([xs, ys]),
+        ":": lambda x, xs: joined([single(x), xs]),
+        "replicate": lambda n, x: copies(max(0, int(n)), x),
+        "repeat": lambda x: Endless(lambda n: copies(n, x)),
+        "iterateN": lambda n, f, x: _states(lambda y, _: f(y), x, int(n))[-1],
+    }
+)
+
+# Taking apart
+
+
+def in_range(index, count):
+    """The indices, as `int64`. A lane that is not active reads row 0."""
+    is_inside = (index >= 0) & (index < count)
+    require(is_inside, "IndexOutOfRange")
+    return np.where(is_inside, index, 0).astype(np.int64)[()]
+
+
+@means("! !!", in_lanes=True)
+def _index(xs, i):
+    xs = xs.prefix(max(0, int(i) + 1)) if isinstance(xs, Endless) else xs
+    return at(xs, in_range(i, length(xs)))
+
+
+def some(xs):
+    xs = xs.prefix(1) if isinstance(xs, Endless) else xs
+    require(length(xs) > 0, "EmptyArray")
+    return xs
+
+
+@means("take")
+def _take(n, xs):
+    n = max(0, int(n))
+    return xs.prefix(n) if isinstance(xs, Endless) else at(xs, slice(n))
+
+
+@means("drop")
+def _drop(n, xs):
+    n = max(0, int(n))
+    if isinstance(xs, Endless):
+        return Endless(lambda count: _drop(n, xs.prefix(count + n)))
+    return at(xs, slice(n, None))
+
+
+def _prefix_length(test, xs, wanted=True):
+    """The test does not run past the first element that ends the prefix."""
+    count = 0
+    while isinstance(xs, Endless) or count < length(xs):
+        run.spend(1)
+        known = xs.prefix(count + 1) if isinstance(xs, Endless) else xs
+        if count == length(known) or test(at(known, count)) != wanted:
+            break
+        count += 1
+    return count
+
+
+def _split(n, xs):
+    return _take(n, xs), _drop(n, xs)
+
+
+@means("partition")
+def _partition(test, xs):
+    passes = mapped(test, xs)
+    return at(xs, passes), at(xs, ~passes)
+
+
+def reverse(xs):
+    return at(xs, slice(None, None, -1))
+
+
+define(
+    {
+        "length": lambda xs: np.int64(length(xs)),
+        "null": lambda xs: np.bool_(length(xs) == 0),
+        "head": lambda xs: at(some(xs), 0),
+        "last": lambda xs: at(some(xs), -1),
+        "tail": lambda xs: _drop(1, xs if isinstance(xs, Endless) else some(xs)),
+        "init": lambda xs: at(some(xs), slice(-1)),
+        "splitAt": _split,
+        "takeWhile": lambda test, xs: _take(_prefix_length(test, xs), xs),
+        "dropWhile": lambda test, xs: _drop(_prefix_length(test, xs), xs),
+        "span": lambda test, xs: _split(_prefix_length(test, xs), xs),
+        "break": lambda test, xs: _split(_prefix_length(test, xs, False), xs),
+        "filter": lambda test, xs: at(xs, mapped(test, xs)),
+        "findIndices": lambda test, xs: np.flatnonzero(mapped(test, xs)),
+        "reverse": reverse,
+        "transpose": lambda m: each(lambda a: a.swapaxes(0, 1), m),
+    }
+)
+
+# Folds and scans
+
+
+def _from_left(function, z, xs):
+    return _states(lambda state, k: function(state, at(xs, k)), z, length(xs))
+
+
+def _from_right(function, z, xs):
+    return _from_left(lambda state, x: function(x, state), z, reverse(xs))[::-1]
+
+
+def _from_first(function, xs):
+    return _from_left(function, at(some(xs), 0), _drop(1, xs))
+
+
+def _from_last(function, xs):
+    return _from_right(function, at(some(xs), -1), at(xs, slice(-1)))
+
+
+def _scan(states):
+    return lambda f, *rest: stacked(states(f, *rest), f.type.result)
+
+
+def _scan1(states):
+    return lambda f, xs: _scan(states)(f, xs) if length(xs) else no_rows(f.type.result)
+
+
+@means("mapAccumL")
+def _map_accumulating(function, state, xs):
+    outputs = []
+    for k in steps(length(xs)):
+        state, output = function(state, at(xs, k))
+        outputs.append(output)
+    return state, stacked(outputs, function.type.result.fields[1])
+
+
+@means("elem")
+def _elem(type_, x, xs):
+    if not any(leaf.ndim for leaf in leaves(x)):
+        return equal(type_.parameters[0], x, xs).any()
+    return np.any([equal(type_.parameters[0], x, at(xs, k)) for k in steps(length(xs))])
+
+
+define(
+    {
+        "foldl foldl'": lambda f, z, xs: _from_left(f, z, xs)[-1],
+        "foldr": lambda f, z, xs: _from_right(f, z, xs)[0],
+        "foldl1 foldl1'": lambda f, xs: _from_first(f, xs)[-1],
+        "foldr1": lambda f, xs: _from_last(f, xs)[0],
+        "scanl scanl'": _scan(_from_left),
+        "scanr": _scan(_from_right),
+        "scanl1": _scan1(_from_first),
+        "scanr1": _scan1(_from_last),
+        "and": lambda xs: xs.all(),
+        "or": lambda xs: xs.any(),
+        "all": lambda test, xs: mapped(test, xs).all(),
+        "any": lambda test, xs: mapped(test, xs).any(),
+        "notElem": lambda type_, x, xs: ~_elem(type_, x, xs),
+    }
+)
+
+# Sorting
+
+
+@means("argsort")
+def argsort(xs):
+    doubt_nan_in_fields(xs)
+    run.spend(length(xs) * 20)
+    return np.lexsort([key if is_exact(key) else wide(key) for key in reversed(leaves(xs))])
+
+
+@means("searchSorted")
+def _search_sorted(xs, x):
+    """Where a stable sort puts a value that comes first."""
+    run.doubt(argsort(xs) != np.arange(length(xs)))
+    return np.argmin(argsort(joined([single(x), xs])))
+
+
+define(
+    {
+        "sort": lambda xs: at(xs, argsort(xs)),
+        "sortOn": lambda key, xs: at(xs, argsort(mapped(key, xs))),
+    }
+)

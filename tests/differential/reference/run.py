@@ -1,0 +1,134 @@
+"""The state of one evaluation: its fuel, its failures and how exact it is.
+
+Arr may round an inexact function otherwise than NumPy does, and any later comparison may magnify
+that. So the reference can be run again with noise, of the size of each function's error bound. How
+far a result then moves is how far Arr's may lie from it.
+"""
+
+from contextlib import contextmanager
+
+import ml_dtypes
+import numpy as np
+
+ELEMENTS_IN_A_STEP = 1000  # NumPy handles about so many in the time that one term takes
+_BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
+
+
+class Failure(Exception):
+    """A run-time error. Unless it `is_certain`, it may lie in a value that nothing needs."""
+
+    def __init__(self, code, is_certain=True):
+        super().__init__(code)
+        self.code, self.is_certain = code, is_certain
+
+
+class Exhausted(Exception):
+    """The evaluation would take more than its fuel."""
+
+
+class Unknown(Exception):
+    """A function has no meaning here."""
+
+
+class Divergent(Exception):
+    """A lambda cannot be applied to all the elements at once."""
+
+
+class Run:
+    def start(self, fuel, noise=None):
+        self.fuel, self.noise = fuel, noise
+        self.elements = 0  # that have been computed
+        self.is_inexact = False
+        self.has_doubts = False  # the language leaves open some value that was used
+        # While a lambda is applied to whole vectors in place of scalars, the lanes that count.
+        self.active = None
+
+    def spend(self, elements):
+        self.elements += elements
+        self.fuel -= 1 + elements / ELEMENTS_IN_A_STEP
+        if self.fuel < 0:
+            raise Exhausted
+
+    def doubt(self, condition=True):
+        if np.any(condition):
+            self.has_doubts = True
+
+    @contextmanager
+    def lanes(self, active):
+        before, self.active = self.active, active
+        try:
+            yield
+        finally:
+            self.active = before
+
+
+run = Run()
+
+
+def require(holds, code, is_certain=True):
+    is_wrong = np.logical_not(holds)
+    if (is_wrong if run.active is None else is_wrong & run.active).any():
+        raise Failure(code, is_certain)
+
+
+@contextmanager
+def maybe_unneeded():
+    try:
+        yield
+    except Failure as failure:
+        failure.is_certain = False
+        raise
+
+
+def is_exact(x):
+    return x.dtype.kind in "biu"
+
+
+def limits(dtype):
+    return ml_dtypes.finfo(dtype)
+
+
+def epsilon(dtype):
+    return float(limits(dtype).eps)
+
+
+def wide(x):
+    """As `float64` or `complex128`."""
+    return x.astype(complex if x.dtype.kind == "c" else float)
+
+
+def rounded(x, dtype):
+    """The nearest value. NumPy's own way to `bfloat16` rounds twice."""
+    x = np.asarray(x)
+    if dtype == _BFLOAT16 and x.dtype != dtype:
+        x = x.astype(np.longdouble if x.dtype.kind in "iu" else float)
+        last_bit = np.maximum(np.frexp(x)[1], -125) - 8
+        x = np.ldexp(np.rint(np.ldexp(x, -last_bit)), last_bit).astype(np.float32)
+    return x.astype(dtype)[()]
+
+
+def disturbed(x, error):
+    """`x` itself, unless the run has noise."""
+    run.is_inexact = True
+    if run.noise is None:
+        return x
+
+    def noise():
+        draws = run.noise.uniform(-0.5, 0.5, np.shape(x))
+        return (draws + np.copysign(0.5, draws)) * error
+
+    moved = x + (noise() + 1j * noise() if np.iscomplexobj(x) else noise())
+    return np.where(np.isfinite(x), moved, x)
+
+
+def approximately(x, dtype, roundings=4, error=0):
+    """`x` is wide. Arr's value may be off by some roundings, and by an absolute error."""
+    least = float(limits(dtype).smallest_subnormal)
+    return rounded(disturbed(x, (abs(x) * epsilon(dtype) + least) * roundings + error), dtype)
+
+
+def doubt_extremes(*operands):
+    """A function of several steps is not followed near the ends of its type's range."""
+    for x in operands:
+        size, top = abs(wide(x)), float(limits(x.dtype).max) ** 0.5
+        run.doubt(~(size < top) | ((size > 0) & (size < 1 / top)))
