@@ -10,8 +10,10 @@ changed, and locks that no thread of its own holds.
 
 import ctypes
 import gc
+import os
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Generic, ParamSpec, TypeVar
@@ -44,11 +46,28 @@ def deep(function: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
             worker = _Worker(lambda: function(*args, **kwargs))
             if not worker.run_with(size):
                 size = size >> 21 << 20  # half, in whole MiB
-            elif worker.was_too_deep and size < _MOST_STACK_BYTES:
-                size, least = min(size * _GROWTH, _MOST_STACK_BYTES), size + 1
-            else:
+                continue
+            if size > _FIRST_STACK_BYTES:
+                _free_stack(worker)
+            if not worker.was_too_deep or size == _MOST_STACK_BYTES:
                 return worker.outcome()
+            size, least = min(size * _GROWTH, _MOST_STACK_BYTES), size + 1
     raise _out_of_memory()
+
+
+def _free_stack(worker: threading.Thread) -> None:
+    """glibc unmaps the stack of a thread that has gone only when it frees a later thread's.
+
+    Python's `join` returns before either, so this waits as C does.
+    """
+    worker.join()
+    for _ in range(100):
+        if not os.path.exists(f"/proc/self/task/{worker.native_id}"):
+            break
+        time.sleep(0.001)
+    later = ctypes.c_void_p()
+    if _C.pthread_create(ctypes.byref(later), None, _C.free, None) == 0:
+        _C.pthread_join(later, None)
 
 
 def _use_default_float_mode() -> None:
@@ -68,6 +87,11 @@ def _room(depth: int) -> Iterator[None]:
         sys.setrecursionlimit(limit)
         if was_collecting:
             gc.enable()
+
+
+def _is_lack_of_frames(error: BaseException) -> bool:
+    """This is all that Python 3.11 says when it has no memory for a call's frame."""
+    return isinstance(error, SystemError) and "without exception set" in str(error)
 
 
 def _out_of_memory() -> ArrError:
@@ -112,7 +136,7 @@ class _Worker(threading.Thread, Generic[R]):
         except MemoryError:
             self._errors.append(_out_of_memory())
         except BaseException as error:
-            self._errors.append(error)
+            self._errors.append(_out_of_memory() if _is_lack_of_frames(error) else error)
         finally:
             self._is_working = False
             self.has_ended.set()

@@ -41,6 +41,11 @@ _INTERPRETED_WORK = 800  # in elements, as the reference counts them
 _SIMULATED_WORK = 100_000
 _UNFUSED = Options(fuse=False, enforce_laws=False)
 _TINY_BLOCKS = {
+    "loop_ir.buffers.FIRST_BYTES": 256,
+    "loop_ir.buffers._SLACK_BYTES": 0,
+    "loop_ir.buffers._STRETCH": 64,
+    "loop_ir.filters.FIRST_BYTES": 256,
+    "backend.codegen.cpu._STACK_FRAME_BYTES": 256,
     "loop_ir.columns._TALL": 32,
     "loop_ir.filters._LEAST_CHUNK": 64,
     "loop_ir.ordered._LEAST_CHUNK": 64,

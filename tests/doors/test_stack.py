@@ -58,3 +58,24 @@ def test_a_child_forked_during_a_compile_can_compile(run_python):
         os.wait()
     """
     assert run_python(script) == "1 1000 True"
+
+
+def test_the_stack_is_only_as_large_as_the_work_needs(run_python):
+    script = """
+        import resource
+        from arrlang.lang.diagnostics import ArrError
+        from arrlang.lang.stack import deep
+
+        def depth(n):
+            return depth(n - 1) + 1 if n else 0
+
+        resource.setrlimit(resource.RLIMIT_DATA, (200 << 20, resource.RLIM_INFINITY))
+        print(deep(depth, 10), deep(depth, 50_000))
+        try:
+            deep(depth, 300_000)
+        except ArrError as error:
+            print(error.code, deep(depth, 10))
+    """
+    if sys.platform != "linux":
+        pytest.skip("only Linux counts stacks as data")
+    assert run_python(script) == "10 50000\nOutOfMemory 10"
