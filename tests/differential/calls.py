@@ -8,7 +8,7 @@ from .datatypes import (
     Product,
     array,
     base,
-    inside,
+    is_flat,
     rank,
     sizes,
     variables,
@@ -72,6 +72,9 @@ class Call:
         result = self.result
         if not result and self.signature.open_variables:
             result = self.closed(self.signature.type.result, only_elements=True)
+            # A number that stands for an array has no shape.
+            numbers = self.signature.open_variables - dict(self.signature.elements).keys()
+            require(self.signature.name == "error" or all(is_flat(self.closed(v)) for v in numbers))
         term = self.w.call(self.signature, *self.arguments, result=result)
         require(self.signature.name not in REAL_ONLY or not isinstance(base(term.type), Complex))
         return term
@@ -130,7 +133,7 @@ class Call:
             return ADAPTERS[word](self, given, self.wanted(k))
         if not given:
             given = w.other(self.wanted(k))
-            if any(isinstance(inner, Array) for inner in inside(given.type)):
+            if not is_flat(given.type):
                 given = w.named(given)
             self._note_sizes(k, given)
         return given

@@ -1,10 +1,11 @@
 """Grows a term one step at a time. A step is a call of any function that fits, or another form."""
 
-from functools import reduce
+from functools import cache, reduce
 from itertools import accumulate
 
 from .calls import Call
 from .datatypes import (
+    BOOL,
     INT,
     Product,
     all_sizes,
@@ -13,7 +14,7 @@ from .datatypes import (
     without_sizes,
 )
 from .forms import FORMS
-from .leaves import Leaves
+from .leaves import Leaves, has
 from .writer import Reject
 
 # How much more often than other functions of their kind programs call these.
@@ -23,14 +24,20 @@ _COMMON = {
     2: "imap generate take drop ++ concatMap scan reduce cumsum scanl matmul dot gather update"
     " scatterWith windows zip materialize min max == && || / div mod fromIntegral",
 }
+_FACTORS = {name: factor for factor, names in _COMMON.items() for name in names.split()}
+_EVERYDAY = 4
 _DRAWS = 150  # of a function, to find one that fits
 _ATTEMPTS = 6
 
 
+def _commonness(signature):
+    return _FACTORS.get(signature.name, 1)
+
+
+@cache
 def _weight(signature):
     """Functions of arrays count more, since they are what fuses."""
-    factor = next((n for n, names in _COMMON.items() if signature.name in names.split()), 1)
-    return factor * (1 if is_flat(signature.type) and not signature.elements else 3)
+    return _commonness(signature) * (1 if is_flat(signature.type) and not signature.elements else 3)
 
 
 class Composer(Leaves):
@@ -39,6 +46,13 @@ class Composer(Leaves):
         self.records, self.own = [], []  # the program's types, and the functions on them
         self.fuel = 0  # how many steps the lambdas and other arguments of a call may take
         self._library = list(functions.values())
+        self._weights = list(accumulate(map(_weight, self._library)))
+        self.is_everyday = False
+
+    def keep_to_everyday(self):
+        """From now on it calls only the commonest functions, whose chains are then likely."""
+        self.is_everyday = True
+        self._library = [s for s in self._library if _commonness(s) >= _EVERYDAY]
         self._weights = list(accumulate(map(_weight, self._library)))
 
     # Types
@@ -79,7 +93,7 @@ class Composer(Leaves):
         for attempt in range(max(1, _ATTEMPTS - 2 * self.depth)):
             count = len(self.visible)
             try:
-                if wanted is None and self.one_in(8 if self.depth else 4):
+                if wanted is None and not self.is_everyday and self.one_in(8 if self.depth else 3):
                     (form,) = self.random.choices(forms, [form.weight for form in forms])
                     term = form.write(self, subject)
                 else:
@@ -113,12 +127,21 @@ class Composer(Leaves):
         self.random.shuffle(names)
         names.sort(key=lambda name: (name.type != wanted, -rank(name.type)))
         first, *others = names
+        is_section = not others and has(first.type, "Num") and wanted in (None, first.type, BOOL)
+        if is_section and self.one_in(1.5 if self.is_everyday else 4):
+            return self._section(first, wanted)
         others = [name for name in others[:3] if not self.one_in(6)]
         steps = self._share() + (not others or self.one_in(4)) if self.depth < 3 else 0
         if others and wanted and first.type != wanted:
             first, others = reduce(self.mixed, others, first), []
         term = self.grown(first, wanted, steps)
         return reduce(self.mixed, others, self.coerced(term, wanted) if wanted else term)
+
+    def _section(self, x, wanted):
+        """As in `map (* 2)` and `filter (> 0)`."""
+        if wanted == BOOL or (self.haskell and rank(x.type)):
+            return self.coerced(x, wanted or x.type)
+        return self.call(self.pick("+", "-", "*"), x, self.constant(x.type))
 
     # Guards
 

@@ -84,7 +84,7 @@ def stream(first, count, functions=None, haskell=False):
 
 def _start(w):
     """An argument; or a call of any function, so that the most particular ones are reached too."""
-    if w.one_in(4):
+    if w.one_in(3.5):
         return w.named(Call(w, w.pick(*w.functions.values())).write())
     element = w.element()
     if w.one_in(10):
@@ -97,9 +97,18 @@ def _start(w):
 
 def _short(w):
     terms, w.fuel = [_start(w)], w.pick(0, 0, 0, 0, 1, 1, 2)
-    for _ in range(w.pick(*_STEPS)):
+    steps = w.pick(*_STEPS)
+    if w.one_in(3):
+        w.keep_to_everyday()
+        w.fuel, steps = 0, w.pick(2, 3, 3, 4, 5)
+    for _ in range(steps):
         terms.append(w.step(terms[-1]))
-    if w.one_in(8):
+        if w.is_everyday and is_flat(terms[-1].type):
+            break
+    if isinstance(terms[-1].type, Array) and w.one_in(8):
+        # Only a size is needed, so that no element should be computed.
+        terms.append(w.call(w.pick("length", "length", "null"), terms[-1]))
+    elif w.one_in(8):
         terms.append(w.tuple(terms[-1], w.step(w.pick(*terms))))
     return _returnable(w, terms[-1])
 

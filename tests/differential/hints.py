@@ -105,7 +105,7 @@ def wrapper(*names):
 
 def _guard(call, write):
     """A program that may fail often does without."""
-    if not (call.w.may_fail and call.w.one_in(2)):
+    if call.w.has_guards and not (call.w.may_fail and call.w.one_in(2)):
         call.guards.append(write())
 
 
@@ -172,9 +172,9 @@ def _width(call, _):
     return call.w.pick(2, 2, 3, 1, 4)
 
 
-@maker
-def _positive(call, _):
-    return call.w.pick(0.5, 0.1, 0.01, 2)
+@adapter
+def _positive(call, subject, wanted):
+    return subject or (call.w.leaf(wanted) if rank(wanted) else call.w.pick(0.5, 0.1, 0.01, 2))
 
 
 @adapter

@@ -86,6 +86,7 @@ def pair_program(number):
     shared = sorted(_gives(producer) & _takes(consumer), key=lambda t: (rank(t), str(t)))
     for attempt in islice(attempts(f"{producer.name} {consumer.name}"), _ATTEMPTS):
         w = writer(attempt)
+        w.has_guards = False  # a branch would come between the two
         # Mostly one of the lowest ranks that both allow.
         passed = w.pick(*(t for t in shared if rank(t) <= rank(shared[0]) + w.pick(0, 0, 1, 2)))
         with suppress(Reject, GiveUp):

@@ -68,7 +68,7 @@ class Writer:
         self.random, self._values = random.Random(seed), np.random.default_rng(seed)
         self.functions, self.haskell = functions, haskell
         self.dimensions, self.traits = list(DIMENSIONS), set()
-        self.may_fail = False
+        self.may_fail, self.has_guards = False, True
         self.patience = 4000  # the fuel for all the probes
         self.arguments, self.most_arguments = [], 6
         self.visible = []  # the names in scope, the newest last
