@@ -23,6 +23,7 @@ From HIR, by running the program at compile time
     shaping.py        shapes for the numbers that are used as arrays
     forms.py          maps, filters and folds of values, to loops of nodes
     builtins.py       the library's primitives, with `folds.py`, `axes.py` and `builtin_table.py`
+    tallies.py        those that reduce several numbers for each element, as `mean` does
     methods.py        what a class method means at a type
     boundary.py       a type's values as scalars and arrays
     signatures.py     the sizes that a signature names, to checks

@@ -1,20 +1,23 @@
 """What the library's `foreign import prim` declarations mean.
 
-Those for control, scalars and making arrays are here, and the others in `folds.py` and `axes.py`.
-A name that none of the three declares is a class method.
+Those for control, scalars and making arrays are here, and the others in `folds.py`, `tallies.py`
+and `axes.py`. A name that none of them declares is a class method.
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
 from ..frontend import types
 from ..lang import numbers
+from ..lang.dtypes import BOOL, DType
 from ..lang.origin import Demand, Role
+from ..lang.primitives import RARELY
 from ..lang.signature import Failure
-from . import arrays, axes, build, counting, folds, forms, methods
+from . import arrays, axes, build, counting, folds, forms, methods, tallies
 from .builtin_table import Table
 from .context import Suspended, Use
-from .nodes import After, Node, Project, Select, Stack, Update, constant
+from .nodes import After, Input, Node, Project, Routine, Select, Stack, Update, constant
 from .shaping import settle
 from .values import (
     Closure,
@@ -41,7 +44,7 @@ builtin = Table()
 
 
 def primitive(use: Use, name: str) -> Value:
-    for table in builtin, folds.builtin, axes.builtin:
+    for table in builtin, folds.builtin, tallies.builtin, axes.builtin:
         if name in table.entries:
             return table.entries[name](use)
     return methods.method(use, name)
@@ -139,6 +142,23 @@ def _width(use: Use, x: Value) -> Value:
 @builtin("digits")
 def _digits(use: Use, x: Value) -> Value:
     return build.const(numbers.FORMATS[scalar(x, use.span).dtype][0])
+
+
+@builtin("rarely", 1)
+def _rarely(use: Use, value: Value) -> Value:
+    marked = [build.call(_identity(leaf.dtype), leaf) for leaf in leaves(value, use.span)]
+    return refill(value, marked)
+
+
+@cache
+def _identity(dtype: DType) -> Routine:
+    x = Input("x", dtype)
+    return Routine(RARELY, (x,), x)
+
+
+@builtin("isNarrow")
+def _is_narrow(use: Use, x: Value) -> Value:
+    return build.const(isinstance(x, Node) and not x.rank and x.dtype.is_narrow_float, BOOL)
 
 
 @builtin("unrollPower")

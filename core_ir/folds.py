@@ -97,6 +97,9 @@ def _cast(use: Use, value: Value, source: Type, target: Type) -> Value:
 
 
 def _binary(use: Use, name: str, type_: Type) -> Value:
+    """The complex terms of a `dot` come from the plain formula, with no test of each."""
+    if name == "mul" and isinstance(unwrap(type_)[1], types.Complex):
+        name = "plainMul"
     return methods.method(use.at(function_type(type_, type_, type_)), name)
 
 
@@ -125,15 +128,10 @@ def _sum(use: Use, xs: Value) -> Value:
 
 @builtin("product")
 def _product(use: Use, xs: Value) -> Value:
+    match unwrap(use.result)[1]:
+        case types.Scalar(DType(is_float=True)) | types.Complex():
+            return methods.by_element(use, "product", xs)
     return _narrowed(use, _total(use, "mul", xs, use.result))
-
-
-@builtin("mean")
-def _mean(use: Use, xs: Value) -> Value:
-    wide = _accumulator(use.result)
-    count = methods.number(use, length(xs, use.span), wide)
-    total = _total(use, "add", xs, use.result)
-    return _narrowed(use, apply(_binary(use, "fdiv", wide), total, count))
 
 
 @builtin("dot")

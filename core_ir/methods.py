@@ -16,14 +16,15 @@ from ..frontend.types import Type
 from ..lang import numbers
 from ..lang.diagnostics import compile_error
 from ..lang.dtypes import BOOL, DType
+from ..lang.origin import Role
 from ..lang.primitives import PRIMITIVES
 from . import build, forms
-from .boundary import components, element_of, function_type
+from .boundary import components, function_type, unwrap
 from .context import Use
 from .nodes import Input, Node, Routine, constant
 from .values import UNIT, Closure, Product, Repeated, Value, apply, fields, forcing, scalar, strict
 
-_INSTANCE_MODULES = ("Math", "Arr.Instances", "Arr.Enum")
+_INSTANCE_MODULES = ("Math", "Arr.Instances", "Arr.Complex", "Arr.Enum", "Arr.Powers")
 _WIDER = {DType.Half: DType.Float, DType.BFloat16: DType.Float, DType.Float: DType.Double}
 
 _homes: dict[str, str | None] = {}  # the library module that has an instance of this name
@@ -93,8 +94,19 @@ def _no_instance(use: Use) -> Exception:
 
 
 def _elementwise(use: Use, name: str) -> Value:
-    inner = method(use.at(function_type(*map(element_of, [*use.arguments, use.result]))), name)
-    return strict(len(use.arguments), lambda *inputs: forms.zip_with(use, inner, inputs))
+    """An argument that is no array, such as the exponent of `^`, is the same for every element."""
+    is_array = [isinstance(part, types.Array) for part in use.arguments]
+    parts = [p.element if isinstance(p, types.Array) else p for p in [*use.arguments, use.result]]
+    inner = method(use.at(function_type(*parts)), name)
+
+    def each(*inputs: Value) -> Value:
+        spread = [
+            x if a else Repeated(x, use.origin()) for x, a in zip(inputs, is_array, strict=True)
+        ]
+        role = Role.Map if sum(is_array) == 1 else Role.ZipWith
+        return forms.zip_with(use, inner, spread, role)
+
+    return strict(len(use.arguments), each)
 
 
 def _fieldwise(use: Use, name: str, subject: Type) -> Value:
@@ -118,6 +130,14 @@ def _fieldwise(use: Use, name: str, subject: Type) -> Value:
         return result
 
     return strict(2, compare)
+
+
+def by_element(use: Use, name: str, xs: Value) -> Value:
+    """A reduction of floats from `Arr.Statistics`, which takes a zero to show the element type."""
+    _, element = unwrap(use.result)
+    name = f"Arr.Statistics.{name}{'Complex' if isinstance(element, types.Complex) else 'Real'}"
+    reduction = use.machine.library(name, function_type(element, use.type), use.site)
+    return apply(reduction, number(use, 0, element), xs)
 
 
 def number(use: Use, value: Node | numbers.Number | Fraction, type_: Type) -> Value:

@@ -24,6 +24,7 @@ from ..loop_ir.ordered import free_ordered_loops
 from ..loop_ir.polls import add_polls
 from ..loop_ir.repeats import tighten_repeats
 from ..loop_ir.results import end_loops_in_results
+from ..loop_ir.spares import defer_spares
 from ..loop_ir.stages import run_in_stages
 from ..loop_ir.stencils import block_stencils
 from ..loop_ir.streaming import align_streams, stream_large_stores
@@ -105,6 +106,7 @@ def to_kernels(graph: core.Function, options: Options) -> Kernels:
 def to_sweeps(kernels: Kernels, target: Target, as_written: bool = False) -> loop.Function:
     """`as_written` leaves each kernel one loop nest, whose work the report can count."""
     function = run(lower, kernels.function)
+    function = run(defer_spares, function)
     function = run(hoist, function)
     function = run(hoist_preambles, function)
     function = run(interchange, function)

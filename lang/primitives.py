@@ -15,6 +15,9 @@ from typing import Any
 from .dtypes import BOOL, DType
 from .numbers import Number, convert, extremes, from_bits, to_bits, width
 
+# The name of a routine that gives its argument. A call of it marks an arm that is seldom taken.
+RARELY = "rarely"
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Primitive:

@@ -17,6 +17,7 @@ The passes, in the order of `driver/pipeline.py`. Only lower.py and vectorise.py
 right answer, so read those first.
 
     lower.py         Tensor IR to sweeps, one for each loop over data
+    spares.py        sums that only a rare branch needs run only there
     hoisting.py      what all iterations do alike goes before the loop
     interchange.py   a nest follows its result's order in memory
     windows.py       small windows are written out

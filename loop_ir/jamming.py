@@ -11,7 +11,7 @@ from dataclasses import replace
 from ..lang.dtypes import INT
 from ..lang.operands import Var, as_size
 from .nodes import Call, Code, Compute, Delay, If, Load, Locate, Repeat, Statement, Store, Sweep
-from .queries import bodies, contains, defined_in, every, reads, targets, walk
+from .queries import bodies, contains, defined_in, every, reads, targets, walk, walk_usual
 from .rewriting import fresh, renamed
 from .sweeps import is_map, is_sum_of_sums
 from .target import Target
@@ -53,7 +53,7 @@ def jam(rows: Sweep, registers: Registers, own: Collection[Var]) -> Code | None:
 
 def _unroll(vector: Sweep, differing: set[Var], registers: Registers) -> int:
     """Only a plain sum of products leaves all the registers to its accumulators."""
-    depths = [s for s in every(Sweep, vector.body) if _is_innermost(s)]
+    depths = [s for s in walk_usual(vector.body) if isinstance(s, Sweep) and _is_innermost(s)]
     totals = [reduction for depth in depths for reduction in depth.reductions]
     steps = [s for depth in depths for s in walk(depth.body) if isinstance(s, Compute | Call)]
     if len(totals) != 1:
@@ -68,7 +68,7 @@ def _can_jam(rows: Sweep, own: Collection[Var]) -> bool:
     stored = {store.address.base for store in every(Store, rows.body)}
     return (
         is_map(rows)
-        and len(list(walk(rows.body))) <= _LARGEST_JAM
+        and len(list(walk_usual(rows.body))) <= _LARGEST_JAM
         and not contains(rows.body, Delay, Repeat, Locate)
         and loaded & stored <= defined_in([rows]) | set(own)
     )

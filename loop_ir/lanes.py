@@ -29,7 +29,7 @@ from .nodes import (
     Store,
     Sweep,
 )
-from .queries import bodies, contains, walk
+from .queries import bodies, contains, every, usual_bodies, walk_usual
 from .target import Target
 from .variance import can_vectorise, stride, varying
 from .work import UNKNOWN_TRIPS, usual_path
@@ -62,14 +62,19 @@ class _Chooser:
         self.best: dict[Sweep, int] = {}
         self.packed: set[tuple[Statement, Var]] = set()  # loads that can be made contiguous
 
-    def commit(self, code: Sequence[Statement]) -> None:
+    def commit(self, code: Sequence[Statement], is_rare: bool = False) -> None:
+        """Loops that seldom run are not unrolled, which would only cost compile time."""
         for statement in code:
             if isinstance(statement, Sweep) and self.best.get(statement, 1) > 1:
                 statement.lanes = self.best[statement]
-                statement.unroll = _unroll(statement, statement.lanes)
+                statement.unroll = 1 if is_rare else _unroll(statement, statement.lanes)
+            elif isinstance(statement, If) and statement.mostly_holds:
+                self.cycles(statement.otherwise, None)  # which no estimate has visited
+                self.commit(statement.then, is_rare)
+                self.commit(statement.otherwise, is_rare=True)
             else:
                 for body in bodies(statement):
-                    self.commit(body)
+                    self.commit(body, is_rare)
 
     def cycles(
         self, code: Sequence[Statement], lanes: _Lanes | None, index: Var | None = None
@@ -98,7 +103,7 @@ class _Chooser:
                 return self._access(statement, lanes, index)
             case Compute() | Arithmetic() | Push():
                 return 0.5
-        return sum(self.cycles(body, lanes, index) for body in bodies(statement))
+        return sum(self.cycles(body, lanes, index) for body in usual_bodies(statement))
 
     def _access(self, access: Load | Store, lanes: _Lanes | None, index: Var | None) -> float:
         if lanes is None:
@@ -135,7 +140,7 @@ class _Chooser:
     def _width(self, sweep: Sweep) -> int:
         """One register of the widest data. Indices may take several."""
         dtypes = [reduction.values[-1].dtype for reduction in sweep.reductions]
-        for statement in walk(sweep.body):
+        for statement in walk_usual(sweep.body):
             match statement:
                 case Load(value) | Store(value=value) | Push(value=value):
                     dtypes.append(value.dtype)
@@ -147,11 +152,17 @@ class _Chooser:
 
 def _unroll(sweep: Sweep, lanes: int) -> int:
     """Several vectors in flight hide the latency of a chain, as long as they fit in registers."""
-    inside = list(walk([sweep]))
+    inside = list(walk_usual([sweep]))
     operations = sum(isinstance(s, Compute | Load) + 10 * isinstance(s, Call) for s in inside)
-    if operations > 80 or sweep.scanned or contains([sweep], Push):
+    # A call saves every vector register first, and a `Repeat`'s state then lives in memory.
+    is_crowded = any(_calls_rarely(s.body) for s in inside if isinstance(s, Repeat))
+    if operations > 80 or is_crowded or sweep.scanned or contains([sweep], Push):
         return 1
     unroll = 4 if operations <= 16 else 2
     while unroll > 1 and unroll * lanes > min(64, sweep.length.value or 64):
         unroll //= 2
     return unroll
+
+
+def _calls_rarely(code: Sequence[Statement]) -> bool:
+    return any(s.mostly_holds and contains(s.otherwise, Call) for s in every(If, code))

@@ -10,6 +10,7 @@ from typing import assert_never
 
 from ..lang.dtypes import BOOL, INT, DType
 from ..lang.operands import Atom, Const, Size, Var, as_size
+from ..lang.primitives import RARELY
 from ..lang.signature import Failure
 from ..lang.source import Span
 from ..tensor_ir import nodes as tensor
@@ -138,6 +139,8 @@ class _Lowering(Writer):
                 self.emit(Compute(result, "pick", (condition, then, otherwise)))
             case tensor.Arithmetic(result, value):
                 self.emit(Arithmetic(result, value))
+            case tensor.Call(result, _, (value,)) if _is_marker(statement):
+                self.emit(Set(result, value, is_first=True))
             case tensor.Call(result, callee, operands):
                 lowered = callee if isinstance(callee, str) else self.routine(callee)
                 self.emit(Call(result, lowered, operands))
@@ -172,7 +175,10 @@ class _Lowering(Writer):
                 self.emit(release(self.block(array)))
             case tensor.If(results, condition, then, otherwise):
                 self.declare(self.variables(results))
-                self.emit(If(condition, self.into(results, then), self.into(results, otherwise)))
+                if any(map(_is_marker, then.statements)):
+                    condition, then, otherwise = self.compute("not", condition), otherwise, then
+                arms = self.into(results, then), self.into(results, otherwise)
+                self.emit(If(condition, *arms, any(map(_is_marker, otherwise.statements))))
             case tensor.When(condition, body, otherwise):
                 self.declare([self.block(array) for array in owners(statement)])
                 self.emit(If(condition, self.into([], body), self.into([], otherwise)))
@@ -310,6 +316,12 @@ class _Lowering(Writer):
         else:
             self.allocate(array, [capacity], span, is_first=False)
             self.emit(Runtime(None, "copy", (self.block(array), old, kept)), release(old))
+
+
+def _is_marker(statement: tensor.Statement) -> bool:
+    """Whether it marks its block as an arm that is seldom taken."""
+    callee = statement.callee if isinstance(statement, tensor.Call) else None
+    return isinstance(callee, tensor.Routine) and callee.name == RARELY
 
 
 def _counters(buffer: Tensor) -> list[Var]:

@@ -60,6 +60,19 @@ def walk(code: Sequence[Statement]) -> Iterator[Statement]:
             yield from walk(body)
 
 
+def usual_bodies(statement: Statement) -> list[Code]:
+    """Without an arm that is seldom taken."""
+    is_lopsided = isinstance(statement, If) and statement.mostly_holds
+    return bodies(statement)[:1] if is_lopsided else bodies(statement)
+
+
+def walk_usual(code: Sequence[Statement]) -> Iterator[Statement]:
+    for statement in code:
+        yield statement
+        for body in usual_bodies(statement):
+            yield from walk_usual(body)
+
+
 def outer_blocks(code: Code) -> Iterator[Code]:
     """The code, and the blocks in it that are outside every sweep."""
     for statement in code:

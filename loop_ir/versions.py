@@ -12,7 +12,7 @@ from ..lang.operands import Size, Var, as_atom, as_size
 from ..lang.poly import Poly
 from .contractions import own_panels, panels
 from .nodes import Call, Code, Delay, Force, Function, If, Load, Runtime, Store, Sweep
-from .queries import contains, defined_in, every, has_loops, reads, walk
+from .queries import contains, defined_in, every, has_loops, reads, walk, walk_usual
 from .rewriting import deep_copy, replace_sweeps, substituted
 from .variance import stride
 from .writer import Writer
@@ -21,6 +21,7 @@ _FEW_ROWS = 2
 _FEW_ELEMENTS = 12
 _EXACT_LENGTHS = 2, 3, 4  # rows so short lie side by side in vectors, once their length is known
 _SMALL_NEST, _TINY_NEST = 40, 12  # statements
+_STATEMENTS_OF_A_GUARD = 5  # about: its test, the branch, and the variables that the arms set
 
 
 def version_nests(function: Function) -> Function:
@@ -49,11 +50,18 @@ def _version(nest: Sweep) -> Code:
             if loop.stop == length and not has_loops(loop.body):
                 loop.stop, loop.typical_trips, loop.is_partial = bounded, _FEW_ELEMENTS // 2, True
         short: Code = [copy]
-        if isinstance(var := as_atom(length), Var) and len(list(walk([nest]))) <= _TINY_NEST:
+        if isinstance(var := as_atom(length), Var) and _size(nest) <= _TINY_NEST:
             for size in _EXACT_LENGTHS:
                 short = [If(out.compute("eq", var, size), [_with_size(nest, var, size)], short)]
         out.emit(If(out.compute("le", length, _FEW_ELEMENTS), short, [nest]))
     return out.code or [nest]
+
+
+def _size(nest: Sweep) -> int:
+    """Its statements, without the rare arms and what only serves them."""
+    usual = list(walk_usual([nest]))
+    guards = [s for s in usual if isinstance(s, If) and s.mostly_holds]
+    return len(usual) - _STATEMENTS_OF_A_GUARD * len(guards)
 
 
 def _with_size(nest: Sweep, var: Var, value: int) -> Sweep:
@@ -70,7 +78,7 @@ def _with_size(nest: Sweep, var: Var, value: int) -> Sweep:
 
 def _row_length(nest: Sweep, unknown: list[Sweep]) -> Size | None:
     """The length of the cheap innermost reductions that run along memory, if they have just one."""
-    if len(list(walk([nest]))) > _SMALL_NEST or contains([nest], Call, Runtime):
+    if _size(nest) > _SMALL_NEST or any(isinstance(s, Call | Runtime) for s in walk_usual([nest])):
         return None
     lengths = {
         loop.stop

@@ -195,12 +195,13 @@ class Widener:
                 self.code(branch.then, mask)
             with out.nested() as otherwise:
                 self.code(branch.otherwise, mask)
-            out.emit(If(condition, then, otherwise))
+            out.emit(If(condition, then, otherwise, branch.mostly_holds))
             return
         arms = [(branch.then, condition), (branch.otherwise, out.compute("not", condition))]
         # An elementary function's usual path comes first, and a longer one is for rare arguments.
         lengths = [len(list(walk(arm))) for arm, _ in arms]
         has_rare_arm = self.is_routine and _SHORT_ARM < lengths[0] < lengths[1]
+        has_rare_arm |= branch.mostly_holds
         # What the second arm will blend in, the first may set in every lane.
         joined = [var for var in _set_by_both(branch) if self.born.get(var, var) is mask]
         for arm, holds in arms:
@@ -208,7 +209,7 @@ class Widener:
             assert isinstance(inner, Var)
             self.born.update(dict.fromkeys(joined, inner if is_then else mask))
             is_usual = has_rare_arm and is_then and consists_of(arm, Compute, Arithmetic, Set)
-            if self.is_short(arm) or is_usual:
+            if is_usual or (self.is_short(arm) and (is_then or not branch.mostly_holds)):
                 self.code(arm, inner)
                 continue
             with out.nested() as code:

@@ -25,7 +25,7 @@ from .nodes import (
     Store,
     Sweep,
 )
-from .queries import bodies, targets, walk
+from .queries import bodies, targets, usual_bodies, walk
 
 UNKNOWN_TRIPS = 64
 _PICOSECONDS_PER_OPERATION = 200  # a 2.5 GHz core that starts two operations in each cycle
@@ -43,7 +43,7 @@ def _nothing() -> Size:
 
 @dataclass
 class Work:
-    """Both arms of a branch count. A loop counts at its longest, or else as typical."""
+    """All arms count but rare ones. A loop counts at its longest, or else as typical."""
 
     operations: dict[str, Size] = field(default_factory=lambda: defaultdict(_nothing))
     flops: Size = field(default_factory=_nothing)
@@ -82,7 +82,10 @@ class _Limits:
 
 def usual_path(routine: Sequence[Statement]) -> list[Statement]:
     """An elementary function branches only to skip rare, long paths."""
-    arms = [min(map(usual_path, bodies(s)), key=len) if isinstance(s, If) else [s] for s in routine]
+    arms = [
+        min(map(usual_path, usual_bodies(s)), key=len) if isinstance(s, If) else [s]
+        for s in routine
+    ]
     return [statement for arm in arms for statement in arm]
 
 
@@ -107,10 +110,10 @@ def measure(sweep: Sweep) -> Work:
                         visit(body, times * trips, max(lanes, statement.lanes))
                 case Repeat(body):
                     visit(body, times * UNKNOWN_TRIPS, lanes)
-                case If(_, [*_, Fail()]) | If(mostly_holds=True):
+                case If(_, [*_, Fail()]):
                     pass
                 case _:
-                    for body in bodies(statement):
+                    for body in usual_bodies(statement):
                         visit(body, times, lanes)
 
     visit([sweep], as_size(1), 1)

@@ -47,6 +47,7 @@ MODULES = {
 # The Prelude's files, in the order of the page, each with the start of its sections' titles.
 TITLES = {
     "stdlib/Arr/Base.arr": "",
+    "stdlib/Arr/Complex.arr": "",
     "stdlib/Arr/Enum.arr": "Ranges",
     "stdlib/Arr/Array.arr": "Arrays",
     "stdlib/Arr/List.arr": "Lists",

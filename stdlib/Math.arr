@@ -1,4 +1,5 @@
--- The elementary functions at Double and Float, each within 2 ULP. See docs/math.md.
+-- The elementary functions at Double and Float, and the routines behind complex numbers and
+-- activations. See docs/math.md.
 --
 -- The compiler takes `expDouble` for the method `exp` at Double, and so on. A method with no Float
 -- version here is computed in Double and rounded. Each definition becomes one shared routine of
@@ -10,6 +11,7 @@ import Arr.Base
 import Arr.Math.Coefficients
 import Arr.Math.Erf
 import Arr.Math.Exponential
+import Arr.Math.Scaled
 import Arr.Math.Trigonometric
 
 ---- Double
@@ -46,6 +48,22 @@ powDouble = powerBy positivePower
 atan2Double = arctangent
 hypotDouble = hypotenuse
 
+sigmoidDouble, siluDouble, geluDouble :: Double -> Double
+sigmoidDouble = logistic
+siluDouble = timesLogistic double
+geluDouble = timesNormalDistribution
+
+-- For Arr.Complex.
+realOfProductDouble, realOfQuotientDouble :: Double -> Double -> Double -> Double -> Double
+realOfProductDouble = productPart
+realOfQuotientDouble = quotientPart
+
+timesExpDouble :: Double -> Double -> Double -> Double
+timesExpDouble = timesExponential
+
+logMagnitudeDouble :: Double -> Double -> Double
+logMagnitudeDouble = logarithmOfMagnitude
+
 ---- Float
 
 expFloat, expm1Float, logFloat, log1pFloat, log2Float :: Float -> Float
@@ -65,3 +83,16 @@ erfcFloat = convert . floatComplementaryError . convert
 -- A Double has all the extra digits that a Float's power needs, with no wide arithmetic.
 powFloat :: Float -> Float -> Float
 powFloat x y = convert (powerBy (\a b -> exp (b * log a)) (convert x) (convert y))
+
+-- Nor do a Float's squares need scaling.
+hypotFloat, logMagnitudeFloat :: Float -> Float -> Float
+hypotFloat x y = if eitherInfinite x y then infinity else convert (sqrt (wide x ^ 2 + wide y ^ 2))
+logMagnitudeFloat x y = convert (floatLogarithmOfMagnitude (wide x) (wide y))
+
+sigmoidFloat, siluFloat, geluFloat :: Float -> Float
+sigmoidFloat = logistic
+siluFloat = timesLogistic float
+geluFloat = convert . floatTimesNormalDistribution . wide
+
+wide :: Float -> Double
+wide = convert

@@ -8,9 +8,10 @@ module NN
 
 import Arr.Array
 import Arr.Base
+import Arr.Limits
 import Arr.List
 import Arr.Rank
-import Arr.Statistics
+import Arr.Statistics (addTwo, mean)
 import Arr.Tensor
 
 ---- Activations. Each takes a number, or an array of any rank.
@@ -20,64 +21,117 @@ relu :: (Elem t e, Num e, Ord e) => t -> t
 relu = lift (max 0)
 
 -- The logistic function, `1 / (1 + exp (-x))`.
-sigmoid :: Floating a => a -> a
-sigmoid x = 1 / (1 + exp (negate x))
+foreign import prim "sigmoid" sigmoid :: Floating a => a -> a
 
 -- The exact Gaussian error linear unit: `x` times the normal distribution function of `x`.
-gelu :: Floating a => a -> a
-gelu x = 0.5 * x * erfc (x * negate 0.70710678118654752440)
+foreign import prim "gelu" gelu :: Floating a => a -> a
 
 -- `x * sigmoid x`.
-silu :: Floating a => a -> a
-silu x = x / (1 + exp (negate x))
+foreign import prim "silu" silu :: Floating a => a -> a
 
 ---- Probabilities. Subtracting the largest element keeps `exp` from overflowing.
 
-largest :: RealFloat a => [a] -> a
-largest = reduceAnyOrder max lowest
+largest :: RealFloat b => (a -> b) -> [a] -> b
+largest up = reduceAnyOrder max lowest . map up
 
 -- The exponentials, scaled to sum to 1.
 softmax :: RealFloat a => [a] -> [a]
-softmax xs = map (* recip (sum weights)) weights
+softmax xs = inFloat shares shares
   where
-    top = largest xs
-    weights = map (\x -> exp (x - top)) xs
+    shares up = map (\weight -> convert (weight * recip total)) weights
+      where
+        top = largest up xs
+        weights = map (\x -> exp (up x - top)) xs
+        total = sum weights
+
+-- `log (sum (exp (xs - top)))`. The weights of 1 are counted apart, or they would swallow small ones.
+logOfWeights :: RealFloat b => (a -> b) -> b -> [a] -> b
+logOfWeights up top xs = log1p (others + (ties - 1))
+  where
+    (ties, others) = reduceAnyOrder addTwo (0, 0) (map (weight . subtract top . up) xs)
+    weight d = let tie = if d == 0 then 1 else 0 in (tie, exp d - tie)
 
 -- The logarithm of `softmax`.
 logSoftmax :: RealFloat a => [a] -> [a]
-logSoftmax xs = map (\x -> x - top - rest) xs
+logSoftmax xs = inFloat logs logs
   where
-    top = largest xs
-    rest = log (sum (map (\x -> exp (x - top)) xs))
+    logs up = map (\x -> convert (up x - top - rest)) xs
+      where
+        top = largest up xs
+        rest = logOfWeights up top xs
 
 -- `log (sum (map exp xs))`, without overflow.
 logSumExp :: RealFloat a => [a] -> a
-logSumExp xs = top + log (sum (map (\x -> exp (x - top)) xs))
-  where top = let x = largest xs in if isInfinite x then 0 else x
+logSumExp xs = inFloat total total
+  where
+    total up = convert (top + logOfWeights up top xs)
+      where top = let x = largest up xs in if isInfinite x then 0 else x
 
 ---- Normalisation
 
-standardize :: RealFloat a => a -> [a] -> [a]
-standardize eps xs = map (\x -> (x - centre) * scale) xs
+-- The function that gives `xs` mean 0 and variance 1. The plain statistics serve unless the
+-- variance is out of range, or is so small beside the mean that the mean's rounding would show.
+standardizer :: RealFloat b => (a -> b) -> a -> [a] -> a -> b
+standardizer up eps xs = \x -> mulAdd (mulAdd (up x) factor (negate pivot)) scale shift
   where
-    centre = mean xs
-    scale = rsqrt (mean (map (\x -> (x - centre) ^ 2) xs) + eps)
+    average f = sum (map (f . up) xs) / fromIntegral (length xs)
+    centre = average id
+    spread = average (\x -> (x - centre) ^ 2) + up eps
+    isSafe = isNormal (spread * epsilon) .&. ((centre / 1024) ^ 2 < spread)
+    (factor, pivot, scale, shift)
+      | isSafe = (1, centre, rsqrt spread, negate 0)
+      | otherwise = rarely (rescaled up (up eps) xs)
+
+-- The same four numbers for any `xs`. `factor` is a power of two that brings the largest to about
+-- 1, and the differences from `pivot` give what its rounding lost of the mean.
+rescaled :: RealFloat b => (a -> b) -> b -> [a] -> (b, b, b, b)
+rescaled up eps xs = (factor, pivot, scale, negate rest * scale)
+  where
+    n = fromIntegral (length xs)
+    (low, high) = reduceAnyOrder wider (highest, lowest) (map (\x -> (up x, up x)) xs)
+    wider (a, b) (c, d) = (min a c, max b d)
+    factor = 2 / binade (max (max (abs low) (abs high)) (sqrt (abs eps)))
+    pivot = clamp (low * factor, high * factor) (sum (map (\x -> up x * factor) xs) / n)
+    average f = sum (map (\x -> f (up x * factor - pivot)) xs) / n
+    rest = average id
+    variance = max 0 (average (^ 2) - rest ^ 2) + eps * factor * factor
+    scale = rsqrt (if eps > 0 then max leastNormal variance else variance)
 
 -- `layerNorm eps gain bias xs` gives `xs` mean 0 and variance 1, then scales and shifts it.
 layerNorm :: RealFloat a => a -> [a] -> [a] -> [a] -> [a]
-layerNorm eps gain bias xs = zipWith3 (\x g b -> x * g + b) (standardize eps xs) gain bias
+layerNorm eps gain bias xs = inFloat layer layer
+  where
+    layer up = zipWith3 (\x g b -> convert (mulAdd (standard x) (up g) (up b))) xs gain bias
+      where standard = standardizer up eps xs
 
 -- Gives each channel of each sample mean 0 and variance 1.
 instanceNorm1d :: RealFloat a => a -> [[[a]]] -> [[[a]]]
-instanceNorm1d eps = map (map (standardize eps))
+instanceNorm1d eps = inFloat channels channels
+  where channels up = map (map (\xs -> map (convert . standardizer up eps xs) xs))
 
 -- `batchNorm2d eps mean variance gain bias input`, with statistics for each channel.
 batchNorm2d :: RealFloat a => a -> [a] -> [a] -> [a] -> [a] -> [[[[a]]]] -> [[[[a]]]]
-batchNorm2d eps centres variances gains biases = map (\image -> zipWith channel image statistics)
+batchNorm2d eps centres variances gains biases = inFloat images images
   where
-    statistics = zip4 centres variances gains biases
-    channel plane (centre, variance, gain, bias) =
-      let scale = gain * rsqrt (variance + eps) in map (map (\x -> (x - centre) * scale + bias)) plane
+    images up = map (\image -> zipWith channel image statistics)
+      where
+        statistics = zipWith4 constants centres variances gains biases
+        constants c v g b = (channelFactors (up eps) (up c) (up v) (up g), up b)
+        channel plane ((half, centre, far, scale), bias) =
+          map (map (\x -> convert (mulAdd (mulAdd (up x) half centre * far) scale bias))) plane
+
+-- (x - centre) * gain / sqrt (variance + eps) is (x * half + centre') * far * scale. The two powers
+-- of two are 1, unless the difference or the scale could be out of range.
+channelFactors :: RealFloat a => a -> a -> a -> a -> (a, a, a, a)
+channelFactors eps centre variance gain = (half, negate centre * half, far, gain * (slope / far))
+  where
+    half = if abs centre < largestPower * epsilon / 2 then 1 else 0.5
+    quarter = if isFinite (variance + eps) then 1 else 0.25
+    slope = sqrt quarter / half / sqrt (quarter * variance + quarter * eps)
+    step = binade (sqrt largestPower * sqrt (sqrt largestPower))
+    far | abs (gain * slope) == infinity = step
+        | (abs (gain * slope) < leastNormal) .&. (gain /= 0) = recip step
+        | otherwise = 1
 
 ---- Convolution and pooling
 
@@ -123,11 +177,14 @@ conv2d (Conv2d (sy, sx) ((top, bottom), (left, right)) (dy, dx) g) weights input
     cols = positions (w + atLeast 0 left + atLeast 0 right) (atLeast 1 dx * (atLeast 1 kw - 1) + 1) sx
     grouped = sameSize (depth * atLeast 1 g) channels . require (rawRem filters g == 0)
       "InvalidOption: {} filters do not divide into {} groups" [filters, g]
-    output [n, o, y, x] = sum (build depth (\c -> sum (build kh (\i -> dot (taps c i) (pixels c i)))))
+    output [n, o, y, x] = inFloat total total
       where
+        total up = convert $
+          sum (build depth (\c -> sum (build kh (\i -> dot (taps up c i) (pixels up c i)))))
         first = if g == 1 then 0 else rawQuot o (rawQuot filters g) * depth
-        taps c i = build kw (\j -> elementAt weights [o, c, i, j])
-        pixels c i = build kw (\j -> pixel (first + c) (y * sy + i * dy - top) (x * sx + j * dx - left))
+        taps up c i = build kw (\j -> up (elementAt weights [o, c, i, j]))
+        pixels up c i = build kw $ \j ->
+          up (pixel (first + c) (y * sy + i * dy - top) (x * sx + j * dx - left))
         pixel c r s
           | (top + bottom == 0 || inside r h) .&. (left + right == 0 || inside s w) = elementAt input [n, c, r, s]
           | otherwise = 0
@@ -155,17 +212,27 @@ maxPool2d = pool (maximum . map maximum)
 
 -- `avgPool2d window stride input`: the average of each window.
 avgPool2d :: Fractional a => (Int, Int) -> (Int, Int) -> [[[[a]]]] -> [[[[a]]]]
-avgPool2d (kh, kw) = pool (\window -> sum (map sum window) / fromIntegral (kh * kw)) (kh, kw)
+avgPool2d = pool (mean . concat)
 
 ---- Quantisation
 
 -- `quantize scale zeroPoint x` is `round (x / scale) + zeroPoint`, saturating.
 quantize :: (RealFrac a, Integral q) => a -> Int -> a -> q
-quantize scale zeroPoint x = truncate (convert (fround (x / scale)) + fromIntegral zeroPoint :: Double)
+quantize scale zeroPoint x = truncate (inFloat steps steps + fromIntegral zeroPoint)
+  where steps up = convert (fround (up x / up scale)) :: Double
 
 -- `dequantize scale zeroPoint q` is `(q - zeroPoint) * scale`.
 dequantize :: (Fractional a, Integral q) => a -> Int -> q -> a
-dequantize scale zeroPoint q = fromIntegral (fromIntegral q - zeroPoint) * scale
+dequantize scale zeroPoint q = inFloat value value
+  where
+    value up = convert (difference * up scale)
+    -- Only a difference of 64-bit numbers can be too large for an Int.
+    rough = fromIntegral q - fromIntegral zeroPoint :: Double
+    difference :: Fractional b => b
+    difference
+      | (convert (if True then highest else q) :: Double) < 2 ^ 32 || abs rough < 2 ^ 62 =
+          fromIntegral (fromIntegral q - zeroPoint)
+      | otherwise = realToFrac rough
 
 -- Two 4-bit values to a byte, the first in the low half. An odd one out is followed by 0.
 pack4 :: [Word8] -> [Word8]

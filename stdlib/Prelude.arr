@@ -26,6 +26,7 @@ module Prelude
 
 import Arr.Array
 import Arr.Base
+import Arr.Complex
 import Arr.Enum
 import Arr.List
 import Arr.Statistics

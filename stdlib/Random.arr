@@ -7,6 +7,7 @@ module Random (uniform, normal) where
 
 import Arr.Array
 import Arr.Base
+import Arr.Limits
 
 type Block = (Word32, Word32, Word32, Word32)
 
@@ -34,8 +35,6 @@ philox stream seed i = (join a b, join c d)
 fraction :: Int -> Word64 -> Double
 fraction digits bits = convert (convert (bits `shiftR` (64 - digits)) :: Int) * unit
   where unit = 1 / convert (1 `shiftL` digits :: Int)
-
-foreign import prim "digits" floatDigits :: RealFloat a => a -> Int
 
 -- `uniform seed n` is `n` numbers from [0, 1), on the finest even grid that the type holds.
 uniform :: RealFloat a => Int -> Int -> [a]

@@ -35,7 +35,7 @@ from ..core_ir.nodes import (
     effects_of,
     reachable,
 )
-from ..core_ir.rewrite import Bindings, Rewrite, state_like, substitute
+from ..core_ir.rewrite import Bindings, Rewrite, Substitution, state_like, substitute
 from ..lang.origin import Origin
 from .inline import Absorbed
 from .regrouping import combine, element, partial_origin, reduces_rows
@@ -66,7 +66,8 @@ class _FoldRows(Rewrite):
             if isinstance(built, Project) and isinstance(built.loop, Build):
                 self.absorbed[origin][built.loop.origin] = None
             # With no column there is no reduction to run the checks on the number of rows.
-            return {0: self(build.after(effects_of(loop.size), columns), scope)}
+            checked = [build.after(effects_of(loop.size), array) for array in columns]
+            return dict(enumerate(self.all(checked, scope)))
         loop = replace(loop, origin=origin)
         level = _LEVELS - 1 if loop.values[0].dtype.is_float else 0
         while level and interval(loop.size)[1] <= _FAN_IN**level:
@@ -74,39 +75,39 @@ class _FoldRows(Rewrite):
         return dict(enumerate(self.all(_tree(loop, build.ZERO, loop.size, level), scope)))
 
 
-def _by_columns(loop: Reduce, origin: Origin) -> Node | None:
+def _by_columns(loop: Reduce, origin: Origin) -> Nodes | None:
     """Unlike `wide_rows`, it gives up if each column would repeat much of its row's work."""
-    if len(loop.values) != 1 or loop.values[0].rank != 1:
+    if any(row.rank != 1 for row in loop.values):
         return None
-    (row,), (unit,), width = loop.values, loop.units, arrays.size(loop.units[0])
-    is_even, x = arrays.size(row) is width and not effects_of(row), Param(row.dtype)
-    if not (is_even and _is_delayed(row) and _is_delayed(unit) and _combined(loop, x, x)):
+    width, positions = arrays.size(loop.units[0]), range(len(loop.values))
+    is_even = all(arrays.size(row) is width and not effects_of(row) for row in loop.values)
+    if not is_even or not all(map(_is_delayed, loop.values + loop.units)):
         return None
 
     def reduction(columns: Sequence[Node]) -> Nodes:
         k = arrays.loop_index(loop.size)
-        values = substitute([element(row, [j]) for j in columns], {loop.index: k})
-        lefts, rights = (tuple(Param(row.dtype) for _ in columns) for _ in range(2))
-        combined = tuple(filter(None, map(partial(_combined, loop), lefts, rights)))
-        units = tuple(element(unit, [j]) for j in columns)
-        swapped = substitute(combined, dict(zip(lefts + rights, rights + lefts, strict=True)))
-        commutes = swapped == combined
-        return arrays.results(
-            Reduce(loop.size, k, values, units, lefts, rights, combined, commutes, origin)
+        items = [element(row, [j]) for j in columns for row in loop.values]
+        values = substitute(items, {loop.index: k})
+        lefts, rights = (
+            [tuple(Param(row.dtype) for row in loop.values) for _ in columns] for _ in "lr"
         )
+        combined = sum(map(partial(_combined, loop), lefts, rights), ())
+        units = tuple(element(unit, [j]) for j in columns for unit in loop.units)
+        sides = sum(lefts, ()), sum(rights, ())
+        return arrays.results(Reduce(loop.size, k, values, units, *sides, combined, True, origin))
 
     match bare(width):
         case Const(count) if 0 < count <= _FEW_COLUMNS:
             totals = reduction([build.const(j) for j in range(int(count))])
-            return build.after(effects_of(width), arrays.stack(totals, origin))
+            rows = (arrays.stack(totals[k :: len(positions)], origin) for k in positions)
+            return tuple(build.after(effects_of(width), row) for row in rows)
     j = arrays.loop_index(width)
-    of_row = [
-        n for n in reachable((element(row, [j]),)) if loop.index in n.free and j not in n.free
-    ]
+    items = tuple(element(row, [j]) for row in loop.values)
+    of_row = [n for n in reachable(items) if loop.index in n.free and j not in n.free]
     is_light = not any(isinstance(node, Loop | Call | ForeignCall | Check) for node in of_row)
     if not is_light or sum(isinstance(node, Op) for node in of_row) > _CHEAP_TO_REPEAT:
         return None
-    return arrays.generate(width, lambda j: reduction([j])[0], origin)
+    return arrays.results(Build(width, j, reduction([j]), origin))
 
 
 def _is_delayed(row: Node) -> bool:
@@ -115,14 +116,16 @@ def _is_delayed(row: Node) -> bool:
     return isinstance(row, Index) or (isinstance(row, Project) and isinstance(row.loop, Build))
 
 
-def _combined(loop: Reduce, left: Node, right: Node) -> Node | None:
-    """What the loop makes of two elements, if it is one primitive that works column by column."""
-    match bare(loop.combined[0]):
-        case Project(Build(index=j, values=[Op(primitive, (Index() as a, Index() as b))])):
-            sides = bare(a.array), bare(b.array)
-            if sides == (*loop.lefts, *loop.rights) and bare(a.index) is bare(b.index) is j:
-                return build.op(primitive.name, left, right)
-    return None
+def _combined(loop: Reduce, lefts: Nodes, rights: Nodes) -> Nodes:
+    """The operator on elements. Only sums and products reduce rows, and theirs go by columns."""
+    j = arrays.loop_index(arrays.size(loop.units[0]))
+    items = tuple(element(row, [j]) for row in loop.combined)
+    sides = dict(zip(loop.lefts + loop.rights, lefts + rights, strict=True))
+    on_elements = Substitution({j: j})
+    for node in reachable(items):
+        if isinstance(node, Index) and isinstance(row := bare(node.array), Param):
+            on_elements.scope.copies[node] = sides[row]
+    return tuple(map(on_elements, items))
 
 
 def _tree(loop: Reduce, start: Node, count: Node, level: int) -> Nodes:

@@ -39,7 +39,7 @@ from ...loop_ir.nodes import (
     Table,
     lanes_of,
 )
-from ...loop_ir.queries import every
+from ...loop_ir.queries import every, walk_usual
 from ...loop_ir.target import Target
 from .. import abi
 from .blocks import Blocks, type_of
@@ -60,6 +60,7 @@ class Unit:
         self.definitions: list[str] = []
         self.routines: dict[Routine, str] = {}
         self.calls = Counter(s.callee for s in every(Call, code))
+        self.rare = self.calls.keys() - {s.callee for s in walk_usual(code) if isinstance(s, Call)}
         self.failures: dict[Failure, int] = {}
         self.foreign_symbols: dict[str, None] = {}
 
@@ -84,7 +85,8 @@ class Unit:
                 body.write(variable, value)
             body.code(routine.body)
             result = body.read(routine.result)
-            inline = "alwaysinline" if self.calls[routine] <= self.inlined_calls else "noinline"
+            is_inlined = self.calls[routine] <= self.inlined_calls and routine not in self.rare
+            inline = "alwaysinline" if is_inlined else "noinline"
             listed = ", ".join(map(str, parameters))
             return body.finish(f"internal {result.type} {name}({listed}) {inline}", result)
 

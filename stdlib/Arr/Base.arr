@@ -1,7 +1,7 @@
 -- Functions, truth values and the methods of the built-in classes.
 --
 -- A method's `prim` name is looked up with the type that it is used at: `exp` at `Double` is
--- `Math.expDouble`, and `*` at `Complex a` is `Arr.Instances.mulComplex`.
+-- `Math.expDouble`, and `*` at `Complex a` is `Arr.Complex.mulComplex`.
 module Arr.Base where
 
 infixr 9 .
@@ -45,8 +45,9 @@ foreign import prim "highest" highest :: Ord a => a
 -- The second argument's sign on the first.
 foreign import prim "copySign" copySign :: RealFloat a => a -> a -> a
 
--- `x ^ n` by `multiply`, unrolled, where `n` is a positive constant; else `general n`.
-foreign import prim "unrollPower" unrollPower :: (a -> a -> a) -> a -> Word64 -> (Word64 -> a) -> a
+-- `x ^ n` and `1 / x ^ n`.
+foreign import prim "power" power :: Num a => a -> Word64 -> a
+foreign import prim "inversePower" inversePower :: Fractional a => a -> Word64 -> a
 
 ---- Functions
 
@@ -207,18 +208,11 @@ recip x = 1 / x
 -- A power with a whole exponent that is not negative.
 (^) :: (Num a, Integral b) => a -> b -> a
 x ^ n = require (n >= 0) "NegativeExponent: the exponent {} is negative | use ^^ or **" [convert n]
-  (unrollPower (*) x (convert n) (\k -> if k == 0 then 1 else squares x k))
-  where
-    squares y k
-      | even k = squares (y * y) (rawShiftR k 1)
-      | otherwise = gather y (rawShiftR k 1) y
-    gather y k z
-      | k == 0 = z
-      | otherwise = let s = y * y in gather s (rawShiftR k 1) (if even k then z else s * z)
+  (power x (convert n))
 
 -- A power with any whole exponent.
 (^^) :: (Fractional a, Integral b) => a -> b -> a
-x ^^ n = if n >= 0 then x ^ n else recip (x ^ negate n)
+x ^^ n = if n >= 0 then x ^ n else inversePower x (convert (negate (convert n :: Int)))
 
 ---- Whole numbers
 
@@ -477,33 +471,3 @@ rotateR x k = rotateL x (negate k)
 -- Whether bit `k` is set.
 testBit :: Bits a => a -> Int -> Bool
 testBit x k = x .&. shiftL (convert True) k /= xor x x
-
----- Complex numbers
-
--- The real part.
-realPart :: Complex a -> a
-realPart (x :+ _) = x
-
--- The imaginary part.
-imagPart :: Complex a -> a
-imagPart (_ :+ y) = y
-
--- The mirror image in the real axis.
-conjugate :: RealFloat a => Complex a -> Complex a
-conjugate (x :+ y) = x :+ negate y
-
--- The power of two at or below the absolute value, but neither subnormal nor infinite.
-foreign import prim "binade" binade :: RealFloat a => a -> a
-
--- The distance from zero.
-magnitude :: RealFloat a => Complex a -> a
-magnitude (x :+ y) = scale * sqrt ((x / scale) ^ 2 + (y / scale) ^ 2)
-  where scale = max (binade x) (binade y)
-
--- The angle from the real axis, in (-pi, pi].
-phase :: RealFloat a => Complex a -> a
-phase (x :+ y) = if x == 0 && y == 0 then 0 else atan2 y x
-
--- The point of the unit circle at an angle.
-cis :: RealFloat a => a -> Complex a
-cis angle = cos angle :+ sin angle

@@ -4,6 +4,7 @@ module Arr.Enum where
 
 import Arr.Base
 import Arr.Array
+import Arr.Limits
 
 -- `[a .. b]`.
 foreign import prim "enumFromTo" enumFromTo :: Enum a => a -> a -> [a]
@@ -20,9 +21,10 @@ foreign import prim "enumFromThen" enumFromThen :: Enum a => a -> a -> [a]
 -- `n` evenly spaced numbers, from the first to the second.
 linspace :: Fractional a => a -> a -> Int -> [a]
 linspace start stop n = generate n point
-  where
-    step = (stop - start) / fromIntegral (max 1 (n - 1))
-    point i = if i > 0 && i == n - 1 then stop else fromIntegral i * step + start
+  where point i = if i > 0 && i == n - 1 then stop else partWay start stop i (max 1 (n - 1))
+
+-- `partWay start stop i n` is `i` of `n` equal steps along.
+foreign import prim "partWay" partWay :: Fractional a => a -> a -> Int -> Int -> a
 
 -- The next value.
 foreign import prim "succ" succ :: Enum a => a -> a
@@ -101,29 +103,69 @@ fromEnumWord64 a = require (int a >= 0) "Overflow: the value is too large for an
 byIndex :: (Int -> a) -> [a]
 byIndex element = endless (\n -> build n element) element (\p -> countWhile (p . element))
 
+-- Half and BFloat16 cannot count far, so their ranges are made in Double and rounded.
+inWiderType :: RealFloat a => a -> ((a -> Double) -> r) -> ((a -> a) -> r) -> r
+inWiderType like narrow other = if isNarrow like then narrow convert else other id
+
+-- The factor by which a range from `a` is scaled down, so that none of its differences overflows.
+headroom :: RealFloat a => a -> a
+headroom a = if abs a < largestPower * epsilon / 8 then 1 else 0.25
+
+-- `a + i * step`, in Double if `i` is more than the type can count.
+stepped :: RealFloat a => a -> a -> Int -> a
+stepped a step i
+  | floatDigits a > 24 || i <= 2 ^ 24 = a + fromIntegral i * step
+  | otherwise = rarely (convert (convert a + fromIntegral i * convert step :: Double))
+
 enumFromReal :: RealFloat a => a -> [a]
-enumFromReal a = byIndex (\i -> a + fromIntegral i)
+enumFromReal a = inWiderType a from from
+  where from up = byIndex (convert . stepped (up a) 1)
 
 enumFromThenReal :: RealFloat a => a -> a -> [a]
-enumFromThenReal a b = byIndex (\i -> a + fromIntegral i * (b - a))
-
--- Division gives the length to within rounding; the elements themselves then settle it.
-realRange :: RealFloat a => a -> a -> a -> [a]
-realRange a step limit = build size element
+enumFromThenReal a b = inWiderType a from from
   where
-    element i = a + fromIntegral i * step
-    inside i = if step >= 0 then element i <= limit else element i >= limit
+    from up = byIndex (\i -> convert (stepped (up a * h) (up b * h - up a * h) i * recip h))
+      where h = headroom (up a)
+
+-- From `a` to half a step past `c`, but not past `top`; all are scaled by `h`. Division gives the
+-- length to within rounding. The elements then settle it, unless they are too coarse to differ.
+realRange :: RealFloat a => a -> a -> a -> a -> a -> [a]
+realRange top h a step c = build size (\i -> stepped a step i * recip h)
+  where
+    limit = (if isFinite c .&. isFinite step then clamp (negate top, top) else id) (c + step / 2)
+    inside i = if step >= 0 then stepped a step i <= limit else stepped a step i >= limit
     guess = max 1 (floor ((limit - a) / step))
     below = until (\n -> n <= 1 || inside (n - 1)) (subtract 1) guess
-    size | not (inside (0 :: Int)) = 0
+    isCoarse = abs step < 2 * epsilon * binade limit
+    counted = floor ((convert c - convert a) / convert step + 1.5 :: Double)
+    size | not (inside 0) = 0
          | otherwise = nonZeroStep (step /= 0) $ fits (guess < 2 ^ 62) $
-             max 0 (until (not . inside) (+ 1) below)
+             max 0 (if isCoarse then counted else until (not . inside) (+ 1) below)
 
 enumFromToReal :: RealFloat a => a -> a -> [a]
-enumFromToReal a b = realRange a 1 (b + 0.5)
+enumFromToReal a c = inWiderType a range range
+  where range up = map convert (realRange (up largestFinite) 1 (up a) 1 (up c))
 
 enumFromThenToReal :: RealFloat a => a -> a -> a -> [a]
-enumFromThenToReal a b c = realRange a (b - a) (c + (b - a) / 2)
+enumFromThenToReal a b c = inWiderType a range range
+  where
+    range up = map convert (realRange (down largestFinite) h (down a) (down b - down a) (down c))
+      where
+        h = headroom (up a)
+        down x = up x * h
+
+-- In Double, and scaled where the difference could overflow or the step be subnormal.
+partWayReal :: RealFloat a => a -> a -> Int -> Int -> a
+partWayReal start stop i n = convert ((fromIntegral i * step + a * h) * recip h)
+  where
+    (a, b) = (convert start, convert stop) :: (Double, Double)
+    h | floatDigits start < 53 = 1
+      | abs a + abs b < 1 / 2 ^ 900 = 2 ^ 100
+      | otherwise = headroom a
+    step = (b * h - a * h) / fromIntegral n
+
+partWayComplex :: RealFloat a => Complex a -> Complex a -> Int -> Int -> Complex a
+partWayComplex (a :+ b) (c :+ d) i n = partWayReal a c i n :+ partWayReal b d i n
 
 succReal, predReal :: RealFloat a => a -> a
 succReal = (+ 1)

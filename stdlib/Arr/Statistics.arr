@@ -1,10 +1,14 @@
--- Averages and lengths.
+-- Averages, lengths and products that stay in range on the way. Each reads its array once, so that
+-- it fuses as `sum` does: where a plain sum may overflow, a scaled spare runs beside it.
 module Arr.Statistics where
 
 import Arr.Array
 import Arr.Base
+import Arr.Complex
+import Arr.Limits
+import Arr.Math.Format (atMost)
+import Arr.Math.Scaled
 import Arr.Rank
-import Arr.Tensor
 
 -- The average of the elements, or of the rows. NaN if there are none.
 foreign import prim "mean" mean :: Fractional a => [a] -> a
@@ -15,4 +19,99 @@ meanAxis = alongAxis mean
 
 -- The Euclidean length of a real vector.
 norm :: RealFloat a => [a] -> a
-norm xs = sqrt (dot xs xs)
+norm xs = inFloat size size
+  where
+    size up
+      | hasRoom (blankRow xs) = convert (sqrt (sum (map (\x -> up x ^ 2) xs)))
+      | otherwise = sumTally (squares . up) addThree (0, 0, 0) (const (convert . rootOfSquares)) xs
+    squares x = (x ^ 2, (x * far) ^ 2, (x * recip far) ^ 2)
+    addThree (a, b, c) (x, y, z) = (a + x, b + y, c + z)
+
+-- `sumTally enter combine unit leave` reduces what `enter` makes of each element, in any order. `leave`
+-- gets the count and the total. Rows are reduced column by column, where `e` is their element.
+foreign import prim "sumTally" sumTally :: Tally e s t
+
+-- The same, but not marked as a sum for the fusion laws.
+foreign import prim "productTally" productTally :: Tally e s t
+
+type Tally e s t = (e -> s) -> (s -> s -> s) -> s -> (Int -> s -> e) -> [t] -> t
+
+-- Whether no sum of such numbers, or of their squares, can leave Float's range. So it is for Half.
+hasRoom :: RealFloat a => a -> Bool
+hasRoom like = (convert (binade (like `ofType` infinity)) :: Double) < 2 ^ 32
+
+ofType :: a -> a -> a
+ofType _ x = x
+
+-- A power of two that brings the squares of the least and of the largest numbers into range.
+far :: RealFloat a => a
+far = recip (sqrt leastNormal * epsilon)
+
+-- Of three sums of squares, after Blue, one is in range unless the length itself is not.
+rootOfSquares :: RealFloat a => (a, a, a) -> a
+rootOfSquares (plain, enlarged, shrunk)
+  | (plain >= leastNormal / epsilon) .&. (plain < infinity) = sqrt plain
+  | otherwise = rarely (if plain < 1 then sqrt enlarged / far else sqrt shrunk * far)
+
+---- Each of these is picked by core_ir/methods.py, and is given a zero to show the element type
+
+meanReal :: RealFloat e => e -> [t] -> t
+meanReal like = inFloat average average
+  where
+    average up
+      | hasRoom like = sumTally up (+) 0 (\n total -> like `ofType` convert (total / fromIntegral n))
+      | otherwise = sumTally (withSpare . up) addTwo (0, 0) (\n -> ofType like . convert . quotient n)
+
+meanComplex :: RealFloat a => Complex a -> [t] -> t
+meanComplex like = sumTally enter combine ((0, 0), (0, 0)) leave
+  where
+    enter (x :+ y) = (withSpare x, withSpare y)
+    combine (a, b) (c, d) = (addTwo a c, addTwo b d)
+    leave n (x, y) = like `ofType` (quotient n x :+ quotient n y)
+
+productReal :: RealFloat e => e -> [t] -> t
+productReal like = inFloat total total
+  where
+    total up = productBy abs (*) up (ofType like . convert) (apart . convert) apart (convert . unscaled)
+    apart x = if isFinite x .&. (x /= 0) then scaled x else (0, x)
+
+productComplex :: RealFloat a => Complex a -> [t] -> t
+productComplex like = productBy size plainMulComplex id (ofType like) (apart . inDouble) apart together
+  where
+    size (x :+ y) = (abs x + abs y) * 0.5
+    apart z@(x :+ y) = (k, bothParts (\v -> unscaled (negate k, v)) z)
+      where k = if bothFinite x y .&. (z /= 0) then fst (scaled (max (abs x) (abs y))) else 0
+    together (k, z) = bothParts (\v -> convert (unscaled (k, v))) z
+
+-- The plain product serves if every partial product was a normal number. The spare keeps its
+-- exponent `apart`, and brings the rest back near 1 at every step.
+productBy :: (Num w, RealFloat b, Num d)
+  => (w -> b) -> (w -> w -> w) -> (e -> w) -> (w -> e)
+  -> (w -> (Double, d)) -> (d -> (Double, d)) -> ((Double, d) -> w) -> [t] -> t
+productBy size times up down split apart together =
+  productTally enter combine unit (const (down . leave))
+  where
+    unit = ((1, infinity), (0, 1))
+    enter x = ((up x, infinity), split (up x))
+    combine ((p, least), (i, x)) ((q, least'), (j, y)) = ((plain, lower), (i + j + k, m))
+      where
+        plain = times p q
+        lower = atMost (atMost least' (size plain)) least
+        (k, m) = apart (x * y)
+    leave ((plain, least), spare)
+      | (least >= leastNormal) .&. isFinite (size plain) = plain
+      | otherwise = rarely (together spare)
+
+withSpare :: RealFloat a => a -> (a, a)
+withSpare x = (x, x * shrink)
+
+shrink :: RealFloat a => a
+shrink = recip (2 ^ 48)
+
+addTwo :: Num a => (a, a) -> (a, a) -> (a, a)
+addTwo (a, b) (x, y) = (a + x, b + y)
+
+quotient :: RealFloat a => Int -> (a, a) -> a
+quotient n (total, spare)
+  | isFinite total = total / fromIntegral n
+  | otherwise = rarely (spare / (fromIntegral n * shrink))

@@ -48,6 +48,11 @@ CASES = {
     "column-major": ("f m = m * 2", 0, [np.asfortranarray(reals(9, 40))], [reals(9, 40)[::-2]]),
     "narrow types": ("f h b = (h * h, map not b)", 0, [reals(9, dtype="f2"), reals(9) > 0.5]),
     "complex": ("f z = (z * z, sum z)", 1e-12, [reals(300) + 1j * reals(300)]),
+    "rescues": (
+        "f m = (map mean m, map norm m, map product m, instanceNorm1d 0 [m])",
+        1e-12,
+        [reals(4, 300) * np.array([[1], [1e308], [1e-300], [1e160]])],
+    ),
     "elementary": ("f xs = map (\\x -> sin (1e9 * x) + log x + erf x) xs", 1e-15, [reals(99)]),
     "stencil": ("f m = map (map (maximum . flatten)) (windows2d (3, 3) m)", 0, [reals(20, 70)]),
     "gather": ("f is xs = gather is xs", 0, [whole(7, 999), reals(7, 3)]),

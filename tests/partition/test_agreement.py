@@ -38,6 +38,7 @@ KNOWN_CHUNKS = [
     "(scatterWith max (zeros [4]) ks xs, scatterWith (+) (ones [4, 3]) ks m)",
     "(matmul m w, matmul (transpose m) m, zipWith (+) ns xs)",
     r"transpose (map (\c -> (c - mean c) / norm c) (transpose m))",
+    "(mean (abs xs / 4 * 1e308), norm (xs * 1e300), norm (ys / 1e300) * 1e300, product (m * 1e-9))",
     "if sum xs > 0 then filter (> 0) xs else ys / 2",
     r"iterateN k (\u -> map mean (windows 3 (pad 1 1 (mean u) u))) xs",
     r"generate 4 (\c -> sum (map snd (filter ((== c) . fst) (zip ks m))))",

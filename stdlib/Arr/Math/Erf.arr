@@ -23,12 +23,26 @@ errorFunction format x = copySign (if a > erfSplit then far else near) x
 complementaryError :: Double -> Double
 complementaryError x
   | x < erfcSplit = 1 - erf x
-  | otherwise = scale double k (narrow (m `over` divisor))
+  | otherwise = uncurry (scale double) (upperTail (exactProduct (negate a) a) a)
+  where a = atMost erfcEnd x
+
+-- erfc a as 2^k * m, given -a^2.
+upperTail :: Wide -> Double -> (Double, Double)
+upperTail exponent a = (k, narrow (m `over` divisor))
   where
-    a = atMost erfcEnd x
-    (k, m) = wideExp (exactProduct (negate a) a)
+    (k, m) = wideExp exponent
     h = erfcCurve ((a - erfcSplit) / (a + erfcPole))
     divisor = (sqrtPi `times` (a, 0)) `plus` (h, 0)
+
+-- x * erfc (-x / sqrt 2) / 2. The tail takes its square from x itself, and is scaled last.
+timesNormalDistribution :: Double -> Double
+timesNormalDistribution x
+  | a < erfcSplit = 0.5 * x * (1 - erf a)
+  | otherwise = scale double k (half * m)
+  where
+    bounded = within 39 x
+    (half, a) = (0.5 * bounded, bounded * negate (sqrt 0.5))
+    (k, m) = upperTail (exactProduct (negate half) bounded) a
 
 -- erfc x, to a Float's digits. A Double squares a Float exactly and reaches far below the least
 -- Float, so one short path serves every x.
@@ -40,3 +54,8 @@ floatComplementaryError x = if x < 0 then 2 - upper else upper
     (k, bits) = nearestWhole double (a * a) (negate (narrow (log2e double)))
     r = mulAdd k (negate (narrow (ln2 double))) (negate (a * a))
     upper = (1 +> 1 +> floatExpCurve) r * floatErfcCurve u * (u * twoTo double bits)
+
+-- `timesNormalDistribution`, likewise.
+floatTimesNormalDistribution :: Double -> Double
+floatTimesNormalDistribution x = 0.5 * bounded * floatComplementaryError (x * negate (sqrt 0.5))
+  where bounded = if x < -15 then -15 else x

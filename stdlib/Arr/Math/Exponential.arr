@@ -2,6 +2,7 @@
 module Arr.Math.Exponential where
 
 import Arr.Base
+import Arr.Limits
 import Arr.Math.Coefficients
 import Arr.Math.Format
 import Arr.Math.Wide
@@ -16,14 +17,15 @@ expParts format x = (k, bits, (1 +> 1 +> expCurve format) r)
     (ln2High, ln2Low) = ln2 format
     r = mulAdd k (negate ln2Low) (mulAdd k (negate ln2High) x)
 
--- exp x. If the result is normal, adding k to the exponent's bits multiplies by 2^k. Only a result
--- near or past the ends of the range needs careful scaling, which is a rare path of its own.
+-- exp x from its parts, if it is normal: adding k to the exponent's bits multiplies by 2^k.
+quickExp format (_, bits, m) = fromBits format (toBits format m + rawShiftL bits (fractionBits format))
+
+-- exp x. Only a result near or past the ends of the range needs careful scaling, which is a rare
+-- path of its own.
 exponential format x
-  | abs x <= expNormal format = quick (expParts format x)
+  | abs x <= expNormal format = quickExp format (expParts format x)
   | otherwise = careful (expParts format (within (expEnd format) x))
-  where
-    quick (_, bits, m) = fromBits format (toBits format m + rawShiftL bits (fractionBits format))
-    careful (k, _, m) = scale format k m
+  where careful (k, _, m) = scale format k m
 
 -- As `expParts`, for an argument in two parts, and with about three more correct bits:
 -- exp (x + x') = 2^k * (1 + high + rest), where `high` is exact and `rest` is below 0.07.
@@ -52,6 +54,19 @@ exponentialMinusOne format x
     (_, bits, high, rest) = fineExpParts format (if x < -40 then -40 else x, 0)
     power = twoTo format bits
     (s, e) = orderedSum (power - 1) (power * high)
+
+-- 1 / (1 + exp (-x)), from an exponential that cannot overflow.
+logistic :: RealFloat a => a -> a
+logistic x = (if x < 0 then e else 1) / (1 + e)
+  where e = exp (negate (abs x))
+
+-- x * logistic x. Far below zero that is x * exp x, whose second factor underflows first.
+timesLogistic format x
+  | x < negate (expNormal format) = rarely (scale format k (bounded * m))
+  | otherwise = x / (1 + quickExp format (expParts format (negate (atMost (expNormal format) x))))
+  where
+    bounded = within (expEnd format + 8) x
+    (k, _, m) = expParts format bounded
 
 ---- Logarithms
 
