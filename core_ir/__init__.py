@@ -7,8 +7,8 @@ Core
     arrays.py         the constructors of arrays, and their sizes
     rewrite.py        the one traversal: a copy through those constructors
     loops.py          the constructors of loops with state
-    widths.py         inner sizes that carry their rows' checks
-    counting.py       checks on sizes too large to count
+    rectangles.py     rows that must agree, and the inner sizes of an array without rows
+    counting.py       arithmetic on sizes, which may be too large to count
     interpreter.py    the reference interpreter, for the tests
 
 From HIR, by running the program at compile time
@@ -17,6 +17,7 @@ From HIR, by running the program at compile time
     values.py         what it computes with: nodes, products, closures and jumps
     environment.py    what names and type variables stand for
     context.py        where it is: the user's call, the loop and the `fused` around it
+    literals.py       written numbers, and whether they fit their types
     branches.py       a choice between two values
     matching.py       patterns, guards and comprehensions
     recursion.py      tail calls to loops

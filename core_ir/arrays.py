@@ -1,22 +1,37 @@
 """The constructors of array nodes, and the sizes of arrays.
 
-The rows of a `Build` may differ in length if they are consumed where they are made. So the size
-of a row is taken from its array only where it is known not to depend on the row's index.
+The rows that a loop makes may differ in length. So the size of a row is taken from its array only
+where it is known not to depend on the row's index, and even then it runs the row's own checks.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache, reduce
 
 import numpy as np
 
 from ..lang import numbers
-from ..lang.dtypes import INT, DType
+from ..lang.dtypes import BOOL, INT, DType
 from ..lang.origin import Origin, Role
 from ..lang.signature import Failure
-from .build import TRUE, ZERO, after, check, const, nonnegative, op, positive, select, share
+from .build import (
+    FALSE,
+    TRUE,
+    ZERO,
+    after,
+    both,
+    check,
+    const,
+    nonnegative,
+    op,
+    positive,
+    select,
+    share,
+)
 from .nodes import (
     After,
     Build,
+    Check,
     Const,
     Counted,
     Expand,
@@ -26,12 +41,14 @@ from .nodes import (
     Loop,
     Node,
     Nodes,
+    Op,
     Param,
     Project,
     Reduce,
     Select,
     Size,
     Stack,
+    Sum,
     Table,
     Update,
     While,
@@ -45,7 +62,7 @@ _SHORT_LITERAL = 8
 _LARGEST_TABLE = 1 << 22
 
 
-def project(loop: Loop, position: int) -> Node:
+def project(loop: Loop, position: int) -> Project:
     return share(Project, loop, position)
 
 
@@ -95,7 +112,7 @@ def stack(items: Sequence[Node], origin: Origin) -> Node:
     is_small = sum(row.size for row in rows) <= _LARGEST_TABLE
     if len(rows) == len(items) and len({row.shape for row in rows}) == 1 and is_small:
         return Table(np.stack(rows), dtype)
-    checks = [c for item in items[1:] for c in _same_shape(shape(items[0]), shape(item), origin)]
+    checks = [c for item in items[1:] for c in same_shape(shape(items[0]), shape(item), origin)]
     return after(checks, Stack(tuple(after(checks, item) for item in items), origin))
 
 
@@ -107,7 +124,7 @@ def update(array: Node, indices: Nodes, value: Node, origin: Origin) -> Node:
             return update(array, deeper + inner, element, origin)
     if isinstance(bare(array), Update) and value.rank and _source(value) is _source(array):
         value = _copy(value, replace(origin, role=Role.Materialize, demand=None))
-    checks = _same_shape(shape(array)[len(indices) :], shape(value), origin)
+    checks = same_shape(shape(array)[len(indices) :], shape(value), origin)
     return after(checks, Update(array, indices, after(checks, value), origin))
 
 
@@ -136,7 +153,7 @@ def ragged(origin: Origin) -> Failure:
     return Failure("RaggedRows", text, origin.span)
 
 
-def _same_shape(first: Sequence[Node], other: Sequence[Node], origin: Origin) -> list[Node]:
+def same_shape(first: Sequence[Node], other: Sequence[Node], origin: Origin) -> list[Node]:
     """Checks that two rows have one shape. The inner sizes of rows without elements may differ."""
     checks: list[Node] = []
     matters: Node = TRUE
@@ -148,11 +165,36 @@ def _same_shape(first: Sequence[Node], other: Sequence[Node], origin: Origin) ->
 
 # Sizes
 
+# Stands among the effects of a size for the checks of one row, which only that row can run.
+ROW_CHECKS = Check(Input("row", BOOL), Failure("", (), None), ())
+
 
 def size(array: Node, axis: int = 0) -> Node:
+    """Where the rows may differ, the first one's size, and 0 if there is none."""
     if isinstance(array, After):
         return after(array.effects, size(array.value, axis))
+    if known := known_size(array, axis):
+        return known
+    if isinstance(array, Select):
+        return select(array.condition, size(array.then, axis), size(array.otherwise, axis))
+    return _or_zero(has_parts(array, axis), share(Size, array, axis))
+
+
+def _or_zero(has_rows: Node, size: Node) -> Node:
+    """It stays a choice even if there is never a row, so that `rectangles` sees it as one."""
+    return share(Select, FALSE, size, ZERO) if has_rows is FALSE else select(has_rows, size, ZERO)
+
+
+def first_size(array: Node, axis: int) -> Node:
+    """`size`, where the array is known to have a part at that depth, or is a loop's state."""
+    if isinstance(array, After | Select):
+        return size(array, axis)
     return known_size(array, axis) or share(Size, array, axis)
+
+
+def has_parts(array: Node, depth: int) -> Node:
+    """Whether the first `depth` axes all have something on them."""
+    return reduce(both, [positive(bare(size(array, axis))) for axis in range(depth)])
 
 
 def shape(array: Node) -> list[Node]:
@@ -162,7 +204,8 @@ def shape(array: Node) -> list[Node]:
 def known_size(array: Node, axis: int, existing: int = 0) -> Node | None:
     """The size that all the array's parts at depth `axis` share, or None if they may differ.
 
-    The first `existing` axes are known not to be empty, because they are being indexed.
+    The first `existing` axes are known not to be empty, because they are being indexed. Only then
+    can the size have `ROW_CHECKS` among its effects.
     """
     if array.sizes is None:
         array.sizes = {}
@@ -183,31 +226,63 @@ def _known_size(array: Node, axis: int, existing: int) -> Node | None:
         case Stack(items):
             return size(items[0], axis - 1) if axis else const(len(items))
         case Update(inner):
-            return size(inner, axis)
+            return known_size(inner, axis, existing) or size(inner, axis)
         case Index(inner):
-            return known_size(inner, axis + 1, existing + 1) or _own_size(array, axis)
+            found, length = known_size(inner, axis + 1, existing + 1), share(Size, array, 0)
+            if found and not existing:
+                checks = (length if e is ROW_CHECKS else e for e in effects_of(found))
+                return after(checks, bare(found))
+            return found or (None if axis else length)
         case Select(condition, then, otherwise):
             a, b = known_size(then, axis, existing), known_size(otherwise, axis, existing)
-            if a and b and bare(a) is bare(b):
-                common = [effect for effect in effects_of(a) if effect in effects_of(b)]
-                return after(common, _unchecked(a, common))
-            return a and b and select(condition, a, b)
-        case Project(Build(values=values) as loop, k):
-            return row_size(loop, values[k], axis - 1, existing) if axis else loop.size
-        case Project(Expand(values=values, spread=spread) as loop, k):
-            if axis:
-                return row_size(loop, values[k], axis - (not spread), 0)
-            width = row_size(loop, values[0], 0, 0) if spread and loop.keep is TRUE else None
-            return op("mul", loop.size, width) if width else project(loop, len(values))
-        case Project(Fold(state=state, outputs=outputs) as loop, k) if k >= len(state):
-            return row_size(loop, outputs[k - len(state)], axis - 1, 0) if axis else loop.size
-        case Project(Fold(state=state) | While(state=state) | Reduce(lefts=state), k):
-            return state[k].shape[axis] or share(Size, array, axis)
+            return a and b and _either(condition, a, b)
+        case Project(Fold(state=own) | While(state=own) | Reduce(lefts=own), k) if k < len(own):
+            return own[k].shape[axis] or share(Size, array, axis)
+        case Project(Counted() as loop):
+            row, is_spread = yield_of(array)
+            if not axis:
+                return _count(array, loop) if is_spread or isinstance(loop, Expand) else loop.size
+            found = row_size(loop, row, axis - 1 + is_spread, existing and existing + is_spread)
+            if not found or existing or found.is_total or bare(size(array)) is bare(loop.size):
+                return found
+            # The loop may run and still make no row, and then the size may be one that fails.
+            return select(positive(bare(size(array))), found, if_safe(loop, found))
     raise AssertionError(f"{type(array).__name__} is not an array")
 
 
-def _own_size(row: Node, axis: int) -> Node | None:
-    return None if axis else share(Size, row, 0)
+def _either(condition: Node, a: Node, b: Node) -> Node:
+    """The size of a branch. If both arms have one size, only their checks are left to choose."""
+    effects = [*effects_of(a), *effects_of(b)]
+    common = [e for e in effects if e is ROW_CHECKS or effects.count(e) > 1]
+    own = [[e for e in effects_of(arm) if e not in common] for arm in (a, b)]
+    if bare(a) is not bare(b):
+        return after(common, select(condition, after(own[0], bare(a)), after(own[1], bare(b))))
+    checks = select(condition, after(own[0], TRUE), after(own[1], TRUE))
+    return after([*common, *[checks] * checks.may_fail], _unchecked(a, common))
+
+
+def yield_of(array: Project) -> tuple[Node, bool]:
+    """What one iteration adds to a loop's array, and whether that is a row or a list of them."""
+    loop, k = array.loop, array.position
+    if isinstance(loop, Fold):
+        return loop.outputs[k - len(loop.state)], k in loop.spread
+    assert isinstance(loop, Build | Expand)
+    return loop.values[k], isinstance(loop, Expand) and loop.spread
+
+
+def joined_width(loop: Expand) -> Node | None:
+    """How many elements each iteration adds, if they all add the same number."""
+    return row_size(loop, loop.values[0], 0) if loop.spread and loop.keep is TRUE else None
+
+
+def _count(array: Node, loop: Counted) -> Node:
+    if not isinstance(loop, Expand):
+        return share(Size, array, 0)
+    count, width = project(loop, len(loop.values)), joined_width(loop)
+    if width is None:
+        return count
+    has_checks = any(effect.may_fail for effect in effects_of(size(loop.values[0])))
+    return after([count] * has_checks, op("mul", loop.size, width))
 
 
 def row_size(loop: Counted, row: Node, axis: int, existing: int = 0) -> Node | None:
@@ -217,12 +292,32 @@ def row_size(loop: Counted, row: Node, axis: int, existing: int = 0) -> Node | N
         return None
     if existing:
         shared = [effect for effect in effects_of(found) if effect.free.isdisjoint(loop.binders)]
-        return after(shared, _unchecked(found, shared))
+        has_own = any(e.may_fail and e not in shared for e in effects_of(found))
+        return after([*shared, *[ROW_CHECKS] * has_own], _unchecked(found, shared))
     if bare(found).is_total:
         return _unchecked(found, [])
-    return select(positive(bare(loop.size)), _unchecked(found, []), ZERO)
+    return _or_zero(positive(bare(loop.size)), _unchecked(found, []))
 
 
 def _unchecked(size: Node, kept: Sequence[Node]) -> Node:
     """A size that has lost some of its checks, which run when the array is made instead."""
-    return bare(size) if len(kept) == len(effects_of(size)) else nonnegative(bare(size))
+    return bare(size) if {*effects_of(size)} <= {*kept} else nonnegative(bare(size))
+
+
+def if_safe(loop: Counted, size: Node) -> Node:
+    """A size of the loop's rows if it cannot fail once the loop has begun, and otherwise 0."""
+    if size.is_total:
+        return size
+    sure: set[Node] = set()
+    pending = [loop.size, *([loop.keep] if isinstance(loop, Expand) else [])]
+    while pending:
+        if (node := pending.pop()) not in sure:
+            sure.add(node)
+            pending += [node.condition] if isinstance(node, Select | Check) else node.operands
+
+    @cache
+    def is_safe(node: Node) -> bool:
+        is_plain = isinstance(node, Op | Sum | Select | Size | Project)
+        return node.is_total or node in sure or (is_plain and all(map(is_safe, node.operands)))
+
+    return size if is_safe(size) else ZERO

@@ -1,11 +1,12 @@
 """The built-in functions of `Arr.Rank`, which work on arrays of any rank."""
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 
 from ..frontend import types
 from ..lang.diagnostics import compile_error
 from ..lang.dtypes import INT
-from . import arrays, build, counting, forms, widths
+from . import arrays, build, forms, rectangles
 from .boundary import unwrap
 from .builtin_table import Table
 from .context import Use
@@ -33,12 +34,10 @@ def _sizes(use: Use, array: Value, rank: int) -> list[Node]:
 
 
 def size_of(use: Use, array: Value, axis: int) -> Node:
-    return widths.checked_size(leaves(array, use.span)[0], axis, use.origin())
+    return rectangles.checked_size(leaves(array, use.span)[0], axis, use.origin())
 
 
 def _tabulate(use: Use, sizes: Sequence[Node], item: Callable[[list[Node]], Value]) -> Value:
-    sizes = [counting.checked(size, use.span) for size in sizes]
-
     def from_axis(index: list[Node]) -> Value:
         if len(index) == len(sizes):
             return item(index)
@@ -48,14 +47,7 @@ def _tabulate(use: Use, sizes: Sequence[Node], item: Callable[[list[Node]], Valu
 
 
 def _element_at(use: Use, array: Value, index: Sequence[Node]) -> Value:
-    part = array
-    for axis, i in enumerate(index):
-        if axis:  # rows that fusion makes on the spot could be ragged
-            whole, own = arrays.size(leaves(array, use.span)[0], axis), length(part, use.span)
-            is_regular = build.op("eq", whole, own)
-            i = build.after([build.check(is_regular, arrays.ragged(use.origin()), whole, own)], i)
-        part = element(part, i, use.span)
-    return part
+    return reduce(lambda part, i: element(part, i, use.span), index, array)
 
 
 def _permuted(use: Use, array: Value, order: Sequence[int]) -> Value:

@@ -10,7 +10,8 @@ from ..lang.dtypes import INT
 from ..lang.poly import Poly
 from .nodes import Const, Expand, Input, Node, Op, Param, Project, Select, Size, Sum, bare, by_id
 
-# No array is longer, nor has more elements in all, so sums and products of sizes are exact.
+# No array is longer, nor has more elements in all. So sums of sizes are exact, and so are products
+# of the sizes of one array.
 MAX_ELEMENTS = 1 << 56
 _PROOF_DEPTH = 6
 
@@ -65,11 +66,34 @@ def _interval(node: Node) -> tuple[int, int]:
 
 def _is_size(node: Node) -> bool:
     match node:
-        case Size() | Input(is_size=True) | Project(Expand(), rank=0):
+        case Size() | Project(Expand(), rank=0):
             return True
+        case Input(axes=axes):
+            return bool(axes)
         case Param(bound=Node() as bound):
             return _is_size(bare(bound))
     return False
+
+
+def _of_one_array(factors: list[Node]) -> bool:
+    """Whether each is the size of another axis of one array, or an index along it."""
+    if len(factors) < 2:
+        return False
+    axes = [_axes(factor) for factor in factors]
+    arrays = set.intersection(*({array for array, _ in own} for own in axes))
+    found = set().union(*axes)
+    return any(sum(array is a for array, _ in found) >= len(factors) for a in arrays)
+
+
+def _axes(node: Node) -> set[tuple[Node, int]]:
+    match node:
+        case Size(array, axis):
+            return {(array, axis)}
+        case Input(axes=axes):
+            return axes
+        case Param(bound=Node() as bound):
+            return _axes(bare(bound))
+    return set()
 
 
 def _range(value: Poly[Node]) -> tuple[int, int]:
@@ -79,7 +103,7 @@ def _range(value: Poly[Node]) -> tuple[int, int]:
         for atom, power in monomial:
             for _ in range(power):
                 ends = [end * x for end in (min(ends), max(ends)) for x in interval(atom)]
-        if all(power == 1 and _is_size(atom) for atom, power in monomial):
+        if all(power == 1 for _, power in monomial) and _of_one_array([a for a, _ in monomial]):
             ends = [min(end, MAX_ELEMENTS) for end in ends]
         low += min(k * end for end in ends)
         high += max(k * end for end in ends)
@@ -116,26 +140,26 @@ def _limits(atom: Node) -> tuple[_Limits, _Limits] | None:
     zero: _Limits = (False, [Poly.constant(0)])
     match atom:
         case Param(bound=Node() as bound):
-            return zero, (False, [_exactly(bound) - 1])
+            return zero, (False, [exactly(bound) - 1])
         case Op(primitive, (a, b)) if primitive.name in ("min", "max"):
-            both = [_exactly(a), _exactly(b)]
+            both = [exactly(a), exactly(b)]
             return (primitive.name == "min", both), (primitive.name == "max", both)
         case Op(primitive, (a, b)) if interval(a)[0] >= 0 and interval(b)[0] >= 0:
             if primitive.name == "quot":
-                return zero, (False, [_exactly(a)])
-            if primitive.name == "rem" and is_nonnegative(_exactly(b) - 1):
-                return zero, (False, [_exactly(b) - 1])
+                return zero, (False, [exactly(a)])
+            if primitive.name == "rem" and is_nonnegative(exactly(b) - 1):
+                return zero, (False, [exactly(b) - 1])
     return None
 
 
-def _exactly(node: Node) -> Poly[Node]:
+def exactly(node: Node) -> Poly[Node]:
     """A polynomial that has the node's value without wrapping: at worst, the node as an atom."""
     return poly(node) if is_exact(poly(node)) else Poly.atom(bare(node))
 
 
 def difference(a: Node, b: Node) -> Poly[Node]:
     """`a - b`, without wrapping."""
-    return _exactly(a) - _exactly(b)
+    return exactly(a) - exactly(b)
 
 
 def at_most(a: Node, b: Node) -> bool:

@@ -172,6 +172,16 @@ def _unroll_power(use: Use, multiply: Value, base: Value, exponent: Node, genera
 # Arrays
 
 
+@builtin("addSizes")
+def _add_sizes(use: Use, a: Node, b: Node) -> Value:
+    return counting.plus(a, b, use.span)
+
+
+@builtin("multiplySizes")
+def _multiply_sizes(use: Use, a: Node, b: Node) -> Value:
+    return counting.times(a, b, use.span)
+
+
 @builtin("length")
 def _length(use: Use, xs: Value) -> Value:
     return length(xs, use.span)
@@ -204,9 +214,7 @@ builtin("blankRow")(forms.blank_row)
 
 @builtin("build")
 def _build(use: Use, size: Value, item: Value) -> Value:
-    return forms.generate(
-        use, counting.checked(scalar(size, use.span), use.span), lambda i: apply(item, i)
-    )
+    return forms.generate(use, scalar(size, use.span), lambda i: apply(item, i))
 
 
 @builtin("map")
@@ -216,12 +224,10 @@ def _map(use: Use, function: Value, *inputs: Value) -> Value:
 
 @builtin("collect")
 def _collect(use: Use, function: Value, xs: Value) -> Value:
-    size = length(folds.visited(use, xs), use.span)
-
     def item(i: Node) -> Value:
         return apply(function, element(xs, i, use.span))
 
-    return forms.expand(use, size, item, spread=False)
+    return forms.expand(use, length(xs, use.span), item, spread=False)
 
 
 @builtin("concatMap")
@@ -229,8 +235,7 @@ def _concat_map(use: Use, function: Value, xs: Value) -> Value:
     def row(i: Node) -> Value:
         return Product((build.TRUE, apply(function, element(xs, i, use.span))))
 
-    joined = forms.expand(use, length(folds.visited(use, xs), use.span), row, spread=True)
-    return guard(counting.unwrapped(length(joined, use.span), use.span), joined)
+    return forms.expand(use, length(xs, use.span), row, spread=True)
 
 
 @builtin("endless")

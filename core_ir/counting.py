@@ -1,57 +1,60 @@
-"""Checks on sizes that no stored array could have.
+"""Arithmetic on sizes, with checks for those that no stored array could have.
 
 An array that is never stored may have any length that an `Int` holds: `take 3 [1 .. maxBound]`.
 So the sums and products of such lengths may wrap, and so may the loop passes' arithmetic on them.
-Both checks are proved away for the sizes of real arrays.
+The checks are proved away where the sizes of real arrays cannot fail them.
 """
 
-from functools import reduce
-
-from ..lang.dtypes import DType
+from ..lang.dtypes import INT, DType
+from ..lang.origin import Origin
 from ..lang.signature import Failure
 from ..lang.source import Span
-from .bounds import interval, is_exact, poly
+from .arrays import project
+from .bounds import exactly, interval, is_exact
 from .build import ZERO, after, check, const, op
-from .nodes import Node, Op, Sum, bare, by_id
+from .nodes import Node, Param, Reduce
 
 _MOST_STEPS = 1 << 60  # decades of work, at a step in each nanosecond
 
 
-def checked(size: Node, span: Span) -> Node:
-    """`size`, once it is known not to have wrapped."""
-    return after(unwrapped(size, span), size)
+def plus(a: Node, b: Node, span: Span) -> Node:
+    """The sum of two sizes, which are not negative."""
+    result = op("add", a, b)
+    if is_exact(exactly(a) + exactly(b)):
+        return result
+    return after([check(op("le", ZERO, result), _uncountable(span))], result)
 
 
-def unwrapped(size: Node, span: Span) -> list[Node]:
-    """The check, if one is needed, that a sum or product of sizes has not wrapped."""
-    value = bare(size)
-    if not _is_arithmetic(value) or (isinstance(value, Sum) and is_exact(value.poly)):
-        return []
+def times(a: Node, b: Node, span: Span) -> Node:
+    """The product of two sizes, which are not negative."""
+    result = op("mul", a, b)
+    if is_exact(exactly(a) * exactly(b)):
+        return result
     # Between 2^63 and 2^64 it wraps to a negative number, so the estimate need not be close.
-    is_near = op("lt", _estimate(value), const(1.5 * 2**63, DType.Double))
-    failure = Failure("OutOfMemory", ("the array has more elements than an Int can count",), span)
-    return [check(op("and", op("le", ZERO, size), is_near), failure)]
+    estimate = op("mul", op("convert", a, to=DType.Double), op("convert", b, to=DType.Double))
+    is_near = op("lt", estimate, const(1.5 * 2**63, DType.Double))
+    return after([check(op("and", op("le", ZERO, result), is_near), _uncountable(span))], result)
+
+
+def total(size: Node, index: Param, each: Node, origin: Origin) -> Node:
+    """The sum of the sizes `each`, over a loop's indices."""
+    left, right, most = Param(INT), Param(INT), const(INT.bounds[1])
+    may_wrap = interval(each)[1] > 1
+    # No size is negative, so a sum that stops at `most` is still associative.
+    added = op("add", left, op("min", right, op("sub", most, left)) if may_wrap else right)
+    loop = Reduce(size, index, (each,), (ZERO,), (left,), (right,), (added,), True, origin)
+    count = project(loop, 0)
+    fits = check(op("lt", count, most), _uncountable(origin.span))
+    return after([fits], count) if may_wrap else count
 
 
 def walkable(size: Node, span: Span) -> list[Node]:
-    """The same for a loop that stores nothing, and so would not fail for want of memory."""
+    """The check on a loop that stores nothing, and so would not fail for want of memory."""
     if interval(size)[1] <= _MOST_STEPS:
         return []
     failure = Failure("OutOfMemory", ("an array of ", " elements is too long to visit"), span)
     return [check(op("le", size, const(_MOST_STEPS)), failure, size)]
 
 
-def _is_arithmetic(node: Node) -> bool:
-    return isinstance(node, Sum) or (isinstance(node, Op) and node.primitive.name in ("add", "mul"))
-
-
-def _estimate(node: Node) -> Node:
-    if not _is_arithmetic(node):
-        return op("convert", node, to=DType.Double)
-    if isinstance(node, Op):
-        return op(node.primitive.name, *map(_estimate, node.operands))
-    terms = [
-        reduce(lambda a, b: op("mul", a, _estimate(b)), factors, _estimate(const(k)))
-        for k, factors in poly(node).sorted_terms(by_id)
-    ]
-    return reduce(lambda a, b: op("add", a, b), terms)
+def _uncountable(span: Span) -> Failure:
+    return Failure("OutOfMemory", ("the array has more elements than an Int can count",), span)

@@ -12,7 +12,6 @@ from ..frontend.limits import check_extent, type_budget
 from ..frontend.sizes import Size, Sizes
 from ..frontend.types import Type
 from ..lang.diagnostics import compile_error
-from ..lang.dtypes import INT
 from ..lang.poly import Poly
 from ..lang.signature import Layout, Port
 from . import arrays, build, signatures
@@ -20,6 +19,7 @@ from .boundary import assemble, components, has_unit_array, ports, unwrap
 from .context import Site, Use
 from .limits import check_size, too_large
 from .nodes import Argument, Function, Input, Node
+from .rectangles import with_inner_sizes
 from .shapes import reject_mismatches
 from .specialise import Specialiser
 from .values import UNIT, Product, Repeated, Value, apply, leaves
@@ -50,7 +50,7 @@ def specialise(
         names = _port_names(written or f"argument{position + 1}", type_)
 
         def parts(port: Port) -> list[Node]:
-            arguments.append(_port_argument(next(names), port, next(next_layout)))
+            arguments.append(Argument.of(next(names), port, next(next_layout)))
             return list(arguments[-1].parts)
 
         rank, element = unwrap(type_) if position in numbers else (0, type_)
@@ -70,12 +70,6 @@ def specialise(
     function = Function(site.name, site.span, tuple(arguments), checks, result_ports, results)
     reject_mismatches(function, named)
     return function
-
-
-def _port_argument(name: str, port: Port, layout: Layout) -> Argument:
-    sizes = tuple(Input(f"{name}.size{axis}", INT, is_size=True) for axis in range(port.rank))
-    parts = tuple(Input(name, port.dtype, sizes) for _ in range(1 + port.is_complex))
-    return Argument(port, layout, parts, sizes)
 
 
 def _port_names(name: str, type_: Type) -> Iterator[str]:
@@ -118,6 +112,8 @@ def _apply_signature(
     for size, array, axis in axes:
         assert isinstance(array, Input)
         known = solution.value(size) or array.shape[axis]
+        if isinstance(known, Input):
+            known.axes.add((array, axis))
         array.shape, array.sizes = (*array.shape[:axis], known, *array.shape[axis + 1 :]), None
     named_sizes = (
         solution.value(size)
@@ -160,5 +156,6 @@ def _results(use: Use, value: Value) -> tuple[tuple[Port, ...], tuple[Node, ...]
             return leaves(value, use.span)
         return tuple(chain(*map(data, value.fields, parts)))
 
-    first, *others = data(value, use.result) or [UNIT]
+    results = [with_inner_sizes(node, use.origin()) for node in data(value, use.result)]
+    first, *others = results or [UNIT]
     return ports(use.result) or (Port(UNIT.dtype, 0),), (build.after(units, first), *others)

@@ -1,15 +1,20 @@
 """The built-in functions that carry a state along an array: folds, scans, reductions and sums."""
 
+from collections.abc import Callable
+
 from ..frontend import types
 from ..frontend.types import Type
-from ..lang.dtypes import DType
+from ..lang.dtypes import INT, DType
 from ..lang.origin import Role
 from ..lang.primitives import PRIMITIVES
+from ..lang.signature import Failure
 from . import build, counting, forms, loops, methods
-from .boundary import function_type, unwrap
+from .boundary import element_of, function_type, unwrap
+from .bounds import interval
 from .builtin_table import Table
 from .context import Use
 from .nodes import Node, Param
+from .shaping import settle
 from .values import (
     Value,
     apply,
@@ -18,6 +23,7 @@ from .values import (
     guard,
     leaves,
     length,
+    refill,
     scalar,
     strict,
 )
@@ -32,7 +38,7 @@ def visited(use: Use, xs: Value) -> Value:
 
 @builtin("steps")
 def _steps(use: Use, size: Value, first: Value, step: Value) -> Value:
-    count = counting.checked(scalar(size, use.span), use.span)
+    count = scalar(size, use.span)
     count = build.after(counting.walkable(count, use.span), count)
     return forms.steps(use, count, first, lambda i, s: fields(apply(step, i, s), use.span))
 
@@ -89,11 +95,33 @@ def _accumulator(type_: Type) -> Type:
     return type_
 
 
+def _with_parts(type_: Type, dtype: DType) -> Type:
+    """The same arrays or complex numbers, of another kind of scalar."""
+    match type_:
+        case types.Array(inner) | types.Complex(inner):
+            return type(type_)(_with_parts(inner, dtype))
+    return types.Scalar(dtype)
+
+
+def _part(type_: Type) -> DType:
+    if isinstance(type_, types.Scalar):
+        return type_.dtype
+    return _part(types.parts(type_)[0])
+
+
+def _each_part(use: Use, type_: Type, function: Callable[..., Node], *values: Value) -> Value:
+    """A function of scalars, under the axes of `type_` and on both parts of a complex number."""
+
+    def on_number(*numbers: Value) -> Value:
+        return refill(numbers[0], map(function, *[leaves(x, use.span) for x in numbers]))
+
+    return forms.lift(use, unwrap(type_)[0], strict(len(values), on_number), values)
+
+
 def _cast(use: Use, value: Value, source: Type, target: Type) -> Value:
     if source == target:
         return value
-    rank, inner = unwrap(target)
-    return forms.lift(use, rank, strict(1, lambda x: methods.number(use, x, inner)), [value])
+    return _each_part(use, target, lambda x: methods.convert(use, x, _part(target)), value)
 
 
 def _binary(use: Use, name: str, type_: Type) -> Value:
@@ -103,9 +131,9 @@ def _binary(use: Use, name: str, type_: Type) -> Value:
     return methods.method(use.at(function_type(type_, type_, type_)), name)
 
 
-def _total(use: Use, name: str, xs: Value, source: Type) -> Value:
+def _total(use: Use, name: str, xs: Value, source: Type, wide: Type | None = None) -> Value:
     """The sum or product of `xs`, whose elements are `source`s, at the accumulator's type."""
-    wide = _accumulator(source)
+    wide = wide or _accumulator(source)
     unit = methods.number(use, int(name == "mul"), wide)
     role = Role.Sum if name == "add" else Role.Other
     operator = _binary(use, name, wide)
@@ -121,9 +149,68 @@ def _narrowed(use: Use, value: Value) -> Value:
     return _cast(use, value, _accumulator(use.result), use.result)
 
 
+def _is_narrow_integer(dtype: DType) -> bool:
+    return dtype.is_integer and dtype.bits < INT.bits
+
+
+def _overflow(use: Use, total: str, dtype: DType, wrapping: str) -> Failure:
+    return use.failure(
+        f"Overflow: {total} does not fit in `{dtype}`"
+        f" | widen the elements first with `fromIntegral`, or write `{wrapping}` to wrap"
+    )
+
+
+@builtin("wrappingSum")
+def _wrapping_sum(use: Use, xs: Value) -> Value:
+    return _narrowed(use, _total(use, "add", xs, use.result))
+
+
 @builtin("sum")
 def _sum(use: Use, xs: Value) -> Value:
-    return _narrowed(use, _total(use, "add", xs, use.result))
+    """Narrow integers are added in a type that has room for them all, so only the total must fit."""
+    dtype = _part(use.result)
+    if not _is_narrow_integer(dtype):
+        return _wrapping_sum(use, xs)
+    failure = _overflow(use, "the total {}", dtype, "foldl' (+) 0")
+
+    def fitted(total: Node) -> Node:
+        narrow = build.op("convert", total, to=dtype)
+        fits = build.op("eq", build.op("convert", narrow, to=total.dtype), total)
+        return build.after([build.check(fits, failure, build.op("convert", total, to=INT))], narrow)
+
+    most = interval(length(xs, use.span))[1] << dtype.bits
+    wide = next((t for t in (DType.Int16, DType.Int32) if most <= t.bounds[1]), INT)
+    totals = _total(use, "add", xs, use.result, _with_parts(use.result, wide))
+    return _each_part(use, use.result, fitted, totals)
+
+
+@builtin("cumsum")
+def _cumsum(use: Use, xs: Value) -> Value:
+    """Floats are added as `Double`s, in which a running total does not stall."""
+    source = element_of(use.result)
+    dtype = _part(source)
+    wide = _with_parts(source, DType.Double) if dtype.is_float else source
+    failure = _overflow(use, "a running total", dtype, "foldl' (+) 0` or `scan (+)")
+
+    def add(before: Node, x: Node) -> Node:
+        total = build.op("add", before, methods.convert(use, x, before.dtype))
+        if not _is_narrow_integer(dtype):
+            return total
+        # The first total to wrap moves against the sign of its element. The test does not read
+        # the state, so the loop is still a scan.
+        falls = build.op("lt", total, build.op("sub", total, x))
+        fits = build.op("eq", falls, build.op("lt", x, build.const(0, dtype)))
+        return build.after([build.check(fits, failure)], total)
+
+    def step(i: Node, state: Value) -> list[Value]:
+        totals = _each_part(use, wide, add, state, element(xs, i, use.span))
+        return [totals, _cast(use, totals, wide, source)]
+
+    nothing = loops.unit_of(PRIMITIVES["add"], build.const(0, _part(wide)))
+    unit = _each_part(use, wide, lambda _: nothing, methods.number(use, 0, wide))
+    first = settle(unit, forms.blank_row(use, xs), lambda size: size)
+    role = Role.Scan if isinstance(source, types.Scalar) else Role.Other
+    return forms.steps(use, length(visited(use, xs), use.span), first, step, role).fields[1]
 
 
 @builtin("product")

@@ -10,10 +10,10 @@ from ..frontend import types
 from ..frontend.types import Type
 from ..lang.dtypes import BOOL, INT
 from ..lang.origin import Role
-from . import arrays, build, loops
+from . import arrays, build, counting, loops
 from .boundary import components, function_type, unwrap
 from .context import Use
-from .nodes import Build, Expand, Node, Param, Reduce
+from .nodes import Build, Expand, Node, Param, Reduce, effects_of
 from .rewrite import substitute
 from .shaping import has_repeated, outline, settle, settle_state
 from .values import (
@@ -30,6 +30,7 @@ from .values import (
     contents,
     element,
     fields,
+    guard,
     leaves,
     length,
     not_data,
@@ -113,12 +114,16 @@ def lift(
 
 def expand(use: Use, size: Node, item: Callable[[Node], Value], spread: bool) -> Value:
     """`item` gives a pair: whether to keep something, and that element or, if `spread`, array."""
+    size = build.after(counting.walkable(size, use.span), size)
     origin, i = use.origin(), arrays.loop_index(size)
     keep, row = fields(use.machine.in_loop(lambda: item(i)), use.span)
     condition, values = scalar(keep, use.span), (leaves if spread else contents)(row, use.span)
     if condition is build.TRUE and not spread:
         return array_of(row, arrays.results(Build(size, i, values, origin)))
-    return array_of(row, arrays.results(Expand(size, i, condition, values, spread, origin)))
+    loop = Expand(size, i, condition, values, spread, origin)
+    width = arrays.joined_width(loop)
+    checks = effects_of(counting.times(size, width, use.span)) if width else ()
+    return guard(checks, array_of(row, arrays.results(loop)))
 
 
 def reduce(

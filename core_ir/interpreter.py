@@ -17,7 +17,9 @@ import numpy as np
 from ..lang import numbers
 from ..lang.diagnostics import Diagnostic, RunError
 from ..lang.dtypes import BOOL, INT
+from ..lang.origin import Origin
 from ..lang.signature import Failure
+from ..lang.source import Span
 from . import arrays
 from .nodes import (
     After,
@@ -35,6 +37,7 @@ from .nodes import (
     Op,
     Project,
     Reduce,
+    Regular,
     Select,
     Size,
     Stack,
@@ -87,12 +90,18 @@ def _from_numpy(array: np.ndarray) -> Any:
 
 
 def _to_numpy(value: Any, node: Node, function: Function) -> np.ndarray:
-    shape, level = [value.size(axis) for axis in range(node.rank)], [value]
-    for size in shape:
-        if any(len(part.rows) != size for part in level):
-            raise RunError(Diagnostic("RaggedRows", "the rows differ in length", function.span))
+    elements = np.array(_regular(value, node.rank, function.span), node.dtype.numpy_name)
+    return elements.reshape([value.size(axis) for axis in range(node.rank)])
+
+
+def _regular(value: Any, depth: int, span: Span) -> list[Any]:
+    """The parts at a depth, down to which the rows must agree."""
+    level = [value]
+    for _ in range(depth):
+        if len({len(part.rows) for part in level}) > 1:
+            raise RunError(Diagnostic("RaggedRows", "the rows differ in length", span))
         level = [row for part in level for row in part.rows]
-    return np.array(level, node.dtype.numpy_name).reshape(shape)
+    return level
 
 
 def _fail(failure: Failure, values: list[object]) -> RunError:
@@ -114,6 +123,12 @@ class Frame:
 
     def all(self, nodes: Sequence[Node]) -> list[Any]:
         return [self[node] for node in nodes]
+
+    def whole(self, nodes: Sequence[Node], origin: Origin) -> list[Any]:
+        """Values that must be rectangles."""
+        for node in nodes:
+            _regular(self[node], node.rank, origin.span)
+        return self.all(nodes)
 
     def inner(self, params: Sequence[Node], values: Sequence[Any]) -> Frame:
         return type(self)(dict(zip(params, values, strict=True)), self)
@@ -148,15 +163,19 @@ class Frame:
             case After(effects, value):
                 self.all(effects)
                 return self[value]
+            case Regular(array, axis, origin):
+                _regular(self[array], axis + 1, origin.span)
+                return 0
             case Size(array, axis):
                 return self[array].size(axis)
             case Index(array, index):
                 assert self[index] >= 0, "Core's indices are always in range"
                 return self[array].rows[self[index]]
-            case Stack(items):
-                return Rows(self.all(items), list)
-            case Update(array, indices, value):
-                return _replaced(self[array], self.all(indices), self[value])
+            case Stack(items, origin):
+                return Rows(self.whole(items, origin), list)
+            case Update(array, indices, value, origin):
+                old, new = self.whole([array, value], origin)
+                return _replaced(old, self.all(indices), new)
             case Project(loop, position):
                 return self[loop][position]
         raise AssertionError(f"{type(node).__name__} has no value here")
@@ -180,16 +199,16 @@ class Frame:
                     state = self.inner(lefts + rights, state + elements).all(combined)
                 return state
             case Fold(size, index, params, firsts, nexts, outputs):
-                state, rows = self.all(firsts), []
+                state, rows = self.whole(firsts, loop.origin), []
                 for i in range(self[size]):
                     frame = self.inner([index, *params], [i, *state])
-                    state = frame.all(nexts)
+                    state = frame.whole(nexts, loop.origin)
                     rows.append(frame.all(outputs))
                 return state + self.collect(loop, len(params), rows)
             case While(params, firsts, condition, nexts):
-                state = self.all(firsts)
+                state = self.whole(firsts, loop.origin)
                 while (frame := self.inner(params, state))[condition]:
-                    state = frame.all(nexts)
+                    state = frame.whole(nexts, loop.origin)
                 return state
         raise AssertionError(loop)
 

@@ -14,6 +14,7 @@ from . import arrays
 from .bounds import poly
 from .build import ZERO, after, const, from_poly, op, positive, select
 from .nodes import Fold, Node, Nodes, Op, Param, Reduce, Select, While, bare, effects_of
+from .rectangles import with_inner_sizes
 from .rewrite import substitute
 
 
@@ -41,7 +42,8 @@ def fold(
     for k in costly:
         starts[k] = select(runs, firsts[k], arrays.empty(firsts[k].dtype, 0))
     changing, params, nexts, outputs = _settle(state, starts, nexts, outputs)
-    loop = Fold(size, index, params, tuple(starts[k] for k in changing), nexts, outputs, origin)
+    starting = _as_state(params, [starts[k] for k in changing], origin)
+    loop = Fold(size, index, params, starting, _as_state(params, nexts, origin), outputs, origin)
     results = list(_last_state(starts, changing, arrays.results(loop)))
     for k in costly:
         results[k] = select(runs, results[k], firsts[k])
@@ -55,8 +57,15 @@ def loop_while(
     marker = Param(INT)  # gives the loop a result even if nothing changes, so that it still runs
     state, firsts, nexts = [*state, marker], (*firsts, ZERO), (*nexts, ZERO)
     changing, params, nexts, (condition,) = _settle(state, firsts, nexts, (condition,))
-    loop = While(params, tuple(firsts[k] for k in changing), condition, nexts, origin)
+    starting = _as_state(params, [firsts[k] for k in changing], origin)
+    loop = While(params, starting, condition, _as_state(params, nexts, origin), origin)
     return _last_state(firsts, changing, arrays.results(loop))
+
+
+def _as_state(params: Sequence[Param], values: Sequence[Node], origin: Origin) -> Nodes:
+    """An inner size that the steps may change is read from the state in memory."""
+    pairs = zip(params, values, strict=True)
+    return tuple(v if all(p.shape[1:]) else with_inner_sizes(v, origin) for p, v in pairs)
 
 
 def _last_state(firsts: Sequence[Node], changing: list[int], results: Nodes) -> Nodes:

@@ -44,12 +44,14 @@ class Node:
     binders: tuple[Param, ...] = ()
     free: frozenset[Param]  # the binders of enclosing loops that it depends on
     is_total: bool  # arithmetic alone: it can run anywhere, needed or not
+    may_fail: bool  # there is a check somewhere under it
     interval: tuple[int, int] | None = None  # remembered by `core_ir.bounds`
     sizes: dict[tuple[int, int], Node | None] | None = None  # remembered by `core_ir.arrays`
 
     def define(self, dtype: DType, rank: int, *operands: Node, total: bool = False) -> None:
         self.id, self.dtype, self.rank, self.operands = next(_ids), dtype, rank, operands
         self.is_total = total and all(operand.is_total for operand in operands)
+        self.may_fail = isinstance(self, Check) or any(n.may_fail for n in operands + self.body)
         free = _NOTHING.union(*[n.free for n in self.body]).difference(self.binders)
         for operand in operands:
             if not operand.free <= free:
@@ -84,12 +86,12 @@ class Table(Node):
 
 @node
 class Input(Node):
-    """An argument of the function, or one of its sizes."""
+    """An argument of the function, or a size: that of these `axes` of the arguments."""
 
     name: str
     dtype: DType
     shape: Nodes = ()
-    is_size: bool = False
+    axes: set[tuple[Node, int]] = field(default_factory=set)
 
     def __post_init__(self) -> None:
         self.define(self.dtype, len(self.shape), total=True)
@@ -203,11 +205,20 @@ class After(Node):
 
 @node
 class Size(Node):
+    """Along an inner axis, that of the first row. Fusion does not count it as a reader."""
+
     array: Node
     axis: int
 
     def __post_init__(self) -> None:
         self.define(INT, 0, self.array, total=True)
+
+
+@node
+class Regular(Size):
+    """An effect: it finds the size of every part of the array, and fails if they differ."""
+
+    origin: Origin
 
 
 @node
@@ -321,7 +332,10 @@ class Reduce(Counted):
 
 @node
 class Fold(Counted):
-    """The last `state`, stepped in order from `firsts` by `nexts`; then an array of each output."""
+    """The last `state`, stepped in order from `firsts` by `nexts`; then an array of each output.
+
+    Of an output whose position is in `spread`, the array has the rows, as an `Expand`'s does.
+    """
 
     size: Node
     index: Param
@@ -330,9 +344,12 @@ class Fold(Counted):
     nexts: Nodes
     outputs: Nodes
     origin: Origin
+    spread: frozenset[int] = frozenset()
 
     def __post_init__(self) -> None:
-        self.kinds = _kinds(self.firsts) + _kinds(self.outputs, 1)
+        outputs = enumerate(self.outputs, len(self.state))
+        self.kinds = _kinds(self.firsts)
+        self.kinds += [(row.dtype, row.rank + (k not in self.spread)) for k, row in outputs]
         body = self.nexts + self.outputs
         self.define_loop((self.index, *self.state), body, self.size, *self.firsts)
 
@@ -372,6 +389,14 @@ class Argument:
     layout: Layout
     parts: tuple[Input, ...]
     sizes: tuple[Input, ...]
+
+    @staticmethod
+    def of(name: str, port: Port, layout: Layout) -> Argument:
+        sizes = tuple(Input(f"{name}.size{axis}", INT) for axis in range(port.rank))
+        parts = tuple(Input(name, port.dtype, sizes) for _ in range(1 + port.is_complex))
+        for axis, size in enumerate(sizes):
+            size.axes.add((parts[0], axis))
+        return Argument(port, layout, parts, sizes)
 
 
 @dataclass(frozen=True)

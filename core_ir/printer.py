@@ -22,6 +22,7 @@ from .nodes import (
     Param,
     Project,
     Reduce,
+    Regular,
     Select,
     Size,
     Stack,
@@ -103,6 +104,8 @@ class _Printer:
                 return f"check {self.name(condition)} else {failure.code}"
             case After(effects, value):
                 return f"{self.name(value)} after {self.list(effects)}"
+            case Regular(array, axis):
+                return f"regular {self.name(array)} {axis}"
             case Size(array, axis):
                 return f"size {self.name(array)} {axis}"
             case Index(array, index):
@@ -131,7 +134,9 @@ class _Printer:
                 head += f" with {self.list(state)} from {self.list(firsts)}"
                 ends = [f"next {self.list(nexts)}"]
                 if outputs:
-                    ends.append(f"yield {self.list(outputs)}")
+                    each = ["each of " * (k in loop.spread) for k in range(len(loop.kinds))]
+                    names = map(str.__add__, each[len(state) :], map(self.name, outputs))
+                    ends.append(f"yield {', '.join(names)}")
             case While(state, firsts, condition, nexts):
                 head += f" with {self.list(state)} from {self.list(firsts)}"
                 ends = [f"next {self.list(nexts)} if {self.name(condition)}"]

@@ -28,6 +28,7 @@ from .nodes import (
     Param,
     Project,
     Reduce,
+    Regular,
     Select,
     Size,
     Stack,
@@ -36,6 +37,7 @@ from .nodes import (
     While,
     by_id,
 )
+from .rectangles import shapes_agree
 
 
 class Bindings:
@@ -91,8 +93,10 @@ class Rewrite:
                 return build.check(self(condition, scope), failure, *self.all(values, scope))
             case After(effects, value):
                 return build.after(self.all(effects, scope), self(value, scope))
+            case Regular(array, axis, origin):
+                return build.after([shapes_agree(self(array, scope), axis, origin)], build.ZERO)
             case Size(array, axis):
-                return arrays.size(self(array, scope), axis)
+                return arrays.first_size(self(array, scope), axis)
             case Index(array, index):
                 return arrays.index(self(array, scope), self(index, scope))
             case Stack(items, origin):
@@ -152,7 +156,8 @@ class Rewrite:
                 firsts = copy(loop.firsts, scope)
                 state = carry(loop.state, firsts)
                 nexts, outputs = copy(loop.nexts, inner), copy(outputs, inner, len(loop.state))
-                new = Fold(size, index, state, firsts, nexts, outputs, origin)
+                joined = frozenset(new_k for new_k, k in enumerate(live) if k in loop.spread)
+                new = Fold(size, index, state, firsts, nexts, outputs, origin, joined)
         return dict(zip(live, arrays.results(new), strict=True))
 
 

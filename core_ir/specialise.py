@@ -13,23 +13,20 @@ from collections.abc import Callable, Hashable, Sequence
 from functools import cache, lru_cache, partial
 from typing import assert_never
 
-import numpy as np
-
 from ..frontend import hir, types
 from ..frontend.lexer import split_qualifier
 from ..frontend.limits import check_extent
 from ..frontend.types import Type, TypeVar
-from ..lang import numbers
 from ..lang.diagnostics import compile_error
 from ..lang.origin import Demand, Scope
 from ..lang.source import Span
-from . import builtins, forms, methods, signatures
+from . import builtins, forms, literals, methods, signatures
 from .branches import choose
 from .context import Site, Suspended, Use
 from .environment import Definition, Environment
 from .limits import MAX_NODES, too_large
 from .matching import Matcher
-from .nodes import ForeignCall, Node, Table
+from .nodes import ForeignCall, Node
 from .recursion import Recursion
 from .values import (
     UNIT,
@@ -71,7 +68,9 @@ class Specialiser(Matcher):
             return apply(function, *[self.lazy(argument, env) for argument in expr.arguments])
         match expr:
             case hir.Literal(span, value, type_):
-                return methods.number(self.use(env, span, "literal"), value, env.close(type_))
+                closed = env.close(type_)
+                literals.check_range(expr, closed)
+                return methods.number(self.use(env, span, "literal"), value, closed)
             case hir.Lambda(_, names, body):
                 return Closure(
                     len(names),
@@ -98,7 +97,7 @@ class Specialiser(Matcher):
                     changed[position] = self.evaluate(change, env)
                 return Product(tuple(changed))
             case hir.ArrayLiteral(span, items, element):
-                if table := _table(items, env.close(element)):
+                if table := literals.as_table(items, env.close(element)):
                     return table
                 values = [self.evaluate(item, env) for item in items]
                 return forms.literal(self.use(env, span, "literal"), values, env.close(element))
@@ -233,23 +232,6 @@ def _arity(binding: hir.Binding, type_: Type) -> int:
         hint = "Arr has no recursive values: rename the new value, or use `iterate` or `scanl`"
         raise compile_error("Unsupported", message, binding.span, hint)
     return arity
-
-
-def _table(items: Sequence[hir.Expr], element: Type) -> Table | None:
-    """A literal of plain numbers may be very long, so it makes no node for each."""
-    if not isinstance(element, types.Scalar):
-        return None
-    bits = []
-    for item in items:
-        match item:
-            case hir.Literal():
-                number = numbers.convert(item.value, element.dtype)
-            case hir.Apply(_, hir.Var(_, "Arr.Base.negate", True), (hir.Literal(_, value),)):
-                number = -numbers.convert(value, element.dtype)
-            case _:
-                return None
-        bits.append(numbers.to_bits(number, element.dtype))
-    return Table(np.array(bits, f"u{element.dtype.bytes}"), element.dtype)
 
 
 def _foreign(use: Use, symbol: str) -> Value:

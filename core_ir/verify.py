@@ -66,7 +66,8 @@ def _is_well_typed(node: Node) -> bool:
             part = array.dtype, array.rank - len(indices)
             return _are(INT, *indices) and _kinds([value]) == [part]
         case Expand(keep=keep, values=values, spread=spread):
-            return _are(BOOL, keep) and all(value.rank >= spread for value in values)
+            has_rows = bool(values) and all(value.rank for value in values)
+            return _are(BOOL, keep) and (has_rows or not spread)
         case Reduce():
             sides = node.units, node.lefts, node.rights, node.combined
             return all(_kinds(side) == _kinds(node.values) for side in sides)

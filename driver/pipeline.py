@@ -43,6 +43,7 @@ from ..tensor_ir.foreign import refuse_foreign_calls
 from ..tensor_ir.inline import Absorbed, anchor_rows, inline
 from ..tensor_ir.memory import plan_memory
 from ..tensor_ir.memory_order import follow_memory
+from ..tensor_ir.ragged import pack_ragged
 from ..tensor_ir.row_sums import fold_rows
 from ..tensor_ir.scatters import privatise
 from ..tensor_ir.schedule import Scheduler
@@ -88,12 +89,22 @@ def to_fused(graph: core.Function, options: Options, absorbed: Absorbed) -> core
     return graph
 
 
+def to_tensors(
+    graph: core.Function, options: Options, absorbed: Absorbed
+) -> tuple[core.Function, tensor.Function, Scheduler]:
+    """Only placement shows which ragged arrays are stored. It runs again once they are packed."""
+    while True:
+        scheduler = Scheduler(options.schedule, options.fuse)
+        function = run(sweep, run(place, anchor_rows(graph), scheduler))
+        if not (packed := pack_ragged(graph, function)):
+            return graph, function, scheduler
+        graph = run(inline, packed, absorbed) if options.fuse else packed
+
+
 def to_kernels(graph: core.Function, options: Options) -> Kernels:
-    sites, scheduler = laws.mark(graph), Scheduler(options.schedule, options.fuse)
+    sites = laws.mark(graph)
     absorbed: Absorbed = {}
-    graph = to_fused(graph, options, absorbed)
-    function = run(place, anchor_rows(graph), scheduler)
-    function = run(sweep, function)
+    graph, function, scheduler = to_tensors(to_fused(graph, options, absorbed), options, absorbed)
     function = run(plan_memory, function)
     if options.device == "cuda":
         refuse_foreign_calls(function, graph.span)

@@ -13,7 +13,7 @@ from itertools import count
 from ..lang.source import Span
 from .classes import default_for
 from .explain import ambiguous
-from .lifting import Elem, Lift
+from .lifting import Elem, Lift, operands_first
 from .solver import Solver
 from .terms import Term, Var, variables
 
@@ -50,7 +50,7 @@ class Generaliser:
 
         self._keep_outer_elements(elems, span)
         deferred = self._deferred(lifts, span, is_signed) if solver.level else set()
-        for lift in lifts:
+        for lift in operands_first(lifts):
             if not lift.is_solved and lift not in deferred:
                 self.has_guessed |= solver.level > 0 and not is_signed
                 lift.default(lambda variable: variable in variables(terms, span))

@@ -124,11 +124,17 @@ class Var:
 
 @node
 class Literal:
-    """A number at any numeric type, arrays and `Complex` included, or a `Bool`."""
+    """A number at any numeric type, arrays and `Complex` included, or a `Bool`.
+
+    It `is_bits` if it is written in base 2, 8 or 16. It `is_negated` if a minus sign stands before
+    it, whether `value` includes that sign or `negate` is applied to it.
+    """
 
     span: Span
     value: int | Fraction | bool
     type: Type
+    is_bits: bool = False
+    is_negated: bool = False
 
 
 @node

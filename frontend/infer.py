@@ -17,6 +17,7 @@ from . import resolved as r
 from .explain import too_many_arguments, too_many_parameters
 from .generalise import Generaliser
 from .infer_bindings import Bindings, FindGlobal, Later, describe
+from .lexer import is_bits
 from .lifting import Lift, open_variable
 from .scope import Constructor
 from .solver import Solver, resolve
@@ -80,7 +81,7 @@ class _Checker:
             case r.Number(_, value):
                 class_name = "Num" if isinstance(value, int) else "Fractional"
                 solver.require(expected, class_name, Site(span, "this number"))
-                return lambda: hir.Literal(span, value, resolve(expected, span))
+                return lambda: hir.Literal(span, value, resolve(expected, span), is_bits(span.text))
             case r.Use():
                 term, use = self.bindings.use(e)
                 solver.unify(expected, term, site)
@@ -318,13 +319,14 @@ class _Checker:
 def _negative(e: r.Negative, type_: Type) -> hir.Expr:
     # A literal has no negative zero: not for `-0.0`, for the imaginary part of `-1`, or for a
     # number so small that it rounds to zero.
-    value = e.number.value
+    value, bits = e.number.value, is_bits(e.number.span.text)
     if isinstance(type_, Scalar) and (
         type_.dtype.is_integer or value.numerator << _TINY_BITS > value.denominator
     ):
-        return hir.Literal(e.span, -value, type_)
+        return hir.Literal(e.span, -value, type_, bits, is_negated=True)
     negate = hir.Var(e.span, e.negate.variable.name, True, (type_,))
-    return hir.Apply(e.span, negate, (hir.Literal(e.number.span, value, type_),))
+    magnitude = hir.Literal(e.number.span, value, type_, bits, is_negated=True)
+    return hir.Apply(e.span, negate, (magnitude,))
 
 
 def _field_role(constructor: Constructor, position: int) -> str:

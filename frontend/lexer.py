@@ -179,6 +179,11 @@ def is_constructor(name: str) -> bool:
     return first.isupper() or first == ":"
 
 
+def is_bits(number: str) -> bool:
+    """Whether a literal is hexadecimal, octal or binary."""
+    return number[:2].lower() in ("0x", "0o", "0b")
+
+
 def number_value(token: Token) -> int | Fraction:
     """An `int` for an integer literal, and a `Fraction` for one with a point or an exponent."""
     text = token.text.replace("_", "").lower()
@@ -186,7 +191,7 @@ def number_value(token: Token) -> int | Fraction:
         raise limit_exceeded(f"this number has more than {MAX_DIGITS:,} digits", token.span)
     if text.isdigit():
         return int(text)
-    if text.startswith(("0x", "0o", "0b")):
+    if is_bits(text):
         return int(text, 0)
     mantissa, _, written_exponent = text.partition("e")
     whole, _, decimals = mantissa.partition(".")

@@ -4,9 +4,11 @@
 as the deeper. `Elem t e` says that `t` is `e` under any number of axes.
 """
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 
 from .explain import unequal_operands
+from .graph import components
 from .solver import Solver
 from .terms import Failure, Site, Term, Var, Waiting, peel
 
@@ -93,6 +95,25 @@ class Lift:
             raise unequal_operands(failure, self.site, left, right) from None
         site = Site(self.site.span, f"the result of {self.site.what}")
         self._solver.unify(result, left if left_rank >= right_rank else right, site)
+
+
+def operands_first(lifts: Sequence[Lift]) -> list[Lift]:
+    """The lifts in source order, but each after those whose results decide its operands' ranks.
+
+    In `map (+ 1) (x - x * 2)` the `+` is written first, and knows nothing until the others do.
+    """
+    makers: dict[Var, list[Lift]] = defaultdict(list)
+    for lift in lifts:
+        if result := open_variable(peel(lift.terms[2])[1]):
+            makers[result].append(lift)
+
+    def needs(node: Lift | Var) -> Sequence[Lift | Var]:
+        if isinstance(node, Var):
+            return makers[node]
+        return [base for term in node.terms[:2] if isinstance(base := peel(term)[1], Var)]
+
+    nodes: list[Lift | Var] = [*lifts, *makers]
+    return [node for cycle in components(nodes, needs) for node in cycle if isinstance(node, Lift)]
 
 
 def _is_result(variable: Var) -> bool:

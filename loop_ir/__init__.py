@@ -9,6 +9,7 @@ The IR, and what the passes share:
     variance.py      what differs from one iteration to the next, and by what stride
     sweeps.py        maps, perfect nests, and two loops as one
     reductions.py    a reduction in parts
+    monotone.py      ceilings that keep a running sum in chunks from falling
     contractions.py  nests in which every row reduces over the same operand
     work.py          the cost model
     target.py        what the passes know of the machine

@@ -9,10 +9,11 @@
 
 from dataclasses import replace
 
-from ..lang.dtypes import INT
+from ..lang.dtypes import BOOL, INT
 from ..lang.operands import Atom, Var, as_size
 from ..lang.primitives import PRIMITIVES
 from .chunks import Chunks
+from .monotone import any_negative, capped, ceiling, needs_ceiling
 from .nodes import (
     Address,
     Arithmetic,
@@ -139,22 +140,30 @@ def _in_chunks(sweep: Sweep, front: Code, steps: _Steps) -> Code:
     out, chunk = Writer(), Var("chunk", INT)
     length = out.size("max", out.parts(sweep.stop, _MAX_CHUNKS), _LEAST_CHUNK)
     chunks, count = Chunks(chunk, length), out.parts(sweep.stop, length)
-    places = {state: Address(Var("totals", None), as_size(chunk)) for state in steps}
-    out.emit(*(Local(p.base, state.dtype or INT, _MAX_CHUNKS) for state, p in places.items()))
     # A scan starts from its operator's unit.
     adding = {s: reduction_by(name, x, out.mutable("unit", s)) for s, (name, x) in steps.items()}
-    summing = Sweep(sweep.index, sweep.start, sweep.stop, front, [*adding.values()], False)
-    summing.source = sweep.source
-    stores: Code = [Store(places[state], r.results[0]) for state, r in adding.items()]
+    terms = [*front]
+    signs = {s: any_negative(terms, x) for s, (name, x) in steps.items() if needs_ceiling(name, s)}
+    reductions = [*adding.values(), *signs.values()]
+    arrays = {r: Var("totals", None) for r in reductions}
+    out.emit(*(Local(a, r.results[0].dtype or INT, _MAX_CHUNKS + 1) for r, a in arrays.items()))
+    summing = Sweep(sweep.index, sweep.start, sweep.stop, terms, reductions, False, sweep.source)
+    stores: Code = [Store(Address(a, as_size(chunk)), r.results[0]) for r, a in arrays.items()]
     out.emit(chunks.each(count - 1, [], summing, stores))
     with out.loop("chunk", 0, count) as k:
+        is_summed = out.compute("lt", k + 1, count)
         for state, (name, _) in steps.items():
-            totals, (unit,) = places[state].base, adding[state].units
-            is_summed = out.compute("lt", k + 1, count)
+            totals, (unit,) = arrays[adding[state]], adding[state].units
             part = out.compute("pick", is_summed, out.load(totals, k, state.dtype), unit)
             out.emit(Store(Address(totals, k), state), Set(state, out.compute(name, state, part)))
     with out.nested() as starts:
-        firsts = [out.load(p.base, as_size(chunk), state.dtype) for state, p in places.items()]
+        here = as_size(chunk)
+        firsts = [out.load(arrays[adding[state]], here, state.dtype) for state in steps]
         out.assign([*steps], firsts, is_first=True)
+        for state, sign in signs.items():
+            is_last, falls = out.compute("eq", here + 1, count), out.load(arrays[sign], here, BOOL)
+            following = out.load(arrays[adding[state]], here + 1, state.dtype)
+            most = ceiling(out, out.compute("pick", is_last, is_last, falls), following)
+            sweep = capped(sweep, state, most, stays_a_scan=True)
     out.emit(chunks.each(count, starts, sweep, []))
     return out.code

@@ -1,6 +1,8 @@
-"""A scan inside one vector: each lane takes in the lane 1 before it, then 2, then 4, and so on.
+"""A scan inside one vector, by Sklansky's network: in groups of 2 lanes, then of 4, and so on, the
+upper half takes in the last lane of the lower half.
 
-The state waits for one operation in each vector, and not for one in each element.
+The state waits for one operation in each vector, and not for one in each element. Each total is
+built on the one before it, so rounding cannot make a sum of positive numbers fall.
 """
 
 from ..lang.dtypes import INT
@@ -35,7 +37,9 @@ class ScanWidener(Widener):
         x = self.atom(step.operands[::order][1])
         totals = out.compute("pick", mask, x, unit) if mask else out.mutable("x", x, lanes)
         for level in range(lanes.bit_length() - 1):
-            totals = combine(out.shuffle(unit, totals, range(lanes - 2**level, 2 * lanes)), totals)
+            half = 1 << level
+            lower = [lanes + (k & -half) - 1 if k & half else k for k in range(lanes)]
+            totals = combine(out.shuffle(unit, totals, lower), totals)
         carry, last = self.var(state), out.shuffle(totals, totals, [lanes - 1] * lanes)
         out.emit(Set(self.var(step.target), combine(carry, totals), is_first=True))
         out.emit(Set(carry, combine(carry, last)))

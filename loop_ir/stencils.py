@@ -41,6 +41,7 @@ _BANDS = 32
 _ROWS_FOR_A_STEP = 6  # in a band, for each row of reach: a sixth of the work is done twice
 _MOST_STEPS = 16
 _WIDEST_WINDOW = 16
+_FARTHEST = 1 << 56  # A guarded read may be any `Int` away, but no array reaches further than this.
 
 
 def block_stencils(function: Function) -> Function:
@@ -89,7 +90,8 @@ def _reach(out: Writer, loop: Sweep, state: Var, store: Store) -> Size | None:
         if any(not changing.isdisjoint(end.atoms) for end in ends):
             return None
         for end in ends:
-            reach = out.size("max", reach, out.size("abs", end))
+            near = out.size("max", out.size("min", end, _FARTHEST), -_FARTHEST)
+            reach = out.size("max", reach, out.size("abs", near))
     return reach
 
 

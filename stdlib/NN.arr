@@ -173,14 +173,15 @@ conv2d (Conv2d (sy, sx) ((top, bottom), (left, right)) (dy, dx) g) weights input
   where
     [filters, depth, kh, kw] = shape weights
     [batch, channels, h, w] = shape input
-    rows = positions (h + atLeast 0 top + atLeast 0 bottom) (atLeast 1 dy * (atLeast 1 kh - 1) + 1) sy
-    cols = positions (w + atLeast 0 left + atLeast 0 right) (atLeast 1 dx * (atLeast 1 kw - 1) + 1) sx
-    grouped = sameSize (depth * atLeast 1 g) channels . require (rawRem filters g == 0)
+    rows = positions (h +! atLeast 0 top +! atLeast 0 bottom) (reach dy kh) sy
+    cols = positions (w +! atLeast 0 left +! atLeast 0 right) (reach dx kw) sx
+    reach gap count = atLeast 1 gap *! (atLeast 1 count - 1) +! 1
+    grouped = sameSize (depth *! atLeast 1 g) channels . require (rawRem filters g == 0)
       "InvalidOption: {} filters do not divide into {} groups" [filters, g]
     output [n, o, y, x] = inFloat total total
       where
-        total up = convert $
-          sum (build depth (\c -> sum (build kh (\i -> dot (taps up c i) (pixels up c i)))))
+        total up = convert (wrappingSum (build depth (channel up)))
+        channel up c = wrappingSum (build kh (\i -> dot (taps up c i) (pixels up c i)))
         first = if g == 1 then 0 else rawQuot o (rawQuot filters g) * depth
         taps up c i = build kw (\j -> up (elementAt weights [o, c, i, j]))
         pixels up c i = build kw $ \j ->
@@ -236,9 +237,9 @@ dequantize scale zeroPoint q = inFloat value value
 
 -- Two 4-bit values to a byte, the first in the low half. An odd one out is followed by 0.
 pack4 :: [Word8] -> [Word8]
-pack4 xs = build (rawQuot (length xs + 1) 2) (\i -> nibble (2 * i) .|. nibble (2 * i + 1) `shiftL` 4)
+pack4 xs = build (rawQuot (length xs +! 1) 2) (\i -> nibble (2 * i) .|. nibble (2 * i + 1) `shiftL` 4)
   where nibble i = if i < length xs then at xs i .&. 15 else 0
 
 -- The two 4-bit values of each byte, the low half first.
 unpack4 :: [Word8] -> [Word8]
-unpack4 bytes = build (2 * length bytes) (\i -> at bytes (rawQuot i 2) `shiftR` (4 * rawRem i 2) .&. 15)
+unpack4 bytes = build (2 *! length bytes) (\i -> at bytes (rawQuot i 2) `shiftR` (4 * rawRem i 2) .&. 15)

@@ -7,6 +7,7 @@ From Core to Core:
 
 inline.py        fusion, first step: producers move into their readers, by uses.py and cost.py
 streams.py       the same through filters, where the reader moves into the producer
+ragged.py        rows that are stored and may differ in length lie one after another
 wide_rows.py     for a GPU: sums and filters of rows become loops over columns
 row_sums.py      any other reduction of rows becomes reductions of scalars, or folds
 memory_order.py  a reduction of a whole argument follows its memory

@@ -23,6 +23,7 @@ from ..core_ir.nodes import (
     Node,
     Op,
     Project,
+    Regular,
     Select,
     Size,
     bare,
@@ -31,6 +32,7 @@ from ..core_ir.nodes import (
     reachable,
 )
 from ..core_ir.prune import prune
+from ..core_ir.rectangles import row_by_row
 from ..core_ir.rewrite import Bindings, Rewrite
 from ..lang.origin import Origin, Role
 from . import streams
@@ -54,6 +56,26 @@ def inline(function: Function, absorbed: Absorbed) -> Function:
             function = streamed
         else:
             return function
+
+
+def inline_always(function: Function, origins: Collection[Origin]) -> Function:
+    """Moves the builds with these origins into all their readers, through any branches."""
+
+    def is_forced(array: Node) -> bool:
+        match bare(array):
+            case Select(_, then, otherwise):
+                return is_forced(then) or is_forced(otherwise)
+            case Project(loop):
+                return loop.origin in origins
+        return False
+
+    while True:
+        reads = (node for node in reachable(function.roots) if isinstance(node, Index | Size))
+        found = {read.array for read in reads if is_forced(read.array)}
+        if not found:
+            return prune(function)
+        chosen = {array.loop if isinstance(array, Project) else array for array in found}
+        function = _Inline(chosen).function(function)
 
 
 def anchor_rows(function: Function) -> Function:
@@ -95,9 +117,16 @@ class _Rules:
         found = {b: uses.readers_of(b) for b in builds if b.origin.role is not Role.Materialize}
         kept = _needed_before_scatters(uses)
         self.readers = {p: r for p, r in found.items() if r.indexes and p not in kept}
+        self.measured = {p for p, r in found.items() if not (r.indexes or r.is_whole)}
 
     def in_order(self) -> Sequence[Callable[[], Collection[Node]]]:
-        return self.only_consumer, self.branches, self.views, self.read_once, self.cheap
+        return (
+            self.only_consumer, self.branches, self.views, self.read_once, self.cheap, self.sizes
+        )  # fmt: skip
+
+    def sizes(self) -> set[Node]:
+        """Producers of which only the rows' sizes are wanted."""
+        return {*self.measured}
 
     def only_consumer(self) -> set[Node]:
         """The pattern of the four laws: written side by side, and read in step."""
@@ -198,6 +227,10 @@ class _Inline(Rewrite):
         match node:
             case Index(array, index) if self._is_chosen(array):
                 return self._element(array, self(index, scope), scope)
+            case Regular(Project(Build() as producer) as array) if producer in self.chosen:
+                size, width = self(producer.size, scope), arrays.known_size(array, node.axis)
+                width = width and self(width, scope)
+                return row_by_row(node, size, width, lambda i: self._element(array, i, scope))
             case Size(Project(Build() as producer) as array, axis) if producer in self.chosen:
                 size = self(producer.size, scope)
                 first = arrays.size(self._element(array, build.ZERO, scope), axis - 1)

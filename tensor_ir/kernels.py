@@ -186,6 +186,8 @@ class KernelPlacer(Placer):
                 row = row_of(array) if isinstance(array, core.Project) else None
                 if row and array not in unstored:
                     outputs.append(self._output(loop, array, row, size, merge))
+            for k in sorted(loop.spread) if isinstance(loop, core.Fold) else ():
+                outputs.append(self._spread(loop, k, merge))
         reduced = [value for _, values in reduces for value in values]
         strict = [*nexts, *reduced, *(keep for keep, _ in filters)]
         later = [output.row for _, collected in filters for output in collected]
@@ -214,6 +216,13 @@ class KernelPlacer(Placer):
             shape = [size, *map(self.extent, inner)]
             tensor = self.values[array] = self.memory_for(array, shape, loop.origin)
         return _Output(merge(row), tensor, loop.origin, appends=inner is None)
+
+    def _spread(self, loop: core.Counted, position: int, merge: _Merge) -> _Output:
+        array = arrays.project(loop, position)
+        rows, _ = arrays.yield_of(array)
+        inner = [s if s.is_total else build.ZERO for s in shape_without_rows(loop, rows)[1:]]
+        tensor = self._buffer(array, as_size(0), [*map(self.extent, inner)], loop.origin)
+        return _Output(merge(rows), tensor, loop.origin, appends=True, spread=True)
 
     def _joined(self, loop: core.Expand, size: Size, merge: _Merge) -> list[_Output]:
         """Rows of one known shape are joined by being stored as a matrix: none waits its turn."""

@@ -10,7 +10,7 @@ Rows that are spread become an inner loop. A length that is still needed is coun
 from collections.abc import Mapping
 from dataclasses import replace
 
-from ..core_ir import arrays, build
+from ..core_ir import arrays, build, counting
 from ..core_ir.nodes import (
     After,
     Build,
@@ -22,7 +22,6 @@ from ..core_ir.nodes import (
     Loop,
     Node,
     Nodes,
-    Param,
     Project,
     Reduce,
     Size,
@@ -30,7 +29,6 @@ from ..core_ir.nodes import (
     effects_of,
 )
 from ..core_ir.rewrite import Bindings, Rewrite, Substitution, state_like
-from ..lang.dtypes import INT
 from ..lang.origin import Origin
 from .uses import Uses
 
@@ -53,10 +51,12 @@ def fuse(
         elif results:
             continue
         replaced[source] = {len(source.values): _count(source)}
-    return _Replace(replaced).function(function) if replaced else None
+    return Replace(replaced).function(function) if replaced else None
 
 
-class _Replace(Rewrite):
+class Replace(Rewrite):
+    """Puts other nodes in the place of some loops' results."""
+
     def __init__(self, replaced: Mapping[Loop, Mapping[int, Node]]) -> None:
         self.replaced = replaced
 
@@ -74,6 +74,7 @@ def _can_follow(source: Expand, consumer: Counted, uses: Uses) -> bool:
         bare(consumer.size) is bare(arrays.size(arrays.project(source, 0)))
         and all(user in reads or user in positions for p in positions for user in uses.users[p])
         and not (isinstance(consumer, Fold) and consumer.outputs)
+        and not (isinstance(consumer, Expand) and not consumer.values)  # it becomes a count first
         and not (isinstance(consumer, Reduce) and any(value.rank for value in consumer.values))
         and (
             consumer.origin.scope is source.origin.scope
@@ -84,15 +85,14 @@ def _can_follow(source: Expand, consumer: Counted, uses: Uses) -> bool:
 
 def _count(source: Expand) -> Node:
     each = arrays.size(source.values[0]) if source.spread else build.ONE
-    lefts, rights = (Param(INT),), (Param(INT),)
-    values = (build.select(source.keep, each, build.ZERO),)
-    adding = (build.ZERO,), lefts, rights, (build.op("add", *lefts, *rights),), True
-    return arrays.project(Reduce(source.size, source.index, values, *adding, source.origin), 0)
+    kept = build.select(source.keep, each, build.ZERO)
+    return counting.total(source.size, source.index, kept, source.origin)
 
 
 def _follow(source: Expand, consumer: Counted, reads: list[Index]) -> Nodes:
     """The consumer's results, from a loop over the source's own index."""
-    size = build.after(effects_of(consumer.size), source.size)
+    count = arrays.project(source, len(source.values))  # its checks are the rows', which run here
+    size = build.after([e for e in effects_of(consumer.size) if e is not count], source.size)
     i, keep, origin = source.index, source.keep, consumer.origin
     row_size = arrays.size(source.values[0]) if source.spread else build.ONE
     j = arrays.loop_index(row_size)

@@ -8,17 +8,14 @@ from ...core_ir import nodes as core
 from ...lang.origin import Origin, Role, Scope
 from ...lang.stack import deep
 from ...loop_ir import nodes as loop
-from ...tensor_ir.entry import place
-from ...tensor_ir.inline import Absorbed, anchor_rows, inline
+from ...tensor_ir.inline import Absorbed, inline
 from ...tensor_ir.memory import plan_memory
 from ...tensor_ir.partition.plan import Kind, Plan, Stage
 from ...tensor_ir.partition.rows import RowReduction, expose_rows
 from ...tensor_ir.partition.stages import partition
 from ...tensor_ir.row_sums import fold_rows
-from ...tensor_ir.schedule import Scheduler
-from ...tensor_ir.sweep import sweep
 from ..compilation import Compilation
-from ..pipeline import Kernels, run, to_kernels, to_loops, to_sweeps
+from ..pipeline import Kernels, run, to_kernels, to_loops, to_sweeps, to_tensors
 from ..request import Options
 
 
@@ -51,7 +48,7 @@ def to_plan(graph: core.Function, options: Options, kinds: tuple[Kind, ...]) -> 
     graph = run(expose_rows, run(inline, graph, absorbed), chunked, absorbed, rows)
     if folded := fold_rows(graph, absorbed):
         graph = run(inline, folded, absorbed)
-    function = run(sweep, run(place, anchor_rows(graph), Scheduler(options.schedule, True)))
+    _, function, _ = to_tensors(graph, replace(options, fuse=True), absorbed)
     call = Origin(graph.name, graph.span, Role.Other, Scope(), None)
     plan = partition(function, kinds, rows, call)
     for stage in plan.stages:

@@ -9,9 +9,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from ...lang.dtypes import INT
+from ...lang.dtypes import BOOL, INT
 from ...lang.operands import Size, Var, as_size
-from ..nodes import Address, Code, Reduction, Set, Store, Sweep
+from ..monotone import capped, ceiling
+from ..nodes import Address, Code, Reduction, Set, Statement, Store, Sweep
 from ..queries import has_loops
 from ..reductions import of_parts, results_of
 from ..rewriting import fresh, renamed
@@ -36,13 +37,14 @@ class _Chunks:
     parts: dict[Var, Var]
     first: Size
 
-    def each(self, sweep: Sweep, before: Sequence[Var] = (), start: Sequence[Var] = ()) -> Sweep:
-        """A map over the chunks of a sweep, whose state `before` starts from the arrays `start`."""
-        out, index = Writer(), Var("chunk", INT)
+    def each(
+        self, sweep: Sweep, index: Var | None = None, before: Sequence[Statement] = ()
+    ) -> Sweep:
+        """A map over the chunks of a sweep. Each begins with `before`, which reads `index`."""
+        out, index = Writer(), index or Var("chunk", INT)
         chunk, results = as_size(index), sweep.results
-        names = fresh({*results, *before})
-        for var, array in zip(before, start, strict=True):
-            out.emit(Set(names[var], out.load(array, chunk, var.dtype), is_first=True))
+        names = fresh({*results})
+        out.emit(*before)
         stop = out.size("min", (chunk + 1) * self.length, sweep.stop)
         out.emit(replace(renamed(sweep, names), start=chunk * self.length, stop=stop))
         out.emit(*(Store(Address(self.parts[v], self.first + chunk), names[v]) for v in results))
@@ -104,18 +106,29 @@ def split(host: Host, nest: Nest, inner: Sweep, count: Size, is_across: bool) ->
 
 def scan(host: Host, sweep: Sweep, prefix: Prefix) -> None:
     """The chunks' totals; their running totals, by one block; then each chunk from its start."""
-    totals = prefix.totals.reductions
     length = _length(host, sweep, _SCAN_CHUNK, _MOST_SCAN_CHUNKS)
-    with _chunks(host, sweep, length, [*totals, *sweep.reductions], []) as chunks:
+    with _chunks(host, sweep, length, [*prefix.totals.reductions, *sweep.reductions], []) as chunks:
         by_blocks(host, Nest([chunks.each(prefix.totals)]), length)
         out, index = Writer(), Var("chunk", INT)
-        starts = [chunks.parts[r.results[0]] for r in totals]
-        for r, state, array in zip(totals, prefix.state, starts, strict=True):
-            total = out.load(array, as_size(index), state.dtype)
-            out.emit(Store(Address(array, as_size(index)), state))
+        here = as_size(index)
+        starts = {state: chunks.parts[r.results[0]] for state, r in prefix.reductions.items()}
+        for state, r in prefix.reductions.items():
+            total = out.load(starts[state], here, state.dtype)
+            out.emit(Store(Address(starts[state], here), state))
             names = dict(zip(r.lefts + r.rights, [state, total], strict=True))
             out.emit(*renamed(r.combine, names), Set(state, r.combined[0]))
         alone(host, replace(sweep, index=index, stop=chunks.count, body=out.code, reductions=[]))
-        by_blocks(host, Nest([chunks.each(sweep, prefix.state, starts)]), length)
+        out, index = Writer(), Var("chunk", INT)
+        here, names = as_size(index), fresh({*prefix.state})
+        part = renamed(sweep, names)
+        for state, array in starts.items():
+            out.emit(Set(names[state], out.load(array, here, state.dtype), is_first=True))
+        for state, falls in prefix.has_negative.items():
+            is_last = out.compute("eq", here + 1, chunks.count)
+            has_none = out.compute("or", is_last, out.load(chunks.parts[falls], here, BOOL))
+            following = out.size("min", here + 1, chunks.count - 1)
+            most = ceiling(out, has_none, out.load(starts[state], following, state.dtype))
+            part = capped(part, names[state], most, stays_a_scan=True)
+        by_blocks(host, Nest([chunks.each(part, index, out.code)]), length)
         if sweep.reductions:
             alone(host, chunks.joining(sweep.reductions))

@@ -13,7 +13,8 @@ from ...lang.dtypes import INT
 from ...lang.operands import Const, Var, as_size
 from ...lang.primitives import PRIMITIVES
 from ...tensor_ir.nodes import Each
-from ..nodes import Arithmetic, Code, Compute, Push, Set, Statement, Sweep
+from ..monotone import any_negative, needs_ceiling
+from ..nodes import Arithmetic, Code, Compute, Push, Reduction, Set, Statement, Sweep
 from ..queries import carried, targets, walk
 from ..reductions import reduction_by
 from ..rewriting import fresh_copy, rewritten
@@ -23,10 +24,22 @@ from .flow import Dependences
 
 @dataclass(frozen=True)
 class Prefix:
-    """`totals` has the loop's bounds, and a reduction for each variable of `state`."""
+    """`totals` has the loop's bounds, and a reduction for each variable of `state`.
+
+    After those it has one for each sum of floats in `sums`: whether any term is negative.
+    """
 
     state: list[Var]
+    sums: list[Var]
     totals: Sweep
+
+    @property
+    def reductions(self) -> dict[Var, Reduction]:
+        return dict(zip(self.state, self.totals.reductions, strict=False))
+
+    @property
+    def has_negative(self) -> dict[Var, Var]:
+        return dict(zip(self.sums, self.totals.results[len(self.state) :], strict=True))
 
 
 def contribution(
@@ -72,8 +85,10 @@ def prefix_of(sweep: Sweep) -> Prefix | None:
     if body is None:
         return None
     reductions = list(map(reduction_by, operations, parts.values()))
+    sums = [var for var, name in zip(state, operations, strict=True) if needs_ceiling(name, var)]
+    reductions += [any_negative(body, parts[var]) for var in sums]
     totals = replace(sweep, body=body, reductions=reductions, is_ordered=False)
-    return Prefix(state, fresh_copy(totals))
+    return Prefix(state, sums, fresh_copy(totals))
 
 
 def _may_regroup(sweep: Sweep, state: list[Var], running: int) -> bool:

@@ -15,6 +15,7 @@ from dataclasses import replace
 
 from ...lang.dtypes import INT
 from ...lang.operands import Size, Var, as_size
+from ..monotone import capped, ceiling
 from ..nodes import (
     Address,
     Arithmetic,
@@ -263,23 +264,30 @@ class Team:
         out.emit(Barrier())
 
     def _scan(self, sweep: Sweep, prefix: Prefix) -> None:
-        """Each thread totals its run of iterations, and then runs it from the total before it."""
-        out, totals, thread = self.out, prefix.totals.reductions, self.out.thread()
+        """Each thread totals its run of iterations, and then runs it from the total before it.
+
+        The totals are scanned by Sklansky's network, as the lanes of a CPU's vector are.
+        """
+        out, totals, thread = self.out, prefix.reductions, self.out.thread()
         run = _own_run(out, sweep)
         out.emit(replace(prefix.totals, start=run.start, stop=run.stop))
-        slots = self._slots(results_of(totals))
+        slots = self._slots(results_of([*totals.values()]))
         self._store(slots, thread)
         out.emit(Barrier())
         with out.loop("level", 0, self._levels()) as level:
-            reach = out.size("shl", 1, level)
-            with out.when(out.compute("le", reach, thread)):
-                for r in totals:
-                    out.combine(r, r.results, self._load(slots, r, thread - reach), r.results)
+            half = out.size("shl", 1, level)
+            with out.when(out.compute("lt", 0, out.size("and", thread, half))):
+                lower = out.size("and", thread, half * -1) - 1
+                for r in totals.values():
+                    out.combine(r, r.results, self._load(slots, r, lower), r.results)
             out.emit(Barrier())
             self._store(slots, thread)
             out.emit(Barrier())
+        for state, falls in prefix.has_negative.items():
+            following = out.compute("add", state, totals[state].results[0])
+            run = capped(run, state, ceiling(out, falls, following), stays_a_scan=False)
         lasts = [Var("last", var.dtype) for var in prefix.state]
-        for r, state, last in zip(totals, prefix.state, lasts, strict=True):
+        for (state, r), last in zip(totals.items(), lasts, strict=True):
             out.emit(Set(last, state, is_first=True))
             out.combine(r, [last], [state], self._load(slots, r, out.width() - 1))
             with out.when(out.compute("lt", 0, thread)):

@@ -4,11 +4,17 @@ module Arr.Array where
 import Arr.Base
 
 infixl 9 !
+infixl 7 *!
+infixl 6 +!
 
 ---- For the library alone
 
 -- An array from a length that is not negative and a function of the index.
 foreign import prim "build" build :: Int -> (Int -> a) -> [a]
+
+-- The sum and the product of two sizes, which are not negative. They fail where `+` and `*` wrap.
+foreign import prim "addSizes" (+!) :: Int -> Int -> Int
+foreign import prim "multiplySizes" (*!) :: Int -> Int -> Int
 
 -- An element, unchecked. The index must be in range and depend on a loop's index or state:
 -- that is what keeps the load from being moved out from under the checks that justify it.
@@ -20,13 +26,16 @@ foreign import prim "steps" steps :: Int -> s -> (Int -> s -> (s, b)) -> (s, [b]
 -- `reduce`, for an operator that is also commutative.
 foreign import prim "reduceAnyOrder" reduceAnyOrder :: (a -> a -> a) -> a -> [a] -> a
 
+-- `sum`, which wraps at every integer type as `dot` does.
+foreign import prim "wrappingSum" wrappingSum :: Num a => [a] -> a
+
 -- The second of each pair whose first holds.
 foreign import prim "collect" collect :: (a -> (Bool, b)) -> [a] -> [b]
 
 -- Zeros in the shape of one element of the array.
 foreign import prim "blankRow" blankRow :: [a] -> a
 
--- The length of a matrix's rows, even if it has none.
+-- The length of a matrix's rows, even if it has none. It fails if they differ.
 foreign import prim "columns" columns :: [[a]] -> Int
 
 -- An array of tuples is stored as a tuple of arrays, so one is the other at another type.
@@ -113,7 +122,8 @@ foreign import prim "fold" foldl' :: (b -> a -> b) -> b -> [a] -> b
 -- Combines the elements in parallel. The operator is associative and the value is its unit.
 foreign import prim "reduce" reduce :: (a -> a -> a) -> a -> [a] -> a
 
--- The sum of the elements, or of the rows, as accurate as pairwise summation.
+-- The sum of the elements, or of the rows, as accurate as pairwise summation. For integers narrower
+-- than 64 bits, a total that does not fit is an error.
 foreign import prim "sum" sum :: Num a => [a] -> a
 
 -- The product of the elements, or of the rows.

@@ -12,11 +12,11 @@ infix 4 `elem`, `notElem`
 
 -- `x : xs`.
 cons :: a -> [a] -> [a]
-cons x xs = build (length xs + 1) (\i -> if i == 0 then x else at xs (i - 1))
+cons x xs = build (length xs +! 1) (\i -> if i == 0 then x else at xs (i - 1))
 
 -- One array after another.
 (++) :: [a] -> [a] -> [a]
-xs ++ ys = build (n + length ys) (\i -> if i < n then at xs i else at ys (i - n))
+xs ++ ys = build (n +! length ys) (\i -> if i < n then at xs i else at ys (i - n))
   where n = length xs
 
 -- The rows of a matrix, one after another.
@@ -91,8 +91,8 @@ dropFinite n xs = section k (length xs - k) xs
 -- `drop n` of an endless list, from its three parts.
 skipping :: Int -> (Int -> [a]) -> (Int -> a) -> ((a -> Bool) -> Int) -> [a]
 skipping n prefix element _ =
-  endless (dropFinite n . prefix . (+ n)) later (\p -> countWhile (p . later))
-  where later = element . (+ n)
+  endless (dropFinite n . prefix . (+! n)) later (\p -> countWhile (p . later))
+  where later = element . (+! n)
 
 -- `take` and `drop` together.
 splitAt :: Int -> [a] -> ([a], [a])
@@ -139,15 +139,7 @@ reverse xs = build n (\i -> at xs (n - 1 - i))
 
 -- The columns of a matrix as its rows.
 transpose :: [[a]] -> [[a]]
-transpose m = build (columns m) (\j -> build (length m) (\i -> at (regularRow m i) j))
-
--- Rows that fusion makes on the spot could be ragged.
-regularRow :: [[a]] -> Int -> [a]
-regularRow m i = build (ragged (columns m)) (at row)
-  where
-    row = at m i
-    ragged = require (length row == columns m)
-      "RaggedRows: rows of lengths {} and {} cannot form one array" [columns m, length row]
+transpose m = build (columns m) (\j -> build (length m) (\i -> at (at m i) j))
 
 -- A function of each index and element.
 imap :: (Int -> a -> b) -> [a] -> [b]
@@ -243,7 +235,7 @@ accumulate f xs = steps (length xs) (blankRow xs) $ \i s ->
 
 -- Every state of `foldl`, the first included.
 scanl :: (b -> a -> b) -> b -> [a] -> [b]
-scanl f z xs = running (length xs + 1) z (\i s -> f s (at xs (i - 1)))
+scanl f z xs = running (length xs +! 1) z (\i s -> f s (at xs (i - 1)))
 
 -- The same as `scanl`.
 scanl' :: (b -> a -> b) -> b -> [a] -> [b]

@@ -37,7 +37,7 @@ alongAxis :: Elem t e => ([e] -> e) -> Int -> [t] -> t
 alongAxis f axis = liftTo f . moveAxis axis (-1)
 
 elementCount :: [Int] -> Int
-elementCount = foldAxes (\count _ size -> count * size) 1
+elementCount = foldAxes (\count _ size -> count *! size) 1
 
 -- The row-major position of an index.
 ravel :: [Int] -> [Int] -> Int

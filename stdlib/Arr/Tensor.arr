@@ -66,9 +66,9 @@ scan op xs = scanFromUnit op xs (scanl1 op)
 -- Scans from the operator's unit, if it is a primitive that has one; else by the last argument.
 foreign import prim "scan" scanFromUnit :: (a -> a -> a) -> [a] -> ([a] -> [a]) -> [a]
 
--- The running sums.
-cumsum :: Num a => [a] -> [a]
-cumsum = scan (+)
+-- The running sums. They never fall if no element is negative. For integers narrower than 64 bits,
+-- one that does not fit is an error.
+foreign import prim "cumsum" cumsum :: Num a => [a] -> [a]
 
 -- The first index at which a value could enter a sorted array and keep it sorted.
 searchSorted :: Ord a => [a] -> a -> Int
@@ -131,12 +131,13 @@ reshape :: (Elem t e, Elem u e) => [Int] -> t -> u
 reshape sizes t = tabulate (eachAxis (\_ -> agree . validSize) sizes) (at flat . ravel sizes)
   where
     flat = flatten t
-    agree = require (elementCount sizes == length flat)
+    count = foldAxes (\n _ size -> n * size) 1 sizes
+    agree = require (count == length flat)
       "ShapeMismatch: a shape of {} elements cannot hold an array of {}"
-      [elementCount sizes, length flat] . countable
+      [count, length flat] . countable
     countable = require (length sizes < 2 || roughCount < 1e19)
       "ShapeMismatch: the shape has more elements than an Int can count" []
-    roughCount = foldAxes (\count _ size -> count * convert size) (1 :: Double) sizes
+    roughCount = foldAxes (\n _ size -> n * convert size) (1 :: Double) sizes
 
 -- NumPy's `transpose`: axis `k` of the result is axis `perm ! k` of the array.
 foreign import prim "permute" permute :: [Int] -> t -> t
@@ -163,7 +164,7 @@ concatAxis axis a b = tabulate (eachAxis joined (sizesOf a)) source
     k = axisOf axis a
     n = sizesOf a ! k
     joined j size = let other = sizesOf b ! j in
-      if j == k then size + other else sameSize size other size
+      if j == k then size +! other else sameSize size other size
     source index
       | at index k < n = elementAt a index
       | otherwise = elementAt b (eachAxis (\j i -> if j == k then i - n else i) index)
@@ -178,7 +179,7 @@ chunksOf k xs = build count (\i -> section (i * k) (max 0 k) xs)
 
 -- Every run of `k` neighbours.
 windows :: Int -> [a] -> [[a]]
-windows k xs = build (max 0 (length xs - validSize k + 1)) (\i -> section i (validSize k) xs)
+windows k xs = build (max 0 (length xs +! 1 - validSize k)) (\i -> section i (validSize k) xs)
 
 -- Every patch of a matrix with the given numbers of rows and columns.
 windows2d :: (Int, Int) -> [[a]] -> [[[[a]]]]
@@ -193,7 +194,7 @@ roll k xs = build n (\i -> at xs (if i < by then i - by + n else i - by))
 
 -- `pad before after x xs` puts copies of `x` on both sides.
 pad :: Int -> Int -> a -> [a] -> [a]
-pad before after x xs = build (validSize before + length xs + validSize after) source
+pad before after x xs = build (validSize before +! length xs +! validSize after) source
   where source i = if i >= before && i < before + length xs then at xs (i - before) else x
 
 ---- Gathering and scattering
@@ -240,7 +241,7 @@ batchMatmul = zipWith matmul
 
 -- The diagonal of a matrix.
 diag :: [[a]] -> [a]
-diag m = build (min (length m) (columns m)) (\i -> at (regularRow m i) i)
+diag m = build (min (length m) (columns m)) (\i -> at (at m i) i)
 
 -- The sum of the diagonal.
 trace :: Num a => [[a]] -> a

@@ -6,12 +6,13 @@ state hands it from chunk to chunk, and gives exactly what it gives on one machi
 """
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...lang.dtypes import DType
 from ...lang.numbers import convert
 from ...lang.operands import Atom, Const, Size, Var, as_size
 from ...lang.origin import Role
+from ...lang.poly import Poly
 from ...lang.primitives import PRIMITIVES, Primitive
 from ..flow import free_in, reads, variables_in, written_by
 from ..nodes import (
@@ -39,6 +40,16 @@ class Scan:
     term: Atom | Size
     front: list[Statement]
 
+    @property
+    def rounds(self) -> bool:
+        """Whether it is a sum of floats, which must not fall from one chunk to the next.
+
+        So a chunk's sums start from 0 and are then added to its start, and its total is the last
+        of them, to the bit.
+        """
+        dtype = None if isinstance(self.term, Poly) else self.term.dtype
+        return self.operator.name == "add" and bool(dtype and dtype.is_float)
+
 
 def unit_of(operator: Primitive, dtype: DType) -> Const:
     assert operator.unit
@@ -51,6 +62,30 @@ def reduction_by(operator: Primitive, value: Atom) -> Reduction:
     combine = Block([Compute(both, operator, (left, right))], [both])
     unit = unit_of(operator, value.dtype)
     return Reduction([total], [value], [unit], [left], [right], combine, operator.commutes)
+
+
+def in_order(loop: Each, operator: Primitive) -> Each:
+    """A loop with one reduction, as a fold whose state is that reduction's result."""
+    (reduction,) = loop.reductions
+    (state,), (value,) = reduction.results, reduction.values
+    following = Var("t", state.dtype)
+    body = Block([*loop.body.statements, Compute(following, operator, (state, value))], [following])
+    return replace(loop, body=body, reductions=[], state=[state], firsts=[*reduction.units])
+
+
+def from_unit(loop: Each, scan: Scan) -> Each:
+    """The scan with its first state moved out of the state, and into each running total."""
+    (start,), (total,) = loop.firsts, loop.body.results
+    assert isinstance(start, Var | Const) and isinstance(total, Var) and total.dtype
+    own, statements = Var("t", total.dtype), list[Statement]()
+    for statement in loop.body.statements:
+        if isinstance(statement, Compute) and statement.result is total:
+            statements.append(replace(statement, result=own))
+            statement = Compute(total, scan.operator, (start, own))
+        statements.append(statement)
+    return replace(
+        loop, body=Block(statements, [own]), firsts=[unit_of(scan.operator, total.dtype)]
+    )
 
 
 def _joining(loop: Each, old: Var, new: object) -> tuple[Primitive, Atom | Size] | None:

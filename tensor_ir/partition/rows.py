@@ -95,7 +95,5 @@ class _Expose(Rewrite):
         return fold(arrays.size(parts[0]), p, taken, others, joining)
 
     def _argument(self, name: str, port: Port) -> Input:
-        sizes = tuple(Input(f"{name}.size{axis}", INT, is_size=True) for axis in range(port.rank))
-        value = Input(name, port.dtype, sizes)
-        self.arguments.append(Argument(port, Layout(), (value,), sizes))
-        return value
+        self.arguments.append(Argument.of(name, port, Layout()))
+        return self.arguments[-1].parts[0]

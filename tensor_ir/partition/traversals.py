@@ -32,7 +32,7 @@ from ..nodes import (
 from . import repairs
 from .assembly import Assembler
 from .cargo import Cargo
-from .combining import Scan, as_scan, bin_operator, reduction_by, unit_of
+from .combining import Scan, as_scan, bin_operator, from_unit, in_order, reduction_by, unit_of
 from .drafts import Draft, tensor_of
 from .findings import Site
 from .plan import Combination, Partials, Share, Slot, Stage, Step, Traversal, Window
@@ -114,7 +114,7 @@ class SiteStages:
         start = cargo.start(self.site.path)
         totals, advance = self._scan(scan, cargo.slots[0]) if scan else (None, None)
         partials = {var: self.sources.slot(var) for r in loop.reductions for var in r.results}
-        step = self.traversal(self._main(cargo, partials, is_scan=scan is not None))
+        step = self.traversal(self._main(cargo, partials, scan))
         step.carried, step.start, step.totals, step.advance = cargo.slots, start, totals, advance
         steps: list[Step] = [step, *([self._combination(partials)] if partials else [])]
         combined = self.draft()
@@ -122,7 +122,7 @@ class SiteStages:
         self.assembler.stand_ins[loop] = cargo.restoring(self.site.path) + combined.statements
         return steps
 
-    def _main(self, cargo: Cargo, partials: dict[Var, Slot], is_scan: bool) -> Stage:
+    def _main(self, cargo: Cargo, partials: dict[Var, Slot], scan: Scan | None) -> Stage:
         """The loop itself, writing chunks in place of whole arrays."""
         draft, loop, made = self.draft(), self.loop, self.assembler.survey.made
         # The chunks that it writes may outlive the loops around it.
@@ -141,14 +141,15 @@ class SiteStages:
                 write_chunk(loop, whole, chunk, first)
         cargo.reload(draft)
         firsts = draft.firsts(cargo.state, loop.state)
-        draft.emit(replace(self.part(loop, first, count), firsts=firsts))
+        part_of_loop = replace(self.part(loop, first, count), firsts=firsts)
+        draft.emit(from_unit(part_of_loop, scan) if scan and scan.rounds else part_of_loop)
         for array, whole in buffers:
             draft.save(array, whole)
         for var, slot in partials.items():
             draft.save(slot, var)
         cargo.save(draft, loop.state)
         purposes = {
-            "scan" if is_scan else "in order": cargo.slots,
+            "scan" if scan else "in order": cargo.slots,
             "look up" if self.site.only is not None else "reduce": partials,
             "filter": buffers,
         }
@@ -186,6 +187,8 @@ class SiteStages:
         reduction = reduction_by(scan.operator, term)
         total = self.sources.slot(reduction.results[0])
         summing = Each(self.loop.index, self.loop.size, body, self.loop.origins, [reduction])
+        if scan.rounds:
+            summing = in_order(summing, scan.operator)
         draft.emit(self.part(summing, *self.share(draft)))
         draft.save(total, reduction.results[0])
         totals = self.stage("reduce", draft, over_rows=True)
