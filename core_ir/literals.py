@@ -27,7 +27,8 @@ def check_range(literal: hir.Literal, type_: Type) -> None:
     else:
         most, room = max(high, -low * literal.is_negated), f"runs from {low} to {high}"
     if not -most <= literal.value <= most:
-        message = f"the number {literal.span.text} does not fit in `{dtype}`, which {room}"
+        number = f"the number {literal.span.text}" if len(literal.span.text) < 80 else "the number"
+        message = f"{number} does not fit in `{dtype}`, which {room}"
         hint = "use a wider type; to wrap on purpose, write `fromIntegral` or use hexadecimal"
         if dtype.bits == 64:
             hint = "no integer type is wider: for an approximate value, give it the type `Double`"

@@ -115,10 +115,10 @@ batchNorm2d eps centres variances gains biases = inFloat images images
   where
     images up = map (\image -> zipWith channel image statistics)
       where
-        statistics = zipWith4 constants centres variances gains biases
-        constants c v g b = (channelFactors (up eps) (up c) (up v) (up g), up b)
-        channel plane ((half, centre, far, scale), bias) =
-          map (map (\x -> convert (mulAdd (mulAdd (up x) half centre * far) scale bias))) plane
+        statistics = zip4 centres variances gains biases
+        channel plane (c, v, g, bias) =
+          map (map (\x -> convert (mulAdd (mulAdd (up x) half centre * far) scale (up bias)))) plane
+          where (half, centre, far, scale) = channelFactors (up eps) (up c) (up v) (up g)
 
 -- (x - centre) * gain / sqrt (variance + eps) is (x * half + centre') * far * scale. The two powers
 -- of two are 1, unless the difference or the scale could be out of range.

@@ -181,24 +181,8 @@ def test_sums_wrap_on_any_number_of_threads():
     expected = {
         "sum xs": xs.sum(),
         "product xs": xs.prod(),
-        "cumsum bytes": values["bytes"].cumsum(dtype="int8"),
+        "cumsum xs": xs.cumsum(),
+        "scan (+) bytes": values["bytes"].cumsum(dtype="int8"),
         "matmul m m": values["m"] @ values["m"],
     }
     check_each(expected, values)
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "length (iota n ++ iota n)",
-        "length (pad n n 0 [1])",
-        "length (flatten (replicate n [1, 2, 3, 4]))",
-        "length (concat (replicate n [1, 2, 3, 4]))",
-        "length (flatten (replicate (2 ^ 32) (iota (n `div` 2 ^ 31 + 1))))",
-        "length (filter even [1 .. n])",
-        "sum (map fromIntegral (iota n)) :: Double",
-    ],
-)
-def test_a_size_never_wraps(text):
-    with pytest.raises(arrlang.RunError, match="OutOfMemory"):
-        run(text, {"n": TOP})

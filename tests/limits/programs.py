@@ -76,7 +76,7 @@ def at_the_limits():
         step = "g{new} x = g{old} [x]"
         yield "hidden rank", chain("g0 x = 3", step, 16 + past, f"f x = g{16 + past} x"), result
         yield "depth", "f x = " + "id $ " * (9_999 + past) + "x", result
-        yield "digits", "f x = x + 0 * " + "9" * (2000 + past), result
+        yield "digits", "f x = x + 0 * truncate (" + "9" * (2000 + past) + " :: Double)", result
         yield "nodes", inlined(990 + 20 * past), result
 
 

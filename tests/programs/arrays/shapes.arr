@@ -209,3 +209,9 @@ enormous k n = case k of
 -- error: IndexOutOfRange "index 2"
 checkedInATile :: [[Int16]] -> [[Int16]] -> [Int16] -> [[Int16]]
 checkedInATile a b bias = map (\r -> imap (\j c -> dot r c + bias ! j) (transpose b)) a
+
+-- The `+` is written first, but its rank comes from the operators after it.
+-- input: [[[1,2]],[[3,4]]]
+-- output: [[[0,-1],[-2,-3]]]
+liftsOfLifts :: [[[Int]]] -> [[[Int]]]
+liftsOfLifts x = map (+ 1) (transpose (x - x * 2))

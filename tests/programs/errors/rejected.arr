@@ -194,3 +194,35 @@ main = 7 // 2
 
 -- rejected: TypeMismatch spaces
 main = sum ([1], 0)
+
+-- rejected: LiteralOutOfRange 256 Word8 "0 to 255"
+main :: [Word8] -> [Bool]
+main = map (< 256)
+
+-- rejected: LiteralOutOfRange 128 Int8
+main = 128 :: Int8
+
+-- rejected: LiteralOutOfRange 129 Int8
+main = -129 :: Int8
+
+-- rejected: LiteralOutOfRange 18446744073709551617 Double
+main = 18446744073709551617 + 1
+
+-- rejected: LiteralOutOfRange 0x100 "8 bits"
+main = 0x100 :: Word8
+
+-- rejected: LiteralOutOfRange 70000 Word16
+main = [1, 2, 70000] :: [Word16]
+
+-- rejected: LiteralOutOfRange 1000 Int8
+main :: [Int8] -> [Int8]
+main xs = xs * 1000
+
+-- rejected: LiteralOutOfRange 300 Word8
+scale x = x * 300
+main = scale (2 :: Word8)
+
+-- rejected: LiteralOutOfRange 256 Word8
+main :: Word8 -> Int
+main 256 = 1
+main _ = 0

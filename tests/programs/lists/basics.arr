@@ -162,3 +162,11 @@ rangesAtTheLimits = ([250 ..  255 :: Word8], [maxBound - 1 .. maxBound :: Int], 
 -- output: ([0,9],[[],[]])
 consAndAppend :: [Int] -> ([Int], [[Int]])
 consAndAppend xs = (0 : xs ++ [] ++ 9 : reverse xs, xs : [xs] ++ [])
+
+-- input: [[1,2],[3,4]]
+-- output: (3,2,3)
+-- input: []
+-- output: (0,0,0)
+countsOfFilteredJoins :: [[Int]] -> (Int, Int, Int)
+countsOfFilteredJoins m =
+  (length (filter (> 1) (concat m)), length [x | r <- m, x <- r, even x], length (filter (> 1) (filter (> 0) (concatMap reverse m))))

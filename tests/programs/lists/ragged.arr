@@ -1,6 +1,5 @@
 -- Rows may differ in length where they are consumed as they are made. The values are GHC's.
 
--- skip: unfused
 -- input: [[1,-2,3],[-1,-2,-3],[4,5,6]]
 -- output: ([4,0,15],[1,1,2],[1,4,5,6])
 -- input: []
@@ -15,13 +14,11 @@ filteredRows m = (map (sum . filter (> 0)) m, map length (map (filter even) m), 
 triangle :: Int -> [Int]
 triangle n = [x * i | i <- [1 .. n], x <- [1 .. i]]
 
--- skip: unfused
 -- input: 4
 -- output: [1,6,18,40]
 sumsOfANestedComprehension :: Int -> [Int]
 sumsOfANestedComprehension n = map sum [[i * j | j <- [1 .. i]] | i <- [1 .. n]]
 
--- skip: unfused
 -- input: [3,0,2] [7,8,9]
 -- output: [7,7,7,9,9]
 decodeRuns :: [Int] -> [Int] -> [Int]
@@ -68,19 +65,16 @@ transposeOfATriangle n = map sum (transpose [[1 .. i] | i <- [1 .. n]])
 scanOfGrowingRows :: Int -> [[Int]]
 scanOfGrowingRows n = scanl (flip (:)) [] [1 .. n]
 
--- skip: unfused
 -- input: 4
 -- output: [3,10]
 filterOfRaggedRows :: Int -> [Int]
 filterOfRaggedRows n = map sum (filter (even . length) [[1 .. i] | i <- [1 .. n]])
 
--- skip: unfused
 -- input: 4
 -- output: [4,3,2,1,3,2,1,2,1,1]
 foldOverRaggedRows :: Int -> [Int]
 foldOverRaggedRows n = foldl (\acc row -> reverse row ++ acc) [] [[1 .. i] | i <- [1 .. n]]
 
--- skip: unfused
 -- input: 3
 -- output: [1,1,2,2,1,2,3,2,3,3]
 twoLevels :: Int -> [Int]
@@ -127,7 +121,6 @@ withoutColumns k xs zero = case k of
 -- error: ShapeMismatch
 -- input: 2 [1,1,1]
 -- error: EmptyArray
--- skip: unfused
 sumWithoutColumns :: Int -> [Double] -> [Double]
 sumWithoutColumns k xs
   | k == 0 = sum (outer xs (tail (take k xs)))
@@ -145,3 +138,40 @@ someInnerSizes xs m = shape (iterateN (length m) reverse (map (\_ -> take (lengt
 -- output: [0,2]
 filteredState :: Int -> [[Int]] -> [[Int]] -> [Int]
 filteredState k a b = shape (iterateN k (filter (all (> 9))) (iterateN k (const b) a))
+
+-- Rows that are costly and read twice are stored. They may differ all the same.
+-- input: 4
+-- output: ([0,1,3,6],[3,2,1,0],[1,2,3,4])
+-- input: 0
+-- output: ([],[],[])
+storedAndIndexed :: Int -> ([Int], [Int], [Int])
+storedAndIndexed n = (map sum rows, map maximum (reverse rows), map length rows)
+  where rows = [sort (reverse (iota i)) | i <- [1 .. n]]
+
+-- input: 3
+-- output: [1,3,7,15]
+pascalsRowSums :: Int -> [Int]
+pascalsRowSums n = cumsum (map sum (scanl (\r _ -> zipWith (+) (0 : r) (r ++ [0])) [1] (iota n)))
+
+-- A row's checks run even if it has no elements.
+-- input: [99] [[],[]]
+-- error: IndexOutOfRange 99
+-- input: [1] [[],[]]
+-- output: [0]
+gatherWithoutColumns :: [Int] -> [[Int]] -> [Int]
+gatherWithoutColumns is m = map sum (gather is m)
+
+-- input: 0 [[],[]]
+-- error: IndexOutOfRange 99
+-- input: 1 [[],[]]
+-- error: IndexOutOfRange 99
+-- input: 2 [[],[]]
+-- error: IndexOutOfRange 2
+-- input: 3 [[],[]]
+-- error: IndexOutOfRange 99
+badRowsWithoutColumns :: Int -> [[Int]] -> [Int]
+badRowsWithoutColumns k m = case k of
+  0 -> map sum (m ! 99 : m)
+  1 -> sum (gather [0, 99] m)
+  2 -> concat (imap (\i _ -> m ! (i + 1)) m)
+  _ -> flatten (transpose (gather [99] m))

@@ -217,8 +217,11 @@ conversions :: Int -> (Int8, Word16, Int32, Word64, Double, Int, Int)
 conversions n = (from n, from n, from n, from n, from n, from (from n :: Word32), from (from n :: Int8))
   where from x = fromIntegral x
 
--- output: (44,4294967295,-128,1,9223372036854775808)
-literalsWrap = (300 :: Word8, -1 :: Word32, 128 :: Int8, 18446744073709551617 :: Int, 9223372036854775808 :: Word64)
+-- output: (255,4294967295,-128,-9223372036854775808,9223372036854775808)
+literalsAtTheEnds = (255 :: Word8, -1 :: Word32, -128 :: Int8, -9223372036854775808 :: Int, 9223372036854775808 :: Word64)
+
+-- output: (-1,-128,-1,-7046029254386353131,44)
+literalsThatFillTheWidth = (0xff :: Int8, 0b10000000 :: Int8, 0o177777 :: Int16, 0x9e3779b97f4a7c15 :: Int, fromIntegral 300 :: Word8)
 
 -- input: 2 62
 -- output: 4611686018427387904
@@ -253,7 +256,7 @@ neighbours a = (succ a, pred a, fromEnum a)
 --   24,25,26,250]
 -- output: (151,127,255,0,4,[255,250,200])
 unsignedReductions :: [Word8] -> (Word8, Word8, Word8, Word8, Int, [Word8])
-unsignedReductions xs = (sum xs, product (map (.|. 1) xs), maximum xs, minimum xs, length (filter (> 127) xs), take 3 (reverse (sort xs)))
+unsignedReductions xs = (foldl (+) 0 xs, product (map (.|. 1) xs), maximum xs, minimum xs, length (filter (> 127) xs), take 3 (reverse (sort xs)))
 
 -- input: 9223372036854775807
 -- output: (False,True,-1,2,True)
