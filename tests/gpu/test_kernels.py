@@ -82,6 +82,17 @@ CASES = {
     "filter of rows": ("f m = filter ((> 2) . maximum) m", 0, [whole(4, 900, 3)], [whole(1, 9, 3)]),
     "growing": ("f n = [x | i <- [1 .. n], x <- [1 .. i `mod` 7]]", 0, [5], [1100]),
     "ragged scratch": ("f n = [sum (sort [i, i - 1 .. 1]) | i <- [1 .. n]]", 0, [300]),
+    "ragged rows in memory": (
+        "f n = let rs = [sort [i, i - 1 .. 1] | i <- [1 .. n]] in map sum rs + map last (reverse rs)",
+        0,
+        [0],
+        [70],
+    ),
+    "narrow totals": (
+        "f m = (sum m, sum (flatten m), cumsum (flatten m))",
+        0,
+        [np.tile(np.array([100, -100], "i1"), (3000, 2)) * np.array([[1], [-1]] * 1500, "i1")],
+    ),
     "histogram": ("f is = scatterWith (+) (replicate 9 0) is is", 0, [whole(9, 5000)]),
     "last wins": ("f is m = scatter (take 99 m) is m", 0, [whole(99, 400), reals(400, 40)]),
     "float bins": ("f is xs = scatterWith (+) xs is xs", 0, [whole(700, 1500), reals(1500)]),
@@ -168,6 +179,16 @@ def test_float_sums_are_accurate_and_the_same_each_time(device):
 
 
 @pytest.mark.parametrize(
+    ("text", "shape"), [("cumsum", [300]), ("cumsum", [70_000]), ("map cumsum", [3, 5000])]
+)
+def test_a_running_sum_never_falls_if_no_term_is_negative(device, text, shape):
+    xs = reals(*shape) * 10.0 ** -whole(18, *shape) * whole(2, *shape)
+    got = arrlang.function(text, device="cuda")(xs)
+    assert (np.diff(got) >= 0).all()
+    np.testing.assert_allclose(got, xs.cumsum(-1), 1e-12)
+
+
+@pytest.mark.parametrize(
     ("source", "arguments"),
     [
         ("f is xs = gather is xs", [np.r_[whole(9, 5000), 11, 12], reals(9)]),
@@ -180,6 +201,8 @@ def test_float_sums_are_accurate_and_the_same_each_time(device):
         ("f is xs = materialize (gather is xs) ! 7", [np.array([3]), reals(2)]),
         ("f xs = map (\\x -> sum (sort (replicate x x))) xs", [np.array([3, 2**60])]),
         ("f n = replicate n n", [2**50]),
+        ("f xs = sum xs", [np.full(9000, 200, "u1")]),
+        ("f xs = cumsum xs", [np.full(9000, 4, "i2")]),
     ],
 )
 def test_an_error_comes_back_and_the_next_call_works(device, source, arguments):

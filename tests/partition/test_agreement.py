@@ -127,3 +127,27 @@ def test_a_loop_that_is_written_out_keeps_the_order_of_its_floats():
     expression = r"fst (mapAccumL (\h x -> (update 0 (h ! 0 + x) h, x)) (zeros [1]) xs)"
     xs = da.from_array(np.array([2.0**53, 1, 1, 1, 1, 1]), chunks=2)
     assert outcome(expression, {"xs": xs})[0].tolist() == [2.0**53]
+
+
+def test_a_running_sum_never_falls_from_one_chunk_to_the_next():
+    rng = np.random.default_rng(0)
+    xs = rng.random(3000) * 10.0 ** -rng.integers(18, size=3000) * rng.integers(2, size=3000)
+    (got,) = outcome("cumsum xs", {"xs": da.from_array(xs, chunks=37)})
+    assert (np.diff(got) >= 0).all()
+    np.testing.assert_allclose(got, xs.cumsum(), 1e-13)
+
+
+@pytest.mark.parametrize("expression", ["sum xs", "cumsum xs"])
+@pytest.mark.parametrize("values", [[99, 99, -99, -90], [-99, 0, 99, 99], [99, 0, 0, 29]])
+def test_a_narrow_total_is_judged_over_all_the_chunks(expression, values):
+    xs = np.array(values, np.int8)
+    got = outcome(expression, {"xs": da.from_array(xs, chunks=2)})
+    np.testing.assert_equal(got, outcome(expression, {"xs": xs}))
+
+
+@pytest.mark.parametrize("k", [2, 2**62, -(2**62), 2**63 - 1, -(2**63)])
+def test_a_guarded_read_may_be_at_any_distance(k):
+    expression = r"imap (\i x -> if k >= -i && k < length xs - i then xs ! (i + k) else x) xs"
+    xs = np.arange(20.0)
+    got = outcome(expression, {"xs": da.from_array(xs, chunks=6), "k": k})
+    np.testing.assert_equal(got, outcome(expression, {"xs": xs, "k": k}))
