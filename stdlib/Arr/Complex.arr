@@ -24,8 +24,14 @@ conjugate (x :+ y) = x :+ negate y
 
 -- The distance from zero.
 magnitude :: RealFloat a => Complex a -> a
-magnitude (x :+ y) = if isNormal squares then sqrt squares else rarely (hypot x y)
-  where squares = x * x + y * y
+magnitude (x :+ y) = if eitherInfinite x y then infinity else scaledBack
+  where
+    scaledBack = back * sqrt ((there * x) ^ 2 + (there * y) ^ 2)
+    size = abs x + abs y
+    (there, back)
+      | size > sqrt (largestPower / 2) = (recip far, far)
+      | size < sqrt (leastNormal / epsilon) = (far, recip far)
+      | otherwise = (1, 1)
 
 -- The angle from the real axis, from -pi to pi.
 phase :: RealFloat a => Complex a -> a

@@ -23,6 +23,10 @@ largestPower = binade infinity
 largestFinite = largestPower * (2 - epsilon)
 epsilon = let gap like = 2 * like / 2 ^ floatDigits like in gap 1
 
+-- A power of two that brings the squares of the least and of the largest numbers into range.
+far :: RealFloat a => a
+far = recip (sqrt leastNormal * epsilon)
+
 isFinite, isNormal :: RealFloat a => a -> Bool
 isFinite x = abs x < infinity
 isNormal x = (abs x >= leastNormal) .&. isFinite x

@@ -43,10 +43,6 @@ hasRoom like = (convert (binade (like `ofType` infinity)) :: Double) < 2 ^ 32
 ofType :: a -> a -> a
 ofType _ x = x
 
--- A power of two that brings the squares of the least and of the largest numbers into range.
-far :: RealFloat a => a
-far = recip (sqrt leastNormal * epsilon)
-
 -- Of three sums of squares, after Blue, one is in range unless the length itself is not.
 rootOfSquares :: RealFloat a => (a, a, a) -> a
 rootOfSquares (plain, enlarged, shrunk)
