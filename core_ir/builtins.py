@@ -125,6 +125,8 @@ def _demanded(use: Use, demand: Demand, value: Value) -> Value:
 
 @builtin("convert")
 def _convert(use: Use, x: Value) -> Value:
+    if use.arguments[0] == use.result and isinstance(use.result, types.Complex):
+        return x
     return methods.number(use, scalar(x, use.span), use.result)
 
 

@@ -223,17 +223,7 @@ quantize scale zeroPoint x = truncate (inFloat steps steps + fromIntegral zeroPo
   where steps up = convert (fround (up x / up scale)) :: Double
 
 -- `dequantize scale zeroPoint q` is `(q - zeroPoint) * scale`.
-dequantize :: (Fractional a, Integral q) => a -> Int -> q -> a
-dequantize scale zeroPoint q = inFloat value value
-  where
-    value up = convert (difference * up scale)
-    -- Only a difference of 64-bit numbers can be too large for an Int.
-    rough = fromIntegral q - fromIntegral zeroPoint :: Double
-    difference :: Fractional b => b
-    difference
-      | (convert (if True then highest else q) :: Double) < 2 ^ 32 || abs rough < 2 ^ 62 =
-          fromIntegral (fromIntegral q - zeroPoint)
-      | otherwise = realToFrac rough
+foreign import prim "dequantize" dequantize :: (Fractional a, Integral q) => a -> Int -> q -> a
 
 -- Two 4-bit values to a byte, the first in the low half. An odd one out is followed by 0.
 pack4 :: [Word8] -> [Word8]

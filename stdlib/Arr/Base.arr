@@ -23,7 +23,8 @@ infixl 0 `on`
 -- with a `{}` for each value.
 foreign import prim "require" require :: Bool -> String -> [Int] -> a -> a
 
--- Between any two number types, and from Bool. Wraps, saturates or rounds to nearest even.
+-- From a real number or a Bool to any number, or from a complex type to itself. Wraps, saturates or
+-- rounds to nearest even.
 foreign import prim "convert" convert :: a -> b
 
 -- The same bits as another type of the same width.
@@ -338,15 +339,13 @@ pi = 3.14159265358979323846264338327950288
 foreign import prim "sqrt" sqrt :: Floating a => a -> a
 
 -- One over the square root.
-rsqrt :: Floating a => a -> a
-rsqrt x = 1 / sqrt x
+foreign import prim "rsqrt" rsqrt :: Floating a => a -> a
 
 -- A power with any exponent.
 foreign import prim "pow" (**) :: Floating a => a -> a -> a
 
 -- `logBase b x` is `log x / log b`.
-logBase :: Floating a => a -> a -> a
-logBase b x = log x / log b
+foreign import prim "logBase" logBase :: Floating a => a -> a -> a
 
 -- The exponential function.
 foreign import prim "exp" exp :: Floating a => a -> a

@@ -6,6 +6,7 @@ module Arr.Instances where
 
 import Arr.Base
 import Arr.Array
+import Arr.Limits
 import Arr.List
 
 ---- Real numbers
@@ -28,6 +29,23 @@ binadeHalf x = bitcast (clamp (0x0400, 0x7800) (bitcast x .&. 0x7c00 :: Int16))
 
 binadeFloat :: Float -> Float
 binadeFloat x = bitcast (clamp (0x00800000, 0x7f000000) (bitcast x .&. 0x7f800000 :: Int32))
+
+---- Quantised numbers
+
+dequantizeReal :: (RealFloat a, Integral q) => a -> Int -> q -> a
+dequantizeReal scale zeroPoint q = inFloat value value
+  where value up = convert (stepsFrom zeroPoint q * up scale)
+
+dequantizeComplex :: (RealFloat a, Integral q) => Complex a -> Int -> q -> Complex a
+dequantizeComplex (x :+ y) zeroPoint q = dequantizeReal x zeroPoint q :+ dequantizeReal y zeroPoint q
+
+-- `q - zeroPoint`. Only a difference of 64-bit numbers can be too large for an Int.
+stepsFrom :: (RealFloat a, Integral q) => Int -> q -> a
+stepsFrom zeroPoint q
+  | (convert (q `ofType` highest) :: Double) < 2 ^ 32 || abs rough < 2 ^ 62 =
+      fromIntegral (fromIntegral q - zeroPoint)
+  | otherwise = realToFrac rough
+  where rough = fromIntegral q - fromIntegral zeroPoint :: Double
 
 ---- Arrays, tuples and records. Their other methods work part by part.
 

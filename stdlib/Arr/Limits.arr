@@ -31,6 +31,10 @@ isFinite, isNormal :: RealFloat a => a -> Bool
 isFinite x = abs x < infinity
 isNormal x = (abs x >= leastNormal) .&. isFinite x
 
+-- The second argument, at the type of the first.
+ofType :: a -> a -> a
+ofType _ x = x
+
 -- `inFloat f f` gives `f` the conversion to the type in which to work: Float for Half and BFloat16,
 -- and else the type itself. `f` is there twice because it is used at two types.
 inFloat :: Num a => ((a -> Float) -> r) -> ((a -> a) -> r) -> r

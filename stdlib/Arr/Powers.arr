@@ -1,5 +1,5 @@
--- Powers with whole exponents: the instances of `power` and `inversePower`, named as in
--- Arr.Instances.
+-- Powers, roots and logarithms that take several steps, after which Half and BFloat16 round once.
+-- The instances are named as in Arr.Instances.
 module Arr.Powers where
 
 import Arr.Base
@@ -44,3 +44,17 @@ inversePowerReal x n = inFloat inverse inverse
 
 inversePowerComplex :: RealFloat a => Complex a -> Word64 -> Complex a
 inversePowerComplex = inverseBy (\(x :+ y) -> abs x + abs y) (\k (x :+ y) -> (k * x) :+ (k * y))
+
+rsqrtReal :: RealFloat a => a -> a
+rsqrtReal x = inFloat inverse inverse
+  where inverse up = convert (1 / sqrt (up x))
+
+rsqrtComplex :: RealFloat a => Complex a -> Complex a
+rsqrtComplex z = 1 / sqrt z
+
+logBaseReal :: RealFloat a => a -> a -> a
+logBaseReal b x = inFloat ratio ratio
+  where ratio up = convert (log (up x) / log (up b))
+
+logBaseComplex :: RealFloat a => Complex a -> Complex a -> Complex a
+logBaseComplex b z = log z / log b

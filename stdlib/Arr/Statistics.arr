@@ -40,9 +40,6 @@ type Tally e s t = (e -> s) -> (s -> s -> s) -> s -> (Int -> s -> e) -> [t] -> t
 hasRoom :: RealFloat a => a -> Bool
 hasRoom like = (convert (binade (like `ofType` infinity)) :: Double) < 2 ^ 32
 
-ofType :: a -> a -> a
-ofType _ x = x
-
 -- Of three sums of squares, after Blue, one is in range unless the length itself is not.
 rootOfSquares :: RealFloat a => (a, a, a) -> a
 rootOfSquares (plain, enlarged, shrunk)

@@ -239,6 +239,14 @@ def test_products_of_arrays_stay_in_range(dtype):
             assert error(f, result, exact, [abs(exact)] * 2) <= BOUND
 
 
+def test_layers_take_complex_numbers():
+    zs = np.complex64([1 + 2j, 3 - 1j])
+    results = call(
+        "dequantize (head z) 1 (5 :: Int8) : flatten (conv1d conv1dDefaults [[z]] [[z]])", z=zs
+    )
+    assert results.tolist() == [4 + 8j, 5 - 2j]
+
+
 if __name__ == "__main__":
     for name in UNARY:
         found = [worst(name, dtype, 300) for dtype in reversed(PARTS)]

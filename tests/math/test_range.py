@@ -101,6 +101,11 @@ def test_elementary_functions_of_narrow_floats_round_once(name):
     check_numbers(Format(TYPES[name]), {k: (v, 0.501) for k, v in ELEMENTARY.items()})
 
 
+@pytest.mark.parametrize("name", ["Half", "BFloat16"])
+def test_narrow_roots_and_logarithms_round_once(name):
+    check_numbers(Format(TYPES[name]), {k: (OWN[k][0], 0.501) for k in ("rsqrt", "logBase")})
+
+
 def test_activations_reach_their_limits(f):
     results = call("[sigmoid x, silu x, gelu x]", x=np.array([-np.inf, np.inf, np.nan], f.dtype))
     expected = [[0, 1, np.nan], [0, np.inf, np.nan], [0, np.inf, np.nan]]
@@ -298,6 +303,23 @@ def test_quantisation(f):
         assert_within(f, 1, wide, mp.mpf(float(scale)) * 2**45)
 
 
+def test_each_channel_may_have_its_own_scale():
+    scales = np.float16([2**-7, 2**-10])
+    assert call("dequantize s 5 (131077 :: Int32)", s=scales).tolist() == [1024, 128]
+
+
+def test_running_sums_do_not_stall():
+    ones = np.ones(1000, TYPES["BFloat16"])
+    assert call("cumsum x", x=ones).tolist() == np.arange(1, 1001).astype(ones.dtype).tolist()
+    column = np.float32([2**24, 1, 1, 1, 1])[:, None]
+    assert call("cumsum x", x=column)[-1].tolist() == [2**24 + 4]
+
+
+def test_a_running_sum_of_floats_comes_back_into_range():
+    xs = np.float32([3e38, 3e38, -3e38])
+    assert call("cumsum x", x=xs).tolist() == [xs[0], np.inf, xs[0]]
+
+
 @pytest.mark.parametrize("name", ["BFloat16", "Float"])
 def test_squares_and_sums_past_the_end_of_float(name):
     f = Format(TYPES[name])
@@ -396,7 +418,6 @@ ONE_STEP = """
     realPart imagPart conjugate
 """
 RANGES = "enumFrom enumFromThen enumFromTo enumFromThenTo"  # written with brackets above
-ELSEWHERE = "cumsum"
 
 
 def test_every_function_that_can_take_floats_is_covered():
@@ -409,5 +430,5 @@ def test_every_function_that_can_take_floats_is_covered():
         (here / file).read_text("utf-8") for file in ("test_range.py", "test_complex.py")
     )
     quoted = " ".join(re.findall(r'"([^"\n]*)"', text))
-    covered = {*re.findall(r"\w+|[\^*]+", quoted), *f"{ONE_STEP} {RANGES} {ELSEWHERE}".split()}
+    covered = {*re.findall(r"\w+|[\^*]+", quoted), *f"{ONE_STEP} {RANGES}".split()}
     assert len(names) > 90 and names - covered == set()
