@@ -29,6 +29,7 @@ from .nodes import (
 from .queries import (
     bodies,
     calls_c,
+    carried,
     consists_of,
     contains,
     defined_in,
@@ -114,15 +115,24 @@ def _unguarded(code: Code) -> Code:
 
 def _only(sweep: Sweep, reductions: list[Reduction]) -> Sweep:
     """The sweep with these reductions, what they need, and its checks."""
-    wanted, body = read_in([replace(sweep, body=[], reductions=reductions)]), []
-    for statement in reversed(sweep.body):
+    wanted = read_in([replace(sweep, body=[], reductions=reductions)])
+    return replace(sweep, body=_pruned(sweep.body, wanted), reductions=reductions)
+
+
+def _pruned(code: Code, wanted: set[Var]) -> Code:
+    """The checks, and what gives the `wanted` variables their values. These join `wanted`."""
+    kept: Code = []
+    for statement in reversed(code):
         if isinstance(statement, Sweep) and not statement.is_ordered:
             inner = [r for r in _parts(statement) if not wanted.isdisjoint(r.results)]
             statement = _only(statement, inner)
+        elif isinstance(statement, If):
+            then, otherwise = (_pruned(arm, wanted) for arm in bodies(statement))
+            statement = replace(statement, then=then, otherwise=otherwise)
         if contains([statement], Fail) or not wanted.isdisjoint(defined_in([statement])):
-            body.append(statement)
-            wanted |= read_in([statement])
-    return replace(sweep, body=body[::-1], reductions=reductions)
+            kept.append(statement)
+            wanted.update(read_in([statement]), carried(statement))
+    return kept[::-1]
 
 
 def _parts(sweep: Sweep) -> list[Reduction]:
@@ -151,5 +161,5 @@ def _part(r: Reduction, positions: list[int]) -> Reduction:
         return r
     results, lefts, rights = ([xs[k] for k in positions] for xs in (r.results, r.lefts, r.rights))
     values, units, combined = ([xs[k] for k in positions] for xs in (r.values, r.units, r.combined))
-    combine = needed_for(r.combine, [var for var in combined if isinstance(var, Var)])
+    combine = _pruned(r.combine, {var for var in combined if isinstance(var, Var)})
     return Reduction(results, values, units, lefts, rights, combine, combined, r.commutes)

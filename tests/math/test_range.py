@@ -342,6 +342,13 @@ def test_spares_fuse_and_cost_nothing_until_they_are_needed(name, flops):
     assert kernel["flops"] <= flops * xs.size
 
 
+def test_spares_leave_a_loop_whose_elements_come_from_a_branch():
+    big = 2.0**1023
+    m = np.array([[big, 1], [-1, 5], [big, 3], [1 / big, 2], [1 / big, 2]])
+    results = call("let kept = filter ((> 0) . head) in [mean (kept m), product (kept m)]", m=m)
+    assert results.tolist() == [[big / 2, 2], [1, 12]]
+
+
 def test_rescued_results_do_not_depend_on_the_threads():
     xs = np.random.default_rng(1).uniform(0.5, 1, 2_000_000) * 1e308
     before, results = arrlang.get_threads(), set()
