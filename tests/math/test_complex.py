@@ -21,6 +21,12 @@ def sigmoid(z):
     return 1 / (1 + mp.exp(-z))
 
 
+def tanh(z):
+    """The quotient's imaginary part is a difference that cancels to about exp (-2 |x|)."""
+    with mp.extraprec(3 * int(abs(z.real))):
+        return mp.sinh(z) / mp.cosh(z)
+
+
 def tamed(function, axis):
     """The function, with one part kept to where any larger value gives the same floats."""
 
@@ -38,8 +44,8 @@ BY_PARTS = {
     **{name: getattr(mp, name) for name in ELEMENTARY},
     **{name: tamed(getattr(mp, name), 0) for name in ["exp", "sinh", "cosh"]},
     **{name: tamed(getattr(mp, name), 1) for name in ["sin", "cos"]},
-    "tanh": tamed(lambda z: mp.sinh(z) / mp.cosh(z), 0),
-    "tan": tamed(lambda z: mp.sin(z) / mp.cos(z), 1),
+    "tanh": tamed(tanh, 0),
+    "tan": tamed(lambda z: -1j * tanh(1j * z), 1),
     "log1p": lambda z: mp.log(1 + z),
     "log2": lambda z: mp.log(z) / mp.ln2,
     "recip": lambda z: 1 / z,
@@ -250,4 +256,5 @@ def test_layers_take_complex_numbers():
 if __name__ == "__main__":
     for name in UNARY:
         found = [worst(name, dtype, 300) for dtype in reversed(PARTS)]
-        print(f"| `{name}` |", *(f"{error:.1f} |" for error, *_ in found), flush=True)
+        shown = name.removeprefix("(:+ 0) . ").removesuffix(" . realPart")
+        print(f"| `{shown}` |", *(f"{error:.1f} |" for error, *_ in found), flush=True)
