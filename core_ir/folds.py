@@ -167,7 +167,7 @@ def _wrapping_sum(use: Use, xs: Value) -> Value:
 
 @builtin("sum")
 def _sum(use: Use, xs: Value) -> Value:
-    """Narrow integers are added in a type that has room for them all, so only the total must fit."""
+    """Narrow integers are added in a type with room for them all, so only the total must fit."""
     dtype = _part(use.result)
     if not _is_narrow_integer(dtype):
         return _wrapping_sum(use, xs)
