@@ -11,7 +11,7 @@ import numpy as np
 import arrlang
 
 from .datatypes import DTYPES, fill
-from .executors import EXECUTORS, lazy_interpreter
+from .executors import EXECUTORS, interpreter, lazy_interpreter
 from .expectations import cases_of, difference, is_settled, unexplained
 from .reference.run import Failure
 from .reference.values import leaves
@@ -39,7 +39,7 @@ class Disagreement(Exception):
 
 
 def judge(program, compilers):
-    """`compilers` are by the executors' names."""
+    """`compilers` are by the executors' names. The interpreter joins them on an open case."""
     verdict, name, case = Verdict(), None, None
     try:
         functions = {}
@@ -48,7 +48,8 @@ def judge(program, compilers):
         name = "reference"
         for case in cases_of(program):
             before, outcomes = _bits(leaves(tuple(case.given.values))), {}
-            for name, function in functions.items():
+            oracle = {"interpreter": lambda c: interpreter(program)(c)} if case.is_open else {}
+            for name, function in (oracle | functions).items():
                 threads = EXECUTORS[name].threads[: None if case.work > _THREADED_WORK else 1]
                 if (outcome := _at_every_count(program, function, case, threads)) is not None:
                     outcomes[name] = outcome
@@ -56,10 +57,10 @@ def judge(program, compilers):
             if any(_bits(leaves(tuple(values))) != before for values in case.given.passed):
                 name = "an executor"
                 raise Disagreement("changed an argument", "")
-            kinds = []
+            kinds, is_interpreted = [], "interpreter" in outcomes
             for name in outcomes:
-                kinds.append(_compare_with_reference(program, case, outcomes[name]))
-                _compare_with_others(program, outcomes[name], outcomes)
+                kinds.append(_compare_with_reference(program, case, outcomes[name], is_interpreted))
+                _compare_with_others(program, case, outcomes[name], outcomes)
             verdict.inputs.update(kinds[:1])
             name = "reference"
     except Disagreement as found:
@@ -118,26 +119,38 @@ def _bits(outcome):
     return [(array.shape, array.tobytes()) for array in outcome]
 
 
-def _compare_with_reference(program, case, outcome):
+def _compare_with_reference(program, case, outcome, is_interpreted):
     """Gives the kind of agreement."""
     expected, has_failed = case.expected, isinstance(outcome, Exception)
     if expected is None:
         return "without a reference"
+    # An inner size is 0 where it cannot be computed. Only the interpreter says where that is.
+    may_lose_sizes = case.has_lost_rows and not program.has_plain_sizes
+    is_deferred = may_lose_sizes and is_interpreted
     if isinstance(expected, Failure):
         if not has_failed:
-            _allow_value(program, case, outcome)
+            _allow_value(program, case, outcome, expected.is_certain and not is_deferred)
         return "failing"
     if has_failed:
-        if is_settled(case):
+        if not is_deferred and is_settled(case):
             raise Disagreement(f"reported {outcome.code} wrongly", str(outcome))
         return "left open"
     if case.has_doubts:
         roundings = [64 * case.is_inexact] * len(outcome)
         return "left open" if any(map(difference, outcome, expected, roundings)) else "with a value"
+    kind = "with a value"
     for position, got in enumerate(outcome):
         if problem := unexplained(case, position, got):
-            raise Disagreement(f"gave another {problem[0]}", f"{problem[1]} (the reference)")
-    return "with a value"
+            is_emptier = may_lose_sizes and _is_emptier(got, expected[position])
+            if not (is_emptier or (is_deferred and not program.regroups)):
+                raise Disagreement(f"gave another {problem[0]}", f"{problem[1]} (the reference)")
+            kind = "left open"
+    return kind
+
+
+def _is_emptier(got, want):
+    is_alike = (got.dtype, got.ndim, want.size) == (want.dtype, want.ndim, 0)
+    return is_alike and all(n in (0, m) for n, m in zip(got.shape, want.shape, strict=True))
 
 
 @lru_cache(maxsize=1)
@@ -145,9 +158,9 @@ def _lazily(program, case):
     return outcome_of(program, lazy_interpreter(program), case)
 
 
-def _allow_value(program, case, outcome):
+def _allow_value(program, case, outcome, is_certain):
     """The reference has failed. Unless it is sure, the lazy interpreter says if that was needed."""
-    if case.expected.is_certain and is_settled(case):
+    if is_certain and is_settled(case):
         raise Disagreement(f"missed {case.expected.code}", f"it gave {outcome}")
     lazy = None if program.regroups else _lazily(program, case)
     if isinstance(lazy, Exception):
@@ -156,18 +169,25 @@ def _allow_value(program, case, outcome):
         _require_same(outcome, lazy, "the lazy interpreter")
 
 
-def _compare_with_others(program, outcome, outcomes):
+def _compare_with_others(program, case, outcome, outcomes):
     values = {name: other for name, other in outcomes.items() if isinstance(other, list)}
-    if not values or (program.regroups and program.has_reference):
+    may_round = program.regroups and program.has_reference
+    if not values or (may_round and not (case.has_lost_rows and _has_one_shape(case))):
         return
     name, first = next(iter(values.items()))
     if isinstance(outcome, list):
+        if may_round:  # the reference judges its values
+            outcome, first = ([np.zeros_like(a) for a in arrays] for arrays in (outcome, first))
         _require_same(outcome, first, name, _UNKNOWN_ROUNDINGS * program.regroups)
     elif outcome.code == "RaggedRows":
         raise Disagreement("alone reported RaggedRows", f"{outcome}\nbut {name} gave {first}")
     elif name in ("interpreter", "scalar"):
         # These two fuse nothing, so no executor computes an element that they do not.
         raise Disagreement(f"alone reported {outcome.code}", f"{outcome}\nbut {name} gave {first}")
+
+
+def _has_one_shape(case):
+    return not case.is_inexact or is_settled(case)
 
 
 def _require_same(outcome, other, name, roundings=0):

@@ -35,9 +35,10 @@ from arrlang.loop_ir.lower import lower
 from arrlang.loop_ir.vectorise import vectorise
 
 from .lazy import LazyFrame
+from .reference.run import LONGEST_CHAIN
 from .reference.values import each, leaves
 
-_INTERPRETED_WORK = 800  # in elements, as the reference counts them
+_INTERPRETED_WORK = 1200  # in elements, as the reference counts them
 _SIMULATED_WORK = 100_000
 _UNFUSED = Options(fuse=False, enforce_laws=False)
 _TINY_BLOCKS = {
@@ -117,10 +118,12 @@ class _Plain(Compilation):
 def scalar(program):
     """Unfused, and with no loop pass: no vectors, tiles, trees or threads. LLVM hurries too.
 
-    It shares the least with the product, and is quick enough for inputs of any size.
+    It shares the least with the product, and is quick enough for inputs of any size. But it adds in
+    order, so it passes over long sums of floats.
     """
     with mock.patch.object(jit, "_machine", _hasty_machine):
-        return _loaded(program, _Plain(request_for(program, _UNFUSED), jit.host_target()))
+        function = _loaded(program, _Plain(request_for(program, _UNFUSED), jit.host_target()))
+    return lambda case: function(case) if case.longest_sum <= LONGEST_CHAIN else None
 
 
 @cache

@@ -25,10 +25,17 @@ class Case:
 
     given: Input
     expected: object
-    work: int  # the elements that the reference computed
+    work: int  # the elements that the reference was given or computed
     fuel: float
     is_inexact: bool = False
     has_doubts: bool = False
+    has_lost_rows: bool = False
+    longest_sum: int = 0
+
+    @property
+    def is_open(self):
+        """Whether the reference may not settle its inner sizes, or whether it fails."""
+        return self.has_lost_rows or not getattr(self.expected, "is_certain", True)
 
     @cached_property
     def _noisy(self):
@@ -54,7 +61,9 @@ def _case(given, fuel, noise=None):
         expected = failure
     except Unknown:
         expected = None
-    return Case(given, expected, run.elements, fuel, run.is_inexact, run.has_doubts)
+    work = run.elements + sum(leaf.size for leaf in leaves(tuple(given.values)))
+    notes = run.is_inexact, run.has_doubts, run.has_lost_rows, run.longest_sum
+    return Case(given, expected, work, fuel, *notes)
 
 
 def _affordable(program, sizes, is_wild, fuel, rng):

@@ -310,21 +310,51 @@ def comprehension(w, xs):
     return Term("comprehension", meaning.type, (meaning,))
 
 
-@form(2, _array, _shallow)
+@form(3, _array, _shallow)
 def ragged(w, xs):
-    """Rows of several lengths, which are consumed where they are made."""
+    """Rows of several lengths, which are consumed where they are made, or by their indices."""
 
     def row(x):
         if isinstance(x.type, Array):
             return w.named(_through(w, w.pick("filter", "takeWhile", "dropWhile"), x))
         return w.named(_short_range(w, x))
 
-    if w.may_fail and w.one_in(2):
-        rows = w.call("map", row, xs)
-        return w.pick(w.call("concat", rows), w.call("map", lambda r: w.coerced(r, INT), rows))
+    if w.may_fail and w.one_in(4):
+        return w.named(w.call("map", row, xs), is_guarded=True)
+    if w.one_in(2):
+        return _indexed_rows(w, w.call("map", row, xs))
     if w.one_in(2):
         return w.call("concatMap", lambda x: w.body([row(x)], Array(w.element())), xs)
     return w.call("map", lambda x: w.body([row(x)], w.element()), xs)
+
+
+def _indexed_rows(w, made):
+    """Rows that are read twice, or out of order, may have to be stored."""
+    rows = w.named(made, is_guarded=True, is_visible=False)
+
+    def summary(row):
+        return w.body([row], w.element())
+
+    def looked_up():
+        def read(i):
+            row = w.call("!", rows, w.call("mod", i, w.call("length", rows)))
+            return w.coerced(w.named(row, is_guarded=True, is_visible=False), INT)
+
+        places = w.call("take", w.call("*", 3, w.call("length", rows)), w.leaf(Array(INT)))
+        return w.call("map", read, places)
+
+    def moved():
+        name = w.pick("reverse", "take", "drop", *["roll"] * (not w.haskell))
+        return w.call(name, *[w.pick(1, 2)] * (name != "reverse"), rows)
+
+    def use():
+        return w.pick(
+            lambda: w.call("concat", w.pick(rows, moved())),
+            lambda: w.call("map", summary, w.pick(rows, moved())),
+            looked_up,
+        )()
+
+    return w.mixed(w.named(use()), w.named(use())) if w.one_in(1.5) else use()
 
 
 # Idioms of arrays

@@ -14,6 +14,7 @@ from .datatypes import (
     Variable,
     base,
     inside,
+    is_flat,
     sizes,
 )
 from .printer import declaration, definition
@@ -23,6 +24,7 @@ from .terms import Term
 
 # The sizes that are known only at run time, each by its lengths on the generator's two probes.
 DIMENSIONS = {(3, 4): "n", (4, 2): "m", (2, 5): "p"}
+_PLAIN = {"map", "imap", "transpose", "reverse", "take", "drop", "materialize", "+", "-", "*"}
 _TOP_LEVEL = re.compile(r"\b(f|g\d+|R\d+|r\d+[a-z])\b")
 
 
@@ -96,6 +98,17 @@ class Program:
 
         calls = (term for term in self.terms if term.callee in REGROUPING)
         return not self.has_reference or any(any(map(is_inexact, inside(t.type))) for t in calls)
+
+    @cached_property
+    def has_plain_sizes(self):
+        """Whether each size is arithmetic on its arguments' sizes, which can always be done."""
+
+        def is_plain(term):
+            if term.callee in ("take", "drop"):
+                return all(part.form in ("literal", "annotated") for part in term.parts[0].walk())
+            return term.callee in _PLAIN or term.form in ("name", "let", "lambda", "annotated")
+
+        return all(is_flat(term.type) or is_plain(term) for term in self.terms)
 
     @cached_property
     def imports(self):

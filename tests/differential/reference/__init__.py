@@ -6,6 +6,7 @@ scalars.py    arithmetic, order, bits and conversions
 lists.py      Haskell's list functions
 tensors.py    sums, axes, gathers and linear algebra
 layers.py     `NN` and `Random`
+ragged.py     the functions that take rows of several lengths
 evaluator.py  the forms of the language
 """
 

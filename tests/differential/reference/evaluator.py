@@ -23,9 +23,10 @@ from ..datatypes import (
     variables,
 )
 from ..signatures import Instance
+from .ragged import ON_RAGGED_ROWS
 from .run import Divergent, Failure, Unknown, maybe_unneeded, rounded, run
 from .scalars import choose
-from .values import MEANINGS, Endless, Meaning, at, leaves, length, stacked
+from .values import MEANINGS, Endless, Meaning, Ragged, at, leaves, length, stacked
 
 # These need all of their operands, if those are numbers or vectors of numbers.
 _STRICT = {
@@ -40,12 +41,29 @@ def result_of(term, names, fuel, noise=None):
     """The value of a whole term. `run` then says how exact it is."""
     run.start(fuel, noise)
     with np.errstate(all="ignore"):
-        return evaluate(term, names)
+        value = _rows(term, names)
+    if isinstance(value, Ragged):
+        raise Failure("RaggedRows")
+    return value
 
 
 def evaluate(term, names):
     """`names` also gives the type of each type variable."""
-    return _FORMS[term.form](term, names, *term.parts)
+    return _rectangular(_rows(term, names))
+
+
+def _rows(term, names):
+    """The same, but the value may be `Ragged`."""
+    value = _FORMS[term.form](term, names, *term.parts)
+    if isinstance(value, np.ndarray | tuple) and term.form != "name":
+        run.has_lost_rows |= any(0 in leaf.shape[:-1] for leaf in leaves(value))
+    return value
+
+
+def _rectangular(value):
+    if isinstance(value, Ragged):
+        raise Failure("RaggedRows", is_certain=False)
+    return value
 
 
 class _Thunk:
@@ -107,7 +125,7 @@ def _forced(value):
 
 def _field(value, position):
     with maybe_unneeded():
-        return _forced(value)[position]
+        return _rectangular(_forced(value))[position]
 
 
 def _bind(pattern, value, names, is_lazy=False):
@@ -121,8 +139,8 @@ def _bind(pattern, value, names, is_lazy=False):
 
 def _let(_, names, pattern, value, body):
     inner = dict(names)
-    _bind(pattern, _Thunk(partial(evaluate, value, names)), inner, is_lazy=True)
-    return evaluate(body, inner)
+    _bind(pattern, _Thunk(partial(_rows, value, names)), inner, is_lazy=True)
+    return _rows(body, inner)
 
 
 def _literal(term, names):
@@ -197,7 +215,7 @@ def _call(term, names, *parts):
     if not meaning:
         raise Unknown(name)
     try:
-        arguments = [evaluate(part, names) for part in parts]
+        arguments = [(_rows if name in ON_RAGGED_ROWS else evaluate)(p, names) for p in parts]
     except Failure as failure:
         failure.is_certain &= name in _STRICT and _is_strict(term)
         raise
@@ -207,12 +225,16 @@ def _call(term, names, *parts):
         if name not in _MAPS and any(isinstance(a, _Closure | Endless) for a in arguments):
             failure.is_certain = False
         raise
-    if not isinstance(result, Endless):
+    if not isinstance(result, Endless | Ragged):
         run.spend(sum(leaf.size for leaf in leaves(result)))
     return result
 
 
 def _apply(meaning, term, names, arguments):
+    if any(isinstance(argument, Ragged) for argument in arguments):
+        if run.active is not None:
+            raise Divergent
+        return ON_RAGGED_ROWS[term.callee](_resolved(term.type, names), *arguments)
     function = meaning.function
     if not meaning.is_typed and run.active is None:
         return function(*arguments)

@@ -13,6 +13,7 @@ from .run import (
     epsilon,
     limits,
     require,
+    roomy,
     rounded,
     run,
     wide,
@@ -25,12 +26,7 @@ from .values import common_length, define, each, indices, means, shape_of, size
 
 
 def _activation(function):
-    def apply(x):
-        # Its exponential may overflow, and leave 0 for a result that is merely tiny.
-        run.doubt(abs(wide(x)) > math.log(float(limits(x.dtype).max)) - 1)
-        return in_steps(function)(x)
-
-    return apply
+    return in_steps(lambda x: function(roomy(x)))
 
 
 def _log_sum_exp(xs):
@@ -38,15 +34,18 @@ def _log_sum_exp(xs):
     return top + np.log(np.exp(xs - top).sum()) if len(xs) else top
 
 
-def _from_logarithms(function, is_logarithm):
-    """An error in a logarithm is absolute, and grows with the largest operand."""
+def _from_logarithms(function):
+    """It takes the largest element, the differences from that, and their `logSumExp`."""
 
     def apply(xs):
-        doubt_extremes(xs)
-        run.doubt(len(xs) > float(limits(xs.dtype).max) ** 0.5)
-        roundings = 8 + 2 * abs(wide(xs)).max(initial=0) + min(len(xs), 1000) ** 0.5 / 4
-        error = roundings * epsilon(xs.dtype) * is_logarithm
-        return approximately(function(wide(xs)), xs.dtype, roundings, error)
+        run.doubt(~np.isfinite(wide(xs)))
+        run.add_up(len(xs))
+        top = roomy(xs).max(initial=-math.inf)
+        below, roundings = roomy(xs) - top, 8 + min(len(xs), 1000) ** 0.5 / 4
+        step = min(epsilon(xs.dtype), epsilon(np.float32))
+        below = disturbed(below, abs(below) * step)
+        rest = disturbed(_log_sum_exp(below), roundings * step)
+        return approximately(function(top, below, rest), xs.dtype)
 
     return apply
 
@@ -56,15 +55,15 @@ define(
         "relu": lambda x: larger(x.dtype.type(0), x),
         "sigmoid": _activation(lambda x: 1 / (1 + np.exp(-x))),
         "silu": _activation(lambda x: x / (1 + np.exp(-x))),
-        "gelu": _activation(lambda x: x * erfc(-x / math.sqrt(2)) / 2),
+        "gelu": in_steps(lambda x: x * erfc(-x / math.sqrt(2)) / 2),
     },
     in_lanes=True,
 )
 define(
     {
-        "softmax": _from_logarithms(lambda xs: np.exp(xs - _log_sum_exp(xs)), False),
-        "logSoftmax": _from_logarithms(lambda xs: xs - _log_sum_exp(xs), True),
-        "logSumExp": _from_logarithms(_log_sum_exp, True),
+        "softmax": _from_logarithms(lambda _, below, rest: np.exp(below - rest)),
+        "logSoftmax": _from_logarithms(lambda _, below, rest: below - rest),
+        "logSumExp": _from_logarithms(lambda top, _, rest: top + rest),
     }
 )
 
@@ -73,25 +72,23 @@ define(
 
 def _normalised(xs, centre, variance, eps, gain, bias):
     """Only `xs` is still of its own type."""
-    spread = variance + wide(eps)
-    run.doubt(
-        ~((spread > float(limits(xs.dtype).smallest_normal)) & (spread < limits(xs.dtype).max))
-    )
-    scaled = (wide(xs) - centre) / np.sqrt(spread) * gain
-    run.doubt(abs(scaled) > float(limits(xs.dtype).max))
     roundings = 8 + min(xs.shape[-1], 1000) ** 0.5 / 4
+    spread = variance + roomy(eps)
+    run.doubt(~np.isfinite(spread) | (spread <= abs(variance) / 4))
+    scaled = (roomy(xs) - centre) / np.sqrt(spread) * gain
+    run.doubt(abs(scaled) > float(limits(xs.dtype).max))
     return approximately(scaled + bias, xs.dtype, 2, abs(scaled) * roundings * epsilon(xs.dtype))
 
 
 def _standardised(eps, xs, gain=1, bias=0):
-    doubt_extremes(xs)
     if not xs.size:
         return xs
-    error = abs(wide(xs)).mean(-1, keepdims=True) * epsilon(xs.dtype) * (3 + xs.shape[-1] ** 0.25)
-    centre = disturbed(wide(xs).mean(-1, keepdims=True), error)
-    squares = (wide(xs) - centre) ** 2
-    run.doubt(squares.sum(-1) > float(limits(xs.dtype).max))
-    return _normalised(xs, centre, squares.mean(-1, keepdims=True), eps, gain, bias)
+    run.add_up(xs.shape[-1])
+    values = roomy(xs)
+    error = abs(values).mean(-1, keepdims=True) * epsilon(xs.dtype) * (3 + xs.shape[-1] ** 0.25)
+    centre = disturbed(values.mean(-1, keepdims=True), error)
+    variance = ((values - centre) ** 2).mean(-1, keepdims=True)
+    return _normalised(xs, centre, variance, eps, gain, bias)
 
 
 @means("layerNorm")
@@ -106,8 +103,9 @@ def _batch_norm(eps, *arrays):
     *statistics, images = arrays
     sizes = {images.shape[1], *map(len, statistics)}
     require(len(sizes) == 1, "ShapeMismatch", is_certain=bool(images.size))
-    doubt_extremes(*arrays)
-    centre, variance, gain, bias = (wide(column)[:, None, None] for column in statistics)
+    for array in arrays:
+        run.doubt(~np.isfinite(wide(array)))
+    centre, variance, gain, bias = (roomy(column)[:, None, None] for column in statistics)
     return _normalised(images, centre, variance, eps, gain, bias)
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .run import is_exact, require, rounded, run, wide
-from .scalars import add, bounds, divide, doubt_nan_in_fields, equal, multiply, subtract
+from .run import epsilon, is_exact, require, rounded, run, wide
+from .scalars import bounds, doubt_nan_in_fields, equal
 from .values import (
     Endless,
     at,
@@ -37,7 +37,7 @@ def _bounded(arrays):
 def _map(function, *arrays):
     if all(isinstance(xs, Endless) for xs in arrays):
         return Endless(lambda n: mapped(function, *(xs.prefix(n) for xs in arrays)))
-    return mapped(function, *_bounded(arrays))
+    return mapped(function, *_bounded(arrays), may_be_ragged=True)
 
 
 @means("zip zip3 zip4")
@@ -88,15 +88,26 @@ def _whole_range(a, step, last, most=None):
     return (a.astype(np.uint64) + places * np.uint64(step % 2**64)).astype(a.dtype)
 
 
-def _real_range(a, step, count):
-    places = rounded(indices(count), a.dtype)
-    return add(a, places if step is None else multiply(places, step))
+def _real_range(a, b, count):
+    """From `a` through `b`, or in steps of 1. Scaling keeps the step between huge ends in range."""
+    dtype, first = a.dtype, _countable(a)
+    places = indices(count).astype(first.dtype)
+    if b is None:
+        return rounded(first + places, dtype)
+    scale = 4 if abs(first) > 1e30 else 1
+    step = _countable(b) / scale - first / scale
+    return rounded((first / scale + places * step) * scale, dtype)
+
+
+def _countable(x):
+    """Ranges of `Half` and `BFloat16` are made in `Double`."""
+    return wide(x) if x.dtype.itemsize == 2 else x
 
 
 @means("enumFrom enumFromThen")
 def _enum_from(a, b=None):
     if not is_exact(a):
-        return Endless(lambda n: _real_range(a, None if b is None else subtract(b, a), n))
+        return Endless(lambda n: _real_range(a, b, n))
     step = 1 if b is None else int(b) - int(a)
     return Endless(lambda n: _whole_range(a, step, bounds(a.dtype)[step > 0], n))
 
@@ -106,25 +117,26 @@ def _enum_from_then_to(a, b, c):
     if is_exact(a):
         require(a != b or c < a, "ZeroStep")
         return _whole_range(a, int(b) - int(a) or 1, int(c))
-    step = subtract(b, a)
-    return _real_range_to(a, step, add(c, divide(step, a.dtype.type(2))))
+    return _real_range_to(a, _countable(b) - _countable(a), c)
 
 
 @means("enumFromTo")
 def _enum_from_to(a, b):
     if is_exact(a):
         return _whole_range(a, 1, int(b))
-    return _real_range_to(a, a.dtype.type(1), add(b, a.dtype.type(0.5)))
+    return _real_range_to(a, _countable(a).dtype.type(1), b)
 
 
-def _real_range_to(a, step, limit):
-    count = 16
+def _real_range_to(a, step, last):
+    """Haskell's, which ends half a step past `last`. It is not followed to where steps vanish."""
+    first, limit, count = _countable(a), _countable(last) + step / 2, 16
+    run.doubt(step != 0 and not abs(step) > 4 * epsilon(first.dtype) * abs(limit))
     while True:
-        xs = _real_range(a, step, count)
+        xs = first + indices(count).astype(first.dtype) * step
         is_inside = xs <= limit if step >= 0 else xs >= limit
         require(step != 0 or not is_inside[0], "ZeroStep")
         if not is_inside.all():
-            return xs[: is_inside.argmin()]
+            return rounded(xs[: is_inside.argmin()], a.dtype)
         count *= 4
 
 

@@ -11,6 +11,7 @@ import ml_dtypes
 import numpy as np
 
 ELEMENTS_IN_A_STEP = 1000  # NumPy handles about so many in the time that one term takes
+LONGEST_CHAIN = 1280  # of additions in order, in a sum that is as accurate as a pairwise one
 _BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
 
 
@@ -40,6 +41,8 @@ class Run:
         self.elements = 0  # that have been computed
         self.is_inexact = False
         self.has_doubts = False  # the language leaves open some value that was used
+        self.has_lost_rows = False  # it made an array with inner sizes and no rows to show them
+        self.longest_sum = 0  # of those that must be as accurate as a pairwise one
         # While a lambda is applied to whole vectors in place of scalars, the lanes that count.
         self.active = None
 
@@ -52,6 +55,9 @@ class Run:
     def doubt(self, condition=True):
         if np.any(condition):
             self.has_doubts = True
+
+    def add_up(self, count):
+        self.longest_sum = max(self.longest_sum, count)
 
     @contextmanager
     def lanes(self, active):
@@ -95,6 +101,11 @@ def epsilon(dtype):
 def wide(x):
     """As `float64` or `complex128`."""
     return x.astype(complex if x.dtype.kind == "c" else float)
+
+
+def roomy(x):
+    """As `longdouble` or `clongdouble`, whose range holds every `Double`'s square."""
+    return wide(x).astype(np.clongdouble if x.dtype.kind == "c" else np.longdouble)
 
 
 def rounded(x, dtype):

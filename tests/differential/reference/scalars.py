@@ -262,7 +262,7 @@ def _complex_power(z, w):
 
 
 def _phase(z):
-    return approximately(np.where(z == 0, 0, np.angle(wide(z))), z.real.dtype)
+    return approximately(np.angle(wide(z)), z.real.dtype)
 
 
 def _cis(angle):

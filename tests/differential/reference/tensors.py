@@ -8,12 +8,14 @@ from numpy.lib.stride_tricks import sliding_window_view
 from ..datatypes import DTYPES, base, rank
 from .lists import argsort, in_range, merge_axes, some
 from .run import (
+    LONGEST_CHAIN,
     approximately,
     doubt_extremes,
     epsilon,
     is_exact,
     limits,
     require,
+    roomy,
     rounded,
     run,
     wide,
@@ -45,58 +47,78 @@ REGROUPING = {
     *("matvec", "matmul", "batchMatmul", "conv1d", "conv2d", "maxPool2d", "avgPool2d"),
     *("softmax", "logSoftmax", "logSumExp", "layerNorm", "instanceNorm1d"),
 }
-_LONGEST_CHAIN = 1280  # of additions in order, in a sum that is as accurate as a pairwise one
+_FACTORS_IN_RANGE = 4096  # of sizes from a half to 1, whose product a `longdouble` holds
 
 # Sums
 
 
-def regrouped(total, sizes, dtype, count, drifts=False):
+def _of_a_sum(total, sizes, dtype, count, drifts=False):
     """A wide `total` of `count` terms, whose absolute values add up to `sizes`."""
-    run.doubt(sizes > float(limits(dtype).max) / 2)  # it may overflow in one order alone
     run.doubt(dtype.kind == "c" and sizes != sizes)  # one part may be NaN, or both
     if drifts:
         error = epsilon(dtype) * (2 + count / 2)
     else:
+        run.add_up(count)
         accumulator = min(epsilon(dtype), epsilon(np.float32))
-        error = 2 * epsilon(dtype) + accumulator * math.sqrt(min(count, _LONGEST_CHAIN))
+        error = 2 * epsilon(dtype) + accumulator * math.sqrt(min(count, LONGEST_CHAIN))
     return approximately(total, dtype, 2 + count * (dtype.itemsize == 2), sizes * error)
 
 
-def _added(add, xs, count, is_checked=True, drifts=False):
-    """`add` is NumPy's way to some totals of `xs`. Those of narrow integers may have to fit."""
+def regrouped(total, sizes, dtype, count, drifts=False):
+    """The same, for the plain sums, which may overflow in one order alone."""
+    run.doubt(sizes > float(limits(dtype).max) / 2)
+    return _of_a_sum(total, sizes, dtype, count, drifts)
+
+
+def _added(add, xs, count, drifts=False):
+    """`add` is NumPy's way to some totals of `xs`. Those of narrow integers must fit."""
     if not is_exact(xs):
-        total = add(wide(xs))
+        total = add(roomy(xs))
         run.doubt(xs.dtype.kind == "c" and ~np.isfinite(total))
         return regrouped(total, add(abs(wide(xs))), xs.dtype, count, drifts)
     total, (low, high) = add(xs.astype(np.int64)), bounds(xs.dtype)
-    if is_checked and xs.dtype.itemsize < 8:
+    if xs.dtype.itemsize < 8:
         require((low <= total) & (total <= high), "Overflow")
     return total.astype(xs.dtype)
 
 
-def _sum(xs, axis=0, **rules):
-    return _added(lambda a: a.sum(axis), xs, xs.shape[axis], **rules)
+def _sum(xs, axis=0, drifts=False):
+    return _added(lambda a: a.sum(axis), xs, xs.shape[axis], drifts)
 
 
-def _running_sum(xs, **rules):
+def _running_sum(xs):
     run.doubt(xs.ndim > 1 and not len(xs))
-    return _added(lambda a: a.cumsum(0), xs, len(xs), drifts=True, **rules)
+    return _added(lambda a: a.cumsum(0), xs, len(xs), drifts=True)
+
+
+@means("cumsum")
+def _cumsum(xs):
+    """Floats are added as `Double`s."""
+    return _running_sum(xs) if is_exact(xs) else rounded(_running_sum(wide(xs)), xs.dtype)
 
 
 def mean(xs, axis=0):
     count = math.prod(np.take(xs.shape, [axis]).flat)
-    run.doubt(abs(wide(xs)).sum(axis) > float(limits(xs.dtype).max))
-    total, sizes = (a.sum(axis) / np.float64(count) for a in (wide(xs), abs(wide(xs))))
-    return regrouped(total, sizes, xs.dtype, count)
+    total, sizes = (a.sum(axis) / np.float64(count) for a in (roomy(xs), abs(roomy(xs))))
+    run.doubt(xs.dtype.kind == "c" and ~np.isfinite(total))
+    return _of_a_sum(total, sizes, xs.dtype, count)
 
 
 def _product(xs, axis=0):
+    """The exponents are added apart, so that no partial product leaves the range."""
     if is_exact(xs):
         return xs.prod(axis, xs.dtype)
-    factors, top = abs(wide(xs)), float(limits(xs.dtype).max) / 16
-    run.doubt(~(np.maximum(factors, 1).prod(axis) < top))
-    run.doubt(np.where(factors == 0, 1, np.minimum(factors, 1)).prod(axis) < 1 / top)
-    return approximately(wide(xs).prod(axis), xs.dtype, 2 + 2 * xs.shape[axis])
+    run.doubt(xs.dtype.kind == "c" and ~np.isfinite(xs))
+    factors = np.moveaxis(roomy(xs), axis, 0)
+    total, exponent = np.ones(factors.shape[1:], factors.dtype), 0
+    for start in range(0, len(factors), _FACTORS_IN_RANGE):
+        block = np.concatenate([total[None], factors[start : start + _FACTORS_IN_RANGE]])
+        exponents = np.frexp(abs(block))[1]
+        total = (block * np.longdouble(2) ** -exponents).prod(0)
+        exponent += exponents.sum(0, np.int64)
+    total = total * np.longdouble(2) ** np.clip(exponent, -14_000, 14_000)
+    run.doubt(xs.dtype.kind == "c" and abs(total) > float(limits(xs.dtype).max))
+    return approximately(total, xs.dtype, 2 + 2 * len(factors))
 
 
 def contraction(subscripts, a, b, count, results):
@@ -106,7 +128,8 @@ def contraction(subscripts, a, b, count, results):
         return np.einsum(subscripts, a, b)
     doubt_extremes(a, b)
     sizes = np.einsum(subscripts, abs(wide(a)), abs(wide(b)))
-    return regrouped(np.einsum(subscripts, wide(a), wide(b)), sizes, a.dtype, count)
+    up = roomy if count > LONGEST_CHAIN else wide  # `einsum` adds in order
+    return regrouped(np.einsum(subscripts, up(a), up(b)), sizes, a.dtype, count)
 
 
 def _product_of(left, right, result):
@@ -140,10 +163,8 @@ def _diagonal(m):
 
 @means("norm")
 def _norm(xs):
-    doubt_extremes(xs)
-    squares = (wide(xs) ** 2).sum()
-    run.doubt(squares > float(limits(xs.dtype).max))
-    return regrouped(np.sqrt(squares), np.sqrt(squares), xs.dtype, len(xs))
+    size = np.sqrt((roomy(xs) ** 2).sum())
+    return _of_a_sum(size, size, xs.dtype, len(xs))
 
 
 define(
@@ -151,7 +172,6 @@ define(
         "sum": lambda xs: _sum(xs),
         "product": lambda xs: _product(xs),
         "mean": lambda xs: mean(xs),
-        "cumsum": lambda xs: _running_sum(xs),
         "sumAxis": lambda axis, xs: _sum(xs, int(axis)),
         "productAxis": lambda axis, xs: _product(xs, int(axis)),
         "meanAxis": lambda axis, xs: mean(xs, int(axis)),
@@ -334,12 +354,11 @@ def _eye(type_, n):
 @means("linspace")
 def _linspace(start, stop, n):
     aligned(start, stop)
-    doubt_extremes(start, stop)
-    run.doubt(n > float(limits(start.dtype).max) or (start.ndim and n < 2))
+    run.doubt(~(np.isfinite(wide(start)) & np.isfinite(wide(stop))))
+    run.doubt(start.ndim and n < 2)
     run.spend(size(n) * start.size)
-    least = float(limits(start.dtype).smallest_subnormal)
-    error = (abs(wide(start)) + abs(wide(stop))) * 3 * epsilon(start.dtype) + least * n
-    return approximately(np.linspace(wide(start), wide(stop), n), start.dtype, error=error)
+    error = (abs(roomy(start)) + abs(roomy(stop))) * 2 * epsilon(start.dtype)
+    return approximately(np.linspace(roomy(start), roomy(stop), n), start.dtype, 2, error)
 
 
 @means("flatten")

@@ -118,6 +118,24 @@ def stacked(rows, row_type):
     return each(stack, *rows) if rows else no_rows(row_type)
 
 
+@dataclass(frozen=True)
+class Ragged:
+    """Rows that differ in shape. Only some functions take them: see `ragged.py`."""
+
+    rows: list
+
+
+def _outline(a):
+    """Its shape, but for the inner sizes of an axis with nothing on it."""
+    return a.shape if a.size else a.shape[: a.shape.index(0) + 1]
+
+
+def rows_of(rows, row_type):
+    if len({tuple(map(_outline, leaves(row))) for row in rows}) > 1:
+        return Ragged(rows)
+    return stacked(rows, row_type)
+
+
 def steps(count):
     """`range(count)`, which gives up as soon as it is clear that the fuel will not last."""
     start = run.fuel
@@ -128,7 +146,7 @@ def steps(count):
         yield k
 
 
-def mapped(function, *arrays):
+def mapped(function, *arrays, may_be_ragged=False):
     """A function of scalars is first tried on the whole vectors, which is far quicker."""
     count = common_length(*arrays)
     if count > 1 and is_flat(function.type):
@@ -140,7 +158,7 @@ def mapped(function, *arrays):
     if not count and not is_flat(function.type.result):
         return _without_rows(function, arrays)
     rows = [function(*(at(xs, k) for xs in arrays)) for k in steps(count)]
-    return stacked(rows, function.type.result)
+    return (rows_of if may_be_ragged else stacked)(rows, function.type.result)
 
 
 def _without_rows(function, arrays):
