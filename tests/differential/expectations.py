@@ -9,7 +9,7 @@ from arrlang.loop_ir import stencils, streaming
 
 from .inputs import Input, make_input, ordinary_sizes, reduced, sizes_past
 from .reference.evaluator import result_of
-from .reference.run import Exhausted, Failure, Unknown, epsilon, is_exact, run, wide
+from .reference.run import Exhausted, Failure, Noise, Unknown, epsilon, is_exact, run, wide
 from .reference.values import leaves
 
 _FUEL, _FUEL_FOR_A_TERM, _FUEL_FOR_AN_INPUT = 600, 4, 100
@@ -46,7 +46,7 @@ class Case:
         for k in range(_NOISY_RUNS * self.is_inexact):
             if k == len(self._noisy):
                 try:
-                    noisy = _case(self.given, 2 * self.fuel, np.random.default_rng(k))
+                    noisy = _case(self.given, 2 * self.fuel, Noise(k))
                     self._noisy.append(None if noisy.has_doubts else noisy.expected)
                 except Exhausted:
                     self._noisy.append(None)

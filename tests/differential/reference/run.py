@@ -35,6 +35,21 @@ class Divergent(Exception):
     """A lambda cannot be applied to all the elements at once."""
 
 
+class Noise:
+    """With an odd seed, equal numbers get equal errors, which add up where others would cancel."""
+
+    def __init__(self, seed):
+        self._random, self._is_by_value = np.random.default_rng(seed), seed % 2
+        self._salt, self._factor = self._random.integers(2**64, size=2, dtype=np.uint64) | 1
+
+    def draws(self, x):
+        """One from -0.5 to 0.5 for each element."""
+        if not self._is_by_value:
+            return self._random.uniform(-0.5, 0.5, np.shape(x))
+        bits = (np.array(x, float).view(np.uint64) ^ self._salt) * self._factor
+        return (bits ^ bits >> 32) * self._factor / 2.0**64 - 0.5
+
+
 class Run:
     def start(self, fuel, noise=None):
         self.fuel, self.noise = fuel, noise
@@ -124,11 +139,11 @@ def disturbed(x, error):
     if run.noise is None:
         return x
 
-    def noise():
-        draws = run.noise.uniform(-0.5, 0.5, np.shape(x))
+    def noise(part):
+        draws = run.noise.draws(part)
         return (draws + np.copysign(0.5, draws)) * error
 
-    moved = x + (noise() + 1j * noise() if np.iscomplexobj(x) else noise())
+    moved = x + (noise(x.real) + 1j * noise(x.imag) if np.iscomplexobj(x) else noise(x))
     return np.where(np.isfinite(x), moved, x)
 
 
