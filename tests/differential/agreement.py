@@ -106,7 +106,7 @@ def _at_every_count(program, function, case, counts):
         outcomes.append(outcome_of(program, function, case))
         if outcomes[0] is None:
             break
-        if len(outcomes) > 1 and _bits(outcomes[-1]) != _bits(outcomes[0]):
+        if len(outcomes) > 1 and _promised_bits(outcomes[-1]) != _promised_bits(outcomes[0]):
             detail = f"{count} threads: {outcomes.pop()}\n1 thread: {outcomes[0]}"
             raise Disagreement("depends on the thread count", detail)
         del outcomes[1:]
@@ -117,6 +117,16 @@ def _bits(outcome):
     if isinstance(outcome, Exception):
         return str(outcome)
     return [(array.shape, array.tobytes()) for array in outcome]
+
+
+def _promised_bits(outcome):
+    """The language leaves open which NaN an operation gives, so all count as one."""
+    if isinstance(outcome, Exception):
+        return _bits(outcome)
+    parts = [part for a in outcome for part in ((a.real, a.imag) if a.dtype.kind == "c" else (a,))]
+    return _bits(
+        [np.where(a != a, np.array(np.nan, a.dtype), a) if (a != a).any() else a for a in parts]
+    )
 
 
 def _compare_with_reference(program, case, outcome, is_interpreted):
