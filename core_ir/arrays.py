@@ -251,14 +251,15 @@ def _known_size(array: Node, axis: int, existing: int) -> Node | None:
 
 
 def _either(condition: Node, a: Node, b: Node) -> Node:
-    """The size of a branch. If both arms have one size, only their checks are left to choose."""
+    """The size of a branch. Checks are chosen apart from plain sizes, which so stay plain."""
     effects = [*effects_of(a), *effects_of(b)]
     common = [e for e in effects if e is ROW_CHECKS or effects.count(e) > 1]
     own = [[e for e in effects_of(arm) if e not in common] for arm in (a, b)]
-    if bare(a) is not bare(b):
+    if bare(a) is not bare(b) and not (bare(a).is_total and bare(b).is_total):
         return after(common, select(condition, after(own[0], bare(a)), after(own[1], bare(b))))
     checks = select(condition, after(own[0], TRUE), after(own[1], TRUE))
-    return after([*common, *[checks] * checks.may_fail], _unchecked(a, common))
+    either = _unchecked(a, common) if bare(a) is bare(b) else select(condition, bare(a), bare(b))
+    return after([*common, *[checks] * checks.may_fail], either)
 
 
 def yield_of(array: Project) -> tuple[Node, bool]:

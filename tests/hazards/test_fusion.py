@@ -2,9 +2,13 @@
 
 import numpy as np
 import pytest
+from differential.executors import checked
 from hazards.checks import LENGTHS, run
 
 import arrlang
+from arrlang.driver.function import Function
+from arrlang.driver.origins import Definition
+from arrlang.driver.request import Options
 
 # Each consumer reads elements of `ys` other than the one that is being made.
 WHOLE = {
@@ -77,3 +81,18 @@ def test_twice_the_steps_make_about_twice_the_code(step):
         return arrlang.function(f"let step a = {step} in {chain}").ir("tensor", [1.0]).count("\n")
 
     assert lines(12) < 3 * lines(6)
+
+
+@pytest.mark.parametrize(
+    ("text", "shape"),
+    [
+        ("reverse (if length m > 0 then init m else w)", (0, 3)),
+        ("map (map exp . cumsum) (drop 1 m)", (0, 3)),
+        ("map (sort . filter (> 0)) (drop 1 m)", (0, 0)),
+        ("let rows = map (filter (> 0)) (drop 1 m) in rows ++ reverse rows", (0, 0)),
+    ],
+)
+def test_the_inner_size_of_an_empty_result_does_not_depend_on_fusion(text, shape):
+    definition = Definition(checked(f"f m w = {text}"), "f")
+    for options in Options(), Options(fuse=False, enforce_laws=False):
+        assert Function(definition, options)(np.ones((1, 3)), np.ones((1, 2))).shape == shape
