@@ -152,7 +152,8 @@ def _compare_with_reference(program, case, outcome, is_interpreted):
     for position, got in enumerate(outcome):
         if problem := unexplained(case, position, got):
             is_emptier = may_lose_sizes and _is_emptier(got, expected[position])
-            if not (is_emptier or (is_deferred and not program.regroups)):
+            # The interpreter can judge a result that does not round, as an empty one does not.
+            if not (is_emptier or (is_deferred and not (program.regroups and got.size))):
                 raise Disagreement(f"gave another {problem[0]}", f"{problem[1]} (the reference)")
             kind = "left open"
     return kind
