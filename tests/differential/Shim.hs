@@ -1,4 +1,4 @@
-{-# LANGUAGE ScopedTypeVariables #-}
+{-# LANGUAGE DefaultSignatures, ScopedTypeVariables #-}
 
 -- The Prelude of generated programs under GHC. It has Haskell's own functions, but for those in
 -- which Arr's rules for numbers differ, and Arr's functions as plain definitions on lists.
@@ -54,6 +54,9 @@ ceiling = saturating P.ceiling
 class Num a => Number a where
   nearest :: Integer -> a
   nearest = fromInteger
+  realToFrac :: Binary b => a -> b
+  default realToFrac :: (Real a, Binary b) => a -> b
+  realToFrac = fromRational . toRational
 
 instance Number Int
 instance Number Int8
@@ -63,8 +66,8 @@ instance Number Word8
 instance Number Word16
 instance Number Word32
 instance Number Word64
-instance Number Float where nearest = fromRational . fromInteger
-instance Number Double where nearest = fromRational . fromInteger
+instance Number Float where { nearest = fromRational . fromInteger; realToFrac = narrow . widen }
+instance Number Double where { nearest = fromRational . fromInteger; realToFrac = narrow }
 
 fromIntegral :: (Integral a, Number b) => a -> b
 fromIntegral = nearest . toInteger
@@ -81,9 +84,6 @@ foreign import ccall "fma" fmaDouble :: Double -> Double -> Double -> Double
 foreign import ccall "fmaf" fmaFloat :: Float -> Float -> Float -> Float
 foreign import ccall "floor" floorDouble :: Double -> Double
 foreign import ccall "rint" roundDouble :: Double -> Double
-
-realToFrac :: (Binary a, Binary b) => a -> b
-realToFrac = narrow . widen
 
 ffloor, fround :: Binary a => a -> a
 ffloor = narrow . floorDouble . widen

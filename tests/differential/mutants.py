@@ -9,6 +9,7 @@ process that has a cache of its own, so no file changes.
 import inspect
 import os
 import pkgutil
+import re
 import sys
 import tempfile
 import textwrap
@@ -19,7 +20,7 @@ from types import CodeType
 from .generator import stream
 from .isolation import verdicts, warm_up
 
-_BATCH, _MOST = 100, 3000
+_BATCH, _MOST = 100, 5000
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,11 @@ class Mutant:
     function: str
     old: str
     new: str
+    marks: str = ""  # patterns that a program's text must all have, or it is not worth running
     executor: str = "fused"
+
+    def may_show_in(self, program):
+        return all(re.search(mark, program.source) for mark in self.marks.split())
 
     def code(self):
         """The function, and its code with the fault."""
@@ -58,43 +63,55 @@ MUTANTS = {
         "case Fail():\n            pass\n        case Fail(failure, values):",
     ),
     "a bounds check proved away by one too many": Mutant(
-        "core_ir.bounds:_limits", "[_exactly(bound) - 1]", "[_exactly(bound) - 2]"
+        "core_ir.bounds:_limits", "[exactly(bound) - 1]", "[exactly(bound) - 2]"
     ),
     "a border one element off": Mutant(
-        "loop_ir.interiors:beyond", "return False, int(is_start)", "return False, 0"
+        "loop_ir.interiors:beyond",
+        "return False, int(is_start)",
+        "return False, 0",
+        "imap|generate|pad",
     ),
     "a guarded operation run early": Mutant(
         "tensor_ir.demand:_is_arithmetic", "Op | Sum |", "Check | Op | Sum |"
     ),
     "loops of different lengths merged": Mutant(
-        "tensor_ir.schedule:Scheduler._key", '"each", bare(node.size),', '"each",'
+        "tensor_ir.schedule:Scheduler._key", '"each", bare(node.size),', '"each",', "sum take|drop"
     ),
     "a loop merged with one whose result it needs": Mutant(
-        "tensor_ir.schedule:_reach", "bare(node.index) is index", "index in node.index.free"
+        "tensor_ir.schedule:_reach",
+        "bare(node.index) is index",
+        "index in node.index.free",
+        "scanr|reverse",
     ),
     "a filter's test lost in fusion": Mutant(
-        "tensor_ir.streams:_follow", "kept(values, units)", "values"
+        "tensor_ir.streams:_follow", "kept(values, units)", "values", "filter"
     ),
     "an array released while it is in use": Mutant(
-        "tensor_ir.memory:_Planner._statement", "dying - self._read_inside(statement)", "dying"
+        "tensor_ir.memory:_Planner._statement",
+        "dying - self._read_inside(statement)",
+        "dying",
+        "fold|iterate|until update|scatter",
     ),
     "operands swapped between a tree's chunks": Mutant(
         "loop_ir.threads:_split",
         "out.load(memory, as_size(index),",
         "out.load(memory, chunks - 1 - as_size(index),",
+        r"reduce\s\(\\",
     ),
     "a reduction that does not commute in lanes": Mutant(
-        "loop_ir.variance:can_vectorise", "all(reduction.commutes", "all(True"
+        "loop_ir.variance:can_vectorise", "all(reduction.commutes", "all(True", r"reduce\s\(\\"
     ),
     "a block lost from a summation tree": Mutant(
         "loop_ir.trees:_tree",
         'out.compute("pick", is_last, top, out.compute("trailingZeros", block + 1))',
         'out.compute("trailingZeros", block + 1)',
+        "sum|dot|mean Float|Double",
     ),
     "a filter's chunk at the wrong place": Mutant(
         "loop_ir.filters:_Filter.count_first",
-        "Store(Address(place.base, k), count)",
+        "Store(Address(place.base, k), push.count)",
         "Store(Address(place.base, k), self.atom(as_size(0)))",
+        "filter|partition|findIndices",
     ),
     "chunks that depend on the thread count": Mutant(
         "loop_ir.threads:_split",
@@ -102,12 +119,29 @@ MUTANTS = {
         "from .nodes import Runtime\n"
         '    out.emit(Runtime(team := Var("team", INT), "threads", ()))\n'
         '    length = out.size("max", out.parts(sweep.stop, as_size(team) * grain), 1) * grain',
+        "sum|dot|mean Float|Double",
     ),
     "a view with its strides in the wrong order": Mutant(
-        "tensor_ir.kernels:KernelPlacer._view", "[*strides, *base", "[*strides[::-1], *base"
+        "tensor_ir.kernels:KernelPlacer._view",
+        "[*strides, *base",
+        "[*strides[::-1], *base",
+        "transpose|permute|windows",
+    ),
+    "a narrow sum that wraps in every executor": Mutant(
+        "core_ir.folds:_sum", "if not _is_narrow_integer(dtype):", "if True:", "sum Int8|Word8"
+    ),
+    "ragged rows stored one row out": Mutant(
+        "tensor_ir.ragged:_Packing._starts",
+        "(start,), self.origin)",
+        "(following,), self.origin)",
+        r"While|filter|\[1\s\.\. \(3\s\*\slength",
     ),
     "a packed strip at the wrong column": Mutant(
-        "loop_ir.packing:Packer._place", "column - self.left", "column", "miniature"
+        "loop_ir.packing:Packer._place",
+        "column - self.left",
+        "column",
+        "[mM]atmul|conv",
+        "miniature",
     ),
 }
 
@@ -127,7 +161,8 @@ def catch(mutant, batches):
             os.environ["ARR_CACHE_DIR"] = folder
             function.__code__ = code
 
-        for programs in batches:
+        for batch in batches:
+            programs = list(filter(mutant.may_show_in, batch))
             for program, verdict in zip(programs, verdicts(programs, names, plant), strict=True):
                 tried += 1
                 # It counts only if the same program passes without the mutant.
@@ -145,7 +180,7 @@ def main():
     for name in names:
         found = catch(MUTANTS[name], map(_programs, range(0, _MOST, _BATCH)))
         missed += not found
-        outcome = f"program {found[0]}: {found[2].fault}" if found else "MISSED"
+        outcome = "{:>4} run, seed {.seed}: {.fault}".format(*found) if found else "MISSED"
         print(f"{name:48}{outcome}", flush=True)
     print(f"{len(names) - missed} of {len(names)} caught")
     return missed > 0

@@ -18,13 +18,21 @@ from arrlang.driver.compilation import Compilation
 from arrlang.driver.request import Options
 from arrlang.loop_ir import nodes as loop
 from arrlang.loop_ir import printer as loop_printer
+from arrlang.loop_ir.queries import every
 
 from .executors import request_for
 from .generator import program
 
-_PRINTERS = {core.Function: core_printer.show, loop.Function: loop_printer.show}
+
+def _with_lanes(function):
+    """The printer shows a sweep's lanes only once it is vector code."""
+    return loop_printer.show(function), [sweep.lanes for sweep in every(loop.Sweep, function.body)]
+
+
+_PRINTERS = {core.Function: core_printer.show, loop.Function: _with_lanes}
 _FOR_GPUS = ("map_to_grid", "widen_filters", "widen_sums")
 _FOR_LAYOUTS = ("follow_memory",)  # it has work only if an argument is not row-major
+_FOR_LONG_CHAINS = ("balance",)  # of 24 branches in a row, which no generated program has
 
 
 def _is_pass(function):
@@ -39,7 +47,7 @@ def _is_pass(function):
 PASSES = [
     name
     for name, function in vars(pipeline).items()
-    if _is_pass(function) and name not in (*_FOR_GPUS, *_FOR_LAYOUTS)
+    if _is_pass(function) and name not in (*_FOR_GPUS, *_FOR_LAYOUTS, *_FOR_LONG_CHAINS)
 ]
 
 
