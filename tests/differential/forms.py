@@ -266,12 +266,14 @@ def list_pattern(w, xs):
 
 @form(1, _array, _shallow)
 def updates(w, xs):
-    """A loop that changes its array in place."""
+    """A loop that changes its array in place, unless it also reads the one that it started from."""
 
     def change(ys, k):
         i = w.named(w.call("mod", k, w.call("length", ys)), is_guarded=True)
         old = w.named(w.call("!", ys, i), is_guarded=True)
-        return w.call("update", i, w.body([old, k], xs.type.row), ys)
+        if w.one_in(2):
+            return w.call("update", i, w.body([old, k], xs.type.row), ys)
+        return w.call("update", i, w.call("!", w.call("reverse", xs), i), ys)
 
     loop = w.call("foldl'", change, xs, w.leaf(Array(INT)))
     return w.choice(w.call("null", xs), xs, loop)
