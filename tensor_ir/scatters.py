@@ -110,4 +110,5 @@ def _in_parts(loop: Fold, operator: Primitive, partial: Origin) -> Node:
         added = Reduce(chunks, chunk, values, (unit,), (left,), (right,), combined, True, partial)
         return op(operator.name, arrays.index(first, b), arrays.project(added, 0))
 
-    return arrays.generate(bins, total, loop.origin)
+    # The parts hold the checks of the indices, which must also run if there is no bin to read them.
+    return build.after([parts], arrays.generate(bins, total, loop.origin))

@@ -113,3 +113,10 @@ readsAfterTheUpdate xs = foldl step (xs, 0) [0 .. 3]
 sieveInPlace :: Int -> Int
 sieveInPlace n = length (filter id (drop 2 (foldl strike (replicate (n + 1) True) [2 .. 1000])))
   where strike flags p = if flags ! p then flags // [(k, False) | k <- [p * p, p * p + p .. n]] else flags
+
+-- input: 0 [3]
+-- error: IndexOutOfRange 3
+-- input: 0 []
+-- output: []
+histogramWithoutBins :: Int -> [Int] -> [Int]
+histogramWithoutBins n is = scatterWith (+) (replicate n 0) is is
