@@ -9,7 +9,8 @@ from functools import cache, partial
 
 from arrlang.core_ir import arrays
 from arrlang.core_ir.interpreter import Frame, Rows
-from arrlang.core_ir.nodes import Build, Expand, Fold, Stack, Update
+from arrlang.core_ir.nodes import Build, Expand, Fold, Regular, Stack, Update, bare
+from arrlang.lang.diagnostics import RunError
 
 
 class _Thunks(Sequence):
@@ -30,6 +31,14 @@ class LazyFrame(Frame):
                 return Rows(_Thunks(self._later(item) for item in items), list)
             case Update(array, indices, value):
                 return _replaced(self[array], self.all(indices), self._later(value))
+            case Regular(array, axis):
+                try:
+                    return super().compute(node)
+                except RunError as error:
+                    # The checks of a row that has elements may wait until one of those is read.
+                    if error.code == "RaggedRows" or not self[bare(arrays.size(array, axis))]:
+                        raise
+                    return 0
         return super().compute(node)
 
     def loop(self, loop):
