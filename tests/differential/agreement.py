@@ -11,7 +11,7 @@ import numpy as np
 import arrlang
 
 from .datatypes import DTYPES, fill
-from .executors import EXECUTORS, interpreter, lazy_interpreter
+from .executors import EXECUTORS, interpreter, lazy_interpreter, scalar
 from .expectations import cases_of, difference, is_settled, unexplained
 from .reference.run import Failure
 from .reference.values import leaves
@@ -151,12 +151,20 @@ def _compare_with_reference(program, case, outcome, is_interpreted):
     kind = "with a value"
     for position, got in enumerate(outcome):
         if problem := unexplained(case, position, got):
-            is_emptier = may_lose_sizes and _is_emptier(got, expected[position])
-            # The interpreter can judge a result that does not round, as an empty one does not.
-            if not (is_emptier or (is_deferred and not (program.regroups and got.size))):
+            is_allowed = may_lose_sizes and _is_emptier(got, expected[position])
+            # Unfused code can judge a result that does not round, as an empty one does not.
+            if not is_allowed and may_lose_sizes and not (program.regroups and got.size):
+                is_allowed = is_interpreted or _is_unfused(program, case, position, got)
+            if not is_allowed:
                 raise Disagreement(f"gave another {problem[0]}", f"{problem[1]} (the reference)")
             kind = "left open"
     return kind
+
+
+def _is_unfused(program, case, position, got):
+    """Whether unfused code gives this too. It stands in where the interpreter is too slow."""
+    plain = outcome_of(program, scalar(program), case)
+    return isinstance(plain, list) and not difference(got, plain[position], 0)
 
 
 def _is_emptier(got, want):
