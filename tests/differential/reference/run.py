@@ -36,10 +36,14 @@ class Divergent(Exception):
 
 
 class Noise:
-    """With an odd seed, equal numbers get equal errors, which add up where others would cancel."""
+    """With an odd seed, equal numbers get equal errors, which add up where others would cancel.
+
+    With one seed in ten, a number that is within its error of zero is exactly zero.
+    """
 
     def __init__(self, seed):
         self._random, self._is_by_value = np.random.default_rng(seed), seed % 2
+        self.cancels = seed % 10 == 9
         self._salt, self._factor = self._random.integers(2**64, size=2, dtype=np.uint64) | 1
 
     def draws(self, x):
@@ -144,6 +148,8 @@ def disturbed(x, error):
         return (draws + np.copysign(0.5, draws)) * error
 
     moved = x + (noise(x.real) + 1j * noise(x.imag) if np.iscomplexobj(x) else noise(x))
+    if run.noise.cancels:
+        moved = np.where(abs(x) < error, 0, moved)
     return np.where(np.isfinite(x), moved, x)
 
 
