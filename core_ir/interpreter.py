@@ -225,9 +225,14 @@ class Frame:
         return [self[size] if size else 0 for size in known]
 
 
+def is_empty(value: Any) -> bool:
+    """Whether it is an array without elements."""
+    return isinstance(value, Rows) and (not value.rows or is_empty(value.rows[0]))
+
+
 def _replaced(array: Any, indices: Sequence[int], value: Any) -> Any:
     if not indices:
-        return value
+        return array if is_empty(value) else value  # so the array keeps its inner sizes
     rows = list(array.rows)
     rows[indices[0]] = _replaced(rows[indices[0]], indices[1:], value)
     return Rows(rows, list)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from functools import cache, partial
 
 from arrlang.core_ir import arrays
-from arrlang.core_ir.interpreter import Frame, Rows
+from arrlang.core_ir.interpreter import Frame, Rows, is_empty
 from arrlang.core_ir.nodes import Build, Expand, Fold, Regular, Stack, Update, bare
 from arrlang.lang.diagnostics import RunError
 
@@ -81,6 +81,9 @@ def _replaced(array, indices, value):
     def row(i):
         if i != indices[0]:
             return array.rows[i]
-        return _replaced(array.rows[i], indices[1:], value) if indices[1:] else value()
+        if indices[1:]:
+            return _replaced(array.rows[i], indices[1:], value)
+        new = value()
+        return array.rows[i] if is_empty(new) else new
 
     return Rows(_Thunks(partial(row, i) for i in range(len(array.rows))), list)
