@@ -286,7 +286,8 @@ define(
         "signum": _by_kind(_signum, in_steps(_unit)),
         "recip": lambda x: divide(x.dtype.type(1), x),
         "^^": _power,
-        "**": _by_kind(elementary(np.power), in_steps(_complex_power, 32)),
+        # `np.power` takes a square root for the exponent 0.5, which differs at -0 and -infinity.
+        "**": _by_kind(elementary(np.float_power), in_steps(_complex_power, 32)),
         "sqrt": _by_kind(_once(np.sqrt), in_steps(np.sqrt)),
         "rsqrt": elementary(lambda x: 1 / np.sqrt(x)),
         "logBase": in_steps(lambda b, x: np.log(x) / np.log(b)),
