@@ -83,7 +83,7 @@ CASES = {
     "growing": ("f n = [x | i <- [1 .. n], x <- [1 .. i `mod` 7]]", 0, [5], [1100]),
     "ragged scratch": ("f n = [sum (sort [i, i - 1 .. 1]) | i <- [1 .. n]]", 0, [300]),
     "ragged rows in memory": (
-        "f n = let rs = [sort [i, i - 1 .. 1] | i <- [1 .. n]] in map sum rs + map last (reverse rs)",
+        "f n = let m = [sort [i, i - 1 .. 1] | i <- [1 .. n]] in map sum m + map last (reverse m)",
         0,
         [0],
         [70],
