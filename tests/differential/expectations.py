@@ -31,6 +31,7 @@ class Case:
     has_doubts: bool = False
     has_lost_rows: bool = False
     longest_sum: int = 0
+    orders: tuple = ()
 
     @property
     def is_open(self):
@@ -47,7 +48,8 @@ class Case:
             if k == len(self._noisy):
                 try:
                     noisy = _case(self.given, 2 * self.fuel, Noise(k))
-                    self._noisy.append(None if noisy.has_doubts else noisy.expected)
+                    is_apart = noisy.has_doubts or noisy.orders != self.orders
+                    self._noisy.append(None if is_apart else noisy.expected)
                 except Exhausted:
                     self._noisy.append(None)
             yield self._noisy[k]
@@ -62,7 +64,7 @@ def _case(given, fuel, noise=None):
     except Unknown:
         expected = None
     work = run.elements + sum(leaf.size for leaf in leaves(tuple(given.values)))
-    notes = run.is_inexact, run.has_doubts, run.has_lost_rows, run.longest_sum
+    notes = run.is_inexact, run.has_doubts, run.has_lost_rows, run.longest_sum, (*run.orders,)
     return Case(given, expected, work, fuel, *notes)
 
 

@@ -313,9 +313,15 @@ def _search_sorted(xs, x):
     return np.argmin(argsort(joined([single(x), xs])))
 
 
+def _sort_on(key, xs):
+    order = argsort(mapped(key, xs))
+    run.orders.append(order.tobytes())
+    return at(xs, order)
+
+
 define(
     {
         "sort": lambda xs: at(xs, argsort(xs)),
-        "sortOn": lambda key, xs: at(xs, argsort(mapped(key, xs))),
+        "sortOn": _sort_on,
     }
 )

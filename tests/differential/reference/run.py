@@ -62,6 +62,7 @@ class Run:
         self.has_doubts = False  # the language leaves open some value that was used
         self.has_lost_rows = False  # it made an array with inner sizes and no rows to show them
         self.longest_sum = 0  # of those that must be as accurate as a pairwise one
+        self.orders = []  # those into which it sorted by a key, which a rounding may change
         # While a lambda is applied to whole vectors in place of scalars, the lanes that count.
         self.active = None
 
