@@ -9,7 +9,7 @@ from ...lang.operands import Atom, Const, Size, Var, as_size
 from ...lang.origin import Origin
 from ...lang.primitives import PRIMITIVES
 from ..builder import Builder
-from ..flow import reads
+from ..flow import free_in, reads, written_by
 from ..nodes import (
     Allocate,
     Arithmetic,
@@ -25,6 +25,7 @@ from ..nodes import (
     Store,
     Tensor,
     View,
+    all_blocks,
     row_major,
     walk,
 )
@@ -50,6 +51,19 @@ def join_views(body: Block) -> None:
             if earlier := views.get(view.base):
                 view.base, view.offset = earlier.base, earlier.offset + view.offset
             views[view.result] = view
+
+
+def sink_views(body: Block) -> None:
+    """A view follows the loop that fills its array, since that decides whether it is in chunks."""
+    for block in all_blocks(body):
+        for view in [s for s in block.statements if isinstance(s, View)]:
+            for later in block.statements[block.statements.index(view) + 1 :]:
+                if view.result in free_in(Block([later])):
+                    break
+                if isinstance(later, Each) and view.base in written_by(later):
+                    put(block, view, [])
+                    put(block, later, [later, view])
+                    break
 
 
 def copy_of(given: Given, body: Block, origin: Origin) -> list[Statement]:

@@ -51,6 +51,7 @@ from .sites import as_site
 def survey(function: Function, kinds: Sequence[Kind], ones: set[Var], origin: Origin) -> Findings:
     decisions = Decisions()
     repairs.join_views(function.body)
+    repairs.sink_views(function.body)
     while True:
         found = _Survey(sweep(function), kinds, ones, origin, decisions)
         try:

@@ -43,6 +43,7 @@ KNOWN_CHUNKS = [
     r"iterateN k (\u -> map mean (windows 3 (pad 1 1 (mean u) u))) xs",
     r"generate 4 (\c -> sum (map snd (filter ((== c) . fst) (zip ks m))))",
     KMEANS,
+    "(iterateN k reverse (concat m), iterateN k (map (+ 1)) (concat m))",
     # The division by zero counts only if some element needs it.
     r"map (\x -> if x > 1.8 then fromIntegral (sum (map (1 `div`) ks)) else x) xs",
     "(zipWith (+) xs (reverse ys), roll k xs, xs ++ ys, slice 1 100 2 m)",
