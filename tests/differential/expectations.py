@@ -147,11 +147,15 @@ def difference(got, want, roundings=0):
         return problem
     if got.tobytes() == want.tobytes():
         return None
+    return _differing_value(got, want, _is_within(got, want, roundings))
+
+
+def _is_within(got, want, roundings):
     is_right = is_same(got, want)
     if roundings and not is_exact(got):
         tolerance = np.nan_to_num(roundings * epsilon(got.dtype) * abs(wide(want)), posinf=0)
         is_right |= _is_near(got, want, tolerance)
-    return _differing_value(got, want, is_right)
+    return is_right
 
 
 def is_settled(case):
@@ -167,12 +171,12 @@ def _is_alike(expected, other):
 
 def unexplained(case, position, got):
     """How a result differs from the reference's, by more than noise in the reference moves it."""
-    want = case.expected[position]
-    if not (problem := difference(got, want, 2 * case.is_inexact)):
+    want, roundings = case.expected[position], 2 * case.is_inexact
+    if not (problem := difference(got, want, roundings)):
         return None
     if problem[0] == "shape":
         return problem if is_settled(case) else None
-    is_right = is_same(got, want)
+    is_right = _is_within(got, want, roundings)
     for other in case.noisy_outcomes():
         if not _is_alike(case.expected, other):
             return None
