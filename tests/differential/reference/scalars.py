@@ -256,6 +256,15 @@ def _log1p(x):
     )
 
 
+def _real_power(x, y):
+    """A negative number has only whole powers, and noise seldom lands on a whole number."""
+    if run.is_inexact:
+        gap = abs(wide(y) - np.rint(wide(y)))
+        run.doubt((wide(x) < 0) & (gap > 0) & (gap < 8 * epsilon(y.dtype) * abs(wide(y))))
+    # `np.power` takes a square root for the exponent 0.5, which differs at -0 and -infinity.
+    return elementary(np.float_power)(x, y)
+
+
 def _complex_power(z, w):
     run.doubt(z == 0)
     return np.exp(np.log(z) * w)
@@ -286,8 +295,7 @@ define(
         "signum": _by_kind(_signum, in_steps(_unit)),
         "recip": lambda x: divide(x.dtype.type(1), x),
         "^^": _power,
-        # `np.power` takes a square root for the exponent 0.5, which differs at -0 and -infinity.
-        "**": _by_kind(elementary(np.float_power), in_steps(_complex_power, 32)),
+        "**": _by_kind(_real_power, in_steps(_complex_power, 32)),
         "sqrt": _by_kind(_once(np.sqrt), in_steps(np.sqrt)),
         "rsqrt": elementary(lambda x: 1 / np.sqrt(x)),
         "logBase": in_steps(lambda b, x: np.log(x) / np.log(b)),
