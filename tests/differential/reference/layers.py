@@ -88,6 +88,8 @@ def _standardised(eps, xs, gain=1, bias=0):
     error = abs(values).mean(-1, keepdims=True) * epsilon(xs.dtype) * (3 + xs.shape[-1] ** 0.25)
     centre = disturbed(values.mean(-1, keepdims=True), error)
     variance = ((values - centre) ** 2).mean(-1, keepdims=True)
+    if run.noise and run.noise.cancels:  # an element may be the mean itself
+        centre = np.where(abs(values - centre) < 2 * error, values, centre)
     return _normalised(xs, centre, variance, eps, gain, bias)
 
 
