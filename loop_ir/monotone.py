@@ -31,8 +31,8 @@ def any_negative(body: Code, term: Atom) -> Reduction:
     return reduction_by("or", is_negative)
 
 
-def ceiling(out: Writer, has_none: Atom, next_start: Var) -> Var:
-    return out.compute("pick", has_none, Const(math.inf, next_start.dtype or INT), next_start)
+def ceiling(out: Writer, is_unbounded: Atom, next_start: Var) -> Var:
+    return out.compute("pick", is_unbounded, Const(math.inf, next_start.dtype or INT), next_start)
 
 
 def capped(sweep: Sweep, state: Var, most: Var, *, stays_a_scan: bool) -> Sweep:

@@ -10,6 +10,7 @@ Neighbouring bands compute their overlap twice, and no result changes by it.
 
 from dataclasses import replace
 
+from ..core_ir.bounds import MAX_ELEMENTS
 from ..lang.dtypes import INT
 from ..lang.operands import Size, Var, as_size
 from ..lang.poly import Poly
@@ -41,7 +42,6 @@ _BANDS = 32
 _ROWS_FOR_A_STEP = 6  # in a band, for each row of reach: a sixth of the work is done twice
 _MOST_STEPS = 16
 _WIDEST_WINDOW = 16
-_FARTHEST = 1 << 56  # A guarded read may be any `Int` away, but no array reaches further than this.
 
 
 def block_stencils(function: Function) -> Function:
@@ -90,7 +90,8 @@ def _reach(out: Writer, loop: Sweep, state: Var, store: Store) -> Size | None:
         if any(not changing.isdisjoint(end.atoms) for end in ends):
             return None
         for end in ends:
-            near = out.size("max", out.size("min", end, _FARTHEST), -_FARTHEST)
+            # A guarded read may be any `Int` away, but no array reaches that far.
+            near = out.size("max", out.size("min", end, MAX_ELEMENTS), -MAX_ELEMENTS)
             reach = out.size("max", reach, out.size("abs", near))
     return reach
 

@@ -125,9 +125,9 @@ def scan(host: Host, sweep: Sweep, prefix: Prefix) -> None:
             out.emit(Set(names[state], out.load(array, here, state.dtype), is_first=True))
         for state, falls in prefix.has_negative.items():
             is_last = out.compute("eq", here + 1, chunks.count)
-            has_none = out.compute("or", is_last, out.load(chunks.parts[falls], here, BOOL))
+            is_unbounded = out.compute("or", is_last, out.load(chunks.parts[falls], here, BOOL))
             following = out.size("min", here + 1, chunks.count - 1)
-            most = ceiling(out, has_none, out.load(starts[state], following, state.dtype))
+            most = ceiling(out, is_unbounded, out.load(starts[state], following, state.dtype))
             part = capped(part, names[state], most, stays_a_scan=True)
         by_blocks(host, Nest([chunks.each(part, index, out.code)]), length)
         if sweep.reductions:
