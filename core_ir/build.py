@@ -7,6 +7,7 @@ Equal nodes are one object, constants fold, `Int` arithmetic becomes a polynomia
 """
 
 from collections.abc import Callable, Hashable, Iterable
+from functools import cache
 from typing import TypeVar, cast
 from weakref import WeakValueDictionary
 
@@ -14,7 +15,7 @@ from ..lang import numbers
 from ..lang.dtypes import BOOL, INT, DType
 from ..lang.numbers import Number
 from ..lang.poly import Poly
-from ..lang.primitives import PRIMITIVES
+from ..lang.primitives import PRIMITIVES, RARELY
 from ..lang.signature import Failure
 from . import bounds
 from .bounds import poly
@@ -25,6 +26,7 @@ from .nodes import (
     Const,
     Fold,
     Index,
+    Input,
     Node,
     Nodes,
     Op,
@@ -294,6 +296,17 @@ def _is_normal(value: Poly[Node]) -> bool:
 def call(routine: Routine, *operands: Node) -> Node:
     effects = [effect for operand in operands for effect in effects_of(operand)]
     return after(effects, share(Call, routine, tuple(map(bare, operands))))
+
+
+def rarely(value: Node) -> Node:
+    """The value, as that of an arm that is seldom taken."""
+    return call(_identity(value.dtype), value)
+
+
+@cache
+def _identity(dtype: DType) -> Routine:
+    x = Input("x", dtype)
+    return Routine(RARELY, (x,), x)
 
 
 def nonnegative(size: Node) -> Node:

@@ -6,18 +6,16 @@ and `axes.py`. A name that none of them declares is a class method.
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
 
 from ..frontend import types
 from ..lang import numbers
-from ..lang.dtypes import BOOL, DType
+from ..lang.dtypes import BOOL
 from ..lang.origin import Demand, Role
-from ..lang.primitives import RARELY
 from ..lang.signature import Failure
 from . import arrays, axes, build, counting, folds, forms, methods, tallies
 from .builtin_table import Table
 from .context import Suspended, Use
-from .nodes import After, Input, Node, Project, Routine, Select, Stack, Update, constant
+from .nodes import After, Node, Project, Select, Stack, Update, constant
 from .shaping import settle
 from .values import (
     Closure,
@@ -148,14 +146,7 @@ def _digits(use: Use, x: Value) -> Value:
 
 @builtin("rarely", 1)
 def _rarely(use: Use, value: Value) -> Value:
-    marked = [build.call(_identity(leaf.dtype), leaf) for leaf in leaves(value, use.span)]
-    return refill(value, marked)
-
-
-@cache
-def _identity(dtype: DType) -> Routine:
-    x = Input("x", dtype)
-    return Routine(RARELY, (x,), x)
+    return refill(value, map(build.rarely, leaves(value, use.span)))
 
 
 @builtin("isNarrow")

@@ -1,6 +1,7 @@
 """The built-in functions that carry a state along an array: folds, scans, reductions and sums."""
 
 from collections.abc import Callable
+from functools import partial
 
 from ..frontend import types
 from ..frontend.types import Type
@@ -16,6 +17,8 @@ from .context import Use
 from .nodes import Node, Param
 from .shaping import settle
 from .values import (
+    Product,
+    Repeated,
     Value,
     apply,
     element,
@@ -179,9 +182,42 @@ def _sum(use: Use, xs: Value) -> Value:
         return build.after([build.check(fits, failure, build.op("convert", total, to=INT))], narrow)
 
     most = interval(length(xs, use.span))[1] << dtype.bits
+    if dtype.bits == 32 and most > INT.bounds[1]:
+        return _long_sum(use, xs, fitted)
     wide = next((t for t in (DType.Int16, DType.Int32) if most <= t.bounds[1]), INT)
     totals = _total(use, "add", xs, use.result, _with_parts(use.result, wide))
     return _each_part(use, use.result, fitted, totals)
+
+
+def _long_sum(use: Use, xs: Value, fitted: Callable[[Node], Node]) -> Value:
+    """Billions of 32-bit integers may wrap an `Int` too. A rough total beside it shows that."""
+    rank, _ = unwrap(use.result)
+    is_short = build.op("le", length(xs, use.span), build.const(1 << 31))
+    failure = _overflow(use, "the total", _part(use.result), "foldl' (+) 0")
+
+    def on_elements(function: Callable[..., Value], *values: Value) -> Value:
+        return forms.lift(use, rank, strict(len(values), function), values)
+
+    def enter(x: Node) -> Value:
+        return Product(tuple(build.op("convert", x, to=wide) for wide in (INT, DType.Double)))
+
+    def add(a: Value, b: Value) -> Value:
+        return refill(a, map(partial(build.op, "add"), leaves(a, use.span), leaves(b, use.span)))
+
+    def leave(totals: Value) -> Value:
+        total, rough = leaves(totals, use.span)
+        is_small = build.op("lt", build.op("abs", rough), build.const(2.0**62, DType.Double))
+        is_exact = build.select(is_short, build.TRUE, build.rarely(is_small))
+        return build.after([build.check(is_exact, failure)], fitted(total))
+
+    unit = enter(build.ZERO)
+    for _ in range(rank):
+        unit = Repeated(unit, use.origin())
+    operator, prepare = strict(2, partial(on_elements, add)), partial(on_elements, enter)
+    totals = forms.reduce(
+        use, operator, unit, visited(use, xs), commutes=True, role=Role.Sum, prepare=prepare
+    )
+    return on_elements(leave, totals)
 
 
 @builtin("cumsum")

@@ -80,7 +80,7 @@ def _defer(code: Code, sweep: Sweep, counts: Counter[Var]) -> None:
             case If(Var() as condition, _, otherwise, mostly_holds=True):
                 rare, test = _read_counts(otherwise), needed_for(later, [condition])
                 own = [r for r in parts if all(0 < rare[v] == counts[v] for v in r.results)]
-                if own and consists_of(test, Compute) and read_in(test) & set(sweep.results):
+                if own and consists_of(test, Compute):
                     tests += test
                     conditions.append(condition)
                     spares += own

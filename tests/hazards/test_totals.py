@@ -48,6 +48,13 @@ def test_a_narrow_total_is_true_or_an_error(text, dtype):
                     run(text, {"m": m.astype(dtype)})
 
 
+def test_a_total_that_wraps_a_whole_int_does_not_fit():
+    total = arrlang.function("\\n x -> sum (replicate n x)")
+    with pytest.raises(arrlang.RunError, match="Overflow"):
+        total(2**33, np.int32(-(2**31)))
+    assert total(2**31 + 5, np.int32(0)) == 0
+
+
 def test_the_error_gives_the_true_total():
     with pytest.raises(arrlang.RunError, match="the total 2000000 does not fit in `Word8`"):
         run("sum (flatten m)", {"m": np.full((100, 100), 200, np.uint8)})
