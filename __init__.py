@@ -20,10 +20,10 @@ from arrlang.lang.diagnostics import (
 )
 
 if TYPE_CHECKING:
-    from arrlang.driver.doors import compile, evaluate, function, get_threads, load, set_threads
+    from arrlang.driver.api import compile, evaluate, function, get_threads, load, set_threads
     from arrlang.driver.function import Function
     from arrlang.driver.module import Module
-    from arrlang.driver.report import Report
+    from arrlang.driver.report.facts import Report
 
 __version__ = "0.1.0"
 __all__ = [
@@ -43,14 +43,14 @@ __all__ = [
     "load",
     "set_threads",
 ]
+_HOMES = {"Function": "function", "Module": "module", "Report": "report.facts"}
 
 
 def __getattr__(name: str) -> object:
     """Imports the compiler only when it is asked for, so that importing Arr costs nothing."""
     if name not in __all__:
         raise AttributeError(f"module 'arrlang' has no attribute {name!r}")
-    home = name.lower() if name[0].isupper() else "doors"  # each class has a file of its own
-    globals()[name] = getattr(_driver(home), name)
+    globals()[name] = getattr(_driver(_HOMES.get(name, "api")), name)
     return globals()[name]
 
 

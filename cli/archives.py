@@ -13,9 +13,9 @@ from zipfile import ZipFile
 
 import numpy as np
 
-from ..backend.entry.arrays import AnyArray, numpy_dtype
-from ..core_ir.boundary import ports
-from ..driver.records import make_record
+from ..backend.python.arrays import AnyArray, numpy_dtype
+from ..core_ir.specialise.boundary import ports
+from ..driver.calls.records import make_record
 from ..frontend.printer import show_type
 from ..frontend.types import Type
 from ..lang.dtypes import DType

@@ -47,7 +47,7 @@ def build(
 ) -> None:
     """Build a shared library, and a C header beside it, from FILE's monomorphic exports."""
     from ..backend.library.targets import platform_for
-    from ..driver.doors import options_for, read_program
+    from ..driver.api import options_for, read_program
     from ..driver.library_build import Order, build_library, build_ptx, left_out
 
     if emit == "ptx" and (target or cpu == "native"):

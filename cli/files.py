@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ..core_ir.boundary import ports
-from ..driver.doors import evaluate
+from ..core_ir.specialise.boundary import ports
+from ..driver.api import evaluate
 from ..driver.workspace import Workspace
 from ..frontend import hir
 from ..frontend.types import Type

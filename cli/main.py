@@ -15,7 +15,7 @@ from .build import build
 from .errors import describe
 
 if TYPE_CHECKING:
-    from ..driver.caller import Caller
+    from ..driver.calls.caller import Caller
     from ..driver.function import Function
     from ..frontend.hir import Program
 
@@ -125,7 +125,7 @@ def run(
 @_output
 def evaluate(expression: str, variables: tuple[str, ...], output: Path | None) -> None:
     """Evaluate one expression. Each ARG is an Arr literal, or a .npy or .npz file."""
-    from ..driver.doors import evaluation
+    from ..driver.api import evaluation
 
     values: dict[str, str] = {}
     for variable in variables:
@@ -147,7 +147,7 @@ def check(file: Path, no_fuse: bool, device: str) -> None:
 
     Polymorphic definitions are checked at their default types.
     """
-    from ..driver.doors import read_program
+    from ..driver.api import read_program
     from ..driver.module import check_exports
     from ..driver.request import Options
 
@@ -199,7 +199,7 @@ main.command(cls=_Command)(_file(_schedule(build)))
 def _entry_point(
     file: Path, entry: str | None, device: str, schedule: str
 ) -> tuple["Function", "Program"]:
-    from ..driver.doors import open_module, options_for, read_program
+    from ..driver.api import open_module, options_for, read_program
     from ..driver.module import missing_export
 
     program = read_program(file)

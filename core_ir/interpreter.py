@@ -20,7 +20,6 @@ from ..lang.dtypes import BOOL, INT
 from ..lang.origin import Origin
 from ..lang.signature import Failure
 from ..lang.source import Span
-from . import arrays
 from .nodes import (
     After,
     Build,
@@ -46,6 +45,7 @@ from .nodes import (
     Update,
     While,
 )
+from .simplify import arrays
 
 
 class Rows:

@@ -10,7 +10,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ..lang.poly import Poly
-from . import arrays, build
 from .nodes import (
     After,
     Build,
@@ -37,7 +36,8 @@ from .nodes import (
     While,
     by_id,
 )
-from .rectangles import shapes_agree
+from .simplify import arrays, build
+from .simplify.rectangles import shapes_agree
 
 
 class Bindings:

@@ -3,21 +3,22 @@
 import inspect
 from typing import TYPE_CHECKING, Any
 
-from ..backend.entry.vectorcall import with_entry
+from ..backend.python.vectorcall import with_entry
 from ..frontend.printer import show_signature
 from ..frontend.types import uncurry
 from ..lang.diagnostics import option_error
 from ..lang.faults import door
 from ..lang.locks import IMPORTS
 from ..lang.threads import with_room
-from .caller import Caller, holds_dask
+from .calls.caller import Caller
+from .calls.prepared import holds_dask
+from .calls.records import python_name
 from .numba_hook import numba_type
 from .origins import Origin, unknown_arguments
-from .records import python_name
 from .request import Options, Request
 
 if TYPE_CHECKING:
-    from .report import Report
+    from .report.facts import Report
 
 STAGES = ("hir", "core", "tensor", "loop", "llvm", "asm")
 
@@ -65,7 +66,7 @@ class Function(Caller):
         """
         with IMPORTS:
             from .machine_code import compilation_of
-            from .report import make_report
+            from .report.facts import make_report
 
         if holds_dask(arguments):
             return self._lazily(arguments).report(measure)

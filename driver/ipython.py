@@ -9,9 +9,9 @@ from ..frontend import api
 from ..lang.faults import door
 from ..lang.source import Source
 from ..lang.stack import deep
-from .doors import open_module
+from .api import open_module
+from .calls.records import python_name
 from .module import Module
-from .records import python_name
 from .request import Options
 
 

@@ -16,7 +16,7 @@ from ..backend.library.assembly import Assembled, Compiled, assemble
 from ..backend.library.linker import find_linker, link
 from ..backend.library.names import prefix_for
 from ..backend.library.targets import Platform
-from ..core_ir.boundary import is_first_order, ports
+from ..core_ir.specialise.boundary import is_first_order, ports
 from ..frontend import hir
 from ..frontend.types import uncurry
 from ..lang.diagnostics import ArrError, Diagnostic

@@ -9,21 +9,21 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
-from ..backend.entry.executable import Executable
-from ..backend.entry.vectorcall import with_entry
 from ..backend.library.loader import OpenLibrary
 from ..backend.library.manifest import Manifest
+from ..backend.python.executable import Executable
+from ..backend.python.vectorcall import with_entry
 from ..frontend import hir
 from ..lang.diagnostics import ArrError, Diagnostic, argument_error
 from ..lang.source import Source, Span
-from .arguments import copied
-from .caller import Call
+from .calls.arguments import copied
+from .calls.prepared import Call
+from .calls.results import nesting_of
 from .function import Function
 from .module import Module
 from .origins import Definition
 from .pickling import reduced
 from .request import Options
-from .results import nesting_of
 
 
 @with_entry

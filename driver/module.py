@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from difflib import get_close_matches
 from typing import Any
 
-from ..core_ir.boundary import is_first_order
-from ..core_ir.limits import check_size
+from ..core_ir.specialise.boundary import is_first_order
+from ..core_ir.specialise.limits import check_size
 from ..frontend import hir
 from ..lang.diagnostics import CompileError, Diagnostic, UnknownEntry
 from ..lang.stack import deep

@@ -14,13 +14,13 @@ from numba.core.typing import Signature, signature
 from numba.extending import NativeValue, lower_builtin, models, register_model, unbox
 from numba.np.numpy_support import as_dtype
 
-from ..backend.entry.executable import Executable
-from ..backend.entry.from_numba import lower_call, port_type
-from ..backend.entry.tables import Nesting
+from ..backend.python.executable import Executable
+from ..backend.python.from_numba import lower_call, port_type
+from ..backend.python.tables import Nesting
 from ..lang.diagnostics import ArrError
 from ..lang.signature import Port
-from .function import Function
-from .results import nesting_of
+from .calls.caller import Caller
+from .calls.results import nesting_of
 
 # What Numba makes of Python's numbers, which take whatever type the function needs.
 _NUMBERS = {types.boolean: False, types.int64: 0, types.float64: 0.0, types.complex128: 0j}
@@ -29,7 +29,7 @@ _NUMBERS = {types.boolean: False, types.int64: 0, types.float64: 0.0, types.comp
 class FunctionType(types.Callable, types.Dummy):  # type: ignore[misc]
     """The type of one function. Its values hold nothing, since the type knows the code."""
 
-    def __init__(self, function: Function) -> None:
+    def __init__(self, function: Caller) -> None:
         super().__init__(f"Arr function {function.__name__} at {id(function):#x}")
         self._function = function
         self._executables: dict[tuple[types.Type, ...], Executable] = {}
@@ -68,7 +68,7 @@ unbox(FunctionType)(lambda type_, function, context: NativeValue(function))
 @cache  # for good, since Numba's code holds the address of ours
 def type_of(value: object) -> types.Type:
     """For a function or a module. To Numba, a module is anything whose attributes are constant."""
-    return FunctionType(value) if isinstance(value, Function) else types.Module(value)
+    return FunctionType(value) if isinstance(value, Caller) else types.Module(value)
 
 
 def _example(type_: types.Type) -> object:

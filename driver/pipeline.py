@@ -5,51 +5,51 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from ..core_ir import nodes as core
-from ..core_ir.balance import balance
-from ..core_ir.entry import specialise
-from ..core_ir.prune import prune
+from ..core_ir.fusion.producer_consumer import Absorbed, anchor_rows, inline
+from ..core_ir.passes.branch_balancing import balance
+from ..core_ir.passes.dead_code import prune
+from ..core_ir.passes.memory_order import follow_memory
+from ..core_ir.passes.ragged import pack_ragged
+from ..core_ir.passes.row_reductions import fold_rows
+from ..core_ir.passes.scatters import privatise
+from ..core_ir.passes.wide_rows import widen_filters, widen_sums
+from ..core_ir.specialise.entry import specialise
 from ..core_ir.verify import verify as verify_core
 from ..lang.diagnostics import CompilerBug
 from ..loop_ir import nodes as loop
-from ..loop_ir.borders import split_borders
-from ..loop_ir.buffers import grow_buffers
-from ..loop_ir.columns import band_columns
-from ..loop_ir.filters import split_filters
-from ..loop_ir.grid.mapping import map_to_grid
-from ..loop_ir.hoisting import hoist, hoist_preambles
-from ..loop_ir.interchange import interchange
-from ..loop_ir.lanes import choose_lanes
+from ..loop_ir.gpu.mapping import map_to_grid
 from ..loop_ir.lower import lower
-from ..loop_ir.ordered import free_ordered_loops
-from ..loop_ir.polls import add_polls
-from ..loop_ir.repeats import tighten_repeats
-from ..loop_ir.results import end_loops_in_results
-from ..loop_ir.spares import defer_spares
-from ..loop_ir.stages import run_in_stages
-from ..loop_ir.stencils import block_stencils
-from ..loop_ir.streaming import align_streams, stream_large_stores
+from ..loop_ir.parallel.buffers import grow_buffers
+from ..loop_ir.parallel.compaction import split_filters
+from ..loop_ir.parallel.safepoints import add_polls
+from ..loop_ir.parallel.threads import split_for_threads
+from ..loop_ir.schedule.destination_passing import end_loops_in_results
+from ..loop_ir.schedule.fold_distribution import free_ordered_loops
+from ..loop_ir.schedule.index_set_splitting import split_borders
+from ..loop_ir.schedule.loop_order import interchange
+from ..loop_ir.schedule.multiversioning import version_nests
+from ..loop_ir.schedule.non_temporal import align_streams, stream_large_stores
+from ..loop_ir.schedule.pairwise_reduction import build_trees
+from ..loop_ir.schedule.rare_reductions import defer_spares
+from ..loop_ir.schedule.reduction_tiling import band_columns
+from ..loop_ir.schedule.row_distribution import run_in_stages
+from ..loop_ir.schedule.tiling import tile
+from ..loop_ir.schedule.time_tiling import block_stencils
+from ..loop_ir.schedule.window_unrolling import unroll_windows
 from ..loop_ir.target import Target
-from ..loop_ir.threads import split_for_threads
-from ..loop_ir.tiling import tile
-from ..loop_ir.trees import build_trees
-from ..loop_ir.vectorise import vectorise
+from ..loop_ir.transform.code_motion import hoist, hoist_preambles
+from ..loop_ir.vectorise.loops import vectorise
+from ..loop_ir.vectorise.mask_elimination import tighten_repeats
+from ..loop_ir.vectorise.plan import choose_lanes
 from ..loop_ir.verify import verify as verify_loops
-from ..loop_ir.versions import version_nests
-from ..loop_ir.windows import unroll_windows
 from ..tensor_ir import laws
 from ..tensor_ir import nodes as tensor
-from ..tensor_ir.entry import place
+from ..tensor_ir.dead_code import sweep
 from ..tensor_ir.foreign import refuse_foreign_calls
-from ..tensor_ir.inline import Absorbed, anchor_rows, inline
-from ..tensor_ir.memory import plan_memory
-from ..tensor_ir.memory_order import follow_memory
-from ..tensor_ir.ragged import pack_ragged
-from ..tensor_ir.row_sums import fold_rows
-from ..tensor_ir.scatters import privatise
-from ..tensor_ir.schedule import Scheduler
-from ..tensor_ir.sweep import sweep
+from ..tensor_ir.lower.entry import place
+from ..tensor_ir.lower.horizontal_fusion import Scheduler
+from ..tensor_ir.memory_plan import plan_memory
 from ..tensor_ir.verify import verify as verify_tensors
-from ..tensor_ir.wide_rows import widen_filters, widen_sums
 from .request import Options, Request
 
 IR = TypeVar("IR", core.Function, tensor.Function, loop.Function)
@@ -96,7 +96,8 @@ def to_tensors(
     while True:
         scheduler = Scheduler(options.schedule, options.fuse)
         function = run(sweep, run(place, anchor_rows(graph), scheduler))
-        if not (packed := pack_ragged(graph, function)):
+        buffers = (s for s in tensor.walk(function.body) if isinstance(s, tensor.Buffer))
+        if not (packed := pack_ragged(graph, {b.origin for b in buffers if b.inner})):
             return graph, function, scheduler
         graph = run(inline, packed, absorbed) if options.fuse else packed
 

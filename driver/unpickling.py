@@ -9,12 +9,12 @@ from ..lang.diagnostics import ArrError, Diagnostic
 from ..lang.faults import door
 from ..lang.source import Source
 from ..lang.stack import deep
+from .api import load
+from .calls.records import make_record
 from .devices import make_function
-from .doors import load
 from .module import Module
 from .origins import Definition, Expression
 from .pickling import FORMAT
-from .records import make_record
 from .request import Options
 
 _KINDS = ("module", "definition", "expression", "record", "library")

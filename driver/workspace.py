@@ -13,8 +13,8 @@ from ..frontend import api, hir
 from ..frontend.hints import Hint
 from ..frontend.hir import Context
 from ..frontend.inputs import abstract_inputs, declare_input, inputs_reached
-from ..frontend.lexer import split_qualifier
-from ..frontend.scope import Global
+from ..frontend.parse.lexer import split_qualifier
+from ..frontend.resolve.scope import Global
 from ..frontend.types import Record, Type, parts
 from ..lang.source import Source
 from ..lang.stack import deep

@@ -18,8 +18,8 @@ from .hir import Context
 from .library import library_context, library_fingerprint
 from .limits import limit_exceeded, type_budget
 from .modules import Loader
-from .scope import Scope
-from .sources import make_source, read_source
+from .parse.sources import make_source, read_source
+from .resolve.scope import Scope
 
 __all__ = [
     "check_expression",

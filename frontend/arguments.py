@@ -5,14 +5,14 @@ from typing import TypeAlias
 
 from ..lang.diagnostics import ArgumentError, CompileError, Diagnostic, plural
 from ..lang.dtypes import DType
-from . import classes, hir
-from .explain import CLASS_WORDS, dtype_of, show_terms
+from . import hir
 from .hints import Exact, Fields, Hint, Number
-from .lexer import split_qualifier
-from .lifting import Elem
-from .schemes import instantiate_binding
-from .solver import Solver, resolve
-from .terms import (
+from .infer import classes
+from .infer.errors import CLASS_WORDS, dtype_of, show_terms
+from .infer.lifting import Elem
+from .infer.schemes import instantiate_binding
+from .infer.solver import Solver, resolve
+from .infer.terms import (
     ARRAY,
     BOOL,
     COMPLEX,
@@ -32,6 +32,7 @@ from .terms import (
     peel,
     unfold,
 )
+from .parse.lexer import split_qualifier
 from .types import Type
 
 _Leaf: TypeAlias = tuple["_Argument", Exact | Number, Term]

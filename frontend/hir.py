@@ -14,7 +14,7 @@ from fractions import Fraction
 from typing import TypeAlias, dataclass_transform
 
 from ..lang.source import Source, Span
-from .scope import Scope
+from .resolve.scope import Scope
 from .sizes import Sizes
 from .types import Type, TypeVar
 

@@ -17,7 +17,7 @@ from dataclasses import fields, is_dataclass, replace
 from ..lang.source import Source, Span
 from . import hir
 from .modules import extensible
-from .scope import Global, Scope
+from .resolve.scope import Global, Scope
 from .types import Function, Type
 
 _INPUT = "input"  # the primitive that stands for an input's body

@@ -15,8 +15,8 @@ from ..lang.source import Source, Span
 from . import hir
 from .hir import Context
 from .modules import Loader, user_context
-from .scope import BUILT_IN, Scope
-from .syntax import Name
+from .parse.syntax import Name
+from .resolve.scope import BUILT_IN, Scope
 
 _FOLDER = ROOT / "stdlib"
 
@@ -30,7 +30,7 @@ class _Stored(NamedTuple):
 @cache
 def library_fingerprint() -> str:
     """A key that changes with the library's text and with the code that checks it."""
-    code = [*(ROOT / "frontend").glob("*.py"), *(ROOT / "lang").glob("*.py")]
+    code = [*(ROOT / "frontend").rglob("*.py"), *(ROOT / "lang").glob("*.py")]
     return fingerprint([*_FOLDER.rglob("*.arr"), *code, ROOT / "lang" / "grammar.lark"])
 
 

@@ -12,19 +12,19 @@ from typing import NamedTuple, cast
 from ..lang.diagnostics import CompileError, compile_error
 from ..lang.source import Source, Span
 from . import hir
-from . import resolved as r
-from . import syntax as s
-from .definitions import check_distinct, gather, is_hidden, strip_print
 from .hints import Hint
 from .hir import Context
-from .imports import PRELUDE_ALIASES, Imports, exports
-from .infer import infer_group
-from .lexer import split_qualifier
-from .names import Names
-from .parser import parse_expression, parse_module
-from .resolve import Resolver
-from .scope import BUILT_IN, Global, Scope, nearest_hint
-from .type_declarations import declare_types
+from .infer.expressions import infer_group
+from .parse import syntax as s
+from .parse.lexer import split_qualifier
+from .parse.parser import parse_expression, parse_module
+from .resolve import resolved as r
+from .resolve.definitions import check_distinct, gather, is_hidden, strip_print
+from .resolve.expressions import Resolver
+from .resolve.imports import PRELUDE_ALIASES, Imports, exports
+from .resolve.names import Names
+from .resolve.scope import BUILT_IN, Global, Scope, nearest_hint
+from .resolve.type_declarations import declare_types
 
 
 class _Checked(NamedTuple):

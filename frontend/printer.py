@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from typing import assert_never
 
-from . import classes, hir
+from . import hir
+from .infer import classes
 from .sizes import ArrowSizes, Axis, FieldSizes, Size, SizeDiv, Sizes
 from .types import Array, Complex, Function, Record, Scalar, Text, Tuple, Type, TypeVar
 

@@ -14,8 +14,10 @@ from ..lang.primitives import RARELY
 from ..lang.signature import Failure
 from ..lang.source import Span
 from ..tensor_ir import nodes as tensor
-from ..tensor_ir.memory import owners
+from ..tensor_ir.memory_plan import owners
 from ..tensor_ir.nodes import Given, Handover, Tensor
+from .analysis.queries import calls_c
+from .builder import Writer, release, zero
 from .nodes import (
     NULL,
     Address,
@@ -41,8 +43,6 @@ from .nodes import (
     Sweep,
     Table,
 )
-from .queries import calls_c
-from .writer import Writer, release, zero
 
 _SLOT_BYTES = 8
 

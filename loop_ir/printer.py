@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import assert_never
 
 from ..lang.operands import Atom, Names, Size, Var
+from .analysis.queries import free_in
 from .nodes import (
     Address,
     Arithmetic,
@@ -35,7 +36,6 @@ from .nodes import (
     Table,
     lanes_of,
 )
-from .queries import free_in
 
 
 def show(function: Function, kernels: Mapping[Launch, str] | None = None) -> str:

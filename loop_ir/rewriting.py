@@ -6,9 +6,9 @@ from typing import Any, TypeVar, get_args
 
 from ..lang.operands import Size, Var, as_size
 from ..lang.poly import Poly
+from .analysis.queries import bodies, defined_in
+from .builder import variable
 from .nodes import Address, Code, Delay, For, If, Reduction, Repeat, Statement, Sweep, lanes_of
-from .queries import bodies, defined_in
-from .writer import variable
 
 T = TypeVar("T")
 S = TypeVar("S", bound=Statement)

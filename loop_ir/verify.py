@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from ..lang.diagnostics import CompilerBug
 from ..lang.operands import Var
+from .analysis.queries import bodies, contains, defined_in, every, reads, targets, walk
 from .nodes import (
     ACROSS_LANES,
     Arithmetic,
@@ -23,7 +24,6 @@ from .nodes import (
     Sweep,
     lanes_of,
 )
-from .queries import bodies, contains, defined_in, every, reads, targets, walk
 
 
 def verify(function: Function) -> None:

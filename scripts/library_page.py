@@ -12,9 +12,9 @@ from itertools import groupby
 from pathlib import Path
 
 from arrlang.driver.workspace import Workspace
+from arrlang.frontend.parse.syntax import Fixity
 from arrlang.frontend.printer import show_signature
-from arrlang.frontend.scope import Global
-from arrlang.frontend.syntax import Fixity
+from arrlang.frontend.resolve.scope import Global
 from arrlang.lang.source import Span
 
 ROOT = Path(__file__).resolve().parents[1]

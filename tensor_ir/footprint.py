@@ -16,8 +16,8 @@ from ..lang.numbers import Number
 from ..lang.operands import Atom, Const, Names, Size, Var
 from ..lang.origin import Origin, Role
 from ..lang.poly import Poly
-from .flow import carriers
-from .graph import is_kernel
+from .dataflow import carriers
+from .kernel_graph import is_kernel
 from .nodes import (
     Allocate,
     Arithmetic,

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from ..lang.diagnostics import CompilerBug
 from ..lang.operands import Size
-from .flow import variables_in
-from .graph import kernel_graph
+from .dataflow import variables_in
+from .kernel_graph import kernel_graph
 from .nodes import (
     Block,
     Delay,

@@ -10,11 +10,6 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 LAYERS = ["lang", "frontend", "core_ir", "tensor_ir", "loop_ir", "backend", "driver", "cli"]
-# These hand a caller over to the code for an optional library, which is built on the importer.
-HANDOVERS = {
-    "arrlang.driver.caller": {"arrlang.driver.dask.calls"},
-    "arrlang.driver.numba_hook": {"arrlang.driver.numba_types"},
-}
 
 
 def package_of(path):
@@ -54,7 +49,6 @@ def import_cycle(modules):
         # `from .a import b` names the module `a.b` if there is one, and else `a`.
         named = ([".".join(name), ".".join(name[:-1])] for name in imports(path))
         graph[module] = {whole if whole in modules else owner for whole, owner in named}
-        graph[module] -= HANDOVERS.get(module, set())
     try:
         TopologicalSorter(graph).prepare()
     except CycleError as error:

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from ...lang.dtypes import INT, DType
 from ...lang.operands import Const, Var
+from ...loop_ir.analysis.queries import defined_in, every, free_in, outer_delays
+from ...loop_ir.builder import allocate, release
 from ...loop_ir.nodes import Function, Local, Parallel, Runtime, Statement, Store
-from ...loop_ir.queries import defined_in, every, free_in, outer_delays
 from ...loop_ir.target import Target
-from ...loop_ir.writer import allocate, release
 from .. import abi
 from .blocks import type_of
 from .frames import frame_of

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from itertools import count
 
 from ...lang.operands import Var
+from ...loop_ir.analysis.queries import bodies, read_in, reads, walk
 from ...loop_ir.nodes import Delay, Load, Local, Parallel, Runtime, Statement, Store
-from ...loop_ir.queries import bodies, read_in, reads, walk
 from ..abi import ALIGNMENT
 
 

@@ -14,6 +14,7 @@ from ...lang.diagnostics import CompilerBug
 from ...lang.dtypes import INT, DType
 from ...lang.operands import Var
 from ...lang.signature import Failure
+from ...loop_ir.analysis.queries import every, walk_usual
 from ...loop_ir.nodes import (
     NULL,
     Arithmetic,
@@ -39,7 +40,6 @@ from ...loop_ir.nodes import (
     Table,
     lanes_of,
 )
-from ...loop_ir.queries import every, walk_usual
 from ...loop_ir.target import Target
 from .. import abi
 from .blocks import Blocks, type_of

@@ -12,8 +12,8 @@ from pathlib import Path
 from ...lang.diagnostics import compile_error
 from ...lang.dtypes import BOOL, INT
 from ...lang.operands import Var
+from ...loop_ir.analysis.queries import contains, every, free_in
 from ...loop_ir.nodes import Atomic, Barrier, Coordinate, Launch, Runtime, Shared, Statement
-from ...loop_ir.queries import contains, every, free_in
 from ...loop_ir.target import Target
 from .. import abi
 from ..codegen.blocks import type_of

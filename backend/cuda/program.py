@@ -19,10 +19,10 @@ import numpy as np
 
 from ...lang.diagnostics import CompilerBug, RunError
 from ...lang.signature import Port
-from ...loop_ir.grid.workspace import REQUEST
+from ...loop_ir.gpu.workspace import REQUEST
 from .. import jit
 from ..abi import Interface
-from ..entry.arrays import AnyArray, numpy_dtype
+from ..python.arrays import AnyArray, numpy_dtype
 from .arrays import DeviceArray, Memory, empty
 from .driver import STATUS_WORDS, Gpu
 from .host import Context

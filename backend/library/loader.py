@@ -8,13 +8,13 @@ import struct
 from functools import cache
 from pathlib import Path
 
-from ...core_ir.boundary import ports
+from ...core_ir.specialise.boundary import ports
 from ...frontend.types import Tuple, uncurry
 from ...lang.diagnostics import ArrError, Diagnostic
 from ...lang.signature import Layout
 from .. import abi, jit
-from ..entry.executable import Executable
-from ..entry.tables import Nesting
+from ..python.executable import Executable
+from ..python.tables import Nesting
 from . import manifest
 from .targets import platform_for
 

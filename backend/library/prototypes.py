@@ -12,8 +12,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, repeat
 
-from ...core_ir.boundary import ports, unwrap
-from ...core_ir.signatures import split
+from ...core_ir.specialise.boundary import ports, unwrap
+from ...core_ir.specialise.signatures import split
 from ...frontend import hir
 from ...frontend.sizes import Axis, FieldSizes, Size, SizeDiv, Sizes
 from ...frontend.types import Array, Record, Tuple, Type, uncurry

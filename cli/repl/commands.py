@@ -15,14 +15,14 @@ from typing import Any, NamedTuple
 import click
 import numpy as np
 
-from ...driver.arguments import hint_for, receive
+from ...driver.calls.arguments import hint_for, receive
 from ...driver.function import STAGES
 from ...driver.workspace import Computation, Workspace
 from ...frontend import hir
 from ...frontend.hints import Exact
-from ...frontend.lexer import RESERVED
+from ...frontend.parse.lexer import RESERVED
 from ...frontend.printer import show_signature, show_type
-from ...frontend.scope import Global, nearest_hint
+from ...frontend.resolve.scope import Global, nearest_hint
 from ...frontend.types import Function, Type, uncurry
 from ...lang.diagnostics import ArrError, Diagnostic
 from ..files import read_file, write_result

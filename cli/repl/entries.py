@@ -9,8 +9,8 @@ from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import suppress
 from textwrap import dedent
 
-from ...frontend.lexer import END, Token, tokenize
-from ...frontend.parser import can_begin, parse_expression, parse_module
+from ...frontend.parse.lexer import END, Token, tokenize
+from ...frontend.parse.parser import can_begin, parse_expression, parse_module
 from ...lang.diagnostics import CompileError
 from ...lang.source import Source
 from ...lang.stack import deep

@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 
 from ...driver.workspace import SOURCE_NAME, Workspace
-from ...frontend import classes
+from ...frontend.infer import classes
 from ...frontend.inputs import is_input
-from ...frontend.lexer import split_qualifier
+from ...frontend.parse.lexer import split_qualifier
+from ...frontend.parse.syntax import Fixity
 from ...frontend.printer import show_signature, show_type
-from ...frontend.scope import (
+from ...frontend.resolve.scope import (
     BUILT_IN,
     Constructor,
     Global,
@@ -18,7 +19,6 @@ from ...frontend.scope import (
     Value,
     nearest_hint,
 )
-from ...frontend.syntax import Fixity
 from ...frontend.types import Function, Record, Type
 from ...lang.diagnostics import compile_error
 from ...lang.dtypes import DType

@@ -18,7 +18,7 @@ from prompt_toolkit.lexers import PygmentsLexer
 from prompt_toolkit.styles import Style
 from pygments.lexers.haskell import HaskellLexer
 
-from ...frontend.lexer import RESERVED
+from ...frontend.parse.lexer import RESERVED
 from ...lang.cache import users_folder
 from . import entries, info
 from .commands import COMMANDS, Session, find_command

@@ -13,7 +13,7 @@ from dask.utils import parse_bytes
 
 from ...lang.diagnostics import argument_error
 from ...tensor_ir.partition.plan import Kind
-from ..caller import Call, holds_dask
+from ..calls.prepared import Call, holds_dask
 from .arrays import of_frame, settled
 from .tasks import checked_block
 

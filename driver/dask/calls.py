@@ -10,18 +10,18 @@ from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import Alias, Task, TaskRef
 
 from ...backend import jit
-from ...backend.entry.tables import Nesting
+from ...backend.python.tables import Nesting
 from ...lang.diagnostics import argument_error, option_error
 from ...lang.stack import deep
 from ...loop_ir import printer as loop_printer
 from ...tensor_ir.partition import printer
 from ...tensor_ir.partition.plan import Chunked, Slot
-from ..caller import Call
+from ..calls.prepared import Call
+from ..calls.results import nesting_of
 from ..machine_code import compilation_of
 from ..origins import Origin
-from ..report import Report
+from ..report.facts import Report
 from ..request import Options
-from ..results import nesting_of
 from . import tasks
 from .arguments import chunk_bytes, receive
 from .arrays import array_of

@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 from ...backend import jit
 from ...backend.codegen.cpu import Module
 from ...core_ir import nodes as core
+from ...core_ir.fusion.producer_consumer import Absorbed, inline
+from ...core_ir.passes.row_reductions import fold_rows
 from ...lang.origin import Origin, Role, Scope
 from ...lang.stack import deep
 from ...loop_ir import nodes as loop
-from ...tensor_ir.inline import Absorbed, inline
-from ...tensor_ir.memory import plan_memory
+from ...tensor_ir.memory_plan import plan_memory
 from ...tensor_ir.partition.plan import Kind, Plan, Stage
 from ...tensor_ir.partition.rows import RowReduction, expose_rows
 from ...tensor_ir.partition.stages import partition
-from ...tensor_ir.row_sums import fold_rows
 from ..compilation import Compilation
 from ..pipeline import Kernels, run, to_kernels, to_loops, to_sweeps, to_tensors
 from ..request import Options

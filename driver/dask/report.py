@@ -20,7 +20,7 @@ from ...tensor_ir.partition.plan import (
 from ...tensor_ir.partition.printer import Words, stages_of
 from ..compilation import Compilation
 from ..pipeline import Kernels
-from ..report import Data, Report, make_report
+from ..report.facts import Data, Report, make_report
 from ..request import Request
 from .planning import Partitioned
 from .steps import Tasks

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from ...backend.entry.arrays import AnyArray, numpy_dtype
+from ...backend.python.arrays import AnyArray, numpy_dtype
 from ...lang.diagnostics import Diagnostic, RunError, argument_error
 from ...lang.faults import door
 from ...lang.signature import Port
 from ...tensor_ir.partition.plan import DEFERRED
-from ..importing import as_array
+from ..calls.importing import as_array
 from .program import Program
 
 

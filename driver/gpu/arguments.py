@@ -8,15 +8,15 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ...backend.cuda.arrays import DeviceArray, borrow, download
-from ...backend.entry.arrays import AnyArray, is_on_device, numpy_dtype
+from ...backend.python.arrays import AnyArray, is_on_device, numpy_dtype
 from ...frontend.types import Complex, Scalar
 from ...lang.diagnostics import ArrError, argument_error
 from ...lang.dtypes import INT, DType
 from ...lang.faults import is_from_a_signal
 from ...lang.signature import Layout, Order, Port
-from ..arguments import convert, receive
-from ..caller import Call
-from ..importing import is_masked
+from ..calls.arguments import convert, receive
+from ..calls.importing import is_masked
+from ..calls.prepared import Call
 
 Value: TypeAlias = "DeviceArray | AnyArray"
 

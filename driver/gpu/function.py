@@ -11,26 +11,26 @@ import numpy as np
 from ...backend.cuda.arrays import DeviceArray, download, upload
 from ...backend.cuda.driver import Gpu, gpu_at
 from ...backend.cuda.program import Program, Seconds
-from ...backend.entry.arrays import AnyArray
-from ...backend.entry.dlpack import pending_signs
+from ...backend.python.arrays import AnyArray
+from ...backend.python.dlpack import pending_signs
 from ...frontend.printer import show_type
 from ...frontend.types import Type
 from ...lang.diagnostics import CompileError, argument_error, option_error
 from ...lang.faults import door
 from ...lang.locks import IMPORTS
 from ...lang.signature import Layout
-from ..caller import Call
+from ..calls.outputs import check_apart, check_target, targets_in
+from ..calls.prepared import Call
+from ..calls.results import nested, nesting_of
 from ..function import Function
 from ..origins import Origin
-from ..outputs import check_apart, check_target, targets_in
 from ..request import Options, Request
-from ..results import nested, nesting_of
 from .arguments import Arguments, Value, borrowed, importer_of
 from .code import DeviceCompilation, code_of
 
 if TYPE_CHECKING:
-    from ...backend.entry.tables import Nesting
-    from ..report import Report
+    from ...backend.python.tables import Nesting
+    from ..report.facts import Report
 
 _PYTHON_SCALARS = {*map(np.dtype, ("bool", "int64", "uint64", "float64", "complex128"))}
 

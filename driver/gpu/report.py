@@ -7,13 +7,13 @@ from ...backend.cuda.kernels import launches_in
 from ...backend.cuda.program import Seconds
 from ...lang.operands import Const
 from ...lang.stack import deep
-from ...loop_ir.grid.team import shareable
+from ...loop_ir.gpu.team import shareable
 from ...loop_ir.nodes import Launch, Sweep
-from ...tensor_ir.graph import Kernel
+from ...tensor_ir.kernel_graph import Kernel
 from ...tensor_ir.nodes import walk
 from ..machine_code import compilation_of
 from ..pipeline import to_grid
-from ..report import Report, Reporter
+from ..report.facts import Report, Reporter
 from ..request import Request
 
 _BYTES_PER_NANOSECOND = 1000  # of a middling card, as is the next

@@ -8,7 +8,9 @@ from ...lang.dtypes import BOOL
 from ...lang.operands import Var, as_size
 from ...lang.origin import Origin
 from ...lang.signature import Failure
-from ..flow import carriers, free_in
+from ..copying import Copier
+from ..dataflow import carriers, free_in
+from ..dead_code import sweep
 from ..nodes import (
     Argument,
     Arithmetic,
@@ -25,14 +27,12 @@ from ..nodes import (
     all_blocks,
     blocks,
 )
-from ..sweep import sweep
-from .copying import Copier
-from .drafts import Draft, Sources
-from .findings import Findings, Path
 from .indices import Outside
 from .plan import DEFERRED, Input, Intact, Length, Stage
 from .repairs import in_arena, put
-from .slices import Slicer
+from .sharding import Findings, Path
+from .slicing import Slicer
+from .stage_builder import Draft, Sources
 
 
 class Assembler:

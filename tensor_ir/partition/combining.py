@@ -8,13 +8,14 @@ state hands it from chunk to chunk, and gives exactly what it gives on one machi
 from collections import Counter
 from dataclasses import dataclass, replace
 
+from ...core_ir.updates import may_regroup_floats
 from ...lang.dtypes import DType
 from ...lang.numbers import convert
 from ...lang.operands import Atom, Const, Size, Var, as_size
 from ...lang.origin import Role
 from ...lang.poly import Poly
 from ...lang.primitives import PRIMITIVES, Primitive
-from ..flow import free_in, reads, variables_in, written_by
+from ..dataflow import free_in, reads, variables_in, written_by
 from ..nodes import (
     Arithmetic,
     Block,
@@ -29,7 +30,6 @@ from ..nodes import (
     definitions,
     walk,
 )
-from ..updates import may_regroup_floats
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ from ...lang.operands import Atom, Const, Size, Var, as_size
 from ...lang.origin import Origin
 from ...lang.primitives import PRIMITIVES
 from ..builder import Builder
-from ..flow import free_in, reads, written_by
+from ..copying import renamed
+from ..dataflow import free_in, reads, written_by
 from ..nodes import (
     Allocate,
     Arithmetic,
@@ -29,7 +30,6 @@ from ..nodes import (
     row_major,
     walk,
 )
-from .copying import renamed
 from .indices import Indices
 
 

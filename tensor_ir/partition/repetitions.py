@@ -9,12 +9,12 @@ from collections.abc import Callable, Sequence
 from ...lang.dtypes import BOOL
 from ...lang.operands import Atom, Const, Var
 from ...lang.signature import Failure
-from ..flow import carriers, written_by
+from ..dataflow import carriers, written_by
 from ..nodes import Block, Check, Given, Statement, walk
 from .assembly import Assembler
-from .cargo import Cargo
-from .findings import Item, Site, Unrolled, all_items
+from .carried_state import Cargo
 from .plan import Known, Repetition, Step
+from .sharding import Item, Site, Unrolled, all_items
 
 
 def repetition(

@@ -14,7 +14,7 @@ with all its rows as the block, and the second fold joins the tasks' results.
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
-from ...core_ir import arrays, build
+from ...core_ir.fusion.producer_consumer import Absorbed
 from ...core_ir.nodes import (
     Argument,
     Fold,
@@ -27,12 +27,12 @@ from ...core_ir.nodes import (
     Reduce,
     reachable,
 )
+from ...core_ir.passes.regrouping import chunk_of, combine, partial_origin, reduces_rows
 from ...core_ir.rewrite import Bindings, Rewrite, state_like
+from ...core_ir.simplify import arrays, build
 from ...lang.dtypes import INT
 from ...lang.origin import Origin
 from ...lang.signature import Layout, Port
-from ..inline import Absorbed
-from ..regrouping import chunk_of, combine, partial_origin, reduces_rows
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from dataclasses import replace
 from ...lang.dtypes import BOOL
 from ...lang.operands import Const, Var, as_size
 from ...lang.origin import Origin
-from ..flow import carriers
+from ..dataflow import carriers
 from ..nodes import (
     Argument,
     Arithmetic,
@@ -25,9 +25,8 @@ from ..nodes import (
 )
 from . import repairs
 from .assembly import Assembler
-from .cargo import Cargo
-from .drafts import argument_for
-from .findings import Findings, Item, Site, Small, Unrolled, all_items, guards_of
+from .carried_state import Cargo
+from .halos import Windows
 from .plan import (
     Blank,
     Choice,
@@ -47,9 +46,10 @@ from .plan import (
 )
 from .repetitions import repetition
 from .rows import RowReduction
-from .survey import survey
+from .sharding import Findings, Item, Site, Small, Unrolled, all_items, guards_of
+from .sharding_analysis import survey
+from .stage_builder import argument_for
 from .traversals import SiteStages
-from .windows import Windows
 
 
 def partition(

@@ -17,7 +17,7 @@ from ...lang.origin import Role
 from ...lang.poly import Poly
 from ...lang.primitives import Primitive
 from ...lang.signature import Port
-from ..flow import written_by
+from ..dataflow import written_by
 from ..nodes import (
     Arithmetic,
     Block,
@@ -31,13 +31,13 @@ from ..nodes import (
 )
 from . import repairs
 from .assembly import Assembler
-from .cargo import Cargo
+from .carried_state import Cargo
 from .combining import Scan, as_scan, bin_operator, from_unit, in_order, reduction_by, unit_of
-from .drafts import Draft, tensor_of
-from .findings import Site
+from .halos import Windows, write_chunk
 from .plan import Combination, Partials, Share, Slot, Stage, Step, Traversal, Window
-from .sites import in_step
-from .windows import Windows, write_chunk
+from .sharded_loops import in_step
+from .sharding import Site
+from .stage_builder import Draft, tensor_of
 
 
 class SiteStages:

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import arrlang
-from arrlang.backend.entry.process import peak_bytes
-from arrlang.loop_ir import buffers, filters
+from arrlang.backend.python.process import peak_bytes
+from arrlang.loop_ir.parallel import buffers, compaction
 
 FIRST_BYTES = 1 << 19  # so that short inputs take many rounds
 DEAR = "\\x -> " + " + ".join(f"x `shiftR` {k}" for k in range(40, 50)) + " + x"  # it is `id` here
@@ -29,7 +29,7 @@ FILTERS = {
 
 @pytest.fixture(autouse=True)
 def short_rounds(monkeypatch, tmp_path):
-    for module in buffers, filters:
+    for module in buffers, compaction:
         monkeypatch.setattr(module, "FIRST_BYTES", FIRST_BYTES)
     monkeypatch.setenv("ARR_CACHE_DIR", str(tmp_path))
     yield
@@ -56,7 +56,7 @@ def test_memory_follows_what_is_kept(text):
 
 
 def test_a_buffer_that_stays_nearly_empty_gives_its_room_back(monkeypatch):
-    for module in buffers, filters:
+    for module in buffers, compaction:
         monkeypatch.setattr(module, "FIRST_BYTES", 8 << 20)
     kept = [f"materialize (filter (== {k}) (map ({DEAR}) xs))" for k in "abc"]
     chain = (

@@ -19,8 +19,8 @@ from gpu.versions import chosen_at_random
 
 import arrlang
 from arrlang.backend import jit
-from arrlang.backend.entry.executable import Executable
 from arrlang.backend.library.targets import platform_for
+from arrlang.backend.python.executable import Executable
 from arrlang.core_ir.interpreter import Frame, interpret
 from arrlang.driver.compilation import Compilation
 from arrlang.driver.devices import make_function
@@ -32,7 +32,7 @@ from arrlang.driver.request import Options, Request
 from arrlang.frontend import api
 from arrlang.lang.stack import deep
 from arrlang.loop_ir.lower import lower
-from arrlang.loop_ir.vectorise import vectorise
+from arrlang.loop_ir.vectorise.loops import vectorise
 
 from .lazy import LazyFrame
 from .reference.run import LONGEST_CHAIN
@@ -42,26 +42,26 @@ _INTERPRETED_WORK = 1200  # in elements, as the reference counts them
 _SIMULATED_WORK = 100_000
 _UNFUSED = Options(fuse=False, enforce_laws=False)
 _TINY_BLOCKS = {
-    "loop_ir.buffers.FIRST_BYTES": 256,
-    "loop_ir.buffers._SLACK_BYTES": 0,
-    "loop_ir.buffers._STRETCH": 64,
-    "loop_ir.filters.FIRST_BYTES": 256,
+    "loop_ir.parallel.buffers.FIRST_BYTES": 256,
+    "loop_ir.parallel.buffers._SLACK_BYTES": 0,
+    "loop_ir.parallel.buffers._STRETCH": 64,
+    "loop_ir.parallel.compaction.FIRST_BYTES": 256,
     "backend.codegen.cpu._STACK_FRAME_BYTES": 256,
-    "loop_ir.columns._TALL": 32,
-    "loop_ir.filters._LEAST_CHUNK": 64,
-    "loop_ir.ordered._LEAST_CHUNK": 64,
-    "loop_ir.stages._CACHED_BYTES": 0,
-    "loop_ir.stages._MOST_ROWS": 12,
-    "loop_ir.stencils._BAND_BYTES": (256, 4096),
-    "loop_ir.stencils._LARGE_BYTES": 64,
-    "loop_ir.threads._MAX_CHUNKS": 5,
-    "loop_ir.tiling._DEEPEST_PANEL": 7,
-    "loop_ir.tiling._LOWEST_BLOCK": 6,
-    "loop_ir.tiling._TALLEST_BLOCK": 24,
-    "loop_ir.trees._STEPS_IN_A_BLOCK": 2,
-    "loop_ir.trees._STEPS_IN_A_CONTRACTION": 8,
-    "tensor_ir.row_sums._FAN_IN": 3,
-    "tensor_ir.scatters._LEAST_CHUNK": 16,
+    "loop_ir.schedule.reduction_tiling._TALL": 32,
+    "loop_ir.parallel.compaction._LEAST_CHUNK": 64,
+    "loop_ir.schedule.fold_distribution._LEAST_CHUNK": 64,
+    "loop_ir.schedule.row_distribution._CACHED_BYTES": 0,
+    "loop_ir.schedule.row_distribution._MOST_ROWS": 12,
+    "loop_ir.schedule.time_tiling._BAND_BYTES": (256, 4096),
+    "loop_ir.schedule.time_tiling._LARGE_BYTES": 64,
+    "loop_ir.parallel.threads._MAX_CHUNKS": 5,
+    "loop_ir.schedule.tiling._DEEPEST_PANEL": 7,
+    "loop_ir.schedule.tiling._LOWEST_BLOCK": 6,
+    "loop_ir.schedule.tiling._TALLEST_BLOCK": 24,
+    "loop_ir.schedule.pairwise_reduction._STEPS_IN_A_BLOCK": 2,
+    "loop_ir.schedule.pairwise_reduction._STEPS_IN_A_CONTRACTION": 8,
+    "core_ir.passes.row_reductions._FAN_IN": 3,
+    "core_ir.passes.scatters._LEAST_CHUNK": 16,
 }
 
 

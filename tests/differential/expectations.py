@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from arrlang.loop_ir import stencils, streaming
+from arrlang.loop_ir.schedule import non_temporal, time_tiling
 
 from .inputs import Input, make_input, ordinary_sizes, reduced, sizes_past
 from .reference.evaluator import result_of
@@ -104,7 +104,7 @@ def cases_of(program):
             yield case
     is_stencil = "stencil" in program.traits
     if huge_draw * (_HUGE_STENCIL_ODDS if is_stencil else _HUGE_ODDS) < 1:
-        threshold = (stencils if is_stencil else streaming)._LARGE_BYTES
+        threshold = (time_tiling if is_stencil else non_temporal)._LARGE_BYTES
         if sizes := sizes_past(program, threshold * 9 // 8):
             try:
                 case = _case(make_input(program, sizes, rng.random() < 0.5, rng), _HUGE_FUEL)

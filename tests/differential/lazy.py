@@ -7,9 +7,9 @@ be reported, and one that only the interpreter meets may be.
 from collections.abc import Sequence
 from functools import cache, partial
 
-from arrlang.core_ir import arrays
 from arrlang.core_ir.interpreter import Frame, Rows, is_empty
 from arrlang.core_ir.nodes import Build, Expand, Fold, Regular, Stack, Update, bare
+from arrlang.core_ir.simplify import arrays
 from arrlang.lang.diagnostics import RunError
 
 

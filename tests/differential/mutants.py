@@ -46,75 +46,81 @@ class Mutant:
 
 MUTANTS = {
     "a tail mask one lane short": Mutant(
-        "loop_ir.vectorise:_Vectoriser.loop", "sweep.stop - first,", "sweep.stop - first - 1,"
+        "loop_ir.vectorise.loops:_Vectoriser.loop", "sweep.stop - first,", "sweep.stop - first - 1,"
     ),
     "a tail mask one lane long": Mutant(
-        "loop_ir.vectorise:_Vectoriser.loop", "sweep.stop - first,", "sweep.stop - first + 1,"
+        "loop_ir.vectorise.loops:_Vectoriser.loop", "sweep.stop - first,", "sweep.stop - first + 1,"
     ),
     "lanes that are off set variables": Mutant(
-        "loop_ir.widen:Widener.set", "elif mask and", "elif False and"
+        "loop_ir.vectorise.widen:Widener.set", "elif mask and", "elif False and"
     ),
     "a reversed load under a mask that is not": Mutant(
         "backend.codegen.memory:Memory._load", "mask and self._reverse(mask)", "mask"
     ),
     "a check dropped from vector code": Mutant(
-        "loop_ir.widen:Widener.statement",
+        "loop_ir.vectorise.widen:Widener.statement",
         "case Fail(failure, values):",
         "case Fail():\n            pass\n        case Fail(failure, values):",
     ),
     "a bounds check proved away by one too many": Mutant(
-        "core_ir.bounds:_limits", "[exactly(bound) - 1]", "[exactly(bound) - 2]"
+        "core_ir.simplify.bounds:_limits", "[exactly(bound) - 1]", "[exactly(bound) - 2]"
     ),
     "a border one element off": Mutant(
-        "loop_ir.interiors:beyond",
+        "loop_ir.analysis.interiors:beyond",
         "return False, int(is_start)",
         "return False, 0",
         "imap|generate|pad",
     ),
     "a guarded operation run early": Mutant(
-        "tensor_ir.demand:_is_arithmetic", "Op | Sum |", "Check | Op | Sum |"
+        "tensor_ir.lower.strictness:_is_arithmetic", "Op | Sum |", "Check | Op | Sum |"
     ),
     "loops of different lengths merged": Mutant(
-        "tensor_ir.schedule:Scheduler._key", '"each", bare(node.size),', '"each",', "sum take|drop"
+        "tensor_ir.lower.horizontal_fusion:Scheduler._key",
+        '"each", bare(node.size),',
+        '"each",',
+        "sum take|drop",
     ),
     "a loop merged with one whose result it needs": Mutant(
-        "tensor_ir.schedule:_reach",
+        "tensor_ir.lower.horizontal_fusion:_reach",
         "bare(node.index) is index",
         "index in node.index.free",
         "scanr|reverse",
     ),
     "a filter's test lost in fusion": Mutant(
-        "tensor_ir.streams:_follow", "kept(values, units)", "values", "filter"
+        "core_ir.fusion.streams:_follow", "kept(values, units)", "values", "filter"
     ),
     "an array released while it is in use": Mutant(
-        "tensor_ir.memory:_Planner._statement",
+        "tensor_ir.memory_plan:_Planner._statement",
         "dying - self._read_inside(statement)",
         "dying",
         "fold|iterate|until update|scatter",
     ),
     "operands swapped between a tree's chunks": Mutant(
-        "loop_ir.threads:_split",
+        "loop_ir.parallel.threads:_split",
         "out.load(memory, as_size(index),",
         "out.load(memory, chunks - 1 - as_size(index),",
         r"reduce\s\(\\",
     ),
     "a reduction that does not commute in lanes": Mutant(
-        "loop_ir.variance:can_vectorise", "all(reduction.commutes", "all(True", r"reduce\s\(\\"
+        "loop_ir.analysis.divergence:can_vectorise",
+        "all(reduction.commutes",
+        "all(True",
+        r"reduce\s\(\\",
     ),
     "a block lost from a summation tree": Mutant(
-        "loop_ir.trees:_tree",
+        "loop_ir.schedule.pairwise_reduction:_tree",
         'out.compute("pick", is_last, top, out.compute("trailingZeros", block + 1))',
         'out.compute("trailingZeros", block + 1)',
         "sum|dot|mean Float|Double",
     ),
     "a filter's chunk at the wrong place": Mutant(
-        "loop_ir.filters:_Filter.count_first",
+        "loop_ir.parallel.compaction:_Filter.count_first",
         "Store(Address(place.base, k), push.count)",
         "Store(Address(place.base, k), self.atom(as_size(0)))",
         "filter|partition|findIndices",
     ),
     "chunks that depend on the thread count": Mutant(
-        "loop_ir.threads:_split",
+        "loop_ir.parallel.threads:_split",
         'length = out.size("max", out.parts(sweep.stop, grain * _MAX_CHUNKS), 1) * grain',
         "from .nodes import Runtime\n"
         '    out.emit(Runtime(team := Var("team", INT), "threads", ()))\n'
@@ -122,22 +128,25 @@ MUTANTS = {
         "sum|dot|mean Float|Double",
     ),
     "a view with its strides in the wrong order": Mutant(
-        "tensor_ir.kernels:KernelPlacer._view",
+        "tensor_ir.lower.loops:KernelPlacer._view",
         "[*strides, *base",
         "[*strides[::-1], *base",
         "transpose|permute|windows",
     ),
     "a narrow sum that wraps in every executor": Mutant(
-        "core_ir.folds:_sum", "if not _is_narrow_integer(dtype):", "if True:", "sum Int8|Word8"
+        "core_ir.specialise.folds:_sum",
+        "if not _is_narrow_integer(dtype):",
+        "if True:",
+        "sum Int8|Word8",
     ),
     "ragged rows stored one row out": Mutant(
-        "tensor_ir.ragged:_Packing._starts",
+        "core_ir.passes.ragged:_Packing._starts",
         "(start,), self.origin)",
         "(following,), self.origin)",
         r"While|filter|\[1\s\.\. \(3\s\*\slength",
     ),
     "a packed strip at the wrong column": Mutant(
-        "loop_ir.packing:Packer._place",
+        "loop_ir.transform.pack:Packer._place",
         "column - self.left",
         "column",
         "[mM]atmul|conv",

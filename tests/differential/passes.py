@@ -18,7 +18,7 @@ from arrlang.driver.compilation import Compilation
 from arrlang.driver.request import Options
 from arrlang.loop_ir import nodes as loop
 from arrlang.loop_ir import printer as loop_printer
-from arrlang.loop_ir.queries import every
+from arrlang.loop_ir.analysis.queries import every
 
 from .executors import request_for
 from .generator import program

@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 from functools import cache
 from operator import itemgetter
 
-from arrlang.frontend import scope, types
+from arrlang.frontend import types
 from arrlang.frontend.library import library_context
+from arrlang.frontend.resolve import scope
 
 from .datatypes import (
     TEXT,

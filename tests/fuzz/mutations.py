@@ -8,7 +8,7 @@ from pathlib import Path
 
 from arrlang.frontend.library import library_context
 from arrlang.frontend.printer import show_type
-from arrlang.frontend.scope import BUILT_IN, Global
+from arrlang.frontend.resolve.scope import BUILT_IN, Global
 
 ROOT = Path(__file__).parents[2]
 TOKEN = re.compile(r"""[0-9][\w.]*\w|[\w']+|"[^"\n]*"|[-!#$%&*+./<=>?@\\^|~:]+|\s+|.""")

@@ -13,7 +13,7 @@ from differential.generator import stream
 import arrlang
 from arrlang.backend.cuda.arrays import upload
 from arrlang.backend.cuda.driver import gpu_at
-from arrlang.loop_ir.grid.team import Team
+from arrlang.loop_ir.gpu.team import Team
 
 rng = np.random.default_rng(0)
 

@@ -7,7 +7,7 @@ import random
 from contextlib import contextmanager
 from unittest.mock import patch
 
-from arrlang.loop_ir.grid.host import Host
+from arrlang.loop_ir.gpu.host import Host
 
 
 @contextmanager

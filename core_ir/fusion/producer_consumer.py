@@ -1,0 +1,254 @@
+"""Fusion, first step: a producer's body replaces the reads of its elements.
+
+    ys = build i < n: f xs[i];  reduce j < n: ys[j]     becomes     reduce j < n: f xs[j]
+
+That is done where no element is then computed twice, or where computing one is as cheap as
+loading it. So fusion never raises a program's asymptotic work. The rules are tried in order, and
+from the top again after each change: a producer must enter its only consumer before that consumer
+is judged cheap and copied. `tensor_ir.schedule` then merges the loops that are left.
+"""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
+
+from ...lang.origin import Origin, Role
+from ..nodes import (
+    After,
+    Build,
+    Fold,
+    Function,
+    Index,
+    Input,
+    Loop,
+    Node,
+    Op,
+    Project,
+    Regular,
+    Select,
+    Size,
+    bare,
+    by_id,
+    effects_of,
+    reachable,
+)
+from ..passes.dead_code import prune
+from ..rewrite import Bindings, Rewrite
+from ..simplify import arrays, build
+from ..simplify.rectangles import row_by_row
+from . import streams
+from .cost import RECOMPUTE_CYCLES, RowCost
+from .uses import Readers, Uses
+
+Absorbed = dict[Origin, dict[Origin, None]]  # for each consumer, the producers that it took in
+
+
+def inline(function: Function, absorbed: Absorbed) -> Function:
+    promised: set[Origin] = set()
+    while True:
+        function = prune(function)
+        uses = Uses(function)
+        rules = _Rules(uses, promised)
+        chosen = next(filter(None, (rule() for rule in rules.in_order())), None)
+        if chosen:
+            _record(uses, chosen, absorbed)
+            function = _Inline(chosen).function(function)
+        elif streamed := streams.fuse(function, uses, absorbed):
+            function = streamed
+        else:
+            return function
+
+
+def inline_always(function: Function, origins: Collection[Origin]) -> Function:
+    """Moves the builds with these origins into all their readers, through any branches."""
+
+    def is_forced(array: Node) -> bool:
+        match bare(array):
+            case Select(_, then, otherwise):
+                return is_forced(then) or is_forced(otherwise)
+            case Project(loop):
+                return loop.origin in origins
+        return False
+
+    while True:
+        reads = (node for node in reachable(function.roots) if isinstance(node, Index | Size))
+        found = {read.array for read in reads if is_forced(read.array)}
+        if not found:
+            return prune(function)
+        chosen = {array.loop if isinstance(array, Project) else array for array in found}
+        function = _Inline(chosen).function(function)
+
+
+def anchor_rows(function: Function) -> Function:
+    """Keeps cheap rows that are all the same inside their loop.
+
+    Moved out, as in `zeros [m, n]`, one row would be stored only to be copied.
+    """
+    builds = (node for node in reachable(function.roots) if isinstance(node, Build))
+    if all(_anchored(row, loop.index) is row for loop in builds for row in loop.values):
+        return function
+    return _Anchor().function(function)
+
+
+class _Anchor(Rewrite):
+    def loop(self, loop: Loop, scope: Bindings) -> Mapping[int, Node]:
+        if isinstance(loop, Build):
+            loop = replace(loop, values=tuple(_anchored(row, loop.index) for row in loop.values))
+        return super().loop(loop, scope)
+
+
+def _anchored(row: Node, index: Node) -> Node:
+    match row:
+        case After(effects, inner) if row.rank:
+            return build.after(effects, _anchored(inner, index))
+        case Select(condition, a, b) if row.rank and index in row.free:
+            return build.select(condition, _anchored(a, index), _anchored(b, index))
+        case Project(Build() as loop, position) if index not in row.free:
+            if loop.origin.role is not Role.Materialize and RowCost().of(loop) <= RECOMPUTE_CYCLES:
+                return arrays.project(replace(loop, anchors=(index,)), position)
+    return row
+
+
+class _Rules:
+    """`promised` holds the rows of inlined producers that were judged as if inlined too."""
+
+    def __init__(self, uses: Uses, promised: set[Origin]) -> None:
+        self.uses, self.promised = uses, promised
+        builds = (loop for loop in uses.loops if isinstance(loop, Build))
+        found = {b: uses.readers_of(b) for b in builds if b.origin.role is not Role.Materialize}
+        kept = _needed_before_scatters(uses)
+        self.readers = {p: r for p, r in found.items() if r.indexes and p not in kept}
+        self.measured = {p for p, r in found.items() if not (r.indexes or r.is_whole)}
+
+    def in_order(self) -> Sequence[Callable[[], Collection[Node]]]:
+        return (
+            self.only_consumer, self.branches, self.views, self.read_once, self.cheap, self.sizes
+        )  # fmt: skip
+
+    def sizes(self) -> set[Node]:
+        """Producers of which only the rows' sizes are wanted."""
+        return {*self.measured}
+
+    def only_consumer(self) -> set[Node]:
+        """The pattern of the four laws: written side by side, and read in step."""
+        return {
+            producer
+            for producer in self.readers
+            if producer.origin in self.promised
+            or (
+                (consumer := self.uses.consumer(producer))
+                and consumer.origin.scope is producer.origin.scope
+            )
+        }
+
+    def branches(self) -> set[Node]:
+        """(if c then xs else ys)[i]  =  if c then xs[i] else ys[i]"""
+        return {
+            node
+            for node in self.uses.nodes
+            if isinstance(node, Select) and node.rank and self.uses.readers([node]).only_index
+        }
+
+    def views(self) -> set[Node]:
+        cost = RowCost()
+        return {producer for producer in self.readers if cost.is_view(producer)}
+
+    def read_once(self) -> set[Node]:
+        return {p for p, readers in self.readers.items() if self._is_read_once(p, p, readers, [])}
+
+    def _is_read_once(
+        self, producer: Build, level: Build, readers: Readers, outer: list[Node]
+    ) -> bool:
+        """Rows may be read many times if they cost nothing, and each of their elements once."""
+        index = readers.only_index
+        if index is None:
+            return False
+        if self.uses.reads_once(producer, [*outer, index]):
+            return True
+        rows = {row.loop if isinstance(row, Project) else row for row in map(bare, level.values)}
+        row = rows.pop()
+        if rows or not isinstance(row, Build) or not RowCost().is_free_around(level, row):
+            return False
+        elements = self.uses.readers(readers.indexes)
+        if not self._is_read_once(producer, row, elements, [*outer, index]):
+            return False
+        self.promised.add(row.origin)
+        return True
+
+    def _is_reread_row(self, producer: Build, readers: Readers) -> bool:
+        """A row that a further loop reads again and again is better kept in the cache."""
+        values = (bare(value) for value in producer.values if not value.rank)
+        if not (producer.free and any(isinstance(v, Op) and v.dtype.is_float for v in values)):
+            return False
+        around = self.uses.enclosing(producer.free)
+        return any(
+            self.uses.enclosing(index.free) - around - {self.uses.owner[p] for p in index.free}
+            for index in (bare(use.index) for use in readers.indexes)
+        )
+
+    def cheap(self) -> set[Node]:
+        cost = RowCost()
+        for producer, readers in self.readers.items():
+            is_cheap = not readers.is_whole and cost.of(producer) <= RECOMPUTE_CYCLES
+            if is_cheap and not self._is_reread_row(producer, readers):
+                cost.inlined.add(producer)
+        for producer in list(cost.inlined):
+            self.promised.update(row.origin for row in cost.rows(producer))
+        return set(cost.inlined)
+
+
+def _needed_before_scatters(uses: Uses) -> set[Loop]:
+    """Producers that read the array that they go into. Fused, they would need it copied."""
+    kept: set[Loop] = set()
+    for loop in uses.loops:
+        if isinstance(loop, Fold) and loop.origin.role is not Role.Fold:
+            firsts = (bare(first) for first in loop.firsts if first.rank)
+            changed = {first for first in firsts if not isinstance(first, Input)}
+            reads = (use.array for use in uses.users.get(loop.index, ()) if isinstance(use, Index))
+            for source in (array.loop for array in reads if isinstance(array, Project)):
+                if changed and not changed.isdisjoint(reachable(source.body)):
+                    kept.add(source)
+    return kept
+
+
+def _record(uses: Uses, chosen: Collection[Node], absorbed: Absorbed) -> None:
+    """For the report: each producer goes into the first loop that its index depends on."""
+    for producer in sorted((node for node in chosen if isinstance(node, Build)), key=by_id):
+        for use in uses.readers_of(producer).indexes:
+            if use.index.free:
+                consumer = min((uses.owner[param] for param in use.index.free), key=by_id)
+                absorbed.setdefault(consumer.origin, {})[producer.origin] = None
+
+
+class _Inline(Rewrite):
+    def __init__(self, chosen: Collection[Node]) -> None:
+        self.chosen = chosen
+
+    def visit(self, node: Node, scope: Bindings) -> Node:
+        match node:
+            case Index(array, index) if self._is_chosen(array):
+                return self._element(array, self(index, scope), scope)
+            case Regular(Project(Build() as producer) as array) if producer in self.chosen:
+                size, width = self(producer.size, scope), arrays.known_size(array, node.axis)
+                width = width and self(width, scope)
+                return row_by_row(node, size, width, lambda i: self._element(array, i, scope))
+            case Size(Project(Build() as producer) as array, axis) if producer in self.chosen:
+                size = self(producer.size, scope)
+                first = arrays.size(self._element(array, build.ZERO, scope), axis - 1)
+                return build.select(build.positive(size), first, build.ZERO)
+        return super().visit(node, scope)
+
+    def _is_chosen(self, array: Node) -> bool:
+        return (array.loop if isinstance(array, Project) else array) in self.chosen
+
+    def _element(self, array: Node, index: Node, scope: Bindings) -> Node:
+        if isinstance(array, Select):
+            condition, then, otherwise = self.all(array.operands, scope)
+            return build.select(
+                condition, arrays.index(then, index), arrays.index(otherwise, index)
+            )
+        assert isinstance(array, Project) and isinstance(array.loop, Build)
+        producer, scope = array.loop, scope.home(array)
+        # The body may rely on the checks of the producer's size, so the index carries them.
+        index = build.after(effects_of(self(producer.size, scope)), index)
+        value = self(producer.values[array.position], scope.at(producer.index, index))
+        return build.after(effects_of(index), value)

@@ -1,0 +1,139 @@
+"""Fusion through `filter` and `concatMap`: the consumer moves into the loop that finds its input.
+
+    ys = expand i < n: yield x if p;  reduce j < length ys: f ys[j]
+
+    reduce i < n: if p then f x else unit
+
+Rows that are spread become an inner loop. A length that is still needed is counted on its own.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from ...lang.origin import Origin
+from ..nodes import (
+    After,
+    Build,
+    Counted,
+    Expand,
+    Fold,
+    Function,
+    Index,
+    Loop,
+    Node,
+    Nodes,
+    Project,
+    Reduce,
+    Size,
+    bare,
+    effects_of,
+)
+from ..rewrite import Bindings, Rewrite, Substitution, state_like
+from ..simplify import arrays, build, counting
+from .uses import Uses
+
+
+def fuse(
+    function: Function, uses: Uses, absorbed: dict[Origin, dict[Origin, None]]
+) -> Function | None:
+    """The function after one round of stream fusion, or None if there is nothing to fuse."""
+    replaced: dict[Loop, Mapping[int, Node]] = {}
+    for source in uses.loops:
+        if not isinstance(source, Expand) or source in replaced:
+            continue
+        readers, consumer = uses.readers_of(source), uses.consumer(source)
+        results = [result for result in uses.users[source] if result.rank]
+        if any(isinstance(user, Size) for result in results for user in uses.users[result]):
+            continue
+        if consumer and consumer not in replaced and _can_follow(source, consumer, uses):
+            replaced[consumer] = dict(enumerate(_follow(source, consumer, readers.indexes)))
+            absorbed.setdefault(consumer.origin, {})[source.origin] = None
+        elif results:
+            continue
+        replaced[source] = {len(source.values): _count(source)}
+    return Replace(replaced).function(function) if replaced else None
+
+
+class Replace(Rewrite):
+    """Puts other nodes in the place of some loops' results."""
+
+    def __init__(self, replaced: Mapping[Loop, Mapping[int, Node]]) -> None:
+        self.replaced = replaced
+
+    def visit(self, node: Node, scope: Bindings) -> Node:
+        if isinstance(node, Project) and node.loop in self.replaced:
+            return self(self.replaced[node.loop][node.position], scope)
+        return super().visit(node, scope)
+
+
+def _can_follow(source: Expand, consumer: Counted, uses: Uses) -> bool:
+    """The consumer must take every element, once, and not care about its position."""
+    reads = set(uses.readers_of(source).indexes)
+    positions = [consumer.index, *(u for u in uses.users[consumer.index] if isinstance(u, After))]
+    return (
+        bare(consumer.size) is bare(arrays.size(arrays.project(source, 0)))
+        and all(user in reads or user in positions for p in positions for user in uses.users[p])
+        and not (isinstance(consumer, Fold) and consumer.outputs)
+        and not (isinstance(consumer, Expand) and not consumer.values)  # it becomes a count first
+        and not (isinstance(consumer, Reduce) and any(value.rank for value in consumer.values))
+        and (
+            consumer.origin.scope is source.origin.scope
+            or uses.reads_once(source, [consumer.index])
+        )
+    )
+
+
+def _count(source: Expand) -> Node:
+    each = arrays.size(source.values[0]) if source.spread else build.ONE
+    kept = build.select(source.keep, each, build.ZERO)
+    return counting.total(source.size, source.index, kept, source.origin)
+
+
+def _follow(source: Expand, consumer: Counted, reads: list[Index]) -> Nodes:
+    """The consumer's results, from a loop over the source's own index."""
+    count = arrays.project(source, len(source.values))  # its checks are the rows', which run here
+    size = build.after([e for e in effects_of(consumer.size) if e is not count], source.size)
+    i, keep, origin = source.index, source.keep, consumer.origin
+    row_size = arrays.size(source.values[0]) if source.spread else build.ONE
+    j = arrays.loop_index(row_size)
+    on_element = Substitution({consumer.index: j})
+    for read in reads:
+        assert isinstance(read.array, Project)
+        value = source.values[read.array.position]
+        checks = [on_element(effect) for effect in effects_of(read.index)]
+        on_element.scope.copies[read] = build.after(
+            checks, arrays.index(value, j) if source.spread else value
+        )
+
+    def body(nodes: Nodes) -> Nodes:
+        return tuple(map(on_element, nodes))
+
+    def kept(values: Nodes, otherwise: Nodes) -> Nodes:
+        return tuple(build.select(keep, a, b) for a, b in zip(values, otherwise, strict=True))
+
+    loop: Loop
+    match consumer:
+        case Reduce(units=units):
+            values = body(consumer.values)
+            if source.spread:
+                values = arrays.results(replace(consumer, size=row_size, index=j, values=values))
+            loop = replace(consumer, size=size, index=i, values=kept(values, units))
+        case Fold(state=state, firsts=firsts):
+            nexts = body(consumer.nexts)
+            if source.spread:
+                outer = tuple(map(state_like, state, firsts))
+                nexts = arrays.results(Fold(row_size, j, state, outer, nexts, (), origin))
+                state = outer
+            loop = Fold(size, i, state, firsts, kept(nexts, state), (), origin)
+        case Build() | Expand():
+            also = on_element(consumer.keep) if isinstance(consumer, Expand) else build.TRUE
+            spread, values = isinstance(consumer, Expand) and consumer.spread, body(consumer.values)
+            if not source.spread:
+                loop = Expand(size, i, build.both(keep, also), values, spread, origin)
+            elif isinstance(consumer, Build):
+                rows = arrays.results(Build(row_size, j, values, origin))
+                loop = Expand(size, i, keep, rows, True, origin)
+            else:
+                rows = arrays.results(Expand(row_size, j, also, values, spread, origin))[:-1]
+                loop = Expand(size, i, keep, rows, True, origin)
+    return arrays.results(loop)

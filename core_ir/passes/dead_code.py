@@ -1,0 +1,68 @@
+"""Drops the results and the state of loops that nothing needs.
+
+Other dead nodes are never reached in the first place.
+"""
+
+from collections import defaultdict
+
+from ..nodes import Build, Expand, Fold, Function, Loop, Node, Nodes, Param, Project, Reduce, While
+from ..rewrite import Rewrite
+
+
+def prune(function: Function) -> Function:
+    live = _live_results(function.roots)
+    if all(len(positions) == len(loop.kinds) for loop, positions in live.items()):
+        return function
+    return _Prune(live).function(function)
+
+
+class _Prune(Rewrite):
+    def __init__(self, live: dict[Loop, set[int]]) -> None:
+        self.positions = live
+
+    def live(self, loop: Loop) -> list[int]:
+        return sorted(self.positions.get(loop) or super().live(loop))
+
+
+def _live_results(roots: Nodes) -> dict[Loop, set[int]]:
+    live: dict[Loop, set[int]] = defaultdict(set)
+    carried: dict[Param, tuple[Loop, int]] = {}
+    seen: set[Node] = set()
+    pending = list(roots)
+
+    def need(loop: Loop, k: int) -> None:
+        live[loop].add(k)
+        state: list[tuple[Param, ...]] = []
+        match loop:
+            case Build():
+                pending.extend([loop.size, loop.values[k]])
+            case Expand():
+                live[loop].add(len(loop.values))  # the length, which is no value's result
+                pending.extend([loop.size, loop.keep, *loop.values[k : k + 1]])
+                if loop.spread:  # the length of spread rows comes from the first of them
+                    live[loop].add(0)
+                    pending.append(loop.values[0])
+            case Reduce():
+                state = [loop.lefts, loop.rights]
+                pending.extend([loop.size, loop.values[k], loop.units[k], loop.combined[k]])
+            case Fold():
+                state = [loop.state]
+                pending.extend([loop.size, (loop.nexts + loop.outputs)[k], *loop.firsts[k : k + 1]])
+            case While():
+                state = [loop.state]
+                pending.extend([loop.condition, loop.nexts[k], loop.firsts[k]])
+        if len(live[loop]) == 1:
+            carried.update({p: (loop, j) for params in state for j, p in enumerate(params)})
+
+    while pending:
+        node = pending.pop()
+        if node in seen:
+            continue
+        seen.add(node)
+        if isinstance(node, Project):
+            need(node.loop, node.position)
+        elif isinstance(node, Param) and node in carried:
+            need(*carried[node])
+        else:
+            pending += node.operands
+    return live

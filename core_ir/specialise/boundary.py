@@ -1,0 +1,82 @@
+"""How the values of a type are laid out as scalars and arrays."""
+
+from collections.abc import Callable
+
+from ...frontend import types
+from ...frontend.types import Type
+from ...lang.diagnostics import CompileError, compile_error
+from ...lang.signature import Port
+from ..nodes import Node
+from .values import UNIT, Product, Value
+
+
+def ports(type_: Type, rank: int = 0) -> tuple[Port, ...]:
+    """A port for each field, left to right. An array of tuples is an array for each field."""
+    match type_:
+        case types.Scalar(dtype):
+            return (Port(dtype, rank),)
+        case types.Complex(types.Scalar(dtype)):
+            return (Port(dtype, rank, is_complex=True),)
+        case types.Array(element):
+            return ports(element, rank + 1)
+        case types.Tuple(fields) | types.Record(fields=fields):
+            return tuple(port for field in fields for port in ports(field, rank))
+    message = "a function cannot be passed to compiled code, or returned from it"
+    raise compile_error("TypeMismatch", message, None, "apply it in Arr, and export the result")
+
+
+def has_unit_array(type_: Type, rank: int = 0) -> bool:
+    """Such an array has no port to tell its length."""
+    axes, element = unwrap(type_)
+    parts = components(element)
+    if parts == ():
+        return rank + axes > 0
+    return any(has_unit_array(part, rank + axes) for part in parts or ())
+
+
+def is_first_order(type_: Type) -> bool:
+    arguments, result = types.uncurry(type_)
+    try:
+        ports(types.Tuple((*arguments, result)))
+    except CompileError:
+        return False
+    return True
+
+
+def assemble(type_: Type, parts: Callable[[Port], list[Node]], rank: int = 0) -> Value:
+    """A value from the nodes of each of its ports."""
+    match type_:
+        case types.Array(element):
+            return assemble(element, parts, rank + 1)
+        case types.Tuple(fields) | types.Record(fields=fields):
+            return Product(tuple(assemble(f, parts, rank) for f in fields)) if fields else UNIT
+    (port,) = ports(type_, rank)
+    nodes = parts(port)
+    return Product(tuple(nodes)) if port.is_complex else nodes[0]
+
+
+def components(type_: Type) -> tuple[Type, ...] | None:
+    """The types of a product's fields."""
+    match type_:
+        case types.Tuple(fields) | types.Record(fields=fields):
+            return fields
+        case types.Complex(part):
+            return part, part
+    return None
+
+
+def unwrap(type_: Type) -> tuple[int, Type]:
+    """An array type's rank and element."""
+    rank = 0
+    while isinstance(type_, types.Array):
+        rank, type_ = rank + 1, type_.element
+    return rank, type_
+
+
+def element_of(type_: Type) -> Type:
+    assert isinstance(type_, types.Array)
+    return type_.element
+
+
+def function_type(*parts: Type) -> Type:
+    return parts[0] if len(parts) == 1 else types.Function(parts[0], function_type(*parts[1:]))

@@ -1,0 +1,102 @@
+"""A choice between two values, as a `Select` for each of their nodes.
+
+Functions, endless lists and tail calls do not exist at run time, so the choice moves inside them:
+
+    if c then f else g    =>    \\x -> if c then f x else g x
+"""
+
+from ...lang.source import Span
+from ..nodes import Node, constant, effects_of
+from ..simplify import build
+from .shaping import outline, settle
+from .values import (
+    Closure,
+    Endless,
+    Jump,
+    Lazy,
+    Product,
+    Repeated,
+    Unshaped,
+    Value,
+    apply,
+    contents,
+    fields,
+    force,
+    guard,
+    not_data,
+    scalar,
+)
+
+
+def choose(condition: Node, then: Lazy, otherwise: Lazy, span: Span) -> Value:
+    """`if condition then .. else ..`. An arm that is known not to be taken is not specialised."""
+    known = constant(condition)
+    if known is not None:
+        return guard(effects_of(condition), force(then if known else otherwise))
+    return _merge(condition, force(then), force(otherwise), span)
+
+
+def _merge(condition: Node, a: Value, b: Value, span: Span) -> Value:
+    match a, b:
+        case Node(), Node():
+            return build.select(condition, a, b)
+        case (Jump(), _) | (_, Jump()):
+            return _merge_jumps(condition, a, b, span)
+        case Product(these, this_reached), Product(those, that_reached):
+            merged = [_merge(condition, x, y, span) for x, y in zip(these, those, strict=True)]
+            return Product(tuple(merged), build.select(condition, this_reached, that_reached))
+        case _ if a is b:
+            return a
+        case Closure(), Closure():
+            return Closure(1, lambda x: _merge(condition, apply(a, *x), apply(b, *x), span))
+        case Repeated(x, origin), Repeated(y):
+            return Repeated(_merge(condition, x, y, span), origin)
+        case Unshaped(Repeated(x, origin), axes), Unshaped(Repeated(y)) if outline(a) == outline(b):
+            return Unshaped(Repeated(_merge(condition, x, y, span), origin), axes)
+        case Endless(these), Endless(those):
+            return Endless(Product(fields(_merge(condition, these, those, span), span)), a.span)
+        case (Node() | Product(), _):
+            return _merge(build.op("not", condition), b, a, span)
+        case _, Node() | Product() if failed := build.failing_check(contents(b, span)[0]):
+            return guard([build.check(condition, failed.failure, *failed.values)], a)
+        case Repeated() | Unshaped(), Node() | Product():
+            return _merge(condition, settle(a, b), b, span)
+    raise not_data(a, span)
+
+
+def as_jump(value: Value, depth: int, span: Span) -> Jump:
+    """To the loop at `depth`, any value but its own jump is a jump that is not taken."""
+    if isinstance(value, Jump) and value.depth == depth:
+        return value
+    return Jump(depth, build.FALSE, None, {}, value, span)
+
+
+def _merge_jumps(condition: Node, a: Value, b: Value, span: Span) -> Jump:
+    """Each part of a jump matters only on the paths that have it, so a missing one is no choice."""
+    inner = max((v for v in (a, b) if isinstance(v, Jump)), key=lambda jump: jump.depth)
+    this, that = as_jump(a, inner.depth, span), as_jump(b, inner.depth, span)
+
+    def either(x: Value | None, y: Value | None) -> Value | None:
+        return _merge(condition, x, y, span) if x and y and x is not y else x or y
+
+    arguments = {**this.arguments, **that.arguments}
+    for k in this.arguments.keys() & that.arguments.keys():
+        arguments[k] = _merge_arguments(condition, this.arguments[k], that.arguments[k], span)
+    which = either(this.which, that.which)
+    taken = build.select(condition, this.taken, that.taken)
+    rest = either(this.rest, that.rest)
+    number = scalar(which, span) if which else None
+    return Jump(inner.depth, taken, number, arguments, rest, inner.span)
+
+
+def _merge_arguments(condition: Node, a: Product, b: Product, span: Span) -> Product:
+    """An argument that both calls pass keeps its identity, which shows that it is the same."""
+
+    def merge(x: Value, y: Value) -> Value:
+        if x is y:
+            return x
+        if isinstance(x, Product) and isinstance(y, Product):
+            return _merge_arguments(condition, x, y, span)
+        return _merge(condition, x, y, span)
+
+    return Product(tuple([merge(x, y) for x, y in zip(a.fields, b.fields, strict=True)]))

@@ -1,0 +1,162 @@
+"""The Core function for one definition, at the types and layouts of one call.
+
+The definition is applied to an `Input` for each port of its arguments, and the nodes of what it
+gives are the function's results. The sizes that its signature names become preconditions.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from itertools import chain, repeat
+
+from ...frontend import hir, types
+from ...frontend.limits import check_extent, type_budget
+from ...frontend.sizes import Size, Sizes
+from ...frontend.types import Type
+from ...lang.diagnostics import compile_error
+from ...lang.poly import Poly
+from ...lang.signature import Layout, Port
+from ..nodes import Argument, Function, Input, Node
+from ..simplify import arrays, build
+from ..simplify.rectangles import with_inner_sizes
+from . import signatures
+from .boundary import assemble, components, has_unit_array, ports, unwrap
+from .context import Site, Use
+from .evaluator import Specialiser
+from .limits import check_size, too_large
+from .shape_errors import reject_mismatches
+from .values import UNIT, Product, Repeated, Value, apply, leaves
+
+
+def specialise(
+    program: hir.Program,
+    binding: hir.Binding,
+    closed: Sequence[Type],
+    layouts: Sequence[Layout],
+    numbers: Collection[int],
+) -> Function:
+    """`numbers` are the positions of the array arguments that are given as one number."""
+    check_size(program, binding)
+    machine = Specialiser(program)
+    site = Site(binding.name.removeprefix(f"{program.name}."), binding.span)
+    chosen = dict(zip(binding.variables, closed, strict=True))
+    use = Use(machine, site, types.substitute(binding.type, chosen))
+    check_extent(use.type, binding.span)
+    if any(map(has_unit_array, [*use.arguments, use.result])):
+        message = "an array of `()` cannot be passed to compiled code, or returned from it"
+        raise compile_error("Unsupported", message, binding.span, "pass its length")
+    arguments: list[Argument] = []
+    next_layout = chain(layouts, repeat(Layout()))
+
+    def argument(position: int, type_: Type) -> Value:
+        written = binding.parameters[position] if position < len(binding.parameters) else None
+        names = _port_names(written or f"argument{position + 1}", type_)
+
+        def parts(port: Port) -> list[Node]:
+            arguments.append(Argument.of(next(names), port, next(next_layout)))
+            return list(arguments[-1].parts)
+
+        rank, element = unwrap(type_) if position in numbers else (0, type_)
+        value = assemble(element, parts)
+        for _ in range(rank):
+            value = Repeated(value, use.origin())
+        return value
+
+    given = [argument(position, type_) for position, type_ in enumerate(use.arguments)]
+    checks, named = _apply_signature(use, given, binding.sizes)
+    try:
+        with type_budget():
+            result = apply(machine.global_(binding.name, site).at(tuple(closed), site.span), *given)
+    except RecursionError:
+        raise too_large(binding.span) from None
+    result_ports, results = _results(use, result)
+    function = Function(site.name, site.span, tuple(arguments), checks, result_ports, results)
+    reject_mismatches(function, named)
+    return function
+
+
+def _port_names(name: str, type_: Type) -> Iterator[str]:
+    """A record's ports are named after its fields, as in `model.layer.weights`."""
+    match unwrap(type_)[1]:
+        case types.Tuple(fields) | types.Record(fields=fields) as product:
+            labels = product.labels if isinstance(product, types.Record) else ()
+            for k, field in enumerate(fields):
+                yield from _port_names(f"{name}.{labels[k]}" if labels else name, field)
+        case _:
+            yield name
+
+
+def _apply_signature(
+    use: Use, given: list[Value], sizes: Sizes
+) -> tuple[tuple[Node, ...], set[Node]]:
+    """Gives the inputs the sizes that the signature names, so that its `n`s are all one node.
+
+    Returns the checks that justify this, and those sizes.
+    """
+    axes = [
+        axis
+        for value, named in zip(given, signatures.split(sizes)[0], strict=False)
+        for axis in signatures.named_axes(value, named)
+    ]
+    axes += [
+        axis
+        for value, type_ in zip(given, use.arguments, strict=True)
+        for axis in _shared_axes(use, value, type_, 0)
+    ]
+    claims = [
+        signatures.Claim(size, arrays.size(array, axis), build.TRUE) for size, array, axis in axes
+    ]
+    solution = signatures.Solution()
+    solution.learn(claims)
+    for name, claim in solution.variables.items():
+        if isinstance(claim.actual, Input) and name.isidentifier():
+            claim.actual.name = name
+    checks = tuple(solution.check(use, claim) for claim in claims)
+    for size, array, axis in axes:
+        assert isinstance(array, Input)
+        known = solution.value(size) or array.shape[axis]
+        if isinstance(known, Input):
+            known.axes.add((array, axis))
+        array.shape, array.sizes = (*array.shape[:axis], known, *array.shape[axis + 1 :]), None
+    named_sizes = (
+        solution.value(size)
+        for size, _, _ in axes
+        if all(str(atom).isidentifier() for atom in size.atoms)
+    )
+    needed = tuple(check for check in checks if check is not build.TRUE)
+    return needed, {size for size in named_sizes if size}
+
+
+def _shared_axes(use: Use, value: Value, type_: Type, above: int) -> list[tuple[Size, Node, int]]:
+    """The arrays that hold the fields of an array of tuples must agree on its axes."""
+    rank, element = unwrap(type_)
+    parts = components(element)
+    if not parts or not isinstance(value, Product):
+        return []
+    nodes = leaves(value, use.span) if rank else ()
+    own: list[tuple[Size, Node, int]] = [
+        (Poly.atom(f"{nodes[0].id}:{axis}"), n, axis)
+        for n in nodes
+        for axis in range(above, above + rank)
+    ]
+    inner = (
+        _shared_axes(use, field, part, above + rank)
+        for field, part in zip(value.fields, parts, strict=True)
+    )
+    return [*own, *chain(*inner)]
+
+
+def _results(use: Use, value: Value) -> tuple[tuple[Port, ...], tuple[Node, ...]]:
+    """A `()` has no port, so its checks go with another result, or with one that nobody reads."""
+    units: list[Node] = []
+
+    def data(value: Value, type_: Type) -> tuple[Node, ...]:
+        parts = components(unwrap(type_)[1])
+        if parts == ():
+            units.extend(leaves(value, use.span))
+            return ()
+        if parts is None or not isinstance(value, Product):
+            return leaves(value, use.span)
+        return tuple(chain(*map(data, value.fields, parts)))
+
+    results = [with_inner_sizes(node, use.origin()) for node in data(value, use.result)]
+    first, *others = results or [UNIT]
+    return ports(use.result) or (Port(UNIT.dtype, 0),), (build.after(units, first), *others)

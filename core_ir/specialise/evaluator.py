@@ -1,0 +1,255 @@
+"""HIR to Core, by running the program at compile time on values that are graphs.
+
+Gone afterwards: functions, polymorphism, classes, tuples, records, patterns and recursion. Each
+call is inlined, and an argument that is used twice is one node used twice.
+
+    sum . map (^ 2)    =>    ys = build i < n: xs[i] * xs[i]
+                             reduce (+) 0, j < n: ys[j]
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from functools import cache, lru_cache, partial
+from typing import assert_never
+
+from ...frontend import hir, types
+from ...frontend.limits import check_extent
+from ...frontend.parse.lexer import split_qualifier
+from ...frontend.types import Type, TypeVar
+from ...lang.diagnostics import compile_error
+from ...lang.origin import Demand, Scope
+from ...lang.source import Span
+from ..nodes import ForeignCall, Node
+from . import builtins, combinators, literals, methods, signatures
+from .branches import choose
+from .context import Site, Suspended, Use
+from .environment import Definition, Environment
+from .limits import MAX_NODES, too_large
+from .matching import Matcher
+from .recursion import Recursion
+from .values import (
+    UNIT,
+    Closure,
+    Lazy,
+    Product,
+    Repeated,
+    Text,
+    Thunk,
+    Value,
+    apply,
+    fields,
+    force,
+    forcing,
+    guard,
+    scalar,
+)
+
+_NODES_IN_A_CALL = 3  # at least: the function, an argument and the application
+_split_qualifier = lru_cache(maxsize=4096)(split_qualifier)  # asked at each use of a global
+
+
+class Specialiser(Matcher):
+    def __init__(self, program: hir.Program) -> None:
+        super().__init__(program)
+        self.top = self.scope
+        self.calls = 0
+        self.globals: dict[tuple[hir.Group, Site | None], dict[str, Definition]] = {}
+        self.group = cache(program.groups.__getitem__)
+
+    def evaluate(self, expr: hir.Expr, env: Environment) -> Value:
+        if isinstance(expr, hir.Var):  # the two commonest, ahead of the slower `match`
+            return force(self.variable(expr, env))
+        if isinstance(expr, hir.Apply):
+            self.calls += 1
+            if self.calls > MAX_NODES // _NODES_IN_A_CALL:
+                raise too_large(env.place(expr.span))
+            function = self.evaluate(expr.function, env)
+            return apply(function, *[self.lazy(argument, env) for argument in expr.arguments])
+        match expr:
+            case hir.Literal(span, value, type_):
+                closed = env.close(type_)
+                literals.check_range(expr, closed)
+                return methods.number(self.use(env, span, "literal"), value, closed)
+            case hir.Lambda(_, names, body):
+                return Closure(
+                    len(names),
+                    lambda given: self.evaluate(body, env.extend(zip(names, given, strict=True))),
+                )
+            case hir.If(span, condition, then, otherwise):
+                span = env.place(span)
+                holds = scalar(self.evaluate(condition, env), span)
+                return choose(holds, self.lazy(then, env), self.lazy(otherwise, env), span)
+            case hir.Let(_, declarations, body):
+                inner, effects = self.declare(declarations, env)
+                return guard(effects, self.evaluate(body, inner))
+            case hir.Match():
+                return self.match(expr, env)
+            case hir.Product(_, ()):
+                return UNIT
+            case hir.Product(_, parts):
+                return Product(tuple([self.evaluate(part, env) for part in parts]))
+            case hir.Field(span, product, position):
+                return fields(self.evaluate(product, env), env.place(span))[position]
+            case hir.WithFields(span, product, changes):
+                changed = list(fields(self.evaluate(product, env), env.place(span)))
+                for position, change in changes:
+                    changed[position] = self.evaluate(change, env)
+                return Product(tuple(changed))
+            case hir.ArrayLiteral(span, items, element):
+                if table := literals.as_table(items, env.close(element)):
+                    return table
+                values = [self.evaluate(item, env) for item in items]
+                return combinators.literal(
+                    self.use(env, span, "literal"), values, env.close(element)
+                )
+            case hir.Comprehension():
+                return self.comprehension(expr, expr.qualifiers, env)
+            case hir.Stretch(span, operand, axes):
+                stretched = self.evaluate(operand, env)
+                for _ in range(axes):
+                    stretched = Repeated(stretched, self.use(env, span, "broadcast").origin())
+                return stretched
+            case hir.Sized(span, operand, sizes):
+                use = self.use(env, span, "::")
+                return signatures.conform(use, self.evaluate(operand, env), sizes)
+            case hir.String(_, text):
+                return Text(text)
+            case hir.Primitive() | hir.Foreign():
+                raise AssertionError("a foreign import is the whole body of its binding")
+        assert_never(expr)
+
+    def lazy(self, expr: hir.Expr, env: Environment) -> Lazy:
+        if isinstance(expr, hir.Var) and not expr.is_global:
+            return self.variable(expr, env)
+        return self.delay(lambda: self.evaluate(expr, env))
+
+    def variable(self, var: hir.Var, env: Environment) -> Lazy:
+        found = env.find(var.name) or self.global_(var.name, env.site or _site(var.name, var.span))
+        if not isinstance(found, Definition):
+            return found
+        closed, span = tuple([env.close(type_) for type_ in var.types]), env.place(var.span)
+        if not env.site:  # inference saw each definition's types, but not their composition
+            for type_ in closed:
+                if not isinstance(type_, types.Scalar):
+                    check_extent(type_, span)
+        return found.at(closed, span)
+
+    # Definitions
+
+    def global_(self, name: str, site: Site) -> Definition:
+        """The library is specialised for each of the user's calls, so that errors point there."""
+        group = self.group(name)
+        blamed = site if group.bindings[0].span.source.is_library else None
+        found = self.globals.get((group, blamed))
+        if found is None:
+            scope, demand = (self.scope, self.demand) if blamed else (self.top, None)
+            found = self.define(group, Environment((), {}, blamed), scope, demand)
+            self.globals[group, blamed] = found
+        return found[name]
+
+    def library(self, name: str, type_: Type, site: Site) -> Value:
+        binding = next(b for b in self.group(name).bindings if b.name == name)
+        found: dict[TypeVar, Type] = {}
+        _match_type(binding.type, type_, found)
+        closed = tuple(found[variable] for variable in binding.variables)
+        return force(self.global_(name, site).at(closed, site.span))
+
+    def declare(
+        self, declarations: hir.Declarations, env: Environment
+    ) -> tuple[Environment, list[Node]]:
+        effects = []
+        for group in declarations.groups:
+            defined = self.define(group, env, self.scope, self.demand)
+            env = env.extend(defined.items())
+            for binding in group.bindings:
+                if binding.is_strict and not binding.variables:
+                    effects += forcing(force(defined[binding.name].at((), binding.span)))
+        return env, effects
+
+    def define(
+        self, group: hir.Group, env: Environment, scope: Scope, demand: Demand | None
+    ) -> dict[str, Definition]:
+        def instance(binding: hir.Binding, closed: tuple[Type, ...], _: Span) -> Thunk:
+            return Suspended(
+                self, lambda: self.instance(group, binding, closed, env), scope, demand
+            )
+
+        return {b.name: Definition(partial(instance, b), is_shared=True) for b in group.bindings}
+
+    def instance(
+        self, group: hir.Group, binding: hir.Binding, closed: tuple[Type, ...], env: Environment
+    ) -> Value:
+        inner = env.with_types(binding.variables, closed)
+        is_foreign = isinstance(binding.body, hir.Primitive | hir.Foreign)
+        if not (is_foreign or group.is_recursive or binding.sizes):
+            return self.evaluate(binding.body, inner)
+        use = Use(self, env.site or _site(binding.name, binding.span), inner.close(binding.type))
+        value: Value
+        match binding.body:
+            case hir.Primitive(_, name):
+                value = builtins.primitive(use, name)
+            case hir.Foreign(_, symbol):
+                value = _foreign(use, symbol)
+            case _ if group.is_recursive:
+                body = self.loop_body(group, env)
+                value = Closure(
+                    _arity(binding, use.type),
+                    lambda given: Recursion(use, body).enter((binding, closed), given),
+                )
+            case _:
+                value = self.evaluate(binding.body, inner)
+        return signatures.conform(use, value, binding.sizes)
+
+    def loop_body(
+        self, group: hir.Group, env: Environment
+    ) -> Callable[[Recursion, Hashable], Value]:
+        """The functions of a recursive group, in which the group's names are jumps."""
+
+        def body(loop: Recursion, key: Hashable) -> Value:
+            def jump(binding: hir.Binding) -> Definition:
+                def at(closed: tuple[Type, ...], span: Span) -> Value:
+                    type_ = env.with_types(binding.variables, closed).close(binding.type)
+                    return loop.jump((binding, closed), _arity(binding, type_), span)
+
+                return Definition(at, is_shared=False)
+
+            assert isinstance(key, tuple)
+            binding, closed = key
+            inner = env.extend((member.name, jump(member)) for member in group.bindings)
+            return self.evaluate(binding.body, inner.with_types(binding.variables, closed))
+
+        return body
+
+
+def _site(name: str, span: Span) -> Site:
+    return Site(_split_qualifier(name)[1], span)
+
+
+def _arity(binding: hir.Binding, type_: Type) -> int:
+    arity = len(types.uncurry(type_)[0])
+    if not arity:
+        name = _site(binding.name, binding.span).name
+        message = f"`{name}` is defined in terms of itself, and is not a function"
+        hint = "Arr has no recursive values: rename the new value, or use `iterate` or `scanl`"
+        raise compile_error("Unsupported", message, binding.span, hint)
+    return arity
+
+
+def _foreign(use: Use, symbol: str) -> Value:
+    def call(arguments: Sequence[Lazy]) -> Value:
+        assert isinstance(use.result, types.Scalar)
+        return ForeignCall(symbol, tuple(scalar(a, use.span) for a in arguments), use.result.dtype)
+
+    return Closure(len(use.arguments), call) if use.arguments else call([])
+
+
+def _match_type(general: Type, closed: Type, found: dict[TypeVar, Type]) -> None:
+    match general, closed:
+        case TypeVar(), _:
+            found[general] = closed
+        case (types.Array(a), types.Array(b)) | (types.Complex(a), types.Complex(b)):
+            _match_type(a, b, found)
+        case types.Function(a, x), types.Function(b, y):
+            _match_type(a, b, found)
+            _match_type(x, y, found)

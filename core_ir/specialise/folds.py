@@ -1,0 +1,301 @@
+"""The built-in functions that carry a state along an array: folds, scans, reductions and sums."""
+
+from collections.abc import Callable
+from functools import partial
+
+from ...frontend import types
+from ...frontend.types import Type
+from ...lang.dtypes import INT, DType
+from ...lang.origin import Role
+from ...lang.primitives import PRIMITIVES
+from ...lang.signature import Failure
+from ..nodes import Node, Param
+from ..simplify import build, counting, loops
+from ..simplify.bounds import interval
+from . import combinators, methods
+from .boundary import element_of, function_type, unwrap
+from .builtin_table import Table
+from .context import Use
+from .shaping import settle
+from .values import (
+    Product,
+    Repeated,
+    Value,
+    apply,
+    element,
+    fields,
+    guard,
+    leaves,
+    length,
+    refill,
+    scalar,
+    strict,
+)
+
+builtin = Table()
+
+
+def visited(use: Use, xs: Value) -> Value:
+    """`xs`, checked to be short enough for a loop to finish."""
+    return guard(counting.walkable(length(xs, use.span), use.span), xs)
+
+
+@builtin("steps")
+def _steps(use: Use, size: Value, first: Value, step: Value) -> Value:
+    count = scalar(size, use.span)
+    count = build.after(counting.walkable(count, use.span), count)
+    return combinators.steps(use, count, first, lambda i, s: fields(apply(step, i, s), use.span))
+
+
+@builtin("scan")
+def _scan(use: Use, operator: Value, xs: Value, in_order: Value) -> Value:
+    """If the operator is a primitive with a unit, the scan starts there and may run in chunks."""
+    if not isinstance(xs, Node) or xs.rank > 1:
+        return apply(in_order, xs)
+    a, b = Param(xs.dtype), Param(xs.dtype)
+    combined = scalar(apply(operator, a, b), use.span)
+    name = next((n for n in ("add", "mul", "min", "max") if combined is build.op(n, a, b)), None)
+    if name is None or xs.dtype.is_narrow_float:
+        return apply(in_order, xs)
+    unit = loops.unit_of(PRIMITIVES[name], xs)
+
+    def step(i: Node, state: Value) -> list[Value]:
+        return [apply(operator, state, element(xs, i, use.span))] * 2
+
+    return combinators.steps(use, length(visited(use, xs), use.span), unit, step, Role.Scan).fields[
+        1
+    ]
+
+
+@builtin("fold", 3)
+def _fold(use: Use, function: Value, first: Value, xs: Value) -> Value:
+    def step(i: Node, state: Value) -> list[Value]:
+        return [apply(function, state, element(xs, i, use.span))]
+
+    return combinators.steps(
+        use, length(visited(use, xs), use.span), first, step, Role.Fold
+    ).fields[0]
+
+
+@builtin("reduce", 3)
+def _reduce(use: Use, operator: Value, unit: Value, xs: Value) -> Value:
+    # An operator on rows may change their shape, which only a fold allows.
+    if any(leaf.rank > 1 for leaf in leaves(xs, use.span)):
+        return _fold(use, operator, unit, xs)
+    return combinators.reduce(use, operator, unit, visited(use, xs))
+
+
+@builtin("reduceAnyOrder", 3)
+def _reduce_any_order(use: Use, operator: Value, unit: Value, xs: Value) -> Value:
+    return combinators.reduce(use, operator, unit, visited(use, xs), commutes=True)
+
+
+# Sums and products
+
+
+def _accumulator(type_: Type) -> Type:
+    """`Half` and `BFloat16` accumulate in `Float`."""
+    match type_:
+        case types.Array(inner):
+            return types.Array(_accumulator(inner))
+        case types.Scalar(dtype) if dtype.is_narrow_float:
+            return types.Scalar(DType.Float)
+    return type_
+
+
+def _with_parts(type_: Type, dtype: DType) -> Type:
+    """The same arrays or complex numbers, of another kind of scalar."""
+    match type_:
+        case types.Array(inner) | types.Complex(inner):
+            return type(type_)(_with_parts(inner, dtype))
+    return types.Scalar(dtype)
+
+
+def _part(type_: Type) -> DType:
+    if isinstance(type_, types.Scalar):
+        return type_.dtype
+    return _part(types.parts(type_)[0])
+
+
+def _each_part(use: Use, type_: Type, function: Callable[..., Node], *values: Value) -> Value:
+    """A function of scalars, under the axes of `type_` and on both parts of a complex number."""
+
+    def on_number(*numbers: Value) -> Value:
+        return refill(numbers[0], map(function, *[leaves(x, use.span) for x in numbers]))
+
+    return combinators.lift(use, unwrap(type_)[0], strict(len(values), on_number), values)
+
+
+def _cast(use: Use, value: Value, source: Type, target: Type) -> Value:
+    if source == target:
+        return value
+    return _each_part(use, target, lambda x: methods.convert(use, x, _part(target)), value)
+
+
+def _binary(use: Use, name: str, type_: Type) -> Value:
+    """The complex terms of a `dot` come from the plain formula, with no test of each."""
+    if name == "mul" and isinstance(unwrap(type_)[1], types.Complex):
+        name = "plainMul"
+    return methods.method(use.at(function_type(type_, type_, type_)), name)
+
+
+def _total(use: Use, name: str, xs: Value, source: Type, wide: Type | None = None) -> Value:
+    """The sum or product of `xs`, whose elements are `source`s, at the accumulator's type."""
+    wide = wide or _accumulator(source)
+    unit = methods.number(use, int(name == "mul"), wide)
+    role = Role.Sum if name == "add" else Role.Other
+    operator = _binary(use, name, wide)
+
+    def widen(x: Value) -> Value:
+        return _cast(use, x, source, wide)
+
+    xs = visited(use, xs)
+    return combinators.reduce(use, operator, unit, xs, commutes=True, role=role, prepare=widen)
+
+
+def _narrowed(use: Use, value: Value) -> Value:
+    return _cast(use, value, _accumulator(use.result), use.result)
+
+
+def _is_narrow_integer(dtype: DType) -> bool:
+    return dtype.is_integer and dtype.bits < INT.bits
+
+
+def _overflow(use: Use, total: str, dtype: DType, wrapping: str) -> Failure:
+    return use.failure(
+        f"Overflow: {total} does not fit in `{dtype}`"
+        f" | widen the elements first with `fromIntegral`, or write `{wrapping}` to wrap"
+    )
+
+
+@builtin("wrappingSum")
+def _wrapping_sum(use: Use, xs: Value) -> Value:
+    return _narrowed(use, _total(use, "add", xs, use.result))
+
+
+@builtin("sum")
+def _sum(use: Use, xs: Value) -> Value:
+    """Narrow integers are added in a type with room for them all, so only the total must fit."""
+    dtype = _part(use.result)
+    if not _is_narrow_integer(dtype):
+        return _wrapping_sum(use, xs)
+    failure = _overflow(use, "the total {}", dtype, "foldl' (+) 0")
+
+    def fitted(total: Node) -> Node:
+        narrow = build.op("convert", total, to=dtype)
+        fits = build.op("eq", build.op("convert", narrow, to=total.dtype), total)
+        return build.after([build.check(fits, failure, build.op("convert", total, to=INT))], narrow)
+
+    most = interval(length(xs, use.span))[1] << dtype.bits
+    if dtype.bits == 32 and most > INT.bounds[1]:
+        return _long_sum(use, xs, fitted)
+    wide = next((t for t in (DType.Int16, DType.Int32) if most <= t.bounds[1]), INT)
+    totals = _total(use, "add", xs, use.result, _with_parts(use.result, wide))
+    return _each_part(use, use.result, fitted, totals)
+
+
+def _long_sum(use: Use, xs: Value, fitted: Callable[[Node], Node]) -> Value:
+    """Billions of 32-bit integers may wrap an `Int` too. A rough total beside it shows that."""
+    rank, _ = unwrap(use.result)
+    is_short = build.op("le", length(xs, use.span), build.const(1 << 31))
+    failure = _overflow(use, "the total", _part(use.result), "foldl' (+) 0")
+
+    def on_elements(function: Callable[..., Value], *values: Value) -> Value:
+        return combinators.lift(use, rank, strict(len(values), function), values)
+
+    def enter(x: Node) -> Value:
+        return Product(tuple(build.op("convert", x, to=wide) for wide in (INT, DType.Double)))
+
+    def add(a: Value, b: Value) -> Value:
+        return refill(a, map(partial(build.op, "add"), leaves(a, use.span), leaves(b, use.span)))
+
+    def leave(totals: Value) -> Value:
+        total, rough = leaves(totals, use.span)
+        is_small = build.op("lt", build.op("abs", rough), build.const(2.0**62, DType.Double))
+        is_exact = build.select(is_short, build.TRUE, build.rarely(is_small))
+        return build.after([build.check(is_exact, failure)], fitted(total))
+
+    unit = enter(build.ZERO)
+    for _ in range(rank):
+        unit = Repeated(unit, use.origin())
+    operator, prepare = strict(2, partial(on_elements, add)), partial(on_elements, enter)
+    totals = combinators.reduce(
+        use, operator, unit, visited(use, xs), commutes=True, role=Role.Sum, prepare=prepare
+    )
+    return on_elements(leave, totals)
+
+
+@builtin("cumsum")
+def _cumsum(use: Use, xs: Value) -> Value:
+    """Floats are added as `Double`s, in which a running total does not stall."""
+    source = element_of(use.result)
+    dtype = _part(source)
+    wide = _with_parts(source, DType.Double) if dtype.is_float else source
+    failure = _overflow(use, "a running total", dtype, "foldl' (+) 0` or `scan (+)")
+
+    def add(before: Node, x: Node) -> Node:
+        total = build.op("add", before, methods.convert(use, x, before.dtype))
+        if not _is_narrow_integer(dtype):
+            return total
+        # The first total to wrap moves against the sign of its element. The test does not read
+        # the state, so the loop is still a scan.
+        falls = build.op("lt", total, build.op("sub", total, x))
+        fits = build.op("eq", falls, build.op("lt", x, build.const(0, dtype)))
+        return build.after([build.check(fits, failure)], total)
+
+    def step(i: Node, state: Value) -> list[Value]:
+        totals = _each_part(use, wide, add, state, element(xs, i, use.span))
+        return [totals, _cast(use, totals, wide, source)]
+
+    nothing = loops.unit_of(PRIMITIVES["add"], build.const(0, _part(wide)))
+    unit = _each_part(use, wide, lambda _: nothing, methods.number(use, 0, wide))
+    first = settle(unit, combinators.blank_row(use, xs), lambda size: size)
+    role = Role.Scan if isinstance(source, types.Scalar) else Role.Other
+    return combinators.steps(use, length(visited(use, xs), use.span), first, step, role).fields[1]
+
+
+@builtin("product")
+def _product(use: Use, xs: Value) -> Value:
+    match unwrap(use.result)[1]:
+        case types.Scalar(DType(is_float=True)) | types.Complex():
+            return methods.by_element(use, "product", xs)
+    return _narrowed(use, _total(use, "mul", xs, use.result))
+
+
+@builtin("dot")
+def _dot(use: Use, xs: Value, ys: Value) -> Value:
+    source, wide = use.result, _accumulator(use.result)
+    multiply = _binary(use, "mul", wide)
+    product = strict(2, lambda *pair: apply(multiply, *[_cast(use, x, source, wide) for x in pair]))
+    return _narrowed(use, _total(use, "add", combinators.zip_with(use, product, [xs, ys]), wide))
+
+
+# Reductions that carry several numbers for each element, so as to stay in range.
+# `Arr.Statistics` says what those numbers are, for one element. Here they are lifted to rows.
+
+
+def _tally(
+    role: Role, use: Use, enter: Value, combine: Value, unit: Value, leave: Value, xs: Value
+) -> Value:
+    rank, _ = unwrap(use.result)
+    for _ in range(rank):
+        unit = Repeated(unit, use.origin())
+    total = combinators.reduce(
+        use,
+        strict(2, lambda *sides: combinators.lift(use, rank, combine, sides)),
+        unit,
+        visited(use, xs),
+        commutes=True,
+        role=role,
+        prepare=lambda x: combinators.lift(use, rank, enter, [x]),
+    )
+    return combinators.lift(use, rank, apply(leave, length(xs, use.span)), [total])
+
+
+builtin("sumTally")(partial(_tally, Role.Sum))
+builtin("productTally")(partial(_tally, Role.Other))
+
+
+@builtin("mean")
+def _mean(use: Use, xs: Value) -> Value:
+    return methods.by_element(use, "mean", xs)

@@ -1,0 +1,295 @@
+"""What an expression is while it is being specialised.
+
+Only `Node`s are left at run time. A tuple is its fields and an array of tuples is a tuple of
+arrays; functions, numbers used as arrays, endless lists and tail calls exist only here.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+from ...lang.diagnostics import CompileError, compile_error
+from ...lang.origin import Origin
+from ...lang.source import Span
+from ..nodes import Node
+from ..simplify import arrays, build
+
+
+@dataclass(slots=True, eq=False)
+class Product:
+    """A tuple, a record or a complex number, or an array of them.
+
+    `reached` runs the checks and tests on the way to the constructor, for a pattern or `seq` to
+    force. Every field needs them too, so a product that is rebuilt without it is only lazier.
+    """
+
+    fields: tuple[Value, ...]
+    reached: Node = build.TRUE
+
+
+@dataclass(slots=True, eq=False)
+class Closure:
+    arity: int
+    call: Callable[[Sequence[Lazy]], Value]
+
+
+@dataclass(frozen=True, eq=False)
+class Repeated:
+    """An array of copies of `element`, whose length must come from its context."""
+
+    element: Value
+    origin: Origin
+
+
+@dataclass(frozen=True, eq=False)
+class Unshaped:
+    """An array of rank `axes` whose elements are `Repeated`, as `[1, 2]` is at the type `[[a]]`.
+
+    `rows` is one such element, but its nodes have those axes in front.
+    """
+
+    rows: Repeated
+    axes: int
+
+
+@dataclass(frozen=True, eq=False)
+class Endless:
+    """`parts` holds the three functions of `Arr.Array.endless`."""
+
+    parts: Product
+    span: Span
+
+    def prefix(self, size: Value) -> Value:
+        return apply(self.parts.fields[0], size)
+
+    def at(self, index: Value) -> Value:
+        return apply(self.parts.fields[1], index)
+
+    def count_while(self, holds: Value) -> Value:
+        return apply(self.parts.fields[2], holds)
+
+
+@dataclass(frozen=True, eq=False)
+class Text:
+    text: str
+
+
+@dataclass(frozen=True, eq=False)
+class Jump:
+    """If `taken`, a tail call of function number `which` of the loop at `depth`; else `rest`."""
+
+    depth: int
+    taken: Node
+    which: Node | None
+    arguments: Mapping[int, Product]
+    rest: Value | None
+    span: Span
+
+
+Value: TypeAlias = Node | Product | Closure | Repeated | Unshaped | Endless | Text | Jump
+
+
+class Thunk:
+    """An argument or a binding, specialised when something first asks for it."""
+
+    __slots__ = ("value",)
+    value: Value | None
+
+    def compute(self) -> Value:
+        raise NotImplementedError
+
+
+Lazy: TypeAlias = Value | Thunk
+
+UNIT = build.FALSE  # `()` is a node, so that it can carry a check, and an array of it a length
+
+
+def force(lazy: Lazy) -> Value:
+    if not isinstance(lazy, Thunk):
+        return lazy
+    if lazy.value is None:
+        lazy.value = lazy.compute()
+    return lazy.value
+
+
+def apply(function: Lazy, *arguments: Lazy) -> Value:
+    result = force(function)
+    while arguments:
+        assert isinstance(result, Closure), result
+        if len(arguments) < result.arity:
+            return _partial(result, arguments)
+        arity = result.arity
+        result, arguments = result.call(arguments[:arity]), arguments[arity:]
+    return result
+
+
+def _partial(function: Closure, given: Sequence[Lazy]) -> Closure:
+    return Closure(function.arity - len(given), lambda rest: function.call([*given, *rest]))
+
+
+def strict(arity: int, function: Callable[..., Value]) -> Closure:
+    """A function that is given values, not thunks. Their nodes are as lazy as any others."""
+    return Closure(arity, lambda arguments: function(*[force(a) for a in arguments]))
+
+
+# Data
+
+
+def not_data(value: Value, span: Span) -> CompileError:
+    """Why a value cannot exist at run time. `span` is where it would have had to."""
+    match value:
+        case Repeated(origin=origin) | Unshaped(Repeated(origin=origin)):
+            message = "this number is used as an array, but nothing gives it a shape"
+            hint = "write `replicate n x` or `full [m, n] x`"
+            return compile_error("ShapeMismatch", message, origin.span, hint)
+        case Endless():
+            message = "nothing bounds this endless list"
+            hint = "bound it with `take`, `takeWhile` or `!!`, or zip it with a finite array"
+            return compile_error("EndlessList", message, value.span, hint)
+        case Jump():
+            message = "Arr has no recursion that is not a tail call, and this call is not one"
+            hint = "pass the result so far as an argument, or use `map`, `foldl'` or `scanl`"
+            return compile_error("Unsupported", message, value.span, hint)
+    message = "a function cannot be an array element, or change from one iteration to the next"
+    hint = "keep the data that the function depends on, and apply the function to that"
+    return compile_error("TypeMismatch", message, span, hint)
+
+
+def leaves(value: Value, span: Span) -> tuple[Node, ...]:
+    """The nodes of a value that must be plain data."""
+    if isinstance(value, Product):
+        return tuple([leaf for field in value.fields for leaf in leaves(field, span)])
+    if not isinstance(value, Node):
+        raise not_data(value, span)
+    return (value,)
+
+
+def contents(value: Value, span: Span) -> tuple[Node, ...]:
+    """As `leaves`, but a number that is used as an array need not have its shape yet."""
+    if isinstance(value, Node):
+        return (value,)
+    match value:
+        case Product(parts):
+            return tuple([leaf for part in parts for leaf in contents(part, span)])
+        case Repeated(inner) | Unshaped(inner):
+            return contents(inner, span)
+    raise not_data(value, span)
+
+
+def scalar(lazy: Lazy, span: Span) -> Node:
+    value = force(lazy)
+    (leaf,) = (value,) if isinstance(value, Node) else leaves(value, span)
+    return leaf
+
+
+def fields(lazy: Lazy, span: Span) -> tuple[Value, ...]:
+    value = force(lazy)
+    if not isinstance(value, Product):
+        raise not_data(value, span)
+    return value.fields
+
+
+def refill(like: Value, nodes: Iterable[Node]) -> Value:
+    """`like`, with the next of `nodes` for each of its own. Other parts stay as they are."""
+    supply = iter(nodes)
+    if isinstance(like, Product):
+        return Product(tuple([refill(field, supply) for field in like.fields]))
+    if isinstance(like, Repeated):
+        return Repeated(refill(like.element, supply), like.origin)
+    if isinstance(like, Unshaped):
+        return Unshaped(Repeated(refill(like.rows.element, supply), like.rows.origin), like.axes)
+    return next(supply) if isinstance(like, Node) else like
+
+
+def array_of(row: Value, nodes: Iterable[Node]) -> Value:
+    """An array of values like `row`, from an array for each of its `contents`."""
+    return _with_axes(refill(row, nodes), 1)
+
+
+def _with_axes(value: Value, added: int) -> Value:
+    match value:
+        case Product(parts):
+            return Product(tuple([_with_axes(part, added) for part in parts]))
+        case Repeated():
+            return Unshaped(value, added)
+        case Unshaped(rows, axes):
+            return Unshaped(rows, axes + added) if axes + added else rows
+    return value
+
+
+def transform(change: Callable[[Node], Node], value: Value) -> Value:
+    """Changes every node that the value holds, or that it will give when it is applied."""
+    match value:
+        case Node():
+            return change(value)
+        case Product(parts, reached):
+            return Product(tuple([transform(change, part) for part in parts]), change(reached))
+        case Closure(arity, call):
+            return Closure(arity, lambda arguments: transform(change, call(arguments)))
+        case Repeated(element):
+            return replace(value, element=transform(change, element))
+        case Unshaped(Repeated(element, origin), axes):
+            return Unshaped(Repeated(transform(change, element), origin), axes)
+        case Endless(parts, span):
+            return Endless(Product(fields(transform(change, parts), span)), span)
+        case Jump(depth, taken, which, arguments, rest, span):
+            changed = {k: _transform_data(change, a) for k, a in arguments.items()}
+            rest = rest and transform(change, rest)
+            return Jump(depth, change(taken), which and change(which), changed, rest, span)
+    return value
+
+
+def _transform_data(change: Callable[[Node], Node], product: Product) -> Product:
+    """A tail call's function arguments keep their identity, which shows that they are the same."""
+
+    def changed(part: Value) -> Value:
+        if isinstance(part, Product):
+            return _transform_data(change, part)
+        return transform(change, part) if isinstance(part, Node | Repeated | Unshaped) else part
+
+    return Product(tuple(map(changed, product.fields)))
+
+
+def guard(effects: Sequence[Node], value: Value) -> Value:
+    """`value`, of which no part can be had until `effects` have run."""
+    if all(effect.is_total for effect in effects):
+        return value
+    if isinstance(value, Jump):
+        return replace(value, taken=build.after(effects, value.taken))
+    return transform(lambda node: build.after(effects, node), value)
+
+
+def forcing(value: Value) -> list[Node]:
+    """The effects of evaluating a value to Haskell's weak head normal form."""
+    if isinstance(value, Jump):
+        raise not_data(value, value.span)
+    if isinstance(value, Unshaped):
+        return [length(value, value.rows.origin.span)]
+    if isinstance(value, Product):
+        return [value.reached]
+    if not isinstance(value, Node):
+        return []
+    return [arrays.size(value) if value.rank else value]
+
+
+# Arrays
+
+
+def length(array: Value, span: Span) -> Node:
+    return arrays.size(_columns(array, span)[0])
+
+
+def element(array: Value, index: Node, span: Span) -> Value:
+    if isinstance(array, Repeated):
+        return array.element
+    row = refill(array, [arrays.index(leaf, index) for leaf in _columns(array, span)])
+    return row if isinstance(row, Node) else _with_axes(row, -1)
+
+
+def _columns(array: Value, span: Span) -> tuple[Node, ...]:
+    """The nodes of an array that has a length, though its elements may have no shape."""
+    if isinstance(array, Product):
+        return tuple([leaf for part in array.fields for leaf in _columns(part, span)])
+    return contents(array, span) if isinstance(array, Unshaped) else leaves(array, span)

@@ -1,0 +1,139 @@
+"""The functions that `arrlang` offers to Python."""
+
+import operator
+import os
+from functools import lru_cache
+from numbers import Integral
+from pathlib import Path
+from typing import Any, Literal, TypeAlias, get_args
+
+from ..backend.python.vectorcall import with_entry
+from ..frontend import api, hir
+from ..lang.diagnostics import argument_error, option_error
+from ..lang.faults import door
+from ..lang.locks import IMPORTS
+from ..lang.source import Source
+from ..lang.stack import deep
+from ..lang.threads import with_room
+from .calls.caller import Caller
+from .devices import DEVICES, make_function
+from .function import Function
+from .module import Module, check_exports
+from .origins import Expression
+from .request import Options
+
+Schedule: TypeAlias = Literal["locality", "parallelism", "lexical"]
+
+_Evaluation = with_entry(Caller)
+
+
+@door
+def compile(source: str, *, device: str = "cpu", schedule: Schedule = "locality") -> Module:
+    """The module whose text is `source`.
+
+    Syntax and types are checked now, and so are the shapes and the fusion laws of every exported
+    monomorphic definition. Machine code is made at a function's first call.
+    """
+    options = options_for(device, schedule)
+    return open_module(deep(api.check_module, _source(source, "<string>"), None), options)
+
+
+@door
+@with_room
+def load(
+    path: str | os.PathLike[str], *, device: str = "cpu", schedule: Schedule = "locality"
+) -> Module:
+    """The module in a source file, as `compile` gives it, or in a library that `arr build` made.
+
+    A source's imports are looked for beside it. A library's schedule was fixed when it was built.
+    """
+    if not isinstance(path, str | os.PathLike) or not isinstance(os.fspath(path), str):
+        raise argument_error(f"a path is a str or a Path, not a {type(path).__name__}")
+    options, file = options_for(device, schedule), Path(path)
+    if "\0" in str(file):
+        raise option_error("a path cannot hold a null character")
+    if file.suffix != ".arr" and {".so", ".dylib"} & set(file.suffixes):
+        if device != "cpu":
+            raise option_error("a built library runs on the CPU; for a GPU, load its source file")
+        with IMPORTS:
+            from .library_module import LibraryModule
+
+        return LibraryModule(file)
+    return open_module(read_program(file), options)
+
+
+@door
+def function(expression: str, *, device: str = "cpu", schedule: Schedule = "locality") -> Function:
+    r"""One expression as a function: `function(r"\a -> map (* a)")(2.0, xs)`."""
+    origin = Expression(_source(expression, "<expression>"), ())
+    return make_function(origin, options_for(device, schedule))
+
+
+def evaluate(expression: str, /, **variables: Any) -> Any:
+    """The value of an expression: `evaluate("sum (xs * ys)", xs=x, ys=y)`.
+
+    It is compiled once for each text and set of types.
+    """
+    if type(expression) is not str:  # the cache could not even look up a list
+        _source(expression, "<expression>")
+    return evaluation(expression, *variables)(*variables.values())
+
+
+@lru_cache(maxsize=512)
+@door
+def evaluation(expression: str, *variables: str) -> Caller:
+    """What `evaluate` calls with the variables' values."""
+    return _Evaluation(Expression(_source(expression, "<expression>"), variables), Options())
+
+
+@door
+@with_room
+def set_threads(count: int | None) -> None:
+    """Lets a call use up to `count` threads. Results do not depend on it.
+
+    `None` restores the default: `ARR_THREADS`, or else the CPUs that the process may use.
+    """
+    with IMPORTS:
+        from ..backend.python import process
+
+    if count is not None and not isinstance(count, Integral):
+        raise argument_error(f"the number of threads is an int, not a {type(count).__name__}")
+    if count is not None and operator.index(count) < 1:
+        raise option_error(f"the number of threads is at least 1, not {count}")
+    process.set_threads(0 if count is None else operator.index(count))
+
+
+@door
+@with_room
+def get_threads() -> int:
+    """The most threads that a call will use."""
+    with IMPORTS:
+        from ..backend.python import process
+
+    return process.threads()
+
+
+def options_for(device: str, schedule: str) -> Options:
+    if device not in DEVICES:
+        raise option_error(f"the device is one of {', '.join(DEVICES)}; not {device!r}")
+    if schedule not in get_args(Schedule):
+        raise option_error(
+            f"the schedule is one of {', '.join(get_args(Schedule))}; not {schedule!r}"
+        )
+    return Options(schedule=schedule, device=device)
+
+
+def read_program(path: Path) -> hir.Program:
+    return deep(api.check_module, api.read_source(path), path.parent)
+
+
+def open_module(program: hir.Program, options: Options) -> Module:
+    check_exports(program, options, polymorphic_too=False)
+    return Module(program, options)
+
+
+def _source(text: str, name: str) -> Source:
+    if not isinstance(text, str):
+        advice = "; `arrlang.load` opens a file" if isinstance(text, os.PathLike) else ""
+        raise argument_error(f"Arr source is a str, not a {type(text).__name__}{advice}")
+    return api.make_source(text, name)

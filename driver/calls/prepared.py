@@ -1,0 +1,43 @@
+"""A call whose arguments are converted and whose types are known, on any target."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ...backend.python.arrays import AnyArray, axes_of
+from ...frontend.hints import Hint
+from ...frontend.types import Type, uncurry
+from ..request import Request
+from .records import levels
+
+
+def holds_dask(values: Sequence[Any]) -> bool:
+    """Whether a Dask collection is among the values, or in their tuples and lists."""
+    for level, classes in levels(values) if "dask" in sys.modules else ():
+        lazy = {class_ for class_ in classes if hasattr(class_, "__dask_graph__")}
+        # An xarray has the method even if its data is NumPy's.
+        if lazy and any(type(v) in lazy and v.__dask_graph__() is not None for v in level):
+            return True
+    return False
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """Arguments, matched with the code that they need."""
+
+    type: Type
+    request: Request
+    ports: list[AnyArray]
+    hints: tuple[Hint, ...]
+    arguments: tuple[Any, ...]  # the caller's own, as `Caller.arranged` gives them
+
+    @property
+    def result_type(self) -> Type:
+        return uncurry(self.type)[1]
+
+    def with_axes(self) -> "Call":
+        """The call of code that knows how contiguous arguments lie, and may follow them."""
+        pairs = zip(self.request.layouts, self.ports, strict=True)
+        layouts = tuple(replace(layout, axes=axes_of(array)) for layout, array in pairs)
+        return replace(self, request=replace(self.request, layouts=layouts))

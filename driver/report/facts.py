@@ -1,0 +1,309 @@
+"""What the compiler did with a function, as plain data. `report_views` renders it.
+
+The figures come from the memory plan and the cost model, and are formulas if no arguments are
+given. The function is run only to be timed, or if the size of an array depends on the data.
+"""
+
+from collections.abc import Iterable, Sequence
+from copy import deepcopy
+from typing import Any
+
+from ...backend import abi
+from ...core_ir.fusion.reasons import reasons_to_store
+from ...lang.diagnostics import option_error
+from ...lang.faults import door
+from ...lang.operands import Names, Size, Var
+from ...lang.origin import Origin
+from ...lang.poly import Poly
+from ...lang.signature import Order
+from ...lang.stack import deep
+from ...loop_ir import nodes as loop
+from ...loop_ir.analysis.cost import measure, memory_picoseconds
+from ...loop_ir.analysis.queries import every
+from ...loop_ir.parallel.threads import WORTH_THREADS_PICOSECONDS, is_parallel
+from ...loop_ir.schedule.reduction_tiling import band_bytes
+from ...loop_ir.schedule.row_distribution import staged_bytes
+from ...loop_ir.schedule.tiling import panel_bytes
+from ...tensor_ir import nodes as tensor
+from ...tensor_ir.footprint import Allocation, Amount, Footprint, magnitude
+from ...tensor_ir.kernel_graph import Kernel, kernel_graph
+from ..compilation import Compilation
+from ..pipeline import to_sweeps
+from . import views
+from .probing import largest_values, time_kernels
+
+Data = dict[str, Any]
+
+_NUMPY_ALIGNMENT = 16
+_OBSTACLES = {
+    "ShapeMismatch": "their lengths are not known to be equal",
+    "DataDependency": "one needs the other's result, or must run in order",
+    "SideEffects": "one calls a C function",
+}
+
+
+class Report:
+    """Prints well in a terminal and in a notebook."""
+
+    def __init__(self, data: Data, lines: dict[tuple[str, int], str]) -> None:
+        self._data, self._lines = data, lines
+
+    def to_dict(self) -> Data:
+        """Plain JSON data."""
+        return deepcopy(self._data)
+
+    def with_data(self, data: Data) -> "Report":
+        """Another report on the same source."""
+        return Report(data, self._lines)
+
+    @door
+    def to_dot(self) -> str:
+        """The kernels and their arrays as a Graphviz graph."""
+        return views.dot(self._data)
+
+    @door
+    def __repr__(self) -> str:
+        return views.text(self._data, self._lines)
+
+    @door
+    def _repr_html_(self) -> str:
+        return views.html(self._data, self._lines)
+
+
+def make_report(
+    compilation: Compilation, arguments: Sequence[Any] | None, measure: bool = False
+) -> Report:
+    """`arguments` has an array or a number for each port."""
+    reporter = deep(Reporter, compilation, arguments)
+    data = deep(reporter.data)
+    if measure:
+        if arguments is None:
+            raise option_error("a report can only be measured on arguments")
+        for kernel, nanoseconds in zip(
+            data["kernels"], time_kernels(compilation, reporter.kernels, arguments), strict=True
+        ):
+            kernel["measured_ns"] = nanoseconds
+    return Report(data, reporter.lines)
+
+
+def _figure(amount: Amount) -> int | str:
+    return amount.show() if amount.value is None else amount.value
+
+
+def _sweeps(code: Sequence[loop.Statement]) -> list[loop.Sweep]:
+    return every(loop.Sweep, code)
+
+
+def _known(function: tensor.Function, arguments: Sequence[Any] | None) -> dict[Var, int]:
+    known: dict[Var, int] = {}
+    for argument, value in zip(function.arguments, arguments or (), strict=False):
+        first, dtype = argument.parts[0], argument.port.dtype
+        if argument.port.rank:
+            known.update(zip(argument.sizes, value.shape, strict=True))
+            known.update(
+                zip(argument.strides, (s // dtype.bytes for s in value.strides), strict=True)
+            )
+        elif isinstance(first, Var) and not dtype.is_float:
+            known[first] = int(value)
+    return known
+
+
+class Reporter:
+    def __init__(self, compilation: Compilation, arguments: Sequence[Any] | None) -> None:
+        self.compilation, self.plan = compilation, compilation.kernels
+        function = self.plan.function
+        known = _known(function, arguments)
+        self.footprint = Footprint().follow(function, known)
+        if arguments is not None and any(
+            a.bytes.value is None for a in self.footprint.allocations.values()
+        ):
+            observed = largest_values(compilation, list(self.footprint.unknowns), arguments)
+            self.footprint = Footprint(observed, self.footprint.unknowns).follow(function, known)
+        self.kernels = [k for k in kernel_graph(function) if k.loop in self.footprint.runs]
+        self.names = {kernel: f"kernel{k}" for k, kernel in enumerate(self.kernels, 1)}
+        written = _sweeps(to_sweeps(self.plan, compilation.target, as_written=True).body)
+        self.sweeps = {sweep.source: sweep for sweep in reversed(written)}
+        self.parts = _sweeps(to_sweeps(self.plan, compilation.target).body)
+        self.tensor_names = Names()
+        self.lines: dict[tuple[str, int], str] = {}
+
+    def data(self) -> Data:
+        panels = (self.tiles(self.sweeps[kernel.loop]) for kernel in self.kernels)
+        packed = max(map(self.footprint.amount, panels), key=magnitude, default=Poly[str]({}))
+        return {
+            "function": self.plan.function.name,
+            "schedule": self.compilation.request.options.schedule,
+            "kernels": [self.kernel(kernel) for kernel in self.kernels],
+            "decisions": self.decisions(),
+            "allocations": [self.allocation(a) for a in self.footprint.allocations.values()],
+            "temp_bytes": _figure(self.footprint.temp_bytes),
+            "scratch_bytes": _figure(self.footprint.scratch_bytes + packed),
+        }
+
+    @property
+    def row_bytes(self) -> int | str:
+        """The scratch that the memory plan knows of, before any loop is tiled."""
+        return _figure(self.footprint.scratch_bytes)
+
+    def tiles(self, sweep: loop.Sweep) -> Size:
+        target, row = self.compilation.target, self.footprint.scratch_bytes.value or 0
+        staged = staged_bytes(sweep, target, row, lambda size: self.footprint.amount(size).value)
+        return Poly.constant(staged) if staged else panel_bytes(sweep, target) + self.bands(sweep)
+
+    def bands(self, sweep: loop.Sweep) -> Size:
+        return band_bytes(sweep, lambda rows: magnitude(self.footprint.amount(rows)))
+
+    def figure(self, size: Size) -> int | str:
+        return _figure(self.footprint.amount(size))
+
+    def position(self, origin: Origin) -> Data:
+        span = origin.span
+        self.lines[span.source.name, span.line] = span.source.text.split("\n")[span.line - 1]
+        return {"file": span.source.name, "line": span.line, "column": span.column}
+
+    def origins(self, kernel: Kernel) -> list[Origin]:
+        """The operations in a kernel, producers first."""
+        found: dict[Origin, None] = {}
+
+        def add(origins: Iterable[Origin], above: frozenset[Origin]) -> None:
+            for origin in origins:
+                if origin not in found and origin not in above:
+                    add(self.plan.absorbed.get(origin, ()), above | {origin})
+                    found[origin] = None
+
+        loops = [s for s in tensor.walk(kernel.loop.body) if isinstance(s, tensor.Each)]
+        add(
+            [origin for each in [*loops[::-1], kernel.loop] for origin in each.origins], frozenset()
+        )
+        return list(found)
+
+    def kernel(self, kernel: Kernel) -> Data:
+        sweep, origins, amount = (
+            self.sweeps[kernel.loop],
+            self.origins(kernel),
+            self.footprint.amount,
+        )
+        work, parts = measure(sweep), [s for s in self.parts if s.source is kernel.loop]
+        traffic = Poly.total(
+            amount(tensor.elements(t.shape) * t.dtype.bytes) for t in kernel.inputs + kernel.outputs
+        )
+        picoseconds = amount(work.picoseconds)
+        estimate = None
+        if picoseconds.value is not None:
+            estimate = max(picoseconds.value, memory_picoseconds(traffic.value or 0)) // 1000
+        return {
+            "name": self.names[kernel],
+            **self.position(kernel.loop.origins[-1]),
+            "ops": [
+                name for name, _ in dict.fromkeys((origin.name, origin.span) for origin in origins)
+            ],
+            "laws": sorted({site.law for site in self.plan.sites if site.producer in origins}),
+            "needs": [self.names[earlier] for earlier in kernel.needs if earlier in self.names],
+            "runs": _figure(self.footprint.runs[kernel.loop]),
+            "vector_width": max(inner.lanes for inner in _sweeps(parts)),
+            "parallel": any(self.is_threaded(part, picoseconds) for part in parts),
+            "flops": self.figure(work.flops),
+            "op_counts": {
+                kind: self.figure(count) for kind, count in sorted(work.operations.items())
+            },
+            "bytes": _figure(traffic),
+            "estimated_ns": f"({picoseconds.show()}) / 1000" if estimate is None else estimate,
+            "inputs": [self.tensor(t) for t in kernel.inputs],
+            "outputs": [self.tensor(t) for t in kernel.outputs],
+        }
+
+    def is_threaded(self, sweep: loop.Sweep, picoseconds: Amount) -> bool:
+        """An ordered loop counts if the loops in each of its steps are worth the threads."""
+        if is_parallel(sweep):
+            return picoseconds.value is None or picoseconds.value >= WORTH_THREADS_PICOSECONDS
+        inner = _sweeps(sweep.body) if sweep.lanes == 1 else []
+        amounts = (self.footprint.amount(measure(part).picoseconds).value for part in inner)
+        return any(
+            is_parallel(part) and (work or 0) >= WORTH_THREADS_PICOSECONDS
+            for part, work in zip(inner, amounts, strict=True)
+        )
+
+    def name(self, array: tensor.Tensor) -> str:
+        return self.tensor_names.of(array, array.name)
+
+    def tensor(self, array: tensor.Tensor) -> Data:
+        shape, strides = (
+            [self.footprint.amount(size) for size in sizes]
+            for sizes in (array.shape, array.strides)
+        )
+        step = 2 if array in self.complex_parts() else 1
+        layout = Order.Strided
+        for order, direction in (Order.ColumnMajor, -1), (Order.RowMajor, 1):
+            dense = tensor.row_major(array.shape[::direction])[::direction]
+            layout = (
+                order if strides == [self.footprint.amount(s * step) for s in dense] else layout
+            )
+        return {
+            "name": self.name(array),
+            "dtype": array.dtype.numpy_name,
+            "shape": [_figure(size) for size in shape],
+            "strides": [_figure(stride * array.dtype.bytes) for stride in strides],
+            "alias": self.name(array.alias) if array.alias else None,
+            "layout": layout.value,
+        }
+
+    def complex_parts(self) -> set[object]:
+        function = self.plan.function
+        results = (s for s in self.footprint.allocations if isinstance(s, tensor.Result))
+        parts = (
+            part
+            for argument in function.arguments
+            if argument.port.is_complex
+            for part in argument.parts
+        )
+        return {*parts, *(s.result for s in results if function.ports[s.port].is_complex)}
+
+    def allocation(self, allocation: Allocation) -> Data:
+        is_result = allocation.origin is None
+        return {
+            "name": self.name(allocation.tensor),
+            "region": "General" if is_result else "HotArena",
+            "bytes": _figure(allocation.bytes),
+            "alignment": _NUMPY_ALIGNMENT if is_result else abi.ALIGNMENT,
+            "scratch": allocation.is_scratch,
+        }
+
+    def decisions(self) -> list[Data]:
+        found: dict[object, Data] = {}
+
+        def decide(kind: str, reason: str, origin: Origin, detail: str) -> None:
+            decision = {
+                "kind": kind,
+                "reason": reason,
+                "op": origin.name,
+                **self.position(origin),
+                "detail": detail,
+            }
+            found.setdefault((kind, origin.span), decision)
+
+        laws = {site.producer: f"Law{site.law}" for site in self.plan.sites}
+        for consumer, producers in self.plan.absorbed.items():
+            for producer in producers:
+                if producer.span != consumer.span:
+                    decide(
+                        "fused",
+                        laws.get(producer, "ProducerConsumer"),
+                        producer,
+                        f"into `{consumer.name}`",
+                    )
+        for each in tensor.walk(self.plan.function.body):
+            if isinstance(each, tensor.Each):
+                for other in each.origins[1:]:
+                    decide("fused", "SamePass", other, f"with `{each.origins[0].name}`")
+        reasons = reasons_to_store(self.plan.fused)
+        for stored in self.footprint.allocations.values():
+            if stored.origin and not stored.is_scratch:
+                reason, detail = reasons.get(
+                    stored.origin, ("ControlFlow", "a loop or an update needs an array of its own")
+                )
+                decide("materialized", reason, stored.origin, detail)
+        for apart in self.plan.scheduler.apart:
+            other = apart.first
+            detail = f"from `{other.name}` at line {other.span.line}: {_OBSTACLES[apart.reason]}"
+            decide("blocked", apart.reason, apart.second, detail)
+        return sorted(found.values(), key=lambda d: (d["file"], d["line"], d["column"]))

@@ -1,0 +1,148 @@
+"""Inference for definitions and their uses: signatures, recursion and let-polymorphism."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeAlias, TypeVar
+
+from ...lang.source import Span
+from .. import hir
+from ..arguments import apply_hints
+from ..resolve import resolved as r
+from ..resolve.components import components
+from ..resolve.definitions import is_hidden
+from .generalise import Generaliser
+from .schemes import Scheme, from_signature, instantiate_binding, instantiate_scheme
+from .solver import Solver, resolve
+from .terms import Site, Term, array, unfold
+
+T = TypeVar("T")
+
+# HIR holds final types, which are known only when the top-level definition is done. So checking
+# a piece of the program gives a function that builds its HIR, to be called then.
+Later: TypeAlias = Callable[[], T]
+
+Check: TypeAlias = Callable[[r.Expr, Term, str], Later[hir.Expr]]
+FindGlobal: TypeAlias = Callable[[str, Span], hir.Binding]
+
+
+def describe(variable: r.Variable) -> str:
+    if variable.written.startswith("enumFrom") and variable.is_global:
+        return "this range"
+    return "this expression" if is_hidden(variable.written) else f"`{variable.written}`"
+
+
+class Bindings:
+    """The types of the variables of one top-level group."""
+
+    def __init__(
+        self, solver: Solver, generaliser: Generaliser, check: Check, find_global: FindGlobal
+    ) -> None:
+        self._solver = solver
+        self._generaliser = generaliser
+        self._check = check
+        self._find_global = find_global
+        self._schemes: dict[r.Variable, Scheme] = {}
+
+    def assume(self, variable: r.Variable, term: Term) -> None:
+        self._schemes[variable] = Scheme(term)
+
+    def use(self, use: r.Use) -> tuple[Term, Later[hir.Expr]]:
+        span, variable, solver = use.span, use.variable, self._solver
+        origin = Site(span, describe(variable))
+        scheme = self._schemes.get(variable)
+        if scheme:
+            term, fresh = instantiate_scheme(solver, scheme, origin)
+        else:
+            binding = self._find_global(variable.name, span)
+            term, unknowns = instantiate_binding(solver, binding, origin)
+        if use.rank is not None:
+            element = solver.fresh()
+            solver.require(element, "Element", origin)
+            solver.unify(unfold(term)[1], array(element, use.rank), origin)
+
+        def build() -> hir.Expr:
+            # A recursive use came before generalisation, so it is at the variables themselves.
+            terms = [fresh.get(v, v) for v in scheme.variables] if scheme else unknowns
+            types = tuple([resolve(term, span) for term in terms])
+            return hir.Var(span, variable.name, variable.is_global, types)
+
+        return term, build
+
+    def group(self, definitions: Sequence[r.Definition]) -> Later[hir.Group]:
+        """Check a cycle of definitions, or a single one.
+
+        As in Haskell, a signature breaks the cycle for inference: what is left is inferred and
+        generalised first, and the signed bodies are checked against that.
+        """
+        is_recursive = len(definitions) > 1 or definitions[0].variable in definitions[0].uses
+        bodies: dict[r.Definition, Later[hir.Expr]] = {}
+        for definition in definitions:
+            if definition.signature:
+                scheme = from_signature(self._solver, definition.signature)
+                self._schemes[definition.variable] = scheme
+        unsigned = {d.variable: d for d in definitions if not d.signature}
+        for cycle in components(list(unsigned), lambda variable: unsigned[variable].uses):
+            bodies |= self._infer([unsigned[variable] for variable in cycle])
+        for definition in definitions:
+            if definition.signature:
+                bodies[definition] = self._check_signed(definition, is_recursive)
+
+        def build() -> hir.Group:
+            bindings = [self._build(definition, bodies[definition]) for definition in definitions]
+            return hir.Group(tuple(bindings), is_recursive)
+
+        return build
+
+    def _infer(self, cycle: Sequence[r.Definition]) -> dict[r.Definition, Later[hir.Expr]]:
+        """The definitions of a cycle are monomorphic in each other, and share their variables."""
+        if self._solver.level and any(definition.is_strict for definition in cycle):
+            return self._infer_bodies(cycle)  # evaluated where it is bound, so at one type
+        with self._generaliser.binding():
+            bodies = self._infer_bodies(cycle)
+        schemes = [self._schemes[definition.variable] for definition in cycle]
+        is_printed = any(definition.is_printed for definition in cycle)
+        terms = [] if is_printed else [scheme.term for scheme in schemes]
+        variables = self._generaliser.generalise(terms, cycle[0].span)
+        for scheme in schemes:
+            scheme.variables = variables
+        return bodies
+
+    def _infer_bodies(self, cycle: Sequence[r.Definition]) -> dict[r.Definition, Later[hir.Expr]]:
+        for definition in cycle:
+            self.assume(definition.variable, self._solver.fresh())
+        return {definition: self._check_body(definition) for definition in cycle}
+
+    def _check_signed(self, definition: r.Definition, is_recursive: bool) -> Later[hir.Expr]:
+        scheme = self._schemes[definition.variable]
+        with self._generaliser.binding():
+            body = self._check_body(definition)
+        scheme.variables = self._generaliser.generalise(
+            scheme.variables, definition.span, is_signed=True, can_grow=not is_recursive
+        )
+        return body
+
+    def _check_body(self, definition: r.Definition) -> Later[hir.Expr]:
+        term = self._schemes[definition.variable].term
+        body = self._check(definition.body, term, describe(definition.variable))
+        if definition.is_printed:
+            self._solver.require(term, "Data", Site(definition.body.span, "`print`"))
+        if definition.hints:
+            site = Site(definition.span, "the expression")
+            apply_hints(self._solver, term, definition.hints, definition.parameters, site)
+        return body
+
+    def _build(self, definition: r.Definition, body: Later[hir.Expr]) -> hir.Binding:
+        scheme, span = self._schemes[definition.variable], definition.span
+        signature = definition.signature
+        return hir.Binding(
+            span=span,
+            name=definition.variable.name,
+            variables=tuple([v.quantified for v in scheme.variables if v.quantified]),
+            constraints=scheme.constraints(span),
+            type=resolve(scheme.term, span),
+            sizes=signature.sizes if signature else None,
+            body=body(),
+            parameters=definition.parameters,
+            signature=signature.text if signature else None,
+            comment=definition.comment,
+            is_strict=definition.is_strict,
+        )

@@ -1,0 +1,250 @@
+"""Type errors in words: what was expected, what was found, and what to write instead."""
+
+from ...lang.diagnostics import CompileError, Diagnostic, compile_error, plural
+from ...lang.dtypes import DType
+from ...lang.source import Span
+from ..printer import show_type
+from ..types import Type, TypeVar
+from . import classes
+from .terms import (
+    ARRAY,
+    COMPLEX,
+    FUNCTION,
+    TUPLE,
+    Con,
+    Escape,
+    Failure,
+    Infinite,
+    Mismatch,
+    NoInstance,
+    RecordHead,
+    Site,
+    Term,
+    Var,
+    assemble,
+    find,
+    inside,
+    peel,
+    unfold,
+)
+
+_MAX_SHOWN = 120  # parts of one type
+_NO_COMMAS = "arguments are separated by spaces, without a comma: `f a b`"
+
+CLASS_WORDS = {
+    "Data": "a value that holds no function",
+    "Element": "an element type, which is not an array",
+    "Part": "`Float` or `Double` for the parts of a complex number",
+    "Eq": "a type that can be compared (`Eq`)",
+    "Ord": "an ordered type (`Ord`)",
+    "Enum": "a type that can be counted through (`Enum`)",
+    "Bounded": "a type with bounds (`Bounded`)",
+    "Bits": "an integer type or `Bool` (`Bits`)",
+    "Num": "a number (`Num`)",
+    "Real": "a real number (`Real`)",
+    "Integral": "an integer (`Integral`)",
+    "Fractional": "a fractional number (`Fractional`)",
+    "Floating": "a floating-point number (`Floating`)",
+    "RealFrac": "a real floating-point number (`RealFrac`)",
+    "RealFloat": "a real floating-point number (`RealFloat`)",
+}
+
+
+def show_terms(*terms: Term) -> list[str]:
+    """Each of `terms` in backticks. An unknown has the same name in all of them."""
+    unknowns: dict[Var, TypeVar] = {}
+
+    def convert(term: Term, budget: int) -> Type:
+        term = find(term)
+        if isinstance(term, Var):
+            name = f"t{len(unknowns) + 1}"
+            return term.quantified or unknowns.setdefault(term, TypeVar(name, name))
+        if budget < 0 or (budget == 0 and term.arguments):
+            return TypeVar("...", "...")
+        share = budget - 1 if term.head in (FUNCTION, ARRAY) else budget // 2
+        shares = [share // 2, share] if term.head == FUNCTION else [share] * len(term.arguments)
+        return assemble(term.head, list(map(convert, term.arguments, shares)))
+
+    return [f"`{show_type(convert(term, _MAX_SHOWN))}`" for term in terms]
+
+
+def explain(failure: Failure, site: Site, expected: Term, found: Term) -> CompileError:
+    if isinstance(failure, NoInstance):
+        return _no_instance(failure, site)
+    wanted, got = show_terms(expected, found)
+    message = f"{site.what} should be {wanted}, but it is {got}"
+    if isinstance(failure, Infinite):
+        message += ", and a type cannot contain itself"
+        hint = "look for a missing or an extra argument, or a `:` that should be `++`"
+        return compile_error("TypeMismatch", message, site.span, hint)
+    return compile_error(_code(failure), message, site.span, _hint(failure, expected, found))
+
+
+def unequal_operands(failure: Failure, operator: Site, left: Term, right: Term) -> CompileError:
+    if isinstance(failure, NoInstance):
+        return _no_instance(failure, operator)
+    first, second = show_terms(left, right)
+    message = f"the operands of {operator.what} have different element types: {first} and {second}"
+    return compile_error(_code(failure), message, operator.span, _hint(failure, left, right))
+
+
+def too_many_arguments(callee: Site, term: Term, given: int, extra: Span) -> CompileError:
+    taken, [shown] = len(unfold(term)[0]), show_terms(term)
+    if taken:
+        message = f"{callee.what} takes {plural(taken, 'argument')}, but is given {given}"
+        hint = f"its type is {shown}; an argument that is itself a call needs parentheses"
+        return compile_error("TypeMismatch", message, extra, hint)
+    what = callee.what if callee.what.startswith("`") else "this"
+    kind = shown if isinstance(find(term), Con) or not _is_number(term) else "a number"
+    message = f"{what} is {kind}, not a function, so it takes no arguments"
+    hint = "to index an array, write `xs ! i`" if peel(term)[0] else "is an operator missing?"
+    return compile_error("TypeMismatch", message, callee.span, hint)
+
+
+def too_many_parameters(site: Site, expected: Term, count: int) -> CompileError:
+    taken, [shown] = len(unfold(expected)[0]), show_terms(expected)
+    message = f"{site.what} has {count} parameters, but its type {shown} takes {taken}"
+    hint = "to take a tuple apart, write its parts in parentheses: `\\(a, b) -> ...`"
+    return compile_error("TypeMismatch", message, site.span, hint)
+
+
+def ambiguous(variable: Var) -> CompileError:
+    """The error for an unknown that neither `Int` nor `Double` fits, and so no type does."""
+    names = [n for n in classes.essential(variable.classes) if n not in ("Data", "Element")]
+    first = next(name for name in names if name not in classes.classes_of(DType.Double))
+    second = next(name for name in names if name not in classes.classes_of(DType.Int64))
+    one, other = variable.classes[first], variable.classes[second]
+    diagnostic = Diagnostic(
+        "TypeMismatch",
+        f"{one.what} needs {CLASS_WORDS[first]}, but the same value must be {CLASS_WORDS[second]}",
+        one.span,
+        "convert between them with `fromIntegral`, or with `round` or `floor`",
+        ((other.span, f"because of {other.what}"),) if other.span != one.span else (),
+    )
+    return CompileError(diagnostic)
+
+
+def _is_number(term: Term) -> bool:
+    term = find(term)
+    return isinstance(term, Var) and not term.quantified and "Num" in term.classes
+
+
+def dtype_of(term: Term) -> DType | None:
+    term = find(term)
+    return term.head if isinstance(term, Con) and isinstance(term.head, DType) else None
+
+
+def _code(failure: Failure) -> str:
+    if isinstance(failure, Mismatch):
+        dtypes = {dtype_of(failure.expected), dtype_of(failure.found)}
+        if not dtypes & {None, DType.Bool}:
+            return "DTypeMismatch"
+    return "TypeMismatch"
+
+
+def _hint(failure: Failure, expected: Term, found: Term) -> str | None:
+    if isinstance(failure, Escape):
+        [name] = show_terms(failure.variable)
+        return (
+            f"{name} in a local signature is a new variable, not the one of the signature around "
+            "it: leave the local signature out"
+        )
+    if not isinstance(failure, Mismatch):
+        return None
+    wanted, got = failure.expected, failure.found
+    if conversion := _conversion(wanted, got):
+        for _ in range(peel(found)[0] if peel(found)[1] is got else 0):
+            conversion = f"map ({conversion})" if " " in conversion else f"map {conversion}"
+        return f"element types never convert by themselves: use `{conversion}`"
+    if dtype_of(wanted) is DType.Bool and dtype_of(got):
+        return "a number is not a truth value: compare it, as in `x /= 0`"
+    if inside(wanted, FUNCTION) and inside(got, ARRAY):
+        advice = "index it with `xs ! i`, or use `take`, `drop` or `slice`"
+        return f"an array is not a function: {advice}"
+    if inside(got, TUPLE) and not inside(wanted, TUPLE) and got is find(found):
+        return _NO_COMMAS
+    missing = len(unfold(found)[0]) - len(unfold(expected)[0])
+    if missing > 0:
+        return f"it still takes {plural(missing, 'more argument')}"
+    rigid = [term for term in (wanted, got) if isinstance(term, Var)]
+    if len(rigid) == 2 and len(set(show_terms(*rigid))) == 1:
+        return "each signature has variables of its own: leave the local signature out"
+    (wanted_rank, wanted_base), (rank, base) = peel(expected), peel(found)
+    if rank != wanted_rank and (dtype_of(base) or base is wanted_base):
+        advice = "; `map` applies a function to each row or element" if rank > wanted_rank else ""
+        return f"its rank is {rank}, not {wanted_rank}{advice}"
+    if rigid:
+        [name] = show_terms(rigid[0])
+        return f"the signature lets the caller choose {name}, so it can be any type"
+    return None
+
+
+def _conversion(wanted: Term, got: Term) -> str | None:
+    source, target = dtype_of(got), dtype_of(wanted)
+    if source and isinstance(wanted, Con) and wanted.head == COMPLEX:
+        return "(:+ 0)" if source.is_float else "fromIntegral" if source.is_integer else None
+    if source and source.is_integer and isinstance(wanted, Var) and "Num" in wanted.classes:
+        return "fromIntegral"
+    if not source or not target or target is DType.Bool:
+        return None
+    if source is DType.Bool:
+        return "fromEnum" if target is DType.Int64 else "fromIntegral . fromEnum"
+    if source.is_integer:
+        return "fromIntegral"
+    return "realToFrac" if target.is_float else "round"
+
+
+def _no_instance(failure: NoInstance, site: Site) -> CompileError:
+    name, term, origin = failure.class_name, failure.term, failure.origin
+    [shown] = show_terms(term)
+    hint: str | None
+    if isinstance(term, Var):
+        constraint = f"{name} {shown.strip('`')}"
+        message = f"{origin.what} needs `{constraint}`, which the signature does not promise"
+        hint = f"add `{constraint}` to the signature's context, as in `{constraint} => ...`"
+    elif term.head == FUNCTION and name in ("Data", "Element"):
+        message = f"{origin.what} needs data, but here the type is a function, {shown}"
+        hint = "functions cannot be array elements or be printed: is an argument missing?"
+    elif origin.what == "this number":
+        message = f"the number `{origin.span.text.strip('()')}` cannot be {shown}"
+        hint = _instance_hint(name, term, origin, site)
+    else:
+        message = f"{origin.what} needs {CLASS_WORDS[name]}, but here the type is {shown}"
+        hint = _instance_hint(name, term, origin, site)
+    is_apart = site.span != origin.span
+    related = ((site.span, f"the type comes from {site.what}"),) if is_apart else ()
+    return CompileError(Diagnostic("TypeMismatch", message, origin.span, hint, related))
+
+
+def _instance_hint(name: str, term: Con, origin: Site, site: Site) -> str | None:
+    head = term.head
+    if name == "Part":
+        return "the complex types are `Complex Float` and `Complex Double`"
+    if head == FUNCTION:
+        if "`-`" in origin.what + site.what:
+            return "a negative argument needs parentheses: write `f (-1)`, not `f -1`"
+        return "that is a function: is an argument missing?"
+    if head == ARRAY:
+        if name == "Element":
+            return "the array has more axes than its literal shape gives"
+        return f"arrays are not `{name}`: use `map` or `zipWith` to work on their elements"
+    if isinstance(head, RecordHead) and name in ("Eq", "Ord"):
+        return f"add `deriving (Eq, Ord)` to the declaration of `{head.name}`"
+    if head == TUPLE and origin.span.source.text[: origin.span.start].rstrip().endswith("//"):
+        return "`//` updates an array; to divide integers, write ``a `div` b``"
+    if head == TUPLE and "Num" in classes.implied(name) and origin.what != "this number":
+        return _NO_COMMAS
+    if head == COMPLEX:
+        return "take its `magnitude`, `realPart` or `imagPart` first"
+    if head is DType.Bool and "Num" in classes.implied(name):
+        return "compare a number, as in `x /= 0`, or turn a `Bool` into 0 or 1 with `fromEnum`"
+    if isinstance(head, DType) and head.is_integer:
+        divide = ", or divide integers with `div`" if origin.what == "`/`" else ""
+        power = ", or raise to a whole power with `^`" if origin.what == "`**`" else ""
+        return f"convert the integer with `fromIntegral`{divide}{power}"
+    if isinstance(head, DType) and name == "Integral":
+        other = {"`^`": ", or use `**`", "`div`": ", or divide with `/`"}.get(origin.what, "")
+        if origin.what == "`fromIntegral`":
+            return "between floating-point types, use `realToFrac`"
+        return f"make it whole with `round` or `floor`{other}"
+    return None

@@ -1,0 +1,335 @@
+"""Hindley-Milner inference: the resolved tree to HIR, one top-level group at a time.
+
+Each expression is checked against the type that its context expects, which may be an unknown, so a
+mistake is reported at the leaf that does not fit. Afterwards every use of a binding carries its
+type arguments, every literal its type, and the shallower operand of a lifted operator is stretched:
+
+    xs - mean xs    =>    (-) @[Double] xs (stretch 1 (mean @Double xs))
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TypeVar, assert_never
+
+from ...lang.diagnostics import CompileError
+from .. import hir
+from ..parse.lexer import is_bits
+from ..resolve import resolved as r
+from ..resolve.scope import Constructor
+from ..types import Scalar, Type
+from .bindings import Bindings, FindGlobal, Later, describe
+from .errors import too_many_arguments, too_many_parameters
+from .generalise import Generaliser
+from .lifting import Lift, open_variable
+from .solver import Solver, resolve
+from .terms import (
+    ARRAY,
+    BOOL,
+    FUNCTION,
+    TEXT,
+    Con,
+    Site,
+    Term,
+    array,
+    find,
+    function,
+    inside,
+    unfold,
+)
+
+T = TypeVar("T")
+
+_EXPRESSION = "this expression"
+_PATTERN = "this pattern"
+_TINY_BITS = 24  # the least positive `Half` is 2 ** -24
+
+
+def infer_group(definitions: Sequence[r.Definition], find_global: FindGlobal) -> hir.Group:
+    """Check one cycle of top-level definitions.
+
+    A local `f a x = a * x` can be polymorphic, as in Haskell, or it can learn from its uses that
+    `a` and `x` differ in rank, but not both. Haskell's reading is tried first.
+    """
+    owner = definitions[0].variable.name
+    haskell = _Checker(owner, find_global, defers_lifts=False)
+    try:
+        return haskell.bindings.group(definitions)()
+    except CompileError:
+        if haskell.generaliser.has_guessed:
+            with suppress(CompileError):
+                return _Checker(owner, find_global, defers_lifts=True).bindings.group(definitions)()
+        raise
+
+
+def _all(builders: Sequence[Later[T]]) -> tuple[T, ...]:
+    return tuple([build() for build in builders])
+
+
+class _Checker:
+    def __init__(self, owner: str, find_global: FindGlobal, *, defers_lifts: bool) -> None:
+        self.solver = Solver(owner)
+        self.generaliser = Generaliser(self.solver, defers_lifts=defers_lifts)
+        self.bindings = Bindings(self.solver, self.generaliser, self.check, find_global)
+
+    # Expressions
+
+    def check(self, e: r.Expr, expected: Term, role: str = _EXPRESSION) -> Later[hir.Expr]:
+        """Check `e` against `expected`. If it does not fit, the diagnostic calls it `role`."""
+        solver, span = self.solver, e.span
+        site = Site(span, role)
+        match e:
+            case r.Number(_, value):
+                class_name = "Num" if isinstance(value, int) else "Fractional"
+                solver.require(expected, class_name, Site(span, "this number"))
+                return lambda: hir.Literal(span, value, resolve(expected, span), is_bits(span.text))
+            case r.Use():
+                term, use = self.bindings.use(e)
+                solver.unify(expected, term, site)
+                return use
+            case r.Apply():
+                return self._apply(e, expected, site)
+            case r.Lifted():
+                return self._lifted(e, expected)
+            case r.Negative():
+                self.check(e.number, expected)
+                return lambda: _negative(e, resolve(expected, span))
+            case r.Truth(_, truth):
+                solver.unify(expected, BOOL, site)
+                return lambda: hir.Literal(span, truth, resolve(BOOL, span))
+            case r.String(_, text):
+                solver.unify(expected, Con(TEXT), site)
+                return lambda: hir.String(span, text)
+            case r.Lambda():
+                return self._lambda(e, expected, site)
+            case r.Let(_, written, result):
+                declarations, body = self._declarations(written), self.check(result, expected, role)
+                return lambda: hir.Let(span, declarations(), body())
+            case r.If(_, condition, then, otherwise):
+                branches = [
+                    self.check(condition, BOOL, "the condition"),
+                    self.check(then, expected, role),
+                    self.check(otherwise, expected, "the `else` branch"),
+                ]
+                return lambda: hir.If(span, *_all(branches))
+            case r.Match():
+                return self._match(e, expected, role)
+            case r.Construct(_, constructor, items):
+                whole, terms = self._instance(constructor, site)
+                fields = [
+                    self.check(item, terms[k], _field_role(constructor, k))
+                    for k, item in enumerate(items)
+                ]
+                solver.unify(expected, whole, site)
+                return lambda: hir.Product(span, _all(fields))
+            case r.Select(_, (constructor, position), record):
+                whole, terms = self._instance(constructor, site)
+                label = constructor.labels[position]
+                product = self.check(record, whole, f"the argument of `{label}`")
+                solver.unify(expected, terms[position], site)
+                return lambda: hir.Field(span, product(), position)
+            case r.Update():
+                return self._update(e, expected, site)
+            case r.ArrayLiteral(_, items):
+                element = self._element(expected, site)
+                elements = [self.check(item, element, "this element") for item in items]
+                return lambda: hir.ArrayLiteral(span, _all(elements), resolve(element, span))
+            case r.Comprehension(_, result, conditions):
+                qualifiers = [self._qualifier(qualifier) for qualifier in conditions]
+                body = self.check(result, self._element(expected, site), "this element")
+                return lambda: hir.Comprehension(span, body(), _all(qualifiers))
+            case r.Annotated():
+                return self._annotated(e, expected, site)
+            case hir.Primitive() | hir.Foreign():
+                return lambda: e
+        assert_never(e)
+
+    def _infer(self, e: r.Expr) -> tuple[Term, Later[hir.Expr]]:
+        if isinstance(e, r.Use):
+            return self.bindings.use(e)
+        term = self.solver.fresh()
+        return term, self.check(e, term)
+
+    def _apply(self, e: r.Apply, expected: Term, site: Site) -> Later[hir.Expr]:
+        whole, callee = self._infer(e.function)
+        name = describe(e.function.variable) if isinstance(e.function, r.Use) else "this function"
+        term, arguments = whole, []
+        for position, argument in enumerate(e.arguments, 1):
+            if not (arrow := inside(term, FUNCTION)):
+                known = find(term)
+                if isinstance(known, Con) or known.quantified or "Num" in known.classes:
+                    callee_site = Site(e.function.span, name)
+                    raise too_many_arguments(callee_site, whole, len(e.arguments), argument.span)
+                arrow = self.solver.fresh(), self.solver.fresh()
+                self.solver.unify(term, Con(FUNCTION, arrow), Site(e.function.span, name))
+            arguments.append(self.check(argument, arrow[0], f"argument {position} of {name}"))
+            term = arrow[1]
+        self.solver.unify(expected, term, site)
+        return lambda: hir.Apply(e.span, callee(), _all(arguments))
+
+    def _lifted(self, e: r.Lifted, expected: Term) -> Later[hir.Expr]:
+        solver, name = self.solver, describe(e.operator.variable)
+        operator = self.check(e.operator, function([expected, expected], expected))
+        # Operands are never deeper than the result, so a scalar result leaves nothing to decide.
+        is_scalar = not inside(expected, ARRAY) and not open_variable(find(expected))
+        terms = [expected if is_scalar else solver.fresh() for _ in range(2)]
+        left = self.check(e.left, terms[0], f"the left operand of {name}")
+        right = self.check(e.right, terms[1], f"the right operand of {name}")
+        lift = Lift(solver, Site(e.operator.span, name), terms[0], terms[1], expected)
+        solver.add(lift)
+
+        def build() -> hir.Expr:
+            operands = [
+                hir.Stretch(operand.span, operand, axes) if axes else operand
+                for operand, axes in zip((left(), right()), lift.axes, strict=True)
+            ]
+            return hir.Apply(e.span, operator(), tuple(operands))
+
+        return build
+
+    def _lambda(self, e: r.Lambda, expected: Term, site: Site) -> Later[hir.Expr]:
+        taken, rest = unfold(expected)
+        if 0 < len(taken) < len(e.parameters) and isinstance(find(rest), Con):
+            raise too_many_parameters(site, expected, len(e.parameters))
+        terms, result = [self.solver.fresh() for _ in e.parameters], self.solver.fresh()
+        self.solver.unify(expected, function(terms, result), site)
+        for parameter, term in zip(e.parameters, terms, strict=True):
+            self.bindings.assume(parameter, term)
+        is_named = site.what.startswith("`")
+        body = self.check(e.body, result, f"the result of {site.what}" if is_named else _EXPRESSION)
+        return lambda: hir.Lambda(e.span, tuple([p.name for p in e.parameters]), body())
+
+    def _update(self, e: r.Update, expected: Term, site: Site) -> Later[hir.Expr]:
+        # An update may change a type parameter that only the changed fields mention.
+        before, old_fields = self._instance(e.constructor, site)
+        after, new_fields = self._instance(e.constructor, site)
+        record = self.check(e.record, before, "the record to update")
+        for position, (old, new) in enumerate(zip(old_fields, new_fields, strict=True)):
+            if position not in e.changes:
+                self.solver.unify(old, new, site)
+        changes = [
+            self.check(value, new_fields[position], _field_role(e.constructor, position))
+            for position, value in e.changes.items()
+        ]
+        self.solver.unify(expected, after, site)
+
+        def build() -> hir.Expr:
+            product, values = record(), _all(changes)
+            return hir.WithFields(e.span, product, tuple(zip(e.changes, values, strict=True)))
+
+        return build
+
+    def _annotated(self, e: r.Annotated, expected: Term, site: Site) -> Later[hir.Expr]:
+        signature = e.signature
+        [term] = self.solver.instances([signature.type], Site(signature.span, "this annotation"))
+        value = self.check(e.value, term, "the annotated expression")
+        self.solver.unify(expected, term, site)
+        return lambda: hir.Sized(e.span, value(), signature.sizes) if signature.sizes else value()
+
+    def _instance(self, constructor: Constructor, site: Site) -> tuple[Term, list[Term]]:
+        origin = Site(site.span, f"`{constructor.name}`")
+        whole, *fields = self.solver.instances([constructor.type, *constructor.fields], origin)
+        return whole, fields
+
+    def _element(self, expected: Term, site: Site) -> Term:
+        """The element type of `expected`, which has to be an array."""
+        element = self.solver.fresh()
+        self.solver.require(element, "Data", Site(site.span, "this array"))
+        self.solver.unify(expected, array(element), site)
+        return element
+
+    # Clauses and qualifiers
+
+    def _match(self, e: r.Match, expected: Term, role: str) -> Later[hir.Expr]:
+        inferred = [self._infer(value) for value in e.values]
+        terms, values = [term for term, _ in inferred], [value for _, value in inferred]
+        clauses = [self._clause(clause, terms, expected, role) for clause in e.clauses]
+        return lambda: hir.Match(e.span, _all(values), _all(clauses), e.subject)
+
+    def _clause(
+        self, clause: r.Clause, terms: Sequence[Term], expected: Term, role: str
+    ) -> Later[hir.Clause]:
+        patterns = [self._pattern(p, t) for p, t in zip(clause.patterns, terms, strict=True)]
+        where = self._declarations(clause.where)
+        bodies = [
+            ([self._qualifier(guard) for guard in guards], self.check(result, expected, role))
+            for guards, result in clause.bodies
+        ]
+        return lambda: hir.Clause(
+            _all(patterns), where(), tuple([(_all(guards), body()) for guards, body in bodies])
+        )
+
+    def _declarations(self, declarations: r.Declarations) -> Later[hir.Declarations]:
+        groups = [self.bindings.group(group) for group in declarations.groups]
+        return lambda: hir.Declarations(_all(groups))
+
+    def _qualifier(self, qualifier: r.Qualifier) -> Later[hir.Qualifier]:
+        match qualifier:
+            case r.Condition(written):
+                test = self.check(written, BOOL, "this guard")
+                return lambda: hir.Condition(test())
+            case r.Draw(bound, written, is_generator):
+                term = self.solver.fresh()
+                if is_generator:
+                    value = self.check(written, array(term), "the source of this generator")
+                else:
+                    value = self.check(written, term)
+                pattern = self._pattern(bound, term)
+                node = hir.Generator if is_generator else hir.PatternGuard
+                return lambda: node(pattern(), value())
+            case r.Declarations():
+                return self._declarations(qualifier)
+        assert_never(qualifier)
+
+    # Patterns
+
+    def _pattern(self, pattern: r.Pattern, term: Term) -> Later[hir.Pattern]:
+        match pattern:
+            case r.Wildcard():
+                return hir.Wildcard
+            case r.Named(variable, rest):
+                self.bindings.assume(variable, term)
+                inner = self._pattern(rest, term)
+                return lambda: hir.Named(variable.name, inner())
+            case r.Bang(rest):
+                inner = self._pattern(rest, term)
+                return lambda: hir.Bang(inner())
+            case r.EqualsNumber(written, operator):
+                number = self.check(written, term, _PATTERN)
+                equals = self.check(operator, function([term, term], BOOL), _PATTERN)
+                return lambda: hir.Equals(hir.Apply(written.span, equals(), (number(),)))
+            case r.EqualsTruth(span, value):
+                self.solver.unify(term, BOOL, Site(span, _PATTERN))
+                yes, no = (hir.Literal(span, v, resolve(BOOL, span)) for v in (True, False))
+                subject = hir.Var(span, "%value", False, ())
+                test = subject if value else hir.If(span, subject, no, yes)
+                return lambda: hir.Equals(hir.Lambda(span, ("%value",), test))
+            case r.Fields(span, constructor, parts):
+                whole, terms = self._instance(constructor, Site(span, _PATTERN))
+                self.solver.unify(term, whole, Site(span, _PATTERN))
+                fields = [self._pattern(p, t) for p, t in zip(parts, terms, strict=True)]
+                return lambda: hir.Fields(_all(fields))
+            case r.Elements(span, parts, others):
+                element = self._element(term, Site(span, _PATTERN))
+                first = [self._pattern(part, element) for part in parts]
+                tail = self._pattern(others, term) if others else None
+                return lambda: hir.Elements(_all(first), tail() if tail else None)
+        assert_never(pattern)
+
+
+def _negative(e: r.Negative, type_: Type) -> hir.Expr:
+    # A literal has no negative zero: not for `-0.0`, for the imaginary part of `-1`, or for a
+    # number so small that it rounds to zero.
+    value, bits = e.number.value, is_bits(e.number.span.text)
+    if isinstance(type_, Scalar) and (
+        type_.dtype.is_integer or value.numerator << _TINY_BITS > value.denominator
+    ):
+        return hir.Literal(e.span, -value, type_, bits, is_negated=True)
+    negate = hir.Var(e.span, e.negate.variable.name, True, (type_,))
+    magnitude = hir.Literal(e.number.span, value, type_, bits, is_negated=True)
+    return hir.Apply(e.span, negate, (magnitude,))
+
+
+def _field_role(constructor: Constructor, position: int) -> str:
+    if constructor.labels:
+        return f"the field `{constructor.labels[position]}`"
+    return f"argument {position + 1} of `{constructor.name}`"

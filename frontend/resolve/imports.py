@@ -1,0 +1,103 @@
+"""Import and export lists: which names pass from one module to another."""
+
+from collections.abc import Mapping, Sequence
+from typing import TypeVar
+
+from ...lang.diagnostics import CompileError, compile_error
+from ..parse import syntax as s
+from ..parse.lexer import split_qualifier
+from .scope import Ambiguous, Scope, TypeDefinition, nearest_hint
+
+T = TypeVar("T")
+
+# What Arr has of these Haskell modules is in its Prelude.
+PRELUDE_ALIASES = frozenset({
+    "Prelude", "Data.List", "Data.Bits", "Data.Int", "Data.Word", "Data.Complex", "Data.Function",
+    "Data.Ord", "Data.Tuple", "Numeric", "H26.Tensor",
+})  # fmt: skip
+
+
+class Imports:
+    """What a module's imports bring into scope."""
+
+    def __init__(self) -> None:
+        self.scope = Scope()
+        self.by_alias: dict[str, Scope] = {}
+        self._value_homes: dict[str, str] = {}
+        self._type_homes: dict[str, str] = {}
+
+    def add(self, import_: s.Import, exported: Scope) -> None:
+        module, chosen = import_.module.text, exported
+        if import_.entities is not None:
+            listed = _select(import_.entities, exported, f"{module} does not export")
+            chosen = _without(exported, listed) if import_.is_hiding else listed
+        self.by_alias.setdefault(import_.alias, Scope()).include(chosen)
+        qualified = chosen.qualified(import_.alias)
+        for scope in [qualified] if import_.is_qualified else [qualified, chosen]:
+            _merge(self.scope.values, scope.values, self._value_homes, module)
+            _merge(self.scope.types, scope.types, self._type_homes, module)
+
+
+def _merge(
+    names: dict[str, T | Ambiguous],
+    added: Mapping[str, T | Ambiguous],
+    homes: dict[str, str],
+    module: str,
+) -> None:
+    for name, meaning in added.items():
+        home = homes.setdefault(name, module)
+        if names.setdefault(name, meaning) != meaning:
+            names[name] = Ambiguous(home, module)
+
+
+def exports(entities: Sequence[s.Entity], visible: Scope, modules: Mapping[str, Scope]) -> Scope:
+    """What an export list names. `modules` are those that `module M` can stand for."""
+    exported = Scope()
+    for entity in entities:
+        if entity.kind != "module":
+            exported.include(_select([entity], visible, "the module exports, but does not define,"))
+        elif entity.name.text in modules:
+            exported.include(modules[entity.name.text])
+        else:
+            message = f"the module {entity.name.text} is exported, but not imported"
+            raise compile_error("UnknownName", message, entity.name.span)
+    return exported
+
+
+def _select(entities: Sequence[s.Entity], scope: Scope, complaint: str) -> Scope:
+    def find(name: s.Name, names: Mapping[str, T | Ambiguous]) -> T:
+        meaning = names.get(name.text)
+        if meaning is None:
+            raise unknown(name, names)
+        if isinstance(meaning, Ambiguous):
+            raise meaning.error(name)
+        return meaning
+
+    def unknown(name: s.Name, names: Mapping[str, object]) -> CompileError:
+        hint = nearest_hint(name.text, names)
+        return compile_error("UnknownName", f"{complaint} `{name.text}`", name.span, hint)
+
+    chosen = Scope()
+    for entity in entities:
+        qualifier, bare = split_qualifier(entity.name.text)
+        if entity.kind == "value":
+            chosen.values[bare] = find(entity.name, scope.values)
+            continue
+        definition: TypeDefinition = find(entity.name, scope.types)
+        chosen.types[bare] = definition
+        for member in entity.members or ():
+            if member.text not in definition.members:
+                raise unknown(member, dict.fromkeys(definition.members))
+        listed = definition.members if entity.members is None else [m.text for m in entity.members]
+        for name in listed:
+            # A type may have been exported without its constructor or its fields.
+            if meaning := scope.values.get(f"{qualifier}.{name}" if qualifier else name):
+                chosen.values[name] = meaning
+    return chosen
+
+
+def _without(scope: Scope, hidden: Scope) -> Scope:
+    return Scope(
+        {name: value for name, value in scope.values.items() if name not in hidden.values},
+        {name: type_ for name, type_ in scope.types.items() if name not in hidden.types},
+    )

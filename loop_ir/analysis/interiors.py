@@ -1,0 +1,111 @@
+"""What a loop's body comes to far from both its ends, and how far that is.
+
+There a comparison of the index has one answer, and an index that is clamped or wrapped round is
+the index itself, so its loads are contiguous again.
+"""
+
+from dataclasses import dataclass, replace
+
+from ...lang.dtypes import BOOL, INT
+from ...lang.operands import Atom, Const, Size, as_size
+from ...lang.poly import Poly
+from ..nodes import Arithmetic, Compute, Force, Load, Statement, Store, Sweep
+from ..rewriting import deep_copy
+from .nests import is_map
+from .queries import contains, defined_in, walk
+
+FAR = 1 << 62  # limits are clamped to this, so that adding an offset cannot wrap
+_NEAR = 1024
+
+
+@dataclass(frozen=True)
+class Border:
+    """The interior starts, or else stops, at `fixed + edge`."""
+
+    fixed: Atom
+    is_start: bool
+    edge: int
+
+
+class Interior:
+    """`sweep` is a copy that is right between all the `borders`, if there are any."""
+
+    def __init__(self, sweep: Sweep) -> None:
+        self.sweep, self.inside = sweep, defined_in([sweep])
+        self.borders: list[Border] = []
+        self.sizes: dict[Atom, Size] = {sweep.index: as_size(sweep.index)}
+        self.truths: dict[Atom, bool] = {}
+        if is_map(sweep) and not contains(sweep.body, Sweep, Force):
+            self.sweep = deep_copy(sweep)
+            for statement in walk(self.sweep.body):
+                self._simplify(statement)
+
+    def _known(self, size: Size) -> Size:
+        return size.substitute(lambda var: self.sizes.get(var, as_size(var)))
+
+    def _offset(self, atom: Atom) -> int | None:
+        """How far it is from the index, if that is a constant."""
+        size = self.sizes.get(atom)
+        offset = (size - as_size(self.sweep.index)).value if size else None
+        return offset if offset is not None and abs(offset) < FAR // 2 else None
+
+    def _simplify(self, statement: Statement) -> None:
+        match statement:
+            case Arithmetic(target, value) if self._known(value).atoms <= {self.sweep.index}:
+                self.sizes[target] = self._known(value)
+            case Load(_, address) | Store(address) if isinstance(address.offset, Poly):
+                statement.address = replace(address, offset=self._known(address.offset))
+            case Compute(target, "not", (a,)) if a in self.truths:
+                self.truths[target] = not self.truths[a]
+            case Compute(target, "pick", (condition, a, b)) if condition in self.truths:
+                chosen = a if self.truths[condition] else b
+                if isinstance(chosen, Const) and chosen.dtype is BOOL:
+                    self.truths[target] = bool(chosen.value)
+                elif chosen in self.sizes or (isinstance(chosen, Const) and chosen.dtype is INT):
+                    self.sizes[target] = self._known(as_size(chosen))
+            case Compute(_, _, (a, b)) if a.dtype is INT:
+                moving, fixed = (a, b) if self._offset(a) is not None else (b, a)
+                offset = self._offset(moving)
+                if offset is not None and fixed not in self.inside:
+                    self._bound(statement, moving, fixed, offset)
+
+    def _bound(self, statement: Compute, moving: Atom, fixed: Atom, offset: int) -> None:
+        is_start, is_first = is_near_start(fixed), moving is statement.operands[0]
+        if is_comparison(statement):
+            answer, edge = beyond(statement.operation, is_first, is_start)
+            self.borders.append(Border(fixed, is_start, edge - offset))
+            self.truths[statement.target] = answer
+            settle(statement, answer)
+            return
+        match statement.operation, is_start:
+            case ("max", True) | ("min", False):
+                self.borders.append(Border(fixed, is_start, -offset))
+            case "rem", False if is_first:
+                self.borders += [
+                    Border(Const(0, INT), True, -offset),
+                    Border(fixed, False, -offset),
+                ]
+            case _:
+                return
+        self.sizes[statement.target] = self.sizes[moving]
+        statement.operation, statement.operands = "or", (moving, Const(0, INT))
+
+
+def is_near_start(limit: Atom) -> bool:
+    """A small constant is a border at the start, and any other limit at the end."""
+    return isinstance(limit, Const) and limit.value < _NEAR
+
+
+def is_comparison(test: Compute) -> bool:
+    return test.operation in ("eq", "lt", "le") and test.operands[0].dtype is INT
+
+
+def settle(test: Compute, answer: bool) -> None:
+    test.operation, test.operands = "or", (Const(answer, BOOL),) * 2
+
+
+def beyond(test: str, index_first: bool, is_start: bool) -> tuple[bool, int]:
+    """The test's answer in the interior, and how far past its limit that starts or stops."""
+    if test == "eq":
+        return False, int(is_start)
+    return index_first != is_start, int((test == "le") == index_first)

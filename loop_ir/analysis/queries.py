@@ -1,0 +1,212 @@
+"""Questions about code: which statements it holds, and which variables they read and define."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeAlias, TypeVar
+
+from ...lang.operands import Atom, Size, Var
+from ...lang.poly import Poly
+from ..nodes import (
+    NULL,
+    Arithmetic,
+    Atomic,
+    Barrier,
+    Call,
+    Code,
+    Compute,
+    Delay,
+    Fail,
+    For,
+    Force,
+    If,
+    Launch,
+    Load,
+    Locate,
+    Parallel,
+    Poll,
+    Push,
+    Repeat,
+    Runtime,
+    Set,
+    Statement,
+    Store,
+    Sweep,
+)
+
+S = TypeVar("S", bound=Statement)
+
+# These check nothing and change nothing, so a pass may repeat them.
+Simple: TypeAlias = Compute | Arithmetic | Load
+
+# Statements
+
+
+def bodies(statement: Statement) -> list[Code]:
+    match statement:
+        case If(_, then, otherwise):
+            return [then, otherwise]
+        case Sweep(body=body, reductions=reductions):
+            return [body, *(reduction.combine for reduction in reductions)]
+        case For(body=body) | Repeat(body=body) | Delay(body=body) | Launch(body=body):
+            return [body]
+        case Parallel(task=task):
+            return [task]
+    return []
+
+
+def walk(code: Sequence[Statement]) -> Iterator[Statement]:
+    for statement in code:
+        yield statement
+        for body in bodies(statement):
+            yield from walk(body)
+
+
+def usual_bodies(statement: Statement) -> list[Code]:
+    """Without an arm that is seldom taken."""
+    is_lopsided = isinstance(statement, If) and statement.mostly_holds
+    return bodies(statement)[:1] if is_lopsided else bodies(statement)
+
+
+def walk_usual(code: Sequence[Statement]) -> Iterator[Statement]:
+    for statement in code:
+        yield statement
+        for body in usual_bodies(statement):
+            yield from walk_usual(body)
+
+
+def outer_blocks(code: Code) -> Iterator[Code]:
+    """The code, and the blocks in it that are outside every sweep."""
+    for statement in code:
+        for body in [] if isinstance(statement, Sweep) else bodies(statement):
+            yield from outer_blocks(body)
+    yield code
+
+
+def every(kind: type[S], code: Sequence[Statement]) -> list[S]:
+    """The statements of one kind, at any depth."""
+    return [statement for statement in walk(code) if isinstance(statement, kind)]
+
+
+def contains(code: Sequence[Statement], *kinds: type) -> bool:
+    return any(isinstance(statement, kinds) for statement in walk(code))
+
+
+def consists_of(code: Sequence[Statement], *kinds: type) -> bool:
+    return all(isinstance(statement, kinds) for statement in walk(code))
+
+
+def not_simple(code: Sequence[Statement]) -> Code:
+    """What a block does, apart from computing and loading."""
+    return [statement for statement in code if not isinstance(statement, Simple)]
+
+
+def has_loops(code: Sequence[Statement]) -> bool:
+    return contains(code, Sweep, Repeat)
+
+
+def calls_c(code: Sequence[Statement]) -> bool:
+    return any(isinstance(s, Call) and isinstance(s.callee, str) for s in walk(code))
+
+
+# Variables
+
+
+def targets(statement: Statement) -> list[Var]:
+    match statement:
+        case Sweep(index, reductions=reductions):
+            return [index, *(var for r in reductions for var in (*r.results, *r.lefts, *r.rights))]
+        case For(index=var) | Push(count=var) | Delay(done=var):
+            return [var]
+        case Parallel(first, last):
+            return [first, last]
+        case Store() | Atomic() | If() | Repeat() | Force() | Fail() | Poll():
+            return []
+        case Launch() | Barrier():
+            return []
+    return [statement.target] if statement.target else []
+
+
+def reads(statement: Statement) -> list[Var]:
+    """The variables that a statement itself reads, apart from those of the statements inside it."""
+    things: Sequence[Atom | Size | None]
+    match statement:
+        case Compute(operands=things) | Call(operands=things) | Fail(values=things):
+            pass
+        case (
+            Arithmetic(value=one)
+            | Set(value=one)
+            | If(condition=one)
+            | Repeat(again=one)
+            | Force(done=one)
+            | Poll(work=one)
+        ):
+            things = [one]
+        case Runtime(operands=operands, shown=shown):
+            things = operands + shown
+        case Load(_, address, mask):
+            things = address.base, address.offset, mask
+        case Store(address, value, _, mask, streams):
+            things = address.base, address.offset, value, mask, streams
+        case Push(base, count, value, mask):
+            things = base, count, value, mask
+        case Locate(_, address):
+            things = address.base, address.offset
+        case For(_, start, stop):
+            things = start, stop
+        case Sweep(_, start, stop, _, reductions):
+            used = (a for r in reductions for a in (*r.values, *r.units, *r.factors, *r.combined))
+            things = start, stop, *used
+        case Parallel(chunks=chunks, nanoseconds=nanoseconds):
+            things = chunks, nanoseconds
+        case Launch(blocks, threads, shared_bytes):
+            things = *blocks, *threads, shared_bytes
+        case Atomic(_, address, value):
+            things = address.base, address.offset, value
+        case _:
+            things = ()
+    found = (_oldest_first(x.atoms) if isinstance(x, Poly) else [x] for x in things)
+    return [var for some in found for var in some if isinstance(var, Var) and var is not NULL]
+
+
+def _oldest_first(variables: set[Var]) -> list[Var]:
+    """A set's own order follows addresses in memory, and would differ from run to run."""
+    return sorted(variables, key=lambda var: var.id)
+
+
+def defined_in(code: Sequence[Statement]) -> set[Var]:
+    return {var for statement in walk(code) for var in targets(statement)}
+
+
+def read_in(code: Sequence[Statement]) -> set[Var]:
+    return {var for statement in walk(code) for var in reads(statement)}
+
+
+def free_in(code: Sequence[Statement]) -> list[Var]:
+    """The variables that code takes from outside, in the order in which it reads them."""
+    own = defined_in(code)
+    return list(dict.fromkeys(v for s in walk(code) for v in reads(s) if v not in own))
+
+
+def carried(loop: Statement) -> list[Var]:
+    """The variables from outside a loop that it changes."""
+    inside = list(walk([loop]))
+    own = {s.target for s in inside if isinstance(s, Set) and s.is_first}
+    own.update(var for s in inside if not isinstance(s, Set | Push) for var in targets(s))
+    changed = (var for s in inside if isinstance(s, Set | Push) for var in targets(s))
+    return [var for var in dict.fromkeys(changed) if var not in own]
+
+
+def outer_delays(code: Sequence[Statement]) -> list[Var]:
+    """The flags of the delays that the code forces, and does not hold."""
+    own = {s.done for s in every(Delay, code)}
+    forced = (s.done for s in every(Force, code) if s.done not in own)
+    return list(dict.fromkeys(forced))
+
+
+def needed_for(code: Sequence[Statement], wanted: Iterable[Var]) -> Code:
+    """The statements of a block from which the `wanted` variables get their values."""
+    wanted, found = set(wanted), []
+    for statement in reversed(code):
+        if not wanted.isdisjoint(defined_in([statement])):
+            found.append(statement)
+            wanted |= read_in([statement])
+    return found[::-1]

@@ -1,0 +1,211 @@
+"""One launch under construction: the device's code, its grid, and what the host does around it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ...lang.dtypes import INT, DType
+from ...lang.operands import Size, Var, as_size
+from ..analysis.queries import contains, defined_in, every, free_in, outer_delays
+from ..builder import Writer
+from ..nodes import (
+    Address,
+    Arithmetic,
+    Code,
+    Coordinate,
+    Launch,
+    Load,
+    Local,
+    Locate,
+    Runtime,
+    Set,
+    Shared,
+    Statement,
+    Store,
+    Sweep,
+)
+from ..rewriting import deep_copy, fresh, renamed
+from .host import Host
+from .relaunch import attempts
+from .workspace import SHARED_BYTES, Workspace
+
+THREADS = 256  # in a block, at most
+_MOST_BLOCKS = 2**31 - 1, 65535, 65535
+_WORKSPACE_BYTES = 1 << 28  # fewer threads run at once, rather than take more
+_BLOCKS_WITH_WORKSPACE = 1 << 13
+
+
+@dataclass(frozen=True)
+class _Division:
+    """`count` iterations among the blocks, each taking a `length` that is a multiple of `grain`."""
+
+    count: Size
+    grain: Size
+    length: Var
+
+
+class Kernel(Writer):
+    """`threads` are powers of two. `loop` is what the kernel is made from; if it allocates, the
+    grid has one axis. `in_place` says that running it twice is not the same as once.
+    """
+
+    def __init__(
+        self, host: Host, loop: Statement, threads: Sequence[Size], in_place: bool = False
+    ) -> None:
+        super().__init__()
+        self.host, self.threads, self.in_place = host, list(threads), in_place
+        self.unknown = host.unknown_before(loop)
+        self.host_delays = outer_delays([loop])
+        self.shared_bytes = as_size(0)
+        self._allocates = contains([loop], Runtime)
+        sweeps = every(Sweep, [loop])
+        self._sources = frozenset([host.source, *(sweep.source for sweep in sweeps)])
+        self._start = Writer()  # what comes before the code, and is written later
+        self._coordinates: dict[tuple[str, int], Var] = {}
+        self._divisions: dict[int, _Division] = {}
+        self._shared = Var("shared", None)
+        self._given: dict[Var, Var] = {}
+
+    # The grid
+
+    def _coordinate(self, kind: str, axis: int) -> Size:
+        if (kind, axis) not in self._coordinates:
+            self._coordinates[kind, axis] = Var(kind, INT)
+            self._start.emit(Coordinate(self._coordinates[kind, axis], kind, axis))
+        return as_size(self._coordinates[kind, axis])
+
+    def thread(self, axis: int = 0) -> Size:
+        return self._coordinate("thread", axis)
+
+    def width(self, axis: int = 0) -> Size:
+        is_fixed = self.threads[axis].value and not self._allocates
+        return self.threads[axis] if is_fixed else self._coordinate("threads", axis)
+
+    def share(self, count: Size, grain: Size, axis: int = 0) -> tuple[Size, Size]:
+        """Divides iterations among the blocks along an axis. Gives this block's start and stop."""
+        length = Var("length", INT)
+        self._divisions[axis] = _Division(count, grain, length)
+        start = self._coordinate("block", axis) * as_size(length)
+        return start, self.size("min", start + as_size(length), count)
+
+    def shared_arrays(self, dtypes: Sequence[DType], count: Size, most: Size) -> list[Var]:
+        """Arrays of an even `count`, which the host knows to be at `most`. Each call's arrays
+        overlap those of the others.
+        """
+        arrays, offset = [Var("slots", None) for _ in dtypes], 0
+        for array, dtype in zip(arrays, dtypes, strict=True):
+            self.emit(Locate(array, Address(self._shared, count * offset), DType.Word8))
+            offset += slot_bytes(dtype)
+        if self.shared_bytes != most * offset:
+            self.shared_bytes = self.host.size("max", self.shared_bytes, most * offset)
+        return arrays
+
+    def give(self, outer: Var, inner: Var) -> None:
+        """Sets a variable of the host's to one of the kernel's, which has a single block."""
+        self._given[outer] = inner
+
+    # The host's part
+
+    def launch(self) -> None:
+        host, code, is_alone = self.host, deep_copy(self.code), not self._divisions
+        host.aliases.add(code)
+        with attempts(host, code, self.host_delays, self._changed(code)) as attempt:
+            workspace = Workspace(host, code, self.unknown, attempt.room)
+            owners = workspace.adopt(self._start) if is_alone else {}
+            blocks = self._grid_with(workspace) if workspace.sites else self._grid(_MOST_BLOCKS[0])
+            outputs = _Outputs(host, self._given | owners)
+            self._emit(blocks, [*attempt.asking(workspace.resolved()), *outputs.storing(self)])
+            attempt.blocks += [*workspace.memory.values(), *outputs.blocks]
+        outputs.receive()
+        if is_alone:
+            workspace.hand_back(list(owners))
+        else:
+            workspace.release()
+
+    def _changed(self, code: Code) -> list[Var]:
+        """The host's arrays that the code both reads and writes."""
+        if not self.in_place:
+            return []
+        aliases = self.host.aliases
+        both = {*aliases.read(code)} & {*aliases.written(code)}
+        outer = (var for var in free_in(code) if var.dtype is None and var is not self._shared)
+        return [var for var in outer if aliases(var) in both]
+
+    def _grid(self, most_along_x: Size | int) -> list[Size]:
+        """The number of blocks along each axis. Past the most, each takes several grains."""
+        host, most, blocks = self.host, (most_along_x, *_MOST_BLOCKS[1:]), [as_size(1)] * 3
+        for axis, d in self._divisions.items():
+            grains = host.size("max", host.parts(d.count, d.grain * most[axis]), 1)
+            host.emit(Arithmetic(d.length, grains * d.grain))
+            blocks[axis] = host.size("max", host.parts(d.count, as_size(d.length)), 1)
+        return blocks
+
+    def _grid_with(self, workspace: Workspace) -> list[Size]:
+        """As many threads and blocks as the workspace allows, each with its part of it."""
+        host = self.host
+        for_block, for_thread = workspace.bytes_for(block=True), workspace.bytes_for(block=False)
+
+        def affordable(each: Size, most: Size | int) -> Size:
+            return host.clamp(host.size("quot", _WORKSPACE_BYTES, each), 1, most)
+
+        if for_thread.terms:
+            self.threads[0] = host.power_below(affordable(for_thread, self.threads[0]))
+        each = for_block + for_thread * self.threads[0]
+        blocks = self._grid(affordable(each, _BLOCKS_WITH_WORKSPACE))
+        block = self._coordinate("block", 0)
+        threads = block * self.width() + self.thread(), blocks[0] * self.threads[0]
+        if for_block.terms and self._divisions:  # the host may keep a lone block's arrays
+            before = self.shared_bytes
+            fits = host.at_most(before + for_block, SHARED_BYTES)
+            self.shared_bytes = as_size(host.compute("pick", fits, before + for_block, before))
+            outside = as_size(host.compute("pick", fits, 0, blocks[0]))
+            workspace.reserve(self._start, (block, outside), threads)
+            workspace.move_to_shared(self._start, self._shared, before, fits)
+        else:
+            workspace.reserve(self._start, (block, blocks[0]), threads)
+        return blocks
+
+    def _emit(self, blocks: Sequence[Size], body: Code) -> None:
+        host, threads = self.host, [*self.threads, as_size(1), as_size(1)][:3]
+        shared = [Shared(self._shared)] if self.shared_bytes.terms else []
+        code = [*shared, *self._start.code, *body]
+        grid = tuple(map(host.atom, blocks)), tuple(map(host.atom, threads))
+        own = renamed(code, fresh(defined_in(code)))
+        host.emit(Launch(*grid, host.atom(self.shared_bytes), own, self._sources))
+
+
+class _Outputs:
+    """Variables of the host's, and the kernel's that set them by way of the device's memory."""
+
+    def __init__(self, host: Host, values: dict[Var, Var]) -> None:
+        self.host, self.values = host, values
+        self.blocks = [host.allocate("outputs", len(values), INT.bytes)] if values else []
+
+    def storing(self, out: Kernel) -> Code:
+        with out.nested() as code:
+            for block in self.blocks:
+                with out.when(out.compute("eq", out.thread(), 0)):
+                    for k, value in enumerate(self.values.values()):
+                        out.emit(Store(_slot(block, k, value), value))
+        return code
+
+    def receive(self) -> None:
+        if not self.values:
+            return
+        host, slots, (block,) = self.host, Var("slots", None), self.blocks
+        host.emit(Local(slots, INT, len(self.values)))
+        host.do("fetch", slots, block, len(self.values) * INT.bytes)
+        host.do("release", block)
+        for k, outer in enumerate(self.values):
+            value = Var(outer.name, outer.dtype)
+            host.emit(Load(value, _slot(slots, k, value)), Set(outer, value))
+
+
+def slot_bytes(dtype: DType) -> int:
+    """Of an element of shared memory's arrays, so that each array starts aligned."""
+    return max(4, dtype.bytes)
+
+
+def _slot(base: Var, number: int, like: Var) -> Address:
+    return Address(base, as_size(number * INT.bytes // (like.dtype or INT).bytes))

@@ -1,0 +1,112 @@
+"""Loops whose iterations are independent. The best launch depends on their sizes, so the host's
+code holds each version that could be best, and chooses when it runs.
+
+    a contraction, of matrices that fill a tile     tiles
+    a few long reductions                           chunks of each, and then their totals
+    long rows, or too few iterations for a card     a block for each iteration
+    anything else                                   a thread for each iteration
+"""
+
+from enum import Enum
+from functools import partial
+
+from ...lang.operands import Atom, Size, Var, as_size
+from ..analysis.divergence import stride, varying
+from ..analysis.queries import contains, defined_in, reads, walk
+from ..nodes import Load, Runtime, Store, Sweep
+from . import chunks
+from .host import Host
+from .launches import WARP, by_blocks, by_threads
+from .nests import Nest, is_scalar
+from .team import is_serial, shareable
+from .tiles import SIDE, by_tiles, contraction
+
+_FEW_THREADS = 1 << 14
+_ENOUGH_THREADS = 1 << 18  # a large card runs about so many at once
+_ENOUGH_BLOCKS = 1 << 10
+_LEAST_FOR_A_THREAD = 16  # iterations of a chunk
+_LEAST_FOR_A_BLOCK = 1 << 12
+
+
+class _Data(Enum):
+    """How the data of the inner loops lie."""
+
+    Along = "each iteration has a row of its own"
+    Across = "neighbouring iterations read neighbours"
+    Common = "all iterations read the same"
+
+
+def parallel(host: Host, sweep: Sweep, in_place: bool = False) -> None:
+    unknown = host.unknown_before(sweep)
+    nest = Nest.of(sweep, unknown)
+    inner = shareable(nest.body)
+    data, longest = _data(nest, inner), _longest(host, inner, unknown)
+
+    def rows() -> list[Atom]:
+        suits_blocks = data is _Data.Along and not any(map(is_serial, nest.body))
+        few = [] if suits_blocks else [host.at_most(nest.count, _FEW_THREADS)]
+        return [host.at_most(WARP, longest), *few]
+
+    if sweep.reductions:
+        reduce = partial(chunks.reduce, host, sweep)
+        return host.choose(rows(), partial(reduce, longest), reduce)
+
+    def whole() -> None:
+        blocks = partial(by_blocks, host, nest, longest, in_place)
+        host.choose(rows(), blocks, partial(by_threads, host, nest, in_place))
+
+    depth = _only_reduction(nest, inner, unknown)
+    if depth is None or in_place:
+        return whole()
+
+    def untiled() -> None:
+        is_across = data is _Data.Across
+        enough, least = (
+            (_ENOUGH_THREADS, _LEAST_FOR_A_THREAD)
+            if is_across
+            else (_ENOUGH_BLOCKS, _LEAST_FOR_A_BLOCK)
+        )
+        wanted = host.size("quot", enough, nest.count)
+        count = host.size("min", wanted, host.size("quot", depth.stop, least))
+        pays = [host.at_most(2, count), host.at_most(nest.count, _FEW_THREADS)]
+        host.choose(pays, partial(chunks.split, host, nest, depth, count, is_across), whole)
+
+    if found := contraction(nest, depth):
+        fills = [host.at_most(SIDE, level.stop) for level in nest.levels[-2:]]
+        is_squat = host.at_most(depth.stop, nest.count * _LEAST_FOR_A_THREAD)
+        return host.choose([*fills, is_squat], partial(by_tiles, host, found), untiled)
+    untiled()
+
+
+def _longest(host: Host, inner: list[Sweep], unknown: set[Var]) -> Size:
+    """A length that the host cannot know counts as a warp."""
+    counts = (Nest.of(sweep, unknown).count for sweep in inner)
+    lengths = dict.fromkeys(c if unknown.isdisjoint(c.atoms) else as_size(WARP) for c in counts)
+    longest, *others = lengths or [as_size(0)]
+    for length in others:
+        longest = host.size("max", longest, length)
+    return longest
+
+
+def _data(nest: Nest, inner: list[Sweep]) -> _Data:
+    index = nest.levels[-1].index
+    differing, stepping = varying(nest.body, [index]), defined_in(inner)
+    steps = [
+        stride(s.address, index, set()) if index in reads(s) else None
+        for s in walk(inner)
+        if isinstance(s, Load | Store)
+        if not (differing.isdisjoint(reads(s)) or stepping.isdisjoint(reads(s)))
+    ]
+    if any(step is None or step.value is None or abs(step.value) > 4 for step in steps):
+        return _Data.Along
+    return _Data.Across if steps else _Data.Common
+
+
+def _only_reduction(nest: Nest, inner: list[Sweep], unknown: set[Var]) -> Sweep | None:
+    """One of a known length, with only scalar code before it and scalar stores after."""
+    match inner:
+        case [Sweep(reductions=[_, *_], is_ordered=False) as depth] if depth in nest.body:
+            is_known = not depth.start.terms and unknown.isdisjoint(depth.stop.atoms)
+            is_first = is_scalar(nest.body[: nest.body.index(depth)])
+            return depth if is_known and is_first and not contains(nest.body, Runtime) else None
+    return None

@@ -1,0 +1,182 @@
+"""Maps a function's sweeps onto a GPU.
+
+Every loop over data becomes launches, and every array lies in the device's memory. The host keeps
+the arithmetic on sizes and scalars, the branches between kernels, and the ordered loops around
+large ones. Afterwards it loads and stores nothing but its own slots.
+
+    for step < k:                       for step < k:
+      sweep i < n: b[i] := f a[i]         launch: b[block * 256 + thread] := ..
+    x = b[0]                            fetch x from b[0]
+"""
+
+from dataclasses import replace
+from functools import partial
+
+from ...lang.dtypes import BOOL, INT
+from ...lang.operands import Atom, Const, Size, Var, as_size
+from ...lang.poly import Poly
+from ..analysis.queries import bodies, contains, every, reads
+from ..nodes import (
+    Address,
+    Arithmetic,
+    Code,
+    Compute,
+    Delay,
+    Fail,
+    Function,
+    If,
+    Load,
+    Local,
+    Locate,
+    Push,
+    Repeat,
+    Set,
+    Statement,
+    Store,
+    Sweep,
+    Table,
+)
+from ..rewriting import deep_copy
+from . import chunks
+from .histograms import launch_scatter, scatter_of
+from .host import Host
+from .launch_choice import parallel
+from .launches import alone
+from .nests import Nest
+from .prefixes import prefix_of
+from .team import shareable
+
+_SHORT_LOOP = 32
+_WORK_FOR_A_BLOCK = 1 << 14  # iterations, which take one block about as long as a launch takes
+_WORK_FOR_A_CARD = 1 << 19
+_FEW_STEPS = 16
+_MANY_STEPS = 1 << 10
+
+
+def map_to_grid(function: Function) -> Function:
+    return replace(function, body=_Mapper(function).nested(function.body))
+
+
+class _Mapper:
+    def __init__(self, function: Function) -> None:
+        self.host = Host(function)
+        locals_ = (s.target for s in every(Local, function.body))
+        self.own_memory = {function.arguments, function.results, *locals_}
+
+    def nested(self, code: Code) -> Code:
+        with self.host.nested() as mapped:
+            for statement in code:
+                self.statement(statement)
+        return mapped
+
+    def statement(self, s: Statement) -> None:
+        host = self.host
+        match s:
+            case Sweep():
+                outer, host.source = host.source, s.source
+                _lift(host, s)
+                self.sweep(s)
+                host.source = outer
+            case Repeat(body) if contains(body, Load, Store, Sweep):
+                _lift(host, s)
+                self.ordered(s)
+            case If(_, then, otherwise):
+                host.emit(replace(s, then=self.nested(then), otherwise=self.nested(otherwise)))
+            case Delay(body=body) | Repeat(body=body):
+                host.emit(replace(s, body=self.nested(body)))
+            case Load(target, address) if address.base not in self.own_memory:
+                slot, place, size = self.crossing(address, target)
+                host.do("fetch", slot.base, place, size)
+                host.emit(Load(target, slot))
+            case Store(address, value) if address.base not in self.own_memory:
+                slot, place, size = self.crossing(address, value)
+                host.emit(Store(slot, value))
+                host.do("put", place, slot.base, size)
+            case Push(base, count, value):
+                self.statement(Store(Address(base, as_size(count)), value))
+                host.count_up(count, 1)
+            case Table(target, bits):
+                table = Var("table", None)
+                host.emit(Table(table, bits))
+                copy = host.memory("table", "constant", table, Const(bits.nbytes, INT))
+                host.emit(Set(target, copy, is_first=True))
+            case _:
+                host.emit(s)
+
+    def crossing(self, address: Address, like: Atom) -> tuple[Address, Var, int]:
+        """For one element: a slot of the host's, its address on the device, and its size."""
+        slot, place, dtype = Var("slot", None), Var("element", None), like.dtype or INT
+        self.host.emit(Local(slot, dtype, 1), Locate(place, address, dtype))
+        return Address(slot, as_size(0)), place, dtype.bytes
+
+    def sweep(self, sweep: Sweep) -> None:
+        host, length = self.host, sweep.stop.value
+        if not sweep.is_ordered:
+            self.independent(sweep)
+        elif length is not None and length <= _SHORT_LOOP:
+            self.ordered(sweep)
+        elif prefix := prefix_of(sweep):
+            chunks.scan(host, sweep, prefix)
+        elif found := scatter_of(host, sweep):
+            launch_scatter(host, found)
+        else:
+            self.ordered(sweep)
+
+    def independent(self, sweep: Sweep) -> None:
+        """A block for each of a few large iterations would leave most of the card idle."""
+        host, unknown = self.host, self.host.unknown_before(sweep)
+        nest = Nest.of(sweep, unknown)
+        inner = shareable(nest.body)
+        if len(inner) < 2 or not unknown.isdisjoint((work := _work(inner)).atoms):
+            return parallel(host, sweep)
+        are_large = [host.at_most(nest.count, _FEW_STEPS), host.at_most(_WORK_FOR_A_CARD, work)]
+        (flat,) = nest.joined(host).levels
+        host.choose(are_large, partial(self.on_host, flat), partial(parallel, host, sweep))
+
+    def ordered(self, loop: Sweep | Repeat) -> None:
+        """The host launches each step's kernels, unless one block would finish them sooner."""
+        host, work = self.host, _work(shareable(loop.body))
+        if not work.terms:
+            return alone(host, loop)
+        is_small: Atom = Const(False, BOOL)
+        if host.unknown_before(loop).isdisjoint(work.atoms):
+            is_small = host.at_most(work, _WORK_FOR_A_BLOCK)
+        elif isinstance(loop, Sweep):
+            is_small = host.at_most(_MANY_STEPS, loop.stop)
+        host.choose([is_small], partial(alone, host, loop), partial(self.on_host, loop))
+
+    def on_host(self, loop: Sweep | Repeat) -> None:
+        loop = deep_copy(loop)  # mapping changes the loops inside, which another version may have
+        if isinstance(loop, Sweep):
+            joins = [replace(r, combine=self.nested(r.combine)) for r in loop.reductions]
+            loop = replace(loop, reductions=joins)
+        self.host.emit(replace(loop, body=self.nested(loop.body)))
+
+
+def _work(sweeps: list[Sweep]) -> Size:
+    return Poly.total(s.length * (_work(shareable(s.body)) + 1) for s in sweeps)
+
+
+def _lift(host: Host, loop: Statement) -> None:
+    """Gives the host the sizes that no iteration changes, from branches too: it plans by them."""
+    unknown = host.unknown_before(loop)
+
+    def visit(code: Code) -> None:
+        kept: Code = []
+        for s in code:
+            match s:
+                case Compute(var) | Arithmetic(var) if var.dtype is INT and unknown.isdisjoint(
+                    reads(s)
+                ):
+                    host.emit(s)
+                    unknown.discard(var)
+                    continue
+                case If(_, [*_, Fail()]):
+                    pass
+                case _:
+                    for body in bodies(s):
+                        visit(body)
+            kept.append(s)
+        code[:] = kept
+
+    visit(bodies(loop)[0])

@@ -1,0 +1,83 @@
+"""Maps directly inside maps, which a grid can take as one space of iterations."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from ...lang.dtypes import INT
+from ...lang.operands import Size, Var, as_size
+from ...tensor_ir.nodes import elements
+from ..analysis.queries import consists_of, contains
+from ..builder import Writer
+from ..nodes import Arithmetic, Call, Code, Compute, Fail, If, Load, Locate, Set, Statement, Sweep
+
+
+@dataclass(frozen=True)
+class Nest:
+    """Each level holds the next, and beside it only scalar code that every thread may repeat."""
+
+    levels: Sequence[Sweep]
+
+    @staticmethod
+    def of(outer: Sweep, unknown: set[Var]) -> Nest:
+        """As deep as the lengths stay free of `unknown`."""
+        levels = [outer]
+        while not outer.reductions and (inner := _only_map(levels[-1].body)):
+            if inner.start.terms or not unknown.isdisjoint(inner.stop.atoms):
+                break
+            levels.append(inner)
+        return Nest(levels)
+
+    @property
+    def body(self) -> Code:
+        return self.levels[-1].body
+
+    @property
+    def count(self) -> Size:
+        return elements([level.length for level in self.levels])
+
+    def beside(self, depth: int) -> Code:
+        """What a level holds apart from the next one."""
+        return [s for s in self.levels[depth].body if s is not self.levels[depth + 1]]
+
+    def around(self, body: Code, depth: int | None = None) -> Nest:
+        """The first `depth` levels, or all of them, with another innermost body."""
+        *outer, last = self.levels[:depth]
+        levels = [replace(last, body=body)]
+        for k in reversed(range(len(outer))):
+            levels.insert(0, replace(outer[k], body=[*self.beside(k), levels[0]]))
+        return Nest(levels)
+
+    def joined(self, out: Writer, most: int = 1) -> Nest:
+        """With at most so many levels: the outer ones become the digits of one index."""
+        if len(self.levels) <= most:
+            return self
+        outer, inner, *others = self.levels
+        beside, body, both = self.beside(0), inner.body, Var("flat", INT)
+        checks = contains(beside, Fail)  # which must run even if the inner loop is empty
+        length = out.size("max", inner.stop, int(checks))
+        with out.nested() as code:
+            out.emit(
+                Arithmetic(outer.index, outer.start + out.size("quot", as_size(both), length)),
+                Arithmetic(inner.index, out.size("rem", as_size(both), length)),
+                *beside,
+            )
+            if checks:
+                body, others = [If(out.compute("lt", inner.index, inner.stop), body)], []
+            out.emit(*body)
+        count = out.size("max", outer.length, 0) * length
+        flat = replace(outer, index=both, start=as_size(0), stop=count, body=code)
+        return Nest([flat, *others]).joined(out, most)
+
+
+def is_scalar(code: Sequence[Statement]) -> bool:
+    """Whether it only computes, loads and checks."""
+    return consists_of(code, Compute, Arithmetic, Call, Load, Locate, Set, If, Fail)
+
+
+def _only_map(code: Code) -> Sweep | None:
+    match [s for s in code if not is_scalar([s])]:
+        case [Sweep(is_ordered=False, reductions=[]) as inner]:
+            return None if contains(code[code.index(inner) + 1 :], Load) else inner
+    return None

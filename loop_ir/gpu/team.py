@@ -1,0 +1,299 @@
+"""Code that a block's threads run together, as one iteration of the loops around it.
+
+All of them run its scalar code, and so agree on every branch and reach the same barriers. They
+share out each inner sweep, and join their partial results through shared memory.
+
+    m = reduce j < n: x[j]          m = reduce j = thread, thread + 256, ..: x[j]
+    out[i] := m                     m = the threads' m, joined in a tree
+                                    if thread == 0: out[i] := m
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+from ...lang.dtypes import INT
+from ...lang.operands import Size, Var, as_size
+from ..analysis.queries import bodies, contains, defined_in, outer_delays, walk
+from ..nodes import (
+    Address,
+    Arithmetic,
+    Atomic,
+    Barrier,
+    Call,
+    Code,
+    Compute,
+    Delay,
+    Force,
+    If,
+    Push,
+    Reduction,
+    Repeat,
+    Runtime,
+    Set,
+    Statement,
+    Store,
+    Sweep,
+)
+from ..rewriting import fresh, renamed
+from ..transform.monotone import capped, ceiling
+from ..transform.strip_mine import results_of
+from .aliases import outcomes
+from .kernel import THREADS, Kernel, slot_bytes
+from .nests import Nest
+from .prefixes import Prefix, prefix_of
+from .workspace import FOR_BLOCK
+
+_SHORT = 8  # iterations, too few to share out
+_IN_FLIGHT = 4  # iterations of a light loop whose loads a thread starts together
+_LIGHT = 48  # statements
+_TREE_BYTES = 32 << 10
+
+
+def in_flight(sweep: Sweep) -> int:
+    """Memory is far away: to use its bandwidth, each thread must wait for several loads at once."""
+    weight = sum(1 + 15 * isinstance(s, Call) for s in walk([sweep]))
+    is_plain = not contains(sweep.body, Sweep, Repeat, Runtime, Force, Delay)
+    return _IN_FLIGHT if is_plain and weight <= _LIGHT else 1
+
+
+def shareable(code: Sequence[Statement]) -> list[Sweep]:
+    """The outermost sweeps that are worth a block's threads, on the usual path."""
+    found: list[Sweep] = []
+    for s in code:
+        if isinstance(s, Sweep) and _is_long(s) and (not s.is_ordered or prefix_of(s)):
+            found.append(s)
+        else:
+            usual = [s.then] if isinstance(s, If) and s.mostly_holds else bodies(s)
+            found += [sweep for body in usual[: 1 + isinstance(s, If)] for sweep in shareable(body)]
+    return found
+
+
+def is_serial(statement: Statement) -> bool:
+    """Whether it is a long loop in which no work can be shared."""
+    is_long = isinstance(statement, Repeat) or (
+        isinstance(statement, Sweep) and _is_long(statement)
+    )
+    return is_long and not shareable([statement])
+
+
+def _is_long(sweep: Sweep) -> bool:
+    length = sweep.length.value
+    return length is None or length > _SHORT
+
+
+def widest(code: Sequence[Statement]) -> int:
+    """The most threads whose partial results fit in shared memory."""
+    totals = (outcomes(s) for s in walk(code) if isinstance(s, Sweep | Repeat))
+    most = max((sum(slot_bytes(v.dtype or INT) for v in some) for some in totals), default=0)
+    threads = THREADS
+    while threads > 1 and 2 * threads * most > _TREE_BYTES:
+        threads //= 2
+    return threads
+
+
+def spread(out: Kernel, sweep: Sweep, axis: int = 0) -> None:
+    """This thread's iterations. Neighbouring threads take neighbouring ones, so that their loads
+    coalesce. The reductions' results are the thread's own.
+    """
+    if not all(r.commutes for r in sweep.reductions):
+        out.emit(_own_run(out, sweep))
+        return
+    width, first = out.width(axis), sweep.start + out.thread(axis)
+    count, copies = _parts(out, sweep.stop - first, width), 1 if axis else in_flight(sweep)
+    turn, reductions = Var("turn", INT), sweep.reductions
+    if copies > 1:
+        turns = out.size("shr", count, copies.bit_length() - 1)
+        with out.nested() as body:
+            start = first + as_size(turn) * width * copies
+            early = _jam(out, sweep, [start + width * k for k in range(copies)])
+        out.emit(Sweep(turn, as_size(0), turns, body, early, is_ordered=True))
+        first, count = first + turns * width * copies, out.size("and", count, copies - 1)
+        reductions = [
+            replace(r, units=[*e.results]) for r, e in zip(reductions, early, strict=True)
+        ]
+    body = [Arithmetic(sweep.index, first + as_size(turn) * width), *sweep.body]
+    out.emit(Sweep(turn, as_size(0), count, body, reductions, True, is_partial=copies > 1))
+
+
+def _parts(out: Kernel, count: Size, power: Size) -> Size:
+    return out.size("shr", count + power - 1, out.size("trailingZeros", power))
+
+
+def _own_run(out: Kernel, sweep: Sweep) -> Sweep:
+    """Where order matters, each thread takes consecutive iterations."""
+    length = _parts(out, sweep.length, out.width())
+    start = sweep.start + out.thread() * length
+    return replace(sweep, start=start, stop=out.size("min", start + length, sweep.stop))
+
+
+def _jam(out: Kernel, sweep: Sweep, indices: Sequence[Size]) -> list[Reduction]:
+    """Several iterations, statement by statement. Gives the reductions of what they yield."""
+    copies = [fresh(defined_in(sweep.body) | {sweep.index}) for _ in indices]
+    for names, index in zip(copies, indices, strict=True):
+        out.emit(Arithmetic(names[sweep.index], index))
+    out.emit(*(renamed(statement, names) for statement in sweep.body for names in copies))
+    reductions = []
+    for r in sweep.reductions:
+        totals = [out.mutable("total", value) for value in renamed(r.values, copies[0])]
+        for names in copies[1:]:
+            out.combine(r, totals, totals, renamed(r.values, names))
+        results = [Var("part", var.dtype) for var in r.results]
+        reductions.append(replace(r, results=results, values=[*totals], factors=()))
+    return reductions
+
+
+class Team:
+    def __init__(self, out: Kernel, code: Code) -> None:
+        """`code` is all that the block will run."""
+        self.out, self.aliases = out, out.host.aliases
+        self.aliases.add(code)
+        self.read = set(self.aliases.read(code))
+        self.writes = Counter(self.aliases.written(code))
+
+    def run(self, code: Sequence[Statement]) -> None:
+        for statement in code:
+            self._statement(statement)
+
+    def _nested(self, code: Sequence[Statement]) -> Code:
+        with self.out.nested() as together:
+            self.run(code)
+        return together
+
+    def _statement(self, s: Statement) -> None:
+        out = self.out
+        match s:
+            case Sweep(is_ordered=False) if self._can_share(s):
+                (flat,) = Nest.of(s, defined_in([s])).joined(out).levels
+                with self._writing(s):
+                    spread(out, flat)
+                    self._join(s.reductions)
+            case Sweep() if self._can_share(s) and (prefix := prefix_of(s)):
+                self._scan(s, prefix)
+            case Sweep() | Repeat() if is_serial(s) and self._suits_one_thread(s):
+                self._on_one_thread(s)
+            case Sweep(body=body) | Repeat(body=body) | Delay(body=body):
+                out.emit(replace(s, body=self._nested(body)))
+            case If(_, then, otherwise):
+                out.emit(replace(s, then=self._nested(then), otherwise=self._nested(otherwise)))
+            case Store() | Atomic() | Runtime(service="copy"):
+                with self._writing(s), out.when(out.compute("eq", out.thread(), 0)):
+                    out.emit(s)
+            case Push(base, count, value):
+                self._statement(Store(Address(base, as_size(count)), value))
+                out.count_up(count, 1)
+            case Runtime(service="allocate"):
+                out.emit(replace(s, service=FOR_BLOCK))
+            case _:
+                out.emit(s)
+
+    def _can_share(self, sweep: Sweep) -> bool:
+        return _is_long(sweep) and not self._forces_own(sweep)
+
+    def _suits_one_thread(self, loop: Statement) -> bool:
+        """A loop that stores nothing can as well run on all of them, which then need no telling."""
+        stores = bool(self.aliases.written([loop]))
+        return stores and not (contains([loop], Runtime) or self._forces_own(loop))
+
+    def _forces_own(self, loop: Statement) -> bool:
+        """A delay of the team's holds barriers, so it must be forced by all threads together."""
+        return not {*outer_delays([loop])} <= {*self.out.host_delays}
+
+    def _on_one_thread(self, loop: Sweep | Repeat) -> None:
+        out, slots = self.out, self._slots(outcomes(loop))
+        with self._writing(loop), out.when(out.compute("eq", out.thread(), 0)):
+            out.emit(loop)
+            self._store(slots, as_size(0))
+        if slots:
+            self._barrier()
+            out.assign([*slots], [out.load(slots[var], as_size(0), var.dtype) for var in slots])
+            out.emit(Barrier())
+
+    @contextmanager
+    def _writing(self, statement: Statement) -> Iterator[None]:
+        """Barriers keep stores from overtaking other threads' loads, and the reverse."""
+        written = self.aliases.written([statement])
+        is_read = not self.read.isdisjoint(written)
+        if is_read:
+            self._barrier()
+        yield
+        if is_read or any(self.writes[class_] > 1 for class_ in written):
+            self._barrier()
+
+    def _barrier(self) -> None:
+        earlier = (s for s in self.out.code[::-1] if not isinstance(s, Compute | Arithmetic | Set))
+        if not isinstance(next(earlier, None), Barrier):
+            self.out.emit(Barrier())
+
+    def _slots(self, variables: Sequence[Var]) -> dict[Var, Var]:
+        """Two for each thread and variable."""
+        dtypes, out = [var.dtype or INT for var in variables], self.out
+        arrays = out.shared_arrays(dtypes, out.width() * 2, out.threads[0] * 2)
+        return dict(zip(variables, arrays, strict=True))
+
+    def _store(self, slots: dict[Var, Var], position: Size) -> None:
+        self.out.emit(*(Store(Address(array, position), var) for var, array in slots.items()))
+
+    def _load(self, slots: dict[Var, Var], r: Reduction, position: Size) -> list[Var]:
+        return [self.out.load(slots[var], position, var.dtype) for var in r.results]
+
+    def _levels(self) -> Size:
+        """Of a tree over the threads. The bound shows that a loop over them needs no poll."""
+        levels = self.out.size("trailingZeros", self.out.width())
+        return self.out.size("min", levels, THREADS.bit_length() - 1)
+
+    def _join(self, reductions: Sequence[Reduction]) -> None:
+        """Slot `k` joins slots `2k` and `2k + 1`, in that order. The leaves are the threads'."""
+        if not reductions:
+            return
+        out, slots = self.out, self._slots(results_of(reductions))
+        self._store(slots, out.width() + out.thread())
+        out.emit(Barrier())
+        with out.loop("level", 0, self._levels()) as level:
+            nodes = out.size("shr", out.width(), level + 1)
+            with out.when(out.compute("lt", out.thread(), nodes)):
+                node = nodes + out.thread()
+                for r in reductions:
+                    sides = (self._load(slots, r, node * 2 + side) for side in (0, 1))
+                    out.combine(r, r.results, *sides)
+                self._store(slots, node)
+            out.emit(Barrier())
+        for r in reductions:
+            out.assign(r.results, self._load(slots, r, as_size(1)))
+        out.emit(Barrier())
+
+    def _scan(self, sweep: Sweep, prefix: Prefix) -> None:
+        """Each thread totals its run of iterations, and then runs it from the total before it.
+
+        The totals are scanned by Sklansky's network, as the lanes of a CPU's vector are.
+        """
+        out, totals, thread = self.out, prefix.reductions, self.out.thread()
+        run = _own_run(out, sweep)
+        out.emit(replace(prefix.totals, start=run.start, stop=run.stop))
+        slots = self._slots(results_of([*totals.values()]))
+        self._store(slots, thread)
+        out.emit(Barrier())
+        with out.loop("level", 0, self._levels()) as level:
+            half = out.size("shl", 1, level)
+            with out.when(out.compute("lt", 0, out.size("and", thread, half))):
+                lower = out.size("and", thread, half * -1) - 1
+                for r in totals.values():
+                    out.combine(r, r.results, self._load(slots, r, lower), r.results)
+            out.emit(Barrier())
+            self._store(slots, thread)
+            out.emit(Barrier())
+        for state, falls in prefix.has_negative.items():
+            following = out.compute("add", state, totals[state].results[0])
+            run = capped(run, state, ceiling(out, falls, following), stays_a_scan=False)
+        lasts = [Var("last", var.dtype) for var in prefix.state]
+        for (state, r), last in zip(totals.items(), lasts, strict=True):
+            out.emit(Set(last, state, is_first=True))
+            out.combine(r, [last], [state], self._load(slots, r, out.width() - 1))
+            with out.when(out.compute("lt", 0, thread)):
+                out.combine(r, [state], [state], self._load(slots, r, thread - 1))
+        out.emit(Barrier())
+        with self._writing(sweep):
+            out.emit(run)
+            self._join(sweep.reductions)
+        out.assign(prefix.state, lasts)

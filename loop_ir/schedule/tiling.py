@@ -1,0 +1,216 @@
+"""Cuts contractions to fit the caches.
+
+A contraction runs as blocks of rows by strips of columns, each strip a few vectors wide. A block
+first packs the operand that its rows share (`packing`), and then runs them a few at a time
+(`jamming`). A very deep one does so for one slab of the depth after another.
+"""
+
+from collections.abc import Collection
+from dataclasses import replace
+from itertools import pairwise
+from math import prod
+
+from ...lang.dtypes import INT
+from ...lang.operands import Size, Var, as_size
+from ..analysis.contractions import Panel, own_panels, panels
+from ..analysis.nests import can_join, is_perfect, is_sum_of_sums, joined
+from ..analysis.queries import contains, every, not_simple, read_in, walk
+from ..builder import Writer, allocate, release
+from ..nodes import Address, Code, Function, If, Reduction, Runtime, Store, Sweep
+from ..rewriting import replace_sweeps
+from ..target import Target
+from ..transform.code_motion import hoist_from
+from ..transform.pack import Packer, is_in_order
+from ..transform.strip_mine import for_a_part, of_parts
+from .register_tiling import ROWS_IN_REGISTERS, Registers, jam
+
+_LOWEST_BLOCK = 96
+_TALLEST_BLOCK = 1536
+_BLOCKS_FOR_A_THREAD = 16
+_DEEPEST_PANEL = 1280
+_MOST_SLABS = 64  # their totals are added in order, so more would cost accuracy
+
+
+def tile(function: Function, target: Target) -> Function:
+    tiler = _Tiler(target)
+    replace_sweeps(function.body, tiler.nest)
+    if tiler.threads in read_in(function.body):
+        function.body.insert(0, Runtime(tiler.threads, "threads", ()))
+    return function
+
+
+def panel_bytes(sweep: Sweep, target: Target) -> Size:
+    """The scratch memory that packing takes in a loop, for each thread."""
+    total = as_size(0)
+    for rows in every(Sweep, [sweep]):
+        for panel in _packable(rows):
+            columns, width = panel.columns[0], as_size(panel.lanes * Registers(target).unroll)
+            is_strip = columns is rows or is_perfect(rows, columns)
+            line = width if is_strip else columns.stop
+            size = prod((loop.stop for loop in panel.depth), start=line)
+            total += size * sum((value.dtype or INT).bytes for value in panel.values)
+    return total
+
+
+def _packable(rows: Sweep) -> list[Panel]:
+    if rows.lanes > 1:
+        return own_panels(rows)
+    found = [panel for panel in panels(rows) if panel.lanes > 1]
+    if found and is_perfect(rows, found[0].columns[0]):
+        # Columns that are joined for one panel could not keep their own indices for another.
+        return found if len(found) == 1 else [p for p in found if len(p.columns) == 1]
+    return [panel for panel in found if not is_in_order(panel)]
+
+
+class _Tiler:
+    def __init__(self, target: Target) -> None:
+        self.registers = Registers(target)
+        self.unroll = self.registers.unroll
+        self.threads = Var("threads", INT)
+
+    def nest(self, rows: Sweep) -> Code:
+        """A nest that does more than contract packs its operands whole, before its first row."""
+        found, out = _packable(rows), Writer()
+        if rows.lanes > 1:
+            return self.strips(rows, found) if found else [rows]
+        if found and is_perfect(rows, found[0].columns[0]):
+            if found[0].is_flat:
+                return self.blocks(rows, found)
+            lines = found[0].columns[0]  # these go outside the rows, which leaves one loop fewer
+            rows.body[:] = [*(s for s in rows.body if s is not lines), *lines.body]
+            return hoist_from(replace(lines, body=self.nest(rows)))
+        frees: Code = []
+        for panel in found:
+            (columns,) = panel.columns
+            # An odd number of vectors spreads the lines over the cache's sets.
+            width = out.size("or", out.parts(columns.stop, panel.lanes), 1) * panel.lanes
+            frees += self.pack(out, panel, as_size(0), columns.stop, width)
+        return [*out.code, *self.jammed(rows), *frees]
+
+    def jammed(self, rows: Sweep, own: Collection[Var] = ()) -> Code:
+        if code := jam(rows, self.registers, own):
+            return code
+        replace_sweeps(rows.body, self.nest)
+        return [rows]
+
+    def pack(self, out: Writer, panel: Panel, left: Size, right: Size, width: Size) -> Code:
+        packer = Packer(panel, left, right, width)
+        frees = packer.pack(self.unroll, self.registers.has_cheap_masks)
+        out.emit(*packer.code)
+        _join_depth(panel.depth)
+        return frees
+
+    def blocks(self, rows: Sweep, found: list[Panel]) -> Code:
+        """A perfect nest becomes one map, over every band of rows by every strip of columns."""
+        out, block, levels = Writer(), Var("block", INT), found[0].columns
+        width = found[0].lanes * self.unroll
+        length = prod((level.stop for level in levels), start=as_size(1))
+        strips = out.parts(length, width)
+        # Each block packs its strip, so blocks are as tall as leaves every thread enough of them.
+        wanted = out.parts(as_size(self.threads) * _BLOCKS_FOR_A_THREAD, strips)
+        bands = out.size("min", wanted, out.size("quot", rows.stop, _LOWEST_BLOCK))
+        bands = out.size("max", bands, out.parts(rows.stop, _TALLEST_BLOCK))
+        height = out.parts(rows.stop, bands * ROWS_IN_REGISTERS) * ROWS_IN_REGISTERS
+        count = out.parts(rows.stop, height) * strips
+        with out.nested() as body:
+            top = out.size("quot", as_size(block), strips) * height
+            left = out.size("rem", as_size(block), strips) * width
+            right = out.size("min", left + width, length)
+            rows.start, rows.stop = top, out.size("min", top + height, rows.stop)
+            if depth := _slab_loop(found):
+                self.slabs(out, rows, found[0], depth, left, right)
+            else:
+                self.block(out, rows, found, left, right)
+        return [*out.code, Sweep(block, as_size(0), count, body, [], is_ordered=False)]
+
+    def block(
+        self,
+        out: Writer,
+        rows: Sweep,
+        found: list[Panel],
+        left: Size,
+        right: Size,
+        own: Collection[Var] = (),
+    ) -> None:
+        """Packs the columns from `left` to `right`, and runs the rows on them."""
+        levels, width = found[0].columns, found[0].lanes * self.unroll
+        frees = [s for p in found for s in self.pack(out, p, left, right, as_size(width))]
+        columns = levels[-1]
+        for outer in levels[-2::-1]:
+            between = [s for s in outer.body if not isinstance(s, Sweep)]
+            columns = joined(outer, columns, outer.body)
+            columns.body[:0] = between
+        columns = replace(columns, start=left, stop=right, typical_trips=width)
+        rows.body[rows.body.index(levels[0])] = columns
+        out.emit(*self.jammed(rows, own), *frees)
+
+    def slabs(
+        self, out: Writer, rows: Sweep, panel: Panel, depth: Sweep, left: Size, right: Size
+    ) -> None:
+        """Between slabs, the block's totals wait in memory."""
+        (columns,), slab, whole = panel.columns, Var("slab", INT), depth.stop
+        count = out.size("max", out.size("min", out.parts(whole, _DEEPEST_PANEL), _MOST_SLABS), 1)
+        thickness, width = out.parts(whole, count), panel.lanes * self.unroll
+        count = out.size("max", out.parts(whole, thickness), 1)  # so that none starts past the end
+        lines = out.compute("pick", out.compute("eq", count, 1), 0, rows.length)
+        offset = (as_size(rows.index) - rows.start) * width + as_size(columns.index) - left
+        places = {total: Address(Var("totals", None), offset) for total in depth.results}
+        for total, place in places.items():
+            size = out.compute("product", lines, width * (total.dtype or INT).bytes)
+            out.emit(allocate(place.base, size, "a block of a matrix"))
+        memory = [place.base for place in places.values()]
+        with out.nested() as body:
+            depth.start, depth.covers = as_size(slab) * thickness, thickness
+            depth.stop = out.size("min", depth.start + thickness, whole)
+            is_later, is_last = out.compute("lt", 0, slab), out.compute("eq", slab, count - 1)
+            position = columns.body.index(depth) + 1
+            with out.nested() as rest:
+                with out.when(is_later):
+                    for r in depth.reductions:
+                        earlier = [out.load(places[v].base, offset, v.dtype) for v in r.results]
+                        out.combine(r, r.results, earlier, r.results)
+                saves: Code = [Store(place, total) for total, place in places.items()]
+                out.emit(If(is_last, columns.body[position:], saves))
+            columns.body[position:] = rest
+            self.block(out, rows, [panel], left, right, memory)
+        out.emit(Sweep(slab, as_size(0), count, body, [], is_ordered=True, typical_trips=1))
+        out.emit(*(release(block) for block in memory))
+
+    def strips(self, rows: Sweep, found: list[Panel]) -> Code:
+        """The rows are in the lanes, and each few vectors of them pack their own operands."""
+        out, block, width = Writer(), Var("strip", INT), rows.lanes * self.unroll
+        parts = for_a_part(rows.reductions)
+        with out.nested() as body:
+            top = as_size(block) * width
+            bottom = out.size("min", top + width, rows.stop)
+            frees = [s for p in found for s in self.pack(out, p, top, bottom, as_size(width))]
+            strip = replace(rows, start=top, stop=bottom, reductions=parts, is_partial=True)
+            out.emit(replace(strip, unroll=self.unroll, typical_trips=width), *frees)
+        totals = of_parts(rows.reductions, dict(zip(rows.results, strip.results, strict=True)))
+        count = out.parts(rows.stop, width)
+        return [*out.code, Sweep(block, as_size(0), count, body, totals, is_ordered=False)]
+
+
+def _slab_loop(found: list[Panel]) -> Sweep | None:
+    """The one loop of the depth, if it may be too deep, and what precedes it can be repeated."""
+    match found:
+        case [Panel(columns=[columns], depth=[depth])] if depth in columns.body:
+            before = columns.body[: columns.body.index(depth)]
+            has_stores = contains(depth.body, Store)
+            is_shallow = (depth.stop.value or _DEEPEST_PANEL + 1) <= _DEEPEST_PANEL
+            return None if not_simple(before) or has_stores or is_shallow else depth
+    return None
+
+
+def _join_depth(depth: list[Sweep]) -> None:
+    """A contraction over several axes is one sum, and if it can be, one loop."""
+    for outer, inner in reversed(list(pairwise(depth))):
+        is_whole = outer.body == [inner] and len(outer.reductions) == len(inner.reductions)
+        if is_whole and is_sum_of_sums(outer, inner) and can_join(outer, inner, walk([inner])):
+            both = joined(outer, inner, inner.body)
+            outer.index, outer.stop, outer.body = both.index, both.stop, both.body
+            outer.reductions = [replace(r, results=_total_of(r, outer)) for r in both.reductions]
+
+
+def _total_of(inner: Reduction, outer: Sweep) -> list[Var]:
+    return next(r.results for r in outer.reductions if r.values == inner.results)

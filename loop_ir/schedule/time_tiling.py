@@ -1,0 +1,140 @@
+"""Takes several steps of a large stencil on a band of rows, while it is in the core's cache.
+
+A step that reads only within `reach` rows of the row that it writes needs little of the step
+before. So a band starts from a wider one and narrows with each step, in two buffers of its own.
+Neighbouring bands compute their overlap twice, and no result changes by it.
+
+    for t < n: new = build rows from state           for each group of steps, and each band:
+                                                       state -> buffer -> buffer -> new
+"""
+
+from dataclasses import replace
+
+from ...core_ir.simplify.bounds import MAX_ELEMENTS
+from ...lang.dtypes import INT
+from ...lang.operands import Size, Var, as_size
+from ...lang.poly import Poly
+from ..analysis.divergence import stride
+from ..analysis.nests import is_map
+from ..analysis.queries import Simple, contains, defined_in, every, not_simple, read_in, reads, walk
+from ..builder import Writer, allocate, release
+from ..nodes import (
+    Address,
+    Arithmetic,
+    Code,
+    Delay,
+    Force,
+    Function,
+    Load,
+    Locate,
+    Runtime,
+    Set,
+    Store,
+    Sweep,
+)
+from ..rewriting import renamed, replace_sweeps, substituted
+from .destination_passing import allocation_of
+
+_BAND_BYTES = 32 << 10, 256 << 10  # least and most: two bands fit in the second-level cache
+_LARGE_BYTES = 8 << 20  # a smaller array stays in the shared cache, which keeps up with a step
+_LINE = 64
+_BANDS = 32
+_ROWS_FOR_A_STEP = 6  # in a band, for each row of reach: a sixth of the work is done twice
+_MOST_STEPS = 16
+_WIDEST_WINDOW = 16
+
+
+def block_stencils(function: Function) -> Function:
+    replace_sweeps(function.body, _block)
+    return function
+
+
+def _block(loop: Sweep) -> Code:
+    plain: Code = [s for s in loop.body if isinstance(s, Simple)]
+    match not_simple(loop.body):
+        # A step allocates its new state, fills it, releases the old one and moves on.
+        case [_, _, _, Sweep() as rows, Runtime(service="release"), Set(state, new), Set()] if (
+            is_map(rows) and not loop.reductions and state not in read_in(plain)
+        ):
+            allocation, changing = allocation_of(new, loop.body), defined_in([loop])
+            stores = every(Store, rows.body)
+            if not allocation or len(stores) != 1 or allocation.size in changing:
+                return [loop]
+            out, (store,) = Writer(), stores
+            row, reach = stride(store.address, rows.index, set()), _reach(out, loop, state, store)
+            if row and reach and changing.isdisjoint(row.atoms | rows.stop.atoms):
+                return [*out.code, *_in_bands(loop, plain, rows, state, store, row, reach)]
+    return [loop]
+
+
+def _reach(out: Writer, loop: Sweep, state: Var, store: Store) -> Size | None:
+    """A bound on how many elements from the one that it writes a step reads its state."""
+    inside, changing, reach = list(walk(loop.body)), defined_in([loop]), as_size(0)
+    windows = [s for s in inside if isinstance(s, Sweep) and s.reductions]
+    if contains(loop.body, Force, Delay, Locate):
+        return None
+    for load in (statement for statement in inside if state in reads(statement)):
+        if not isinstance(load, Load):
+            return None
+        assert isinstance(load.address.offset, Poly) and isinstance(store.address.offset, Poly)
+        distance = load.address.offset - store.address.offset
+        ends = [distance]
+        for window in windows:
+            if window.index in distance.atoms:
+                line = distance.linear_in(window.index)
+                if line is None or (window.stop.value or _WIDEST_WINDOW + 1) > _WIDEST_WINDOW:
+                    return None
+                distance = line[1]
+                edges = as_size(0), window.stop - 1
+                ends = [substituted(end, {window.index: k}) for end in ends for k in edges]
+        if any(not changing.isdisjoint(end.atoms) for end in ends):
+            return None
+        for end in ends:
+            # A guarded read may be any `Int` away, but no array reaches that far.
+            near = out.size("max", out.size("min", end, MAX_ELEMENTS), -MAX_ELEMENTS)
+            reach = out.size("max", reach, out.size("abs", near))
+    return reach
+
+
+def _in_bands(
+    loop: Sweep, plain: Code, rows: Sweep, state: Var, store: Store, row: Size, reach: Size
+) -> Code:
+    """`row` and `reach` count elements; `margin` is the rows that a band loses in each step."""
+    out, new, dtype = Writer(), store.address.base, store.value.dtype or INT
+    length = out.size("max", row, 1)
+    least, most = (out.parts(as_size(size // dtype.bytes), length) for size in _BAND_BYTES)
+    height = out.size("min", out.size("max", out.parts(rows.stop, _BANDS), least), most)
+    margin = out.parts(reach, length)
+    affordable = out.size("quot", height, out.size("max", margin * _ROWS_FOR_A_STEP, 1)) + 1
+    is_large = out.compute("le", _LARGE_BYTES // dtype.bytes, rows.stop * row)
+    steps = out.size("min", affordable, as_size(out.compute("pick", is_large, _MOST_STEPS, 1)))
+    group, band, step = Var("group", INT), Var("band", INT), Var("step", INT)
+    with out.nested() as one_band:
+        count = out.size("min", steps, loop.stop - as_size(group) * steps)
+        top = as_size(band) * height
+        highest = out.size("max", top - margin * (count - 1), 0)
+        lowest = out.size("min", top + height + margin * (count - 1), rows.stop)
+        # Each element keeps its place in a cache line.
+        origin, memory = out.size("and", highest * row, -_LINE), Var("bands", None)
+        room = out.parts(lowest * row - origin, _LINE) * _LINE
+        size = out.compute("product", room, out.size("min", count - 1, 2), dtype.bytes)
+        out.emit(allocate(memory, size, "a band of a stencil"))
+        source, buffers = out.mutable("source", state), [Var("band", None) for _ in range(2)]
+        for k, buffer in enumerate(buffers):
+            out.emit(Locate(buffer, Address(memory, room * k - origin), dtype))
+        with out.nested() as one_step:
+            left = count - as_size(step) - 1
+            is_even = out.compute("eq", out.compute("and", step, 1), 0)
+            is_last = out.compute("eq", left, 0)
+            target = out.compute("pick", is_last, new, out.compute("pick", is_even, *buffers))
+            start = out.size("max", top - margin * left, 0)
+            stop = out.size("min", top + height + margin * left, rows.stop)
+            part = replace(rows, start=start, stop=stop, source=None, covers=height)
+            out.emit(Arithmetic(loop.index, as_size(group) * steps + as_size(step)), *plain)
+            out.emit(renamed(part, {state: source, new: target}), Set(source, target))
+        out.emit(Sweep(step, as_size(0), count, one_step, [], True, covers=steps))
+        out.emit(release(memory))
+    bands = Sweep(band, as_size(0), out.parts(rows.stop, height), one_band, [], False, rows.source)
+    body = [bands if s is rows else s for s in loop.body if s not in plain]
+    groups = out.parts(loop.stop, steps)
+    return [*out.code, replace(loop, index=group, stop=groups, body=body)]

@@ -1,0 +1,116 @@
+"""Shortens the rounds of a `Repeat` whose lanes go round together.
+
+- State that nothing reads after the loop runs on in the lanes that have finished, with no blend to
+  wait for. A flag remembers which lanes those are.
+- What every step would load again is loaded once, by the lanes that take a step.
+"""
+
+from collections import Counter
+from dataclasses import replace
+from itertools import takewhile
+
+from ...lang.dtypes import BOOL
+from ...lang.operands import Const, Var
+from ..analysis.queries import (
+    bodies,
+    consists_of,
+    contains,
+    defined_in,
+    every,
+    needed_for,
+    read_in,
+    reads,
+    walk,
+)
+from ..builder import Writer
+from ..nodes import (
+    Arithmetic,
+    Call,
+    Code,
+    Compute,
+    Force,
+    Function,
+    If,
+    Load,
+    Repeat,
+    Set,
+    Store,
+    Sweep,
+)
+from ..rewriting import fresh, renamed, splice
+
+
+def tighten_repeats(function: Function) -> Function:
+    uses = Counter(var for statement in walk(function.body) for var in reads(statement))
+
+    def visit(code: Code, is_in_lanes: bool) -> None:
+        for statement in code:
+            for body in bodies(statement):
+                visit(body, is_in_lanes or (isinstance(statement, Sweep) and statement.lanes > 1))
+        if is_in_lanes:
+            for loop in [s for s in code if isinstance(s, Repeat)]:
+                splice(code, [loop], _tighten(loop, uses))
+
+    visit(function.body, False)
+    return function
+
+
+def _tighten(loop: Repeat, uses: Counter[Var]) -> Code:
+    body, changing = loop.body, defined_in(loop.body)
+    test = next((s.value for s in body if isinstance(s, Set) and s.target is loop.again), None)
+    maker = next((s for s in body if isinstance(s, Compute) and s.target is test), None)
+    steps = [s for s in body if isinstance(s, If) and s.condition is test]
+    # Outside the steps, a lane that has finished computes on whatever its state has become.
+    outside = [s for s in body if s not in steps] + [s for step in steps for s in step.otherwise]
+    is_plain = consists_of(outside, Compute, Arithmetic, Load, Set, If)
+    is_harmless = is_plain and changing.isdisjoint(read_in(every(Load, outside)))
+    if maker is None or not is_harmless:
+        return [loop]
+    out = Writer()
+    if steps and (loads := _take_loads(steps[0].then, loop)):
+        head = needed_for(body[: body.index(maker) + 1], [maker.target])
+        names = fresh(defined_in(head))
+        out.emit(*renamed(head, names), If(names[maker.target], loads))
+    inside = Counter(var for statement in walk(body) for var in reads(statement))
+    state = [s for s in body if isinstance(s, Set) and not s.is_first]
+    dead = [s for s in state if inside[s.target] >= uses[s.target]]
+    for update in dead:
+        _drop_blend(update, maker.target, body, steps)
+    if dead:
+        going, holds = out.mutable("going", Const(True, BOOL)), Var("t", BOOL)
+        position = body.index(maker)
+        body[position : position + 1] = [
+            replace(maker, target=holds),
+            Compute(maker.target, "and", (going, holds)),
+            Set(going, maker.target),
+        ]
+    return [*out.code, loop]
+
+
+def _take_loads(step: Code, loop: Repeat) -> Code:
+    """Removes the loads that no round changes, and that no check comes before."""
+    changing = defined_in(loop.body)
+    if contains(loop.body, Store, Force):
+        return []
+    plain = takewhile(lambda s: isinstance(s, Compute | Arithmetic | Load | Call), step)
+    loads: Code = [s for s in plain if isinstance(s, Load) and changing.isdisjoint(reads(s))]
+    step[:] = [statement for statement in step if statement not in loads]
+    return loads
+
+
+def _drop_blend(update: Set, test: Var, body: Code, steps: list[If]) -> None:
+    """`state := if test then new else state` becomes `state := new`."""
+    for k, statement in enumerate(body):
+        match statement:
+            case Compute(target, "pick", (condition, new, old)) if (
+                target is update.value and condition is test and old is update.target
+            ):
+                body[k] = Set(target, new, is_first=True)
+    for step in steps:
+        match [s for s in every(Set, [step]) if s.target is update.value]:
+            case [Set(joined) as taken, Set(_, old) as kept] if (
+                old is update.target and taken in step.then and kept in step.otherwise
+            ):
+                taken.is_first = True
+                step.otherwise.remove(kept)
+                body[:] = [s for s in body if not (isinstance(s, Set) and s.target is joined)]

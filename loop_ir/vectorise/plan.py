@@ -1,0 +1,168 @@
+"""Chooses which loop of each nest runs in vector lanes, and how many.
+
+It may be an outer loop: the columns of a matrix are summed side by side, and the pixels of a
+fractal iterate together. The choice is the one with the lowest estimated cycles, in which a load
+that is neither contiguous nor the same for all lanes costs more than a scalar load for each lane.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ...lang.dtypes import BOOL, DType
+from ...lang.operands import Var
+from ...lang.primitives import PRIMITIVES
+from ..analysis.contractions import own_panels, panels
+from ..analysis.cost import UNKNOWN_TRIPS, usual_path
+from ..analysis.divergence import can_vectorise, stride, varying
+from ..analysis.interiors import Interior
+from ..analysis.queries import bodies, contains, every, usual_bodies, walk_usual
+from ..nodes import (
+    Arithmetic,
+    Call,
+    Compute,
+    Fail,
+    Function,
+    If,
+    Load,
+    Push,
+    Repeat,
+    Routine,
+    Statement,
+    Store,
+    Sweep,
+)
+from ..target import Target
+
+_LOOP_CYCLES = 3
+_ACROSS_LANES_CYCLES = 10  # to reduce a vector to a scalar
+_STRIDED_CYCLES = 1.5  # a scalar load or store that jumps through memory
+_GATHER_CYCLES = 3  # for each lane
+_SCATTER_CYCLES = 6
+_BY_CONSTANT_CYCLES = 4  # a division that LLVM makes a multiplication
+
+
+def choose_lanes(function: Function, target: Target) -> Function:
+    chooser = _Chooser(target)
+    chooser.cycles(function.body, None)
+    chooser.commit(function.body)
+    return function
+
+
+@dataclass(frozen=True)
+class _Lanes:
+    index: Var
+    count: int
+    differing: set[Var]
+
+
+class _Chooser:
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self.best: dict[Sweep, int] = {}
+        self.packed: set[tuple[Statement, Var]] = set()  # loads that can be made contiguous
+
+    def commit(self, code: Sequence[Statement], is_rare: bool = False) -> None:
+        """Loops that seldom run are not unrolled, which would only cost compile time."""
+        for statement in code:
+            if isinstance(statement, Sweep) and self.best.get(statement, 1) > 1:
+                statement.lanes = self.best[statement]
+                statement.unroll = 1 if is_rare else _unroll(statement, statement.lanes)
+            elif isinstance(statement, If) and statement.mostly_holds:
+                self.cycles(statement.otherwise, None)  # which no estimate has visited
+                self.commit(statement.then, is_rare)
+                self.commit(statement.otherwise, is_rare=True)
+            else:
+                for body in bodies(statement):
+                    self.commit(body, is_rare)
+
+    def cycles(
+        self, code: Sequence[Statement], lanes: _Lanes | None, index: Var | None = None
+    ) -> float:
+        """Of one pass through the code, in `lanes` or else at its best. `index` is its loop's."""
+        return sum(self._statement(statement, lanes, index) for statement in code)
+
+    def _statement(self, statement: Statement, lanes: _Lanes | None, index: Var | None) -> float:
+        match statement:
+            case Sweep():
+                return self._sweep(statement, lanes)
+            case Repeat(body):
+                return UNKNOWN_TRIPS * self.cycles(body, lanes)
+            case If(_, [*_, Fail()]):
+                return 1
+            case Compute(target, operation) if operation in PRIMITIVES:
+                if operation not in ("quot", "rem"):
+                    return PRIMITIVES[operation].cycles / 2
+                is_by_constant = not isinstance(statement.operands[1], Var)
+                each = _BY_CONSTANT_CYCLES if is_by_constant else PRIMITIVES[operation].cycles / 2
+                # Integers are divided one lane at a time.
+                return each * (lanes.count if lanes and target in lanes.differing else 1)
+            case Call(_, Routine(body=body)):
+                return sum(isinstance(s, Compute) for s in usual_path(body))
+            case Load() | Store():
+                return self._access(statement, lanes, index)
+            case Compute() | Arithmetic() | Push():
+                return 0.5
+        return sum(self.cycles(body, lanes, index) for body in usual_bodies(statement))
+
+    def _access(self, access: Load | Store, lanes: _Lanes | None, index: Var | None) -> float:
+        if lanes is None:
+            step = stride(access.address, index, set()) if index else None
+            return 1 if step is not None and step.value is not None else _STRIDED_CYCLES
+        if (access, lanes.index) in self.packed:
+            return 1
+        step = stride(access.address, lanes.index, lanes.differing)
+        is_load = isinstance(access, Load)
+        if step is None or step.value is None or abs(step.value) > 4:
+            return (_GATHER_CYCLES if is_load else _SCATTER_CYCLES) * lanes.count
+        return max(1, step.value) if is_load or abs(step.value) == 1 else lanes.count
+
+    def _sweep(self, sweep: Sweep, outer: _Lanes | None) -> float:
+        trips = sweep.length.value or sweep.typical_trips
+        code = [statement for body in bodies(sweep) for statement in body]
+        for panel in [] if outer else [*panels(sweep), *own_panels(sweep)]:
+            self.packed.update((load, panel.columns[-1].index) for load in panel.loads)
+        as_is = _LOOP_CYCLES + trips * (1 + self.cycles(code, outer, sweep.index))
+        if outer:
+            return as_is
+        self.best[sweep] = 1
+        if not can_vectorise(sweep):
+            return as_is
+        interior = Interior(sweep)
+        code = interior.sweep.body if interior.borders else code
+        lanes = _Lanes(sweep.index, self._width(sweep), varying(sweep.body, [sweep.index]))
+        in_lanes = _LOOP_CYCLES + math.ceil(trips / lanes.count) * (1 + self.cycles(code, lanes))
+        in_lanes += _ACROSS_LANES_CYCLES * len(sweep.results)
+        if in_lanes < as_is:
+            self.best[sweep] = lanes.count
+        return min(in_lanes, as_is)
+
+    def _width(self, sweep: Sweep) -> int:
+        """One register of the widest data. Indices may take several."""
+        dtypes = [reduction.values[-1].dtype for reduction in sweep.reductions]
+        for statement in walk_usual(sweep.body):
+            match statement:
+                case Load(value) | Store(value=value) | Push(value=value):
+                    dtypes.append(value.dtype)
+                case Compute(Var(dtype=DType(is_float=True) as dtype)):
+                    dtypes.append(dtype)
+        widest = max((dtype.bytes for dtype in dtypes if dtype and dtype is not BOOL), default=4)
+        return self.target.vector_bytes // max(2, widest)
+
+
+def _unroll(sweep: Sweep, lanes: int) -> int:
+    """Several vectors in flight hide the latency of a chain, as long as they fit in registers."""
+    inside = list(walk_usual([sweep]))
+    operations = sum(isinstance(s, Compute | Load) + 10 * isinstance(s, Call) for s in inside)
+    # A call saves every vector register first, and a `Repeat`'s state then lives in memory.
+    is_crowded = any(_calls_rarely(s.body) for s in inside if isinstance(s, Repeat))
+    if operations > 80 or is_crowded or sweep.scanned or contains([sweep], Push):
+        return 1
+    unroll = 4 if operations <= 16 else 2
+    while unroll > 1 and unroll * lanes > min(64, sweep.length.value or 64):
+        unroll //= 2
+    return unroll
+
+
+def _calls_rarely(code: Sequence[Statement]) -> bool:
+    return any(s.mostly_holds and contains(s.otherwise, Call) for s in every(If, code))

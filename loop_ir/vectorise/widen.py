@@ -1,0 +1,249 @@
+"""Rewrites scalar code to run for many lanes at once.
+
+A uniform variable stays a scalar. Where the lanes disagree on a branch or on the end of a loop,
+the code runs under a mask: lanes that are off load nothing, store nothing and cannot fail. Uniform
+loads and calls are only reached while some lane is on.
+
+    if x[i] < 0: y[i] := 0              m = x[i ..] < 0
+                                        y[i ..] where m := 0
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from ...lang.dtypes import BOOL, INT
+from ...lang.operands import Atom, Const, Size, Var, as_size
+from ...lang.poly import Poly
+from ..analysis.divergence import stride, varying
+from ..analysis.queries import bodies, consists_of, read_in, walk
+from ..builder import Writer, variable, zero
+from ..nodes import (
+    Address,
+    Arithmetic,
+    Call,
+    Compute,
+    Fail,
+    For,
+    If,
+    Load,
+    Local,
+    Push,
+    Repeat,
+    Routine,
+    Set,
+    Statement,
+    Store,
+    Vector,
+    lanes_of,
+)
+from ..rewriting import substituted
+
+_SHORT_ARM = 12  # statements that cost less to run with every lane off than to branch around
+
+
+class Widener:
+    """`given` has the vector for each variable that varies from the start.
+
+    `counter` is a variable that rises by one from lane to lane, with its value in the first.
+    """
+
+    def __init__(
+        self,
+        out: Writer,
+        lanes: int,
+        given: Mapping[Var, Var],
+        routines: dict[tuple[Routine, int], Routine],
+        counter: tuple[Var, Size] | None = None,
+    ) -> None:
+        self.out, self.lanes, self.routines, self.counter = out, lanes, routines, counter
+        self.wide = dict(given)
+        self.differing: set[Var] = set()
+        self.is_routine = False
+        self.private: set[Var] = set()  # stack memory of which each lane has its own
+        self.born: dict[Var, Var | None] = {}  # the mask under which each variable's life began
+
+    def run(self, code: Sequence[Statement], mask: Var | None) -> None:
+        self.differing = varying(code, self.wide)
+        self.code(code, mask)
+
+    def var(self, var: Var) -> Var:
+        if var in self.differing and var not in self.wide:
+            self.wide[var] = variable(var.name, var.dtype, self.lanes)
+        return self.wide.get(var, var)
+
+    def atom(self, atom: Atom) -> Atom:
+        return self.var(atom) if isinstance(atom, Var) else atom
+
+    def size(self, size: Size) -> Size:
+        return size.substitute(lambda var: Poly.atom(self.var(var)))
+
+    def code(self, code: Sequence[Statement], mask: Var | None) -> None:
+        for statement in code:
+            self.statement(statement, mask)
+
+    def statement(self, statement: Statement, mask: Var | None) -> None:
+        out = self.out
+        match statement:
+            case Compute(target, operation, operands):
+                out.emit(Compute(self.var(target), operation, tuple(map(self.atom, operands))))
+            case Arithmetic(target, value):
+                out.emit(Arithmetic(self.var(target), self.size(value)))
+            case Set(target, value, is_first):
+                self.set(target, self.atom(value), is_first, mask)
+            case Call(target, Routine() as routine, operands) if target in self.differing:
+                wide = self.var(target)
+                out.emit(Call(wide, self.routine(routine), tuple(map(self.atom, operands))))
+            case Local(target, dtype, count):
+                self.private.add(target)
+                out.emit(Local(target, dtype, count * self.lanes))
+            case Load(target, address) if target in self.differing:
+                self.access(Load(self.var(target), address, mask))
+            case Store(address, value, streams=streams):
+                streams = None if mask else streams
+                self.access(Store(address, self.atom(value), self.lanes, mask, streams))
+            case Push(base, count, value):
+                everywhere = out.mutable("all", Const(True, BOOL), self.lanes)
+                out.emit(Push(base, count, self.atom(value), mask or everywhere))
+            case If():
+                self.branch(statement, mask)
+            case For():
+                self.loop(statement, mask)
+            case Repeat(body, again):
+                # A lane that has finished goes round again with the others, and changes nothing.
+                with out.nested() as code:
+                    self.code(body, mask)
+                    going = self.any(self.both(mask, self.atom(again)))
+                out.emit(Repeat(code, going))
+            case Fail(failure, values):
+                out.emit(Fail(failure, self.in_first_lane(values, mask)))
+            case _:
+                out.emit(statement)
+
+    def in_first_lane(self, values: Sequence[Atom], mask: Var | None) -> tuple[Atom, ...]:
+        """Their values in the first lane that is on."""
+        out = self.out
+        lane: Atom = Const(0, INT)
+        if mask and lanes_of(mask) > 1:
+            lane = out.compute("first", mask, dtype=INT, lanes=1)
+        wide = [self.atom(value) for value in values]
+        return tuple(out.compute("lane", v, lane, lanes=1) if lanes_of(v) > 1 else v for v in wide)
+
+    def set(self, target: Var, value: Atom, is_first: bool, mask: Var | None) -> None:
+        if is_first:
+            self.born[target] = mask
+        elif mask and target in self.differing and self.born.get(target) is not mask:
+            value = self.out.compute("pick", mask, value, self.var(target))
+        self.out.emit(Set(self.var(target), value, is_first))
+
+    def routine(self, routine: Routine) -> Routine:
+        if (routine, self.lanes) not in self.routines:
+            parameters = tuple(variable(p.name, p.dtype, self.lanes) for p in routine.parameters)
+            given = dict(zip(routine.parameters, parameters, strict=True))
+            inner = Widener(Writer(), self.lanes, given, self.routines)
+            inner.is_routine = True
+            inner.run(routine.body, None)
+            result = inner.out.mutable("result", inner.atom(routine.result), self.lanes)
+            wide = Routine(routine.name, parameters, inner.out.code, result)
+            self.routines[routine, self.lanes] = wide
+        return self.routines[routine, self.lanes]
+
+    # Memory
+
+    def access(self, access: Load | Store) -> None:
+        out, base, offset = self.out, access.address.base, access.address.offset
+        assert isinstance(offset, Poly)
+        step: Size | None = None
+        if base in self.private:  # the lanes' copies are interleaved
+            first, offset = offset * self.lanes, self.size(offset) * self.lanes
+            step = as_size(1) if first == offset else None
+            if step and isinstance(access, Load):
+                access.mask = None
+            offset += as_size(out.compute("lanes", dtype=INT, lanes=self.lanes))
+        else:
+            if self.counter:
+                index, start = self.counter
+                step = stride(access.address, index, self.differing)
+                first = substituted(offset, {index: start})
+            offset = self.size(offset)
+        if step is not None and step.value is not None:
+            out.emit(replace(access, address=Address(base, first, step.value)))
+            return
+        with out.nested() as scattered:
+            offsets = out.mutable("offsets", out.atom(offset), self.lanes)
+            each = offsets if isinstance(offsets, Vector) else as_size(offsets)
+            out.emit(replace(access, address=Address(base, each)))
+        if step is None:
+            out.emit(*scattered)
+        else:  # a stride that is only known at run time is usually 1
+            contiguous = replace(access, address=Address(base, first))
+            out.emit(If(out.compute("eq", step, 1), [contiguous], scattered))
+
+    # Control
+
+    def both(self, mask: Var | None, condition: Atom) -> Atom:
+        if mask and lanes_of(condition) > 1:
+            return self.out.compute("and", mask, condition)
+        return condition
+
+    def any(self, mask: Atom) -> Atom:
+        return self.out.compute("any", mask, lanes=1) if lanes_of(mask) > 1 else mask
+
+    def branch(self, branch: If, mask: Var | None) -> None:
+        out, condition = self.out, self.atom(branch.condition)
+        if lanes_of(condition) == 1:
+            with out.nested() as then:
+                self.code(branch.then, mask)
+            with out.nested() as otherwise:
+                self.code(branch.otherwise, mask)
+            out.emit(If(condition, then, otherwise, branch.mostly_holds))
+            return
+        arms = [(branch.then, condition), (branch.otherwise, out.compute("not", condition))]
+        # An elementary function's usual path comes first, and a longer one is for rare arguments.
+        lengths = [len(list(walk(arm))) for arm, _ in arms]
+        has_rare_arm = self.is_routine and _SHORT_ARM < lengths[0] < lengths[1]
+        has_rare_arm |= branch.mostly_holds
+        # What the second arm will blend in, the first may set in every lane.
+        joined = [var for var in _set_by_both(branch) if self.born.get(var, var) is mask]
+        for arm, holds in arms:
+            inner, is_then = self.both(mask, holds), arm is branch.then
+            assert isinstance(inner, Var)
+            self.born.update(dict.fromkeys(joined, inner if is_then else mask))
+            is_usual = has_rare_arm and is_then and consists_of(arm, Compute, Arithmetic, Set)
+            if is_usual or (self.is_short(arm) and (is_then or not branch.mostly_holds)):
+                self.code(arm, inner)
+                continue
+            with out.nested() as code:
+                self.code(arm, inner)
+            if has_rare_arm and not is_then:
+                out.emit(If(out.compute("not", self.any(inner)), [], code, mostly_holds=True))
+            else:
+                out.emit(If(self.any(inner), code))
+
+    def is_short(self, arm: Sequence[Statement]) -> bool:
+        inside = list(walk(arm))
+        return len(inside) <= _SHORT_ARM and all(
+            isinstance(s, Compute | Arithmetic | Set | Store | Push | If)
+            or (isinstance(s, Load) and s.target in self.differing)
+            for s in inside
+        )
+
+    def loop(self, loop: For, mask: Var | None) -> None:
+        out, start, stop = self.out, self.size(loop.start), self.size(loop.stop)
+        if (start, stop) == (loop.start, loop.stop) or self.lanes == 1:
+            with out.nested() as body:
+                self.code(loop.body, mask)
+            out.emit(For(self.var(loop.index), start, stop, body, loop.step))
+            return
+        trips = out.mutable("trips", out.atom(stop - start), self.lanes)
+        wanted = out.compute("pick", mask, trips, zero(INT)) if mask else trips
+        most = out.compute("largest", wanted, lanes=1)
+        with out.loop(loop.index.name, 0, as_size(most), loop.step) as k:
+            out.emit(Arithmetic(self.var(loop.index), start + k))
+            inner = self.both(mask, out.compute("lt", k, trips))
+            assert isinstance(inner, Var)
+            self.code(loop.body, inner)
+
+
+def _set_by_both(branch: If) -> set[Var]:
+    then, otherwise = ({s.target for s in arm if isinstance(s, Set)} for arm in bodies(branch))
+    return (then & otherwise) - read_in([branch])

@@ -1,0 +1,48 @@
+"""Removes the statements whose results nothing reads.
+
+Placement leaves many: addresses are polynomials of the indices, so the rows and the remainders
+that they were written with are no longer needed.
+"""
+
+from .dataflow import variables_in
+from .nodes import (
+    Arithmetic,
+    Block,
+    Call,
+    Compute,
+    Constant,
+    Each,
+    Function,
+    Load,
+    Pick,
+    Repeat,
+    View,
+    When,
+    blocks,
+    operands,
+)
+
+
+def sweep(function: Function) -> Function:
+    _sweep(function.body, set())
+    return function
+
+
+def _sweep(block: Block, read: set[object]) -> None:
+    read.update(variables_in(block.results))
+    kept = []
+    for statement in reversed(block.statements):
+        if isinstance(statement, Compute | Pick | Arithmetic | Call | Load | View | Constant):
+            is_foreign = isinstance(statement, Call) and isinstance(statement.callee, str)
+            if statement.result not in read and not is_foreign:
+                continue
+        if isinstance(statement, Each):
+            read.update(value for r in statement.reductions for value in r.values)
+        if isinstance(statement, Repeat):
+            read.add(statement.again)
+        for inner in blocks(statement):
+            _sweep(inner, read)
+        if not isinstance(statement, When) or statement.body.statements:
+            read.update(variables_in(operands(statement)))
+            kept.append(statement)
+    block.statements = kept[::-1]

@@ -1,0 +1,66 @@
+"""Placement of a whole function: lazy Core becomes strict Tensor IR.
+
+Each argument gets the strides of its layout. The preconditions run first, and then the results.
+An array among them is made in the caller's memory, a `Result`, where it can be, and else copied.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+
+from ...core_ir import nodes as core
+from ...lang.dtypes import INT
+from ...lang.operands import Size, Var, as_size
+from ...lang.origin import Origin, Role, Scope
+from ...lang.signature import Order
+from ..builder import Destination
+from ..nodes import Argument, Function, Result, Tensor, Variable
+from .horizontal_fusion import Scheduler
+from .layouts import dense_strides, result_axes
+from .loops import KernelPlacer
+
+
+def place(function: core.Function, scheduler: Scheduler) -> Function:
+    placer = KernelPlacer(scheduler, Origin("copy", function.span, Role.Other, Scope(), None))
+    for given in function.arguments:
+        placer.values.update((size, Var(size.name, INT)) for size in given.sizes)
+    arguments = [_argument(placer, given) for given in function.arguments]
+    axes = result_axes(function)
+
+    def result(port: int, part: int, shape: Sequence[Size]) -> Tensor:
+        kind, order = function.ports[port], axes[port] or range(len(shape))
+        strides = tuple(stride * (1 + kind.is_complex) for stride in dense_strides(shape, order))
+        tensor = Tensor("result", kind.dtype, tuple(shape), strides)
+        placer.emit(Result(tensor, port, part, function.span, tuple(order)))
+        return tensor
+
+    destinations: list[Destination | None] = [
+        partial(result, k, part) if port.rank else None
+        for k, port in enumerate(function.ports)
+        for part in range(1 + port.is_complex)
+    ]
+    placer.run(function.preconditions)
+    placer.run(function.results, destinations)
+    placer.block.results += [placer.scalar(node) for node in function.results if not node.rank]
+    return Function(function.name, arguments, function.ports, axes, placer.block)
+
+
+def _argument(placer: KernelPlacer, given: core.Argument) -> Argument:
+    first, layout, unit = given.parts[0], given.layout, 1 + given.port.is_complex
+    sizes = [placer.values[size] for size in given.sizes]
+    own = [Var(f"{first.name}.stride{axis}", INT) for axis in range(first.rank)]
+    shape = tuple(map(placer.extent, first.shape))
+    orders = {Order.RowMajor: range(first.rank), Order.ColumnMajor: range(first.rank)[::-1]}
+    order = layout.axes or orders.get(layout.order)
+    if order is None:
+        strides = [as_size(unit if axis == layout.unit_axis else s) for axis, s in enumerate(own)]
+    else:
+        strides = [stride * unit for stride in dense_strides(shape, order)]
+    parts: list[Variable] = [
+        Tensor(part.name, part.dtype, shape, tuple(strides))
+        if part.rank
+        else Var(part.name, part.dtype)
+        for part in given.parts
+    ]
+    placer.values.update(zip(given.parts, parts, strict=True))
+    variables = [size for size in sizes if isinstance(size, Var)]
+    return Argument(given.port, layout, parts, variables, own)

@@ -1,0 +1,257 @@
+"""Fusion, second step: which of one block's nodes run as one statement.
+
+The nodes that run in a block form a dependency graph. Loops of one size merge into one kernel,
+sibling with sibling and producer with consumer, and branches on one condition into one branch,
+wherever `_obstacle` finds nothing against it:
+
+    s = reduce i < n: xs[i];  m = reduce j < n: f xs[j]     become one unit, and so one `Each`
+
+No unit then depends on itself, and `ordering` puts each after those that it needs.
+"""
+
+from collections import Counter
+from collections.abc import Container, Hashable, Sequence
+from dataclasses import dataclass, field
+
+from ...core_ir.nodes import (
+    After,
+    Build,
+    Counted,
+    Expand,
+    Fold,
+    ForeignCall,
+    Index,
+    Loop,
+    Node,
+    Project,
+    Select,
+    Update,
+    bare,
+)
+from ...core_ir.rows import row_of
+from ...core_ir.updates import is_scatter
+from ...lang.origin import Origin, Role
+from .ordering import Unit, in_order
+from .strictness import ALWAYS, Demand, Surroundings, analyse, place_the_rest
+from .views import as_views
+
+_CANDIDATES = 16  # how far back a node looks for a group, which keeps merging linear
+
+
+@dataclass(frozen=True)
+class Apart:
+    """Two loops over one array that stay separate, and the report's name for the reason."""
+
+    first: Origin
+    second: Origin
+    reason: str
+
+
+@dataclass
+class _Needs:
+    """What one node needs of the others in its block."""
+
+    nodes: set[Node] = field(default_factory=set)
+    rows: set[Project] = field(default_factory=set)  # arrays read only at the loop's own index
+    arrays: set[Node] = field(default_factory=set)  # all the arrays read at that index
+    updates: bool = False
+    calls_out: bool = False
+
+
+class Scheduler:
+    def __init__(self, policy: str, fuse: bool) -> None:
+        self.policy, self.fuse = policy, fuse
+        self.apart: list[Apart] = []
+
+    def units(
+        self, roots: Sequence[Node], later: Sequence[Node], around: Surroundings
+    ) -> list[Unit]:
+        demand = analyse(roots, later, around)
+        group = self._merge(demand)
+        place_the_rest(demand, later, {node: members[0] for node, members in group.items()})
+        placed = demand.here.keys() | demand.delays
+        needs = {node: _needs(node, demand, placed) for node in demand.order if node in placed}
+        unit: dict[Node, Unit] = {}
+        for node in needs:
+            members = group.get(node, [node])
+            guard = demand.here.get(node, ALWAYS)
+            unit[node] = unit.get(members[0]) or Unit(
+                members, guard, node in demand.delays, node in demand.picks
+            )
+        _find_unstored(needs, unit, _reach([*roots, *later], demand, placed).nodes)
+        _find_results_only(needs, unit, roots, _reach(list(later), demand, placed).nodes)
+        _find_read_once(demand, unit, [*roots, *later])
+        updates = {unit[node] for node, found in needs.items() if found.updates}
+        return in_order(_waits(needs, unit), updates, self.policy)
+
+    def _merge(self, demand: Demand) -> dict[Node, list[Node]]:
+        """Each node's group. A node joins the latest one that it can, and else starts its own."""
+        keys = {node: key for node in demand.order if (key := self._key(node, demand))}
+        if len(set(keys.values())) == len(keys) and sum(isinstance(n, Loop) for n in keys) < 2:
+            return {}
+        needs = {node: _needs(node, demand, keys) for node in keys}
+        group: dict[Node, list[Node]] = {}
+        groups: list[list[Node]] = []
+        for node in keys:
+            for members in reversed(groups[-_CANDIDATES:]):
+                related = _are_related(node, members, needs)
+                same = keys[members[0]] == keys[node]
+                if same and (related or isinstance(node, Select)):
+                    reason = _obstacle(node, members, needs, group)
+                else:
+                    reason = "ShapeMismatch" if _differ_in_length(node, members[0], needs) else ""
+                if reason is None:
+                    break
+                if reason and isinstance(node, Loop) and isinstance(members[0], Loop):
+                    self.apart.append(Apart(members[0].origin, node.origin, reason))
+            else:
+                members = []
+                groups.append(members)
+            members.append(node)
+            group[node] = members
+        return group
+
+    def _key(self, node: Node, demand: Demand) -> Hashable:
+        """Only nodes with equal keys can merge."""
+        if node not in demand.here or node in demand.picks or node in demand.around.delayed:
+            return None
+        if isinstance(node, Select):
+            return "if", node.condition, demand.here[node]
+        if isinstance(node, Counted) and self.fuse and not as_views(node):
+            return "each", bare(node.size), demand.here[node]
+        return None
+
+
+def _waits(needs: dict[Node, _Needs], unit: dict[Node, Unit]) -> dict[Unit, set[Unit]]:
+    """The units that each must follow. A unit stands where its last member did."""
+    last = {unit[node]: k for k, node in enumerate(needs)}
+    waits: dict[Unit, set[Unit]] = {u: set() for u in sorted(last, key=last.__getitem__)}
+    for node, found in needs.items():
+        own = unit[node]
+        # An array that only a delay reads has no unit of its own.
+        rows = (r if r in unit and unit[r.loop] is not own else r.loop for r in found.rows)
+        waits[own] |= {unit[source] for source in [*found.nodes, *rows]} - {own}
+    return waits
+
+
+def _needs(node: Node, demand: Demand, placed: Container[Node]) -> _Needs:
+    index = node.index if isinstance(node, Counted) else None
+    guards = [size for sizes in demand.here.get(node, ()) for size in sizes]
+    found = _reach([*demand.edges[node], *guards], demand, placed, index)
+    found.updates |= isinstance(node, Update)
+    return found
+
+
+def _reach(
+    starts: list[Node], demand: Demand, placed: Container[Node], index: Node | None = None
+) -> _Needs:
+    """Follows edges up to the nearest nodes that are `placed`."""
+    found, seen = _Needs(), set()
+    while starts:
+        node = starts.pop()
+        if node in seen or node not in demand.edges:
+            continue
+        seen.add(node)
+        if node in placed:
+            found.nodes.add(node)
+            continue
+        found.updates |= isinstance(node, Update)
+        found.calls_out |= isinstance(node, ForeignCall)
+        if isinstance(node, Index) and bare(node.index) is index:
+            array = node.array
+            found.arrays.add(array.loop if isinstance(array, Project) else array)
+            if (
+                isinstance(array, Project)
+                and array.loop in placed
+                and _can_lend_rows(array, demand)
+            ):
+                found.rows.add(array)
+                starts.append(node.index)
+                continue
+        starts += demand.edges[node]
+    return found
+
+
+def _can_lend_rows(array: Project, demand: Demand) -> bool:
+    """Whether a reader that merges with the array's loop may take each row as it is made."""
+    is_kept = isinstance(array.loop, Build) and array.loop.origin.role is Role.Materialize
+    return array.loop in demand.here and row_of(array) is not None and not is_kept
+
+
+def _are_related(node: Node, members: list[Node], needs: dict[Node, _Needs]) -> bool:
+    """Whether merging saves a pass over some array."""
+    read = needs[node].arrays
+    return any(member in read or not read.isdisjoint(needs[member].arrays) for member in members)
+
+
+def _differ_in_length(a: Node, b: Node, needs: dict[Node, _Needs]) -> bool:
+    if not (isinstance(a, Counted) and isinstance(b, Counted)):
+        return False
+    return bare(a.size) is not bare(b.size) and not needs[a].arrays.isdisjoint(needs[b].arrays)
+
+
+def _obstacle(
+    node: Node, members: list[Node], needs: dict[Node, _Needs], group: dict[Node, list[Node]]
+) -> str | None:
+    """Why the node cannot join the group, or None."""
+    rows = needs[node].rows
+    pending = [*needs[node].nodes, *(row.loop for row in rows if row.loop not in members)]
+    seen: set[Node] = set()
+    while pending:
+        other = pending.pop()
+        if other in members:
+            return "DataDependency"
+        if other not in seen:
+            seen.update(group[other])
+            for found in (needs[member] for member in group[other]):
+                pending += [*found.nodes, *(row.loop for row in found.rows)]
+    if isinstance(node, Select):
+        return None
+    if any(needs[loop].calls_out for loop in [node, *members]):
+        return "SideEffects"
+    if _has_array_state(node) or any(map(is_scatter, members)):
+        return "DataDependency"
+    # A parallel loop joins a sequential one only to take its rows as they are made.
+    takes_rows = any(row.loop in members for row in rows)
+    is_ordered = any(map(_is_sequential, members))
+    if any(map(_has_array_state, members)) and not takes_rows:
+        return "DataDependency"
+    can_join = is_ordered if _is_sequential(node) else takes_rows or not is_ordered
+    return None if can_join else "DataDependency"
+
+
+def _has_array_state(loop: Node) -> bool:
+    return isinstance(loop, Fold) and any(param.rank for param in loop.state)
+
+
+def _is_sequential(loop: Node) -> bool:
+    return isinstance(loop, Fold | Expand)
+
+
+def _find_unstored(needs: dict[Node, _Needs], unit: dict[Node, Unit], results: set[Node]) -> None:
+    needed = results.union(*(found.nodes for found in needs.values()))
+    for node, found in needs.items():
+        needed.update(row for row in found.rows if unit[row.loop] is not unit[node])
+    for node in needs:
+        if isinstance(node, Project) and node.rank and node not in needed and node.loop in unit:
+            unit[node.loop].unstored.add(node)
+
+
+def _find_results_only(
+    needs: dict[Node, _Needs], unit: dict[Node, Unit], roots: Sequence[Node], later: set[Node]
+) -> None:
+    counts = Counter(map(bare, roots))
+    read = later.union(*(found.nodes - {bare(node)} for node, found in needs.items()))
+    for node in counts.keys() - set(map(bare, read)):
+        if counts[node] == 1 and node in unit:
+            unit[node].results_only.add(node)
+
+
+def _find_read_once(demand: Demand, unit: dict[Node, Unit], results: Sequence[Node]) -> None:
+    readers = Counter(map(bare, results))
+    for node, found in demand.edges.items():
+        if not isinstance(node, After):
+            readers.update(bare(operand) for operand in found if operand.rank)
+    for node, own in unit.items():
+        if node.rank and readers[node] == 1 and own.guard == ALWAYS and not own.is_delay:
+            own.read_once.add(node)

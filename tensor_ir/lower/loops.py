@@ -1,0 +1,312 @@
+"""Placement of loops: each unit of merged Core loops becomes one `Each`.
+
+A `Build`'s rows become stores, a `Reduce` a reduction, a `Fold`'s state the loop's, and an
+`Expand`'s rows appends to a buffer. An array that only the unit itself reads is never stored:
+
+    ys = build i < n: f xs[i]           each i < n:
+    s = reduce j < n: ys[j]               y = f xs[i]
+    m = reduce k < n: g ys[k]             s = reduce y;  m = reduce g y
+
+A build that moves no data becomes a `View` instead, and a `While` becomes a `Repeat`.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from ...core_ir import nodes as core
+from ...core_ir.nodes import Node, Param, bare, effects_of
+from ...core_ir.rewrite import Bindings, Substitution
+from ...core_ir.rows import row_of, shape_without_rows, stored_shape
+from ...core_ir.simplify import arrays, build
+from ...core_ir.updates import is_scatter
+from ...lang.dtypes import BOOL, INT
+from ...lang.operands import Atom, Const, Size, Var, as_size
+from ...lang.origin import Origin
+from ...lang.poly import Poly
+from ..builder import Carrier, Destination, Value
+from ..nodes import (
+    Append,
+    Block,
+    Buffer,
+    Each,
+    Extend,
+    If,
+    Operand,
+    Reduction,
+    Repeat,
+    Tensor,
+    Variable,
+    row_major,
+)
+from .ordering import Unit
+from .placement import Placer
+from .views import Affine, as_views, may_be_view
+
+
+@dataclass
+class _Output:
+    """An array that gains `row` on each iteration: at the loop's index, or at its end."""
+
+    row: Node
+    tensor: Tensor
+    origin: Origin
+    appends: bool = False
+    spread: bool = False
+
+
+@dataclass
+class _State:
+    param: Param
+    carrier: Carrier
+    firsts: list[Operand]
+    origin: Origin
+
+
+class _Merge(Substitution):
+    """Moves the bodies of merged loops onto one index. A row is taken where it is made."""
+
+    def __init__(self, members: Sequence[core.Counted]) -> None:
+        super().__init__({loop.index: members[0].index for loop in members[1:]})
+        self.members, self.indices = members, {loop.index for loop in members}
+
+    def visit(self, node: Node, scope: Bindings) -> Node:
+        match node:
+            case core.Index(core.Project(loop) as array, index) if loop in self.members:
+                row = row_of(array)
+                assert row and bare(index) in self.indices
+                return build.after(effects_of(self(index, scope)), self(row, scope))
+        return super().visit(node, scope)
+
+
+class KernelPlacer(Placer):
+    def loop(self, unit: Unit) -> None:
+        first = unit.members[0]
+        views = as_views(first)
+        if isinstance(first, core.While):
+            self._repeat(first)
+        elif isinstance(first, core.Build) and views and self._can_view(first, views):
+            self.values.update(zip(arrays.results(first), map(self._view, views), strict=True))
+        elif isinstance(first, core.Fold) and is_scatter(first):
+            self._scatter(first)
+        else:
+            members = [loop for loop in unit.members if isinstance(loop, core.Counted)]
+            self._each(members, unit.unstored)
+        self.values.update(dict.fromkeys(unit.members, Const(True, BOOL)))
+
+    # Views
+
+    def _can_view(self, loop: core.Build, views: list[Affine]) -> bool:
+        is_wanted = any(result in self.destinations for result in arrays.results(loop))
+        return not is_wanted and all(
+            n.is_total or n in self.values for view in views for n in view.inputs
+        )
+
+    def _view(self, view: Affine) -> Tensor:
+        base = self.tensor(view.base)
+        axes: dict[Node, Var] = {binder: Var("i", INT) for binder in view.binders}
+
+        def resolve(atom: Node) -> Size:
+            return as_size(axes[atom]) if atom in axes else self.extent(atom)
+
+        steps = zip(view.indices, base.strides, strict=False)
+        offset = Poly.total(index.substitute(resolve) * stride for index, stride in steps)
+        strides = []
+        for axis in axes.values():
+            line = offset.linear_in(axis)
+            assert line
+            strides.append(line[0])
+            offset = line[1]
+        depth = len(view.indices)
+        shape = [*map(self.extent, view.shape), *base.shape[depth:]]
+        return self.view(base, offset, shape, [*strides, *base.strides[depth:]])
+
+    # State
+
+    def _states(self, loop: core.Fold | core.While) -> list[_State]:
+        states = []
+        for k, (param, following) in enumerate(zip(loop.state, loop.nexts, strict=True)):
+            first = self.value(loop.firsts[k])
+            sizes = first.shape if isinstance(first, Tensor) else ()
+            shape = [
+                size if fixed else None for size, fixed in zip(sizes, param.shape, strict=True)
+            ]
+            strides = [None] * param.rank if param.rank and may_be_view(following, param) else None
+            carrier = Carrier(loop.origin.name if param.rank else "s", param.dtype, shape, strides)
+            firsts = carrier.operands(self, first, loop.origin)
+            states.append(_State(param, carrier, firsts, loop.origin))
+            self.values[arrays.project(loop, k)] = carrier.value
+        return states
+
+    def _step(self, states: Sequence[_State], nexts: Sequence[Node]) -> None:
+        for state, node in zip(states, nexts, strict=True):
+            self.block.results += state.carrier.operands(self, self.value(node), state.origin)
+
+    def _repeat(self, loop: core.While) -> None:
+        states = self._states(loop)
+        # One last round, which changes nothing, finds that the condition no longer holds.
+        nexts = [
+            core.Select(loop.condition, new, old)
+            for new, old in zip(loop.nexts, loop.state, strict=True)
+        ]
+        with self.scope(_bound(states)) as body:
+            self.run([loop.condition, *nexts])
+            self._step(states, nexts)
+            again = self.scalar(loop.condition)
+        self.emit(Repeat(_variables(states), _firsts(states), body, again, loop.origin))
+
+    # Kernels
+
+    def _scatter(self, loop: core.Fold) -> None:
+        result, size, i = arrays.project(loop, 0), self.extent(loop.size), Var("i", INT)
+        array = self.values[result] = self.writable(result, loop.firsts[0], loop.origin)
+        self.in_place.add(loop.state[0])
+        with self.scope({loop.index: i, loop.state[0]: array}, loop.size) as body:
+            self.run(loop.nexts)
+        self.emit(Each(i, size, body, [loop.origin], scatters=True))
+
+    def _each(self, members: list[core.Counted], unstored: Collection[Node]) -> None:
+        merge, size, i = _Merge(members), self.extent(members[0].size), Var("i", INT)
+        states: list[_State] = []
+        nexts: list[Node] = []
+        outputs: list[_Output] = []
+        filters: list[tuple[Node, list[_Output]]] = []
+        reduces = [
+            (loop, [*map(merge, loop.values)]) for loop in members if isinstance(loop, core.Reduce)
+        ]
+        for loop in members:
+            if isinstance(loop, core.Fold):
+                states += self._states(loop)
+                nexts += map(merge, loop.nexts)
+            if isinstance(loop, core.Expand) and (joined := self._joined(loop, size, merge)):
+                outputs += joined
+            elif isinstance(loop, core.Expand):
+                filters.append((merge(loop.keep), self._collectors(loop, size, merge)))
+            for array in arrays.results(loop):
+                row = row_of(array) if isinstance(array, core.Project) else None
+                if row and array not in unstored:
+                    outputs.append(self._output(loop, array, row, size, merge))
+            for k in sorted(loop.spread) if isinstance(loop, core.Fold) else ():
+                outputs.append(self._spread(loop, k, merge))
+        reduced = [value for _, values in reduces for value in values]
+        strict = [*nexts, *reduced, *(keep for keep, _ in filters)]
+        later = [output.row for _, collected in filters for output in collected]
+        with self.scope({members[0].index: i, **_bound(states)}, members[0].size) as body:
+            self._write(outputs, as_size(i), strict, later)
+            for keep, collected in filters:
+                with self.scope() as kept:
+                    self._write(collected, as_size(i), [], [])
+                self.emit(If([], self.scalar(keep), kept, Block()))
+            self._step(states, nexts)
+            values = [list(map(self.scalar, nodes)) for _, nodes in reduces]
+        reductions = [
+            self._reduction(loop, v) for (loop, _), v in zip(reduces, values, strict=True)
+        ]
+        origins = [loop.origin for loop in members]
+        self.emit(Each(i, size, body, origins, reductions, _variables(states), _firsts(states)))
+
+    def _output(
+        self, loop: core.Counted, array: Node, row: Node, size: Size, merge: _Merge
+    ) -> _Output:
+        inner = stored_shape(loop, row)
+        if inner is None:  # the first row will show its shape
+            known = [s if s.is_total else build.ZERO for s in shape_without_rows(loop, row)]
+            tensor = self._buffer(array, as_size(0), [*map(self.extent, known)], loop.origin)
+        else:
+            shape = [size, *map(self.extent, inner)]
+            tensor = self.values[array] = self.memory_for(array, shape, loop.origin)
+        return _Output(merge(row), tensor, loop.origin, appends=inner is None)
+
+    def _spread(self, loop: core.Counted, position: int, merge: _Merge) -> _Output:
+        array = arrays.project(loop, position)
+        rows, _ = arrays.yield_of(array)
+        inner = [s if s.is_total else build.ZERO for s in shape_without_rows(loop, rows)[1:]]
+        tensor = self._buffer(array, as_size(0), [*map(self.extent, inner)], loop.origin)
+        return _Output(merge(rows), tensor, loop.origin, appends=True, spread=True)
+
+    def _joined(self, loop: core.Expand, size: Size, merge: _Merge) -> list[_Output]:
+        """Rows of one known shape are joined by being stored as a matrix: none waits its turn."""
+        shapes = [stored_shape(loop, row) for row in loop.values]
+        known = [shape for shape in shapes if shape and all(s.is_total for s in shape)]
+        if not loop.spread or loop.keep is not build.TRUE or len(known) < len(shapes):
+            return []
+        *results, count = arrays.results(loop)
+        outputs = []
+        for array, row, shape in zip(results, loop.values, known, strict=True):
+            width, *inner = map(self.extent, shape)
+            rows = self.allocate(array.dtype, [size, width, *inner], loop.origin)
+            joined = [size * width, *inner]
+            self.values[array] = self.view(rows, as_size(0), joined, row_major(joined))
+            self.values[count] = self.atom(joined[0])
+            outputs.append(_Output(merge(row), rows, loop.origin))
+        return outputs
+
+    def _collectors(self, loop: core.Expand, size: Size, merge: _Merge) -> list[_Output]:
+        *results, count = arrays.results(loop)
+        # If only the count is wanted, a buffer of flags keeps it.
+        collected = [*zip(results, loop.values, strict=True)] or [
+            (arrays.empty(BOOL, 1), build.TRUE)
+        ]
+        outputs = []
+        for array, row in collected:
+            inner = [*map(self.extent, shape_without_rows(loop, row)[loop.spread :])]
+            tensor = self._buffer(array, as_size(0) if row.rank else size, inner, loop.origin)
+            outputs.append(
+                _Output(merge(row), tensor, loop.origin, appends=True, spread=loop.spread)
+            )
+        self.values[count] = self.atom(outputs[0].tensor.shape[0])
+        return outputs
+
+    def _buffer(self, array: Node, capacity: Size, inner: Sequence[Size], origin: Origin) -> Tensor:
+        shape = tuple(as_size(Var(f"{origin.name}.size{axis}", INT)) for axis in range(array.rank))
+        tensor = self.values[array] = Tensor(origin.name, array.dtype, shape, row_major(shape))
+        self.emit(Buffer(tensor, capacity, tuple(inner), origin))
+        return tensor
+
+    def _write(
+        self, outputs: list[_Output], i: Size, others: list[Node], later: list[Node]
+    ) -> None:
+        places: list[Destination | None] = [
+            partial(self._row_place, o, i) if o.row.rank else None for o in outputs
+        ]
+        self.run([*(output.row for output in outputs), *others], places, later)
+        for output in outputs:
+            if output.row.rank:
+                continue
+            if output.appends:
+                self.emit(Append(output.tensor, self.scalar(output.row)))
+            else:
+                self.write(output.tensor, [i], self.scalar(output.row), output.origin)
+
+    def _row_place(self, output: _Output, i: Size, shape: Sequence[Size]) -> Tensor:
+        buffer = output.tensor
+        if not output.appends:
+            return self.row(buffer, [i])
+        added = tuple(shape) if output.spread else (as_size(1), *shape)
+        rows = Tensor(buffer.name, buffer.dtype, added, row_major(added), buffer)
+        self.emit(Extend(rows, buffer, arrays.ragged(output.origin)))
+        return rows if output.spread else self.row(rows, [as_size(0)])
+
+    def _reduction(self, loop: core.Reduce, values: list[Atom]) -> Reduction:
+        results, lefts, rights = (
+            [Var(name, v.dtype) for v in loop.values] for name in ("total", "a", "b")
+        )
+        sides = dict(zip(loop.lefts + loop.rights, lefts + rights, strict=True))
+        with self.scope(sides) as combine:
+            self.run(loop.combined)
+            combine.results += map(self.scalar, loop.combined)
+        self.values.update(zip(arrays.results(loop), results, strict=True))
+        units = list(map(self.scalar, loop.units))
+        return Reduction(results, values, units, lefts, rights, combine, loop.commutes)
+
+
+def _bound(states: Sequence[_State]) -> Mapping[Param, Value]:
+    return {state.param: state.carrier.value for state in states}
+
+
+def _variables(states: Sequence[_State]) -> list[Variable]:
+    return [variable for state in states for variable in state.carrier.variables]
+
+
+def _firsts(states: Sequence[_State]) -> list[Operand]:
+    return [operand for state in states for operand in state.firsts]

@@ -1,0 +1,304 @@
+"""Core to Tensor IR: the lazy graph becomes strict blocks of statements.
+
+`demand` says which nodes run in a block and `schedule` in what order. This pass writes their
+statements, and recurs into branches and loops. An array that is a block's result is written
+straight to where it is wanted, its `Destination`, so a nest of maps allocates once.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import reduce
+from itertools import groupby
+from typing import Any
+
+from ...core_ir import nodes as core
+from ...core_ir.nodes import Node, bare
+from ...core_ir.simplify import arrays
+from ...core_ir.updates import updated_array
+from ...lang.dtypes import INT
+from ...lang.operands import Atom, Const, Size, Var, as_size
+from ...lang.origin import Origin
+from ..builder import Builder, Carrier, Destination, Value
+from ..nodes import (
+    Block,
+    Call,
+    Check,
+    Compute,
+    Constant,
+    Delay,
+    Force,
+    Given,
+    If,
+    Own,
+    Pick,
+    Routine,
+    Tensor,
+    When,
+    row_major,
+)
+from .horizontal_fusion import Scheduler
+from .ordering import Unit
+from .strictness import ALWAYS, Guard, Surroundings
+
+
+class Placer(Builder):
+    """Loops are in the subclass `kernels.KernelPlacer`."""
+
+    def __init__(self, scheduler: Scheduler, origin: Origin) -> None:
+        super().__init__()
+        self.scheduler, self.origin = scheduler, origin
+        self.values: dict[Node, Value] = {}
+        self.delays: dict[Node, tuple[Delay, dict[Node, Value]]] = {}
+        self.params: frozenset[core.Param] = frozenset()
+        self.positive: frozenset[Node] = frozenset()
+        self.destinations: dict[Node, Destination] = {}
+        self.written: set[Node] = set()
+        self.passed_on: dict[Node, Node] = {}  # from each update to the array in its destination
+        self.in_place: set[Node] = set()  # the arrays of scatters
+        self.routines: dict[core.Routine, Routine] = {}
+
+    @contextmanager
+    def scope(
+        self, bound: Mapping[core.Param, Value] | None = None, size: Node | None = None
+    ) -> Iterator[Block]:
+        """A nested block: of a loop with these variables and this size, or of a branch."""
+        outside = self.params, self.positive
+        counts = len(self.values), len(self.delays)
+        self.values.update((bound or {}).items())
+        self.params |= set(bound or ())
+        self.positive |= {bare(size)} if size else set()
+        with self.inside(Block()) as block:
+            yield block
+        self.params, self.positive = outside
+        _truncate(self.values, counts[0])
+        _truncate(self.delays, counts[1])
+
+    def run(
+        self,
+        roots: Sequence[Node],
+        destinations: Sequence[Destination | None] = (),
+        later: Sequence[Node] = (),
+    ) -> list[Value]:
+        """The values of `roots`. Those with a destination are in it afterwards."""
+        wanted = [(root, place) for root, place in zip(roots, destinations, strict=False) if place]
+        outside = self.destinations, self.written
+        self.destinations = {bare(root): place for root, place in reversed(wanted)}
+        self.written = set()
+        around = Surroundings(self.values, self.delays, self.params, self.positive)
+        units = self.scheduler.units(roots, later, around)
+        self._pass_destinations_on(units)
+        for guard, run in groupby(units, key=lambda unit: unit.guard):
+            with self._guarded(guard):
+                for unit in run:
+                    self._unit(unit)
+        values = [self.value(root) for root in roots]
+        for root, place in wanted:
+            if not (bare(root) in self.written and self.destinations[bare(root)] is place):
+                tensor = self.tensor(root)
+                self.write(place(tensor.shape), [], tensor, self.origin)
+        self.destinations, self.written = outside
+        return values
+
+    def _pass_destinations_on(self, units: Sequence[Unit]) -> None:
+        """An array that is made only to be updated is made where the updated one is wanted."""
+        read_once = {node for unit in units for node in unit.read_once}
+        for node in list(self.destinations):
+            while (source := updated_array(node)) and source in read_once:
+                if source in self.destinations or not _takes_a_destination(source):
+                    break
+                self.destinations[source], self.passed_on[node] = self.destinations[node], source
+                node = source
+
+    @contextmanager
+    def _guarded(self, guard: Guard) -> Iterator[None]:
+        if guard == ALWAYS:
+            yield
+            return
+        alternatives = []
+        for sizes in sorted(sorted((size.id, size) for size in sizes) for sizes in guard):
+            tests = [self.compute("lt", Const(0, INT), self.scalar(size)) for _, size in sizes]
+            alternatives.append(reduce(lambda a, b: self.compute("and", a, b), tests))
+        condition = reduce(lambda a, b: self.compute("or", a, b), alternatives)
+        with self.inside(Block()) as body:
+            yield
+        if body.statements:
+            self.emit(When(condition, body))
+
+    def _unit(self, unit: Unit) -> None:
+        first = unit.members[0]
+        if first in self.values:
+            return
+        if first in self.delays:
+            delay, values = self.delays[first]
+            self.emit(Force(delay))
+            self.values.update(values)
+        elif unit.is_delay:
+            outside, self.destinations = self.destinations, {}
+            with self.scope() as body:
+                self.run([first])
+                made = [first, *(arrays.results(first) if isinstance(first, core.Loop) else ())]
+                kept = {node: self.values[node] for node in made if node in self.values}
+            self.destinations, self.delays[first] = outside, (Delay(body), kept)
+            self.emit(self.delays[first][0])
+        elif isinstance(first, core.Loop):
+            self.loop(unit)
+        elif isinstance(first, core.Select) and not unit.is_pick:
+            self._branch(unit)
+        elif not isinstance(first, core.Project):
+            self.values[first] = self._node(first)
+
+    def loop(self, unit: Unit) -> None:
+        raise NotImplementedError
+
+    # Operands
+
+    def value(self, node: Node) -> Value:
+        if isinstance(node, core.Const):
+            return Const(node.value, node.dtype)
+        if node not in self.values:
+            assert node.is_total, f"{type(node).__name__} is used before it has run"
+            self.values[node] = self._node(node)
+        return self.values[node]
+
+    def scalar(self, node: Node) -> Atom:
+        value = self.value(node)
+        assert not isinstance(value, Tensor)
+        return value
+
+    def tensor(self, node: Node) -> Tensor:
+        value = self.value(node)
+        assert isinstance(value, Tensor)
+        return value
+
+    def extent(self, node: Node) -> Size:
+        return self.size(self.value(node))
+
+    def memory_for(self, node: Node, shape: Sequence[Size], origin: Origin) -> Tensor:
+        """Where the array that `node` makes is to be written."""
+        if node not in self.destinations:
+            return self.allocate(node.dtype, shape, origin)
+        self.written.add(node)
+        return self.destinations[node](shape)
+
+    # Statements
+
+    def _node(self, node: Node) -> Value:
+        result = Var("t", node.dtype)
+        match node:
+            case core.Op(primitive, operands):
+                self.emit(Compute(result, primitive, tuple(map(self.scalar, operands))))
+            case core.Select(condition, then, otherwise):
+                self.emit(Pick(result, *map(self.scalar, (condition, then, otherwise))))
+            case core.Call(routine, operands):
+                self.emit(Call(result, self._routine(routine), tuple(map(self.scalar, operands))))
+            case core.ForeignCall(symbol, operands):
+                self.emit(Call(result, symbol, tuple(map(self.scalar, operands))))
+            case core.Check(condition, failure, shown):
+                holds = self.scalar(condition)
+                with self.scope() as report:
+                    self.run(shown)
+                    report.results += map(self.scalar, shown)
+                self.emit(Check(holds, failure, report))
+                return holds
+            case core.Sum(poly):
+                return self.atom(poly.substitute(self.extent))
+            case core.After(_, value):
+                return self.value(value)
+            case core.Size(array, axis):
+                return self.atom(self.tensor(array).shape[axis])
+            case core.Index(array, index):
+                read = self.row if node.rank else self.load
+                return read(self.tensor(array), [self.extent(index)])
+            case core.Table(bits, dtype):
+                shape = tuple(map(as_size, bits.shape))
+                table = Tensor("table", dtype, shape, row_major(shape))
+                self.emit(Constant(table, bits))
+                return table
+            case core.Stack():
+                return self._stack(node)
+            case core.Update():
+                return self._update(node)
+            case _:
+                raise AssertionError(f"{type(node).__name__} is out of scope")
+        return result
+
+    def _routine(self, routine: core.Routine) -> Routine:
+        if routine not in self.routines:
+            placer = type(self)(self.scheduler, self.origin)
+            parameters = tuple(Var(given.name, given.dtype) for given in routine.inputs)
+            placer.routines = self.routines
+            placer.values.update(zip(routine.inputs, parameters, strict=True))
+            placer.run([routine.result])
+            placer.block.results.append(placer.scalar(routine.result))
+            self.routines[routine] = Routine(routine.name, parameters, placer.block)
+        return self.routines[routine]
+
+    def _stack(self, node: core.Stack) -> Tensor:
+        inner = self.tensor(node.items[0]).shape if node.rank > 1 else ()
+        tensor = self.memory_for(node, [as_size(len(node.items)), *inner], node.origin)
+        for k, item in enumerate(node.items):
+            self.write(tensor, [as_size(k)], self.value(item), node.origin)
+        return tensor
+
+    def writable(self, node: Node, array: Node, origin: Origin) -> Tensor:
+        """The elements of `array`, in memory that may be changed to make `node`."""
+        source = self.tensor(array)
+        if bare(array) in self.in_place or self.passed_on.get(node) in self.written:
+            self.written.add(node)
+            return source
+        if node in self.destinations and not origin.demand:  # `fused` must get to see the copy
+            result = self.memory_for(node, source.shape, origin)
+            self.write(result, [], source, origin)
+            return result
+        result = Tensor(source.name, source.dtype, source.shape, row_major(source.shape))
+        with self.inside(Block()) as copy:
+            copy.results.append(Given(self.copy(source, origin)))
+        self.emit(Own(result, Given(source), copy, origin))
+        return result
+
+    def _update(self, node: core.Update) -> Tensor:
+        value = self.value(node.value)
+        if isinstance(value, Tensor) and value.root is self.tensor(node.array).root:
+            value = self.copy(value, node.origin)  # or else it would keep the old array alive
+        result = self.writable(node, node.array, node.origin)
+        self.write(result, [self.extent(i) for i in node.indices], value, node.origin)
+        return result
+
+    def _branch(self, unit: Unit) -> None:
+        selects = [member for member in unit.members if isinstance(member, core.Select)]
+        condition = self.scalar(selects[0].condition)
+        places = [
+            self.destinations.get(select) if select in unit.results_only else None
+            for select in selects
+        ]
+        arms: list[tuple[Block, list[Value]]] = []
+        for roots in [s.then for s in selects], [s.otherwise for s in selects]:
+            with self.scope() as block:
+                arms.append((block, self.run(roots, places)))
+        results = []
+        for k, (select, place) in enumerate(zip(selects, places, strict=True)):
+            if place:
+                self.written.add(select)
+                self.values[select] = condition  # nothing reads it
+                continue
+            if arms[0][1][k] is arms[1][1][k]:
+                self.values[select] = arms[0][1][k]
+                continue
+            carrier = Carrier.joining(arms[0][1][k], arms[1][1][k])
+            for block, values in arms:
+                with self.inside(block):
+                    block.results += carrier.operands(self, values[k])
+            results += carrier.variables
+            self.values[select] = carrier.value
+        self.emit(If(results, condition, arms[0][0], arms[1][0]))
+
+
+def _takes_a_destination(array: Node) -> bool:
+    is_built = isinstance(array, core.Project) and isinstance(array.loop, core.Build)
+    return is_built or isinstance(array, core.Stack) or updated_array(array) is not None
+
+
+def _truncate(known: dict[Node, Any], count: int) -> None:
+    """Forgets all but the first entries: the later ones were made in a block that has ended."""
+    while len(known) > count:
+        known.popitem()

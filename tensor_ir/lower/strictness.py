@@ -1,0 +1,270 @@
+"""Which of Core's lazy nodes run in one block, and on what condition.
+
+Of the nodes that do not depend on an inner loop's variables, each gets one of these:
+
+- needed whenever the block runs: it runs here;
+- needed whenever certain inner loops run, and only by them: it runs here, if they will;
+- needed by one arm of one branch: it is left to that arm;
+- arithmetic that cannot fail: it runs here, needed or not;
+- a few instructions: each place that needs it gets a copy;
+- anything else: it is delayed, and runs at most once, when something first needs it.
+"""
+
+from collections.abc import Container, Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from typing import TypeAlias
+
+from ...core_ir.edges import Edges, edges
+from ...core_ir.fusion.cost import cycles
+from ...core_ir.nodes import (
+    After,
+    Call,
+    Check,
+    Const,
+    Counted,
+    Fold,
+    Index,
+    Input,
+    Loop,
+    Node,
+    Op,
+    Param,
+    Project,
+    Select,
+    Size,
+    Sum,
+    Table,
+    bare,
+)
+from ...core_ir.simplify.bounds import interval
+
+# A condition is a set of alternatives, each a set of sizes that must all be positive.
+Guard: TypeAlias = frozenset[frozenset[Node]]
+ALWAYS: Guard = frozenset([frozenset()])
+NEVER: Guard = frozenset()
+
+_BOTH_ARMS_CYCLES = 16  # arms this cheap both run, and the branch becomes a pick
+_COPIED_NODES = 12
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """`done` nodes have run; `delayed` ones only need forcing; `positive` sizes are above zero."""
+
+    done: Container[Node]
+    delayed: Container[Node]
+    params: frozenset[Param]
+    positive: frozenset[Node]
+
+
+@dataclass
+class Demand:
+    """`order` has every node that the block reaches, each after those that it needs."""
+
+    around: Surroundings
+    order: list[Node] = field(default_factory=list)
+    edges: dict[Node, Edges] = field(default_factory=dict)
+    here: dict[Node, Guard] = field(default_factory=dict)
+    picks: set[Node] = field(default_factory=set)
+    delays: set[Node] = field(default_factory=set)
+    arithmetic: dict[Node, float] = field(default_factory=dict)  # its cost beyond what is `here`
+
+    def can_run_here(self, node: Node) -> bool:
+        return node.free <= self.around.params
+
+
+def analyse(roots: Sequence[Node], later: Sequence[Node], around: Surroundings) -> Demand:
+    """Finds what is needed here. `later` is what a branch at the end of the block may need."""
+    demand = Demand(around)
+
+    def visit(node: Node) -> None:
+        if node in demand.edges or node in around.done or isinstance(node, Const | Param | Input):
+            return
+        found = demand.edges[node] = Edges(()) if node in around.delayed else edges(node)
+        for operand in found:
+            visit(operand)
+        demand.order.append(node)
+
+    for root in [*roots, *later]:
+        visit(root)
+    _find_needed(demand, roots, later)
+    _settle(demand)
+    return demand
+
+
+def _find_needed(demand: Demand, roots: Sequence[Node], later: Sequence[Node]) -> None:
+    """A node runs here if the conditions on which it `must` run cover those on which it `may`."""
+    must = dict.fromkeys(roots, ALWAYS)
+    may = dict.fromkeys([*roots, *later], ALWAYS)
+    in_both_arms = _BothArms(demand)
+    either = cache(_either)
+    position = {node: k for k, node in enumerate(demand.order)}
+    for node in reversed(demand.order):
+        sure, possible, found = must.get(node, NEVER), may[node], demand.edges[node]
+        if isinstance(node, Fold) and node.outputs and sure == _if_it_runs(node):
+            sure = possible = ALWAYS  # so that it can merge with the loop that reads its outputs
+        # A size that comes later in the order may itself need this node. One that is not in it
+        # lies inside a delay, which does not give it out.
+        is_testable = all(
+            size.is_total
+            or size in demand.around.done
+            or position.get(size, len(position)) <= position[node]
+            for sizes in sure
+            for size in sizes
+        )
+        if sure and either(sure, possible) == sure and is_testable and demand.can_run_here(node):
+            demand.here[node] = sure
+        looped_sure, looped_possible = NEVER, possible
+        if isinstance(node, Counted) and (found.looped or found.lazy):
+            size = bare(node.size)
+            if interval(size)[0] > 0 or size in demand.around.positive:
+                looped_sure = sure
+            elif demand.can_run_here(size) and (
+                size.is_total or size in demand.around.done or demand.here.get(node) == ALWAYS
+            ):
+                looped_sure, looped_possible = (
+                    frozenset(sizes | {size} for sizes in g) for g in (sure, possible)
+                )
+        both = in_both_arms(node) if sure and isinstance(node, Select) else ()
+        for operands, on, at_most in (
+            ([*found.strict, *both], sure, possible),
+            (found.looped, looped_sure, looped_possible),
+            (found.lazy, NEVER, looped_possible),
+        ):
+            for operand in operands:
+                must[operand] = either(must.get(operand, NEVER), on)
+                may[operand] = either(may.get(operand, NEVER), at_most)
+
+
+def _if_it_runs(loop: Counted) -> Guard:
+    return frozenset([frozenset([bare(loop.size)])])
+
+
+def _either(a: Guard, b: Guard) -> Guard:
+    both = a | b
+    return frozenset(sizes for sizes in both if not any(other < sizes for other in both))
+
+
+class _BothArms:
+    """The nodes that both arms of a branch are sure to need. Sets of nodes are bits of an int."""
+
+    def __init__(self, demand: Demand) -> None:
+        self.demand = demand
+        self.shared: list[Node] = []
+        self.needs: dict[Node, int] = {}
+
+    def _analyse(self) -> None:
+        counts: dict[Node, int] = {}
+        for found in self.demand.edges.values():
+            for operand in found:
+                counts[operand] = counts.get(operand, 0) + 1
+        for node in self.demand.order:
+            bits = self._common(node)
+            for operand in self.demand.edges[node].strict:
+                bits |= self.needs.get(operand, 0)
+            if counts.get(node, 0) > 1:
+                bits |= 1 << len(self.shared)
+                self.shared.append(node)
+            self.needs[node] = bits
+
+    def _common(self, node: Node) -> int:
+        if not isinstance(node, Select) or not self.demand.edges[node].lazy:
+            return 0
+        return self.needs.get(node.then, 0) & self.needs.get(node.otherwise, 0)
+
+    def __call__(self, node: Select) -> Iterator[Node]:
+        if not self.needs:
+            self._analyse()
+        bits = self._common(node) & ~self.needs.get(node.condition, 0)
+        while bits:
+            newest = self.shared[bits.bit_length() - 1]
+            yield newest
+            bits &= ~self.needs[newest]
+
+
+def _is_arithmetic(node: Node, demand: Demand) -> bool:
+    """Whether the node, given its operands, can neither fail nor touch memory."""
+    match node:
+        case _ if node in demand.around.delayed:
+            return False
+        case Select():
+            return not node.rank
+        case Index():
+            return node.rank > 0
+    return isinstance(node, Op | Sum | Call | Size | Table | After | Project)
+
+
+def _settle(demand: Demand) -> None:
+    """Finds the arithmetic, and drops the conditions that protect nothing."""
+    for node in demand.order:
+        found = demand.edges[node]
+        strict = [n for n in found.strict if n in demand.edges and demand.can_run_here(n)]
+        if not all(n in demand.here or n in demand.arithmetic for n in strict):
+            demand.here.pop(node, None)  # an operand is delayed, and so this has no one place
+        tested = (size for sizes in demand.here.get(node, ()) for size in sizes)
+        if not all(s.is_total or s in demand.around.done or s in demand.here for s in tested):
+            del demand.here[node]  # the same has happened to a size that its guard tests
+        pending = [n for n in found if n in demand.edges and n not in demand.here]
+        is_harmless = False
+        if isinstance(node, Counted):  # an empty loop is its own guard
+            is_harmless = demand.here.get(node) == _if_it_runs(node)
+            is_harmless &= not any(n.rank for n in node.operands)
+        elif _is_arithmetic(node, demand) and all(n in demand.arithmetic for n in pending):
+            inner = sum(demand.arithmetic[n] for n in pending)
+            demand.arithmetic[node] = inner + (0 if isinstance(node, Table) else cycles(node))
+            if isinstance(node, Select) and inner <= _BOTH_ARMS_CYCLES:
+                demand.picks.add(node)
+            is_harmless, strict = node in demand.here and not pending, list(found)
+        if is_harmless and all(demand.here.get(n, ALWAYS) == ALWAYS for n in strict):
+            demand.here[node] = ALWAYS
+
+
+def place_the_rest(demand: Demand, later: Sequence[Node], group: dict[Node, Node]) -> None:
+    """Decides for the nodes that only branches and inner loops need. `group` joins branches."""
+    # Who needs each node: one arm or delay, several places, or something that runs here anyway.
+    shared, speculated = object(), object()
+    owner: dict[Node, Hashable] = dict.fromkeys(later, "later")
+    is_heavy = _heavy_nodes(demand)
+
+    def claim(nodes: Sequence[Node] | Edges, by: Hashable) -> None:
+        for node in nodes:
+            known = owner.setdefault(node, by)
+            if known != by and known is not speculated:
+                owner[node] = speculated if by is speculated else shared
+
+    for node in reversed(demand.order):
+        found = demand.edges[node]
+        is_open = node not in demand.here and demand.can_run_here(node)
+        if is_open and owner[node] in (shared, speculated):
+            if node in demand.arithmetic:
+                demand.here[node] = ALWAYS
+            elif node in is_heavy:
+                demand.delays.add(node)
+        if node in demand.delays:
+            claim(found, node)
+        elif node not in demand.here:
+            claim(found, owner.get(node, shared))
+        elif isinstance(node, Loop):
+            claim(found, shared)
+        elif isinstance(node, Select) and node not in demand.picks and found.lazy:
+            claim(found.strict, speculated)
+            claim([node.then], (group.get(node, node), True))
+            claim([node.otherwise], (group.get(node, node), False))
+        else:
+            claim(found, speculated)
+
+
+def _heavy_nodes(demand: Demand) -> set[Node]:
+    """The nodes that are too much to copy, given that the heavy ones under them are delayed."""
+    heavy: set[Node] = set()
+    weight: dict[Node, int] = {}
+    for node in demand.order:
+        if node not in demand.here and node not in demand.around.delayed:
+            weight[node] = 1 + sum(weight.get(operand, 0) for operand in demand.edges[node])
+            is_light = isinstance(node, Op | Sum | Size | Index | After | Project | Check | Table)
+            is_light |= isinstance(node, Select) and not node.rank
+            if weight[node] > _COPIED_NODES or not is_light:
+                heavy.add(node)
+                weight[node] = 1
+    return heavy

@@ -1,0 +1,62 @@
+"""What a loop hands from stage to stage, when its iterations do not all run in one."""
+
+from collections.abc import Sequence
+
+from ...lang.operands import Var
+from ..dataflow import carriers, written
+from ..nodes import Each, Operand, Statement, Tensor, Variable, walk
+from . import repairs
+from .assembly import Assembler
+from .plan import Slot, Stage
+from .sharding import Path
+from .stage_builder import Draft, tensor_of, value_of
+
+
+class Cargo:
+    """The slots for what a loop leaves: its `state`, and the small arrays that it `changes`."""
+
+    def __init__(
+        self, assembler: Assembler, loop: Each, state: Sequence[Variable], changes: Sequence[Tensor]
+    ) -> None:
+        self.assembler, self.loop = assembler, loop
+        slot = assembler.sources.slot
+        self.state = {v: slot(v) for v in state if v not in carriers(state)}
+        self.memory = {tensor: slot(tensor) for tensor in changes}
+
+    @property
+    def slots(self) -> list[Slot]:
+        return [*self.state.values(), *self.memory.values()]
+
+    def add(self, variable: Var) -> None:
+        self.state[variable] = self.assembler.sources.slot(variable)
+
+    def save(self, draft: Draft, values: Sequence[Operand | Tensor]) -> None:
+        """`values` has one for each of the loop's state variables."""
+        for variable, value in zip(self.loop.state, values, strict=True):
+            if variable in self.state:
+                draft.save(self.state[variable], value_of(value))
+        for tensor, slot in self.memory.items():
+            draft.save(slot, tensor)
+
+    def reload(self, draft: Draft) -> None:
+        for tensor, slot in self.memory.items():
+            draft.write(tensor, [], tensor_of(slot), draft.origin)
+
+    def restoring(self, path: Path) -> list[Statement]:
+        """Statements that give the state and the arrays the values in their slots."""
+        draft = self.assembler.draft(path, self.loop.origins[-1])
+        draft.restore(self.state, self.loop.state)
+        self.reload(draft)
+        return draft.statements
+
+    def start(self, path: Path) -> Stage | None:
+        """The stage that gives the slots their first values."""
+        if not self.slots:
+            return None
+        draft, inside = self.assembler.draft(path, self.loop.origins[-1]), {*walk(self.loop.body)}
+        filled = {written(s) for s in walk(self.assembler.body) if s not in inside}
+        for tensor in self.memory:  # one that nothing has written yet must not travel as garbage
+            if tensor in self.assembler.survey.made and tensor not in filled and tensor.is_dense:
+                draft.fill(tensor, repairs.zero(tensor))
+        self.save(draft, self.loop.firsts)
+        return self.assembler.stage("start", self.loop.origins, path, self.loop, draft)
