@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core_ir.specialise.boundary import ports
+from ..core_ir.specialise.boundary import flat_types
 from ..driver.api import evaluate
 from ..driver.workspace import Workspace
 from ..frontend import hir
@@ -80,7 +80,7 @@ def write_result(path: Path, result: Any, type_: Type) -> None:
     try:
         with draft.open("wb") as file:
             if path.suffix == ".npy":
-                save_array(file, result, *ports(type_))
+                save_array(file, result, *flat_types(type_))
             else:
                 save_archive(file, result, type_)
         if target.exists():

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from .nodes import (
     Build,
     Check,
-    Expand,
+    FlatMap,
     Fold,
     Node,
     Reduce,
@@ -37,7 +37,7 @@ def edges(node: Node) -> Edges:
         case Build(values=rows) | Fold(outputs=rows):
             sizes = [size for row in rows for size in stored_shape(node, row) or ()]
             return Edges([*node.operands, *sizes], node.body)
-        case Expand(size, _, keep, values):
+        case FlatMap(size, _, keep, values):
             sizes = [size for row in values for size in shape_without_rows(node, row)]
             return Edges([size, *sizes], [keep], values)
         case Reduce(values=values, combined=combined):

@@ -22,11 +22,12 @@ from ..lang.signature import Failure
 from ..lang.source import Span
 from .nodes import (
     After,
+    ArrayLiteral,
     Build,
     Call,
     Check,
     Const,
-    Expand,
+    FlatMap,
     Fold,
     ForeignCall,
     Function,
@@ -34,13 +35,12 @@ from .nodes import (
     Loop,
     Node,
     Op,
+    Polynomial,
     Project,
     Reduce,
     Regular,
     Select,
     Size,
-    Stack,
-    Sum,
     Table,
     Update,
     While,
@@ -63,10 +63,10 @@ class Rows:
 def interpret(
     function: Function, arguments: Sequence[np.ndarray], evaluator: type[Frame] | None = None
 ) -> list[np.ndarray]:
-    """Takes and gives one array for each port. Scalars are arrays of rank 0."""
+    """Takes and gives one array for each flattened parameter. Scalars are arrays of rank 0."""
     values: dict[Node, Any] = {}
     for argument, given in zip(function.arguments, arguments, strict=True):
-        parts = (given.real, given.imag) if argument.port.is_complex else (given,)
+        parts = (given.real, given.imag) if argument.flat_type.is_complex else (given,)
         values.update(zip(argument.parts, map(_from_numpy, parts), strict=True))
         values.update(zip(argument.sizes, given.shape, strict=True))
     frame = (evaluator or Frame)(values)
@@ -75,7 +75,7 @@ def interpret(
     leaves = iter([_to_numpy(frame[node], node, function) for node in function.results])
     return [
         _complex(next(leaves), next(leaves)) if p.is_complex else next(leaves)
-        for p in function.ports
+        for p in function.flat_types
     ]
 
 
@@ -141,7 +141,7 @@ class Frame:
                 return _from_numpy(bits.view(dtype.numpy_name))
             case Op(primitive, operands, dtype):
                 return primitive.evaluate(self.all(operands), operands[0].dtype, dtype)
-            case Sum(poly):
+            case Polynomial(poly):
                 terms = poly.terms.items()
                 return INT.wrap(sum(k * math.prod(self[x] ** n for x, n in m) for m, k in terms))
             case Call(routine, operands):
@@ -171,7 +171,7 @@ class Frame:
             case Index(array, index):
                 assert self[index] >= 0, "Core's indices are always in range"
                 return self[array].rows[self[index]]
-            case Stack(items, origin):
+            case ArrayLiteral(items, origin):
                 return Rows(self.whole(items, origin), list)
             case Update(array, indices, value, origin):
                 old, new = self.whole([array, value], origin)
@@ -185,7 +185,7 @@ class Frame:
             case Build(size, index, values):
                 frames = (self.inner([index], [i]) for i in range(self[size]))
                 return self.collect(loop, 0, [frame.all(values) for frame in frames])
-            case Expand(size, index, keep, values, spread):
+            case FlatMap(size, index, keep, values, spread):
                 frames = (self.inner([index], [i]) for i in range(self[size]))
                 rows: list[Sequence[Any]] = [frame.all(values) for frame in frames if frame[keep]]
                 if spread:

@@ -23,7 +23,7 @@ from ..lang.numbers import Number
 from ..lang.origin import Origin
 from ..lang.poly import Poly
 from ..lang.primitives import Primitive
-from ..lang.signature import Failure, Layout, Port
+from ..lang.signature import Failure, FlatType, Layout
 from ..lang.source import Span
 
 _ids = itertools.count()
@@ -124,7 +124,7 @@ class Op(Node):
 
 
 @node
-class Sum(Node):
+class Polynomial(Node):
     """`Int` arithmetic in normal form, so that equal sizes are one node."""
 
     poly: Poly[Node]
@@ -233,7 +233,7 @@ class Index(Node):
 
 
 @node
-class Stack(Node):
+class ArrayLiteral(Node):
     """An array literal. Its items have one shape."""
 
     items: Nodes
@@ -295,7 +295,7 @@ class Build(Counted):
 
 
 @node
-class Expand(Counted):
+class FlatMap(Counted):
     """An array of each of `values` where `keep` holds. If `spread`, of their elements."""
 
     size: Node
@@ -334,7 +334,7 @@ class Reduce(Counted):
 class Fold(Counted):
     """The last `state`, stepped in order from `firsts` by `nexts`; then an array of each output.
 
-    Of an output whose position is in `spread`, the array has the rows, as an `Expand`'s does.
+    Of an output whose position is in `spread`, the array has the rows, as an `FlatMap`'s does.
     """
 
     size: Node
@@ -383,20 +383,22 @@ class Project(Node):
 
 @dataclass(frozen=True)
 class Argument:
-    """One port. `parts` is its value, or a complex value's two; `sizes` are as the caller gave."""
+    """One flattened parameter. `parts` is its value, or a complex value's two; `sizes` are as the
+    caller gave.
+    """
 
-    port: Port
+    flat_type: FlatType
     layout: Layout
     parts: tuple[Input, ...]
     sizes: tuple[Input, ...]
 
     @staticmethod
-    def of(name: str, port: Port, layout: Layout) -> Argument:
-        sizes = tuple(Input(f"{name}.size{axis}", INT) for axis in range(port.rank))
-        parts = tuple(Input(name, port.dtype, sizes) for _ in range(1 + port.is_complex))
+    def of(name: str, flat_type: FlatType, layout: Layout) -> Argument:
+        sizes = tuple(Input(f"{name}.size{axis}", INT) for axis in range(flat_type.rank))
+        parts = tuple(Input(name, flat_type.dtype, sizes) for _ in range(1 + flat_type.is_complex))
         for axis, size in enumerate(sizes):
             size.axes.add((parts[0], axis))
-        return Argument(port, layout, parts, sizes)
+        return Argument(flat_type, layout, parts, sizes)
 
 
 @dataclass(frozen=True)
@@ -407,8 +409,8 @@ class Function:
     span: Span
     arguments: tuple[Argument, ...]
     preconditions: Nodes
-    ports: tuple[Port, ...]
-    results: Nodes  # one for each port, and two for a complex one
+    flat_types: tuple[FlatType, ...]
+    results: Nodes  # one for each flattened parameter, and two for a complex one
 
     @property
     def roots(self) -> Nodes:

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 
 from .nodes import (
     After,
+    ArrayLiteral,
     Build,
     Call,
     Check,
     Const,
     Counted,
-    Expand,
+    FlatMap,
     Fold,
     ForeignCall,
     Function,
@@ -20,13 +21,12 @@ from .nodes import (
     Node,
     Op,
     Param,
+    Polynomial,
     Project,
     Reduce,
     Regular,
     Select,
     Size,
-    Stack,
-    Sum,
     Table,
     Update,
     While,
@@ -46,7 +46,7 @@ class _Printer:
         nodes = reachable(function.roots)
         owners = {param: n for n in nodes if isinstance(n, Loop) for param in n.binders}
         for node in nodes:
-            if not isinstance(node, Const | Table | Input | Param | Project | Sum):
+            if not isinstance(node, Const | Table | Input | Param | Project | Polynomial):
                 loops = [owners[param] for param in node.free]
                 self.inside[min(loops, key=lambda loop: loop.id, default=None)].append(node)
 
@@ -68,7 +68,7 @@ class _Printer:
                 return str(value)
             case Table(bits):
                 return f"table{list(bits.shape)}"
-            case Sum(poly):
+            case Polynomial(poly):
                 return f"({poly.show(self.name)})"
             case Project(loop, position):
                 return f"{self.name(loop)}.{position}"
@@ -110,7 +110,7 @@ class _Printer:
                 return f"size {self.name(array)} {axis}"
             case Index(array, index):
                 return f"{self.name(array)}[{self.name(index)}]"
-            case Stack():
+            case ArrayLiteral():
                 return f"[{operands}]"
             case Update(array, indices, value):
                 return f"{self.name(array)} with [{self.list(indices)}] = {self.name(value)}"
@@ -123,7 +123,7 @@ class _Printer:
         match loop:
             case Build(values=values):
                 ends = [f"yield {self.list(values)}"]
-            case Expand(keep=keep, values=values, spread=spread):
+            case FlatMap(keep=keep, values=values, spread=spread):
                 ends = [f"yield {'each of ' * spread}{self.list(values)} if {self.name(keep)}"]
             case Reduce(values=values, units=units, lefts=lefts, rights=rights, combined=combined):
                 head += f" with units {self.list(units)}"

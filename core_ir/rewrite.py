@@ -12,10 +12,11 @@ from dataclasses import replace
 from ..lang.poly import Poly
 from .nodes import (
     After,
+    ArrayLiteral,
     Build,
     Call,
     Check,
-    Expand,
+    FlatMap,
     Fold,
     ForeignCall,
     Function,
@@ -25,13 +26,12 @@ from .nodes import (
     Nodes,
     Op,
     Param,
+    Polynomial,
     Project,
     Reduce,
     Regular,
     Select,
     Size,
-    Stack,
-    Sum,
     Update,
     While,
     by_id,
@@ -81,7 +81,7 @@ class Rewrite:
         match node:
             case Op(primitive, operands, dtype):
                 return build.op(primitive.name, *self.all(operands, scope), to=dtype)
-            case Sum(poly):
+            case Polynomial(poly):
                 return evaluate(poly, {atom: self(atom, scope) for atom in node.operands})
             case Call(routine, operands):
                 return build.call(routine, *self.all(operands, scope))
@@ -99,8 +99,8 @@ class Rewrite:
                 return arrays.first_size(self(array, scope), axis)
             case Index(array, index):
                 return arrays.index(self(array, scope), self(index, scope))
-            case Stack(items, origin):
-                return Stack(self.all(items, scope), origin)
+            case ArrayLiteral(items, origin):
+                return ArrayLiteral(self.all(items, scope), origin)
             case Update(array, indices, value, origin):
                 target, place = self(array, scope), self.all(indices, scope)
                 return Update(target, place, self(value, scope), origin)
@@ -138,15 +138,15 @@ class Rewrite:
             condition, nexts = self(loop.condition, inner), copy(loop.nexts, inner)
             new = While(state, firsts, condition, nexts, loop.origin)
             return dict(zip(live, arrays.results(new), strict=True))
-        assert isinstance(loop, Build | Expand | Reduce | Fold)
+        assert isinstance(loop, Build | FlatMap | Reduce | Fold)
         size = self(loop.size, scope)
         index = bind(loop.index, arrays.loop_index(size))
         match loop:
             case Build(values=elements, origin=origin):
                 elements, anchors = copy(elements, inner), self.all(loop.anchors, scope)
                 new = Build(size, index, elements, origin, anchors)
-            case Expand(keep=keep, values=elements, spread=spread, origin=origin):
-                new = Expand(size, index, self(keep, inner), copy(elements, inner), spread, origin)
+            case FlatMap(keep=keep, values=elements, spread=spread, origin=origin):
+                new = FlatMap(size, index, self(keep, inner), copy(elements, inner), spread, origin)
             case Reduce(values=elements, commutes=commutes, origin=origin):
                 units = copy(loop.units, scope)
                 sides = carry(loop.lefts, units), carry(loop.rights, units)

@@ -8,17 +8,17 @@ from .nodes import (
     After,
     Check,
     Counted,
-    Expand,
+    FlatMap,
     Fold,
     Function,
     Index,
     Loop,
     Node,
     Op,
+    Polynomial,
     Reduce,
     Select,
     Size,
-    Sum,
     Update,
     While,
     reachable,
@@ -28,7 +28,11 @@ from .nodes import (
 def verify(function: Function) -> None:
     if any(root.free for root in function.roots):
         raise CompilerBug("a loop's variable is used outside the loop")
-    parts = [(port.dtype, port.rank) for port in function.ports for _ in range(1 + port.is_complex)]
+    parts = [
+        (flat_type.dtype, flat_type.rank)
+        for flat_type in function.flat_types
+        for _ in range(1 + flat_type.is_complex)
+    ]
     if _kinds(function.results) != parts:
         raise CompilerBug("the results do not have the function's type")
     for node in reachable(function.roots):
@@ -50,7 +54,7 @@ def _is_well_typed(node: Node) -> bool:
     match node:
         case Op(primitive, operands):
             return len(operands) == primitive.arity and _are(operands[0].dtype, *operands)
-        case Sum():
+        case Polynomial():
             return _are(INT, *node.operands)
         case Select(condition, then, otherwise):
             return _are(BOOL, condition) and _kinds([then]) == _kinds([otherwise])
@@ -65,7 +69,7 @@ def _is_well_typed(node: Node) -> bool:
         case Update(array, indices, value):
             part = array.dtype, array.rank - len(indices)
             return _are(INT, *indices) and _kinds([value]) == [part]
-        case Expand(keep=keep, values=values, spread=spread):
+        case FlatMap(keep=keep, values=values, spread=spread):
             has_rows = bool(values) and all(value.rank for value in values)
             return _are(BOOL, keep) and (has_rows or not spread)
         case Reduce():

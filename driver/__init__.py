@@ -6,12 +6,12 @@ origins.py          where a function's code comes from: a definition, or an expr
 caller.py           a call, with arguments.py and results.py; outputs.py for `out=`
 importing.py        other libraries' arrays; records.py for named tuples
 function.py         a function, and module.py a module, as Python sees them
-doors.py            `compile`, `load` and the other public functions; devices.py picks the device
+entry points.py            `compile`, `load` and the other public functions; devices.py picks the device
 report.py           what the compiler did; probing.py measures it, and report_views.py shows it
 pickling.py         the stored form, which unpickling.py reads
 workspace.py        a REPL's growing scope
 library_build.py    shared libraries, which library_module.py loads
-numba_types.py      calls from Numba, which finds them through numba_hook.py; ipython.py for Jupyter
+numba_types.py      calls from Numba, which finds them through numba_hook.py
 gpu/, dask/         calls on a GPU, and on Dask arrays
 """
 

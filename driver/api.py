@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeAlias, get_args
 from ..backend.python.vectorcall import with_entry
 from ..frontend import api, hir
 from ..lang.diagnostics import argument_error, option_error
-from ..lang.faults import door
+from ..lang.faults import entry_point
 from ..lang.locks import IMPORTS
 from ..lang.source import Source
 from ..lang.stack import deep
@@ -27,7 +27,7 @@ Schedule: TypeAlias = Literal["locality", "parallelism", "lexical"]
 _Evaluation = with_entry(Caller)
 
 
-@door
+@entry_point
 def compile(source: str, *, device: str = "cpu", schedule: Schedule = "locality") -> Module:
     """The module whose text is `source`.
 
@@ -38,7 +38,7 @@ def compile(source: str, *, device: str = "cpu", schedule: Schedule = "locality"
     return open_module(deep(api.check_module, _source(source, "<string>"), None), options)
 
 
-@door
+@entry_point
 @with_room
 def load(
     path: str | os.PathLike[str], *, device: str = "cpu", schedule: Schedule = "locality"
@@ -62,7 +62,7 @@ def load(
     return open_module(read_program(file), options)
 
 
-@door
+@entry_point
 def function(expression: str, *, device: str = "cpu", schedule: Schedule = "locality") -> Function:
     r"""One expression as a function: `function(r"\a -> map (* a)")(2.0, xs)`."""
     origin = Expression(_source(expression, "<expression>"), ())
@@ -80,13 +80,13 @@ def evaluate(expression: str, /, **variables: Any) -> Any:
 
 
 @lru_cache(maxsize=512)
-@door
+@entry_point
 def evaluation(expression: str, *variables: str) -> Caller:
     """What `evaluate` calls with the variables' values."""
     return _Evaluation(Expression(_source(expression, "<expression>"), variables), Options())
 
 
-@door
+@entry_point
 @with_room
 def set_threads(count: int | None) -> None:
     """Lets a call use up to `count` threads. Results do not depend on it.
@@ -103,7 +103,7 @@ def set_threads(count: int | None) -> None:
     process.set_threads(0 if count is None else operator.index(count))
 
 
-@door
+@entry_point
 @with_room
 def get_threads() -> int:
     """The most threads that a call will use."""

@@ -12,7 +12,7 @@ from ..loop_ir import nodes as loop
 from ..loop_ir import printer as loop_printer
 from ..loop_ir.target import Target
 from ..tensor_ir import printer as tensor_printer
-from .pipeline import Kernels, to_core, to_kernels, to_loops, to_sweeps
+from .pipeline import Kernels, to_core, to_kernels, to_loops, to_nests
 from .request import Request
 
 
@@ -39,7 +39,7 @@ class Compilation:
 
     @cached_property
     def loops(self) -> loop.Function:
-        return deep(lambda: to_loops(to_sweeps(self.kernels, self.target), self.target))
+        return deep(lambda: to_loops(to_nests(self.kernels, self.target), self.target))
 
     @cached_property
     def module(self) -> Unit:
@@ -52,12 +52,15 @@ class Compilation:
     @property
     def interface(self) -> Interface:
         arguments, module = self.core.arguments, self.module
-        ports, layouts = tuple(a.port for a in arguments), tuple(a.layout for a in arguments)
+        flat_types, layouts = (
+            tuple(a.flat_type for a in arguments),
+            tuple(a.layout for a in arguments),
+        )
         return Interface(
             self.SYMBOL,
-            ports,
+            flat_types,
             layouts,
-            self.core.ports,
+            self.core.flat_types,
             tuple(module.failures),
             tuple(module.foreign_symbols),
             self.kernels.function.result_axes,

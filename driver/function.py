@@ -7,7 +7,7 @@ from ..backend.python.vectorcall import with_entry
 from ..frontend.printer import show_signature
 from ..frontend.types import uncurry
 from ..lang.diagnostics import option_error
-from ..lang.faults import door
+from ..lang.faults import entry_point
 from ..lang.locks import IMPORTS
 from ..lang.threads import with_room
 from .calls.caller import Caller
@@ -37,7 +37,7 @@ class Function(Caller):
         self.type = show_signature(binding)
         self.__doc__ = f"{origin.name} :: {self.type}\n\n{binding.comment}".strip()
 
-    @door
+    @entry_point
     @with_room
     def ir(self, stage: str, *arguments: Any) -> str:
         """The code for these arguments, as "hir", "core", "tensor", "loop", "llvm" or "asm".
@@ -56,7 +56,7 @@ class Function(Caller):
 
         return assembly_of(request) if stage == "asm" else compilation_of(request).text(stage)
 
-    @door
+    @entry_point
     @with_room
     def report(self, *arguments: Any, measure: bool = False) -> "Report":
         """What the compiler does for these arguments. Without any, sizes stay symbolic.
@@ -78,7 +78,7 @@ class Function(Caller):
         if unknown and not arguments:
             return self._instance(unknown).request(self._options), None
         call = self.prepare(*arguments).with_axes()
-        return call.request, [array if array.ndim else array.item() for array in call.ports]
+        return call.request, [array if array.ndim else array.item() for array in call.flattened]
 
     @property
     def __signature__(self) -> inspect.Signature:

@@ -6,7 +6,7 @@ from typing import Any
 from IPython.core.error import UsageError
 
 from ..frontend import api
-from ..lang.faults import door
+from ..lang.faults import entry_point
 from ..lang.source import Source
 from ..lang.stack import deep
 from .api import open_module
@@ -15,7 +15,7 @@ from .module import Module
 from .request import Options
 
 
-@door
+@entry_point
 def _open(source: Source) -> Module:
     return open_module(deep(api.check_module, source, Path()), Options())
 

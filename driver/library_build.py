@@ -16,11 +16,11 @@ from ..backend.library.assembly import Assembled, Compiled, assemble
 from ..backend.library.linker import find_linker, link
 from ..backend.library.names import prefix_for
 from ..backend.library.targets import Platform
-from ..core_ir.specialise.boundary import is_first_order, ports
+from ..core_ir.specialise.boundary import flat_types, is_first_order
 from ..frontend import hir
 from ..frontend.types import uncurry
 from ..lang.diagnostics import ArrError, Diagnostic
-from ..lang.faults import door
+from ..lang.faults import entry_point
 from ..lang.locks import IMPORTS
 from .compilation import Compilation
 from .request import Options, Request
@@ -49,12 +49,12 @@ def left_out(program: hir.Program) -> dict[str, str]:
             reasons[name] = "it is polymorphic"
         elif not is_first_order(binding.type):
             reasons[name] = "it takes or gives a function"
-        elif not ports(uncurry(binding.type)[1]):
+        elif not flat_types(uncurry(binding.type)[1]):
             reasons[name] = "it gives only `()`"
     return reasons
 
 
-@door
+@entry_point
 def build_library(program: hir.Program, options: Options, order: Order) -> None:
     # Looked for first, so that nobody waits for a compilation that cannot be linked.
     linker = find_linker(order.platform) if order.emit == "so" else []
@@ -67,7 +67,7 @@ def build_library(program: hir.Program, options: Options, order: Order) -> None:
         raise ArrError(Diagnostic("FileError", message)) from None
 
 
-@door
+@entry_point
 def build_ptx(program: hir.Program, options: Options, output: Path) -> None:
     with IMPORTS:
         from .gpu.code import annotated_ptx

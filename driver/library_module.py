@@ -43,8 +43,10 @@ class LibraryFunction(Function):
             name = self._origin.argument_names(len(arguments))[min(numbers)]
             message = f"{name} is one number, and a built library needs the whole array"
             raise argument_error(message, "make it with `numpy.full`")
-        ports = [p if p.flags.c_contiguous else copied(p, "an argument", "C") for p in call.ports]
-        return replace(call, ports=ports)
+        flattened = [
+            p if p.flags.c_contiguous else copied(p, "an argument", "C") for p in call.flattened
+        ]
+        return replace(call, flattened=flattened)
 
     def _executable(self, call: Call) -> Executable:
         if call.type not in self._executables:

@@ -15,10 +15,10 @@ from numba.extending import NativeValue, lower_builtin, models, register_model, 
 from numba.np.numpy_support import as_dtype
 
 from ..backend.python.executable import Executable
-from ..backend.python.from_numba import lower_call, port_type
+from ..backend.python.from_numba import lower_call, numba_type_of
 from ..backend.python.tables import Nesting
 from ..lang.diagnostics import ArrError
-from ..lang.signature import Port
+from ..lang.signature import FlatType
 from .calls.caller import Caller
 from .calls.results import nesting_of
 
@@ -87,8 +87,8 @@ def _example(type_: types.Type) -> object:
     return np.zeros(shape, dtype, order=type_.layout)
 
 
-def _result_type(nesting: Nesting, ports: Iterator[Port]) -> types.Type:
+def _result_type(nesting: Nesting, flat_types: Iterator[FlatType]) -> types.Type:
     if nesting is None:
-        return port_type(next(ports))
-    fields = [_result_type(field, ports) for field in nesting]
+        return numba_type_of(next(flat_types))
+    fields = [_result_type(field, flat_types) for field in nesting]
     return types.BaseTuple.from_types(fields, type(nesting))

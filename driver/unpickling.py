@@ -6,7 +6,7 @@ from typing import Any
 
 from ..frontend import api, hir
 from ..lang.diagnostics import ArrError, Diagnostic
-from ..lang.faults import door
+from ..lang.faults import entry_point
 from ..lang.source import Source
 from ..lang.stack import deep
 from .api import load
@@ -24,7 +24,7 @@ class _NewerPickle(ArrError, UnpicklingError):
     pass
 
 
-@door
+@entry_point
 def restore(format_: int, kind: str, fields: dict[str, Any]) -> object:
     if format_ > FORMAT or kind not in _KINDS:
         message = f"a later release of Arr pickled this {kind}"

@@ -21,8 +21,8 @@ from .infer.terms import (
     Con,
     Failure,
     NoInstance,
+    Place,
     RecordHead,
-    Site,
     Term,
     Var,
     array,
@@ -46,9 +46,9 @@ def instantiate(binding: hir.Binding, arguments: Sequence[Hint]) -> tuple[Type, 
     What the arguments leave open is defaulted, as an ambiguous number is.
     """
     solver = Solver(binding.name)
-    site = Site(binding.span, f"`{split_qualifier(binding.name)[1]}`")
-    term, unknowns = instantiate_binding(solver, binding, site)
-    apply_hints(solver, term, arguments, binding.parameters, site)
+    place = Place(binding.span, f"`{split_qualifier(binding.name)[1]}`")
+    term, unknowns = instantiate_binding(solver, binding, place)
+    apply_hints(solver, term, arguments, binding.parameters, place)
     try:
         solver.propagate()
         for constraint in solver.pending:
@@ -63,7 +63,7 @@ def instantiate(binding: hir.Binding, arguments: Sequence[Hint]) -> tuple[Type, 
 
 
 def apply_hints(
-    solver: Solver, term: Term, hints: Sequence[Hint], names: Sequence[str | None], callee: Site
+    solver: Solver, term: Term, hints: Sequence[Hint], names: Sequence[str | None], callee: Place
 ) -> None:
     """Learn from `hints` about the leading arguments of a function of type `term`."""
     terms = [solver.fresh() for _ in hints]
@@ -88,7 +88,7 @@ def _error(message: str, hint: str | None = None) -> ArgumentError:
 
 
 class _Argument:
-    def __init__(self, solver: Solver, callee: Site, label: str, name: str | None) -> None:
+    def __init__(self, solver: Solver, callee: Place, label: str, name: str | None) -> None:
         self._solver = solver
         self._callee = callee
         self._what = f"argument {label} of {callee.what}"
@@ -125,7 +125,7 @@ class _Argument:
             solver.require(element, "Part", self._callee)
             element = Con(COMPLEX, (element,))
         elif kind:
-            origin = Site(self._callee.span, _ITSELF)
+            origin = Place(self._callee.span, _ITSELF)
             solver.require(element, "Num" if kind == "int" else "Fractional", origin)
             solver.require(element, "Element", origin)
         else:

@@ -13,7 +13,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 
-def door(function: Callable[P, R]) -> Callable[P, R]:
+def entry_point(function: Callable[P, R]) -> Callable[P, R]:
     """`function`, with any other exception as the cause of an `ArrError`."""
 
     @wraps(function)

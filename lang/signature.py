@@ -30,8 +30,9 @@ class Layout:
 
 
 @dataclass(frozen=True, slots=True)
-class Port:
-    """One scalar or array that crosses the boundary. A tuple or record is a port per field.
+class FlatType:
+    """One scalar or array that crosses the boundary. A tuple or record is a flattened parameter per
+    field.
 
     `dtype` is that of a complex number's parts, which are interleaved as in C and NumPy.
     """

@@ -7,7 +7,7 @@ The IR, and what the passes share:
     rewriting.py     copies with other variables, and replaced statements
     writer.py        new code
     variance.py      what differs from one iteration to the next, and by what stride
-    sweeps.py        maps, perfect nests, and two loops as one
+    loops.py        maps, perfect nests, and two loops as one
     reductions.py    a reduction in parts
     monotone.py      ceilings that keep a running sum in chunks from falling
     contractions.py  nests in which every row reduces over the same operand
@@ -17,7 +17,7 @@ The IR, and what the passes share:
 The passes, in the order of `driver/pipeline.py`. Only lower.py and vectorise.py are needed for a
 right answer, so read those first.
 
-    lower.py         Tensor IR to sweeps, one for each loop over data
+    lower.py         Tensor IR to loops, one for each loop over data
     spares.py        sums that only a rare branch needs run only there
     hoisting.py      what all iterations do alike goes before the loop
     interchange.py   a nest follows its result's order in memory
@@ -36,9 +36,9 @@ right answer, so read those first.
     threads.py       outermost loops become tasks
     trees.py         floating-point reductions become trees
     borders.py       guards leave the interior of a loop (interiors.py)
-    vectorise.py     sweeps become scalar and vector loops (widen.py, prefixes.py)
+    vectorise.py     loops become scalar and vector loops (widen.py, prefixes.py)
     buffers.py       a filter's buffer grows with what it keeps
-    polls.py         long loops can be stopped
+    safepoints.py         long loops can be stopped
 
 For a GPU, grid/ takes the place of most of these. probes.py instruments a function for a report.
 """

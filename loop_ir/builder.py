@@ -10,6 +10,7 @@ from ..lang.signature import Failure
 from .nodes import (
     Address,
     Arithmetic,
+    Assign,
     Code,
     Compute,
     For,
@@ -17,7 +18,6 @@ from .nodes import (
     Load,
     Reduction,
     Runtime,
-    Set,
     Statement,
     Vector,
     lanes_of,
@@ -42,7 +42,7 @@ def release(block: Var) -> Runtime:
     return Runtime(None, "release", (block,))
 
 
-class Writer:
+class Builder:
     def __init__(self) -> None:
         self.code: Code = []
 
@@ -112,11 +112,11 @@ class Writer:
 
     def mutable(self, name: str, value: Atom, lanes: int = 1) -> Var:
         target = variable(name, value.dtype, lanes)
-        self.emit(Set(target, value, is_first=True))
+        self.emit(Assign(target, value, is_first=True))
         return target
 
     def count_up(self, counter: Var, by: Size | int) -> None:
-        self.emit(Set(counter, self.atom(as_size(counter) + by)))
+        self.emit(Assign(counter, self.atom(as_size(counter) + by)))
 
     def load(self, base: Var, offset: Size, dtype: DType | None) -> Var:
         target = Var("x", dtype)
@@ -130,7 +130,7 @@ class Writer:
         moving = set(targets)
         kept = [self.mutable("old", v, lanes_of(v)) if v in moving else v for v in values]
         for target, value in zip(targets, kept, strict=True):
-            self.emit(Set(target, value, is_first))
+            self.emit(Assign(target, value, is_first))
 
     def combine(
         self,
@@ -147,6 +147,6 @@ class Writer:
     def accumulate(self, reduction: Reduction, totals: Sequence[Var]) -> None:
         """Adds one iteration's values to `totals`."""
         if reduction.factors:
-            self.emit(Set(totals[0], self.compute("mulAdd", *reduction.factors, totals[0])))
+            self.emit(Assign(totals[0], self.compute("mulAdd", *reduction.factors, totals[0])))
         else:
             self.combine(reduction, totals, totals, reduction.values)

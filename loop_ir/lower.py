@@ -2,7 +2,7 @@
 
 Tensors go: each becomes the address of its first element and, unless it is a view, the arena
 block that it has a share in. Results of branches and the state of loops become variables that
-are set. Each `Each` becomes a `Sweep`, whose shape the later passes decide.
+are set. Each `Each` becomes a `Loop`, whose shape the later passes decide.
 """
 
 from collections.abc import Sequence
@@ -15,32 +15,32 @@ from ..lang.signature import Failure
 from ..lang.source import Span
 from ..tensor_ir import nodes as tensor
 from ..tensor_ir.memory_plan import owners
-from ..tensor_ir.nodes import Given, Handover, Tensor
+from ..tensor_ir.nodes import Given, Tensor, Transfer
 from .analysis.queries import calls_c
-from .builder import Writer, release, zero
+from .builder import Builder, release, zero
 from .nodes import (
     NULL,
     Address,
+    AddressOf,
     Arithmetic,
+    Assign,
     Call,
     Code,
+    CompressStore,
     Compute,
     Delay,
+    DoWhile,
     Fail,
     Force,
     Function,
     If,
     Load,
     Local,
-    Locate,
-    Push,
+    Loop,
     Reduction,
-    Repeat,
     Routine,
     Runtime,
-    Set,
     Store,
-    Sweep,
     Table,
 )
 
@@ -52,9 +52,9 @@ def lower(function: tensor.Function, can_resize: bool = True) -> Function:
     lowering = _Lowering(can_resize)
     arguments, results = Var("arguments", None), Var("results", None)
     lowering.read_arguments(arguments, function.arguments)
-    for k, port in enumerate(function.ports):
-        if port.rank:
-            lowering.ports[k] = lowering.mutable("result", NULL)
+    for k, flat_type in enumerate(function.flat_types):
+        if flat_type.rank:
+            lowering.results[k] = lowering.mutable("result", NULL)
     lowering.statements(function.body)
     for slot, value in enumerate(lowering.atoms(function.body.results)):
         lowering.emit(Store(_slot(results, slot, value.dtype), value))
@@ -65,14 +65,14 @@ def _slot(base: Var, slot: int, dtype: DType | None) -> Address:
     return Address(base, as_size(slot * (_SLOT_BYTES // dtype.bytes if dtype else 1)))
 
 
-class _Lowering(Writer):
+class _Lowering(Builder):
     def __init__(self, can_resize: bool) -> None:
         super().__init__()
         self.can_resize = can_resize
         self.pointers: dict[Tensor, Var] = {}
         self.blocks: dict[Tensor, Var] = {}
         self.capacities: dict[Tensor, Var] = {}
-        self.ports: dict[int, Var] = {}
+        self.results: dict[int, Var] = {}
         self.delays: dict[tensor.Delay, Var] = {}
         self.routines: dict[tensor.Routine, Routine] = {}
 
@@ -95,7 +95,7 @@ class _Lowering(Writer):
                     self.locate(imaginary, self.pointer(real), as_size(1))
 
     def locate(self, array: Tensor, base: Var, offset: Size) -> None:
-        self.emit(Locate(self.pointer(array), Address(base, offset), array.dtype))
+        self.emit(AddressOf(self.pointer(array), Address(base, offset), array.dtype))
 
     # Values that leave a block
 
@@ -111,8 +111,8 @@ class _Lowering(Writer):
             if not isinstance(operand, Given):
                 atoms.append(operand)
                 continue
-            block = NULL if operand.how is Handover.Lend else self.block(operand.tensor.root)
-            if operand.how is Handover.Share:
+            block = NULL if operand.how is Transfer.Lend else self.block(operand.tensor.root)
+            if operand.how is Transfer.Share:
                 self.emit(Runtime(None, "retain", (block,)))
             atoms += [self.pointer(operand.tensor), block]
         return atoms
@@ -135,12 +135,12 @@ class _Lowering(Writer):
         match statement:
             case tensor.Compute(result, primitive, operands):
                 self.emit(Compute(result, primitive.name, operands))
-            case tensor.Pick(result, condition, then, otherwise):
-                self.emit(Compute(result, "pick", (condition, then, otherwise)))
+            case tensor.Select(result, condition, then, otherwise):
+                self.emit(Compute(result, "select", (condition, then, otherwise)))
             case tensor.Arithmetic(result, value):
                 self.emit(Arithmetic(result, value))
             case tensor.Call(result, _, (value,)) if _is_marker(statement):
-                self.emit(Set(result, value, is_first=True))
+                self.emit(Assign(result, value, is_first=True))
             case tensor.Call(result, callee, operands):
                 lowered = callee if isinstance(callee, str) else self.routine(callee)
                 self.emit(Call(result, lowered, operands))
@@ -166,10 +166,10 @@ class _Lowering(Writer):
                 self.capacities[array] = self.mutable("capacity", self.atom(capacity))
                 self.allocate(array, [capacity], origin.span, is_first=True)
             case tensor.Append(array, value):
-                self.emit(Push(self.pointer(array), _counters(array)[0], value))
+                self.emit(CompressStore(self.pointer(array), _counters(array)[0], value))
             case tensor.Extend():
                 self.extend(statement)
-            case tensor.Own():
+            case tensor.CopyOnWrite():
                 self.own(statement)
             case tensor.Release(array):
                 self.emit(release(self.block(array)))
@@ -190,13 +190,13 @@ class _Lowering(Writer):
                 self.emit(Force(self.delays[delay]))
             case tensor.Each():
                 self.each(statement)
-            case tensor.Repeat(state, firsts, body, again):
+            case tensor.DoWhile(state, firsts, body, again):
                 self.assign(self.variables(state), self.atoms(firsts), is_first=True)
                 with self.nested() as code:
                     self.statements(body)
                     going = self.mutable("again", again)  # it may be state, which changes next
                     self.assign(self.variables(state), self.atoms(body.results))
-                self.emit(Repeat(code, going))
+                self.emit(DoWhile(code, going))
             case _:
                 assert_never(statement)
 
@@ -220,8 +220,8 @@ class _Lowering(Writer):
             isinstance(s, tensor.Append | tensor.Extend) and s.buffer not in own for s in inside
         )
         # C code need not be safe on threads.
-        is_ordered = bool(loop.state) or loop.scatters or grows or calls_c(body)
-        self.emit(Sweep(loop.index, as_size(0), loop.size, body, reductions, is_ordered, loop))
+        is_sequential = bool(loop.state) or loop.scatters or grows or calls_c(body)
+        self.emit(Loop(loop.index, as_size(0), loop.size, body, reductions, is_sequential, loop))
 
     def reduction(self, r: tensor.Reduction, loop: tensor.Each) -> Reduction:
         with self.nested() as combine:
@@ -255,23 +255,23 @@ class _Lowering(Writer):
 
     def result(self, statement: tensor.Result) -> None:
         """The two parts of a complex array are one result, which the first to be made asks for."""
-        array, memory = statement.result, self.ports[statement.port]
+        array, memory = statement.result, self.results[statement.position]
         with self.when(self.compute("eq", memory, NULL)):
             sizes, given = Var("sizes", None), Var("memory", None)
             self.emit(Local(sizes, INT, len(array.shape)))
             for k, axis in enumerate(statement.axes):
                 self.emit(Store(Address(sizes, as_size(k)), self.atom(array.shape[axis])))
-            operands = Const(statement.port, INT), sizes
+            operands = Const(statement.position, INT), sizes
             failure = self.no_memory(array.shape, statement.span)
-            self.emit(Runtime(given, "result", operands, *failure), Set(memory, given))
+            self.emit(Runtime(given, "result", operands, *failure), Assign(memory, given))
         self.locate(array, memory, as_size(statement.part))
 
-    def own(self, statement: tensor.Own) -> None:
+    def own(self, statement: tensor.CopyOnWrite) -> None:
         """Takes over an array that has no other owner and the right strides, or else copies it."""
         source, result = statement.source.tensor, self.variables([statement.result])
         self.declare(result)
         copy = self.into([statement.result], statement.copy)
-        if statement.source.how is not Handover.Move:
+        if statement.source.how is not Transfer.Move:
             self.emit(*copy)
             return
         is_free = Var("unique", BOOL)
@@ -301,7 +301,7 @@ class _Lowering(Writer):
         is_full, overflows = self.compute("lt", capacity, needed), self.compute("lt", needed, 0)
         with self.when(self.compute("or", is_full, overflows)):
             grown = self.compute("max", needed, used * 2)
-            self.emit(Set(capacity, self.compute("pick", overflows, needed, grown)))
+            self.emit(Assign(capacity, self.compute("select", overflows, needed, grown)))
             self.resize(array, used, as_size(capacity), statement.ragged.span)
         self.locate(statement.result, self.pointer(array), used)
         self.count_up(count, added)

@@ -1,9 +1,9 @@
 """Loop IR: structured, imperative code over scalars, vectors and addresses.
 
-Lowering writes each loop over data as a `Sweep`. The later passes turn sweeps into tasks, reduction
+Lowering writes each loop over data as a `Loop`. The later passes turn loops into tasks, reduction
 trees and vector loops, or into launches on a GPU, and only `For` loops are left for the back end.
 
-A variable is either computed, by one statement, or `Set`, any number of times. A scalar operand
+A variable is either computed, by one statement, or `Assign`, any number of times. A scalar operand
 of a vector statement stands for that value in every lane.
 """
 
@@ -38,7 +38,7 @@ Code: TypeAlias = list["Statement"]
 class Compute:
     """`operation` is a primitive's name, or one of these:
 
-    pick c a b; lanes (0, 1, 2, ..); any mask; first mask (the first lane that is set); lane v k;
+    select c a b; lanes (0, 1, 2, ..); any mask; first mask (the first lane that is set); lane v k;
     low v and high v (halves); largest v; product (of sizes: -1 if it overflows);
     below n (the mask of the first n lanes, for n > 0); shuffle v w k.. (lanes k.. of v ++ w);
     bits address (as an `Int`).
@@ -59,7 +59,7 @@ class Arithmetic:
 
 
 @dataclass(eq=False)
-class Set:
+class Assign:
     """`is_first` marks where the variable's life begins: no earlier value matters after it."""
 
     target: Var
@@ -105,7 +105,7 @@ class Store:
 
 
 @dataclass(eq=False)
-class Push:
+class CompressStore:
     """Stores `value` at `base[count]` and adds to `count`: of a vector, the lanes under `mask`."""
 
     base: Var
@@ -115,7 +115,7 @@ class Push:
 
 
 @dataclass(eq=False)
-class Locate:
+class AddressOf:
     target: Var
     address: Address
     dtype: DType
@@ -138,7 +138,7 @@ class Table:
 
 @dataclass(eq=False)
 class Runtime:
-    """One of: allocate bytes; result port sizes; retain block; release block; is_unique block;
+    """One of: allocate bytes; flattened result sizes; retain block; release block; is_unique block;
     copy to from bytes; clock; threads; resize block used bytes (a new block, with its used bytes).
 
     Without memory, those that give some fail with `failure`, of `shown`. A GPU's host has more.
@@ -172,7 +172,7 @@ class For:
 
 
 @dataclass(eq=False)
-class Repeat:
+class DoWhile:
     """`body`, until `again` does not hold after it. A further round would then change nothing."""
 
     body: Code
@@ -203,8 +203,8 @@ class Reduction:
 
 
 @dataclass(eq=False)
-class Sweep:
-    """A loop over data. Unless it `is_ordered`, its iterations may run in any order, or at once.
+class Loop:
+    """A loop over data. Unless it `is_sequential`, its iterations may run in any order, or at once.
 
     `lanes` iterations make one vector, and the main loop does `unroll` vectors at a time.
     `source` identifies the Tensor IR loop.
@@ -215,7 +215,7 @@ class Sweep:
     stop: Size
     body: Code
     reductions: list[Reduction]
-    is_ordered: bool
+    is_sequential: bool
     source: object = None
     lanes: int = 1
     unroll: int = 1
@@ -274,7 +274,7 @@ class Fail:
 
 
 @dataclass(eq=False)
-class Poll:
+class Safepoint:
     """Counts `work`, and after enough of it asks whether to stop."""
 
     work: Size
@@ -329,9 +329,9 @@ class Atomic:
 
 
 Statement: TypeAlias = (
-    Compute | Arithmetic | Set | Call | Load | Store | Push | Locate | Local | Table | Runtime
-    | If | For | Repeat | Sweep | Parallel | Delay | Force | Fail | Poll
-    | Launch | Coordinate | Shared | Barrier | Atomic
+    Compute | Arithmetic | Assign | Call | Load | Store | CompressStore | AddressOf | Local | Table
+    | Runtime | If | For | DoWhile | Loop | Parallel | Delay | Force | Fail | Safepoint | Launch
+    | Coordinate | Shared | Barrier | Atomic
 )  # fmt: skip
 
 

@@ -7,13 +7,17 @@ from ..lang.operands import Atom, Names, Size, Var
 from .analysis.queries import free_in
 from .nodes import (
     Address,
+    AddressOf,
     Arithmetic,
+    Assign,
     Atomic,
     Barrier,
     Call,
+    CompressStore,
     Compute,
     Coordinate,
     Delay,
+    DoWhile,
     Fail,
     For,
     Force,
@@ -22,17 +26,13 @@ from .nodes import (
     Launch,
     Load,
     Local,
-    Locate,
+    Loop,
     Parallel,
-    Poll,
-    Push,
-    Repeat,
     Runtime,
-    Set,
+    Safepoint,
     Shared,
     Statement,
     Store,
-    Sweep,
     Table,
     lanes_of,
 )
@@ -70,7 +70,7 @@ class _Printer:
                 return [f"{self.typed(target)} = {name} {self(*operands)}"]
             case Arithmetic(target, value):
                 return [f"{self.typed(target)} = {self(value)}"]
-            case Set(target, value, is_first):
+            case Assign(target, value, is_first):
                 return [f"{self.typed(target) if is_first else self(target)} := {self(value)}"]
             case Call(target, callee, operands):
                 name = f"ccall {callee!r}" if isinstance(callee, str) else callee.name
@@ -79,9 +79,9 @@ class _Printer:
                 return [f"{self.typed(target)} = {self.place(address, mask)}"]
             case Store(address, value, _, mask):
                 return [f"{self.place(address, mask)} := {self(value)}"]
-            case Push(base, count, value, mask):
+            case CompressStore(base, count, value, mask):
                 return [f"push {self(value)} to {self(base)}[{self(count)}]{self.where(mask)}"]
-            case Locate(target, address):
+            case AddressOf(target, address):
                 return [f"{self.typed(target)} = &{self.place(address)}"]
             case Local(target, dtype, count):
                 return [f"{self.typed(target)} = local {dtype}[{count}]"]
@@ -96,11 +96,11 @@ class _Printer:
             case For(index, start, stop, body, step):
                 head = f"for {self(index)} from {self(start)} below {self(stop)} by {step}:"
                 return [head, *self.code(body)]
-            case Sweep(index, start, stop, body, reductions):
+            case Loop(index, start, stop, body, reductions):
                 totals = [f"  {self(*r.results)} = reduce {self(*r.values)}" for r in reductions]
-                head = f"sweep {self(index)} from {self(start)} below {self(stop)}:"
+                head = f"loop {self(index)} from {self(start)} below {self(stop)}:"
                 return [head, *self.code(body), *totals]
-            case Repeat(body, again):
+            case DoWhile(body, again):
                 return ["repeat:", *self.code(body), f"while {self(again)}"]
             case Parallel(first, last, chunks, _, task):
                 head = f"parallel {self(first)} to {self(last)} of {self(chunks)}:"
@@ -111,7 +111,7 @@ class _Printer:
                 return [f"force {self(done)}"]
             case Fail(failure, values):
                 return [f"fail {failure.code} {self(*values)}"]
-            case Poll(work):
+            case Safepoint(work):
                 return [f"poll {self(work)}"]
             case Launch(blocks, threads, shared_bytes, body):
                 grid = f"({self(*blocks)}) blocks of ({self(*threads)}) threads"

@@ -8,7 +8,7 @@ from ..lang.operands import Size, Var, as_size
 from ..lang.poly import Poly
 from .analysis.queries import bodies, defined_in
 from .builder import variable
-from .nodes import Address, Code, Delay, For, If, Reduction, Repeat, Statement, Sweep, lanes_of
+from .nodes import Address, Code, Delay, DoWhile, For, If, Loop, Reduction, Statement, lanes_of
 
 T = TypeVar("T")
 S = TypeVar("S", bound=Statement)
@@ -58,19 +58,19 @@ def substituted(size: Size, values: Mapping[Var, Size]) -> Size:
 # Replacements
 
 
-def replace_sweeps(code: Code, change: Callable[[Sweep], Code]) -> None:
-    """Replaces each outermost sweep, in place."""
+def replace_loops(code: Code, change: Callable[[Loop], Code]) -> None:
+    """Replaces each outermost loop, in place."""
     for statement in code:
-        if not isinstance(statement, Sweep):
+        if not isinstance(statement, Loop):
             for body in bodies(statement):
-                replace_sweeps(body, change)
-    code[:] = [new for old in code for new in (change(old) if isinstance(old, Sweep) else [old])]
+                replace_loops(body, change)
+    code[:] = [new for old in code for new in (change(old) if isinstance(old, Loop) else [old])]
 
 
-def replace_inner_sweeps(sweep: Sweep, change: Callable[[Sweep], Code]) -> None:
-    """The same one level down: in a sweep's body, and in its reductions' operators."""
-    for body in bodies(sweep):
-        replace_sweeps(body, change)
+def replace_inner_loops(loop: Loop, change: Callable[[Loop], Code]) -> None:
+    """The same one level down: in a loop's body, and in its reductions' operators."""
+    for body in bodies(loop):
+        replace_loops(body, change)
 
 
 def rewritten(code: Sequence[Statement], change: Callable[[Statement], Code | None]) -> Code:
@@ -83,10 +83,10 @@ def rewritten(code: Sequence[Statement], change: Callable[[Statement], Code | No
             case If(_, then, otherwise):
                 arms = rewritten(then, change), rewritten(otherwise, change)
                 return [replace(statement, then=arms[0], otherwise=arms[1])]
-            case Sweep(body=body, reductions=reductions):
+            case Loop(body=body, reductions=reductions):
                 copies = [replace(r, combine=rewritten(r.combine, change)) for r in reductions]
                 return [replace(statement, body=rewritten(body, change), reductions=copies)]
-            case For(body=body) | Repeat(body=body) | Delay(body=body):
+            case For(body=body) | DoWhile(body=body) | Delay(body=body):
                 return [replace(statement, body=rewritten(body, change))]
         return [statement]
 

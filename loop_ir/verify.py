@@ -8,20 +8,20 @@ from .analysis.queries import bodies, contains, defined_in, every, reads, target
 from .nodes import (
     ACROSS_LANES,
     Arithmetic,
+    Assign,
     Call,
     Compute,
+    DoWhile,
     For,
     Function,
     If,
     Launch,
     Load,
+    Loop,
     Parallel,
-    Repeat,
     Runtime,
-    Set,
     Statement,
     Store,
-    Sweep,
     lanes_of,
 )
 
@@ -36,7 +36,7 @@ def _code(code: Sequence[Statement], defined: set[Var]) -> None:
             _task(statement, defined)
         if isinstance(statement, Launch):
             _kernel(statement, defined)
-        reads_last = isinstance(statement, Repeat | Sweep)
+        reads_last = isinstance(statement, DoWhile | Loop)
         if not reads_last:
             _read(statement, defined)
         defined.update(targets(statement))
@@ -59,15 +59,15 @@ def _lanes(statement: Statement) -> int | None:
     match statement:
         case Compute(_, operation) if operation in ACROSS_LANES:
             return None
-        case Compute(target) | Arithmetic(target) | Set(target) | Call(target) | Load(target):
+        case Compute(target) | Arithmetic(target) | Assign(target) | Call(target) | Load(target):
             return lanes_of(target)
         case Store(lanes=lanes):
             return lanes
-    return 1 if isinstance(statement, If | For | Repeat) else None
+    return 1 if isinstance(statement, If | For | DoWhile) else None
 
 
 def _task(parallel: Parallel, outside: set[Var]) -> None:
-    sets = every(Set, parallel.task)
+    sets = every(Assign, parallel.task)
     shared = outside - {s.target for s in sets if s.is_first}
     if any(s.target in shared for s in sets):
         raise CompilerBug("a task sets a variable that other threads share")

@@ -8,11 +8,11 @@ from .nodes import (
     Append,
     Block,
     Delay,
+    DoWhile,
     Each,
     Extend,
     Force,
     Given,
-    Repeat,
     Statement,
     Store,
     Tensor,
@@ -42,7 +42,7 @@ def reads(statement: Statement) -> Iterator[Variable | Delay]:
     match statement:
         case Each(reductions=reductions):
             yield from variables_in(value for r in reductions for value in r.values)
-        case Repeat(again=again):
+        case DoWhile(again=again):
             yield from variables_in([again])
         case Force(delay):
             yield delay

@@ -11,11 +11,11 @@ from .nodes import (
     Call,
     Compute,
     Constant,
+    DoWhile,
     Each,
     Function,
     Load,
-    Pick,
-    Repeat,
+    Select,
     View,
     When,
     blocks,
@@ -23,25 +23,25 @@ from .nodes import (
 )
 
 
-def sweep(function: Function) -> Function:
-    _sweep(function.body, set())
+def eliminate_dead_code(function: Function) -> Function:
+    _eliminate(function.body, set())
     return function
 
 
-def _sweep(block: Block, read: set[object]) -> None:
+def _eliminate(block: Block, read: set[object]) -> None:
     read.update(variables_in(block.results))
     kept = []
     for statement in reversed(block.statements):
-        if isinstance(statement, Compute | Pick | Arithmetic | Call | Load | View | Constant):
+        if isinstance(statement, Compute | Select | Arithmetic | Call | Load | View | Constant):
             is_foreign = isinstance(statement, Call) and isinstance(statement.callee, str)
             if statement.result not in read and not is_foreign:
                 continue
         if isinstance(statement, Each):
             read.update(value for r in statement.reductions for value in r.values)
-        if isinstance(statement, Repeat):
+        if isinstance(statement, DoWhile):
             read.add(statement.again)
         for inner in blocks(statement):
-            _sweep(inner, read)
+            _eliminate(inner, read)
         if not isinstance(statement, When) or statement.body.statements:
             read.update(variables_in(operands(statement)))
             kept.append(statement)

@@ -2,7 +2,7 @@
 
 Sizes are polynomials of named unknowns: the sizes of arguments that were not given, and values
 that depend on the data. Unknown sizes compare as if they were large, a branch that cannot be
-decided counts as its dearer arm, and a loop as its first few rounds.
+decided counts as its more expensive arm, and a loop as its first few rounds.
 """
 
 from __future__ import annotations
@@ -24,20 +24,20 @@ from .nodes import (
     Block,
     Buffer,
     Compute,
+    CopyOnWrite,
     Delay,
+    DoWhile,
     Each,
     Function,
     Given,
-    Handover,
     If,
     Operand,
-    Own,
-    Pick,
     Release,
-    Repeat,
     Result,
+    Select,
     Statement,
     Tensor,
+    Transfer,
     Variable,
     When,
     elements,
@@ -118,7 +118,7 @@ class Footprint:
                 self._values[result] = self.amount(value)
             case Compute():
                 self._compute(statement)
-            case Pick(result, condition, then, otherwise):
+            case Select(result, condition, then, otherwise):
                 if (holds := self.amount(condition).value) is not None:
                     self._values[result] = self.amount(then if holds else otherwise)
             case Allocate(tensor, origin):
@@ -132,14 +132,14 @@ class Footprint:
                 self.allocations[statement] = Allocation(tensor, None, size, is_scratch=False)
             case Release(tensor):
                 self._release(tensor)
-            case Own(result, source, copy):
+            case CopyOnWrite(result, source, copy):
                 held = self._held.get(source.tensor.root)
-                if source.how is Handover.Move and held and held.owners == 1:
+                if source.how is Transfer.Move and held and held.owners == 1:
                     self._hand_over([result], [source])
                     return
                 self._block(copy)
                 self._hand_over([result], copy.results)
-                if source.how is Handover.Move:
+                if source.how is Transfer.Move:
                     self._release(source.tensor.root)
             case When(condition, body, otherwise):
                 self._block(otherwise if self.amount(condition).value == 0 else body)
@@ -147,7 +147,7 @@ class Footprint:
                 self._block(body)
             case If():
                 self._branch(statement)
-            case Each() | Repeat():
+            case Each() | DoWhile():
                 self._loop(statement)
 
     def _compute(self, compute: Compute) -> None:
@@ -196,12 +196,12 @@ class Footprint:
         blocks = {
             v: held
             for v, x in passed.items()
-            if x.how is not Handover.Lend and (held := self._held.get(x.tensor.root))
+            if x.how is not Transfer.Lend and (held := self._held.get(x.tensor.root))
         }
         for variable, held in blocks.items():
-            held.owners += passed[variable].how is Handover.Share
+            held.owners += passed[variable].how is Transfer.Share
         for given in passed.values():
-            if given.how is Handover.Move:
+            if given.how is Transfer.Move:
                 self._held.pop(given.tensor.root, None)
         self._held.update(blocks)
         self._values.update(values)
@@ -228,7 +228,7 @@ class Footprint:
         if known is None:
             self._forget(branch.results)
 
-    def _loop(self, loop: Each | Repeat) -> None:
+    def _loop(self, loop: Each | DoWhile) -> None:
         outside = self._in_kernel, self._rounds
         if isinstance(loop, Each) and is_kernel(loop) and not self._in_kernel:
             self.runs[loop], self._in_kernel = self._rounds, True

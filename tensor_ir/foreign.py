@@ -2,7 +2,7 @@
 
 from ..lang.diagnostics import compile_error
 from ..lang.source import Span
-from .nodes import Block, Call, Each, Function, Repeat, blocks
+from .nodes import Block, Call, DoWhile, Each, Function, blocks
 
 
 def refuse_foreign_calls(function: Function, span: Span) -> None:
@@ -15,7 +15,7 @@ def refuse_foreign_calls(function: Function, span: Span) -> None:
                     message = f"the C function `{symbol}` cannot run on a GPU"
                     hint = "write it in Arr, or use the device `cpu`"
                     raise compile_error("Unsupported", message, span, hint)
-                case Each(origins=[origin, *_]) | Repeat(origin=origin):
+                case Each(origins=[origin, *_]) | DoWhile(origin=origin):
                     inner = origin.span
                 case _:
                     inner = span

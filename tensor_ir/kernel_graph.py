@@ -11,12 +11,12 @@ from .nodes import (
     Append,
     Block,
     Check,
+    CopyOnWrite,
+    DoWhile,
     Each,
     Extend,
     Function,
     Load,
-    Own,
-    Repeat,
     Statement,
     Tensor,
     blocks,
@@ -49,7 +49,7 @@ def is_kernel(statement: Statement) -> bool:
 
 
 def _has_loop(block: Block) -> bool:
-    inner = (b for s in block.statements if not isinstance(s, Own) for b in blocks(s))
+    inner = (b for s in block.statements if not isinstance(s, CopyOnWrite) for b in blocks(s))
     return any(isinstance(s, Each) for s in block.statements) or any(map(_has_loop, inner))
 
 
@@ -82,7 +82,7 @@ def kernel_graph(function: Function) -> list[Kernel]:
             elif changed := written(statement):
                 unwritten.discard(changed)
             elif not isinstance(statement, Check):
-                if isinstance(statement, Each | Repeat):
+                if isinstance(statement, Each | DoWhile):
                     sources.update(dict.fromkeys(statement.state, found))
                 for inner_block in blocks(statement):
                     visit(inner_block)

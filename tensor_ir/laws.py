@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from ..core_ir import nodes as core
 from ..lang.diagnostics import Diagnostic, FusionError
 from ..lang.origin import Demand, Origin, Role, Scope
-from .nodes import Allocate, Buffer, Function, Handover, Own, walk
+from .nodes import Allocate, Buffer, CopyOnWrite, Function, Transfer, walk
 
 LAWS = {
     Role.Map: (1, "map f (map g x)"),
@@ -22,7 +22,7 @@ LAWS = {
 
 
 @dataclass(frozen=True)
-class Site:
+class LawInstance:
     producer: Origin
     consumer: Origin
 
@@ -31,13 +31,13 @@ class Site:
         return LAWS[self.consumer.role][0]
 
 
-def mark(function: core.Function) -> list[Site]:
+def mark(function: core.Function) -> list[LawInstance]:
     """Every `map` whose one use is a law's consumer, written in the same loop as it."""
     nodes = core.reachable(function.roots)
     users = core.users(nodes)
     loops = [node for node in nodes if isinstance(node, core.Counted)]
     by_index: dict[core.Node, core.Counted] = {loop.index: loop for loop in loops}
-    sites = []
+    instances = []
     for loop in loops:
         origin = loop.origin
         if origin.role is Role.Materialize and origin.demand:
@@ -57,24 +57,28 @@ def mark(function: core.Function) -> list[Site]:
             case [core.Counted(origin=consumer)] if (
                 consumer.role in LAWS and consumer.scope is origin.scope
             ):
-                sites.append(Site(origin, consumer))
+                instances.append(LawInstance(origin, consumer))
     # A loop's exit is a second copy of its body, and there a producer may have other uses.
     copies = Counter(loop.origin for loop in loops)
-    marked = Counter(site.producer for site in sites)
-    return [site for site in dict.fromkeys(sites) if marked[site.producer] == copies[site.producer]]
+    marked = Counter(instance.producer for instance in instances)
+    return [
+        instance
+        for instance in dict.fromkeys(instances)
+        if marked[instance.producer] == copies[instance.producer]
+    ]
 
 
-def enforce(function: Function, sites: list[Site], why: str) -> None:
+def enforce(function: Function, instances: list[LawInstance], why: str) -> None:
     """`why` ends the message about a law, after "because"."""
     statements = list(walk(function.body))
     # An update's copy is made only if the array is shared, so it is judged apart, below.
-    spares = {s for own in statements if isinstance(own, Own) for s in own.copy.statements}
+    spares = {s for own in statements if isinstance(own, CopyOnWrite) for s in own.copy.statements}
     stored = {
         s.origin: None for s in statements if isinstance(s, Allocate | Buffer) and s not in spares
     }
-    for site in sites:
-        if site.producer in stored:
-            raise _broken_law(site, why)
+    for instance in instances:
+        if instance.producer in stored:
+            raise _broken_law(instance, why)
     for origin in stored:
         demand = origin.demand
         while demand:
@@ -82,7 +86,11 @@ def enforce(function: Function, sites: list[Site], why: str) -> None:
                 raise _broken_demand(demand, origin, f"`{origin.name}` must store one")
             demand = demand.outer
     for own in statements:
-        if isinstance(own, Own) and own.origin.demand and own.source.how is not Handover.Move:
+        if (
+            isinstance(own, CopyOnWrite)
+            and own.origin.demand
+            and own.source.how is not Transfer.Move
+        ):
             reason = (
                 f"`{own.origin.name}` must copy an array that is the caller's, or is still needed"
             )
@@ -98,13 +106,13 @@ def _is_scratch(origin: Origin, within: Scope) -> bool:
     return origin.role is Role.Partial
 
 
-def _broken_law(site: Site, why: str) -> FusionError:
-    number, pattern = LAWS[site.consumer.role]
+def _broken_law(instance: LawInstance, why: str) -> FusionError:
+    number, pattern = LAWS[instance.consumer.role]
     message = f"law {number}, `{pattern}`, did not fuse, because {why}"
-    note = f"the whole result of this `{site.producer.name}` would be stored"
+    note = f"the whole result of this `{instance.producer.name}` would be stored"
     hint = "write `materialize` around the producer to allow the array"
-    related = ((site.producer.span, note),)
-    return FusionError(Diagnostic("FusionFailed", message, site.consumer.span, hint, related))
+    related = ((instance.producer.span, note),)
+    return FusionError(Diagnostic("FusionFailed", message, instance.consumer.span, hint, related))
 
 
 def _broken_demand(demand: Demand, culprit: Origin, reason: str) -> FusionError:

@@ -13,19 +13,19 @@ from .nodes import (
     Allocate,
     Block,
     Buffer,
+    CopyOnWrite,
     Delay,
+    DoWhile,
     Each,
     Force,
     Function,
     Given,
-    Handover,
     If,
     Operand,
-    Own,
     Release,
-    Repeat,
     Statement,
     Tensor,
+    Transfer,
     Variable,
     When,
     blocks,
@@ -43,7 +43,7 @@ def owners(statement: Statement) -> list[Tensor]:
     """The tensors with a share in an arena block that a statement leaves in scope."""
     if isinstance(statement, When | Delay):
         return [tensor for inner in statement.body.statements for tensor in owners(inner)]
-    is_source = isinstance(statement, Allocate | Buffer | Own | If | Each | Repeat)
+    is_source = isinstance(statement, Allocate | Buffer | CopyOnWrite | If | Each | DoWhile)
     return _tensors(definitions(statement)) if is_source else []
 
 
@@ -111,10 +111,10 @@ class _Planner:
                 self.block(then, dying, shareable, kept if isinstance(statement, When) else ())
                 self.block(otherwise, dying, shareable)
                 return dying
-            case Own(source=source, copy=copy):
+            case CopyOnWrite(source=source, copy=copy):
                 self.block(copy, set(), shareable)
                 return self._hand_over([source], dying, set())
-            case Each(state=state, firsts=firsts, body=body) | Repeat(state, firsts, body):
+            case Each(state=state, firsts=firsts, body=body) | DoWhile(state, firsts, body):
                 carried = set(_tensors(state))
                 moved = self._hand_over(firsts, dying - self._read_inside(statement), shareable)
                 # Only state outlives an iteration. Without it, outer arrays can simply be lent.
@@ -134,8 +134,8 @@ class _Planner:
             if isinstance(operand, Given):
                 root = operand.tensor.root
                 if root in dying and root not in moved:
-                    operand.how = Handover.Move
+                    operand.how = Transfer.Move
                     moved.add(root)
                 else:
-                    operand.how = Handover.Share if root in shareable else Handover.Lend
+                    operand.how = Transfer.Share if root in shareable else Transfer.Lend
         return moved

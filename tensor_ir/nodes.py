@@ -22,7 +22,7 @@ from ..lang.dtypes import DType
 from ..lang.operands import Atom, Size, Var, as_size
 from ..lang.origin import Origin
 from ..lang.primitives import Primitive
-from ..lang.signature import Failure, Layout, Port
+from ..lang.signature import Failure, FlatType, Layout
 from ..lang.source import Span
 
 
@@ -58,7 +58,7 @@ def elements(shape: Sequence[Size]) -> Size:
     return count
 
 
-class Handover(Enum):
+class Transfer(Enum):
     """How a tensor becomes a branch's result or a loop's state. `tensor_ir.memory` decides."""
 
     Move = "move"  # its last use: the ownership goes with it
@@ -69,7 +69,7 @@ class Handover(Enum):
 @dataclass(eq=False)
 class Given:
     tensor: Tensor
-    how: Handover = Handover.Share
+    how: Transfer = Transfer.Share
 
 
 Variable: TypeAlias = Var | Tensor
@@ -93,7 +93,7 @@ class Compute:
 
 
 @dataclass(eq=False)
-class Pick:
+class Select:
     """A choice between two scalars that are both at hand."""
 
     result: Var
@@ -173,10 +173,12 @@ class Allocate:
 
 @dataclass(eq=False)
 class Result:
-    """The caller's memory for a port; `part` is 1 for the imaginary half of a complex one."""
+    """The caller's memory for a flattened parameter; `part` is 1 for the imaginary half of a
+    complex one.
+    """
 
     result: Tensor
-    port: int
+    position: int
     part: int
     span: Span
     axes: tuple[int, ...]  # in memory, outermost first
@@ -210,7 +212,7 @@ class Extend:
 
 
 @dataclass(eq=False)
-class Own:
+class CopyOnWrite:
     """A dense tensor that may be written: `source` if nothing else can see it, or else `copy`."""
 
     result: Tensor
@@ -284,7 +286,7 @@ class Each:
 
 
 @dataclass(eq=False)
-class Repeat:
+class DoWhile:
     """`body`, until `again` does not hold after it. Its results are the next `state`."""
 
     state: list[Variable]
@@ -295,16 +297,19 @@ class Repeat:
 
 
 Statement: TypeAlias = (
-    Compute | Pick | Arithmetic | Call | Check | Load | Store | View | Constant | Allocate | Result
-    | Buffer | Append | Extend | Own | Release | If | When | Delay | Force | Each | Repeat
+    Compute | Select | Arithmetic | Call | Check | Load | Store | View | Constant | Allocate
+    | Result | Buffer | Append | Extend | CopyOnWrite | Release | If | When | Delay | Force | Each
+    | DoWhile
 )  # fmt: skip
 
 
 @dataclass(eq=False)
 class Argument:
-    """One port. `parts` is its value, or a complex value's two; the rest is as the caller gave."""
+    """One flattened parameter. `parts` is its value, or a complex value's two; the rest is as the
+    caller gave.
+    """
 
-    port: Port
+    flat_type: FlatType
     layout: Layout
     parts: list[Variable]
     sizes: list[Var]
@@ -317,7 +322,7 @@ class Function:
 
     name: str
     arguments: list[Argument]
-    ports: tuple[Port, ...]
+    flat_types: tuple[FlatType, ...]
     result_axes: tuple[tuple[int, ...] | None, ...]
     body: Block
 
@@ -328,7 +333,7 @@ def blocks(statement: Statement) -> list[Block]:
             return [then, otherwise]
         case Each(body=body, reductions=reductions):
             return [body, *(reduction.combine for reduction in reductions)]
-        case Delay(body=body) | Repeat(body=body) | Own(copy=body) | Check(report=body):
+        case Delay(body=body) | DoWhile(body=body) | CopyOnWrite(copy=body) | Check(report=body):
             return [body]
     return []
 
@@ -351,7 +356,7 @@ def definitions(statement: Statement) -> list[Variable]:
     match statement:
         case Each(reductions=reductions, state=state):
             return [*(var for reduction in reductions for var in reduction.results), *state]
-        case If(results=variables) | Repeat(state=variables):
+        case If(results=variables) | DoWhile(state=variables):
             return variables
         case When(body=body) | Delay(body=body):
             return [variable for inner in body.statements for variable in definitions(inner)]
@@ -367,7 +372,7 @@ def operands(statement: Statement) -> list[Operand | Tensor | Size]:
     match statement:
         case Compute(operands=atoms) | Call(operands=atoms):
             return [*atoms]
-        case Pick(_, condition, then, otherwise):
+        case Select(_, condition, then, otherwise):
             return [condition, then, otherwise]
         case Arithmetic(value=value):
             return [value]
@@ -387,12 +392,12 @@ def operands(statement: Statement) -> list[Operand | Tensor | Size]:
             return [buffer, value]
         case Extend(result, buffer):
             return [buffer, *result.shape]
-        case Own(source=source):
+        case CopyOnWrite(source=source):
             return [source]
         case Release(tensor):
             return [tensor]
         case Each(size=size, reductions=reductions, firsts=firsts):
             return [size, *firsts, *(unit for reduction in reductions for unit in reduction.units)]
-        case Repeat(firsts=firsts):
+        case DoWhile(firsts=firsts):
             return [*firsts]
     return []

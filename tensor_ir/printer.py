@@ -13,7 +13,9 @@ from .nodes import (
     Check,
     Compute,
     Constant,
+    CopyOnWrite,
     Delay,
+    DoWhile,
     Each,
     Extend,
     Force,
@@ -22,11 +24,9 @@ from .nodes import (
     If,
     Load,
     Operand,
-    Own,
-    Pick,
     Release,
-    Repeat,
     Result,
+    Select,
     Statement,
     Store,
     Tensor,
@@ -71,8 +71,8 @@ class _Printer:
         match statement:
             case Compute(result, primitive, operands):
                 return [f"{self(result)} = {primitive.name}.{result.dtype} {self(*operands)}"]
-            case Pick(result, condition, then, otherwise):
-                return [f"{self(result)} = pick {self(condition, then, otherwise)}"]
+            case Select(result, condition, then, otherwise):
+                return [f"{self(result)} = select {self(condition, then, otherwise)}"]
             case Arithmetic(result, value):
                 return [f"{self(result)} = {self(value)}"]
             case Call(result, callee, operands):
@@ -92,7 +92,7 @@ class _Printer:
                 return [f"append {self(value)} to {self(buffer)}"]
             case Extend(result, buffer):
                 return [f"{self.typed(result)} = extend {self(buffer)}"]
-            case Own(result, source):
+            case CopyOnWrite(result, source):
                 return [f"{self.typed(result)} = own {self(source)}"]
             case Release(tensor):
                 return [f"release {self(tensor)}"]
@@ -108,7 +108,7 @@ class _Printer:
                 return [f"force {self.names.of(delay, 'delay')}"]
             case Each():
                 return self.each(statement)
-            case Repeat(state, firsts, body, again):
+            case DoWhile(state, firsts, body, again):
                 head = f"repeat with {self(*state)} from {self(*firsts)}:"
                 return [head, *self.block(body, "next"), f"while {self(again)}"]
         assert_never(statement)

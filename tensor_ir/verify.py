@@ -9,19 +9,19 @@ from .kernel_graph import kernel_graph
 from .nodes import (
     Block,
     Delay,
+    DoWhile,
     Each,
     Force,
     Function,
     Given,
-    Handover,
     If,
     Load,
     Operand,
     Release,
-    Repeat,
     Statement,
     Store,
     Tensor,
+    Transfer,
     Variable,
     When,
     blocks,
@@ -68,13 +68,13 @@ def _statement(statement: Statement, live: set[object]) -> None:
                 _use(reduction.values, inside)
                 _block(reduction.combine, live | {*reduction.lefts, *reduction.rights})
                 _agree(reduction.results, reduction.combine.results)
-        case Repeat(state, firsts, body, again):
+        case DoWhile(state, firsts, body, again):
             _use([again], _loop(state, firsts, body, live))
         case _:
             for inner in blocks(statement):
                 _block(inner, live)
     moved = (given for given in operands(statement) if isinstance(given, Given))
-    live.difference_update(given.tensor.root for given in moved if given.how is Handover.Move)
+    live.difference_update(given.tensor.root for given in moved if given.how is Transfer.Move)
 
 
 def _loop(

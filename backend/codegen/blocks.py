@@ -103,7 +103,7 @@ class Blocks(Memory):
         match operation:
             case "lanes":
                 return sequence(range(lanes_of(target)), INT)
-            case "pick":
+            case "select":
                 return self.pick(*values)
             case "product":
                 return reduce(lambda a, b: self.call(I64, "@arr.product", a, b), values)

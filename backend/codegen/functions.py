@@ -17,10 +17,14 @@ from ...lang.signature import Failure
 from ...loop_ir.analysis.queries import every, walk_usual
 from ...loop_ir.nodes import (
     NULL,
+    AddressOf,
     Arithmetic,
+    Assign,
     Call,
+    CompressStore,
     Compute,
     Delay,
+    DoWhile,
     Fail,
     For,
     Force,
@@ -28,13 +32,9 @@ from ...loop_ir.nodes import (
     If,
     Load,
     Local,
-    Locate,
-    Poll,
-    Push,
-    Repeat,
     Routine,
     Runtime,
-    Set,
+    Safepoint,
     Statement,
     Store,
     Table,
@@ -135,7 +135,7 @@ class Body(Blocks):
         match statement:
             case Compute(target, operation, operands):
                 self.write(target, self.compute(target, operation, operands))
-            case Arithmetic(target, value) | Set(target, value):
+            case Arithmetic(target, value) | Assign(target, value):
                 self.write(target, self.read(value))
             case Call(target, Routine() as routine, operands):
                 arguments = [self.read(operand, lanes_of(target)) for operand in operands]
@@ -150,9 +150,9 @@ class Body(Blocks):
             case Store(address, stored, lanes, mask):
                 written, place = self.read(stored, lanes), self.address(address, stored)
                 self.store(written, place, address.stride, self.mask(mask))
-            case Push():
+            case CompressStore():
                 self._push(statement)
-            case Locate(target, address, dtype):
+            case AddressOf(target, address, dtype):
                 base, offset = self.read(address.base), self.read(address.offset)
                 self.write(target, self.locate(base, offset, dtype))
             case Local(target, dtype, count):
@@ -168,7 +168,7 @@ class Body(Blocks):
                 self._if(statement)
             case For():
                 self._for(statement)
-            case Repeat(body, again):
+            case DoWhile(body, again):
                 top, after = self.labels(2)
                 self.fall_into(top)
                 self.code(body)
@@ -180,7 +180,7 @@ class Body(Blocks):
                 self.rarely(self.operate("not", self.read(done)), lambda: self.force(done))
             case Fail(failure, values):
                 self.fail(abi.FAILED, failure, [*map(self.read, values)])
-            case Poll(work):
+            case Safepoint(work):
                 left = self.operate("sub", self.read(self.budget), self.read(work))
                 self.write(self.budget, left)
                 self.rarely(self.operate("lt", left, constant(0, I64)), self._poll)
@@ -217,7 +217,7 @@ class Body(Blocks):
         )
         return stub
 
-    def _push(self, push: Push) -> None:
+    def _push(self, push: CompressStore) -> None:
         count = self.read(push.count)
         address = self.locate(self.read(push.base), count, push.value.dtype)
         added = constant(1, I64)

@@ -15,7 +15,7 @@ import numpy as np
 
 from ...lang.diagnostics import RunError
 from ...lang.dtypes import DType
-from ...lang.signature import Layout, Port
+from ...lang.signature import FlatType, Layout
 from ..python.arrays import CUDA, AnyArray, axes_of, layout_of, numpy_dtype
 from ..python.dlpack import BFLOAT, BOOL, resolved, tensor_in
 from ..runtime import NO_MEMORY
@@ -113,7 +113,7 @@ def _dtype(code: int, bits: int, lanes: int) -> np.dtype[Any]:
     name = "bool" if (code, bits) == (BOOL, 8) else f"{_KINDS.get(code)}{bits}"
     if name not in _ELEMENTS or lanes != 1:
         raise BufferError("Arr lacks its element type")
-    return numpy_dtype(Port(DType.BFloat16, 0)) if code == BFLOAT else np.dtype(name)
+    return numpy_dtype(FlatType(DType.BFloat16, 0)) if code == BFLOAT else np.dtype(name)
 
 
 def borrow(value: Any) -> DeviceArray:

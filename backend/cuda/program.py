@@ -18,7 +18,7 @@ from typing import NoReturn, TypeAlias
 import numpy as np
 
 from ...lang.diagnostics import CompilerBug, RunError
-from ...lang.signature import Port
+from ...lang.signature import FlatType
 from ...loop_ir.gpu.workspace import REQUEST
 from .. import jit
 from ..abi import Interface
@@ -53,8 +53,10 @@ class Program:
             module, self.kernels = gpu.load(code.ptx, code.kernels)
         weakref.finalize(self, gpu.unload, module).atexit = False
         self.constants: dict[int, Memory] = {}
-        scalars = (port for port in self.interface.results if not port.rank)
-        self._scalar_slots = ctypes.c_uint64 * sum(1 + port.is_complex for port in scalars)
+        scalars = (flat_type for flat_type in self.interface.results if not flat_type.rank)
+        self._scalar_slots = ctypes.c_uint64 * sum(
+            1 + flat_type.is_complex for flat_type in scalars
+        )
 
     def __call__(
         self,
@@ -79,23 +81,26 @@ class Program:
             raise CompilerBug(f"the host's code returned the status {status}")
         words = iter(scalars)
         return [
-            run.results[k] if port.rank else _scalar(port, words)
-            for k, port in enumerate(self.interface.results)
+            run.results[k] if flat_type.rank else _scalar(flat_type, words)
+            for k, flat_type in enumerate(self.interface.results)
         ]
 
 
-def _slots(value: DeviceArray | AnyArray, port: Port) -> bytes:
-    size = port.dtype.bytes
+def _slots(value: DeviceArray | AnyArray, flat_type: FlatType) -> bytes:
+    size = flat_type.dtype.bytes
     if isinstance(value, DeviceArray):
         steps = [stride // size for stride in value.strides]
-        return struct.pack(f"Q{2 * port.rank}q", value.address, *value.shape, *steps)
+        return struct.pack(f"Q{2 * flat_type.rank}q", value.address, *value.shape, *steps)
     data = value.tobytes()
     return b"".join([data[k : k + size].ljust(8, b"\0") for k in range(0, len(data), size)])
 
 
-def _scalar(port: Port, words: Iterator[int]) -> AnyArray:
-    parts = [struct.pack("Q", next(words))[: port.dtype.bytes] for _ in range(1 + port.is_complex)]
-    return np.ndarray((), numpy_dtype(port), b"".join(parts))
+def _scalar(flat_type: FlatType, words: Iterator[int]) -> AnyArray:
+    parts = [
+        struct.pack("Q", next(words))[: flat_type.dtype.bytes]
+        for _ in range(1 + flat_type.is_complex)
+    ]
+    return np.ndarray((), numpy_dtype(flat_type), b"".join(parts))
 
 
 @dataclass
@@ -196,9 +201,9 @@ class _Run:
 
     def result(self, number: int, sizes: int) -> int:
         interface = self.program.interface
-        port = interface.results[number]
-        shape = tuple((ctypes.c_int64 * port.rank).from_address(sizes)[:])
-        array = empty(self.gpu, numpy_dtype(port), shape, self.lends)
+        flat_type = interface.results[number]
+        shape = tuple((ctypes.c_int64 * flat_type.rank).from_address(sizes)[:])
+        array = empty(self.gpu, numpy_dtype(flat_type), shape, self.lends)
         if array is None:
             return 0
         order = interface.result_axes[number]

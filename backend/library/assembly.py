@@ -1,4 +1,5 @@
-"""A whole library as one LLVM module: the runtime, the C door, and each function for each CPU.
+"""A whole library as one LLVM module: the runtime, the C entry point, and each function for each
+CPU.
 
     stats_dot ──> code.0 ──> code.0.baseline | code.0.avx2 | code.0.avx512
     entry.0 ────────┘        (the entries are for Python: see `manifest.py`)
@@ -30,7 +31,7 @@ _FOLDER = Path(__file__).parent
 _SERVICES = ("free", "error", "set_threads", "arr_cpu", "arr_entries", "arr_manifest")
 _DECLARED = re.compile(r"^declare [^@]*@(\w+)", re.MULTILINE)
 _CODE = "ptr %context, ptr %arguments, ptr %results"
-_ENTRY = "ptr %door, ptr %arguments, ptr %results, ptr %failure"
+_ENTRY = "ptr %entry_point, ptr %arguments, ptr %results, ptr %failure"
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,8 +55,8 @@ def assemble(
 ) -> Assembled:
     dispatch = "x86_levels" if len(platform.levels) > 1 else "one_level"
     loading = "mach_o" if platform.system == "darwin" else "elf"
-    door = [_FOLDER / f"{part}.ll" for part in ("library", loading, "checks", dispatch)]
-    runtime = runtime_listing(platform.plainest.triple, *door).llvm()
+    entry_point = [_FOLDER / f"{part}.ll" for part in ("library", loading, "checks", dispatch)]
+    runtime = runtime_listing(platform.plainest.triple, *entry_point).llvm()
     exports = {f"export.{service}": f"{prefix}_{service}" for service in _SERVICES}
     prototypes = _prototypes(prefix, functions, [*exports.values(), *_DECLARED.findall(runtime)])
     exports |= {f"export.{k}": each.symbol for k, each in enumerate(prototypes)}
@@ -84,7 +85,7 @@ def _prototypes(prefix: str, functions: Sequence[Compiled], taken: list[str]) ->
 
 
 class _Glue:
-    """The definitions that tie one library's functions to the door."""
+    """The definitions that tie one library's functions to the entry point."""
 
     def __init__(self, platform: Platform) -> None:
         self.definitions: list[str] = []

@@ -4,7 +4,7 @@
 ; runtime. Only what `manifest.py` describes passes between the two.
 
 declare i64 @arr_threads()
-declare ptr @arr_door(ptr)
+declare ptr @arr_entry_point(ptr)
 declare void @arr_fail(ptr, i64, i64, i64, i64, i64)
 
 declare void @library_set_threads(i32)
@@ -15,8 +15,8 @@ define i32 @bridge(ptr %context, ptr %arguments, ptr %results) {
   %threads = call i64 @arr_threads()
   %count = trunc i64 %threads to i32
   call void @library_set_threads(i32 %count)
-  %door = call ptr @arr_door(ptr %context)
-  %status = call i32 @library_entry(ptr %door, ptr %arguments, ptr %results, ptr %failure)
+  %entry_point = call ptr @arr_entry_point(ptr %context)
+  %status = call i32 @library_entry(ptr %entry_point, ptr %arguments, ptr %results, ptr %failure)
   %record = load [5 x i64], ptr %failure
   %number = extractvalue [5 x i64] %record, 0
   %a = extractvalue [5 x i64] %record, 1

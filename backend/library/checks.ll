@@ -49,13 +49,13 @@ define internal ptr @unless_overlapping(ptr %result, i64 %result_bytes, ptr %arg
   ret ptr %usable
 }
 
-define internal void @run(ptr %status, ptr %code, ptr %buffers, i64 %ports, ptr %arguments,
+define internal void @run(ptr %status, ptr %code, ptr %buffers, i64 %result_count, ptr %arguments,
                           ptr %results) {
   %failure = alloca %FailureRecord
   %may_run = call i1 @is_going_well(ptr %status)
   br i1 %may_run, label %run, label %done
 run:
-  %outcome = call i32 @arr_call_into(ptr %code, ptr %buffers, i64 %ports, ptr %arguments,
+  %outcome = call i32 @arr_call_into(ptr %code, ptr %buffers, i64 %result_count, ptr %arguments,
                                      ptr %results, ptr %failure)
   store i32 %outcome, ptr %status
   %is_ok = icmp eq i32 %outcome, $OK

@@ -9,16 +9,16 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ...frontend.printer import show_signature
 from ...lang.dtypes import DType
-from ...lang.signature import Port
+from ...lang.signature import FlatType
 from .prototypes import Parameter, Prototype
 
 _WIDTH = 100
 _PLAIN_TYPES = {DType.Bool: "bool", DType.Float: "float", DType.Double: "double"}
 _OWN_TYPES = {
-    Port(DType.Half, 0): "half",
-    Port(DType.BFloat16, 0): "bfloat16",
-    Port(DType.Float, 0, is_complex=True): "complex64",
-    Port(DType.Double, 0, is_complex=True): "complex128",
+    FlatType(DType.Half, 0): "half",
+    FlatType(DType.BFloat16, 0): "bfloat16",
+    FlatType(DType.Float, 0, is_complex=True): "complex64",
+    FlatType(DType.Double, 0, is_complex=True): "complex128",
 }
 
 _INTRODUCTION = """\
@@ -80,14 +80,15 @@ def type_names(prefix: str) -> list[str]:
 
 def header(module: str, prefix: str, prototypes: Sequence[Prototype]) -> str:
     names = {"module": module, "prefix": prefix, "macro": prefix.upper()}
-    ports = [p.port for each in prototypes for p in each.arguments + each.results]
+    flat_types = [p.flat_type for each in prototypes for p in each.arguments + each.results]
     guard = f"ARR_{prefix.upper()}_H"
     parts = [
         _comment(_INTRODUCTION.format_map(names).splitlines()),
         f"#ifndef {guard}\n#define {guard}",
         "#include <stdbool.h>\n#include <stdint.h>",
-        *[_NARROW_TYPES.format_map(names)] * any(port.dtype.is_narrow_float for port in ports),
-        *[_COMPLEX_TYPES.format_map(names)] * any(port.is_complex for port in ports),
+        *[_NARROW_TYPES.format_map(names)]
+        * any(flat_type.dtype.is_narrow_float for flat_type in flat_types),
+        *[_COMPLEX_TYPES.format_map(names)] * any(flat_type.is_complex for flat_type in flat_types),
         '#ifdef __cplusplus\nextern "C" {\n#endif',
         _CODES.format_map(names),
         *(f"{_comment(_description(p, prefix))}\n{_declaration(p, prefix)}" for p in prototypes),
@@ -108,19 +109,19 @@ def _declaration(prototype: Prototype, prefix: str) -> str:
 def _parameters(prototype: Prototype, prefix: str) -> Iterator[str]:
     yield from (f"int64_t {name}" for name in prototype.sizes.values())
     for argument in prototype.arguments:
-        element, port = _element_type(argument.port, prefix), argument.port
-        by_address = port.rank or port.is_complex
+        element, flat_type = _element_type(argument.flat_type, prefix), argument.flat_type
+        by_address = flat_type.rank or flat_type.is_complex
         yield f"const {element} *{argument.name}" if by_address else f"{element} {argument.name}"
     for result in prototype.results:
         stars = "**" if result.reported_sizes else "*"
-        yield f"{_element_type(result.port, prefix)} {stars}{result.name}"
+        yield f"{_element_type(result.flat_type, prefix)} {stars}{result.name}"
         yield from (f"int64_t *{name}" for name in result.reported_sizes)
 
 
-def _element_type(port: Port, prefix: str) -> str:
-    if own := _OWN_TYPES.get(Port(port.dtype, 0, port.is_complex)):
+def _element_type(flat_type: FlatType, prefix: str) -> str:
+    if own := _OWN_TYPES.get(FlatType(flat_type.dtype, 0, flat_type.is_complex)):
         return f"{prefix}_{own}"
-    return _PLAIN_TYPES.get(port.dtype, f"{port.dtype.numpy_name}_t")
+    return _PLAIN_TYPES.get(flat_type.dtype, f"{flat_type.dtype.numpy_name}_t")
 
 
 def _description(prototype: Prototype, prefix: str) -> Iterator[str]:
@@ -134,8 +135,8 @@ def _description(prototype: Prototype, prefix: str) -> Iterator[str]:
     yield f"{prototype.name} :: {' '.join(show_signature(prototype.binding).split())}"
     if comment := prototype.binding.comment:
         yield from ["", *comment.splitlines()]
-    arrays = [describe("in", p) for p in prototype.arguments if p.port.rank]
-    arrays += [describe("out", p) for p in prototype.results if p.port.rank]
+    arrays = [describe("in", p) for p in prototype.arguments if p.flat_type.rank]
+    arrays += [describe("out", p) for p in prototype.results if p.flat_type.rank]
     yield from ["", *arrays] if arrays else []
 
 

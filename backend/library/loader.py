@@ -1,4 +1,4 @@
-"""A built library, opened in this process, with its functions behind the Python door.
+"""A built library, opened in this process, with its functions behind the Python entry point.
 
 It stays loaded for good: Numba's code, and its own workers, may hold its addresses.
 """
@@ -8,7 +8,7 @@ import struct
 from functools import cache
 from pathlib import Path
 
-from ...core_ir.specialise.boundary import ports
+from ...core_ir.specialise.boundary import flat_types
 from ...frontend.types import Tuple, uncurry
 from ...lang.diagnostics import ArrError, Diagnostic
 from ...lang.signature import Layout
@@ -36,10 +36,10 @@ class OpenLibrary:
         """One of the manifest's functions. It takes row-major arrays only."""
         position = [function.name for function in self.manifest.functions].index(name)
         argument_types, result_type = uncurry(self.manifest.functions[position].type)
-        arguments = ports(Tuple(tuple(argument_types)))
+        arguments = flat_types(Tuple(tuple(argument_types)))
         layouts = (Layout(),) * len(arguments)
         interface = abi.Interface(
-            "bridge", arguments, layouts, ports(result_type), self.manifest.failures
+            "bridge", arguments, layouts, flat_types(result_type), self.manifest.failures
         )
         entries = ctypes.cast(self._address("arr_entries"), ctypes.POINTER(ctypes.c_void_p))
         imports = {

@@ -7,10 +7,12 @@ Format 1 is `MARK`, a JSON object in ASCII, and a zero byte. It is found in the 
 not be loaded, and whose name need not be the one that it was built with.
 
 `PREFIX_arr_entries` holds a pointer for each of the manifest's functions, to
-`int32_t entry(door, arguments, results, int64_t failure[5])`:
+`int32_t entry(entry point, arguments, results, int64_t failure[5])`:
 
-- `door` points at two functions: `void *(door, int64_t port, const int64_t *sizes)`, which gives
-  an array result's memory or null, and `int32_t (door)`, which gives 3 to stop the call, or 0.
+- `entry_point` points at two functions: `void *(entry point, int64_t flattened parameter, const
+int64_t *sizes)`, which gives
+  an array result's memory or null, and `int32_t (entry point)`, which gives 3 to stop the call, or
+  0.
 - `arguments` and `results` are 8-byte slots. A scalar takes one, or two if it is complex. An
   array argument is row-major, and takes its address, its sizes and its strides in real items.
 - It returns 0, 1 for a failure, 2 for lack of memory, or 3 if stopped. After 1 or 2, `failure` is

@@ -4,36 +4,37 @@
     positives :: [Double] -> [Double]                   (xs_n, const double *xs,
                                                          double **result, int64_t *result_n)
 
-A tuple or a record is a parameter for each field, as it is a port for each. The caller supplies a
-result's memory when the arguments' sizes determine its own; otherwise the library does.
+A tuple or a record is a parameter for each field, as it is a flattened parameter for each. The
+caller supplies a result's memory when the arguments' sizes determine its own; otherwise the library
+does.
 """
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, repeat
 
-from ...core_ir.specialise.boundary import ports, unwrap
+from ...core_ir.specialise.boundary import flat_types, unwrap
 from ...core_ir.specialise.signatures import split
 from ...frontend import hir
 from ...frontend.sizes import Axis, FieldSizes, Size, SizeDiv, Sizes
 from ...frontend.types import Array, Record, Tuple, Type, uncurry
 from ...lang.poly import Poly
-from ...lang.signature import Port
+from ...lang.signature import FlatType
 from .names import distinct, identifier
 
 
 @dataclass(frozen=True, slots=True)
 class Parameter:
-    """One port. Its `shape` is in terms of the prototype's `sizes`."""
+    """One flattened parameter. Its `shape` is in terms of the prototype's `sizes`."""
 
     name: str
-    port: Port
+    flat_type: FlatType
     shape: tuple[Size, ...]
     reported_sizes: tuple[str, ...] = ()  # in place of a shape: the parameters that receive it
 
     @property
     def item_bytes(self) -> int:
-        return self.port.dtype.bytes * (1 + self.port.is_complex)
+        return self.flat_type.dtype.bytes * (1 + self.flat_type.is_complex)
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,10 +61,12 @@ class Prototype:
 
 @dataclass(frozen=True, slots=True)
 class _Leaf:
-    """A port before its name is settled. An unnamed size is a variable that starts with `?`."""
+    """A flattened parameter before its name is settled. An unnamed size is a variable that starts
+    with `?`.
+    """
 
     name: str
-    port: Port
+    flat_type: FlatType
     shape: tuple[Size, ...]
 
     @property
@@ -76,7 +79,7 @@ def prototype(name: str, symbol: str, binding: hir.Binding, taken: Iterable[str]
     arguments, results = _all_leaves(binding)
     variables = list(dict.fromkeys(chain.from_iterable(leaf.variables for leaf in arguments)))
     reported = [
-        [] if set(leaf.variables) <= set(variables) else _axis_names(leaf.name, leaf.port.rank)
+        [] if set(leaf.variables) <= set(variables) else _axis_names(leaf.name, leaf.flat_type.rank)
         for leaf in results
     ]
     wishes = [variable.rpartition("?")[2] for variable in variables]
@@ -87,7 +90,7 @@ def prototype(name: str, symbol: str, binding: hir.Binding, taken: Iterable[str]
 
     def settled(leaf: _Leaf, axes: list[str]) -> Parameter:
         shape = () if axes else leaf.shape
-        return Parameter(next(names), leaf.port, shape, tuple(next(names) for _ in axes))
+        return Parameter(next(names), leaf.flat_type, shape, tuple(next(names) for _ in axes))
 
     return Prototype(
         name,
@@ -132,7 +135,7 @@ def _leaves(
                 label = labels[k] if labels else k + 1
                 yield from _leaves(f"{name}_{label}", f"{path}.{k}", field, part, outer)
         case _:
-            yield _Leaf(name, ports(type_, len(outer))[0], outer)
+            yield _Leaf(name, flat_types(type_, len(outer))[0], outer)
 
 
 def _axis_names(array: str, rank: int) -> list[str]:

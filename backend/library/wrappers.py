@@ -23,10 +23,12 @@ def wrapper(prototype: Prototype, name: str, code: str, text: Callable[[str], st
 
 def _c_value(parameter: Parameter) -> str:
     """An argument, with its type. The caller's own name is safe, with a prefix, as a register's."""
-    port = parameter.port
-    if port.rank or port.is_complex:
+    flat_type = parameter.flat_type
+    if flat_type.rank or flat_type.is_complex:
         return _address(parameter.name)
-    type_ = {DType.Float: "float", DType.Double: "double"}.get(port.dtype, f"i{port.dtype.bits}")
+    type_ = {DType.Float: "float", DType.Double: "double"}.get(
+        flat_type.dtype, f"i{flat_type.dtype.bits}"
+    )
     return f"{type_} %c.{parameter.name}"
 
 
@@ -59,24 +61,24 @@ class _Wrapper:
     # Arguments
 
     def _slots(self, argument: Parameter) -> list[str]:
-        port = argument.port
-        if port.rank:
+        flat_type = argument.flat_type
+        if flat_type.rank:
             shape = list(map(self._size, argument.shape))
             self._check_array(argument, self._row(shape))
-            unit = f"i64 {1 + port.is_complex}"
+            unit = f"i64 {1 + flat_type.is_complex}"
             strides = list(accumulate(shape[:0:-1], self._product, initial=unit))
             return [_c_value(argument), *shape, *strides[::-1]]
-        if not port.is_complex:
+        if not flat_type.is_complex:
             return [_c_value(argument)]
         self._require_memory(argument.name, "i64 1")
         parts = self._room(2)
         for k in range(2):
-            part = self._offset(_c_value(argument), k * port.dtype.bytes)
-            self._transfer(self._slot(parts, k), part, port.dtype.bytes)
+            part = self._offset(_c_value(argument), k * flat_type.dtype.bytes)
+            self._transfer(self._slot(parts, k), part, flat_type.dtype.bytes)
         return [self._value("i64", f"load i64, {self._slot(parts, k)}") for k in range(2)]
 
     def _check_array(self, array: Parameter, sizes: str) -> None:
-        layout = f"i64 {array.port.rank}, i64 {array.item_bytes}"
+        layout = f"i64 {array.flat_type.rank}, i64 {array.item_bytes}"
         self._bytes[array.name] = self._value("i64", f"call i64 @array_bytes({sizes}, {layout})")
         shown = array.name + self._prototype.show_shape(array)
         self._require_natural(self._bytes[array.name], f"no array has the shape of `{shown}`")
@@ -127,8 +129,8 @@ class _Wrapper:
                 self._do("hand_over", buffer, _address(result.name))
                 for axis, name in enumerate(result.reported_sizes):
                     self._do("hand_over_size", self._slot(found, axis), _address(name))
-            elif not result.port.rank:
-                part_bytes = result.port.dtype.bytes
+            elif not result.flat_type.rank:
+                part_bytes = result.flat_type.dtype.bytes
                 for offset in range(0, result.item_bytes, part_bytes):
                     part = self._offset(_address(result.name), offset)
                     self._transfer(part, next(slots), part_bytes)
@@ -140,15 +142,15 @@ class _Wrapper:
             offered_sizes = self._row(list(map(self._size, result.shape)))
             self._check_array(result, offered_sizes)
             offered = _address(result.name)
-            for argument in (a for a in self._prototype.arguments if a.port.rank):
+            for argument in (a for a in self._prototype.arguments if a.flat_type.rank):
                 other = f"{_c_value(argument)}, {self._bytes[argument.name]}"
                 operands = f"{offered}, {self._bytes[result.name]}, {other}"
                 offered = self._value("ptr", f"call ptr @unless_overlapping({operands})")
         else:
             for name in (result.name, *result.reported_sizes):
                 self._require_memory(name, "i64 1")
-        sizes = self._room(result.port.rank)
-        layout = [f"i64 {result.port.rank}", f"i64 {result.item_bytes}"]
+        sizes = self._room(result.flat_type.rank)
+        layout = [f"i64 {result.flat_type.rank}", f"i64 {result.item_bytes}"]
         self._fill(buffer, [*layout, sizes, "ptr null", offered, offered_sizes])
         return sizes
 

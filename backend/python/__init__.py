@@ -1,7 +1,7 @@
-"""The Python door: calls of compiled code with no Python in between.
+"""The Python entry point: calls of compiled code with no Python in between.
 
 call.ll, arguments.ll, results.ll   the native entry, with python.ll for what it imports
-arrays.py       NumPy's dtypes and strides, as ports and layouts
+arrays.py       NumPy's dtypes and strides, as flattened parameters and layouts
 dlpack.py       other libraries' capsules; records.py for tuples whose fields are in another order
 interpreter.py  a check that Python's objects lie as the entry reads them
 vectorcall.py   the kind of object that Python calls the entry for

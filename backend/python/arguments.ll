@@ -6,7 +6,7 @@
 ; null if the guard does not hold.
 
 const READ_ARRAY = 0
-const READ_BOXED = 1                ; a scalar whose bytes are already those of the port
+const READ_BOXED = 1                ; a scalar whose bytes are already those of the flattened parameter
 const READ_BOOL = 2
 const READ_INTEGER = 3
 const READ_INTEGER_AS_REAL = 4
@@ -29,7 +29,7 @@ record Guard {
   i64 low                           ; the bounds of an integer
   i64 high
   i64 position                      ; of a field in the caller's tuple
-  ptr fields                        ; a Guard for each field of a tuple, in the order of the ports
+  ptr fields                        ; a Guard for each field of a tuple, in the order of the flattened parameters
 }
 
 define internal i1 @read_arguments(ptr %guards, ptr %objects, i64 %count, ptr %slots) {
@@ -98,7 +98,7 @@ define internal ptr @put(ptr %slot, i64 %bits) {
   ret ptr %next
 }
 
-; Stores the Double or the Float, whichever the guard's port is.
+; Stores the Double or the Float, whichever the guard's flattened parameter is.
 define internal ptr @put_real(ptr %guard, ptr %slot, double %value, float %single) {
   %shift = load i64, ptr %guard->Guard.part_shift
   %is_double = icmp eq i64 %shift, 3

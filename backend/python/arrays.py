@@ -1,4 +1,4 @@
-"""NumPy's dtypes and strides, as the compiler's ports and layouts."""
+"""NumPy's dtypes and strides, as the compiler's flattened parameters and layouts."""
 
 from functools import cache
 from importlib import import_module
@@ -7,28 +7,30 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ...lang.dtypes import DType
-from ...lang.signature import Layout, Order, Port
+from ...lang.signature import FlatType, Layout, Order
 
 AnyArray: TypeAlias = "np.ndarray[Any, np.dtype[Any]]"
 
 CUDA, _CUDA_MANAGED = 2, 13  # DLPack's kinds of device
 
-_ELEMENTS = {dtype.numpy_name: Port(dtype, 0) for dtype in DType} | {
-    "complex64": Port(DType.Float, 0, is_complex=True),
-    "complex128": Port(DType.Double, 0, is_complex=True),
+_ELEMENTS = {dtype.numpy_name: FlatType(dtype, 0) for dtype in DType} | {
+    "complex64": FlatType(DType.Float, 0, is_complex=True),
+    "complex128": FlatType(DType.Double, 0, is_complex=True),
 }
 
 
 @cache
-def numpy_dtype(port: Port) -> np.dtype[Any]:
-    if port.dtype is DType.BFloat16:
+def numpy_dtype(flat_type: FlatType) -> np.dtype[Any]:
+    if flat_type.dtype is DType.BFloat16:
         import_module("ml_dtypes")  # which teaches NumPy the name
-    return np.dtype(f"complex{2 * port.dtype.bits}" if port.is_complex else port.dtype.numpy_name)
+    return np.dtype(
+        f"complex{2 * flat_type.dtype.bits}" if flat_type.is_complex else flat_type.dtype.numpy_name
+    )
 
 
 @cache
-def element_port(dtype: np.dtype[Any]) -> Port | None:
-    """The port of one element of this dtype, if Arr has such elements."""
+def element_type(dtype: np.dtype[Any]) -> FlatType | None:
+    """The flattened parameter of one element of this dtype, if Arr has such elements."""
     return _ELEMENTS.get(dtype.name)
 
 

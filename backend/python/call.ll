@@ -1,4 +1,4 @@
-; The Python door: a vectorcall that goes from Python objects to compiled code and back.
+; The Python entry point: a vectorcall that goes from Python objects to compiled code and back.
 ;
 ; It is compiled once, and serves every function by reading the tables that `tables.py` builds.
 ; A callable object has a list of variants, each of which is guards on the arguments and the code
@@ -19,7 +19,7 @@ record Variant {
   ptr next
   ptr guards                        ; a Guard for each argument
   i64 arguments
-  i64 outputs                       ; 0, or a further argument per result port: an array or None
+  i64 outputs                       ; 0, or a further argument per flattened result: an array or None
   i64 slots                         ; that the arguments fill
   ptr routine
 }
@@ -27,17 +27,17 @@ record Variant {
 record Routine {
   ptr code
   ptr recipe                        ; for the whole result
-  ptr ports                         ; a Recipe for each result port
+  ptr recipes                       ; a Recipe for each flattened result
   i64 port_count
   ptr report                        ; Python: raises, given a status and a FailureRecord's fields
 }
 
 ; One call in progress.
 record Call {
-  %Door door
+  %EntryPoint entry_point
   ptr routine
   ptr outputs                       ; or null
-  ptr arrays                        ; the array made for each result port, or null
+  ptr arrays                        ; the array made for each flattened result, or null
   ptr thread_state                  ; null while this thread has the GIL
   i64 next_signal_check
   i1 is_interrupted
@@ -129,7 +129,7 @@ run:
   %array_bytes = mul i64 %port_count, 8
   call void @llvm.memset.p0.i64(ptr %arrays, i8 0, i64 %array_bytes, i1 false)
   store %Call zeroinitializer, ptr %call
-  store %Door { ptr @supply_array, ptr @attend_python }, ptr %call->Call.door
+  store %EntryPoint { ptr @supply_array, ptr @attend_python }, ptr %call->Call.entry_point
   store ptr %routine, ptr %call->Call.routine
   store ptr %outputs, ptr %call->Call.outputs
   store ptr %arrays, ptr %call->Call.arrays
@@ -235,7 +235,7 @@ define internal void @return_context(ptr %spare) {
 
 ; The GIL and signals
 
-; `Door.attend`: lets other Python threads run, and now and then Python's signal handlers.
+; `EntryPoint.attend`: lets other Python threads run, and now and then Python's signal handlers.
 define internal i32 @attend_python(ptr %call) {
   %was_interrupted = load i1, ptr %call->Call.is_interrupted
   br i1 %was_interrupted, label %stop, label %release

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...lang.dtypes import DType
-from ...lang.signature import Port
+from ...lang.signature import FlatType
 from .arrays import AnyArray, numpy_dtype
 
 UNSIGNED, BFLOAT, BOOL = 1, 4, 6  # kinds of element
@@ -65,7 +65,7 @@ def from_dlpack(value: Any) -> AnyArray:
     """As NumPy's, which lacks `bfloat16` and so is told that such elements are integers."""
     lender = _Lender(value)
     array = np.from_dlpack(lender)
-    return array.view(numpy_dtype(Port(DType.BFloat16, 0))) if lender.is_bfloat else array
+    return array.view(numpy_dtype(FlatType(DType.BFloat16, 0))) if lender.is_bfloat else array
 
 
 class _Lender:

@@ -17,8 +17,9 @@ from .vectorcall import entry_address, with_entry
 
 @with_entry
 class Executable:
-    """Called with an ndarray or a NumPy scalar for each argument port, then an output for each
-    result port: None, or a writable row-major array of its dtype and rank that overlaps nothing.
+    """Called with an ndarray or a NumPy scalar for each argument flattened parameter, then an
+    output for each flattened result: None, or a writable row-major array of its dtype and rank that
+    overlaps nothing.
 
     The code is unloaded with this object. `imports` are any further symbols that it needs.
     """
@@ -44,7 +45,7 @@ class Executable:
             "Routine",
             code=self.address,
             recipe=memory.rows([tables.nested_recipe(nesting, results)]),
-            ports=memory.rows(recipes),
+            recipes=memory.rows(recipes),
             port_count=len(recipes),
             report=memory.pointer(partial(_raise_failure, interface.failures)),
         )
@@ -53,15 +54,15 @@ class Executable:
 
     def __call__(self, *values: object) -> Any:
         """The native entry comes here only with values that it has no variant for."""
-        raise CompilerBug(f"{values} do not suit the ports {self.interface.arguments}")
+        raise CompilerBug(f"{values} do not suit the parameters {self.interface.arguments}")
 
     def serve(self, owner: object, arguments: Sequence[object]) -> None:
         """Send calls of `owner` with arguments like these straight to this code from now on.
 
         `owner`'s class is `with_entry`. It must keep this object, and be its only owner.
         """
-        ports = zip(self.interface.arguments, self.interface.layouts, strict=True)
-        guards = tables.guards_like(arguments, ports)
+        flat_types = zip(self.interface.arguments, self.interface.layouts, strict=True)
+        guards = tables.guards_like(arguments, flat_types)
         if guards is not None and guards not in self._attached:
             self._attached.add(guards)
             self._add_variant(owner, guards, outputs=0)

@@ -15,7 +15,7 @@ from numba.core.typing import Signature
 from numba.np.arrayobj import populate_array
 
 from ...lang.diagnostics import ArgumentError, Diagnostic, RunError
-from ...lang.signature import Layout, Order, Port
+from ...lang.signature import FlatType, Layout, Order
 from .arrays import numpy_dtype
 from .executable import Executable, diagnose
 from .process import LIBRARY, LISTING
@@ -45,9 +45,9 @@ class NumbaRunError(RunError):
         return RunError, (self.diagnostic,)
 
 
-def port_type(port: Port) -> types.Type:
-    element = from_dtype(numpy_dtype(port))
-    return types.Array(element, port.rank, "C") if port.rank else element
+def numba_type_of(flat_type: FlatType) -> types.Type:
+    element = from_dtype(numpy_dtype(flat_type))
+    return types.Array(element, flat_type.rank, "C") if flat_type.rank else element
 
 
 def lower_call(
@@ -60,7 +60,7 @@ def lower_call(
 ) -> ir.Value:
     """The result of a call with `values`, as a new reference.
 
-    `examples` are like them, but with their fields in the order of the ports.
+    `examples` are like them, but with their fields in the order of the flattened parameters.
     """
     _called[executable.address] = executable
     return _Call(executable, context, builder).lower(sig, values, examples)
@@ -89,27 +89,27 @@ class _Call:
         leaves = [leaf for argument in given for leaf in self._leaves(*argument)]
         described = list(zip(leaves, interface.arguments, interface.layouts, strict=True))
         # Every check comes before the first copy, which an exception would leak.
-        for leaf, port, layout in described:
-            self._check(leaf, port, layout)
+        for leaf, flat_type, layout in described:
+            self._check(leaf, flat_type, layout)
         arguments = self._row([slot for each in described for slot in self._slots(*each)])
 
-        ports = interface.results
-        sizes = [self._room(port.rank) for port in ports]
+        flat_types = interface.results
+        sizes = [self._room(flat_type.rank) for flat_type in flat_types]
         buffers = self._row(
-            [slot for each in zip(ports, sizes, strict=True) for slot in self._buffer(*each)]
+            [slot for each in zip(flat_types, sizes, strict=True) for slot in self._buffer(*each)]
         )
-        scalars = self._room(2 * len(ports))
+        scalars = self._room(2 * len(flat_types))
         self._run(buffers, arguments, scalars)
 
-        slots = (self._slot(scalars, k) for k in range(2 * len(ports)))
+        slots = (self._slot(scalars, k) for k in range(2 * len(flat_types)))
         results = []
-        for k, port in enumerate(ports):
+        for k, flat_type in enumerate(flat_types):
             block = self._slot(buffers, k * len(_BUFFER_FIELDS) + _BUFFER_FIELDS.index("block"))
-            is_array = port.rank > 0
+            is_array = flat_type.rank > 0
             results.append(
-                self._array(port, builder.load(block), sizes[k])
+                self._array(flat_type, builder.load(block), sizes[k])
                 if is_array
-                else self._scalar(port, slots)
+                else self._scalar(flat_type, slots)
             )
         return self._nested(sig.return_type, iter(results))
 
@@ -124,9 +124,9 @@ class _Call:
         first, *rest = (
             builder.bitcast(r, _ADDRESS) for r in (buffers, arguments, scalars, failure)
         )
-        ports = _SLOT(len(self._executable.interface.results))
+        flat_types = _SLOT(len(self._executable.interface.results))
         callee = builder.bitcast(call_into, _CALL_INTO.as_pointer())
-        status = builder.sext(builder.call(callee, [code, first, ports, *rest]), _SLOT)
+        status = builder.sext(builder.call(callee, [code, first, flat_types, *rest]), _SLOT)
         for type_, copy in self._copies:
             self._context.nrt.decref(builder, type_, copy)
         with builder.if_then(cgutils.is_not_null(builder, status), likely=False):
@@ -148,57 +148,65 @@ class _Call:
         for k, field in zip(origin_of(example)[1], example, strict=True):
             yield from self._leaves(type_[k], self._builder.extract_value(value, k), field)
 
-    def _check(self, leaf: _Typed, port: Port, layout: Layout) -> None:
-        """What Python's door would convert or refuse, and Numba's types do not show."""
+    def _check(self, leaf: _Typed, flat_type: FlatType, layout: Layout) -> None:
+        """What Python's entry point would convert or refuse, and Numba's types do not show."""
         builder, (type_, value) = self._builder, leaf
-        if port.rank and layout.order is Order.Strided:
+        if flat_type.rank and layout.order is Order.Strided:
             array = self._context.make_array(type_)(self._context, builder, value)
             for stride in cgutils.unpack_tuple(builder, array.strides):
-                is_odd = cgutils.is_not_null(builder, builder.srem(stride, _SLOT(port.dtype.bytes)))
+                is_odd = cgutils.is_not_null(
+                    builder, builder.srem(stride, _SLOT(flat_type.dtype.bytes))
+                )
                 self._refuse(is_odd, "an array's strides are not multiples of its elements' size")
-        elif types.unliteral(type_) == types.int64 and port.dtype.is_integer:
-            low, high = port.dtype.bounds
+        elif types.unliteral(type_) == types.int64 and flat_type.dtype.is_integer:
+            low, high = flat_type.dtype.bounds
             is_low = builder.icmp_signed("<", value, _SLOT(low))
             is_high = builder.icmp_signed(">", value, _SLOT(min(high, types.int64.maxval)))
-            self._refuse(builder.or_(is_low, is_high), f"an argument does not fit in {port.dtype}")
+            self._refuse(
+                builder.or_(is_low, is_high), f"an argument does not fit in {flat_type.dtype}"
+            )
 
     def _refuse(self, condition: ir.Value, message: str) -> None:
         with self._builder.if_then(condition, likely=False):
             arguments = (Diagnostic("ArgumentError", message),)
             self._context.call_conv.return_user_exc(self._builder, ArgumentError, arguments)
 
-    def _slots(self, leaf: _Typed, port: Port, layout: Layout) -> list[ir.Value]:
+    def _slots(self, leaf: _Typed, flat_type: FlatType, layout: Layout) -> list[ir.Value]:
         context, builder, (type_, value) = self._context, self._builder, leaf
-        if not port.rank:
-            number = context.cast(builder, value, type_, port_type(port))
-            if port.is_complex:
+        if not flat_type.rank:
+            number = context.cast(builder, value, type_, numba_type_of(flat_type))
+            if flat_type.is_complex:
                 return [builder.extract_value(number, part) for part in range(2)]
-            return [context.get_value_as_data(builder, port_type(port), number)]
+            return [context.get_value_as_data(builder, numba_type_of(flat_type), number)]
         if layout.order is Order.RowMajor and type_.layout != "C":  # a built library's code
             type_, value = self._apply(_row_major, leaf)
             self._copies.append((type_, value))
         array = context.make_array(type_)(context, builder, value)
         strides = cgutils.unpack_tuple(builder, array.strides)
-        steps = [builder.sdiv(stride, _SLOT(port.dtype.bytes)) for stride in strides]
+        steps = [builder.sdiv(stride, _SLOT(flat_type.dtype.bytes)) for stride in strides]
         return [array.data, *cgutils.unpack_tuple(builder, array.shape), *steps]
 
     # Results
 
-    def _buffer(self, port: Port, sizes: ir.Value) -> list[ir.Value]:
-        item_bytes = numpy_dtype(port).itemsize
-        fields = {"rank": _SLOT(port.rank), "item_bytes": _SLOT(item_bytes), "sizes": sizes}
+    def _buffer(self, flat_type: FlatType, sizes: ir.Value) -> list[ir.Value]:
+        item_bytes = numpy_dtype(flat_type).itemsize
+        fields = {"rank": _SLOT(flat_type.rank), "item_bytes": _SLOT(item_bytes), "sizes": sizes}
         return [fields.get(name, _SLOT(0)) for name in _BUFFER_FIELDS]
 
-    def _scalar(self, port: Port, slots: Iterator[ir.Value]) -> ir.Value:
-        context, builder, type_ = self._context, self._builder, port_type(Port(port.dtype, 0))
+    def _scalar(self, flat_type: FlatType, slots: Iterator[ir.Value]) -> ir.Value:
+        context, builder, type_ = (
+            self._context,
+            self._builder,
+            numba_type_of(FlatType(flat_type.dtype, 0)),
+        )
         pointer = context.get_data_type(type_).as_pointer()
         parts = [
             context.unpack_value(builder, type_, builder.bitcast(next(slots), pointer))
-            for _ in range(1 + port.is_complex)
+            for _ in range(1 + flat_type.is_complex)
         ]
-        return cgutils.pack_struct(builder, parts) if port.is_complex else parts[0]
+        return cgutils.pack_struct(builder, parts) if flat_type.is_complex else parts[0]
 
-    def _array(self, port: Port, block: ir.Value, sizes: ir.Value) -> ir.Value:
+    def _array(self, flat_type: FlatType, block: ir.Value, sizes: ir.Value) -> ir.Value:
         context, builder = self._context, self._builder
         api = builder.bitcast(
             context.nrt.get_nrt_api(builder), _MANAGE_MEMORY.as_pointer().as_pointer()
@@ -207,10 +215,13 @@ class _Call:
         free = cgutils.get_or_insert_function(builder.module, _FREE, "free")
         owner = builder.call(manage, [builder.inttoptr(block, _ADDRESS), free])
 
-        shape, strides = self._loaded(sizes, port.rank), [_SLOT(numpy_dtype(port).itemsize)]
+        shape, strides = (
+            self._loaded(sizes, flat_type.rank),
+            [_SLOT(numpy_dtype(flat_type).itemsize)],
+        )
         for size in shape[:0:-1]:
             strides.insert(0, builder.mul(strides[0], size))
-        array = context.make_array(port_type(port))(context, builder)
+        array = context.make_array(numba_type_of(flat_type))(context, builder)
         data = builder.inttoptr(block, array.data.type)
         populate_array(array, data, shape, strides, strides[-1], owner)
         return array._getvalue()

@@ -1,4 +1,4 @@
-"""A caller's tuple, with its fields in the order of a function's ports."""
+"""A caller's tuple, with its fields in the order of a function's flattened parameters."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any

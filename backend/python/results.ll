@@ -16,21 +16,21 @@ const MAKE_TRANSPOSED = 9           ; an array that was made with its axes in an
 
 record Recipe {
   i64 maker
-  i64 position                      ; an array's port, or a scalar's first slot
+  i64 position                      ; an array's flattened parameter, or a scalar's first slot
   i64 length                        ; an array's rank, or a tuple's length
   ptr type                          ; a NumPy dtype, a named tuple's class, axes, or null
   ptr fields                        ; a Recipe for each field of a tuple
 }
 
-; `Door.result`: the caller's own array if it has the right shape, or else a new one.
-define internal ptr @supply_array(ptr %call, i64 %port, ptr %sizes) {
+; `EntryPoint.result`: the caller's own array if it has the right shape, or else a new one.
+define internal ptr @supply_array(ptr %call, i64 %position, ptr %sizes) {
 entry:
   call void @take_gil(ptr %call)
   %routine = load ptr, ptr %call->Call.routine
-  %ports = load ptr, ptr %routine->Routine.ports
-  %recipe = getelementptr %Recipe, ptr %ports, i64 %port
+  %recipes = load ptr, ptr %routine->Routine.recipes
+  %recipe = getelementptr %Recipe, ptr %recipes, i64 %position
   %rank = load i64, ptr %recipe->Recipe.length
-  %output = call ptr @suitable_output(ptr %call, i64 %port, i64 %rank, ptr %sizes)
+  %output = call ptr @suitable_output(ptr %call, i64 %position, i64 %rank, ptr %sizes)
   %has_output = icmp ne ptr %output, null
   br i1 %has_output, label %borrow, label %make
 borrow:
@@ -47,7 +47,7 @@ make:
 keep:
   %array = phi ptr [%output, %borrow], [%fresh, %make]
   %arrays = load ptr, ptr %call->Call.arrays
-  %place = getelementptr ptr, ptr %arrays, i64 %port
+  %place = getelementptr ptr, ptr %arrays, i64 %position
   store ptr %array, ptr %place
   %data = load ptr, ptr %array->NumPyArray.data
   ret ptr %data
@@ -58,12 +58,12 @@ refuse:
 }
 
 ; Python has checked all about an output but its shape, which is only known now.
-define internal ptr @suitable_output(ptr %call, i64 %port, i64 %rank, ptr %sizes) {
+define internal ptr @suitable_output(ptr %call, i64 %position, i64 %rank, ptr %sizes) {
   %outputs = load ptr, ptr %call->Call.outputs
   %has_outputs = icmp ne ptr %outputs, null
   br i1 %has_outputs, label %look, label %none
 look:
-  %place = getelementptr ptr, ptr %outputs, i64 %port
+  %place = getelementptr ptr, ptr %outputs, i64 %position
   %output = load ptr, ptr %place
   %is_none = icmp eq ptr %output, @_Py_NoneStruct
   br i1 %is_none, label %none, label %compare
@@ -83,14 +83,14 @@ define internal void @drop_arrays(ptr %arrays, i64 %count) {
 entry:
   br label %next
 next:
-  %port = phi i64 [0, %entry], [%next_port, %drop]
-  %is_end = icmp eq i64 %port, %count
+  %position = phi i64 [0, %entry], [%next_position, %drop]
+  %is_end = icmp eq i64 %position, %count
   br i1 %is_end, label %done, label %drop
 drop:
-  %place = getelementptr ptr, ptr %arrays, i64 %port
+  %place = getelementptr ptr, ptr %arrays, i64 %position
   %array = load ptr, ptr %place
   call void @Py_DecRef(ptr %array)
-  %next_port = add i64 %port, 1
+  %next_position = add i64 %position, 1
   br label %next
 done:
   ret void

@@ -12,18 +12,18 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from ...lang.dtypes import INT, DType
-from ...lang.signature import Layout, Order, Port
+from ...lang.signature import FlatType, Layout, Order
 from .arrays import is_readable, layout_of, numpy_dtype
 from .process import LISTING
 from .records import origin_of
 
 _CODES = LISTING.constants
 _WIDE_SCALAR_MAKERS = {
-    Port(DType.Bool, 0): "MAKE_BOOL",
-    Port(DType.Int64, 0): "MAKE_INT",
-    Port(DType.Word64, 0): "MAKE_WORD",
-    Port(DType.Double, 0): "MAKE_FLOAT",
-    Port(DType.Double, 0, is_complex=True): "MAKE_COMPLEX",
+    FlatType(DType.Bool, 0): "MAKE_BOOL",
+    FlatType(DType.Int64, 0): "MAKE_INT",
+    FlatType(DType.Word64, 0): "MAKE_WORD",
+    FlatType(DType.Double, 0): "MAKE_FLOAT",
+    FlatType(DType.Double, 0, is_complex=True): "MAKE_COMPLEX",
 }
 
 
@@ -53,71 +53,75 @@ class Recipe(NamedTuple):
     fields: tuple["Recipe", ...] = ()
 
 
-def argument_slots(port: Port) -> int:
-    return 1 + 2 * port.rank if port.rank else 1 + port.is_complex
+def argument_slots(flat_type: FlatType) -> int:
+    return 1 + 2 * flat_type.rank if flat_type.rank else 1 + flat_type.is_complex
 
 
-def port_guard(port: Port, layout: Layout) -> Guard:
-    """Accepts a port's own kind of value: an ndarray, or a NumPy scalar."""
-    dtype = numpy_dtype(port)
+def port_guard(flat_type: FlatType, layout: Layout) -> Guard:
+    """Accepts a flattened parameter's own kind of value: an ndarray, or a NumPy scalar."""
+    dtype = numpy_dtype(flat_type)
     guard = Guard(
         _CODES["READ_BOXED"],
         dtype.type,
-        part_shift=port.dtype.bytes.bit_length() - 1,
-        parts=1 + port.is_complex,
+        part_shift=flat_type.dtype.bytes.bit_length() - 1,
+        parts=1 + flat_type.is_complex,
     )
-    if not port.rank:
+    if not flat_type.rank:
         return guard
     return guard._replace(
         reader=_CODES["READ_ARRAY"],
         type=np.ndarray,
-        length=port.rank,
+        length=flat_type.rank,
         dtype_number=dtype.num,
         layout=_layout_class(layout),
     )
 
 
 def guards_like(
-    values: Sequence[object], ports: Iterator[tuple[Port, Layout]]
+    values: Sequence[object], flat_types: Iterator[tuple[FlatType, Layout]]
 ) -> tuple[Guard, ...] | None:
-    """Guards for values like these, which fill `ports`; or None if only Python can read them."""
+    """Guards for values like these, which fill `flattened parameters`; or None if only Python can
+    read them.
+    """
     guards = []
     for value in values:
         if isinstance(value, tuple):
-            fields = guards_like(value, ports)
+            fields = guards_like(value, flat_types)
             if fields is None:
                 return None
             class_, positions = origin_of(value)
             fields = tuple(f._replace(position=k) for f, k in zip(fields, positions, strict=True))
             guards.append(Guard(_CODES["READ_TUPLE"], class_, len(value), fields=fields))
-        elif (port := next(ports, None)) and (guard := _leaf_guard(value, *port)):
+        elif (flat_type := next(flat_types, None)) and (guard := _leaf_guard(value, *flat_type)):
             guards.append(guard)
         else:
             return None
     return tuple(guards)
 
 
-def _leaf_guard(value: object, port: Port, layout: Layout) -> Guard | None:
+def _leaf_guard(value: object, flat_type: FlatType, layout: Layout) -> Guard | None:
     if isinstance(value, np.ndarray):
         # The entry cannot tell the order of a strided array's axes, so that stays with Python.
         known = replace(layout, axes=None) if layout.order is Order.ColumnMajor else layout
-        if not (port.rank and is_readable(value) and layout_of(value) == known):
+        if not (flat_type.rank and is_readable(value) and layout_of(value) == known):
             return None
-        guard = port_guard(port, layout)
+        guard = port_guard(flat_type, layout)
         return guard._replace(type=type(value), dtype_number=value.dtype.num)
-    if port.rank:
+    if flat_type.rank:
         return None
-    guard = port_guard(port, Layout())._replace(type=type(value))
-    is_real = port.dtype in (DType.Float, DType.Double) and not port.is_complex
-    if isinstance(value, np.generic) or (type(value) is complex and port.dtype is DType.Double):
+    guard = port_guard(flat_type, Layout())._replace(type=type(value))
+    is_real = flat_type.dtype in (DType.Float, DType.Double) and not flat_type.is_complex
+    if isinstance(value, np.generic) or (
+        type(value) is complex and flat_type.dtype is DType.Double
+    ):
         return guard
-    if type(value) is bool and port.dtype is DType.Bool:
+    if type(value) is bool and flat_type.dtype is DType.Bool:
         return guard._replace(reader=_CODES["READ_BOOL"])
     if type(value) is float and is_real:
         return guard._replace(reader=_CODES["READ_REAL"])
-    if type(value) is int and (is_real or port.dtype.is_integer):
+    if type(value) is int and (is_real or flat_type.dtype.is_integer):
         reader = _CODES["READ_INTEGER_AS_REAL" if is_real else "READ_INTEGER"]
-        low, high = (INT if is_real else port.dtype).bounds
+        low, high = (INT if is_real else flat_type.dtype).bounds
         return guard._replace(reader=reader, low=low, high=min(high, INT.bounds[1]))
     return None
 
@@ -128,16 +132,18 @@ def _layout_class(layout: Layout) -> int:
     return _CODES["ROW_MAJOR" if layout.order is Order.RowMajor else "COLUMN_MAJOR"]
 
 
-def port_recipes(ports: Sequence[Port]) -> list[Recipe]:
-    first_slots = accumulate((0 if p.rank else 1 + p.is_complex for p in ports), initial=0)
+def port_recipes(flat_types: Sequence[FlatType]) -> list[Recipe]:
+    first_slots = accumulate((0 if p.rank else 1 + p.is_complex for p in flat_types), initial=0)
     recipes = []
-    for position, (port, slot) in enumerate(zip(ports, first_slots, strict=False)):
-        if port.rank:
-            recipes.append(Recipe(_CODES["MAKE_ARRAY"], position, port.rank, numpy_dtype(port)))
+    for position, (flat_type, slot) in enumerate(zip(flat_types, first_slots, strict=False)):
+        if flat_type.rank:
+            recipes.append(
+                Recipe(_CODES["MAKE_ARRAY"], position, flat_type.rank, numpy_dtype(flat_type))
+            )
         else:
-            narrow = "MAKE_NUMPY_COMPLEX" if port.is_complex else "MAKE_NUMPY_SCALAR"
-            maker = _CODES[_WIDE_SCALAR_MAKERS.get(port, narrow)]
-            recipes.append(Recipe(maker, slot, type=numpy_dtype(port)))
+            narrow = "MAKE_NUMPY_COMPLEX" if flat_type.is_complex else "MAKE_NUMPY_SCALAR"
+            maker = _CODES[_WIDE_SCALAR_MAKERS.get(flat_type, narrow)]
+            recipes.append(Recipe(maker, slot, type=numpy_dtype(flat_type)))
     return recipes
 
 
@@ -150,15 +156,16 @@ def transposing(recipe: Recipe, order: Sequence[int] | None) -> Recipe:
     )
 
 
-# How result ports nest: None for a port, or a tuple or named tuple of the same class as the result.
+# How flattened results nest: None for a flattened parameter, or a tuple or named tuple of the same
+# class as the result.
 Nesting: TypeAlias = "tuple[Nesting, ...] | None"
 
 
-def nested_recipe(nesting: Nesting, ports: Iterator[Recipe]) -> Recipe:
+def nested_recipe(nesting: Nesting, flat_types: Iterator[Recipe]) -> Recipe:
     if nesting is None:
-        return next(ports)
+        return next(flat_types)
     class_ = None if type(nesting) is tuple else type(nesting)
-    fields = tuple(nested_recipe(field, ports) for field in nesting)
+    fields = tuple(nested_recipe(field, flat_types) for field in nesting)
     return Recipe(_CODES["MAKE_TUPLE"], 0, len(fields), class_, fields)
 
 

@@ -1,13 +1,13 @@
-"""The runtime that `abi.py` declares. It needs only libc, so any door can carry it.
+"""The runtime that `abi.py` declares. It needs only libc, so any entry point can carry it.
 
-context.ll    one thread's part in one call, and what a door must supply
+context.ll    one thread's part in one call, and what an entry point must supply
 arena.ll      memory for intermediate arrays
 chunks.ll     where the arenas get it, and how much of it stays warm
 growth.ll     blocks that grow
 parallel.ll   dividing a loop among a team of threads
 pool.ll       the threads themselves
 calls.ll      a whole call, from any thread; and shutting down
-buffers.ll    a door whose results are plain memory
+buffers.ll    an entry point whose results are plain memory
 system.ll     libc, with a file for each operating system and each architecture
 notation.py   the names for constants and fields that these files use
 """
@@ -31,9 +31,9 @@ _ABI_CONSTANTS = {
 }
 
 
-def runtime_listing(triple: str, *door: Path) -> Listing:
-    """The runtime for an LLVM target triple, in one module with the files of a door."""
+def runtime_listing(triple: str, *entry_point: Path) -> Listing:
+    """The runtime for an LLVM target triple, in one module with the files of an entry point."""
     system = "darwin" if "apple" in triple else "linux"
     architecture = "x86_64" if triple.startswith("x86_64") else "aarch64"
     files = [_FOLDER / f"{part}.ll" for part in (*_PARTS, system, architecture)]
-    return Listing([*files, *door], _ABI_CONSTANTS)
+    return Listing([*files, *entry_point], _ABI_CONSTANTS)

@@ -1,6 +1,7 @@
-; The plainest door: results go to memory that the caller offers, or else to blocks from libc.
+; The plainest entry point: results go to memory that the caller offers, or else to blocks from
+; libc.
 
-; One for each result port. A scalar's is all zeros.
+; One for each flattened result. A scalar's is all zeros.
 record Buffer {
   i64 rank
   i64 item_bytes
@@ -10,44 +11,44 @@ record Buffer {
   ptr offered_sizes
 }
 
-record BufferDoor {
-  %Door door
+record BufferEntryPoint {
+  %EntryPoint entry_point
   ptr buffers
 }
 
 ; As `arr_call`. A call that fails leaves no blocks.
-define i32 @arr_call_into(ptr %code, ptr %buffers, i64 %ports, ptr %arguments, ptr %results,
+define i32 @arr_call_into(ptr %code, ptr %buffers, i64 %result_count, ptr %arguments, ptr %results,
                           ptr %failure) {
 entry:
-  %door = alloca %BufferDoor
-  store %Door { ptr @supply_buffer, ptr @never_stop }, ptr %door->BufferDoor.door
-  store ptr %buffers, ptr %door->BufferDoor.buffers
-  %status = call i32 @arr_call(ptr %code, ptr %door, ptr %arguments, ptr %results, ptr %failure)
+  %entry_point = alloca %BufferEntryPoint
+  store %EntryPoint { ptr @supply_buffer, ptr @never_stop }, ptr %entry_point->BufferEntryPoint.entry_point
+  store ptr %buffers, ptr %entry_point->BufferEntryPoint.buffers
+  %status = call i32 @arr_call(ptr %code, ptr %entry_point, ptr %arguments, ptr %results, ptr %failure)
   %is_ok = icmp eq i32 %status, $OK
   br i1 %is_ok, label %done, label %next
 next:
-  %port = phi i64 [0, %entry], [%next_port, %drop]
-  %is_end = icmp eq i64 %port, %ports
+  %position = phi i64 [0, %entry], [%next_position, %drop]
+  %is_end = icmp eq i64 %position, %result_count
   br i1 %is_end, label %done, label %drop
 drop:
-  %buffer = getelementptr %Buffer, ptr %buffers, i64 %port
+  %buffer = getelementptr %Buffer, ptr %buffers, i64 %position
   call void @drop_block(ptr %buffer)
-  %next_port = add i64 %port, 1
+  %next_position = add i64 %position, 1
   br label %next
 done:
   ret i32 %status
 }
 
-; `Door.attend`.
-define internal i32 @never_stop(ptr %door) {
+; `EntryPoint.attend`.
+define internal i32 @never_stop(ptr %entry_point) {
   ret i32 $OK
 }
 
-; `Door.result`. A result of another shape than was offered for also gets a block: the code is
-; then about to fail, and says why better than the door could.
-define internal ptr @supply_buffer(ptr %door, i64 %port, ptr %sizes) {
-  %buffers = load ptr, ptr %door->BufferDoor.buffers
-  %buffer = getelementptr %Buffer, ptr %buffers, i64 %port
+; `EntryPoint.result`. A result of another shape than was offered for also gets a block: the code is
+; then about to fail, and says why better than the entry point could.
+define internal ptr @supply_buffer(ptr %entry_point, i64 %position, ptr %sizes) {
+  %buffers = load ptr, ptr %entry_point->BufferEntryPoint.buffers
+  %buffer = getelementptr %Buffer, ptr %buffers, i64 %position
   %rank = load i64, ptr %buffer->Buffer.rank
   %recorded = load ptr, ptr %buffer->Buffer.sizes
   %length = mul i64 %rank, 8

@@ -1,4 +1,4 @@
-; Whole calls, for doors that have no lock of their own to guard their contexts with.
+; Whole calls, for entry points that have no lock of their own to guard their contexts with.
 ;
 ; Idle contexts wait in a row of slots, each of which changes by one atomic step. So calls may
 ; come from any thread, from inside another call, or from the child of a fork.
@@ -8,7 +8,7 @@ const SPARES = 64
 @spares = internal global [$SPARES x ptr] zeroinitializer
 
 ; Runs a compiled function. If that fails, the FailureRecord at `failure` may say why.
-define i32 @arr_call(ptr %code, ptr %door, ptr %arguments, ptr %results, ptr %failure) noinline {
+define i32 @arr_call(ptr %code, ptr %entry_point, ptr %arguments, ptr %results, ptr %failure) noinline {
   %context = call ptr @take_spare()
   %is_missing = icmp eq ptr %context, null
   br i1 %is_missing, label %refuse, label %run
@@ -16,7 +16,7 @@ refuse:
   store i64 $NO_FAILURE, ptr %failure->FailureRecord.number
   ret i32 $OUT_OF_MEMORY
 run:
-  call void @arr_context_begin(ptr %context, ptr %door)
+  call void @arr_context_begin(ptr %context, ptr %entry_point)
   %status = call i32 %code(ptr %context, ptr %arguments, ptr %results)
   call i64 @arr_context_end(ptr %context)
   %record = load %FailureRecord, ptr %context->Context.failure

@@ -1,17 +1,18 @@
-; A context is one thread's part in one call: its arena, its failure, and its way to the door.
+; A context is one thread's part in one call: its arena, its failure, and its way to the entry
+; point.
 ;
-; A door makes a context with `arr_context_new` and keeps it for later calls. It
+; An entry point makes a context with `arr_context_new` and keeps it for later calls. It
 ; brackets each call with `arr_context_begin` and `arr_context_end`.
 
-const REPORT_NS = 20_000            ; the door hears of every so much work
+const REPORT_NS = 20_000            ; the entry point hears of every so much work
 const POLL_NS = 4_000               ; the work that one `arr_poll` stands for
 const NO_FAILURE = -1               ; a FailureRecord's number, until there is one
 const LINE_PAIR = 128               ; cores fetch cache lines in pairs
 
-; What a door supplies. It may keep state of its own behind these fields.
-record Door {
-  ptr result                        ; ptr (ptr door, i64 port, ptr sizes), as `arr_result`
-  ptr attend                        ; i32 (ptr door), during long work: OK, or STOPPED
+; What an entry point supplies. It may keep state of its own behind these fields.
+record EntryPoint {
+  ptr result                        ; ptr (ptr entry_point, i64 position, ptr sizes), as `arr_result`
+  ptr attend                        ; i32 (ptr entry_point), during long work: OK, or STOPPED
 }
 
 record FailureRecord {
@@ -28,8 +29,8 @@ record Context {
   i64 peak                          ; the most that `live` has been since the last reset
   ptr chunks                        ; newest first
   i64 held                          ; bytes in all chunks
-  ptr door                          ; null on the pool's threads
-  i64 unreported                    ; nanoseconds of work that the door has not heard of
+  ptr entry_point                   ; null on the pool's threads
+  i64 unreported                    ; nanoseconds of work that the entry point has not heard of
   ptr inner                         ; the context in which this thread runs tasks
   ptr job                           ; null unless this thread is in a team
   i64 piece                         ; the first chunk of the job's piece that it is running
@@ -71,13 +72,13 @@ done:
 
 ; A caller may flush subnormals, round another way or trap, perhaps because a library that it
 ; loaded was built with -ffast-math. The code runs in IEEE's default mode, as the workers do.
-define void @arr_context_begin(ptr %context, ptr %door) {
+define void @arr_context_begin(ptr %context, ptr %entry_point) {
   %mode = call i64 @use_default_float_mode()
   %narrow_mode = trunc i64 %mode to i32
   store i32 %narrow_mode, ptr %context->Context.callers_float_mode
   %inner = load ptr, ptr %context->Context.inner
-  store ptr %door, ptr %context->Context.door
-  store ptr %door, ptr %inner->Context.door
+  store ptr %entry_point, ptr %context->Context.entry_point
+  store ptr %entry_point, ptr %inner->Context.entry_point
   store i64 0, ptr %context->Context.unreported
   store i64 0, ptr %inner->Context.unreported
   store i64 $NO_FAILURE, ptr %context->Context.failure
@@ -110,22 +111,22 @@ done:
   ret i64 %mode
 }
 
-define ptr @arr_door(ptr %context) {
-  %door = load ptr, ptr %context->Context.door
-  ret ptr %door
+define ptr @arr_entry_point(ptr %context) {
+  %entry_point = load ptr, ptr %context->Context.entry_point
+  ret ptr %entry_point
 }
 
-; A door that finds no memory is asked again, once the chunks that stand empty have gone.
-define ptr @arr_result(ptr %context, i64 %port, ptr %sizes) {
-  %door = load ptr, ptr %context->Context.door
-  %supply = load ptr, ptr %door->Door.result
-  %memory = call ptr %supply(ptr %door, i64 %port, ptr %sizes)
+; An entry point that finds no memory is asked again, once the chunks that stand empty have gone.
+define ptr @arr_result(ptr %context, i64 %position, ptr %sizes) {
+  %entry_point = load ptr, ptr %context->Context.entry_point
+  %supply = load ptr, ptr %entry_point->EntryPoint.result
+  %memory = call ptr %supply(ptr %entry_point, i64 %position, ptr %sizes)
   %is_missing = icmp eq ptr %memory, null
   br i1 %is_missing, label %make_room, label %done
 make_room:
   call void @trim_arena(ptr %context, i64 $SMALLEST_CHUNK)
   call void @clear_shelf()
-  %at_last = call ptr %supply(ptr %door, i64 %port, ptr %sizes)
+  %at_last = call ptr %supply(ptr %entry_point, i64 %position, ptr %sizes)
   ret ptr %at_last
 done:
   ret ptr %memory
@@ -163,10 +164,10 @@ report:
   ret i32 %status
 }
 
-; Adds up estimated work, and lets the door attend to its own affairs when there is enough.
+; Adds up estimated work, and lets the entry point attend to its own affairs when there is enough.
 define internal i32 @report_work(ptr %context, i64 %nanoseconds) {
-  %door = load ptr, ptr %context->Context.door
-  %is_worker = icmp eq ptr %door, null
+  %entry_point = load ptr, ptr %context->Context.entry_point
+  %is_worker = icmp eq ptr %entry_point, null
   br i1 %is_worker, label %go_on, label %count
 count:
   %unreported = call i64 @increase(ptr %context->Context.unreported, i64 %nanoseconds)
@@ -174,12 +175,12 @@ count:
   br i1 %is_little, label %go_on, label %tell
 tell:
   store i64 0, ptr %context->Context.unreported
-  %attend = load ptr, ptr %door->Door.attend
-  %status = call i32 %attend(ptr %door)
+  %attend = load ptr, ptr %entry_point->EntryPoint.attend
+  %status = call i32 %attend(ptr %entry_point)
   %is_ok = icmp eq i32 %status, $OK
   br i1 %is_ok, label %go_on, label %stop
 stop:
-  ; The door's stop counts as a failure before every piece, so that it stops the whole team.
+  ; The entry point's stop counts as a failure before every piece, so that it stops the whole team.
   store i64 -1, ptr %context->Context.piece
   ret i32 %status
 go_on:

@@ -10,7 +10,7 @@
 
 const SHARE_NS = 1_500              ; the least work that pays for a thread that is awake
 const SHORTEST_PIECE_NS = 1_000     ; taking a piece costs some tens of nanoseconds
-const LONGEST_PIECE_NS = 1_000_000  ; the door is attended between pieces
+const LONGEST_PIECE_NS = 1_000_000  ; the entry point is attended between pieces
 const FEWEST_PIECES = 2             ; in a share
 const ENOUGH_PIECES = 64            ; in a share, to even out the work
 const LONGEST_JOB_NS = 0x4_0000_0000_0000
@@ -106,8 +106,8 @@ define internal void @size_pieces(ptr %job, i64 %chunks, i64 %nanoseconds) {
   %share_ns = udiv i64 %nanoseconds, %team
   %affordable = udiv i64 %share_ns, $SHORTEST_PIECE_NS
   %for_balance = call i64 @clamp(i64 %affordable, i64 $FEWEST_PIECES, i64 $ENOUGH_PIECES)
-  %for_the_door = udiv i64 %share_ns, $LONGEST_PIECE_NS
-  %per_share = call i64 @llvm.smax.i64(i64 %for_balance, i64 %for_the_door)
+  %for_the_host = udiv i64 %share_ns, $LONGEST_PIECE_NS
+  %per_share = call i64 @llvm.smax.i64(i64 %for_balance, i64 %for_the_host)
   %all_shares = mul i64 %per_share, %team
   %pieces = call i64 @llvm.smin.i64(i64 %all_shares, i64 %chunks)
   %piece_chunks = udiv i64 %chunks, %pieces

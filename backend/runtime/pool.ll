@@ -110,8 +110,8 @@ define internal i64 @count_cpus() {
   ret i64 %cpus
 }
 
-; The door calls this in the child of a fork, which has none of the workers. Their arenas may be
-; halfway through a change, so they are abandoned too.
+; The entry point calls this in the child of a fork, which has none of the workers. Their arenas may
+; be halfway through a change, so they are abandoned too.
 define void @arr_after_fork() {
   %bytes = mul i64 sizeof(Member), $MAX_THREADS
   call void @llvm.memset.p0.i64(ptr @members, i8 0, i64 %bytes, i1 false)
@@ -368,7 +368,7 @@ judge:
   %is_working = icmp eq i64 %state, $WORKING
   br i1 %is_working, label %attend, label %done
 attend:
-  ; The worker's piece may be an endless loop, which only the door can stop.
+  ; The worker's piece may be an endless loop, which only the entry point can stop.
   %status = call i32 @report_work(ptr %context, i64 $REPORT_NS)
   %is_ok = icmp eq i32 %status, $OK
   br i1 %is_ok, label %nap, label %stop

@@ -13,10 +13,10 @@ from ..nodes import (
     Node,
     Op,
     Param,
+    Polynomial,
     Project,
     Select,
     Size,
-    Sum,
     bare,
 )
 
@@ -37,7 +37,7 @@ def cycles(node: Node) -> float:
             return 0.5
         case Call():
             return _ROUTINE_CYCLES
-        case Sum() | Check():
+        case Polynomial() | Check():
             return 0.125
         case Size() | After() | Param() | Project():
             return 0
@@ -91,7 +91,7 @@ class RowCost:
         """Whether each element is one from another array, at an index that is plain arithmetic."""
         nodes = self.varying(producer)
         if not all(
-            isinstance(node, Index | Sum | Param | Project | After | Size) for node in nodes
+            isinstance(node, Index | Polynomial | Param | Project | After | Size) for node in nodes
         ):
             return False
         loads = {node for node in nodes if isinstance(node, Index) and not node.rank}

@@ -31,7 +31,7 @@ from ..nodes import (
     effects_of,
     reachable,
 )
-from ..passes.dead_code import prune
+from ..passes.dead_code import eliminate_dead_results
 from ..rewrite import Bindings, Rewrite
 from ..simplify import arrays, build
 from ..simplify.rectangles import row_by_row
@@ -42,23 +42,23 @@ from .uses import Readers, Uses
 Absorbed = dict[Origin, dict[Origin, None]]  # for each consumer, the producers that it took in
 
 
-def inline(function: Function, absorbed: Absorbed) -> Function:
+def fuse_producers(function: Function, absorbed: Absorbed) -> Function:
     promised: set[Origin] = set()
     while True:
-        function = prune(function)
+        function = eliminate_dead_results(function)
         uses = Uses(function)
         rules = _Rules(uses, promised)
         chosen = next(filter(None, (rule() for rule in rules.in_order())), None)
         if chosen:
             _record(uses, chosen, absorbed)
-            function = _Inline(chosen).function(function)
+            function = _Fuse(chosen).function(function)
         elif streamed := streams.fuse(function, uses, absorbed):
             function = streamed
         else:
             return function
 
 
-def inline_always(function: Function, origins: Collection[Origin]) -> Function:
+def fuse_always(function: Function, origins: Collection[Origin]) -> Function:
     """Moves the builds with these origins into all their readers, through any branches."""
 
     def is_forced(array: Node) -> bool:
@@ -73,9 +73,9 @@ def inline_always(function: Function, origins: Collection[Origin]) -> Function:
         reads = (node for node in reachable(function.roots) if isinstance(node, Index | Size))
         found = {read.array for read in reads if is_forced(read.array)}
         if not found:
-            return prune(function)
+            return eliminate_dead_results(function)
         chosen = {array.loop if isinstance(array, Project) else array for array in found}
-        function = _Inline(chosen).function(function)
+        function = _Fuse(chosen).function(function)
 
 
 def anchor_rows(function: Function) -> Function:
@@ -219,7 +219,7 @@ def _record(uses: Uses, chosen: Collection[Node], absorbed: Absorbed) -> None:
                 absorbed.setdefault(consumer.origin, {})[producer.origin] = None
 
 
-class _Inline(Rewrite):
+class _Fuse(Rewrite):
     def __init__(self, chosen: Collection[Node]) -> None:
         self.chosen = chosen
 

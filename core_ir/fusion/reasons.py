@@ -1,7 +1,7 @@
 """Why each array that is left after fusion has to be stored."""
 
 from ...lang.origin import Origin, Role
-from ..nodes import Build, Expand, Fold, Function
+from ..nodes import Build, FlatMap, Fold, Function
 from .uses import Uses
 
 
@@ -22,7 +22,7 @@ def reasons_to_store(fused: Function) -> dict[Origin, tuple[str, str]]:
                 "ControlFlow",
                 "a loop's state, a branch or an update needs the whole array",
             )
-        elif isinstance(loop, Expand):
+        elif isinstance(loop, FlatMap):
             reasons[loop.origin] = "ControlFlow", "its length is not known until it has been made"
         elif isinstance(loop, Fold) and loop.outputs:
             reasons[loop.origin] = (

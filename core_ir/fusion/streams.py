@@ -15,7 +15,7 @@ from ..nodes import (
     After,
     Build,
     Counted,
-    Expand,
+    FlatMap,
     Fold,
     Function,
     Index,
@@ -39,7 +39,7 @@ def fuse(
     """The function after one round of stream fusion, or None if there is nothing to fuse."""
     replaced: dict[Loop, Mapping[int, Node]] = {}
     for source in uses.loops:
-        if not isinstance(source, Expand) or source in replaced:
+        if not isinstance(source, FlatMap) or source in replaced:
             continue
         readers, consumer = uses.readers_of(source), uses.consumer(source)
         results = [result for result in uses.users[source] if result.rank]
@@ -66,7 +66,7 @@ class Replace(Rewrite):
         return super().visit(node, scope)
 
 
-def _can_follow(source: Expand, consumer: Counted, uses: Uses) -> bool:
+def _can_follow(source: FlatMap, consumer: Counted, uses: Uses) -> bool:
     """The consumer must take every element, once, and not care about its position."""
     reads = set(uses.readers_of(source).indexes)
     positions = [consumer.index, *(u for u in uses.users[consumer.index] if isinstance(u, After))]
@@ -74,7 +74,7 @@ def _can_follow(source: Expand, consumer: Counted, uses: Uses) -> bool:
         bare(consumer.size) is bare(arrays.size(arrays.project(source, 0)))
         and all(user in reads or user in positions for p in positions for user in uses.users[p])
         and not (isinstance(consumer, Fold) and consumer.outputs)
-        and not (isinstance(consumer, Expand) and not consumer.values)  # it becomes a count first
+        and not (isinstance(consumer, FlatMap) and not consumer.values)  # it becomes a count first
         and not (isinstance(consumer, Reduce) and any(value.rank for value in consumer.values))
         and (
             consumer.origin.scope is source.origin.scope
@@ -83,13 +83,13 @@ def _can_follow(source: Expand, consumer: Counted, uses: Uses) -> bool:
     )
 
 
-def _count(source: Expand) -> Node:
+def _count(source: FlatMap) -> Node:
     each = arrays.size(source.values[0]) if source.spread else build.ONE
     kept = build.select(source.keep, each, build.ZERO)
     return counting.total(source.size, source.index, kept, source.origin)
 
 
-def _follow(source: Expand, consumer: Counted, reads: list[Index]) -> Nodes:
+def _follow(source: FlatMap, consumer: Counted, reads: list[Index]) -> Nodes:
     """The consumer's results, from a loop over the source's own index."""
     count = arrays.project(source, len(source.values))  # its checks are the rows', which run here
     size = build.after([e for e in effects_of(consumer.size) if e is not count], source.size)
@@ -125,15 +125,18 @@ def _follow(source: Expand, consumer: Counted, reads: list[Index]) -> Nodes:
                 nexts = arrays.results(Fold(row_size, j, state, outer, nexts, (), origin))
                 state = outer
             loop = Fold(size, i, state, firsts, kept(nexts, state), (), origin)
-        case Build() | Expand():
-            also = on_element(consumer.keep) if isinstance(consumer, Expand) else build.TRUE
-            spread, values = isinstance(consumer, Expand) and consumer.spread, body(consumer.values)
+        case Build() | FlatMap():
+            also = on_element(consumer.keep) if isinstance(consumer, FlatMap) else build.TRUE
+            spread, values = (
+                isinstance(consumer, FlatMap) and consumer.spread,
+                body(consumer.values),
+            )
             if not source.spread:
-                loop = Expand(size, i, build.both(keep, also), values, spread, origin)
+                loop = FlatMap(size, i, build.both(keep, also), values, spread, origin)
             elif isinstance(consumer, Build):
                 rows = arrays.results(Build(row_size, j, values, origin))
-                loop = Expand(size, i, keep, rows, True, origin)
+                loop = FlatMap(size, i, keep, rows, True, origin)
             else:
-                rows = arrays.results(Expand(row_size, j, also, values, spread, origin))[:-1]
-                loop = Expand(size, i, keep, rows, True, origin)
+                rows = arrays.results(FlatMap(row_size, j, also, values, spread, origin))[:-1]
+                loop = FlatMap(size, i, keep, rows, True, origin)
     return arrays.results(loop)

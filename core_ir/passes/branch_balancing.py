@@ -19,7 +19,7 @@ _LONG = 24  # branches in a row
 _SHORT = 4
 
 
-def balance(function: Function) -> Function:
+def balance_branches(function: Function) -> Function:
     nodes = reachable(function.results)
     if sum(isinstance(node, Select) for node in nodes) < _LONG:
         return function

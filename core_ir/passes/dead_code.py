@@ -5,18 +5,18 @@ Other dead nodes are never reached in the first place.
 
 from collections import defaultdict
 
-from ..nodes import Build, Expand, Fold, Function, Loop, Node, Nodes, Param, Project, Reduce, While
+from ..nodes import Build, FlatMap, Fold, Function, Loop, Node, Nodes, Param, Project, Reduce, While
 from ..rewrite import Rewrite
 
 
-def prune(function: Function) -> Function:
+def eliminate_dead_results(function: Function) -> Function:
     live = _live_results(function.roots)
     if all(len(positions) == len(loop.kinds) for loop, positions in live.items()):
         return function
-    return _Prune(live).function(function)
+    return _Eliminate(live).function(function)
 
 
-class _Prune(Rewrite):
+class _Eliminate(Rewrite):
     def __init__(self, live: dict[Loop, set[int]]) -> None:
         self.positions = live
 
@@ -36,7 +36,7 @@ def _live_results(roots: Nodes) -> dict[Loop, set[int]]:
         match loop:
             case Build():
                 pending.extend([loop.size, loop.values[k]])
-            case Expand():
+            case FlatMap():
                 live[loop].add(len(loop.values))  # the length, which is no value's result
                 pending.extend([loop.size, loop.keep, *loop.values[k : k + 1]])
                 if loop.spread:  # the length of spread rows comes from the first of them

@@ -17,14 +17,14 @@ from dataclasses import replace
 from ...lang.dtypes import INT
 from ...lang.origin import Origin, Role
 from ..edges import edges
-from ..fusion.producer_consumer import inline_always
+from ..fusion.producer_consumer import fuse_always
 from ..fusion.streams import Replace
 from ..fusion.uses import Uses
 from ..nodes import (
     After,
     Build,
     Counted,
-    Expand,
+    FlatMap,
     Fold,
     Function,
     Index,
@@ -62,7 +62,7 @@ def pack_ragged(function: Function, stored: Collection[Origin]) -> Function | No
     replaced: dict[Loop, Mapping[int, Node]] = {
         loop: _Packing(loop, views[loop]).results(positions) for loop, positions in chosen.items()
     }
-    return inline_always(Replace(replaced).function(function), {*views.values()})
+    return fuse_always(Replace(replaced).function(function), {*views.values()})
 
 
 def _ragged(loop: Loop, uses: Uses) -> list[Project]:
@@ -128,14 +128,14 @@ class _Packing:
         results = dict(enumerate(new[:carried]))
         for array, (*tables, data) in places.items():
             results[array.position] = self._rows(array, [new[k] for k in tables], new[data])
-        if isinstance(loop, Expand):
+        if isinstance(loop, FlatMap):
             results[len(loop.values)] = arrays.size(new[0])
         return results
 
     def _add(self, array: Project, is_packed: bool) -> list[int]:
         """Adds the outputs for an array, and gives their positions: its tables, then its data."""
         part, axes = arrays.yield_of(array)
-        if isinstance(self.loop, Expand):
+        if isinstance(self.loop, FlatMap):
             whole, is_list = part, axes
             count = build.select(
                 self.loop.keep, arrays.size(whole) if is_list else build.ONE, build.ZERO
@@ -162,7 +162,7 @@ class _Packing:
         inner = (self._parts(arrays.index(array, i), depth - 1, measure),)
         if depth == 1:
             return arrays.project(Build(size, i, inner, self.origin), 0)
-        return arrays.project(Expand(size, i, build.TRUE, inner, True, self.origin), 0)
+        return arrays.project(FlatMap(size, i, build.TRUE, inner, True, self.origin), 0)
 
     def _rows(self, old: Project, tables: list[Node], data: Node) -> Node:
         if not tables:

@@ -15,7 +15,7 @@ from dataclasses import replace
 
 from ...lang.origin import Origin, Scope
 from ..fusion.producer_consumer import Absorbed
-from ..nodes import Build, Expand, Function, Loop, Node, Nodes, Param, Reduce, bare, reachable
+from ..nodes import Build, FlatMap, Function, Loop, Node, Nodes, Param, Reduce, bare, reachable
 from ..rewrite import Bindings, Rewrite, substitute
 from ..simplify import arrays, build
 from .regrouping import chunk_of, combine, element, partial_origin, reduces_rows
@@ -60,7 +60,7 @@ class _WidenFilters(Rewrite):
         self.absorbed = absorbed
 
     def loop(self, loop: Loop, scope: Bindings) -> Mapping[int, Node]:
-        if not isinstance(loop, Expand) or loop.spread or _is_inner(loop):
+        if not isinstance(loop, FlatMap) or loop.spread or _is_inner(loop):
             return super().loop(loop, scope)
         if not any(value.rank for value in loop.values):
             return super().loop(loop, scope)

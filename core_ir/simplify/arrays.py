@@ -16,11 +16,12 @@ from ...lang.origin import Origin, Role
 from ...lang.signature import Failure
 from ..nodes import (
     After,
+    ArrayLiteral,
     Build,
     Check,
     Const,
     Counted,
-    Expand,
+    FlatMap,
     Fold,
     Index,
     Input,
@@ -29,12 +30,11 @@ from ..nodes import (
     Nodes,
     Op,
     Param,
+    Polynomial,
     Project,
     Reduce,
     Select,
     Size,
-    Stack,
-    Sum,
     Table,
     Update,
     While,
@@ -93,9 +93,9 @@ def index(array: Node, i: Node) -> Node:
             if row.ndim:
                 return after(effects_of(i), Table(row, dtype))
             return after(effects_of(i), const(numbers.from_bits(int(row), dtype), dtype))
-        case Stack(items), Const(k) if 0 <= k < len(items):
+        case ArrayLiteral(items), Const(k) if 0 <= k < len(items):
             return after(effects_of(i), items[int(k)])
-        case Stack(items), _ if len(items) <= _SHORT_LITERAL and array.rank == 1:
+        case ArrayLiteral(items), _ if len(items) <= _SHORT_LITERAL and array.rank == 1:
             chosen = items[-1]
             for position in reversed(range(len(items) - 1)):
                 chosen = select(op("eq", i, const(position)), items[position], chosen)
@@ -113,7 +113,7 @@ def stack(items: Sequence[Node], origin: Origin) -> Node:
     if len(rows) == len(items) and len({row.shape for row in rows}) == 1 and is_small:
         return Table(np.stack(rows), dtype)
     checks = [c for item in items[1:] for c in same_shape(shape(items[0]), shape(item), origin)]
-    return after(checks, Stack(tuple(after(checks, item) for item in items), origin))
+    return after(checks, ArrayLiteral(tuple(after(checks, item) for item in items), origin))
 
 
 def update(array: Node, indices: Nodes, value: Node, origin: Origin) -> Node:
@@ -223,7 +223,7 @@ def _known_size(array: Node, axis: int, existing: int) -> Node | None:
             return sizes[axis] or share(Size, array, axis)
         case Table(bits):
             return const(bits.shape[axis])
-        case Stack(items):
+        case ArrayLiteral(items):
             return size(items[0], axis - 1) if axis else const(len(items))
         case Update(inner):
             return known_size(inner, axis, existing) or size(inner, axis)
@@ -241,7 +241,7 @@ def _known_size(array: Node, axis: int, existing: int) -> Node | None:
         case Project(Counted() as loop):
             row, is_spread = yield_of(array)
             if not axis:
-                return _count(array, loop) if is_spread or isinstance(loop, Expand) else loop.size
+                return _count(array, loop) if is_spread or isinstance(loop, FlatMap) else loop.size
             found = row_size(loop, row, axis - 1 + is_spread, existing and existing + is_spread)
             if not found or existing or found.is_total or bare(size(array)) is bare(loop.size):
                 return found
@@ -267,17 +267,17 @@ def yield_of(array: Project) -> tuple[Node, bool]:
     loop, k = array.loop, array.position
     if isinstance(loop, Fold):
         return loop.outputs[k - len(loop.state)], k in loop.spread
-    assert isinstance(loop, Build | Expand)
-    return loop.values[k], isinstance(loop, Expand) and loop.spread
+    assert isinstance(loop, Build | FlatMap)
+    return loop.values[k], isinstance(loop, FlatMap) and loop.spread
 
 
-def joined_width(loop: Expand) -> Node | None:
+def joined_width(loop: FlatMap) -> Node | None:
     """How many elements each iteration adds, if they all add the same number."""
     return row_size(loop, loop.values[0], 0) if loop.spread and loop.keep is TRUE else None
 
 
 def _count(array: Node, loop: Counted) -> Node:
-    if not isinstance(loop, Expand):
+    if not isinstance(loop, FlatMap):
         return share(Size, array, 0)
     count, width = project(loop, len(loop.values)), joined_width(loop)
     if width is None:
@@ -310,7 +310,7 @@ def if_safe(loop: Counted, size: Node) -> Node:
     if size.is_total:
         return size
     sure: set[Node] = set()
-    pending = [loop.size, *([loop.keep] if isinstance(loop, Expand) else [])]
+    pending = [loop.size, *([loop.keep] if isinstance(loop, FlatMap) else [])]
     while pending:
         if (node := pending.pop()) not in sure:
             sure.add(node)
@@ -318,7 +318,7 @@ def if_safe(loop: Counted, size: Node) -> Node:
 
     @cache
     def is_safe(node: Node) -> bool:
-        is_plain = isinstance(node, Op | Sum | Select | Size | Project)
+        is_plain = isinstance(node, Op | Polynomial | Select | Size | Project)
         return node.is_total or node in sure or (is_plain and all(map(is_safe, node.operands)))
 
     return size if is_safe(size) else ZERO

@@ -8,7 +8,20 @@ import math
 
 from ...lang.dtypes import INT
 from ...lang.poly import Poly
-from ..nodes import Const, Expand, Input, Node, Op, Param, Project, Select, Size, Sum, bare, by_id
+from ..nodes import (
+    Const,
+    FlatMap,
+    Input,
+    Node,
+    Op,
+    Param,
+    Polynomial,
+    Project,
+    Select,
+    Size,
+    bare,
+    by_id,
+)
 
 # No array is longer, nor has more elements in all. So sums of sizes are exact, and so are products
 # of the sizes of one array.
@@ -18,7 +31,7 @@ _PROOF_DEPTH = 6
 
 def poly(node: Node) -> Poly[Node]:
     node = bare(node)
-    if isinstance(node, Sum):
+    if isinstance(node, Polynomial):
         return node.poly
     return Poly.constant(int(node.value)) if isinstance(node, Const) else Poly.atom(node)
 
@@ -37,7 +50,7 @@ def interval(node: Node) -> tuple[int, int]:
 
 def _interval(node: Node) -> tuple[int, int]:
     match node:
-        case Const() | Sum():
+        case Const() | Polynomial():
             return _range(poly(node)) if is_exact(poly(node)) else INT.bounds
         case Param(bound=Node() as bound):
             return 0, max(0, interval(bound)[1] - 1)
@@ -66,7 +79,7 @@ def _interval(node: Node) -> tuple[int, int]:
 
 def _is_size(node: Node) -> bool:
     match node:
-        case Size() | Project(Expand(), rank=0):
+        case Size() | Project(FlatMap(), rank=0):
             return True
         case Input(axes=axes):
             return bool(axes)

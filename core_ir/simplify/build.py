@@ -28,11 +28,11 @@ from ..nodes import (
     Node,
     Nodes,
     Op,
+    Polynomial,
     Project,
     Reduce,
     Routine,
     Select,
-    Sum,
     While,
     bare,
     by_id,
@@ -200,7 +200,7 @@ def _fallible(nodes: Iterable[Node]) -> set[Node]:
             continue
         seen.add(node)
         match node:
-            case Op() | Sum() | After():
+            case Op() | Polynomial() | After():
                 pending += node.operands
             case Index(array) if _is_given(array):
                 pass
@@ -270,7 +270,7 @@ def from_poly(value: Poly[Node]) -> Node:
     value = Poly({monomial: INT.wrap(k) for monomial, k in value.terms.items()})
     if value.value is not None:
         return const(value.value)
-    return value.only_atom or share(Sum, value)
+    return value.only_atom or share(Polynomial, value)
 
 
 def _nonnegative(value: Poly[Node]) -> Node | None:
@@ -290,7 +290,7 @@ def _nonnegative(value: Poly[Node]) -> Node | None:
 
 def _is_normal(value: Poly[Node]) -> bool:
     """An inexact sum stands in a comparison as an atom, but must not become an atom of a sum."""
-    return value.only_atom is not None or not any(isinstance(a, Sum) for a in value.atoms)
+    return value.only_atom is not None or not any(isinstance(a, Polynomial) for a in value.atoms)
 
 
 def call(routine: Routine, *operands: Node) -> Node:

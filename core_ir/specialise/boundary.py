@@ -5,28 +5,30 @@ from collections.abc import Callable
 from ...frontend import types
 from ...frontend.types import Type
 from ...lang.diagnostics import CompileError, compile_error
-from ...lang.signature import Port
+from ...lang.signature import FlatType
 from ..nodes import Node
 from .values import UNIT, Product, Value
 
 
-def ports(type_: Type, rank: int = 0) -> tuple[Port, ...]:
-    """A port for each field, left to right. An array of tuples is an array for each field."""
+def flat_types(type_: Type, rank: int = 0) -> tuple[FlatType, ...]:
+    """A flattened parameter for each field, left to right. An array of tuples is an array for each
+    field.
+    """
     match type_:
         case types.Scalar(dtype):
-            return (Port(dtype, rank),)
+            return (FlatType(dtype, rank),)
         case types.Complex(types.Scalar(dtype)):
-            return (Port(dtype, rank, is_complex=True),)
+            return (FlatType(dtype, rank, is_complex=True),)
         case types.Array(element):
-            return ports(element, rank + 1)
+            return flat_types(element, rank + 1)
         case types.Tuple(fields) | types.Record(fields=fields):
-            return tuple(port for field in fields for port in ports(field, rank))
+            return tuple(flat_type for field in fields for flat_type in flat_types(field, rank))
     message = "a function cannot be passed to compiled code, or returned from it"
     raise compile_error("TypeMismatch", message, None, "apply it in Arr, and export the result")
 
 
 def has_unit_array(type_: Type, rank: int = 0) -> bool:
-    """Such an array has no port to tell its length."""
+    """Such an array has no flattened parameter to tell its length."""
     axes, element = unwrap(type_)
     parts = components(element)
     if parts == ():
@@ -37,22 +39,22 @@ def has_unit_array(type_: Type, rank: int = 0) -> bool:
 def is_first_order(type_: Type) -> bool:
     arguments, result = types.uncurry(type_)
     try:
-        ports(types.Tuple((*arguments, result)))
+        flat_types(types.Tuple((*arguments, result)))
     except CompileError:
         return False
     return True
 
 
-def assemble(type_: Type, parts: Callable[[Port], list[Node]], rank: int = 0) -> Value:
-    """A value from the nodes of each of its ports."""
+def assemble(type_: Type, parts: Callable[[FlatType], list[Node]], rank: int = 0) -> Value:
+    """A value from the nodes of each of its flattened parameters."""
     match type_:
         case types.Array(element):
             return assemble(element, parts, rank + 1)
         case types.Tuple(fields) | types.Record(fields=fields):
             return Product(tuple(assemble(f, parts, rank) for f in fields)) if fields else UNIT
-    (port,) = ports(type_, rank)
-    nodes = parts(port)
-    return Product(tuple(nodes)) if port.is_complex else nodes[0]
+    (flat_type,) = flat_types(type_, rank)
+    nodes = parts(flat_type)
+    return Product(tuple(nodes)) if flat_type.is_complex else nodes[0]
 
 
 def components(type_: Type) -> tuple[Type, ...] | None:

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable
 
-from .context import Use
+from .context import CallSite
 from .values import Closure, Value, strict
 
-_Function = Callable[..., Value]  # from a `Use` and the arguments
+_Function = Callable[..., Value]  # from a `CallSite` and the arguments
 
 
 class Table:
     def __init__(self) -> None:
-        self.entries: dict[str, Callable[[Use], Closure]] = {}
+        self.entries: dict[str, Callable[[CallSite], Closure]] = {}
 
     def __call__(
         self, name: str, arity: int | None = None, *, is_lazy: bool = False
@@ -21,11 +21,11 @@ class Table:
         """
 
         def declare(function: _Function) -> _Function:
-            def at(use: Use) -> Closure:
-                count = arity or len(use.arguments)
+            def at(site: CallSite) -> Closure:
+                count = arity or len(site.arguments)
                 if is_lazy:
-                    return Closure(count, lambda arguments: function(use, *arguments))
-                return strict(count, lambda *arguments: function(use, *arguments))
+                    return Closure(count, lambda arguments: function(site, *arguments))
+                return strict(count, lambda *arguments: function(site, *arguments))
 
             self.entries[name] = at
             return function

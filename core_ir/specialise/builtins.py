@@ -12,11 +12,11 @@ from ...lang import numbers
 from ...lang.dtypes import BOOL
 from ...lang.origin import Demand, Role
 from ...lang.signature import Failure
-from ..nodes import After, Node, Project, Select, Stack, Update, constant
+from ..nodes import After, ArrayLiteral, Node, Project, Select, Update, constant
 from ..simplify import arrays, build, counting
 from . import axes, combinators, folds, methods
 from .builtin_table import Table
-from .context import Suspended, Use
+from .context import CallSite, Suspended
 from .shaping import settle
 from .values import (
     Closure,
@@ -42,57 +42,57 @@ from .values import (
 builtin = Table()
 
 
-def primitive(use: Use, name: str) -> Value:
+def primitive(site: CallSite, name: str) -> Value:
     for table in builtin, folds.builtin, axes.builtin:
         if name in table.entries:
-            return table.entries[name](use)
-    return methods.method(use, name)
+            return table.entries[name](site)
+    return methods.method(site, name)
 
 
 # Control
 
 
 @builtin("require", 4)
-def _require(use: Use, condition: Value, message: Text, shown: Value, value: Value) -> Value:
-    values = axes.entries(use, shown)
-    check = build.check(scalar(condition, use.span), use.failure(message.text), *values)
+def _require(site: CallSite, condition: Value, message: Text, shown: Value, value: Value) -> Value:
+    values = axes.entries(site, shown)
+    check = build.check(scalar(condition, site.span), site.failure(message.text), *values)
     return guard([check], value)
 
 
 @builtin("error", 1)
-def _error(use: Use, message: Text) -> Value:
-    failed = build.check(build.FALSE, Failure("ErrorCall", (message.text,), use.span))
-    assert isinstance(use.type, types.Function)
-    return combinators.placeholder(use, use.type.result, lambda node: build.after([failed], node))
+def _error(site: CallSite, message: Text) -> Value:
+    failed = build.check(build.FALSE, Failure("ErrorCall", (message.text,), site.span))
+    assert isinstance(site.type, types.Function)
+    return combinators.placeholder(site, site.type.result, lambda node: build.after([failed], node))
 
 
 @builtin("seq", 2)
-def _seq(use: Use, first: Value, second: Value) -> Value:
+def _seq(site: CallSite, first: Value, second: Value) -> Value:
     return guard(forcing(first), second)
 
 
 @builtin("materialize", 1)
-def _materialize(use: Use, value: Value) -> Value:
+def _materialize(site: CallSite, value: Value) -> Value:
     def copy(leaf: Node) -> Node:
         if not leaf.rank:
             return leaf
         row = strict(
-            1, lambda row: combinators.lift(use, leaf.rank - 1, strict(1, lambda x: x), [row])
+            1, lambda row: combinators.lift(site, leaf.rank - 1, strict(1, lambda x: x), [row])
         )
-        return scalar(combinators.zip_with(use, row, [leaf], Role.Materialize), use.span)
+        return scalar(combinators.zip_with(site, row, [leaf], Role.Materialize), site.span)
 
     return transform(copy, value)
 
 
 @builtin("fused", 1, is_lazy=True)
-def _fused(use: Use, argument: Lazy) -> Value:
-    demand = Demand(use.span, use.machine.scope, use.machine.demand)
+def _fused(site: CallSite, argument: Lazy) -> Value:
+    demand = Demand(site.span, site.evaluator.scope, site.evaluator.demand)
     if isinstance(argument, Suspended) and argument.value is None:
         argument.demand = demand
-    return _demanded(use, demand, force(argument))
+    return _demanded(site, demand, force(argument))
 
 
-def _demanded(use: Use, demand: Demand, value: Value) -> Value:
+def _demanded(site: CallSite, demand: Demand, value: Value) -> Value:
     """Notes which arrays are the value of `fused`: of a function, at each call."""
 
     def note(node: Node) -> Node:
@@ -103,7 +103,7 @@ def _demanded(use: Use, demand: Demand, value: Value) -> Value:
                 note(then), note(otherwise)
             case Project(loop) if node.rank:
                 demand.results.add(loop.origin)
-            case Stack(origin=origin):
+            case ArrayLiteral(origin=origin):
                 demand.results.add(origin)
             case Update(array, origin=origin):
                 demand.results.add(origin)
@@ -114,9 +114,9 @@ def _demanded(use: Use, demand: Demand, value: Value) -> Value:
         return transform(note, value)
 
     def call(arguments: Sequence[Lazy]) -> Value:
-        here = replace(demand, scope=use.machine.scope, results=set())
-        with use.machine.within(here.scope, here):
-            return _demanded(use, here, value.call(arguments))
+        here = replace(demand, scope=site.evaluator.scope, results=set())
+        with site.evaluator.within(here.scope, here):
+            return _demanded(site, here, value.call(arguments))
 
     return Closure(value.arity, call)
 
@@ -125,40 +125,42 @@ def _demanded(use: Use, demand: Demand, value: Value) -> Value:
 
 
 @builtin("convert")
-def _convert(use: Use, x: Value) -> Value:
-    if use.arguments[0] == use.result and isinstance(use.result, types.Complex):
+def _convert(site: CallSite, x: Value) -> Value:
+    if site.arguments[0] == site.result and isinstance(site.result, types.Complex):
         return x
-    return methods.number(use, scalar(x, use.span), use.result)
+    return methods.number(site, scalar(x, site.span), site.result)
 
 
 @builtin("bitcast")
-def _bitcast(use: Use, x: Value) -> Value:
-    assert isinstance(use.result, types.Scalar)
-    return build.op("bitcast", scalar(x, use.span), to=use.result.dtype)
+def _bitcast(site: CallSite, x: Value) -> Value:
+    assert isinstance(site.result, types.Scalar)
+    return build.op("bitcast", scalar(x, site.span), to=site.result.dtype)
 
 
 @builtin("width")
-def _width(use: Use, x: Value) -> Value:
-    return build.const(numbers.width(scalar(x, use.span).dtype))
+def _width(site: CallSite, x: Value) -> Value:
+    return build.const(numbers.width(scalar(x, site.span).dtype))
 
 
 @builtin("digits")
-def _digits(use: Use, x: Value) -> Value:
-    return build.const(numbers.FORMATS[scalar(x, use.span).dtype][0])
+def _digits(site: CallSite, x: Value) -> Value:
+    return build.const(numbers.FORMATS[scalar(x, site.span).dtype][0])
 
 
 @builtin("rarely", 1)
-def _rarely(use: Use, value: Value) -> Value:
-    return refill(value, map(build.rarely, leaves(value, use.span)))
+def _rarely(site: CallSite, value: Value) -> Value:
+    return refill(value, map(build.rarely, leaves(value, site.span)))
 
 
 @builtin("isNarrow")
-def _is_narrow(use: Use, x: Value) -> Value:
+def _is_narrow(site: CallSite, x: Value) -> Value:
     return build.const(isinstance(x, Node) and not x.rank and x.dtype.is_narrow_float, BOOL)
 
 
 @builtin("unrollPower")
-def _unroll_power(use: Use, multiply: Value, base: Value, exponent: Node, general: Value) -> Value:
+def _unroll_power(
+    site: CallSite, multiply: Value, base: Value, exponent: Node, general: Value
+) -> Value:
     known = constant(exponent)
     if not known:
         return settle(apply(general, exponent), base)
@@ -169,76 +171,76 @@ def _unroll_power(use: Use, multiply: Value, base: Value, exponent: Node, genera
 
 
 @builtin("addSizes")
-def _add_sizes(use: Use, a: Node, b: Node) -> Value:
-    return counting.plus(a, b, use.span)
+def _add_sizes(site: CallSite, a: Node, b: Node) -> Value:
+    return counting.plus(a, b, site.span)
 
 
 @builtin("multiplySizes")
-def _multiply_sizes(use: Use, a: Node, b: Node) -> Value:
-    return counting.times(a, b, use.span)
+def _multiply_sizes(site: CallSite, a: Node, b: Node) -> Value:
+    return counting.times(a, b, site.span)
 
 
 @builtin("length")
-def _length(use: Use, xs: Value) -> Value:
-    return length(xs, use.span)
+def _length(site: CallSite, xs: Value) -> Value:
+    return length(xs, site.span)
 
 
 @builtin("columns")
-def _columns(use: Use, xs: Value) -> Value:
-    return axes.size_of(use, xs, 1)
+def _columns(site: CallSite, xs: Value) -> Value:
+    return axes.size_of(site, xs, 1)
 
 
 @builtin("at", 2)
-def _at(use: Use, xs: Value, i: Value) -> Value:
-    return element(xs, scalar(i, use.span), use.span)
+def _at(site: CallSite, xs: Value, i: Value) -> Value:
+    return element(xs, scalar(i, site.span), site.span)
 
 
 @builtin("replace")
-def _replace(use: Use, i: Node, new: Value, xs: Value) -> Value:
-    new = settle(new, element(xs, i, use.span))
-    pairs = zip(leaves(xs, use.span), leaves(new, use.span), strict=True)
-    return refill(xs, [arrays.update(array, (i,), value, use.origin()) for array, value in pairs])
+def _replace(site: CallSite, i: Node, new: Value, xs: Value) -> Value:
+    new = settle(new, element(xs, i, site.span))
+    pairs = zip(leaves(xs, site.span), leaves(new, site.span), strict=True)
+    return refill(xs, [arrays.update(array, (i,), value, site.origin()) for array, value in pairs])
 
 
 @builtin("relabel")
-def _relabel(use: Use, xs: Value) -> Value:
-    return Product(fields(xs, use.span))
+def _relabel(site: CallSite, xs: Value) -> Value:
+    return Product(fields(xs, site.span))
 
 
 builtin("blankRow")(combinators.blank_row)
 
 
 @builtin("build")
-def _build(use: Use, size: Value, item: Value) -> Value:
-    return combinators.generate(use, scalar(size, use.span), lambda i: apply(item, i))
+def _build(site: CallSite, size: Value, item: Value) -> Value:
+    return combinators.generate(site, scalar(size, site.span), lambda i: apply(item, i))
 
 
 @builtin("map")
-def _map(use: Use, function: Value, *inputs: Value) -> Value:
-    return combinators.zip_with(use, function, inputs)
+def _map(site: CallSite, function: Value, *inputs: Value) -> Value:
+    return combinators.zip_with(site, function, inputs)
 
 
 @builtin("collect")
-def _collect(use: Use, function: Value, xs: Value) -> Value:
+def _collect(site: CallSite, function: Value, xs: Value) -> Value:
     def item(i: Node) -> Value:
-        return apply(function, element(xs, i, use.span))
+        return apply(function, element(xs, i, site.span))
 
-    return combinators.expand(use, length(xs, use.span), item, spread=False)
+    return combinators.expand(site, length(xs, site.span), item, spread=False)
 
 
 @builtin("concatMap")
-def _concat_map(use: Use, function: Value, xs: Value) -> Value:
+def _concat_map(site: CallSite, function: Value, xs: Value) -> Value:
     def row(i: Node) -> Value:
-        return Product((build.TRUE, apply(function, element(xs, i, use.span))))
+        return Product((build.TRUE, apply(function, element(xs, i, site.span))))
 
-    return combinators.expand(use, length(xs, use.span), row, spread=True)
+    return combinators.expand(site, length(xs, site.span), row, spread=True)
 
 
 @builtin("endless")
-def _endless(use: Use, *parts: Value) -> Value:
-    return Endless(Product(parts), use.span)
+def _endless(site: CallSite, *parts: Value) -> Value:
+    return Endless(Product(parts), site.span)
 
 
 @builtin("whetherEndless", 3)
-def _whether_endless(use: Use, xs: Value, if_endless: Value, if_finite: Value) -> Value:
+def _whether_endless(site: CallSite, xs: Value, if_endless: Value, if_finite: Value) -> Value:
     return apply(if_endless, *xs.parts.fields) if isinstance(xs, Endless) else apply(if_finite, xs)

@@ -10,11 +10,11 @@ from ...frontend import types
 from ...frontend.types import Type
 from ...lang.dtypes import BOOL, INT
 from ...lang.origin import Role
-from ..nodes import Build, Expand, Node, Param, Reduce, effects_of
+from ..nodes import Build, FlatMap, Node, Param, Reduce, effects_of
 from ..rewrite import substitute
 from ..simplify import arrays, build, counting, loops
 from .boundary import components, function_type, unwrap
-from .context import Use
+from .context import CallSite
 from .shaping import has_repeated, outline, settle, settle_state
 from .values import (
     UNIT,
@@ -45,45 +45,49 @@ _UNEQUAL_LENGTHS = (
 )
 
 
-def generate(use: Use, size: Node, item: Callable[[Node], Value], role: Role = Role.Other) -> Value:
-    origin, i = use.origin(role), arrays.loop_index(size)
-    row = use.machine.in_loop(lambda: item(i))
-    return array_of(row, arrays.results(Build(size, i, contents(row, use.span), origin)))
+def generate(
+    site: CallSite, size: Node, item: Callable[[Node], Value], role: Role = Role.Other
+) -> Value:
+    origin, i = site.origin(role), arrays.loop_index(size)
+    row = site.evaluator.in_loop(lambda: item(i))
+    return array_of(row, arrays.results(Build(size, i, contents(row, site.span), origin)))
 
 
-def zip_with(use: Use, function: Lazy, inputs: Sequence[Value], role: Role | None = None) -> Value:
+def zip_with(
+    site: CallSite, function: Lazy, inputs: Sequence[Value], role: Role | None = None
+) -> Value:
     """`map` and its kin. The finite inputs give the length, which bounds the others."""
     finite = [xs for xs in inputs if not isinstance(xs, Repeated | Endless)]
     if not finite:
-        return _zip_unbounded(use, function, inputs)
-    size = length(finite[0], use.span)
+        return _zip_unbounded(site, function, inputs)
+    size = length(finite[0], site.span)
     inputs = [xs.prefix(size) if isinstance(xs, Endless) else xs for xs in inputs]
     for xs in inputs:
         if not isinstance(xs, Repeated):
-            other = length(xs, use.span)
-            equal, failure = build.op("eq", size, other), use.failure(_UNEQUAL_LENGTHS)
+            other = length(xs, site.span)
+            equal, failure = build.op("eq", size, other), site.failure(_UNEQUAL_LENGTHS)
             size = build.after([build.check(equal, failure, size, other)], size)
 
     def item(i: Node) -> Value:
-        return apply(function, *[element(xs, i, use.span) for xs in inputs])
+        return apply(function, *[element(xs, i, site.span) for xs in inputs])
 
-    return generate(use, size, item, role or (Role.Map if len(inputs) == 1 else Role.ZipWith))
+    return generate(site, size, item, role or (Role.Map if len(inputs) == 1 else Role.ZipWith))
 
 
-def _zip_unbounded(use: Use, function: Lazy, inputs: Sequence[Value]) -> Value:
+def _zip_unbounded(site: CallSite, function: Lazy, inputs: Sequence[Value]) -> Value:
     """No input has a length: each is an endless list, or a number that is used as an array."""
     endless = [xs for xs in inputs if isinstance(xs, Endless)]
     if not endless:
-        elements = [element(xs, build.ZERO, use.span) for xs in inputs]
-        return Repeated(apply(function, *elements), use.origin())
+        elements = [element(xs, build.ZERO, site.span) for xs in inputs]
+        return Repeated(apply(function, *elements), site.origin())
 
     def prefix(n: Value) -> Value:
         bounded = [xs.prefix(n) if isinstance(xs, Endless) else xs for xs in inputs]
-        return zip_with(use, function, bounded)
+        return zip_with(site, function, bounded)
 
     def result(item: Callable[[Endless], Value]) -> Value:
         items = [
-            item(xs) if isinstance(xs, Endless) else element(xs, build.ZERO, use.span)
+            item(xs) if isinstance(xs, Endless) else element(xs, build.ZERO, site.span)
             for xs in inputs
         ]
         return apply(function, *items)
@@ -96,38 +100,38 @@ def _zip_unbounded(use: Use, function: Lazy, inputs: Sequence[Value]) -> Value:
             return endless[0].count_while(strict(1, lambda x: apply(holds, result(lambda _: x))))
         index = types.Scalar(INT)
         search = function_type(function_type(index, types.Scalar(BOOL)), index)
-        count_while = use.machine.library("Arr.Array.countWhile", search, use.site)
+        count_while = site.evaluator.library("Arr.Array.countWhile", search, site.mention)
         return apply(count_while, strict(1, lambda i: apply(holds, at(i))))
 
     return Endless(Product((strict(1, prefix), strict(1, at), strict(1, count))), endless[0].span)
 
 
 def lift(
-    use: Use, rank: int, function: Lazy, inputs: Sequence[Value], role: Role | None = None
+    site: CallSite, rank: int, function: Lazy, inputs: Sequence[Value], role: Role | None = None
 ) -> Value:
     """A function applied under `rank` axes."""
     if not rank:
         return apply(function, *inputs)
-    inner = strict(len(inputs), lambda *rows: lift(use, rank - 1, function, rows, role))
-    return zip_with(use, inner, inputs, role)
+    inner = strict(len(inputs), lambda *rows: lift(site, rank - 1, function, rows, role))
+    return zip_with(site, inner, inputs, role)
 
 
-def expand(use: Use, size: Node, item: Callable[[Node], Value], spread: bool) -> Value:
+def expand(site: CallSite, size: Node, item: Callable[[Node], Value], spread: bool) -> Value:
     """`item` gives a pair: whether to keep something, and that element or, if `spread`, array."""
-    size = build.after(counting.walkable(size, use.span), size)
-    origin, i = use.origin(), arrays.loop_index(size)
-    keep, row = fields(use.machine.in_loop(lambda: item(i)), use.span)
-    condition, values = scalar(keep, use.span), (leaves if spread else contents)(row, use.span)
+    size = build.after(counting.walkable(size, site.span), size)
+    origin, i = site.origin(), arrays.loop_index(size)
+    keep, row = fields(site.evaluator.in_loop(lambda: item(i)), site.span)
+    condition, values = scalar(keep, site.span), (leaves if spread else contents)(row, site.span)
     if condition is build.TRUE and not spread:
         return array_of(row, arrays.results(Build(size, i, values, origin)))
-    loop = Expand(size, i, condition, values, spread, origin)
+    loop = FlatMap(size, i, condition, values, spread, origin)
     width = arrays.joined_width(loop)
-    checks = effects_of(counting.times(size, width, use.span)) if width else ()
+    checks = effects_of(counting.times(size, width, site.span)) if width else ()
     return guard(checks, array_of(row, arrays.results(loop)))
 
 
 def reduce(
-    use: Use,
+    site: CallSite,
     operator: Lazy,
     unit: Value,
     xs: Value,
@@ -137,19 +141,19 @@ def reduce(
     prepare: Callable[[Value], Value] = lambda x: x,
 ) -> Value:
     """Reduces `prepare` of each element. On arrays, `operator` must keep its left side's shape."""
-    span, size, origin = use.span, length(xs, use.span), use.origin(role)
+    span, size, origin = site.span, length(xs, site.span), site.origin(role)
     i = arrays.loop_index(size)
-    row = use.machine.in_loop(lambda: prepare(element(xs, i, span)))
+    row = site.evaluator.in_loop(lambda: prepare(element(xs, i, span)))
     if has_repeated(row):  # a few coefficients, as a rule
 
         def step(i: Node, total: Value) -> list[Value]:
             return [apply(operator, total, prepare(element(xs, i, span)))]
 
-        return steps(use, size, unit, step, Role.Fold).fields[0]
-    units = leaves(settle(unit, blank_row(use, xs), lambda size: size), span)
+        return steps(site, size, unit, step, Role.Fold).fields[0]
+    units = leaves(settle(unit, blank_row(site, xs), lambda size: size), span)
     lefts = tuple(Param(u.dtype, tuple(arrays.shape(u))) for u in units)
     rights = tuple(map(loops.state_for, units))
-    both = use.machine.in_loop(lambda: apply(operator, refill(row, lefts), refill(row, rights)))
+    both = site.evaluator.in_loop(lambda: apply(operator, refill(row, lefts), refill(row, rights)))
     combined = leaves(both, span)
     exchanged = dict(zip(lefts + rights, rights + lefts, strict=True))
     commutes = commutes or substitute(combined, exchanged) == combined
@@ -158,58 +162,60 @@ def reduce(
 
 
 def steps(
-    use: Use,
+    site: CallSite,
     size: Node,
     first: Value,
     step: Callable[[Node, Value], Sequence[Value]],
     role: Role = Role.Other,
 ) -> Product:
     """A fold. `step` gives the next state and any outputs; so does this, of the whole loop."""
-    origin, i = use.origin(role), arrays.loop_index(size)
+    origin, i = site.origin(role), arrays.loop_index(size)
 
     def run(state: Value) -> tuple[Value, ...]:
         traverses = role is Role.Fold
-        results = use.machine.in_loop(lambda: Product(tuple(step(i, state))), traverses)
-        return fields(results, use.span)
+        results = site.evaluator.in_loop(lambda: Product(tuple(step(i, state))), traverses)
+        return fields(results, site.span)
 
     first = settle_state(first, lambda s: run(s)[0], lambda s: loops.first_iteration(size, i, s))
-    firsts = state_leaves(use, first, first)
+    firsts = state_leaves(site, first, first)
     state = tuple(map(loops.state_for, firsts))
     current = refill(first, state)
     following, *outputs = run(current)
-    nexts = state_leaves(use, settle(following, current), first)
-    kept = contents(Product(tuple(outputs)), use.span)
+    nexts = state_leaves(site, settle(following, current), first)
+    kept = contents(Product(tuple(outputs)), site.span)
     results = iter(loops.fold(size, i, state, firsts, nexts, kept, origin))
     return Product((refill(first, results), *[array_of(output, results) for output in outputs]))
 
 
-def state_leaves(use: Use, state: Value, first: Value) -> tuple[Node, ...]:
+def state_leaves(site: CallSite, state: Value, first: Value) -> tuple[Node, ...]:
     """The data in a loop's state. Its functions must be the ones that the loop began with."""
     if isinstance(state, Product) and isinstance(first, Product):
         pairs = zip(state.fields, first.fields, strict=True)
-        return tuple(leaf for part, was in pairs for leaf in state_leaves(use, part, was))
+        return tuple(leaf for part, was in pairs for leaf in state_leaves(site, part, was))
     if isinstance(first, Endless):
-        raise not_data(first, use.span)
+        raise not_data(first, site.span)
     if isinstance(first, Repeated | Unshaped):
         if outline(state) != outline(first):
-            raise not_data(first, use.span)
-        return contents(state, use.span)
-    return () if state is first and isinstance(state, Closure) else leaves(state, use.span)
+            raise not_data(first, site.span)
+        return contents(state, site.span)
+    return () if state is first and isinstance(state, Closure) else leaves(state, site.span)
 
 
-def literal(use: Use, items: Sequence[Value], type_: Type) -> Value:
+def literal(site: CallSite, items: Sequence[Value], type_: Type) -> Value:
     """An array of `items`, each of type `type_`."""
     if not items:
-        return placeholder(use, types.Array(type_), lambda node: node)
+        return placeholder(site, types.Array(type_), lambda node: node)
     model = next((item for item in items if not has_repeated(item)), items[0])
     settled = [settle(item, model) for item in items]
     is_alike = all(outline(item) == outline(model) for item in settled)
-    rows = [(contents if is_alike else leaves)(item, use.span) for item in settled]
-    origin = use.origin()
+    rows = [(contents if is_alike else leaves)(item, site.span) for item in settled]
+    origin = site.origin()
     return array_of(model, [arrays.stack(column, origin) for column in zip(*rows, strict=True)])
 
 
-def placeholder(use: Use, type_: Type, finish: Callable[[Node], Node], rank: int = 0) -> Value:
+def placeholder(
+    site: CallSite, type_: Type, finish: Callable[[Node], Node], rank: int = 0
+) -> Value:
     """A value of a type, made of zeros and empty arrays that `finish` may change."""
     axes, type_ = unwrap(type_)
     rank += axes
@@ -217,24 +223,24 @@ def placeholder(use: Use, type_: Type, finish: Callable[[Node], Node], rank: int
         case types.Scalar(dtype):
             return finish(arrays.empty(dtype, rank))
         case types.Function(_, result) if not rank:
-            return Closure(1, lambda _: placeholder(use, result, finish))
+            return Closure(1, lambda _: placeholder(site, result, finish))
     parts = components(type_)
     if parts is None:
-        raise not_data(UNIT, use.span)
+        raise not_data(UNIT, site.span)
     if not parts:
         return finish(arrays.empty(UNIT.dtype, rank))
-    filled = tuple(placeholder(use, part, finish, rank) for part in parts)
+    filled = tuple(placeholder(site, part, finish, rank) for part in parts)
     return Product(filled, finish(build.TRUE))
 
 
-def blank_row(use: Use, xs: Value) -> Value:
+def blank_row(site: CallSite, xs: Value) -> Value:
     """Zeros in the shape of one element of `xs`."""
 
     def zeros(leaf: Node, axis: int) -> Node:
         if axis == leaf.rank:
             return arrays.empty(leaf.dtype, 0)
-        origin = use.origin(Role.Partial)
+        origin = site.origin(Role.Partial)
         return arrays.generate(arrays.size(leaf, axis), lambda _: zeros(leaf, axis + 1), origin)
 
-    like = element(xs, build.ZERO, use.span) if has_repeated(xs) else xs
-    return refill(like, [zeros(leaf, 1) for leaf in contents(xs, use.span)])
+    like = element(xs, build.ZERO, site.span) if has_repeated(xs) else xs
+    return refill(like, [zeros(leaf, 1) for leaf in contents(xs, site.span)])

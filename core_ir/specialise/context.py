@@ -16,14 +16,14 @@ from ...lang.source import Span
 from .values import Thunk, Value
 
 
-class Site(NamedTuple):
+class Mention(NamedTuple):
     """The user's own mention of a function. Whatever the library does for it is reported here."""
 
     name: str
     span: Span
 
 
-class Machine(ABC):
+class Evaluator(ABC):
     """What a built-in function may ask of the `Specialiser`: the library, and where it is."""
 
     def __init__(self, program: hir.Program) -> None:
@@ -32,7 +32,7 @@ class Machine(ABC):
         self.demand: Demand | None = None
 
     @abstractmethod
-    def library(self, name: str, type_: Type, site: Site) -> Value:
+    def library(self, name: str, type_: Type, mention: Mention) -> Value:
         """A library definition, at a type."""
 
     @contextmanager
@@ -52,40 +52,40 @@ class Machine(ABC):
         """A thunk belongs to the loop, and to the `fused`, in which it is written."""
         return Suspended(self, compute, self.scope, self.demand)
 
-    def origin(self, site: Site, role: Role = Role.Other) -> Origin:
-        return Origin(site.name, site.span, role, self.scope, self.demand)
+    def origin(self, mention: Mention, role: Role = Role.Other) -> Origin:
+        return Origin(mention.name, mention.span, role, self.scope, self.demand)
 
 
 class Suspended(Thunk):
-    __slots__ = ("body", "demand", "machine", "scope")
+    __slots__ = ("body", "demand", "evaluator", "scope")
 
     def __init__(
-        self, machine: Machine, body: Callable[[], Value], scope: Scope, demand: Demand | None
+        self, evaluator: Evaluator, body: Callable[[], Value], scope: Scope, demand: Demand | None
     ) -> None:
         self.value = None
-        self.machine, self.body, self.scope, self.demand = machine, body, scope, demand
+        self.evaluator, self.body, self.scope, self.demand = evaluator, body, scope, demand
 
     def compute(self) -> Value:
-        # `machine.within`, written out, because nearly every argument comes through here.
-        machine = self.machine
-        outside = machine.scope, machine.demand
-        machine.scope, machine.demand = self.scope, self.demand
+        # `evaluator.within`, written out, because nearly every argument comes through here.
+        evaluator = self.evaluator
+        outside = evaluator.scope, evaluator.demand
+        evaluator.scope, evaluator.demand = self.scope, self.demand
         value = self.body()
-        machine.scope, machine.demand = outside
+        evaluator.scope, evaluator.demand = outside
         return value
 
 
 @dataclass(slots=True)
-class Use:
+class CallSite:
     """One use of a built-in function, at a closed type."""
 
-    machine: Machine
-    site: Site
+    evaluator: Evaluator
+    mention: Mention
     type: Type
 
     @property
     def span(self) -> Span:
-        return self.site.span
+        return self.mention.span
 
     @property
     def arguments(self) -> list[Type]:
@@ -95,15 +95,15 @@ class Use:
     def result(self) -> Type:
         return uncurry(self.type)[1]
 
-    def at(self, type_: Type) -> Use:
-        return Use(self.machine, self.site, type_)
+    def at(self, type_: Type) -> CallSite:
+        return CallSite(self.evaluator, self.mention, type_)
 
     def origin(self, role: Role = Role.Other) -> Origin:
-        return self.machine.origin(self.site, role)
+        return self.evaluator.origin(self.mention, role)
 
     def failure(self, message: str) -> Failure:
         """From the library's form of a message, "Code: text {} text | hint"."""
         code, _, rest = message.partition(": ")
         text, _, hint = rest.partition(" | ")
-        parts = tuple(f"in `{self.site.name}`, {text}".split("{}"))
+        parts = tuple(f"in `{self.mention.name}`, {text}".split("{}"))
         return Failure(code, parts, self.span, hint or None)

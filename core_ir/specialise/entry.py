@@ -1,7 +1,8 @@
 """The Core function for one definition, at the types and layouts of one call.
 
-The definition is applied to an `Input` for each port of its arguments, and the nodes of what it
-gives are the function's results. The sizes that its signature names become preconditions.
+The definition is applied to an `Input` for each flattened parameter of its arguments, and the nodes
+of what it gives are the function's results. The sizes that its signature names become
+preconditions.
 """
 
 from collections.abc import Collection, Iterator, Sequence
@@ -13,13 +14,13 @@ from ...frontend.sizes import Size, Sizes
 from ...frontend.types import Type
 from ...lang.diagnostics import compile_error
 from ...lang.poly import Poly
-from ...lang.signature import Layout, Port
+from ...lang.signature import FlatType, Layout
 from ..nodes import Argument, Function, Input, Node
 from ..simplify import arrays, build
 from ..simplify.rectangles import with_inner_sizes
 from . import signatures
-from .boundary import assemble, components, has_unit_array, ports, unwrap
-from .context import Site, Use
+from .boundary import assemble, components, flat_types, has_unit_array, unwrap
+from .context import CallSite, Mention
 from .evaluator import Specialiser
 from .limits import check_size, too_large
 from .shape_errors import reject_mismatches
@@ -35,12 +36,12 @@ def specialise(
 ) -> Function:
     """`numbers` are the positions of the array arguments that are given as one number."""
     check_size(program, binding)
-    machine = Specialiser(program)
-    site = Site(binding.name.removeprefix(f"{program.name}."), binding.span)
+    evaluator = Specialiser(program)
+    mention = Mention(binding.name.removeprefix(f"{program.name}."), binding.span)
     chosen = dict(zip(binding.variables, closed, strict=True))
-    use = Use(machine, site, types.substitute(binding.type, chosen))
-    check_extent(use.type, binding.span)
-    if any(map(has_unit_array, [*use.arguments, use.result])):
+    site = CallSite(evaluator, mention, types.substitute(binding.type, chosen))
+    check_extent(site.type, binding.span)
+    if any(map(has_unit_array, [*site.arguments, site.result])):
         message = "an array of `()` cannot be passed to compiled code, or returned from it"
         raise compile_error("Unsupported", message, binding.span, "pass its length")
     arguments: list[Argument] = []
@@ -50,31 +51,33 @@ def specialise(
         written = binding.parameters[position] if position < len(binding.parameters) else None
         names = _port_names(written or f"argument{position + 1}", type_)
 
-        def parts(port: Port) -> list[Node]:
-            arguments.append(Argument.of(next(names), port, next(next_layout)))
+        def parts(flat_type: FlatType) -> list[Node]:
+            arguments.append(Argument.of(next(names), flat_type, next(next_layout)))
             return list(arguments[-1].parts)
 
         rank, element = unwrap(type_) if position in numbers else (0, type_)
         value = assemble(element, parts)
         for _ in range(rank):
-            value = Repeated(value, use.origin())
+            value = Repeated(value, site.origin())
         return value
 
-    given = [argument(position, type_) for position, type_ in enumerate(use.arguments)]
-    checks, named = _apply_signature(use, given, binding.sizes)
+    given = [argument(position, type_) for position, type_ in enumerate(site.arguments)]
+    checks, named = _apply_signature(site, given, binding.sizes)
     try:
         with type_budget():
-            result = apply(machine.global_(binding.name, site).at(tuple(closed), site.span), *given)
+            result = apply(
+                evaluator.global_(binding.name, mention).at(tuple(closed), mention.span), *given
+            )
     except RecursionError:
         raise too_large(binding.span) from None
-    result_ports, results = _results(use, result)
-    function = Function(site.name, site.span, tuple(arguments), checks, result_ports, results)
+    result_types, results = _results(site, result)
+    function = Function(mention.name, mention.span, tuple(arguments), checks, result_types, results)
     reject_mismatches(function, named)
     return function
 
 
 def _port_names(name: str, type_: Type) -> Iterator[str]:
-    """A record's ports are named after its fields, as in `model.layer.weights`."""
+    """A record's flattened parameters are named after its fields, as in `model.layer.weights`."""
     match unwrap(type_)[1]:
         case types.Tuple(fields) | types.Record(fields=fields) as product:
             labels = product.labels if isinstance(product, types.Record) else ()
@@ -85,7 +88,7 @@ def _port_names(name: str, type_: Type) -> Iterator[str]:
 
 
 def _apply_signature(
-    use: Use, given: list[Value], sizes: Sizes
+    site: CallSite, given: list[Value], sizes: Sizes
 ) -> tuple[tuple[Node, ...], set[Node]]:
     """Gives the inputs the sizes that the signature names, so that its `n`s are all one node.
 
@@ -98,8 +101,8 @@ def _apply_signature(
     ]
     axes += [
         axis
-        for value, type_ in zip(given, use.arguments, strict=True)
-        for axis in _shared_axes(use, value, type_, 0)
+        for value, type_ in zip(given, site.arguments, strict=True)
+        for axis in _shared_axes(site, value, type_, 0)
     ]
     claims = [
         signatures.Claim(size, arrays.size(array, axis), build.TRUE) for size, array, axis in axes
@@ -109,7 +112,7 @@ def _apply_signature(
     for name, claim in solution.variables.items():
         if isinstance(claim.actual, Input) and name.isidentifier():
             claim.actual.name = name
-    checks = tuple(solution.check(use, claim) for claim in claims)
+    checks = tuple(solution.check(site, claim) for claim in claims)
     for size, array, axis in axes:
         assert isinstance(array, Input)
         known = solution.value(size) or array.shape[axis]
@@ -125,38 +128,45 @@ def _apply_signature(
     return needed, {size for size in named_sizes if size}
 
 
-def _shared_axes(use: Use, value: Value, type_: Type, above: int) -> list[tuple[Size, Node, int]]:
+def _shared_axes(
+    site: CallSite, value: Value, type_: Type, above: int
+) -> list[tuple[Size, Node, int]]:
     """The arrays that hold the fields of an array of tuples must agree on its axes."""
     rank, element = unwrap(type_)
     parts = components(element)
     if not parts or not isinstance(value, Product):
         return []
-    nodes = leaves(value, use.span) if rank else ()
+    nodes = leaves(value, site.span) if rank else ()
     own: list[tuple[Size, Node, int]] = [
         (Poly.atom(f"{nodes[0].id}:{axis}"), n, axis)
         for n in nodes
         for axis in range(above, above + rank)
     ]
     inner = (
-        _shared_axes(use, field, part, above + rank)
+        _shared_axes(site, field, part, above + rank)
         for field, part in zip(value.fields, parts, strict=True)
     )
     return [*own, *chain(*inner)]
 
 
-def _results(use: Use, value: Value) -> tuple[tuple[Port, ...], tuple[Node, ...]]:
-    """A `()` has no port, so its checks go with another result, or with one that nobody reads."""
+def _results(site: CallSite, value: Value) -> tuple[tuple[FlatType, ...], tuple[Node, ...]]:
+    """A `()` has no flattened parameter, so its checks go with another result, or with one that
+    nobody reads.
+    """
     units: list[Node] = []
 
     def data(value: Value, type_: Type) -> tuple[Node, ...]:
         parts = components(unwrap(type_)[1])
         if parts == ():
-            units.extend(leaves(value, use.span))
+            units.extend(leaves(value, site.span))
             return ()
         if parts is None or not isinstance(value, Product):
-            return leaves(value, use.span)
+            return leaves(value, site.span)
         return tuple(chain(*map(data, value.fields, parts)))
 
-    results = [with_inner_sizes(node, use.origin()) for node in data(value, use.result)]
+    results = [with_inner_sizes(node, site.origin()) for node in data(value, site.result)]
     first, *others = results or [UNIT]
-    return ports(use.result) or (Port(UNIT.dtype, 0),), (build.after(units, first), *others)
+    return flat_types(site.result) or (FlatType(UNIT.dtype, 0),), (
+        build.after(units, first),
+        *others,
+    )

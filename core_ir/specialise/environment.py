@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from ...frontend.types import Type, TypeVar, substitute
 from ...lang.source import Span
-from .context import Site
+from .context import Mention
 from .values import Lazy
 
 _SMALL_FRAME = 16
@@ -29,7 +29,7 @@ class Definition:
 
 @dataclass(slots=True)
 class Environment:
-    """`site` is set inside the library: it is the user's call that led there.
+    """`mention` is set inside the library: it is the user's call that led there.
 
     The innermost of `frames` comes first. Each is larger than the one before, so there are few, and
     a long chain of bindings does not copy all the names at every step.
@@ -37,7 +37,7 @@ class Environment:
 
     frames: tuple[dict[str, Lazy | Definition], ...] = ()
     types: Mapping[TypeVar, Type] = field(default_factory=dict)
-    site: Site | None = None
+    mention: Mention | None = None
 
     def find(self, name: str) -> Lazy | Definition | None:
         for frame in self.frames:
@@ -49,16 +49,16 @@ class Environment:
         inner, outer = dict(names), self.frames
         while outer and len(outer[0]) <= max(_SMALL_FRAME, len(inner)):
             inner, outer = outer[0] | inner, outer[1:]
-        return Environment((inner, *outer), self.types, self.site)
+        return Environment((inner, *outer), self.types, self.mention)
 
     def with_types(self, variables: Sequence[TypeVar], types: Sequence[Type]) -> Environment:
         if not variables:
             return self
         added = dict(zip(variables, types, strict=True))
-        return Environment(self.frames, {**self.types, **added}, self.site)
+        return Environment(self.frames, {**self.types, **added}, self.mention)
 
     def close(self, type_: Type) -> Type:
         return substitute(type_, self.types) if self.types else type_
 
     def place(self, span: Span) -> Span:
-        return self.site.span if self.site else span
+        return self.mention.span if self.mention else span

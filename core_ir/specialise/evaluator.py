@@ -23,7 +23,7 @@ from ...lang.source import Span
 from ..nodes import ForeignCall, Node
 from . import builtins, combinators, literals, methods, signatures
 from .branches import choose
-from .context import Site, Suspended, Use
+from .context import CallSite, Mention, Suspended
 from .environment import Definition, Environment
 from .limits import MAX_NODES, too_large
 from .matching import Matcher
@@ -54,7 +54,7 @@ class Specialiser(Matcher):
         super().__init__(program)
         self.top = self.scope
         self.calls = 0
-        self.globals: dict[tuple[hir.Group, Site | None], dict[str, Definition]] = {}
+        self.globals: dict[tuple[hir.Group, Mention | None], dict[str, Definition]] = {}
         self.group = cache(program.groups.__getitem__)
 
     def evaluate(self, expr: hir.Expr, env: Environment) -> Value:
@@ -70,7 +70,7 @@ class Specialiser(Matcher):
             case hir.Literal(span, value, type_):
                 closed = env.close(type_)
                 literals.check_range(expr, closed)
-                return methods.number(self.use(env, span, "literal"), value, closed)
+                return methods.number(self.site(env, span, "literal"), value, closed)
             case hir.Lambda(_, names, body):
                 return Closure(
                     len(names),
@@ -101,18 +101,18 @@ class Specialiser(Matcher):
                     return table
                 values = [self.evaluate(item, env) for item in items]
                 return combinators.literal(
-                    self.use(env, span, "literal"), values, env.close(element)
+                    self.site(env, span, "literal"), values, env.close(element)
                 )
             case hir.Comprehension():
                 return self.comprehension(expr, expr.qualifiers, env)
             case hir.Stretch(span, operand, axes):
                 stretched = self.evaluate(operand, env)
                 for _ in range(axes):
-                    stretched = Repeated(stretched, self.use(env, span, "broadcast").origin())
+                    stretched = Repeated(stretched, self.site(env, span, "broadcast").origin())
                 return stretched
             case hir.Sized(span, operand, sizes):
-                use = self.use(env, span, "::")
-                return signatures.conform(use, self.evaluate(operand, env), sizes)
+                site = self.site(env, span, "::")
+                return signatures.conform(site, self.evaluate(operand, env), sizes)
             case hir.String(_, text):
                 return Text(text)
             case hir.Primitive() | hir.Foreign():
@@ -125,11 +125,13 @@ class Specialiser(Matcher):
         return self.delay(lambda: self.evaluate(expr, env))
 
     def variable(self, var: hir.Var, env: Environment) -> Lazy:
-        found = env.find(var.name) or self.global_(var.name, env.site or _site(var.name, var.span))
+        found = env.find(var.name) or self.global_(
+            var.name, env.mention or _site(var.name, var.span)
+        )
         if not isinstance(found, Definition):
             return found
         closed, span = tuple([env.close(type_) for type_ in var.types]), env.place(var.span)
-        if not env.site:  # inference saw each definition's types, but not their composition
+        if not env.mention:  # inference saw each definition's types, but not their composition
             for type_ in closed:
                 if not isinstance(type_, types.Scalar):
                     check_extent(type_, span)
@@ -137,10 +139,10 @@ class Specialiser(Matcher):
 
     # Definitions
 
-    def global_(self, name: str, site: Site) -> Definition:
+    def global_(self, name: str, mention: Mention) -> Definition:
         """The library is specialised for each of the user's calls, so that errors point there."""
         group = self.group(name)
-        blamed = site if group.bindings[0].span.source.is_library else None
+        blamed = mention if group.bindings[0].span.source.is_library else None
         found = self.globals.get((group, blamed))
         if found is None:
             scope, demand = (self.scope, self.demand) if blamed else (self.top, None)
@@ -148,12 +150,12 @@ class Specialiser(Matcher):
             self.globals[group, blamed] = found
         return found[name]
 
-    def library(self, name: str, type_: Type, site: Site) -> Value:
+    def library(self, name: str, type_: Type, mention: Mention) -> Value:
         binding = next(b for b in self.group(name).bindings if b.name == name)
         found: dict[TypeVar, Type] = {}
         _match_type(binding.type, type_, found)
         closed = tuple(found[variable] for variable in binding.variables)
-        return force(self.global_(name, site).at(closed, site.span))
+        return force(self.global_(name, mention).at(closed, mention.span))
 
     def declare(
         self, declarations: hir.Declarations, env: Environment
@@ -184,22 +186,24 @@ class Specialiser(Matcher):
         is_foreign = isinstance(binding.body, hir.Primitive | hir.Foreign)
         if not (is_foreign or group.is_recursive or binding.sizes):
             return self.evaluate(binding.body, inner)
-        use = Use(self, env.site or _site(binding.name, binding.span), inner.close(binding.type))
+        site = CallSite(
+            self, env.mention or _site(binding.name, binding.span), inner.close(binding.type)
+        )
         value: Value
         match binding.body:
             case hir.Primitive(_, name):
-                value = builtins.primitive(use, name)
+                value = builtins.primitive(site, name)
             case hir.Foreign(_, symbol):
-                value = _foreign(use, symbol)
+                value = _foreign(site, symbol)
             case _ if group.is_recursive:
                 body = self.loop_body(group, env)
                 value = Closure(
-                    _arity(binding, use.type),
-                    lambda given: Recursion(use, body).enter((binding, closed), given),
+                    _arity(binding, site.type),
+                    lambda given: Recursion(site, body).enter((binding, closed), given),
                 )
             case _:
                 value = self.evaluate(binding.body, inner)
-        return signatures.conform(use, value, binding.sizes)
+        return signatures.conform(site, value, binding.sizes)
 
     def loop_body(
         self, group: hir.Group, env: Environment
@@ -222,8 +226,8 @@ class Specialiser(Matcher):
         return body
 
 
-def _site(name: str, span: Span) -> Site:
-    return Site(_split_qualifier(name)[1], span)
+def _site(name: str, span: Span) -> Mention:
+    return Mention(_split_qualifier(name)[1], span)
 
 
 def _arity(binding: hir.Binding, type_: Type) -> int:
@@ -236,12 +240,14 @@ def _arity(binding: hir.Binding, type_: Type) -> int:
     return arity
 
 
-def _foreign(use: Use, symbol: str) -> Value:
+def _foreign(site: CallSite, symbol: str) -> Value:
     def call(arguments: Sequence[Lazy]) -> Value:
-        assert isinstance(use.result, types.Scalar)
-        return ForeignCall(symbol, tuple(scalar(a, use.span) for a in arguments), use.result.dtype)
+        assert isinstance(site.result, types.Scalar)
+        return ForeignCall(
+            symbol, tuple(scalar(a, site.span) for a in arguments), site.result.dtype
+        )
 
-    return Closure(len(use.arguments), call) if use.arguments else call([])
+    return Closure(len(site.arguments), call) if site.arguments else call([])
 
 
 def _match_type(general: Type, closed: Type, found: dict[TypeVar, Type]) -> None:

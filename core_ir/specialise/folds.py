@@ -15,7 +15,7 @@ from ..simplify.bounds import interval
 from . import combinators, methods
 from .boundary import element_of, function_type, unwrap
 from .builtin_table import Table
-from .context import Use
+from .context import CallSite
 from .shaping import settle
 from .values import (
     Product,
@@ -35,59 +35,59 @@ from .values import (
 builtin = Table()
 
 
-def visited(use: Use, xs: Value) -> Value:
+def visited(site: CallSite, xs: Value) -> Value:
     """`xs`, checked to be short enough for a loop to finish."""
-    return guard(counting.walkable(length(xs, use.span), use.span), xs)
+    return guard(counting.walkable(length(xs, site.span), site.span), xs)
 
 
 @builtin("steps")
-def _steps(use: Use, size: Value, first: Value, step: Value) -> Value:
-    count = scalar(size, use.span)
-    count = build.after(counting.walkable(count, use.span), count)
-    return combinators.steps(use, count, first, lambda i, s: fields(apply(step, i, s), use.span))
+def _steps(site: CallSite, size: Value, first: Value, step: Value) -> Value:
+    count = scalar(size, site.span)
+    count = build.after(counting.walkable(count, site.span), count)
+    return combinators.steps(site, count, first, lambda i, s: fields(apply(step, i, s), site.span))
 
 
 @builtin("scan")
-def _scan(use: Use, operator: Value, xs: Value, in_order: Value) -> Value:
+def _scan(site: CallSite, operator: Value, xs: Value, in_order: Value) -> Value:
     """If the operator is a primitive with a unit, the scan starts there and may run in chunks."""
     if not isinstance(xs, Node) or xs.rank > 1:
         return apply(in_order, xs)
     a, b = Param(xs.dtype), Param(xs.dtype)
-    combined = scalar(apply(operator, a, b), use.span)
+    combined = scalar(apply(operator, a, b), site.span)
     name = next((n for n in ("add", "mul", "min", "max") if combined is build.op(n, a, b)), None)
     if name is None or xs.dtype.is_narrow_float:
         return apply(in_order, xs)
     unit = loops.unit_of(PRIMITIVES[name], xs)
 
     def step(i: Node, state: Value) -> list[Value]:
-        return [apply(operator, state, element(xs, i, use.span))] * 2
+        return [apply(operator, state, element(xs, i, site.span))] * 2
 
-    return combinators.steps(use, length(visited(use, xs), use.span), unit, step, Role.Scan).fields[
-        1
-    ]
+    return combinators.steps(
+        site, length(visited(site, xs), site.span), unit, step, Role.Scan
+    ).fields[1]
 
 
 @builtin("fold", 3)
-def _fold(use: Use, function: Value, first: Value, xs: Value) -> Value:
+def _fold(site: CallSite, function: Value, first: Value, xs: Value) -> Value:
     def step(i: Node, state: Value) -> list[Value]:
-        return [apply(function, state, element(xs, i, use.span))]
+        return [apply(function, state, element(xs, i, site.span))]
 
     return combinators.steps(
-        use, length(visited(use, xs), use.span), first, step, Role.Fold
+        site, length(visited(site, xs), site.span), first, step, Role.Fold
     ).fields[0]
 
 
 @builtin("reduce", 3)
-def _reduce(use: Use, operator: Value, unit: Value, xs: Value) -> Value:
+def _reduce(site: CallSite, operator: Value, unit: Value, xs: Value) -> Value:
     # An operator on rows may change their shape, which only a fold allows.
-    if any(leaf.rank > 1 for leaf in leaves(xs, use.span)):
-        return _fold(use, operator, unit, xs)
-    return combinators.reduce(use, operator, unit, visited(use, xs))
+    if any(leaf.rank > 1 for leaf in leaves(xs, site.span)):
+        return _fold(site, operator, unit, xs)
+    return combinators.reduce(site, operator, unit, visited(site, xs))
 
 
 @builtin("reduceAnyOrder", 3)
-def _reduce_any_order(use: Use, operator: Value, unit: Value, xs: Value) -> Value:
-    return combinators.reduce(use, operator, unit, visited(use, xs), commutes=True)
+def _reduce_any_order(site: CallSite, operator: Value, unit: Value, xs: Value) -> Value:
+    return combinators.reduce(site, operator, unit, visited(site, xs), commutes=True)
 
 
 # Sums and products
@@ -117,124 +117,124 @@ def _part(type_: Type) -> DType:
     return _part(types.parts(type_)[0])
 
 
-def _each_part(use: Use, type_: Type, function: Callable[..., Node], *values: Value) -> Value:
+def _each_part(site: CallSite, type_: Type, function: Callable[..., Node], *values: Value) -> Value:
     """A function of scalars, under the axes of `type_` and on both parts of a complex number."""
 
     def on_number(*numbers: Value) -> Value:
-        return refill(numbers[0], map(function, *[leaves(x, use.span) for x in numbers]))
+        return refill(numbers[0], map(function, *[leaves(x, site.span) for x in numbers]))
 
-    return combinators.lift(use, unwrap(type_)[0], strict(len(values), on_number), values)
+    return combinators.lift(site, unwrap(type_)[0], strict(len(values), on_number), values)
 
 
-def _cast(use: Use, value: Value, source: Type, target: Type) -> Value:
+def _cast(site: CallSite, value: Value, source: Type, target: Type) -> Value:
     if source == target:
         return value
-    return _each_part(use, target, lambda x: methods.convert(use, x, _part(target)), value)
+    return _each_part(site, target, lambda x: methods.convert(site, x, _part(target)), value)
 
 
-def _binary(use: Use, name: str, type_: Type) -> Value:
+def _binary(site: CallSite, name: str, type_: Type) -> Value:
     """The complex terms of a `dot` come from the plain formula, with no test of each."""
     if name == "mul" and isinstance(unwrap(type_)[1], types.Complex):
         name = "plainMul"
-    return methods.method(use.at(function_type(type_, type_, type_)), name)
+    return methods.method(site.at(function_type(type_, type_, type_)), name)
 
 
-def _total(use: Use, name: str, xs: Value, source: Type, wide: Type | None = None) -> Value:
+def _total(site: CallSite, name: str, xs: Value, source: Type, wide: Type | None = None) -> Value:
     """The sum or product of `xs`, whose elements are `source`s, at the accumulator's type."""
     wide = wide or _accumulator(source)
-    unit = methods.number(use, int(name == "mul"), wide)
+    unit = methods.number(site, int(name == "mul"), wide)
     role = Role.Sum if name == "add" else Role.Other
-    operator = _binary(use, name, wide)
+    operator = _binary(site, name, wide)
 
     def widen(x: Value) -> Value:
-        return _cast(use, x, source, wide)
+        return _cast(site, x, source, wide)
 
-    xs = visited(use, xs)
-    return combinators.reduce(use, operator, unit, xs, commutes=True, role=role, prepare=widen)
+    xs = visited(site, xs)
+    return combinators.reduce(site, operator, unit, xs, commutes=True, role=role, prepare=widen)
 
 
-def _narrowed(use: Use, value: Value) -> Value:
-    return _cast(use, value, _accumulator(use.result), use.result)
+def _narrowed(site: CallSite, value: Value) -> Value:
+    return _cast(site, value, _accumulator(site.result), site.result)
 
 
 def _is_narrow_integer(dtype: DType) -> bool:
     return dtype.is_integer and dtype.bits < INT.bits
 
 
-def _overflow(use: Use, total: str, dtype: DType, wrapping: str) -> Failure:
-    return use.failure(
+def _overflow(site: CallSite, total: str, dtype: DType, wrapping: str) -> Failure:
+    return site.failure(
         f"Overflow: {total} does not fit in `{dtype}`"
         f" | widen the elements first with `fromIntegral`, or write `{wrapping}` to wrap"
     )
 
 
 @builtin("wrappingSum")
-def _wrapping_sum(use: Use, xs: Value) -> Value:
-    return _narrowed(use, _total(use, "add", xs, use.result))
+def _wrapping_sum(site: CallSite, xs: Value) -> Value:
+    return _narrowed(site, _total(site, "add", xs, site.result))
 
 
 @builtin("sum")
-def _sum(use: Use, xs: Value) -> Value:
+def _sum(site: CallSite, xs: Value) -> Value:
     """Narrow integers are added in a type with room for them all, so only the total must fit."""
-    dtype = _part(use.result)
+    dtype = _part(site.result)
     if not _is_narrow_integer(dtype):
-        return _wrapping_sum(use, xs)
-    failure = _overflow(use, "the total {}", dtype, "foldl' (+) 0")
+        return _wrapping_sum(site, xs)
+    failure = _overflow(site, "the total {}", dtype, "foldl' (+) 0")
 
     def fitted(total: Node) -> Node:
         narrow = build.op("convert", total, to=dtype)
         fits = build.op("eq", build.op("convert", narrow, to=total.dtype), total)
         return build.after([build.check(fits, failure, build.op("convert", total, to=INT))], narrow)
 
-    most = interval(length(xs, use.span))[1] << dtype.bits
+    most = interval(length(xs, site.span))[1] << dtype.bits
     if dtype.bits == 32 and most > INT.bounds[1]:
-        return _long_sum(use, xs, fitted)
+        return _long_sum(site, xs, fitted)
     wide = next((t for t in (DType.Int16, DType.Int32) if most <= t.bounds[1]), INT)
-    totals = _total(use, "add", xs, use.result, _with_parts(use.result, wide))
-    return _each_part(use, use.result, fitted, totals)
+    totals = _total(site, "add", xs, site.result, _with_parts(site.result, wide))
+    return _each_part(site, site.result, fitted, totals)
 
 
-def _long_sum(use: Use, xs: Value, fitted: Callable[[Node], Node]) -> Value:
+def _long_sum(site: CallSite, xs: Value, fitted: Callable[[Node], Node]) -> Value:
     """Billions of 32-bit integers may wrap an `Int` too. A rough total beside it shows that."""
-    rank, _ = unwrap(use.result)
-    is_short = build.op("le", length(xs, use.span), build.const(1 << 31))
-    failure = _overflow(use, "the total", _part(use.result), "foldl' (+) 0")
+    rank, _ = unwrap(site.result)
+    is_short = build.op("le", length(xs, site.span), build.const(1 << 31))
+    failure = _overflow(site, "the total", _part(site.result), "foldl' (+) 0")
 
     def on_elements(function: Callable[..., Value], *values: Value) -> Value:
-        return combinators.lift(use, rank, strict(len(values), function), values)
+        return combinators.lift(site, rank, strict(len(values), function), values)
 
     def enter(x: Node) -> Value:
         return Product(tuple(build.op("convert", x, to=wide) for wide in (INT, DType.Double)))
 
     def add(a: Value, b: Value) -> Value:
-        return refill(a, map(partial(build.op, "add"), leaves(a, use.span), leaves(b, use.span)))
+        return refill(a, map(partial(build.op, "add"), leaves(a, site.span), leaves(b, site.span)))
 
     def leave(totals: Value) -> Value:
-        total, rough = leaves(totals, use.span)
+        total, rough = leaves(totals, site.span)
         is_small = build.op("lt", build.op("abs", rough), build.const(2.0**62, DType.Double))
         is_exact = build.select(is_short, build.TRUE, build.rarely(is_small))
         return build.after([build.check(is_exact, failure)], fitted(total))
 
     unit = enter(build.ZERO)
     for _ in range(rank):
-        unit = Repeated(unit, use.origin())
+        unit = Repeated(unit, site.origin())
     operator, prepare = strict(2, partial(on_elements, add)), partial(on_elements, enter)
     totals = combinators.reduce(
-        use, operator, unit, visited(use, xs), commutes=True, role=Role.Sum, prepare=prepare
+        site, operator, unit, visited(site, xs), commutes=True, role=Role.Sum, prepare=prepare
     )
     return on_elements(leave, totals)
 
 
 @builtin("cumsum")
-def _cumsum(use: Use, xs: Value) -> Value:
+def _cumsum(site: CallSite, xs: Value) -> Value:
     """Floats are added as `Double`s, in which a running total does not stall."""
-    source = element_of(use.result)
+    source = element_of(site.result)
     dtype = _part(source)
     wide = _with_parts(source, DType.Double) if dtype.is_float else source
-    failure = _overflow(use, "a running total", dtype, "foldl' (+) 0` or `scan (+)")
+    failure = _overflow(site, "a running total", dtype, "foldl' (+) 0` or `scan (+)")
 
     def add(before: Node, x: Node) -> Node:
-        total = build.op("add", before, methods.convert(use, x, before.dtype))
+        total = build.op("add", before, methods.convert(site, x, before.dtype))
         if not _is_narrow_integer(dtype):
             return total
         # The first total to wrap moves against the sign of its element. The test does not read
@@ -244,30 +244,34 @@ def _cumsum(use: Use, xs: Value) -> Value:
         return build.after([build.check(fits, failure)], total)
 
     def step(i: Node, state: Value) -> list[Value]:
-        totals = _each_part(use, wide, add, state, element(xs, i, use.span))
-        return [totals, _cast(use, totals, wide, source)]
+        totals = _each_part(site, wide, add, state, element(xs, i, site.span))
+        return [totals, _cast(site, totals, wide, source)]
 
     nothing = loops.unit_of(PRIMITIVES["add"], build.const(0, _part(wide)))
-    unit = _each_part(use, wide, lambda _: nothing, methods.number(use, 0, wide))
-    first = settle(unit, combinators.blank_row(use, xs), lambda size: size)
+    unit = _each_part(site, wide, lambda _: nothing, methods.number(site, 0, wide))
+    first = settle(unit, combinators.blank_row(site, xs), lambda size: size)
     role = Role.Scan if isinstance(source, types.Scalar) else Role.Other
-    return combinators.steps(use, length(visited(use, xs), use.span), first, step, role).fields[1]
+    return combinators.steps(site, length(visited(site, xs), site.span), first, step, role).fields[
+        1
+    ]
 
 
 @builtin("product")
-def _product(use: Use, xs: Value) -> Value:
-    match unwrap(use.result)[1]:
+def _product(site: CallSite, xs: Value) -> Value:
+    match unwrap(site.result)[1]:
         case types.Scalar(DType(is_float=True)) | types.Complex():
-            return methods.by_element(use, "product", xs)
-    return _narrowed(use, _total(use, "mul", xs, use.result))
+            return methods.by_element(site, "product", xs)
+    return _narrowed(site, _total(site, "mul", xs, site.result))
 
 
 @builtin("dot")
-def _dot(use: Use, xs: Value, ys: Value) -> Value:
-    source, wide = use.result, _accumulator(use.result)
-    multiply = _binary(use, "mul", wide)
-    product = strict(2, lambda *pair: apply(multiply, *[_cast(use, x, source, wide) for x in pair]))
-    return _narrowed(use, _total(use, "add", combinators.zip_with(use, product, [xs, ys]), wide))
+def _dot(site: CallSite, xs: Value, ys: Value) -> Value:
+    source, wide = site.result, _accumulator(site.result)
+    multiply = _binary(site, "mul", wide)
+    product = strict(
+        2, lambda *pair: apply(multiply, *[_cast(site, x, source, wide) for x in pair])
+    )
+    return _narrowed(site, _total(site, "add", combinators.zip_with(site, product, [xs, ys]), wide))
 
 
 # Reductions that carry several numbers for each element, so as to stay in range.
@@ -275,21 +279,21 @@ def _dot(use: Use, xs: Value, ys: Value) -> Value:
 
 
 def _tally(
-    role: Role, use: Use, enter: Value, combine: Value, unit: Value, leave: Value, xs: Value
+    role: Role, site: CallSite, enter: Value, combine: Value, unit: Value, leave: Value, xs: Value
 ) -> Value:
-    rank, _ = unwrap(use.result)
+    rank, _ = unwrap(site.result)
     for _ in range(rank):
-        unit = Repeated(unit, use.origin())
+        unit = Repeated(unit, site.origin())
     total = combinators.reduce(
-        use,
-        strict(2, lambda *sides: combinators.lift(use, rank, combine, sides)),
+        site,
+        strict(2, lambda *sides: combinators.lift(site, rank, combine, sides)),
         unit,
-        visited(use, xs),
+        visited(site, xs),
         commutes=True,
         role=role,
-        prepare=lambda x: combinators.lift(use, rank, enter, [x]),
+        prepare=lambda x: combinators.lift(site, rank, enter, [x]),
     )
-    return combinators.lift(use, rank, apply(leave, length(xs, use.span)), [total])
+    return combinators.lift(site, rank, apply(leave, length(xs, site.span)), [total])
 
 
 builtin("sumTally")(partial(_tally, Role.Sum))
@@ -297,5 +301,5 @@ builtin("productTally")(partial(_tally, Role.Other))
 
 
 @builtin("mean")
-def _mean(use: Use, xs: Value) -> Value:
-    return methods.by_element(use, "mean", xs)
+def _mean(site: CallSite, xs: Value) -> Value:
+    return methods.by_element(site, "mean", xs)

@@ -38,7 +38,7 @@ def check_size(program: hir.Program, *entries: hir.Binding) -> None:
         sizes.update(dict.fromkeys(names, size))
         return 1
 
-    def use(name: str) -> int:
+    def site(name: str) -> int:
         if size := globals_.get(name) or _library_sizes.get(name):
             return size
         group = program.groups[name]
@@ -49,7 +49,7 @@ def check_size(program: hir.Program, *entries: hir.Binding) -> None:
 
     def count(part: object, local: dict[str, int]) -> int:
         if isinstance(part, hir.Var):
-            return local.get(part.name) or (use(part.name) if part.is_global else 1)
+            return local.get(part.name) or (site(part.name) if part.is_global else 1)
         if isinstance(part, hir.Literal):
             return 1
         if isinstance(part, tuple):
@@ -66,4 +66,4 @@ def check_size(program: hir.Program, *entries: hir.Binding) -> None:
         return 1 + sum([count(getattr(part, field), local) for field in fields])
 
     for entry in entries:
-        use(entry.name)
+        site(entry.name)

@@ -16,7 +16,7 @@ from ..nodes import Node, constant
 from ..simplify import build
 from . import combinators
 from .branches import choose
-from .context import Machine, Site, Use
+from .context import CallSite, Evaluator, Mention
 from .environment import Environment
 from .values import (
     Lazy,
@@ -37,11 +37,11 @@ from .values import (
 class _Attempt(NamedTuple):
     """Where a match is, and what to report if nothing fits."""
 
-    use: Use
+    site: CallSite
     failure: Failure
 
 
-class Matcher(Machine):
+class Matcher(Evaluator):
     """The part of the `Specialiser` that matches. It needs the other part for expressions."""
 
     @abstractmethod
@@ -56,18 +56,18 @@ class Matcher(Machine):
     ) -> tuple[Environment, list[Node]]:
         """The scope of the declarations, and the effects of the strict ones."""
 
-    def use(self, env: Environment, span: Span, name: str) -> Use:
+    def site(self, env: Environment, span: Span, name: str) -> CallSite:
         """For a piece of syntax. Nothing asks for its type, so any will do."""
-        return Use(self, env.site or Site(name, span), types.Text())
+        return CallSite(self, env.mention or Mention(name, span), types.Text())
 
     def match(self, expr: hir.Match, env: Environment) -> Value:
-        use = self.use(env, expr.span, "pattern")
-        failure = Failure("PatternFailed", (f"nothing matches in {expr.subject}",), use.span)
-        arms = self._arms(_Attempt(use, failure), expr, env)
+        site = self.site(env, expr.span, "pattern")
+        failure = Failure("PatternFailed", (f"nothing matches in {expr.subject}",), site.span)
+        arms = self._arms(_Attempt(site, failure), expr, env)
         *others, (condition, last) = [arm for arm in arms if arm[0] is not build.FALSE] or arms[-1:]
         result = guard([build.check(condition, failure)], force(last))
         for condition, value in reversed(others):
-            result = choose(condition, value, result, use.span)
+            result = choose(condition, value, result, site.span)
         return result
 
     def _arms(
@@ -108,7 +108,7 @@ class Matcher(Machine):
     def _pattern(
         self, attempt: _Attempt, pattern: hir.Pattern, value: Lazy, env: Environment
     ) -> tuple[Node, Environment]:
-        span = attempt.use.span
+        span = attempt.site.span
         match pattern:
             case hir.Wildcard():
                 return build.TRUE, env
@@ -130,17 +130,17 @@ class Matcher(Machine):
     def _elements(
         self, attempt: _Attempt, pattern: hir.Elements, xs: Value, env: Environment
     ) -> tuple[Node, Environment]:
-        use, first, rest = attempt.use, pattern.first, pattern.rest
-        count, size = build.const(len(first)), length(xs, use.span)
+        site, first, rest = attempt.site, pattern.first, pattern.rest
+        count, size = build.const(len(first)), length(xs, site.span)
         if rest:
             fits = build.op("le", count, size)
         else:
             fits = build.op("eq" if first else "le", size, count)
         # The check never fails where the parts are needed. It keeps their loads behind the test.
         present = build.check(fits, attempt.failure)
-        parts: list[Lazy] = [_checked_element(use, xs, k, present) for k in range(len(first))]
+        parts: list[Lazy] = [_checked_element(site, xs, k, present) for k in range(len(first))]
         left = build.after([present], build.op("sub", size, count))
-        parts.append(self.delay(lambda: _drop(use, xs, count, left)))
+        parts.append(self.delay(lambda: _drop(site, xs, count, left)))
         matches, env = self._all(attempt, [*first, rest or hir.Wildcard()], parts, env)
         return build.both(fits, matches), env
 
@@ -151,7 +151,7 @@ class Matcher(Machine):
         for qualifier in qualifiers:
             match qualifier:
                 case hir.Condition(test):
-                    holds = scalar(self.evaluate(test, env), attempt.use.span)
+                    holds = scalar(self.evaluate(test, env), attempt.site.span)
                 case hir.PatternGuard(pattern, value):
                     holds, env = self._pattern(attempt, pattern, self.lazy(value, env), env)
                 case hir.Declarations():
@@ -164,9 +164,9 @@ class Matcher(Machine):
         self, expr: hir.Comprehension, qualifiers: Sequence[hir.Qualifier], env: Environment
     ) -> Value:
         """One loop for the first generator, with the guards that follow it, around the others."""
-        use = self.use(env, expr.span, "comprehension")
-        failure = Failure("PatternFailed", ("nothing matches in a comprehension",), use.span)
-        attempt = _Attempt(use, failure)
+        site = self.site(env, expr.span, "comprehension")
+        failure = Failure("PatternFailed", ("nothing matches in a comprehension",), site.span)
+        attempt = _Attempt(site, failure)
         generator = qualifiers[0] if isinstance(qualifiers[0], hir.Generator) else None
         following = qualifiers[bool(generator) :]
         guards = list(takewhile(lambda q: not isinstance(q, hir.Generator), following))
@@ -183,28 +183,28 @@ class Matcher(Machine):
             return Product((build.both(matches, holds), result))
 
         if generator is None:
-            return combinators.expand(use, build.ONE, lambda _: item(), spread=bool(rest))
+            return combinators.expand(site, build.ONE, lambda _: item(), spread=bool(rest))
         xs = self.evaluate(generator.array, env)
         has_test = not all(isinstance(q, hir.Declarations) for q in guards)
         if _always_matches(generator.pattern) and not has_test and not rest:
-            return combinators.zip_with(use, strict(1, lambda x: _kept(use, item(x))), [xs])
-        size = length(xs, use.span)
+            return combinators.zip_with(site, strict(1, lambda x: _kept(site, item(x))), [xs])
+        size = length(xs, site.span)
         return combinators.expand(
-            use, size, lambda i: item(element(xs, i, use.span)), spread=bool(rest)
+            site, size, lambda i: item(element(xs, i, site.span)), spread=bool(rest)
         )
 
 
-def _kept(use: Use, item: Product) -> Value:
-    return guard([scalar(item.fields[0], use.span)], item.fields[1])
+def _kept(site: CallSite, item: Product) -> Value:
+    return guard([scalar(item.fields[0], site.span)], item.fields[1])
 
 
-def _checked_element(use: Use, xs: Value, position: int, present: Node) -> Value:
-    return guard([present], element(xs, build.after([present], build.const(position)), use.span))
+def _checked_element(site: CallSite, xs: Value, position: int, present: Node) -> Value:
+    return guard([present], element(xs, build.after([present], build.const(position)), site.span))
 
 
-def _drop(use: Use, xs: Value, count: Node, left: Node) -> Value:
+def _drop(site: CallSite, xs: Value, count: Node, left: Node) -> Value:
     return combinators.generate(
-        use, left, lambda i: element(xs, build.op("add", i, count), use.span)
+        site, left, lambda i: element(xs, build.op("add", i, count), site.span)
     )
 
 

@@ -21,7 +21,7 @@ from ..rewrite import Substitution
 from ..simplify import arrays, build, loops
 from . import combinators
 from .branches import as_jump, choose
-from .context import Use
+from .context import CallSite
 from .shaping import settle, settle_state
 from .values import (
     Closure,
@@ -52,8 +52,8 @@ class _Member:
 class Recursion:
     """One call of a recursive group from outside. `body` gives a member's function by its key."""
 
-    def __init__(self, use: Use, body: Callable[["Recursion", Hashable], Value]) -> None:
-        self.use, self.body = use, body
+    def __init__(self, site: CallSite, body: Callable[["Recursion", Hashable], Value]) -> None:
+        self.site, self.body = site, body
         self.depth = next(_depths)
         self.keys: list[Hashable] = []
 
@@ -72,7 +72,7 @@ class Recursion:
         return Closure(arity, call)
 
     def enter(self, key: Hashable, arguments: Sequence[Lazy]) -> Value:
-        use, origin = self.use, self.use.origin()
+        site, origin = self.site, self.site.origin()
         self.keys.append(key)
         first: Value = Product(tuple(map(force, arguments)))
         first = settle_state(first, lambda state: self._run(0, state).arguments.get(0, state))
@@ -81,13 +81,13 @@ class Recursion:
         if step.which is None:
             assert step.rest
             return self._without_loop(members[0], first, step.rest)
-        firsts: list[Node] = [build.ZERO, *combinators.state_leaves(use, first, first)]
+        firsts: list[Node] = [build.ZERO, *combinators.state_leaves(site, first, first)]
         firsts += [arrays.empty(p.dtype, p.rank) for member in members[1:] for p in member.state]
         state = [tag, *(param for member in members for param in member.state)]
         nexts = [step.which if len(members) > 1 else tag, *self._nexts(members, step)]
         *lasts, ran = loops.loop_while(state, tuple(firsts), step.taken, tuple(nexts), origin)
         if step.rest is None:
-            return combinators.placeholder(use, use.result, lambda node: build.after([ran], node))
+            return combinators.placeholder(site, site.result, lambda node: build.after([ran], node))
         at_exit = Substitution(dict(zip(state, lasts, strict=True)))
         changing = {p for p, last, was in zip(state, lasts, firsts, strict=True) if last is not was}
 
@@ -98,15 +98,15 @@ class Recursion:
         return transform(result, step.rest)
 
     def _without_loop(self, member: _Member, first: Value, result: Value) -> Value:
-        given = combinators.state_leaves(self.use, first, first)
+        given = combinators.state_leaves(self.site, first, first)
         return transform(Substitution(dict(zip(member.state, given, strict=True))), result)
 
     def _run(self, k: int, arguments: Value) -> Jump:
-        given = fields(arguments, self.use.span)
-        result = self.use.machine.in_loop(
+        given = fields(arguments, self.site.span)
+        result = self.site.evaluator.in_loop(
             lambda: apply(self.body(self, self.keys[k]), *given), traverses=False
         )
-        return as_jump(result, self.depth, self.use.span)
+        return as_jump(result, self.depth, self.site.span)
 
     def _members(self, first: Value, tag: Param) -> tuple[list[_Member], Jump]:
         """Every member that the first can reach, and one iteration of whichever `tag` names."""
@@ -118,18 +118,18 @@ class Recursion:
             if model is None:  # a call was made and then dropped
                 members.append(_Member(Product(()), ()))
                 continue
-            state = tuple(map(loops.state_for, combinators.state_leaves(self.use, model, model)))
+            state = tuple(map(loops.state_for, combinators.state_leaves(self.site, model, model)))
             members.append(_Member(refill(model, state), state))
             step = self._run(len(members) - 1, members[-1].arguments)
             models = {**step.arguments, **models}
             if steps:
                 is_this = build.op("eq", tag, build.const(len(members) - 1))
-                merged = choose(is_this, step, steps[-1], self.use.span)
+                merged = choose(is_this, step, steps[-1], self.site.span)
                 assert isinstance(merged, Jump)
                 step = merged
             steps.append(step)
         if steps[-1].rest:
-            _reject_inner_jumps(steps[-1].rest, self.use.span)
+            _reject_inner_jumps(steps[-1].rest, self.site.span)
         return members, steps[-1]
 
     def _nexts(self, members: list[_Member], step: Jump) -> list[Node]:
@@ -147,7 +147,7 @@ class Recursion:
                 continue
             given = settle(step.arguments[k], member.arguments)
             called = build.op("eq", step.which, build.const(k)) if len(members) > 1 else build.TRUE
-            passed = combinators.state_leaves(self.use, given, member.arguments)
+            passed = combinators.state_leaves(self.site, given, member.arguments)
             nexts += [
                 new if new is old else build.select(called, new, old)
                 for new, old in zip(passed, idle, strict=True)

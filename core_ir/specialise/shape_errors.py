@@ -9,7 +9,7 @@ from ...lang.diagnostics import CompileError, Diagnostic
 from ..nodes import (
     Check,
     Counted,
-    Expand,
+    FlatMap,
     Function,
     Input,
     Node,
@@ -52,7 +52,7 @@ def _unconditional(function: Function) -> set[Node]:
             found.add(node)
             pending += node.operands[:1] if isinstance(node, Select | Check) else node.operands
             if isinstance(node, Counted) and constant(node.size):
-                pending += node.body[:1] if isinstance(node, Expand) else node.body
+                pending += node.body[:1] if isinstance(node, FlatMap) else node.body
             elif isinstance(node, While):
                 pending.append(node.condition)
     return found

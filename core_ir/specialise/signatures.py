@@ -8,7 +8,7 @@ from ...lang.poly import Poly
 from ..nodes import Node
 from ..rewrite import evaluate
 from ..simplify import arrays, build
-from .context import Use
+from .context import CallSite
 from .values import Closure, Lazy, Product, Value, apply, force, guard
 
 _MISMATCH = "ShapeMismatch: the signature needs a size of {} where the array has {}"
@@ -53,7 +53,7 @@ class Solution:
         top, bottom = self.value(atom.numerator), self.value(atom.denominator)
         return top and bottom and build.op("quot", top, bottom)
 
-    def check(self, use: Use, claim: Claim) -> Node:
+    def check(self, site: CallSite, claim: Claim) -> Node:
         expected = self.value(claim.size)
         if expected is None:
             return build.TRUE
@@ -63,7 +63,7 @@ class Solution:
                 matters = build.both(matters, self.variables[atom].matters)
         holds = build.op("eq", expected, claim.actual)
         holds = holds if holds is build.TRUE else build.select(matters, holds, build.TRUE)
-        return build.check(holds, use.failure(_MISMATCH), expected, claim.actual)
+        return build.check(holds, site.failure(_MISMATCH), expected, claim.actual)
 
 
 def named_axes(value: Value, sizes: Sizes, axis: int = 0) -> Iterator[tuple[Size, Node, int]]:
@@ -104,7 +104,7 @@ def split(sizes: Sizes) -> tuple[list[Sizes], Sizes]:
     return arguments, sizes
 
 
-def conform(use: Use, value: Value, sizes: Sizes) -> Value:
+def conform(site: CallSite, value: Value, sizes: Sizes) -> Value:
     """`value`, checked against a signature: if it is a function, at each call."""
     argument_sizes, result_sizes = split(sizes)
 
@@ -112,7 +112,7 @@ def conform(use: Use, value: Value, sizes: Sizes) -> Value:
         claims = [_claims(v, s) for v, s in zip(values, named, strict=True)]
         solution.learn([claim for own in claims for claim in own])
         return [
-            guard([solution.check(use, c) for c in own], v)
+            guard([solution.check(site, c) for c in own], v)
             for v, own in zip(values, claims, strict=True)
         ]
 

@@ -1,8 +1,8 @@
-"""From the values that a caller passes to the values of ports, in three steps.
+"""From the values that a caller passes to the values of flattened parameters, in three steps.
 
 `receive` reduces a Python value to arrays, untyped numbers and tuples of those. `hint_for` tells
-inference what is known of it. `convert` then makes a NumPy value for each port of the chosen type.
-A NumPy array is copied only if it is unaligned or byte-swapped.
+inference what is known of it. `convert` then makes a NumPy value for each flattened parameter of
+the chosen type. A NumPy array is copied only if it is unaligned or byte-swapped.
 """
 
 from dataclasses import dataclass, replace
@@ -11,14 +11,14 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from ...backend.python.arrays import AnyArray, element_port, is_readable, numpy_dtype
-from ...core_ir.specialise.boundary import ports
+from ...backend.python.arrays import AnyArray, element_type, is_readable, numpy_dtype
+from ...core_ir.specialise.boundary import flat_types
 from ...frontend import hints
 from ...frontend.limits import MAX_RANK
 from ...frontend.types import Array, Complex, Record, Scalar, Tuple, Type
 from ...lang.diagnostics import Diagnostic, RunError, argument_error
 from ...lang.numbers import nearest
-from ...lang.signature import Port
+from ...lang.signature import FlatType
 from .importing import as_array
 
 _KINDS: dict[type, hints.NumberKind] = {
@@ -47,7 +47,7 @@ def receive(value: object, name: str) -> Given:
     if isinstance(value, list | range) or _kind_of(type(value)):
         return _receive_lists(value, name)
     array = as_array(value, name)
-    if element_port(array.dtype) is None:
+    if element_type(array.dtype) is None:
         advice = "pass a tuple of its fields" if array.dtype.names else "convert it with `astype`"
         raise argument_error(f"{name} has the dtype {array.dtype}, which Arr lacks", advice)
     if array.ndim > MAX_RANK:
@@ -127,9 +127,11 @@ def hint_for(given: Given) -> hints.Hint:
         return hints.Fields(tuple(map(hint_for, given)))
     if isinstance(given, Numbers):
         return hints.Number(given.kind, len(given.shape))
-    port = element_port(given.dtype)
-    assert port is not None
-    type_: Type = Complex(Scalar(port.dtype)) if port.is_complex else Scalar(port.dtype)
+    flat_type = element_type(given.dtype)
+    assert flat_type is not None
+    type_: Type = (
+        Complex(Scalar(flat_type.dtype)) if flat_type.is_complex else Scalar(flat_type.dtype)
+    )
     for _ in given.shape:
         type_ = Array(type_)
     return hints.Exact(type_)
@@ -140,11 +142,13 @@ def is_number_for_array(given: Given, type_: Type) -> bool:
 
 
 def convert(given: Given, type_: Type, name: str, rank: int = 0) -> list[AnyArray]:
-    """An array, perhaps of rank 0, for each port of `type_` inside `rank` more array types."""
+    """An array, perhaps of rank 0, for each flattened parameter of `type_` inside `rank` more array
+    types.
+    """
     if isinstance(type_, Array):
         return convert(given, type_.element, name, rank + 1)
     if not isinstance(type_, Tuple | Record):
-        return [_convert_leaf(given, ports(type_, rank)[0], name)]
+        return [_convert_leaf(given, flat_types(type_, rank)[0], name)]
     is_empty_list = isinstance(given, Numbers) and given.kind is None
     fields = (given,) * len(type_.fields) if is_empty_list else given
     if not isinstance(fields, tuple) or len(fields) != len(type_.fields):
@@ -153,40 +157,42 @@ def convert(given: Given, type_: Type, name: str, rank: int = 0) -> list[AnyArra
     return [array for field, part in parts for array in convert(field, part, name, rank)]
 
 
-def _convert_leaf(given: Given, port: Port, name: str) -> AnyArray:
+def _convert_leaf(given: Given, flat_type: FlatType, name: str) -> AnyArray:
     if isinstance(given, tuple):
         raise argument_error(f"{name} has a tuple where none is expected")
-    array = _convert_numbers(given, port, name) if isinstance(given, Numbers) else given
-    dtype = numpy_dtype(port)
-    if array.ndim != port.rank or array.dtype != dtype:
+    array = _convert_numbers(given, flat_type, name) if isinstance(given, Numbers) else given
+    dtype = numpy_dtype(flat_type)
+    if array.ndim != flat_type.rank or array.dtype != dtype:
         raise argument_error(
-            f"{name} needs rank {port.rank} and dtype {dtype}, "
+            f"{name} needs rank {flat_type.rank} and dtype {dtype}, "
             f"and has rank {array.ndim} and dtype {array.dtype}"
         )
     return array.view(dtype)  # NumPy has two equal dtypes for `Int`, and the entry knows one
 
 
-def _convert_numbers(numbers: Numbers, port: Port, name: str) -> AnyArray:
-    dtype = numpy_dtype(port)
+def _convert_numbers(numbers: Numbers, flat_type: FlatType, name: str) -> AnyArray:
+    dtype = numpy_dtype(flat_type)
     # An empty list cannot show its inner axes.
-    hidden_axes = (0,) * (port.rank - len(numbers.shape)) if numbers.kind is None else ()
-    staging = np.result_type(np.float64, dtype) if port.dtype.is_float else dtype
+    hidden_axes = (0,) * (flat_type.rank - len(numbers.shape)) if numbers.kind is None else ()
+    staging = np.result_type(np.float64, dtype) if flat_type.dtype.is_float else dtype
     try:
         staged = np.array(numbers.values, staging)
     except OverflowError:
-        low, high = port.dtype.bounds
+        low, high = flat_type.dtype.bounds
         integers = [value for value in numbers.values if isinstance(value, int)]
         misfit = (
             max(integers, key=abs)
-            if port.dtype.is_float
+            if flat_type.dtype.is_float
             else next(value for value in integers if not low <= value <= high)
         )
         shown = misfit if abs(misfit) < 10**40 else "a huge number"
-        raise argument_error(f"{name} holds {shown}, which does not fit in {port.dtype}") from None
-    if port.dtype.is_float and port.dtype.bits < 64:
+        raise argument_error(
+            f"{name} holds {shown}, which does not fit in {flat_type.dtype}"
+        ) from None
+    if flat_type.dtype.is_float and flat_type.dtype.bits < 64:
         # A whole number that `Double` has rounded already must not be rounded again.
         for k in np.flatnonzero(abs(staged.real) >= 2**53):
             if isinstance(numbers.values[k], int):
-                staged[k] = nearest(numbers.values[k], port.dtype)
+                staged[k] = nearest(numbers.values[k], flat_type.dtype)
     with np.errstate(over="ignore"):
         return staged.astype(dtype, copy=False).reshape(numbers.shape + hidden_axes)

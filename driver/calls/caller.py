@@ -14,7 +14,7 @@ from ...frontend.hints import Hint
 from ...frontend.printer import show_type
 from ...frontend.types import uncurry
 from ...lang.diagnostics import ArgumentError, CompileError, argument_error
-from ...lang.faults import door
+from ...lang.faults import entry_point
 from ...lang.locks import IMPORTS
 from ...lang.threads import with_room
 from ..compilation import check
@@ -42,7 +42,7 @@ class Caller:
         self._instances: dict[tuple[Hint, ...], Instance] = {}
         self._executables: dict[object, Executable] = {}
 
-    @door
+    @entry_point
     def __call__(self, /, *arguments: Any, out: Any = None, **others: NoReturn) -> Any:
         self._refuse(others)
         if holds_dask(arguments):
@@ -53,7 +53,7 @@ class Caller:
         call = self.prepare(*arguments)
         call = call.with_axes() if out is None else call
         executable = self._executable(call)
-        inputs = [array if array.ndim else array[()] for array in call.ports]
+        inputs = [array if array.ndim else array[()] for array in call.flattened]
         if out is not None:
             return call_into(out, executable, call.result_type, inputs)
         executable.serve(self, call.arguments)
@@ -79,7 +79,7 @@ class Caller:
         message = f"`{self._origin.name}` is given a Dask array, which only a call on the CPU takes"
         return argument_error(message, "pass one of its chunks, as `map_blocks` does")
 
-    @door
+    @entry_point
     def compile_for(self, *arguments: object) -> "Executable":
         """Makes the code for these arguments now, so that their first call need not."""
         return self._executable(self.prepare(*arguments))
@@ -95,7 +95,7 @@ class Caller:
         names = self._origin.argument_names(len(arguments))
         return (*map(arranged, arguments, types, names), *arguments[len(types) :])
 
-    @door
+    @entry_point
     def prepare(self, *arguments: object) -> Call:
         """All of a call but compiling and running: the types, and the converted arguments."""
         if holds_dask(arguments):  # NumPy would compute all of it, here
@@ -105,17 +105,17 @@ class Caller:
         received = list(map(receive, arguments, names))
         hints = tuple(map(hint_for, received))
         instance = self._instance(hints)
-        ports, numbers = [], set()
+        flattened, numbers = [], set()
         for position, type_ in enumerate(uncurry(instance.type)[0]):
             if is_number_for_array(received[position], type_):
                 numbers.add(position)
                 _, type_ = unwrap(type_)
-            ports += convert(received[position], type_, names[position])
-        layouts = tuple(map(layout_of, ports))
+            flattened += convert(received[position], type_, names[position])
+        layouts = tuple(map(layout_of, flattened))
         request = replace(
             instance.request(self._options), layouts=layouts, numbers=frozenset(numbers)
         )
-        return Call(instance.type, request, ports, hints, arguments)
+        return Call(instance.type, request, flattened, hints, arguments)
 
     def _instance(self, hints: tuple[Hint, ...]) -> Instance:
         if hints not in self._instances:

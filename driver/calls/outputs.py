@@ -20,7 +20,7 @@ _MOST_WORK: Any = 1 << 20  # in NumPy's search for a shared element, which may b
 
 
 def targets_in(out: object, type_: Type) -> list[Any]:
-    """What `out` has for each port of a result of this type."""
+    """What `out` has for each flattened parameter of a result of this type."""
     return list(leaves(arranged(out, type_, "`out`"), nesting_of(type_)))
 
 
@@ -30,8 +30,8 @@ def call_into(out: object, executable: "Executable", type_: Type, inputs: Sequen
     The code writes straight into an array where nothing could tell; the others get a copy.
     """
     targets = targets_in(out, type_)
-    for target, port in zip(targets, executable.interface.results, strict=True):
-        check_target(target, numpy_dtype(port), port.rank)
+    for target, flat_type in zip(targets, executable.interface.results, strict=True):
+        check_target(target, numpy_dtype(flat_type), flat_type.rank)
     check_apart(targets)
     direct = [target if _is_private(target, inputs) else None for target in targets]
     results = list(leaves(executable(*inputs, *direct), nesting_of(type_)))

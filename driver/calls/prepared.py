@@ -28,7 +28,7 @@ class Call:
 
     type: Type
     request: Request
-    ports: list[AnyArray]
+    flattened: list[AnyArray]
     hints: tuple[Hint, ...]
     arguments: tuple[Any, ...]  # the caller's own, as `Caller.arranged` gives them
 
@@ -38,6 +38,6 @@ class Call:
 
     def with_axes(self) -> "Call":
         """The call of code that knows how contiguous arguments lie, and may follow them."""
-        pairs = zip(self.request.layouts, self.ports, strict=True)
+        pairs = zip(self.request.layouts, self.flattened, strict=True)
         layouts = tuple(replace(layout, axes=axes_of(array)) for layout, array in pairs)
         return replace(self, request=replace(self.request, layouts=layouts))

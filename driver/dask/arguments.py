@@ -1,4 +1,4 @@
-"""The arguments of a call, some of which are Dask's, as a value for each port."""
+"""The arguments of a call, some of which are Dask's, as a value for each flattened parameter."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -20,10 +20,12 @@ from .tasks import checked_block
 
 @dataclass(frozen=True)
 class Arguments:
-    """`ports` are NumPy arrays, Dask arrays of one chunk, and Dask arrays in chunks of rows."""
+    """`flattened parameters` are NumPy arrays, Dask arrays of one chunk, and Dask arrays in chunks
+    of rows.
+    """
 
     call: Call
-    ports: list[Any]
+    flattened: list[Any]
     kinds: tuple[Kind, ...]
 
 
@@ -46,20 +48,20 @@ def receive(prepare: Callable[..., Call], values: Sequence[object], names: list[
         return lazy[-1][0]
 
     call = prepare(*map(blank, values, names))
-    ports, kinds = [], []
-    for port in call.ports:
-        found = next((entry[1:] for entry in lazy if port.base is entry[0]), None)
+    flattened, kinds = [], []
+    for given in call.flattened:
+        found = next((entry[1:] for entry in lazy if given.base is entry[0]), None)
         if found is None:
             # The caller may change its array before the result is computed.
-            value, kind = np.array(port, order="C"), Kind.AtHand
+            value, kind = np.array(given, order="C"), Kind.AtHand
         elif prod(found[0].numblocks) == 1:
             value, kind = settled(found[0]), Kind.Later
         else:
             value = settled(_in_rows(*found))
             kind = Kind.Uncounted if isnan(value.shape[0]) else Kind.Counted
-        ports.append(value)
+        flattened.append(value)
         kinds.append(kind)
-    return Arguments(call, ports, tuple(kinds))
+    return Arguments(call, flattened, tuple(kinds))
 
 
 def _as_array(value: Any, name: str) -> Any:

@@ -51,14 +51,14 @@ class LazyCall:
         self.plan = self.partitioned.plan
 
     def tasks(self) -> Tasks:
-        ports = self.arguments.ports
-        given = [(p.name, p.chunks) if isinstance(p, da.Array) else p for p in ports]
+        flattened = self.arguments.flattened
+        given = [(p.name, p.chunks) if isinstance(p, da.Array) else p for p in flattened]
         graph = Graph(tokenize(self.program.digest, given, chunk_bytes()))
-        return deep(Tasks, graph, self.program, self.plan, ports)
+        return deep(Tasks, graph, self.program, self.plan, flattened)
 
     def result(self) -> Any:
         made, plan = self.tasks(), self.plan
-        lazy = [port for port in self.arguments.ports if isinstance(port, da.Array)]
+        lazy = [x for x in self.arguments.flattened if isinstance(x, da.Array)]
         name = f"arr-stages-{made.graph.token}"
         stages = HighLevelGraph.from_collections(name, made.graph.tasks, dependencies=lazy)
         arrays = (_array(made, stages, name, k, result) for k, result in enumerate(plan.results))
@@ -85,7 +85,7 @@ class LazyCall:
 
 
 def _array(made: Tasks, stages: Any, layer: str, k: int, result: Slot | Chunked) -> Any:
-    port, name = result.port, f"arr-result-{k}-{made.graph.token}"
+    flat_type, name = result.flat_type, f"arr-result-{k}-{made.graph.token}"
     if isinstance(result, Chunked):
         blocks = made.arrays[result]
         values = blocks.chunks
@@ -97,13 +97,13 @@ def _array(made: Tasks, stages: Any, layer: str, k: int, result: Slot | Chunked)
         values, chunks = [made.slots[result]], tuple((n,) for n in common_shape(shapes))
     own, awaited = {}, made.awaited
     for position, value in enumerate(values):
-        key = (name, position, *[0] * (port.rank - 1))[: 1 + port.rank]
+        key = (name, position, *[0] * (flat_type.rank - 1))[: 1 + flat_type.rank]
         is_ready = isinstance(value, TaskRef) and not awaited
         own[key] = Alias(key, value.key) if is_ready else Task(key, tasks.first, value, *awaited)
-    array = array_of(stages, layer, name, own, chunks, tasks.blank(port))
+    array = array_of(stages, layer, name, own, chunks, tasks.blank(flat_type))
     if k not in made.plan.axes:
         return array
-    order = [*range(1, port.rank)]
+    order = [*range(1, flat_type.rank)]
     order.insert(made.plan.axes[k], 0)
     return array.transpose(order)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from ...backend import jit
 from ...backend.codegen.cpu import Module
 from ...core_ir import nodes as core
-from ...core_ir.fusion.producer_consumer import Absorbed, inline
+from ...core_ir.fusion.producer_consumer import Absorbed, fuse_producers
 from ...core_ir.passes.row_reductions import fold_rows
 from ...lang.origin import Origin, Role, Scope
 from ...lang.stack import deep
@@ -15,7 +15,7 @@ from ...tensor_ir.partition.plan import Kind, Plan, Stage
 from ...tensor_ir.partition.rows import RowReduction, expose_rows
 from ...tensor_ir.partition.stages import partition
 from ..compilation import Compilation
-from ..pipeline import Kernels, run, to_kernels, to_loops, to_sweeps, to_tensors
+from ..pipeline import Kernels, run, to_kernels, to_loops, to_nests, to_tensors
 from ..request import Options
 
 
@@ -31,9 +31,7 @@ class Partitioned:
 
     def loops(self, stage: Stage) -> loop.Function:
         target = jit.host_target()
-        return deep(
-            lambda: to_loops(to_sweeps(self.kernels(stage), target), target, threaded=False)
-        )
+        return deep(lambda: to_loops(to_nests(self.kernels(stage), target), target, threaded=False))
 
     def module(self, stage: Stage) -> Module:
         return deep(Module, self.loops(stage), Compilation.SYMBOL, jit.host_target())
@@ -45,9 +43,9 @@ def to_plan(graph: core.Function, options: Options, kinds: tuple[Kind, ...]) -> 
     absorbed: Absorbed = {}
     rows: list[RowReduction] = []
     chunked = [k for k, kind in enumerate(kinds) if kind.is_chunked]
-    graph = run(expose_rows, run(inline, graph, absorbed), chunked, absorbed, rows)
+    graph = run(expose_rows, run(fuse_producers, graph, absorbed), chunked, absorbed, rows)
     if folded := fold_rows(graph, absorbed):
-        graph = run(inline, folded, absorbed)
+        graph = run(fuse_producers, folded, absorbed)
     _, function, _ = to_tensors(graph, replace(options, fuse=True), absorbed)
     call = Origin(graph.name, graph.span, Role.Other, Scope(), None)
     plan = partition(function, kinds, rows, call)

@@ -92,9 +92,9 @@ class Program:
             function, module = stages[number].function, partitioned.module(stages[number])
             interface = Interface(
                 Compilation.SYMBOL,
-                tuple(argument.port for argument in function.arguments),
+                tuple(argument.flat_type for argument in function.arguments),
                 tuple(argument.layout for argument in function.arguments),
-                function.ports,
+                function.flat_types,
                 tuple(module.failures),
                 tuple(module.foreign_symbols),
             )

@@ -36,7 +36,7 @@ def window_inputs(
     if array.layout.lengths is None:
         raise refusals.needs_lengths(window.accesses[0].origin, window.array.name)
     start, size = chunking.rows(window, array.bounds, *iterations)
-    rows = graph.rows(add, array, start, size) if size else tasks.blank(window.array.port)
+    rows = graph.rows(add, array, start, size) if size else tasks.blank(window.array.flat_type)
     return {window: rows, Start(window): start - iterations[0] * window.is_aligned}
 
 

@@ -52,7 +52,9 @@ _FIRST, _NEXT = 1, 2  # where a `Repetition` has these values of its state
 class Tasks:
     """Adds a call's tasks to `graph`. `runs` counts those of each stage."""
 
-    def __init__(self, graph: Graph, program: Program, plan: Plan, ports: Sequence[Any]) -> None:
+    def __init__(
+        self, graph: Graph, program: Program, plan: Plan, flattened: Sequence[Any]
+    ) -> None:
         self.graph, self.program, self.plan = graph, program, plan
         self.known: dict[Var, Number] = {}
         self.slots: dict[Slot, Value] = {}
@@ -61,7 +63,7 @@ class Tasks:
         self.agreed: list[set[Chunked]] = []  # arrays whose lengths some tasks compare
         self.runs = dict.fromkeys(plan.stages, 0)
         self.spare_bytes = chunk_bytes()
-        for (argument, given), value in zip(plan.arguments, ports, strict=True):
+        for (argument, given), value in zip(plan.arguments, flattened, strict=True):
             self._argument(argument, given, value)
         self._learn()
         for check in plan.checks:
@@ -111,8 +113,8 @@ class Tasks:
                 self.graph.tasks[key], self.slots[given] = DataNode(key, value), TaskRef(key)
                 return
             self.slots[given] = value
-            if isinstance(var := argument.parts[0], Var) and not argument.port.is_complex:
-                self.known[var] = float(value) if argument.port.dtype.is_float else int(value)
+            if isinstance(var := argument.parts[0], Var) and not argument.flat_type.is_complex:
+                self.known[var] = float(value) if argument.flat_type.dtype.is_float else int(value)
             return
         inner, others, name = value.shape[1:], (0,) * (value.ndim - 1), f"`{given.name}`"
         if isinstance(given, Slot):
@@ -149,8 +151,8 @@ class Tasks:
                 return blocks.bounds[-1] if is_counted else self.graph.offsets([blocks])[-1]
             case Known(var):
                 return self.known[var]
-            case Blank(port):
-                return tasks.blank(port)
+            case Blank(flat_type):
+                return tasks.blank(flat_type)
             case Intact():
                 return True
         raise AssertionError(f"{source} is the task's own")

@@ -10,8 +10,8 @@ import numpy as np
 
 from ...backend.python.arrays import AnyArray, numpy_dtype
 from ...lang.diagnostics import Diagnostic, RunError, argument_error
-from ...lang.faults import door
-from ...lang.signature import Port
+from ...lang.faults import entry_point
+from ...lang.signature import FlatType
 from ...tensor_ir.partition.plan import DEFERRED
 from ..calls.importing import as_array
 from .program import Program
@@ -35,7 +35,7 @@ class Kernel:
     delay: int | None
     intact: tuple[tuple[int, int], ...]
 
-    @door
+    @entry_point
     def __call__(self, *inputs: Any) -> Any:
         executable = self.program.executable(self.number, self.signature)
         interface, values = executable.interface, list(inputs)
@@ -50,27 +50,29 @@ class Kernel:
             if self.delay is None:
                 raise cause from None
             return Failed(self.delay, cause.with_traceback(None))
-        ports = zip(found, interface.results, strict=True)
-        results = tuple(x if port.rank else numpy_dtype(port).type(x) for x, port in ports)
+        pairs = zip(found, interface.results, strict=True)
+        results = tuple(
+            x if flat_type.rank else numpy_dtype(flat_type).type(x) for x, flat_type in pairs
+        )
         return results if len(results) > 1 else results[0]
 
 
-def blank(port: Port) -> AnyArray:
+def blank(flat_type: FlatType) -> AnyArray:
     """An array without elements, or a zero."""
-    return np.zeros((0,) * port.rank, numpy_dtype(port))
+    return np.zeros((0,) * flat_type.rank, numpy_dtype(flat_type))
 
 
-def _argument(value: Any, port: Port) -> Any:
+def _argument(value: Any, flat_type: FlatType) -> Any:
     """A stage is compiled for aligned, row-major arrays."""
-    dtype = numpy_dtype(port)
+    dtype = numpy_dtype(flat_type)
     if isinstance(value, Failed):
-        value = blank(port)
+        value = blank(flat_type)
     array = np.require(value, dtype, ["C", "A", "E"]).view(dtype)
-    return array if port.rank else array[()]
+    return array if flat_type.rank else array[()]
 
 
 def _helper(function: Callable[..., Any]) -> Callable[..., Any]:
-    @door
+    @entry_point
     @wraps(function)
     def passing_failures_on(*inputs: Any) -> Any:
         failed = next((value for value in inputs if isinstance(value, Failed)), None)
@@ -79,7 +81,7 @@ def _helper(function: Callable[..., Any]) -> Callable[..., Any]:
     return passing_failures_on
 
 
-@door
+@entry_point
 def checked(chunk: Any, shape: tuple[float, ...], dtype: np.dtype[Any], name: str) -> AnyArray:
     """An argument's chunk. Code reads it by the shape and the dtype that Dask only declares."""
     is_number = isinstance(chunk, int | float | complex)

@@ -13,7 +13,7 @@ from ...frontend.types import Complex, Scalar
 from ...lang.diagnostics import ArrError, argument_error
 from ...lang.dtypes import INT, DType
 from ...lang.faults import is_from_a_signal
-from ...lang.signature import Layout, Order, Port
+from ...lang.signature import FlatType, Layout, Order
 from ..calls.arguments import convert, receive
 from ..calls.importing import is_masked
 from ..calls.prepared import Call
@@ -58,15 +58,16 @@ class Arguments:
         """Equal for calls that need the same code. Only numbers and device arrays have one."""
         return None if None in self._kinds else tuple(self._kinds)
 
-    def values(self, ports: Sequence[Port]) -> list[Value]:
-        """The short way, for the ports of an earlier call of this kind."""
+    def values(self, flat_types: Sequence[FlatType]) -> list[Value]:
+        """The short way, for the flattened parameters of an earlier call of this kind."""
         return [
-            value if isinstance(value, DeviceArray) else _number(value, port, name)
-            for (value, name), port in zip(self._leaves, ports, strict=True)
+            value if isinstance(value, DeviceArray) else _number(value, flat_type, name)
+            for (value, name), flat_type in zip(self._leaves, flat_types, strict=True)
         ]
 
     def bind(self, prepare: Callable[..., Call], keeps_axes: bool) -> tuple[Call, list[Value]]:
-        """The call, and the value of each port. Without `keeps_axes` its results are row-major.
+        """The call, and the value of each flattened parameter. Without `keeps_axes` its results are
+        row-major.
 
         `prepare` knows only the host's arrays, so it is given stand-ins that take no memory.
         """
@@ -84,8 +85,8 @@ class Arguments:
         call = prepare(*stand_in(self._values)).with_axes()
         values: list[Value] = []
         layouts = []
-        for port, layout in zip(call.ports, call.request.layouts, strict=True):
-            value: Value = originals.get(port.ctypes.data, port)
+        for given, layout in zip(call.flattened, call.request.layouts, strict=True):
+            value: Value = originals.get(given.ctypes.data, given)
             if isinstance(value, DeviceArray):
                 layout = value.layout if keeps_axes else replace(value.layout, axes=None)
             elif not keeps_axes or (layout.order is Order.Strided and layout.axes is None):
@@ -108,11 +109,11 @@ def borrowed(value: Any, name: str) -> DeviceArray | None:
         raise argument_error(message) from error
 
 
-def _number(value: Any, port: Port, name: str) -> AnyArray:
-    if type(value) in (int, float) and port.dtype in _WIDE and abs(value) < 2**53:
-        return np.array(value, numpy_dtype(port))  # it fits, and is rounded at most once
-    part = Scalar(port.dtype)
-    return convert(receive(value, name), Complex(part) if port.is_complex else part, name)[0]
+def _number(value: Any, flat_type: FlatType, name: str) -> AnyArray:
+    if type(value) in (int, float) and flat_type.dtype in _WIDE and abs(value) < 2**53:
+        return np.array(value, numpy_dtype(flat_type))  # it fits, and is rounded at most once
+    part = Scalar(flat_type.dtype)
+    return convert(receive(value, name), Complex(part) if flat_type.is_complex else part, name)[0]
 
 
 def importer_of(array: Any) -> Callable[[DeviceArray], object]:

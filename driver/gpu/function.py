@@ -16,7 +16,7 @@ from ...backend.python.dlpack import pending_signs
 from ...frontend.printer import show_type
 from ...frontend.types import Type
 from ...lang.diagnostics import CompileError, argument_error, option_error
-from ...lang.faults import door
+from ...lang.faults import entry_point
 from ...lang.locks import IMPORTS
 from ...lang.signature import Layout
 from ..calls.outputs import check_apart, check_target, targets_in
@@ -46,7 +46,7 @@ class DeviceFunction(Function):
         self._programs: dict[object, Program] = {}
         self._by_kind: dict[object, tuple[Program, Type, Nesting]] = {}
 
-    @door
+    @entry_point
     def __call__(self, /, *arguments: Any, out: Any = None, **others: NoReturn) -> Any:
         self._refuse(others)
         given = self._given(arguments)
@@ -84,7 +84,7 @@ class DeviceFunction(Function):
             self._programs.setdefault(key, Program(code, gpu))
         return self._programs[key]
 
-    @door
+    @entry_point
     def prepare(self, *arguments: object) -> Call:
         return self._given(arguments).bind(super().prepare, keeps_axes=True)[0]
 
@@ -100,7 +100,7 @@ class DeviceFunction(Function):
     def _text(self, request: Request, stage: str) -> str:
         return DeviceCompilation(request).text(stage)
 
-    @door
+    @entry_point
     def report(self, *arguments: Any, measure: bool = False) -> Report:
         with IMPORTS:
             from .report import device_report

@@ -8,7 +8,7 @@ from ...backend.cuda.program import Seconds
 from ...lang.operands import Const
 from ...lang.stack import deep
 from ...loop_ir.gpu.team import shareable
-from ...loop_ir.nodes import Launch, Sweep
+from ...loop_ir.nodes import Launch, Loop
 from ...tensor_ir.kernel_graph import Kernel
 from ...tensor_ir.nodes import walk
 from ..machine_code import compilation_of
@@ -32,7 +32,7 @@ def device_report(
     runs = [time() for _ in range(_TIMED_RUNS)] if time else []
     for entry, kernel in zip(data["kernels"], reporter.kernels, strict=True):
         own = _launches_of(kernel, launches)
-        grid = _grid(reporter.sweeps[kernel.loop], [launches[k] for k in own])
+        grid = _grid(reporter.loops[kernel.loop], [launches[k] for k in own])
         entry |= {"vector_width": 1, "parallel": grid != "one thread", "grid": grid}
         entry["estimated_ns"] = _estimate(entry["bytes"], entry["flops"])
         if runs:
@@ -51,11 +51,11 @@ def _is_one(sizes: Sequence[object]) -> bool:
     return all(isinstance(size, Const) and size.value == 1 for size in sizes)
 
 
-def _grid(sweep: Sweep, launches: Sequence[Launch]) -> str:
+def _grid(loop: Loop, launches: Sequence[Launch]) -> str:
     """The widest of a kernel's versions."""
     if not all(_is_one(launch.blocks) for launch in launches):
         return "many blocks"
-    return "one block" if shareable([sweep]) else "one thread"
+    return "one block" if shareable([loop]) else "one thread"
 
 
 def _estimate(size: int | str, flops: int | str) -> int | str:

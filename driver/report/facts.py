@@ -11,7 +11,7 @@ from typing import Any
 from ...backend import abi
 from ...core_ir.fusion.reasons import reasons_to_store
 from ...lang.diagnostics import option_error
-from ...lang.faults import door
+from ...lang.faults import entry_point
 from ...lang.operands import Names, Size, Var
 from ...lang.origin import Origin
 from ...lang.poly import Poly
@@ -28,7 +28,7 @@ from ...tensor_ir import nodes as tensor
 from ...tensor_ir.footprint import Allocation, Amount, Footprint, magnitude
 from ...tensor_ir.kernel_graph import Kernel, kernel_graph
 from ..compilation import Compilation
-from ..pipeline import to_sweeps
+from ..pipeline import to_nests
 from . import views
 from .probing import largest_values, time_kernels
 
@@ -56,16 +56,16 @@ class Report:
         """Another report on the same source."""
         return Report(data, self._lines)
 
-    @door
+    @entry_point
     def to_dot(self) -> str:
         """The kernels and their arrays as a Graphviz graph."""
         return views.dot(self._data)
 
-    @door
+    @entry_point
     def __repr__(self) -> str:
         return views.text(self._data, self._lines)
 
-    @door
+    @entry_point
     def _repr_html_(self) -> str:
         return views.html(self._data, self._lines)
 
@@ -73,7 +73,7 @@ class Report:
 def make_report(
     compilation: Compilation, arguments: Sequence[Any] | None, measure: bool = False
 ) -> Report:
-    """`arguments` has an array or a number for each port."""
+    """`arguments` has an array or a number for each flattened parameter."""
     reporter = deep(Reporter, compilation, arguments)
     data = deep(reporter.data)
     if measure:
@@ -90,15 +90,15 @@ def _figure(amount: Amount) -> int | str:
     return amount.show() if amount.value is None else amount.value
 
 
-def _sweeps(code: Sequence[loop.Statement]) -> list[loop.Sweep]:
-    return every(loop.Sweep, code)
+def _loops(code: Sequence[loop.Statement]) -> list[loop.Loop]:
+    return every(loop.Loop, code)
 
 
 def _known(function: tensor.Function, arguments: Sequence[Any] | None) -> dict[Var, int]:
     known: dict[Var, int] = {}
     for argument, value in zip(function.arguments, arguments or (), strict=False):
-        first, dtype = argument.parts[0], argument.port.dtype
-        if argument.port.rank:
+        first, dtype = argument.parts[0], argument.flat_type.dtype
+        if argument.flat_type.rank:
             known.update(zip(argument.sizes, value.shape, strict=True))
             known.update(
                 zip(argument.strides, (s // dtype.bytes for s in value.strides), strict=True)
@@ -121,14 +121,14 @@ class Reporter:
             self.footprint = Footprint(observed, self.footprint.unknowns).follow(function, known)
         self.kernels = [k for k in kernel_graph(function) if k.loop in self.footprint.runs]
         self.names = {kernel: f"kernel{k}" for k, kernel in enumerate(self.kernels, 1)}
-        written = _sweeps(to_sweeps(self.plan, compilation.target, as_written=True).body)
-        self.sweeps = {sweep.source: sweep for sweep in reversed(written)}
-        self.parts = _sweeps(to_sweeps(self.plan, compilation.target).body)
+        written = _loops(to_nests(self.plan, compilation.target, as_written=True).body)
+        self.loops = {loop.source: loop for loop in reversed(written)}
+        self.parts = _loops(to_nests(self.plan, compilation.target).body)
         self.tensor_names = Names()
         self.lines: dict[tuple[str, int], str] = {}
 
     def data(self) -> Data:
-        panels = (self.tiles(self.sweeps[kernel.loop]) for kernel in self.kernels)
+        panels = (self.tiles(self.loops[kernel.loop]) for kernel in self.kernels)
         packed = max(map(self.footprint.amount, panels), key=magnitude, default=Poly[str]({}))
         return {
             "function": self.plan.function.name,
@@ -145,13 +145,13 @@ class Reporter:
         """The scratch that the memory plan knows of, before any loop is tiled."""
         return _figure(self.footprint.scratch_bytes)
 
-    def tiles(self, sweep: loop.Sweep) -> Size:
+    def tiles(self, nest: loop.Loop) -> Size:
         target, row = self.compilation.target, self.footprint.scratch_bytes.value or 0
-        staged = staged_bytes(sweep, target, row, lambda size: self.footprint.amount(size).value)
-        return Poly.constant(staged) if staged else panel_bytes(sweep, target) + self.bands(sweep)
+        staged = staged_bytes(nest, target, row, lambda size: self.footprint.amount(size).value)
+        return Poly.constant(staged) if staged else panel_bytes(nest, target) + self.bands(nest)
 
-    def bands(self, sweep: loop.Sweep) -> Size:
-        return band_bytes(sweep, lambda rows: magnitude(self.footprint.amount(rows)))
+    def bands(self, nest: loop.Loop) -> Size:
+        return band_bytes(nest, lambda rows: magnitude(self.footprint.amount(rows)))
 
     def figure(self, size: Size) -> int | str:
         return _figure(self.footprint.amount(size))
@@ -178,12 +178,12 @@ class Reporter:
         return list(found)
 
     def kernel(self, kernel: Kernel) -> Data:
-        sweep, origins, amount = (
-            self.sweeps[kernel.loop],
+        loop, origins, amount = (
+            self.loops[kernel.loop],
             self.origins(kernel),
             self.footprint.amount,
         )
-        work, parts = measure(sweep), [s for s in self.parts if s.source is kernel.loop]
+        work, parts = measure(loop), [s for s in self.parts if s.source is kernel.loop]
         traffic = Poly.total(
             amount(tensor.elements(t.shape) * t.dtype.bytes) for t in kernel.inputs + kernel.outputs
         )
@@ -197,10 +197,12 @@ class Reporter:
             "ops": [
                 name for name, _ in dict.fromkeys((origin.name, origin.span) for origin in origins)
             ],
-            "laws": sorted({site.law for site in self.plan.sites if site.producer in origins}),
+            "laws": sorted(
+                {instance.law for instance in self.plan.instances if instance.producer in origins}
+            ),
             "needs": [self.names[earlier] for earlier in kernel.needs if earlier in self.names],
             "runs": _figure(self.footprint.runs[kernel.loop]),
-            "vector_width": max(inner.lanes for inner in _sweeps(parts)),
+            "vector_width": max(inner.lanes for inner in _loops(parts)),
             "parallel": any(self.is_threaded(part, picoseconds) for part in parts),
             "flops": self.figure(work.flops),
             "op_counts": {
@@ -212,11 +214,11 @@ class Reporter:
             "outputs": [self.tensor(t) for t in kernel.outputs],
         }
 
-    def is_threaded(self, sweep: loop.Sweep, picoseconds: Amount) -> bool:
-        """An ordered loop counts if the loops in each of its steps are worth the threads."""
-        if is_parallel(sweep):
+    def is_threaded(self, nest: loop.Loop, picoseconds: Amount) -> bool:
+        """A sequential loop counts if the loops in each of its steps are worth the threads."""
+        if is_parallel(nest):
             return picoseconds.value is None or picoseconds.value >= WORTH_THREADS_PICOSECONDS
-        inner = _sweeps(sweep.body) if sweep.lanes == 1 else []
+        inner = _loops(nest.body) if nest.lanes == 1 else []
         amounts = (self.footprint.amount(measure(part).picoseconds).value for part in inner)
         return any(
             is_parallel(part) and (work or 0) >= WORTH_THREADS_PICOSECONDS
@@ -253,10 +255,10 @@ class Reporter:
         parts = (
             part
             for argument in function.arguments
-            if argument.port.is_complex
+            if argument.flat_type.is_complex
             for part in argument.parts
         )
-        return {*parts, *(s.result for s in results if function.ports[s.port].is_complex)}
+        return {*parts, *(s.result for s in results if function.flat_types[s.position].is_complex)}
 
     def allocation(self, allocation: Allocation) -> Data:
         is_result = allocation.origin is None
@@ -281,7 +283,7 @@ class Reporter:
             }
             found.setdefault((kind, origin.span), decision)
 
-        laws = {site.producer: f"Law{site.law}" for site in self.plan.sites}
+        laws = {instance.producer: f"Law{instance.law}" for instance in self.plan.instances}
         for consumer, producers in self.plan.absorbed.items():
             for producer in producers:
                 if producer.span != consumer.span:

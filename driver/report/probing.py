@@ -12,7 +12,7 @@ from ...backend.python.executable import Executable
 from ...lang.diagnostics import RunError
 from ...lang.dtypes import INT
 from ...lang.operands import Var
-from ...lang.signature import Port
+from ...lang.signature import FlatType
 from ...lang.stack import deep
 from ...loop_ir.instrumentation import add_gauges, add_timers
 from ...loop_ir.lower import lower
@@ -20,7 +20,7 @@ from ...loop_ir.nodes import Function
 from ...loop_ir.vectorise.loops import vectorise
 from ...tensor_ir.kernel_graph import Kernel
 from ..compilation import Compilation
-from ..pipeline import to_loops, to_sweeps
+from ..pipeline import to_loops, to_nests
 
 _TIMED_RUNS = 5
 
@@ -31,9 +31,9 @@ def time_kernels(
     """Each kernel's nanoseconds in one call: the least of a few calls."""
 
     def timed(first_slot: int) -> Function:
-        sweeps = to_sweeps(compilation.kernels, compilation.target)
+        loops = to_nests(compilation.kernels, compilation.target)
         return to_loops(
-            add_timers(sweeps, [kernel.loop for kernel in kernels], first_slot), compilation.target
+            add_timers(loops, [kernel.loop for kernel in kernels], first_slot), compilation.target
         )
 
     run = _probed(compilation, timed, len(kernels), arguments)
@@ -65,19 +65,22 @@ def _probed(
 ) -> Callable[[], Sequence[int]]:
     """A call that gives the `count` results which `instrument` adds after the function's own."""
     interface, target = compilation.interface, compilation.target
-    slots = sum(1 + port.is_complex for port in interface.results if not port.rank)
+    slots = sum(1 + flat_type.is_complex for flat_type in interface.results if not flat_type.rank)
     module = deep(lambda: Module(instrument(slots), interface.symbol, target))
-    ports = interface.results + (Port(INT, 0),) * count
-    probed = replace(interface, results=ports, failures=tuple(module.failures))
-    run = Executable(jit.object_code(module.text, target, jit.TIDY), probed, (None,) * len(ports))
+    flat_types = interface.results + (FlatType(INT, 0),) * count
+    probed = replace(interface, results=flat_types, failures=tuple(module.failures))
+    run = Executable(
+        jit.object_code(module.text, target, jit.TIDY), probed, (None,) * len(flat_types)
+    )
     inputs = [
-        value if port.rank else _scalar(port, value)
-        for port, value in zip(interface.arguments, arguments, strict=True)
+        value if flat_type.rank else _scalar(flat_type, value)
+        for flat_type, value in zip(interface.arguments, arguments, strict=True)
     ]
-    return lambda: run(*inputs, *[None] * len(ports))[len(interface.results) :]
+    return lambda: run(*inputs, *[None] * len(flat_types))[len(interface.results) :]
 
 
-def _scalar(port: Port, value: Any) -> Any:
+def _scalar(flat_type: FlatType, value: Any) -> Any:
     return np.array(
-        value, f"c{2 * port.dtype.bytes}" if port.is_complex else port.dtype.numpy_name
+        value,
+        f"c{2 * flat_type.dtype.bytes}" if flat_type.is_complex else flat_type.dtype.numpy_name,
     )[()]

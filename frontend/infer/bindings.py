@@ -12,7 +12,7 @@ from ..resolve.definitions import is_hidden
 from .generalise import Generaliser
 from .schemes import Scheme, from_signature, instantiate_binding, instantiate_scheme
 from .solver import Solver, resolve
-from .terms import Site, Term, array, unfold
+from .terms import Place, Term, array, unfold
 
 T = TypeVar("T")
 
@@ -47,7 +47,7 @@ class Bindings:
 
     def use(self, use: r.Use) -> tuple[Term, Later[hir.Expr]]:
         span, variable, solver = use.span, use.variable, self._solver
-        origin = Site(span, describe(variable))
+        origin = Place(span, describe(variable))
         scheme = self._schemes.get(variable)
         if scheme:
             term, fresh = instantiate_scheme(solver, scheme, origin)
@@ -124,10 +124,10 @@ class Bindings:
         term = self._schemes[definition.variable].term
         body = self._check(definition.body, term, describe(definition.variable))
         if definition.is_printed:
-            self._solver.require(term, "Data", Site(definition.body.span, "`print`"))
+            self._solver.require(term, "Data", Place(definition.body.span, "`print`"))
         if definition.hints:
-            site = Site(definition.span, "the expression")
-            apply_hints(self._solver, term, definition.hints, definition.parameters, site)
+            place = Place(definition.span, "the expression")
+            apply_hints(self._solver, term, definition.hints, definition.parameters, place)
         return body
 
     def _build(self, definition: r.Definition, body: Later[hir.Expr]) -> hir.Binding:

@@ -17,8 +17,8 @@ from .terms import (
     Infinite,
     Mismatch,
     NoInstance,
+    Place,
     RecordHead,
-    Site,
     Term,
     Var,
     assemble,
@@ -68,19 +68,19 @@ def show_terms(*terms: Term) -> list[str]:
     return [f"`{show_type(convert(term, _MAX_SHOWN))}`" for term in terms]
 
 
-def explain(failure: Failure, site: Site, expected: Term, found: Term) -> CompileError:
+def explain(failure: Failure, place: Place, expected: Term, found: Term) -> CompileError:
     if isinstance(failure, NoInstance):
-        return _no_instance(failure, site)
+        return _no_instance(failure, place)
     wanted, got = show_terms(expected, found)
-    message = f"{site.what} should be {wanted}, but it is {got}"
+    message = f"{place.what} should be {wanted}, but it is {got}"
     if isinstance(failure, Infinite):
         message += ", and a type cannot contain itself"
         hint = "look for a missing or an extra argument, or a `:` that should be `++`"
-        return compile_error("TypeMismatch", message, site.span, hint)
-    return compile_error(_code(failure), message, site.span, _hint(failure, expected, found))
+        return compile_error("TypeMismatch", message, place.span, hint)
+    return compile_error(_code(failure), message, place.span, _hint(failure, expected, found))
 
 
-def unequal_operands(failure: Failure, operator: Site, left: Term, right: Term) -> CompileError:
+def unequal_operands(failure: Failure, operator: Place, left: Term, right: Term) -> CompileError:
     if isinstance(failure, NoInstance):
         return _no_instance(failure, operator)
     first, second = show_terms(left, right)
@@ -88,7 +88,7 @@ def unequal_operands(failure: Failure, operator: Site, left: Term, right: Term) 
     return compile_error(_code(failure), message, operator.span, _hint(failure, left, right))
 
 
-def too_many_arguments(callee: Site, term: Term, given: int, extra: Span) -> CompileError:
+def too_many_arguments(callee: Place, term: Term, given: int, extra: Span) -> CompileError:
     taken, [shown] = len(unfold(term)[0]), show_terms(term)
     if taken:
         message = f"{callee.what} takes {plural(taken, 'argument')}, but is given {given}"
@@ -101,11 +101,11 @@ def too_many_arguments(callee: Site, term: Term, given: int, extra: Span) -> Com
     return compile_error("TypeMismatch", message, callee.span, hint)
 
 
-def too_many_parameters(site: Site, expected: Term, count: int) -> CompileError:
+def too_many_parameters(place: Place, expected: Term, count: int) -> CompileError:
     taken, [shown] = len(unfold(expected)[0]), show_terms(expected)
-    message = f"{site.what} has {count} parameters, but its type {shown} takes {taken}"
+    message = f"{place.what} has {count} parameters, but its type {shown} takes {taken}"
     hint = "to take a tuple apart, write its parts in parentheses: `\\(a, b) -> ...`"
-    return compile_error("TypeMismatch", message, site.span, hint)
+    return compile_error("TypeMismatch", message, place.span, hint)
 
 
 def ambiguous(variable: Var) -> CompileError:
@@ -194,7 +194,7 @@ def _conversion(wanted: Term, got: Term) -> str | None:
     return "realToFrac" if target.is_float else "round"
 
 
-def _no_instance(failure: NoInstance, site: Site) -> CompileError:
+def _no_instance(failure: NoInstance, place: Place) -> CompileError:
     name, term, origin = failure.class_name, failure.term, failure.origin
     [shown] = show_terms(term)
     hint: str | None
@@ -207,21 +207,21 @@ def _no_instance(failure: NoInstance, site: Site) -> CompileError:
         hint = "functions cannot be array elements or be printed: is an argument missing?"
     elif origin.what == "this number":
         message = f"the number `{origin.span.text.strip('()')}` cannot be {shown}"
-        hint = _instance_hint(name, term, origin, site)
+        hint = _instance_hint(name, term, origin, place)
     else:
         message = f"{origin.what} needs {CLASS_WORDS[name]}, but here the type is {shown}"
-        hint = _instance_hint(name, term, origin, site)
-    is_apart = site.span != origin.span
-    related = ((site.span, f"the type comes from {site.what}"),) if is_apart else ()
+        hint = _instance_hint(name, term, origin, place)
+    is_apart = place.span != origin.span
+    related = ((place.span, f"the type comes from {place.what}"),) if is_apart else ()
     return CompileError(Diagnostic("TypeMismatch", message, origin.span, hint, related))
 
 
-def _instance_hint(name: str, term: Con, origin: Site, site: Site) -> str | None:
+def _instance_hint(name: str, term: Con, origin: Place, place: Place) -> str | None:
     head = term.head
     if name == "Part":
         return "the complex types are `Complex Float` and `Complex Double`"
     if head == FUNCTION:
-        if "`-`" in origin.what + site.what:
+        if "`-`" in origin.what + place.what:
             return "a negative argument needs parentheses: write `f (-1)`, not `f -1`"
         return "that is a function: is an argument missing?"
     if head == ARRAY:

@@ -28,7 +28,7 @@ from .terms import (
     FUNCTION,
     TEXT,
     Con,
-    Site,
+    Place,
     Term,
     array,
     find,
@@ -76,31 +76,31 @@ class _Checker:
     def check(self, e: r.Expr, expected: Term, role: str = _EXPRESSION) -> Later[hir.Expr]:
         """Check `e` against `expected`. If it does not fit, the diagnostic calls it `role`."""
         solver, span = self.solver, e.span
-        site = Site(span, role)
+        place = Place(span, role)
         match e:
             case r.Number(_, value):
                 class_name = "Num" if isinstance(value, int) else "Fractional"
-                solver.require(expected, class_name, Site(span, "this number"))
+                solver.require(expected, class_name, Place(span, "this number"))
                 return lambda: hir.Literal(span, value, resolve(expected, span), is_bits(span.text))
             case r.Use():
                 term, use = self.bindings.use(e)
-                solver.unify(expected, term, site)
+                solver.unify(expected, term, place)
                 return use
             case r.Apply():
-                return self._apply(e, expected, site)
+                return self._apply(e, expected, place)
             case r.Lifted():
                 return self._lifted(e, expected)
             case r.Negative():
                 self.check(e.number, expected)
                 return lambda: _negative(e, resolve(expected, span))
             case r.Truth(_, truth):
-                solver.unify(expected, BOOL, site)
+                solver.unify(expected, BOOL, place)
                 return lambda: hir.Literal(span, truth, resolve(BOOL, span))
             case r.String(_, text):
-                solver.unify(expected, Con(TEXT), site)
+                solver.unify(expected, Con(TEXT), place)
                 return lambda: hir.String(span, text)
             case r.Lambda():
-                return self._lambda(e, expected, site)
+                return self._lambda(e, expected, place)
             case r.Let(_, written, result):
                 declarations, body = self._declarations(written), self.check(result, expected, role)
                 return lambda: hir.Let(span, declarations(), body())
@@ -114,31 +114,31 @@ class _Checker:
             case r.Match():
                 return self._match(e, expected, role)
             case r.Construct(_, constructor, items):
-                whole, terms = self._instance(constructor, site)
+                whole, terms = self._instance(constructor, place)
                 fields = [
                     self.check(item, terms[k], _field_role(constructor, k))
                     for k, item in enumerate(items)
                 ]
-                solver.unify(expected, whole, site)
+                solver.unify(expected, whole, place)
                 return lambda: hir.Product(span, _all(fields))
             case r.Select(_, (constructor, position), record):
-                whole, terms = self._instance(constructor, site)
+                whole, terms = self._instance(constructor, place)
                 label = constructor.labels[position]
                 product = self.check(record, whole, f"the argument of `{label}`")
-                solver.unify(expected, terms[position], site)
+                solver.unify(expected, terms[position], place)
                 return lambda: hir.Field(span, product(), position)
             case r.Update():
-                return self._update(e, expected, site)
+                return self._update(e, expected, place)
             case r.ArrayLiteral(_, items):
-                element = self._element(expected, site)
+                element = self._element(expected, place)
                 elements = [self.check(item, element, "this element") for item in items]
                 return lambda: hir.ArrayLiteral(span, _all(elements), resolve(element, span))
             case r.Comprehension(_, result, conditions):
                 qualifiers = [self._qualifier(qualifier) for qualifier in conditions]
-                body = self.check(result, self._element(expected, site), "this element")
+                body = self.check(result, self._element(expected, place), "this element")
                 return lambda: hir.Comprehension(span, body(), _all(qualifiers))
             case r.Annotated():
-                return self._annotated(e, expected, site)
+                return self._annotated(e, expected, place)
             case hir.Primitive() | hir.Foreign():
                 return lambda: e
         assert_never(e)
@@ -149,7 +149,7 @@ class _Checker:
         term = self.solver.fresh()
         return term, self.check(e, term)
 
-    def _apply(self, e: r.Apply, expected: Term, site: Site) -> Later[hir.Expr]:
+    def _apply(self, e: r.Apply, expected: Term, place: Place) -> Later[hir.Expr]:
         whole, callee = self._infer(e.function)
         name = describe(e.function.variable) if isinstance(e.function, r.Use) else "this function"
         term, arguments = whole, []
@@ -157,13 +157,13 @@ class _Checker:
             if not (arrow := inside(term, FUNCTION)):
                 known = find(term)
                 if isinstance(known, Con) or known.quantified or "Num" in known.classes:
-                    callee_site = Site(e.function.span, name)
+                    callee_site = Place(e.function.span, name)
                     raise too_many_arguments(callee_site, whole, len(e.arguments), argument.span)
                 arrow = self.solver.fresh(), self.solver.fresh()
-                self.solver.unify(term, Con(FUNCTION, arrow), Site(e.function.span, name))
+                self.solver.unify(term, Con(FUNCTION, arrow), Place(e.function.span, name))
             arguments.append(self.check(argument, arrow[0], f"argument {position} of {name}"))
             term = arrow[1]
-        self.solver.unify(expected, term, site)
+        self.solver.unify(expected, term, place)
         return lambda: hir.Apply(e.span, callee(), _all(arguments))
 
     def _lifted(self, e: r.Lifted, expected: Term) -> Later[hir.Expr]:
@@ -174,7 +174,7 @@ class _Checker:
         terms = [expected if is_scalar else solver.fresh() for _ in range(2)]
         left = self.check(e.left, terms[0], f"the left operand of {name}")
         right = self.check(e.right, terms[1], f"the right operand of {name}")
-        lift = Lift(solver, Site(e.operator.span, name), terms[0], terms[1], expected)
+        lift = Lift(solver, Place(e.operator.span, name), terms[0], terms[1], expected)
         solver.add(lift)
 
         def build() -> hir.Expr:
@@ -186,31 +186,33 @@ class _Checker:
 
         return build
 
-    def _lambda(self, e: r.Lambda, expected: Term, site: Site) -> Later[hir.Expr]:
+    def _lambda(self, e: r.Lambda, expected: Term, place: Place) -> Later[hir.Expr]:
         taken, rest = unfold(expected)
         if 0 < len(taken) < len(e.parameters) and isinstance(find(rest), Con):
-            raise too_many_parameters(site, expected, len(e.parameters))
+            raise too_many_parameters(place, expected, len(e.parameters))
         terms, result = [self.solver.fresh() for _ in e.parameters], self.solver.fresh()
-        self.solver.unify(expected, function(terms, result), site)
+        self.solver.unify(expected, function(terms, result), place)
         for parameter, term in zip(e.parameters, terms, strict=True):
             self.bindings.assume(parameter, term)
-        is_named = site.what.startswith("`")
-        body = self.check(e.body, result, f"the result of {site.what}" if is_named else _EXPRESSION)
+        is_named = place.what.startswith("`")
+        body = self.check(
+            e.body, result, f"the result of {place.what}" if is_named else _EXPRESSION
+        )
         return lambda: hir.Lambda(e.span, tuple([p.name for p in e.parameters]), body())
 
-    def _update(self, e: r.Update, expected: Term, site: Site) -> Later[hir.Expr]:
+    def _update(self, e: r.Update, expected: Term, place: Place) -> Later[hir.Expr]:
         # An update may change a type parameter that only the changed fields mention.
-        before, old_fields = self._instance(e.constructor, site)
-        after, new_fields = self._instance(e.constructor, site)
+        before, old_fields = self._instance(e.constructor, place)
+        after, new_fields = self._instance(e.constructor, place)
         record = self.check(e.record, before, "the record to update")
         for position, (old, new) in enumerate(zip(old_fields, new_fields, strict=True)):
             if position not in e.changes:
-                self.solver.unify(old, new, site)
+                self.solver.unify(old, new, place)
         changes = [
             self.check(value, new_fields[position], _field_role(e.constructor, position))
             for position, value in e.changes.items()
         ]
-        self.solver.unify(expected, after, site)
+        self.solver.unify(expected, after, place)
 
         def build() -> hir.Expr:
             product, values = record(), _all(changes)
@@ -218,23 +220,23 @@ class _Checker:
 
         return build
 
-    def _annotated(self, e: r.Annotated, expected: Term, site: Site) -> Later[hir.Expr]:
+    def _annotated(self, e: r.Annotated, expected: Term, place: Place) -> Later[hir.Expr]:
         signature = e.signature
-        [term] = self.solver.instances([signature.type], Site(signature.span, "this annotation"))
+        [term] = self.solver.instances([signature.type], Place(signature.span, "this annotation"))
         value = self.check(e.value, term, "the annotated expression")
-        self.solver.unify(expected, term, site)
+        self.solver.unify(expected, term, place)
         return lambda: hir.Sized(e.span, value(), signature.sizes) if signature.sizes else value()
 
-    def _instance(self, constructor: Constructor, site: Site) -> tuple[Term, list[Term]]:
-        origin = Site(site.span, f"`{constructor.name}`")
+    def _instance(self, constructor: Constructor, place: Place) -> tuple[Term, list[Term]]:
+        origin = Place(place.span, f"`{constructor.name}`")
         whole, *fields = self.solver.instances([constructor.type, *constructor.fields], origin)
         return whole, fields
 
-    def _element(self, expected: Term, site: Site) -> Term:
+    def _element(self, expected: Term, place: Place) -> Term:
         """The element type of `expected`, which has to be an array."""
         element = self.solver.fresh()
-        self.solver.require(element, "Data", Site(site.span, "this array"))
-        self.solver.unify(expected, array(element), site)
+        self.solver.require(element, "Data", Place(place.span, "this array"))
+        self.solver.unify(expected, array(element), place)
         return element
 
     # Clauses and qualifiers
@@ -298,18 +300,18 @@ class _Checker:
                 equals = self.check(operator, function([term, term], BOOL), _PATTERN)
                 return lambda: hir.Equals(hir.Apply(written.span, equals(), (number(),)))
             case r.EqualsTruth(span, value):
-                self.solver.unify(term, BOOL, Site(span, _PATTERN))
+                self.solver.unify(term, BOOL, Place(span, _PATTERN))
                 yes, no = (hir.Literal(span, v, resolve(BOOL, span)) for v in (True, False))
                 subject = hir.Var(span, "%value", False, ())
                 test = subject if value else hir.If(span, subject, no, yes)
                 return lambda: hir.Equals(hir.Lambda(span, ("%value",), test))
             case r.Fields(span, constructor, parts):
-                whole, terms = self._instance(constructor, Site(span, _PATTERN))
-                self.solver.unify(term, whole, Site(span, _PATTERN))
+                whole, terms = self._instance(constructor, Place(span, _PATTERN))
+                self.solver.unify(term, whole, Place(span, _PATTERN))
                 fields = [self._pattern(p, t) for p, t in zip(parts, terms, strict=True)]
                 return lambda: hir.Fields(_all(fields))
             case r.Elements(span, parts, others):
-                element = self._element(term, Site(span, _PATTERN))
+                element = self._element(term, Place(span, _PATTERN))
                 first = [self._pattern(part, element) for part in parts]
                 tail = self._pattern(others, term) if others else None
                 return lambda: hir.Elements(_all(first), tail() if tail else None)

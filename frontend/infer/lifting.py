@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from ..resolve.components import components
 from .errors import unequal_operands
 from .solver import Solver
-from .terms import Failure, Site, Term, Var, Waiting, peel
+from .terms import Failure, Place, Term, Var, Waiting, peel
 
 
 def open_variable(base: Term) -> Var | None:
@@ -29,9 +29,9 @@ def _watch(constraint: Waiting, *bases: Term) -> None:
 class Lift:
     """`left op right` is a `result`."""
 
-    def __init__(self, solver: Solver, site: Site, left: Term, right: Term, result: Term) -> None:
+    def __init__(self, solver: Solver, place: Place, left: Term, right: Term, result: Term) -> None:
         self._solver = solver
-        self.site = site
+        self.place = place
         self.terms = left, right, result
         self.is_solved = False
         self.axes = 0, 0  # that each operand lacks
@@ -81,8 +81,8 @@ class Lift:
         self._finish()
 
     @property
-    def _operand_site(self) -> Site:
-        return Site(self.site.span, f"an operand of {self.site.what}")
+    def _operand_site(self) -> Place:
+        return Place(self.place.span, f"an operand of {self.place.what}")
 
     def _finish(self) -> None:
         left, right, result = self.terms
@@ -90,11 +90,11 @@ class Lift:
         self.is_solved = True
         self.axes = max(0, right_rank - left_rank), max(0, left_rank - right_rank)
         try:
-            self._solver.equate(left_base, right_base, self.site.span)
+            self._solver.equate(left_base, right_base, self.place.span)
         except Failure as failure:
-            raise unequal_operands(failure, self.site, left, right) from None
-        site = Site(self.site.span, f"the result of {self.site.what}")
-        self._solver.unify(result, left if left_rank >= right_rank else right, site)
+            raise unequal_operands(failure, self.place, left, right) from None
+        place = Place(self.place.span, f"the result of {self.place.what}")
+        self._solver.unify(result, left if left_rank >= right_rank else right, place)
 
 
 def operands_first(lifts: Sequence[Lift]) -> list[Lift]:
@@ -127,13 +127,13 @@ def _is_result(variable: Var) -> bool:
 class Elem:
     """`whole` is `element` under any number of axes."""
 
-    def __init__(self, solver: Solver, site: Site, whole: Term, element: Term) -> None:
+    def __init__(self, solver: Solver, place: Place, whole: Term, element: Term) -> None:
         self._solver = solver
-        self.site = site
+        self.place = place
         self.whole = whole
         self.element = element
         self.is_solved = False
-        solver.require(element, "Element", site)
+        solver.require(element, "Element", place)
 
     @property
     def base(self) -> Term:
@@ -155,5 +155,5 @@ class Elem:
 
     def settle(self, element: Term) -> None:
         self.is_solved = True
-        site = Site(self.site.span, f"the element type of {self.site.what}")
-        self._solver.unify(self.element, element, site)
+        place = Place(self.place.span, f"the element type of {self.place.what}")
+        self._solver.unify(self.element, element, place)

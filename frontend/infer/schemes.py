@@ -12,7 +12,7 @@ from ..types import TypeVar
 from . import classes
 from .lifting import Elem
 from .solver import Solver, assume, resolve
-from .terms import Con, Site, Term, Var, find, peel
+from .terms import Con, Place, Term, Var, find, peel
 
 
 @dataclass
@@ -36,7 +36,7 @@ class Scheme:
 def from_signature(solver: Solver, signature: Signature) -> Scheme:
     """The scheme that a signature states. Its variables are rigid, for the body to be checked."""
     rigid: dict[TypeVar, Var] = {}
-    origin = Site(signature.span, "this signature")
+    origin = Place(signature.span, "this signature")
 
     def variable(written: TypeVar) -> Var:
         if written not in rigid:
@@ -57,7 +57,7 @@ def from_signature(solver: Solver, signature: Signature) -> Scheme:
     return Scheme(term, list(rigid.values()))
 
 
-def _share_lifted_classes(whole: Var, origin: Site) -> None:
+def _share_lifted_classes(whole: Var, origin: Place) -> None:
     """Given `Elem t e`, `Num t` holds exactly if `Num e` does; so for all that arrays lift."""
     element = whole.element
     head = element.head if isinstance(element, Con) else None
@@ -69,7 +69,9 @@ def _share_lifted_classes(whole: Var, origin: Site) -> None:
             assume(whole, name, origin)
 
 
-def instantiate_scheme(solver: Solver, scheme: Scheme, origin: Site) -> tuple[Term, dict[Var, Var]]:
+def instantiate_scheme(
+    solver: Solver, scheme: Scheme, origin: Place
+) -> tuple[Term, dict[Var, Var]]:
     """The type of one use, and the unknown that stands for each of the scheme's variables."""
     fresh = {variable: solver.fresh() for variable in scheme.variables}
     copies: dict[Con, Con] = {}
@@ -93,7 +95,7 @@ def instantiate_scheme(solver: Solver, scheme: Scheme, origin: Site) -> tuple[Te
 
 
 def instantiate_binding(
-    solver: Solver, binding: hir.Binding, origin: Site
+    solver: Solver, binding: hir.Binding, origin: Place
 ) -> tuple[Term, list[Var]]:
     """The same for a top-level binding that has been checked already."""
     fresh = {variable: solver.fresh() for variable in binding.variables}

@@ -24,8 +24,8 @@ from .terms import (
     Infinite,
     Mismatch,
     NoInstance,
+    Place,
     RecordHead,
-    Site,
     Term,
     Var,
     Waiting,
@@ -58,13 +58,13 @@ class Solver:
 
     # Equations and classes
 
-    def unify(self, expected: Term, found: Term, site: Site) -> None:
+    def unify(self, expected: Term, found: Term, place: Place) -> None:
         try:
-            self.equate(expected, found, site.span)
+            self.equate(expected, found, place.span)
         except Failure as failure:
-            raise explain(failure, site, expected, found) from None
+            raise explain(failure, place, expected, found) from None
 
-    def require(self, term: Term, class_name: str, origin: Site) -> None:
+    def require(self, term: Term, class_name: str, origin: Place) -> None:
         self._steps = 0
         try:
             self._require(term, class_name, origin)
@@ -118,7 +118,7 @@ class Solver:
         variable.link = term
         self._wake(variable)
 
-    def _require(self, term: Term, class_name: str, origin: Site) -> None:
+    def _require(self, term: Term, class_name: str, origin: Place) -> None:
         term = find(term)
         if isinstance(term, Con):
             self._step(origin.span)
@@ -162,14 +162,14 @@ class Solver:
 
     # Types and terms
 
-    def term(self, type_: Type, variable: Callable[[TypeVar], Term], origin: Site) -> Term:
+    def term(self, type_: Type, variable: Callable[[TypeVar], Term], origin: Place) -> Term:
         """`type_` as a term, with what its arrays and complex numbers demand of their parts."""
         self._made = 0
         term = self._term(type_, variable, origin)
         count_type(self._made, origin.span)
         return term
 
-    def _term(self, type_: Type, variable: Callable[[TypeVar], Term], origin: Site) -> Term:
+    def _term(self, type_: Type, variable: Callable[[TypeVar], Term], origin: Place) -> Term:
         self._made += 1
         if isinstance(type_, TypeVar):
             return variable(type_)
@@ -183,13 +183,13 @@ class Solver:
             self.require(term.arguments[0], "Part", origin)
         return term
 
-    def instances(self, types: Sequence[Type], origin: Site) -> list[Term]:
+    def instances(self, types: Sequence[Type], origin: Place) -> list[Term]:
         """`types` as terms, with a fresh unknown for each of their variables."""
         fresh: dict[TypeVar, Term] = {}
         return [self.term(t, lambda v: fresh.setdefault(v, self.fresh()), origin) for t in types]
 
 
-def assume(variable: Var, class_name: str, origin: Site) -> None:
+def assume(variable: Var, class_name: str, origin: Place) -> None:
     for name in classes.implied(class_name):
         variable.classes.setdefault(name, origin)
 

@@ -11,7 +11,7 @@ from ..limits import MAX_TYPE_SIZE, count_type
 from ..types import Array, Complex, Function, Record, Scalar, Text, Tuple, Type, TypeVar
 
 
-class Site(NamedTuple):
+class Place(NamedTuple):
     """A place in the source, and what a diagnostic should call it: "argument 2 of `map`"."""
 
     span: Span
@@ -21,7 +21,7 @@ class Site(NamedTuple):
 class Waiting(Protocol):
     """A constraint that cannot be decided until more is known about some variables."""
 
-    site: Site
+    place: Place
     is_solved: bool
 
     def attempt(self) -> None: ...
@@ -40,7 +40,7 @@ class Var:
         self.level = level
         self.quantified = quantified
         self.link: Term | None = None
-        self.classes: dict[str, Site] = {}  # closed under superclasses; with who asked for each
+        self.classes: dict[str, Place] = {}  # closed under superclasses; with who asked for each
         self.element: Term | None = None  # the `e` of `Elem self e`, for a rigid variable
         self.watchers: dict[Waiting, None] = {}
 
@@ -189,5 +189,5 @@ class Escape(Failure):
 
 
 class NoInstance(Failure):
-    def __init__(self, class_name: str, term: Term, origin: Site) -> None:
+    def __init__(self, class_name: str, term: Term, origin: Place) -> None:
         self.class_name, self.term, self.origin = class_name, term, origin

@@ -14,6 +14,7 @@ from itertools import pairwise, takewhile
 from ...lang.operands import Atom, Var
 from ..nodes import (
     Arithmetic,
+    Assign,
     Call,
     Code,
     Compute,
@@ -21,10 +22,9 @@ from ..nodes import (
     Force,
     If,
     Load,
-    Set,
+    Loop,
     Statement,
     Store,
-    Sweep,
 )
 from .divergence import varying
 from .nests import can_join, is_map, is_perfect
@@ -50,10 +50,10 @@ class Panel:
     """
 
     values: list[Var]
-    shared: Sweep
-    columns: list[Sweep]
-    depth: list[Sweep]
-    work: dict[Sweep, Code]
+    shared: Loop
+    columns: list[Loop]
+    depth: list[Loop]
+    work: dict[Loop, Code]
     spare: set[Statement]
     conditions: tuple[Atom, ...]
     is_flat: bool  # the loops of columns can be joined into one
@@ -67,7 +67,7 @@ class Panel:
         return self.columns[-1].lanes
 
 
-def panels(rows: Sweep) -> list[Panel]:
+def panels(rows: Loop) -> list[Panel]:
     """The operands that every iteration of `rows` reads whole, and that are safe to read first."""
     if not is_map(rows) or not _may_be_tiled(rows):
         return []
@@ -80,9 +80,9 @@ def panels(rows: Sweep) -> list[Panel]:
     return found
 
 
-def own_panels(rows: Sweep) -> list[Panel]:
+def own_panels(rows: Loop) -> list[Panel]:
     """The operands of each row that an inner reduction reads again at every step."""
-    if rows.is_ordered or not _may_be_tiled(rows):
+    if rows.is_sequential or not _may_be_tiled(rows):
         return []
     found = []
     for (shared, *depth), conditions in _paths(rows):
@@ -91,19 +91,19 @@ def own_panels(rows: Sweep) -> list[Panel]:
     return found
 
 
-def _may_be_tiled(rows: Sweep) -> bool:
+def _may_be_tiled(rows: Loop) -> bool:
     return rows.typical_trips > 1 and not rows.start.terms
 
 
-def _paths(root: Sweep) -> Iterator[tuple[list[Sweep], tuple[Atom, ...]]]:
+def _paths(root: Loop) -> Iterator[tuple[list[Loop], tuple[Atom, ...]]]:
     """The rectangular loops from `root` down to each innermost one, and the branches on the way."""
     inside = defined_in([root])
 
     def below(
-        code: Code, path: list[Sweep], conditions: tuple[Atom, ...]
-    ) -> Iterator[tuple[list[Sweep], tuple[Atom, ...]]]:
+        code: Code, path: list[Loop], conditions: tuple[Atom, ...]
+    ) -> Iterator[tuple[list[Loop], tuple[Atom, ...]]]:
         for s in code:
-            if isinstance(s, Sweep) and inside.isdisjoint(s.limits):
+            if isinstance(s, Loop) and inside.isdisjoint(s.limits):
                 if has_loops(s.body):
                     yield from below(s.body, [*path, s], conditions)
                 elif path:
@@ -119,14 +119,14 @@ def _is_check(statement: Statement) -> bool:
 
 
 def _panel(
-    root: Sweep,
-    shared: Sweep,
-    columns: list[Sweep],
-    depth: list[Sweep],
+    root: Loop,
+    shared: Loop,
+    columns: list[Loop],
+    depth: list[Loop],
     conditions: tuple[Atom, ...],
 ) -> list[Panel]:
     """The panel of these loops, if they have one."""
-    if not depth or not all(loop.reductions and not loop.is_ordered for loop in depth):
+    if not depth or not all(loop.reductions and not loop.is_sequential for loop in depth):
         return []
     inside, nest = list(walk([root])), defined_in([root])
     if contains([root], Force):
@@ -138,7 +138,7 @@ def _panel(
 
     def is_common(statement: Statement) -> bool:
         """Whether it does the same in every iteration of `shared`."""
-        is_plain = consists_of([statement], Compute, Arithmetic, Load, Call, Set, If, Fail)
+        is_plain = consists_of([statement], Compute, Arithmetic, Load, Call, Assign, If, Fail)
         touched = read_in([statement]) | defined_in([statement])
         return is_plain and touched.isdisjoint(differing) and touched.isdisjoint(written)
 

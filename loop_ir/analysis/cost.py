@@ -13,17 +13,17 @@ from ...lang.primitives import PRIMITIVES
 from ..nodes import (
     Arithmetic,
     Call,
+    CompressStore,
     Compute,
+    DoWhile,
     Fail,
     If,
     Load,
-    Push,
-    Repeat,
+    Loop,
     Routine,
     Runtime,
     Statement,
     Store,
-    Sweep,
 )
 from .queries import bodies, targets, usual_bodies, walk
 
@@ -53,8 +53,8 @@ class Work:
 class _Limits:
     """Upper bounds on the lengths of inner loops, in what is known before the outer one runs."""
 
-    def __init__(self, sweep: Sweep) -> None:
-        self.definitions = {var: s for s in walk([sweep]) for var in targets(s)}
+    def __init__(self, loop: Loop) -> None:
+        self.definitions = {var: s for s in walk([loop]) for var in targets(s)}
 
     def most(self, size: Size) -> Size | None:
         rising = Poly({term: k for term, k in size.terms.items() if k > 0 or self._is_known(term)})
@@ -68,7 +68,7 @@ class _Limits:
         match self.definitions.get(var):
             case None:
                 return as_size(var)
-            case Sweep(index, stop=stop) if index is var:
+            case Loop(index, stop=stop) if index is var:
                 return self.most(stop)
             case Arithmetic(_, value):
                 return self.most(value)
@@ -89,8 +89,8 @@ def usual_path(routine: Sequence[Statement]) -> list[Statement]:
     return [statement for arm in arms for statement in arm]
 
 
-def measure(sweep: Sweep) -> Work:
-    work, limits = Work(), _Limits(sweep)
+def measure(loop: Loop) -> Work:
+    work, limits = Work(), _Limits(loop)
 
     def visit(code: Sequence[Statement], times: Size, lanes: int, is_named: bool = True) -> None:
         for statement in code:
@@ -103,12 +103,12 @@ def measure(sweep: Sweep) -> Work:
                     work.flops += times * _FLOPS.get(operation, 0)
                 case Call(_, Routine(body=body)):
                     visit(usual_path(body), times, lanes, is_named=False)
-                case Sweep(_, start, stop):
+                case Loop(_, start, stop):
                     length = as_size(1) if statement.is_block else statement.covers or stop - start
                     trips = limits.most(length) or as_size(statement.typical_trips)
                     for body in bodies(statement):
                         visit(body, times * trips, max(lanes, statement.lanes))
-                case Repeat(body):
+                case DoWhile(body):
                     visit(body, times * UNKNOWN_TRIPS, lanes)
                 case If(_, [*_, Fail()]):
                     pass
@@ -116,7 +116,7 @@ def measure(sweep: Sweep) -> Work:
                     for body in usual_bodies(statement):
                         visit(body, times, lanes)
 
-    visit([sweep], as_size(1), 1)
+    visit([loop], as_size(1), 1)
     return work
 
 
@@ -134,7 +134,7 @@ def _cost(statement: Statement, lanes: int) -> tuple[str | None, int]:
         case Compute(_, operation):
             cycles = PRIMITIVES[operation].cycles if operation in PRIMITIVES else 1
             return operation, share * cycles
-        case Load(value) | Store(_, value) | Push(_, _, value):
+        case Load(value) | Store(_, value) | CompressStore(_, _, value):
             kind = "load" if isinstance(statement, Load) else "store"
             size = value.dtype.bytes if value.dtype else 8
             return kind, max(share, size * _PICOSECONDS_PER_BYTE)

@@ -6,17 +6,17 @@ from ...lang.operands import Size, Var
 from ...lang.poly import Poly
 from ..nodes import (
     Address,
+    AddressOf,
+    Assign,
+    CompressStore,
     Delay,
     For,
     If,
     Load,
     Local,
-    Locate,
-    Push,
+    Loop,
     Runtime,
-    Set,
     Statement,
-    Sweep,
 )
 from .queries import bodies, calls_c, carried, contains, every, reads, targets, walk
 
@@ -31,12 +31,12 @@ def varying(code: Sequence[Statement], seeds: Iterable[Var]) -> set[Var]:
         for statement in block:
             differs = not found.isdisjoint(reads(statement))
             match statement:
-                case Set(target, _, is_first):
+                case Assign(target, _, is_first):
                     born[target] = depth if is_first else born.get(target, 0)
                     differs |= born[target] < depth
                 case Local() | Runtime(service="allocate" | "resize"):
                     differs = True  # each lane has its own
-                case Sweep(index, start, stop, _, reductions):
+                case Loop(index, start, stop, _, reductions):
                     uneven = not found.isdisjoint(start.atoms | stop.atoms)
                     if uneven:
                         found.add(index)
@@ -46,7 +46,7 @@ def varying(code: Sequence[Statement], seeds: Iterable[Var]) -> set[Var]:
                     continue
                 case For(index, start) if not found.isdisjoint(start.atoms):
                     found.add(index)
-            if differs and not isinstance(statement, For | Push):
+            if differs and not isinstance(statement, For | CompressStore):
                 found.update(targets(statement))
             for body in bodies(statement):
                 visit(body, depth + (differs and isinstance(statement, If | For)))
@@ -65,15 +65,15 @@ def stride(address: Address, index: Var, differing: set[Var]) -> Size | None:
     return line[0] if line and differing.isdisjoint(line[0].atoms | line[1].atoms) else None
 
 
-def can_vectorise(sweep: Sweep) -> bool:
+def can_vectorise(loop: Loop) -> bool:
     """A lane holds scalars. It cannot own memory, or call C."""
-    counts = {push.count for push in every(Push, [sweep])}
-    is_filter = bool(counts) and counts.issuperset(carried(sweep))
+    counts = {push.count for push in every(CompressStore, [loop])}
+    is_filter = bool(counts) and counts.issuperset(carried(loop))
     return (
-        (not sweep.is_ordered or is_filter or bool(sweep.scanned))
-        and not contains(every(Sweep, sweep.body), Push)
-        and all(reduction.commutes for reduction in sweep.reductions)
-        and not contains([sweep], Runtime, Locate, Delay)
-        and not calls_c([sweep])
-        and not any(isinstance(s, Set | Load) and s.target.dtype is None for s in walk([sweep]))
+        (not loop.is_sequential or is_filter or bool(loop.scanned))
+        and not contains(every(Loop, loop.body), CompressStore)
+        and all(reduction.commutes for reduction in loop.reductions)
+        and not contains([loop], Runtime, AddressOf, Delay)
+        and not calls_c([loop])
+        and not any(isinstance(s, Assign | Load) and s.target.dtype is None for s in walk([loop]))
     )

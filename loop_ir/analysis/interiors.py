@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from ...lang.dtypes import BOOL, INT
 from ...lang.operands import Atom, Const, Size, as_size
 from ...lang.poly import Poly
-from ..nodes import Arithmetic, Compute, Force, Load, Statement, Store, Sweep
+from ..nodes import Arithmetic, Compute, Force, Load, Loop, Statement, Store
 from ..rewriting import deep_copy
 from .nests import is_map
 from .queries import contains, defined_in, walk
@@ -28,16 +28,16 @@ class Border:
 
 
 class Interior:
-    """`sweep` is a copy that is right between all the `borders`, if there are any."""
+    """`loop` is a copy that is right between all the `borders`, if there are any."""
 
-    def __init__(self, sweep: Sweep) -> None:
-        self.sweep, self.inside = sweep, defined_in([sweep])
+    def __init__(self, loop: Loop) -> None:
+        self.loop, self.inside = loop, defined_in([loop])
         self.borders: list[Border] = []
-        self.sizes: dict[Atom, Size] = {sweep.index: as_size(sweep.index)}
+        self.sizes: dict[Atom, Size] = {loop.index: as_size(loop.index)}
         self.truths: dict[Atom, bool] = {}
-        if is_map(sweep) and not contains(sweep.body, Sweep, Force):
-            self.sweep = deep_copy(sweep)
-            for statement in walk(self.sweep.body):
+        if is_map(loop) and not contains(loop.body, Loop, Force):
+            self.loop = deep_copy(loop)
+            for statement in walk(self.loop.body):
                 self._simplify(statement)
 
     def _known(self, size: Size) -> Size:
@@ -46,18 +46,18 @@ class Interior:
     def _offset(self, atom: Atom) -> int | None:
         """How far it is from the index, if that is a constant."""
         size = self.sizes.get(atom)
-        offset = (size - as_size(self.sweep.index)).value if size else None
+        offset = (size - as_size(self.loop.index)).value if size else None
         return offset if offset is not None and abs(offset) < FAR // 2 else None
 
     def _simplify(self, statement: Statement) -> None:
         match statement:
-            case Arithmetic(target, value) if self._known(value).atoms <= {self.sweep.index}:
+            case Arithmetic(target, value) if self._known(value).atoms <= {self.loop.index}:
                 self.sizes[target] = self._known(value)
             case Load(_, address) | Store(address) if isinstance(address.offset, Poly):
                 statement.address = replace(address, offset=self._known(address.offset))
             case Compute(target, "not", (a,)) if a in self.truths:
                 self.truths[target] = not self.truths[a]
-            case Compute(target, "pick", (condition, a, b)) if condition in self.truths:
+            case Compute(target, "select", (condition, a, b)) if condition in self.truths:
                 chosen = a if self.truths[condition] else b
                 if isinstance(chosen, Const) and chosen.dtype is BOOL:
                     self.truths[target] = bool(chosen.value)

@@ -7,29 +7,29 @@ from ...lang.operands import Atom, Size, Var
 from ...lang.poly import Poly
 from ..nodes import (
     NULL,
+    AddressOf,
     Arithmetic,
+    Assign,
     Atomic,
     Barrier,
     Call,
     Code,
+    CompressStore,
     Compute,
     Delay,
+    DoWhile,
     Fail,
     For,
     Force,
     If,
     Launch,
     Load,
-    Locate,
+    Loop,
     Parallel,
-    Poll,
-    Push,
-    Repeat,
     Runtime,
-    Set,
+    Safepoint,
     Statement,
     Store,
-    Sweep,
 )
 
 S = TypeVar("S", bound=Statement)
@@ -44,9 +44,9 @@ def bodies(statement: Statement) -> list[Code]:
     match statement:
         case If(_, then, otherwise):
             return [then, otherwise]
-        case Sweep(body=body, reductions=reductions):
+        case Loop(body=body, reductions=reductions):
             return [body, *(reduction.combine for reduction in reductions)]
-        case For(body=body) | Repeat(body=body) | Delay(body=body) | Launch(body=body):
+        case For(body=body) | DoWhile(body=body) | Delay(body=body) | Launch(body=body):
             return [body]
         case Parallel(task=task):
             return [task]
@@ -74,9 +74,9 @@ def walk_usual(code: Sequence[Statement]) -> Iterator[Statement]:
 
 
 def outer_blocks(code: Code) -> Iterator[Code]:
-    """The code, and the blocks in it that are outside every sweep."""
+    """The code, and the blocks in it that are outside every loop."""
     for statement in code:
-        for body in [] if isinstance(statement, Sweep) else bodies(statement):
+        for body in [] if isinstance(statement, Loop) else bodies(statement):
             yield from outer_blocks(body)
     yield code
 
@@ -100,7 +100,7 @@ def not_simple(code: Sequence[Statement]) -> Code:
 
 
 def has_loops(code: Sequence[Statement]) -> bool:
-    return contains(code, Sweep, Repeat)
+    return contains(code, Loop, DoWhile)
 
 
 def calls_c(code: Sequence[Statement]) -> bool:
@@ -112,13 +112,13 @@ def calls_c(code: Sequence[Statement]) -> bool:
 
 def targets(statement: Statement) -> list[Var]:
     match statement:
-        case Sweep(index, reductions=reductions):
+        case Loop(index, reductions=reductions):
             return [index, *(var for r in reductions for var in (*r.results, *r.lefts, *r.rights))]
-        case For(index=var) | Push(count=var) | Delay(done=var):
+        case For(index=var) | CompressStore(count=var) | Delay(done=var):
             return [var]
         case Parallel(first, last):
             return [first, last]
-        case Store() | Atomic() | If() | Repeat() | Force() | Fail() | Poll():
+        case Store() | Atomic() | If() | DoWhile() | Force() | Fail() | Safepoint():
             return []
         case Launch() | Barrier():
             return []
@@ -133,11 +133,11 @@ def reads(statement: Statement) -> list[Var]:
             pass
         case (
             Arithmetic(value=one)
-            | Set(value=one)
+            | Assign(value=one)
             | If(condition=one)
-            | Repeat(again=one)
+            | DoWhile(again=one)
             | Force(done=one)
-            | Poll(work=one)
+            | Safepoint(work=one)
         ):
             things = [one]
         case Runtime(operands=operands, shown=shown):
@@ -146,13 +146,13 @@ def reads(statement: Statement) -> list[Var]:
             things = address.base, address.offset, mask
         case Store(address, value, _, mask, streams):
             things = address.base, address.offset, value, mask, streams
-        case Push(base, count, value, mask):
+        case CompressStore(base, count, value, mask):
             things = base, count, value, mask
-        case Locate(_, address):
+        case AddressOf(_, address):
             things = address.base, address.offset
         case For(_, start, stop):
             things = start, stop
-        case Sweep(_, start, stop, _, reductions):
+        case Loop(_, start, stop, _, reductions):
             used = (a for r in reductions for a in (*r.values, *r.units, *r.factors, *r.combined))
             things = start, stop, *used
         case Parallel(chunks=chunks, nanoseconds=nanoseconds):
@@ -189,9 +189,11 @@ def free_in(code: Sequence[Statement]) -> list[Var]:
 def carried(loop: Statement) -> list[Var]:
     """The variables from outside a loop that it changes."""
     inside = list(walk([loop]))
-    own = {s.target for s in inside if isinstance(s, Set) and s.is_first}
-    own.update(var for s in inside if not isinstance(s, Set | Push) for var in targets(s))
-    changed = (var for s in inside if isinstance(s, Set | Push) for var in targets(s))
+    own = {s.target for s in inside if isinstance(s, Assign) and s.is_first}
+    own.update(
+        var for s in inside if not isinstance(s, Assign | CompressStore) for var in targets(s)
+    )
+    changed = (var for s in inside if isinstance(s, Assign | CompressStore) for var in targets(s))
     return [var for var in dict.fromkeys(changed) if var not in own]
 
 

@@ -10,7 +10,19 @@ from dataclasses import dataclass
 from math import prod
 
 from ...lang.operands import Size, Var, as_size
-from ..nodes import NULL, Compute, Delay, If, Load, Push, Runtime, Set, Statement, Store, Sweep
+from ..nodes import (
+    NULL,
+    Assign,
+    CompressStore,
+    Compute,
+    Delay,
+    If,
+    Load,
+    Loop,
+    Runtime,
+    Statement,
+    Store,
+)
 from .divergence import varying
 from .nests import is_map
 from .queries import bodies, contains, defined_in, every, has_loops, reads, targets, walk
@@ -29,9 +41,9 @@ class Scratch:
     keeping: list[Statement]  # what allocates it, names it and releases it
 
 
-def is_worth_parting(rows: Sweep) -> bool:
+def is_worth_parting(rows: Loop) -> bool:
     """Whether a row has a contraction and another loop. A delay cannot be parted from its uses."""
-    if not is_map(rows) or len(every(Sweep, rows.body)) < 3 or contains(rows.body, Delay):
+    if not is_map(rows) or len(every(Loop, rows.body)) < 3 or contains(rows.body, Delay):
         return False
     row = RowSteps(rows, {})
     loops = [step for step in row.steps(rows.body) if row.differs(step) and has_loops([step])]
@@ -39,7 +51,7 @@ def is_worth_parting(rows: Sweep) -> bool:
 
 
 class RowSteps:
-    def __init__(self, rows: Sweep, known: Known) -> None:
+    def __init__(self, rows: Loop, known: Known) -> None:
         self.rows = rows
         self.differing = varying(rows.body, [rows.index])
         self.shared: set[Statement] = set()  # what keeps the scratch, which a block does once
@@ -53,7 +65,7 @@ class RowSteps:
     def differs(self, statement: Statement) -> bool:
         """Whether it must run for each row."""
         return any(
-            isinstance(s, Store | Push | Runtime)
+            isinstance(s, Store | CompressStore | Runtime)
             or not self.differing.isdisjoint([*reads(s), *targets(s)])
             for s in walk([statement])
             if s not in self.shared
@@ -63,28 +75,28 @@ class RowSteps:
         match statement:
             case If(condition):
                 return condition not in self.differing
-            case Sweep(index, body=body) if self._is_even_map(statement):
+            case Loop(index, body=body) if self._is_even_map(statement):
                 operands = {} if self.contracted(statement) else self._operands(body)
                 return bool(operands) and varying(body, [index]) >= {o.target for o in operands}
         return False
 
-    def contracted(self, columns: Statement) -> dict[Load, Sweep]:
+    def contracted(self, columns: Statement) -> dict[Load, Loop]:
         """The loads of operands that all rows share, and the loops here that reduce over them."""
-        if not (isinstance(columns, Sweep) and self._is_even_map(columns)):
+        if not (isinstance(columns, Loop) and self._is_even_map(columns)):
             return {}
         return {
             load: depth
             for depth in self._through_branches(columns.body)
-            if isinstance(depth, Sweep) and depth.reductions and self._is_even(depth)
+            if isinstance(depth, Loop) and depth.reductions and self._is_even(depth)
             for load in depth.body
             if isinstance(load, Load) and self.differing.isdisjoint(reads(load))
             if {columns.index, depth.index} <= set(reads(load))
         }
 
-    def _is_even(self, loop: Sweep) -> bool:
+    def _is_even(self, loop: Loop) -> bool:
         return self.differing.isdisjoint(loop.limits)
 
-    def _is_even_map(self, loop: Sweep) -> bool:
+    def _is_even_map(self, loop: Loop) -> bool:
         return is_map(loop) and self._is_even(loop)
 
     def _through_branches(self, code: Sequence[Statement]) -> Iterator[Statement]:
@@ -102,7 +114,7 @@ class RowSteps:
             else:
                 yield statement
 
-    def _operands(self, code: Sequence[Statement]) -> dict[Load, Sweep]:
+    def _operands(self, code: Sequence[Statement]) -> dict[Load, Loop]:
         return dict(pair for step in self.steps(code) for pair in self.contracted(step).items())
 
     def _set_by_differing_steps(self) -> set[Var]:
@@ -120,8 +132,8 @@ class RowSteps:
             match keeping:
                 case [
                     Runtime(Var() as block, "allocate", (Var() as size,)) as allocation,
-                    Set(pointer, first),
-                    Set(owner, second),
+                    Assign(pointer, first),
+                    Assign(owner, second),
                 ] if first is block is second and size not in self.differing:
                     keeping += [s for s in mentions[owner] if _lets_go(s) and s in steps]
                     others = {*mentions[block], *mentions[owner], *mentions[pointer]} - {*keeping}
@@ -135,8 +147,8 @@ class RowSteps:
 def _set_by(step: Statement) -> set[Var]:
     """The variables that it gives values to, but for those that are a loop's own."""
     match step:
-        case Sweep(body=body):
-            return {s.target for s in every(Set, body) if not s.is_first}
+        case Loop(body=body):
+            return {s.target for s in every(Assign, body) if not s.is_first}
         case If(_, then, otherwise):
             return {var for statement in [*then, *otherwise] for var in _set_by(statement)}
     return defined_in([step])
@@ -144,7 +156,7 @@ def _set_by(step: Statement) -> set[Var]:
 
 def _lets_go(statement: Statement) -> bool:
     is_release = isinstance(statement, Runtime) and statement.service == "release"
-    return is_release or (isinstance(statement, Set) and statement.value is NULL)
+    return is_release or (isinstance(statement, Assign) and statement.value is NULL)
 
 
 def _accesses(statement: Statement, pointer: Var) -> bool:

@@ -1,4 +1,4 @@
-"""Sweeps onto the grid of a GPU. Each file uses only those below it.
+"""Loops onto the grid of a GPU. Each file uses only those below it.
 
 mapping.py    the pass: what stays on the host, and which of the others takes each loop
 scatters.py   loops that store where their data say
@@ -10,7 +10,7 @@ team.py       code that a block's threads run together
 kernel.py     one launch under construction: its grid, and what the host does around it
 attempts.py   launching a kernel again, when it has asked for memory or for a lazy value
 workspace.py  arrays that a kernel allocates
-prefixes.py   which ordered loops are scans or filters
+prefixes.py   which sequential loops are scans or filters
 nests.py      maps directly inside maps
 host.py       helpers for writing the host's code
 flow.py       which addresses alias, and what depends on what

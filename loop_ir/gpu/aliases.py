@@ -8,19 +8,19 @@ from ...lang.operands import Var
 from ..analysis.queries import bodies, carried, every, reads, targets, walk
 from ..nodes import (
     NULL,
+    AddressOf,
+    Assign,
     Atomic,
     Code,
+    CompressStore,
+    DoWhile,
     Fail,
     Force,
     Load,
-    Locate,
-    Push,
-    Repeat,
+    Loop,
     Runtime,
-    Set,
     Statement,
     Store,
-    Sweep,
 )
 from ..rewriting import rewritten
 
@@ -35,9 +35,9 @@ class Aliases:
     def add(self, code: Sequence[Statement]) -> None:
         for statement in walk(code):
             match statement:
-                case Set(Var(dtype=None) as target, Var() as source) if source is not NULL:
+                case Assign(Var(dtype=None) as target, Var() as source) if source is not NULL:
                     self._join(target, source)
-                case Locate(target, address):
+                case AddressOf(target, address):
                     self._join(target, address.base)
 
     def _join(self, a: Var, b: Var) -> None:
@@ -70,14 +70,14 @@ def writing(statement: Statement) -> Var | None:
     match statement:
         case Store(address) | Atomic(_, address):
             return address.base
-        case Push(Var() as base) | Runtime(_, "copy", (Var() as base, *_)):
+        case CompressStore(Var() as base) | Runtime(_, "copy", (Var() as base, *_)):
             return base
     return None
 
 
-def outcomes(loop: Sweep | Repeat) -> list[Var]:
+def outcomes(loop: Loop | DoWhile) -> list[Var]:
     """What the code after a loop may read: its state, and its reductions' results."""
-    return carried(loop) + (loop.results if isinstance(loop, Sweep) else [])
+    return carried(loop) + (loop.results if isinstance(loop, Loop) else [])
 
 
 class Dependences:

@@ -18,8 +18,8 @@ from ...lang.dtypes import INT
 from ...lang.operands import Const, Size, Var, as_size
 from ...lang.poly import Poly
 from ..analysis.queries import bodies, carried, defined_in, walk
-from ..builder import Writer
-from ..nodes import Address, Arithmetic, Atomic, Code, Load, Repeat, Set, Statement, Store, Sweep
+from ..builder import Builder
+from ..nodes import Address, Arithmetic, Assign, Atomic, Code, DoWhile, Load, Loop, Statement, Store
 from ..rewriting import fresh, renamed, rewritten, substituted
 from ..transform.strip_mine import reduction_by
 from . import chunks
@@ -38,27 +38,27 @@ _DIGITS = 1 << _DIGIT_BITS  # also the keys that one thread sorts, so that there
 class Scatter:
     """`keying` sets `key` to 1 more than the offset that an iteration writes at, or else to 0."""
 
-    sweep: Sweep
+    loop: Loop
     stores: list[Store]
     loads: list[Load]
     key: Var
     keying: Code
 
 
-def scatter_of(host: Host, sweep: Sweep) -> Scatter | None:
-    if carried(sweep) or sweep.reductions:
+def scatter_of(host: Host, nest: Loop) -> Scatter | None:
+    if carried(nest) or nest.reductions:
         return None
-    flow = Dependences(sweep.body)
-    accesses = [a for a in _accesses(sweep.body, ()) if not flow.is_private(a[0].address.base)]
+    flow = Dependences(nest.body)
+    accesses = [a for a in _accesses(nest.body, ()) if not flow.is_private(a[0].address.base)]
     stores = {s: loops for s, loops in accesses if isinstance(s, Store)}
     written = {host.aliases(store.address.base) for store in stores}
     bases = {store.address.base for store in stores}
     loads = [s for s, _ in accesses if isinstance(s, Load) and s.address.base in bases]
-    own = defined_in([sweep])
+    own = defined_in([nest])
     views = (s.address.base for s, _ in accesses if s.address.base in own)
     if len(bases) != 1 or any(host.aliases(view) in written for view in views):
         return None
-    digits = [Var("digit", INT) for _ in walk(sweep.body)]
+    digits = [Var("digit", INT) for _ in walk(nest.body)]
     if len({_pattern(s, loops, digits) for s, loops in accesses if s.address.base in bases}) > 1:
         return None
     key, changes = Var("key", INT), dict[Statement, Code]()
@@ -66,23 +66,23 @@ def scatter_of(host: Host, sweep: Sweep) -> Scatter | None:
         first = _offset(store, {loop.index: as_size(0) for loop in loops})
         if not defined_in(loops).isdisjoint(first.atoms):
             return None
-        out = Writer()
-        out.emit(Set(key, out.atom(first + 1)))
+        out = Builder()
+        out.emit(Assign(key, out.atom(first + 1)))
         changes[loops[0] if loops else store] = out.code
-    code = [Set(key, Const(0, INT), is_first=True), *rewritten(sweep.body, changes.get)]
+    code = [Assign(key, Const(0, INT), is_first=True), *rewritten(nest.body, changes.get)]
     keying = Dependences(code).slice([key], without=[load.target for load in loads])
-    return None if keying is None else Scatter(sweep, [*stores], loads, key, keying)
+    return None if keying is None else Scatter(nest, [*stores], loads, key, keying)
 
 
 def _accesses(
-    code: Sequence[Statement], loops: tuple[Sweep, ...]
-) -> Iterator[tuple[Load | Store, tuple[Sweep, ...]]]:
+    code: Sequence[Statement], loops: tuple[Loop, ...]
+) -> Iterator[tuple[Load | Store, tuple[Loop, ...]]]:
     """Each with the inner loops whose indices are in its address."""
     for s in code:
         if isinstance(s, Load | Store):
             yield s, tuple(loop for loop in loops if loop.index in _offset(s, {}).atoms)
         for body in bodies(s):
-            yield from _accesses(body, (*loops, s) if isinstance(s, Sweep) else loops)
+            yield from _accesses(body, (*loops, s) if isinstance(s, Loop) else loops)
 
 
 def _offset(access: Load | Store, values: dict[Var, Size]) -> Size:
@@ -90,26 +90,26 @@ def _offset(access: Load | Store, values: dict[Var, Size]) -> Size:
     return substituted(access.address.offset, values)
 
 
-def _pattern(access: Load | Store, loops: Sequence[Sweep], digits: Sequence[Var]) -> object:
+def _pattern(access: Load | Store, loops: Sequence[Loop], digits: Sequence[Var]) -> object:
     """Equal for two accesses that reach the same elements."""
     values = {loop.index: as_size(digit) for loop, digit in zip(loops, digits, strict=False)}
     return _offset(access, values), *(loop.stop for loop in loops)
 
 
 def launch_scatter(host: Host, found: Scatter) -> None:
-    sweep, count = found.sweep, found.sweep.stop
+    loop, count = found.loop, found.loop.stop
     if atomic := _atomically(found):
-        return parallel(host, replace(sweep, body=atomic, is_ordered=False), in_place=True)
+        return parallel(host, replace(loop, body=atomic, is_sequential=False), in_place=True)
     with host.scratch("keys", count, INT) as (keys,):
-        body = [*found.keying, Store(Address(keys, as_size(sweep.index)), found.key)]
+        body = [*found.keying, Store(Address(keys, as_size(loop.index)), found.key)]
         largest = reduction_by("max", found.key, Const(0, INT))
-        keying = replace(sweep, body=body, reductions=[largest], is_ordered=False)
+        keying = replace(loop, body=body, reductions=[largest], is_sequential=False)
         parallel(host, renamed(keying, fresh(defined_in([keying]) - {*largest.results})))
-        (_in_runs if found.loads else _last_only)(host, sweep, keys, as_size(largest.results[0]))
+        (_in_runs if found.loads else _last_only)(host, loop, keys, as_size(largest.results[0]))
 
 
 def _atomically(found: Scatter) -> Code | None:
-    body = found.sweep.body
+    body = found.loop.body
     match found.stores, found.loads:
         case [Store(address, new) as store], [Load(old)] if old.dtype and old.dtype.is_integer:
             part = Var("part", old.dtype)
@@ -126,41 +126,41 @@ def _atomically(found: Scatter) -> Code | None:
 
 
 @contextmanager
-def _sweep(out: Writer, start: Size, stop: Size, is_ordered: bool = True) -> Iterator[Size]:
+def _loop(out: Builder, start: Size, stop: Size, is_sequential: bool = True) -> Iterator[Size]:
     index = Var("i", INT)
     with out.nested() as body:
         yield as_size(index)
-    out.emit(Sweep(index, start, stop, body, [], is_ordered))
+    out.emit(Loop(index, start, stop, body, [], is_sequential))
 
 
 @contextmanager
-def _each(host: Host, count: Size) -> Iterator[tuple[Writer, Size]]:
+def _each(host: Host, count: Size) -> Iterator[tuple[Builder, Size]]:
     """A launch with a thread for each index."""
-    out, index = Writer(), Var("i", INT)
+    out, index = Builder(), Var("i", INT)
     yield out, as_size(index)
-    by_threads(host, Nest([Sweep(index, as_size(0), count, out.code, [], is_ordered=False)]))
+    by_threads(host, Nest([Loop(index, as_size(0), count, out.code, [], is_sequential=False)]))
 
 
-def _at(out: Writer, array: Var, index: Size) -> Size:
+def _at(out: Builder, array: Var, index: Size) -> Size:
     return as_size(out.load(array, index, INT))
 
 
-def _last_only(host: Host, sweep: Sweep, keys: Var, largest: Size) -> None:
+def _last_only(host: Host, loop: Loop, keys: Var, largest: Size) -> None:
     with host.scratch("lasts", largest + 1, INT) as (lasts,):
-        with _each(host, sweep.stop) as (out, i):
+        with _each(host, loop.stop) as (out, i):
             out.emit(Store(Address(lasts, _at(out, keys, i)), Const(-1, INT)))
-        with _each(host, sweep.stop) as (out, i):
+        with _each(host, loop.stop) as (out, i):
             out.emit(Atomic("max", Address(lasts, _at(out, keys, i)), out.atom(i)))
-        out, i = Writer(), as_size(sweep.index)
+        out, i = Builder(), as_size(loop.index)
         with out.when(out.compute("eq", _at(out, lasts, _at(out, keys, i)), i)):
-            out.emit(*sweep.body)
-        parallel(host, replace(sweep, body=out.code, is_ordered=False))
+            out.emit(*loop.body)
+        parallel(host, replace(loop, body=out.code, is_sequential=False))
 
 
-def _in_runs(host: Host, sweep: Sweep, keys: Var, largest: Size) -> None:
-    count = sweep.stop
+def _in_runs(host: Host, loop: Loop, keys: Var, largest: Size) -> None:
+    count = loop.stop
     with _sorted(host, keys, count, largest) as order:
-        out, first = Writer(), Var("first", INT)
+        out, first = Builder(), Var("first", INT)
 
         def key_at(position: Size) -> Size:
             return _at(out, keys, _at(out, order, position))
@@ -171,14 +171,14 @@ def _in_runs(host: Host, sweep: Sweep, keys: Var, largest: Size) -> None:
         with out.when(out.compute("and", is_first, out.compute("lt", 0, key))):
             position = out.mutable("position", first)
             with out.nested() as step:
-                out.emit(Arithmetic(sweep.index, _at(out, order, as_size(position))), *sweep.body)
-                out.emit(Set(position, out.atom(as_size(position) + 1)))
+                out.emit(Arithmetic(loop.index, _at(out, order, as_size(position))), *loop.body)
+                out.emit(Assign(position, out.atom(as_size(position) + 1)))
                 is_same = out.compute(
                     "eq", key_at(out.size("min", as_size(position), count - 1)), key
                 )
                 again = out.compute("and", out.compute("lt", position, count), is_same)
-            out.emit(Repeat(step, again))
-        runs = replace(sweep, index=first, body=out.code, is_ordered=False)
+            out.emit(DoWhile(step, again))
+        runs = replace(loop, index=first, body=out.code, is_sequential=False)
         parallel(host, runs, in_place=True)
 
 
@@ -197,10 +197,10 @@ def _sorted(host: Host, keys: Var, count: Size, largest: Size) -> Iterator[Var]:
         with host.loop("shift", 0, bits, _DIGIT_BITS) as shift:
 
             @contextmanager
-            def counting(out: Writer, part: Size) -> Iterator[tuple[Size, Size]]:
+            def counting(out: Builder, part: Size) -> Iterator[tuple[Size, Size]]:
                 """Each index of a part, and the count of its digit, which then rises."""
                 stop = out.size("min", (part + 1) * _DIGITS, count)
-                with _sweep(out, part * _DIGITS, stop) as position:
+                with _loop(out, part * _DIGITS, stop) as position:
                     index = _at(out, order, position)
                     high = out.size("shr", _at(out, keys, index), shift)
                     place = out.size("and", high, _DIGITS - 1) * parts + part
@@ -209,7 +209,7 @@ def _sorted(host: Host, keys: Var, count: Size, largest: Size) -> Iterator[Var]:
                     out.emit(Store(Address(counts, place), out.atom(so_far + 1)))
 
             with _each(host, parts) as (out, part):
-                with _sweep(out, as_size(0), as_size(_DIGITS)) as digit:
+                with _loop(out, as_size(0), as_size(_DIGITS)) as digit:
                     out.emit(Store(Address(counts, digit * parts + part), Const(0, INT)))
                 with counting(out, part):
                     pass
@@ -221,10 +221,10 @@ def _sorted(host: Host, keys: Var, count: Size, largest: Size) -> Iterator[Var]:
 
 
 def _running_totals(host: Host, counts: Var, length: Size) -> None:
-    out, total, index = Writer(), host.mutable("total", Const(0, INT)), Var("i", INT)
+    out, total, index = Builder(), host.mutable("total", Const(0, INT)), Var("i", INT)
     more = out.atom(as_size(total) + _at(out, counts, as_size(index)))
-    out.emit(Store(Address(counts, as_size(index)), total), Set(total, more))
-    sweep = Sweep(index, as_size(0), length, out.code, [], is_ordered=True)
-    prefix = prefix_of(sweep)
+    out.emit(Store(Address(counts, as_size(index)), total), Assign(total, more))
+    loop = Loop(index, as_size(0), length, out.code, [], is_sequential=True)
+    prefix = prefix_of(loop)
     assert prefix
-    chunks.scan(host, sweep, prefix)
+    chunks.scan(host, loop, prefix)

@@ -8,12 +8,12 @@ from ...lang.operands import Atom, Const, Size, Var, as_size
 from ...lang.signature import Failure
 from ...tensor_ir.nodes import Each
 from ..analysis.queries import contains, defined_in, every
-from ..builder import Writer
+from ..builder import Builder
 from ..nodes import Delay, Force, Function, If, Runtime, Statement
 from .aliases import Aliases
 
 
-class Host(Writer):
+class Host(Builder):
     """`source` is the loop of Tensor IR whose launches are being written."""
 
     def __init__(self, function: Function) -> None:

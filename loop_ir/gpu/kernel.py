@@ -8,22 +8,22 @@ from dataclasses import dataclass
 from ...lang.dtypes import INT, DType
 from ...lang.operands import Size, Var, as_size
 from ..analysis.queries import contains, defined_in, every, free_in, outer_delays
-from ..builder import Writer
+from ..builder import Builder
 from ..nodes import (
     Address,
+    AddressOf,
     Arithmetic,
+    Assign,
     Code,
     Coordinate,
     Launch,
     Load,
     Local,
-    Locate,
+    Loop,
     Runtime,
-    Set,
     Shared,
     Statement,
     Store,
-    Sweep,
 )
 from ..rewriting import deep_copy, fresh, renamed
 from .host import Host
@@ -45,7 +45,7 @@ class _Division:
     length: Var
 
 
-class Kernel(Writer):
+class Kernel(Builder):
     """`threads` are powers of two. `loop` is what the kernel is made from; if it allocates, the
     grid has one axis. `in_place` says that running it twice is not the same as once.
     """
@@ -59,9 +59,9 @@ class Kernel(Writer):
         self.host_delays = outer_delays([loop])
         self.shared_bytes = as_size(0)
         self._allocates = contains([loop], Runtime)
-        sweeps = every(Sweep, [loop])
-        self._sources = frozenset([host.source, *(sweep.source for sweep in sweeps)])
-        self._start = Writer()  # what comes before the code, and is written later
+        loops = every(Loop, [loop])
+        self._sources = frozenset([host.source, *(nest.source for nest in loops)])
+        self._start = Builder()  # what comes before the code, and is written later
         self._coordinates: dict[tuple[str, int], Var] = {}
         self._divisions: dict[int, _Division] = {}
         self._shared = Var("shared", None)
@@ -95,7 +95,7 @@ class Kernel(Writer):
         """
         arrays, offset = [Var("slots", None) for _ in dtypes], 0
         for array, dtype in zip(arrays, dtypes, strict=True):
-            self.emit(Locate(array, Address(self._shared, count * offset), DType.Word8))
+            self.emit(AddressOf(array, Address(self._shared, count * offset), DType.Word8))
             offset += slot_bytes(dtype)
         if self.shared_bytes != most * offset:
             self.shared_bytes = self.host.size("max", self.shared_bytes, most * offset)
@@ -113,7 +113,11 @@ class Kernel(Writer):
         with attempts(host, code, self.host_delays, self._changed(code)) as attempt:
             workspace = Workspace(host, code, self.unknown, attempt.room)
             owners = workspace.adopt(self._start) if is_alone else {}
-            blocks = self._grid_with(workspace) if workspace.sites else self._grid(_MOST_BLOCKS[0])
+            blocks = (
+                self._grid_with(workspace)
+                if workspace.reservations
+                else self._grid(_MOST_BLOCKS[0])
+            )
             outputs = _Outputs(host, self._given | owners)
             self._emit(blocks, [*attempt.asking(workspace.resolved()), *outputs.storing(self)])
             attempt.blocks += [*workspace.memory.values(), *outputs.blocks]
@@ -158,8 +162,8 @@ class Kernel(Writer):
         if for_block.terms and self._divisions:  # the host may keep a lone block's arrays
             before = self.shared_bytes
             fits = host.at_most(before + for_block, SHARED_BYTES)
-            self.shared_bytes = as_size(host.compute("pick", fits, before + for_block, before))
-            outside = as_size(host.compute("pick", fits, 0, blocks[0]))
+            self.shared_bytes = as_size(host.compute("select", fits, before + for_block, before))
+            outside = as_size(host.compute("select", fits, 0, blocks[0]))
             workspace.reserve(self._start, (block, outside), threads)
             workspace.move_to_shared(self._start, self._shared, before, fits)
         else:
@@ -199,7 +203,7 @@ class _Outputs:
         host.do("release", block)
         for k, outer in enumerate(self.values):
             value = Var(outer.name, outer.dtype)
-            host.emit(Load(value, _slot(slots, k, value)), Set(outer, value))
+            host.emit(Load(value, _slot(slots, k, value)), Assign(outer, value))
 
 
 def slot_bytes(dtype: DType) -> int:

@@ -13,7 +13,7 @@ from functools import partial
 from ...lang.operands import Atom, Size, Var, as_size
 from ..analysis.divergence import stride, varying
 from ..analysis.queries import contains, defined_in, reads, walk
-from ..nodes import Load, Runtime, Store, Sweep
+from ..nodes import Load, Loop, Runtime, Store
 from . import chunks
 from .host import Host
 from .launches import WARP, by_blocks, by_threads
@@ -36,9 +36,9 @@ class _Data(Enum):
     Common = "all iterations read the same"
 
 
-def parallel(host: Host, sweep: Sweep, in_place: bool = False) -> None:
-    unknown = host.unknown_before(sweep)
-    nest = Nest.of(sweep, unknown)
+def parallel(host: Host, loop: Loop, in_place: bool = False) -> None:
+    unknown = host.unknown_before(loop)
+    nest = Nest.of(loop, unknown)
     inner = shareable(nest.body)
     data, longest = _data(nest, inner), _longest(host, inner, unknown)
 
@@ -47,8 +47,8 @@ def parallel(host: Host, sweep: Sweep, in_place: bool = False) -> None:
         few = [] if suits_blocks else [host.at_most(nest.count, _FEW_THREADS)]
         return [host.at_most(WARP, longest), *few]
 
-    if sweep.reductions:
-        reduce = partial(chunks.reduce, host, sweep)
+    if loop.reductions:
+        reduce = partial(chunks.reduce, host, loop)
         return host.choose(rows(), partial(reduce, longest), reduce)
 
     def whole() -> None:
@@ -78,9 +78,9 @@ def parallel(host: Host, sweep: Sweep, in_place: bool = False) -> None:
     untiled()
 
 
-def _longest(host: Host, inner: list[Sweep], unknown: set[Var]) -> Size:
+def _longest(host: Host, inner: list[Loop], unknown: set[Var]) -> Size:
     """A length that the host cannot know counts as a warp."""
-    counts = (Nest.of(sweep, unknown).count for sweep in inner)
+    counts = (Nest.of(loop, unknown).count for loop in inner)
     lengths = dict.fromkeys(c if unknown.isdisjoint(c.atoms) else as_size(WARP) for c in counts)
     longest, *others = lengths or [as_size(0)]
     for length in others:
@@ -88,7 +88,7 @@ def _longest(host: Host, inner: list[Sweep], unknown: set[Var]) -> Size:
     return longest
 
 
-def _data(nest: Nest, inner: list[Sweep]) -> _Data:
+def _data(nest: Nest, inner: list[Loop]) -> _Data:
     index = nest.levels[-1].index
     differing, stepping = varying(nest.body, [index]), defined_in(inner)
     steps = [
@@ -102,10 +102,10 @@ def _data(nest: Nest, inner: list[Sweep]) -> _Data:
     return _Data.Across if steps else _Data.Common
 
 
-def _only_reduction(nest: Nest, inner: list[Sweep], unknown: set[Var]) -> Sweep | None:
+def _only_reduction(nest: Nest, inner: list[Loop], unknown: set[Var]) -> Loop | None:
     """One of a known length, with only scalar code before it and scalar stores after."""
     match inner:
-        case [Sweep(reductions=[_, *_], is_ordered=False) as depth] if depth in nest.body:
+        case [Loop(reductions=[_, *_], is_sequential=False) as depth] if depth in nest.body:
             is_known = not depth.start.terms and unknown.isdisjoint(depth.stop.atoms)
             is_first = is_scalar(nest.body[: nest.body.index(depth)])
             return depth if is_known and is_first and not contains(nest.body, Runtime) else None

@@ -7,7 +7,7 @@ from ...lang.dtypes import INT
 from ...lang.operands import Size, as_size
 from ..analysis.queries import carried, contains
 from ..builder import zero
-from ..nodes import Code, Repeat, Runtime, Set, Sweep
+from ..nodes import Assign, Code, DoWhile, Loop, Runtime
 from ..rewriting import fresh, renamed
 from .aliases import outcomes
 from .host import Host
@@ -43,7 +43,7 @@ def by_threads(host: Host, nest: Nest, in_place: bool = False) -> None:
     out.launch()
 
 
-def _block_for(host: Host, levels: Sequence[Sweep]) -> list[Size]:
+def _block_for(host: Host, levels: Sequence[Loop]) -> list[Size]:
     """Threads along each axis: enough for each inner level in turn. The outermost has the rest."""
     threads, left = [], as_size(THREADS)
     for level in reversed(levels[1:]):
@@ -60,7 +60,7 @@ def by_blocks(host: Host, nest: Nest, longest: Size, in_place: bool = False) -> 
     """`longest` is the length of the inner loops that the block's threads will share."""
     (flat,) = nest.joined(host).levels
     thinner = host.size("quot", longest, _ELEMENTS_PER_THREAD)
-    wanted = host.compute("pick", host.at_most(flat.stop, _FEW_BLOCKS), longest, thinner)
+    wanted = host.compute("select", host.at_most(flat.stop, _FEW_BLOCKS), longest, thinner)
     threads = host.power_below(host.clamp(as_size(wanted), WARP, widest(flat.body)))
     out = Kernel(host, nest.levels[0], [threads], in_place)
     start, stop = out.share(flat.stop, as_size(1))
@@ -70,13 +70,13 @@ def by_blocks(host: Host, nest: Nest, longest: Size, in_place: bool = False) -> 
     out.launch()
 
 
-def alone(host: Host, loop: Sweep | Repeat) -> None:
+def alone(host: Host, loop: Loop | DoWhile) -> None:
     """A whole loop on one block, or on one thread if there is nothing to share. The host gets its
     last state and its reductions' results.
     """
     state, given = carried(loop), outcomes(loop)
     names, results = fresh({*given}), given[len(state) :]
-    own: Code = [*(Set(names[var], var, is_first=True) for var in state), renamed(loop, names)]
+    own: Code = [*(Assign(names[var], var, is_first=True) for var in state), renamed(loop, names)]
     host.assign(results, [zero(var.dtype or INT) for var in results], is_first=True)
     is_team = bool(shareable(own))
     out = Kernel(host, loop, [as_size(widest(own) if is_team else 1)], in_place=True)

@@ -1,11 +1,11 @@
-"""Maps a function's sweeps onto a GPU.
+"""Maps a function's loops onto a GPU.
 
 Every loop over data becomes launches, and every array lies in the device's memory. The host keeps
-the arithmetic on sizes and scalars, the branches between kernels, and the ordered loops around
+the arithmetic on sizes and scalars, the branches between kernels, and the sequential loops around
 large ones. Afterwards it loads and stores nothing but its own slots.
 
     for step < k:                       for step < k:
-      sweep i < n: b[i] := f a[i]         launch: b[block * 256 + thread] := ..
+      loop i < n: b[i] := f a[i]         launch: b[block * 256 + thread] := ..
     x = b[0]                            fetch x from b[0]
 """
 
@@ -18,22 +18,22 @@ from ...lang.poly import Poly
 from ..analysis.queries import bodies, contains, every, reads
 from ..nodes import (
     Address,
+    AddressOf,
     Arithmetic,
+    Assign,
     Code,
+    CompressStore,
     Compute,
     Delay,
+    DoWhile,
     Fail,
     Function,
     If,
     Load,
     Local,
-    Locate,
-    Push,
-    Repeat,
-    Set,
+    Loop,
     Statement,
     Store,
-    Sweep,
     Table,
 )
 from ..rewriting import deep_copy
@@ -72,17 +72,17 @@ class _Mapper:
     def statement(self, s: Statement) -> None:
         host = self.host
         match s:
-            case Sweep():
+            case Loop():
                 outer, host.source = host.source, s.source
                 _lift(host, s)
-                self.sweep(s)
+                self.loop(s)
                 host.source = outer
-            case Repeat(body) if contains(body, Load, Store, Sweep):
+            case DoWhile(body) if contains(body, Load, Store, Loop):
                 _lift(host, s)
                 self.ordered(s)
             case If(_, then, otherwise):
                 host.emit(replace(s, then=self.nested(then), otherwise=self.nested(otherwise)))
-            case Delay(body=body) | Repeat(body=body):
+            case Delay(body=body) | DoWhile(body=body):
                 host.emit(replace(s, body=self.nested(body)))
             case Load(target, address) if address.base not in self.own_memory:
                 slot, place, size = self.crossing(address, target)
@@ -92,48 +92,48 @@ class _Mapper:
                 slot, place, size = self.crossing(address, value)
                 host.emit(Store(slot, value))
                 host.do("put", place, slot.base, size)
-            case Push(base, count, value):
+            case CompressStore(base, count, value):
                 self.statement(Store(Address(base, as_size(count)), value))
                 host.count_up(count, 1)
             case Table(target, bits):
                 table = Var("table", None)
                 host.emit(Table(table, bits))
                 copy = host.memory("table", "constant", table, Const(bits.nbytes, INT))
-                host.emit(Set(target, copy, is_first=True))
+                host.emit(Assign(target, copy, is_first=True))
             case _:
                 host.emit(s)
 
     def crossing(self, address: Address, like: Atom) -> tuple[Address, Var, int]:
         """For one element: a slot of the host's, its address on the device, and its size."""
         slot, place, dtype = Var("slot", None), Var("element", None), like.dtype or INT
-        self.host.emit(Local(slot, dtype, 1), Locate(place, address, dtype))
+        self.host.emit(Local(slot, dtype, 1), AddressOf(place, address, dtype))
         return Address(slot, as_size(0)), place, dtype.bytes
 
-    def sweep(self, sweep: Sweep) -> None:
-        host, length = self.host, sweep.stop.value
-        if not sweep.is_ordered:
-            self.independent(sweep)
+    def loop(self, loop: Loop) -> None:
+        host, length = self.host, loop.stop.value
+        if not loop.is_sequential:
+            self.independent(loop)
         elif length is not None and length <= _SHORT_LOOP:
-            self.ordered(sweep)
-        elif prefix := prefix_of(sweep):
-            chunks.scan(host, sweep, prefix)
-        elif found := scatter_of(host, sweep):
+            self.ordered(loop)
+        elif prefix := prefix_of(loop):
+            chunks.scan(host, loop, prefix)
+        elif found := scatter_of(host, loop):
             launch_scatter(host, found)
         else:
-            self.ordered(sweep)
+            self.ordered(loop)
 
-    def independent(self, sweep: Sweep) -> None:
+    def independent(self, loop: Loop) -> None:
         """A block for each of a few large iterations would leave most of the card idle."""
-        host, unknown = self.host, self.host.unknown_before(sweep)
-        nest = Nest.of(sweep, unknown)
+        host, unknown = self.host, self.host.unknown_before(loop)
+        nest = Nest.of(loop, unknown)
         inner = shareable(nest.body)
         if len(inner) < 2 or not unknown.isdisjoint((work := _work(inner)).atoms):
-            return parallel(host, sweep)
+            return parallel(host, loop)
         are_large = [host.at_most(nest.count, _FEW_STEPS), host.at_most(_WORK_FOR_A_CARD, work)]
         (flat,) = nest.joined(host).levels
-        host.choose(are_large, partial(self.on_host, flat), partial(parallel, host, sweep))
+        host.choose(are_large, partial(self.on_host, flat), partial(parallel, host, loop))
 
-    def ordered(self, loop: Sweep | Repeat) -> None:
+    def ordered(self, loop: Loop | DoWhile) -> None:
         """The host launches each step's kernels, unless one block would finish them sooner."""
         host, work = self.host, _work(shareable(loop.body))
         if not work.terms:
@@ -141,20 +141,20 @@ class _Mapper:
         is_small: Atom = Const(False, BOOL)
         if host.unknown_before(loop).isdisjoint(work.atoms):
             is_small = host.at_most(work, _WORK_FOR_A_BLOCK)
-        elif isinstance(loop, Sweep):
+        elif isinstance(loop, Loop):
             is_small = host.at_most(_MANY_STEPS, loop.stop)
         host.choose([is_small], partial(alone, host, loop), partial(self.on_host, loop))
 
-    def on_host(self, loop: Sweep | Repeat) -> None:
+    def on_host(self, loop: Loop | DoWhile) -> None:
         loop = deep_copy(loop)  # mapping changes the loops inside, which another version may have
-        if isinstance(loop, Sweep):
+        if isinstance(loop, Loop):
             joins = [replace(r, combine=self.nested(r.combine)) for r in loop.reductions]
             loop = replace(loop, reductions=joins)
         self.host.emit(replace(loop, body=self.nested(loop.body)))
 
 
-def _work(sweeps: list[Sweep]) -> Size:
-    return Poly.total(s.length * (_work(shareable(s.body)) + 1) for s in sweeps)
+def _work(loops: list[Loop]) -> Size:
+    return Poly.total(s.length * (_work(shareable(s.body)) + 1) for s in loops)
 
 
 def _lift(host: Host, loop: Statement) -> None:

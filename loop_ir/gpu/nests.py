@@ -9,18 +9,30 @@ from ...lang.dtypes import INT
 from ...lang.operands import Size, Var, as_size
 from ...tensor_ir.nodes import elements
 from ..analysis.queries import consists_of, contains
-from ..builder import Writer
-from ..nodes import Arithmetic, Call, Code, Compute, Fail, If, Load, Locate, Set, Statement, Sweep
+from ..builder import Builder
+from ..nodes import (
+    AddressOf,
+    Arithmetic,
+    Assign,
+    Call,
+    Code,
+    Compute,
+    Fail,
+    If,
+    Load,
+    Loop,
+    Statement,
+)
 
 
 @dataclass(frozen=True)
 class Nest:
     """Each level holds the next, and beside it only scalar code that every thread may repeat."""
 
-    levels: Sequence[Sweep]
+    levels: Sequence[Loop]
 
     @staticmethod
-    def of(outer: Sweep, unknown: set[Var]) -> Nest:
+    def of(outer: Loop, unknown: set[Var]) -> Nest:
         """As deep as the lengths stay free of `unknown`."""
         levels = [outer]
         while not outer.reductions and (inner := _only_map(levels[-1].body)):
@@ -49,7 +61,7 @@ class Nest:
             levels.insert(0, replace(outer[k], body=[*self.beside(k), levels[0]]))
         return Nest(levels)
 
-    def joined(self, out: Writer, most: int = 1) -> Nest:
+    def joined(self, out: Builder, most: int = 1) -> Nest:
         """With at most so many levels: the outer ones become the digits of one index."""
         if len(self.levels) <= most:
             return self
@@ -73,11 +85,11 @@ class Nest:
 
 def is_scalar(code: Sequence[Statement]) -> bool:
     """Whether it only computes, loads and checks."""
-    return consists_of(code, Compute, Arithmetic, Call, Load, Locate, Set, If, Fail)
+    return consists_of(code, Compute, Arithmetic, Call, Load, AddressOf, Assign, If, Fail)
 
 
-def _only_map(code: Code) -> Sweep | None:
+def _only_map(code: Code) -> Loop | None:
     match [s for s in code if not is_scalar([s])]:
-        case [Sweep(is_ordered=False, reductions=[]) as inner]:
+        case [Loop(is_sequential=False, reductions=[]) as inner]:
             return None if contains(code[code.index(inner) + 1 :], Load) else inner
     return None

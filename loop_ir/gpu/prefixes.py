@@ -1,4 +1,4 @@
-"""Recognises scans and filters: ordered loops whose state is a running total.
+"""Recognises scans and filters: sequential loops whose state is a running total.
 
 The state at any iteration is then a reduction of the earlier ones, so a run of iterations can
 start anywhere once that reduction is known. A filter's state is the number of rows kept so far.
@@ -15,7 +15,7 @@ from ...lang.primitives import PRIMITIVES
 from ...tensor_ir.nodes import Each
 from ..analysis.nests import scans_in
 from ..analysis.queries import carried, targets, walk
-from ..nodes import Arithmetic, Code, Compute, Push, Reduction, Set, Statement, Sweep
+from ..nodes import Arithmetic, Assign, Code, CompressStore, Compute, Loop, Reduction, Statement
 from ..rewriting import fresh_copy, rewritten
 from ..transform.monotone import any_negative, needs_ceiling
 from ..transform.strip_mine import reduction_by
@@ -31,7 +31,7 @@ class Prefix:
 
     state: list[Var]
     sums: list[Var]
-    totals: Sweep
+    totals: Loop
 
     @property
     def reductions(self) -> dict[Var, Reduction]:
@@ -50,49 +50,49 @@ def contribution(
         match statement:
             case Compute(target, name, (a, b)) if target is new and old in (a, b):
                 if name in PRIMITIVES and PRIMITIVES[name].unit:
-                    return name, Set(part, b if a is old else a, is_first=True)
+                    return name, Assign(part, b if a is old else a, is_first=True)
             case Arithmetic(target, value) if target is new and (line := value.linear_in(old)):
                 if line[0].value == 1:
                     return "add", Arithmetic(part, line[1])
     return None
 
 
-def prefix_of(sweep: Sweep) -> Prefix | None:
-    state = carried(sweep)
-    if not state or (isinstance(sweep.source, Each) and sweep.source.scatters):
+def prefix_of(loop: Loop) -> Prefix | None:
+    state = carried(loop)
+    if not state or (isinstance(loop.source, Each) and loop.source.scatters):
         return None
     parts = {var: Var("part", var.dtype) for var in state}
     operations, changes, counts = [], dict[Statement, Code](), []
     for var, part in parts.items():
-        match [s for s in walk(sweep.body) if var in targets(s)]:
-            case pushes if all(isinstance(s, Push) for s in pushes):
+        match [s for s in walk(loop.body) if var in targets(s)]:
+            case pushes if all(isinstance(s, CompressStore) for s in pushes):
                 more = Var("more", INT)
-                step: Code = [Arithmetic(more, as_size(part) + 1), Set(part, more)]
+                step: Code = [Arithmetic(more, as_size(part) + 1), Assign(part, more)]
                 changes.update(dict.fromkeys(pushes, step))
                 operations.append("add")
-                counts.append(Set(part, Const(0, INT), is_first=True))
-            case [Set(_, new) as update] if update in sweep.body and (
-                found := contribution(sweep.body, var, new, part)
+                counts.append(Assign(part, Const(0, INT), is_first=True))
+            case [Assign(_, new) as update] if update in loop.body and (
+                found := contribution(loop.body, var, new, part)
             ):
                 changes[update] = [found[1]]
                 operations.append(found[0])
             case _:
                 return None
-    if not _may_regroup(sweep, state, len(state) - len(counts)):
+    if not _may_regroup(loop, state, len(state) - len(counts)):
         return None
-    counting = Dependences([*counts, *rewritten(sweep.body, changes.get)])
+    counting = Dependences([*counts, *rewritten(loop.body, changes.get)])
     body = counting.slice(parts.values(), without=state)
     if body is None:
         return None
     reductions = list(map(reduction_by, operations, parts.values()))
     sums = [var for var, name in zip(state, operations, strict=True) if needs_ceiling(name, var)]
     reductions += [any_negative(body, parts[var]) for var in sums]
-    totals = replace(sweep, body=body, reductions=reductions, is_ordered=False)
+    totals = replace(loop, body=body, reductions=reductions, is_sequential=False)
     return Prefix(state, sums, fresh_copy(totals))
 
 
-def _may_regroup(sweep: Sweep, state: list[Var], running: int) -> bool:
+def _may_regroup(loop: Loop, state: list[Var], running: int) -> bool:
     """Integers always. Floats only if each running total is a `scan`'s, which has just one."""
     if not any(var.dtype and var.dtype.is_float for var in state):
         return True
-    return isinstance(sweep.source, Each) and running == scans_in(sweep)
+    return isinstance(loop.source, Each) and running == scans_in(loop)

@@ -16,8 +16,8 @@ from dataclasses import dataclass, field
 
 from ...lang.dtypes import INT
 from ...lang.operands import Const, Size, Var, as_size
-from ..builder import Writer
-from ..nodes import Code, Fail, Force, Repeat, Set, Statement
+from ..builder import Builder
+from ..nodes import Assign, Code, DoWhile, Fail, Force, Statement
 from ..rewriting import rewritten
 from .host import Host
 from .workspace import REQUEST, allocates
@@ -39,7 +39,7 @@ class Attempt:
         def ask(statement: Statement) -> Code | None:
             if not (isinstance(statement, Force) and statement.done in self.delays):
                 return None
-            out, number = Writer(), -1 - self.delays.index(statement.done)
+            out, number = Builder(), -1 - self.delays.index(statement.done)
             with out.when(out.compute("not", statement.done)):
                 out.emit(Fail(REQUEST, (Const(number, INT),)))
             return out.code
@@ -67,10 +67,10 @@ def attempts(
                 host.do("restore", base, copy)
             for block in attempt.blocks:
                 host.do("release", block)
-            host.emit(Set(room, host.compute("max", room, as_size(request) * 2)))
+            host.emit(Assign(room, host.compute("max", room, as_size(request) * 2)))
             for k, done in enumerate(delays):
                 with host.when(host.compute("eq", request, -1 - k)):
                     host.emit(Force(done))
         for copy in saved.values():
             host.do("release", copy)
-    host.emit(Repeat(body, again))
+    host.emit(DoWhile(body, again))

@@ -1,7 +1,7 @@
 """Code that a block's threads run together, as one iteration of the loops around it.
 
 All of them run its scalar code, and so agree on every branch and reach the same barriers. They
-share out each inner sweep, and join their partial results through shared memory.
+share out each inner loop, and join their partial results through shared memory.
 
     m = reduce j < n: x[j]          m = reduce j = thread, thread + 256, ..: x[j]
     out[i] := m                     m = the threads' m, joined in a tree
@@ -19,22 +19,22 @@ from ..analysis.queries import bodies, contains, defined_in, outer_delays, walk
 from ..nodes import (
     Address,
     Arithmetic,
+    Assign,
     Atomic,
     Barrier,
     Call,
     Code,
+    CompressStore,
     Compute,
     Delay,
+    DoWhile,
     Force,
     If,
-    Push,
+    Loop,
     Reduction,
-    Repeat,
     Runtime,
-    Set,
     Statement,
     Store,
-    Sweep,
 )
 from ..rewriting import fresh, renamed
 from ..transform.monotone import capped, ceiling
@@ -51,41 +51,41 @@ _LIGHT = 48  # statements
 _TREE_BYTES = 32 << 10
 
 
-def in_flight(sweep: Sweep) -> int:
+def in_flight(loop: Loop) -> int:
     """Memory is far away: to use its bandwidth, each thread must wait for several loads at once."""
-    weight = sum(1 + 15 * isinstance(s, Call) for s in walk([sweep]))
-    is_plain = not contains(sweep.body, Sweep, Repeat, Runtime, Force, Delay)
+    weight = sum(1 + 15 * isinstance(s, Call) for s in walk([loop]))
+    is_plain = not contains(loop.body, Loop, DoWhile, Runtime, Force, Delay)
     return _IN_FLIGHT if is_plain and weight <= _LIGHT else 1
 
 
-def shareable(code: Sequence[Statement]) -> list[Sweep]:
-    """The outermost sweeps that are worth a block's threads, on the usual path."""
-    found: list[Sweep] = []
+def shareable(code: Sequence[Statement]) -> list[Loop]:
+    """The outermost loops that are worth a block's threads, on the usual path."""
+    found: list[Loop] = []
     for s in code:
-        if isinstance(s, Sweep) and _is_long(s) and (not s.is_ordered or prefix_of(s)):
+        if isinstance(s, Loop) and _is_long(s) and (not s.is_sequential or prefix_of(s)):
             found.append(s)
         else:
             usual = [s.then] if isinstance(s, If) and s.mostly_holds else bodies(s)
-            found += [sweep for body in usual[: 1 + isinstance(s, If)] for sweep in shareable(body)]
+            found += [loop for body in usual[: 1 + isinstance(s, If)] for loop in shareable(body)]
     return found
 
 
 def is_serial(statement: Statement) -> bool:
     """Whether it is a long loop in which no work can be shared."""
-    is_long = isinstance(statement, Repeat) or (
-        isinstance(statement, Sweep) and _is_long(statement)
+    is_long = isinstance(statement, DoWhile) or (
+        isinstance(statement, Loop) and _is_long(statement)
     )
     return is_long and not shareable([statement])
 
 
-def _is_long(sweep: Sweep) -> bool:
-    length = sweep.length.value
+def _is_long(loop: Loop) -> bool:
+    length = loop.length.value
     return length is None or length > _SHORT
 
 
 def widest(code: Sequence[Statement]) -> int:
     """The most threads whose partial results fit in shared memory."""
-    totals = (outcomes(s) for s in walk(code) if isinstance(s, Sweep | Repeat))
+    totals = (outcomes(s) for s in walk(code) if isinstance(s, Loop | DoWhile))
     most = max((sum(slot_bytes(v.dtype or INT) for v in some) for some in totals), default=0)
     threads = THREADS
     while threads > 1 and 2 * threads * most > _TREE_BYTES:
@@ -93,49 +93,49 @@ def widest(code: Sequence[Statement]) -> int:
     return threads
 
 
-def spread(out: Kernel, sweep: Sweep, axis: int = 0) -> None:
+def spread(out: Kernel, loop: Loop, axis: int = 0) -> None:
     """This thread's iterations. Neighbouring threads take neighbouring ones, so that their loads
     coalesce. The reductions' results are the thread's own.
     """
-    if not all(r.commutes for r in sweep.reductions):
-        out.emit(_own_run(out, sweep))
+    if not all(r.commutes for r in loop.reductions):
+        out.emit(_own_run(out, loop))
         return
-    width, first = out.width(axis), sweep.start + out.thread(axis)
-    count, copies = _parts(out, sweep.stop - first, width), 1 if axis else in_flight(sweep)
-    turn, reductions = Var("turn", INT), sweep.reductions
+    width, first = out.width(axis), loop.start + out.thread(axis)
+    count, copies = _parts(out, loop.stop - first, width), 1 if axis else in_flight(loop)
+    turn, reductions = Var("turn", INT), loop.reductions
     if copies > 1:
         turns = out.size("shr", count, copies.bit_length() - 1)
         with out.nested() as body:
             start = first + as_size(turn) * width * copies
-            early = _jam(out, sweep, [start + width * k for k in range(copies)])
-        out.emit(Sweep(turn, as_size(0), turns, body, early, is_ordered=True))
+            early = _jam(out, loop, [start + width * k for k in range(copies)])
+        out.emit(Loop(turn, as_size(0), turns, body, early, is_sequential=True))
         first, count = first + turns * width * copies, out.size("and", count, copies - 1)
         reductions = [
             replace(r, units=[*e.results]) for r, e in zip(reductions, early, strict=True)
         ]
-    body = [Arithmetic(sweep.index, first + as_size(turn) * width), *sweep.body]
-    out.emit(Sweep(turn, as_size(0), count, body, reductions, True, is_partial=copies > 1))
+    body = [Arithmetic(loop.index, first + as_size(turn) * width), *loop.body]
+    out.emit(Loop(turn, as_size(0), count, body, reductions, True, is_partial=copies > 1))
 
 
 def _parts(out: Kernel, count: Size, power: Size) -> Size:
     return out.size("shr", count + power - 1, out.size("trailingZeros", power))
 
 
-def _own_run(out: Kernel, sweep: Sweep) -> Sweep:
+def _own_run(out: Kernel, loop: Loop) -> Loop:
     """Where order matters, each thread takes consecutive iterations."""
-    length = _parts(out, sweep.length, out.width())
-    start = sweep.start + out.thread() * length
-    return replace(sweep, start=start, stop=out.size("min", start + length, sweep.stop))
+    length = _parts(out, loop.length, out.width())
+    start = loop.start + out.thread() * length
+    return replace(loop, start=start, stop=out.size("min", start + length, loop.stop))
 
 
-def _jam(out: Kernel, sweep: Sweep, indices: Sequence[Size]) -> list[Reduction]:
+def _jam(out: Kernel, loop: Loop, indices: Sequence[Size]) -> list[Reduction]:
     """Several iterations, statement by statement. Gives the reductions of what they yield."""
-    copies = [fresh(defined_in(sweep.body) | {sweep.index}) for _ in indices]
+    copies = [fresh(defined_in(loop.body) | {loop.index}) for _ in indices]
     for names, index in zip(copies, indices, strict=True):
-        out.emit(Arithmetic(names[sweep.index], index))
-    out.emit(*(renamed(statement, names) for statement in sweep.body for names in copies))
+        out.emit(Arithmetic(names[loop.index], index))
+    out.emit(*(renamed(statement, names) for statement in loop.body for names in copies))
     reductions = []
-    for r in sweep.reductions:
+    for r in loop.reductions:
         totals = [out.mutable("total", value) for value in renamed(r.values, copies[0])]
         for names in copies[1:]:
             out.combine(r, totals, totals, renamed(r.values, names))
@@ -164,23 +164,23 @@ class Team:
     def _statement(self, s: Statement) -> None:
         out = self.out
         match s:
-            case Sweep(is_ordered=False) if self._can_share(s):
+            case Loop(is_sequential=False) if self._can_share(s):
                 (flat,) = Nest.of(s, defined_in([s])).joined(out).levels
                 with self._writing(s):
                     spread(out, flat)
                     self._join(s.reductions)
-            case Sweep() if self._can_share(s) and (prefix := prefix_of(s)):
+            case Loop() if self._can_share(s) and (prefix := prefix_of(s)):
                 self._scan(s, prefix)
-            case Sweep() | Repeat() if is_serial(s) and self._suits_one_thread(s):
+            case Loop() | DoWhile() if is_serial(s) and self._suits_one_thread(s):
                 self._on_one_thread(s)
-            case Sweep(body=body) | Repeat(body=body) | Delay(body=body):
+            case Loop(body=body) | DoWhile(body=body) | Delay(body=body):
                 out.emit(replace(s, body=self._nested(body)))
             case If(_, then, otherwise):
                 out.emit(replace(s, then=self._nested(then), otherwise=self._nested(otherwise)))
             case Store() | Atomic() | Runtime(service="copy"):
                 with self._writing(s), out.when(out.compute("eq", out.thread(), 0)):
                     out.emit(s)
-            case Push(base, count, value):
+            case CompressStore(base, count, value):
                 self._statement(Store(Address(base, as_size(count)), value))
                 out.count_up(count, 1)
             case Runtime(service="allocate"):
@@ -188,8 +188,8 @@ class Team:
             case _:
                 out.emit(s)
 
-    def _can_share(self, sweep: Sweep) -> bool:
-        return _is_long(sweep) and not self._forces_own(sweep)
+    def _can_share(self, loop: Loop) -> bool:
+        return _is_long(loop) and not self._forces_own(loop)
 
     def _suits_one_thread(self, loop: Statement) -> bool:
         """A loop that stores nothing can as well run on all of them, which then need no telling."""
@@ -200,7 +200,7 @@ class Team:
         """A delay of the team's holds barriers, so it must be forced by all threads together."""
         return not {*outer_delays([loop])} <= {*self.out.host_delays}
 
-    def _on_one_thread(self, loop: Sweep | Repeat) -> None:
+    def _on_one_thread(self, loop: Loop | DoWhile) -> None:
         out, slots = self.out, self._slots(outcomes(loop))
         with self._writing(loop), out.when(out.compute("eq", out.thread(), 0)):
             out.emit(loop)
@@ -222,7 +222,9 @@ class Team:
             self._barrier()
 
     def _barrier(self) -> None:
-        earlier = (s for s in self.out.code[::-1] if not isinstance(s, Compute | Arithmetic | Set))
+        earlier = (
+            s for s in self.out.code[::-1] if not isinstance(s, Compute | Arithmetic | Assign)
+        )
         if not isinstance(next(earlier, None), Barrier):
             self.out.emit(Barrier())
 
@@ -239,7 +241,7 @@ class Team:
         return [self.out.load(slots[var], position, var.dtype) for var in r.results]
 
     def _levels(self) -> Size:
-        """Of a tree over the threads. The bound shows that a loop over them needs no poll."""
+        """Of a tree over the threads. The bound shows that a loop over them needs no safepoint."""
         levels = self.out.size("trailingZeros", self.out.width())
         return self.out.size("min", levels, THREADS.bit_length() - 1)
 
@@ -263,13 +265,13 @@ class Team:
             out.assign(r.results, self._load(slots, r, as_size(1)))
         out.emit(Barrier())
 
-    def _scan(self, sweep: Sweep, prefix: Prefix) -> None:
+    def _scan(self, loop: Loop, prefix: Prefix) -> None:
         """Each thread totals its run of iterations, and then runs it from the total before it.
 
         The totals are scanned by Sklansky's network, as the lanes of a CPU's vector are.
         """
         out, totals, thread = self.out, prefix.reductions, self.out.thread()
-        run = _own_run(out, sweep)
+        run = _own_run(out, loop)
         out.emit(replace(prefix.totals, start=run.start, stop=run.stop))
         slots = self._slots(results_of([*totals.values()]))
         self._store(slots, thread)
@@ -288,12 +290,12 @@ class Team:
             run = capped(run, state, ceiling(out, falls, following), stays_a_scan=False)
         lasts = [Var("last", var.dtype) for var in prefix.state]
         for (state, r), last in zip(totals.items(), lasts, strict=True):
-            out.emit(Set(last, state, is_first=True))
+            out.emit(Assign(last, state, is_first=True))
             out.combine(r, [last], [state], self._load(slots, r, out.width() - 1))
             with out.when(out.compute("lt", 0, thread)):
                 out.combine(r, [state], [state], self._load(slots, r, thread - 1))
         out.emit(Barrier())
-        with self._writing(sweep):
+        with self._writing(loop):
             out.emit(run)
-            self._join(sweep.reductions)
+            self._join(loop.reductions)
         out.assign(prefix.state, lasts)

@@ -24,10 +24,10 @@ from ..nodes import (
     Force,
     If,
     Load,
+    Loop,
     Reduction,
     Runtime,
     Store,
-    Sweep,
 )
 from ..rewriting import fresh, renamed
 from .host import Host
@@ -46,11 +46,11 @@ class Contraction:
     """`operands` gives the level along which each tiled load runs: the last, or the one before."""
 
     nest: Nest
-    depth: Sweep
-    operands: dict[Load, Sweep]
+    depth: Loop
+    operands: dict[Load, Loop]
 
 
-def contraction(nest: Nest, depth: Sweep) -> Contraction | None:
+def contraction(nest: Nest, depth: Loop) -> Contraction | None:
     """`depth` is the nest's one inner reduction, and its length is known beforehand."""
     if len(nest.levels) < 2 or contains(nest.levels[:1], Force, Runtime):
         return None
@@ -93,18 +93,18 @@ def by_tiles(host: Host, found: Contraction) -> None:
 class _Tile:
     """Past the edge of the arrays it reads their last row or column again, and stores nothing."""
 
-    def __init__(self, out: Kernel, found: Contraction, corner: dict[Sweep, Size]) -> None:
+    def __init__(self, out: Kernel, found: Contraction, corner: dict[Loop, Size]) -> None:
         self.out, self.found, self.corner = out, found, corner
         self.rows, self.columns = corner
         own = defined_in([self.rows]) - {found.depth.index}
         self.cells = {cell: fresh(own) for cell in product(range(_TOTALS), repeat=2)}
 
-    def place(self, level: Sweep, cell: Sequence[int]) -> Size:
+    def place(self, level: Loop, cell: Sequence[int]) -> Size:
         """Of one of this thread's totals, in the tile."""
         axis = int(level is self.rows)
         return self.out.thread(axis) + cell[axis] * SIDE
 
-    def index(self, level: Sweep, place: Size) -> Size:
+    def index(self, level: Loop, place: Size) -> Size:
         return self.out.size("min", self.corner[level] + place, level.stop - 1)
 
     def write(self) -> None:
@@ -120,7 +120,9 @@ class _Tile:
             replace(r, values=[*part.results], factors=())
             for r, part in zip(totals, parts, strict=True)
         ]
-        out.emit(Sweep(step, as_size(0), out.parts(depth.stop, SIDE), body, whole, is_ordered=True))
+        out.emit(
+            Loop(step, as_size(0), out.parts(depth.stop, SIDE), body, whole, is_sequential=True)
+        )
         rest = [*nest.beside(len(nest.levels) - 2), *(s for s in nest.body if s is not depth)]
         for cell, names in self.cells.items():
             i, j = (
@@ -146,7 +148,7 @@ class _Tile:
                 body.append(renamed(s, names))
         parts = [replace(r, results=[Var("part", v.dtype) for v in r.results]) for r in totals]
         stop = out.size("min", start + SIDE, depth.stop)
-        out.emit(Sweep(depth.index, start, stop, body, parts, True, is_partial=True), Barrier())
+        out.emit(Loop(depth.index, start, stop, body, parts, True, is_partial=True), Barrier())
         return parts
 
     def _copy(self, load: Load, tile: Var, start: Size) -> None:

@@ -16,8 +16,8 @@ from ...lang.operands import Atom, Const, Size, Var, as_size
 from ...lang.poly import Poly
 from ...lang.signature import Failure
 from ..analysis.queries import bodies, carried, every, free_in
-from ..builder import Writer
-from ..nodes import Address, Code, Fail, Locate, Repeat, Runtime, Set, Statement, Sweep
+from ..builder import Builder
+from ..nodes import Address, AddressOf, Assign, Code, DoWhile, Fail, Loop, Runtime, Statement
 from ..rewriting import rewritten
 from .host import Host
 
@@ -42,7 +42,7 @@ class _Counted:
 
 
 @dataclass(frozen=True, eq=False)
-class _Site:
+class _Reservation:
     statement: Runtime
     capacity: Size
     copies: list[_Counted]
@@ -57,11 +57,11 @@ class Workspace:
 
     def __init__(self, host: Host, code: Code, unknown: set[Var], room: Size) -> None:
         self.host, self.code, self.unknown, self.room = host, code, unknown, room
-        self.sites = [self._site(*found) for found in _allocations(code, [])]
-        self.counted = [copy for site in self.sites for copy in site.copies]
+        self.reservations = [self._reservation(*found) for found in _allocations(code, [])]
+        self.counted = [copy for reservation in self.reservations for copy in reservation.copies]
         self.memory: dict[_Counted, Var] = {}
 
-    def _site(self, statement: Runtime, state: list[Var]) -> _Site:
+    def _reservation(self, statement: Runtime, state: list[Var]) -> _Reservation:
         host, (size,) = self.host, statement.operands
         assert statement.target
         if size in self.unknown:
@@ -73,13 +73,15 @@ class Workspace:
         # Each array of a loop's state is two addresses, and may hold a copy from an earlier round.
         held = (1 + sum(host.aliases(var) is class_ for var in state)) // 2
         copies = [_Counted(Var("copy", None), Var("owners", INT), class_) for _ in range(1 + held)]
-        return _Site(statement, capacity, copies)
+        return _Reservation(statement, capacity, copies)
 
     def bytes_for(self, block: bool) -> Size:
         """What each block needs, or each thread."""
-        return Poly.total(s.capacity * len(s.copies) for s in self.sites if s.is_for_block == block)
+        return Poly.total(
+            s.capacity * len(s.copies) for s in self.reservations if s.is_for_block == block
+        )
 
-    def adopt(self, out: Writer) -> dict[Var, Var]:
+    def adopt(self, out: Builder) -> dict[Var, Var]:
         """For a kernel of one block, which may keep the host's arrays and give it its own.
 
         Counts the owners of those too. Gives a variable of the host's for each of the counts.
@@ -87,53 +89,61 @@ class Workspace:
         for block in _outer_blocks(self.code):
             before = self.host.mutable("block", block)  # the kernel may give the variable another
             counted = _Counted(before, Var("owners", INT), self.host.aliases(block))
-            out.emit(Set(counted.owners, self.host.ask(INT, "owners", block), is_first=True))
+            out.emit(Assign(counted.owners, self.host.ask(INT, "owners", block), is_first=True))
             self.counted.append(counted)
         return {Var("owners", INT): counted.owners for counted in self.counted}
 
-    def reserve(self, out: Writer, blocks: tuple[Size, Size], threads: tuple[Size, Size]) -> None:
+    def reserve(self, out: Builder, blocks: tuple[Size, Size], threads: tuple[Size, Size]) -> None:
         """Allocates on the host, and finds its copies in `out`. The pairs are (index, count)."""
-        for site in self.sites:
-            index, count = blocks if site.is_for_block else threads
-            for copy in site.copies:
-                memory = self.memory[copy] = self.host.allocate("workspace", count, site.capacity)
-                out.emit(Locate(copy.address, Address(memory, index * site.capacity), DType.Word8))
-                out.emit(Set(copy.owners, Const(0, INT), is_first=True))
+        for reservation in self.reservations:
+            index, count = blocks if reservation.is_for_block else threads
+            for copy in reservation.copies:
+                memory = self.memory[copy] = self.host.allocate(
+                    "workspace", count, reservation.capacity
+                )
+                out.emit(
+                    AddressOf(
+                        copy.address, Address(memory, index * reservation.capacity), DType.Word8
+                    )
+                )
+                out.emit(Assign(copy.owners, Const(0, INT), is_first=True))
 
-    def move_to_shared(self, out: Writer, shared: Var, offset: Size, fits: Atom) -> None:
-        for site in self.sites:
-            for copy in site.copies * site.is_for_block:
+    def move_to_shared(self, out: Builder, shared: Var, offset: Size, fits: Atom) -> None:
+        for reservation in self.reservations:
+            for copy in reservation.copies * reservation.is_for_block:
                 place = Var("copy", None)
-                out.emit(Locate(place, Address(shared, offset), DType.Word8))
-                out.emit(Set(copy.address, out.compute("pick", fits, place, copy.address)))
-                offset += site.capacity
+                out.emit(AddressOf(place, Address(shared, offset), DType.Word8))
+                out.emit(Assign(copy.address, out.compute("select", fits, place, copy.address)))
+                offset += reservation.capacity
 
     def resolved(self) -> Code:
         """The kernel's code without the runtime's services."""
-        sites = {site.statement: site for site in self.sites}
+        reservations = {reservation.statement: reservation for reservation in self.reservations}
 
         def resolve(statement: Statement) -> Code | None:
-            out = Writer()
+            out = Builder()
             match statement:
-                case Runtime() if statement in sites:
-                    _allocate(out, sites[statement])
+                case Runtime() if statement in reservations:
+                    _allocate(out, reservations[statement])
                 case Runtime(None, "retain" | "release" as service, (Var() as block,)):
                     step = 1 if service == "retain" else -1
                     for copy, is_it in self._candidates(out, block):
-                        change = as_size(out.compute("pick", is_it, step, 0))
-                        out.emit(Set(copy.owners, out.atom(as_size(copy.owners) + change)))
+                        change = as_size(out.compute("select", is_it, step, 0))
+                        out.emit(Assign(copy.owners, out.atom(as_size(copy.owners) + change)))
                 case Runtime(Var() as answer, "is_unique", (Var() as block,)):
                     found: Atom = Const(False, BOOL)
                     for copy, is_it in self._candidates(out, block):
-                        found = out.compute("pick", is_it, out.compute("eq", copy.owners, 1), found)
-                    out.emit(Set(answer, found, is_first=True))
+                        found = out.compute(
+                            "select", is_it, out.compute("eq", copy.owners, 1), found
+                        )
+                    out.emit(Assign(answer, found, is_first=True))
                 case _:
                     return None
             return out.code
 
         return rewritten(self.code, resolve)
 
-    def _candidates(self, out: Writer, block: Var) -> list[tuple[_Counted, Var]]:
+    def _candidates(self, out: Builder, block: Var) -> list[tuple[_Counted, Var]]:
         class_ = self.host.aliases(block)
         same = (copy for copy in self.counted if copy.class_ is class_)
         return [(copy, out.compute("eq", block, copy.address)) for copy in same]
@@ -157,7 +167,7 @@ def _allocations(code: Code, state: list[Var]) -> Iterator[tuple[Runtime, list[V
     for statement in code:
         if isinstance(statement, Runtime) and statement.service in ("allocate", FOR_BLOCK):
             yield statement, state
-        own = carried(statement) if isinstance(statement, Sweep | Repeat) else []
+        own = carried(statement) if isinstance(statement, Loop | DoWhile) else []
         for body in bodies(statement):
             yield from _allocations(body, list(dict.fromkeys(state + own)))
 
@@ -165,28 +175,28 @@ def _allocations(code: Code, state: list[Var]) -> Iterator[tuple[Runtime, list[V
 def _outer_blocks(code: Code) -> list[Var]:
     services = "retain", "release", "is_unique"
     blocks = {s.operands[0] for s in every(Runtime, code) if s.service in services}
-    sets = every(Set, code)
+    sets = every(Assign, code)
     while sources := {s.value for s in sets if s.target in blocks} - blocks:
         blocks |= sources
     return [var for var in free_in(code) if var in blocks]
 
 
-def _allocate(out: Writer, site: _Site) -> None:
-    call, (*spares, last) = site.statement, site.copies
+def _allocate(out: Builder, reservation: _Reservation) -> None:
+    call, (*spares, last) = reservation.statement, reservation.copies
     assert call.target and call.failure
     size = out.compute("convert", *call.operands, dtype=DType.Word64)  # so that -1 is too large
 
     def exceeds(limit: Size | int) -> Var:
         return out.compute("lt", out.compute("convert", limit, dtype=DType.Word64), size)
 
-    with out.when(exceeds(site.capacity)):
+    with out.when(exceeds(reservation.capacity)):
         with out.when(exceeds(_ABSURD)):
             out.emit(Fail(call.failure, call.shown))
         out.emit(Fail(REQUEST, call.operands))
     chosen = last.address
     for copy in spares:
-        chosen = out.compute("pick", out.compute("eq", copy.owners, 0), copy.address, chosen)
-    for copy in site.copies:
+        chosen = out.compute("select", out.compute("eq", copy.owners, 0), copy.address, chosen)
+    for copy in reservation.copies:
         is_it = out.compute("eq", chosen, copy.address)
-        out.emit(Set(copy.owners, out.compute("pick", is_it, 1, copy.owners)))
-    out.emit(Set(call.target, chosen, is_first=True))
+        out.emit(Assign(copy.owners, out.compute("select", is_it, 1, copy.owners)))
+    out.emit(Assign(call.target, chosen, is_first=True))

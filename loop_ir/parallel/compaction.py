@@ -4,8 +4,8 @@ One pass notes which elements pass the test, and counts them. Each chunk then kn
 a second pass pushes its elements there: into the caller's memory, if the filter is a result. The
 test runs once, so the two passes agree even if another thread is changing the argument.
 
-If the elements share dear work with the test, there is one pass. Each chunk pushes into its own
-part of the buffer, and the gaps are then closed.
+If the elements share expensive work with the test, there is one pass. Each chunk pushes into its
+own part of the buffer, and the gaps are then closed.
 
 Both need memory for each element that is offered, so a long filter runs in rounds, and its buffer
 grows between them (`buffers.py`). The rounds depend on the data alone.
@@ -19,25 +19,25 @@ from ...lang.dtypes import BOOL, INT
 from ...lang.operands import Size, Var, as_size
 from ..analysis.divergence import can_vectorise
 from ..analysis.queries import defined_in, every, needed_for, outer_blocks, read_in, reads
-from ..builder import Writer, allocate, release, zero
+from ..builder import Builder, allocate, release, zero
 from ..nodes import (
     NULL,
     Address,
+    AddressOf,
     Arithmetic,
+    Assign,
     Code,
+    CompressStore,
     Compute,
+    DoWhile,
     Function,
     If,
     Load,
     Local,
-    Locate,
-    Push,
+    Loop,
     Reduction,
-    Repeat,
     Runtime,
-    Set,
     Store,
-    Sweep,
 )
 from ..rewriting import splice
 from ..schedule.destination_passing import ResultCopy, allocation_of, result_copies
@@ -49,36 +49,36 @@ _LEAST_CHUNK = 8192
 _CHEAP_TO_REPEAT = 8  # statements
 
 
-def split_filters(function: Function) -> Function:
+def compact_streams(function: Function) -> Function:
     for code in outer_blocks(function.body):
-        for sweep in [s for s in code if isinstance(s, Sweep)]:
-            pushes = every(Push, sweep.body)
+        for loop in [s for s in code if isinstance(s, Loop)]:
+            pushes = every(CompressStore, loop.body)
             buffers = {p: Buffer(p, made) for p in pushes if (made := allocation_of(p.base, code))}
             is_whole = bool(pushes) and len(buffers) == len(pushes)
-            if is_whole and can_vectorise(sweep) and not sweep.reductions:
-                splice(code, [sweep], _Filter(sweep, buffers, code).split())
+            if is_whole and can_vectorise(loop) and not loop.reductions:
+                splice(code, [loop], _Filter(loop, buffers, code).split())
     return function
 
 
-class _Filter(Writer):
+class _Filter(Builder):
     """For each push, `places` has where a chunk keeps its count. `done` elements have had their
     round."""
 
-    def __init__(self, sweep: Sweep, buffers: dict[Push, Buffer], block: Code) -> None:
+    def __init__(self, loop: Loop, buffers: dict[CompressStore, Buffer], block: Code) -> None:
         super().__init__()
-        self.sweep, self.buffers, self.block = sweep, buffers, block
+        self.whole, self.buffers, self.block = loop, buffers, block
         self.chunk = Var("chunk", INT)
         self.places = {push: Address(Var("counts", None), as_size(self.chunk)) for push in buffers}
         self.emit(*(Local(place.base, INT, _MAX_CHUNKS) for place in self.places.values()))
         self.copies = {push: self.result_copy(push) for push in buffers}
         for buffer in buffers.values():
             splice(block, buffer.allocation.code, buffer.allocation.replaced_by(NULL))
-            self.emit(Set(buffer.room, zero(INT), is_first=True))
+            self.emit(Assign(buffer.room, zero(INT), is_first=True))
         self.done = self.mutable("done", zero(INT))
 
     def split(self) -> Code:
-        body = self.sweep.body
-        keeps = [s for s in body if isinstance(s, If) and every(Push, [s])]
+        body = self.whole.body
+        keeps = [s for s in body if isinstance(s, If) and every(CompressStore, [s])]
         arms = [statement for keep in keeps for statement in keep.then]
         shared = needed_for([s for s in body if s not in keeps], read_in(arms))
         # An address that comes from data relies on a check, which is not repeated.
@@ -87,26 +87,30 @@ class _Filter(Writer):
             or (isinstance(s, Load) and defined_in(body).isdisjoint(reads(s)))
             for s in shared
         )
-        if is_plain and len(shared) <= _CHEAP_TO_REPEAT and every(Push, arms) == [*self.buffers]:
+        if (
+            is_plain
+            and len(shared) <= _CHEAP_TO_REPEAT
+            and every(CompressStore, arms) == [*self.buffers]
+        ):
             self.count_first(keeps, shared)
         else:
             self.close_gaps()
         return self.code
 
     @contextmanager
-    def rounds(self, length: Callable[[Size], Size]) -> Iterator[tuple[Sweep, Chunks, Size]]:
-        """Gives a round's part of the sweep, its chunks and their number. `length` says how many
+    def rounds(self, length: Callable[[Size], Size]) -> Iterator[tuple[Loop, Chunks, Size]]:
+        """Gives a round's part of the loop, its chunks and their number. `length` says how many
         of the elements that are left it takes."""
         with self.nested() as body:
             start = as_size(self.mutable("start", self.done))
-            taken = length(self.sweep.stop - start)
+            taken = length(self.whole.stop - start)
             parts = self.parts(taken, _MAX_CHUNKS * _LEAST_CHUNK)
             chunks = Chunks(self.chunk, self.size("max", parts, 1) * _LEAST_CHUNK)
-            part = replace(self.sweep, start=start, stop=start + taken)
+            part = replace(self.whole, start=start, stop=start + taken)
             yield part, chunks, self.parts(taken, chunks.length)
             self.count_up(self.done, taken)
-            again = self.compute("lt", self.done, self.sweep.stop)
-        self.emit(Repeat(body, again))
+            again = self.compute("lt", self.done, self.whole.stop)
+        self.emit(DoWhile(body, again))
 
     def count_first(self, keeps: list[If], shared: Code) -> None:
         """The last round knows the whole count, so only the earlier ones' elements are moved. It
@@ -115,23 +119,25 @@ class _Filter(Writer):
         def length(left: Size) -> Size:
             kept = sum((b.count * b.bytes for b in self.buffers.values()), start=as_size(0))
             is_last = self.compute("le", left, self.size("max", kept * 2, FIRST_BYTES))
-            return as_size(self.compute("pick", is_last, left, FIRST_BYTES // 8))
+            return as_size(self.compute("select", is_last, left, FIRST_BYTES // 8))
 
-        with self.rounds(length) as (sweep, chunks, count):
+        with self.rounds(length) as (loop, chunks, count):
             flags = {keep: Var("flags", None) for keep in keeps}
-            index, size = as_size(sweep.index) - sweep.start, self.atom(sweep.length)
+            index, size = as_size(loop.index) - loop.start, self.atom(loop.length)
             self.emit(*(allocate(f, size, "the tests of a filter") for f in flags.values()))
             counting: list[Reduction] = []
             stores: Code = []
             with self.nested() as tests:
-                self.emit(*(statement for statement in sweep.body if statement not in keeps))
+                self.emit(*(statement for statement in loop.body if statement not in keeps))
                 for keep, memory in flags.items():
                     self.emit(Store(Address(memory, index), keep.condition))
-                    one = self.compute("pick", keep.condition, 1, 0)
+                    one = self.compute("select", keep.condition, 1, 0)
                     counting.append(reduction_by("add", one))
                     (total,) = counting[-1].results
-                    stores += [Store(self.places[push], total) for push in every(Push, [keep])]
-            testing = replace(sweep, body=tests, reductions=counting, is_ordered=False)
+                    stores += [
+                        Store(self.places[push], total) for push in every(CompressStore, [keep])
+                    ]
+            testing = replace(loop, body=tests, reductions=counting, is_sequential=False)
             self.emit(chunks.each(count, [], testing, stores))
             for push, place in self.places.items():
                 used = as_size(self.mutable("used", push.count))
@@ -139,19 +145,19 @@ class _Filter(Writer):
                     added = as_size(self.load(place.base, k, INT))
                     self.emit(Store(Address(place.base, k), push.count))
                     self.count_up(push.count, added)
-                self.make_room(push, used, self.sweep.stop - sweep.stop)
+                self.make_room(push, used, self.whole.stop - loop.stop)
             with self.nested() as starts:
                 for push, place in self.places.items():
                     start = self.load(place.base, as_size(self.chunk), INT)
-                    self.emit(Set(push.count, start, is_first=True))
+                    self.emit(Assign(push.count, start, is_first=True))
             with self.nested() as fill:
                 self.emit(*shared)
                 for keep, memory in flags.items():
                     self.emit(replace(keep, condition=self.load(memory, index, BOOL)))
-            self.emit(chunks.each(count, starts, replace(sweep, body=fill), []))
+            self.emit(chunks.each(count, starts, replace(loop, body=fill), []))
             self.emit(*(release(memory) for memory in flags.values()))
 
-    def make_room(self, push: Push, used: Size, later: Size) -> None:
+    def make_room(self, push: CompressStore, used: Size, later: Size) -> None:
         """A buffer that would only be copied whole to a result becomes that result in the end."""
         buffer, found = self.buffers[push], self.copies[push]
         with self.nested() as growing:
@@ -163,14 +169,14 @@ class _Filter(Writer):
                 with self.when(self.compute("lt", 0, buffer.room)):
                     old, moved = buffer.allocation.block, self.atom(used * buffer.bytes)
                     self.emit(Runtime(None, "copy", (found.result, old, moved)))
-                    self.emit(release(old), Set(old, NULL))
-                self.emit(Set(push.base, found.result))
+                    self.emit(release(old), Assign(old, NULL))
+                self.emit(Assign(push.base, found.result))
             else:
                 buffer.resize(self, used, buffer.count)
         self.emit(If(self.compute("lt", 0, later), growing, last))
 
-    def result_copy(self, push: Push) -> ResultCopy | None:
-        since = self.block[self.block.index(self.sweep) :]
+    def result_copy(self, push: CompressStore) -> ResultCopy | None:
+        since = self.block[self.block.index(self.whole) :]
         for found in result_copies(since):
             later = defined_in(since[: since.index(found.request[0])])
             is_whole = found.source is push.base and found.copy.stop == as_size(push.count)
@@ -180,17 +186,17 @@ class _Filter(Writer):
 
     def close_gaps(self) -> None:
         longest = FIRST_BYTES // sum(buffer.bytes for buffer in self.buffers.values())
-        with self.rounds(lambda left: self.size("min", left, longest)) as (sweep, chunks, count):
-            firsts: dict[Push, Size] = {}
+        with self.rounds(lambda left: self.size("min", left, longest)) as (loop, chunks, count):
+            firsts: dict[CompressStore, Size] = {}
             for push, buffer in self.buffers.items():
                 used = firsts[push] = as_size(self.mutable("used", push.count))
-                buffer.reserve(self, used, used + sweep.length, self.sweep.stop - sweep.stop)
+                buffer.reserve(self, used, used + loop.length, self.whole.stop - loop.stop)
             with self.nested() as starts:
                 for push, first in firsts.items():
                     start = self.atom(first + as_size(self.chunk) * chunks.length)
-                    self.emit(Set(push.count, start, is_first=True))
+                    self.emit(Assign(push.count, start, is_first=True))
             ends: Code = [Store(place, push.count) for push, place in self.places.items()]
-            self.emit(chunks.each(count, starts, sweep, ends))
+            self.emit(chunks.each(count, starts, loop, ends))
             with self.loop("chunk", 0, count) as k:
                 for push, first in firsts.items():
                     self.close_gap(push, k, first + k * chunks.length)
@@ -198,10 +204,10 @@ class _Filter(Writer):
             if not self.copies[push]:
                 buffer.fit(self)
 
-    def close_gap(self, push: Push, chunk: Size, start: Size) -> None:
+    def close_gap(self, push: CompressStore, chunk: Size, start: Size) -> None:
         dtype, source, target = push.value.dtype or INT, Var("from", None), Var("to", None)
         kept = as_size(self.load(self.places[push].base, chunk, INT)) - start
-        self.emit(Locate(source, Address(push.base, start), dtype))
-        self.emit(Locate(target, Address(push.base, as_size(push.count)), dtype))
+        self.emit(AddressOf(source, Address(push.base, start), dtype))
+        self.emit(AddressOf(target, Address(push.base, as_size(push.count)), dtype))
         self.emit(Runtime(None, "copy", (target, source, self.atom(kept * dtype.bytes))))
         self.count_up(push.count, kept)

@@ -1,14 +1,14 @@
 """Makes every loop that may run long count its work, so that it can be stopped.
 
-It is the last pass, so it holds for whatever loops the others have made: between two `Poll`s a
+It is the last pass, so it holds for whatever loops the others have made: between two `Safepoint`s a
 thread runs a bounded number of statements. That is what Ctrl-C, a failure on another thread and
 the release of the GIL rest on. A loop that is provably short, such as a vector tail or a block of
 a summation tree, stays as it is, and the loop around it counts its work. An innermost
-vector loop runs in stretches, with the poll between them.
+vector loop runs in stretches, with the safepoint between them.
 
     for i < n:                          for i < n:
       for k < min 8 m: s                  for k < min 8 m: s
-                                          poll 9
+                                          safepoint 9
 """
 
 from dataclasses import replace
@@ -16,19 +16,19 @@ from dataclasses import replace
 from ...lang.dtypes import INT
 from ...lang.operands import Size, Var, as_size
 from ..analysis.queries import bodies, contains, defined_in, walk
-from ..builder import Writer
+from ..builder import Builder
 from ..nodes import (
     Arithmetic,
     Call,
     Code,
     Compute,
     Delay,
+    DoWhile,
     For,
     Force,
     Function,
-    Poll,
-    Repeat,
     Routine,
+    Safepoint,
     Statement,
     lanes_of,
 )
@@ -38,45 +38,45 @@ _FOREIGN_CALL = 1 << 10  # C code may be slow, and says nothing of it
 _PROOF_STEPS = 12
 
 
-def add_polls(function: Function) -> Function:
-    _Polls(function).work(function.body)
+def add_safepoints(function: Function) -> Function:
+    _Safepoints(function).work(function.body)
     return function
 
 
 def _is_tight(loop: For) -> bool:
     """A call inside an innermost vector loop, however rare, would cost it its registers."""
-    is_innermost = not contains(loop.body, For, Repeat, Force, Delay)
+    is_innermost = not contains(loop.body, For, DoWhile, Force, Delay)
     return is_innermost and any(lanes_of(var) > 1 for var in defined_in(loop.body))
 
 
 def _in_stretches(loop: For, each: int) -> None:
-    out, first, length = Writer(), Var("stretch", INT), max(1, _SHORT // each) * loop.step
+    out, first, length = Builder(), Var("stretch", INT), max(1, _SHORT // each) * loop.step
     stop = out.size("min", as_size(first) + length, loop.stop)
     out.emit(replace(loop, start=as_size(first), stop=stop))
-    out.emit(Poll((stop - as_size(first)) * -(-each // loop.step)))
+    out.emit(Safepoint((stop - as_size(first)) * -(-each // loop.step)))
     loop.index, loop.step, loop.body = first, length, out.code
 
 
-class _Polls:
+class _Safepoints:
     def __init__(self, function: Function) -> None:
         self.definitions = {
             s.target: s for s in walk(function.body) if isinstance(s, Arithmetic | Compute)
         }
 
     def work(self, code: Code) -> int:
-        """Adds the polls, and gives the most statements that they leave uncounted."""
+        """Adds the safepoints, and gives the most statements that they leave uncounted."""
         return sum(map(self._statement, code))
 
     def _statement(self, statement: Statement) -> int:
         match statement:
-            case For(body=body) | Repeat(body=body):
+            case For(body=body) | DoWhile(body=body):
                 each, trips = 1 + self.work(body), self._trips(statement)
                 if trips is not None and trips * each <= _SHORT:
                     return trips * each
                 if isinstance(statement, For) and _is_tight(statement):
                     _in_stretches(statement, each)
                 else:
-                    body.append(Poll(as_size(each)))
+                    body.append(Safepoint(as_size(each)))
                 return 1
             case Call(_, Routine(body=body)):
                 return len(body)
@@ -84,8 +84,8 @@ class _Polls:
                 return _FOREIGN_CALL
         return 1 + sum(map(self.work, bodies(statement)))
 
-    def _trips(self, loop: For | Repeat) -> int | None:
-        if isinstance(loop, Repeat) or (length := self._most(loop.stop - loop.start)) is None:
+    def _trips(self, loop: For | DoWhile) -> int | None:
+        if isinstance(loop, DoWhile) or (length := self._most(loop.stop - loop.start)) is None:
             return None
         return max(0, -(-length // loop.step))
 

@@ -15,22 +15,22 @@ from dataclasses import dataclass
 from ...lang.dtypes import DType
 from ...lang.operands import Atom, Var, as_size
 from ..analysis.queries import contains, defined_in, outer_blocks, read_in
-from ..builder import Writer
+from ..builder import Builder
 from ..nodes import (
     NULL,
     Address,
+    AddressOf,
+    Assign,
     Code,
     Compute,
     Fail,
     Function,
     If,
     Load,
-    Locate,
+    Loop,
     Runtime,
-    Set,
     Statement,
     Store,
-    Sweep,
 )
 from ..rewriting import splice
 
@@ -40,7 +40,7 @@ class ResultCopy:
     """`request` asks for the `result`, which nothing but the `copy` of `source` touches."""
 
     request: Code
-    copy: Sweep
+    copy: Loop
     source: Var
     result: Var
     dtype: DType
@@ -51,7 +51,7 @@ class ResultCopy:
 
     def skip_if_made(self, code: Code) -> None:
         """Takes the request out, for the caller to put earlier."""
-        out = Writer()
+        out = Builder()
         out.emit(If(out.compute("eq", self.source, self.result), [], [self.copy]))
         splice(code, [*self.request, self.copy], out.code)
 
@@ -66,7 +66,10 @@ class Allocation:
     block: Var
 
     def replaced_by(self, memory: Var) -> Code:
-        return [Set(self.pointer, memory, is_first=True), Set(self.block, NULL, is_first=True)]
+        return [
+            Assign(self.pointer, memory, is_first=True),
+            Assign(self.block, NULL, is_first=True),
+        ]
 
 
 def result_copies(code: Code) -> Iterator[ResultCopy]:
@@ -74,9 +77,9 @@ def result_copies(code: Code) -> Iterator[ResultCopy]:
         match code[k : k + 4]:
             case [
                 Compute(_, "eq"),
-                If(_, [*_, Runtime(service="result"), Set()]),
-                Locate(result, _, dtype),
-                Sweep(index, body=[Load(x, source), Store(target, value)]) as copy,
+                If(_, [*_, Runtime(service="result"), Assign()]),
+                AddressOf(result, _, dtype),
+                Loop(index, body=[Load(x, source), Store(target, value)]) as copy,
             ] if (
                 value is x
                 and target == Address(result, as_size(index))
@@ -89,14 +92,16 @@ def result_copies(code: Code) -> Iterator[ResultCopy]:
 def allocation_of(pointer: Atom, code: Code) -> Allocation | None:
     for k in range(len(code)):
         match code[k : k + 3]:
-            case [Runtime(_, "allocate", (size,)), Set(first, _, True), Set(block, _, True)] if (
-                first is pointer
-            ):
+            case [
+                Runtime(_, "allocate", (size,)),
+                Assign(first, _, True),
+                Assign(block, _, True),
+            ] if first is pointer:
                 return Allocation(code[k : k + 3], size, first, block)
     return None
 
 
-def end_loops_in_results(function: Function) -> Function:
+def pass_destinations(function: Function) -> Function:
     for code in outer_blocks(function.body):
         for found in list(result_copies(code)):
             earlier = code[: code.index(found.request[0])]
@@ -110,13 +115,13 @@ def end_loops_in_results(function: Function) -> Function:
 
 
 def _end_in_result(code: Code, loop: Statement, found: ResultCopy) -> None:
-    if not isinstance(loop, Sweep):
+    if not isinstance(loop, Loop):
         return
-    steps = (s.value for s in loop.body if isinstance(s, Set) and s.target is found.source)
+    steps = (s.value for s in loop.body if isinstance(s, Assign) and s.target is found.source)
     allocation = allocation_of(next(steps, NULL), loop.body)
     if allocation is None:
         return
-    out = Writer()
+    out = Builder()
     with out.nested() as choice:
         is_whole = out.compute("eq", allocation.size, found.copy.stop * found.dtype.bytes)
         is_last = out.compute("and", out.compute("eq", loop.index, loop.stop - 1), is_whole)

@@ -14,12 +14,14 @@ from ...lang.operands import Atom, Var, as_size
 from ...lang.primitives import PRIMITIVES
 from ..analysis.nests import scans_in
 from ..analysis.queries import calls_c, contains, defined_in, every, read_in, reads, walk
-from ..builder import Writer
+from ..builder import Builder
 from ..nodes import (
     Address,
     Arithmetic,
+    Assign,
     Call,
     Code,
+    CompressStore,
     Compute,
     Fail,
     Force,
@@ -27,14 +29,12 @@ from ..nodes import (
     If,
     Load,
     Local,
-    Push,
+    Loop,
     Routine,
     Runtime,
-    Set,
     Store,
-    Sweep,
 )
-from ..rewriting import fresh_copy, replace_inner_sweeps, replace_sweeps
+from ..rewriting import fresh_copy, replace_inner_loops, replace_loops
 from ..transform.monotone import any_negative, capped, ceiling, needs_ceiling
 from ..transform.strip_mine import Chunks, reduction_by
 
@@ -46,35 +46,35 @@ _LEAST_CHUNK = 8192
 _Steps = dict[Var, tuple[str, Atom]]
 
 
-def free_ordered_loops(function: Function) -> Function:
-    replace_sweeps(function.body, lambda sweep: _free(sweep, is_outermost=True))
+def distribute_folds(function: Function) -> Function:
+    replace_loops(function.body, lambda loop: _free(loop, is_outermost=True))
     return function
 
 
-def _free(sweep: Sweep, is_outermost: bool = False) -> Code:
-    if not sweep.is_ordered or contains(sweep.body, Sweep, Force, Push, Runtime):
-        replace_inner_sweeps(sweep, _free)
-        return [sweep]
-    front = _independent(sweep)
+def _free(loop: Loop, is_outermost: bool = False) -> Code:
+    if not loop.is_sequential or contains(loop.body, Loop, Force, CompressStore, Runtime):
+        replace_inner_loops(loop, _free)
+        return [loop]
+    front = _independent(loop)
     operations = sum(isinstance(s, Compute) + _CHEAP_TO_REPEAT * isinstance(s, Call) for s in front)
-    if steps := _scan_steps(sweep, front):
-        sweep.scanned = tuple(steps)
-        is_shared = is_outermost and operations < _CHEAP_TO_REPEAT and not sweep.reductions
-        return _in_chunks(sweep, front, steps) if is_shared else [sweep]
-    is_long = sweep.stop.value is None or sweep.stop.value >= _BLOCK
+    if steps := _scan_steps(loop, front):
+        loop.scanned = tuple(steps)
+        is_shared = is_outermost and operations < _CHEAP_TO_REPEAT and not loop.reductions
+        return _in_chunks(loop, front, steps) if is_shared else [loop]
+    is_long = loop.stop.value is None or loop.stop.value >= _BLOCK
     has_data = any(isinstance(s, Load) for s in front) or operations >= _CHEAP_TO_REPEAT
-    if is_long and has_data and operations >= _WORTH_VECTORS and not sweep.reductions:
-        return _in_blocks(sweep, front)
-    return [sweep]
+    if is_long and has_data and operations >= _WORTH_VECTORS and not loop.reductions:
+        return _in_blocks(loop, front)
+    return [loop]
 
 
-def _independent(sweep: Sweep) -> Code:
+def _independent(loop: Loop) -> Code:
     """The statements of a step that neither need nor affect any other step."""
-    stored = {s.address.base for s in every(Store, sweep.body)}
-    later = defined_in(sweep.body) | stored
+    stored = {s.address.base for s in every(Store, loop.body)}
+    later = defined_in(loop.body) | stored
     front: Code = []
     is_past_a_check = False  # one that stays behind, and may be what makes a later load safe
-    for statement in sweep.body:
+    for statement in loop.body:
         if is_past_a_check and contains([statement], Load):
             continue
         match statement:
@@ -88,14 +88,14 @@ def _independent(sweep: Sweep) -> Code:
     return front
 
 
-def _in_blocks(sweep: Sweep, front: Code) -> Code:
-    out, early = Writer(), set(front)
+def _in_blocks(loop: Loop, front: Code) -> Code:
+    out, early = Builder(), set(front)
     # Index arithmetic is cheaper to do twice.
     back = [
         s
-        for s in sweep.body
+        for s in loop.body
         if s not in early
-        or (isinstance(s, Arithmetic) and defined_in(sweep.body).isdisjoint(reads(s)))
+        or (isinstance(s, Arithmetic) and defined_in(loop.body).isdisjoint(reads(s)))
     ]
     passed = defined_in(front) - defined_in(back)
     needed = dict.fromkeys(var for s in walk(back) for var in reads(s) if var in passed)
@@ -104,25 +104,25 @@ def _in_blocks(sweep: Sweep, front: Code) -> Code:
     block = Var("block", INT)
     with out.nested() as body:
         start = as_size(block) * _BLOCK
-        stop = out.size("min", start + _BLOCK, sweep.stop)
-        position = as_size(sweep.index) - start
+        stop = out.size("min", start + _BLOCK, loop.stop)
+        position = as_size(loop.index) - start
         places = {var: Address(buffer, position) for var, buffer in buffers.items()}
         stores: Code = [Store(place, var) for var, place in places.items()]
         loads: Code = [Load(var, place) for var, place in places.items()]
-        part = replace(sweep, start=start, stop=stop, source=None, is_block=True)
-        out.emit(fresh_copy(replace(part, body=front + stores, is_ordered=False)))
+        part = replace(loop, start=start, stop=stop, source=None, is_block=True)
+        out.emit(fresh_copy(replace(part, body=front + stores, is_sequential=False)))
         out.emit(replace(part, body=loads + back))
-    blocks = out.parts(sweep.stop, _BLOCK)
-    out.emit(Sweep(block, as_size(0), blocks, body, [], True, sweep.source, covers=sweep.stop))
+    blocks = out.parts(loop.stop, _BLOCK)
+    out.emit(Loop(block, as_size(0), blocks, body, [], True, loop.source, covers=loop.stop))
     return out.code
 
 
-def _scan_steps(sweep: Sweep, front: Code) -> _Steps:
+def _scan_steps(loop: Loop, front: Code) -> _Steps:
     """Each state's `op` and `x`, if all steps are `state := op state x` and may be regrouped."""
-    updates = every(Set, sweep.body)
-    if len(updates) != scans_in(sweep) or calls_c(sweep.body):
+    updates = every(Assign, loop.body)
+    if len(updates) != scans_in(loop) or calls_c(loop.body):
         return {}
-    inside, late = list(walk(sweep.body)), defined_in(sweep.body) - defined_in(front)
+    inside, late = list(walk(loop.body)), defined_in(loop.body) - defined_in(front)
     steps: _Steps = {}
     for update in updates:
         match [s for s in inside if update.target in reads(s)]:
@@ -135,10 +135,10 @@ def _scan_steps(sweep: Sweep, front: Code) -> _Steps:
     return steps
 
 
-def _in_chunks(sweep: Sweep, front: Code, steps: _Steps) -> Code:
-    out, chunk = Writer(), Var("chunk", INT)
-    length = out.size("max", out.parts(sweep.stop, _MAX_CHUNKS), _LEAST_CHUNK)
-    chunks, count = Chunks(chunk, length), out.parts(sweep.stop, length)
+def _in_chunks(loop: Loop, front: Code, steps: _Steps) -> Code:
+    out, chunk = Builder(), Var("chunk", INT)
+    length = out.size("max", out.parts(loop.stop, _MAX_CHUNKS), _LEAST_CHUNK)
+    chunks, count = Chunks(chunk, length), out.parts(loop.stop, length)
     # A scan starts from its operator's unit.
     adding = {s: reduction_by(name, x, out.mutable("unit", s)) for s, (name, x) in steps.items()}
     terms = [*front]
@@ -146,15 +146,17 @@ def _in_chunks(sweep: Sweep, front: Code, steps: _Steps) -> Code:
     reductions = [*adding.values(), *signs.values()]
     arrays = {r: Var("totals", None) for r in reductions}
     out.emit(*(Local(a, r.results[0].dtype or INT, _MAX_CHUNKS + 1) for r, a in arrays.items()))
-    summing = Sweep(sweep.index, sweep.start, sweep.stop, terms, reductions, False, sweep.source)
+    summing = Loop(loop.index, loop.start, loop.stop, terms, reductions, False, loop.source)
     stores: Code = [Store(Address(a, as_size(chunk)), r.results[0]) for r, a in arrays.items()]
     out.emit(chunks.each(count - 1, [], summing, stores))
     with out.loop("chunk", 0, count) as k:
         is_summed = out.compute("lt", k + 1, count)
         for state, (name, _) in steps.items():
             totals, (unit,) = arrays[adding[state]], adding[state].units
-            part = out.compute("pick", is_summed, out.load(totals, k, state.dtype), unit)
-            out.emit(Store(Address(totals, k), state), Set(state, out.compute(name, state, part)))
+            part = out.compute("select", is_summed, out.load(totals, k, state.dtype), unit)
+            out.emit(
+                Store(Address(totals, k), state), Assign(state, out.compute(name, state, part))
+            )
     with out.nested() as starts:
         here = as_size(chunk)
         firsts = [out.load(arrays[adding[state]], here, state.dtype) for state in steps]
@@ -162,7 +164,7 @@ def _in_chunks(sweep: Sweep, front: Code, steps: _Steps) -> Code:
         for state, sign in signs.items():
             is_last, falls = out.compute("eq", here + 1, count), out.load(arrays[sign], here, BOOL)
             following = out.load(arrays[adding[state]], here + 1, state.dtype)
-            most = ceiling(out, out.compute("pick", is_last, is_last, falls), following)
-            sweep = capped(sweep, state, most, stays_a_scan=True)
-    out.emit(chunks.each(count, starts, sweep, []))
+            most = ceiling(out, out.compute("select", is_last, is_last, falls), following)
+            loop = capped(loop, state, most, stays_a_scan=True)
+    out.emit(chunks.each(count, starts, loop, []))
     return out.code

@@ -18,28 +18,28 @@ from ...lang.operands import Atom, Const, Var, as_size
 from ..analysis.interiors import FAR, Interior, beyond, is_comparison, is_near_start, settle
 from ..analysis.nests import aligned
 from ..analysis.queries import contains, every, free_in, walk
-from ..builder import Writer
+from ..builder import Builder
 from ..nodes import (
     Arithmetic,
+    Assign,
     Code,
     Compute,
     Delay,
+    DoWhile,
     Function,
+    Loop,
     Parallel,
-    Repeat,
-    Set,
     Statement,
     Store,
-    Sweep,
 )
-from ..rewriting import deep_copy, renamed, replace_sweeps
+from ..rewriting import deep_copy, renamed, replace_loops
 
 _DEEPEST_GUARD = 6
 _SHORT_STEP = 16  # statements
 
 
-def split_borders(function: Function) -> Function:
-    replace_sweeps(function.body, _Splitter(function).split)
+def split_index_sets(function: Function) -> Function:
+    replace_loops(function.body, _Splitter(function).split)
     return function
 
 
@@ -49,7 +49,7 @@ class _Splitter:
         self.indices: set[Atom] = set()  # of loops, give or take a constant
         for statement in walk(function.body):
             match statement:
-                case Sweep(index):
+                case Loop(index):
                     self.indices.add(index)
                 case Arithmetic(target, value) if len(value.atoms) == 1:
                     (index,) = value.atoms
@@ -58,34 +58,34 @@ class _Splitter:
                 case Compute(target) if target.dtype is BOOL:
                     self.tests[target] = statement
 
-    def split(self, sweep: Sweep) -> Code:
-        if sweep.lanes == 1:
-            replace_sweeps(sweep.body, self.split)
-            return _peel(sweep)
-        is_split = any(isinstance(s, Store) and s.streams for s in sweep.body)
-        found = None if is_split else Interior(sweep)
+    def split(self, loop: Loop) -> Code:
+        if loop.lanes == 1:
+            replace_loops(loop.body, self.split)
+            return _peel(loop)
+        is_split = any(isinstance(s, Store) and s.streams for s in loop.body)
+        found = None if is_split else Interior(loop)
         if not (found and found.borders):
-            return [sweep]
-        out, low, high = Writer(), sweep.start, sweep.stop
-        outer = {var: self.usual(var) for var in free_in([sweep]) if var in self.tests}
+            return [loop]
+        out, low, high = Builder(), loop.start, loop.stop
+        outer = {var: self.usual(var) for var in free_in([loop]) if var in self.tests}
         settled = {var: Var(var.name, BOOL) for var, answer in outer.items() if answer is not None}
-        interior = renamed(found.sweep, settled)
+        interior = renamed(found.loop, settled)
         for border in found.borders:
             limit = out.size("max", out.size("min", as_size(border.fixed), FAR), -FAR) + border.edge
             if border.is_start:
                 low = out.size("max", low, limit)
             else:
                 high = out.size("min", high, limit)
-        low = out.size("min", aligned(out, sweep, out.size("min", low, sweep.stop)), sweep.stop)
+        low = out.size("min", aligned(out, loop, out.size("min", low, loop.stop)), loop.stop)
         high = out.size("max", high, low)
         for var, constant in settled.items():
             answer = Const(bool(outer[var]), BOOL)
-            out.emit(Set(constant, answer, is_first=True))
-            high = as_size(out.compute("pick", out.compute("eq", var, answer), high, low))
+            out.emit(Assign(constant, answer, is_first=True))
+            high = as_size(out.compute("select", out.compute("eq", var, answer), high, low))
         # In order, so that the index which an error names does not depend on where `low` falls.
         with out.loop("side", 0, as_size(2)) as side:
-            start, stop = sweep.start + side * (high - sweep.start), low + side * (sweep.stop - low)
-            out.emit(replace(sweep, start=start, stop=stop, unroll=1, masks_main_loop=True))
+            start, stop = loop.start + side * (high - loop.start), low + side * (loop.stop - low)
+            out.emit(replace(loop, start=start, stop=stop, unroll=1, masks_main_loop=True))
             with out.when(out.compute("eq", side, 0)):
                 out.emit(replace(interior, start=low, stop=high))
         return out.code
@@ -107,27 +107,27 @@ class _Splitter:
                 return not a
             case "and" | "or" as name, [bool(a), bool(b)]:
                 return a and b if name == "and" else a or b
-            case "pick", [bool(choice), a, b]:
+            case "select", [bool(choice), a, b]:
                 return a if choice else b
         return None
 
 
-def _peel(sweep: Sweep) -> Code:
-    """The first step of a short ordered loop goes apart, if the others would each test for it."""
+def _peel(loop: Loop) -> Code:
+    """Peels the first step of a short sequential loop, if the others would each test for it."""
 
     def is_test(statement: Statement) -> bool:
         match statement:
             case Compute(_, "eq", (index, Const(0))):
-                return index is sweep.index
+                return index is loop.index
         return False
 
-    inside = list(walk(sweep.body))
-    is_flat = not contains(sweep.body, Sweep, Repeat, Delay, Parallel)
-    is_plain = is_flat and len(inside) <= _SHORT_STEP and not sweep.reductions
-    if not (sweep.is_ordered and is_plain and not sweep.start.terms and any(map(is_test, inside))):
-        return [sweep]
-    out, rest = Writer(), deep_copy(sweep)
+    inside = list(walk(loop.body))
+    is_flat = not contains(loop.body, Loop, DoWhile, Delay, Parallel)
+    is_plain = is_flat and len(inside) <= _SHORT_STEP and not loop.reductions
+    if not (loop.is_sequential and is_plain and not loop.start.terms and any(map(is_test, inside))):
+        return [loop]
+    out, rest = Builder(), deep_copy(loop)
     for test in filter(is_test, every(Compute, rest.body)):
         settle(test, False)
-    out.emit(replace(sweep, stop=out.size("min", sweep.stop, 1)), replace(rest, start=as_size(1)))
+    out.emit(replace(loop, stop=out.size("min", loop.stop, 1)), replace(rest, start=as_size(1)))
     return out.code

@@ -13,9 +13,9 @@ from ...lang.poly import Poly
 from ..analysis.contractions import own_panels, panels
 from ..analysis.divergence import stride
 from ..analysis.queries import contains, defined_in, every, has_loops, reads, walk, walk_usual
-from ..builder import Writer
-from ..nodes import Call, Code, Delay, Force, Function, If, Load, Runtime, Store, Sweep
-from ..rewriting import deep_copy, replace_sweeps, substituted
+from ..builder import Builder
+from ..nodes import Call, Code, Delay, Force, Function, If, Load, Loop, Runtime, Store
+from ..rewriting import deep_copy, replace_loops, substituted
 
 _FEW_ROWS = 2
 _FEW_ELEMENTS = 12
@@ -24,29 +24,29 @@ _SMALL_NEST, _TINY_NEST = 40, 12  # statements
 _STATEMENTS_OF_A_GUARD = 5  # about: its test, the branch, and the variables that the arms set
 
 
-def version_nests(function: Function) -> Function:
-    replace_sweeps(function.body, _version)
+def multiversion(function: Function) -> Function:
+    replace_loops(function.body, _version)
     return function
 
 
-def _version(nest: Sweep) -> Code:
-    if nest.is_ordered:
-        replace_sweeps(nest.body, _version)
+def _version(nest: Loop) -> Code:
+    if nest.is_sequential:
+        replace_loops(nest.body, _version)
         return [nest]
     if not has_loops(nest.body) or contains(nest.body, Force, Delay):
         return [nest]
-    out, inside = Writer(), defined_in([nest])
-    unknown = [s for s in every(Sweep, [nest]) if s.stop.atoms and inside.isdisjoint(s.stop.atoms)]
+    out, inside = Builder(), defined_in([nest])
+    unknown = [s for s in every(Loop, [nest]) if s.stop.atoms and inside.isdisjoint(s.stop.atoms)]
     unknown = [loop for loop in unknown if not loop.start.terms]
     if rows := next((loop for loop in unknown if panels(loop) or own_panels(loop)), None):
         copy = deep_copy(nest)
-        few = every(Sweep, [copy])[every(Sweep, [nest]).index(rows)]
+        few = every(Loop, [copy])[every(Loop, [nest]).index(rows)]
         few.typical_trips = 1
-        few.is_ordered = few is copy  # which leaves the threads to the loops inside it
+        few.is_sequential = few is copy  # which leaves the threads to the loops inside it
         out.emit(If(out.compute("le", rows.stop, _FEW_ROWS), [copy], [nest]))
     elif length := _row_length(nest, unknown):
         copy, bounded = deep_copy(nest), out.size("min", length, _FEW_ELEMENTS)
-        for loop in every(Sweep, [copy])[1:]:
+        for loop in every(Loop, [copy])[1:]:
             if loop.stop == length and not has_loops(loop.body):
                 loop.stop, loop.typical_trips, loop.is_partial = bounded, _FEW_ELEMENTS // 2, True
         short: Code = [copy]
@@ -57,18 +57,18 @@ def _version(nest: Sweep) -> Code:
     return out.code or [nest]
 
 
-def _size(nest: Sweep) -> int:
+def _size(nest: Loop) -> int:
     """Its statements, without the rare arms and what only serves them."""
     usual = list(walk_usual([nest]))
     guards = [s for s in usual if isinstance(s, If) and s.mostly_holds]
     return len(usual) - _STATEMENTS_OF_A_GUARD * len(guards)
 
 
-def _with_size(nest: Sweep, var: Var, value: int) -> Sweep:
+def _with_size(nest: Loop, var: Var, value: int) -> Loop:
     known = {var: as_size(value)}
     copy = deep_copy(nest)
     for statement in walk([copy]):
-        if isinstance(statement, Sweep):
+        if isinstance(statement, Loop):
             statement.stop = substituted(statement.stop, known)
         elif isinstance(statement, Load | Store) and isinstance(statement.address.offset, Poly):
             offset = substituted(statement.address.offset, known)
@@ -76,7 +76,7 @@ def _with_size(nest: Sweep, var: Var, value: int) -> Sweep:
     return copy
 
 
-def _row_length(nest: Sweep, unknown: list[Sweep]) -> Size | None:
+def _row_length(nest: Loop, unknown: list[Loop]) -> Size | None:
     """The length of the cheap innermost reductions that run along memory, if they have just one."""
     if _size(nest) > _SMALL_NEST or any(isinstance(s, Call | Runtime) for s in walk_usual([nest])):
         return None
@@ -84,8 +84,8 @@ def _row_length(nest: Sweep, unknown: list[Sweep]) -> Size | None:
         loop.stop
         for loop in unknown
         for load in loop.body
-        if loop.reductions and not loop.is_ordered and not has_loops(loop.body)
+        if loop.reductions and not loop.is_sequential and not has_loops(loop.body)
         if isinstance(load, Load) and stride(load.address, loop.index, set()) == as_size(1)
-        if any(other.index in reads(load) for other in every(Sweep, [nest]) if other is not loop)
+        if any(other.index in reads(load) for other in every(Loop, [nest]) if other is not loop)
     }
     return lengths.pop() if len(lengths) == 1 else None

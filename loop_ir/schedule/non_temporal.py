@@ -1,8 +1,8 @@
 """Writes arrays that are far larger than the cache past it, where the machine can.
 
 An ordinary store first reads the line that it is about to overwrite, and pushes out one that may
-still be wanted. `stream_large_stores` marks the stores before the loops are cut up for threads, and
-`align_streams` then finds the whole vectors in each piece.
+still be wanted. `mark_non_temporal` marks the stores before the loops are cut up for threads, and
+`align_non_temporal` then finds the whole vectors in each piece.
 """
 
 from dataclasses import replace
@@ -12,9 +12,9 @@ from ...lang.operands import Size, as_size
 from ..analysis.divergence import stride
 from ..analysis.nests import aligned, is_map, is_perfect
 from ..analysis.queries import defined_in, every, not_simple
-from ..builder import Writer
-from ..nodes import Code, Function, Load, Store, Sweep
-from ..rewriting import deep_copy, replace_sweeps
+from ..builder import Builder
+from ..nodes import Code, Function, Load, Loop, Store
+from ..rewriting import deep_copy, replace_loops
 from ..target import Target
 
 _LARGE_BYTES = 32 << 20
@@ -22,25 +22,25 @@ _LONG_ROW = 256
 _LIGHT_LOOP = 24  # statements: a heavier one does not wait for memory
 
 
-def stream_large_stores(function: Function, target: Target) -> Function:
+def mark_non_temporal(function: Function, target: Target) -> Function:
     if target.triple.startswith("x86"):
-        replace_sweeps(function.body, _stream)
+        replace_loops(function.body, _stream)
     return function
 
 
-def _stream(nest: Sweep) -> Code:
-    if nest.is_ordered:
-        replace_sweeps(nest.body, _stream)
+def _stream(nest: Loop) -> Code:
+    if nest.is_sequential:
+        replace_loops(nest.body, _stream)
         return [nest]
-    out, inside = Writer(), defined_in([nest])
+    out, inside = Builder(), defined_in([nest])
     unfit = inside | {s.address.base for s in every(Load, [nest])}
 
-    def visit(loop: Sweep, rows: Size) -> None:
+    def visit(loop: Loop, rows: Size) -> None:
         length = loop.length
         if not (is_map(loop) and inside.isdisjoint(length.atoms)):
             return
         for inner in loop.body if loop.lanes == 1 else []:
-            if isinstance(inner, Sweep) and is_perfect(loop, inner):
+            if isinstance(inner, Loop) and is_perfect(loop, inner):
                 visit(inner, rows * length)
         store = _only_store(loop)
         if store and store.address.base not in unfit and (length.value or _LONG_ROW) >= _LONG_ROW:
@@ -52,7 +52,7 @@ def _stream(nest: Sweep) -> Code:
     return [*out.code, nest]
 
 
-def _only_store(loop: Sweep) -> Store | None:
+def _only_store(loop: Loop) -> Store | None:
     """That of a light vector loop, if it fills a register's width of memory at a time."""
     if loop.lanes == 1 or len(loop.body) > _LIGHT_LOOP:
         return None
@@ -63,24 +63,24 @@ def _only_store(loop: Sweep) -> Store | None:
     return None
 
 
-def align_streams(function: Function) -> Function:
+def align_non_temporal(function: Function) -> Function:
     """The whole vectors of a streaming store get a loop of their own, between two ordinary ones."""
-    replace_sweeps(function.body, _align)
+    replace_loops(function.body, _align)
     return function
 
 
-def _align(loop: Sweep) -> Code:
+def _align(loop: Loop) -> Code:
     store = next((s for s in loop.body if isinstance(s, Store)), None)
     if not (store and store.streams):
-        replace_sweeps(loop.body, _align)
+        replace_loops(loop.body, _align)
         return [loop]
-    out, middle, is_large = Writer(), deep_copy(loop), store.streams
+    out, middle, is_large = Builder(), deep_copy(loop), store.streams
     store.streams = None
     low = out.size("min", aligned(out, loop, loop.start), loop.stop)
-    low = as_size(out.compute("pick", is_large, low, loop.start))
-    vectors = out.compute("pick", is_large, out.size("quot", loop.stop - low, loop.lanes), 0)
+    low = as_size(out.compute("select", is_large, low, loop.start))
+    vectors = out.compute("select", is_large, out.size("quot", loop.stop - low, loop.lanes), 0)
     high = low + as_size(vectors) * loop.lanes
-    with out.loop("side", as_size(out.compute("pick", is_large, 0, 1)), as_size(2)) as side:
+    with out.loop("side", as_size(out.compute("select", is_large, 0, 1)), as_size(2)) as side:
         start, stop = loop.start + side * (high - loop.start), low + side * (loop.stop - low)
         out.emit(replace(loop, start=start, stop=stop))
         with out.when(out.compute("eq", side, 0)):

@@ -3,8 +3,8 @@
 `mean`, `norm` and `product` keep scaled spares beside the plain total, so that their argument has
 one reader and fuses. Once it has fused, the loop can simply run again.
 
-    total, spare = sweep ..                    total = sweep ..
-    if finite total: .. else: spare            if not finite total: spare = sweep ..
+    total, spare = loop ..                    total = loop ..
+    if finite total: .. else: spare            if not finite total: spare = loop ..
 """
 
 from collections import Counter
@@ -26,9 +26,10 @@ from ..analysis.queries import (
     reads,
     walk,
 )
-from ..builder import Writer
+from ..builder import Builder
 from ..nodes import (
     Arithmetic,
+    Assign,
     Call,
     Code,
     Compute,
@@ -37,14 +38,13 @@ from ..nodes import (
     Function,
     If,
     Load,
+    Loop,
     Reduction,
-    Set,
-    Sweep,
 )
 from ..rewriting import fresh, renamed
 
 
-def defer_spares(function: Function) -> Function:
+def sink_rare_reductions(function: Function) -> Function:
     if any(branch.mostly_holds for branch in every(If, function.body)):
         _block(function.body, _read_counts(function.body))
     return function
@@ -56,21 +56,21 @@ def _read_counts(code: Code) -> Counter[Var]:
 
 def _block(code: Code, counts: Counter[Var]) -> None:
     for statement in list(code):
-        if isinstance(statement, Sweep) and len(statement.results) > 1 and _is_pure(statement):
+        if isinstance(statement, Loop) and len(statement.results) > 1 and _is_pure(statement):
             _defer(code, statement, counts)
         for body in bodies(statement):
             _block(body, counts)
 
 
-def _is_pure(sweep: Sweep) -> bool:
-    is_plain = consists_of([sweep], Compute, Arithmetic, Load, Call, Set, If, Fail, Sweep)
-    return is_plain and not calls_c([sweep]) and not sweep.is_ordered
+def _is_pure(loop: Loop) -> bool:
+    is_plain = consists_of([loop], Compute, Arithmetic, Load, Call, Assign, If, Fail, Loop)
+    return is_plain and not calls_c([loop]) and not loop.is_sequential
 
 
-def _defer(code: Code, sweep: Sweep, counts: Counter[Var]) -> None:
-    """The tests and the copy follow the sweep at once, while all that it loads is still there."""
-    position = code.index(sweep) + 1
-    later, parts = _unguarded(code[position:]), _parts(sweep)
+def _defer(code: Code, loop: Loop, counts: Counter[Var]) -> None:
+    """The tests and the copy follow the loop at once, while all that it loads is still there."""
+    position = code.index(loop) + 1
+    later, parts = _unguarded(code[position:]), _parts(loop)
     tests: Code = []
     conditions: list[Var] = []
     spares: list[Reduction] = []
@@ -86,7 +86,7 @@ def _defer(code: Code, sweep: Sweep, counts: Counter[Var]) -> None:
                     spares += own
     if not spares:
         return
-    out, again = Writer(), replace(_only(sweep, spares), source=None)
+    out, again = Builder(), replace(_only(loop, spares), source=None)
     out.emit(*dict.fromkeys(tests))
     usual = conditions[0]
     for condition in conditions[1:]:
@@ -97,8 +97,8 @@ def _defer(code: Code, sweep: Sweep, counts: Counter[Var]) -> None:
         out.emit(copy)
         out.assign(again.results, copy.results)
     out.emit(If(usual, [], rescue, mostly_holds=True))
-    plain = _only(sweep, [r for r in parts if r not in spares])
-    sweep.body, sweep.reductions = plain.body, plain.reductions
+    plain = _only(loop, [r for r in parts if r not in spares])
+    loop.body, loop.reductions = plain.body, plain.reductions
     for block in outer_blocks(code):
         block[:] = [statement for statement in block if statement not in tests]
     code[position:position] = out.code
@@ -113,17 +113,17 @@ def _unguarded(code: Code) -> Code:
     return found
 
 
-def _only(sweep: Sweep, reductions: list[Reduction]) -> Sweep:
-    """The sweep with these reductions, what they need, and its checks."""
-    wanted = read_in([replace(sweep, body=[], reductions=reductions)])
-    return replace(sweep, body=_pruned(sweep.body, wanted), reductions=reductions)
+def _only(loop: Loop, reductions: list[Reduction]) -> Loop:
+    """The loop with these reductions, what they need, and its checks."""
+    wanted = read_in([replace(loop, body=[], reductions=reductions)])
+    return replace(loop, body=_pruned(loop.body, wanted), reductions=reductions)
 
 
 def _pruned(code: Code, wanted: set[Var]) -> Code:
     """The checks, and what gives the `wanted` variables their values. These join `wanted`."""
     kept: Code = []
     for statement in reversed(code):
-        if isinstance(statement, Sweep) and not statement.is_ordered:
+        if isinstance(statement, Loop) and not statement.is_sequential:
             inner = [r for r in _parts(statement) if not wanted.isdisjoint(r.results)]
             statement = _only(statement, inner)
         elif isinstance(statement, If):
@@ -135,11 +135,11 @@ def _pruned(code: Code, wanted: set[Var]) -> Code:
     return kept[::-1]
 
 
-def _parts(sweep: Sweep) -> list[Reduction]:
+def _parts(loop: Loop) -> list[Reduction]:
     """Its reductions, each cut into as many as do not depend on one another."""
-    products = (s for s in sweep.body if isinstance(s, Compute) and s.operation == "mul")
+    products = (s for s in loop.body if isinstance(s, Compute) and s.operation == "mul")
     factors: dict[Atom, tuple[Atom, ...]] = {s.target: s.operands for s in products}
-    parts = [_part(r, sorted(group)) for r in sweep.reductions for group in _groups(r)]
+    parts = [_part(r, sorted(group)) for r in loop.reductions for group in _groups(r)]
     return [replace(r, factors=factors.get(r.values[0], ())) if r.is_sum else r for r in parts]
 
 

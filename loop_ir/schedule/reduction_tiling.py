@@ -13,9 +13,9 @@ from ...lang.operands import Size, Var, as_size
 from ..analysis.divergence import stride
 from ..analysis.nests import is_map
 from ..analysis.queries import contains, defined_in, not_simple
-from ..builder import Writer, allocate, release
-from ..nodes import Address, Code, Force, Function, If, Load, Store, Sweep
-from ..rewriting import deep_copy, fresh_copy, replace_sweeps
+from ..builder import Builder, allocate, release
+from ..nodes import Address, Code, Force, Function, If, Load, Loop, Store
+from ..rewriting import deep_copy, fresh_copy, replace_loops
 from ..transform.strip_mine import of_parts
 
 _TALL = 256
@@ -24,12 +24,12 @@ _LEAST_BAND = 32
 _ROWS_AT_A_TIME = 8
 
 
-def band_columns(function: Function) -> Function:
-    replace_sweeps(function.body, _band)
+def tile_reductions(function: Function) -> Function:
+    replace_loops(function.body, _band)
     return function
 
 
-def band_bytes(columns: Sweep, value: Callable[[Size], int]) -> Size:
+def band_bytes(columns: Loop, value: Callable[[Size], int]) -> Size:
     """The most scratch memory that the bands' results take, given the `value` of a size."""
     rows = _down_columns(columns) if columns.lanes > 1 else None
     if rows is None or value(rows.stop) < _TALL:
@@ -39,18 +39,22 @@ def band_bytes(columns: Sweep, value: Callable[[Size], int]) -> Size:
     return columns.stop * (-(-value(rows.stop) // height) * sum(sizes))
 
 
-def _walks_down(load: Load, columns: Sweep, rows: Sweep) -> bool:
+def _walks_down(load: Load, columns: Loop, rows: Loop) -> bool:
     step = stride(load.address, rows.index, defined_in([columns]) - {columns.index})
     across = stride(load.address, columns.index, set())
     return bool(step and step.value is None) and across == as_size(1)
 
 
-def _down_columns(columns: Sweep) -> Sweep | None:
+def _down_columns(columns: Loop) -> Loop | None:
     """The one reduction in a map that walks down columns, if it depends on nothing but loads."""
     rows = next(iter(not_simple(columns.body)), None)
-    if not (is_map(columns) and isinstance(rows, Sweep)) or not rows.reductions or rows.is_ordered:
+    if (
+        not (is_map(columns) and isinstance(rows, Loop))
+        or not rows.reductions
+        or rows.is_sequential
+    ):
         return None
-    is_plain = not contains(rows.body, Store, Force, Sweep)
+    is_plain = not contains(rows.body, Store, Force, Loop)
     is_even = defined_in([columns]).isdisjoint(rows.stop.atoms)
     may_be_tall = (rows.stop.value or _TALL) >= _TALL
     walks = any(isinstance(s, Load) and _walks_down(s, columns, rows) for s in rows.body)
@@ -58,7 +62,7 @@ def _down_columns(columns: Sweep) -> Sweep | None:
 
 
 def _reduce_band(
-    out: Writer, columns: Sweep, rows: Sweep, top: Size, height: Size, places: dict[Var, Address]
+    out: Builder, columns: Loop, rows: Loop, top: Size, height: Size, places: dict[Var, Address]
 ) -> None:
     before, step = columns.body[: columns.body.index(rows)], Var("step", INT)
     bottom = out.size("min", top + height, rows.stop)
@@ -77,18 +81,18 @@ def _reduce_band(
             out.emit(*(Store(place, result) for result, place in places.items()))
         out.emit(replace(columns, body=column, source=None))
     steps = out.parts(bottom - top, _ROWS_AT_A_TIME)
-    out.emit(Sweep(step, as_size(0), steps, body, [], is_ordered=True, covers=height))
+    out.emit(Loop(step, as_size(0), steps, body, [], is_sequential=True, covers=height))
 
 
-def _band(columns: Sweep) -> Code:
+def _band(columns: Loop) -> Code:
     if columns.lanes == 1:
-        if columns.is_ordered:
-            replace_sweeps(columns.body, _band)
+        if columns.is_sequential:
+            replace_loops(columns.body, _band)
         return [columns]
     rows = _down_columns(columns)
     if rows is None:
         return [columns]
-    out, band, position = Writer(), Var("band", INT), columns.body.index(rows)
+    out, band, position = Builder(), Var("band", INT), columns.body.index(rows)
     before, after = columns.body[:position], columns.body[position + 1 :]
     with out.nested() as tall:
         height = out.size("min", out.size("max", out.parts(rows.stop, _BANDS), _LEAST_BAND), _TALL)
@@ -101,11 +105,11 @@ def _band(columns: Sweep) -> Code:
             places[result] = Address(memory, as_size(band) * columns.stop + as_size(columns.index))
         with out.nested() as body:
             _reduce_band(out, columns, rows, as_size(band) * height, height, places)
-        whole = Sweep(band, as_size(0), bands, body, [], False, columns.source)
+        whole = Loop(band, as_size(0), bands, body, [], False, columns.source)
         out.emit(fresh_copy(whole))
         loaded = {result: Var("part", result.dtype) for result in places}
         loads: Code = [Load(loaded[result], place) for result, place in places.items()]
-        across = Sweep(band, as_size(0), bands, loads, of_parts(rows.reductions, loaded), False)
+        across = Loop(band, as_size(0), bands, loads, of_parts(rows.reductions, loaded), False)
         out.emit(deep_copy(replace(columns, body=[*before, across, *after])))
         out.emit(*(release(place.base) for place in places.values()))
     is_tall = out.compute("le", _TALL, rows.stop)

@@ -20,10 +20,12 @@ from ...lang.poly import Poly
 from ..analysis.contractions import panels
 from ..analysis.queries import bodies, contains, defined_in, every, reads, targets, walk
 from ..analysis.row_steps import Known, RowSteps, is_worth_parting
-from ..builder import Writer
+from ..builder import Builder
 from ..nodes import (
     Address,
+    AddressOf,
     Arithmetic,
+    Assign,
     Code,
     Fail,
     Force,
@@ -31,12 +33,10 @@ from ..nodes import (
     If,
     Load,
     Local,
-    Locate,
+    Loop,
     Runtime,
-    Set,
     Statement,
     Store,
-    Sweep,
 )
 from ..rewriting import fresh, fresh_copy, renamed, substituted
 from ..target import Target
@@ -48,16 +48,16 @@ _UNKNOWN_BYTES = 1 << 14
 _CACHED_BYTES = 1 << 19  # operands this small stay in the cache while whole rows run
 
 
-def run_in_stages(function: Function) -> Function:
+def distribute_rows(function: Function) -> Function:
     _visit(function.body, {})
     return function
 
 
 def _visit(code: Code, known: Known) -> None:
-    known, out = dict(known), Writer()
+    known, out = dict(known), Builder()
     for statement in code:
         known.update(dict.fromkeys(targets(statement), statement))
-        staged = _staged(statement, known) if isinstance(statement, Sweep) else None
+        staged = _staged(statement, known) if isinstance(statement, Loop) else None
         if staged is None:
             for body in bodies(statement):
                 _visit(body, known)
@@ -65,10 +65,10 @@ def _visit(code: Code, known: Known) -> None:
     code[:] = out.code
 
 
-def _staged(rows: Sweep, known: Known) -> list[Statement] | None:
+def _staged(rows: Loop, known: Known) -> list[Statement] | None:
     if not is_worth_parting(rows):
         return None
-    out, steps = Writer(), RowSteps(fresh_copy(rows), known)
+    out, steps = Builder(), RowSteps(fresh_copy(rows), known)
     sizes = (scratch.bytes for scratch in steps.scratch)
     row_bytes = Poly.total(s if s.atoms <= known.keys() else as_size(_UNKNOWN_BYTES) for s in sizes)
     fitting = out.size("quot", _BLOCK_BYTES, out.size("max", row_bytes, 1))
@@ -82,18 +82,18 @@ def _staged(rows: Sweep, known: Known) -> list[Statement] | None:
         return None
     for stage, _ in parting.stages:
         _visit(stage.body, known)
-    out.emit(Sweep(block, as_size(0), blocks, body, [], True, rows.source, typical_trips=1))
+    out.emit(Loop(block, as_size(0), blocks, body, [], True, rows.source, typical_trips=1))
     packed = _packed_bytes(steps, rows)
     if packed is None or not packed.atoms <= known.keys():
         return out.code
     if packed.value is not None:
         return out.code if packed.value > _CACHED_BYTES else [rows]
-    choice = Writer()
+    choice = Builder()
     choice.emit(If(choice.compute("lt", _CACHED_BYTES, packed), out.code, [rows]))
     return choice.code
 
 
-def _packed_bytes(steps: RowSteps, rows: Sweep) -> Size | None:
+def _packed_bytes(steps: RowSteps, rows: Loop) -> Size | None:
     """The size of the shared operands, if `tiling` could pack them all and run whole rows."""
     found = panels(rows)
     if len(found) < len(steps.operands):
@@ -106,10 +106,10 @@ def _packed_bytes(steps: RowSteps, rows: Sweep) -> Size | None:
 
 
 def staged_bytes(
-    nest: Sweep, target: Target, row_bytes: int, amount: Callable[[Size], int | None]
+    nest: Loop, target: Target, row_bytes: int, amount: Callable[[Size], int | None]
 ) -> int | None:
     """For a report: the scratch beyond one row's, if these sizes make `nest` run in stages."""
-    for rows in (s for s in every(Sweep, [nest]) if is_worth_parting(s)):
+    for rows in (s for s in every(Loop, [nest]) if is_worth_parting(s)):
         steps = RowSteps(rows, {})
         packed = _packed_bytes(steps, rows)
         if packed is None or (amount(packed) or 0) > _CACHED_BYTES:
@@ -129,7 +129,7 @@ class _Parting:
         self.row = Var("row", INT)
         steps.differing.add(self.row)
         # Each stage, with the code that has room for its values.
-        self.stages: list[tuple[Sweep, Code]] = []
+        self.stages: list[tuple[Loop, Code]] = []
         self._widen_scratch()
 
     def _widen_scratch(self) -> None:
@@ -137,20 +137,20 @@ class _Parting:
         index, row = self.steps.rows.index, as_size(self.row)
         lengths = {scratch.pointer: scratch.length for scratch in self.steps.scratch}
         for access in walk(self.steps.rows.body):
-            if isinstance(access, Load | Store | Locate):
+            if isinstance(access, Load | Store | AddressOf):
                 base, offset = access.address.base, access.address.offset
                 assert isinstance(offset, Poly)
                 offset = substituted(offset, {index: self.top + row})
                 access.address = Address(base, offset + row * lengths.get(base, 0))
 
     def parted(self, code: Code, room: Code) -> Code:
-        steps, out = self.steps, Writer()
+        steps, out = self.steps, Builder()
         pending: Code = []
         releases: Code = []
 
         def close() -> None:
             if pending:
-                loop = Sweep(self.row, as_size(0), self.height, list(pending), [], False)
+                loop = Loop(self.row, as_size(0), self.height, list(pending), [], False)
                 loop.source = steps.rows.source
                 self.stages.append((loop, room))
                 out.emit(loop)
@@ -163,7 +163,7 @@ class _Parting:
                 close()
                 then, otherwise = (self.parted(arm, room) for arm in bodies(statement))
                 out.emit(replace(statement, then=then, otherwise=otherwise))
-            elif isinstance(statement, Sweep) and steps.is_around_steps(statement):
+            elif isinstance(statement, Loop) and steps.is_around_steps(statement):
                 close()
                 own: Code = []  # its iterations may run at once
                 own += self.parted(statement.body, own)
@@ -194,14 +194,14 @@ class _Parting:
         places: dict[Var, Address] = {}
         last_use = {var: stage for stage, _ in self.stages for var in _mentioned(stage.body)}
         for stage, room in self.stages:
-            out, mentioned, own = Writer(), _mentioned(stage.body), defined_in(stage.body)
+            out, mentioned, own = Builder(), _mentioned(stage.body), defined_in(stage.body)
             if self.steps.rows.index in mentioned:
                 out.emit(Arithmetic(self.steps.rows.index, self.top + as_size(self.row)))
             for var in (var for var in mentioned if var in places):
                 loaded = Var(var.name, var.dtype) if var in own else var
                 out.emit(Load(loaded, places[var]))
                 if var in own:
-                    out.emit(Set(var, loaded, is_first=True))
+                    out.emit(Assign(var, loaded, is_first=True))
             out.emit(*stage.body)
             for var in (var for var in mentioned if var in own and last_use[var] is not stage):
                 if var.dtype is None:

@@ -15,11 +15,11 @@ from ...lang.operands import Size, Var, as_size
 from ..analysis.contractions import Panel, own_panels, panels
 from ..analysis.nests import can_join, is_perfect, is_sum_of_sums, joined
 from ..analysis.queries import contains, every, not_simple, read_in, walk
-from ..builder import Writer, allocate, release
-from ..nodes import Address, Code, Function, If, Reduction, Runtime, Store, Sweep
-from ..rewriting import replace_sweeps
+from ..builder import Builder, allocate, release
+from ..nodes import Address, Code, Function, If, Loop, Reduction, Runtime, Store
+from ..rewriting import replace_loops
 from ..target import Target
-from ..transform.code_motion import hoist_from
+from ..transform.code_motion import move_invariants_of
 from ..transform.pack import Packer, is_in_order
 from ..transform.strip_mine import for_a_part, of_parts
 from .register_tiling import ROWS_IN_REGISTERS, Registers, jam
@@ -33,16 +33,16 @@ _MOST_SLABS = 64  # their totals are added in order, so more would cost accuracy
 
 def tile(function: Function, target: Target) -> Function:
     tiler = _Tiler(target)
-    replace_sweeps(function.body, tiler.nest)
+    replace_loops(function.body, tiler.nest)
     if tiler.threads in read_in(function.body):
         function.body.insert(0, Runtime(tiler.threads, "threads", ()))
     return function
 
 
-def panel_bytes(sweep: Sweep, target: Target) -> Size:
+def panel_bytes(nest: Loop, target: Target) -> Size:
     """The scratch memory that packing takes in a loop, for each thread."""
     total = as_size(0)
-    for rows in every(Sweep, [sweep]):
+    for rows in every(Loop, [nest]):
         for panel in _packable(rows):
             columns, width = panel.columns[0], as_size(panel.lanes * Registers(target).unroll)
             is_strip = columns is rows or is_perfect(rows, columns)
@@ -52,7 +52,7 @@ def panel_bytes(sweep: Sweep, target: Target) -> Size:
     return total
 
 
-def _packable(rows: Sweep) -> list[Panel]:
+def _packable(rows: Loop) -> list[Panel]:
     if rows.lanes > 1:
         return own_panels(rows)
     found = [panel for panel in panels(rows) if panel.lanes > 1]
@@ -68,9 +68,9 @@ class _Tiler:
         self.unroll = self.registers.unroll
         self.threads = Var("threads", INT)
 
-    def nest(self, rows: Sweep) -> Code:
+    def nest(self, rows: Loop) -> Code:
         """A nest that does more than contract packs its operands whole, before its first row."""
-        found, out = _packable(rows), Writer()
+        found, out = _packable(rows), Builder()
         if rows.lanes > 1:
             return self.strips(rows, found) if found else [rows]
         if found and is_perfect(rows, found[0].columns[0]):
@@ -78,7 +78,7 @@ class _Tiler:
                 return self.blocks(rows, found)
             lines = found[0].columns[0]  # these go outside the rows, which leaves one loop fewer
             rows.body[:] = [*(s for s in rows.body if s is not lines), *lines.body]
-            return hoist_from(replace(lines, body=self.nest(rows)))
+            return move_invariants_of(replace(lines, body=self.nest(rows)))
         frees: Code = []
         for panel in found:
             (columns,) = panel.columns
@@ -87,22 +87,22 @@ class _Tiler:
             frees += self.pack(out, panel, as_size(0), columns.stop, width)
         return [*out.code, *self.jammed(rows), *frees]
 
-    def jammed(self, rows: Sweep, own: Collection[Var] = ()) -> Code:
+    def jammed(self, rows: Loop, own: Collection[Var] = ()) -> Code:
         if code := jam(rows, self.registers, own):
             return code
-        replace_sweeps(rows.body, self.nest)
+        replace_loops(rows.body, self.nest)
         return [rows]
 
-    def pack(self, out: Writer, panel: Panel, left: Size, right: Size, width: Size) -> Code:
+    def pack(self, out: Builder, panel: Panel, left: Size, right: Size, width: Size) -> Code:
         packer = Packer(panel, left, right, width)
         frees = packer.pack(self.unroll, self.registers.has_cheap_masks)
         out.emit(*packer.code)
         _join_depth(panel.depth)
         return frees
 
-    def blocks(self, rows: Sweep, found: list[Panel]) -> Code:
+    def blocks(self, rows: Loop, found: list[Panel]) -> Code:
         """A perfect nest becomes one map, over every band of rows by every strip of columns."""
-        out, block, levels = Writer(), Var("block", INT), found[0].columns
+        out, block, levels = Builder(), Var("block", INT), found[0].columns
         width = found[0].lanes * self.unroll
         length = prod((level.stop for level in levels), start=as_size(1))
         strips = out.parts(length, width)
@@ -121,12 +121,12 @@ class _Tiler:
                 self.slabs(out, rows, found[0], depth, left, right)
             else:
                 self.block(out, rows, found, left, right)
-        return [*out.code, Sweep(block, as_size(0), count, body, [], is_ordered=False)]
+        return [*out.code, Loop(block, as_size(0), count, body, [], is_sequential=False)]
 
     def block(
         self,
-        out: Writer,
-        rows: Sweep,
+        out: Builder,
+        rows: Loop,
         found: list[Panel],
         left: Size,
         right: Size,
@@ -137,7 +137,7 @@ class _Tiler:
         frees = [s for p in found for s in self.pack(out, p, left, right, as_size(width))]
         columns = levels[-1]
         for outer in levels[-2::-1]:
-            between = [s for s in outer.body if not isinstance(s, Sweep)]
+            between = [s for s in outer.body if not isinstance(s, Loop)]
             columns = joined(outer, columns, outer.body)
             columns.body[:0] = between
         columns = replace(columns, start=left, stop=right, typical_trips=width)
@@ -145,14 +145,14 @@ class _Tiler:
         out.emit(*self.jammed(rows, own), *frees)
 
     def slabs(
-        self, out: Writer, rows: Sweep, panel: Panel, depth: Sweep, left: Size, right: Size
+        self, out: Builder, rows: Loop, panel: Panel, depth: Loop, left: Size, right: Size
     ) -> None:
         """Between slabs, the block's totals wait in memory."""
         (columns,), slab, whole = panel.columns, Var("slab", INT), depth.stop
         count = out.size("max", out.size("min", out.parts(whole, _DEEPEST_PANEL), _MOST_SLABS), 1)
         thickness, width = out.parts(whole, count), panel.lanes * self.unroll
         count = out.size("max", out.parts(whole, thickness), 1)  # so that none starts past the end
-        lines = out.compute("pick", out.compute("eq", count, 1), 0, rows.length)
+        lines = out.compute("select", out.compute("eq", count, 1), 0, rows.length)
         offset = (as_size(rows.index) - rows.start) * width + as_size(columns.index) - left
         places = {total: Address(Var("totals", None), offset) for total in depth.results}
         for total, place in places.items():
@@ -173,12 +173,12 @@ class _Tiler:
                 out.emit(If(is_last, columns.body[position:], saves))
             columns.body[position:] = rest
             self.block(out, rows, [panel], left, right, memory)
-        out.emit(Sweep(slab, as_size(0), count, body, [], is_ordered=True, typical_trips=1))
+        out.emit(Loop(slab, as_size(0), count, body, [], is_sequential=True, typical_trips=1))
         out.emit(*(release(block) for block in memory))
 
-    def strips(self, rows: Sweep, found: list[Panel]) -> Code:
+    def strips(self, rows: Loop, found: list[Panel]) -> Code:
         """The rows are in the lanes, and each few vectors of them pack their own operands."""
-        out, block, width = Writer(), Var("strip", INT), rows.lanes * self.unroll
+        out, block, width = Builder(), Var("strip", INT), rows.lanes * self.unroll
         parts = for_a_part(rows.reductions)
         with out.nested() as body:
             top = as_size(block) * width
@@ -188,10 +188,10 @@ class _Tiler:
             out.emit(replace(strip, unroll=self.unroll, typical_trips=width), *frees)
         totals = of_parts(rows.reductions, dict(zip(rows.results, strip.results, strict=True)))
         count = out.parts(rows.stop, width)
-        return [*out.code, Sweep(block, as_size(0), count, body, totals, is_ordered=False)]
+        return [*out.code, Loop(block, as_size(0), count, body, totals, is_sequential=False)]
 
 
-def _slab_loop(found: list[Panel]) -> Sweep | None:
+def _slab_loop(found: list[Panel]) -> Loop | None:
     """The one loop of the depth, if it may be too deep, and what precedes it can be repeated."""
     match found:
         case [Panel(columns=[columns], depth=[depth])] if depth in columns.body:
@@ -202,7 +202,7 @@ def _slab_loop(found: list[Panel]) -> Sweep | None:
     return None
 
 
-def _join_depth(depth: list[Sweep]) -> None:
+def _join_depth(depth: list[Loop]) -> None:
     """A contraction over several axes is one sum, and if it can be, one loop."""
     for outer, inner in reversed(list(pairwise(depth))):
         is_whole = outer.body == [inner] and len(outer.reductions) == len(inner.reductions)
@@ -212,5 +212,5 @@ def _join_depth(depth: list[Sweep]) -> None:
             outer.reductions = [replace(r, results=_total_of(r, outer)) for r in both.reductions]
 
 
-def _total_of(inner: Reduction, outer: Sweep) -> list[Var]:
+def _total_of(inner: Reduction, outer: Loop) -> list[Var]:
     return next(r.results for r in outer.reductions if r.values == inner.results)

@@ -17,22 +17,22 @@ from ...lang.poly import Poly
 from ..analysis.divergence import stride
 from ..analysis.nests import is_map
 from ..analysis.queries import Simple, contains, defined_in, every, not_simple, read_in, reads, walk
-from ..builder import Writer, allocate, release
+from ..builder import Builder, allocate, release
 from ..nodes import (
     Address,
+    AddressOf,
     Arithmetic,
+    Assign,
     Code,
     Delay,
     Force,
     Function,
     Load,
-    Locate,
+    Loop,
     Runtime,
-    Set,
     Store,
-    Sweep,
 )
-from ..rewriting import renamed, replace_sweeps, substituted
+from ..rewriting import renamed, replace_loops, substituted
 from .destination_passing import allocation_of
 
 _BAND_BYTES = 32 << 10, 256 << 10  # least and most: two bands fit in the second-level cache
@@ -44,34 +44,40 @@ _MOST_STEPS = 16
 _WIDEST_WINDOW = 16
 
 
-def block_stencils(function: Function) -> Function:
-    replace_sweeps(function.body, _block)
+def tile_time(function: Function) -> Function:
+    replace_loops(function.body, _block)
     return function
 
 
-def _block(loop: Sweep) -> Code:
+def _block(loop: Loop) -> Code:
     plain: Code = [s for s in loop.body if isinstance(s, Simple)]
     match not_simple(loop.body):
         # A step allocates its new state, fills it, releases the old one and moves on.
-        case [_, _, _, Sweep() as rows, Runtime(service="release"), Set(state, new), Set()] if (
-            is_map(rows) and not loop.reductions and state not in read_in(plain)
-        ):
+        case [
+            _,
+            _,
+            _,
+            Loop() as rows,
+            Runtime(service="release"),
+            Assign(state, new),
+            Assign(),
+        ] if is_map(rows) and not loop.reductions and state not in read_in(plain):
             allocation, changing = allocation_of(new, loop.body), defined_in([loop])
             stores = every(Store, rows.body)
             if not allocation or len(stores) != 1 or allocation.size in changing:
                 return [loop]
-            out, (store,) = Writer(), stores
+            out, (store,) = Builder(), stores
             row, reach = stride(store.address, rows.index, set()), _reach(out, loop, state, store)
             if row and reach and changing.isdisjoint(row.atoms | rows.stop.atoms):
                 return [*out.code, *_in_bands(loop, plain, rows, state, store, row, reach)]
     return [loop]
 
 
-def _reach(out: Writer, loop: Sweep, state: Var, store: Store) -> Size | None:
+def _reach(out: Builder, loop: Loop, state: Var, store: Store) -> Size | None:
     """A bound on how many elements from the one that it writes a step reads its state."""
     inside, changing, reach = list(walk(loop.body)), defined_in([loop]), as_size(0)
-    windows = [s for s in inside if isinstance(s, Sweep) and s.reductions]
-    if contains(loop.body, Force, Delay, Locate):
+    windows = [s for s in inside if isinstance(s, Loop) and s.reductions]
+    if contains(loop.body, Force, Delay, AddressOf):
         return None
     for load in (statement for statement in inside if state in reads(statement)):
         if not isinstance(load, Load):
@@ -97,17 +103,17 @@ def _reach(out: Writer, loop: Sweep, state: Var, store: Store) -> Size | None:
 
 
 def _in_bands(
-    loop: Sweep, plain: Code, rows: Sweep, state: Var, store: Store, row: Size, reach: Size
+    loop: Loop, plain: Code, rows: Loop, state: Var, store: Store, row: Size, reach: Size
 ) -> Code:
     """`row` and `reach` count elements; `margin` is the rows that a band loses in each step."""
-    out, new, dtype = Writer(), store.address.base, store.value.dtype or INT
+    out, new, dtype = Builder(), store.address.base, store.value.dtype or INT
     length = out.size("max", row, 1)
     least, most = (out.parts(as_size(size // dtype.bytes), length) for size in _BAND_BYTES)
     height = out.size("min", out.size("max", out.parts(rows.stop, _BANDS), least), most)
     margin = out.parts(reach, length)
     affordable = out.size("quot", height, out.size("max", margin * _ROWS_FOR_A_STEP, 1)) + 1
     is_large = out.compute("le", _LARGE_BYTES // dtype.bytes, rows.stop * row)
-    steps = out.size("min", affordable, as_size(out.compute("pick", is_large, _MOST_STEPS, 1)))
+    steps = out.size("min", affordable, as_size(out.compute("select", is_large, _MOST_STEPS, 1)))
     group, band, step = Var("group", INT), Var("band", INT), Var("step", INT)
     with out.nested() as one_band:
         count = out.size("min", steps, loop.stop - as_size(group) * steps)
@@ -121,20 +127,20 @@ def _in_bands(
         out.emit(allocate(memory, size, "a band of a stencil"))
         source, buffers = out.mutable("source", state), [Var("band", None) for _ in range(2)]
         for k, buffer in enumerate(buffers):
-            out.emit(Locate(buffer, Address(memory, room * k - origin), dtype))
+            out.emit(AddressOf(buffer, Address(memory, room * k - origin), dtype))
         with out.nested() as one_step:
             left = count - as_size(step) - 1
             is_even = out.compute("eq", out.compute("and", step, 1), 0)
             is_last = out.compute("eq", left, 0)
-            target = out.compute("pick", is_last, new, out.compute("pick", is_even, *buffers))
+            target = out.compute("select", is_last, new, out.compute("select", is_even, *buffers))
             start = out.size("max", top - margin * left, 0)
             stop = out.size("min", top + height + margin * left, rows.stop)
             part = replace(rows, start=start, stop=stop, source=None, covers=height)
             out.emit(Arithmetic(loop.index, as_size(group) * steps + as_size(step)), *plain)
-            out.emit(renamed(part, {state: source, new: target}), Set(source, target))
-        out.emit(Sweep(step, as_size(0), count, one_step, [], True, covers=steps))
+            out.emit(renamed(part, {state: source, new: target}), Assign(source, target))
+        out.emit(Loop(step, as_size(0), count, one_step, [], True, covers=steps))
         out.emit(release(memory))
-    bands = Sweep(band, as_size(0), out.parts(rows.stop, height), one_band, [], False, rows.source)
+    bands = Loop(band, as_size(0), out.parts(rows.stop, height), one_band, [], False, rows.source)
     body = [bands if s is rows else s for s in loop.body if s not in plain]
     groups = out.parts(loop.stop, steps)
     return [*out.code, replace(loop, index=group, stop=groups, body=body)]

@@ -13,25 +13,25 @@ from ...lang.operands import Size, Var, as_size
 from ...lang.poly import Poly
 from ..analysis.nests import is_map
 from ..analysis.queries import bodies, contains, defined_in, every, reads, targets
-from ..builder import Writer
+from ..builder import Builder
 from ..nodes import (
+    AddressOf,
     Arithmetic,
     Code,
     Compute,
     Delay,
+    DoWhile,
     Force,
     Function,
     If,
     Load,
-    Locate,
-    Repeat,
+    Loop,
     Runtime,
     Store,
-    Sweep,
     Table,
 )
-from ..rewriting import fresh, renamed, replace_sweeps, substituted
-from ..transform.code_motion import hoist_from
+from ..rewriting import fresh, renamed, replace_loops, substituted
+from ..transform.code_motion import move_invariants_of
 
 _LARGEST = 400  # statements, once written out
 _WIDEST = 5
@@ -40,46 +40,48 @@ _WIDEST = 5
 def unroll_windows(function: Function) -> Function:
     tables = {s.target: s for s in every(Table, function.body)}
 
-    def visit(sweep: Sweep) -> Code:
-        if is_map(sweep) and _has_windows(sweep):
-            sweep.body = _unrolled(sweep.body, {}, tables)
-            return hoist_from(sweep)
-        replace_sweeps(sweep.body, visit)
-        return [sweep]
+    def visit(loop: Loop) -> Code:
+        if is_map(loop) and _has_windows(loop):
+            loop.body = _unrolled(loop.body, {}, tables)
+            return move_invariants_of(loop)
+        replace_loops(loop.body, visit)
+        return [loop]
 
-    replace_sweeps(function.body, visit)
+    replace_loops(function.body, visit)
     return function
 
 
-def _has_windows(sweep: Sweep) -> bool:
+def _has_windows(loop: Loop) -> bool:
     """Whether its inner loops are all short reductions, and one computes on a shifted index."""
-    loops = every(Sweep, sweep.body)
-    if not loops or contains(sweep.body, Force, Delay, Runtime, Repeat, Locate):
+    loops = every(Loop, loop.body)
+    if not loops or contains(loop.body, Force, Delay, Runtime, DoWhile, AddressOf):
         return False
     if not all(map(_is_window, loops)):
         return False
-    shifted = {s.target for s in every(Arithmetic, sweep.body) if sweep.index in reads(s)}
+    shifted = {s.target for s in every(Arithmetic, loop.body) if loop.index in reads(s)}
     is_bounded = any(not shifted.isdisjoint(s.operands) for s in every(Compute, loops))
-    return is_bounded and _size(sweep.body) <= _LARGEST
+    return is_bounded and _size(loop.body) <= _LARGEST
 
 
-def _is_window(loop: Sweep) -> bool:
-    return bool(loop.reductions) and not loop.is_ordered and 0 < (loop.stop.value or 0) <= _WIDEST
+def _is_window(loop: Loop) -> bool:
+    return (
+        bool(loop.reductions) and not loop.is_sequential and 0 < (loop.stop.value or 0) <= _WIDEST
+    )
 
 
 def _size(code: Code) -> int:
     return sum(
-        1 + sum(map(_size, bodies(s))) * ((s.stop.value or 1) if isinstance(s, Sweep) else 1)
+        1 + sum(map(_size, bodies(s))) * ((s.stop.value or 1) if isinstance(s, Loop) else 1)
         for s in code
     )
 
 
 def _unrolled(code: Code, known: dict[Var, Size], tables: dict[Var, Table]) -> Code:
     """`known` has the variables that have become constants."""
-    out = Writer()
+    out = Builder()
     for statement in code:
         match statement:
-            case Sweep(index, reductions=reductions):
+            case Loop(index, reductions=reductions):
                 for r in reductions:
                     out.assign(r.results, r.units, is_first=True)
                 for k in range(statement.stop.value or 0):

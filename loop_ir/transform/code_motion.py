@@ -1,8 +1,8 @@
 """Takes out of a loop what all its iterations would do alike.
 
-`hoist` moves arithmetic, which is safe anywhere. `hoist_preambles` also moves the checks and delays
-that every iteration would start with: they run once, if the loop runs at all. What is left is often
-a perfect nest.
+`move_invariants` moves arithmetic, which is safe anywhere. `move_invariant_checks` also moves the
+checks and delays that every iteration would start with: they run once, if the loop runs at all.
+What is left is often a perfect nest.
 
     for i < n:                          if 0 < n: check m == k
       check m == k                      for i < n:
@@ -10,41 +10,41 @@ a perfect nest.
 """
 
 from ..analysis.queries import Simple, consists_of, contains, defined_in, read_in, reads
-from ..builder import Writer
-from ..nodes import Arithmetic, Code, Compute, Fail, Force, Function, If, Sweep
-from ..rewriting import replace_inner_sweeps, replace_sweeps
+from ..builder import Builder
+from ..nodes import Arithmetic, Code, Compute, Fail, Force, Function, If, Loop
+from ..rewriting import replace_inner_loops, replace_loops
 
 
-def hoist(function: Function) -> Function:
-    replace_sweeps(function.body, hoist_from)
+def move_invariants(function: Function) -> Function:
+    replace_loops(function.body, move_invariants_of)
     return function
 
 
-def hoist_from(sweep: Sweep) -> Code:
-    replace_inner_sweeps(sweep, hoist_from)
-    inside = defined_in([sweep])
-    if contains(sweep.body, Force):
-        return [sweep]  # a delay sets its variables from outside the loop, but while it runs
+def move_invariants_of(loop: Loop) -> Code:
+    replace_inner_loops(loop, move_invariants_of)
+    inside = defined_in([loop])
+    if contains(loop.body, Force):
+        return [loop]  # a delay sets its variables from outside the loop, but while it runs
     before: Code = []
-    for statement in sweep.body:
+    for statement in loop.body:
         if isinstance(statement, Compute | Arithmetic) and inside.isdisjoint(reads(statement)):
             before.append(statement)
             inside.remove(statement.target)
     moved = set(before)
-    sweep.body = [statement for statement in sweep.body if statement not in moved]
-    return [*before, sweep]
+    loop.body = [statement for statement in loop.body if statement not in moved]
+    return [*before, loop]
 
 
-def hoist_preambles(function: Function) -> Function:
-    replace_sweeps(function.body, _hoist_preamble)
+def move_invariant_checks(function: Function) -> Function:
+    replace_loops(function.body, _move_checks)
     return function
 
 
-def _hoist_preamble(sweep: Sweep) -> Code:
-    replace_inner_sweeps(sweep, _hoist_preamble)
-    inside = defined_in([sweep])
+def _move_checks(loop: Loop) -> Code:
+    replace_inner_loops(loop, _move_checks)
+    inside = defined_in([loop])
     moved: Code = []
-    for statement in sweep.body:
+    for statement in loop.body:
         own = defined_in([statement])
         can_move = consists_of([statement], Compute, Arithmetic, If, Fail, Force)
         if can_move and read_in([statement]) & inside <= own:
@@ -53,10 +53,10 @@ def _hoist_preamble(sweep: Sweep) -> Code:
         elif not isinstance(statement, Simple):
             break
     if not moved:
-        return [sweep]
-    sweep.body = [statement for statement in sweep.body if statement not in moved]
+        return [loop]
+    loop.body = [statement for statement in loop.body if statement not in moved]
     if consists_of(moved, Compute, Arithmetic):
-        return [*moved, sweep]
-    out = Writer()
-    out.emit(If(out.compute("lt", sweep.start, sweep.stop), moved), sweep)
+        return [*moved, loop]
+    out = Builder()
+    out.emit(If(out.compute("lt", loop.start, loop.stop), moved), loop)
     return out.code

@@ -13,8 +13,8 @@ from dataclasses import replace
 from ...lang.dtypes import INT
 from ...lang.operands import Atom, Const, Var
 from ..analysis.queries import every
-from ..builder import Writer, zero
-from ..nodes import Code, Compute, Reduction, Set, Statement, Sweep
+from ..builder import Builder, zero
+from ..nodes import Assign, Code, Compute, Loop, Reduction, Statement
 from ..rewriting import rewritten
 from .strip_mine import reduction_by
 
@@ -25,19 +25,19 @@ def needs_ceiling(operation: str, state: Var) -> bool:
 
 def any_negative(body: Code, term: Atom) -> Reduction:
     """Whether a chunk has a negative term. The test is added to `body`."""
-    out = Writer()
+    out = Builder()
     is_negative = out.compute("lt", term, zero(term.dtype or INT))
     body += out.code
     return reduction_by("or", is_negative)
 
 
-def ceiling(out: Writer, is_unbounded: Atom, next_start: Var) -> Var:
-    return out.compute("pick", is_unbounded, Const(math.inf, next_start.dtype or INT), next_start)
+def ceiling(out: Builder, is_unbounded: Atom, next_start: Var) -> Var:
+    return out.compute("select", is_unbounded, Const(math.inf, next_start.dtype or INT), next_start)
 
 
-def capped(sweep: Sweep, state: Var, most: Var, *, stays_a_scan: bool) -> Sweep:
+def capped(loop: Loop, state: Var, most: Var, *, stays_a_scan: bool) -> Loop:
     """The loop with a ceiling on its sums, and on its state too unless it `stays_a_scan`."""
-    (update,) = (s for s in every(Set, sweep.body) if s.target is state)
+    (update,) = (s for s in every(Assign, loop.body) if s.target is state)
     raw = Var("sum", state.dtype)
 
     def change(statement: Statement) -> Code | None:
@@ -45,9 +45,9 @@ def capped(sweep: Sweep, state: Var, most: Var, *, stays_a_scan: bool) -> Sweep:
             return [replace(update, value=raw)]
         if not (isinstance(statement, Compute) and statement.target is update.value):
             return None
-        out = Writer()
+        out = Builder()
         out.emit(replace(statement, target=raw))
-        out.emit(Compute(statement.target, "pick", (out.compute("lt", most, raw), most, raw)))
+        out.emit(Compute(statement.target, "select", (out.compute("lt", most, raw), most, raw)))
         return out.code
 
-    return replace(sweep, body=rewritten(sweep.body, change))
+    return replace(loop, body=rewritten(loop.body, change))

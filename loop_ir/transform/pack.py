@@ -12,10 +12,10 @@ from ...lang.operands import Size, Var, as_size
 from ..analysis.contractions import Panel
 from ..analysis.divergence import stride
 from ..analysis.queries import contains, defined_in, reads
-from ..builder import Writer, allocate, release, variable
-from ..nodes import NULL, Address, Arithmetic, Code, Fail, Load, Local, Set, Store, Sweep
+from ..builder import Builder, allocate, release, variable
+from ..nodes import NULL, Address, Arithmetic, Assign, Code, Fail, Load, Local, Loop, Store
 from ..rewriting import fresh, renamed
-from .code_motion import hoist_from
+from .code_motion import move_invariants_of
 
 _SHORT_STRIDES = -1, 1, 2, 3, 4  # which a few contiguous loads cover
 
@@ -28,7 +28,7 @@ def is_in_order(panel: Panel) -> bool:
     return len(loads) == len(panel.values) and steps == {as_size(1)}
 
 
-class Packer(Writer):
+class Packer(Builder):
     """Packs the columns from `left` to `right`, counted through all the loops of columns."""
 
     def __init__(self, panel: Panel, left: Size, right: Size, width: Size) -> None:
@@ -46,7 +46,7 @@ class Packer(Writer):
             for value, memory in self.memory.items():
                 block, each = Var("block", None), (value.dtype or INT).bytes
                 size = self.compute("product", *lines, self.width, each)
-                self.emit(allocate(block, size, "a block of a matrix"), Set(memory, block))
+                self.emit(allocate(block, size, "a block of a matrix"), Assign(memory, block))
             with self.nested() as code:
                 self._lines(unroll if len(panel.columns) == 1 else 1, has_cheap_masks)
             self.emit(*renamed(code, fresh(defined_in(code))))
@@ -95,8 +95,8 @@ class Packer(Writer):
             code = [*work, *code]
             if loop in panel.depth:
                 code = [_part(loop.index, loop.start, loop.stop, code)]
-        whole = Sweep(inner.index, start, stop, code, [], False, lanes=inner.lanes, unroll=unroll)
-        self.emit(*hoist_from(replace(whole, masks_main_loop=masks)))
+        whole = Loop(inner.index, start, stop, code, [], False, lanes=inner.lanes, unroll=unroll)
+        self.emit(*move_invariants_of(replace(whole, masks_main_loop=masks)))
 
     def _all_work(self) -> Code:
         return [statement for code in self.panel.work.values() for statement in code]
@@ -104,7 +104,7 @@ class Packer(Writer):
     def _has_checks(self) -> bool:
         return contains(self._all_work(), Fail)
 
-    def _contiguous_depth(self) -> Sweep | None:
+    def _contiguous_depth(self) -> Loop | None:
         """The loop of the depth along which the operand lies, if it does not along the columns."""
         panel, column = self.panel, self.panel.columns[-1].index
         made = defined_in(self._all_work())
@@ -119,7 +119,7 @@ class Packer(Writer):
                 return loop
         return None
 
-    def _turn(self, start: Size, stop: Size, origin: Size, along: Sweep) -> None:
+    def _turn(self, start: Size, stop: Size, origin: Size, along: Loop) -> None:
         """Fills each tile in vectors `along` the depth, and drains it in vectors of columns."""
         panel, side, block = self.panel, self.panel.lanes, Var("tile", INT)
         j, k = panel.columns[-1].index, along.index
@@ -146,7 +146,7 @@ class Packer(Writer):
                 self._transpose(tile, value.dtype, side)
             self.emit(_part(j, left, right, [_part(k, top, bottom, drain)], side))
         count = self.parts(stop - start, side)
-        self.emit(Sweep(block, as_size(0), count, body, [], False))
+        self.emit(Loop(block, as_size(0), count, body, [], False))
 
     def _transpose(self, tile: Var, dtype: DType | None, side: int) -> None:
         """Interleaving the upper rows with the lower, once for each bit of `side`, turns it."""
@@ -160,6 +160,6 @@ class Packer(Writer):
         self.emit(*(Store(place, row, side) for row, place in zip(rows, places, strict=True)))
 
 
-def _part(index: Var, start: Size, stop: Size, body: Code, lanes: int = 1) -> Sweep:
+def _part(index: Var, start: Size, stop: Size, body: Code, lanes: int = 1) -> Loop:
     """A loop that stays on one thread, and in vectors is one masked loop."""
-    return Sweep(index, start, stop, body, [], True, lanes=lanes, masks_main_loop=True)
+    return Loop(index, start, stop, body, [], True, lanes=lanes, masks_main_loop=True)

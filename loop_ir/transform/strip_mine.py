@@ -7,8 +7,8 @@ from ...lang.dtypes import INT, DType
 from ...lang.numbers import convert
 from ...lang.operands import Atom, Const, Size, Var, as_size
 from ...lang.primitives import PRIMITIVES
-from ..builder import Writer
-from ..nodes import Code, Compute, Reduction, Sweep
+from ..builder import Builder
+from ..nodes import Code, Compute, Loop, Reduction
 from ..rewriting import fresh_copy
 
 
@@ -51,10 +51,10 @@ class Chunks:
     index: Var
     length: Size
 
-    def each(self, count: Size, before: Code, loop: Sweep, after: Code) -> Sweep:
+    def each(self, count: Size, before: Code, loop: Loop, after: Code) -> Loop:
         """A map over the first `count` chunks of `loop`, with variables of its own."""
-        out, start = Writer(), loop.start + as_size(self.index) * self.length
+        out, start = Builder(), loop.start + as_size(self.index) * self.length
         stop = out.size("min", start + self.length, loop.stop)
         part = replace(loop, start=start, stop=stop, source=None, covers=self.length)
         out.emit(*before, part, *after)
-        return fresh_copy(Sweep(self.index, as_size(0), count, out.code, [], False, loop.source))
+        return fresh_copy(Loop(self.index, as_size(0), count, out.code, [], False, loop.source))

@@ -1,4 +1,4 @@
-"""Shortens the rounds of a `Repeat` whose lanes go round together.
+"""Shortens the rounds of a `DoWhile` whose lanes go round together.
 
 - State that nothing reads after the loop runs on in the lanes that have finished, with no blend to
   wait for. A flag remembers which lanes those are.
@@ -22,57 +22,57 @@ from ..analysis.queries import (
     reads,
     walk,
 )
-from ..builder import Writer
+from ..builder import Builder
 from ..nodes import (
     Arithmetic,
+    Assign,
     Call,
     Code,
     Compute,
+    DoWhile,
     Force,
     Function,
     If,
     Load,
-    Repeat,
-    Set,
+    Loop,
     Store,
-    Sweep,
 )
 from ..rewriting import fresh, renamed, splice
 
 
-def tighten_repeats(function: Function) -> Function:
+def eliminate_masks(function: Function) -> Function:
     uses = Counter(var for statement in walk(function.body) for var in reads(statement))
 
     def visit(code: Code, is_in_lanes: bool) -> None:
         for statement in code:
             for body in bodies(statement):
-                visit(body, is_in_lanes or (isinstance(statement, Sweep) and statement.lanes > 1))
+                visit(body, is_in_lanes or (isinstance(statement, Loop) and statement.lanes > 1))
         if is_in_lanes:
-            for loop in [s for s in code if isinstance(s, Repeat)]:
+            for loop in [s for s in code if isinstance(s, DoWhile)]:
                 splice(code, [loop], _tighten(loop, uses))
 
     visit(function.body, False)
     return function
 
 
-def _tighten(loop: Repeat, uses: Counter[Var]) -> Code:
+def _tighten(loop: DoWhile, uses: Counter[Var]) -> Code:
     body, changing = loop.body, defined_in(loop.body)
-    test = next((s.value for s in body if isinstance(s, Set) and s.target is loop.again), None)
+    test = next((s.value for s in body if isinstance(s, Assign) and s.target is loop.again), None)
     maker = next((s for s in body if isinstance(s, Compute) and s.target is test), None)
     steps = [s for s in body if isinstance(s, If) and s.condition is test]
     # Outside the steps, a lane that has finished computes on whatever its state has become.
     outside = [s for s in body if s not in steps] + [s for step in steps for s in step.otherwise]
-    is_plain = consists_of(outside, Compute, Arithmetic, Load, Set, If)
+    is_plain = consists_of(outside, Compute, Arithmetic, Load, Assign, If)
     is_harmless = is_plain and changing.isdisjoint(read_in(every(Load, outside)))
     if maker is None or not is_harmless:
         return [loop]
-    out = Writer()
+    out = Builder()
     if steps and (loads := _take_loads(steps[0].then, loop)):
         head = needed_for(body[: body.index(maker) + 1], [maker.target])
         names = fresh(defined_in(head))
         out.emit(*renamed(head, names), If(names[maker.target], loads))
     inside = Counter(var for statement in walk(body) for var in reads(statement))
-    state = [s for s in body if isinstance(s, Set) and not s.is_first]
+    state = [s for s in body if isinstance(s, Assign) and not s.is_first]
     dead = [s for s in state if inside[s.target] >= uses[s.target]]
     for update in dead:
         _drop_blend(update, maker.target, body, steps)
@@ -82,12 +82,12 @@ def _tighten(loop: Repeat, uses: Counter[Var]) -> Code:
         body[position : position + 1] = [
             replace(maker, target=holds),
             Compute(maker.target, "and", (going, holds)),
-            Set(going, maker.target),
+            Assign(going, maker.target),
         ]
     return [*out.code, loop]
 
 
-def _take_loads(step: Code, loop: Repeat) -> Code:
+def _take_loads(step: Code, loop: DoWhile) -> Code:
     """Removes the loads that no round changes, and that no check comes before."""
     changing = defined_in(loop.body)
     if contains(loop.body, Store, Force):
@@ -98,19 +98,19 @@ def _take_loads(step: Code, loop: Repeat) -> Code:
     return loads
 
 
-def _drop_blend(update: Set, test: Var, body: Code, steps: list[If]) -> None:
+def _drop_blend(update: Assign, test: Var, body: Code, steps: list[If]) -> None:
     """`state := if test then new else state` becomes `state := new`."""
     for k, statement in enumerate(body):
         match statement:
-            case Compute(target, "pick", (condition, new, old)) if (
+            case Compute(target, "select", (condition, new, old)) if (
                 target is update.value and condition is test and old is update.target
             ):
-                body[k] = Set(target, new, is_first=True)
+                body[k] = Assign(target, new, is_first=True)
     for step in steps:
-        match [s for s in every(Set, [step]) if s.target is update.value]:
-            case [Set(joined) as taken, Set(_, old) as kept] if (
+        match [s for s in every(Assign, [step]) if s.target is update.value]:
+            case [Assign(joined) as taken, Assign(_, old) as kept] if (
                 old is update.target and taken in step.then and kept in step.otherwise
             ):
                 taken.is_first = True
                 step.otherwise.remove(kept)
-                body[:] = [s for s in body if not (isinstance(s, Set) and s.target is joined)]
+                body[:] = [s for s in body if not (isinstance(s, Assign) and s.target is joined)]

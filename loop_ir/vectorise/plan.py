@@ -20,17 +20,17 @@ from ..analysis.queries import bodies, contains, every, usual_bodies, walk_usual
 from ..nodes import (
     Arithmetic,
     Call,
+    CompressStore,
     Compute,
+    DoWhile,
     Fail,
     Function,
     If,
     Load,
-    Push,
-    Repeat,
+    Loop,
     Routine,
     Statement,
     Store,
-    Sweep,
 )
 from ..target import Target
 
@@ -42,7 +42,7 @@ _SCATTER_CYCLES = 6
 _BY_CONSTANT_CYCLES = 4  # a division that LLVM makes a multiplication
 
 
-def choose_lanes(function: Function, target: Target) -> Function:
+def plan_vectors(function: Function, target: Target) -> Function:
     chooser = _Chooser(target)
     chooser.cycles(function.body, None)
     chooser.commit(function.body)
@@ -59,13 +59,13 @@ class _Lanes:
 class _Chooser:
     def __init__(self, target: Target) -> None:
         self.target = target
-        self.best: dict[Sweep, int] = {}
+        self.best: dict[Loop, int] = {}
         self.packed: set[tuple[Statement, Var]] = set()  # loads that can be made contiguous
 
     def commit(self, code: Sequence[Statement], is_rare: bool = False) -> None:
         """Loops that seldom run are not unrolled, which would only cost compile time."""
         for statement in code:
-            if isinstance(statement, Sweep) and self.best.get(statement, 1) > 1:
+            if isinstance(statement, Loop) and self.best.get(statement, 1) > 1:
                 statement.lanes = self.best[statement]
                 statement.unroll = 1 if is_rare else _unroll(statement, statement.lanes)
             elif isinstance(statement, If) and statement.mostly_holds:
@@ -84,9 +84,9 @@ class _Chooser:
 
     def _statement(self, statement: Statement, lanes: _Lanes | None, index: Var | None) -> float:
         match statement:
-            case Sweep():
-                return self._sweep(statement, lanes)
-            case Repeat(body):
+            case Loop():
+                return self._loop(statement, lanes)
+            case DoWhile(body):
                 return UNKNOWN_TRIPS * self.cycles(body, lanes)
             case If(_, [*_, Fail()]):
                 return 1
@@ -101,7 +101,7 @@ class _Chooser:
                 return sum(isinstance(s, Compute) for s in usual_path(body))
             case Load() | Store():
                 return self._access(statement, lanes, index)
-            case Compute() | Arithmetic() | Push():
+            case Compute() | Arithmetic() | CompressStore():
                 return 0.5
         return sum(self.cycles(body, lanes, index) for body in usual_bodies(statement))
 
@@ -117,32 +117,32 @@ class _Chooser:
             return (_GATHER_CYCLES if is_load else _SCATTER_CYCLES) * lanes.count
         return max(1, step.value) if is_load or abs(step.value) == 1 else lanes.count
 
-    def _sweep(self, sweep: Sweep, outer: _Lanes | None) -> float:
-        trips = sweep.length.value or sweep.typical_trips
-        code = [statement for body in bodies(sweep) for statement in body]
-        for panel in [] if outer else [*panels(sweep), *own_panels(sweep)]:
+    def _loop(self, loop: Loop, outer: _Lanes | None) -> float:
+        trips = loop.length.value or loop.typical_trips
+        code = [statement for body in bodies(loop) for statement in body]
+        for panel in [] if outer else [*panels(loop), *own_panels(loop)]:
             self.packed.update((load, panel.columns[-1].index) for load in panel.loads)
-        as_is = _LOOP_CYCLES + trips * (1 + self.cycles(code, outer, sweep.index))
+        as_is = _LOOP_CYCLES + trips * (1 + self.cycles(code, outer, loop.index))
         if outer:
             return as_is
-        self.best[sweep] = 1
-        if not can_vectorise(sweep):
+        self.best[loop] = 1
+        if not can_vectorise(loop):
             return as_is
-        interior = Interior(sweep)
-        code = interior.sweep.body if interior.borders else code
-        lanes = _Lanes(sweep.index, self._width(sweep), varying(sweep.body, [sweep.index]))
+        interior = Interior(loop)
+        code = interior.loop.body if interior.borders else code
+        lanes = _Lanes(loop.index, self._width(loop), varying(loop.body, [loop.index]))
         in_lanes = _LOOP_CYCLES + math.ceil(trips / lanes.count) * (1 + self.cycles(code, lanes))
-        in_lanes += _ACROSS_LANES_CYCLES * len(sweep.results)
+        in_lanes += _ACROSS_LANES_CYCLES * len(loop.results)
         if in_lanes < as_is:
-            self.best[sweep] = lanes.count
+            self.best[loop] = lanes.count
         return min(in_lanes, as_is)
 
-    def _width(self, sweep: Sweep) -> int:
+    def _width(self, loop: Loop) -> int:
         """One register of the widest data. Indices may take several."""
-        dtypes = [reduction.values[-1].dtype for reduction in sweep.reductions]
-        for statement in walk_usual(sweep.body):
+        dtypes = [reduction.values[-1].dtype for reduction in loop.reductions]
+        for statement in walk_usual(loop.body):
             match statement:
-                case Load(value) | Store(value=value) | Push(value=value):
+                case Load(value) | Store(value=value) | CompressStore(value=value):
                     dtypes.append(value.dtype)
                 case Compute(Var(dtype=DType(is_float=True) as dtype)):
                     dtypes.append(dtype)
@@ -150,16 +150,16 @@ class _Chooser:
         return self.target.vector_bytes // max(2, widest)
 
 
-def _unroll(sweep: Sweep, lanes: int) -> int:
+def _unroll(loop: Loop, lanes: int) -> int:
     """Several vectors in flight hide the latency of a chain, as long as they fit in registers."""
-    inside = list(walk_usual([sweep]))
+    inside = list(walk_usual([loop]))
     operations = sum(isinstance(s, Compute | Load) + 10 * isinstance(s, Call) for s in inside)
-    # A call saves every vector register first, and a `Repeat`'s state then lives in memory.
-    is_crowded = any(_calls_rarely(s.body) for s in inside if isinstance(s, Repeat))
-    if operations > 80 or is_crowded or sweep.scanned or contains([sweep], Push):
+    # A call saves every vector register first, and a `DoWhile`'s state then lives in memory.
+    is_crowded = any(_calls_rarely(s.body) for s in inside if isinstance(s, DoWhile))
+    if operations > 80 or is_crowded or loop.scanned or contains([loop], CompressStore):
         return 1
     unroll = 4 if operations <= 16 else 2
-    while unroll > 1 and unroll * lanes > min(64, sweep.length.value or 64):
+    while unroll > 1 and unroll * lanes > min(64, loop.length.value or 64):
         unroll //= 2
     return unroll
 

@@ -16,21 +16,21 @@ from ...lang.operands import Atom, Const, Size, Var, as_size
 from ...lang.poly import Poly
 from ..analysis.divergence import stride, varying
 from ..analysis.queries import bodies, consists_of, read_in, walk
-from ..builder import Writer, variable, zero
+from ..builder import Builder, variable, zero
 from ..nodes import (
     Address,
     Arithmetic,
+    Assign,
     Call,
+    CompressStore,
     Compute,
+    DoWhile,
     Fail,
     For,
     If,
     Load,
     Local,
-    Push,
-    Repeat,
     Routine,
-    Set,
     Statement,
     Store,
     Vector,
@@ -49,7 +49,7 @@ class Widener:
 
     def __init__(
         self,
-        out: Writer,
+        out: Builder,
         lanes: int,
         given: Mapping[Var, Var],
         routines: dict[tuple[Routine, int], Routine],
@@ -88,7 +88,7 @@ class Widener:
                 out.emit(Compute(self.var(target), operation, tuple(map(self.atom, operands))))
             case Arithmetic(target, value):
                 out.emit(Arithmetic(self.var(target), self.size(value)))
-            case Set(target, value, is_first):
+            case Assign(target, value, is_first):
                 self.set(target, self.atom(value), is_first, mask)
             case Call(target, Routine() as routine, operands) if target in self.differing:
                 wide = self.var(target)
@@ -101,19 +101,19 @@ class Widener:
             case Store(address, value, streams=streams):
                 streams = None if mask else streams
                 self.access(Store(address, self.atom(value), self.lanes, mask, streams))
-            case Push(base, count, value):
+            case CompressStore(base, count, value):
                 everywhere = out.mutable("all", Const(True, BOOL), self.lanes)
-                out.emit(Push(base, count, self.atom(value), mask or everywhere))
+                out.emit(CompressStore(base, count, self.atom(value), mask or everywhere))
             case If():
                 self.branch(statement, mask)
             case For():
                 self.loop(statement, mask)
-            case Repeat(body, again):
+            case DoWhile(body, again):
                 # A lane that has finished goes round again with the others, and changes nothing.
                 with out.nested() as code:
                     self.code(body, mask)
                     going = self.any(self.both(mask, self.atom(again)))
-                out.emit(Repeat(code, going))
+                out.emit(DoWhile(code, going))
             case Fail(failure, values):
                 out.emit(Fail(failure, self.in_first_lane(values, mask)))
             case _:
@@ -132,14 +132,14 @@ class Widener:
         if is_first:
             self.born[target] = mask
         elif mask and target in self.differing and self.born.get(target) is not mask:
-            value = self.out.compute("pick", mask, value, self.var(target))
-        self.out.emit(Set(self.var(target), value, is_first))
+            value = self.out.compute("select", mask, value, self.var(target))
+        self.out.emit(Assign(self.var(target), value, is_first))
 
     def routine(self, routine: Routine) -> Routine:
         if (routine, self.lanes) not in self.routines:
             parameters = tuple(variable(p.name, p.dtype, self.lanes) for p in routine.parameters)
             given = dict(zip(routine.parameters, parameters, strict=True))
-            inner = Widener(Writer(), self.lanes, given, self.routines)
+            inner = Widener(Builder(), self.lanes, given, self.routines)
             inner.is_routine = True
             inner.run(routine.body, None)
             result = inner.out.mutable("result", inner.atom(routine.result), self.lanes)
@@ -208,7 +208,7 @@ class Widener:
             inner, is_then = self.both(mask, holds), arm is branch.then
             assert isinstance(inner, Var)
             self.born.update(dict.fromkeys(joined, inner if is_then else mask))
-            is_usual = has_rare_arm and is_then and consists_of(arm, Compute, Arithmetic, Set)
+            is_usual = has_rare_arm and is_then and consists_of(arm, Compute, Arithmetic, Assign)
             if is_usual or (self.is_short(arm) and (is_then or not branch.mostly_holds)):
                 self.code(arm, inner)
                 continue
@@ -222,7 +222,7 @@ class Widener:
     def is_short(self, arm: Sequence[Statement]) -> bool:
         inside = list(walk(arm))
         return len(inside) <= _SHORT_ARM and all(
-            isinstance(s, Compute | Arithmetic | Set | Store | Push | If)
+            isinstance(s, Compute | Arithmetic | Assign | Store | CompressStore | If)
             or (isinstance(s, Load) and s.target in self.differing)
             for s in inside
         )
@@ -235,7 +235,7 @@ class Widener:
             out.emit(For(self.var(loop.index), start, stop, body, loop.step))
             return
         trips = out.mutable("trips", out.atom(stop - start), self.lanes)
-        wanted = out.compute("pick", mask, trips, zero(INT)) if mask else trips
+        wanted = out.compute("select", mask, trips, zero(INT)) if mask else trips
         most = out.compute("largest", wanted, lanes=1)
         with out.loop(loop.index.name, 0, as_size(most), loop.step) as k:
             out.emit(Arithmetic(self.var(loop.index), start + k))
@@ -245,5 +245,5 @@ class Widener:
 
 
 def _set_by_both(branch: If) -> set[Var]:
-    then, otherwise = ({s.target for s in arm if isinstance(s, Set)} for arm in bodies(branch))
+    then, otherwise = ({s.target for s in arm if isinstance(s, Assign)} for arm in bodies(branch))
     return (then & otherwise) - read_in([branch])

@@ -26,26 +26,26 @@ def place(function: core.Function, scheduler: Scheduler) -> Function:
     arguments = [_argument(placer, given) for given in function.arguments]
     axes = result_axes(function)
 
-    def result(port: int, part: int, shape: Sequence[Size]) -> Tensor:
-        kind, order = function.ports[port], axes[port] or range(len(shape))
+    def result(position: int, part: int, shape: Sequence[Size]) -> Tensor:
+        kind, order = function.flat_types[position], axes[position] or range(len(shape))
         strides = tuple(stride * (1 + kind.is_complex) for stride in dense_strides(shape, order))
         tensor = Tensor("result", kind.dtype, tuple(shape), strides)
-        placer.emit(Result(tensor, port, part, function.span, tuple(order)))
+        placer.emit(Result(tensor, position, part, function.span, tuple(order)))
         return tensor
 
     destinations: list[Destination | None] = [
-        partial(result, k, part) if port.rank else None
-        for k, port in enumerate(function.ports)
-        for part in range(1 + port.is_complex)
+        partial(result, k, part) if flat_type.rank else None
+        for k, flat_type in enumerate(function.flat_types)
+        for part in range(1 + flat_type.is_complex)
     ]
     placer.run(function.preconditions)
     placer.run(function.results, destinations)
     placer.block.results += [placer.scalar(node) for node in function.results if not node.rank]
-    return Function(function.name, arguments, function.ports, axes, placer.block)
+    return Function(function.name, arguments, function.flat_types, axes, placer.block)
 
 
 def _argument(placer: KernelPlacer, given: core.Argument) -> Argument:
-    first, layout, unit = given.parts[0], given.layout, 1 + given.port.is_complex
+    first, layout, unit = given.parts[0], given.layout, 1 + given.flat_type.is_complex
     sizes = [placer.values[size] for size in given.sizes]
     own = [Var(f"{first.name}.stride{axis}", INT) for axis in range(first.rank)]
     shape = tuple(map(placer.extent, first.shape))
@@ -63,4 +63,4 @@ def _argument(placer: KernelPlacer, given: core.Argument) -> Argument:
     ]
     placer.values.update(zip(given.parts, parts, strict=True))
     variables = [size for size in sizes if isinstance(size, Var)]
-    return Argument(given.port, layout, parts, variables, own)
+    return Argument(given.flat_type, layout, parts, variables, own)

@@ -17,7 +17,7 @@ from ...core_ir.nodes import (
     After,
     Build,
     Counted,
-    Expand,
+    FlatMap,
     Fold,
     ForeignCall,
     Index,
@@ -32,7 +32,7 @@ from ...core_ir.rows import row_of
 from ...core_ir.updates import is_scatter
 from ...lang.origin import Origin, Role
 from .ordering import Unit, in_order
-from .strictness import ALWAYS, Demand, Surroundings, analyse, place_the_rest
+from .strictness import ALWAYS, Strictness, Surroundings, analyse, place_the_rest
 from .views import as_views
 
 _CANDIDATES = 16  # how far back a node looks for a group, which keeps merging linear
@@ -66,30 +66,32 @@ class Scheduler:
     def units(
         self, roots: Sequence[Node], later: Sequence[Node], around: Surroundings
     ) -> list[Unit]:
-        demand = analyse(roots, later, around)
-        group = self._merge(demand)
-        place_the_rest(demand, later, {node: members[0] for node, members in group.items()})
-        placed = demand.here.keys() | demand.delays
-        needs = {node: _needs(node, demand, placed) for node in demand.order if node in placed}
+        strictness = analyse(roots, later, around)
+        group = self._merge(strictness)
+        place_the_rest(strictness, later, {node: members[0] for node, members in group.items()})
+        placed = strictness.here.keys() | strictness.delays
+        needs = {
+            node: _needs(node, strictness, placed) for node in strictness.order if node in placed
+        }
         unit: dict[Node, Unit] = {}
         for node in needs:
             members = group.get(node, [node])
-            guard = demand.here.get(node, ALWAYS)
+            guard = strictness.here.get(node, ALWAYS)
             unit[node] = unit.get(members[0]) or Unit(
-                members, guard, node in demand.delays, node in demand.picks
+                members, guard, node in strictness.delays, node in strictness.picks
             )
-        _find_unstored(needs, unit, _reach([*roots, *later], demand, placed).nodes)
-        _find_results_only(needs, unit, roots, _reach(list(later), demand, placed).nodes)
-        _find_read_once(demand, unit, [*roots, *later])
+        _find_unstored(needs, unit, _reach([*roots, *later], strictness, placed).nodes)
+        _find_results_only(needs, unit, roots, _reach(list(later), strictness, placed).nodes)
+        _find_read_once(strictness, unit, [*roots, *later])
         updates = {unit[node] for node, found in needs.items() if found.updates}
         return in_order(_waits(needs, unit), updates, self.policy)
 
-    def _merge(self, demand: Demand) -> dict[Node, list[Node]]:
+    def _merge(self, strictness: Strictness) -> dict[Node, list[Node]]:
         """Each node's group. A node joins the latest one that it can, and else starts its own."""
-        keys = {node: key for node in demand.order if (key := self._key(node, demand))}
+        keys = {node: key for node in strictness.order if (key := self._key(node, strictness))}
         if len(set(keys.values())) == len(keys) and sum(isinstance(n, Loop) for n in keys) < 2:
             return {}
-        needs = {node: _needs(node, demand, keys) for node in keys}
+        needs = {node: _needs(node, strictness, keys) for node in keys}
         group: dict[Node, list[Node]] = {}
         groups: list[list[Node]] = []
         for node in keys:
@@ -111,14 +113,18 @@ class Scheduler:
             group[node] = members
         return group
 
-    def _key(self, node: Node, demand: Demand) -> Hashable:
+    def _key(self, node: Node, strictness: Strictness) -> Hashable:
         """Only nodes with equal keys can merge."""
-        if node not in demand.here or node in demand.picks or node in demand.around.delayed:
+        if (
+            node not in strictness.here
+            or node in strictness.picks
+            or node in strictness.around.delayed
+        ):
             return None
         if isinstance(node, Select):
-            return "if", node.condition, demand.here[node]
+            return "if", node.condition, strictness.here[node]
         if isinstance(node, Counted) and self.fuse and not as_views(node):
-            return "each", bare(node.size), demand.here[node]
+            return "each", bare(node.size), strictness.here[node]
         return None
 
 
@@ -134,22 +140,22 @@ def _waits(needs: dict[Node, _Needs], unit: dict[Node, Unit]) -> dict[Unit, set[
     return waits
 
 
-def _needs(node: Node, demand: Demand, placed: Container[Node]) -> _Needs:
+def _needs(node: Node, strictness: Strictness, placed: Container[Node]) -> _Needs:
     index = node.index if isinstance(node, Counted) else None
-    guards = [size for sizes in demand.here.get(node, ()) for size in sizes]
-    found = _reach([*demand.edges[node], *guards], demand, placed, index)
+    guards = [size for sizes in strictness.here.get(node, ()) for size in sizes]
+    found = _reach([*strictness.edges[node], *guards], strictness, placed, index)
     found.updates |= isinstance(node, Update)
     return found
 
 
 def _reach(
-    starts: list[Node], demand: Demand, placed: Container[Node], index: Node | None = None
+    starts: list[Node], strictness: Strictness, placed: Container[Node], index: Node | None = None
 ) -> _Needs:
     """Follows edges up to the nearest nodes that are `placed`."""
     found, seen = _Needs(), set()
     while starts:
         node = starts.pop()
-        if node in seen or node not in demand.edges:
+        if node in seen or node not in strictness.edges:
             continue
         seen.add(node)
         if node in placed:
@@ -163,19 +169,19 @@ def _reach(
             if (
                 isinstance(array, Project)
                 and array.loop in placed
-                and _can_lend_rows(array, demand)
+                and _can_lend_rows(array, strictness)
             ):
                 found.rows.add(array)
                 starts.append(node.index)
                 continue
-        starts += demand.edges[node]
+        starts += strictness.edges[node]
     return found
 
 
-def _can_lend_rows(array: Project, demand: Demand) -> bool:
+def _can_lend_rows(array: Project, strictness: Strictness) -> bool:
     """Whether a reader that merges with the array's loop may take each row as it is made."""
     is_kept = isinstance(array.loop, Build) and array.loop.origin.role is Role.Materialize
-    return array.loop in demand.here and row_of(array) is not None and not is_kept
+    return array.loop in strictness.here and row_of(array) is not None and not is_kept
 
 
 def _are_related(node: Node, members: list[Node], needs: dict[Node, _Needs]) -> bool:
@@ -225,7 +231,7 @@ def _has_array_state(loop: Node) -> bool:
 
 
 def _is_sequential(loop: Node) -> bool:
-    return isinstance(loop, Fold | Expand)
+    return isinstance(loop, Fold | FlatMap)
 
 
 def _find_unstored(needs: dict[Node, _Needs], unit: dict[Node, Unit], results: set[Node]) -> None:
@@ -247,9 +253,11 @@ def _find_results_only(
             unit[node].results_only.add(node)
 
 
-def _find_read_once(demand: Demand, unit: dict[Node, Unit], results: Sequence[Node]) -> None:
+def _find_read_once(
+    strictness: Strictness, unit: dict[Node, Unit], results: Sequence[Node]
+) -> None:
     readers = Counter(map(bare, results))
-    for node, found in demand.edges.items():
+    for node, found in strictness.edges.items():
         if not isinstance(node, After):
             readers.update(bare(operand) for operand in found if operand.rank)
     for node, own in unit.items():

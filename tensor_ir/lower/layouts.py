@@ -22,14 +22,14 @@ def dense_strides(shape: Sequence[Size], axes: Sequence[int]) -> list[Size]:
 
 
 def result_axes(function: Function) -> tuple[Axes | None, ...]:
-    """For each port, the order of its axes, or None for row-major."""
+    """For each flattened parameter, the order of its axes, or None for row-major."""
     orders: dict[Node, Axes | None] = {
         part: a.layout.axes for a in function.arguments for part in a.parts
     }
     results = iter(function.results)
     chosen = []
-    for port in function.ports:
-        found = {_followed(next(results), orders) for _ in range(1 + port.is_complex)}
+    for flat_type in function.flat_types:
+        found = {_followed(next(results), orders) for _ in range(1 + flat_type.is_complex)}
         chosen.append(found.pop() if len(found) == 1 else None)
     return tuple(chosen)
 

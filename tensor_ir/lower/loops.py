@@ -1,13 +1,13 @@
 """Placement of loops: each unit of merged Core loops becomes one `Each`.
 
 A `Build`'s rows become stores, a `Reduce` a reduction, a `Fold`'s state the loop's, and an
-`Expand`'s rows appends to a buffer. An array that only the unit itself reads is never stored:
+`FlatMap`'s rows appends to a buffer. An array that only the unit itself reads is never stored:
 
     ys = build i < n: f xs[i]           each i < n:
     s = reduce j < n: ys[j]               y = f xs[i]
     m = reduce k < n: g ys[k]             s = reduce y;  m = reduce g y
 
-A build that moves no data becomes a `View` instead, and a `While` becomes a `Repeat`.
+A build that moves no data becomes a `View` instead, and a `While` becomes a `DoWhile`.
 """
 
 from collections.abc import Collection, Mapping, Sequence
@@ -29,12 +29,12 @@ from ..nodes import (
     Append,
     Block,
     Buffer,
+    DoWhile,
     Each,
     Extend,
     If,
     Operand,
     Reduction,
-    Repeat,
     Tensor,
     Variable,
     row_major,
@@ -153,7 +153,7 @@ class KernelPlacer(Placer):
             self.run([loop.condition, *nexts])
             self._step(states, nexts)
             again = self.scalar(loop.condition)
-        self.emit(Repeat(_variables(states), _firsts(states), body, again, loop.origin))
+        self.emit(DoWhile(_variables(states), _firsts(states), body, again, loop.origin))
 
     # Kernels
 
@@ -178,9 +178,9 @@ class KernelPlacer(Placer):
             if isinstance(loop, core.Fold):
                 states += self._states(loop)
                 nexts += map(merge, loop.nexts)
-            if isinstance(loop, core.Expand) and (joined := self._joined(loop, size, merge)):
+            if isinstance(loop, core.FlatMap) and (joined := self._joined(loop, size, merge)):
                 outputs += joined
-            elif isinstance(loop, core.Expand):
+            elif isinstance(loop, core.FlatMap):
                 filters.append((merge(loop.keep), self._collectors(loop, size, merge)))
             for array in arrays.results(loop):
                 row = row_of(array) if isinstance(array, core.Project) else None
@@ -224,7 +224,7 @@ class KernelPlacer(Placer):
         tensor = self._buffer(array, as_size(0), [*map(self.extent, inner)], loop.origin)
         return _Output(merge(rows), tensor, loop.origin, appends=True, spread=True)
 
-    def _joined(self, loop: core.Expand, size: Size, merge: _Merge) -> list[_Output]:
+    def _joined(self, loop: core.FlatMap, size: Size, merge: _Merge) -> list[_Output]:
         """Rows of one known shape are joined by being stored as a matrix: none waits its turn."""
         shapes = [stored_shape(loop, row) for row in loop.values]
         known = [shape for shape in shapes if shape and all(s.is_total for s in shape)]
@@ -241,7 +241,7 @@ class KernelPlacer(Placer):
             outputs.append(_Output(merge(row), rows, loop.origin))
         return outputs
 
-    def _collectors(self, loop: core.Expand, size: Size, merge: _Merge) -> list[_Output]:
+    def _collectors(self, loop: core.FlatMap, size: Size, merge: _Merge) -> list[_Output]:
         *results, count = arrays.results(loop)
         # If only the count is wanted, a buffer of flags keeps it.
         collected = [*zip(results, loop.values, strict=True)] or [

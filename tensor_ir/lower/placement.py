@@ -25,13 +25,13 @@ from ..nodes import (
     Check,
     Compute,
     Constant,
+    CopyOnWrite,
     Delay,
     Force,
     Given,
     If,
-    Own,
-    Pick,
     Routine,
+    Select,
     Tensor,
     When,
     row_major,
@@ -188,7 +188,7 @@ class Placer(Builder):
             case core.Op(primitive, operands):
                 self.emit(Compute(result, primitive, tuple(map(self.scalar, operands))))
             case core.Select(condition, then, otherwise):
-                self.emit(Pick(result, *map(self.scalar, (condition, then, otherwise))))
+                self.emit(Select(result, *map(self.scalar, (condition, then, otherwise))))
             case core.Call(routine, operands):
                 self.emit(Call(result, self._routine(routine), tuple(map(self.scalar, operands))))
             case core.ForeignCall(symbol, operands):
@@ -200,7 +200,7 @@ class Placer(Builder):
                     report.results += map(self.scalar, shown)
                 self.emit(Check(holds, failure, report))
                 return holds
-            case core.Sum(poly):
+            case core.Polynomial(poly):
                 return self.atom(poly.substitute(self.extent))
             case core.After(_, value):
                 return self.value(value)
@@ -214,7 +214,7 @@ class Placer(Builder):
                 table = Tensor("table", dtype, shape, row_major(shape))
                 self.emit(Constant(table, bits))
                 return table
-            case core.Stack():
+            case core.ArrayLiteral():
                 return self._stack(node)
             case core.Update():
                 return self._update(node)
@@ -233,7 +233,7 @@ class Placer(Builder):
             self.routines[routine] = Routine(routine.name, parameters, placer.block)
         return self.routines[routine]
 
-    def _stack(self, node: core.Stack) -> Tensor:
+    def _stack(self, node: core.ArrayLiteral) -> Tensor:
         inner = self.tensor(node.items[0]).shape if node.rank > 1 else ()
         tensor = self.memory_for(node, [as_size(len(node.items)), *inner], node.origin)
         for k, item in enumerate(node.items):
@@ -253,7 +253,7 @@ class Placer(Builder):
         result = Tensor(source.name, source.dtype, source.shape, row_major(source.shape))
         with self.inside(Block()) as copy:
             copy.results.append(Given(self.copy(source, origin)))
-        self.emit(Own(result, Given(source), copy, origin))
+        self.emit(CopyOnWrite(result, Given(source), copy, origin))
         return result
 
     def _update(self, node: core.Update) -> Tensor:
@@ -295,7 +295,7 @@ class Placer(Builder):
 
 def _takes_a_destination(array: Node) -> bool:
     is_built = isinstance(array, core.Project) and isinstance(array.loop, core.Build)
-    return is_built or isinstance(array, core.Stack) or updated_array(array) is not None
+    return is_built or isinstance(array, core.ArrayLiteral) or updated_array(array) is not None
 
 
 def _truncate(known: dict[Node, Any], count: int) -> None:

@@ -30,10 +30,10 @@ from ...core_ir.nodes import (
     Node,
     Op,
     Param,
+    Polynomial,
     Project,
     Select,
     Size,
-    Sum,
     Table,
     bare,
 )
@@ -59,7 +59,7 @@ class Surroundings:
 
 
 @dataclass
-class Demand:
+class Strictness:
     """`order` has every node that the block reaches, each after those that it needs."""
 
     around: Surroundings
@@ -74,54 +74,65 @@ class Demand:
         return node.free <= self.around.params
 
 
-def analyse(roots: Sequence[Node], later: Sequence[Node], around: Surroundings) -> Demand:
+def analyse(roots: Sequence[Node], later: Sequence[Node], around: Surroundings) -> Strictness:
     """Finds what is needed here. `later` is what a branch at the end of the block may need."""
-    demand = Demand(around)
+    strictness = Strictness(around)
 
     def visit(node: Node) -> None:
-        if node in demand.edges or node in around.done or isinstance(node, Const | Param | Input):
+        if (
+            node in strictness.edges
+            or node in around.done
+            or isinstance(node, Const | Param | Input)
+        ):
             return
-        found = demand.edges[node] = Edges(()) if node in around.delayed else edges(node)
+        found = strictness.edges[node] = Edges(()) if node in around.delayed else edges(node)
         for operand in found:
             visit(operand)
-        demand.order.append(node)
+        strictness.order.append(node)
 
     for root in [*roots, *later]:
         visit(root)
-    _find_needed(demand, roots, later)
-    _settle(demand)
-    return demand
+    _find_needed(strictness, roots, later)
+    _settle(strictness)
+    return strictness
 
 
-def _find_needed(demand: Demand, roots: Sequence[Node], later: Sequence[Node]) -> None:
+def _find_needed(strictness: Strictness, roots: Sequence[Node], later: Sequence[Node]) -> None:
     """A node runs here if the conditions on which it `must` run cover those on which it `may`."""
     must = dict.fromkeys(roots, ALWAYS)
     may = dict.fromkeys([*roots, *later], ALWAYS)
-    in_both_arms = _BothArms(demand)
+    in_both_arms = _BothArms(strictness)
     either = cache(_either)
-    position = {node: k for k, node in enumerate(demand.order)}
-    for node in reversed(demand.order):
-        sure, possible, found = must.get(node, NEVER), may[node], demand.edges[node]
+    position = {node: k for k, node in enumerate(strictness.order)}
+    for node in reversed(strictness.order):
+        sure, possible, found = must.get(node, NEVER), may[node], strictness.edges[node]
         if isinstance(node, Fold) and node.outputs and sure == _if_it_runs(node):
             sure = possible = ALWAYS  # so that it can merge with the loop that reads its outputs
         # A size that comes later in the order may itself need this node. One that is not in it
         # lies inside a delay, which does not give it out.
         is_testable = all(
             size.is_total
-            or size in demand.around.done
+            or size in strictness.around.done
             or position.get(size, len(position)) <= position[node]
             for sizes in sure
             for size in sizes
         )
-        if sure and either(sure, possible) == sure and is_testable and demand.can_run_here(node):
-            demand.here[node] = sure
+        if (
+            sure
+            and either(sure, possible) == sure
+            and is_testable
+            and strictness.can_run_here(node)
+        ):
+            strictness.here[node] = sure
         looped_sure, looped_possible = NEVER, possible
         if isinstance(node, Counted) and (found.looped or found.lazy):
             size = bare(node.size)
-            if interval(size)[0] > 0 or size in demand.around.positive:
+            if interval(size)[0] > 0 or size in strictness.around.positive:
                 looped_sure = sure
-            elif demand.can_run_here(size) and (
-                size.is_total or size in demand.around.done or demand.here.get(node) == ALWAYS
+            elif strictness.can_run_here(size) and (
+                size.is_total
+                or size in strictness.around.done
+                or strictness.here.get(node) == ALWAYS
             ):
                 looped_sure, looped_possible = (
                     frozenset(sizes | {size} for sizes in g) for g in (sure, possible)
@@ -149,19 +160,19 @@ def _either(a: Guard, b: Guard) -> Guard:
 class _BothArms:
     """The nodes that both arms of a branch are sure to need. Sets of nodes are bits of an int."""
 
-    def __init__(self, demand: Demand) -> None:
-        self.demand = demand
+    def __init__(self, strictness: Strictness) -> None:
+        self.strictness = strictness
         self.shared: list[Node] = []
         self.needs: dict[Node, int] = {}
 
     def _analyse(self) -> None:
         counts: dict[Node, int] = {}
-        for found in self.demand.edges.values():
+        for found in self.strictness.edges.values():
             for operand in found:
                 counts[operand] = counts.get(operand, 0) + 1
-        for node in self.demand.order:
+        for node in self.strictness.order:
             bits = self._common(node)
-            for operand in self.demand.edges[node].strict:
+            for operand in self.strictness.edges[node].strict:
                 bits |= self.needs.get(operand, 0)
             if counts.get(node, 0) > 1:
                 bits |= 1 << len(self.shared)
@@ -169,7 +180,7 @@ class _BothArms:
             self.needs[node] = bits
 
     def _common(self, node: Node) -> int:
-        if not isinstance(node, Select) or not self.demand.edges[node].lazy:
+        if not isinstance(node, Select) or not self.strictness.edges[node].lazy:
             return 0
         return self.needs.get(node.then, 0) & self.needs.get(node.otherwise, 0)
 
@@ -183,49 +194,51 @@ class _BothArms:
             bits &= ~self.needs[newest]
 
 
-def _is_arithmetic(node: Node, demand: Demand) -> bool:
+def _is_arithmetic(node: Node, strictness: Strictness) -> bool:
     """Whether the node, given its operands, can neither fail nor touch memory."""
     match node:
-        case _ if node in demand.around.delayed:
+        case _ if node in strictness.around.delayed:
             return False
         case Select():
             return not node.rank
         case Index():
             return node.rank > 0
-    return isinstance(node, Op | Sum | Call | Size | Table | After | Project)
+    return isinstance(node, Op | Polynomial | Call | Size | Table | After | Project)
 
 
-def _settle(demand: Demand) -> None:
+def _settle(strictness: Strictness) -> None:
     """Finds the arithmetic, and drops the conditions that protect nothing."""
-    for node in demand.order:
-        found = demand.edges[node]
-        strict = [n for n in found.strict if n in demand.edges and demand.can_run_here(n)]
-        if not all(n in demand.here or n in demand.arithmetic for n in strict):
-            demand.here.pop(node, None)  # an operand is delayed, and so this has no one place
-        tested = (size for sizes in demand.here.get(node, ()) for size in sizes)
-        if not all(s.is_total or s in demand.around.done or s in demand.here for s in tested):
-            del demand.here[node]  # the same has happened to a size that its guard tests
-        pending = [n for n in found if n in demand.edges and n not in demand.here]
+    for node in strictness.order:
+        found = strictness.edges[node]
+        strict = [n for n in found.strict if n in strictness.edges and strictness.can_run_here(n)]
+        if not all(n in strictness.here or n in strictness.arithmetic for n in strict):
+            strictness.here.pop(node, None)  # an operand is delayed, and so this has no one place
+        tested = (size for sizes in strictness.here.get(node, ()) for size in sizes)
+        if not all(
+            s.is_total or s in strictness.around.done or s in strictness.here for s in tested
+        ):
+            del strictness.here[node]  # the same has happened to a size that its guard tests
+        pending = [n for n in found if n in strictness.edges and n not in strictness.here]
         is_harmless = False
         if isinstance(node, Counted):  # an empty loop is its own guard
-            is_harmless = demand.here.get(node) == _if_it_runs(node)
+            is_harmless = strictness.here.get(node) == _if_it_runs(node)
             is_harmless &= not any(n.rank for n in node.operands)
-        elif _is_arithmetic(node, demand) and all(n in demand.arithmetic for n in pending):
-            inner = sum(demand.arithmetic[n] for n in pending)
-            demand.arithmetic[node] = inner + (0 if isinstance(node, Table) else cycles(node))
+        elif _is_arithmetic(node, strictness) and all(n in strictness.arithmetic for n in pending):
+            inner = sum(strictness.arithmetic[n] for n in pending)
+            strictness.arithmetic[node] = inner + (0 if isinstance(node, Table) else cycles(node))
             if isinstance(node, Select) and inner <= _BOTH_ARMS_CYCLES:
-                demand.picks.add(node)
-            is_harmless, strict = node in demand.here and not pending, list(found)
-        if is_harmless and all(demand.here.get(n, ALWAYS) == ALWAYS for n in strict):
-            demand.here[node] = ALWAYS
+                strictness.picks.add(node)
+            is_harmless, strict = node in strictness.here and not pending, list(found)
+        if is_harmless and all(strictness.here.get(n, ALWAYS) == ALWAYS for n in strict):
+            strictness.here[node] = ALWAYS
 
 
-def place_the_rest(demand: Demand, later: Sequence[Node], group: dict[Node, Node]) -> None:
+def place_the_rest(strictness: Strictness, later: Sequence[Node], group: dict[Node, Node]) -> None:
     """Decides for the nodes that only branches and inner loops need. `group` joins branches."""
     # Who needs each node: one arm or delay, several places, or something that runs here anyway.
     shared, speculated = object(), object()
     owner: dict[Node, Hashable] = dict.fromkeys(later, "later")
-    is_heavy = _heavy_nodes(demand)
+    is_heavy = _heavy_nodes(strictness)
 
     def claim(nodes: Sequence[Node] | Edges, by: Hashable) -> None:
         for node in nodes:
@@ -233,21 +246,21 @@ def place_the_rest(demand: Demand, later: Sequence[Node], group: dict[Node, Node
             if known != by and known is not speculated:
                 owner[node] = speculated if by is speculated else shared
 
-    for node in reversed(demand.order):
-        found = demand.edges[node]
-        is_open = node not in demand.here and demand.can_run_here(node)
+    for node in reversed(strictness.order):
+        found = strictness.edges[node]
+        is_open = node not in strictness.here and strictness.can_run_here(node)
         if is_open and owner[node] in (shared, speculated):
-            if node in demand.arithmetic:
-                demand.here[node] = ALWAYS
+            if node in strictness.arithmetic:
+                strictness.here[node] = ALWAYS
             elif node in is_heavy:
-                demand.delays.add(node)
-        if node in demand.delays:
+                strictness.delays.add(node)
+        if node in strictness.delays:
             claim(found, node)
-        elif node not in demand.here:
+        elif node not in strictness.here:
             claim(found, owner.get(node, shared))
         elif isinstance(node, Loop):
             claim(found, shared)
-        elif isinstance(node, Select) and node not in demand.picks and found.lazy:
+        elif isinstance(node, Select) and node not in strictness.picks and found.lazy:
             claim(found.strict, speculated)
             claim([node.then], (group.get(node, node), True))
             claim([node.otherwise], (group.get(node, node), False))
@@ -255,14 +268,16 @@ def place_the_rest(demand: Demand, later: Sequence[Node], group: dict[Node, Node
             claim(found, speculated)
 
 
-def _heavy_nodes(demand: Demand) -> set[Node]:
+def _heavy_nodes(strictness: Strictness) -> set[Node]:
     """The nodes that are too much to copy, given that the heavy ones under them are delayed."""
     heavy: set[Node] = set()
     weight: dict[Node, int] = {}
-    for node in demand.order:
-        if node not in demand.here and node not in demand.around.delayed:
-            weight[node] = 1 + sum(weight.get(operand, 0) for operand in demand.edges[node])
-            is_light = isinstance(node, Op | Sum | Size | Index | After | Project | Check | Table)
+    for node in strictness.order:
+        if node not in strictness.here and node not in strictness.around.delayed:
+            weight[node] = 1 + sum(weight.get(operand, 0) for operand in strictness.edges[node])
+            is_light = isinstance(
+                node, Op | Polynomial | Size | Index | After | Project | Check | Table
+            )
             is_light |= isinstance(node, Select) and not node.rank
             if weight[node] > _COPIED_NODES or not is_light:
                 heavy.add(node)

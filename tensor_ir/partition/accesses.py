@@ -6,7 +6,20 @@ from dataclasses import replace
 from ...lang.dtypes import INT
 from ...lang.operands import Var, as_size
 from ...lang.origin import Origin
-from ..nodes import Block, Check, Each, If, Load, Own, Repeat, Statement, Tensor, View, When, blocks
+from ..nodes import (
+    Block,
+    Check,
+    CopyOnWrite,
+    DoWhile,
+    Each,
+    If,
+    Load,
+    Statement,
+    Tensor,
+    View,
+    When,
+    blocks,
+)
 from .indices import Below, Facts, Indices
 from .plan import Access, Chunked
 from .reach import Reach
@@ -40,7 +53,7 @@ def inside(statement: Statement, block: Block, facts: Facts, indices: Indices) -
 def origin_of(statement: Statement, otherwise: Origin) -> Origin:
     if isinstance(statement, Each):
         return statement.origins[-1]
-    return statement.origin if isinstance(statement, Repeat | Own) else otherwise
+    return statement.origin if isinstance(statement, DoWhile | CopyOnWrite) else otherwise
 
 
 class Accesses:

@@ -1,4 +1,4 @@
-"""Makes a stage of a draft: slices the function up to it, and finds its arguments."""
+"""Makes a stage of a stage builder: slices the function up to it, and finds its arguments."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -10,7 +10,7 @@ from ...lang.origin import Origin
 from ...lang.signature import Failure
 from ..copying import Copier
 from ..dataflow import carriers, free_in
-from ..dead_code import sweep
+from ..dead_code import eliminate_dead_code
 from ..nodes import (
     Argument,
     Arithmetic,
@@ -30,39 +30,39 @@ from ..nodes import (
 from .indices import Outside
 from .plan import DEFERRED, Input, Intact, Length, Stage
 from .repairs import in_arena, put
-from .sharding import Findings, Path
+from .sharding import Path, Sharding
 from .slicing import Slicer
-from .stage_builder import Draft, Sources
+from .stage_builder import Sources, StageBuilder
 
 
 class Assembler:
-    def __init__(self, survey: Findings) -> None:
-        self.survey, self.body = survey, survey.function.body
+    def __init__(self, sharding: Sharding) -> None:
+        self.sharding, self.body = sharding, sharding.function.body
         self.sources = Sources()
         self.stages: list[Stage] = []
         self.stand_ins: dict[Statement, Sequence[Statement]] = {}  # see `slices`
         self.entries: dict[Statement, Sequence[Statement]] = {}  # of the unrolled loops
         self.checked: set[Check] = set()  # those that some stage makes
         self.delays: dict[Delay, int] = {}
-        for tensor, statement in survey.made.items():
-            if tensor in survey.arrays:
+        for tensor, statement in sharding.made.items():
+            if tensor in sharding.arrays:
                 sizes = tensor.shape if isinstance(statement, Buffer) else ()
                 self.stand_ins[statement] = self.aliases([size.only_atom for size in sizes])
             elif isinstance(statement, Result):
-                self.stand_ins[statement] = in_arena(statement, survey.origin)
+                self.stand_ins[statement] = in_arena(statement, sharding.origin)
         for block in all_blocks(self.body):
             for branch in [s for s in block.statements if isinstance(s, If)]:
                 self._drop_chunked(block, branch)
 
     def aliases(self, variables: Sequence[object]) -> list[Arithmetic]:
         """Definitions of those sizes and strides of chunked arrays that follow from others."""
-        indices = self.survey.indices
+        indices = self.sharding.indices
         pairs = ((v, indices.expand(v)) for v in variables if isinstance(v, Var))
         return [Arithmetic(var, size) for var, size in pairs if size != as_size(var)]
 
     def _drop_chunked(self, block: Block, branch: If) -> None:
         """No stage has a whole chunked array to give. The plan's `Choice` does that instead."""
-        arrays = [result for result in branch.results if result in self.survey.arrays]
+        arrays = [result for result in branch.results if result in self.sharding.arrays]
         aliases = self.aliases([v for v in branch.results if v in carriers(branch.results)])
         gone = [*arrays, *(alias.result for alias in aliases)]
         kept = [k for k, result in enumerate(branch.results) if result not in gone]
@@ -71,8 +71,10 @@ class Assembler:
             arm.results = [arm.results[k] for k in kept]
         put(block, branch, [branch, *aliases])
 
-    def draft(self, path: Path, origin: Origin) -> Draft:
-        return Draft([s for s, _ in path if isinstance(s, Each) and s not in self.entries], origin)
+    def builder(self, path: Path, origin: Origin) -> StageBuilder:
+        return StageBuilder(
+            [s for s, _ in path if isinstance(s, Each) and s not in self.entries], origin
+        )
 
     def _delay(self, path: Path) -> int | None:
         """The number of the delay around a stage. Whoever forces it learns if the stage failed."""
@@ -90,7 +92,7 @@ class Assembler:
         origins: Sequence[Origin],
         path: Path,
         place: Statement | None,
-        draft: Draft,
+        builder: StageBuilder,
         streams: bool = False,
         inputs: Mapping[Argument, Input] | None = None,
     ) -> Stage:
@@ -99,17 +101,21 @@ class Assembler:
         Such a stage leaves the checks of unknown lengths to a later one, if it has no other use
         for them. Waiting for a length would keep every chunk in memory until the last is made.
         """
-        delay, ports = self._delay(path), tuple(output.port for output in draft.outputs)
+        delay, flat_types = self._delay(path), tuple(output.flat_type for output in builder.outputs)
 
         def attempt(skips: Callable[[Check], bool]) -> tuple[Stage, list[Check]]:
             slicer = Slicer(self.stand_ins, skips)
-            code = slicer.cut(self.body, path, place, draft, ports, self.entries)
-            name = f"{self.survey.function.name}.{len(self.stages) + 1}"
+            code = slicer.cut(self.body, path, place, builder, flat_types, self.entries)
+            name = f"{self.sharding.function.name}.{len(self.stages) + 1}"
             copier = Copier(originals=slicer.originals)
-            body = copier(Block(code, draft.block.results))
-            function = sweep(Function(name, [], ports, (None,) * len(ports), body))
+            body = copier(Block(code, builder.block.results))
+            function = eliminate_dead_code(
+                Function(name, [], flat_types, (None,) * len(flat_types), body)
+            )
             given = self._arguments(function, copier, inputs or {})
-            stage = Stage(len(self.stages), purpose, origins, function, given, draft.outputs, delay)
+            stage = Stage(
+                len(self.stages), purpose, origins, function, given, builder.outputs, delay
+            )
             return stage, slicer.checks
 
         stage, checks = attempt(self._is_of_lengths if streams else lambda _: False)
@@ -122,9 +128,9 @@ class Assembler:
     def _is_of_lengths(self, check: Check) -> bool:
         """Whether it depends only on lengths that are not known when the tasks are laid out."""
         condition = check.condition
-        sources = self.survey.indices.sources(condition) if isinstance(condition, Var) else set()
-        found = {self.survey.indices.definitions.get(var) for var in sources}
-        return found == {Outside(1, is_early=False)} and sources <= self.survey.lengths.keys()
+        sources = self.sharding.indices.sources(condition) if isinstance(condition, Var) else set()
+        found = {self.sharding.indices.definitions.get(var) for var in sources}
+        return found == {Outside(1, is_early=False)} and sources <= self.sharding.lengths.keys()
 
     def _arguments(
         self, function: Function, copier: Copier, inputs: Mapping[Argument, Input]

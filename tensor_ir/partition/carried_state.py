@@ -9,10 +9,10 @@ from . import repairs
 from .assembly import Assembler
 from .plan import Slot, Stage
 from .sharding import Path
-from .stage_builder import Draft, tensor_of, value_of
+from .stage_builder import StageBuilder, tensor_of, value_of
 
 
-class Cargo:
+class CarriedState:
     """The slots for what a loop leaves: its `state`, and the small arrays that it `changes`."""
 
     def __init__(
@@ -30,33 +30,36 @@ class Cargo:
     def add(self, variable: Var) -> None:
         self.state[variable] = self.assembler.sources.slot(variable)
 
-    def save(self, draft: Draft, values: Sequence[Operand | Tensor]) -> None:
+    def save(self, builder: StageBuilder, values: Sequence[Operand | Tensor]) -> None:
         """`values` has one for each of the loop's state variables."""
         for variable, value in zip(self.loop.state, values, strict=True):
             if variable in self.state:
-                draft.save(self.state[variable], value_of(value))
+                builder.save(self.state[variable], value_of(value))
         for tensor, slot in self.memory.items():
-            draft.save(slot, tensor)
+            builder.save(slot, tensor)
 
-    def reload(self, draft: Draft) -> None:
+    def reload(self, builder: StageBuilder) -> None:
         for tensor, slot in self.memory.items():
-            draft.write(tensor, [], tensor_of(slot), draft.origin)
+            builder.write(tensor, [], tensor_of(slot), builder.origin)
 
     def restoring(self, path: Path) -> list[Statement]:
         """Statements that give the state and the arrays the values in their slots."""
-        draft = self.assembler.draft(path, self.loop.origins[-1])
-        draft.restore(self.state, self.loop.state)
-        self.reload(draft)
-        return draft.statements
+        builder = self.assembler.builder(path, self.loop.origins[-1])
+        builder.restore(self.state, self.loop.state)
+        self.reload(builder)
+        return builder.statements
 
     def start(self, path: Path) -> Stage | None:
         """The stage that gives the slots their first values."""
         if not self.slots:
             return None
-        draft, inside = self.assembler.draft(path, self.loop.origins[-1]), {*walk(self.loop.body)}
+        builder, inside = (
+            self.assembler.builder(path, self.loop.origins[-1]),
+            {*walk(self.loop.body)},
+        )
         filled = {written(s) for s in walk(self.assembler.body) if s not in inside}
         for tensor in self.memory:  # one that nothing has written yet must not travel as garbage
-            if tensor in self.assembler.survey.made and tensor not in filled and tensor.is_dense:
-                draft.fill(tensor, repairs.zero(tensor))
-        self.save(draft, self.loop.firsts)
-        return self.assembler.stage("start", self.loop.origins, path, self.loop, draft)
+            if tensor in self.assembler.sharding.made and tensor not in filled and tensor.is_dense:
+                builder.fill(tensor, repairs.zero(tensor))
+        self.save(builder, self.loop.firsts)
+        return self.assembler.stage("start", self.loop.origins, path, self.loop, builder)

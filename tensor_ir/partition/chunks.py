@@ -139,7 +139,7 @@ class Chunking:
         return start, count
 
     def _is_too_much(self, window: Window, rows: int) -> bool:
-        row_bytes = self._number(window.array.stride, window) * window.array.port.dtype.bytes
+        row_bytes = self._number(window.array.stride, window) * window.array.flat_type.dtype.bytes
         return rows * row_bytes > self.spare_bytes
 
     def _limit(self, window: Window, spare_rows: int, rows: int) -> None:

@@ -10,7 +10,7 @@ from ...lang.dtypes import INT
 from ...lang.operands import Const, Size, Var, as_size
 from ...lang.poly import Poly
 from ..builder import Builder
-from ..nodes import Block, Each, Load, Pick, Statement, Store, Tensor, View, all_blocks, walk
+from ..nodes import Block, Each, Load, Select, Statement, Store, Tensor, View, all_blocks, walk
 from .indices import Indices
 from .plan import Access, Start, Window
 from .reach import Reach
@@ -57,7 +57,7 @@ class Windows:
     def _rebase(self, window: Window, first: Size) -> None:
         """Has its accesses read the stage's argument, in place of the whole array."""
         array = window.array
-        given = self.sources.array(window, array.name, array.port)
+        given = self.sources.array(window, array.name, array.flat_type)
         start = as_size(self.sources.number(Start(window), "start"))
         before = (start + first if window.is_aligned else start) * array.stride
         parts = {tensor: given[part] for part, tensor in array.parts.items()}
@@ -67,7 +67,7 @@ class Windows:
                 builder, turn = Builder(), Var("turn", INT)
                 is_past_end = builder.compute("lt", builder.atom(statement.offset), Const(0, INT))
                 whole = builder.atom(array.shape[0] * array.stride)
-                builder.emit(Pick(turn, is_past_end, whole, Const(0, INT)))
+                builder.emit(Select(turn, is_past_end, whole, Const(0, INT)))
                 statement.offset += as_size(turn)
                 put(self.homes[statement], statement, [*builder.block.statements, statement])
 

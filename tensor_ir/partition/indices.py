@@ -11,7 +11,7 @@ from typing import TypeAlias
 from ...lang.dtypes import BOOL, INT
 from ...lang.operands import Atom, Const, Size, Var, as_size
 from ...lang.poly import Poly
-from ..nodes import Arithmetic, Block, Compute, Constant, Each, Given, If, Load, Pick, walk
+from ..nodes import Arithmetic, Block, Compute, Constant, Each, Given, If, Load, Select, walk
 
 _MOST_CEILINGS = 16
 
@@ -86,7 +86,7 @@ class Indices:
                     self.definitions[result] = value
                 case Compute(result):
                     self.definitions[result] = statement
-                case Pick(result, condition, then, otherwise):
+                case Select(result, condition, then, otherwise):
                     self.definitions[result] = Either(condition, then, otherwise)
                 case If(results, condition, left, right):
                     for var, a, b in zip(results, left.results, right.results, strict=True):

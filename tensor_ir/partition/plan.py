@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 from ...lang.operands import Atom, Size, Var
 from ...lang.origin import Origin
-from ...lang.signature import Port
+from ...lang.signature import FlatType
 from ..nodes import Argument, Check, Function, Load, Tensor, View
 from .indices import Facts, Indices
 
@@ -40,8 +40,8 @@ class Slot:
     argument: Argument
 
     @property
-    def port(self) -> Port:
-        return self.argument.port
+    def flat_type(self) -> FlatType:
+        return self.argument.flat_type
 
 
 @dataclass(eq=False)
@@ -49,7 +49,7 @@ class Chunked:
     """An array in chunks of rows. `parts` has its tensor, or those of a complex one's halves."""
 
     name: str
-    port: Port
+    flat_type: FlatType
     parts: dict[int, Tensor]
     shape: tuple[Size, ...]
     stride: Size  # of a row
@@ -116,7 +116,7 @@ class Partials:
 class Blank:
     """An array without elements."""
 
-    port: Port
+    flat_type: FlatType
 
 
 @dataclass(frozen=True)

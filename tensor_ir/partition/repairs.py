@@ -19,9 +19,9 @@ from ..nodes import (
     Each,
     Given,
     Load,
-    Pick,
     Reduction,
     Result,
+    Select,
     Statement,
     Store,
     Tensor,
@@ -104,7 +104,7 @@ def search_for(load: Load, elements: Size, origin: Origin) -> Each:
     left, right, either = ([Var("found", BOOL), Var("x", dtype)] for _ in range(3))
     steps: list[Statement] = [
         Compute(either[0], PRIMITIVES["or"], (left[0], right[0])),
-        Pick(either[1], right[0], right[1], left[1]),
+        Select(either[1], right[0], right[1], left[1]),
     ]
     results, combine = [Var("found", BOOL), load.result], Block(steps, [*either])
     units: list[Atom] = [Const(False, BOOL), zero(element)]

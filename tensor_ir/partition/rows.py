@@ -32,7 +32,7 @@ from ...core_ir.rewrite import Bindings, Rewrite, state_like
 from ...core_ir.simplify import arrays, build
 from ...lang.dtypes import INT
 from ...lang.origin import Origin
-from ...lang.signature import Layout, Port
+from ...lang.signature import FlatType, Layout
 
 
 @dataclass(frozen=True)
@@ -74,8 +74,10 @@ class _Expose(Rewrite):
         taking = partial_origin(loop, self.absorbed)
         joining, inner = replace(taking), replace(taking)  # origins are told apart by identity
         first = len(self.arguments)
-        block = self._argument("block", Port(INT, 0))
-        parts = [self._argument("parts", Port(v.dtype, 1 + max(1, v.rank))) for v in loop.values]
+        block = self._argument("block", FlatType(INT, 0))
+        parts = [
+            self._argument("parts", FlatType(v.dtype, 1 + max(1, v.rank))) for v in loop.values
+        ]
         positions = range(first + 1, len(self.arguments))
         self.found.append(RowReduction(taking, joining, first, positions))
 
@@ -94,6 +96,6 @@ class _Expose(Rewrite):
         )
         return fold(arrays.size(parts[0]), p, taken, others, joining)
 
-    def _argument(self, name: str, port: Port) -> Input:
-        self.arguments.append(Argument.of(name, port, Layout()))
+    def _argument(self, name: str, flat_type: FlatType) -> Input:
+        self.arguments.append(Argument.of(name, flat_type, Layout()))
         return self.arguments[-1].parts[0]

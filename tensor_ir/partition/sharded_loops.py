@@ -5,15 +5,15 @@ arrays that it writes a row of for each iteration, or adds rows to, are then chu
 """
 
 from ...lang.operands import Var, as_size
-from ...lang.signature import Port
+from ...lang.signature import FlatType
 from ..dataflow import defined_in, written_by
 from ..nodes import (
     Append,
     Block,
     Buffer,
+    CopyOnWrite,
     Each,
     Extend,
-    Own,
     Result,
     Store,
     Tensor,
@@ -28,10 +28,10 @@ from .accesses import origin_of
 from .indices import Below, Facts, Indices, Outside
 from .plan import Access, Chunked
 from .reach import Reach
-from .sharding import Again, Findings, Path, Site
+from .sharding import Again, Path, ShardedLoop, Sharding
 
 
-def as_site(found: Findings, loop: Each, path: Path, facts: Facts) -> Site | None:
+def as_sharded(found: Sharding, loop: Each, path: Path, facts: Facts) -> ShardedLoop | None:
     accesses = list(found.accesses.of(loop, facts, found.blame(path)))
     walkers = [found.accesses.walkers(access) for access in accesses]
     changed, like = written_by(loop), None
@@ -54,10 +54,10 @@ def as_site(found: Findings, loop: Each, path: Path, facts: Facts) -> Site | Non
     is_counted &= (not like or like.is_counted) and not Reach(found.indices).extents(loop.size)
     outputs = [] if loop.scatters else _outputs(found, loop, changed, is_counted)
     found.homes.update((tensor, path) for array in outputs for tensor in array.parts.values())
-    return Site(loop, path, accesses, outputs, like, found.decisions.searches.get(loop))
+    return ShardedLoop(loop, path, accesses, outputs, like, found.decisions.searches.get(loop))
 
 
-def _gains(found: Findings, loop: Each, path: Path, accesses: list[Access]) -> bool:
+def _gains(found: Sharding, loop: Each, path: Path, accesses: list[Access]) -> bool:
     """Whether to split a loop that need not be: `iota (length xs)`, or a long `take k xs`."""
     if found.tables(path) or any(map(found.whole, [*loop.firsts, *loop.body.results])):
         return False
@@ -67,7 +67,7 @@ def _gains(found: Findings, loop: Each, path: Path, accesses: list[Access]) -> b
     return not has_long_loop and any(found.accesses.changes_row(a, loop.index) for a in accesses)
 
 
-def _check_reach(found: Findings, access: Access, others: set[Var]) -> None:
+def _check_reach(found: Sharding, access: Access, others: set[Var]) -> None:
     """`others` take the read across its array besides the loop's index, and there must be none."""
     definitions = [found.indices.definitions.get(var) for var in others]
     if any(isinstance(definition, Outside) for definition in definitions):
@@ -78,16 +78,20 @@ def _check_reach(found: Findings, access: Access, others: set[Var]) -> None:
         raise refusals.reads_all(access.origin, access.array.name)
 
 
-def _check_handovers(found: Findings, loop: Each, path: Path) -> None:
+def _check_handovers(found: Sharding, loop: Each, path: Path) -> None:
     """A task has only some rows, so it cannot pass a chunked array on whole."""
     for statement in [loop, *walk(loop.body)]:
         results = (result for block in blocks(statement) for result in block.results)
         for array in filter(None, map(found.whole, [*operands(statement), *results])):
-            refuse = refusals.changes_in_place if isinstance(statement, Own) else refusals.reads_all
+            refuse = (
+                refusals.changes_in_place
+                if isinstance(statement, CopyOnWrite)
+                else refusals.reads_all
+            )
             raise refuse(found.blame(path, loop, statement), array.name)
 
 
-def _check_target(found: Findings, loop: Each, path: Path, tensor: Tensor) -> None:
+def _check_target(found: Sharding, loop: Each, path: Path, tensor: Tensor) -> None:
     """A task must write only its own rows. If they lie along an inner axis, that is made first."""
     if tensor in found.arrays:
         raise refusals.changes_in_place(found.blame(path, loop), found.arrays[tensor].name)
@@ -102,7 +106,7 @@ def _check_target(found: Findings, loop: Each, path: Path, tensor: Tensor) -> No
     raise refusals.long_rows(found.blame(path, loop))
 
 
-def _fits_table(found: Findings, loop: Each, path: Path, changed: list[Tensor]) -> bool:
+def _fits_table(found: Sharding, loop: Each, path: Path, changed: list[Tensor]) -> bool:
     """Only scalars have tables. But all the loops around it fill a turned array together."""
     tables = found.tables(path)
     if not tables or loop.scatters or any(isinstance(state, Tensor) for state in loop.state):
@@ -111,7 +115,7 @@ def _fits_table(found: Findings, loop: Each, path: Path, changed: list[Tensor]) 
     return all(tensor in found.decisions.turned and tensor not in within for tensor in changed)
 
 
-def _is_by_rows(found: Findings, loop: Each, tensor: Tensor) -> bool:
+def _is_by_rows(found: Sharding, loop: Each, tensor: Tensor) -> bool:
     """Whether each iteration adds to the tensor, or writes only to its own row of it."""
     if isinstance(found.made.get(tensor), Buffer):
         return any(isinstance(s, Append | Extend) and s.buffer is tensor for s in walk(loop.body))
@@ -124,26 +128,26 @@ def _is_by_rows(found: Findings, loop: Each, tensor: Tensor) -> bool:
     return all(line and line[0] == tensor.strides[0] for line in lines)
 
 
-def _outputs(found: Findings, loop: Each, changed: list[Tensor], is_counted: bool) -> list[Chunked]:
+def _outputs(found: Sharding, loop: Each, changed: list[Tensor], is_counted: bool) -> list[Chunked]:
     """The halves of a complex result make one array."""
     groups: dict[int | Tensor, dict[int, Tensor]] = {}
     for tensor in changed:
         made = found.made[tensor]
-        key, part = (made.port, made.part) if isinstance(made, Result) else (tensor, 0)
+        key, part = (made.position, made.part) if isinstance(made, Result) else (tensor, 0)
         groups.setdefault(key, {})[part] = tensor
     outputs = []
     for key, parts in groups.items():
         tensor = next(iter(parts.values()))
-        port = Port(tensor.dtype, len(tensor.shape))
-        port = found.function.ports[key] if isinstance(key, int) else port
+        flat_type = FlatType(tensor.dtype, len(tensor.shape))
+        flat_type = found.function.flat_types[key] if isinstance(key, int) else flat_type
         length = _measure(found, loop, tensor) if isinstance(found.made[tensor], Buffer) else None
-        outputs.append(found.chunked(tensor.name, port, parts, is_counted and not length))
+        outputs.append(found.chunked(tensor.name, flat_type, parts, is_counted and not length))
         if length:
             found.lengths[length] = outputs[-1]
     return outputs
 
 
-def _measure(found: Findings, loop: Each, buffer: Tensor) -> Var:
+def _measure(found: Sharding, loop: Each, buffer: Tensor) -> Var:
     """Defines a buffer's sizes, and gives its length. Buffers that grow in step have one length."""
     length, *inner = (size.only_atom for size in buffer.shape)
     extends = (s for s in walk(loop.body) if isinstance(s, Extend) and s.buffer is buffer)

@@ -1,4 +1,6 @@
-"""What a survey has found so far: the chunked arrays, and the loops that will have stages."""
+"""What a sharding analysis has found so far: the chunked arrays, and the loops that will have
+stages.
+"""
 
 from __future__ import annotations
 
@@ -7,20 +9,20 @@ from dataclasses import dataclass, field, replace
 
 from ...lang.operands import Size, Var, as_size
 from ...lang.origin import Origin
-from ...lang.signature import Port
+from ...lang.signature import FlatType
 from ..dataflow import defined_in
 from ..nodes import (
     Allocate,
     Argument,
     Block,
     Buffer,
+    CopyOnWrite,
     Delay,
+    DoWhile,
     Each,
     Function,
     Given,
     If,
-    Own,
-    Repeat,
     Result,
     Statement,
     Tensor,
@@ -46,7 +48,7 @@ def guards_of(path: Path) -> Guards:
 
 
 @dataclass(eq=False)
-class Site:
+class ShardedLoop:
     """A loop that is split into ranges of iterations."""
 
     loop: Each
@@ -67,7 +69,7 @@ class Small:
 
 @dataclass(eq=False)
 class Unrolled:
-    """A loop around sites whose stages run once for each of its iterations."""
+    """A loop around sharded loops whose stages run once for each of its iterations."""
 
     loop: Each
     path: Path
@@ -75,7 +77,7 @@ class Unrolled:
     body: list[Item] = field(default_factory=list)
 
 
-Item = Site | Small | Choice | Unrolled
+Item = ShardedLoop | Small | Choice | Unrolled
 
 
 def all_items(items: Sequence[Item]) -> list[Item]:
@@ -87,7 +89,7 @@ def all_items(items: Sequence[Item]) -> list[Item]:
 
 @dataclass
 class Decisions:
-    """What one round of the survey leaves to the next."""
+    """What one round of the sharding analysis leaves to the next."""
 
     unrolled: set[Statement] = field(default_factory=set)
     chunked: set[Tensor] = field(default_factory=set)  # whatever they are made of
@@ -96,10 +98,10 @@ class Decisions:
 
 
 class Again(Exception):
-    """The function or a decision has changed, so the survey must start again."""
+    """The function or a decision has changed, so the sharding analysis must start again."""
 
 
-class Findings:
+class Sharding:
     """`origin` is the function's own. `ones` are the sizes of the blocks of `rows.py`."""
 
     def __init__(
@@ -116,11 +118,13 @@ class Findings:
         self.accesses = Accesses(self.indices, self.arrays)
         self.lengths: dict[Var, Chunked] = {}
         self.items: list[Item] = []
-        self.fixed: list[Access] = []  # outside the sites
+        self.fixed: list[Access] = []  # outside the sharded loops
         self.results: list[tuple[Result, Path]] = []
         self.made: dict[Tensor, Allocate | Result | Buffer] = {}
         self.wide: dict[Tensor, Access] = {}  # views across chunks
-        self.homes: dict[Tensor, Path] = {}  # where a site or a choice makes each chunked array
+        self.homes: dict[
+            Tensor, Path
+        ] = {}  # where a sharded loop or a choice makes each chunked array
         self.checked = origin  # the last check passed: a read has no origin, but its check does
         for argument, kind in zip(function.arguments, kinds, strict=False):
             self._argument(argument, kind)
@@ -131,11 +135,11 @@ class Findings:
         for size in argument.sizes:
             definitions.setdefault(size, Outside(0))
         if isinstance(first, Var):
-            if kind is Kind.AtHand and not argument.port.is_complex:
+            if kind is Kind.AtHand and not argument.flat_type.is_complex:
                 definitions[first] = Outside(0, is_size=False)
         elif kind.is_chunked:
             parts = dict(enumerate(part for part in argument.parts if isinstance(part, Tensor)))
-            array = self.chunked(first.name, argument.port, parts, kind is Kind.Counted)
+            array = self.chunked(first.name, argument.flat_type, parts, kind is Kind.Counted)
             self.lengths[argument.sizes[0]] = array
             definitions[argument.sizes[0]] = Outside(1, array.is_counted)
             self.lengthen(first.shape[0])
@@ -149,10 +153,12 @@ class Findings:
             if isinstance(found := self.indices.definitions.get(var), Outside):
                 self.indices.definitions[var] = replace(found, growth=1)
 
-    def chunked(self, name: str, port: Port, parts: dict[int, Tensor], is_counted: bool) -> Chunked:
+    def chunked(
+        self, name: str, flat_type: FlatType, parts: dict[int, Tensor], is_counted: bool
+    ) -> Chunked:
         tensor, expand = next(iter(parts.values())), self.indices.expand
         shape, stride = tuple(map(expand, tensor.shape)), expand(tensor.strides[0])
-        array = Chunked(name, port, parts, shape, stride, is_counted)
+        array = Chunked(name, flat_type, parts, shape, stride, is_counted)
         self.arrays.update(dict.fromkeys(parts.values(), array))
         return array
 
@@ -173,7 +179,9 @@ class Findings:
     def blame(self, path: Path, *inside: Statement) -> Origin:
         """The innermost of the user's operations, and not a copy that the compiler has added."""
         around = [*(statement for statement, _ in path), *inside]
-        loops = [origin_of(s, self.origin) for s in around if isinstance(s, Each | Repeat | Own)]
+        loops = [
+            origin_of(s, self.origin) for s in around if isinstance(s, Each | DoWhile | CopyOnWrite)
+        ]
         written = [origin for origin in loops if origin.span != self.origin.span]
         return written[-1] if written else self.checked
 

@@ -1,9 +1,9 @@
-"""Walks the function, to find which arrays are in chunks and which loops are sites.
+"""Walks the function, to find which arrays are in chunks and which loops are sharded loops.
 
-The loops around a site are of two kinds. One over something small, as in `sumAxis 0`, stays inside
-the site's stages, which keep a table with an entry for each of its iterations. Any other is
-unrolled. Where the function needs a repair, or a loop turns out to be of the second kind, the
-survey starts again.
+The loops around a sharded loop are of two kinds. One over something small, as in `sumAxis 0`, stays
+inside the sharded loop's stages, which keep a table with an entry for each of its iterations. Any
+other is unrolled. Where the function needs a repair, or a loop turns out to be of the second kind,
+the sharding analysis starts again.
 """
 
 from collections.abc import Sequence
@@ -12,23 +12,23 @@ from dataclasses import replace
 from ...lang.dtypes import INT
 from ...lang.operands import Var, as_size
 from ...lang.origin import Origin
-from ...lang.signature import Port
+from ...lang.signature import FlatType
 from ..dataflow import carriers, written, written_by
-from ..dead_code import sweep
+from ..dead_code import eliminate_dead_code
 from ..nodes import (
     Allocate,
     Append,
     Block,
     Buffer,
     Check,
+    CopyOnWrite,
+    DoWhile,
     Each,
     Extend,
     Function,
     Given,
     If,
     Load,
-    Own,
-    Repeat,
     Result,
     Statement,
     Store,
@@ -44,16 +44,18 @@ from . import refusals, repairs
 from .accesses import after, inside
 from .indices import Facts, Outside
 from .plan import Access, Choice, Chunked, Kind
-from .sharded_loops import as_site
-from .sharding import Again, Decisions, Findings, Path, Small, Unrolled, guards_of
+from .sharded_loops import as_sharded
+from .sharding import Again, Decisions, Path, Sharding, Small, Unrolled, guards_of
 
 
-def survey(function: Function, kinds: Sequence[Kind], ones: set[Var], origin: Origin) -> Findings:
+def analyse_sharding(
+    function: Function, kinds: Sequence[Kind], ones: set[Var], origin: Origin
+) -> Sharding:
     decisions = Decisions()
     repairs.join_views(function.body)
     repairs.sink_views(function.body)
     while True:
-        found = _Survey(sweep(function), kinds, ones, origin, decisions)
+        found = _Analysis(eliminate_dead_code(function), kinds, ones, origin, decisions)
         try:
             found.block(function.body, (), Facts())
             found.conclude()
@@ -62,7 +64,7 @@ def survey(function: Function, kinds: Sequence[Kind], ones: set[Var], origin: Or
         return found
 
 
-class _Survey(Findings):
+class _Analysis(Sharding):
     def block(self, block: Block, path: Path, facts: Facts) -> None:
         for statement in block.statements:
             if statement in self.decisions.unrolled and isinstance(statement, Each):
@@ -92,9 +94,9 @@ class _Survey(Findings):
                 self.results.append((statement, path))
             case Store() | Append() | Extend() if (changed := written(statement)) in self.arrays:
                 raise refusals.changes_in_place(self.blame(path), self.arrays[changed].name)
-            case Own(source=source) if array := self.whole(source):
+            case CopyOnWrite(source=source) if array := self.whole(source):
                 raise refusals.changes_in_place(statement.origin, array.name)
-            case Repeat(firsts=firsts) if any(map(self.whole, firsts)):
+            case DoWhile(firsts=firsts) if any(map(self.whole, firsts)):
                 raise refusals.unbounded(statement.origin)
         self._inner(statement, path, facts)
         if isinstance(statement, If):
@@ -111,7 +113,9 @@ class _Survey(Findings):
             self.lengthen(min(sides, key=self.growth))
 
     def _fixed(self, access: Access, block: Block) -> None:
-        """A read outside the sites, such as `head xs`. If its chunk is not known, all are asked."""
+        """A read outside the sharded loops, such as `head xs`. If its chunk is not known, all are
+        asked.
+        """
         statement, array = access.statement, access.array
         if array.is_counted and not self.accesses.walkers(access):
             self.fixed.append(access)
@@ -128,11 +132,13 @@ class _Survey(Findings):
         for access in self.wide.values():
             raise refusals.reads_all(access.origin, access.array.name)
         turned = self.decisions.turned
-        axes = {r.port: turned.get(r.result) for r, _ in self.results if r.result in self.arrays}
+        axes = {
+            r.position: turned.get(r.result) for r, _ in self.results if r.result in self.arrays
+        }
         for result, path in self.results:
-            if result.port in axes and axes[result.port] != turned.get(result.result):
+            if result.position in axes and axes[result.position] != turned.get(result.result):
                 raise refusals.long_rows(self.blame(path))
-            if result.port in axes and result.result not in self.arrays:
+            if result.position in axes and result.result not in self.arrays:
                 block = path[-1][1] if path else self.function.body
                 self.decisions.chunked.add(repairs.copy_last(block, result, self.origin))
                 raise Again
@@ -143,8 +149,8 @@ class _Survey(Findings):
                 raise refusals.long_rows(self.blame((), *writers))
 
     def _each(self, loop: Each, path: Path, facts: Facts) -> None:
-        if site := as_site(self, loop, path, facts):
-            self.items.append(site)
+        if sharded := as_sharded(self, loop, path, facts):
+            self.items.append(sharded)
             return
         self._inner(loop, path, facts)
         if any(map(self.whole, [*loop.firsts, *loop.body.results])):
@@ -197,7 +203,7 @@ class _Survey(Findings):
     def _copied(self, given: Given, origin: Origin, anyway: bool = False) -> list[Statement]:
         """Unless it hands over a whole chunked array, the statements that make one of it."""
         array = self.arrays.get(given.tensor)
-        if array and not (array.port.is_complex or anyway):
+        if array and not (array.flat_type.is_complex or anyway):
             return []
         statements = repairs.copy_of(given, self.function.body, origin)
         self.decisions.chunked.add(given.tensor)
@@ -212,7 +218,7 @@ class _Survey(Findings):
                 if not (var := stride.only_atom) or var not in among:
                     raise refusals.long_rows(origin)
                 self.indices.definitions[var] = dense
-        return self.chunked(name, Port(tensor.dtype, len(tensor.shape)), {0: tensor}, counted)
+        return self.chunked(name, FlatType(tensor.dtype, len(tensor.shape)), {0: tensor}, counted)
 
     def _branch(self, branch: If, path: Path) -> None:
         """A result that any arm gives in chunks must be in chunks in both."""

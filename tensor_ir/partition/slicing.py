@@ -9,16 +9,16 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from ...lang.operands import as_size
-from ...lang.signature import Port
+from ...lang.signature import FlatType
 from ..dataflow import free_in, reads, variables_in, written, written_by
 from ..nodes import (
     Block,
     Check,
     Delay,
+    DoWhile,
     Each,
     Force,
     If,
-    Repeat,
     Result,
     Statement,
     Tensor,
@@ -26,7 +26,7 @@ from ..nodes import (
     definitions,
 )
 from .sharding import Path
-from .stage_builder import Draft
+from .stage_builder import StageBuilder
 
 StandIns = Mapping[Statement, Sequence[Statement]]
 
@@ -45,16 +45,17 @@ class Slicer:
         body: Block,
         path: Path,
         place: Statement | None,
-        draft: Draft,
-        ports: Sequence[Port],
+        builder: StageBuilder,
+        flat_types: Sequence[FlatType],
         entries: StandIns,
     ) -> list[Statement]:
-        """The draft in place of a statement, or at the end of its block, and what leads to it.
+        """The stage builder in place of a statement, or at the end of its block, and what leads to
+        it.
 
         The loops with `entries` are gone: their bodies run once, after those statements.
         """
-        self.needed.update(free_in(draft.block), draft.wanted)
-        code, head = draft.statements, draft.head
+        self.needed.update(free_in(builder.block), builder.wanted)
+        code, head = builder.statements, builder.head
         tables = [s for s, _ in path if isinstance(s, Each) and s not in entries]
         if not tables:  # or else the head goes before the outermost of them
             code = self._after(head, code)
@@ -70,7 +71,7 @@ class Slicer:
                         code = self._after(head, code)
                 case If(condition=condition, then=then) | When(condition, then):
                     self.needed.add(condition)
-                    other = Block([] if tables else _no_results(ports, draft))
+                    other = Block([] if tables else _no_results(flat_types, builder))
                     arms = (Block(code), other) if block is then else (other, Block(code))
                     code = [If([], condition, *arms)]
             place = statement
@@ -121,7 +122,7 @@ class Slicer:
                 is_needed = wanted or then.statements or otherwise.statements
                 kept = [results[k] for k in wanted]
                 return If(kept, condition, then, otherwise) if is_needed else None
-            case Each() | Repeat():
+            case Each() | DoWhile():
                 changed = written_by(statement)
                 if self.needed.isdisjoint([*definitions(statement), *changed]):
                     return None
@@ -135,11 +136,11 @@ class Slicer:
         return statement
 
 
-def _no_results(ports: Sequence[Port], draft: Draft) -> list[Statement]:
+def _no_results(flat_types: Sequence[FlatType], builder: StageBuilder) -> list[Statement]:
     """A stage in an arm that is not taken must still give every result."""
     statements: list[Statement] = []
-    for k, port in enumerate(ports):
-        zeros = (as_size(0),) * port.rank
-        tensor = Tensor("nothing", port.dtype, zeros, zeros)
-        statements.append(Result(tensor, k, 0, draft.origin.span, tuple(range(port.rank))))
+    for k, flat_type in enumerate(flat_types):
+        zeros = (as_size(0),) * flat_type.rank
+        tensor = Tensor("nothing", flat_type.dtype, zeros, zeros)
+        statements.append(Result(tensor, k, 0, builder.origin.span, tuple(range(flat_type.rank))))
     return statements

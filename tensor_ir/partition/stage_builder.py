@@ -10,7 +10,7 @@ from ...lang.dtypes import INT, DType
 from ...lang.operands import Atom, Size, Var, as_size
 from ...lang.origin import Origin
 from ...lang.poly import Poly
-from ...lang.signature import Layout, Port
+from ...lang.signature import FlatType, Layout
 from ..builder import Builder, Value
 from ..nodes import (
     Argument,
@@ -43,34 +43,34 @@ class Sources:
 
     def number(self, source: Input, name: str | Var, dtype: DType = INT) -> Var:
         var = name if isinstance(name, Var) else Var(name, dtype)
-        self.add(source, Argument(Port(dtype, 0), Layout(), [var], [], []))
+        self.add(source, Argument(FlatType(dtype, 0), Layout(), [var], [], []))
         return var
 
-    def array(self, source: Input, name: str, port: Port) -> list[Tensor]:
-        argument = argument_for(name, port)
+    def array(self, source: Input, name: str, flat_type: FlatType) -> list[Tensor]:
+        argument = argument_for(name, flat_type)
         self.add(source, argument)
         return [part for part in argument.parts if isinstance(part, Tensor)]
 
     def slot(self, like: Variable) -> Slot:
         assert like.dtype
         rank = len(like.shape) if isinstance(like, Tensor) else 1
-        slot = Slot(like.name, argument_for(like.name, Port(like.dtype, rank)))
+        slot = Slot(like.name, argument_for(like.name, FlatType(like.dtype, rank)))
         self.add(slot, slot.argument)
         return slot
 
 
-def argument_for(name: str, port: Port) -> Argument:
+def argument_for(name: str, flat_type: FlatType) -> Argument:
     sizes, strides = (
-        [Var(f"{name}.{kind}{axis}", INT) for axis in range(port.rank)]
+        [Var(f"{name}.{kind}{axis}", INT) for axis in range(flat_type.rank)]
         for kind in ("size", "stride")
     )
-    shape, count = tuple(map(as_size, sizes)), 1 + port.is_complex
+    shape, count = tuple(map(as_size, sizes)), 1 + flat_type.is_complex
     steps = tuple(stride * count for stride in row_major(shape))
     parts: list[Variable] = [
-        Tensor(name, port.dtype, shape, steps) if shape else Var(name, port.dtype)
+        Tensor(name, flat_type.dtype, shape, steps) if shape else Var(name, flat_type.dtype)
         for _ in range(count)
     ]
-    return Argument(port, Layout(), parts, sizes, strides)
+    return Argument(flat_type, Layout(), parts, sizes, strides)
 
 
 def tensor_of(slot: Slot) -> Tensor:
@@ -87,7 +87,7 @@ def _geometry(tensor: Tensor) -> tuple[Size, ...]:
     return *tensor.shape, *tensor.strides
 
 
-class Draft(Builder):
+class StageBuilder(Builder):
     """Statements that stand inside the loops `tables`. Those of `head` go before these loops."""
 
     def __init__(self, tables: Sequence[Each], origin: Origin) -> None:
@@ -108,8 +108,8 @@ class Draft(Builder):
     def result(self, output: Slot | Chunked, tensor: Tensor, part: int = 0) -> Result:
         if output not in self.outputs:
             self.outputs.append(output)
-        port, axes = self.outputs.index(output), tuple(range(len(tensor.shape)))
-        return Result(tensor, port, part, self.origin.span, axes)
+        position, axes = self.outputs.index(output), tuple(range(len(tensor.shape)))
+        return Result(tensor, position, part, self.origin.span, axes)
 
     def memory(self, output: Slot | Chunked, dtype: DType, shape: Sequence[Size]) -> Tensor:
         tensor = Tensor(output.name, dtype, tuple(shape), row_major(shape))

@@ -1,4 +1,4 @@
-"""The pass: from a function, by way of its survey, to a plan.
+"""The pass: from a function, by way of its sharding analysis, to a plan.
 
 The steps are made in the function's own order. Once a loop has stages, it is given stand-ins that
 read its results from slots, so no later stage contains it.
@@ -25,7 +25,7 @@ from ..nodes import (
 )
 from . import repairs
 from .assembly import Assembler
-from .carried_state import Cargo
+from .carried_state import CarriedState
 from .halos import Windows
 from .plan import (
     Blank,
@@ -46,10 +46,10 @@ from .plan import (
 )
 from .repetitions import repetition
 from .rows import RowReduction
-from .sharding import Findings, Item, Site, Small, Unrolled, all_items, guards_of
-from .sharding_analysis import survey
+from .sharding import Item, ShardedLoop, Sharding, Small, Unrolled, all_items, guards_of
+from .sharding_analysis import analyse_sharding
 from .stage_builder import argument_for
-from .traversals import SiteStages
+from .traversals import LoopStages
 
 
 def partition(
@@ -57,37 +57,41 @@ def partition(
 ) -> Plan:
     """`kinds` has one for each of the user's arguments. The function is used up."""
     ones = {v for r in rows for v in function.arguments[r.block].parts if isinstance(v, Var)}
-    return _Planner(survey(function, kinds, ones, origin), kinds, rows).plan()
+    return _Planner(analyse_sharding(function, kinds, ones, origin), kinds, rows).plan()
 
 
 class _Planner:
     def __init__(
-        self, found: Findings, kinds: Sequence[Kind], rows: Sequence[RowReduction]
+        self, found: Sharding, kinds: Sequence[Kind], rows: Sequence[RowReduction]
     ) -> None:
-        self.survey, self.function, self.rows = found, found.function, rows
+        self.sharding, self.function, self.rows = found, found.function, rows
         self.assembler = Assembler(found)
         self.sources = self.assembler.sources
         self.arguments = [(a, self._argument(a)) for a in self.function.arguments[: len(kinds)]]
         for var, array in found.lengths.items():
             self.sources.number(Length(array), var)
         for argument in self.function.arguments[len(kinds) :]:
-            if argument.port.rank:
-                self.sources.add(Blank(argument.port), argument)
+            if argument.flat_type.rank:
+                self.sources.add(Blank(argument.flat_type), argument)
         windows = Windows(self.function.body, found.indices, self.sources)
         windows.open(found.fixed, None, as_size(0))
         items = all_items(found.items)
-        self.sites = {i: SiteStages(self.assembler, i) for i in items if isinstance(i, Site)}
-        for site in self.sites.values():
-            site.open_windows(windows)
-        self.taken: dict[RowReduction, Cargo] = {}  # the first fold is split, the second to come
-        self._widen_blocks({i.loop for i in items if isinstance(i, Site | Unrolled)})
+        self.sharded_loops = {
+            i: LoopStages(self.assembler, i) for i in items if isinstance(i, ShardedLoop)
+        }
+        for sharded in self.sharded_loops.values():
+            sharded.open_windows(windows)
+        self.taken: dict[
+            RowReduction, CarriedState
+        ] = {}  # the first fold is split, the second to come
+        self._widen_blocks({i.loop for i in items if isinstance(i, ShardedLoop | Unrolled)})
 
     def _argument(self, argument: Argument) -> Slot | Chunked:
         first = argument.parts[0]
-        if isinstance(first, Tensor) and first in self.survey.arrays:
+        if isinstance(first, Tensor) and first in self.sharding.arrays:
             for size in argument.sizes[1:]:
                 self.sources.number(Known(size), size)
-            return self.survey.arrays[first]
+            return self.sharding.arrays[first]
         slot = Slot(first.name, argument)
         self.sources.add(slot, argument)
         return slot
@@ -109,19 +113,21 @@ class _Planner:
             body.statements.insert(0, Arithmetic(self._block_of(r), as_size(1)))
 
     def plan(self) -> Plan:
-        steps = self._steps(self.survey.items)
-        ports = self.function.ports
-        results = [self._result(k, steps) for k in range(len(ports))]
+        steps = self._steps(self.sharding.items)
+        flat_types = self.function.flat_types
+        results = [self._result(k, steps) for k in range(len(flat_types))]
         checked = set(self.assembler.checked)
         finish = self._finish(results)
         shapes = {
             slot: [
-                (guards_of(path), r.result.shape) for r, path in self.survey.results if r.port == k
+                (guards_of(path), r.result.shape)
+                for r, path in self.sharding.results
+                if r.position == k
             ]
             for k, slot in enumerate(results)
             if isinstance(slot, Slot)
         }
-        turned = self.survey.decisions.turned
+        turned = self.sharding.decisions.turned
         checks = [s for s in walk(self.function.body) if isinstance(s, Check)]
         return Plan(
             name=self.function.name,
@@ -129,10 +135,12 @@ class _Planner:
             steps=steps,
             finish=finish,
             results=results,
-            axes={r.port: turned[r.result] for r, _ in self.survey.results if r.result in turned},
+            axes={
+                r.position: turned[r.result] for r, _ in self.sharding.results if r.result in turned
+            },
             stages=self.assembler.stages,
-            indices=self.survey.indices,
-            lengths=self.survey.lengths,
+            indices=self.sharding.indices,
+            lengths=self.sharding.lengths,
             shapes=shapes,
             checks=[s for s in self.function.body.statements if isinstance(s, Check)],
             last_checks=[check for check in checks if check in self.assembler.checked - checked],
@@ -149,59 +157,71 @@ class _Planner:
                 case Small(loop):
                     for r in [r for r in self.taken if loop.origins[0] is r.joining]:
                         steps.append(self._join_rows(item, r, self.taken.pop(r)))
-                case Site():
-                    steps += self._site(item)
+                case ShardedLoop():
+                    steps += self._sharded_loop(item)
         return steps
 
-    def _site(self, site: Site) -> list[Step]:
-        stages, state = self.sites[site], site.loop.state
+    def _sharded_loop(self, sharded: ShardedLoop) -> list[Step]:
+        stages, state = self.sharded_loops[sharded], sharded.loop.state
         values = len(state) - len(carriers(state))
         for r in self.rows:
-            if site.loop.origins[0] is r.taking and values == len(r.parts):
+            if sharded.loop.origins[0] is r.taking and values == len(r.parts):
                 step, self.taken[r] = stages.rows(self._block_of(r))
                 return [step]
-        if source := self._copied(site, stages):
-            self.assembler.stand_ins[site.loop] = []
-            return [Choice(site.outputs[0], [((), source)])]
+        if source := self._copied(sharded, stages):
+            self.assembler.stand_ins[sharded.loop] = []
+            return [Choice(sharded.outputs[0], [((), source)])]
         return stages.steps()
 
-    def _copied(self, site: Site, stages: SiteStages) -> Chunked | None:
+    def _copied(self, sharded: ShardedLoop, stages: LoopStages) -> Chunked | None:
         """The array that a stage has made, if all that the loop does is to copy it to a result."""
         window = stages.covers
-        if site.path or not window or len(site.accesses) != 1 or len(site.outputs) != 1:
+        if sharded.path or not window or len(sharded.accesses) != 1 or len(sharded.outputs) != 1:
             return None
-        source, target, inside = window.array, site.outputs[0], [site.loop, *walk(site.loop.body)]
+        source, target, inside = (
+            window.array,
+            sharded.outputs[0],
+            [sharded.loop, *walk(sharded.loop.body)],
+        )
         match [s for s in inside if not isinstance(s, Each) or s.state or s.reductions]:
             case [Load(element), Store(_, offset, value)] if value is element:
-                is_same = self.survey.indices.expand(offset) == site.accesses[0].offset
-                is_same &= (source.port, source.shape) == (target.port, target.shape)
+                is_same = self.sharding.indices.expand(offset) == sharded.accesses[0].offset
+                is_same &= (source.flat_type, source.shape) == (target.flat_type, target.shape)
                 # One that is made under a condition has no shape when it is not made.
-                is_made = all(self.survey.homes.get(t) == () for t in source.parts.values())
-                return source if is_same and is_made and not source.port.is_complex else None
+                is_made = all(self.sharding.homes.get(t) == () for t in source.parts.values())
+                return source if is_same and is_made and not source.flat_type.is_complex else None
         return None
 
-    def _join_rows(self, item: Small, r: RowReduction, cargo: Cargo) -> Combination:
+    def _join_rows(self, item: Small, r: RowReduction, carried: CarriedState) -> Combination:
         """The second fold of `rows.py`, from the first task's result over those of the others."""
         loop = item.loop
-        draft = self.assembler.draft(item.path, loop.origins[-1])
-        draft.emit(loop)
+        builder = self.assembler.builder(item.path, loop.origins[-1])
+        builder.emit(loop)
         values = [variable for variable in loop.state if variable not in carriers(loop.state)]
         inputs: dict[Argument, Input] = {}
-        for slot, value, k in zip(cargo.slots, values, r.parts, strict=True):
-            draft.save(slot, value)
+        for slot, value, k in zip(carried.slots, values, r.parts, strict=True):
+            builder.save(slot, value)
             inputs[self.function.arguments[k]] = Partials(slot, skipped=1)
-        stage = self.assembler.stage("combine", loop.origins, item.path, loop, draft, inputs=inputs)
+        stage = self.assembler.stage(
+            "combine", loop.origins, item.path, loop, builder, inputs=inputs
+        )
         return Combination(stage)
 
     def _result(self, k: int, steps: list[Step]) -> Slot | Chunked:
         """Adds the steps that make one array of a result's arms, and of its complex halves."""
-        port, arrays, name = self.function.ports[k], self.survey.arrays, f"result{k + 1}"
-        made = [(r, path) for r, path in self.survey.results if r.port == k and r.result in arrays]
+        flat_type, arrays, name = (
+            self.function.flat_types[k],
+            self.sharding.arrays,
+            f"result{k + 1}",
+        )
+        made = [
+            (r, path) for r, path in self.sharding.results if r.position == k and r.result in arrays
+        ]
         if not made:
-            return Slot(name, argument_for(name, port))
+            return Slot(name, argument_for(name, flat_type))
         halves = [
             [(guards_of(path), arrays[r.result]) for r, path in made if r.part == part]
-            for part in range(1 + port.is_complex)
+            for part in range(1 + flat_type.is_complex)
         ]
 
         def chosen(arms: list[tuple[Guards, Chunked]]) -> Chunked:
@@ -213,19 +233,19 @@ class _Planner:
         if halves[0] == halves[-1]:
             return chosen(halves[0])
         real, imaginary = map(chosen, halves)
-        steps.append(join := Join(replace(real), real, imaginary, self.survey.origin))
+        steps.append(join := Join(replace(real), real, imaginary, self.sharding.origin))
         return join.result
 
     def _finish(self, results: list[Slot | Chunked]) -> Stage:
-        origin = self.survey.origin
-        draft = self.assembler.draft((), origin)
-        draft.outputs = [result for result in results if isinstance(result, Slot)]
-        draft.block.results = [*self.function.body.results]
-        for statement, _ in self.survey.results:
-            if isinstance(slot := results[statement.port], Slot):
-                own = replace(statement, port=draft.outputs.index(slot))
+        origin = self.sharding.origin
+        builder = self.assembler.builder((), origin)
+        builder.outputs = [result for result in results if isinstance(result, Slot)]
+        builder.block.results = [*self.function.body.results]
+        for statement, _ in self.sharding.results:
+            if isinstance(slot := results[statement.position], Slot):
+                own = replace(statement, position=builder.outputs.index(slot))
                 self.assembler.stand_ins[statement] = [own]
-                draft.wanted.append(statement.result)
-        if not draft.outputs:  # it still has checks to make, and a stage must give something
-            draft.save(self.sources.slot(Var("checked", BOOL)), Const(True, BOOL))
-        return self.assembler.stage("finish", [], (), None, draft)
+                builder.wanted.append(statement.result)
+        if not builder.outputs:  # it still has checks to make, and a stage must give something
+            builder.save(self.sources.slot(Var("checked", BOOL)), Const(True, BOOL))
+        return self.assembler.stage("finish", [], (), None, builder)

@@ -102,7 +102,7 @@ def test_bfloat16_from_another_library(module):
 
 def test_arrays_are_not_copied(module):
     for vector in (XS, XS[::-2], OnlyDLPack(XS), memoryview(XS)):
-        assert np.shares_memory(module.double.prepare(vector).ports[0], XS)
+        assert np.shares_memory(module.double.prepare(vector).flattened[0], XS)
 
 
 def test_a_repeated_call_runs_no_python(module, monkeypatch):

@@ -38,7 +38,7 @@ def assert_is_a_bug(call):
     assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)
 
 
-def test_a_fault_in_a_pass_is_a_compiler_bug_at_every_door(monkeypatch, tmp_path):
+def test_a_fault_in_a_pass_is_a_compiler_bug_at_every_entry_point(monkeypatch, tmp_path):
     (file := tmp_path / "f.arr").write_text(SOURCE)
     stored = pickle.dumps(arrlang.compile(SOURCE))
     for module in compilation, program:

@@ -69,7 +69,7 @@ def test_bfloat16_through_dlpack_is_read_in_place(is_versioned):
     values = XS.astype(ml_dtypes.bfloat16)[::2]
     tensor = Tensor(values, is_versioned=is_versioned)
     assert_array_equal(same(tensor), values, strict=True)
-    assert np.shares_memory(same.prepare(tensor).ports[0], values)
+    assert np.shares_memory(same.prepare(tensor).flattened[0], values)
 
 
 def test_pytorch():

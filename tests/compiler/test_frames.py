@@ -10,7 +10,7 @@ from arrlang.backend import jit
 from arrlang.backend.codegen.frames import frame_of
 from arrlang.lang.dtypes import BOOL, INT
 from arrlang.lang.operands import Var, as_size
-from arrlang.loop_ir.nodes import Address, Delay, For, Load, Local, Set
+from arrlang.loop_ir.nodes import Address, Assign, Delay, For, Load, Local
 from arrlang.loop_ir.target import Target
 
 
@@ -30,7 +30,7 @@ def test_only_locals_that_are_never_live_at_once_share():
         [a, b, use(b), use(a)],
         [a, loop(use(a), b, use(b))],
         [Delay(Var("done", BOOL), [a, use(a)]), b, use(b)],
-        [a, Set(Var("alias", None), a.target), b, use(b)],
+        [a, Assign(Var("alias", None), a.target), b, use(b)],
     ]:
         assert sorted(frame_of(code).offsets.values()) == [0, 64]
 

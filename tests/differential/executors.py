@@ -100,7 +100,7 @@ def interpreter(program, frame=Frame):
         # Its `mulAdd` always rounds once, as only some CPUs do.
         is_faithful = jit.host_target().has_fma or not case.is_inexact
         if is_faithful and case.work <= _INTERPRETED_WORK:
-            return tuple(deep(interpret, core, list(map(np.asarray, case.given.ports)), frame))
+            return tuple(deep(interpret, core, list(map(np.asarray, case.given.flattened)), frame))
         return None
 
     return call
@@ -147,9 +147,9 @@ def miniature(program):
 
 def _loaded(program, made):
     made.core = _core(program)
-    ports = (None,) * len(made.interface.results)
-    code = Executable(jit.object_code(made.llvm, made.target, jit.TIDY), made.interface, ports)
-    return lambda case: code(*case.given.ports, *ports)
+    flat_types = (None,) * len(made.interface.results)
+    code = Executable(jit.object_code(made.llvm, made.target, jit.TIDY), made.interface, flat_types)
+    return lambda case: code(*case.given.flattened, *flat_types)
 
 
 def unfused(program):

@@ -54,7 +54,7 @@ class Input:
         return [vars(self)[name] for name in ("arguments", "dense") if name in vars(self)]
 
     @property
-    def ports(self):
+    def flattened(self):
         """The arrays and numbers of `dense`, out of their tuples."""
         return leaves(tuple(self.dense))
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from functools import cache, partial
 
 from arrlang.core_ir.interpreter import Frame, Rows, is_empty
-from arrlang.core_ir.nodes import Build, Expand, Fold, Regular, Stack, Update, bare
+from arrlang.core_ir.nodes import ArrayLiteral, Build, FlatMap, Fold, Regular, Update, bare
 from arrlang.core_ir.simplify import arrays
 from arrlang.lang.diagnostics import RunError
 
@@ -27,7 +27,7 @@ class _Thunks(Sequence):
 class LazyFrame(Frame):
     def compute(self, node):
         match node:
-            case Stack(items):
+            case ArrayLiteral(items):
                 return Rows(_Thunks(self._later(item) for item in items), list)
             case Update(array, indices, value):
                 return _replaced(self[array], self.all(indices), self._later(value))
@@ -46,7 +46,7 @@ class LazyFrame(Frame):
             case Build(size, index, values):
                 frames = [self.inner([index], [i]) for i in range(self[size])]
                 return self._arrays(loop, 0, [[f._later(v) for v in values] for f in frames])
-            case Expand(size, index, keep, values, spread):
+            case FlatMap(size, index, keep, values, spread):
                 frames = [f for i in range(self[size]) if (f := self.inner([index], [i]))[keep]]
                 if spread:
                     rows = [

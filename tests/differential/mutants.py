@@ -72,7 +72,9 @@ MUTANTS = {
         "imap|generate|pad",
     ),
     "a guarded operation run early": Mutant(
-        "tensor_ir.lower.strictness:_is_arithmetic", "Op | Sum |", "Check | Op | Sum |"
+        "tensor_ir.lower.strictness:_is_arithmetic",
+        "Op | Polynomial |",
+        "Check | Op | Polynomial |",
     ),
     "loops of different lengths merged": Mutant(
         "tensor_ir.lower.horizontal_fusion:Scheduler._key",

@@ -25,8 +25,8 @@ from .generator import program
 
 
 def _with_lanes(function):
-    """The printer shows a sweep's lanes only once it is vector code."""
-    return loop_printer.show(function), [sweep.lanes for sweep in every(loop.Sweep, function.body)]
+    """The printer shows a loop's lanes only once it is vector code."""
+    return loop_printer.show(function), [nest.lanes for nest in every(loop.Loop, function.body)]
 
 
 _PRINTERS = {core.Function: core_printer.show, loop.Function: _with_lanes}

@@ -35,7 +35,7 @@ GUARDED = [
     "map (\\j -> if j >= n - 1 || xs ! j < xs ! (j + 1) then 0 else 1) js",
     "map (\\j -> if j > 0 then until (== 1) (`div` 2) j - 1 else 0) js",
     "reduce (\\a b -> if xs ! a >= xs ! b then a else b) 0 js - (n - 1)",
-    # Work that runs ahead of an ordered loop, or of a tile
+    # Work that runs ahead of a sequential loop, or of a tile
     "foldl' (\\s j -> if s < 0 then exp (xs ! (j * far)) + sin (xs ! far) else s) 0 js",
     "takeWhile (\\j -> 1 `div` (1 - j) > 1) [zero ..]",
     ROW.format(term="if a < 0 then a * m ! (k + far) ! j else 0") + " m",
@@ -75,7 +75,7 @@ FAULTS = {
         "generate n (\\i -> xs ! clamp (0, n) (i + 1))",
         "generate n (\\i -> none ! min i (length none - 1))",
         "generate n (\\i -> xs ! (fromIntegral (i + 128) :: Int8))",
-        # The load moves: into a panel, into bands, or ahead of an ordered loop.
+        # The load moves: into a panel, into bands, or ahead of a sequential loop.
         ROW.format(term="a * xs ! (k + j + far)") + " m",
         ROW.format(term="a * take (truncate a) xs ! (k + j + far)") + " m",
         "generate 20 (\\j -> sum (generate n (\\k -> m ! (k + far) ! j)))",

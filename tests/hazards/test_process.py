@@ -51,7 +51,8 @@ def host(run_python):
 def test_a_fork_during_another_threads_first_use(host):
     """The child must not inherit the lock on a module that is half imported."""
     host("""
-        meetings = {name: threading.Barrier(2) for name in ("arrlang.driver.calls.caller", "llvmlite")}
+        names = ("arrlang.driver.calls.caller", "llvmlite")
+        meetings = {name: threading.Barrier(2) for name in names}
 
         class SlowDisk:
             def find_spec(name, *_):

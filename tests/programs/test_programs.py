@@ -206,7 +206,7 @@ def check_case(case):
         call = native.prepare(*arguments)
         if call.type not in cores:
             cores[call.type] = compilation_of(call.request).core
-        return tuple(deep(interpret, cores[call.type], call.ports))
+        return tuple(deep(interpret, cores[call.type], call.flattened))
 
     ways = dict(zip(WAYS, (native, unfused, interpreter), strict=True))
     for way in case.settings.get("skip", "").replace(",", " ").split():

@@ -6,10 +6,10 @@ from arrlang.backend import abi, jit
 from arrlang.backend.python.executable import Executable
 from arrlang.backend.python.vectorcall import with_entry
 from arrlang.lang.dtypes import INT
-from arrlang.lang.signature import Failure, Layout, Port
+from arrlang.lang.signature import Failure, FlatType, Layout
 
-INTEGER = Port(INT, 0)
-VECTOR = Port(INT, 1)
+INTEGER = FlatType(INT, 0)
+VECTOR = FlatType(INT, 1)
 FAILURES = (Failure("Planted", ("chunk ", " failed"), None),)
 
 PREAMBLE = """

@@ -1,4 +1,4 @@
-"""The arena, driven through the same functions that generated code and doors call."""
+"""The arena, driven through the same functions that generated code and entry points call."""
 
 import ctypes
 import random

@@ -12,15 +12,15 @@ import pytest
 from runtime.kernels import INTEGER, VECTOR, Owner, load
 
 from arrlang.backend import jit
-from arrlang.backend.python.arrays import element_port, layout_of, numpy_dtype
+from arrlang.backend.python.arrays import element_type, layout_of, numpy_dtype
 from arrlang.backend.python.executable import Executable
 from arrlang.backend.python.tables import argument_slots
 from arrlang.lang.diagnostics import CompileError, CompilerBug, RunError
 from arrlang.lang.dtypes import DType
-from arrlang.lang.signature import Port
+from arrlang.lang.signature import FlatType
 
-COMPLEX = [Port(DType.Float, 0, True), Port(DType.Double, 0, True)]
-SCALARS = [Port(dtype, 0) for dtype in DType] + COMPLEX
+COMPLEX = [FlatType(DType.Float, 0, True), FlatType(DType.Double, 0, True)]
+SCALARS = [FlatType(dtype, 0) for dtype in DType] + COMPLEX
 
 
 def copy_slots(count):
@@ -32,8 +32,8 @@ def copy_slots(count):
     """
 
 
-def identity(ports, nesting=None):
-    return load(copy_slots(sum(map(argument_slots, ports))), ports, ports, nesting)
+def identity(flat_types, nesting=None):
+    return load(copy_slots(sum(map(argument_slots, flat_types))), flat_types, flat_types, nesting)
 
 
 def served(executable, *arguments):
@@ -45,11 +45,11 @@ def served(executable, *arguments):
 
 def slots_of(array):
     """An owner that gives the slots of arrays like this one."""
-    port = replace(element_port(array.dtype), rank=array.ndim)
-    count = argument_slots(port)
+    flat_type = replace(element_type(array.dtype), rank=array.ndim)
+    count = argument_slots(flat_type)
     layouts = [layout_of(array)]
     return served(
-        load(copy_slots(count), [port], [INTEGER] * count, (None,) * count, layouts), array
+        load(copy_slots(count), [flat_type], [INTEGER] * count, (None,) * count, layouts), array
     )
 
 
@@ -65,19 +65,19 @@ def test_every_scalar_type_goes_in_and_comes_out():
 
 
 @pytest.mark.parametrize(
-    ("port", "accepted", "refused"),
+    ("flat_type", "accepted", "refused"),
     [
-        (Port(DType.Int8, 0), [1, -128, 127], [128, -129, 2**70, 1.0, True, np.int8(1)]),
-        (Port(DType.Word64, 0), [0, 2**63 - 1], [-1, 2**63]),
-        (Port(DType.Double, 0), [0.1, -np.inf], [1, np.float64(1), None]),
-        (Port(DType.Double, 0), [3, -(2**53)], [2**64, 3.0]),
-        (Port(DType.Float, 0), [0.5, -3.0], [1j]),
-        (Port(DType.Bool, 0), [True, False], [1]),
+        (FlatType(DType.Int8, 0), [1, -128, 127], [128, -129, 2**70, 1.0, True, np.int8(1)]),
+        (FlatType(DType.Word64, 0), [0, 2**63 - 1], [-1, 2**63]),
+        (FlatType(DType.Double, 0), [0.1, -np.inf], [1, np.float64(1), None]),
+        (FlatType(DType.Double, 0), [3, -(2**53)], [2**64, 3.0]),
+        (FlatType(DType.Float, 0), [0.5, -3.0], [1j]),
+        (FlatType(DType.Bool, 0), [True, False], [1]),
         (COMPLEX[1], [1 - 2j], [1.0]),
     ],
 )
-def test_python_numbers(port, accepted, refused):
-    owner = served(identity([port]), accepted[0])
+def test_python_numbers(flat_type, accepted, refused):
+    owner = served(identity([flat_type]), accepted[0])
     assert [owner(value) for value in accepted] == accepted
     assert [owner(value) for value in refused] == ["slow"] * len(refused)
     assert owner() == owner(accepted[0], 1) == owner(accepted[0], out=None) == "slow"
@@ -102,7 +102,7 @@ def test_arrays_are_read_in_place_by_the_code_for_their_layout(dtype):
     arrays = [*views(dtype), views(dtype)[0][::-1, :, ::-1], np.broadcast_to(dtype(1), (2, 1, 3))]
     for model in views(dtype):
         owner = slots_of(model)
-        part = element_port(model.dtype).dtype.bytes
+        part = element_type(model.dtype).dtype.bytes
         for array in arrays:
             slots = (array.ctypes.data, *array.shape, *(s // part for s in array.strides))
             assert owner(array) == (slots if layout_of(array) == layout_of(model) else "slow")
