@@ -4,6 +4,7 @@ wrong usage, and never show a traceback. Each imports the compiler itself, so `-
 
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -151,9 +152,10 @@ def check(file: Path, no_fuse: bool, device: str) -> None:
     from ..driver.module import check_exports
     from ..driver.request import Options
 
-    check_exports(
-        read_program(file), Options(fuse=not no_fuse, device=device), polymorphic_too=True
-    )
+    options = Options(device=device)
+    if no_fuse:
+        options = replace(options, without=("producer-consumer-fusion", "horizontal-fusion"))
+    check_exports(read_program(file), options, polymorphic_too=True)
     click.echo(f"{file}: ok")
 
 
@@ -163,6 +165,7 @@ def check(file: Path, no_fuse: bool, device: str) -> None:
 @_entry
 @_schedule
 @_device
+@click.option("--without", multiple=True, metavar="PASS", help="Switch a pass off.")
 @click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
 @click.option("--dot", "as_dot", is_flag=True, help="Print the kernels as a Graphviz graph.")
 @click.option("--ir", "stage", type=click.Choice(_STAGES), help="Print the code at this stage.")
@@ -172,6 +175,7 @@ def explain(
     entry: str | None,
     schedule: str,
     device: str,
+    without: tuple[str, ...],
     as_json: bool,
     as_dot: bool,
     stage: str | None,
@@ -181,7 +185,7 @@ def explain(
 
     if as_json + as_dot + bool(stage) > 1:
         raise click.UsageError("give only one of --json, --dot and --ir")
-    function, program = _entry_point(file, entry, device, schedule)
+    function, program = _entry_point(file, entry, device, schedule, without)
     values = [read_argument(text, program) for text in arguments]
     if stage:
         click.echo(function.ir(stage, *values))
@@ -197,7 +201,7 @@ main.command(cls=_Command)(_file(_schedule(build)))
 
 
 def _entry_point(
-    file: Path, entry: str | None, device: str, schedule: str
+    file: Path, entry: str | None, device: str, schedule: str, without: tuple[str, ...] = ()
 ) -> tuple["Function", "Program"]:
     from ..driver.api import open_module, options_for, read_program
     from ..driver.module import missing_export
@@ -207,7 +211,8 @@ def _entry_point(
     if name not in program.exports:
         hint = "choose the definition with -e NAME" if program.exports else "define `main`"
         raise ArrError(Diagnostic("UnknownEntry", missing_export(program, name), None, hint))
-    return open_module(program, options_for(device, schedule))[name], program
+    options = options_for(device, schedule)
+    return open_module(program, replace(options, without=options.without + without))[name], program
 
 
 def _call(

@@ -9,7 +9,7 @@ from __future__ import annotations
 import ctypes
 import math
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -31,14 +31,17 @@ from .nodes import (
     Fold,
     ForeignCall,
     Function,
+    Histogram,
     Index,
     Loop,
+    Monoid,
     Node,
     Op,
     Polynomial,
     Project,
     Reduce,
     Regular,
+    Scan,
     Select,
     Size,
     Table,
@@ -192,17 +195,25 @@ class Frame:
                     columns = ([part.rows for part in parts] for parts in rows)
                     rows = [row for own in columns for row in zip(*own, strict=True)]
                 return [*self.collect(loop, 0, rows), len(rows)]
-            case Reduce(size, index, values, units, lefts, rights, combined):
-                state = self.all(units)
+            case Reduce(size, index, values, monoid):
+                state = self.all(monoid.units)
                 for i in range(self[size]):
-                    elements = self.inner([index], [i]).all(values)
-                    state = self.inner(lefts + rights, state + elements).all(combined)
+                    state = self.combine(monoid, state, self.inner([index], [i]).all(values))
                 return state
-            case Fold(size, index, params, firsts, nexts, outputs):
+            case Histogram(size, index, keep, indices, values, firsts, monoid):
+                state = self.whole(firsts, loop.origin)
+                for i in range(self[size]):
+                    if (frame := self.inner([index], [i]))[keep]:
+                        place, added = frame.all(indices), frame.whole(values, loop.origin)
+                        old = [reduce(lambda part, k: part.rows[k], place, x) for x in state]
+                        new = [self.by_elements(monoid, old, added, k) for k in range(len(old))]
+                        state = [_replaced(x, place, y) for x, y in zip(state, new, strict=True)]
+                return state
+            case Fold(size, index, params, firsts, _, outputs):
                 state, rows = self.whole(firsts, loop.origin), []
                 for i in range(self[size]):
-                    frame = self.inner([index, *params], [i, *state])
-                    state = frame.whole(nexts, loop.origin)
+                    frame = self.inner([index, *params], [i, *state]).step(loop)
+                    state = frame.whole(loop.nexts, loop.origin)
                     rows.append(frame.all(outputs))
                 return state + self.collect(loop, len(params), rows)
             case While(params, firsts, condition, nexts):
@@ -211,6 +222,29 @@ class Frame:
                     state = frame.whole(nexts, loop.origin)
                 return state
         raise AssertionError(loop)
+
+    def step(self, loop: Fold) -> Frame:
+        """The frame of an iteration, with its running totals if it is a scan's."""
+        if not isinstance(loop, Scan):
+            return self
+        state, values = self.all(loop.state), self.whole(loop.values, loop.origin)
+        return self.inner(loop.nexts, self.combine(loop.monoid, state, values))
+
+    def combine(self, monoid: Monoid, lefts: list[Any], rights: list[Any]) -> list[Any]:
+        return self.inner(monoid.lefts + monoid.rights, lefts + rights).all(monoid.combined)
+
+    def by_elements(self, monoid: Monoid, lefts: list[Any], rights: list[Any], k: int) -> Any:
+        """Component `k` of the operator, on each element. It reads only those of its own shape."""
+        if not isinstance(lefts[k], Rows):
+            return self.inner(monoid.lefts + monoid.rights, lefts + rights)[monoid.combined[k]]
+
+        def at(side: list[Any], j: int) -> list[Any]:
+            return [x.rows[j] if isinstance(x, Rows) and j < len(x.rows) else None for x in side]
+
+        count = len(lefts[k].rows)
+        return Rows(
+            [self.by_elements(monoid, at(lefts, j), at(rights, j), k) for j in range(count)], list
+        )
 
     def collect(self, loop: Loop, start: int, rows: Sequence[Sequence[Any]]) -> list[Rows]:
         """The loop's array results from position `start` on, from each iteration's part of them."""

@@ -263,7 +263,12 @@ class Loop(Node):
     origin: Origin
     kinds: list[tuple[DType, int]]
 
-    def define_loop(self, binders: tuple[Param, ...], body: Nodes, *operands: Node) -> None:
+    def define_loop(
+        self, binders: tuple[Param, ...], body: Nodes, *operands: Node, monoid: Monoid | None = None
+    ) -> None:
+        if monoid:
+            binders, body = binders + monoid.lefts + monoid.rights, body + monoid.combined
+            operands += monoid.units
         self.binders, self.body = binders, body
         self.define(BOOL, 0, *operands)
 
@@ -310,31 +315,64 @@ class FlatMap(Counted):
         self.define_loop((self.index,), (self.keep, *self.values), self.size)
 
 
-@node
-class Reduce(Counted):
-    """`values`, combined in any grouping by the associative `lefts, rights -> combined`."""
+@dataclass(frozen=True, eq=False)
+class Monoid:
+    """The associative operator `lefts, rights -> combined`. On arrays it keeps the left's shape.
 
-    size: Node
-    index: Param
-    values: Nodes
+    Only a `Histogram`'s may lack `units`, since its bins never start empty.
+    """
+
     units: Nodes
     lefts: tuple[Param, ...]
     rights: tuple[Param, ...]
     combined: Nodes
     commutes: bool
+
+
+@node
+class Reduce(Counted):
+    """`values`, combined in any grouping."""
+
+    size: Node
+    index: Param
+    values: Nodes
+    monoid: Monoid
     origin: Origin
 
     def __post_init__(self) -> None:
         self.kinds = _kinds(self.values)
-        binders = self.index, *self.lefts, *self.rights
-        self.define_loop(binders, self.values + self.combined, self.size, *self.units)
+        self.define_loop((self.index,), self.values, self.size, monoid=self.monoid)
+
+
+@node
+class Histogram(Counted):
+    """The arrays `firsts`, with `values` combined into their bins at `indices` where `keep` holds.
+
+    A bin may be a row. The monoid then applies to each element, and the values have its shape.
+    """
+
+    size: Node
+    index: Param
+    keep: Node
+    indices: Nodes
+    values: Nodes
+    firsts: Nodes
+    monoid: Monoid
+    origin: Origin
+
+    def __post_init__(self) -> None:
+        self.kinds = _kinds(self.firsts)
+        body = self.keep, *self.indices, *self.values
+        self.define_loop((self.index,), body, self.size, *self.firsts, monoid=self.monoid)
 
 
 @node
 class Fold(Counted):
     """The last `state`, stepped in order from `firsts` by `nexts`; then an array of each output.
 
-    Of an output whose position is in `spread`, the array has the rows, as an `FlatMap`'s does.
+    Of an output whose position is in `spread`, the array has the rows, as a `FlatMap`'s does.
+    With a `monoid` it is a reduction of rows, into whose steps the operator has been fused. It
+    starts from the units, and the monoid joins two such states element by element.
     """
 
     size: Node
@@ -345,13 +383,33 @@ class Fold(Counted):
     outputs: Nodes
     origin: Origin
     spread: frozenset[int] = frozenset()
+    monoid: Monoid | None = None
 
     def __post_init__(self) -> None:
         outputs = enumerate(self.outputs, len(self.state))
         self.kinds = _kinds(self.firsts)
         self.kinds += [(row.dtype, row.rank + (k not in self.spread)) for k, row in outputs]
-        body = self.nexts + self.outputs
-        self.define_loop((self.index, *self.state), body, self.size, *self.firsts)
+        binders, body = self.step()
+        self.define_loop(binders, body + self.outputs, self.size, *self.firsts, monoid=self.monoid)
+
+    def step(self) -> tuple[tuple[Param, ...], Nodes]:
+        """The variables of one step, and what it computes for the next."""
+        return (self.index, *self.state), self.nexts
+
+
+@node
+class Scan(Fold):
+    """A fold whose step combines `values` into its state, in any grouping.
+
+    The values do not depend on the state. `nexts` are variables, which hold the running totals.
+    """
+
+    nexts: tuple[Param, ...]
+    monoid: Monoid = field(kw_only=True)
+    values: Nodes = field(kw_only=True)
+
+    def step(self) -> tuple[tuple[Param, ...], Nodes]:
+        return (self.index, *self.state, *self.nexts), self.values
 
 
 @node
@@ -454,3 +512,12 @@ def users(nodes: list[Node]) -> dict[Node, list[Node]]:
         for operand in dict.fromkeys(node.operands + node.body):
             found[operand].append(node)
     return found
+
+
+def as_element(node: Node) -> tuple[Node, list[Node]]:
+    """`m[i][j]` as `m` and `[i, j]`."""
+    indices: list[Node] = []
+    while isinstance(node, Index):
+        indices.insert(0, node.index)
+        node = node.array
+    return node, indices

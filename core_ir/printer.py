@@ -15,6 +15,7 @@ from .nodes import (
     Fold,
     ForeignCall,
     Function,
+    Histogram,
     Index,
     Input,
     Loop,
@@ -25,6 +26,7 @@ from .nodes import (
     Project,
     Reduce,
     Regular,
+    Scan,
     Select,
     Size,
     Table,
@@ -125,14 +127,17 @@ class _Printer:
                 ends = [f"yield {self.list(values)}"]
             case FlatMap(keep=keep, values=values, spread=spread):
                 ends = [f"yield {'each of ' * spread}{self.list(values)} if {self.name(keep)}"]
-            case Reduce(values=values, units=units, lefts=lefts, rights=rights, combined=combined):
-                head += f" with units {self.list(units)}"
+            case Reduce(values=values):
                 ends = [f"yield {self.list(values)}"]
-                left, right, both = map(self.list, (lefts, rights, combined))
-                ends.append(f"combine ({left}) ({right}) -> {both}")
+            case Histogram(keep=keep, indices=indices, values=values, firsts=firsts):
+                head += f" into {self.list(firsts)}"
+                ends = [f"yield {self.list(values)} at [{self.list(indices)}] if {self.name(keep)}"]
             case Fold(state=state, firsts=firsts, nexts=nexts, outputs=outputs):
                 head += f" with {self.list(state)} from {self.list(firsts)}"
-                ends = [f"next {self.list(nexts)}"]
+                added = (
+                    f" = combined with {self.list(loop.values)}" if isinstance(loop, Scan) else ""
+                )
+                ends = [f"next {self.list(nexts)}{added}"]
                 if outputs:
                     each = ["each of " * (k in loop.spread) for k in range(len(loop.kinds))]
                     names = map(str.__add__, each[len(state) :], map(self.name, outputs))
@@ -140,4 +145,8 @@ class _Printer:
             case While(state, firsts, condition, nexts):
                 head += f" with {self.list(state)} from {self.list(firsts)}"
                 ends = [f"next {self.list(nexts)} if {self.name(condition)}"]
+        if isinstance(loop, Reduce | Histogram | Fold) and (monoid := loop.monoid):
+            left, right, both = map(self.list, (monoid.lefts, monoid.rights, monoid.combined))
+            units = f", with units {self.list(monoid.units)}" * bool(monoid.units)
+            ends.append(f"combine ({left}) ({right}) -> {both}{units}")
         return [f"{head}:  -- {loop.origin.name}", *self.block(loop), *["  " + end for end in ends]]

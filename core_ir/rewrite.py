@@ -20,8 +20,10 @@ from .nodes import (
     Fold,
     ForeignCall,
     Function,
+    Histogram,
     Index,
     Loop,
+    Monoid,
     Node,
     Nodes,
     Op,
@@ -30,6 +32,7 @@ from .nodes import (
     Project,
     Reduce,
     Regular,
+    Scan,
     Select,
     Size,
     Update,
@@ -131,6 +134,12 @@ class Rewrite:
             kept = [param for k, param in enumerate(state) if k in live]
             return tuple(bind(p, state_like(p, f)) for p, f in zip(kept, firsts, strict=True))
 
+        def operator(old: Monoid) -> Monoid:
+            units = copy(old.units, scope)
+            likes = units or tuple(old.lefts[k] for k in live)
+            sides = carry(old.lefts, likes), carry(old.rights, likes)
+            return Monoid(units, *sides, copy(old.combined, inner), old.commutes)
+
         new: Loop
         if isinstance(loop, While):
             firsts = copy(loop.firsts, scope)
@@ -138,7 +147,7 @@ class Rewrite:
             condition, nexts = self(loop.condition, inner), copy(loop.nexts, inner)
             new = While(state, firsts, condition, nexts, loop.origin)
             return dict(zip(live, arrays.results(new), strict=True))
-        assert isinstance(loop, Build | FlatMap | Reduce | Fold)
+        assert isinstance(loop, Build | FlatMap | Reduce | Histogram | Fold)
         size = self(loop.size, scope)
         index = bind(loop.index, arrays.loop_index(size))
         match loop:
@@ -147,17 +156,36 @@ class Rewrite:
                 new = Build(size, index, elements, origin, anchors)
             case FlatMap(keep=keep, values=elements, spread=spread, origin=origin):
                 new = FlatMap(size, index, self(keep, inner), copy(elements, inner), spread, origin)
-            case Reduce(values=elements, commutes=commutes, origin=origin):
-                units = copy(loop.units, scope)
-                sides = carry(loop.lefts, units), carry(loop.rights, units)
-                combined, elements = copy(loop.combined, inner), copy(elements, inner)
-                new = Reduce(size, index, elements, units, *sides, combined, commutes, origin)
+            case Reduce(values=elements, monoid=monoid, origin=origin):
+                monoid = operator(monoid)
+                new = Reduce(size, index, copy(elements, inner), monoid, origin)
+            case Histogram(keep=keep, values=elements, monoid=monoid, origin=origin):
+                firsts, place = copy(loop.firsts, scope), self.all(loop.indices, inner)
+                keep, elements = self(keep, inner), copy(elements, inner)
+                new = Histogram(
+                    size, index, keep, place, elements, firsts, operator(monoid), origin
+                )
             case Fold(outputs=outputs, origin=origin):
                 firsts = copy(loop.firsts, scope)
                 state = carry(loop.state, firsts)
+                totals = carry(loop.nexts, firsts) if isinstance(loop, Scan) else ()
                 nexts, outputs = copy(loop.nexts, inner), copy(outputs, inner, len(loop.state))
                 joined = frozenset(new_k for new_k, k in enumerate(live) if k in loop.spread)
-                new = Fold(size, index, state, firsts, nexts, outputs, origin, joined)
+                head = size, index, state, firsts
+                if not (totals and isinstance(loop, Scan)):
+                    own = operator(loop.monoid) if loop.monoid and state else None
+                    new = Fold(*head, nexts, outputs, origin, joined, own)
+                elif outputs:
+                    monoid, elements = operator(loop.monoid), copy(loop.values, inner)
+                    new = Scan(
+                        *head, totals, outputs, origin, joined, monoid=monoid, values=elements
+                    )
+                else:  # only the last total is wanted
+                    monoid = operator(loop.monoid)
+                    new = Reduce(size, index, copy(loop.values, inner), monoid, origin)
+                    return dict(
+                        zip(live, combine(monoid, firsts, arrays.results(new)), strict=True)
+                    )
         return dict(zip(live, arrays.results(new), strict=True))
 
 
@@ -190,3 +218,25 @@ class Substitution(Rewrite):
 
 def substitute(nodes: Sequence[Node], values: Mapping[Param, Node]) -> Nodes:
     return tuple(map(Substitution(values), nodes))
+
+
+def combine(monoid: Monoid, lefts: Sequence[Node], rights: Sequence[Node]) -> Nodes:
+    """The monoid's operator, applied."""
+    sides = zip(monoid.lefts + monoid.rights, [*lefts, *rights], strict=True)
+    return substitute(monoid.combined, dict(sides))
+
+
+def element_at(row: Node, place: Sequence[Node], index: Param | None = None) -> Node:
+    """One element of a row, without the others where the row is built.
+
+    With `index`, only what is built anew for each value of it is taken apart.
+    """
+    match row:
+        case _ if not place:
+            return row
+        case After(effects, inner):
+            return build.after(effects, element_at(inner, place, index))
+        case Project(Build() as loop, position) if index is None or index in loop.free:
+            (item,) = substitute([loop.values[position]], {loop.index: place[0]})
+            return element_at(item, place[1:], index)
+    return element_at(arrays.index(row, place[0]), place[1:], index)

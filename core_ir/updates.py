@@ -3,8 +3,7 @@
 Such a loop owns its array from the start and stores into it, with no state to carry.
 """
 
-from ..lang.origin import Origin
-from .nodes import After, Fold, Node, Project, Select, Update, bare, reachable
+from .nodes import After, Fold, Histogram, Node, Project, Select, Update, bare, reachable
 
 
 def is_scatter(loop: Node) -> bool:
@@ -16,9 +15,11 @@ def is_scatter(loop: Node) -> bool:
 
 
 def updated_array(node: Node) -> Node | None:
-    """The array that an update or a scatter changes."""
+    """The array that an update, a scatter or a histogram changes."""
     if isinstance(node, Project) and isinstance(node.loop, Fold) and is_scatter(node.loop):
         return bare(node.loop.firsts[0])
+    if isinstance(node, Project) and isinstance(node.loop, Histogram):
+        return bare(node.loop.firsts[node.position])
     return bare(node.array) if isinstance(node, Update) else None
 
 
@@ -32,8 +33,3 @@ def _ends_in(step: Node, ends: set[Node]) -> bool:
             is_after = any(isinstance(n, Update) and n in ends for n in reachable((condition,)))
             return not is_after and _ends_in(then, ends) and _ends_in(otherwise, ends)
     return step in ends
-
-
-def may_regroup_floats(scatter: Origin) -> bool:
-    """The language lets `scatterWith` do so. A loop that is written out keeps its order."""
-    return scatter.name == "scatterWith"

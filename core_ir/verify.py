@@ -11,12 +11,15 @@ from .nodes import (
     FlatMap,
     Fold,
     Function,
+    Histogram,
     Index,
     Loop,
+    Monoid,
     Node,
     Op,
     Polynomial,
     Reduce,
+    Scan,
     Select,
     Size,
     Update,
@@ -48,6 +51,11 @@ def _are(dtype: object, *nodes: Node) -> bool:
     return all(kind == (dtype, 0) for kind in _kinds(nodes))
 
 
+def _operates_on(monoid: Monoid, kinds: Sequence[tuple[object, int]]) -> bool:
+    sides = monoid.units or monoid.lefts, monoid.lefts, monoid.rights, monoid.combined
+    return all(_kinds(side) == kinds for side in sides)
+
+
 def _is_well_typed(node: Node) -> bool:
     if isinstance(node, Counted) and not _are(INT, node.size, node.index):
         return False
@@ -72,9 +80,16 @@ def _is_well_typed(node: Node) -> bool:
         case FlatMap(keep=keep, values=values, spread=spread):
             has_rows = bool(values) and all(value.rank for value in values)
             return _are(BOOL, keep) and (has_rows or not spread)
-        case Reduce():
-            sides = node.units, node.lefts, node.rights, node.combined
-            return all(_kinds(side) == _kinds(node.values) for side in sides)
+        case Reduce(values=values, monoid=monoid):
+            return _operates_on(monoid, _kinds(values))
+        case Histogram(keep=keep, indices=indices, values=values, firsts=firsts, monoid=monoid):
+            bins = [(first.dtype, first.rank - len(indices)) for first in firsts]
+            is_scalar = _operates_on(monoid, [(value.dtype, 0) for value in values])
+            return _are(BOOL, keep) and _are(INT, *indices) and _kinds(values) == bins and is_scalar
+        case Scan(state=state, firsts=firsts, nexts=totals, values=values, monoid=monoid):
+            is_even = _kinds(state) == _kinds(firsts) == _kinds(totals) == _kinds(values)
+            is_free = all(value.free.isdisjoint(state + totals) for value in values)
+            return is_even and is_free and _operates_on(monoid, _kinds(values))
         case Fold(state=state, firsts=firsts, nexts=nexts) | While(state, firsts, _, nexts):
             return _kinds(state) == _kinds(firsts) == _kinds(nexts)
     return True

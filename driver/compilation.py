@@ -1,45 +1,118 @@
 """One request on its way through the pipeline."""
 
+from dataclasses import dataclass
+
 from ..backend.abi import Interface
 from ..backend.codegen.cpu import Module
 from ..backend.codegen.functions import Unit
 from ..core_ir import nodes as core
 from ..core_ir import printer as core_printer
+from ..core_ir.fusion.producer_consumer import Absorbed, anchor_rows
+from ..core_ir.passes.ragged import pack_ragged
+from ..core_ir.specialise.entry import specialise
 from ..frontend.printer import show_binding
+from ..lang.diagnostics import option_error
 from ..lang.locks import cached_property
 from ..lang.stack import deep
 from ..loop_ir import nodes as loop
 from ..loop_ir import printer as loop_printer
-from ..loop_ir.target import Target
+from ..loop_ir.lower import lower
+from ..loop_ir.target import GPU_CHUNKING, Target
+from ..tensor_ir import laws
+from ..tensor_ir import nodes as tensor
 from ..tensor_ir import printer as tensor_printer
-from .pipeline import Kernels, to_core, to_kernels, to_loops, to_nests
+from ..tensor_ir.chunking import Chunking
+from ..tensor_ir.lower.entry import place
+from ..tensor_ir.lower.horizontal_fusion import Scheduler
+from ..tensor_ir.memory_plan import plan_memory
+from .passes import Pass, PassManager, verified
+from .pipeline import CPU, FUSION, GPU, HORIZONTAL_FUSION, LAWS, NAMES, SIMPLIFY
 from .request import Request
 
 
-def check(request: Request) -> None:
-    """Shapes and laws, with no code made."""
-    deep(lambda: to_kernels(to_core(request), request.options))
+@dataclass(frozen=True)
+class Kernels:
+    """Tensor IR as it was placed, with what the report needs to know of how it came about."""
+
+    function: tensor.Function
+    instances: list[laws.LawInstance]
+    scheduler: Scheduler
+    fused: core.Function
 
 
 class Compilation:
-    """One request's stages, each made when it is first asked for."""
+    """One request's forms, each made when it is first asked for."""
 
     SYMBOL = "arr_main"
+    PIPELINE = CPU
 
     def __init__(self, request: Request, target: Target) -> None:
+        for name in {*request.options.without}.difference(NAMES):
+            raise option_error(f"no pass is named {name!r}: they are {', '.join(NAMES)}")
         self.request, self.target = request, target
+        self.absorbed: Absorbed = {}
+        self.passes = self.manager()
+
+    def manager(self, *also_without: str) -> PassManager:
+        return PassManager(
+            {*self.request.options.without, *also_without},
+            absorbed=self.absorbed,
+            chunking=self.chunking,
+            span=self.request.binding.span,
+            target=self.target,
+            tuning=self.target.tuning,
+        )
+
+    @property
+    def chunking(self) -> Chunking:
+        return self.target.tuning.chunking
 
     @cached_property
     def core(self) -> core.Function:
-        return deep(to_core, self.request)
+        r = self.request
+        graph = deep(specialise, r.program, r.binding, r.types, r.layouts, r.numbers)
+        return deep(lambda: self.passes.run(SIMPLIFY, verified(specialise, graph)))
+
+    def place(self) -> Kernels:
+        """Anew at each call, since the later passes change Tensor IR in place.
+
+        Only placement shows which ragged arrays are stored. It runs again once they are packed.
+        """
+        instances, options = laws.mark(self.core), self.request.options
+        graph = self.passes.run(self.PIPELINE.core, self.core)
+        while True:
+            scheduler = Scheduler(options.schedule, HORIZONTAL_FUSION not in options.without)
+            function = verified(place, place(anchor_rows(graph), scheduler))
+            buffers = (s for s in tensor.walk(function.body) if isinstance(s, tensor.Buffer))
+            if not (packed := pack_ragged(graph, {b.origin for b in buffers if b.inner})):
+                return Kernels(function, instances, scheduler, graph)
+            graph = self.passes.run([FUSION], packed)
+
+    def plan(self, kernels: Kernels, passes: PassManager) -> tensor.Function:
+        """The target's passes on Tensor IR, the memory plan, and the check of the laws."""
+        function = passes.run([*self.PIPELINE.tensors, Pass(plan_memory)], kernels.function)
+        if LAWS not in passes.without:
+            is_off = not {FUSION.name, HORIZONTAL_FUSION}.isdisjoint(passes.without)
+            why = "fusion is switched off" if is_off else "of a fault in the compiler"
+            laws.enforce(function, kernels.instances, why)
+        return function
+
+    def nests(self, function: tensor.Function, passes: PassManager) -> loop.Function:
+        return passes.run(self.PIPELINE.nests, verified(lower, self.lower(function)))
+
+    def lower(self, function: tensor.Function) -> loop.Function:
+        return lower(function, can_resize=True)
+
+    def finish(self, nests: loop.Function, passes: PassManager) -> loop.Function:
+        return passes.run([*self.PIPELINE.tiles, *self.PIPELINE.code], nests)
 
     @cached_property
-    def kernels(self) -> Kernels:
-        return deep(to_kernels, self.core, self.request.options)
+    def tensors(self) -> tensor.Function:
+        return deep(lambda: self.plan(self.place(), self.passes))
 
     @cached_property
     def loops(self) -> loop.Function:
-        return deep(lambda: to_loops(to_nests(self.kernels, self.target), self.target))
+        return deep(lambda: self.finish(self.nests(self.tensors, self.passes), self.passes))
 
     @cached_property
     def module(self) -> Unit:
@@ -63,7 +136,7 @@ class Compilation:
             self.core.flat_types,
             tuple(module.failures),
             tuple(module.foreign_symbols),
-            self.kernels.function.result_axes,
+            self.tensors.result_axes,
         )
 
     def text(self, stage: str) -> str:
@@ -73,7 +146,31 @@ class Compilation:
             case "core":
                 return deep(core_printer.show, self.core)
             case "tensor":
-                return deep(tensor_printer.show, self.kernels.function)
+                return deep(tensor_printer.show, self.tensors)
             case "loop":
                 return deep(loop_printer.show, self.loops)
         return self.llvm
+
+
+class GridCompilation(Compilation):
+    """For a GPU, as far as Loop IR."""
+
+    PIPELINE = GPU
+
+    @property
+    def chunking(self) -> Chunking:
+        return GPU_CHUNKING
+
+    def lower(self, function: tensor.Function) -> loop.Function:
+        return lower(function, can_resize=False)
+
+
+def without_code(request: Request) -> Compilation:
+    """One that can check a request, and needs no LLVM to tell it what the machine is."""
+    kind = {"cpu": Compilation, "cuda": GridCompilation}[request.options.device]
+    return kind(request, Target("", "", "", 16, has_fma=False))
+
+
+def check(request: Request) -> tensor.Function:
+    """Shapes and laws."""
+    return without_code(request).tensors

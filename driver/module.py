@@ -9,13 +9,12 @@ from ..core_ir.specialise.limits import check_size
 from ..frontend import hir
 from ..lang.diagnostics import CompileError, Diagnostic, UnknownEntry
 from ..lang.stack import deep
-from .compilation import check
+from .compilation import check, without_code
 from .devices import make_function
 from .function import Function
 from .numba_hook import numba_type
 from .origins import Definition, Instance, unknown_arguments
 from .pickling import plain, reduced, stored
-from .pipeline import to_core
 from .request import Options
 
 
@@ -93,7 +92,7 @@ def _check_private(program: hir.Program, binding: hir.Binding, options: Options)
     try:
         instance = Instance.of(program, binding, unknown_arguments(binding))
         if is_first_order(instance.type):
-            deep(to_core, instance.request(options))
+            assert without_code(instance.request(options)).core
     except CompileError as error:
         if error.diagnostic.is_proof:
             raise

@@ -1,18 +1,24 @@
 """What the compiler is asked for."""
 
-from dataclasses import dataclass
+import os
+from dataclasses import dataclass, field
 
 from ..frontend import hir
 from ..frontend.types import Type
 from ..lang.signature import Layout
 
 
+def _switched_off() -> tuple[str, ...]:
+    return tuple(os.environ.get("ARR_WITHOUT", "").replace(",", " ").split())
+
+
 @dataclass(frozen=True)
 class Options:
+    """`without` names the passes that are switched off."""
+
     schedule: str = "locality"
-    fuse: bool = True
-    enforce_laws: bool = True  # off only to compare unfused code with fused
     device: str = "cpu"
+    without: tuple[str, ...] = field(default_factory=_switched_off)
 
 
 @dataclass(frozen=True)

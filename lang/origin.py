@@ -7,13 +7,12 @@ from .source import Span
 
 
 class Role(Enum):
-    """The operations that the fusion laws speak of, or that a pass must tell from others."""
+    """The operations that the fusion laws speak of, and those whose arrays they excuse."""
 
     Map = "map"
     ZipWith = "zipWith"
     Sum = "sum"
     Fold = "foldl'"
-    Scan = "scan"  # from the unit of an associative operator, and its last state is not used
     Materialize = "materialize"
     Partial = "partial result"
     Other = "other"

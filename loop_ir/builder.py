@@ -9,6 +9,7 @@ from ..lang.primitives import PRIMITIVES
 from ..lang.signature import Failure
 from .nodes import (
     Address,
+    Allocate,
     Arithmetic,
     Assign,
     Code,
@@ -16,8 +17,8 @@ from .nodes import (
     For,
     If,
     Load,
+    Monoid,
     Reduction,
-    Runtime,
     Statement,
     Vector,
     lanes_of,
@@ -32,14 +33,10 @@ def zero(dtype: DType) -> Const:
     return Const(0.0 if dtype.is_float else 0, dtype)
 
 
-def allocate(block: Var, size: Atom, purpose: str) -> Runtime:
-    """`size` bytes of the arena, for a pass's own use."""
+def scratch(pointer: Var, dtype: DType | None, shape: Sequence[Size], purpose: str) -> Allocate:
+    """An array for a pass's own use, which is its own block."""
     failure = Failure("OutOfMemory", (f"there is no memory for {purpose}",), None)
-    return Runtime(block, "allocate", (size,), failure)
-
-
-def release(block: Var) -> Runtime:
-    return Runtime(None, "release", (block,))
+    return Allocate(pointer, pointer, dtype or INT, tuple(shape), failure)
 
 
 class Builder:
@@ -134,19 +131,19 @@ class Builder:
 
     def combine(
         self,
-        reduction: Reduction,
+        monoid: Monoid,
         into: Sequence[Var],
         lefts: Sequence[Atom],
         rights: Sequence[Atom],
     ) -> None:
-        """Applies the reduction's operator."""
-        self.assign(reduction.lefts + reduction.rights, [*lefts, *rights], is_first=True)
-        self.emit(*reduction.combine)
-        self.assign(into, reduction.combined)
+        """Applies the operator."""
+        self.assign(monoid.lefts + monoid.rights, [*lefts, *rights], is_first=True)
+        self.emit(*monoid.combine)
+        self.assign(into, monoid.combined)
 
     def accumulate(self, reduction: Reduction, totals: Sequence[Var]) -> None:
         """Adds one iteration's values to `totals`."""
         if reduction.factors:
             self.emit(Assign(totals[0], self.compute("mulAdd", *reduction.factors, totals[0])))
         else:
-            self.combine(reduction, totals, totals, reduction.values)
+            self.combine(reduction.monoid, totals, totals, reduction.values)

@@ -14,10 +14,11 @@ def add_timers(function: Function, sources: Sequence[object], first_slot: int) -
     totals = {source: Var("nanoseconds", INT) for source in sources}
 
     def timed(loop: Loop) -> Code:
-        if loop.source not in totals:
+        identity = loop.source and loop.source.identity
+        if identity not in totals:
             replace_loops(loop.body, timed)
             return [loop]
-        total, (start, stop, more) = totals[loop.source], (Var("clock", INT) for _ in range(3))
+        total, (start, stop, more) = totals[identity], (Var("clock", INT) for _ in range(3))
         elapsed = Arithmetic(more, as_size(total) + as_size(stop) - as_size(start))
         clocked: Code = [Runtime(start, "clock", ()), loop, Runtime(stop, "clock", ())]
         return [*clocked, elapsed, Assign(total, more)]

@@ -1,27 +1,31 @@
 """Tensor IR to Loop IR.
 
-Tensors go: each becomes the address of its first element and, unless it is a view, the arena
-block that it has a share in. Results of branches and the state of loops become variables that
-are set. Each `Each` becomes a `Loop`, whose shape the later passes decide.
+Each tensor becomes the address of its first element and, unless it is a view, the arena block that
+it has a share in. Results of branches and the state of loops become variables that are assigned.
+Each `Each` becomes a `Loop`, whose shape the later passes decide.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import assert_never
 
-from ..lang.dtypes import BOOL, INT, DType
-from ..lang.operands import Atom, Const, Size, Var, as_size
+from ..lang.dtypes import BOOL, DType
+from ..lang.operands import Atom, Size, Var, as_size
+from ..lang.origin import Origin
 from ..lang.primitives import RARELY
-from ..lang.signature import Failure
 from ..lang.source import Span
 from ..tensor_ir import nodes as tensor
+from ..tensor_ir.builder import offset_of
 from ..tensor_ir.memory_plan import owners
-from ..tensor_ir.nodes import Given, Tensor, Transfer
+from ..tensor_ir.nodes import Given, Tensor, Transfer, operand_of
 from .analysis.queries import calls_c
-from .builder import Builder, release, zero
+from .arrays import no_memory
+from .builder import Builder, zero
 from .nodes import (
     NULL,
     Address,
     AddressOf,
+    Allocate,
     Arithmetic,
     Assign,
     Call,
@@ -33,13 +37,17 @@ from .nodes import (
     Fail,
     Force,
     Function,
+    Histogram,
     If,
     Load,
-    Local,
     Loop,
+    Monoid,
     Reduction,
+    Release,
+    Result,
     Routine,
     Runtime,
+    Scan,
     Store,
     Table,
 )
@@ -47,7 +55,7 @@ from .nodes import (
 _SLOT_BYTES = 8
 
 
-def lower(function: tensor.Function, can_resize: bool = True) -> Function:
+def lower(function: tensor.Function, can_resize: bool) -> Function:
     """A GPU's blocks cannot be resized."""
     lowering = _Lowering(can_resize)
     arguments, results = Var("arguments", None), Var("results", None)
@@ -157,14 +165,15 @@ class _Lowering(Builder):
             case tensor.Constant(array, bits):
                 self.emit(Table(self.pointer(array), bits))
             case tensor.Allocate(array, origin):
-                self.allocate(array, array.shape, origin.span, is_first=True)
-            case tensor.Result():
-                self.result(statement)
+                self.allocate(array, array.shape, origin)
+            case tensor.Result(array, k, part, span, axes):
+                names, failure = (self.pointer(array), self.results[k]), no_memory(len(axes), span)
+                self.emit(Result(*names, k, part, array.dtype, array.shape, axes, failure))
             case tensor.Buffer(array, capacity, inner, origin):
                 sizes = [self.atom(size) for size in (as_size(0), *inner)]
                 self.assign(_counters(array), sizes, is_first=True)
                 self.capacities[array] = self.mutable("capacity", self.atom(capacity))
-                self.allocate(array, [capacity], origin.span, is_first=True)
+                self.allocate(array, [capacity], origin)
             case tensor.Append(array, value):
                 self.emit(CompressStore(self.pointer(array), _counters(array)[0], value))
             case tensor.Extend():
@@ -172,7 +181,7 @@ class _Lowering(Builder):
             case tensor.CopyOnWrite():
                 self.own(statement)
             case tensor.Release(array):
-                self.emit(release(self.block(array)))
+                self.emit(Release(self.block(array)))
             case tensor.If(results, condition, then, otherwise):
                 self.declare(self.variables(results))
                 if any(map(_is_marker, then.statements)):
@@ -188,6 +197,14 @@ class _Lowering(Builder):
                 self.emit(Delay(self.delays[statement], self.into([], body)))
             case tensor.Force(delay):
                 self.emit(Force(self.delays[delay]))
+            case tensor.Scan(state, values, monoid, befores, afters):
+                if afters:
+                    scalars = self.variables(state), self.atoms([*map(operand_of, values)])
+                    self.emit(Scan(*scalars, self.monoid(monoid), befores, afters))
+            case tensor.Histogram(bins, index, depth, values, monoid):
+                places = [Address(self.pointer(b), offset_of(b.strides, index)) for b in bins]
+                key = offset_of(tensor.row_major(bins[0].shape[:depth]), index)
+                self.emit(Histogram(places, key, values, self.monoid(monoid)))
             case tensor.Each():
                 self.each(statement)
             case tensor.DoWhile(state, firsts, body, again):
@@ -213,7 +230,10 @@ class _Lowering(Builder):
         with self.nested() as body:
             self.statements(loop.body)
             reductions = [self.reduction(reduction, loop) for reduction in loop.reductions]
-            self.assign(self.variables(loop.state), self.atoms(loop.body.results))
+            scanned = {var for s in body if isinstance(s, Scan) for var in s.state}
+            steps = zip(self.variables(loop.state), self.atoms(loop.body.results), strict=True)
+            others = {var: value for var, value in steps if var not in scanned}
+            self.assign([*others], [*others.values()])
         inside = list(tensor.walk(loop.body))
         own = {s.result for s in inside if isinstance(s, tensor.Buffer)}
         grows = any(
@@ -221,16 +241,30 @@ class _Lowering(Builder):
         )
         # C code need not be safe on threads.
         is_sequential = bool(loop.state) or loop.scatters or grows or calls_c(body)
-        self.emit(Loop(loop.index, as_size(0), loop.size, body, reductions, is_sequential, loop))
+        lowered = Loop(loop.index, as_size(0), loop.size, body, reductions, is_sequential, loop)
+        self.emit(replace(lowered, typical_trips=1) if loop.is_over_chunks else lowered)
+
+    def monoid(self, m: tensor.Monoid) -> Monoid:
+        with self.nested() as combine:
+            self.statements(m.combine)
+        units, sides = (
+            self.atoms([*map(operand_of, m.units)]),
+            map(self.variables, (m.lefts, m.rights)),
+        )
+        return Monoid(
+            units,
+            next(sides),
+            next(sides),
+            combine,
+            self.atoms(m.combine.results),
+            m.commutes,
+            m.primitives,
+        )
 
     def reduction(self, r: tensor.Reduction, loop: tensor.Each) -> Reduction:
-        with self.nested() as combine:
-            self.statements(r.combine)
+        monoid = self.monoid(r.monoid)
         values = [self.mutable("x", value) if value in loop.state else value for value in r.values]
-        combined = self.atoms(r.combine.results)
-        lowered = Reduction(
-            r.results, values, r.units, r.lefts, r.rights, combine, combined, r.commutes
-        )
+        lowered = Reduction(r.results, values, monoid, monoid.units)
         if lowered.is_sum and not loop.state:
             for s in self.code:
                 if isinstance(s, Compute) and [s.target] == values and s.operation == "mul":
@@ -239,32 +273,12 @@ class _Lowering(Builder):
 
     # Memory
 
-    def no_memory(
-        self, sizes: Sequence[Size], span: Span | None
-    ) -> tuple[Failure, tuple[Atom, ...]]:
-        shown = [*sizes[:2], tensor.elements(sizes[2:])] if len(sizes) > 2 else sizes
-        text = "there is no memory for an array of ", *[" x "] * (len(shown) - 1), " elements"
-        return Failure("OutOfMemory", text, span), tuple(map(self.atom, shown))
-
-    def allocate(
-        self, array: Tensor, sizes: Sequence[Size], span: Span | None, is_first: bool
-    ) -> None:
-        block, size = Var("block", None), self.compute("product", *sizes, array.dtype.bytes)
-        self.emit(Runtime(block, "allocate", (size,), *self.no_memory(sizes, span)))
-        self.assign(self.variables([array]), [block, block], is_first)
-
-    def result(self, statement: tensor.Result) -> None:
-        """The two parts of a complex array are one result, which the first to be made asks for."""
-        array, memory = statement.result, self.results[statement.position]
-        with self.when(self.compute("eq", memory, NULL)):
-            sizes, given = Var("sizes", None), Var("memory", None)
-            self.emit(Local(sizes, INT, len(array.shape)))
-            for k, axis in enumerate(statement.axes):
-                self.emit(Store(Address(sizes, as_size(k)), self.atom(array.shape[axis])))
-            operands = Const(statement.position, INT), sizes
-            failure = self.no_memory(array.shape, statement.span)
-            self.emit(Runtime(given, "result", operands, *failure), Assign(memory, given))
-        self.locate(array, memory, as_size(statement.part))
+    def allocate(self, array: Tensor, shape: Sequence[Size], origin: Origin) -> None:
+        names, failure = (
+            (self.pointer(array), self.block(array)),
+            no_memory(len(shape), origin.span),
+        )
+        self.emit(Allocate(*names, array.dtype, tuple(shape), failure, origin))
 
     def own(self, statement: tensor.CopyOnWrite) -> None:
         """Takes over an array that has no other owner and the right strides, or else copies it."""
@@ -281,7 +295,7 @@ class _Lowering(Builder):
                 is_free = self.compute("and", is_free, self.compute("eq", stride, wanted))
         with self.nested() as reuse:
             self.assign(result, self.atoms([statement.source]))
-        copy.append(release(self.block(source.root)))
+        copy.append(Release(self.block(source.root)))
         self.emit(If(is_free, reuse, copy, mostly_holds=True))
 
     def extend(self, statement: tensor.Extend) -> None:
@@ -308,14 +322,14 @@ class _Lowering(Builder):
 
     def resize(self, array: Tensor, used: Size, capacity: Size, span: Span | None) -> None:
         old, kept = self.mutable("old", self.block(array)), self.atom(used * array.dtype.bytes)
+        block, size = Var("block", None), self.compute("product", capacity, array.dtype.bytes)
+        failure = no_memory(1, span), (self.atom(capacity),)
         if self.can_resize:
-            block, size = Var("block", None), self.compute("product", capacity, array.dtype.bytes)
-            failure = self.no_memory([capacity], span)
             self.emit(Runtime(block, "resize", (old, kept, size), *failure))
-            self.assign(self.variables([array]), [block, block])
         else:
-            self.allocate(array, [capacity], span, is_first=False)
-            self.emit(Runtime(None, "copy", (self.block(array), old, kept)), release(old))
+            self.emit(Runtime(block, "allocate", (size,), *failure))
+            self.emit(Runtime(None, "copy", (block, old, kept)), Release(old))
+        self.assign(self.variables([array]), [block, block])
 
 
 def _is_marker(statement: tensor.Statement) -> bool:

@@ -14,9 +14,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ..lang.dtypes import DType
+from ..lang.dtypes import INT, DType
 from ..lang.operands import Atom, Size, Var
+from ..lang.origin import Origin
 from ..lang.signature import Failure
+from ..tensor_ir.nodes import Each
 
 
 @dataclass(eq=False, slots=True)
@@ -136,9 +138,50 @@ class Table:
     bits: np.ndarray
 
 
+# Calls of the runtime. Arrays are objects until `arrays.py` makes plain services of them.
+
+
+class Service:
+    """A lane of a vector cannot do these."""
+
+
 @dataclass(eq=False)
-class Runtime:
-    """One of: allocate bytes; flattened result sizes; retain block; release block; is_unique block;
+class Allocate(Service):
+    """A dense array in the arena: the address of its elements, and its share in a `block`.
+
+    `origin` is None if a pass wants the memory for its own use.
+    """
+
+    pointer: Var
+    block: Var
+    dtype: DType
+    shape: tuple[Size, ...]
+    failure: Failure
+    origin: Origin | None = None
+
+
+@dataclass(eq=False)
+class Release(Service):
+    block: Var
+
+
+@dataclass(eq=False)
+class Result(Service):
+    """The caller's `memory` for a result. A complex one's halves share it, as `part` 0 and 1."""
+
+    pointer: Var
+    memory: Var
+    position: int
+    part: int
+    dtype: DType
+    shape: tuple[Size, ...]
+    axes: tuple[int, ...]  # in memory, outermost first
+    failure: Failure
+
+
+@dataclass(eq=False)
+class Runtime(Service):
+    """One of: allocate bytes; result position sizes; retain block; release block; is_unique block;
     copy to from bytes; clock; threads; resize block used bytes (a new block, with its used bytes).
 
     Without memory, those that give some fail with `failure`, of `shown`. A GPU's host has more.
@@ -149,6 +192,62 @@ class Runtime:
     operands: tuple[Atom, ...]
     failure: Failure | None = None
     shown: tuple[Atom, ...] = ()
+
+
+# Operators that may be regrouped
+
+
+@dataclass(eq=False)
+class Monoid:
+    """As in Tensor IR, but on scalars: `combine` sets `combined` from `lefts` and `rights`."""
+
+    units: list[Atom]
+    lefts: list[Var]
+    rights: list[Var]
+    combine: Code
+    combined: list[Atom]
+    commutes: bool
+    primitives: list[str | None]
+
+
+@dataclass(eq=False)
+class Reduction:
+    """It starts from `firsts`. A sum of products keeps the `factors` apart, for `mulAdd`."""
+
+    results: list[Var]
+    values: list[Atom]
+    monoid: Monoid
+    firsts: list[Atom]
+    factors: tuple[Atom, ...] = ()
+
+    @property
+    def is_sum(self) -> bool:
+        """Of floating-point numbers."""
+        return self.monoid.primitives == ["add"] and (self.results[0].dtype or INT).is_float
+
+
+@dataclass(eq=False)
+class Scan:
+    """Combines `values` into `state`, which was `befores` and is now `afters`.
+
+    It stands directly in the body of a `Loop`, and nothing else there reads or sets the state.
+    """
+
+    state: list[Var]
+    values: list[Atom]
+    monoid: Monoid
+    befores: list[Var]
+    afters: list[Var]
+
+
+@dataclass(eq=False)
+class Histogram:
+    """Combines `values` into the elements at `places`, which belong to bin number `key`."""
+
+    places: list[Address]
+    key: Size
+    values: list[Atom]
+    monoid: Monoid
 
 
 # Control
@@ -180,34 +279,11 @@ class DoWhile:
 
 
 @dataclass(eq=False)
-class Reduction:
-    """As in Tensor IR. A sum of products keeps the `factors` apart, to add them with `mulAdd`."""
-
-    results: list[Var]
-    values: list[Atom]
-    units: list[Atom]
-    lefts: list[Var]
-    rights: list[Var]
-    combine: Code
-    combined: list[Atom]
-    commutes: bool
-    factors: tuple[Atom, ...] = ()
-
-    @property
-    def is_sum(self) -> bool:
-        """Of floating-point numbers."""
-        match self.combine:
-            case [Compute(Var(dtype=DType(is_float=True)), "add", terms)]:
-                return set(terms) == {*self.lefts, *self.rights}
-        return False
-
-
-@dataclass(eq=False)
 class Loop:
     """A loop over data. Unless it `is_sequential`, its iterations may run in any order, or at once.
 
     `lanes` iterations make one vector, and the main loop does `unroll` vectors at a time.
-    `source` identifies the Tensor IR loop.
+    `source` is the loop of Tensor IR that it comes from.
     """
 
     index: Var
@@ -216,7 +292,7 @@ class Loop:
     body: Code
     reductions: list[Reduction]
     is_sequential: bool
-    source: object = None
+    source: Each | None = None
     lanes: int = 1
     unroll: int = 1
     masks_main_loop: bool = False  # it then also takes a last part that is nearly full
@@ -224,8 +300,12 @@ class Loop:
     is_block: bool = False  # one short block of a loop, whose whole length the loop around `covers`
     covers: Size | None = None  # the trips that the cost model counts, in place of its length
     is_partial: bool = False  # a short part of a longer reduction, which needs no tree
-    scanned: tuple[Var, ...] = ()  # all its state, if each step only adds to it, associatively
     typical_trips: int = 64  # for the cost model, where the length is not known
+
+    @property
+    def origin(self) -> Origin | None:
+        """The user's operation, for a remark."""
+        return self.source.origins[0] if self.source else None
 
     @property
     def length(self) -> Size:
@@ -295,7 +375,7 @@ class Launch:
     threads: tuple[Atom, ...]
     shared_bytes: Atom
     body: Code
-    sources: frozenset[object] = frozenset()  # the loops of Tensor IR that it runs a part of
+    sources: frozenset[object] = frozenset()  # the identities of the Tensor IR loops that it serves
 
 
 @dataclass(eq=False)
@@ -330,8 +410,8 @@ class Atomic:
 
 Statement: TypeAlias = (
     Compute | Arithmetic | Assign | Call | Load | Store | CompressStore | AddressOf | Local | Table
-    | Runtime | If | For | DoWhile | Loop | Parallel | Delay | Force | Fail | Safepoint | Launch
-    | Coordinate | Shared | Barrier | Atomic
+    | Allocate | Release | Result | Runtime | Scan | Histogram | If | For | DoWhile | Loop
+    | Parallel | Delay | Force | Fail | Safepoint | Launch | Coordinate | Shared | Barrier | Atomic
 )  # fmt: skip
 
 

@@ -8,6 +8,7 @@ from .analysis.queries import free_in
 from .nodes import (
     Address,
     AddressOf,
+    Allocate,
     Arithmetic,
     Assign,
     Atomic,
@@ -22,14 +23,18 @@ from .nodes import (
     For,
     Force,
     Function,
+    Histogram,
     If,
     Launch,
     Load,
     Local,
     Loop,
     Parallel,
+    Release,
+    Result,
     Runtime,
     Safepoint,
+    Scan,
     Shared,
     Statement,
     Store,
@@ -87,6 +92,17 @@ class _Printer:
                 return [f"{self.typed(target)} = local {dtype}[{count}]"]
             case Table(target, bits):
                 return [f"{self.typed(target)} = table {list(bits.shape)}"]
+            case Allocate(pointer, _, dtype, shape) | Result(pointer, dtype=dtype, shape=shape):
+                kind = type(statement).__name__.lower()
+                return [f"{self.typed(pointer)} = {kind} {dtype}[{self(*shape)}]"]
+            case Release(block):
+                return [f"release {self(block)}"]
+            case Scan(state, values, _, befores, afters):
+                return [
+                    f"{self(*befores)}; {self(*afters)} = scan {self(*values)} into {self(*state)}"
+                ]
+            case Histogram(places, _, values):
+                return [f"histogram {self(*values)} into {', '.join(map(self.place, places))}"]
             case Runtime(result, service, operands):
                 answer = f"{self.typed(result)} = " if result else ""
                 return [f"{answer}{service} {self(*operands)}"]

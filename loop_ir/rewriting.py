@@ -8,12 +8,26 @@ from ..lang.operands import Size, Var, as_size
 from ..lang.poly import Poly
 from .analysis.queries import bodies, defined_in
 from .builder import variable
-from .nodes import Address, Code, Delay, DoWhile, For, If, Loop, Reduction, Statement, lanes_of
+from .nodes import (
+    Address,
+    Code,
+    Delay,
+    DoWhile,
+    For,
+    Histogram,
+    If,
+    Loop,
+    Monoid,
+    Reduction,
+    Scan,
+    Statement,
+    lanes_of,
+)
 
 T = TypeVar("T")
 S = TypeVar("S", bound=Statement)
 
-_PARTS = (*get_args(Statement), Address, Reduction)
+_PARTS = (*get_args(Statement), Address, Reduction, Monoid)
 
 # Copies
 
@@ -76,6 +90,9 @@ def replace_inner_loops(loop: Loop, change: Callable[[Loop], Code]) -> None:
 def rewritten(code: Sequence[Statement], change: Callable[[Statement], Code | None]) -> Code:
     """New code in which `change` has replaced some statements, at any depth."""
 
+    def operator(monoid: Monoid) -> Monoid:
+        return replace(monoid, combine=rewritten(monoid.combine, change))
+
     def visit(statement: Statement) -> Code:
         if (new := change(statement)) is not None:
             return new
@@ -84,8 +101,10 @@ def rewritten(code: Sequence[Statement], change: Callable[[Statement], Code | No
                 arms = rewritten(then, change), rewritten(otherwise, change)
                 return [replace(statement, then=arms[0], otherwise=arms[1])]
             case Loop(body=body, reductions=reductions):
-                copies = [replace(r, combine=rewritten(r.combine, change)) for r in reductions]
+                copies = [replace(r, monoid=operator(r.monoid)) for r in reductions]
                 return [replace(statement, body=rewritten(body, change), reductions=copies)]
+            case Scan(monoid=monoid) | Histogram(monoid=monoid):
+                return [replace(statement, monoid=operator(monoid))]
             case For(body=body) | DoWhile(body=body) | Delay(body=body):
                 return [replace(statement, body=rewritten(body, change))]
         return [statement]

@@ -1,6 +1,50 @@
-"""What the loop passes need to know of the machine."""
+"""What the passes know of the machine, and the sizes that they are tuned to."""
 
 from dataclasses import dataclass
+from math import inf
+
+from ..tensor_ir.chunking import Chunking, Grain
+
+CPU_CHUNKING = Chunking(
+    scans=Grain(most=64, least=8192, fewest=1),
+    arrays=Grain(most=16, least=1 << 15, per_element=16),
+    repeated_work=8,
+)
+GPU_CHUNKING = Chunking(
+    scans=Grain(most=1 << 17, least=2048, fewest=1),
+    arrays=Grain(most=1 << 12, least=32, per_element=4, fewest=64),
+    repeated_work=inf,
+    has_atomics=True,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Tuning:
+    """No result's value depends on these, but for the grouping of floats. The tests shrink them."""
+
+    chunking: Chunking = CPU_CHUNKING
+    thread_chunks: int = 256  # of a map or a reduction, at most
+    # Filters
+    filter_chunk: int = 8192  # elements, at least
+    first_buffer_bytes: int = 32 << 20  # what a filter may set aside before it has kept anything
+    buffer_slack_bytes: int = 1 << 20  # unused room that is not worth a copy
+    buffer_stretch: int = 1 << 16  # elements between two requests for room
+    # Summation trees. A contraction's accumulators fill the registers, and are expensive to save.
+    steps_in_a_block: int = 32
+    steps_in_a_contraction: int = 256  # as in BLAS
+    # Contractions
+    lowest_block: int = 96  # rows
+    tallest_block: int = 1536
+    deepest_panel: int = 1280
+    distributed_rows: int = 384  # in a block, at most
+    cached_operand_bytes: int = (
+        1 << 19
+    )  # operands this small stay in the cache while whole rows run
+    # Memory
+    tall_columns: int = 256  # rows, from which columns are reduced in bands
+    band_bytes: tuple[int, int] = (32 << 10, 256 << 10)  # two bands fit in the second-level cache
+    large_stencil_bytes: int = 8 << 20  # a smaller array stays in the shared cache
+    non_temporal_bytes: int = 32 << 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -10,3 +54,4 @@ class Target:
     features: str
     vector_bytes: int
     has_fma: bool
+    tuning: Tuning = Tuning()

@@ -14,12 +14,14 @@ from .nodes import (
     DoWhile,
     For,
     Function,
+    Histogram,
     If,
     Launch,
     Load,
     Loop,
     Parallel,
     Runtime,
+    Scan,
     Statement,
     Store,
     lanes_of,
@@ -36,7 +38,7 @@ def _code(code: Sequence[Statement], defined: set[Var]) -> None:
             _task(statement, defined)
         if isinstance(statement, Launch):
             _kernel(statement, defined)
-        reads_last = isinstance(statement, DoWhile | Loop)
+        reads_last = isinstance(statement, DoWhile | Loop | Scan | Histogram)
         if not reads_last:
             _read(statement, defined)
         defined.update(targets(statement))
@@ -68,7 +70,8 @@ def _lanes(statement: Statement) -> int | None:
 
 def _task(parallel: Parallel, outside: set[Var]) -> None:
     sets = every(Assign, parallel.task)
-    shared = outside - {s.target for s in sets if s.is_first}
+    results = [var for loop in every(Loop, parallel.task) for var in loop.results]
+    shared = outside.difference(results, (s.target for s in sets if s.is_first))
     if any(s.target in shared for s in sets):
         raise CompilerBug("a task sets a variable that other threads share")
     if contains(parallel.task, Parallel):

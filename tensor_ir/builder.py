@@ -4,28 +4,35 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from ..lang.dtypes import BOOL, INT, DType
-from ..lang.operands import Atom, Size, Var, as_atom, as_size
+from ..lang.operands import Atom, Const, Size, Var, as_atom, as_size
 from ..lang.origin import Origin
 from ..lang.poly import Poly
 from ..lang.primitives import PRIMITIVES
+from .copying import fresh_copier
 from .nodes import (
     Allocate,
     Arithmetic,
     Block,
     Compute,
     Each,
+    Force,
     Given,
+    Histogram,
     Load,
+    Monoid,
     Operand,
+    Select,
     Statement,
     Store,
     Tensor,
+    Value,
     Variable,
     View,
     row_major,
+    value_of,
+    walk,
 )
 
-Value = Atom | Tensor
 Destination = Callable[[Sequence[Size]], Tensor]  # memory for an array, once its shape is known
 
 
@@ -77,7 +84,7 @@ class Builder:
     def row(self, tensor: Tensor, index: Sequence[Size]) -> Tensor:
         depth = len(index)
         return self.view(
-            tensor, _offset(tensor, index), tensor.shape[depth:], tensor.strides[depth:]
+            tensor, offset_of(tensor.strides, index), tensor.shape[depth:], tensor.strides[depth:]
         )
 
     def load(self, tensor: Tensor, index: Sequence[Size]) -> Var:
@@ -93,13 +100,96 @@ class Builder:
         i = Var("i", INT)
         with self.inside(Block()) as body:
             at = [as_size(i)]
-            item = self.row(value, at) if len(value.shape) > 1 else self.load(value, at)
-            self.write(tensor, [*index, *at], item, origin)
-        self.emit(Each(i, value.shape[0], body, [origin]))
+            self.write(tensor, [*index, *at], self.read(value, at), origin)
+        is_copy = not index and all(t.is_dense and not t.alias for t in (tensor, value))
+        self.emit(Each(i, value.shape[0], body, [origin], is_copy=is_copy))
+
+    def read(self, tensor: Tensor, index: Sequence[Size]) -> Value:
+        """An element, or a row."""
+        return (self.row if len(index) < len(tensor.shape) else self.load)(tensor, index)
+
+    @contextmanager
+    def nest(
+        self, shape: Sequence[Size], origin: Origin, in_order: bool = False
+    ) -> Iterator[list[Size]]:
+        """Loops over a shape, around what is written inside. Gives their indices."""
+        indices = [Var("i", INT) for _ in shape]
+        with self.inside(Block()) as body:
+            yield [*map(as_size, indices)]
+        for i, size in zip(indices[::-1], shape[::-1], strict=True):
+            body = Block([Each(i, size, body, [origin], scatters=in_order)])
+        self.block.statements += body.statements
+
+    def fill(self, tensor: Tensor, value: Atom, origin: Origin) -> None:
+        with self.nest(tensor.shape, origin) as index:
+            self.write(tensor, index, value, origin)
+
+    def apply(
+        self, monoid: Monoid, lefts: Sequence[Value], rights: Sequence[Value], origin: Origin
+    ) -> list[Value]:
+        """The operator's result. One on scalars goes over arrays element by element."""
+        if isinstance(lefts[0], Tensor) and all(isinstance(x, Var) for x in monoid.lefts):
+            arrays = [x for x in (*lefts, *rights) if isinstance(x, Tensor)]
+            results = [self.allocate(x.dtype, x.shape, origin) for x in arrays[: len(lefts)]]
+            with self.nest(lefts[0].shape, origin) as index:
+                both = [self.load(array, index) for array in arrays]
+                items = self.apply(monoid, both[: len(lefts)], both[len(lefts) :], origin)
+                for result, item in zip(results, items, strict=True):
+                    self.write(result, index, item, origin)
+            return [*results]
+        block, atoms = Block([], monoid.combine.results), dict[Var, Atom]()
+        for variable, value in zip(monoid.lefts + monoid.rights, [*lefts, *rights], strict=True):
+            if isinstance(variable, Tensor) and isinstance(value, Tensor):
+                dense = value if value.is_dense else self.copy(value, origin)
+                block.statements.append(View(variable, dense, as_size(0)))
+            elif isinstance(variable, Var) and not isinstance(value, Tensor):
+                atoms[variable] = value
+        block.statements += monoid.combine.statements
+        block = fresh_copier(block, atoms)(block)
+        self.block.statements += block.statements
+        return [*map(value_of, block.results)]
+
+    def accumulate(
+        self,
+        bins: list[Tensor],
+        key: Sequence[Size],
+        values: Sequence[Value],
+        monoid: Monoid,
+        origin: Origin,
+    ) -> None:
+        """Combines scalars, or rows of one shape, into the bins at `key`."""
+        # A task that forces a delay starts again, and would then count some elements twice.
+        forces = any(isinstance(statement, Force) for statement in walk(monoid.combine))
+        with self.nest(bins[0].shape[len(key) :], origin, in_order=forces) as place:
+            items = [self.load(x, place) if isinstance(x, Tensor) else x for x in values]
+            self.emit(Histogram(bins, (*key, *place), len(key), items, monoid))
+
+    def define(self, variable: Variable, value: Value) -> None:
+        """Gives a value a second name. A later copy makes an array's views those of its memory."""
+        if isinstance(variable, Tensor) and isinstance(value, Tensor):
+            self.emit(View(variable, value, as_size(0)))
+        elif isinstance(variable, Var) and not isinstance(value, Tensor):
+            self.emit(Select(variable, Const(True, BOOL), value, value))
+
+    def choose(self, condition: Atom, then: Atom, otherwise: Atom) -> Var:
+        self.emit(Select(result := Var("t", then.dtype), condition, then, otherwise))
+        return result
+
+    def integer(self, name: str, a: Size | int, b: Size | int) -> Size:
+        """A primitive on two `Int`s, done now if they are constants."""
+        atoms = [self.atom(as_size(x) if isinstance(x, int) else x) for x in (a, b)]
+        known = [atom.value for atom in atoms if isinstance(atom, Const)]
+        if len(known) == len(atoms):
+            return as_size(int(PRIMITIVES[name].evaluate(known, INT, INT)))
+        return as_size(self.compute(name, *atoms, dtype=INT))
+
+    def parts(self, count: Size, each: Size | int) -> Size:
+        """How many parts of `each` it takes to hold `count`."""
+        return self.integer("quot", count + each - 1, each)
 
     def _address(self, tensor: Tensor, index: Sequence[Size]) -> tuple[Tensor, Size]:
         """An offset from the tensor behind all views, so the whole address is one polynomial."""
-        offset = _offset(tensor, index)
+        offset = offset_of(tensor.strides, index)
         while tensor in self.viewed:
             tensor, start = self.viewed[tensor]
             offset += start
@@ -111,8 +201,8 @@ class Builder:
         return result
 
 
-def _offset(tensor: Tensor, index: Sequence[Size]) -> Size:
-    return Poly.total(i * stride for i, stride in zip(index, tensor.strides, strict=False))
+def offset_of(strides: Sequence[Size], index: Sequence[Size]) -> Size:
+    return Poly.total(i * stride for i, stride in zip(index, strides, strict=False))
 
 
 class Carrier:

@@ -6,25 +6,27 @@ from typing import Any, TypeVar, cast
 
 from ..lang.operands import Atom, Size, Var, as_size
 from ..lang.poly import Poly
-from .dataflow import free_in
+from .dataflow import defined_in, free_in
 from .nodes import (
     Arithmetic,
     Block,
     Delay,
     Force,
+    Function,
     Given,
+    Monoid,
     Reduction,
     Statement,
     Tensor,
     View,
-    definitions,
 )
 
 T = TypeVar("T")
+S = TypeVar("S", bound=Statement)
 
 
 class Copier:
-    """The passes change statements and tensors in place, so each stage needs its own.
+    """The passes change statements and tensors in place, so a second use of some needs a copy.
 
     It writes the value of each `Arithmetic` into the polynomials that follow, where the loop passes
     look for strides. `atoms` replaces variables, and `originals` names delays that were rebuilt.
@@ -35,9 +37,10 @@ class Copier:
         atoms: Mapping[Var, Atom] | None = None,
         originals: Mapping[Delay, Delay] | None = None,
     ) -> None:
-        self.atoms, self.originals = atoms or {}, originals or {}
+        self.atoms, self.originals = dict(atoms or {}), originals or {}
         self.sizes: dict[Var, Size] = {}
         self.copies: dict[object, Any] = {}
+        self.replacements: dict[Statement, Statement] = {}
 
     def __call__(self, thing: T) -> T:
         return cast(T, self._copy(thing))
@@ -65,8 +68,9 @@ class Copier:
                 return View(self.copies[result], self(base), self(offset))
             case Arithmetic(result, value):
                 self.sizes[result] = self(value)
-                return Arithmetic(result, self.sizes[result])
-        if isinstance(thing, Statement | Block | Given | Reduction):
+                return Arithmetic(self(result), self.sizes[result])
+        if isinstance(thing, Statement | Block | Given | Reduction | Monoid):
+            thing = self.replacements.get(cast(Statement, thing), thing)
             return replace(thing, **{f.name: self(getattr(thing, f.name)) for f in fields(thing)})
         return thing
 
@@ -74,9 +78,20 @@ class Copier:
         return Tensor(old.name, old.dtype, self(old.shape), self(old.strides), alias)
 
 
-def renamed(block: Block, atoms: Mapping[Var, Atom]) -> Block:
-    """A copy that can take the block's place, and reads `atoms` in place of some variables."""
-    copier = Copier(atoms)
-    outer = [*free_in(block), *(v for s in block.statements for v in definitions(s))]
-    copier.copies = {tensor: tensor for tensor in outer if isinstance(tensor, Tensor)}
-    return copier(block)
+def fresh_copier(block: Block, atoms: Mapping[Var, Atom] | None = None) -> Copier:
+    """For a copy that can stand beside the block: it reads the same, and defines nothing of its."""
+    own = sorted((v for v in defined_in(block) if isinstance(v, Var)), key=lambda var: var.id)
+    copier = Copier({**{var: Var(var.name, var.dtype) for var in own}, **(atoms or {})})
+    copier.copies = {tensor: tensor for tensor in free_in(block) if isinstance(tensor, Tensor)}
+    return copier
+
+
+def fresh_copy(statement: S) -> S:
+    return fresh_copier(Block([statement]))(statement)
+
+
+def copy_of_function(function: Function) -> Function:
+    """With the same variables."""
+    copier = Copier()
+    arguments = [replace(a, parts=copier(a.parts)) for a in function.arguments]
+    return replace(function, arguments=arguments, body=copier(function.body))

@@ -13,12 +13,14 @@ from .nodes import (
     Extend,
     Force,
     Given,
+    Histogram,
     Statement,
     Store,
     Tensor,
     Variable,
     blocks,
     definitions,
+    monoids,
     operands,
     walk,
 )
@@ -55,7 +57,7 @@ def defined_in(block: Block) -> set[object]:
         found.update([statement, *definitions(statement)])
         if isinstance(statement, Each):
             found.add(statement.index)
-            found.update(var for r in statement.reductions for var in (*r.lefts, *r.rights))
+        found.update(var for m in monoids(statement) for var in (*m.lefts, *m.rights))
     return found
 
 
@@ -65,17 +67,22 @@ def free_in(block: Block) -> list[Variable | Delay]:
     return [thing for thing in dict.fromkeys(used) if thing not in own]
 
 
-def written(statement: Statement) -> Tensor | None:
-    if isinstance(statement, Store):
-        return statement.tensor.root
-    return statement.buffer if isinstance(statement, Append | Extend) else None
+def written(statement: Statement) -> list[Tensor]:
+    match statement:
+        case Store(tensor):
+            return [tensor.root]
+        case Histogram(bins):
+            return [tensor.root for tensor in bins]
+        case Append(buffer=buffer) | Extend(buffer=buffer):
+            return [buffer]
+    return []
 
 
 def written_by(statement: Statement) -> list[Tensor]:
     """The tensors from outside it that a statement changes."""
     inside = Block([statement])
     own = defined_in(inside)
-    return [t for t in dict.fromkeys(map(written, walk(inside))) if t and t not in own]
+    return [t for t in dict.fromkeys(t for s in walk(inside) for t in written(s)) if t not in own]
 
 
 def carriers(variables: Sequence[Variable]) -> set[Var]:

@@ -5,7 +5,7 @@ from ..lang.source import Span
 from .nodes import Block, Call, DoWhile, Each, Function, blocks
 
 
-def refuse_foreign_calls(function: Function, span: Span) -> None:
+def refuse_foreign_calls(function: Function, span: Span) -> Function:
     """The error points at the innermost loop around the call, or else at `span`."""
 
     def visit(block: Block, span: Span) -> None:
@@ -23,3 +23,4 @@ def refuse_foreign_calls(function: Function, span: Span) -> None:
                 visit(body, inner)
 
     visit(function.body, span)
+    return function

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from ..lang.diagnostics import CompilerBug
 from ..lang.origin import Role
-from .dataflow import variables_in, written
+from .dataflow import variables_in, written, written_by
 from .nodes import (
     Allocate,
     Append,
@@ -17,6 +17,7 @@ from .nodes import (
     Extend,
     Function,
     Load,
+    Scan,
     Statement,
     Tensor,
     blocks,
@@ -43,6 +44,7 @@ def is_kernel(statement: Statement) -> bool:
     traverses = any(origin.role in (Role.Fold, Role.Partial) for origin in statement.origins)
     return (
         traverses
+        or any(isinstance(inner, Scan) for inner in statement.body.statements)
         or not any(isinstance(variable, Tensor) for variable in statement.state)
         or not _has_loop(statement.body)
     )
@@ -80,7 +82,7 @@ def kernel_graph(function: Function) -> list[Kernel]:
             elif isinstance(statement, Allocate):
                 unwritten.add(statement.result)
             elif changed := written(statement):
-                unwritten.discard(changed)
+                unwritten.difference_update(changed)
             elif not isinstance(statement, Check):
                 if isinstance(statement, Each | DoWhile):
                     sources.update(dict.fromkeys(statement.state, found))
@@ -107,5 +109,5 @@ def _kernel(loop: Each, inside: list[Statement]) -> Kernel:
     inputs = dict.fromkeys(
         s.tensor for s in inside if isinstance(s, Load) and s.tensor.root not in own
     )
-    outputs = [*(t for t in dict.fromkeys(map(written, inside)) if t and t not in own), *state]
+    outputs = [*written_by(loop), *state]
     return Kernel(loop, [t for t in inputs if t in state or t.root not in outputs], outputs)

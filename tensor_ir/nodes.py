@@ -1,8 +1,9 @@
 """Tensor IR: strict, flat lists of statements over scalars and strided tensors.
 
 There is one loop over data, `Each`. With `Store`s it builds or scatters, with `reductions` it
-reduces, with `state` it folds and scans, and with `Append`s it filters; a fused kernel does
-several of these at once. An outermost `Each` is a kernel. Views are index arithmetic.
+reduces, with `state` it folds, and with `Append`s it filters. A `Scan` or a `Histogram` in its body
+holds that loop's operator. A fused kernel does several of these at once. An outermost `Each` is a
+kernel. Views are index arithmetic.
 
 A variable has one definition. The exceptions are a loop's state, which still holds its last value
 after the loop, and the sizes of a `Buffer`.
@@ -73,6 +74,7 @@ class Given:
 
 
 Variable: TypeAlias = Var | Tensor
+Value: TypeAlias = Atom | Tensor
 Operand: TypeAlias = Atom | Given
 
 
@@ -226,6 +228,60 @@ class Release:
     tensor: Tensor
 
 
+# Operators that may be regrouped
+
+
+@dataclass(eq=False)
+class Monoid:
+    """The associative operator `lefts, rights -> combine`. Its arrays are dense.
+
+    `primitives` names it for each component that needs no more. As in Core, a histogram's may lack
+    `units`.
+    """
+
+    units: list[Value]
+    lefts: list[Variable]
+    rights: list[Variable]
+    combine: Block
+    commutes: bool
+    primitives: list[str | None]
+
+
+@dataclass(eq=False)
+class Reduction:
+    """`results` combine every iteration's `values`, in a grouping that the loop passes choose."""
+
+    results: list[Var]
+    values: list[Atom]
+    monoid: Monoid
+
+
+@dataclass(eq=False)
+class Scan:
+    """Combines `values` into some of its loop's `state`, which was `befores` and will be `afters`.
+
+    It stands directly in the loop's body. If the state has arrays, there are no `befores` or
+    `afters`: it only marks the place, and the statements that follow apply the operator.
+    """
+
+    state: list[Variable]
+    values: list[Value]
+    monoid: Monoid
+    befores: list[Var] = field(default_factory=list)
+    afters: list[Var] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class Histogram:
+    """Combines `values` into one element of each of `bins`. Its key is `depth` indices long."""
+
+    bins: list[Tensor]
+    index: tuple[Size, ...]
+    depth: int
+    values: list[Atom]
+    monoid: Monoid
+
+
 # Control
 
 
@@ -259,21 +315,12 @@ class Force:
 
 
 @dataclass(eq=False)
-class Reduction:
-    """`results` combine every iteration's `values`, in a grouping that the loop passes choose."""
-
-    results: list[Var]
-    values: list[Atom]
-    units: list[Atom]
-    lefts: list[Var]
-    rights: list[Var]
-    combine: Block
-    commutes: bool
-
-
-@dataclass(eq=False)
 class Each:
-    """`body` for each `index` below `size`. Its results are the next `state`."""
+    """`body` for each `index` below `size`. Its results are the next `state`.
+
+    With a `monoid` it reduces rows: `firsts` are units, and the monoid joins two states element by
+    element. Copies and parts of a loop keep its `identity`.
+    """
 
     index: Var
     size: Size
@@ -283,6 +330,10 @@ class Each:
     state: list[Variable] = field(default_factory=list)
     firsts: list[Operand] = field(default_factory=list)
     scatters: bool = False  # it stores where its data says, so its order matters
+    monoid: Monoid | None = None
+    is_copy: bool = False  # of one whole dense array to another
+    is_over_chunks: bool = False  # of a loop that has been split, so it is short
+    identity: object = field(default_factory=object)
 
 
 @dataclass(eq=False)
@@ -299,7 +350,7 @@ class DoWhile:
 Statement: TypeAlias = (
     Compute | Select | Arithmetic | Call | Check | Load | Store | View | Constant | Allocate
     | Result | Buffer | Append | Extend | CopyOnWrite | Release | If | When | Delay | Force | Each
-    | DoWhile
+    | DoWhile | Scan | Histogram
 )  # fmt: skip
 
 
@@ -327,12 +378,20 @@ class Function:
     body: Block
 
 
+def monoids(statement: Statement) -> list[Monoid]:
+    if isinstance(statement, Each):
+        return [*(r.monoid for r in statement.reductions), *filter(None, [statement.monoid])]
+    return [statement.monoid] if isinstance(statement, Scan | Histogram) else []
+
+
 def blocks(statement: Statement) -> list[Block]:
     match statement:
         case If(then=then, otherwise=otherwise) | When(body=then, otherwise=otherwise):
             return [then, otherwise]
-        case Each(body=body, reductions=reductions):
-            return [body, *(reduction.combine for reduction in reductions)]
+        case Each(body=body):
+            return [body, *(monoid.combine for monoid in monoids(statement))]
+        case Scan(monoid=monoid) | Histogram(monoid=monoid):
+            return [monoid.combine]
         case Delay(body=body) | DoWhile(body=body) | CopyOnWrite(copy=body) | Check(report=body):
             return [body]
     return []
@@ -362,7 +421,9 @@ def definitions(statement: Statement) -> list[Variable]:
             return [variable for inner in body.statements for variable in definitions(inner)]
         case Buffer(result):
             return [result, *(var for size in result.shape for var in size.atoms)]
-        case Check() | Store() | Append() | Release() | Force():
+        case Scan(befores=befores, afters=afters):
+            return [*befores, *afters]
+        case Check() | Store() | Append() | Release() | Force() | Histogram():
             return []
     return [statement.result]
 
@@ -396,8 +457,29 @@ def operands(statement: Statement) -> list[Operand | Tensor | Size]:
             return [source]
         case Release(tensor):
             return [tensor]
-        case Each(size=size, reductions=reductions, firsts=firsts):
-            return [size, *firsts, *(unit for reduction in reductions for unit in reduction.units)]
+        case Each(size=size, firsts=firsts):
+            return [size, *firsts, *(unit for m in monoids(statement) for unit in m.units)]
+        case Scan(state, values, monoid):
+            return [*state, *values, *monoid.units]
+        case Histogram(bins, index, _, values, monoid):
+            return [*bins, *index, *values, *monoid.units, *(x for b in bins for x in b.strides)]
         case DoWhile(firsts=firsts):
             return [*firsts]
     return []
+
+
+def value_of(operand: Operand | Tensor) -> Value:
+    return operand.tensor if isinstance(operand, Given) else operand
+
+
+def operand_of(value: Value) -> Operand:
+    return Given(value) if isinstance(value, Tensor) else value
+
+
+def shape_of(value: Value) -> tuple[Size, ...]:
+    return value.shape if isinstance(value, Tensor) else ()
+
+
+def put(block: Block, old: Statement, new: Sequence[Statement]) -> None:
+    position = block.statements.index(old)
+    block.statements[position : position + 1] = new

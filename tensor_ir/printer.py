@@ -21,11 +21,14 @@ from .nodes import (
     Force,
     Function,
     Given,
+    Histogram,
     If,
     Load,
+    Monoid,
     Operand,
     Release,
     Result,
+    Scan,
     Select,
     Statement,
     Store,
@@ -106,6 +109,12 @@ class _Printer:
                 return [f"{self.names.of(statement, 'delay')}:", *self.block(body)]
             case Force(delay):
                 return [f"force {self.names.of(delay, 'delay')}"]
+            case Scan(state, values, monoid, befores, afters):
+                head = f"{self(*befores)}; {self(*afters)} = " * bool(afters)
+                return self.operator(f"{head}scan {self(*values)} into {self(*state)}", monoid)
+            case Histogram(bins, index, _, values, monoid):
+                head = f"histogram {self(*values)} into {self(*bins)} at [{self(*index)}]"
+                return self.operator(head, monoid)
             case Each():
                 return self.each(statement)
             case DoWhile(state, firsts, body, again):
@@ -120,8 +129,12 @@ class _Printer:
             f"each {self(loop.index)} < {self(loop.size)}{state}:  -- {sources}",
             *self.block(loop.body, "next"),
         ]
-        for r in loop.reductions:
-            head = f"{self(*r.results)} = reduce {self(*r.values)} from {self(*r.units)}"
-            head += f" by ({self(*r.lefts)}) ({self(*r.rights)}):"
-            lines += ["  " + line for line in [head, *self.block(r.combine)]]
-        return lines
+        ends = [
+            (f"{self(*r.results)} = reduce {self(*r.values)}", r.monoid) for r in loop.reductions
+        ]
+        ends += [(f"join {self(*loop.state)}", loop.monoid)] if loop.monoid else []
+        return lines + ["  " + line for end in ends for line in self.operator(*end)]
+
+    def operator(self, head: str, m: Monoid) -> list[str]:
+        units = f" from {self(*m.units)}" * bool(m.units)
+        return [f"{head}{units} by ({self(*m.lefts)}) ({self(*m.rights)}):", *self.block(m.combine)]

@@ -14,10 +14,12 @@ from .nodes import (
     Force,
     Function,
     Given,
+    Histogram,
     If,
     Load,
     Operand,
     Release,
+    Scan,
     Statement,
     Store,
     Tensor,
@@ -26,6 +28,7 @@ from .nodes import (
     When,
     blocks,
     definitions,
+    monoids,
     operands,
 )
 
@@ -62,17 +65,21 @@ def _statement(statement: Statement, live: set[object]) -> None:
             for arm in then, otherwise:
                 _block(arm, live)
                 _agree(results, arm.results)
+        case Scan() | Histogram():
+            pass
         case Each(index, _, body, _, reductions, state, firsts):
             inside = _loop(state, firsts, body, live | {index})
             for reduction in reductions:
                 _use(reduction.values, inside)
-                _block(reduction.combine, live | {*reduction.lefts, *reduction.rights})
-                _agree(reduction.results, reduction.combine.results)
+                _agree(reduction.results, reduction.monoid.combine.results)
         case DoWhile(state, firsts, body, again):
             _use([again], _loop(state, firsts, body, live))
         case _:
             for inner in blocks(statement):
                 _block(inner, live)
+    for monoid in monoids(statement):
+        _block(monoid.combine, live | {*monoid.lefts, *monoid.rights})
+        _agree(monoid.lefts, monoid.combine.results)
     moved = (given for given in operands(statement) if isinstance(given, Given))
     live.difference_update(given.tensor.root for given in moved if given.how is Transfer.Move)
 

@@ -17,6 +17,7 @@ from ..nodes import (
     Build,
     Fold,
     Function,
+    Histogram,
     Index,
     Input,
     Loop,
@@ -200,7 +201,7 @@ def _needed_before_scatters(uses: Uses) -> set[Loop]:
     """Producers that read the array that they go into. Fused, they would need it copied."""
     kept: set[Loop] = set()
     for loop in uses.loops:
-        if isinstance(loop, Fold) and loop.origin.role is not Role.Fold:
+        if isinstance(loop, Fold | Histogram) and loop.origin.role is not Role.Fold:
             firsts = (bare(first) for first in loop.firsts if first.rank)
             changed = {first for first in firsts if not isinstance(first, Input)}
             reads = (use.array for use in uses.users.get(loop.index, ()) if isinstance(use, Index))

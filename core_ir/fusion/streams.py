@@ -18,10 +18,13 @@ from ..nodes import (
     FlatMap,
     Fold,
     Function,
+    Histogram,
     Index,
     Loop,
+    Monoid,
     Node,
     Nodes,
+    Param,
     Project,
     Reduce,
     Size,
@@ -73,7 +76,7 @@ def _can_follow(source: FlatMap, consumer: Counted, uses: Uses) -> bool:
     return (
         bare(consumer.size) is bare(arrays.size(arrays.project(source, 0)))
         and all(user in reads or user in positions for p in positions for user in uses.users[p])
-        and not (isinstance(consumer, Fold) and consumer.outputs)
+        and not (isinstance(consumer, Fold) and (consumer.outputs or consumer.monoid))
         and not (isinstance(consumer, FlatMap) and not consumer.values)  # it becomes a count first
         and not (isinstance(consumer, Reduce) and any(value.rank for value in consumer.values))
         and (
@@ -113,11 +116,22 @@ def _follow(source: FlatMap, consumer: Counted, reads: list[Index]) -> Nodes:
 
     loop: Loop
     match consumer:
-        case Reduce(units=units):
+        case Reduce(monoid=Monoid(units=units)):
             values = body(consumer.values)
             if source.spread:
                 values = arrays.results(replace(consumer, size=row_size, index=j, values=values))
             loop = replace(consumer, size=size, index=i, values=kept(values, units))
+        case Histogram(firsts=firsts):
+            (also,), place, values = map(
+                body, [(consumer.keep,), consumer.indices, consumer.values]
+            )
+            own = replace(consumer, size=row_size, index=j, keep=also, indices=place, values=values)
+            if source.spread:
+                state = tuple(Param(first.dtype, tuple(arrays.shape(first))) for first in firsts)
+                nexts = arrays.results(replace(own, firsts=state))
+                loop = Fold(size, i, state, firsts, kept(nexts, state), (), origin)
+            else:
+                loop = replace(own, size=size, index=i, keep=build.both(keep, also))
         case Fold(state=state, firsts=firsts):
             nexts = body(consumer.nexts)
             if source.spread:

@@ -105,12 +105,3 @@ def _determines(index: Poly[Node], unknown: list[Node]) -> bool:
         weight *= poly(digit.bound)
         del slopes[digit]
     return True
-
-
-def as_element(node: Node) -> tuple[Node, list[Node]]:
-    """`m[i][j]` as `m` and `[i, j]`."""
-    indices: list[Node] = []
-    while isinstance(node, Index):
-        indices.insert(0, node.index)
-        node = node.array
-    return node, indices

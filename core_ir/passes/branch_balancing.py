@@ -11,6 +11,8 @@ a search by halves finds the arm:
 
 from collections.abc import Sequence
 
+from ...lang import remarks
+from ...lang.origin import Origin, Role, Scope
 from ..nodes import Function, Node, Select, bare, effects_of, reachable, users
 from ..rewrite import Bindings, Rewrite
 from ..simplify import build
@@ -36,6 +38,8 @@ def balance_branches(function: Function) -> Function:
                 rests[node] = rest
     if max(lengths.values()) < _LONG:
         return function
+    whole = Origin(function.name, function.span, Role.Other, Scope(), None)
+    remarks.applied(whole, f"its chain of {max(lengths.values())} branches becomes a tree")
     return _Balance(lengths, rests).function(function)
 
 

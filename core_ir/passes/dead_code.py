@@ -5,7 +5,21 @@ Other dead nodes are never reached in the first place.
 
 from collections import defaultdict
 
-from ..nodes import Build, FlatMap, Fold, Function, Loop, Node, Nodes, Param, Project, Reduce, While
+from ..nodes import (
+    Build,
+    FlatMap,
+    Fold,
+    Function,
+    Histogram,
+    Loop,
+    Node,
+    Nodes,
+    Param,
+    Project,
+    Reduce,
+    Scan,
+    While,
+)
 from ..rewrite import Rewrite
 
 
@@ -43,14 +57,23 @@ def _live_results(roots: Nodes) -> dict[Loop, set[int]]:
                     live[loop].add(0)
                     pending.append(loop.values[0])
             case Reduce():
-                state = [loop.lefts, loop.rights]
-                pending.extend([loop.size, loop.values[k], loop.units[k], loop.combined[k]])
+                pending.extend([loop.size, loop.values[k]])
+            case Histogram():
+                pending.extend(
+                    [loop.size, loop.keep, *loop.indices, loop.values[k], loop.firsts[k]]
+                )
             case Fold():
                 state = [loop.state]
                 pending.extend([loop.size, (loop.nexts + loop.outputs)[k], *loop.firsts[k : k + 1]])
+                if isinstance(loop, Scan):
+                    state.append(loop.nexts)
+                    pending.extend(loop.values[k : k + 1])
             case While():
                 state = [loop.state]
                 pending.extend([loop.condition, loop.nexts[k], loop.firsts[k]])
+        if isinstance(loop, Reduce | Histogram | Fold) and (monoid := loop.monoid):
+            state += [monoid.lefts, monoid.rights]
+            pending.extend(monoid.units[k : k + 1] + monoid.combined[k : k + 1])
         if len(live[loop]) == 1:
             carried.update({p: (loop, j) for params in state for j, p in enumerate(params)})
 

@@ -8,8 +8,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial, reduce
 
-from ..fusion.uses import Uses, as_element
-from ..nodes import Function, Index, Loop, Node, Reduce, bare, reachable
+from ...lang import remarks
+from ..fusion.uses import Uses
+from ..nodes import Function, Index, Loop, Node, Reduce, as_element, bare, reachable
 from ..rewrite import Bindings, Rewrite, Substitution
 from ..simplify import arrays, build
 
@@ -36,7 +37,7 @@ class _Replace(Rewrite):
 
 
 def _reordered(loop: Loop, orders: Mapping[Node, Sequence[int]], uses: Uses) -> Loop | None:
-    if not (isinstance(loop, Reduce) and loop.commutes):
+    if not (isinstance(loop, Reduce) and loop.monoid.commutes):
         return None
     varying = (node for node in reachable(loop.values) if loop.index in node.free)
     loads = [node for node in varying if isinstance(node, Index) and not node.rank]
@@ -54,6 +55,7 @@ def _reordered(loop: Loop, orders: Mapping[Node, Sequence[int]], uses: Uses) -> 
     values = tuple(map(moved, loop.values))
     if any(loop.index in value.free for value in values):
         return None  # the position counts too, and not only the element
+    remarks.applied(loop.origin, "it takes the elements in their order in memory")
     return replace(loop, index=position, values=values)
 
 

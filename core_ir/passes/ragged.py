@@ -27,6 +27,7 @@ from ..nodes import (
     FlatMap,
     Fold,
     Function,
+    Histogram,
     Index,
     Loop,
     Node,
@@ -36,7 +37,7 @@ from ..nodes import (
     Select,
     Size,
 )
-from ..simplify import arrays, build
+from ..simplify import arrays, build, loops
 
 
 def pack_ragged(function: Function, stored: Collection[Origin]) -> Function | None:
@@ -66,6 +67,8 @@ def pack_ragged(function: Function, stored: Collection[Origin]) -> Function | No
 
 
 def _ragged(loop: Loop, uses: Uses) -> list[Project]:
+    if isinstance(loop, Histogram):
+        return []  # its bins are one rectangle
     results = (result for result in uses.users[loop] if isinstance(result, Project))
     return [array for array in results if array.rank > 1 and _depth(array)]
 
@@ -121,9 +124,11 @@ class _Packing:
         loop, carried = self.loop, len(self.state)
         made = [arrays.project(loop, k) for k in range(carried, len(loop.kinds))]
         places = {a: self._add(a, a.position in packed) for a in made if a.rank}
-        steps = (loop.firsts, loop.nexts) if isinstance(loop, Fold) else ((), ())
         outputs, spread = tuple(self.outputs), frozenset(self.spread)
-        fold = Fold(loop.size, loop.index, self.state, *steps, outputs, loop.origin, spread)
+        if isinstance(loop, Fold):
+            fold = replace(loop, outputs=outputs, spread=spread)
+        else:
+            fold = Fold(loop.size, loop.index, (), (), (), outputs, loop.origin, spread)
         new = arrays.results(fold)
         results = dict(enumerate(new[:carried]))
         for array, (*tables, data) in places.items():
@@ -186,5 +191,4 @@ class _Packing:
         count = arrays.size(lengths)
         i, start = arrays.loop_index(count), Param(INT)
         following = build.op("add", start, arrays.index(lengths, i))
-        scan = Fold(count, i, (start,), (build.ZERO,), (following,), (start,), self.origin)
-        return arrays.project(scan, 1)
+        return loops.fold(count, i, [start], (build.ZERO,), (following,), (start,), self.origin)[1]

@@ -1,30 +1,35 @@
-"""A reduction of whole rows becomes reductions of scalars, or else folds.
+"""A reduction of whole rows becomes reductions of scalars, or else a fold that keeps its monoid.
 
-If each column can be reduced by itself with little work repeated, it is, and the loop passes see an
-ordinary contraction. A few columns share one loop, however much work they have in common.
+If each column can be reduced by itself with little work repeated, the two loops are interchanged,
+and the loop passes see an ordinary contraction. A few columns share one loop, however much work
+they have in common.
 
     reduce k: build j: x[k] * b[k, j]        becomes        build j: reduce k: x[k] * b[k, j]
 
-Other rows are added in a tree of nested folds, each of at most `_FAN_IN` steps but the outermost,
-so that the error stays that of pairwise summation.
+A GPU needs thousands of independent iterations, so there an outermost reduction is interchanged
+even if work is repeated, and an outermost filter of rows only collects their indices.
+
+    flatmap i if keep i: row i       kept = flatmap i if keep i: i;  build k: row kept[k]
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from typing import Any
 
-from ...lang.origin import Origin
+from ...lang import remarks
+from ...lang.origin import Origin, Role, Scope
 from ..fusion.producer_consumer import Absorbed
 from ..nodes import (
     Build,
     Call,
     Check,
-    Const,
+    FlatMap,
     Fold,
     ForeignCall,
     Function,
     Index,
     Loop,
+    Monoid,
     Node,
     Nodes,
     Op,
@@ -32,82 +37,149 @@ from ..nodes import (
     Project,
     Reduce,
     bare,
+    constant,
     effects_of,
     reachable,
 )
-from ..rewrite import Bindings, Rewrite, Substitution, state_like, substitute
+from ..rewrite import Bindings, Rewrite, combine, element_at, state_like, substitute
 from ..simplify import arrays, build
-from ..simplify.bounds import interval
-from .regrouping import combine, element, partial_origin, reduces_rows
+from ..simplify.monoids import bare_shape, on_elements
 
-_FAN_IN = 32
-_LEVELS = 4
 _FEW_COLUMNS = 4
 _CHEAP_TO_REPEAT = 4  # operations
 
 
-def fold_rows(function: Function, absorbed: Absorbed) -> Function | None:
-    """The function without reductions of rows, or None if it has none."""
-    if not any(map(reduces_rows, reachable(function.roots))):
-        return None
-    return _FoldRows(absorbed).function(function)
+def interchange_rows(function: Function, absorbed: Absorbed) -> Function:
+    return _replaced(function, absorbed, _reduces_rows, _if_cheap)
 
 
-class _FoldRows(Rewrite):
-    def __init__(self, absorbed: Absorbed) -> None:
-        self.absorbed = absorbed
-
-    def loop(self, loop: Loop, scope: Bindings) -> Mapping[int, Node]:
-        if not reduces_rows(loop):
-            return super().loop(loop, scope)
-        origin = partial_origin(loop, self.absorbed)
-        if columns := _by_columns(loop, origin):
-            built = bare(loop.values[0])
-            if isinstance(built, Project) and isinstance(built.loop, Build):
-                self.absorbed[origin][built.loop.origin] = None
-            # With no column there is no reduction to run the checks on the number of rows.
-            checked = [build.after(effects_of(loop.size), array) for array in columns]
-            return dict(enumerate(self.all(checked, scope)))
-        loop = replace(loop, origin=origin)
-        level = _LEVELS - 1 if loop.values[0].dtype.is_float else 0
-        while level and interval(loop.size)[1] <= _FAN_IN**level:
-            level -= 1
-        return dict(enumerate(self.all(_tree(loop, build.ZERO, loop.size, level), scope)))
+def interchange_outer_rows(function: Function, absorbed: Absorbed) -> Function:
+    return _replaced(
+        function, absorbed, lambda n: _reduces_rows(n) and _is_outermost(n), _unless_loops_repeat
+    )
 
 
-def _by_columns(loop: Reduce, origin: Origin) -> Nodes | None:
-    """Unlike `wide_rows`, it gives up if each column would repeat much of its row's work."""
-    if any(row.rank != 1 for row in loop.values):
-        return None
-    width, positions = arrays.size(loop.units[0]), range(len(loop.values))
+def fold_rows(function: Function, absorbed: Absorbed) -> Function:
+    """Applies each remaining operator in a fold's step, where it can fuse with the rows."""
+    return _replaced(function, absorbed, _reduces_rows, _as_fold)
+
+
+def filter_indices(function: Function, absorbed: Absorbed) -> Function:
+    """It comes after fusion, which would undo it."""
+    return _replaced(function, absorbed, _filters_rows, _by_indices)
+
+
+def _replaced(
+    function: Function,
+    absorbed: Absorbed,
+    matches: Callable[[Node], bool],
+    change: Callable[[Any, Origin, Absorbed], Nodes | None],
+) -> Function:
+    """`change` gets an origin for its new loops, whose arrays the laws count as scratch."""
+
+    class Replace(Rewrite):
+        def loop(self, loop: Loop, scope: Bindings) -> Mapping[int, Node]:
+            origin = replace(loop.origin, role=Role.Partial)
+            if not (matches(loop) and (results := change(loop, origin, absorbed))):
+                return super().loop(loop, scope)
+            absorbed[origin] = {loop.origin: None, **absorbed.get(origin, {})}
+            return dict(enumerate(self.all(results, scope)))
+
+    return (
+        Replace().function(function) if any(map(matches, reachable(function.roots))) else function
+    )
+
+
+def _reduces_rows(node: Node) -> bool:
+    return isinstance(node, Reduce) and any(value.rank for value in node.values)
+
+
+def _filters_rows(node: Node) -> bool:
+    is_filter = isinstance(node, FlatMap) and not node.spread
+    return is_filter and any(value.rank for value in node.body) and _is_outermost(node)
+
+
+def _is_outermost(loop: Node) -> bool:
+    """Any other runs for each row of some array, which is then parallel enough."""
+    assert isinstance(loop, Loop)
+    scope: Scope | None = loop.origin.scope
+    while scope and not scope.traverses:
+        scope = scope.parent
+    return not (loop.free and scope)
+
+
+def _on_elements(loop: Reduce) -> Monoid:
+    """Only sums, products and tallies reduce rows, and their operators go element by element."""
+    monoid = loop.monoid
+    rights = tuple(Param(left.dtype, left.shape) for left in monoid.lefts)
+    combined = combine(monoid, monoid.lefts, rights)
+    found = on_elements(replace(monoid, rights=rights, combined=combined))
+    assert found
+    return found
+
+
+# The interchange
+
+
+def _can_interchange(loop: Reduce) -> bool:
+    return all(bare_shape(row) == bare_shape(loop.monoid.units[0]) for row in loop.values)
+
+
+def _columns(loop: Reduce, places: Sequence[Sequence[Node]], origin: Origin) -> Nodes:
+    """One loop that reduces the rows' elements at each of these places."""
+    k, monoids = arrays.loop_index(loop.size), [_on_elements(loop) for _ in places]
+    items = [element_at(row, place, loop.index) for place in places for row in loop.values]
+    parts = (
+        [getattr(m, name) for m in monoids] for name in ("units", "lefts", "rights", "combined")
+    )
+    units, lefts, rights, combined = (sum(own, ()) for own in parts)
+    monoid = Monoid(units, lefts, rights, combined, loop.monoid.commutes)
+    return arrays.results(Reduce(loop.size, k, substitute(items, {loop.index: k}), monoid, origin))
+
+
+def _interchanged(loop: Reduce, origin: Origin, absorbed: Absorbed) -> Nodes:
+    shape, count = arrays.shape(loop.monoid.units[0]), len(loop.values)
+    if len(shape) == 1 and 0 < (width := int(constant(shape[0]) or 0)) <= _FEW_COLUMNS:
+        totals = _columns(loop, [[build.const(j)] for j in range(width)], origin)
+        rows = (arrays.stack(totals[k::count], origin) for k in range(count))
+        results = tuple(build.after(effects_of(shape[0]), row) for row in rows)
+    else:
+        place = [arrays.loop_index(size) for size in shape]
+        results = _columns(loop, [place], origin)
+        for size, j in zip(shape[::-1], place[::-1], strict=True):
+            results = arrays.results(Build(size, j, results, origin))
+    if isinstance(built := bare(loop.values[0]), Project) and isinstance(built.loop, Build):
+        absorbed[origin] = {built.loop.origin: None}
+    remarks.applied(loop.origin, "each column is reduced by itself")
+    # With no column there is no reduction to run the checks on the number of rows.
+    return tuple(build.after(effects_of(loop.size), array) for array in results)
+
+
+# When to do it
+
+
+def _repeated(loop: Reduce) -> list[Node]:
+    """What the reduction of each column would compute again."""
+    place = [arrays.loop_index(size) for size in arrays.shape(loop.monoid.units[0])]
+    items = tuple(element_at(row, place, loop.index) for row in loop.values)
+    return [n for n in reachable(items) if loop.index in n.free and not n.free.issuperset(place)]
+
+
+def _if_cheap(loop: Reduce, origin: Origin, absorbed: Absorbed) -> Nodes | None:
+    width = arrays.size(loop.monoid.units[0])
     is_even = all(arrays.size(row) is width and not effects_of(row) for row in loop.values)
-    if not is_even or not all(map(_is_delayed, loop.values + loop.units)):
-        return None
-
-    def reduction(columns: Sequence[Node]) -> Nodes:
-        k = arrays.loop_index(loop.size)
-        items = [element(row, [j]) for j in columns for row in loop.values]
-        values = substitute(items, {loop.index: k})
-        lefts, rights = (
-            [tuple(Param(row.dtype) for row in loop.values) for _ in columns] for _ in "lr"
+    if not (is_even and all(row.rank == 1 and _is_delayed(row) for row in loop.values)):
+        remarks.missed(
+            loop.origin, "its rows are not vectors of one length, made element by element"
         )
-        combined = sum(map(partial(_combined, loop), lefts, rights), ())
-        units = tuple(element(unit, [j]) for j in columns for unit in loop.units)
-        sides = sum(lefts, ()), sum(rights, ())
-        return arrays.results(Reduce(loop.size, k, values, units, *sides, combined, True, origin))
-
-    match bare(width):
-        case Const(count) if 0 < count <= _FEW_COLUMNS:
-            totals = reduction([build.const(j) for j in range(int(count))])
-            rows = (arrays.stack(totals[k :: len(positions)], origin) for k in positions)
-            return tuple(build.after(effects_of(width), row) for row in rows)
-    j = arrays.loop_index(width)
-    items = tuple(element(row, [j]) for row in loop.values)
-    of_row = [n for n in reachable(items) if loop.index in n.free and j not in n.free]
-    is_light = not any(isinstance(node, Loop | Call | ForeignCall | Check) for node in of_row)
-    if not is_light or sum(isinstance(node, Op) for node in of_row) > _CHEAP_TO_REPEAT:
         return None
-    return arrays.results(Build(width, j, reduction([j]), origin))
+    if not 0 < (constant(width) or 0) <= _FEW_COLUMNS:
+        repeated = _repeated(loop)
+        is_light = not any(isinstance(n, Loop | Call | ForeignCall | Check) for n in repeated)
+        if not is_light or sum(isinstance(n, Op) for n in repeated) > _CHEAP_TO_REPEAT:
+            remarks.missed(loop.origin, "each column would repeat much of its row's work")
+            return None
+    return _interchanged(loop, origin, absorbed) if _can_interchange(loop) else None
 
 
 def _is_delayed(row: Node) -> bool:
@@ -116,32 +188,28 @@ def _is_delayed(row: Node) -> bool:
     return isinstance(row, Index) or (isinstance(row, Project) and isinstance(row.loop, Build))
 
 
-def _combined(loop: Reduce, lefts: Nodes, rights: Nodes) -> Nodes:
-    """The operator on elements. Only sums and products reduce rows, and theirs go by columns."""
-    j = arrays.loop_index(arrays.size(loop.units[0]))
-    items = tuple(element(row, [j]) for row in loop.combined)
-    sides = dict(zip(loop.lefts + loop.rights, lefts + rights, strict=True))
-    on_elements = Substitution({j: j})
-    for node in reachable(items):
-        if isinstance(node, Index) and isinstance(row := bare(node.array), Param):
-            on_elements.scope.copies[node] = sides[row]
-    return tuple(map(on_elements, items))
+def _unless_loops_repeat(loop: Reduce, origin: Origin, absorbed: Absorbed) -> Nodes | None:
+    if _can_interchange(loop) and not any(isinstance(node, Loop) for node in _repeated(loop)):
+        return _interchanged(loop, origin, absorbed)
+    return None
 
 
-def _tree(loop: Reduce, start: Node, count: Node, level: int) -> Nodes:
-    """The reduction of `count` rows from `start`, by a fold over parts of `_FAN_IN ** level`."""
-    part = build.const(_FAN_IN**level)
-    steps = build.op("quot", build.op("add", count, build.const(_FAN_IN**level - 1)), part)
-    i = arrays.loop_index(steps)
-    done = build.op("mul", i, part)
-    if level:
-        first = build.op("add", start, done)
-        rest = build.op("min", part, build.op("sub", count, done))
-        rows = _tree(loop, first, rest, level - 1)
-    else:
-        rows = substitute(loop.values, {loop.index: build.op("add", start, i)})
-    state = tuple(map(state_like, loop.lefts, loop.units))
-    nexts = combine(loop, state, rows)
-    if level:  # The parts check their rows' lengths, even if there is no element to add.
-        nexts = tuple(build.after(rows, node) for node in nexts)
-    return arrays.results(Fold(steps, i, state, loop.units, nexts, (), loop.origin))
+# The other rewrites
+
+
+def _as_fold(loop: Reduce, origin: Origin, _: Absorbed) -> Nodes:
+    units = loop.monoid.units
+    state = tuple(map(state_like, loop.monoid.lefts, units))
+    nexts = combine(loop.monoid, state, loop.values)
+    head = loop.size, loop.index, state, units
+    return arrays.results(Fold(*head, nexts, (), origin, monoid=_on_elements(loop)))
+
+
+def _by_indices(loop: FlatMap, origin: Origin, _: Absorbed) -> Nodes:
+    kept, count = arrays.results(replace(loop, values=(loop.index,), origin=origin))
+    k = arrays.loop_index(count)
+    rows = substitute(loop.values, {loop.index: arrays.index(kept, k)})
+    remarks.applied(
+        loop.origin, "it collects the indices of its rows, which are then copied at once"
+    )
+    return *arrays.results(Build(count, k, rows, loop.origin)), count

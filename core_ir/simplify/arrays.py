@@ -23,9 +23,11 @@ from ..nodes import (
     Counted,
     FlatMap,
     Fold,
+    Histogram,
     Index,
     Input,
     Loop,
+    Monoid,
     Node,
     Nodes,
     Op,
@@ -236,8 +238,12 @@ def _known_size(array: Node, axis: int, existing: int) -> Node | None:
         case Select(condition, then, otherwise):
             a, b = known_size(then, axis, existing), known_size(otherwise, axis, existing)
             return a and b and _either(condition, a, b)
-        case Project(Fold(state=own) | While(state=own) | Reduce(lefts=own), k) if k < len(own):
+        case Project(Fold(state=own) | While(state=own) | Reduce(monoid=Monoid(lefts=own)), k) if (
+            k < len(own)
+        ):
             return own[k].shape[axis] or share(Size, array, axis)
+        case Project(Histogram(firsts=firsts), k):
+            return size(firsts[k], axis)
         case Project(Counted() as loop):
             row, is_spread = yield_of(array)
             if not axis:

@@ -9,7 +9,7 @@ from ...lang.dtypes import INT, DType
 from ...lang.origin import Origin
 from ...lang.signature import Failure
 from ...lang.source import Span
-from ..nodes import Node, Param, Reduce
+from ..nodes import Monoid, Node, Param, Reduce
 from .arrays import project
 from .bounds import exactly, interval, is_exact
 from .build import ZERO, after, check, const, op
@@ -42,7 +42,7 @@ def total(size: Node, index: Param, each: Node, origin: Origin) -> Node:
     may_wrap = interval(each)[1] > 1
     # No size is negative, so a sum that stops at `most` is still associative.
     added = op("add", left, op("min", right, op("sub", most, left)) if may_wrap else right)
-    loop = Reduce(size, index, (each,), (ZERO,), (left,), (right,), (added,), True, origin)
+    loop = Reduce(size, index, (each,), Monoid((ZERO,), (left,), (right,), (added,), True), origin)
     count = project(loop, 0)
     fits = check(op("lt", count, most), _uncountable(origin.span))
     return after([fits], count) if may_wrap else count

@@ -2,19 +2,18 @@
 
 - State that every step passes on is no state.
 - A size that every step keeps is the first state's size, inside the loop and after it.
-- A fold by an exactly associative operator is a reduction.
+- A fold that a user wrote out may be a reduction, a scan or a histogram: see `recognition.py`.
 """
 
 from collections.abc import Sequence
 
 from ...lang.dtypes import INT
 from ...lang.origin import Origin
-from ...lang.primitives import PRIMITIVES, Primitive
-from ..nodes import Fold, Node, Nodes, Op, Param, Reduce, Select, While, bare, effects_of
+from ..nodes import Fold, Node, Nodes, Param, While, bare, effects_of
 from ..rewrite import substitute
 from . import arrays
-from .bounds import poly
-from .build import ZERO, after, const, from_poly, op, positive, select
+from .build import ZERO, after, op, positive, select
+from .recognition import as_reduction, recognised
 from .rectangles import with_inner_sizes
 
 
@@ -32,8 +31,7 @@ def fold(
     origin: Origin,
 ) -> Nodes:
     """The last state, and the arrays of the outputs."""
-    is_plain = state and not outputs
-    if is_plain and (reduced := _as_reduction(size, index, state, firsts, nexts, origin)):
+    if not outputs and (reduced := as_reduction(size, index, state, firsts, nexts, origin)):
         return reduced
     # The outputs of a loop that never runs do not need its first state.
     runs = positive(size)
@@ -44,7 +42,7 @@ def fold(
     changing, params, nexts, outputs = _settle(state, starts, nexts, outputs)
     starting = _as_state(params, [starts[k] for k in changing], origin)
     loop = Fold(size, index, params, starting, _as_state(params, nexts, origin), outputs, origin)
-    results = list(_last_state(starts, changing, arrays.results(loop)))
+    results = list(_last_state(starts, changing, arrays.results(recognised(loop))))
     for k in costly:
         results[k] = select(runs, results[k], firsts[k])
     return tuple(results)
@@ -100,47 +98,6 @@ def _settle(
         if kept == fixed:
             return changing, tuple(params), tuple(body[k] for k in changing), body[len(nexts) :]
         fixed = kept
-
-
-def _as_reduction(
-    size: Node, index: Param, state: Sequence[Param], firsts: Nodes, nexts: Nodes, origin: Origin
-) -> Nodes | None:
-    """foldl' (+) z xs  =  z + sum xs, for integers"""
-    steps = [contribution(param, step) for param, step in zip(state, nexts, strict=True)]
-    found = [step for step in steps if step and step[1].free.isdisjoint(state)]
-    if len(found) < len(state):
-        return None
-    lefts, rights = (tuple(map(state_for, firsts)) for _ in range(2))
-    names = [primitive.name for primitive, _ in found]
-    values = tuple(value for _, value in found)
-    units = tuple(unit_of(primitive, value) for primitive, value in found)
-    combined = tuple(map(op, names, lefts, rights))
-    loop = Reduce(size, index, values, units, lefts, rights, combined, True, origin)
-    return tuple(map(op, names, firsts, arrays.results(loop)))
-
-
-def unit_of(primitive: Primitive, like: Node) -> Node:
-    assert primitive.unit
-    return const(primitive.unit(like.dtype), like.dtype)
-
-
-def contribution(param: Node, step: Node) -> tuple[Primitive, Node] | None:
-    """`(op, x)` such that the step is `op param x`."""
-    if param.rank or param.dtype.is_float:
-        return None
-    found: tuple[Primitive, Node] | None = None
-    match bare(step):
-        case Op(primitive, (a, b)) if primitive.unit and param in (a, b):
-            found = primitive, (b if a is param else a)
-        case Select(condition, a, b) if param in (a, b):
-            if inner := contribution(param, b if a is param else a):
-                primitive, x = inner
-                arms = (unit_of(primitive, x), x) if a is param else (x, unit_of(primitive, x))
-                found = primitive, select(condition, *arms)
-        case _ if param.dtype is INT and (line := poly(step).linear_in(param)):
-            if line[0].value == 1:
-                found = PRIMITIVES["add"], from_poly(line[1])
-    return found and (found[0], after(effects_of(step), found[1]))
 
 
 def first_iteration(loop_size: Node, index: Param, size: Node) -> Node:

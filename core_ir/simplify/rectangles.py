@@ -8,7 +8,19 @@ from collections.abc import Callable
 
 from ...lang.dtypes import BOOL
 from ...lang.origin import Origin
-from ..nodes import After, Node, Param, Reduce, Regular, Select, Size, Update, bare, effects_of
+from ..nodes import (
+    After,
+    Monoid,
+    Node,
+    Param,
+    Reduce,
+    Regular,
+    Select,
+    Size,
+    Update,
+    bare,
+    effects_of,
+)
 from . import arrays
 from .build import TRUE, ZERO, after, op, positive, select, share
 
@@ -61,8 +73,8 @@ def row_by_row(
         checks = arrays.same_shape([arrays.size(row(ZERO), k) for k in range(depth)], own, origin)
     if depth > 1:
         checks.append(shapes_agree(row(i), depth - 1, origin))
-    both = (op("and", left, right),)
-    loop = Reduce(count, i, (after(checks, TRUE),), (TRUE,), (left,), (right,), both, True, origin)
+    both = Monoid((TRUE,), (left,), (right,), (op("and", left, right),), commutes=True)
+    loop = Reduce(count, i, (after(checks, TRUE),), both, origin)
     return after([arrays.project(loop, 0)], ZERO)
 
 

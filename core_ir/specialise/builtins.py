@@ -1,6 +1,6 @@
 """What the library's `foreign import prim` declarations mean.
 
-Those for control, scalars and making arrays are here, and the others in `folds.py`
+Those for control, scalars and making arrays are here, and the others in `folds.py`, `scans.py`
 and `axes.py`. A name that none of them declares is a class method.
 """
 
@@ -14,7 +14,7 @@ from ...lang.origin import Demand, Role
 from ...lang.signature import Failure
 from ..nodes import After, ArrayLiteral, Node, Project, Select, Update, constant
 from ..simplify import arrays, build, counting
-from . import axes, combinators, folds, methods
+from . import axes, combinators, folds, methods, scans
 from .builtin_table import Table
 from .context import CallSite, Suspended
 from .shaping import settle
@@ -43,7 +43,7 @@ builtin = Table()
 
 
 def primitive(site: CallSite, name: str) -> Value:
-    for table in builtin, folds.builtin, axes.builtin:
+    for table in builtin, folds.builtin, scans.builtin, axes.builtin:
         if name in table.entries:
             return table.entries[name](site)
     return methods.method(site, name)

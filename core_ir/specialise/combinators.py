@@ -5,14 +5,15 @@ out. So a `map` that gives pairs is one `Build` with two results, and its value 
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from ...frontend import types
 from ...frontend.types import Type
 from ...lang.dtypes import BOOL, INT
 from ...lang.origin import Role
 from ..nodes import Build, FlatMap, Node, Param, Reduce, effects_of
-from ..rewrite import substitute
 from ..simplify import arrays, build, counting, loops
+from ..simplify.monoids import monoid_of
 from .boundary import components, function_type, unwrap
 from .context import CallSite
 from .shaping import has_repeated, outline, settle, settle_state
@@ -154,10 +155,9 @@ def reduce(
     lefts = tuple(Param(u.dtype, tuple(arrays.shape(u))) for u in units)
     rights = tuple(map(loops.state_for, units))
     both = site.evaluator.in_loop(lambda: apply(operator, refill(row, lefts), refill(row, rights)))
-    combined = leaves(both, span)
-    exchanged = dict(zip(lefts + rights, rights + lefts, strict=True))
-    commutes = commutes or substitute(combined, exchanged) == combined
-    loop = Reduce(size, i, leaves(row, span), units, lefts, rights, combined, commutes, origin)
+    monoid = monoid_of(lefts, rights, leaves(both, span), units)
+    monoid = replace(monoid, commutes=commutes or monoid.commutes)
+    loop = Reduce(size, i, leaves(row, span), monoid, origin)
     return refill(row, arrays.results(loop))
 
 
@@ -244,3 +244,8 @@ def blank_row(site: CallSite, xs: Value) -> Value:
 
     like = element(xs, build.ZERO, site.span) if has_repeated(xs) else xs
     return refill(like, [zeros(leaf, 1) for leaf in contents(xs, site.span)])
+
+
+def visited(site: CallSite, xs: Value) -> Value:
+    """`xs`, checked to be short enough for a loop to finish."""
+    return guard(counting.walkable(length(xs, site.span), site.span), xs)

@@ -1,4 +1,4 @@
-"""The built-in functions that carry a state along an array: folds, scans, reductions and sums."""
+"""The built-in functions that carry a state along an array: folds, reductions and sums."""
 
 from collections.abc import Callable
 from functools import partial
@@ -9,10 +9,11 @@ from ...lang.dtypes import INT, DType
 from ...lang.origin import Role
 from ...lang.primitives import PRIMITIVES
 from ...lang.signature import Failure
-from ..nodes import Node, Param
-from ..simplify import build, counting, loops
+from ..nodes import Node, Nodes
+from ..simplify import arrays, build, counting
 from ..simplify.bounds import interval
-from . import combinators, methods
+from ..simplify.monoids import by_primitives, unit_of
+from . import combinators, methods, scans
 from .boundary import element_of, function_type, unwrap
 from .builtin_table import Table
 from .context import CallSite
@@ -24,7 +25,6 @@ from .values import (
     apply,
     element,
     fields,
-    guard,
     leaves,
     length,
     refill,
@@ -35,36 +35,11 @@ from .values import (
 builtin = Table()
 
 
-def visited(site: CallSite, xs: Value) -> Value:
-    """`xs`, checked to be short enough for a loop to finish."""
-    return guard(counting.walkable(length(xs, site.span), site.span), xs)
-
-
 @builtin("steps")
 def _steps(site: CallSite, size: Value, first: Value, step: Value) -> Value:
     count = scalar(size, site.span)
     count = build.after(counting.walkable(count, site.span), count)
     return combinators.steps(site, count, first, lambda i, s: fields(apply(step, i, s), site.span))
-
-
-@builtin("scan")
-def _scan(site: CallSite, operator: Value, xs: Value, in_order: Value) -> Value:
-    """If the operator is a primitive with a unit, the scan starts there and may run in chunks."""
-    if not isinstance(xs, Node) or xs.rank > 1:
-        return apply(in_order, xs)
-    a, b = Param(xs.dtype), Param(xs.dtype)
-    combined = scalar(apply(operator, a, b), site.span)
-    name = next((n for n in ("add", "mul", "min", "max") if combined is build.op(n, a, b)), None)
-    if name is None or xs.dtype.is_narrow_float:
-        return apply(in_order, xs)
-    unit = loops.unit_of(PRIMITIVES[name], xs)
-
-    def step(i: Node, state: Value) -> list[Value]:
-        return [apply(operator, state, element(xs, i, site.span))] * 2
-
-    return combinators.steps(
-        site, length(visited(site, xs), site.span), unit, step, Role.Scan
-    ).fields[1]
 
 
 @builtin("fold", 3)
@@ -73,7 +48,7 @@ def _fold(site: CallSite, function: Value, first: Value, xs: Value) -> Value:
         return [apply(function, state, element(xs, i, site.span))]
 
     return combinators.steps(
-        site, length(visited(site, xs), site.span), first, step, Role.Fold
+        site, length(combinators.visited(site, xs), site.span), first, step, Role.Fold
     ).fields[0]
 
 
@@ -82,12 +57,12 @@ def _reduce(site: CallSite, operator: Value, unit: Value, xs: Value) -> Value:
     # An operator on rows may change their shape, which only a fold allows.
     if any(leaf.rank > 1 for leaf in leaves(xs, site.span)):
         return _fold(site, operator, unit, xs)
-    return combinators.reduce(site, operator, unit, visited(site, xs))
+    return combinators.reduce(site, operator, unit, combinators.visited(site, xs))
 
 
 @builtin("reduceAnyOrder", 3)
 def _reduce_any_order(site: CallSite, operator: Value, unit: Value, xs: Value) -> Value:
-    return combinators.reduce(site, operator, unit, visited(site, xs), commutes=True)
+    return combinators.reduce(site, operator, unit, combinators.visited(site, xs), commutes=True)
 
 
 # Sums and products
@@ -149,7 +124,7 @@ def _total(site: CallSite, name: str, xs: Value, source: Type, wide: Type | None
     def widen(x: Value) -> Value:
         return _cast(site, x, source, wide)
 
-    xs = visited(site, xs)
+    xs = combinators.visited(site, xs)
     return combinators.reduce(site, operator, unit, xs, commutes=True, role=role, prepare=widen)
 
 
@@ -220,7 +195,13 @@ def _long_sum(site: CallSite, xs: Value, fitted: Callable[[Node], Node]) -> Valu
         unit = Repeated(unit, site.origin())
     operator, prepare = strict(2, partial(on_elements, add)), partial(on_elements, enter)
     totals = combinators.reduce(
-        site, operator, unit, visited(site, xs), commutes=True, role=Role.Sum, prepare=prepare
+        site,
+        operator,
+        unit,
+        combinators.visited(site, xs),
+        commutes=True,
+        role=Role.Sum,
+        prepare=prepare,
     )
     return on_elements(leave, totals)
 
@@ -233,27 +214,39 @@ def _cumsum(site: CallSite, xs: Value) -> Value:
     wide = _with_parts(source, DType.Double) if dtype.is_float else source
     failure = _overflow(site, "a running total", dtype, "foldl' (+) 0` or `scan (+)")
 
-    def add(before: Node, x: Node) -> Node:
-        total = build.op("add", before, methods.convert(site, x, before.dtype))
+    def checked(total: Node, x: Node) -> Node:
         if not _is_narrow_integer(dtype):
             return total
-        # The first total to wrap moves against the sign of its element. The test does not read
-        # the state, so the loop is still a scan.
+        # The first total to wrap moves against the sign of its element.
         falls = build.op("lt", total, build.op("sub", total, x))
         fits = build.op("eq", falls, build.op("lt", x, build.const(0, dtype)))
         return build.after([build.check(fits, failure)], total)
 
+    def add(before: Node, x: Node) -> Node:
+        return checked(build.op("add", before, methods.convert(site, x, before.dtype)), x)
+
+    size = length(combinators.visited(site, xs), site.span)
+    if not isinstance(source, types.Array):
+        i = arrays.loop_index(size)
+        row = element(xs, i, site.span)
+        terms = leaves(_cast(site, row, source, wide), site.span)
+
+        def outputs(totals: Nodes) -> Nodes:
+            fitted = refill(row, map(checked, totals, terms))
+            return leaves(_cast(site, fitted, wide, source), site.span)
+
+        monoid = by_primitives([PRIMITIVES["add"]] * len(terms), terms)
+        return refill(row, scans.running(site, i, terms, monoid, outputs=outputs))
+
+    # Rows are added in order: in chunks, a column's sums could fall from one to the next.
     def step(i: Node, state: Value) -> list[Value]:
         totals = _each_part(site, wide, add, state, element(xs, i, site.span))
         return [totals, _cast(site, totals, wide, source)]
 
-    nothing = loops.unit_of(PRIMITIVES["add"], build.const(0, _part(wide)))
+    nothing = unit_of(PRIMITIVES["add"], build.const(0, _part(wide)))
     unit = _each_part(site, wide, lambda _: nothing, methods.number(site, 0, wide))
     first = settle(unit, combinators.blank_row(site, xs), lambda size: size)
-    role = Role.Scan if isinstance(source, types.Scalar) else Role.Other
-    return combinators.steps(site, length(visited(site, xs), site.span), first, step, role).fields[
-        1
-    ]
+    return combinators.steps(site, size, first, step).fields[1]
 
 
 @builtin("product")
@@ -288,7 +281,7 @@ def _tally(
         site,
         strict(2, lambda *sides: combinators.lift(site, rank, combine, sides)),
         unit,
-        visited(site, xs),
+        combinators.visited(site, xs),
         commutes=True,
         role=role,
         prepare=lambda x: combinators.lift(site, rank, enter, [x]),

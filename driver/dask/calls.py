@@ -67,7 +67,7 @@ class LazyCall:
     def report(self, measure: bool) -> Report:
         if measure:
             raise option_error("a report on Dask arrays computes nothing, so it cannot be measured")
-        return report_of(self.arguments.call.request, self.partitioned, self.tasks())
+        return report_of(self.partitioned, self.tasks())
 
     def text(self, stage: str) -> str:
         """As `Function.ir`. From Tensor IR on, there is code for each stage."""

@@ -1,54 +1,43 @@
-"""The passes for a call in chunks: from Core to a plan, and from each of its stages to LLVM."""
+"""A call in chunks: from a request to a plan, and from each of its stages to LLVM."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from ...backend import jit
 from ...backend.codegen.cpu import Module
-from ...core_ir import nodes as core
-from ...core_ir.fusion.producer_consumer import Absorbed, fuse_producers
-from ...core_ir.passes.row_reductions import fold_rows
 from ...lang.origin import Origin, Role, Scope
 from ...lang.stack import deep
 from ...loop_ir import nodes as loop
-from ...tensor_ir.memory_plan import plan_memory
-from ...tensor_ir.partition.plan import Kind, Plan, Stage
-from ...tensor_ir.partition.rows import RowReduction, expose_rows
+from ...tensor_ir import nodes as tensor
+from ...tensor_ir.copying import copy_of_function
+from ...tensor_ir.partition.plan import Kind, Stage
 from ...tensor_ir.partition.stages import partition
-from ..compilation import Compilation
-from ..pipeline import Kernels, run, to_kernels, to_loops, to_nests, to_tensors
-from ..request import Options
+from ..compilation import Compilation, Kernels
+from ..pipeline import LAWS, NOT_IN_A_STAGE
+from ..request import Request
 
 
-@dataclass(frozen=True)
 class Partitioned:
-    """`whole` is the function as one machine would run it."""
+    """Fusion is that of any call, and so is the check of its laws."""
 
-    plan: Plan
-    whole: Kernels
+    def __init__(self, request: Request, kinds: tuple[Kind, ...]) -> None:
+        self.compilation = compilation = Compilation(request, jit.host_target())
+        self.whole = compilation.place()
+        compilation.plan(self._with(self.whole.function), compilation.manager(*NOT_IN_A_STAGE))
+        call = Origin(compilation.core.name, compilation.core.span, Role.Other, Scope(), None)
+        self.plan = partition(copy_of_function(self.whole.function), kinds, call)
 
-    def kernels(self, stage: Stage) -> Kernels:
-        return replace(self.whole, function=stage.function)
+    def _with(self, function: tensor.Function) -> Kernels:
+        return replace(self.whole, function=copy_of_function(function))
+
+    def kernels(self, stage: Stage | None) -> Kernels:
+        """A stage's, or those of the function as one machine would run it."""
+        return self._with(stage.function if stage else self.whole.function)
 
     def loops(self, stage: Stage) -> loop.Function:
-        target = jit.host_target()
-        return deep(lambda: to_loops(to_nests(self.kernels(stage), target), target, threaded=False))
+        made, passes = self.compilation, self.compilation.manager(*NOT_IN_A_STAGE, LAWS)
+        return deep(
+            lambda: made.finish(made.nests(made.plan(self.kernels(stage), passes), passes), passes)
+        )
 
     def module(self, stage: Stage) -> Module:
         return deep(Module, self.loops(stage), Compilation.SYMBOL, jit.host_target())
-
-
-def to_plan(graph: core.Function, options: Options, kinds: tuple[Kind, ...]) -> Partitioned:
-    """Fusion is that of any call, and so is the check of its laws."""
-    whole = to_kernels(graph, options)
-    absorbed: Absorbed = {}
-    rows: list[RowReduction] = []
-    chunked = [k for k, kind in enumerate(kinds) if kind.is_chunked]
-    graph = run(expose_rows, run(fuse_producers, graph, absorbed), chunked, absorbed, rows)
-    if folded := fold_rows(graph, absorbed):
-        graph = run(fuse_producers, folded, absorbed)
-    _, function, _ = to_tensors(graph, replace(options, fuse=True), absorbed)
-    call = Origin(graph.name, graph.span, Role.Other, Scope(), None)
-    plan = partition(function, kinds, rows, call)
-    for stage in plan.stages:
-        run(plan_memory, stage.function)
-    return Partitioned(plan, replace(whole, absorbed=absorbed))

@@ -23,9 +23,8 @@ from ...tensor_ir.partition.printer import Words
 from ..compilation import Compilation
 from ..machine_code import compiler_fingerprint
 from ..origins import Origin
-from ..pipeline import to_core
 from ..request import Options
-from .planning import Partitioned, to_plan
+from .planning import Partitioned
 
 T = TypeVar("T")
 
@@ -75,7 +74,7 @@ class Program:
             source: Origin = origin or restore(*stored)._origin
             instance = source.instantiate(self.hints)
             request = replace(instance.request(self.options), numbers=frozenset(self.numbers))
-            return deep(lambda: to_plan(to_core(request), self.options, self.kinds))
+            return deep(Partitioned, request, self.kinds)
 
         return _once(self.digest, make)
 

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from ...backend import jit
 from ...lang.diagnostics import CompileError
 from ...lang.stack import deep
 from ...tensor_ir.partition.chunks import Chunking
@@ -18,31 +17,29 @@ from ...tensor_ir.partition.plan import (
     all_steps,
 )
 from ...tensor_ir.partition.printer import Words, stages_of
-from ..compilation import Compilation
-from ..pipeline import Kernels
-from ..report.facts import Data, Report, make_report
-from ..request import Request
+from ..pipeline import LAWS, NOT_IN_A_STAGE
+from ..report.facts import Data, Report, Reporter
 from .planning import Partitioned
 from .steps import Tasks
 
 
-def report_of(request: Request, partitioned: Partitioned, made: Tasks) -> Report:
+def report_of(partitioned: Partitioned, made: Tasks) -> Report:
     plan, words = partitioned.plan, Words()
     manners = {stage: how for step in all_steps(plan.steps) for stage, how in stages_of(step)}
     for _, given in plan.arguments:
         words.of(given)  # so that the user's own names get no suffix
 
-    def reported(kernels: Kernels) -> Report:
-        compilation = Compilation(request, jit.host_target())
-        vars(compilation)["kernels"] = kernels  # in place of those that it would make
-        return make_report(compilation, None)
+    def reported(stage: Stage | None) -> Report:
+        kernels = deep(partitioned.kernels, stage)
+        reporter = deep(Reporter, partitioned.compilation, None, kernels, (*NOT_IN_A_STAGE, LAWS))
+        return Report(deep(reporter.data), reporter.lines)
 
-    whole = reported(partitioned.whole)
+    whole = reported(None)
     data: Data = whole.to_dict() | {"stages": [], "kernels": [], "allocations": []}
     peaks: dict[str, list[Any]] = {"temp_bytes": [], "scratch_bytes": []}
     for stage in filter(made.runs.get, plan.stages):
         name = f"stage{len(data['stages']) + 1}"
-        own = reported(partitioned.kernels(stage)).to_dict()
+        own = reported(stage).to_dict()
         for kernel in own["kernels"]:
             kernel.update(name=f"{name}.{kernel['name']}", stage=name, parallel=False)
             kernel["needs"] = [f"{name}.{other}" for other in kernel["needs"]]

@@ -18,7 +18,6 @@ from ...tensor_ir.nodes import Argument, Check, Given
 from ...tensor_ir.partition import refusals
 from ...tensor_ir.partition.chunks import Chunking
 from ...tensor_ir.partition.plan import (
-    Blank,
     Choice,
     Chunked,
     Combination,
@@ -151,8 +150,6 @@ class Tasks:
                 return blocks.bounds[-1] if is_counted else self.graph.offsets([blocks])[-1]
             case Known(var):
                 return self.known[var]
-            case Blank(flat_type):
-                return tasks.blank(flat_type)
             case Intact():
                 return True
         raise AssertionError(f"{source} is the task's own")
@@ -233,20 +230,22 @@ class Tasks:
                 carried = {s: outputs[-1][step.stage.outputs.index(s)] for s in step.carried}
             return outputs
         find_totals, advance = self._runner(step.totals), self._runner(step.advance)
-        for own in shares[:-1]:
-            outputs.append(run(own | carried))
-            totals: Inputs = dict(zip(_slots(step.totals), find_totals(own), strict=True))
-            carried = dict(zip(step.carried, advance(carried | totals), strict=True))
-        return [*outputs, run(shares[-1] | carried)]
+        is_capped = not {*_slots(step.totals)}.isdisjoint(step.stage.inputs)
+        for k, own in enumerate(shares, 1):
+            totals: Inputs = {}
+            if k < len(shares) or is_capped:
+                totals = dict(zip(_slots(step.totals), find_totals(own), strict=True))
+            outputs.append(run(own | carried | totals))
+            if k < len(shares):
+                carried = dict(zip(_slots(step.advance), advance(carried | totals), strict=True))
+        return outputs
 
     def _combination(self, stage: Stage) -> None:
         slots, run = _slots(stage), self._runner(stage)
 
         def combined(group: Sequence[Sequence[Value]]) -> Sequence[Value]:
-            own: Inputs = {}
-            for slot, values in zip(slots, zip(*group, strict=True), strict=True):
-                own[slot] = values[0]  # a stage takes them all as `Partials`, or all but this one
-                own |= {Partials(slot, k): call(tasks.stacked, *values[k:]) for k in (0, 1)}
+            columns = zip(slots, zip(*group, strict=True), strict=True)
+            own: Inputs = {Partials(slot): call(tasks.stacked, *values) for slot, values in columns}
             return run(own) if len(group) > 1 else group[0]
 
         level: list[Sequence[Value]] = list(zip(*map(self.partials.pop, slots), strict=True))

@@ -14,21 +14,16 @@ from ...lang.locks import cached_property
 from ...lang.stack import deep
 from ...loop_ir import nodes as loop
 from ...loop_ir.printer import show
-from ..compilation import Compilation
+from ..compilation import GridCompilation
 from ..machine_code import cache_key
-from ..pipeline import to_grid
 from ..request import Request
 
 
-class DeviceCompilation(Compilation):
+class DeviceCompilation(GridCompilation):
     """`module` is the host's side, and `device` holds the kernels."""
 
     def __init__(self, request: Request) -> None:
         super().__init__(request, jit.host_target())
-
-    @cached_property
-    def loops(self) -> loop.Function:
-        return deep(to_grid, self.kernels)
 
     @cached_property
     def names(self) -> dict[loop.Launch, str]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from ...backend import jit
 from ...backend.cuda.kernels import launches_in
 from ...backend.cuda.program import Seconds
 from ...lang.operands import Const
@@ -10,9 +11,8 @@ from ...lang.stack import deep
 from ...loop_ir.gpu.team import shareable
 from ...loop_ir.nodes import Launch, Loop
 from ...tensor_ir.kernel_graph import Kernel
-from ...tensor_ir.nodes import walk
-from ..machine_code import compilation_of
-from ..pipeline import to_grid
+from ...tensor_ir.nodes import Each, walk
+from ..compilation import GridCompilation
 from ..report.facts import Report, Reporter
 from ..request import Request
 
@@ -26,9 +26,9 @@ def device_report(
     request: Request, arguments: Sequence[Any] | None, time: Callable[[], Seconds] | None
 ) -> Report:
     """`time` runs the function once."""
-    compilation = compilation_of(request)
+    compilation = GridCompilation(request, jit.host_target())
     reporter = deep(Reporter, compilation, arguments)
-    data, launches = deep(reporter.data), launches_in(deep(to_grid, compilation.kernels).body)
+    data, launches = deep(reporter.data), launches_in(reporter.code.body)
     runs = [time() for _ in range(_TIMED_RUNS)] if time else []
     for entry, kernel in zip(data["kernels"], reporter.kernels, strict=True):
         own = _launches_of(kernel, launches)
@@ -39,11 +39,11 @@ def device_report(
             entry["measured_ns"] = min(round(1e9 * sum(run[k] for k in own)) for run in runs)
     for allocation in data["allocations"]:
         allocation |= {"region": "DeviceMemory", "alignment": _ALIGNMENT}
-    return Report(data | {"scratch_bytes": reporter.row_bytes}, reporter.lines)
+    return Report(data, reporter.lines)
 
 
 def _launches_of(kernel: Kernel, launches: Sequence[Launch]) -> list[int]:
-    loops = {kernel.loop, *walk(kernel.loop.body)}
+    loops = {s.identity for s in [kernel.loop, *walk(kernel.loop.body)] if isinstance(s, Each)}
     return [k for k, launch in enumerate(launches) if launch.sources & loops]
 
 

@@ -1,4 +1,4 @@
-"""What the compiler did with a function, as plain data. `report_views` renders it.
+"""What the compiler did with a function, as plain data. `views.py` renders it.
 
 The figures come from the memory plan and the cost model, and are formulas if no arguments are
 given. The function is run only to be timed, or if the size of an array depends on the data.
@@ -6,6 +6,7 @@ given. The function is run only to be timed, or if the size of an array depends 
 
 from collections.abc import Iterable, Sequence
 from copy import deepcopy
+from dataclasses import replace
 from typing import Any
 
 from ...backend import abi
@@ -17,24 +18,36 @@ from ...lang.origin import Origin
 from ...lang.poly import Poly
 from ...lang.signature import Order
 from ...lang.stack import deep
-from ...loop_ir import nodes as loop
 from ...loop_ir.analysis.cost import measure, memory_picoseconds
 from ...loop_ir.analysis.queries import every
+from ...loop_ir.analysis.scratch import scratch_bytes
+from ...loop_ir.nodes import Loop
 from ...loop_ir.parallel.threads import WORTH_THREADS_PICOSECONDS, is_parallel
-from ...loop_ir.schedule.reduction_tiling import band_bytes
-from ...loop_ir.schedule.row_distribution import staged_bytes
-from ...loop_ir.schedule.tiling import panel_bytes
+from ...loop_ir.rewriting import deep_copy
 from ...tensor_ir import nodes as tensor
-from ...tensor_ir.footprint import Allocation, Amount, Footprint, magnitude
+from ...tensor_ir.copying import copy_of_function
+from ...tensor_ir.footprint import Allocation, Amount, Footprint
 from ...tensor_ir.kernel_graph import Kernel, kernel_graph
-from ..compilation import Compilation
-from ..pipeline import to_nests
+from ..compilation import Compilation, Kernels
 from . import views
 from .probing import largest_values, time_kernels
 
 Data = dict[str, Any]
 
 _NUMPY_ALIGNMENT = 16
+_THREADS = 1  # blocks of a contraction are then at their tallest
+# Without these, each kernel stays one loop nest, whose work can be counted.
+_RESHAPING = (
+    "split",
+    "pairwise-reduction",
+    "window-unrolling",
+    "time-tiling",
+    "destination-passing",
+    "stream-compaction",
+    "fold-distribution",
+    "row-distribution",
+    "multiversioning",
+)
 _OBSTACLES = {
     "ShapeMismatch": "their lengths are not known to be equal",
     "DataDependency": "one needs the other's result, or must run in order",
@@ -80,7 +93,9 @@ def make_report(
         if arguments is None:
             raise option_error("a report can only be measured on arguments")
         for kernel, nanoseconds in zip(
-            data["kernels"], time_kernels(compilation, reporter.kernels, arguments), strict=True
+            data["kernels"],
+            time_kernels(compilation, reporter.copy(), reporter.kernels, arguments),
+            strict=True,
         ):
             kernel["measured_ns"] = nanoseconds
     return Report(data, reporter.lines)
@@ -88,10 +103,6 @@ def make_report(
 
 def _figure(amount: Amount) -> int | str:
     return amount.show() if amount.value is None else amount.value
-
-
-def _loops(code: Sequence[loop.Statement]) -> list[loop.Loop]:
-    return every(loop.Loop, code)
 
 
 def _known(function: tensor.Function, arguments: Sequence[Any] | None) -> dict[Var, int]:
@@ -109,49 +120,55 @@ def _known(function: tensor.Function, arguments: Sequence[Any] | None) -> dict[V
 
 
 class Reporter:
-    def __init__(self, compilation: Compilation, arguments: Sequence[Any] | None) -> None:
-        self.compilation, self.plan = compilation, compilation.kernels
-        function = self.plan.function
+    def __init__(
+        self,
+        compilation: Compilation,
+        arguments: Sequence[Any] | None,
+        placed: Kernels | None = None,
+        without: Sequence[str] = (),
+    ) -> None:
+        """The kernels are the user's loops, however many parts the passes make of each."""
+        self.compilation, self.placed = compilation, placed or compilation.place()
+        plain = compilation.manager(*without, *_RESHAPING)
+        self.function = function = compilation.plan(self.copy(), plain)
         known = _known(function, arguments)
         self.footprint = Footprint().follow(function, known)
-        if arguments is not None and any(
-            a.bytes.value is None for a in self.footprint.allocations.values()
-        ):
-            observed = largest_values(compilation, list(self.footprint.unknowns), arguments)
+        sizes = (allocation.bytes.value for allocation in self.footprint.allocations.values())
+        if arguments is not None and None in sizes:
+            observed = largest_values(
+                compilation, function, list(self.footprint.unknowns), arguments
+            )
             self.footprint = Footprint(observed, self.footprint.unknowns).follow(function, known)
         self.kernels = [k for k in kernel_graph(function) if k.loop in self.footprint.runs]
         self.names = {kernel: f"kernel{k}" for k, kernel in enumerate(self.kernels, 1)}
-        written = _loops(to_nests(self.plan, compilation.target, as_written=True).body)
-        self.loops = {loop.source: loop for loop in reversed(written)}
-        self.parts = _loops(to_nests(self.plan, compilation.target).body)
+        written = every(Loop, compilation.nests(function, plain).body)
+        self.loops = {nest.source: nest for nest in reversed(written)}
         self.tensor_names = Names()
         self.lines: dict[tuple[str, int], str] = {}
 
+        passes = compilation.manager(*without)
+        nests = compilation.nests(compilation.plan(self.copy(), passes), passes)
+        self.parts = every(Loop, deep_copy(nests.body))
+        nests = passes.run(compilation.PIPELINE.tiles, nests)
+        planned = {allocation.origin for allocation in self.footprint.allocations.values()} - {None}
+        self.scratch = scratch_bytes(nests.body, self.footprint.amount, planned, _THREADS)
+        self.code = passes.run(compilation.PIPELINE.code, nests)
+        self.left = compilation.passes.remarks + passes.remarks
+
+    def copy(self) -> Kernels:
+        return replace(self.placed, function=copy_of_function(self.placed.function))
+
     def data(self) -> Data:
-        panels = (self.tiles(self.loops[kernel.loop]) for kernel in self.kernels)
-        packed = max(map(self.footprint.amount, panels), key=magnitude, default=Poly[str]({}))
         return {
-            "function": self.plan.function.name,
+            "function": self.function.name,
             "schedule": self.compilation.request.options.schedule,
             "kernels": [self.kernel(kernel) for kernel in self.kernels],
             "decisions": self.decisions(),
+            "remarks": self.remarks(),
             "allocations": [self.allocation(a) for a in self.footprint.allocations.values()],
             "temp_bytes": _figure(self.footprint.temp_bytes),
-            "scratch_bytes": _figure(self.footprint.scratch_bytes + packed),
+            "scratch_bytes": _figure(self.footprint.scratch_bytes + self.scratch),
         }
-
-    @property
-    def row_bytes(self) -> int | str:
-        """The scratch that the memory plan knows of, before any loop is tiled."""
-        return _figure(self.footprint.scratch_bytes)
-
-    def tiles(self, nest: loop.Loop) -> Size:
-        target, row = self.compilation.target, self.footprint.scratch_bytes.value or 0
-        staged = staged_bytes(nest, target, row, lambda size: self.footprint.amount(size).value)
-        return Poly.constant(staged) if staged else panel_bytes(nest, target) + self.bands(nest)
-
-    def bands(self, nest: loop.Loop) -> Size:
-        return band_bytes(nest, lambda rows: magnitude(self.footprint.amount(rows)))
 
     def figure(self, size: Size) -> int | str:
         return _figure(self.footprint.amount(size))
@@ -168,7 +185,7 @@ class Reporter:
         def add(origins: Iterable[Origin], above: frozenset[Origin]) -> None:
             for origin in origins:
                 if origin not in found and origin not in above:
-                    add(self.plan.absorbed.get(origin, ()), above | {origin})
+                    add(self.compilation.absorbed.get(origin, ()), above | {origin})
                     found[origin] = None
 
         loops = [s for s in tensor.walk(kernel.loop.body) if isinstance(s, tensor.Each)]
@@ -183,7 +200,10 @@ class Reporter:
             self.origins(kernel),
             self.footprint.amount,
         )
-        work, parts = measure(loop), [s for s in self.parts if s.source is kernel.loop]
+        work, parts = (
+            measure(loop),
+            [s for s in self.parts if s.source and s.source.identity is kernel.loop.identity],
+        )
         traffic = Poly.total(
             amount(tensor.elements(t.shape) * t.dtype.bytes) for t in kernel.inputs + kernel.outputs
         )
@@ -198,11 +218,11 @@ class Reporter:
                 name for name, _ in dict.fromkeys((origin.name, origin.span) for origin in origins)
             ],
             "laws": sorted(
-                {instance.law for instance in self.plan.instances if instance.producer in origins}
+                {instance.law for instance in self.placed.instances if instance.producer in origins}
             ),
             "needs": [self.names[earlier] for earlier in kernel.needs if earlier in self.names],
             "runs": _figure(self.footprint.runs[kernel.loop]),
-            "vector_width": max(inner.lanes for inner in _loops(parts)),
+            "vector_width": max(inner.lanes for inner in every(Loop, parts)),
             "parallel": any(self.is_threaded(part, picoseconds) for part in parts),
             "flops": self.figure(work.flops),
             "op_counts": {
@@ -214,11 +234,11 @@ class Reporter:
             "outputs": [self.tensor(t) for t in kernel.outputs],
         }
 
-    def is_threaded(self, nest: loop.Loop, picoseconds: Amount) -> bool:
+    def is_threaded(self, nest: Loop, picoseconds: Amount) -> bool:
         """A sequential loop counts if the loops in each of its steps are worth the threads."""
         if is_parallel(nest):
             return picoseconds.value is None or picoseconds.value >= WORTH_THREADS_PICOSECONDS
-        inner = _loops(nest.body) if nest.lanes == 1 else []
+        inner = every(Loop, nest.body) if nest.lanes == 1 else []
         amounts = (self.footprint.amount(measure(part).picoseconds).value for part in inner)
         return any(
             is_parallel(part) and (work or 0) >= WORTH_THREADS_PICOSECONDS
@@ -250,7 +270,7 @@ class Reporter:
         }
 
     def complex_parts(self) -> set[object]:
-        function = self.plan.function
+        function = self.function
         results = (s for s in self.footprint.allocations if isinstance(s, tensor.Result))
         parts = (
             part
@@ -270,6 +290,22 @@ class Reporter:
             "scratch": allocation.is_scratch,
         }
 
+    def remarks(self) -> list[Data]:
+        """A pass may see an operation in several parts or versions. Its successes then count."""
+        applied = {(r.pass_name, r.origin.span) for r in self.left if r.is_applied}
+        found = {
+            (r.pass_name, r.origin.span, r.text): {
+                "kind": "applied" if r.is_applied else "missed",
+                "pass": r.pass_name,
+                "op": r.origin.name,
+                **self.position(r.origin),
+                "detail": r.text,
+            }
+            for r in self.left
+            if r.is_applied or (r.pass_name, r.origin.span) not in applied
+        }
+        return sorted(found.values(), key=lambda d: (d["file"], d["line"], d["column"]))
+
     def decisions(self) -> list[Data]:
         found: dict[object, Data] = {}
 
@@ -283,8 +319,8 @@ class Reporter:
             }
             found.setdefault((kind, origin.span), decision)
 
-        laws = {instance.producer: f"Law{instance.law}" for instance in self.plan.instances}
-        for consumer, producers in self.plan.absorbed.items():
+        laws = {instance.producer: f"Law{instance.law}" for instance in self.placed.instances}
+        for consumer, producers in self.compilation.absorbed.items():
             for producer in producers:
                 if producer.span != consumer.span:
                     decide(
@@ -293,18 +329,18 @@ class Reporter:
                         producer,
                         f"into `{consumer.name}`",
                     )
-        for each in tensor.walk(self.plan.function.body):
+        for each in tensor.walk(self.function.body):
             if isinstance(each, tensor.Each):
                 for other in each.origins[1:]:
                     decide("fused", "SamePass", other, f"with `{each.origins[0].name}`")
-        reasons = reasons_to_store(self.plan.fused)
+        reasons = reasons_to_store(self.placed.fused)
         for stored in self.footprint.allocations.values():
             if stored.origin and not stored.is_scratch:
                 reason, detail = reasons.get(
                     stored.origin, ("ControlFlow", "a loop or an update needs an array of its own")
                 )
                 decide("materialized", reason, stored.origin, detail)
-        for apart in self.plan.scheduler.apart:
+        for apart in self.placed.scheduler.apart:
             other = apart.first
             detail = f"from `{other.name}` at line {other.span.line}: {_OBSTACLES[apart.reason]}"
             decide("blocked", apart.reason, apart.second, detail)

@@ -14,40 +14,45 @@ from ...lang.dtypes import INT
 from ...lang.operands import Var
 from ...lang.signature import FlatType
 from ...lang.stack import deep
+from ...loop_ir.arrays import lower_arrays, lower_histograms
 from ...loop_ir.instrumentation import add_gauges, add_timers
 from ...loop_ir.lower import lower
 from ...loop_ir.nodes import Function
 from ...loop_ir.vectorise.loops import vectorise
+from ...tensor_ir import nodes as tensor
 from ...tensor_ir.kernel_graph import Kernel
-from ..compilation import Compilation
-from ..pipeline import to_loops, to_nests
+from ..compilation import Compilation, Kernels
 
 _TIMED_RUNS = 5
 
 
 def time_kernels(
-    compilation: Compilation, kernels: Sequence[Kernel], arguments: Sequence[Any]
+    compilation: Compilation, placed: Kernels, kernels: Sequence[Kernel], arguments: Sequence[Any]
 ) -> list[int]:
     """Each kernel's nanoseconds in one call: the least of a few calls."""
 
     def timed(first_slot: int) -> Function:
-        loops = to_nests(compilation.kernels, compilation.target)
-        return to_loops(
-            add_timers(loops, [kernel.loop for kernel in kernels], first_slot), compilation.target
-        )
+        passes = compilation.manager()
+        nests = compilation.nests(compilation.plan(placed, passes), passes)
+        loops = [kernel.loop.identity for kernel in kernels]
+        return compilation.finish(add_timers(nests, loops, first_slot), passes)
 
     run = _probed(compilation, timed, len(kernels), arguments)
     return [min(times) for times in zip(*(run() for _ in range(_TIMED_RUNS)), strict=True)]
 
 
 def largest_values(
-    compilation: Compilation, variables: Sequence[Var], arguments: Sequence[Any]
+    compilation: Compilation,
+    function: tensor.Function,
+    variables: Sequence[Var],
+    arguments: Sequence[Any],
 ) -> dict[Var, int]:
     """The largest value of each `Int` variable in one call, or nothing if the call fails."""
     watched = [var for var in variables if var.dtype is INT]
 
     def gauged(first_slot: int) -> Function:
-        return vectorise(add_gauges(lower(compilation.kernels.function), watched, first_slot))
+        plain = lower_arrays(lower_histograms(lower(function, can_resize=True)))
+        return vectorise(add_gauges(plain, watched, first_slot))
 
     try:
         return dict(

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from html import escape
 from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 Data = Mapping[str, Any]
@@ -67,16 +68,19 @@ def _summary(report: Data) -> str:
 
 
 def _decisions(report: Data, lines: Lines) -> list[str]:
-    """Each source line that has decisions, with a mark under each one's operation."""
+    """Each source line that has decisions or remarks, with a mark under each one's operation."""
     shown = []
-    files = {decision["file"] for decision in report["decisions"]}
-    for (file, number), decisions in groupby(report["decisions"], lambda d: (d["file"], d["line"])):
+    notes = sorted(
+        report["decisions"] + report["remarks"], key=itemgetter("file", "line", "column")
+    )
+    files = {decision["file"] for decision in notes}
+    for (file, number), decisions in groupby(notes, itemgetter("file", "line")):
         place, line = f"{file}:{number}" if len(files) > 1 else str(number), lines[file, number]
         shown.append(f" {place} | {line.expandtabs()}")
         for d in decisions:
             indent = " " * len(line[: d["column"] - 1].expandtabs())
-            separator = ": " if d["kind"] == "materialized" else " "
-            note = f"{d['kind']} ({d['reason']}){separator}{d['detail']}"
+            separator = " " if d["kind"] in ("fused", "blocked") else ": "
+            note = f"{d['kind']} ({d.get('reason') or d['pass']}){separator}{d['detail']}"
             shown.append(f" {' ' * len(place)} | {indent}^ {note}")
     return shown
 

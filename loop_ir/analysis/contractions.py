@@ -27,7 +27,7 @@ from ..nodes import (
     Store,
 )
 from .divergence import varying
-from .nests import can_join, is_map, is_perfect
+from .nests import can_collapse, is_map, is_perfect
 from .queries import (
     consists_of,
     contains,
@@ -170,6 +170,6 @@ def _panel(
     if not values or not is_closed or defined_in([s for s in common if s not in spare]) & {*values}:
         return []
     rest = set(inside).difference(walk([*spare]))
-    is_flat = all(can_join(outer, inner, rest) for outer, inner in pairwise(columns))
+    is_flat = all(can_collapse(outer, inner, rest) for outer, inner in pairwise(columns))
     levels = {loop: [s for s in loop.body if s in work] for loop in loops}
     return [Panel(values, shared, columns, depth, levels, spare, conditions, is_flat)]

@@ -21,7 +21,7 @@ from ..nodes import (
     Load,
     Loop,
     Routine,
-    Runtime,
+    Service,
     Statement,
     Store,
 )
@@ -50,7 +50,7 @@ class Work:
     picoseconds: Size = field(default_factory=_nothing)
 
 
-class _Limits:
+class Limits:
     """Upper bounds on the lengths of inner loops, in what is known before the outer one runs."""
 
     def __init__(self, loop: Loop) -> None:
@@ -90,7 +90,7 @@ def usual_path(routine: Sequence[Statement]) -> list[Statement]:
 
 
 def measure(loop: Loop) -> Work:
-    work, limits = Work(), _Limits(loop)
+    work, limits = Work(), Limits(loop)
 
     def visit(code: Sequence[Statement], times: Size, lanes: int, is_named: bool = True) -> None:
         for statement in code:
@@ -140,6 +140,6 @@ def _cost(statement: Statement, lanes: int) -> tuple[str | None, int]:
             return kind, max(share, size * _PICOSECONDS_PER_BYTE)
         case Call(_, callee):
             return (callee, 50 * share) if isinstance(callee, str) else (callee.name, 0)
-        case Runtime():
+        case Service():
             return None, _PICOSECONDS_PER_ALLOCATION
     return None, 0

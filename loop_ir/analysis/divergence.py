@@ -7,6 +7,7 @@ from ...lang.poly import Poly
 from ..nodes import (
     Address,
     AddressOf,
+    Allocate,
     Assign,
     CompressStore,
     Delay,
@@ -16,9 +17,10 @@ from ..nodes import (
     Local,
     Loop,
     Runtime,
+    Service,
     Statement,
 )
-from .queries import bodies, calls_c, carried, contains, every, reads, targets, walk
+from .queries import bodies, calls_c, carried, contains, every, reads, scanned, targets, walk
 
 
 def varying(code: Sequence[Statement], seeds: Iterable[Var]) -> set[Var]:
@@ -34,13 +36,15 @@ def varying(code: Sequence[Statement], seeds: Iterable[Var]) -> set[Var]:
                 case Assign(target, _, is_first):
                     born[target] = depth if is_first else born.get(target, 0)
                     differs |= born[target] < depth
-                case Local() | Runtime(service="allocate" | "resize"):
+                case Local() | Allocate() | Runtime(service="allocate" | "resize"):
                     differs = True  # each lane has its own
                 case Loop(index, start, stop, _, reductions):
                     uneven = not found.isdisjoint(start.atoms | stop.atoms)
                     if uneven:
                         found.add(index)
-                    found.update(*(r.results + r.lefts + r.rights for r in reductions))
+                    found.update(
+                        *(r.results + r.monoid.lefts + r.monoid.rights for r in reductions)
+                    )
                     for body in bodies(statement):
                         visit(body, depth + uneven)
                     continue
@@ -65,15 +69,17 @@ def stride(address: Address, index: Var, differing: set[Var]) -> Size | None:
     return line[0] if line and differing.isdisjoint(line[0].atoms | line[1].atoms) else None
 
 
-def can_vectorise(loop: Loop) -> bool:
-    """A lane holds scalars. It cannot own memory, or call C."""
+def vector_obstacle(loop: Loop) -> str | None:
+    """Why a loop's iterations cannot be the lanes of a vector, each of which holds only scalars."""
     counts = {push.count for push in every(CompressStore, [loop])}
     is_filter = bool(counts) and counts.issuperset(carried(loop))
-    return (
-        (not loop.is_sequential or is_filter or bool(loop.scanned))
-        and not contains(every(Loop, loop.body), CompressStore)
-        and all(reduction.commutes for reduction in loop.reductions)
-        and not contains([loop], Runtime, AddressOf, Delay)
-        and not calls_c([loop])
-        and not any(isinstance(s, Assign | Load) and s.target.dtype is None for s in walk([loop]))
-    )
+    has_addresses = any(isinstance(s, Assign | Load) and not s.target.dtype for s in walk([loop]))
+    if calls_c([loop]):
+        return "it calls a C function"
+    if loop.is_sequential and not (is_filter or scanned(loop)):
+        return "its steps must run in order"
+    if not all(reduction.monoid.commutes for reduction in loop.reductions):
+        return "its operator does not commute"
+    if has_addresses or contains([loop], Service, AddressOf, Delay):
+        return "each element needs an array, or a lazy value, of its own"
+    return "it filters inside" if contains(every(Loop, loop.body), CompressStore) else None

@@ -8,6 +8,7 @@ from ...lang.poly import Poly
 from ..nodes import (
     NULL,
     AddressOf,
+    Allocate,
     Arithmetic,
     Assign,
     Atomic,
@@ -21,13 +22,17 @@ from ..nodes import (
     Fail,
     For,
     Force,
+    Histogram,
     If,
     Launch,
     Load,
     Loop,
     Parallel,
+    Release,
+    Result,
     Runtime,
     Safepoint,
+    Scan,
     Statement,
     Store,
 )
@@ -45,7 +50,9 @@ def bodies(statement: Statement) -> list[Code]:
         case If(_, then, otherwise):
             return [then, otherwise]
         case Loop(body=body, reductions=reductions):
-            return [body, *(reduction.combine for reduction in reductions)]
+            return [body, *(reduction.monoid.combine for reduction in reductions)]
+        case Scan(monoid=monoid) | Histogram(monoid=monoid):
+            return [monoid.combine]
         case For(body=body) | DoWhile(body=body) | Delay(body=body) | Launch(body=body):
             return [body]
         case Parallel(task=task):
@@ -113,14 +120,21 @@ def calls_c(code: Sequence[Statement]) -> bool:
 def targets(statement: Statement) -> list[Var]:
     match statement:
         case Loop(index, reductions=reductions):
-            return [index, *(var for r in reductions for var in (*r.results, *r.lefts, *r.rights))]
+            sides = ((*r.results, *r.monoid.lefts, *r.monoid.rights) for r in reductions)
+            return [index, *(var for own in sides for var in own)]
+        case Scan(state, _, monoid, befores, afters):
+            return [*state, *befores, *afters, *monoid.lefts, *monoid.rights]
+        case Histogram(monoid=monoid):
+            return [*monoid.lefts, *monoid.rights]
+        case Allocate(pointer, other) | Result(pointer, other):
+            return [pointer, other]
         case For(index=var) | CompressStore(count=var) | Delay(done=var):
             return [var]
         case Parallel(first, last):
             return [first, last]
         case Store() | Atomic() | If() | DoWhile() | Force() | Fail() | Safepoint():
             return []
-        case Launch() | Barrier():
+        case Launch() | Barrier() | Release():
             return []
     return [statement.target] if statement.target else []
 
@@ -137,6 +151,7 @@ def reads(statement: Statement) -> list[Var]:
             | If(condition=one)
             | DoWhile(again=one)
             | Force(done=one)
+            | Release(block=one)
             | Safepoint(work=one)
         ):
             things = [one]
@@ -153,8 +168,21 @@ def reads(statement: Statement) -> list[Var]:
         case For(_, start, stop):
             things = start, stop
         case Loop(_, start, stop, _, reductions):
-            used = (a for r in reductions for a in (*r.values, *r.units, *r.factors, *r.combined))
-            things = start, stop, *used
+            used = ((*r.values, *r.firsts, *r.factors, *r.monoid.combined) for r in reductions)
+            things = start, stop, *(atom for own in used for atom in own)
+        case Scan(state, values, monoid):
+            things = *state, *values, *monoid.units, *monoid.combined
+        case Histogram(places, key, values, monoid):
+            things = (
+                key,
+                *values,
+                *monoid.combined,
+                *(x for p in places for x in (p.base, p.offset)),
+            )
+        case Allocate(shape=things):
+            pass
+        case Result(memory=memory, shape=shape):
+            things = memory, *shape
         case Parallel(chunks=chunks, nanoseconds=nanoseconds):
             things = chunks, nanoseconds
         case Launch(blocks, threads, shared_bytes):
@@ -188,12 +216,13 @@ def free_in(code: Sequence[Statement]) -> list[Var]:
 
 def carried(loop: Statement) -> list[Var]:
     """The variables from outside a loop that it changes."""
-    inside = list(walk([loop]))
-    own = {s.target for s in inside if isinstance(s, Assign) and s.is_first}
-    own.update(
-        var for s in inside if not isinstance(s, Assign | CompressStore) for var in targets(s)
-    )
-    changed = (var for s in inside if isinstance(s, Assign | CompressStore) for var in targets(s))
+    own: set[Var] = set()
+    changed: list[Var] = []
+    for s in walk([loop]):
+        is_update = isinstance(s, CompressStore) or (isinstance(s, Assign) and not s.is_first)
+        updated = targets(s) if is_update else s.state if isinstance(s, Scan) else []
+        changed += updated
+        own.update(var for var in targets(s) if var not in updated)
     return [var for var in dict.fromkeys(changed) if var not in own]
 
 
@@ -212,3 +241,9 @@ def needed_for(code: Sequence[Statement], wanted: Iterable[Var]) -> Code:
             found.append(statement)
             wanted |= read_in([statement])
     return found[::-1]
+
+
+def scanned(loop: Loop) -> list[Var]:
+    """The loop's state, if all of it is that of scans."""
+    state = [var for s in loop.body if isinstance(s, Scan) for var in s.state]
+    return state if state and {*carried(loop)} <= {*state} and not calls_c([loop]) else []

@@ -1,71 +1,47 @@
-"""What one row of a fused loop does, step by step: the analysis behind `stages`.
+"""What one row of a fused loop does, step by step: the analysis behind their distribution.
 
 A step is a statement of the row's body. Branches that all rows take alike are looked into, and so
 are loops, such as that over attention's heads, that pick the operand of a contraction.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from math import prod
 
-from ...lang.operands import Size, Var, as_size
+from ...lang.operands import Var
 from ..nodes import (
     NULL,
+    Allocate,
     Assign,
+    Code,
     CompressStore,
-    Compute,
-    Delay,
     If,
     Load,
     Loop,
-    Runtime,
+    Release,
+    Service,
     Statement,
     Store,
 )
 from .divergence import varying
 from .nests import is_map
-from .queries import bodies, contains, defined_in, every, has_loops, reads, targets, walk
-
-Known = dict[Var, Statement]  # the variables that are sure to have a value, and what gave it
-
-
-@dataclass(frozen=True)
-class Scratch:
-    """An array that every row allocates at one size, and only loads from and stores to."""
-
-    pointer: Var
-    allocation: Runtime
-    length: Size
-    bytes: Size
-    keeping: list[Statement]  # what allocates it, names it and releases it
-
-
-def is_worth_parting(rows: Loop) -> bool:
-    """Whether a row has a contraction and another loop. A delay cannot be parted from its uses."""
-    if not is_map(rows) or len(every(Loop, rows.body)) < 3 or contains(rows.body, Delay):
-        return False
-    row = RowSteps(rows, {})
-    loops = [step for step in row.steps(rows.body) if row.differs(step) and has_loops([step])]
-    return bool(row.operands) and len(loops) > 1
+from .queries import bodies, defined_in, every, reads, targets, walk
 
 
 class RowSteps:
-    def __init__(self, rows: Loop, known: Known) -> None:
+    def __init__(self, rows: Loop) -> None:
         self.rows = rows
         self.differing = varying(rows.body, [rows.index])
         self.shared: set[Statement] = set()  # what keeps the scratch, which a block does once
         # A step runs for each row or for none, so if it differs, all that it sets does.
         while more := self._set_by_differing_steps() - self.differing:
             self.differing = varying(rows.body, self.differing | more)
-        self.scratch = list(self._scratch(known))
-        self.shared = {statement for scratch in self.scratch for statement in scratch.keeping}
+        self.scratch = dict(self._scratch())
+        self.shared = {statement for keeping in self.scratch.values() for statement in keeping}
         self.operands = self._operands(rows.body)
 
     def differs(self, statement: Statement) -> bool:
         """Whether it must run for each row."""
         return any(
-            isinstance(s, Store | CompressStore | Runtime)
+            isinstance(s, Store | CompressStore | Service)
             or not self.differing.isdisjoint([*reads(s), *targets(s)])
             for s in walk([statement])
             if s not in self.shared
@@ -121,27 +97,21 @@ class RowSteps:
         steps = [step for step in self.steps(self.rows.body) if self.differs(step)]
         return {var for step in steps for var in _set_by(step)}
 
-    def _scratch(self, known: Known) -> Iterator[Scratch]:
+    def _scratch(self) -> Iterator[tuple[Allocate, Code]]:
+        """The arrays that every row allocates at one size, and only loads from and stores to.
+
+        Each comes with the statements that allocate it and let it go.
+        """
         steps = list(self.steps(self.rows.body))
-        mentions: dict[Var, list[Statement]] = defaultdict(list)
-        for statement in walk(self.rows.body):
-            for var in {*reads(statement), *targets(statement)}:
-                mentions[var].append(statement)
-        made = {**known, **{s.target: s for s in steps if isinstance(s, Compute)}}
-        for keeping in map(list, zip(steps, steps[1:], steps[2:], strict=False)):
-            match keeping:
-                case [
-                    Runtime(Var() as block, "allocate", (Var() as size,)) as allocation,
-                    Assign(pointer, first),
-                    Assign(owner, second),
-                ] if first is block is second and size not in self.differing:
-                    keeping += [s for s in mentions[owner] if _lets_go(s) and s in steps]
-                    others = {*mentions[block], *mentions[owner], *mentions[pointer]} - {*keeping}
-                    product = made.get(size)
-                    if isinstance(product, Compute) and all(_accesses(s, pointer) for s in others):
-                        *shape, width = map(as_size, product.operands)
-                        length = prod(shape, start=as_size(1))
-                        yield Scratch(pointer, allocation, length, length * width, keeping)
+        for array in steps:
+            if isinstance(array, Allocate) and self.differing.isdisjoint(reads(array)):
+                keeping: Code = [array, *(s for s in steps if _lets_go(s, array.block))]
+                others = (s for s in walk(self.rows.body) if s not in keeping)
+                uses = (
+                    s for s in others if {array.pointer, array.block} & {*reads(s), *targets(s)}
+                )
+                if all(_accesses(s, array.pointer) for s in uses):
+                    yield array, keeping
 
 
 def _set_by(step: Statement) -> set[Var]:
@@ -154,10 +124,11 @@ def _set_by(step: Statement) -> set[Var]:
     return defined_in([step])
 
 
-def _lets_go(statement: Statement) -> bool:
-    is_release = isinstance(statement, Runtime) and statement.service == "release"
-    return is_release or (isinstance(statement, Assign) and statement.value is NULL)
-
-
 def _accesses(statement: Statement, pointer: Var) -> bool:
     return isinstance(statement, Load | Store) and statement.address.base is pointer
+
+
+def _lets_go(statement: Statement, block: Var) -> bool:
+    if isinstance(statement, Assign):
+        return statement.target is block and statement.value is NULL
+    return isinstance(statement, Release) and statement.block is block

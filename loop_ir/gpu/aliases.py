@@ -1,28 +1,24 @@
-"""Which addresses may be of the same memory, and which statements a value depends on."""
+"""Which addresses may be of the same memory."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Sequence
 
 from ...lang.operands import Var
-from ..analysis.queries import bodies, carried, every, reads, targets, walk
+from ..analysis.queries import carried, walk
 from ..nodes import (
     NULL,
     AddressOf,
     Assign,
     Atomic,
-    Code,
     CompressStore,
     DoWhile,
-    Fail,
-    Force,
     Load,
     Loop,
     Runtime,
     Statement,
     Store,
 )
-from ..rewriting import rewritten
 
 
 class Aliases:
@@ -78,63 +74,3 @@ def writing(statement: Statement) -> Var | None:
 def outcomes(loop: Loop | DoWhile) -> list[Var]:
     """What the code after a loop may read: its state, and its reductions' results."""
     return carried(loop) + (loop.results if isinstance(loop, Loop) else [])
-
-
-class Dependences:
-    """Between the statements of one iteration. An array that it allocates counts as a variable."""
-
-    def __init__(self, code: Sequence[Statement]) -> None:
-        self.code, self._aliases = code, Aliases(code)
-        blocks = (s.target for s in every(Runtime, code) if s.target)
-        self._contents = {self._aliases(block): Var("contents", None) for block in blocks}
-        self._steps = list(self._visit(code, set()))
-
-    def is_private(self, base: Var) -> bool:
-        return self._aliases(base) in self._contents
-
-    def _memory(self, *bases: object) -> set[Var]:
-        classes = (self._aliases(base) for base in bases if isinstance(base, Var))
-        return {self._contents[class_] for class_ in classes if class_ in self._contents}
-
-    def _visit(
-        self, code: Sequence[Statement], control: set[Var]
-    ) -> Iterator[tuple[Statement, set[Var], set[Var]]]:
-        """Each statement, with all that decides what it does, and all that it changes."""
-        for s in code:
-            counted = s.operands if isinstance(s, Runtime) else ()
-            inputs = control | {*reads(s)}
-            outputs = {*targets(s)} | self._memory(writing(s), *counted)
-            yield s, inputs | self._memory(reading(s), *counted), outputs
-            for body in bodies(s):
-                yield from self._visit(body, inputs)
-
-    def affected_by(self, seeds: Collection[Var]) -> set[Statement]:
-        """What cannot run without the seeds. A check that cannot may guard any later load."""
-        tainted, found = set(seeds), set[Statement]()
-        while True:
-            before, is_unchecked = len(found), False
-            for s, inputs, outputs in self._steps:
-                is_unsafe = is_unchecked and isinstance(s, Load)
-                if is_unsafe or not tainted.isdisjoint(inputs | outputs):
-                    found.add(s)
-                    tainted |= outputs
-                    is_unchecked |= isinstance(s, Fail | Force)
-            if len(found) == before:
-                return found
-
-    def slice(self, wanted: Collection[Var], without: Collection[Var]) -> Code | None:
-        """The code that computes `wanted`, with its checks; or None if it needs `without`."""
-        affected, needed, kept = self.affected_by(without), set(wanted), set[Statement]()
-        while True:
-            before = len(kept)
-            for s, inputs, outputs in reversed(self._steps):
-                is_check = isinstance(s, Fail | Force) and s not in affected
-                holds_some = any(inner in kept for body in bodies(s) for inner in body)
-                if is_check or holds_some or not needed.isdisjoint(outputs):
-                    kept.add(s)
-                    needed |= inputs
-            if len(kept) == before:
-                break
-        if not kept.isdisjoint(affected):
-            return None
-        return rewritten(self.code, lambda s: None if s in kept else [])

@@ -1,128 +1,89 @@
-"""Loops that store where their data say. The result is always that of running them in order.
+"""Histograms that have not been split into chunks. The result is that of running them in order.
 
-An iteration may read only the element or row that it writes, its *key*. Then:
-
-    it combines integers exactly        atomic operations, in any order
-    it only writes                      the last iteration of each key is found, and alone runs
-    otherwise                           the iterations are sorted by key, stably, and each key's
+the operator has atomic operations      those, in any order
+it only overwrites                      the last iteration of each key is found, and alone runs
+otherwise                               the iterations are sorted by key, stably, and each key's
                                         run in order
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from ...lang.dtypes import INT
 from ...lang.operands import Const, Size, Var, as_size
-from ...lang.poly import Poly
-from ..analysis.queries import bodies, carried, defined_in, walk
-from ..builder import Builder
-from ..nodes import Address, Arithmetic, Assign, Atomic, Code, DoWhile, Load, Loop, Statement, Store
-from ..rewriting import fresh, renamed, rewritten, substituted
-from ..transform.strip_mine import reduction_by
-from . import chunks
-from .aliases import Dependences
+from ...tensor_ir.chunking import is_atomic
+from ...tensor_ir.nodes import Each
+from ...tensor_ir.split import Split
+from ..analysis.queries import defined_in, every
+from ..builder import Builder, zero
+from ..nodes import (
+    Address,
+    Arithmetic,
+    Assign,
+    Atomic,
+    Code,
+    DoWhile,
+    Histogram,
+    Loop,
+    Scan,
+    Statement,
+    Store,
+)
+from ..rewriting import fresh, renamed, rewritten
+from ..transform.strip_mine import by_primitive, reduction_by
 from .host import Host
 from .launch_choice import parallel
-from .launches import by_threads
+from .launches import by_blocks, by_threads
 from .nests import Nest
-from .prefixes import contribution, prefix_of
 
 _DIGIT_BITS = 8
 _DIGITS = 1 << _DIGIT_BITS  # also the keys that one thread sorts, so that there is a count for each
 
 
-@dataclass(frozen=True)
-class Scatter:
-    """`keying` sets `key` to 1 more than the offset that an iteration writes at, or else to 0."""
-
-    loop: Loop
-    stores: list[Store]
-    loads: list[Load]
-    key: Var
-    keying: Code
+def own_histograms(loop: Loop) -> list[Histogram]:
+    """Those that make it a histogram's loop, and not those of loops inside it."""
+    source = loop.source
+    inner = (s for s in every(Loop, loop.body) if s.source and _is_histogram(s.source))
+    others = {histogram for s in inner for histogram in every(Histogram, s.body)}
+    found = every(Histogram, loop.body) if source and _is_histogram(source) else []
+    return [histogram for histogram in found if histogram not in others]
 
 
-def scatter_of(host: Host, nest: Loop) -> Scatter | None:
-    if carried(nest) or nest.reductions:
-        return None
-    flow = Dependences(nest.body)
-    accesses = [a for a in _accesses(nest.body, ()) if not flow.is_private(a[0].address.base)]
-    stores = {s: loops for s, loops in accesses if isinstance(s, Store)}
-    written = {host.aliases(store.address.base) for store in stores}
-    bases = {store.address.base for store in stores}
-    loads = [s for s, _ in accesses if isinstance(s, Load) and s.address.base in bases]
-    own = defined_in([nest])
-    views = (s.address.base for s, _ in accesses if s.address.base in own)
-    if len(bases) != 1 or any(host.aliases(view) in written for view in views):
-        return None
-    digits = [Var("digit", INT) for _ in walk(nest.body)]
-    if len({_pattern(s, loops, digits) for s, loops in accesses if s.address.base in bases}) > 1:
-        return None
-    key, changes = Var("key", INT), dict[Statement, Code]()
-    for store, loops in stores.items():
-        first = _offset(store, {loop.index: as_size(0) for loop in loops})
-        if not defined_in(loops).isdisjoint(first.atoms):
-            return None
+def _is_histogram(source: Each) -> bool:
+    return bool(Split(source).histograms)
+
+
+def launch_histogram(host: Host, loop: Loop) -> None:
+    own = own_histograms(loop)
+    if all(is_atomic(s.monoid.primitives, s.values) for s in own):
+
+        def atomically(s: Statement) -> Code | None:
+            if not (isinstance(s, Histogram) and s in own):
+                return None
+            return [*map(Atomic, map(str, s.monoid.primitives), s.places, s.values)]
+
+        body = rewritten(loop.body, atomically)
+        return parallel(host, replace(loop, body=body, is_sequential=False), in_place=True)
+
+    def set_key(s: Statement) -> Code | None:
+        """To 1 more than the bin's number. It stays 0 if the iteration has no bin."""
+        found = [h for h in every(Histogram, [s]) if h in own and isinstance(s, Histogram | Loop)]
         out = Builder()
-        out.emit(Assign(key, out.atom(first + 1)))
-        changes[loops[0] if loops else store] = out.code
-    code = [Assign(key, Const(0, INT), is_first=True), *rewritten(nest.body, changes.get)]
-    keying = Dependences(code).slice([key], without=[load.target for load in loads])
-    return None if keying is None else Scatter(nest, [*stores], loads, key, keying)
+        out.emit(*(Assign(key, out.atom(histogram.key + 1)) for histogram in found))
+        return out.code or None
 
-
-def _accesses(
-    code: Sequence[Statement], loops: tuple[Loop, ...]
-) -> Iterator[tuple[Load | Store, tuple[Loop, ...]]]:
-    """Each with the inner loops whose indices are in its address."""
-    for s in code:
-        if isinstance(s, Load | Store):
-            yield s, tuple(loop for loop in loops if loop.index in _offset(s, {}).atoms)
-        for body in bodies(s):
-            yield from _accesses(body, (*loops, s) if isinstance(s, Loop) else loops)
-
-
-def _offset(access: Load | Store, values: dict[Var, Size]) -> Size:
-    assert isinstance(access.address.offset, Poly)
-    return substituted(access.address.offset, values)
-
-
-def _pattern(access: Load | Store, loops: Sequence[Loop], digits: Sequence[Var]) -> object:
-    """Equal for two accesses that reach the same elements."""
-    values = {loop.index: as_size(digit) for loop, digit in zip(loops, digits, strict=False)}
-    return _offset(access, values), *(loop.stop for loop in loops)
-
-
-def launch_scatter(host: Host, found: Scatter) -> None:
-    loop, count = found.loop, found.loop.stop
-    if atomic := _atomically(found):
-        return parallel(host, replace(loop, body=atomic, is_sequential=False), in_place=True)
-    with host.scratch("keys", count, INT) as (keys,):
-        body = [*found.keying, Store(Address(keys, as_size(loop.index)), found.key)]
-        largest = reduction_by("max", found.key, Const(0, INT))
+    with host.scratch("keys", loop.stop, INT) as (keys,):
+        key = Var("key", INT)
+        body = [Assign(key, zero(INT), is_first=True), *rewritten(loop.body, set_key)]
+        body.append(Store(Address(keys, as_size(loop.index)), key))
+        largest = reduction_by("max", key, zero(INT))
         keying = replace(loop, body=body, reductions=[largest], is_sequential=False)
         parallel(host, renamed(keying, fresh(defined_in([keying]) - {*largest.results})))
-        (_in_runs if found.loads else _last_only)(host, loop, keys, as_size(largest.results[0]))
-
-
-def _atomically(found: Scatter) -> Code | None:
-    body = found.loop.body
-    match found.stores, found.loads:
-        case [Store(address, new) as store], [Load(old)] if old.dtype and old.dtype.is_integer:
-            part = Var("part", old.dtype)
-            step = contribution(body, old, new, part)
-            is_one = all(not loops for s, loops in _accesses(body, ()) if s is store)
-            if step is None or step[0] == "mul" or old.dtype.bits < 32 or not is_one:
-                return None
-            atomic = Atomic(step[0], address, part)
-            changed = rewritten(body, lambda s: [step[1], atomic] if s is store else None)
-            affected = Dependences(changed).affected_by([old])
-            if atomic not in affected and len(affected) == 2:  # the load, and what combined it
-                return rewritten(changed, lambda s: [] if s in affected else None)
-    return None
+        overwrites = all(s.monoid.combined == s.monoid.rights for s in own)
+        (_last_only if overwrites else _in_runs)(host, loop, keys, as_size(largest.results[0]))
 
 
 @contextmanager
@@ -190,6 +151,7 @@ def _sorted(host: Host, keys: Var, count: Size, largest: Size) -> Iterator[Var]:
     with (
         host.scratch("order", count, INT, INT) as arrays,
         host.scratch("counts", parts * _DIGITS, INT) as (counts,),
+        host.scratch("starts", as_size(_DIGITS), INT) as (starts,),
     ):
         order, spare = (host.mutable("order", array) for array in arrays)
         with _each(host, count) as (out, i):
@@ -197,15 +159,16 @@ def _sorted(host: Host, keys: Var, count: Size, largest: Size) -> Iterator[Var]:
         with host.loop("shift", 0, bits, _DIGIT_BITS) as shift:
 
             @contextmanager
-            def counting(out: Builder, part: Size) -> Iterator[tuple[Size, Size]]:
-                """Each index of a part, and the count of its digit, which then rises."""
+            def counting(out: Builder, part: Size) -> Iterator[tuple[Size, Size, Size]]:
+                """Each index of a part, its digit and that digit's count, which then rises."""
                 stop = out.size("min", (part + 1) * _DIGITS, count)
                 with _loop(out, part * _DIGITS, stop) as position:
                     index = _at(out, order, position)
                     high = out.size("shr", _at(out, keys, index), shift)
-                    place = out.size("and", high, _DIGITS - 1) * parts + part
+                    digit = out.size("and", high, _DIGITS - 1)
+                    place = digit * parts + part
                     so_far = _at(out, counts, place)
-                    yield index, so_far
+                    yield index, digit, so_far
                     out.emit(Store(Address(counts, place), out.atom(so_far + 1)))
 
             with _each(host, parts) as (out, part):
@@ -213,18 +176,27 @@ def _sorted(host: Host, keys: Var, count: Size, largest: Size) -> Iterator[Var]:
                     out.emit(Store(Address(counts, digit * parts + part), Const(0, INT)))
                 with counting(out, part):
                     pass
-            _running_totals(host, counts, parts * _DIGITS)
-            with _each(host, parts) as (out, part), counting(out, part) as (index, position):
-                out.emit(Store(Address(spare, position), out.atom(index)))
+            out, row = Builder(), Var("digit", INT)
+            total = _sums_before(out, counts, as_size(row) * parts, parts)
+            out.emit(Store(Address(starts, as_size(row)), total))
+            by_blocks(
+                host, Nest([Loop(row, as_size(0), as_size(_DIGITS), out.code, [], False)]), parts
+            )
+            out = Builder()
+            _sums_before(out, starts, as_size(0), as_size(_DIGITS))
+            once = Loop(Var("once", INT), as_size(0), as_size(1), out.code, [], False)
+            by_blocks(host, Nest([once]), as_size(_DIGITS))
+            with _each(host, parts) as (out, part), counting(out, part) as (index, digit, before):
+                out.emit(Store(Address(spare, _at(out, starts, digit) + before), out.atom(index)))
             host.assign([order, spare], [spare, order])
         yield order
 
 
-def _running_totals(host: Host, counts: Var, length: Size) -> None:
-    out, total, index = Builder(), host.mutable("total", Const(0, INT)), Var("i", INT)
-    more = out.atom(as_size(total) + _at(out, counts, as_size(index)))
-    out.emit(Store(Address(counts, as_size(index)), total), Assign(total, more))
-    loop = Loop(index, as_size(0), length, out.code, [], is_sequential=True)
-    prefix = prefix_of(loop)
-    assert prefix
-    chunks.scan(host, loop, prefix)
+def _sums_before(out: Builder, array: Var, first: Size, count: Size) -> Var:
+    """Replaces each of some elements by the sum of those before it, and gives the total."""
+    total, before = out.mutable("total", zero(INT)), Var("before", INT)
+    with _loop(out, first, first + count) as i:
+        value, adding = out.load(array, i, INT), by_primitive("add", zero(INT))
+        out.emit(Scan([total], [value], adding, [before], [Var("after", INT)]))
+        out.emit(Store(Address(array, i), before))
+    return total

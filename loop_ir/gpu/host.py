@@ -19,7 +19,7 @@ class Host(Builder):
     def __init__(self, function: Function) -> None:
         super().__init__()
         self.aliases = Aliases(function.body)
-        self.source: object = None
+        self.source: Each | None = None
         self._delayed = defined_in(every(Delay, function.body))
 
     def unknown_before(self, loop: Statement) -> set[Var]:
@@ -42,7 +42,7 @@ class Host(Builder):
     def memory(self, name: str, service: str, *operands: Atom) -> Var:
         """What a service gives that may find no memory."""
         block = Var(name, None)
-        span = self.source.origins[0].span if isinstance(self.source, Each) else None
+        span = self.source.origins[0].span if self.source else None
         failure = Failure("OutOfMemory", ("the device has no memory for a kernel's work",), span)
         self.emit(Runtime(block, service, operands, failure))
         return block

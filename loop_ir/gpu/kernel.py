@@ -60,7 +60,8 @@ class Kernel(Builder):
         self.shared_bytes = as_size(0)
         self._allocates = contains([loop], Runtime)
         loops = every(Loop, [loop])
-        self._sources = frozenset([host.source, *(nest.source for nest in loops)])
+        sources = [host.source, *(inner.source for inner in loops)]
+        self._sources = frozenset(source.identity for source in sources if source)
         self._start = Builder()  # what comes before the code, and is written later
         self._coordinates: dict[tuple[str, int], Var] = {}
         self._divisions: dict[int, _Division] = {}

@@ -11,13 +11,15 @@ from enum import Enum
 from functools import partial
 
 from ...lang.operands import Atom, Size, Var, as_size
+from ..analysis.cost import Limits
 from ..analysis.divergence import stride, varying
 from ..analysis.queries import contains, defined_in, reads, walk
+from ..arrays import with_plain_updates
 from ..nodes import Load, Loop, Runtime, Store
-from . import chunks
 from .host import Host
 from .launches import WARP, by_blocks, by_threads
 from .nests import Nest, is_scalar
+from .reductions import reduce_inner, reduce_outermost
 from .team import is_serial, shareable
 from .tiles import SIDE, by_tiles, contraction
 
@@ -37,10 +39,11 @@ class _Data(Enum):
 
 
 def parallel(host: Host, loop: Loop, in_place: bool = False) -> None:
+    loop = with_plain_updates(loop)
     unknown = host.unknown_before(loop)
     nest = Nest.of(loop, unknown)
     inner = shareable(nest.body)
-    data, longest = _data(nest, inner), _longest(host, inner, unknown)
+    data, longest = _data(nest, inner), _longest(host, loop, inner, unknown)
 
     def rows() -> list[Atom]:
         suits_blocks = data is _Data.Along and not any(map(is_serial, nest.body))
@@ -48,7 +51,7 @@ def parallel(host: Host, loop: Loop, in_place: bool = False) -> None:
         return [host.at_most(WARP, longest), *few]
 
     if loop.reductions:
-        reduce = partial(chunks.reduce, host, loop)
+        reduce = partial(reduce_outermost, host, loop)
         return host.choose(rows(), partial(reduce, longest), reduce)
 
     def whole() -> None:
@@ -69,7 +72,7 @@ def parallel(host: Host, loop: Loop, in_place: bool = False) -> None:
         wanted = host.size("quot", enough, nest.count)
         count = host.size("min", wanted, host.size("quot", depth.stop, least))
         pays = [host.at_most(2, count), host.at_most(nest.count, _FEW_THREADS)]
-        host.choose(pays, partial(chunks.split, host, nest, depth, count, is_across), whole)
+        host.choose(pays, partial(reduce_inner, host, nest, depth, count, is_across), whole)
 
     if found := contraction(nest, depth):
         fills = [host.at_most(SIDE, level.stop) for level in nest.levels[-2:]]
@@ -78,9 +81,11 @@ def parallel(host: Host, loop: Loop, in_place: bool = False) -> None:
     untiled()
 
 
-def _longest(host: Host, inner: list[Loop], unknown: set[Var]) -> Size:
+def _longest(host: Host, outer: Loop, inner: list[Loop], unknown: set[Var]) -> Size:
     """A length that the host cannot know counts as a warp."""
-    counts = (Nest.of(loop, unknown).count for loop in inner)
+    counts = [Nest.of(loop, unknown).count for loop in inner]
+    if outer.source and outer.source.is_over_chunks:
+        counts = [Limits(outer).most(count) or count for count in counts]
     lengths = dict.fromkeys(c if unknown.isdisjoint(c.atoms) else as_size(WARP) for c in counts)
     longest, *others = lengths or [as_size(0)]
     for length in others:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from ...lang.dtypes import INT
 from ...lang.operands import Size, as_size
 from ..analysis.queries import carried, contains
+from ..arrays import with_plain_updates
 from ..builder import zero
 from ..nodes import Assign, Code, DoWhile, Loop, Runtime
 from ..rewriting import fresh, renamed
@@ -74,6 +75,7 @@ def alone(host: Host, loop: Loop | DoWhile) -> None:
     """A whole loop on one block, or on one thread if there is nothing to share. The host gets its
     last state and its reductions' results.
     """
+    loop = with_plain_updates(loop)
     state, given = carried(loop), outcomes(loop)
     names, results = fresh({*given}), given[len(state) :]
     own: Code = [*(Assign(names[var], var, is_first=True) for var in state), renamed(loop, names)]

@@ -16,6 +16,7 @@ from ...lang.dtypes import BOOL, INT
 from ...lang.operands import Atom, Const, Size, Var, as_size
 from ...lang.poly import Poly
 from ..analysis.queries import bodies, contains, every, reads
+from ..arrays import without_histograms
 from ..nodes import (
     Address,
     AddressOf,
@@ -28,22 +29,23 @@ from ..nodes import (
     DoWhile,
     Fail,
     Function,
+    Histogram,
     If,
     Load,
     Local,
     Loop,
+    Monoid,
+    Scan,
     Statement,
     Store,
     Table,
 )
 from ..rewriting import deep_copy
-from . import chunks
-from .histograms import launch_scatter, scatter_of
+from .histograms import launch_histogram, own_histograms
 from .host import Host
 from .launch_choice import parallel
 from .launches import alone
 from .nests import Nest
-from .prefixes import prefix_of
 from .team import shareable
 
 _SHORT_LOOP = 32
@@ -95,6 +97,10 @@ class _Mapper:
             case CompressStore(base, count, value):
                 self.statement(Store(Address(base, as_size(count)), value))
                 host.count_up(count, 1)
+            case Scan(monoid=monoid):
+                host.emit(replace(s, monoid=self.operator(monoid)))
+            case Histogram():
+                host.emit(*self.nested(without_histograms([s])))
             case Table(target, bits):
                 table = Var("table", None)
                 host.emit(Table(table, bits))
@@ -102,6 +108,9 @@ class _Mapper:
                 host.emit(Assign(target, copy, is_first=True))
             case _:
                 host.emit(s)
+
+    def operator(self, monoid: Monoid) -> Monoid:
+        return replace(monoid, combine=self.nested(monoid.combine))
 
     def crossing(self, address: Address, like: Atom) -> tuple[Address, Var, int]:
         """For one element: a slot of the host's, its address on the device, and its size."""
@@ -113,12 +122,8 @@ class _Mapper:
         host, length = self.host, loop.stop.value
         if not loop.is_sequential:
             self.independent(loop)
-        elif length is not None and length <= _SHORT_LOOP:
-            self.ordered(loop)
-        elif prefix := prefix_of(loop):
-            chunks.scan(host, loop, prefix)
-        elif found := scatter_of(host, loop):
-            launch_scatter(host, found)
+        elif (length is None or length > _SHORT_LOOP) and own_histograms(loop):
+            launch_histogram(host, loop)
         else:
             self.ordered(loop)
 
@@ -148,7 +153,7 @@ class _Mapper:
     def on_host(self, loop: Loop | DoWhile) -> None:
         loop = deep_copy(loop)  # mapping changes the loops inside, which another version may have
         if isinstance(loop, Loop):
-            joins = [replace(r, combine=self.nested(r.combine)) for r in loop.reductions]
+            joins = [replace(r, monoid=self.operator(r.monoid)) for r in loop.reductions]
             loop = replace(loop, reductions=joins)
         self.host.emit(replace(loop, body=self.nested(loop.body)))
 

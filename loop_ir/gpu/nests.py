@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ...lang.dtypes import INT
-from ...lang.operands import Size, Var, as_size
+from ...lang.operands import Size, Var
 from ...tensor_ir.nodes import elements
 from ..analysis.queries import consists_of, contains
 from ..builder import Builder
@@ -23,6 +22,7 @@ from ..nodes import (
     Loop,
     Statement,
 )
+from ..transform.collapse import collapsed_by_division
 
 
 @dataclass(frozen=True)
@@ -66,21 +66,9 @@ class Nest:
         if len(self.levels) <= most:
             return self
         outer, inner, *others = self.levels
-        beside, body, both = self.beside(0), inner.body, Var("flat", INT)
-        checks = contains(beside, Fail)  # which must run even if the inner loop is empty
-        length = out.size("max", inner.stop, int(checks))
-        with out.nested() as code:
-            out.emit(
-                Arithmetic(outer.index, outer.start + out.size("quot", as_size(both), length)),
-                Arithmetic(inner.index, out.size("rem", as_size(both), length)),
-                *beside,
-            )
-            if checks:
-                body, others = [If(out.compute("lt", inner.index, inner.stop), body)], []
-            out.emit(*body)
-        count = out.size("max", outer.length, 0) * length
-        flat = replace(outer, index=both, start=as_size(0), stop=count, body=code)
-        return Nest([flat, *others]).joined(out, most)
+        has_checks = contains(self.beside(0), Fail)  # which then stand around the inner levels
+        flat = collapsed_by_division(out, outer, inner)
+        return Nest([flat] if has_checks else [flat, *others]).joined(out, most)
 
 
 def is_scalar(code: Sequence[Statement]) -> bool:

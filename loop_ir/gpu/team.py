@@ -15,7 +15,7 @@ from dataclasses import replace
 
 from ...lang.dtypes import INT
 from ...lang.operands import Size, Var, as_size
-from ..analysis.queries import bodies, contains, defined_in, outer_delays, walk
+from ..analysis.queries import bodies, contains, defined_in, outer_delays, scanned, walk
 from ..nodes import (
     Address,
     Arithmetic,
@@ -33,16 +33,14 @@ from ..nodes import (
     Loop,
     Reduction,
     Runtime,
+    Scan,
     Statement,
     Store,
 )
 from ..rewriting import fresh, renamed
-from ..transform.monotone import capped, ceiling
-from ..transform.strip_mine import results_of
 from .aliases import outcomes
 from .kernel import THREADS, Kernel, slot_bytes
 from .nests import Nest
-from .prefixes import Prefix, prefix_of
 from .workspace import FOR_BLOCK
 
 _SHORT = 8  # iterations, too few to share out
@@ -62,7 +60,7 @@ def shareable(code: Sequence[Statement]) -> list[Loop]:
     """The outermost loops that are worth a block's threads, on the usual path."""
     found: list[Loop] = []
     for s in code:
-        if isinstance(s, Loop) and _is_long(s) and (not s.is_sequential or prefix_of(s)):
+        if isinstance(s, Loop) and _is_long(s) and (not s.is_sequential or _is_scan(s)):
             found.append(s)
         else:
             usual = [s.then] if isinstance(s, If) and s.mostly_holds else bodies(s)
@@ -76,6 +74,10 @@ def is_serial(statement: Statement) -> bool:
         isinstance(statement, Loop) and _is_long(statement)
     )
     return is_long and not shareable([statement])
+
+
+def _is_scan(loop: Loop) -> bool:
+    return bool(scanned(loop)) and all(r.monoid.commutes for r in loop.reductions)
 
 
 def _is_long(loop: Loop) -> bool:
@@ -97,7 +99,7 @@ def spread(out: Kernel, loop: Loop, axis: int = 0) -> None:
     """This thread's iterations. Neighbouring threads take neighbouring ones, so that their loads
     coalesce. The reductions' results are the thread's own.
     """
-    if not all(r.commutes for r in loop.reductions):
+    if not all(r.monoid.commutes for r in loop.reductions):
         out.emit(_own_run(out, loop))
         return
     width, first = out.width(axis), loop.start + out.thread(axis)
@@ -111,7 +113,7 @@ def spread(out: Kernel, loop: Loop, axis: int = 0) -> None:
         out.emit(Loop(turn, as_size(0), turns, body, early, is_sequential=True))
         first, count = first + turns * width * copies, out.size("and", count, copies - 1)
         reductions = [
-            replace(r, units=[*e.results]) for r, e in zip(reductions, early, strict=True)
+            replace(r, firsts=[*e.results]) for r, e in zip(reductions, early, strict=True)
         ]
     body = [Arithmetic(loop.index, first + as_size(turn) * width), *loop.body]
     out.emit(Loop(turn, as_size(0), count, body, reductions, True, is_partial=copies > 1))
@@ -138,7 +140,7 @@ def _jam(out: Kernel, loop: Loop, indices: Sequence[Size]) -> list[Reduction]:
     for r in loop.reductions:
         totals = [out.mutable("total", value) for value in renamed(r.values, copies[0])]
         for names in copies[1:]:
-            out.combine(r, totals, totals, renamed(r.values, names))
+            out.combine(r.monoid, totals, totals, renamed(r.values, names))
         results = [Var("part", var.dtype) for var in r.results]
         reductions.append(replace(r, results=results, values=[*totals], factors=()))
     return reductions
@@ -169,8 +171,9 @@ class Team:
                 with self._writing(s):
                     spread(out, flat)
                     self._join(s.reductions)
-            case Loop() if self._can_share(s) and (prefix := prefix_of(s)):
-                self._scan(s, prefix)
+            case Loop() if self._can_share(s) and _is_scan(s):
+                with self._writing(s):
+                    self._scan_loop(s)
             case Loop() | DoWhile() if is_serial(s) and self._suits_one_thread(s):
                 self._on_one_thread(s)
             case Loop(body=body) | DoWhile(body=body) | Delay(body=body):
@@ -237,8 +240,8 @@ class Team:
     def _store(self, slots: dict[Var, Var], position: Size) -> None:
         self.out.emit(*(Store(Address(array, position), var) for var, array in slots.items()))
 
-    def _load(self, slots: dict[Var, Var], r: Reduction, position: Size) -> list[Var]:
-        return [self.out.load(slots[var], position, var.dtype) for var in r.results]
+    def _load(self, slots: dict[Var, Var], variables: Sequence[Var], position: Size) -> list[Var]:
+        return [self.out.load(slots[var], position, var.dtype) for var in variables]
 
     def _levels(self) -> Size:
         """Of a tree over the threads. The bound shows that a loop over them needs no safepoint."""
@@ -249,7 +252,7 @@ class Team:
         """Slot `k` joins slots `2k` and `2k + 1`, in that order. The leaves are the threads'."""
         if not reductions:
             return
-        out, slots = self.out, self._slots(results_of(reductions))
+        out, slots = self.out, self._slots([var for r in reductions for var in r.results])
         self._store(slots, out.width() + out.thread())
         out.emit(Barrier())
         with out.loop("level", 0, self._levels()) as level:
@@ -257,45 +260,50 @@ class Team:
             with out.when(out.compute("lt", out.thread(), nodes)):
                 node = nodes + out.thread()
                 for r in reductions:
-                    sides = (self._load(slots, r, node * 2 + side) for side in (0, 1))
-                    out.combine(r, r.results, *sides)
+                    sides = (self._load(slots, r.results, node * 2 + side) for side in (0, 1))
+                    out.combine(r.monoid, r.results, *sides)
                 self._store(slots, node)
             out.emit(Barrier())
         for r in reductions:
-            out.assign(r.results, self._load(slots, r, as_size(1)))
+            out.assign(r.results, self._load(slots, r.results, as_size(1)))
         out.emit(Barrier())
 
-    def _scan(self, loop: Loop, prefix: Prefix) -> None:
-        """Each thread totals its run of iterations, and then runs it from the total before it.
+    def _scan_loop(self, loop: Loop) -> None:
+        """Each turn takes an iteration for each thread, as a vector takes one for each lane."""
+        out = self.out
+        for r in loop.reductions:
+            out.assign(r.results, r.firsts, is_first=True)
+        with out.loop("turn", 0, _parts(out, loop.length, out.width())) as turn:
+            out.emit(Arithmetic(loop.index, loop.start + turn * out.width() + out.thread()))
+            is_on = out.compute("lt", loop.index, loop.stop)
+            own: Code = []
+            for s in loop.body:
+                if isinstance(s, Scan):
+                    totals = [out.mutable("total", unit) for unit in s.monoid.units]
+                    out.emit(If(is_on, [*own, *map(Assign, totals, s.values)]))
+                    self._scan(s, totals)
+                own = [] if isinstance(s, Scan) else [*own, s]
+            with out.when(is_on):
+                out.emit(*own)
+                for r in loop.reductions:
+                    out.accumulate(r, r.results)
+        self._join(loop.reductions)
 
-        The totals are scanned by Sklansky's network, as the lanes of a CPU's vector are.
-        """
-        out, totals, thread = self.out, prefix.reductions, self.out.thread()
-        run = _own_run(out, loop)
-        out.emit(replace(prefix.totals, start=run.start, stop=run.stop))
-        slots = self._slots(results_of([*totals.values()]))
+    def _scan(self, scan: Scan, totals: list[Var]) -> None:
+        """By Sklansky's network, in which each total is built on the one before it."""
+        out, monoid, thread, slots = self.out, scan.monoid, self.out.thread(), self._slots(totals)
         self._store(slots, thread)
         out.emit(Barrier())
         with out.loop("level", 0, self._levels()) as level:
             half = out.size("shl", 1, level)
             with out.when(out.compute("lt", 0, out.size("and", thread, half))):
                 lower = out.size("and", thread, half * -1) - 1
-                for r in totals.values():
-                    out.combine(r, r.results, self._load(slots, r, lower), r.results)
+                out.combine(monoid, totals, self._load(slots, totals, lower), totals)
+                self._store(slots, thread)
             out.emit(Barrier())
-            self._store(slots, thread)
-            out.emit(Barrier())
-        for state, falls in prefix.has_negative.items():
-            following = out.compute("add", state, totals[state].results[0])
-            run = capped(run, state, ceiling(out, falls, following), stays_a_scan=False)
-        lasts = [Var("last", var.dtype) for var in prefix.state]
-        for (state, r), last in zip(totals.items(), lasts, strict=True):
-            out.emit(Assign(last, state, is_first=True))
-            out.combine(r, [last], [state], self._load(slots, r, out.width() - 1))
-            with out.when(out.compute("lt", 0, thread)):
-                out.combine(r, [state], [state], self._load(slots, r, thread - 1))
+        out.assign(scan.befores + scan.afters, scan.state * 2, is_first=True)
+        with out.when(out.compute("lt", 0, thread)):
+            out.combine(monoid, scan.befores, scan.state, self._load(slots, totals, thread - 1))
+        out.combine(monoid, scan.afters, scan.state, totals)
+        out.combine(monoid, scan.state, scan.state, self._load(slots, totals, out.width() - 1))
         out.emit(Barrier())
-        with self._writing(loop):
-            out.emit(run)
-            self._join(loop.reductions)
-        out.assign(prefix.state, lasts)

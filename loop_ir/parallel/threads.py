@@ -9,24 +9,27 @@ the cost model's estimate pays for them.
 """
 
 from dataclasses import replace
+from functools import partial
 
+from ...lang import remarks
 from ...lang.dtypes import INT
 from ...lang.operands import Size, Var, as_size
 from ..analysis.cost import measure
 from ..analysis.nests import is_map
 from ..analysis.queries import defined_in, has_loops, not_simple
 from ..builder import Builder
-from ..nodes import Address, Code, Compute, Function, Local, Loop, Parallel, Reduction, Store
+from ..nodes import Code, Function, Local, Loop, Parallel
 from ..rewriting import replace_loops
 from ..schedule.pairwise_reduction import block_length
-from ..transform.strip_mine import for_a_part, of_parts, results_of
+from ..target import Tuning
+from ..transform.collapse import collapsed_by_division
+from ..transform.strip_mine import Partials, combine_into, strip
 
-_MAX_CHUNKS = 256
 WORTH_THREADS_PICOSECONDS = 3_000_000  # where the runtime starts to use threads that are awake
 
 
-def split_for_threads(function: Function) -> Function:
-    replace_loops(function.body, _split)
+def split_for_threads(function: Function, tuning: Tuning) -> Function:
+    replace_loops(function.body, partial(_split, tuning))
     return function
 
 
@@ -38,73 +41,52 @@ def is_parallel(loop: Loop) -> bool:
     return known is None or known >= WORTH_THREADS_PICOSECONDS
 
 
-def _collapsed(outer: Loop) -> Loop | None:
+def _collapsed(out: Builder, outer: Loop) -> Loop | None:
     """Two nested maps as one, so that even a batch of one image has chunks for every thread."""
     match not_simple(outer.body):
         case [Loop(lanes=1) as inner] if outer.lanes == 1 and is_map(outer) and is_map(inner):
             is_even = not inner.start.terms and defined_in([outer]).isdisjoint(inner.limits)
             if is_even and has_loops(inner.body):
-                out, both = Builder(), Var("pair", INT)
-                operands = both, out.atom(inner.stop)
-                out.emit(Compute(outer.index, "quot", operands))
-                out.emit(Compute(inner.index, "rem", operands))
-                out.emit(*(s for s in outer.body if s is not inner), *inner.body)
-                return replace(outer, index=both, stop=outer.stop * inner.stop, body=out.code)
+                return collapsed_by_division(out, outer, inner)
     return None
 
 
-def _split(loop: Loop) -> Code:
+def _split(tuning: Tuning, loop: Loop) -> Code:
     if not is_parallel(loop):
         if loop.lanes == 1:
-            replace_loops(loop.body, _split)
+            replace_loops(loop.body, partial(_split, tuning))
         return [loop]
-    out = Builder()
-    while merged := _collapsed(loop):
+    remarks.applied(loop.origin, "if it is long, it runs on threads")
+    out, most = Builder(), tuning.thread_chunks
+    picoseconds = measure(loop).picoseconds
+    while merged := _collapsed(out, loop):
         loop = merged
-    grain = loop.lanes * loop.unroll if has_loops(loop.body) else 2 * block_length(loop)
-    length = out.size("max", out.parts(loop.stop, grain * _MAX_CHUNKS), 1) * grain
+    grain = loop.lanes * loop.unroll if has_loops(loop.body) else 2 * block_length(loop, tuning)
+    length = out.size("max", out.parts(loop.stop, grain * most), 1) * grain
     chunks = out.parts(loop.stop, length)
     first, last = Var("first", INT), Var("last", INT)
-    partials = {result: Var("partials", None) for result in loop.results}
-    for result, memory in partials.items():
-        out.emit(Local(memory, result.dtype or INT, 2 * _MAX_CHUNKS))
+    partials = Partials(loop, [Var("partials", None) for _ in loop.results])
+    for array, result in zip(partials.arrays, loop.results, strict=True):
+        out.emit(Local(array, result.dtype or INT, 2 * most))
     with out.nested() as task, out.loop("chunk", as_size(first), as_size(last)) as chunk:
-        parts = for_a_part(loop.reductions)
-        stop = out.size("min", (chunk + 1) * length, loop.stop)
-        out.emit(replace(loop, start=chunk * length, stop=stop, reductions=parts))
-        for memory, value in zip(partials.values(), results_of(parts), strict=True):
-            out.emit(Store(Address(memory, chunk), value))
-    nanoseconds = out.size("shr", measure(loop).picoseconds, 10)
+        part = strip(out, loop, chunk, length)
+        out.emit(part, *partials.store(part.results, chunk))
+    nanoseconds = out.size("shr", picoseconds, 10)
     out.emit(Parallel(first, last, out.atom(chunks), out.atom(nanoseconds), task))
-    if all(reduction.commutes for reduction in loop.reductions):
-        _pair_off(out, loop.reductions, partials, out.size("min", chunks, _MAX_CHUNKS))
-    else:
-        index = Var("chunk", INT)
-        with out.nested() as body:
-            loaded = {
-                result: out.load(memory, as_size(index), result.dtype)
-                for result, memory in partials.items()
-            }
-        reductions = of_parts(loop.reductions, loaded)
-        out.emit(Loop(index, as_size(0), chunks, body, reductions, is_sequential=True))
+    if not all(reduction.monoid.commutes for reduction in loop.reductions):
+        out.emit(replace(partials.combination(chunks), is_sequential=True))
+    elif loop.reductions:
+        _pair_off(out, partials, out.size("min", chunks, most))
     return out.code
 
 
-def _pair_off(
-    out: Builder, reductions: list[Reduction], partials: dict[Var, Var], count: Size
-) -> None:
+def _pair_off(out: Builder, partials: Partials, count: Size) -> None:
     """The partials are a queue: the first two are combined and go last, until one is left."""
-    if not reductions:
-        return
-    for r in reductions:
-        out.assign(r.results, r.units, is_first=True)
+    loop = partials.loop
+    for r in loop.reductions:
+        out.assign(r.results, r.firsts, is_first=True)
     with out.when(out.compute("lt", 0, count)):
         with out.loop("pair", 0, count - 1) as k:
-            for r in reductions:
-                lefts, rights = (
-                    [out.load(partials[v], k * 2 + side, v.dtype) for v in r.results]
-                    for side in (0, 1)
-                )
-                out.combine(r, r.results, lefts, rights)
-                out.emit(*(Store(Address(partials[v], count + k), v) for v in r.results))
-        out.assign([*partials], [out.load(p, count * 2 - 2, v.dtype) for v, p in partials.items()])
+            combine_into(out, loop, partials.load(out, k * 2), partials.load(out, k * 2 + 1))
+            out.emit(*partials.store(loop.results, count + k))
+        out.assign(loop.results, partials.load(out, count * 2 - 2))

@@ -12,23 +12,22 @@ The copy stays, for a loop that takes no step or ends at another size.
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ...lang.dtypes import DType
-from ...lang.operands import Atom, Var, as_size
-from ..analysis.queries import contains, defined_in, outer_blocks, read_in
+from ...lang import remarks
+from ...lang.operands import Atom, Var
+from ...tensor_ir.nodes import Each
+from ..analysis.queries import contains, defined_in, free_in, outer_blocks, read_in
 from ..builder import Builder
 from ..nodes import (
     NULL,
-    Address,
-    AddressOf,
+    Allocate,
     Assign,
     Code,
-    Compute,
     Fail,
     Function,
     If,
     Load,
     Loop,
-    Runtime,
+    Result,
     Statement,
     Store,
 )
@@ -37,79 +36,50 @@ from ..rewriting import splice
 
 @dataclass(frozen=True)
 class ResultCopy:
-    """`request` asks for the `result`, which nothing but the `copy` of `source` touches."""
+    """A result that nothing touches but the `copy` of the array at `source`."""
 
-    request: Code
+    result: Result
     copy: Loop
     source: Var
-    result: Var
-    dtype: DType
 
     @property
     def needs(self) -> set[Var]:
-        return read_in([*self.request, self.copy]) - defined_in([*self.request, self.copy])
+        return set(free_in([self.result, self.copy]))
 
     def skip_if_made(self, code: Code) -> None:
-        """Takes the request out, for the caller to put earlier."""
+        """Takes the `Result` out, for the caller to put earlier."""
         out = Builder()
-        out.emit(If(out.compute("eq", self.source, self.result), [], [self.copy]))
-        splice(code, [*self.request, self.copy], out.code)
-
-
-@dataclass(frozen=True)
-class Allocation:
-    """The statements that give an array its `pointer` and its share in a `block`."""
-
-    code: Code
-    size: Atom
-    pointer: Var
-    block: Var
-
-    def replaced_by(self, memory: Var) -> Code:
-        return [
-            Assign(self.pointer, memory, is_first=True),
-            Assign(self.block, NULL, is_first=True),
-        ]
+        out.emit(If(out.compute("eq", self.source, self.result.pointer), [], [self.copy]))
+        code.remove(self.result)
+        splice(code, [self.copy], out.code)
 
 
 def result_copies(code: Code) -> Iterator[ResultCopy]:
-    for k in range(len(code)):
-        match code[k : k + 4]:
-            case [
-                Compute(_, "eq"),
-                If(_, [*_, Runtime(service="result"), Assign()]),
-                AddressOf(result, _, dtype),
-                Loop(index, body=[Load(x, source), Store(target, value)]) as copy,
-            ] if (
-                value is x
-                and target == Address(result, as_size(index))
-                and source.offset == target.offset
-                and result not in read_in(code[k + 4 :])
-            ):
-                yield ResultCopy(code[k : k + 3], copy, source.base, result, dtype)
+    for result in [s for s in code if isinstance(s, Result)]:
+        match [s for s in code if result.pointer in read_in([s])]:
+            case [Loop(source=Each(is_copy=True), body=[Load(_, address), Store()]) as copy]:
+                yield ResultCopy(result, copy, address.base)
 
 
-def allocation_of(pointer: Atom, code: Code) -> Allocation | None:
-    for k in range(len(code)):
-        match code[k : k + 3]:
-            case [
-                Runtime(_, "allocate", (size,)),
-                Assign(first, _, True),
-                Assign(block, _, True),
-            ] if first is pointer:
-                return Allocation(code[k : k + 3], size, first, block)
-    return None
+def allocation_of(pointer: Atom, code: Code) -> Allocate | None:
+    return next((s for s in code if isinstance(s, Allocate) and s.pointer is pointer), None)
+
+
+def borrowing(array: Allocate, memory: Var) -> Code:
+    """What gives the array memory that it does not own, in place of its allocation."""
+    return [Assign(array.pointer, memory, is_first=True), Assign(array.block, NULL, is_first=True)]
 
 
 def pass_destinations(function: Function) -> Function:
     for code in outer_blocks(function.body):
         for found in list(result_copies(code)):
-            earlier = code[: code.index(found.request[0])]
+            earlier = code[: code.index(found.result)]
             makers = [k for k, s in enumerate(earlier) if found.source in defined_in([s])]
             since = earlier[makers[-1] :] if makers else []
             # A check in between may be what makes the result's sizes right.
             is_checked = contains(since[1:], Fail)
-            if found.needs & defined_in(since) == {found.source} and not is_checked:
+            changed = defined_in(code[len(earlier) - len(since) : code.index(found.copy)])
+            if found.needs & changed == {found.source} and not is_checked:
                 _end_in_result(code, since[0], found)
     return function
 
@@ -118,14 +88,19 @@ def _end_in_result(code: Code, loop: Statement, found: ResultCopy) -> None:
     if not isinstance(loop, Loop):
         return
     steps = (s.value for s in loop.body if isinstance(s, Assign) and s.target is found.source)
-    allocation = allocation_of(next(steps, NULL), loop.body)
-    if allocation is None:
+    array = allocation_of(next(steps, NULL), loop.body)
+    if array is None or len(array.shape) != len(found.result.shape):
         return
     out = Builder()
-    with out.nested() as choice:
-        is_whole = out.compute("eq", allocation.size, found.copy.stop * found.dtype.bytes)
-        is_last = out.compute("and", out.compute("eq", loop.index, loop.stop - 1), is_whole)
-        out.emit(If(is_last, allocation.replaced_by(found.result), allocation.code))
-    splice(loop.body, allocation.code, choice)
+    is_last = out.compute("eq", loop.index, loop.stop - 1)
+    for own, wanted in zip(array.shape, found.result.shape, strict=True):
+        is_last = (
+            is_last
+            if own == wanted
+            else out.compute("and", is_last, out.compute("eq", own, wanted))
+        )
+    out.emit(If(is_last, borrowing(array, found.result.pointer), [array]))
+    splice(loop.body, [array], out.code)
     found.skip_if_made(code)
-    splice(code, [loop], [*found.request, loop])
+    splice(code, [loop], [found.result, loop])
+    remarks.applied(loop.origin, "its last step writes straight to the result")

@@ -13,6 +13,7 @@ interior.
 
 from dataclasses import replace
 
+from ...lang import remarks
 from ...lang.dtypes import BOOL
 from ...lang.operands import Atom, Const, Var, as_size
 from ..analysis.interiors import FAR, Interior, beyond, is_comparison, is_near_start, settle
@@ -32,7 +33,8 @@ from ..nodes import (
     Statement,
     Store,
 )
-from ..rewriting import deep_copy, renamed, replace_loops
+from ..rewriting import renamed, replace_loops
+from ..transform.split_range import can_split, peeled, split_range
 
 _DEEPEST_GUARD = 6
 _SHORT_STEP = 16  # statements
@@ -82,12 +84,9 @@ class _Splitter:
             answer = Const(bool(outer[var]), BOOL)
             out.emit(Assign(constant, answer, is_first=True))
             high = as_size(out.compute("select", out.compute("eq", var, answer), high, low))
-        # In order, so that the index which an error names does not depend on where `low` falls.
-        with out.loop("side", 0, as_size(2)) as side:
-            start, stop = loop.start + side * (high - loop.start), low + side * (loop.stop - low)
-            out.emit(replace(loop, start=start, stop=stop, unroll=1, masks_main_loop=True))
-            with out.when(out.compute("eq", side, 0)):
-                out.emit(replace(interior, start=low, stop=high))
+        ends = replace(loop, unroll=1, masks_main_loop=True)
+        split_range(out, ends, replace(interior, start=low, stop=high))
+        remarks.applied(loop.origin, "its interior runs without the tests for the borders")
         return out.code
 
     def usual(self, condition: Atom, depth: int = _DEEPEST_GUARD) -> bool | None:
@@ -123,11 +122,10 @@ def _peel(loop: Loop) -> Code:
 
     inside = list(walk(loop.body))
     is_flat = not contains(loop.body, Loop, DoWhile, Delay, Parallel)
-    is_plain = is_flat and len(inside) <= _SHORT_STEP and not loop.reductions
+    is_plain = is_flat and len(inside) <= _SHORT_STEP and can_split(loop)
     if not (loop.is_sequential and is_plain and not loop.start.terms and any(map(is_test, inside))):
         return [loop]
-    out, rest = Builder(), deep_copy(loop)
-    for test in filter(is_test, every(Compute, rest.body)):
+    out = Builder()
+    for test in filter(is_test, every(Compute, peeled(out, loop).body)):
         settle(test, False)
-    out.emit(replace(loop, stop=out.size("min", loop.stop, 1)), replace(rest, start=as_size(1)))
     return out.code

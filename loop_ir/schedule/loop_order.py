@@ -5,16 +5,18 @@
 Joining gives short rows, such as the channels of a pixel, a loop long enough for vectors.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
 
+from ...lang import remarks
 from ...lang.operands import Size
 from ...lang.poly import Poly
 from ..analysis.divergence import stride
-from ..analysis.nests import can_join, is_map, joined
-from ..analysis.queries import contains, defined_in, not_simple, reads, targets, walk
+from ..analysis.nests import can_collapse
+from ..analysis.queries import contains, walk
 from ..nodes import Code, Function, Loop, Store
 from ..rewriting import replace_inner_loops, replace_loops
+from ..transform.collapse import collapsed
+from ..transform.interchange import in_order, perfect_nest
 
 
 def interchange(function: Function) -> Function:
@@ -23,7 +25,7 @@ def interchange(function: Function) -> Function:
 
 
 def _reorder(outer: Loop) -> Code:
-    loops, between = _perfect_nest(outer)
+    loops, between = perfect_nest(outer)
     body = loops[-1].body
     store = next((s for s in body if isinstance(s, Store)), None)
     steps = [stride(store.address, loop.index, set()) if store else None for loop in loops]
@@ -32,41 +34,15 @@ def _reorder(outer: Loop) -> Code:
         replace_inner_loops(outer, _reorder)
         return [outer]
     ordered = sorted(loops, key=weights.__getitem__, reverse=True)
-    while len(ordered) > 1 and can_join(ordered[-2], ordered[-1], walk([*between, *body])):
-        ordered[-2:] = [joined(ordered[-2], ordered[-1], [*between, *body])]
+    while len(ordered) > 1 and can_collapse(ordered[-2], ordered[-1], walk([*between, *body])):
+        ordered[-2:] = [collapsed(ordered[-2], ordered[-1], [*between, *body])]
     if ordered == loops:
         return [outer]
-    return [replace(_nest(ordered, between, body), source=outer.source)]
-
-
-def _perfect_nest(outer: Loop) -> tuple[list[Loop], Code]:
-    """The rectangular maps that nest directly, and the simple statements between them."""
-    loops, inside = [outer], defined_in([outer])
-    between: Code = []
-    while is_map(loops[-1]):
-        match not_simple(loops[-1].body):
-            case [Loop() as inner] if is_map(inner) and inside.isdisjoint(inner.stop.atoms):
-                between += [s for s in loops[-1].body if s is not inner]
-                loops.append(inner)
-            case _:
-                break
-    return loops, between
+    change = "become one" if len(ordered) < len(loops) else "are reordered to follow memory"
+    remarks.applied(outer.origin, f"its nested loops {change}")
+    return [replace(in_order(ordered, between, body), source=outer.source)]
 
 
 def _weight(step: Size) -> int:
     """Sizes are not known yet, but a stride with more of them is the longer."""
     return step.substitute(lambda _: Poly[str].constant(1000)).value or 0
-
-
-def _nest(loops: Sequence[Loop], between: Code, body: Code) -> Loop:
-    """Each statement goes in the outermost loop that has all its operands."""
-    depth = {loop.index: k for k, loop in enumerate(loops)}
-    levels: list[Code] = [[] for _ in loops]
-    for statement in between:
-        level = max((depth.get(var, 0) for var in reads(statement)), default=0)
-        depth.update(dict.fromkeys(targets(statement), level))
-        levels[level].append(statement)
-    nest = replace(loops[-1], body=[*levels[-1], *body])
-    for loop, own in zip(loops[-2::-1], levels[-2::-1], strict=True):
-        nest = replace(loop, body=[*own, nest])
-    return nest

@@ -6,16 +6,15 @@
 The copy only says how short its loops are, and the later passes choose accordingly.
 """
 
-from dataclasses import replace
-
+from ...lang import remarks
 from ...lang.operands import Size, Var, as_atom, as_size
-from ...lang.poly import Poly
 from ..analysis.contractions import own_panels, panels
 from ..analysis.divergence import stride
-from ..analysis.queries import contains, defined_in, every, has_loops, reads, walk, walk_usual
+from ..analysis.queries import contains, defined_in, every, has_loops, reads, walk_usual
 from ..builder import Builder
-from ..nodes import Call, Code, Delay, Force, Function, If, Load, Loop, Runtime, Store
-from ..rewriting import deep_copy, replace_loops, substituted
+from ..nodes import Call, Code, Delay, Force, Function, If, Load, Loop, Service
+from ..rewriting import deep_copy, replace_loops
+from ..transform.version import copy_with, specialised
 
 _FEW_ROWS = 2
 _FEW_ELEMENTS = 12
@@ -39,8 +38,8 @@ def _version(nest: Loop) -> Code:
     unknown = [s for s in every(Loop, [nest]) if s.stop.atoms and inside.isdisjoint(s.stop.atoms)]
     unknown = [loop for loop in unknown if not loop.start.terms]
     if rows := next((loop for loop in unknown if panels(loop) or own_panels(loop)), None):
-        copy = deep_copy(nest)
-        few = every(Loop, [copy])[every(Loop, [nest]).index(rows)]
+        remarks.applied(nest.origin, "it has a second version, for a row or two")
+        copy, few = copy_with(nest, rows)
         few.typical_trips = 1
         few.is_sequential = few is copy  # which leaves the threads to the loops inside it
         out.emit(If(out.compute("le", rows.stop, _FEW_ROWS), [copy], [nest]))
@@ -49,10 +48,11 @@ def _version(nest: Loop) -> Code:
         for loop in every(Loop, [copy])[1:]:
             if loop.stop == length and not has_loops(loop.body):
                 loop.stop, loop.typical_trips, loop.is_partial = bounded, _FEW_ELEMENTS // 2, True
+        remarks.applied(nest.origin, "it has a second version, for short rows")
         short: Code = [copy]
         if isinstance(var := as_atom(length), Var) and _size(nest) <= _TINY_NEST:
             for size in _EXACT_LENGTHS:
-                short = [If(out.compute("eq", var, size), [_with_size(nest, var, size)], short)]
+                short = [specialised(out, nest, var, size, short)]
         out.emit(If(out.compute("le", length, _FEW_ELEMENTS), short, [nest]))
     return out.code or [nest]
 
@@ -64,21 +64,9 @@ def _size(nest: Loop) -> int:
     return len(usual) - _STATEMENTS_OF_A_GUARD * len(guards)
 
 
-def _with_size(nest: Loop, var: Var, value: int) -> Loop:
-    known = {var: as_size(value)}
-    copy = deep_copy(nest)
-    for statement in walk([copy]):
-        if isinstance(statement, Loop):
-            statement.stop = substituted(statement.stop, known)
-        elif isinstance(statement, Load | Store) and isinstance(statement.address.offset, Poly):
-            offset = substituted(statement.address.offset, known)
-            statement.address = replace(statement.address, offset=offset)
-    return copy
-
-
 def _row_length(nest: Loop, unknown: list[Loop]) -> Size | None:
     """The length of the cheap innermost reductions that run along memory, if they have just one."""
-    if _size(nest) > _SMALL_NEST or any(isinstance(s, Call | Runtime) for s in walk_usual([nest])):
+    if _size(nest) > _SMALL_NEST or any(isinstance(s, Call | Service) for s in walk_usual([nest])):
         return None
     lengths = {
         loop.stop

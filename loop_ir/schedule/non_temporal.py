@@ -6,7 +6,9 @@ still be wanted. `mark_non_temporal` marks the stores before the loops are cut u
 """
 
 from dataclasses import replace
+from functools import partial
 
+from ...lang import remarks
 from ...lang.dtypes import INT
 from ...lang.operands import Size, as_size
 from ..analysis.divergence import stride
@@ -16,21 +18,21 @@ from ..builder import Builder
 from ..nodes import Code, Function, Load, Loop, Store
 from ..rewriting import deep_copy, replace_loops
 from ..target import Target
+from ..transform.split_range import split_range
 
-_LARGE_BYTES = 32 << 20
 _LONG_ROW = 256
 _LIGHT_LOOP = 24  # statements: a heavier one does not wait for memory
 
 
 def mark_non_temporal(function: Function, target: Target) -> Function:
     if target.triple.startswith("x86"):
-        replace_loops(function.body, _stream)
+        replace_loops(function.body, partial(_stream, target.tuning.non_temporal_bytes))
     return function
 
 
-def _stream(nest: Loop) -> Code:
+def _stream(large_bytes: int, nest: Loop) -> Code:
     if nest.is_sequential:
-        replace_loops(nest.body, _stream)
+        replace_loops(nest.body, partial(_stream, large_bytes))
         return [nest]
     out, inside = Builder(), defined_in([nest])
     unfit = inside | {s.address.base for s in every(Load, [nest])}
@@ -44,8 +46,9 @@ def _stream(nest: Loop) -> Code:
                 visit(inner, rows * length)
         store = _only_store(loop)
         if store and store.address.base not in unfit and (length.value or _LONG_ROW) >= _LONG_ROW:
-            least = _LARGE_BYTES // (store.value.dtype or INT).bytes
+            least = large_bytes // (store.value.dtype or INT).bytes
             is_large = out.compute("le", least, rows * length)
+            remarks.applied(nest.origin, "a very large result is written past the cache")
             store.streams = out.compute("and", is_large, out.compute("le", _LONG_ROW, length))
 
     visit(nest, as_size(1))
@@ -80,9 +83,6 @@ def _align(loop: Loop) -> Code:
     low = as_size(out.compute("select", is_large, low, loop.start))
     vectors = out.compute("select", is_large, out.size("quot", loop.stop - low, loop.lanes), 0)
     high = low + as_size(vectors) * loop.lanes
-    with out.loop("side", as_size(out.compute("select", is_large, 0, 1)), as_size(2)) as side:
-        start, stop = loop.start + side * (high - loop.start), low + side * (loop.stop - low)
-        out.emit(replace(loop, start=start, stop=stop))
-        with out.when(out.compute("eq", side, 0)):
-            out.emit(replace(middle, start=low, stop=high, unroll=1, masks_main_loop=False))
+    middle = replace(middle, start=low, stop=high, unroll=1, masks_main_loop=False)
+    split_range(out, loop, middle, as_size(out.compute("select", is_large, 0, 1)))
     return out.code

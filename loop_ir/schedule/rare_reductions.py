@@ -8,9 +8,12 @@ one reader and fuses. Once it has fused, the loop can simply run again.
 """
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import takewhile
+from typing import TypeVar
 
+from ...lang import remarks
 from ...lang.operands import Atom, Var
 from ..analysis.queries import (
     bodies,
@@ -39,9 +42,12 @@ from ..nodes import (
     If,
     Load,
     Loop,
+    Monoid,
     Reduction,
 )
 from ..rewriting import fresh, renamed
+
+T = TypeVar("T")
 
 
 def sink_rare_reductions(function: Function) -> Function:
@@ -86,12 +92,15 @@ def _defer(code: Code, loop: Loop, counts: Counter[Var]) -> None:
                     spares += own
     if not spares:
         return
+    remarks.applied(
+        loop.origin, "the totals that only extreme numbers need are left to a rare second pass"
+    )
     out, again = Builder(), replace(_only(loop, spares), source=None)
     out.emit(*dict.fromkeys(tests))
     usual = conditions[0]
     for condition in conditions[1:]:
         usual = out.compute("and", usual, condition)
-    out.assign(again.results, [unit for r in spares for unit in r.units], is_first=True)
+    out.assign(again.results, [unit for r in spares for unit in r.firsts], is_first=True)
     with out.nested() as rescue:
         copy = renamed(again, fresh(defined_in([again])))
         out.emit(copy)
@@ -145,21 +154,26 @@ def _parts(loop: Loop) -> list[Reduction]:
 
 def _groups(r: Reduction) -> list[set[int]]:
     positions = range(len(r.results))
-    if contains(r.combine, Fail):
+    if contains(r.monoid.combine, Fail):
         return [set(positions)]
     groups: list[set[int]] = []
     for k in positions:
-        used = {r.combined[k], *read_in(_part(r, [k]).combine)}
-        group = {k, *(j for j in positions if {r.lefts[j], r.rights[j]} & used)}
+        used = {r.monoid.combined[k], *read_in(_part(r, [k]).monoid.combine)}
+        group = {k, *(j for j in positions if {r.monoid.lefts[j], r.monoid.rights[j]} & used)}
         linked = [other for other in groups if other & group]
         groups = [*(other for other in groups if other not in linked), group.union(*linked)]
     return groups
 
 
 def _part(r: Reduction, positions: list[int]) -> Reduction:
+    def own(things: Sequence[T]) -> list[T]:
+        return [things[k] for k in positions]
+
     if len(positions) == len(r.results):
         return r
-    results, lefts, rights = ([xs[k] for k in positions] for xs in (r.results, r.lefts, r.rights))
-    values, units, combined = ([xs[k] for k in positions] for xs in (r.values, r.units, r.combined))
-    combine = _pruned(r.combine, {var for var in combined if isinstance(var, Var)})
-    return Reduction(results, values, units, lefts, rights, combine, combined, r.commutes)
+    m, combined = r.monoid, own(r.monoid.combined)
+    combine = _pruned(m.combine, {var for var in combined if isinstance(var, Var)})
+    m = Monoid(
+        own(m.units), own(m.lefts), own(m.rights), combine, combined, m.commutes, own(m.primitives)
+    )
+    return Reduction(own(r.results), own(r.values), m, own(r.firsts))

@@ -1,8 +1,8 @@
 """Cuts contractions to fit the caches.
 
 A contraction runs as blocks of rows by strips of columns, each strip a few vectors wide. A block
-first packs the operand that its rows share (`packing`), and then runs them a few at a time
-(`jamming`). A very deep one does so for one slab of the depth after another.
+first packs the operand that its rows share (`transform/pack.py`), and then runs them a few at a
+time (`register_tiling.py`). A very deep one does so for one slab of the depth after another.
 """
 
 from collections.abc import Collection
@@ -10,24 +10,23 @@ from dataclasses import replace
 from itertools import pairwise
 from math import prod
 
+from ...lang import remarks
 from ...lang.dtypes import INT
 from ...lang.operands import Size, Var, as_size
 from ..analysis.contractions import Panel, own_panels, panels
-from ..analysis.nests import can_join, is_perfect, is_sum_of_sums, joined
-from ..analysis.queries import contains, every, not_simple, read_in, walk
-from ..builder import Builder, allocate, release
-from ..nodes import Address, Code, Function, If, Loop, Reduction, Runtime, Store
+from ..analysis.nests import can_collapse, is_perfect, is_sum_of_sums
+from ..analysis.queries import contains, not_simple, read_in, walk
+from ..builder import Builder, scratch
+from ..nodes import Code, Function, If, Loop, Reduction, Release, Runtime, Store
 from ..rewriting import replace_loops
 from ..target import Target
 from ..transform.code_motion import move_invariants_of
+from ..transform.collapse import collapsed
 from ..transform.pack import Packer, is_in_order
-from ..transform.strip_mine import for_a_part, of_parts
-from .register_tiling import ROWS_IN_REGISTERS, Registers, jam
+from ..transform.strip_mine import Partials, combine_into, of_parts, strip
+from .register_tiling import ROWS_IN_REGISTERS, Registers, tile_registers
 
-_LOWEST_BLOCK = 96
-_TALLEST_BLOCK = 1536
 _BLOCKS_FOR_A_THREAD = 16
-_DEEPEST_PANEL = 1280
 _MOST_SLABS = 64  # their totals are added in order, so more would cost accuracy
 
 
@@ -37,19 +36,6 @@ def tile(function: Function, target: Target) -> Function:
     if tiler.threads in read_in(function.body):
         function.body.insert(0, Runtime(tiler.threads, "threads", ()))
     return function
-
-
-def panel_bytes(nest: Loop, target: Target) -> Size:
-    """The scratch memory that packing takes in a loop, for each thread."""
-    total = as_size(0)
-    for rows in every(Loop, [nest]):
-        for panel in _packable(rows):
-            columns, width = panel.columns[0], as_size(panel.lanes * Registers(target).unroll)
-            is_strip = columns is rows or is_perfect(rows, columns)
-            line = width if is_strip else columns.stop
-            size = prod((loop.stop for loop in panel.depth), start=line)
-            total += size * sum((value.dtype or INT).bytes for value in panel.values)
-    return total
 
 
 def _packable(rows: Loop) -> list[Panel]:
@@ -64,13 +50,17 @@ def _packable(rows: Loop) -> list[Panel]:
 
 class _Tiler:
     def __init__(self, target: Target) -> None:
-        self.registers = Registers(target)
+        self.registers, self.tuning = Registers(target), target.tuning
         self.unroll = self.registers.unroll
         self.threads = Var("threads", INT)
 
     def nest(self, rows: Loop) -> Code:
         """A nest that does more than contract packs its operands whole, before its first row."""
         found, out = _packable(rows), Builder()
+        if found:
+            remarks.applied(
+                rows.origin, "it is a contraction, whose shared operand is packed in blocks"
+            )
         if rows.lanes > 1:
             return self.strips(rows, found) if found else [rows]
         if found and is_perfect(rows, found[0].columns[0]):
@@ -88,7 +78,7 @@ class _Tiler:
         return [*out.code, *self.jammed(rows), *frees]
 
     def jammed(self, rows: Loop, own: Collection[Var] = ()) -> Code:
-        if code := jam(rows, self.registers, own):
+        if code := tile_registers(rows, self.registers, own):
             return code
         replace_loops(rows.body, self.nest)
         return [rows]
@@ -108,8 +98,8 @@ class _Tiler:
         strips = out.parts(length, width)
         # Each block packs its strip, so blocks are as tall as leaves every thread enough of them.
         wanted = out.parts(as_size(self.threads) * _BLOCKS_FOR_A_THREAD, strips)
-        bands = out.size("min", wanted, out.size("quot", rows.stop, _LOWEST_BLOCK))
-        bands = out.size("max", bands, out.parts(rows.stop, _TALLEST_BLOCK))
+        bands = out.size("min", wanted, out.size("quot", rows.stop, self.tuning.lowest_block))
+        bands = out.size("max", bands, out.parts(rows.stop, self.tuning.tallest_block))
         height = out.parts(rows.stop, bands * ROWS_IN_REGISTERS) * ROWS_IN_REGISTERS
         count = out.parts(rows.stop, height) * strips
         with out.nested() as body:
@@ -117,7 +107,7 @@ class _Tiler:
             left = out.size("rem", as_size(block), strips) * width
             right = out.size("min", left + width, length)
             rows.start, rows.stop = top, out.size("min", top + height, rows.stop)
-            if depth := _slab_loop(found):
+            if depth := _slab_loop(found, self.tuning.deepest_panel):
                 self.slabs(out, rows, found[0], depth, left, right)
             else:
                 self.block(out, rows, found, left, right)
@@ -138,7 +128,7 @@ class _Tiler:
         columns = levels[-1]
         for outer in levels[-2::-1]:
             between = [s for s in outer.body if not isinstance(s, Loop)]
-            columns = joined(outer, columns, outer.body)
+            columns = collapsed(outer, columns, outer.body)
             columns.body[:0] = between
         columns = replace(columns, start=left, stop=right, typical_trips=width)
         rows.body[rows.body.index(levels[0])] = columns
@@ -149,16 +139,19 @@ class _Tiler:
     ) -> None:
         """Between slabs, the block's totals wait in memory."""
         (columns,), slab, whole = panel.columns, Var("slab", INT), depth.stop
-        count = out.size("max", out.size("min", out.parts(whole, _DEEPEST_PANEL), _MOST_SLABS), 1)
+        count = out.size(
+            "max", out.size("min", out.parts(whole, self.tuning.deepest_panel), _MOST_SLABS), 1
+        )
         thickness, width = out.parts(whole, count), panel.lanes * self.unroll
         count = out.size("max", out.parts(whole, thickness), 1)  # so that none starts past the end
         lines = out.compute("select", out.compute("eq", count, 1), 0, rows.length)
         offset = (as_size(rows.index) - rows.start) * width + as_size(columns.index) - left
-        places = {total: Address(Var("totals", None), offset) for total in depth.results}
-        for total, place in places.items():
-            size = out.compute("product", lines, width * (total.dtype or INT).bytes)
-            out.emit(allocate(place.base, size, "a block of a matrix"))
-        memory = [place.base for place in places.values()]
+        memory = [Var("totals", None) for _ in depth.results]
+        for total, array in zip(depth.results, memory, strict=True):
+            out.emit(
+                scratch(array, total.dtype, [as_size(lines), as_size(width)], "a block of a matrix")
+            )
+        partials = Partials(depth, memory)
         with out.nested() as body:
             depth.start, depth.covers = as_size(slab) * thickness, thickness
             depth.stop = out.size("min", depth.start + thickness, whole)
@@ -166,38 +159,34 @@ class _Tiler:
             position = columns.body.index(depth) + 1
             with out.nested() as rest:
                 with out.when(is_later):
-                    for r in depth.reductions:
-                        earlier = [out.load(places[v].base, offset, v.dtype) for v in r.results]
-                        out.combine(r, r.results, earlier, r.results)
-                saves: Code = [Store(place, total) for total, place in places.items()]
+                    combine_into(out, depth, partials.load(out, offset), depth.results)
+                saves = partials.store(depth.results, offset)
                 out.emit(If(is_last, columns.body[position:], saves))
             columns.body[position:] = rest
             self.block(out, rows, [panel], left, right, memory)
         out.emit(Loop(slab, as_size(0), count, body, [], is_sequential=True, typical_trips=1))
-        out.emit(*(release(block) for block in memory))
+        out.emit(*(Release(block) for block in memory))
 
     def strips(self, rows: Loop, found: list[Panel]) -> Code:
         """The rows are in the lanes, and each few vectors of them pack their own operands."""
         out, block, width = Builder(), Var("strip", INT), rows.lanes * self.unroll
-        parts = for_a_part(rows.reductions)
         with out.nested() as body:
-            top = as_size(block) * width
-            bottom = out.size("min", top + width, rows.stop)
-            frees = [s for p in found for s in self.pack(out, p, top, bottom, as_size(width))]
-            strip = replace(rows, start=top, stop=bottom, reductions=parts, is_partial=True)
-            out.emit(replace(strip, unroll=self.unroll, typical_trips=width), *frees)
-        totals = of_parts(rows.reductions, dict(zip(rows.results, strip.results, strict=True)))
-        count = out.parts(rows.stop, width)
+            part = replace(strip(out, rows, as_size(block), width), is_partial=True)
+            frees = [
+                s for p in found for s in self.pack(out, p, part.start, part.stop, as_size(width))
+            ]
+            out.emit(replace(part, unroll=self.unroll, typical_trips=width), *frees)
+        totals, count = of_parts(rows.reductions, part.results), out.parts(rows.stop, width)
         return [*out.code, Loop(block, as_size(0), count, body, totals, is_sequential=False)]
 
 
-def _slab_loop(found: list[Panel]) -> Loop | None:
+def _slab_loop(found: list[Panel], deepest: int) -> Loop | None:
     """The one loop of the depth, if it may be too deep, and what precedes it can be repeated."""
     match found:
         case [Panel(columns=[columns], depth=[depth])] if depth in columns.body:
             before = columns.body[: columns.body.index(depth)]
             has_stores = contains(depth.body, Store)
-            is_shallow = (depth.stop.value or _DEEPEST_PANEL + 1) <= _DEEPEST_PANEL
+            is_shallow = (depth.stop.value or deepest + 1) <= deepest
             return None if not_simple(before) or has_stores or is_shallow else depth
     return None
 
@@ -206,8 +195,8 @@ def _join_depth(depth: list[Loop]) -> None:
     """A contraction over several axes is one sum, and if it can be, one loop."""
     for outer, inner in reversed(list(pairwise(depth))):
         is_whole = outer.body == [inner] and len(outer.reductions) == len(inner.reductions)
-        if is_whole and is_sum_of_sums(outer, inner) and can_join(outer, inner, walk([inner])):
-            both = joined(outer, inner, inner.body)
+        if is_whole and is_sum_of_sums(outer, inner) and can_collapse(outer, inner, walk([inner])):
+            both = collapsed(outer, inner, inner.body)
             outer.index, outer.stop, outer.body = both.index, both.stop, both.body
             outer.reductions = [replace(r, results=_total_of(r, outer)) for r in both.reductions]
 

@@ -9,18 +9,21 @@ Neighbouring bands compute their overlap twice, and no result changes by it.
 """
 
 from dataclasses import replace
+from functools import partial
 
 from ...core_ir.simplify.bounds import MAX_ELEMENTS
+from ...lang import remarks
 from ...lang.dtypes import INT
 from ...lang.operands import Size, Var, as_size
 from ...lang.poly import Poly
 from ..analysis.divergence import stride
 from ..analysis.nests import is_map
 from ..analysis.queries import Simple, contains, defined_in, every, not_simple, read_in, reads, walk
-from ..builder import Builder, allocate, release
+from ..builder import Builder, scratch
 from ..nodes import (
     Address,
     AddressOf,
+    Allocate,
     Arithmetic,
     Assign,
     Code,
@@ -29,14 +32,12 @@ from ..nodes import (
     Function,
     Load,
     Loop,
-    Runtime,
+    Release,
     Store,
 )
 from ..rewriting import renamed, replace_loops, substituted
-from .destination_passing import allocation_of
+from ..target import Tuning
 
-_BAND_BYTES = 32 << 10, 256 << 10  # least and most: two bands fit in the second-level cache
-_LARGE_BYTES = 8 << 20  # a smaller array stays in the shared cache, which keeps up with a step
 _LINE = 64
 _BANDS = 32
 _ROWS_FOR_A_STEP = 6  # in a band, for each row of reach: a sixth of the work is done twice
@@ -44,32 +45,33 @@ _MOST_STEPS = 16
 _WIDEST_WINDOW = 16
 
 
-def tile_time(function: Function) -> Function:
-    replace_loops(function.body, _block)
+def tile_time(function: Function, tuning: Tuning) -> Function:
+    replace_loops(function.body, partial(_block, tuning))
     return function
 
 
-def _block(loop: Loop) -> Code:
+def _block(tuning: Tuning, loop: Loop) -> Code:
+    """It takes a loop whose one state is an array, which each step makes anew with one map."""
     plain: Code = [s for s in loop.body if isinstance(s, Simple)]
-    match not_simple(loop.body):
-        # A step allocates its new state, fills it, releases the old one and moves on.
-        case [
-            _,
-            _,
-            _,
-            Loop() as rows,
-            Runtime(service="release"),
-            Assign(state, new),
-            Assign(),
-        ] if is_map(rows) and not loop.reductions and state not in read_in(plain):
-            allocation, changing = allocation_of(new, loop.body), defined_in([loop])
-            stores = every(Store, rows.body)
-            if not allocation or len(stores) != 1 or allocation.size in changing:
-                return [loop]
-            out, (store,) = Builder(), stores
-            row, reach = stride(store.address, rows.index, set()), _reach(out, loop, state, store)
-            if row and reach and changing.isdisjoint(row.atoms | rows.stop.atoms):
-                return [*out.code, *_in_bands(loop, plain, rows, state, store, row, reach)]
+    work = [s for s in not_simple(loop.body) if not isinstance(s, Release | Assign)]
+    steps = {s.value: s.target for s in loop.body if isinstance(s, Assign)}
+    match work:
+        case [Allocate(new, block) as array, Loop() as rows] if {*steps} == {new, block}:
+            out, state, changing = Builder(), steps[new], defined_in([loop])
+        case _:
+            if any(array.pointer in steps for array in work if isinstance(array, Allocate)):
+                remarks.missed(loop.origin, "a step does more than make one array from the last")
+            return [loop]
+    stores = every(Store, rows.body)
+    if is_map(rows) and len(stores) == 1 and not loop.reductions and state not in read_in(plain):
+        row, reach = (
+            stride(stores[0].address, rows.index, set()),
+            _reach(out, loop, state, stores[0]),
+        )
+        if row and reach and changing.isdisjoint([*row.atoms, *rows.stop.atoms, *reads(array)]):
+            remarks.applied(loop.origin, "on a large array, several steps run on each band of rows")
+            return [*out.code, *_in_bands(tuning, loop, plain, rows, state, stores[0], row, reach)]
+    remarks.missed(loop.origin, "a step does not read at fixed distances from what it writes")
     return [loop]
 
 
@@ -103,16 +105,23 @@ def _reach(out: Builder, loop: Loop, state: Var, store: Store) -> Size | None:
 
 
 def _in_bands(
-    loop: Loop, plain: Code, rows: Loop, state: Var, store: Store, row: Size, reach: Size
+    tuning: Tuning,
+    loop: Loop,
+    plain: Code,
+    rows: Loop,
+    state: Var,
+    store: Store,
+    row: Size,
+    reach: Size,
 ) -> Code:
     """`row` and `reach` count elements; `margin` is the rows that a band loses in each step."""
     out, new, dtype = Builder(), store.address.base, store.value.dtype or INT
     length = out.size("max", row, 1)
-    least, most = (out.parts(as_size(size // dtype.bytes), length) for size in _BAND_BYTES)
+    least, most = (out.parts(as_size(size // dtype.bytes), length) for size in tuning.band_bytes)
     height = out.size("min", out.size("max", out.parts(rows.stop, _BANDS), least), most)
     margin = out.parts(reach, length)
     affordable = out.size("quot", height, out.size("max", margin * _ROWS_FOR_A_STEP, 1)) + 1
-    is_large = out.compute("le", _LARGE_BYTES // dtype.bytes, rows.stop * row)
+    is_large = out.compute("le", tuning.large_stencil_bytes // dtype.bytes, rows.stop * row)
     steps = out.size("min", affordable, as_size(out.compute("select", is_large, _MOST_STEPS, 1)))
     group, band, step = Var("group", INT), Var("band", INT), Var("step", INT)
     with out.nested() as one_band:
@@ -123,8 +132,9 @@ def _in_bands(
         # Each element keeps its place in a cache line.
         origin, memory = out.size("and", highest * row, -_LINE), Var("bands", None)
         room = out.parts(lowest * row - origin, _LINE) * _LINE
-        size = out.compute("product", room, out.size("min", count - 1, 2), dtype.bytes)
-        out.emit(allocate(memory, size, "a band of a stencil"))
+        out.emit(
+            scratch(memory, dtype, [out.size("min", count - 1, 2), room], "a band of a stencil")
+        )
         source, buffers = out.mutable("source", state), [Var("band", None) for _ in range(2)]
         for k, buffer in enumerate(buffers):
             out.emit(AddressOf(buffer, Address(memory, room * k - origin), dtype))
@@ -139,7 +149,7 @@ def _in_bands(
             out.emit(Arithmetic(loop.index, as_size(group) * steps + as_size(step)), *plain)
             out.emit(renamed(part, {state: source, new: target}), Assign(source, target))
         out.emit(Loop(step, as_size(0), count, one_step, [], True, covers=steps))
-        out.emit(release(memory))
+        out.emit(Release(memory))
     bands = Loop(band, as_size(0), out.parts(rows.stop, height), one_band, [], False, rows.source)
     body = [bands if s is rows else s for s in loop.body if s not in plain]
     groups = out.parts(loop.stop, steps)

@@ -1,4 +1,4 @@
-"""Takes out of a loop what all its iterations would do alike.
+"""Loop-invariant code motion: what all iterations would do alike goes before the loop.
 
 `move_invariants` moves arithmetic, which is safe anywhere. `move_invariant_checks` also moves the
 checks and delays that every iteration would start with: they run once, if the loop runs at all.
@@ -9,6 +9,7 @@ What is left is often a perfect nest.
       for j < m: ..                       for j < m: ..
 """
 
+from ...lang import remarks
 from ..analysis.queries import Simple, consists_of, contains, defined_in, read_in, reads
 from ..builder import Builder
 from ..nodes import Arithmetic, Code, Compute, Fail, Force, Function, If, Loop
@@ -57,6 +58,7 @@ def _move_checks(loop: Loop) -> Code:
     loop.body = [statement for statement in loop.body if statement not in moved]
     if consists_of(moved, Compute, Arithmetic):
         return [*moved, loop]
+    remarks.applied(loop.origin, "the checks that its iterations share run once")
     out = Builder()
     out.emit(If(out.compute("lt", loop.start, loop.stop), moved), loop)
     return out.code

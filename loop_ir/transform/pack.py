@@ -1,7 +1,8 @@
 """Computes a contraction's shared operand once, into the order in which the contraction reads it.
 
-A panel has one line of columns for each step of the depth. An operand that lies the other way in
-memory is turned in square tiles, by shuffles.
+`analysis/contractions.py` finds the panels that are safe to read first. A panel has one line of
+columns for each step of the depth. An operand that lies the other way in memory is turned in square
+tiles, by shuffles.
 """
 
 from contextlib import ExitStack
@@ -12,8 +13,8 @@ from ...lang.operands import Size, Var, as_size
 from ..analysis.contractions import Panel
 from ..analysis.divergence import stride
 from ..analysis.queries import contains, defined_in, reads
-from ..builder import Builder, allocate, release, variable
-from ..nodes import NULL, Address, Arithmetic, Assign, Code, Fail, Load, Local, Loop, Store
+from ..builder import Builder, scratch, variable
+from ..nodes import NULL, Address, Arithmetic, Assign, Code, Fail, Load, Local, Loop, Release, Store
 from ..rewriting import fresh, renamed
 from .code_motion import move_invariants_of
 
@@ -44,9 +45,9 @@ class Packer(Builder):
             needed = self.compute("and", needed, condition)
         with self.when(needed):
             for value, memory in self.memory.items():
-                block, each = Var("block", None), (value.dtype or INT).bytes
-                size = self.compute("product", *lines, self.width, each)
-                self.emit(allocate(block, size, "a block of a matrix"), Assign(memory, block))
+                block, shape = Var("block", None), [*lines, self.width]
+                self.emit(scratch(block, value.dtype, shape, "a block of a matrix"))
+                self.emit(Assign(memory, block))
             with self.nested() as code:
                 self._lines(unroll if len(panel.columns) == 1 else 1, has_cheap_masks)
             self.emit(*renamed(code, fresh(defined_in(code))))
@@ -54,7 +55,7 @@ class Packer(Builder):
             loop.body[:] = [statement for statement in loop.body if statement not in panel.spare]
         column = as_size(panel.columns[-1].index)
         panel.depth[-1].body[:0] = [Load(v, self._place(v, column)) for v in panel.values]
-        return [release(memory) for memory in self.memory.values()]
+        return [Release(memory) for memory in self.memory.values()]
 
     def _place(self, value: Var, column: Size) -> Address:
         line = as_size(0)

@@ -1,60 +1,69 @@
-"""The pieces from which a pass cuts a reduction into parts, and reduces the parts' results."""
+"""Strip mining: a loop becomes a loop over strips of its iterations.
 
-from collections.abc import Mapping, Sequence
+    total = loop i < n: x[i]          loop k < strips: partials[k] := loop i in strip k: x[i]
+                                      total = loop k < strips: partials[k]
+
+Strips in order are always right. They may run at once unless the loop `is_sequential`. Threads, a
+GPU's blocks, bands of rows, blocks of a summation tree and chunks of a filter are all such strips.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ...lang.dtypes import INT, DType
-from ...lang.numbers import convert
+from ...lang.dtypes import INT
 from ...lang.operands import Atom, Const, Size, Var, as_size
-from ...lang.primitives import PRIMITIVES
 from ..builder import Builder
-from ..nodes import Code, Compute, Loop, Reduction
-from ..rewriting import fresh_copy
+from ..nodes import Address, Code, Compute, Loop, Monoid, Reduction, Store
 
 
-def unit_of(operation: str, dtype: DType) -> Const:
-    """What an associative primitive leaves every operand unchanged by, even a negative zero."""
-    unit = PRIMITIVES[operation].unit
-    assert unit
-    return Const(convert(unit(dtype), dtype), dtype)
+def strip(out: Builder, loop: Loop, number: Size, length: Size | int) -> Loop:
+    """The loop over one strip. Its reductions have results of their own."""
+    start = loop.start + number * length
+    stop = out.size("min", start + length, loop.stop)
+    own = [replace(r, results=[Var("part", v.dtype) for v in r.results]) for r in loop.reductions]
+    return replace(loop, start=start, stop=stop, reductions=own)
 
 
-def reduction_by(operation: str, value: Atom, unit: Atom | None = None) -> Reduction:
-    """By a primitive that commutes."""
-    total, left, right, both = (Var("total", value.dtype) for _ in range(4))
-    combine: Code = [Compute(both, operation, (left, right))]
-    unit = unit or unit_of(operation, value.dtype or INT)
-    return Reduction([total], [value], [unit], [left], [right], combine, [both], commutes=True)
-
-
-def for_a_part(reductions: Sequence[Reduction]) -> list[Reduction]:
-    """The same reductions, with results of their own."""
-    return [replace(r, results=[Var("part", v.dtype) for v in r.results]) for r in reductions]
-
-
-def of_parts(reductions: Sequence[Reduction], parts: Mapping[Var, Atom]) -> list[Reduction]:
-    """The same reductions, of the value that `parts` has for each result."""
-    return [replace(r, values=[parts[v] for v in r.results], factors=()) for r in reductions]
-
-
-def results_of(reductions: Sequence[Reduction]) -> list[Var]:
-    return [result for reduction in reductions for result in reduction.results]
-
-
-# A loop that must run in order, cut into chunks that need not: for filters and scans.
+def of_parts(reductions: Sequence[Reduction], parts: Sequence[Atom]) -> list[Reduction]:
+    """The same reductions, of the partial results of strips."""
+    supply = iter(parts)
+    return [replace(r, values=[next(supply) for _ in r.results], factors=()) for r in reductions]
 
 
 @dataclass(frozen=True)
-class Chunks:
-    """Of `length` iterations each. `index` counts them."""
+class Partials:
+    """Where strips leave their results: an array for each of `loop`'s."""
 
-    index: Var
-    length: Size
+    loop: Loop
+    arrays: Sequence[Var]
 
-    def each(self, count: Size, before: Code, loop: Loop, after: Code) -> Loop:
-        """A map over the first `count` chunks of `loop`, with variables of its own."""
-        out, start = Builder(), loop.start + as_size(self.index) * self.length
-        stop = out.size("min", start + self.length, loop.stop)
-        part = replace(loop, start=start, stop=stop, source=None, covers=self.length)
-        out.emit(*before, part, *after)
-        return fresh_copy(Loop(self.index, as_size(0), count, out.code, [], False, loop.source))
+    def store(self, values: Sequence[Atom], offset: Size) -> Code:
+        return [Store(Address(a, offset), x) for a, x in zip(self.arrays, values, strict=True)]
+
+    def load(self, out: Builder, offset: Size) -> list[Var]:
+        pairs = zip(self.arrays, self.loop.results, strict=True)
+        return [out.load(array, offset, result.dtype) for array, result in pairs]
+
+    def combination(self, count: Size, first: Size | int = 0, stride: Size | int = 1) -> Loop:
+        """The loop that gives the whole results."""
+        out, index = Builder(), Var("strip", INT)
+        totals = of_parts(self.loop.reductions, self.load(out, as_size(index) * stride + first))
+        return Loop(index, as_size(0), count, out.code, totals, is_sequential=False)
+
+
+def combine_into(out: Builder, loop: Loop, lefts: Sequence[Atom], rights: Sequence[Atom]) -> None:
+    """Sets the results of a loop's reductions from two lists like them."""
+    sides = (of_parts(loop.reductions, side) for side in (lefts, rights))
+    for left, right in zip(*sides, strict=True):
+        out.combine(left.monoid, left.results, left.values, right.values)
+
+
+def by_primitive(operation: str, unit: Const) -> Monoid:
+    """Of a primitive that commutes."""
+    left, right, both = (Var("total", unit.dtype) for _ in range(3))
+    combine: Code = [Compute(both, operation, (left, right))]
+    return Monoid([unit], [left], [right], combine, [both], True, [operation])
+
+
+def reduction_by(operation: str, value: Atom, unit: Const) -> Reduction:
+    return Reduction([Var("total", value.dtype)], [value], by_primitive(operation, unit), [unit])

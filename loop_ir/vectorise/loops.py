@@ -12,10 +12,11 @@ from dataclasses import replace
 
 from ...lang.dtypes import BOOL, INT
 from ...lang.operands import Atom, Size, Var, as_size
-from ..analysis.queries import reads, walk
+from ..analysis.queries import reads, scanned, walk
 from ..builder import Builder
-from ..nodes import Assign, Code, For, Function, Loop, Reduction, Routine, lanes_of
+from ..nodes import Assign, Code, For, Function, Loop, Reduction, Routine, Scan, lanes_of
 from ..rewriting import replace_inner_loops, replace_loops
+from ..transform.strip_mine import of_parts
 from .scans import ScanWidener
 from .widen import Widener
 
@@ -34,17 +35,25 @@ class _Vectoriser:
         replace_inner_loops(loop, self.loop)
         out = Builder()
         with out.nested() as body:
-            out.emit(*loop.body)
+            for statement in loop.body:
+                if isinstance(statement, Scan) and loop.lanes == 1:
+                    out.assign(statement.befores, statement.state, is_first=True)
+                    out.combine(
+                        statement.monoid, statement.state, statement.state, statement.values
+                    )
+                    out.assign(statement.afters, statement.state, is_first=True)
+                else:
+                    out.emit(statement)
             for reduction in loop.reductions:
                 if reduction in continued:
                     out.assign(reduction.results, reduction.values)
                 else:
                     out.accumulate(reduction, reduction.results)
         if loop.lanes > 1:
-            self.in_lanes(out, replace(loop, body=body))
+            self.in_lanes(out, replace(loop, body=body, unroll=1 if scanned(loop) else loop.unroll))
             return out.code
         for reduction in loop.reductions:
-            out.assign(reduction.results, reduction.units, is_first=True)
+            out.assign(reduction.results, reduction.firsts, is_first=True)
         return [*out.code, For(loop.index, loop.start, loop.stop, body)]
 
     def in_lanes(self, out: Builder, loop: Loop) -> None:
@@ -52,7 +61,12 @@ class _Vectoriser:
         wide, is_masked = loop.lanes * loop.unroll, loop.masks_main_loop
         middle = loop.stop - _left_for_last(out, loop)
         totals = _accumulators(out, loop, loop.lanes)
-        carries = {state: out.mutable("carry", state, loop.lanes) for state in loop.scanned}
+        carries = {
+            state: out.mutable("carry", state, loop.lanes)
+            for s in loop.body
+            if isinstance(s, Scan)
+            for state in s.state
+        }
         with out.when(out.compute("lt", loop.start, middle)):
             unrolled = _accumulators(out, loop, wide)
             self.vector_loop(out, replace(loop, stop=middle), unrolled, wide, is_masked, carries)
@@ -81,25 +95,20 @@ class _Vectoriser:
             given = dict(zip(loop.results, totals, strict=True))
             given[loop.index] = out.compute("add", first, steps)
             counter = loop.index, first
-            if carries:
-                ScanWidener(out, lanes, given | carries, self.routines, counter).scan(loop, mask)
-            else:
-                Widener(out, lanes, given, self.routines, counter).run(loop.body, mask)
+            ScanWidener(out, lanes, given | carries, self.routines, counter).run(loop.body, mask)
 
     def halve(
         self, out: Builder, reductions: Sequence[Reduction], totals: Sequence[Atom], lanes: int
     ) -> Sequence[Atom]:
         """Combines the low and the high halves of the accumulators, down to `lanes`."""
-        lefts = [var for r in reductions for var in r.lefts]
-        rights = [var for r in reductions for var in r.rights]
-        combined = [value for r in reductions for value in r.combined]
         while totals and (half := lanes_of(totals[0]) // 2) >= lanes:
-            lows = [out.compute("low", total, lanes=half) for total in totals]
-            highs = [out.compute("high", total, lanes=half) for total in totals]
-            given = dict(zip(lefts + rights, lows + highs, strict=True))
-            widener = Widener(out, half, given, self.routines)
-            widener.run([statement for r in reductions for statement in r.combine], None)
-            totals = [out.mutable("total", widener.atom(value), half) for value in combined]
+            sides = (
+                [out.compute(side, total, lanes=half) for total in totals]
+                for side in ("low", "high")
+            )
+            pairs = zip(*(of_parts(reductions, side) for side in sides), strict=True)
+            widener = Widener(out, half, {}, self.routines)
+            totals = [x for a, b in pairs for x in widener.combined(a.monoid, a.values, b.values)]
         return totals
 
 
@@ -128,10 +137,10 @@ def _continue_sum(nest: Loop, outer: Reduction) -> bool:
                 (part,) = inner.results
                 uses = sum(reads(statement).count(part) for statement in walk([nest]))
                 if uses == 1:
-                    inner.units = [*outer.results]
+                    inner.firsts = [*outer.results]
                     return True
     return False
 
 
 def _accumulators(out: Builder, loop: Loop, lanes: int) -> list[Var]:
-    return [out.mutable("total", unit, lanes) for r in loop.reductions for unit in r.units]
+    return [out.mutable("total", unit, lanes) for r in loop.reductions for unit in r.firsts]

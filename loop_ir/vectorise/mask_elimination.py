@@ -9,6 +9,7 @@ from collections import Counter
 from dataclasses import replace
 from itertools import takewhile
 
+from ...lang import remarks
 from ...lang.dtypes import BOOL
 from ...lang.operands import Const, Var
 from ..analysis.queries import (
@@ -43,15 +44,17 @@ from ..rewriting import fresh, renamed, splice
 def eliminate_masks(function: Function) -> Function:
     uses = Counter(var for statement in walk(function.body) for var in reads(statement))
 
-    def visit(code: Code, is_in_lanes: bool) -> None:
+    def visit(code: Code, vector: Loop | None) -> None:
         for statement in code:
             for body in bodies(statement):
-                visit(body, is_in_lanes or (isinstance(statement, Loop) and statement.lanes > 1))
-        if is_in_lanes:
-            for loop in [s for s in code if isinstance(s, DoWhile)]:
-                splice(code, [loop], _tighten(loop, uses))
+                is_vector = isinstance(statement, Loop) and statement.lanes > 1
+                visit(body, statement if isinstance(statement, Loop) and is_vector else vector)
+        for loop in [s for s in code if isinstance(s, DoWhile) and vector]:
+            splice(code, [loop], tightened := _tighten(loop, uses))
+            if vector and len(tightened) > 1:
+                remarks.applied(vector.origin, "lanes that have left its inner loop need no mask")
 
-    visit(function.body, False)
+    visit(function.body, None)
     return function
 
 

@@ -9,14 +9,15 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ...lang import remarks
 from ...lang.dtypes import BOOL, DType
 from ...lang.operands import Var
 from ...lang.primitives import PRIMITIVES
 from ..analysis.contractions import own_panels, panels
 from ..analysis.cost import UNKNOWN_TRIPS, usual_path
-from ..analysis.divergence import can_vectorise, stride, varying
+from ..analysis.divergence import stride, varying, vector_obstacle
 from ..analysis.interiors import Interior
-from ..analysis.queries import bodies, contains, every, usual_bodies, walk_usual
+from ..analysis.queries import bodies, contains, every, has_loops, scanned, usual_bodies, walk_usual
 from ..nodes import (
     Arithmetic,
     Call,
@@ -29,12 +30,14 @@ from ..nodes import (
     Load,
     Loop,
     Routine,
+    Scan,
     Statement,
     Store,
 )
 from ..target import Target
 
 _LOOP_CYCLES = 3
+_CHAIN = 4  # how much slower operations are that wait for each other
 _ACROSS_LANES_CYCLES = 10  # to reduce a vector to a scalar
 _STRIDED_CYCLES = 1.5  # a scalar load or store that jumps through memory
 _GATHER_CYCLES = 3  # for each lane
@@ -67,12 +70,15 @@ class _Chooser:
         for statement in code:
             if isinstance(statement, Loop) and self.best.get(statement, 1) > 1:
                 statement.lanes = self.best[statement]
+                remarks.applied(statement.origin, f"it runs in vectors of {statement.lanes} lanes")
                 statement.unroll = 1 if is_rare else _unroll(statement, statement.lanes)
             elif isinstance(statement, If) and statement.mostly_holds:
                 self.cycles(statement.otherwise, None)  # which no estimate has visited
                 self.commit(statement.then, is_rare)
                 self.commit(statement.otherwise, is_rare=True)
             else:
+                if isinstance(statement, Loop) and not has_loops(statement.body):
+                    _explain(statement)
                 for body in bodies(statement):
                     self.commit(body, is_rare)
 
@@ -99,6 +105,10 @@ class _Chooser:
                 return each * (lanes.count if lanes and target in lanes.differing else 1)
             case Call(_, Routine(body=body)):
                 return sum(isinstance(s, Compute) for s in usual_path(body))
+            case Scan(monoid=monoid):
+                # Alone, each step waits for the last. In its own lanes, it takes a network.
+                times = lanes.count.bit_length() + 1 if lanes and index is None else _CHAIN
+                return times * self.cycles(monoid.combine, lanes)
             case Load() | Store():
                 return self._access(statement, lanes, index)
             case Compute() | Arithmetic() | CompressStore():
@@ -126,7 +136,7 @@ class _Chooser:
         if outer:
             return as_is
         self.best[loop] = 1
-        if not can_vectorise(loop):
+        if vector_obstacle(loop):
             return as_is
         interior = Interior(loop)
         code = interior.loop.body if interior.borders else code
@@ -156,7 +166,7 @@ def _unroll(loop: Loop, lanes: int) -> int:
     operations = sum(isinstance(s, Compute | Load) + 10 * isinstance(s, Call) for s in inside)
     # A call saves every vector register first, and a `DoWhile`'s state then lives in memory.
     is_crowded = any(_calls_rarely(s.body) for s in inside if isinstance(s, DoWhile))
-    if operations > 80 or is_crowded or loop.scanned or contains([loop], CompressStore):
+    if operations > 80 or is_crowded or scanned(loop) or contains([loop], CompressStore):
         return 1
     unroll = 4 if operations <= 16 else 2
     while unroll > 1 and unroll * lanes > min(64, loop.length.value or 64):
@@ -166,3 +176,9 @@ def _unroll(loop: Loop, lanes: int) -> int:
 
 def _calls_rarely(code: Sequence[Statement]) -> bool:
     return any(s.mostly_holds and contains(s.otherwise, Call) for s in every(If, code))
+
+
+def _explain(loop: Loop) -> None:
+    if not (loop.source and (loop.source.is_over_chunks or loop.source.is_copy)):
+        why = vector_obstacle(loop) or "vectors would be slower"
+        remarks.missed(loop.origin, f"it is scalar: {why}")

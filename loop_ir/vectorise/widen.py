@@ -30,6 +30,7 @@ from ..nodes import (
     If,
     Load,
     Local,
+    Monoid,
     Routine,
     Statement,
     Store,
@@ -118,6 +119,14 @@ class Widener:
                 out.emit(Fail(failure, self.in_first_lane(values, mask)))
             case _:
                 out.emit(statement)
+
+    def combined(self, monoid: Monoid, lefts: Sequence[Atom], rights: Sequence[Atom]) -> list[Var]:
+        """The operator, in every lane."""
+        sides = [self.out.mutable("side", x, self.lanes) for x in (*lefts, *rights)]
+        given = dict(zip(monoid.lefts + monoid.rights, sides, strict=True))
+        inner = Widener(self.out, self.lanes, given, self.routines)
+        inner.run(monoid.combine, None)
+        return [self.out.mutable("total", inner.atom(x), self.lanes) for x in monoid.combined]
 
     def in_first_lane(self, values: Sequence[Atom], mask: Var | None) -> tuple[Atom, ...]:
         """Their values in the first lane that is on."""

@@ -61,10 +61,10 @@ argmax = firstBest (>) highest lowest
 
 -- `scanl1`, for an operator that is associative.
 scan :: (a -> a -> a) -> [a] -> [a]
-scan op xs = scanFromUnit op xs (scanl1 op)
+scan op xs = regrouped op xs (scanl1 op)
 
--- Scans from the operator's unit, if it is a primitive that has one; else by the last argument.
-foreign import prim "scan" scanFromUnit :: (a -> a -> a) -> [a] -> ([a] -> [a]) -> [a]
+-- Scans in any grouping, if the operator keeps the shape of a row; else by the last argument.
+foreign import prim "scan" regrouped :: (a -> a -> a) -> [a] -> ([a] -> [a]) -> [a]
 
 -- The running sums. They never fall if no element is negative. For integers narrower than 64 bits,
 -- one that does not fit is an error.
@@ -209,10 +209,16 @@ scatter = scatterWith (\_ v -> v)
 
 -- `scatter`, combining each value with what is there by an associative, commutative operator.
 scatterWith :: Integral i => (a -> a -> a) -> [a] -> [i] -> [a] -> [a]
-scatterWith op dest is vs = fst (steps count dest (\k xs -> (put xs (at is k) (at vs k), False)))
+scatterWith op dest is vs = intoBins op dest count (\k -> (inRange dest (at is k) id, at vs k)) inOrder
   where
     count = sameSize (length is) (length vs) (length is)
+    inOrder first = fst (steps count first (\k xs -> (put xs (at is k) (at vs k), False)))
     put xs i v = update (asIndex xs i) (op (xs ! i) v) xs
+
+-- Combines so many pairs of an index and a value, if the operator works on single elements; else
+-- it applies the last argument to the bins.
+foreign import prim "histogram"
+  intoBins :: (a -> a -> a) -> [a] -> Int -> (Int -> (Int, a)) -> ([a] -> [a]) -> [a]
 
 -- The array with each pair's value at its index.
 (//) :: [a] -> [(Int, a)] -> [a]

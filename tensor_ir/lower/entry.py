@@ -13,6 +13,7 @@ from ...lang.operands import Size, Var, as_size
 from ...lang.origin import Origin, Role, Scope
 from ...lang.signature import Order
 from ..builder import Destination
+from ..dead_code import eliminate_dead_code
 from ..nodes import Argument, Function, Result, Tensor, Variable
 from .horizontal_fusion import Scheduler
 from .layouts import dense_strides, result_axes
@@ -41,7 +42,8 @@ def place(function: core.Function, scheduler: Scheduler) -> Function:
     placer.run(function.preconditions)
     placer.run(function.results, destinations)
     placer.block.results += [placer.scalar(node) for node in function.results if not node.rank]
-    return Function(function.name, arguments, function.flat_types, axes, placer.block)
+    placed = Function(function.name, arguments, function.flat_types, axes, placer.block)
+    return eliminate_dead_code(placed)
 
 
 def _argument(placer: KernelPlacer, given: core.Argument) -> Argument:

@@ -20,6 +20,7 @@ from ...core_ir.nodes import (
     FlatMap,
     Fold,
     ForeignCall,
+    Histogram,
     Index,
     Loop,
     Node,
@@ -215,7 +216,7 @@ def _obstacle(
         return None
     if any(needs[loop].calls_out for loop in [node, *members]):
         return "SideEffects"
-    if _has_array_state(node) or any(map(is_scatter, members)):
+    if _has_array_state(node) or any(map(_runs_alone, members)):
         return "DataDependency"
     # A parallel loop joins a sequential one only to take its rows as they are made.
     takes_rows = any(row.loop in members for row in rows)
@@ -227,7 +228,13 @@ def _obstacle(
 
 
 def _has_array_state(loop: Node) -> bool:
-    return isinstance(loop, Fold) and any(param.rank for param in loop.state)
+    if isinstance(loop, Fold):
+        return any(param.rank for param in loop.state)
+    return isinstance(loop, Histogram)
+
+
+def _runs_alone(loop: Node) -> bool:
+    return is_scatter(loop) or isinstance(loop, Histogram)
 
 
 def _is_sequential(loop: Node) -> bool:

@@ -7,8 +7,7 @@ row-major.
 
 from collections.abc import Sequence
 
-from ...core_ir.fusion.uses import as_element
-from ...core_ir.nodes import Build, Function, Loop, Node, Project, bare, reachable
+from ...core_ir.nodes import Build, Function, Loop, Node, Project, as_element, bare, reachable
 from ...lang.operands import Size
 from ..nodes import row_major
 

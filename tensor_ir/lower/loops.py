@@ -19,12 +19,13 @@ from ...core_ir.nodes import Node, Param, bare, effects_of
 from ...core_ir.rewrite import Bindings, Substitution
 from ...core_ir.rows import row_of, shape_without_rows, stored_shape
 from ...core_ir.simplify import arrays, build
+from ...core_ir.simplify.monoids import bare_shape, components, primitives_of
 from ...core_ir.updates import is_scatter
 from ...lang.dtypes import BOOL, INT
 from ...lang.operands import Atom, Const, Size, Var, as_size
 from ...lang.origin import Origin
 from ...lang.poly import Poly
-from ..builder import Carrier, Destination, Value
+from ..builder import Carrier, Destination
 from ..nodes import (
     Append,
     Block,
@@ -33,11 +34,15 @@ from ..nodes import (
     Each,
     Extend,
     If,
+    Monoid,
     Operand,
     Reduction,
+    Scan,
     Tensor,
+    Value,
     Variable,
     row_major,
+    shape_of,
 )
 from .ordering import Unit
 from .placement import Placer
@@ -89,6 +94,8 @@ class KernelPlacer(Placer):
             self.values.update(zip(arrays.results(first), map(self._view, views), strict=True))
         elif isinstance(first, core.Fold) and is_scatter(first):
             self._scatter(first)
+        elif isinstance(first, core.Histogram):
+            self._histogram(first)
         else:
             members = [loop for loop in unit.members if isinstance(loop, core.Counted)]
             self._each(members, unit.unstored)
@@ -131,7 +138,8 @@ class KernelPlacer(Placer):
             shape = [
                 size if fixed else None for size, fixed in zip(sizes, param.shape, strict=True)
             ]
-            strides = [None] * param.rank if param.rank and may_be_view(following, param) else None
+            is_dense = (isinstance(loop, core.Fold) and loop.monoid) or not param.rank
+            strides = None if is_dense or not may_be_view(following, param) else [None] * param.rank
             carrier = Carrier(loop.origin.name if param.rank else "s", param.dtype, shape, strides)
             firsts = carrier.operands(self, first, loop.origin)
             states.append(_State(param, carrier, firsts, loop.origin))
@@ -192,6 +200,9 @@ class KernelPlacer(Placer):
         strict = [*nexts, *reduced, *(keep for keep, _ in filters)]
         later = [output.row for _, collected in filters for output in collected]
         with self.scope({members[0].index: i, **_bound(states)}, members[0].size) as body:
+            for loop in members:
+                if isinstance(loop, core.Scan):
+                    self._scan(loop, [*map(merge, loop.values)])
             self._write(outputs, as_size(i), strict, later)
             for keep, collected in filters:
                 with self.scope() as kept:
@@ -203,7 +214,11 @@ class KernelPlacer(Placer):
             self._reduction(loop, v) for (loop, _), v in zip(reduces, values, strict=True)
         ]
         origins = [loop.origin for loop in members]
-        self.emit(Each(i, size, body, origins, reductions, _variables(states), _firsts(states)))
+        carried = _variables(states), _firsts(states)
+        first, monoid = members[0], None
+        if isinstance(first, core.Fold) and first.monoid and not isinstance(first, core.Scan):
+            monoid = self._monoid(first.monoid, first.origin)
+        self.emit(Each(i, size, body, origins, reductions, *carried, monoid=monoid))
 
     def _output(
         self, loop: core.Counted, array: Node, row: Node, size: Size, merge: _Merge
@@ -287,17 +302,68 @@ class KernelPlacer(Placer):
         self.emit(Extend(rows, buffer, arrays.ragged(output.origin)))
         return rows if output.spread else self.row(rows, [as_size(0)])
 
-    def _reduction(self, loop: core.Reduce, values: list[Atom]) -> Reduction:
-        results, lefts, rights = (
-            [Var(name, v.dtype) for v in loop.values] for name in ("total", "a", "b")
+    # Operators
+
+    def _monoid(self, monoid: core.Monoid, origin: Origin) -> Monoid:
+        units = list(map(self.value, monoid.units))
+        shapes = [*map(shape_of, units)] or [()] * len(monoid.lefts)
+        lefts, rights = (
+            [
+                Carrier(name, x.dtype, shape, None)
+                for x, shape in zip(monoid.lefts, shapes, strict=True)
+            ]
+            for name in "ab"
         )
-        sides = dict(zip(loop.lefts + loop.rights, lefts + rights, strict=True))
-        with self.scope(sides) as combine:
-            self.run(loop.combined)
-            combine.results += map(self.scalar, loop.combined)
+        sides = [carrier.value for carrier in lefts + rights]
+        with self.scope(dict(zip(monoid.lefts + monoid.rights, sides, strict=True))) as combine:
+            for carrier, value in zip(lefts, self.run(monoid.combined), strict=True):
+                combine.results += carrier.operands(self, value, origin)
+        operands = sides[: len(lefts)], sides[len(lefts) :]
+        names = [primitive.name if primitive else None for primitive in primitives_of(monoid)]
+        return Monoid(units, *operands, combine, monoid.commutes, names)
+
+    def _reduction(self, loop: core.Reduce, values: list[Atom]) -> Reduction:
+        results = [Var("total", value.dtype) for value in loop.values]
         self.values.update(zip(arrays.results(loop), results, strict=True))
-        units = list(map(self.scalar, loop.units))
-        return Reduction(results, values, units, lefts, rights, combine, loop.commutes)
+        return Reduction(results, values, self._monoid(loop.monoid, loop.origin))
+
+    def _scan(self, loop: core.Scan, nodes: Sequence[Node]) -> None:
+        """It comes as early in the body as it can: what is before it computes only its values."""
+        state = [v for v in map(self.value, loop.state) if isinstance(v, Var | Tensor)]
+        scan = Scan(state, self.run(nodes), self._monoid(loop.monoid, loop.origin))
+        self.emit(scan)
+        if any(param.rank for param in loop.state):
+            self.bind(loop.monoid.lefts + loop.monoid.rights, [*state, *scan.values])
+            self.bind(loop.nexts, self.run(loop.monoid.combined))
+        else:
+            scan.befores, scan.afters = ([Var("s", v.dtype) for v in state] for _ in range(2))
+            self.bind(loop.state + loop.nexts, scan.befores + scan.afters)
+
+    def _histogram(self, loop: core.Histogram) -> None:
+        """Bins of one shape share a statement. The operator does not mix different shapes."""
+        results, size, i = arrays.results(loop), self.extent(loop.size), Var("i", INT)
+        bins = [
+            self.writable(*pair, loop.origin) for pair in zip(results, loop.firsts, strict=True)
+        ]
+        self.values.update(zip(results, bins, strict=True))
+        groups: dict[object, list[int]] = {}
+        for k, first in enumerate(loop.firsts):
+            groups.setdefault(bare_shape(first)[len(loop.indices) :], []).append(k)
+        step = [*loop.indices, *loop.values]
+        with self.scope({loop.index: i}, loop.size) as body:
+            self.run([loop.keep], later=step * (bare(loop.keep) is not build.TRUE))
+            with self.scope() as kept:
+                self.run(step)
+                key = [*map(self.extent, loop.indices)]
+                for group in groups.values():
+                    monoid = self._monoid(components(loop.monoid, group), loop.origin)
+                    values = [self.value(loop.values[k]) for k in group]
+                    self.accumulate([bins[k] for k in group], key, values, monoid, loop.origin)
+            if bare(loop.keep) is build.TRUE:
+                body.statements += kept.statements
+            else:
+                self.emit(If([], self.scalar(loop.keep), kept, Block()))
+        self.emit(Each(i, size, body, [loop.origin], scatters=True))
 
 
 def _bound(states: Sequence[_State]) -> Mapping[Param, Value]:

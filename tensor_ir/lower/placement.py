@@ -12,13 +12,14 @@ from itertools import groupby
 from typing import Any
 
 from ...core_ir import nodes as core
+from ...core_ir.edges import literal_items
 from ...core_ir.nodes import Node, bare
 from ...core_ir.simplify import arrays
 from ...core_ir.updates import updated_array
 from ...lang.dtypes import INT
 from ...lang.operands import Atom, Const, Size, Var, as_size
 from ...lang.origin import Origin
-from ..builder import Builder, Carrier, Destination, Value
+from ..builder import Builder, Carrier, Destination
 from ..nodes import (
     Block,
     Call,
@@ -33,8 +34,10 @@ from ..nodes import (
     Routine,
     Select,
     Tensor,
+    Value,
     When,
     row_major,
+    shape_of,
 )
 from .horizontal_fusion import Scheduler
 from .ordering import Unit
@@ -64,14 +67,18 @@ class Placer(Builder):
         """A nested block: of a loop with these variables and this size, or of a branch."""
         outside = self.params, self.positive
         counts = len(self.values), len(self.delays)
-        self.values.update((bound or {}).items())
-        self.params |= set(bound or ())
+        self.bind(list(bound or ()), list((bound or {}).values()))
         self.positive |= {bare(size)} if size else set()
         with self.inside(Block()) as block:
             yield block
         self.params, self.positive = outside
         _truncate(self.values, counts[0])
         _truncate(self.delays, counts[1])
+
+    def bind(self, params: Sequence[core.Param], values: Sequence[Value]) -> None:
+        """Until the end of the block."""
+        self.values.update(zip(params, values, strict=True))
+        self.params |= set(params)
 
     def run(
         self,
@@ -207,15 +214,14 @@ class Placer(Builder):
             case core.Size(array, axis):
                 return self.atom(self.tensor(array).shape[axis])
             case core.Index(array, index):
-                read = self.row if node.rank else self.load
-                return read(self.tensor(array), [self.extent(index)])
+                return self.read(self.tensor(array), [self.extent(index)])
             case core.Table(bits, dtype):
                 shape = tuple(map(as_size, bits.shape))
                 table = Tensor("table", dtype, shape, row_major(shape))
                 self.emit(Constant(table, bits))
                 return table
             case core.ArrayLiteral():
-                return self._stack(node)
+                return self._literal(node)
             case core.Update():
                 return self._update(node)
             case _:
@@ -233,17 +239,22 @@ class Placer(Builder):
             self.routines[routine] = Routine(routine.name, parameters, placer.block)
         return self.routines[routine]
 
-    def _stack(self, node: core.ArrayLiteral) -> Tensor:
-        inner = self.tensor(node.items[0]).shape if node.rank > 1 else ()
-        tensor = self.memory_for(node, [as_size(len(node.items)), *inner], node.origin)
-        for k, item in enumerate(node.items):
-            self.write(tensor, [as_size(k)], self.value(item), node.origin)
+    def _literal(self, node: core.ArrayLiteral) -> Tensor:
+        items = [(index, self.value(item)) for index, item in literal_items(node)]
+        last, row = max(items, key=lambda item: len(item[0]))
+        outer = [
+            as_size(1 + max(i[axis] for i, _ in items if i[axis:])) for axis in range(len(last))
+        ]
+        tensor = self.memory_for(node, [*outer, *shape_of(row)], node.origin)
+        for index, item in items:
+            self.write(tensor, [*map(as_size, index)], item, node.origin)
         return tensor
 
     def writable(self, node: Node, array: Node, origin: Origin) -> Tensor:
         """The elements of `array`, in memory that may be changed to make `node`."""
         source = self.tensor(array)
-        if bare(array) in self.in_place or self.passed_on.get(node) in self.written:
+        is_own = isinstance(node, core.Update) and bare(array) in self.in_place
+        if is_own or self.passed_on.get(node) in self.written:
             self.written.add(node)
             return source
         if node in self.destinations and not origin.demand:  # `fused` must get to see the copy

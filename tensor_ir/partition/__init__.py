@@ -21,7 +21,7 @@ rows.py         first, on Core: keeps the combining step of a reduction of rows 
 
 indices.py      what is known of each integer, with reach.py: how far it ranges as arrays grow
 accesses.py     the reads of chunked arrays
-sharding analysis.py       which arrays are chunked, into findings.py; sharded loops.py picks the loops to split
+x
 repairs.py      the rewrites that the sharding analysis asks for
 
 stages.py       the pass itself: a step of the plan for each thing that the sharding analysis found

@@ -1,6 +1,6 @@
 """Makes a stage of a stage builder: slices the function up to it, and finds its arguments."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from ...lang.diagnostics import CompilerBug
@@ -26,10 +26,11 @@ from ..nodes import (
     Tensor,
     all_blocks,
     blocks,
+    put,
 )
 from .indices import Outside
 from .plan import DEFERRED, Input, Intact, Length, Stage
-from .repairs import in_arena, put
+from .repairs import in_arena
 from .sharding import Path, Sharding
 from .slicing import Slicer
 from .stage_builder import Sources, StageBuilder
@@ -94,7 +95,6 @@ class Assembler:
         place: Statement | None,
         builder: StageBuilder,
         streams: bool = False,
-        inputs: Mapping[Argument, Input] | None = None,
     ) -> Stage:
         """If it `streams`, it goes over the whole of one array, however long that turns out to be.
 
@@ -112,7 +112,7 @@ class Assembler:
             function = eliminate_dead_code(
                 Function(name, [], flat_types, (None,) * len(flat_types), body)
             )
-            given = self._arguments(function, copier, inputs or {})
+            given = self._arguments(function, copier)
             stage = Stage(
                 len(self.stages), purpose, origins, function, given, builder.outputs, delay
             )
@@ -132,9 +132,7 @@ class Assembler:
         found = {self.sharding.indices.definitions.get(var) for var in sources}
         return found == {Outside(1, is_early=False)} and sources <= self.sharding.lengths.keys()
 
-    def _arguments(
-        self, function: Function, copier: Copier, inputs: Mapping[Argument, Input]
-    ) -> list[Input]:
+    def _arguments(self, function: Function, copier: Copier) -> list[Input]:
         originals = {copy: original for original, copy in copier.copies.items()}
         found: dict[Argument, Input] = {}
         for thing in free_in(function.body):
@@ -142,6 +140,6 @@ class Assembler:
             if original not in self.sources.given:
                 raise CompilerBug(f"nothing gives {function.name} its {thing}")
             source, argument = self.sources.given[original]
-            found[argument] = inputs.get(argument, source)
+            found[argument] = source
         function.arguments += [replace(a, parts=copier(a.parts)) for a in found]
         return list(found.values())

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from ...lang.operands import Var
 from ..dataflow import carriers, written
-from ..nodes import Each, Operand, Statement, Tensor, Variable, walk
+from ..nodes import Each, Operand, Statement, Tensor, Variable, value_of, walk
 from . import repairs
 from .assembly import Assembler
 from .plan import Slot, Stage
 from .sharding import Path
-from .stage_builder import StageBuilder, tensor_of, value_of
+from .stage_builder import StageBuilder, tensor_of
 
 
 class CarriedState:
@@ -57,9 +57,9 @@ class CarriedState:
             self.assembler.builder(path, self.loop.origins[-1]),
             {*walk(self.loop.body)},
         )
-        filled = {written(s) for s in walk(self.assembler.body) if s not in inside}
+        filled = {t for s in walk(self.assembler.body) if s not in inside for t in written(s)}
         for tensor in self.memory:  # one that nothing has written yet must not travel as garbage
             if tensor in self.assembler.sharding.made and tensor not in filled and tensor.is_dense:
-                builder.fill(tensor, repairs.zero(tensor))
+                builder.fill(tensor, repairs.zero(tensor), builder.origin)
         self.save(builder, self.loop.firsts)
         return self.assembler.stage("start", self.loop.origins, path, self.loop, builder)

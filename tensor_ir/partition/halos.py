@@ -10,11 +10,10 @@ from ...lang.dtypes import INT
 from ...lang.operands import Const, Size, Var, as_size
 from ...lang.poly import Poly
 from ..builder import Builder
-from ..nodes import Block, Each, Load, Select, Statement, Store, Tensor, View, all_blocks, walk
+from ..nodes import Block, Each, Load, Select, Statement, Store, Tensor, View, all_blocks, put, walk
 from .indices import Indices
 from .plan import Access, Start, Window
 from .reach import Reach
-from .repairs import put
 from .stage_builder import Sources
 
 

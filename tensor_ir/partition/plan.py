@@ -109,14 +109,6 @@ class Partials:
     """The values that some tasks gave a slot, in order, along a new first axis."""
 
     slot: Slot
-    skipped: int = 0  # the first of them may be passed as the slot itself
-
-
-@dataclass(frozen=True)
-class Blank:
-    """An array without elements."""
-
-    flat_type: FlatType
 
 
 @dataclass(frozen=True)
@@ -137,7 +129,7 @@ class Share(Enum):
     Count = "count"
 
 
-Input: TypeAlias = Slot | Window | Start | Length | Known | Partials | Blank | Intact | Share
+Input: TypeAlias = Slot | Window | Start | Length | Known | Partials | Intact | Share
 Guards: TypeAlias = tuple[tuple[Atom, bool], ...]  # conditions, each with the value it must have
 
 

@@ -6,7 +6,6 @@ from typing import assert_never
 from ...lang.operands import Names
 from .. import printer
 from .plan import (
-    Blank,
     Choice,
     Chunked,
     Combination,
@@ -75,8 +74,6 @@ class Words:
                 return self.names(var)
             case Partials(slot):
                 return f"each task's {self.of(slot)}"
-            case Blank():
-                return "no rows"
             case Intact(delay):
                 return f"whether delay {delay + 1} succeeded"
             case Share():

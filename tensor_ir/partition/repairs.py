@@ -1,6 +1,5 @@
 """Rewrites that keep a function's meaning, and give it a form that can be partitioned."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from ...lang.dtypes import BOOL, INT
@@ -9,24 +8,27 @@ from ...lang.operands import Atom, Const, Size, Var, as_size
 from ...lang.origin import Origin
 from ...lang.primitives import PRIMITIVES
 from ..builder import Builder
-from ..copying import renamed
 from ..dataflow import free_in, reads, written_by
 from ..nodes import (
     Allocate,
-    Arithmetic,
     Block,
     Compute,
     Each,
     Given,
     Load,
+    Monoid,
     Reduction,
     Result,
+    Scan,
     Select,
     Statement,
     Store,
     Tensor,
+    Value,
     View,
     all_blocks,
+    operand_of,
+    put,
     row_major,
     walk,
 )
@@ -36,11 +38,6 @@ from .indices import Indices
 def zero(like: Var | Tensor) -> Const:
     assert like.dtype
     return Const(convert(0, like.dtype), like.dtype)
-
-
-def put(block: Block, old: Statement, new: Sequence[Statement]) -> None:
-    position = block.statements.index(old)
-    block.statements[position : position + 1] = new
 
 
 def join_views(body: Block) -> None:
@@ -107,33 +104,29 @@ def search_for(load: Load, elements: Size, origin: Origin) -> Each:
         Select(either[1], right[0], right[1], left[1]),
     ]
     results, combine = [Var("found", BOOL), load.result], Block(steps, [*either])
-    units: list[Atom] = [Const(False, BOOL), zero(element)]
-    reduction = Reduction(results, values, units, left, right, combine, False)
+    units: list[Value] = [Const(False, BOOL), zero(element)]
+    reduction = Reduction(
+        results, values, Monoid(units, [*left], [*right], combine, False, [None] * 2)
+    )
     return Each(index, elements, builder.block, [origin], [reduction])
 
 
 def reduce_in_order(loop: Each) -> None:
-    """Makes state of a loop's reductions."""
+    """Makes plain state of a loop's reductions and scans."""
+    builder, origin = Builder(), loop.origins[0]
+    for s in loop.body.statements:
+        if not isinstance(s, Scan):
+            builder.emit(s)
+        elif s.afters:
+            values = [*s.state, *builder.apply(s.monoid, s.state, s.values, origin)]
+            for variable, value in zip(s.befores + s.afters, values, strict=True):
+                builder.define(variable, value)
+    loop.body.statements = builder.block.statements
     for r in loop.reductions:
-        sides = dict(zip([*r.lefts, *r.rights], [*r.results, *r.values], strict=True))
-        step = renamed(r.combine, sides)
-        loop.body.statements += step.statements
-        loop.body.results += step.results
+        loop.body.results += map(operand_of, builder.apply(r.monoid, r.results, r.values, origin))
         loop.state += r.results
-        loop.firsts += r.units
-    loop.reductions = []
-
-
-def in_one_step(loop: Each, block: Var, first: Size, count: Size) -> list[Statement]:
-    """The first fold of `rows.py`, taking `count` rows from `first` on as one block."""
-    builder, step = Builder(), Var("step", INT)
-    rows = builder.atom(count)
-    size = builder.compute("min", rows, Const(1, INT), dtype=INT)
-    inner = renamed(Block([loop]), {block: rows}).statements[0]
-    assert isinstance(inner, Each)
-    inner.body.statements.insert(0, Arithmetic(loop.index, first))
-    builder.emit(replace(inner, index=step, size=as_size(size)))
-    return builder.block.statements
+        loop.firsts += map(operand_of, r.monoid.units)
+    loop.reductions, loop.monoid = [], None
 
 
 def turn(body: Block, tensor: Tensor, axis: int, indices: Indices) -> bool:

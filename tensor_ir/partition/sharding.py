@@ -7,7 +7,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from ...lang.operands import Size, Var, as_size
+from ...lang.operands import Size, Var
 from ...lang.origin import Origin
 from ...lang.signature import FlatType
 from ..dataflow import defined_in
@@ -60,14 +60,6 @@ class ShardedLoop:
 
 
 @dataclass(eq=False)
-class Small:
-    """A loop that every stage runs whole, if it needs it."""
-
-    loop: Each
-    path: Path
-
-
-@dataclass(eq=False)
 class Unrolled:
     """A loop around sharded loops whose stages run once for each of its iterations."""
 
@@ -77,7 +69,7 @@ class Unrolled:
     body: list[Item] = field(default_factory=list)
 
 
-Item = ShardedLoop | Small | Choice | Unrolled
+Item = ShardedLoop | Choice | Unrolled
 
 
 def all_items(items: Sequence[Item]) -> list[Item]:
@@ -102,13 +94,12 @@ class Again(Exception):
 
 
 class Sharding:
-    """`origin` is the function's own. `ones` are the sizes of the blocks of `rows.py`."""
+    """`origin` is the function's own."""
 
     def __init__(
         self,
         function: Function,
         kinds: Sequence[Kind],
-        ones: set[Var],
         origin: Origin,
         decisions: Decisions,
     ) -> None:
@@ -128,7 +119,6 @@ class Sharding:
         self.checked = origin  # the last check passed: a read has no origin, but its check does
         for argument, kind in zip(function.arguments, kinds, strict=False):
             self._argument(argument, kind)
-        self.indices.definitions.update(dict.fromkeys(ones, as_size(1)))
 
     def _argument(self, argument: Argument, kind: Kind) -> None:
         definitions, first = self.indices.definitions, argument.parts[0]

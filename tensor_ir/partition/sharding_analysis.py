@@ -37,6 +37,7 @@ from ..nodes import (
     View,
     blocks,
     elements,
+    put,
     row_major,
     walk,
 )
@@ -45,17 +46,15 @@ from .accesses import after, inside
 from .indices import Facts, Outside
 from .plan import Access, Choice, Chunked, Kind
 from .sharded_loops import as_sharded
-from .sharding import Again, Decisions, Path, Sharding, Small, Unrolled, guards_of
+from .sharding import Again, Decisions, Path, Sharding, Unrolled, guards_of
 
 
-def analyse_sharding(
-    function: Function, kinds: Sequence[Kind], ones: set[Var], origin: Origin
-) -> Sharding:
+def analyse_sharding(function: Function, kinds: Sequence[Kind], origin: Origin) -> Sharding:
     decisions = Decisions()
     repairs.join_views(function.body)
     repairs.sink_views(function.body)
     while True:
-        found = _Analysis(eliminate_dead_code(function), kinds, ones, origin, decisions)
+        found = _Analysis(eliminate_dead_code(function), kinds, origin, decisions)
         try:
             found.block(function.body, (), Facts())
             found.conclude()
@@ -92,7 +91,7 @@ class _Analysis(Sharding):
             case Result(tensor):
                 self.made[tensor] = statement
                 self.results.append((statement, path))
-            case Store() | Append() | Extend() if (changed := written(statement)) in self.arrays:
+            case Store() | Append() | Extend() if (changed := written(statement)[0]) in self.arrays:
                 raise refusals.changes_in_place(self.blame(path), self.arrays[changed].name)
             case CopyOnWrite(source=source) if array := self.whole(source):
                 raise refusals.changes_in_place(statement.origin, array.name)
@@ -124,7 +123,7 @@ class _Analysis(Sharding):
         else:
             search = repairs.search_for(statement, array.shape[0] * array.stride, access.origin)
             self.decisions.searches[search] = statement.offset
-            repairs.put(block, statement, [search])
+            put(block, statement, [search])
             raise Again
 
     def conclude(self) -> None:
@@ -155,7 +154,6 @@ class _Analysis(Sharding):
         self._inner(loop, path, facts)
         if any(map(self.whole, [*loop.firsts, *loop.body.results])):
             self.unroll((*path, (loop, loop.body)))
-        self.items.append(Small(loop, path))
 
     def _unrolled(self, loop: Each, block: Block, path: Path, facts: Facts) -> None:
         self.admit(path, fits_table=False)
@@ -195,7 +193,7 @@ class _Analysis(Sharding):
             if state in self.decisions.chunked or self.whole(first):
                 assert isinstance(state, Tensor) and isinstance(first, Given)
                 if copy := self._copied(first, origin):
-                    repairs.put(block, loop, [*copy, loop])
+                    put(block, loop, [*copy, loop])
                     raise Again
                 start = self.arrays[first.tensor]
                 self._carried(state, loop.state, start.name, start.is_counted, origin)

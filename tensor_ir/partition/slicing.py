@@ -24,6 +24,7 @@ from ..nodes import (
     Tensor,
     When,
     definitions,
+    monoids,
 )
 from .sharding import Path
 from .stage_builder import StageBuilder
@@ -127,10 +128,10 @@ class Slicer:
                 if self.needed.isdisjoint([*definitions(statement), *changed]):
                     return None
                 self.needed.update([*changed, *reads(statement)])
-                for reduction in statement.reductions if isinstance(statement, Each) else ():
-                    self.needed.update(free_in(reduction.combine))
+                for monoid in monoids(statement):
+                    self.needed.update(free_in(monoid.combine))
                 return replace(statement, body=self._block(statement.body))
-            case _ if self.needed.isdisjoint([*definitions(statement), written(statement)]):
+            case _ if self.needed.isdisjoint([*definitions(statement), *written(statement)]):
                 return None
         self.needed.update(free_in(Block([statement])))
         return statement

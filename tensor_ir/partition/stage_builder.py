@@ -7,15 +7,14 @@ iteration of the loops around the place where the scalar is made.
 from collections.abc import Mapping, Sequence
 
 from ...lang.dtypes import INT, DType
-from ...lang.operands import Atom, Size, Var, as_size
+from ...lang.operands import Size, Var, as_size
 from ...lang.origin import Origin
 from ...lang.poly import Poly
 from ...lang.signature import FlatType, Layout
-from ..builder import Builder, Value
+from ..builder import Builder
 from ..nodes import (
     Argument,
     Arithmetic,
-    Block,
     Each,
     Given,
     Load,
@@ -24,6 +23,7 @@ from ..nodes import (
     Statement,
     Store,
     Tensor,
+    Value,
     Variable,
     View,
     elements,
@@ -79,10 +79,6 @@ def tensor_of(slot: Slot) -> Tensor:
     return tensor
 
 
-def value_of(operand: Operand | Tensor) -> Value:
-    return operand.tensor if isinstance(operand, Given) else operand
-
-
 def _geometry(tensor: Tensor) -> tuple[Size, ...]:
     return *tensor.shape, *tensor.strides
 
@@ -128,6 +124,9 @@ class StageBuilder(Builder):
     def fetch(self, slot: Slot) -> Var:
         return self.load(tensor_of(slot), [self.entry])
 
+    def value(self, slot: Slot, like: Value) -> Value:
+        return tensor_of(slot) if isinstance(like, Tensor) else self.fetch(slot)
+
     def restore(self, slots: Mapping[Variable, Slot], state: Sequence[Variable]) -> None:
         """Defines a loop's state from its slots. An array's slot gives its sizes and strides."""
         for variable, slot in slots.items():
@@ -157,12 +156,3 @@ class StageBuilder(Builder):
                 if size.only_atom in state and size.only_atom not in found:
                     found[size.only_atom] = self.atom(value)
         return [found[variable] for variable in state]
-
-    def fill(self, tensor: Tensor, value: Atom) -> None:
-        """Of a dense tensor."""
-        i = Var("i", INT)
-        body = Block([Store(tensor, as_size(i), value)])
-        self.emit(Each(i, elements(tensor.shape), body, [self.origin]))
-
-    def extreme(self, name: str, a: Size, b: Size) -> Size:
-        return as_size(self.compute(name, self.atom(a), self.atom(b), dtype=INT))

@@ -10,69 +10,51 @@ from dataclasses import replace
 from ...lang.dtypes import BOOL
 from ...lang.operands import Const, Var, as_size
 from ...lang.origin import Origin
-from ..dataflow import carriers
 from ..nodes import (
     Argument,
-    Arithmetic,
     Check,
     Each,
     Function,
     Load,
     Store,
     Tensor,
-    all_blocks,
     walk,
 )
-from . import repairs
 from .assembly import Assembler
-from .carried_state import CarriedState
 from .halos import Windows
 from .plan import (
-    Blank,
     Choice,
     Chunked,
-    Combination,
     Guards,
-    Input,
     Join,
     Kind,
     Known,
     Length,
-    Partials,
     Plan,
     Slot,
     Stage,
     Step,
 )
 from .repetitions import repetition
-from .rows import RowReduction
-from .sharding import Item, ShardedLoop, Sharding, Small, Unrolled, all_items, guards_of
+from .sharding import Item, ShardedLoop, Sharding, Unrolled, all_items, guards_of
 from .sharding_analysis import analyse_sharding
 from .stage_builder import argument_for
 from .traversals import LoopStages
 
 
-def partition(
-    function: Function, kinds: Sequence[Kind], rows: Sequence[RowReduction], origin: Origin
-) -> Plan:
-    """`kinds` has one for each of the user's arguments. The function is used up."""
-    ones = {v for r in rows for v in function.arguments[r.block].parts if isinstance(v, Var)}
-    return _Planner(analyse_sharding(function, kinds, ones, origin), kinds, rows).plan()
+def partition(function: Function, kinds: Sequence[Kind], origin: Origin) -> Plan:
+    """`kinds` has one for each argument. The function is used up."""
+    return _Planner(analyse_sharding(function, kinds, origin)).plan()
 
 
 class _Planner:
-    def __init__(
-        self, found: Sharding, kinds: Sequence[Kind], rows: Sequence[RowReduction]
-    ) -> None:
-        self.sharding, self.function, self.rows = found, found.function, rows
+    def __init__(self, found: Sharding) -> None:
+        self.sharding, self.function = found, found.function
         self.assembler = Assembler(found)
         self.sources = self.assembler.sources
-        self.arguments = [(a, self._argument(a)) for a in self.function.arguments[: len(kinds)]]
+        self.arguments = [(a, self._argument(a)) for a in self.function.arguments]
         for var, array in found.lengths.items():
             self.sources.number(Length(array), var)
-        for argument in self.function.arguments[len(kinds) :]:
-            if argument.flat_type.rank:
-                self.sources.add(Blank(argument.flat_type), argument)
         windows = Windows(self.function.body, found.indices, self.sources)
         windows.open(found.fixed, None, as_size(0))
         items = all_items(found.items)
@@ -81,10 +63,6 @@ class _Planner:
         }
         for sharded in self.sharded_loops.values():
             sharded.open_windows(windows)
-        self.taken: dict[
-            RowReduction, CarriedState
-        ] = {}  # the first fold is split, the second to come
-        self._widen_blocks({i.loop for i in items if isinstance(i, ShardedLoop | Unrolled)})
 
     def _argument(self, argument: Argument) -> Slot | Chunked:
         first = argument.parts[0]
@@ -95,22 +73,6 @@ class _Planner:
         slot = Slot(first.name, argument)
         self.sources.add(slot, argument)
         return slot
-
-    def _block_of(self, r: RowReduction) -> Var:
-        (block,) = self.function.arguments[r.block].parts
-        assert isinstance(block, Var)
-        return block
-
-    def _widen_blocks(self, staged: set[Each]) -> None:
-        """A reduction of rows that is not split takes them all as one block."""
-        body = self.function.body
-        for r in reversed(self.rows):
-            for block in all_blocks(body):
-                for loop in [s for s in block.statements if isinstance(s, Each)]:
-                    if loop.origins[0] is r.taking and loop not in staged:
-                        whole = repairs.in_one_step(loop, self._block_of(r), as_size(0), loop.size)
-                        repairs.put(block, loop, whole)
-            body.statements.insert(0, Arithmetic(self._block_of(r), as_size(1)))
 
     def plan(self) -> Plan:
         steps = self._steps(self.sharding.items)
@@ -154,20 +116,12 @@ class _Planner:
                     steps.append(item)
                 case Unrolled():
                     steps.append(repetition(self.assembler, item, self._steps))
-                case Small(loop):
-                    for r in [r for r in self.taken if loop.origins[0] is r.joining]:
-                        steps.append(self._join_rows(item, r, self.taken.pop(r)))
                 case ShardedLoop():
                     steps += self._sharded_loop(item)
         return steps
 
     def _sharded_loop(self, sharded: ShardedLoop) -> list[Step]:
-        stages, state = self.sharded_loops[sharded], sharded.loop.state
-        values = len(state) - len(carriers(state))
-        for r in self.rows:
-            if sharded.loop.origins[0] is r.taking and values == len(r.parts):
-                step, self.taken[r] = stages.rows(self._block_of(r))
-                return [step]
+        stages = self.sharded_loops[sharded]
         if source := self._copied(sharded, stages):
             self.assembler.stand_ins[sharded.loop] = []
             return [Choice(sharded.outputs[0], [((), source)])]
@@ -191,21 +145,6 @@ class _Planner:
                 is_made = all(self.sharding.homes.get(t) == () for t in source.parts.values())
                 return source if is_same and is_made and not source.flat_type.is_complex else None
         return None
-
-    def _join_rows(self, item: Small, r: RowReduction, carried: CarriedState) -> Combination:
-        """The second fold of `rows.py`, from the first task's result over those of the others."""
-        loop = item.loop
-        builder = self.assembler.builder(item.path, loop.origins[-1])
-        builder.emit(loop)
-        values = [variable for variable in loop.state if variable not in carriers(loop.state)]
-        inputs: dict[Argument, Input] = {}
-        for slot, value, k in zip(carried.slots, values, r.parts, strict=True):
-            builder.save(slot, value)
-            inputs[self.function.arguments[k]] = Partials(slot, skipped=1)
-        stage = self.assembler.stage(
-            "combine", loop.origins, item.path, loop, builder, inputs=inputs
-        )
-        return Combination(stage)
 
     def _result(self, k: int, steps: list[Step]) -> Slot | Chunked:
         """Adds the steps that make one array of a result's arms, and of its complex halves."""

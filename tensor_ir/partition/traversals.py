@@ -1,43 +1,33 @@
-"""The stages of one sharded loop, and what stands in for its loop afterwards.
+"""The stages of one sharded loop, and what stands in for it afterwards.
 
-Each task runs the loop over its own range of iterations. What else there is depends on the loop:
+They are the pieces of `split.py`, with each task's range of iterations as a chunk.
 
-    reductions      a stage that combines the tasks' results
-    a scan          one that finds each task's total, and one that adds that to those before
-    a histogram     one that combines the tasks' bins
-    other state     one that gives the first task its state; each task then hands it to the next
+    reductions and histograms   a stage that combines the tasks' partial results
+    scans                       one that finds each task's totals, and one that adds those before
+    other state                 one that starts it; each task then hands it to the next
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
-from ...lang.dtypes import INT
+from ...lang.dtypes import BOOL, INT
 from ...lang.operands import Size, Var, as_size
-from ...lang.origin import Role
-from ...lang.poly import Poly
-from ...lang.primitives import Primitive
-from ...lang.signature import FlatType
 from ..dataflow import written_by
 from ..nodes import (
-    Arithmetic,
     Block,
     Buffer,
-    Each,
-    Load,
-    Statement,
-    Store,
     Tensor,
-    elements,
+    Variable,
+    definitions,
 )
-from . import repairs
+from ..split import Split
 from .assembly import Assembler
 from .carried_state import CarriedState
-from .combining import Scan, as_scan, bin_operator, from_unit, in_order, reduction_by, unit_of
 from .halos import Windows, write_chunk
 from .plan import Combination, Partials, Share, Slot, Stage, Step, Traversal, Window
 from .sharded_loops import in_step
 from .sharding import ShardedLoop
-from .stage_builder import StageBuilder, tensor_of
+from .stage_builder import StageBuilder
 
 
 class LoopStages:
@@ -72,24 +62,15 @@ class LoopStages:
         """The first iteration of a task, and how many it runs."""
         first, stop, zero = self.first, self.first + self.count, as_size(0)
         if (only := self.sharded.only) is not None:
-            first = builder.extreme("max", first, only)
-            return first, builder.extreme(
-                "max", builder.extreme("min", stop, only + 1) - first, zero
+            first = builder.integer("max", first, only)
+            return first, builder.integer(
+                "max", builder.integer("min", stop, only + 1) - first, zero
             )
         if self.covers:
             return first, self.count
-        return first, builder.extreme(
-            "max", builder.extreme("min", stop, self.loop.size) - first, zero
+        return first, builder.integer(
+            "max", builder.integer("min", stop, self.loop.size) - first, zero
         )
-
-    def part(self, loop: Each, first: Size, count: Size) -> Each:
-        """The loop, over `count` iterations from `first` on."""
-        j = Var("j", INT)
-        index = Arithmetic(loop.index, first + as_size(j))
-        # The loop passes take it that a scan starts from its operator's unit.
-        origins = [replace(o, role=Role.Other) if o.role is Role.Scan else o for o in loop.origins]
-        body = Block([index, *loop.body.statements], loop.body.results)
-        return replace(loop, index=j, size=count, body=body, origins=origins)
 
     def traversal(self, stage: Stage) -> Traversal:
         arrays = self.assembler.sharding.arrays
@@ -101,37 +82,38 @@ class LoopStages:
             self.loop.index, size, windows, self.covers, self.sharded.like, stage, groups
         )
 
-    def rows(self, block: Var) -> tuple[Traversal, CarriedState]:
-        """For the first fold of `rows.py`. The second one combines the results."""
-        carried, builder = (
-            CarriedState(self.assembler, self.loop, self.loop.state, ()),
-            self.builder(),
-        )
-        builder.statements.extend(repairs.in_one_step(self.loop, block, *self.share(builder)))
-        carried.save(builder, self.loop.state)
-        step = self.traversal(self.stage("reduce", builder, over_rows=True))
-        self.assembler.stand_ins[self.loop] = carried.restoring(self.sharded.path)
-        return step, carried
-
     def steps(self) -> list[Step]:
-        loop = self.loop
-        changes = written_by(loop) if loop.scatters else []
-        if len(changes) == 1 and (operator := bin_operator(loop, changes[0])):
-            return self._histogram(changes[0], operator)
-        scan = as_scan(loop)
-        carried = CarriedState(self.assembler, loop, loop.state, changes)
+        loop, split, slot = self.loop, Split(self.loop), self.sources.slot
+        changes = written_by(loop) if loop.scatters and split.obstacle else []
+        carried = CarriedState(
+            self.assembler, loop, [] if split.reduces_rows else loop.state, changes
+        )
         start = carried.start(self.sharded.path)
-        totals, advance = self._scan(scan, carried.slots[0]) if scan else (None, None)
-        partials = {var: self.sources.slot(var) for r in loop.reductions for var in r.results}
-        step = self.traversal(self._main(carried, partials, scan))
-        step.carried, step.start, step.totals, step.advance = carried.slots, start, totals, advance
-        steps: list[Step] = [step, *([self._combination(partials)] if partials else [])]
-        combined = self.builder()
-        combined.restore(dict(partials.items()), ())
-        self.assembler.stand_ins[loop] = carried.restoring(self.sharded.path) + combined.statements
-        return steps
+        totals = {v: slot(v) for own in split.running for v in own.variables}
+        signs = [slot(Var("negative", BOOL)) for _ in split.sums]
+        scanning = self._scan(split, carried, totals, signs) if totals else (None, None)
+        partials = [[*map(slot, own.variables)] for own in split.final]
+        step = self.traversal(self._main(split, carried, partials, totals, signs))
+        step.carried, step.start, (step.totals, step.advance) = carried.slots, start, scanning
+        combinations = [self._combination(split, partials)] if partials else []
+        after = self.builder()
+        pairs = zip(partials, split.final, strict=True)
+        found = split.finish(
+            after, [[*map(after.value, slots, own.variables)] for slots, own in pairs]
+        )
+        for variable, value in zip(definitions(loop), found, strict=False):
+            after.define(variable, value)
+        self.assembler.stand_ins[loop] = carried.restoring(self.sharded.path) + after.statements
+        return [step, *combinations]
 
-    def _main(self, carried: CarriedState, partials: dict[Var, Slot], scan: Scan | None) -> Stage:
+    def _main(
+        self,
+        split: Split,
+        carried: CarriedState,
+        partials: list[list[Slot]],
+        totals: dict[Variable, Slot],
+        signs: list[Slot],
+    ) -> Stage:
         """The loop itself, writing chunks in place of whole arrays."""
         builder, loop, made = self.builder(), self.loop, self.assembler.sharding.made
         # The chunks that it writes may outlive the loops around it.
@@ -149,91 +131,59 @@ class LoopStages:
                 builder.head.append(builder.result(array, chunk, part))
                 write_chunk(loop, whole, chunk, first)
         carried.reload(builder)
-        firsts = builder.firsts(carried.state, loop.state)
-        part_of_loop = replace(self.part(loop, first, count), firsts=firsts)
-        builder.emit(from_unit(part_of_loop, scan) if scan and scan.rounds else part_of_loop)
+        ceilings = []
+        for sign, (scan, k) in zip(signs, split.sums, strict=True):
+            sides = (builder.fetch(slots[scan.state[k]]) for slots in (carried.state, totals))
+            following = builder.compute("add", *sides, dtype=scan.state[k].dtype or INT)
+            ceilings.append(split.ceiling(builder, builder.fetch(sign), following))
+        firsts = None if split.reduces_rows else builder.firsts(carried.state, loop.state)
+        state, parts = split.run(builder, first, count, firsts, ceilings)
         for array, whole in buffers:
             builder.save(array, whole)
-        for var, slot in partials.items():
-            builder.save(slot, var)
-        carried.save(builder, loop.state)
+        for slot, value in zip([*chain(*partials)], [*chain(*parts)], strict=True):
+            builder.save(slot, value)
+        carried.save(builder, state)
+        combined = "scatter" if split.histograms else "reduce"
         purposes = {
-            "scan" if scan else "in order": carried.slots,
-            "look up" if self.sharded.only is not None else "reduce": partials,
+            "scan" if totals else "in order": carried.slots,
+            "look up" if self.sharded.only is not None else combined: partials,
             "filter": buffers,
         }
         purpose = " and ".join(name for name, found in purposes.items() if found) or "map"
         return self.stage(purpose, builder, over_rows=True)
 
-    def _over_parts(
-        self, builder: StageBuilder, slots: Sequence[Slot], entry: Size, entries: Size
-    ) -> tuple[Each, list[Var]]:
-        """A loop that loads one entry of what each task gave the slots."""
-        p, body, values = Var("part", INT), Block(), []
-        for slot in slots:
-            flat_type = FlatType(slot.flat_type.dtype, slot.flat_type.rank + 1)
-            (parts,) = self.sources.array(Partials(slot), "parts", flat_type)
-            values.append(Var("x", flat_type.dtype))
-            body.statements.append(Load(values[-1], parts, as_size(p) * entries + entry))
-        return Each(p, parts.shape[0], body, [builder.origin]), values
-
-    def _combination(self, partials: dict[Var, Slot]) -> Combination:
+    def _combination(self, split: Split, partials: list[list[Slot]]) -> Combination:
         builder = self.builder()
-        each, values = self._over_parts(
-            builder, [*partials.values()], builder.entry, builder.entries
-        )
-        loaded = dict(zip(partials, values, strict=True))
-        for r in self.loop.reductions:
-            each.reductions.append(replace(r, values=[loaded[var] for var in r.results]))
-        builder.emit(each)
-        for var, slot in partials.items():
-            builder.save(slot, var)
+        for own, slots in zip(split.final, partials, strict=True):
+            tables = []
+            for slot, like in zip(slots, own.variables, strict=True):
+                flat_type = replace(slot.flat_type, rank=slot.flat_type.rank + 1)
+                (table,) = self.sources.array(Partials(slot), "parts", flat_type)
+                if isinstance(like, Var):  # it has an entry for each round of the loops around it
+                    table = builder.view(table, builder.entry, table.shape[:1], [builder.entries])
+                tables.append(table)
+            totals = split.combine(builder, own.monoid, tables, tables[0].shape[0])
+            for slot, total in zip(slots, totals, strict=True):
+                builder.save(slot, total)
         return Combination(self.stage("combine", builder))
 
-    def _scan(self, scan: Scan, carried: Slot) -> tuple[Stage, Stage]:
+    def _scan(
+        self, split: Split, carried: CarriedState, totals: dict[Variable, Slot], signs: list[Slot]
+    ) -> tuple[Stage, Stage]:
         """The `totals` and the `advance` of a `Traversal`."""
-        builder, body = self.builder(), Block([*scan.front])
-        with builder.inside(body):
-            term = builder.atom(scan.term) if isinstance(scan.term, Poly) else scan.term
-        reduction = reduction_by(scan.operator, term)
-        total = self.sources.slot(reduction.results[0])
-        summing = Each(self.loop.index, self.loop.size, body, self.loop.origins, [reduction])
-        if scan.rounds:
-            summing = in_order(summing, scan.operator)
-        builder.emit(self.part(summing, *self.share(builder)))
-        builder.save(total, reduction.results[0])
-        totals = self.stage("reduce", builder, over_rows=True)
+        builder = self.builder()
+        found, negatives = split.totals(builder, *self.share(builder))
+        for slot, value in zip([*totals.values(), *signs], chain(*found, negatives), strict=True):
+            builder.save(slot, value)
+        first = self.stage("reduce", builder, over_rows=True)
 
         builder = self.builder()
-        operands = builder.fetch(carried), builder.fetch(total)
-        builder.save(
-            carried, builder.compute(scan.operator.name, *operands, dtype=carried.flat_type.dtype)
-        )
-        return totals, self.stage("advance", builder)
-
-    def _histogram(self, bins: Tensor, operator: Primitive) -> list[Step]:
-        """Each task fills bins of its own. Their sum then joins what the array held before."""
-        slot, builder, size = self.sources.slot(bins), self.builder(), elements(bins.shape)
-        builder.fill(bins, unit_of(operator, bins.dtype))
-        builder.emit(self.part(self.loop, *self.share(builder)))
-        builder.save(slot, bins)
-        step = self.traversal(self.stage("scatter", builder, over_rows=True))
-
-        builder, b = self.builder(), Var("bin", INT)
-        joined = builder.memory(slot, bins.dtype, bins.shape)
-        each, (value,) = self._over_parts(builder, [slot], as_size(b), size)
-        each.reductions.append(reduction_by(operator, value))
-        body: list[Statement] = [each, Store(joined, as_size(b), each.reductions[0].results[0])]
-        builder.emit(Each(b, size, Block(body), [builder.origin]))
-        combination = Combination(self.stage("combine", builder))
-
-        builder, b = self.builder(), Var("bin", INT)
-        old, new = Var("x", bins.dtype), Var("x", bins.dtype)
-        adding = Block([Load(old, bins, as_size(b)), Load(new, tensor_of(slot), as_size(b))])
-        with builder.inside(adding):
-            both = builder.compute(operator.name, old, new, dtype=bins.dtype)
-            builder.emit(Store(bins, as_size(b), both))
-        self.assembler.stand_ins[self.loop] = [
-            Each(b, size, adding, [builder.origin], scatters=True)
-        ]
-        return [step, combination]
+        for own in split.running:
+            sides = (
+                [builder.value(slots[v], v) for v in own.variables]
+                for slots in (carried.state, totals)
+            )
+            both = builder.apply(own.monoid, next(sides), next(sides), split.origin)
+            for variable, value in zip(own.variables, both, strict=True):
+                builder.save(carried.state[variable], value)
+        return first, self.stage("advance", builder)

@@ -1,11 +1,14 @@
 """A filter's memory follows what it keeps, however the compiler runs it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import arrlang
+from arrlang.backend import jit
 from arrlang.backend.python.process import peak_bytes
-from arrlang.loop_ir.parallel import buffers, compaction
+from arrlang.loop_ir.target import Tuning
 
 FIRST_BYTES = 1 << 19  # so that short inputs take many rounds
 DEAR = "\\x -> " + " + ".join(f"x `shiftR` {k}" for k in range(40, 50)) + " + x"  # it is `id` here
@@ -27,10 +30,14 @@ FILTERS = {
 }
 
 
+def start_buffers_at(monkeypatch, size):
+    target = replace(jit.host_target(), tuning=Tuning(first_buffer_bytes=size))
+    monkeypatch.setattr(jit, "host_target", lambda: target)
+
+
 @pytest.fixture(autouse=True)
 def short_rounds(monkeypatch, tmp_path):
-    for module in buffers, compaction:
-        monkeypatch.setattr(module, "FIRST_BYTES", FIRST_BYTES)
+    start_buffers_at(monkeypatch, FIRST_BYTES)
     monkeypatch.setenv("ARR_CACHE_DIR", str(tmp_path))
     yield
     arrlang.set_threads(None)
@@ -56,8 +63,7 @@ def test_memory_follows_what_is_kept(text):
 
 
 def test_a_buffer_that_stays_nearly_empty_gives_its_room_back(monkeypatch):
-    for module in buffers, compaction:
-        monkeypatch.setattr(module, "FIRST_BYTES", 8 << 20)
+    start_buffers_at(monkeypatch, 8 << 20)
     kept = [f"materialize (filter (== {k}) (map ({DEAR}) xs))" for k in "abc"]
     chain = (
         f"let {{p = {kept[0]}; b = length p; q = {kept[1]}; c = length q}} in p ++ q ++ {kept[2]}"

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import arrlang
-from arrlang.driver import pipeline
+from arrlang.core_ir.fusion import producer_consumer
+from arrlang.tensor_ir.lower.horizontal_fusion import Scheduler
 
 XS = np.arange(1, 1001)
 LAWS = {
@@ -76,8 +77,8 @@ def test_a_law_holds_for_rows(text, law, expected):
 
 @pytest.mark.parametrize("law", LAWS)
 def test_the_checker_catches_a_fusion_pass_that_does_nothing(law, monkeypatch):
-    monkeypatch.setattr(pipeline, "inline", lambda graph, absorbed: graph)
-    monkeypatch.setattr(pipeline.Scheduler, "_merge", lambda self, demand: {})
+    monkeypatch.setattr(producer_consumer._Rules, "in_order", lambda self: [])
+    monkeypatch.setattr(Scheduler, "_merge", lambda self, strictness: {})
     result = "[Int]" if law < 3 else "Int"
     with pytest.raises(arrlang.FusionError, match=f"law {law}") as caught:
         arrlang.compile(f"f :: [Int] -> {result}\nf xs = {LAWS[law][0]}")

@@ -194,7 +194,7 @@ def test_a_histogram_of_integers_runs_in_parts(operator, peer):
         peer.at(expected, indices, values)
         np.testing.assert_array_equal(function(indices, values), expected)
     report = function.report(indices, values).to_dict()
-    assert report["kernels"][0]["parallel"] and report["temp_bytes"] == 0
+    assert report["kernels"][-1]["parallel"] and report["temp_bytes"] == 0
     indices[-1] = 7
     with pytest.raises(arrlang.RunError, match="index 7 is out of range"):
         function(indices, values)
@@ -276,7 +276,7 @@ def test_only_scatter_with_may_regroup_a_histogram_of_floats():
     totals, expected = function(indices, values), np.bincount(indices, values, 7)
     np.testing.assert_allclose(totals, expected, rtol=1e-12)
     assert np.signbit(totals[6])
-    assert function.report(indices, values).to_dict()["kernels"][0]["parallel"]
+    assert function.report(indices, values).to_dict()["kernels"][-1]["parallel"]
     text = "foldl' (\\h (i, x) -> update i (h ! i + x) h) (replicate 7 0) (zip is xs)"
     np.testing.assert_array_equal(arrlang.evaluate(text, **{"is": indices, "xs": values}), expected)
 

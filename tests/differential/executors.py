@@ -6,9 +6,10 @@ that runs the program on a `Case`. That one gives the results, raises an `ArrErr
 """
 
 import tempfile
-from contextlib import ExitStack, nullcontext
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from functools import cache, cached_property, lru_cache, partial
+from functools import cache, lru_cache, partial
+from math import inf
 from pathlib import Path
 from unittest import mock
 
@@ -22,17 +23,17 @@ from arrlang.backend import jit
 from arrlang.backend.library.targets import platform_for
 from arrlang.backend.python.executable import Executable
 from arrlang.core_ir.interpreter import Frame, interpret
-from arrlang.driver.compilation import Compilation
+from arrlang.driver.compilation import Compilation, without_code
 from arrlang.driver.devices import make_function
 from arrlang.driver.function import Function
 from arrlang.driver.library_build import Order, build_library
 from arrlang.driver.origins import Definition
-from arrlang.driver.pipeline import run, to_core
+from arrlang.driver.pipeline import NAMES
 from arrlang.driver.request import Options, Request
 from arrlang.frontend import api
 from arrlang.lang.stack import deep
-from arrlang.loop_ir.lower import lower
-from arrlang.loop_ir.vectorise.loops import vectorise
+from arrlang.loop_ir.target import Tuning
+from arrlang.tensor_ir.chunking import Chunking, Grain
 
 from .lazy import LazyFrame
 from .reference.run import LONGEST_CHAIN
@@ -40,29 +41,25 @@ from .reference.values import each, leaves
 
 _INTERPRETED_WORK = 1200  # in elements, as the reference counts them
 _SIMULATED_WORK = 100_000
-_UNFUSED = Options(fuse=False, enforce_laws=False)
-_TINY_BLOCKS = {
-    "loop_ir.parallel.buffers.FIRST_BYTES": 256,
-    "loop_ir.parallel.buffers._SLACK_BYTES": 0,
-    "loop_ir.parallel.buffers._STRETCH": 64,
-    "loop_ir.parallel.compaction.FIRST_BYTES": 256,
-    "backend.codegen.cpu._STACK_FRAME_BYTES": 256,
-    "loop_ir.schedule.reduction_tiling._TALL": 32,
-    "loop_ir.parallel.compaction._LEAST_CHUNK": 64,
-    "loop_ir.schedule.fold_distribution._LEAST_CHUNK": 64,
-    "loop_ir.schedule.row_distribution._CACHED_BYTES": 0,
-    "loop_ir.schedule.row_distribution._MOST_ROWS": 12,
-    "loop_ir.schedule.time_tiling._BAND_BYTES": (256, 4096),
-    "loop_ir.schedule.time_tiling._LARGE_BYTES": 64,
-    "loop_ir.parallel.threads._MAX_CHUNKS": 5,
-    "loop_ir.schedule.tiling._DEEPEST_PANEL": 7,
-    "loop_ir.schedule.tiling._LOWEST_BLOCK": 6,
-    "loop_ir.schedule.tiling._TALLEST_BLOCK": 24,
-    "loop_ir.schedule.pairwise_reduction._STEPS_IN_A_BLOCK": 2,
-    "loop_ir.schedule.pairwise_reduction._STEPS_IN_A_CONTRACTION": 8,
-    "core_ir.passes.row_reductions._FAN_IN": 3,
-    "core_ir.passes.scatters._LEAST_CHUNK": 16,
-}
+_UNFUSED = Options(without=("producer-consumer-fusion", "horizontal-fusion", "law-checker"))
+_TINY = Tuning(
+    chunking=Chunking(Grain(64, 64, fewest=1), Grain(5, 4), repeated_work=inf, row_fan_in=3),
+    thread_chunks=5,
+    filter_chunk=64,
+    first_buffer_bytes=256,
+    buffer_slack_bytes=0,
+    buffer_stretch=64,
+    steps_in_a_block=2,
+    steps_in_a_contraction=8,
+    lowest_block=6,
+    tallest_block=24,
+    deepest_panel=7,
+    distributed_rows=12,
+    cached_operand_bytes=0,
+    tall_columns=32,
+    band_bytes=(256, 4096),
+    large_stencil_bytes=64,
+)
 
 
 @dataclass(frozen=True)
@@ -90,7 +87,7 @@ def one_by_one(compile_program):
 
 @lru_cache(maxsize=1)
 def _core(program):
-    return deep(to_core, request_for(program, Options()))
+    return without_code(request_for(program, Options())).core
 
 
 def interpreter(program, frame=Frame):
@@ -109,20 +106,16 @@ def interpreter(program, frame=Frame):
 lazy_interpreter = partial(interpreter, frame=LazyFrame)
 
 
-class _Plain(Compilation):
-    @cached_property
-    def loops(self):
-        return deep(lambda: run(vectorise, run(lower, self.kernels.function)))
-
-
 def scalar(program):
-    """Unfused, and with no loop pass: no vectors, tiles, trees or threads. LLVM hurries too.
+    """With every pass switched off: no fusion, vectors, tiles, trees or threads. LLVM hurries too.
 
     It shares the least with the product, and is quick enough for inputs of any size. But it adds in
     order, so it passes over long sums of floats.
     """
     with mock.patch.object(jit, "_machine", _hasty_machine):
-        function = _loaded(program, _Plain(request_for(program, _UNFUSED), jit.host_target()))
+        function = _loaded(
+            program, Compilation(request_for(program, Options(without=NAMES)), jit.host_target())
+        )
     return lambda case: function(case) if case.longest_sum <= LONGEST_CHAIN else None
 
 
@@ -138,11 +131,15 @@ def _hasty_machine(target):
 def miniature(program):
     """Fused, with narrower vectors and tiny blocks, so that small inputs reach their edges."""
     host = jit.host_target()
-    target = replace(host, vector_bytes=min(host.vector_bytes, 16 << program.seed % 3))
-    with ExitStack() as patches:
-        for name, value in _TINY_BLOCKS.items():
-            patches.enter_context(mock.patch(f"arrlang.{name}", value))
-        return _loaded(program, Compilation(request_for(program, Options()), target))
+    target = replace(
+        host, vector_bytes=min(host.vector_bytes, 16 << program.seed % 3), tuning=_TINY
+    )
+    # Now and then a pass is off as well, since none may rely on another.
+    without = [name for name in NAMES if "fusion" not in name][program.seed % 67 :][:1]
+    with mock.patch("arrlang.backend.codegen.cpu._STACK_FRAME_BYTES", 256):
+        return _loaded(
+            program, Compilation(request_for(program, Options(without=(*without,))), target)
+        )
 
 
 def _loaded(program, made):

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from arrlang.loop_ir.schedule import non_temporal, time_tiling
+from arrlang.loop_ir.target import Tuning
 
 from .inputs import Input, make_input, ordinary_sizes, reduced, sizes_past
 from .reference.evaluator import result_of
@@ -104,7 +104,7 @@ def cases_of(program):
             yield case
     is_stencil = "stencil" in program.traits
     if huge_draw * (_HUGE_STENCIL_ODDS if is_stencil else _HUGE_ODDS) < 1:
-        threshold = (time_tiling if is_stencil else non_temporal)._LARGE_BYTES
+        threshold = Tuning().large_stencil_bytes if is_stencil else Tuning().non_temporal_bytes
         if sizes := sizes_past(program, threshold * 9 // 8):
             try:
                 case = _case(make_input(program, sizes, rng.random() < 0.5, rng), _HUGE_FUEL)

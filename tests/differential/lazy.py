@@ -60,7 +60,7 @@ class LazyFrame(Frame):
             case Fold(size, index, params, firsts, nexts, outputs):
                 state, rows = self.all(firsts), []
                 for i in range(self[size]):
-                    frame = self.inner([index, *params], [i, *state])
+                    frame = self.inner([index, *params], [i, *state]).step(loop)
                     state = frame.all(nexts)
                     rows.append([frame._later(output) for output in outputs])
                 return state + self._arrays(loop, len(params), rows)

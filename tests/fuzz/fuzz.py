@@ -64,7 +64,7 @@ def compile_mutant(seed):
             instance = some_instance(rng, program, binding)
             if is_first_order(instance.type):
                 compilation = compilation_of(instance.request(Options()))
-                assert compilation.kernels
+                assert compilation.tensors
                 stage = "kernels"
                 if rng.random() < LLVM_SHARE:
                     jit.object_code(compilation.llvm, jit.host_target(), jit.TIDY)

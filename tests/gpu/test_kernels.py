@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
+import monoids
 import numpy as np
 import pytest
 from differential.agreement import judge
@@ -245,3 +246,14 @@ def test_generated_programs_agree_on_a_card(device):
         names = "interpreter", "scalar", "gpu"
         verdict = judge(program, {name: EXECUTORS[name].compilers([program])[0] for name in names})
         assert verdict.fault is None, f"{program}{verdict.detail}"
+
+
+@pytest.mark.parametrize("name", monoids.CASES)
+def test_a_loop_with_an_operator_runs_on_many_blocks(device, name):
+    case = monoids.CASES[name]
+    function = case.function(device="cuda")
+    for length in 0, 1, 37, 5000:
+        arguments = case.arguments(length)
+        case.check(function(*arguments), arguments)
+    kernels = function.report(*arguments).to_dict()["kernels"]
+    assert {kernel["grid"] for kernel in kernels if kernel["bytes"] > 5000} == {"many blocks"}

@@ -94,5 +94,8 @@ def test_twice_the_steps_make_about_twice_the_code(step):
 )
 def test_the_inner_size_of_an_empty_result_does_not_depend_on_fusion(text, shape):
     definition = Definition(checked(f"f m w = {text}"), "f")
-    for options in Options(), Options(fuse=False, enforce_laws=False):
+    for options in (
+        Options(),
+        Options(without=("producer-consumer-fusion", "horizontal-fusion", "law-checker")),
+    ):
         assert Function(definition, options)(np.ones((1, 3)), np.ones((1, 2))).shape == shape

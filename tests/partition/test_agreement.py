@@ -4,6 +4,7 @@ import re
 
 import dask
 import dask.array as da
+import monoids
 import numpy as np
 import pytest
 from chunking import leaves, random_chunks, uncounted
@@ -152,3 +153,15 @@ def test_a_guarded_read_may_be_at_any_distance(k):
     xs = np.arange(20.0)
     got = outcome(expression, {"xs": da.from_array(xs, chunks=6), "k": k})
     np.testing.assert_equal(got, outcome(expression, {"xs": xs, "k": k}))
+
+
+@pytest.mark.parametrize("name", monoids.CASES)
+def test_a_loop_with_an_operator_does_not_wait_from_chunk_to_chunk(name):
+    case = monoids.CASES[name]
+    function, arguments = case.function(), case.arguments(40)
+    lengths = (0, 13, 0, 1, 26, 0)
+    chunked = [da.from_array(x, (lengths, *x.shape[1:])) if len(x) == 40 else x for x in arguments]
+    (found,) = dask.compute(function(*chunked), scheduler="synchronous")
+    case.check(found, arguments)
+    stages = function.report(*chunked).to_dict()["stages"]
+    assert "on one chunk after another" not in [stage["runs"] for stage in stages]

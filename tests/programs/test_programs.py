@@ -198,7 +198,10 @@ def check_case(case):
         return
     definition = Definition(checked(case.source, case.path), case.name)
     native = Function(definition, Options())
-    unfused = Function(definition, Options(fuse=False, enforce_laws=False))
+    unfused = Function(
+        definition,
+        Options(without=("producer-consumer-fusion", "horizontal-fusion", "law-checker")),
+    )
 
     cores = {}
 

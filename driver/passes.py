@@ -1,0 +1,70 @@
+"""Runs passes: it supplies what each asks for, verifies what it gives, and keeps its remarks."""
+
+import inspect
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar
+
+from ..core_ir import nodes as core
+from ..core_ir.verify import verify as verify_core
+from ..lang.diagnostics import CompilerBug
+from ..lang.remarks import Remark, collected
+from ..loop_ir import nodes as loop
+from ..loop_ir.verify import verify as verify_loops
+from ..tensor_ir import nodes as tensor
+from ..tensor_ir.verify import verify as verify_tensors
+
+IR = TypeVar("IR", core.Function, tensor.Function, loop.Function)
+
+
+@dataclass(frozen=True)
+class Pass:
+    """`run` takes an IR, and then any of a `PassManager`'s facts, by their names.
+
+    An optimisation has a `name`, by which it can be switched off. A step of lowering has none.
+    """
+
+    run: Callable[..., Any]
+    name: str | None = None
+
+    @cached_property
+    def needs(self) -> list[str]:
+        return list(inspect.signature(self.run).parameters)[1:]
+
+
+class PassManager:
+    """For one function. `facts` are what its passes may ask for, such as the `target`."""
+
+    def __init__(self, without: Collection[str], **facts: object) -> None:
+        self.without, self.facts = without, facts
+        self.remarks: list[Remark] = []
+        self._settled: dict[object, object] = {}
+
+    def run(self, passes: Iterable[Pass], function: IR) -> IR:
+        for step in passes:
+            # Core is never changed in place, so a pass need not see its own result again.
+            is_settled = (
+                isinstance(function, core.Function) and self._settled.get(step.run) is function
+            )
+            if step.name not in self.without and not is_settled:
+                with collected(step.name or "", self.remarks):
+                    result = step.run(function, *(self.facts[name] for name in step.needs))
+                if result is not function or not isinstance(result, core.Function):
+                    verified(step.run, result)
+                function = self._settled[step.run] = result
+        return function
+
+
+def verified(maker: Callable[..., object], function: IR) -> IR:
+    """A broken invariant names the pass that broke it."""
+    try:
+        if isinstance(function, core.Function):
+            verify_core(function)
+        elif isinstance(function, tensor.Function):
+            verify_tensors(function)
+        else:
+            verify_loops(function)
+    except CompilerBug as bug:
+        raise CompilerBug(f"after the pass `{maker.__name__}`, {bug.diagnostic.message}") from bug
+    return function

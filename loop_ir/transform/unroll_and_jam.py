@@ -1,0 +1,62 @@
+"""Unroll-and-jam: several iterations of an outer map share one copy of its inner loops.
+
+for i: sum k: a[i, k] * b[k]        for i by 2: sums k: x = b[k]; a[i, k] * x, a[i + 1, k] * x
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from ...lang.dtypes import INT
+from ...lang.operands import Var, as_size
+from ..analysis.divergence import varying
+from ..analysis.nests import is_map
+from ..analysis.queries import bodies, contains, defined_in, every, reads, targets
+from ..builder import Builder
+from ..nodes import AddressOf, Code, Compute, Delay, DoWhile, If, Load, Loop, Statement, Store
+from ..rewriting import fresh, renamed
+
+
+def can_jam(rows: Loop, own: Collection[Var]) -> bool:
+    """Running a row twice must do no harm, so it may not read back what it has stored.
+
+    `own` is memory that each row loads before it stores, and that no other row touches.
+    """
+    loaded = {load.address.base for load in every(Load, rows.body)}
+    stored = {store.address.base for store in every(Store, rows.body)}
+    return (
+        is_map(rows)
+        and not contains(rows.body, Delay, DoWhile, AddressOf)
+        and loaded & stored <= defined_in([rows]) | set(own)
+    )
+
+
+def jammed(rows: Loop, count: int) -> Code:
+    """Past the last row, the copies repeat it: they store the same values to the same places."""
+    out, group = Builder(), Var(rows.index.name, INT)
+    differing = varying(rows.body, [rows.index])
+    names = [fresh(differing) for _ in range(count)]
+
+    def interleave(code: Sequence[Statement]) -> Code:
+        result: Code = []
+        for statement in code:
+            if isinstance(statement, Loop) and differing.isdisjoint(statement.limits):
+                reductions = [renamed(r, own) for own in names for r in statement.reductions]
+                loop = replace(statement, reductions=reductions, is_jammed=True)
+                result.append(replace(loop, body=interleave(statement.body)))
+            elif isinstance(statement, If) and differing.isdisjoint(reads(statement)):
+                then, otherwise = map(interleave, bodies(statement))
+                result.append(replace(statement, then=then, otherwise=otherwise))
+            elif differing.isdisjoint([*reads(statement), *targets(statement)]):
+                result.append(statement)
+            else:
+                result += [renamed(statement, own) for own in names]
+        return result
+
+    groups = out.parts(rows.length, count)
+    with out.nested() as body:
+        for k, own in enumerate(names):
+            row = rows.start + as_size(group) * count + k
+            out.emit(Compute(own[rows.index], "min", (out.atom(row), out.atom(rows.stop - 1))))
+        out.emit(*interleave(rows.body))
+    trips = max(1, rows.typical_trips // count)
+    return [*out.code, Loop(group, as_size(0), groups, body, [], False, typical_trips=trips)]

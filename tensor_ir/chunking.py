@@ -1,0 +1,319 @@
+"""The passes that split loops on one machine, by `split.py`.
+
+The chunks become an ordinary map, which the loop passes give to threads or to a GPU's grid. They
+depend on the sizes alone, so no bit of a result depends on how many threads there are.
+
+    each i < n: s = s + x[i]; out[i] = s     each c < chunks - 1: starts[c + 1] = sum of chunk c
+                                             starts = their running sums
+                                             each c < chunks: the loop on chunk c, from starts[c]
+
+A plain reduction of scalars is left whole here. How to cut it depends on its vectors and tiles, so
+`loop_ir/transform/strip_mine.py` does that.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import chain
+from math import inf
+
+from ..lang import remarks
+from ..lang.dtypes import BOOL, INT
+from ..lang.operands import Const, Size, Var, as_size
+from ..lang.poly import Poly
+from .builder import Builder, Carrier
+from .copying import fresh_copy
+from .dataflow import reads, variables_in, written_by
+from .kernel_graph import is_kernel
+from .nodes import (
+    Allocate,
+    Append,
+    Arithmetic,
+    Block,
+    Buffer,
+    Call,
+    Compute,
+    DoWhile,
+    Each,
+    Extend,
+    Function,
+    Histogram,
+    If,
+    Scan,
+    Statement,
+    Store,
+    Tensor,
+    Value,
+    Variable,
+    View,
+    all_blocks,
+    blocks,
+    definitions,
+    elements,
+    operand_of,
+    put,
+    shape_of,
+    value_of,
+    walk,
+)
+from .split import Split, Values, by_primitive
+
+_LEVELS = 4  # of a summation tree
+
+
+@dataclass(frozen=True)
+class Grain:
+    """At most `most` chunks. A loop that would have under `fewest` runs whole.
+
+    A chunk combines at least `least` elements, and `per_element` more for each in its result.
+    """
+
+    most: int
+    least: int
+    per_element: int = 0
+    fewest: int = 2
+
+
+@dataclass(frozen=True)
+class Chunking:
+    """All that a target decides. `repeated_work` is how many operations a scan may do twice."""
+
+    scans: Grain  # of scalars
+    arrays: Grain  # where a partial result is an array
+    repeated_work: float
+    has_atomics: bool = False  # and a sort by key, which suits many bins better than chunks do
+    row_fan_in: int = 32
+
+
+def split_loops(function: Function, chunking: Chunking) -> Function:
+    """Splits each loop with an operator that is not inside a parallel one."""
+    read = {thing for s in walk(function.body) if not isinstance(s, Scan) for thing in reads(s)}
+    read.update(variables_in(function.body.results))
+
+    def visit(block: Block, is_repeated: bool) -> None:
+        for s in list(block.statements):
+            if isinstance(s, Each) and (s.state or s.scatters):
+                split = Split(s)
+                if why := split.obstacle or _reason_against(split, chunking):
+                    if is_kernel(s):
+                        remarks.missed(s.origins[0], f"it is not split into chunks: {why}")
+                    visit(s.body, True)
+                else:
+                    put(block, s, _Chunks(split, chunking).code(is_repeated, read))
+            elif not isinstance(s, Each | Scan | Histogram):
+                for inner in blocks(s):
+                    visit(inner, is_repeated or isinstance(s, DoWhile))
+
+    visit(function.body, False)
+    return function
+
+
+def _reason_against(split: Split, chunking: Chunking) -> str | None:
+    loop, front = split.loop, list(walk(Block(split.front)))
+    work = sum(isinstance(s, Compute) + 8 * isinstance(s, Call | Each | DoWhile) for s in front)
+    if any(
+        isinstance(s, Append | Extend) and s.buffer in written_by(loop) for s in walk(loop.body)
+    ):
+        return "it also collects elements, which must stay in order"
+    if work >= chunking.repeated_work:
+        return "its elements would be computed twice, and cost too much"
+    if loop.size.value is not None and loop.size.value < 2 * chunking.scans.least:
+        return "it is short"
+    monoids = [histogram.monoid for histogram in split.histograms]
+    if monoids and all(m.combine.results == m.rights for m in monoids):
+        return "it only overwrites"
+    if monoids and chunking.has_atomics and all(is_atomic(m.primitives, m.lefts) for m in monoids):
+        return "atomic operations do better"
+    return None
+
+
+def is_atomic(primitives: Sequence[str | None], operands: Sequence[Value]) -> bool:
+    """Whether a GPU has an atomic operation for each component of an operator."""
+    pairs = zip(primitives, (x.dtype or INT for x in operands), strict=True)
+    return all(name not in (None, "mul") and t.is_integer and t.bits >= 32 for name, t in pairs)
+
+
+class _Chunks(Builder):
+    def __init__(self, split: Split, chunking: Chunking) -> None:
+        super().__init__()
+        self.split, self.loop, self.origin = split, split.loop, split.origin
+        held = [shape_of(v) for own in split.running + split.final for v in own.variables]
+        self.grain = grain = chunking.arrays if any(held) else chunking.scans
+        depth = max((histogram.depth for histogram in split.histograms), default=0)
+        total = Poly.total(map(elements, held))
+        each = self.integer("max", Poly.total(elements(s[depth:]) for s in held if s), 1)
+        self.shortest = self.parts(total * grain.per_element + grain.least, each)
+        self.fewest = as_size(grain.fewest)
+        if split.histograms and chunking.has_atomics:
+            self.fewest = self.integer(
+                "max", elements(split.histograms[0].bins[0].shape[:depth]), self.fewest
+            )
+
+    def code(self, is_repeated: bool, read: Collection[object]) -> list[Statement]:
+        """What takes the loop's place. `read` has the variables that anything uses."""
+        loop = self.loop
+        remarks.applied(
+            loop.origins[0], "if it is long, it runs in chunks, whose results are then combined"
+        )
+        defined: list[Variable] = [*(v for r in loop.reductions for v in r.results), *loop.state]
+        if self.grain.fewest == 1 and not is_repeated:  # one chunk costs no more than the loop
+            for variable, value in zip(defined, self._in_chunks(read), strict=True):
+                self.define(variable, value)
+            return self.block.statements
+        count = self.integer("quot", loop.size, self.shortest)
+        is_long = self.compute(
+            "le", self.atom(self.integer("max", self.fewest, 2)), self.atom(count)
+        )
+        with self.inside(Block()) as long:
+            long.results = [*map(operand_of, self._in_chunks(read))]
+        whole = fresh_copy(loop)
+        self.emit(
+            If(defined, is_long, long, Block([whole], [*map(operand_of, definitions(whole))]))
+        )
+        return self.block.statements
+
+    def _in_chunks(self, read: Collection[object]) -> Values:
+        """Gives the results of the loop's reductions, and then its last state."""
+        split, loop, zero = self.split, self.loop, as_size(0)
+        length = self.integer("max", self.parts(loop.size, self.grain.most), self.shortest)
+        count = self.integer("max", self.parts(loop.size, length), 1)
+        firsts = dict(zip(loop.state, map(value_of, loop.firsts), strict=True))
+        starts = [self._tables(own.variables, count + 1) for own in split.running]
+        signs = self._tables([Var("negative", BOOL) for _ in split.sums], count)
+        if split.running:
+            with self._each(count - 1, length) as (chunk, bounds):
+                totals, negatives = split.totals(self, *bounds)
+                self._save([*chain(*starts)], chunk + 1, [*chain(*totals)])
+                self._save(signs, chunk, negatives)
+            self._save(signs, count - 1, [Const(True, BOOL)] * len(signs))
+            for own, tables in zip(split.running, starts, strict=True):
+                self._save(tables, zero, [firsts[v] for v in own.variables])
+                self.emit(split.advance(self, own.monoid, tables, count - 1))
+        table_of = dict(
+            zip((v for own in split.running for v in own.variables), [*chain(*starts)], strict=True)
+        )
+        used = [v for v in table_of if v in read]
+        partials = [self._tables(own.variables, count) for own in split.final]
+        lasts = self._tables(used, count)
+        with self._each(count, length) as (chunk, bounds):
+            begun = [
+                self.read(table_of[v], [chunk]) if v in table_of else firsts[v] for v in loop.state
+            ]
+            following = self.integer("min", chunk + 1, count - 1)
+            ceilings = [
+                split.ceiling(
+                    self, self.load(sign, [chunk]), self.load(table_of[scan.state[k]], [following])
+                )
+                for sign, (scan, k) in zip(signs, split.sums, strict=True)
+            ]
+            state, parts = split.run(self, *bounds, [*map(operand_of, begun)], ceilings)
+            self._save([*chain(*partials)], chunk, [*chain(*parts)])
+            self._save(lasts, chunk, [state[loop.state.index(v)] for v in used])
+        pairs = zip(split.final, partials, strict=True)
+        results = split.finish(
+            self, [split.combine(self, own.monoid, t, count) for own, t in pairs]
+        )
+        firsts |= {v: self.read(table, [count - 1]) for v, table in zip(used, lasts, strict=True)}
+        return results if split.reduces_rows else [*results, *firsts.values()]
+
+    def _tables(self, likes: Sequence[Variable], count: Size) -> list[Tensor]:
+        return [self.allocate(v.dtype or INT, [count, *shape_of(v)], self.origin) for v in likes]
+
+    def _save(self, tables: Sequence[Tensor], row: Size, values: Sequence[Value]) -> None:
+        for table, value in zip(tables, values, strict=True):
+            self.write(table, [row], value, self.origin)
+
+    @contextmanager
+    def _each(self, count: Size, length: Size) -> Iterator[tuple[Size, tuple[Size, Size]]]:
+        """A map over chunks. Gives the chunk's number, and its first iteration with their count."""
+        chunk = Var("chunk", INT)
+        with self.inside(Block()) as body:
+            first = as_size(chunk) * length
+            yield as_size(chunk), (first, self.integer("min", length, self.loop.size - first))
+        self.emit(self.split.helper(chunk, count, body))
+
+
+def reduce_rows_pairwise(function: Function, chunking: Chunking) -> Function:
+    """A reduction of rows of floats becomes a tree of loops, so that its error stays that of
+    pairwise summation. Each loop but the outermost takes at most `row_fan_in` steps.
+    """
+    for block in all_blocks(function.body)[::-1]:
+        for loop in [s for s in block.statements if isinstance(s, Each) and s.monoid]:
+            split, out, level = Split(loop), Builder(), _LEVELS - 1
+            while level and (loop.size.value or inf) <= chunking.row_fan_in**level:
+                level -= 1
+            if level and split.reduces_rows and any((v.dtype or INT).is_float for v in loop.state):
+                _tree(out, split, loop.state, as_size(0), loop.size, chunking.row_fan_in, level)
+                put(block, loop, out.block.statements)
+                remarks.applied(
+                    loop.origins[0], "its rows are added in a tree, which keeps the error small"
+                )
+    return function
+
+
+def _tree(
+    out: Builder,
+    split: Split,
+    state: list[Variable],
+    first: Size,
+    count: Size,
+    fan_in: int,
+    level: int,
+) -> None:
+    """A loop that leaves the total of `count` rows in `state`, by parts of `fan_in ** level`."""
+    part, step, monoid = fan_in**level, Var("part", INT), split.loop.monoid
+    assert monoid
+    with out.inside(Block()) as body:
+        done = as_size(step) * part
+        bounds = first + done, out.integer("min", part, count - done)
+        inner = [Carrier(v.name, v.dtype or INT, shape_of(v), None).value for v in state]
+        if level > 1:
+            _tree(out, split, inner, *bounds, fan_in, level - 1)
+        totals = inner if level > 1 else split.run(out, *bounds)[0]
+        body.results = [*map(operand_of, out.apply(monoid, state, totals, split.origin))]
+    firsts = [operand_of(value_of(unit)) for unit in split.loop.firsts]
+    out.emit(replace(split.helper(step, out.parts(count, part), body), state=state, firsts=firsts))
+
+
+def scan_filters(function: Function) -> Function:
+    """For a GPU: each element that a filter keeps gets its place from a scan of the tests.
+
+    if keep: append x to ys        before = scan (1 if keep else 0);  if keep: ys[before] = x
+    """
+    memory: dict[Tensor | None, Tensor] = {}
+    for block in all_blocks(function.body):
+        buffers = {s.result: s for s in block.statements if isinstance(s, Buffer)}
+        for loop in [s for s in block.statements if isinstance(s, Each)]:
+            tests = [s for s in loop.body.statements if isinstance(s, If)]
+            filters = {
+                t: a
+                for t in tests
+                if (a := [s for s in t.then.statements if isinstance(s, Append)])
+            }
+            out, after = Builder(), list[Statement]()
+            for test, appends in filters.items():
+                count, before, following = (Var("count", INT) for _ in range(3))
+                one = out.choose(test.condition, Const(1, INT), Const(0, INT))
+                out.emit(Scan([count], [one], by_primitive("add", INT), [before], [following]))
+                loop.state.append(count)
+                loop.firsts.append(Const(0, INT))
+                loop.body.results.append(following)
+                for append in appends:
+                    buffer, kept = buffers[append.buffer], append.buffer
+                    memory[kept] = Tensor(kept.name, kept.dtype, (buffer.capacity,), kept.strides)
+                    put(block, buffer, [Allocate(memory[kept], buffer.origin)])
+                    put(test.then, append, [Store(memory[kept], as_size(before), append.value)])
+                    (length,), kept.alias = kept.shape[0].atoms, memory[kept]
+                    after += [
+                        Arithmetic(length, as_size(count)),
+                        View(kept, memory[kept], as_size(0)),
+                    ]
+            if filters:
+                first = next(iter(filters))
+                put(loop.body, first, [*out.block.statements, first])
+                put(block, loop, [loop, *after])
+                remarks.applied(loop.origins[0], "a scan of its tests gives each element its place")
+    for view in walk(function.body):
+        if isinstance(view, View):
+            view.result.alias = memory.get(view.result.alias, view.result.alias)
+    return function
