@@ -18,7 +18,7 @@ from race import select, table
 import arrlang
 
 RACES = {"kernels": kernels, "laws": laws}
-SECTIONS = [*RACES, "memory", "latency", "scaling", "cluster"]
+SECTIONS = [*RACES, "memory", "latency", "scaling", "passes", "cluster"]
 PACKAGES = ["llvmlite", "numpy", "scipy", "numba", "jax", "torch", "numexpr", "dask"]
 SETTINGS = ("ARR_THREADS", "OMP_", "GOMP_", "OPENBLAS_", "MKL_", "NUMBA_", "XLA_", "MALLOC_")
 LEGEND = """\

@@ -209,8 +209,12 @@ scatter = scatterWith (\_ v -> v)
 
 -- `scatter`, combining each value with what is there by an associative, commutative operator.
 scatterWith :: Integral i => (a -> a -> a) -> [a] -> [i] -> [a] -> [a]
-scatterWith op dest is vs = intoBins op dest count (\k -> (inRange dest (at is k) id, at vs k)) inOrder
+scatterWith op dest is vs = hasBins (intoBins op dest count item inOrder)
   where
+    item k = (inRange dest (at is k) id, at vs k)
+    -- Without bins, nothing that reads the result would run the indices' own checks.
+    hasBins = require (length dest > 0 || count == 0)
+      "IndexOutOfRange: every index is out of range for an array of length 0" []
     count = sameSize (length is) (length vs) (length is)
     inOrder first = fst (steps count first (\k xs -> (put xs (at is k) (at vs k), False)))
     put xs i v = update (asIndex xs i) (op (xs ! i) v) xs

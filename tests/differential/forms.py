@@ -468,10 +468,41 @@ def siblings(w, xs):
 
 @form(3, _rank(1), _whole)
 def in_order(w, xs):
-    """A reduction or a scan of affine maps, which do not commute."""
+    """A reduction, a scan or a histogram by an operator on several numbers. Most do not commute."""
+    if w.one_in(3):
+        return _matrix_products(w, xs)
     pairs = w.call("map", lambda x: w.tuple(w.call("+", w.call("*", x, 2), 1), x), xs)
-    result = _through(w, w.pick("reduce", "reduce", "scan"), w.named(pairs))
+    if w.one_in(3):
+        result = _binned(w, xs, w.named(pairs))
+    else:
+        result = _through(w, w.pick("reduce", "scan"), w.named(pairs))
     return w.call("map", lambda p: w.call("snd", p), result) if rank(result.type) else result
+
+
+def _matrix_products(w, xs):
+    def matrix(x):
+        zero, one = (w.number(n, x.type) for n in (0, 1))
+        return w.list(w.list(x, one), w.list(one, zero))
+
+    matrices = w.named(w.call("map", matrix, xs))
+    row = matrices.type.row
+    products = w.call("scan", w.function([row, row], lambda a, b: w.call("matmul", a, b)), matrices)
+    return w.call("map", lambda m: w.call("head", m), products)
+
+
+def _binned(w, xs, pairs):
+    """The first operator has a unit. The second has none that the compiler could find."""
+    has_unit, pair = w.one_in(2), pairs.type.row
+
+    def combine(p, q):
+        if not has_unit:
+            return w.call("max", p, q)
+        (a, b), (c, d) = w.fields(p), w.fields(q)
+        return w.tuple(w.call("+", a, c), w.call("max", b, d))
+
+    keys = w.call("map", lambda x: w.call("mod", w.coerced(x, INT), 5), xs)
+    bins = w.call("replicate", 5, w.tuple(*(w.number(3, type_) for type_ in pair.fields)))
+    return w.call("scatterWith", w.function([pair, pair], combine), bins, keys, pairs)
 
 
 @form(2, _rank(2), _numbers, _outermost)

@@ -46,10 +46,14 @@ class Mutant:
 
 MUTANTS = {
     "a tail mask one lane short": Mutant(
-        "loop_ir.vectorise.loops:_Vectoriser.loop", "sweep.stop - first,", "sweep.stop - first - 1,"
+        "loop_ir.vectorise.loops:_Vectoriser.vector_loop",
+        "loop.stop - first,",
+        "loop.stop - first - 1,",
     ),
     "a tail mask one lane long": Mutant(
-        "loop_ir.vectorise.loops:_Vectoriser.loop", "sweep.stop - first,", "sweep.stop - first + 1,"
+        "loop_ir.vectorise.loops:_Vectoriser.vector_loop",
+        "loop.stop - first,",
+        "loop.stop - first + 1,",
     ),
     "lanes that are off set variables": Mutant(
         "loop_ir.vectorise.widen:Widener.set", "elif mask and", "elif False and"
@@ -98,20 +102,20 @@ MUTANTS = {
         "fold|iterate|until update|scatter",
     ),
     "operands swapped between a tree's chunks": Mutant(
-        "loop_ir.parallel.threads:_split",
-        "out.load(memory, as_size(index),",
-        "out.load(memory, chunks - 1 - as_size(index),",
+        "loop_ir.transform.strip_mine:Partials.combination",
+        "as_size(index) * stride",
+        "(count - 1 - as_size(index)) * stride",
         r"reduce\s\(\\",
     ),
     "a reduction that does not commute in lanes": Mutant(
-        "loop_ir.analysis.divergence:can_vectorise",
-        "all(reduction.commutes",
+        "loop_ir.analysis.divergence:vector_obstacle",
+        "all(reduction.monoid.commutes",
         "all(True",
         r"reduce\s\(\\",
     ),
     "a block lost from a summation tree": Mutant(
         "loop_ir.schedule.pairwise_reduction:_tree",
-        'out.compute("pick", is_last, top, out.compute("trailingZeros", block + 1))',
+        'out.compute("select", is_last, top, out.compute("trailingZeros", block + 1))',
         'out.compute("trailingZeros", block + 1)',
         "sum|dot|mean Float|Double",
     ),
@@ -123,10 +127,10 @@ MUTANTS = {
     ),
     "chunks that depend on the thread count": Mutant(
         "loop_ir.parallel.threads:_split",
-        'length = out.size("max", out.parts(sweep.stop, grain * _MAX_CHUNKS), 1) * grain',
-        "from .nodes import Runtime\n"
+        'length = out.size("max", out.parts(loop.stop, grain * most), 1) * grain',
+        "from ..nodes import Runtime\n"
         '    out.emit(Runtime(team := Var("team", INT), "threads", ()))\n'
-        '    length = out.size("max", out.parts(sweep.stop, as_size(team) * grain), 1) * grain',
+        '    length = out.size("max", out.parts(loop.stop, as_size(team) * grain), 1) * grain',
         "sum|dot|mean Float|Double",
     ),
     "a view with its strides in the wrong order": Mutant(
@@ -146,6 +150,19 @@ MUTANTS = {
         "(start,), self.origin)",
         "(following,), self.origin)",
         r"While|filter|\[1\s\.\. \(3\s\*\slength",
+    ),
+    "a scan's lanes combined in the wrong order": Mutant(
+        "loop_ir.vectorise.scans:ScanWidener.statement",
+        "shuffled(totals, lower), totals)",
+        "totals, shuffled(totals, lower))",
+        r"scan\s\(",
+    ),
+    "a scan's chunk started from the wrong total": Mutant(
+        "tensor_ir.chunking:_Chunks._in_chunks",
+        "self.read(table_of[v], [chunk])",
+        "self.read(table_of[v], [zero])",
+        "cumsum|scan",
+        "miniature",
     ),
     "a packed strip at the wrong column": Mutant(
         "loop_ir.transform.pack:Packer._place",

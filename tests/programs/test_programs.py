@@ -11,12 +11,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from programs import structure
 
 import arrlang
 from arrlang.core_ir.interpreter import interpret
 from arrlang.driver.function import Function
 from arrlang.driver.machine_code import compilation_of
 from arrlang.driver.origins import Definition
+from arrlang.driver.pipeline import LAWS, NAMES
 from arrlang.driver.request import Options
 from arrlang.frontend import api, types
 from arrlang.lang.stack import deep
@@ -24,7 +26,8 @@ from arrlang.lang.stack import deep
 FOLDER = Path(__file__).parent
 WAYS = ("native", "unfused", "interpreter")
 DIRECTIVE = re.compile(
-    r"-- (input|output|error|rejected|tolerance|skip|alone|kernels|temp_bytes|laws):(.*)"
+    r"-- (input|output|error|rejected|tolerance|skip|alone|kernels|temp_bytes|laws"
+    r"|structure|needs):(.*)"
 )
 TOKEN = re.compile(r"[\w.']+(?:(?<=\de)[-+]\d+)?|:\+|\S")
 WORDS = {"True": True, "False": False, "nan": float("nan"), "infinity": float("inf")}
@@ -190,6 +193,14 @@ def check_report(report, expected):
         assert found[key] == [int(n) for n in re.findall(r"\d+", expected[key])], key
 
 
+def check_structure(request, expected):
+    compilation = structure.compiled(request)
+    assert structure.unmet(expected["structure"], compilation) == []
+    for name in expected.get("needs", "").split():
+        without = structure.compiled(request, name, LAWS)
+        assert structure.unmet(expected["structure"], without), f"it holds without {name}"
+
+
 def check_case(case):
     if "rejected" in case.settings:
         with pytest.raises(arrlang.CompileError) as caught:
@@ -228,6 +239,8 @@ def check_case(case):
             wanted = split(Literals(run.expected["output"]).value(), type_)
             for got, want in zip(flat(function(*run.arguments)), wanted, strict=True):
                 assert_same(got, want, tolerance, f"for {run.arguments}, {way}")
+        if "structure" in run.expected:
+            check_structure(native.prepare(*run.arguments).with_axes().request, run.expected)
         if run.expected.keys() & {"kernels", "temp_bytes", "laws"}:
             check_report(native.report(*run.arguments).to_dict(), run.expected)
 
@@ -238,3 +251,14 @@ CASES = [case for path in sorted(FOLDER.rglob("*.arr")) for case in read_cases(p
 @pytest.mark.parametrize("case", CASES, ids=str)
 def test_program(case):
     check_case(case)
+
+
+def test_every_pass_has_a_program_that_needs_it():
+    needed = {
+        name
+        for case in CASES
+        for run in case.runs
+        for name in run.expected.get("needs", "").split()
+    }
+    # These need a layout that no literal has, and a broken compiler. `tests/compiler/` has both.
+    assert needed | {"memory-order", LAWS} == set(NAMES)

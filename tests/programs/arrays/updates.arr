@@ -115,8 +115,15 @@ sieveInPlace n = length (filter id (drop 2 (foldl strike (replicate (n + 1) True
   where strike flags p = if flags ! p then flags // [(k, False) | k <- [p * p, p * p + p .. n]] else flags
 
 -- input: 0 [3]
--- error: IndexOutOfRange 3
+-- error: IndexOutOfRange "length 0"
 -- input: 0 []
 -- output: []
+-- input: 2 [3]
+-- error: IndexOutOfRange 3
 histogramWithoutBins :: Int -> [Int] -> [Int]
 histogramWithoutBins n is = scatterWith (+) (replicate n 0) is is
+
+-- input: [] [0]
+-- error: IndexOutOfRange
+readerOfNoBins :: [Int] -> [Int] -> [Int]
+readerOfNoBins xs is = cumsum (scatter xs is is)

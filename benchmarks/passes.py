@@ -1,0 +1,116 @@
+"""What each pass buys: a program's time without it, over its time with it."""
+
+import os
+import sys
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+import arrlang
+
+ROUNDS = 9
+STENCIL = r"imap (\i x -> if i == 0 || i == length u - 1 then x else u ! (i - 1) + u ! (i + 1)) u"
+LADDER = " ".join(f"if k < {i} then 100 `div` (k - {i}) else" for i in range(1, 150))
+
+
+def reals(*shape: int, dtype: str = "float64") -> Any:
+    return np.random.default_rng(0).random(shape).astype(dtype)
+
+
+def floats(*shape: int) -> Any:
+    return reals(*shape, dtype="float32")
+
+
+# A pass, a program for it, and what makes the arguments.
+ROWS: list[tuple[str, str, Callable[[], Sequence[Any]]]] = [
+    ("producer-consumer-fusion", "sum . reverse . map (* 2)", lambda: [reals(2_000_000)]),
+    (
+        "horizontal-fusion",
+        r"\xs -> (sum xs, sum (xs * xs), maximum xs)",
+        lambda: [reals(8_000_000)],
+    ),
+    ("row-interchange", "sum", lambda: [reals(100_000, 8)]),
+    ("memory-order", "sum . flatten", lambda: [reals(1000, 1000).T]),
+    (
+        "split",
+        "scatterWith (+)",
+        lambda: [reals(99), (reals(2_000_000) * 99).astype(int), reals(2_000_000)],
+    ),
+    ("rare-reductions", "norm", lambda: [reals(50_000)]),
+    (
+        "loop-invariant-code-motion",
+        r"\xs m -> let s = sum xs in (map (map (* s)) m, if length xs < 5 then s else 0)",
+        lambda: [reals(9), floats(20_000, 3).astype(float)],
+    ),
+    ("loop-interchange", "map (map (+ 1))", lambda: [floats(100_000, 3)]),
+    (
+        "window-unrolling",
+        r"\u -> imap (\i _ -> sum [u ! ((i + d) `mod` length u) | d <- [-1, 0, 1]]) u",
+        lambda: [reals(200_000)],
+    ),
+    ("time-tiling", rf"iterateN 16 (\u -> {STENCIL})", lambda: [reals(6_000_000)]),
+    (
+        "destination-passing",
+        r"iterateN 1 (\u -> reverse u + u) . map (+ 1)",
+        lambda: [reals(1_000_000)],
+    ),
+    ("stream-compaction", "filter (> 0.5)", lambda: [reals(2_000_000)]),
+    ("fold-distribution", r"foldl' (\s x -> s / 2 + exp x) 0", lambda: [reals(500_000)]),
+    (
+        "row-distribution",
+        r"\x v w -> map (matvec w . map (max 0) . matvec v) x",
+        lambda: [floats(256, 1024), floats(2048, 1024), floats(1024, 2048)],
+    ),
+    ("multiversioning", "map sum", lambda: [floats(300_000, 3)]),
+    ("vectorisation", "map exp", lambda: [floats(500_000)]),
+    (
+        "mask-elimination",
+        r"map (let go n x = if x > 100 then n else go (n + 1 :: Int) (x * 1.05 + 0.1) in go 0)",
+        lambda: [reals(50_000)],
+    ),
+    ("tiling", "matmul", lambda: [floats(512, 512)] * 2),
+    ("reduction-tiling", "sumAxis 0", lambda: [reals(4000, 1000)]),
+    (
+        "non-temporal-stores",
+        r"\xs -> sum (reverse (materialize (map (* 2) xs)))",
+        lambda: [reals(16_000_000)],
+    ),
+    ("threads", "map sin", lambda: [reals(500_000)]),
+    ("index-set-splitting", rf"\u -> {STENCIL}", lambda: [floats(50_000)]),
+]
+
+
+def function(text: str, without: str) -> arrlang.Function:
+    os.environ["ARR_WITHOUT"] = f"law-checker {without}"
+    return arrlang.function(text)
+
+
+def ratio(calls: Sequence[Callable[[], object]], rounds: int = ROUNDS) -> float:
+    """Of the least times of two calls, which take turns."""
+    times: list[list[float]] = [[], []]
+    for _ in range(rounds):
+        for call, own in zip(calls, times, strict=True):
+            start = time.perf_counter()
+            call()
+            own.append(time.perf_counter() - start)
+    return min(times[0]) / min(times[1])
+
+
+def main(names: Sequence[str]) -> None:
+    print("| Pass | Time without it, over time with it |\n|---|---|")
+    for name, text, make in ROWS:
+        if not names or name in names:
+            arguments = make()
+            calls = [partial(function(text, without), *arguments) for without in (name, "")]
+            print(f"| `{name}` | {ratio(calls):.2f} |", flush=True)
+    if not names or "branch-balancing" in names:
+        ladders = [function(rf"\k -> {LADDER} 0", without) for without in ("branch-balancing", "")]
+        compiling = ratio([partial(ladder.ir, "llvm", 1) for ladder in ladders], rounds=2)
+        print(f"| `branch-balancing` | {compiling:.2f}, in compile time |")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,202 @@
+-- What each pass does to the compiled code. The values are NumPy's, or worked out by hand.
+
+-- input: [1,2,3]
+-- output: [5,7,9]
+-- structure: allocate 0
+-- needs: producer-consumer-fusion
+fusedMaps :: [Int] -> [Int]
+fusedMaps = reverse . map (+ 3) . reverse . map (* 2)
+
+-- input: [1,2,3]
+-- output: (6, 14)
+-- structure: Parallel 1
+-- needs: horizontal-fusion threads
+onePass :: [Int] -> (Int, Int)
+onePass xs = (sum xs, sum (map (^ 2) xs))
+
+-- input: [[1,2],[3,4]]
+-- output: [4,6]
+-- structure: For/allocate 0
+-- needs: row-interchange
+columns :: [[Int]] -> [Int]
+columns = sum
+
+-- input: [1,2,7]
+-- output: [1,3,4]
+-- structure: Parallel 2, Parallel/shuffle 1+
+-- needs: split vectorisation
+parities :: [Int] -> [Int]
+parities = scan xor
+
+-- input: [0,0] [1,0,1] [5,6,7]
+-- output: [6,12]
+-- structure: Parallel/allocate 1+
+-- needs: split
+bins :: [Int] -> [Int] -> [Int] -> [Int]
+bins = scatterWith (+)
+
+-- input: [0.5,0.25]
+-- output: 0.75
+-- structure: trailingZeros 1
+-- needs: pairwise-reduction
+tree :: [Double] -> Double
+tree = sum
+
+-- input: [3,4]
+-- output: 5
+-- structure: Parallel 2
+-- needs: rare-reductions
+length2 :: [Double] -> Double
+length2 = norm
+
+-- input: [[1,2],[3,4]]
+-- output: [[2,3],[4,5]]
+-- structure: For/For/For/For/For 0
+-- needs: loop-interchange
+flatLoop :: [[Double]] -> [[Double]]
+flatLoop = map (map (+ 1))
+
+-- `total` is computed when it is first needed. The loops do not ask for it again and again.
+-- input: [1,2] [[1,2]]
+-- output: ([[3,6]], 0)
+-- structure: For/Force 0
+-- needs: loop-invariant-code-motion
+forcedOnce :: [Double] -> [[Double]] -> ([[Double]], Double)
+forcedOnce xs m = (map (map (* total)) m, if length xs > 5 then total else 0)
+  where total = sum xs
+
+-- input: [1,2,3]
+-- output: [6,6,6]
+-- structure: Contiguous 4+
+-- needs: window-unrolling
+ring :: [Double] -> [Double]
+ring u = generate n (\i -> sum [u ! ((i + d) `mod` n) | d <- [-1, 0, 1]])
+  where n = length u
+
+-- input: 1 [1,2,4]
+-- output: [1,5,4]
+-- structure: Parallel/allocate 1
+-- needs: time-tiling
+diffuse :: Int -> [Double] -> [Double]
+diffuse k = iterateN k (\u -> imap (\i x -> if i == 0 || i == length u - 1 then x else u ! (i - 1) + u ! (i + 1)) u)
+
+-- The interior is a loop of its own, which starts where the address of its store is aligned.
+-- input: [1,2,4]
+-- output: [1,5,4]
+-- structure: Parallel/bits 1
+-- needs: index-set-splitting
+neighbours :: [Double] -> [Double]
+neighbours u = imap (\i x -> if i == 0 || i == length u - 1 then x else u ! (i - 1) + u ! (i + 1)) u
+
+-- input: 2 [1,2]
+-- output: [6,6]
+-- structure: If/Parallel 1
+-- needs: destination-passing
+mirrored :: Int -> [Double] -> [Double]
+mirrored k = iterateN k (\u -> reverse u + u)
+
+-- input: [1,5,2,7]
+-- output: [5,7]
+-- structure: Parallel/CompressStore 1+
+-- needs: stream-compaction
+large :: [Double] -> [Double]
+large = filter (> 3)
+
+-- input: [[1,5],[2,7]]
+-- output: [5,7]
+-- structure: resize 1+
+-- needs: buffer-growth
+lastOfLarge :: [[Int]] -> [Int]
+lastOfLarge = map (last . materialize . filter (> 3))
+
+-- input: [0,0]
+-- output: 1.5
+-- structure: Call<> 1+
+-- needs: fold-distribution
+smoothed :: [Double] -> Double
+smoothed = foldl' (\s x -> s / 2 + exp x) 0
+
+-- Each layer is then a perfect nest, whose blocks depend on the number of threads.
+-- input: [[1,2]] [[1,0],[0,1]] [[1,1]]
+-- output: [[3]]
+-- structure: threads 1
+-- needs: row-distribution
+layers :: [[Float]] -> [[Float]] -> [[Float]] -> [[Float]]
+layers x v w = map (matvec w . map (max 0) . matvec v) x
+
+-- input: [[1,2,3],[4,5,6]]
+-- output: [6,15]
+-- structure: Parallel 2+
+-- needs: multiversioning
+pixels :: [[Float]] -> [Float]
+pixels = map sum
+
+-- input: [1,8]
+-- output: [7,4]
+-- structure: DoWhile/select 2
+-- needs: mask-elimination
+doublings :: [Double] -> [Int]
+doublings = map (go 0)
+  where go n x = if x > 100 then n else go (n + 1) (x * 2)
+
+-- input: [[1,2]] [[3],[4]]
+-- output: [[11]]
+-- structure: Parallel/For/For/allocate 1+
+-- needs: tiling
+contraction :: [[Float]] -> [[Float]] -> [[Float]]
+contraction = matmul
+
+-- input: [[1,2],[3,4]]
+-- output: [10,20]
+-- structure: allocate 1
+-- needs: reduction-tiling
+columnSquares :: [[Double]] -> [Double]
+columnSquares = sumAxis 0 . map (map (^ 2))
+
+-- input: [1,2]
+-- output: [2,4]
+-- structure: NonTemporal 1+, Safepoint 1+
+-- needs: non-temporal-stores safepoints
+doubled :: [Double] -> [Double]
+doubled = map (* 2)
+
+-- input: 0
+-- output: -100
+-- structure: If/If/If/If/If/If/If/If/If/If/If/If 0
+-- needs: branch-balancing
+ladder :: Int -> Int
+ladder k
+  | k < 1 = 100 `div` (k - 1)
+  | k < 2 = 100 `div` (k - 2)
+  | k < 3 = 100 `div` (k - 3)
+  | k < 4 = 100 `div` (k - 4)
+  | k < 5 = 100 `div` (k - 5)
+  | k < 6 = 100 `div` (k - 6)
+  | k < 7 = 100 `div` (k - 7)
+  | k < 8 = 100 `div` (k - 8)
+  | k < 9 = 100 `div` (k - 9)
+  | k < 10 = 100 `div` (k - 10)
+  | k < 11 = 100 `div` (k - 11)
+  | k < 12 = 100 `div` (k - 12)
+  | k < 13 = 100 `div` (k - 13)
+  | k < 14 = 100 `div` (k - 14)
+  | k < 15 = 100 `div` (k - 15)
+  | k < 16 = 100 `div` (k - 16)
+  | k < 17 = 100 `div` (k - 17)
+  | k < 18 = 100 `div` (k - 18)
+  | k < 19 = 100 `div` (k - 19)
+  | k < 20 = 100 `div` (k - 20)
+  | k < 21 = 100 `div` (k - 21)
+  | k < 22 = 100 `div` (k - 22)
+  | k < 23 = 100 `div` (k - 23)
+  | k < 24 = 100 `div` (k - 24)
+  | k < 25 = 100 `div` (k - 25)
+  | otherwise = 0
+
+-- A contraction of rows whose elements loop has two versions, which share their variables.
+-- input: [[99,98]] [[1,1],[1,0]]
+-- output: [[29]]
+-- structure: Parallel 2+
+powers :: [[Int16]] -> [[Int16]] -> [[Int16]]
+powers a b = map (\r -> matvec v (map (\x -> x ^ (x `mod` 4)) (matvec b r))) v
+  where v = 100 - a
