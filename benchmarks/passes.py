@@ -67,8 +67,14 @@ ROWS: list[tuple[str, str, Callable[[], Sequence[Any]]]] = [
     ("multiversioning", "map sum", lambda: [floats(300_000, 3)]),
     ("vectorisation", "map exp", lambda: [floats(500_000)]),
     (
-        "mask-elimination",
+        "mask-elimination, light step",
         r"map (let go n x = if x > 100 then n else go (n + 1 :: Int) (x * 1.05 + 0.1) in go 0)",
+        lambda: [reals(50_000)],
+    ),
+    (
+        "mask-elimination, fractal",
+        r"map (\c -> let go n x y = if n == 200 || x * x + y * y > 4 then n :: Int"
+        r" else go (n + 1) (x * x - y * y - c) (2 * x * y + 0.3) in go 0 0 0)",
         lambda: [reals(50_000)],
     ),
     ("tiling", "matmul", lambda: [floats(512, 512)] * 2),
@@ -101,11 +107,12 @@ def ratio(calls: Sequence[Callable[[], object]], rounds: int = ROUNDS) -> float:
 
 def main(names: Sequence[str]) -> None:
     print("| Pass | Time without it, over time with it |\n|---|---|")
-    for name, text, make in ROWS:
+    for label, text, make in ROWS:
+        name, comma, remark = label.partition(",")
         if not names or name in names:
             arguments = make()
             calls = [partial(function(text, without), *arguments) for without in (name, "")]
-            print(f"| `{name}` | {ratio(calls):.2f} |", flush=True)
+            print(f"| `{name}`{comma}{remark} | {ratio(calls):.2f} |", flush=True)
     if not names or "branch-balancing" in names:
         ladders = [function(rf"\k -> {LADDER} 0", without) for without in ("branch-balancing", "")]
         compiling = ratio([partial(ladder.ir, "llvm", 1) for ladder in ladders], rounds=2)

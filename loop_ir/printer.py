@@ -128,7 +128,7 @@ class _Printer:
             case Fail(failure, values):
                 return [f"fail {failure.code} {self(*values)}"]
             case Safepoint(work):
-                return [f"poll {self(work)}"]
+                return [f"safepoint {self(work)}"]
             case Launch(blocks, threads, shared_bytes, body):
                 grid = f"({self(*blocks)}) blocks of ({self(*threads)}) threads"
                 head = f"launch {grid}, sharing {self(shared_bytes)} bytes:"

@@ -28,6 +28,7 @@ from .nodes import (
     Value,
     Variable,
     View,
+    atom_of,
     row_major,
     value_of,
     walk,
@@ -52,8 +53,7 @@ class Builder:
         self.block = outer
 
     def size(self, atom: Value) -> Size:
-        assert not isinstance(atom, Tensor)
-        return self.sizes[atom] if atom in self.sizes else as_size(atom)
+        return self.sizes.get(atom_of(atom)) or as_size(atom_of(atom))
 
     def atom(self, size: Size) -> Atom:
         if known := as_atom(size):
@@ -105,14 +105,23 @@ class Builder:
         self.emit(Each(i, value.shape[0], body, [origin], is_copy=is_copy))
 
     def read(self, tensor: Tensor, index: Sequence[Size]) -> Value:
-        """An element, or a row."""
+        """An element, a row, or without an index the whole."""
+        if not index:
+            return tensor
         return (self.row if len(index) < len(tensor.shape) else self.load)(tensor, index)
 
     @contextmanager
     def nest(
-        self, shape: Sequence[Size], origin: Origin, in_order: bool = False
+        self, shape: Sequence[Size], origin: Origin, updating: Monoid | None = None
     ) -> Iterator[list[Size]]:
-        """Loops over a shape, around what is written inside. Gives their indices."""
+        """Loops over a shape, around what is written inside. Gives their indices.
+
+        If they are `updating` memory by an operator that forces a delay, they stay in order: a task
+        would start again, and count some elements twice.
+        """
+        in_order = any(
+            isinstance(s, Force) for s in walk(updating.combine if updating else Block())
+        )
         indices = [Var("i", INT) for _ in shape]
         with self.inside(Block()) as body:
             yield [*map(as_size, indices)]
@@ -158,9 +167,7 @@ class Builder:
         origin: Origin,
     ) -> None:
         """Combines scalars, or rows of one shape, into the bins at `key`."""
-        # A task that forces a delay starts again, and would then count some elements twice.
-        forces = any(isinstance(statement, Force) for statement in walk(monoid.combine))
-        with self.nest(bins[0].shape[len(key) :], origin, in_order=forces) as place:
+        with self.nest(bins[0].shape[len(key) :], origin, monoid) as place:
             items = [self.load(x, place) if isinstance(x, Tensor) else x for x in values]
             self.emit(Histogram(bins, (*key, *place), len(key), items, monoid))
 

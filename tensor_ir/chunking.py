@@ -11,10 +11,9 @@ A plain reduction of scalars is left whole here. How to cut it depends on its ve
 `loop_ir/transform/strip_mine.py` does that.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import chain
 from math import inf
 
 from ..lang import remarks
@@ -93,13 +92,14 @@ def split_loops(function: Function, chunking: Chunking) -> Function:
     def visit(block: Block, is_repeated: bool) -> None:
         for s in list(block.statements):
             if isinstance(s, Each) and (s.state or s.scatters):
-                split = Split(s)
-                if why := split.obstacle or _reason_against(split, chunking):
-                    if is_kernel(s):
-                        remarks.missed(s.origins[0], f"it is not split into chunks: {why}")
+                chunks = _Chunks(split := Split(s), chunking)
+                why = split.obstacle or _reason_against(split, chunking)
+                if why or chunks.is_short:
+                    remarks.missed(s.origins[0] if is_kernel(s) else None, why or "it is short")
                     visit(s.body, True)
                 else:
-                    put(block, s, _Chunks(split, chunking).code(is_repeated, read))
+                    remarks.applied(s.origins[0], "if it is long, it runs in chunks")
+                    put(block, s, chunks.code(is_repeated, read))
             elif not isinstance(s, Each | Scan | Histogram):
                 for inner in blocks(s):
                     visit(inner, is_repeated or isinstance(s, DoWhile))
@@ -117,8 +117,6 @@ def _reason_against(split: Split, chunking: Chunking) -> str | None:
         return "it also collects elements, which must stay in order"
     if work >= chunking.repeated_work:
         return "its elements would be computed twice, and cost too much"
-    if loop.size.value is not None and loop.size.value < 2 * chunking.scans.least:
-        return "it is short"
     monoids = [histogram.monoid for histogram in split.histograms]
     if monoids and all(m.combine.results == m.rights for m in monoids):
         return "it only overwrites"
@@ -134,103 +132,78 @@ def is_atomic(primitives: Sequence[str | None], operands: Sequence[Value]) -> bo
 
 
 class _Chunks(Builder):
+    """The loop is split if it is `fewest` times as long as the `shortest` chunk."""
+
     def __init__(self, split: Split, chunking: Chunking) -> None:
         super().__init__()
-        self.split, self.loop, self.origin = split, split.loop, split.origin
-        held = [shape_of(v) for own in split.running + split.final for v in own.variables]
-        self.grain = grain = chunking.arrays if any(held) else chunking.scans
+        self.split, self.loop = split, split.loop
+        shapes = [shape_of(v) for v in split.running + split.final]
+        self.grain = grain = chunking.arrays if any(shapes) else chunking.scans
         depth = max((histogram.depth for histogram in split.histograms), default=0)
-        total = Poly.total(map(elements, held))
-        each = self.integer("max", Poly.total(elements(s[depth:]) for s in held if s), 1)
-        self.shortest = self.parts(total * grain.per_element + grain.least, each)
-        self.fewest = as_size(grain.fewest)
-        if split.histograms and chunking.has_atomics:
-            self.fewest = self.integer(
-                "max", elements(split.histograms[0].bins[0].shape[:depth]), self.fewest
-            )
+        each = self.integer("max", Poly.total(elements(s[depth:]) for s in shapes if s), 1)
+        work = Poly.total(map(elements, shapes)) * grain.per_element + grain.least
+        self.shortest, self.fewest = self.parts(work, each), as_size(max(grain.fewest, 2))
+        least = grain.least // each.value if each.value else grain.per_element
+        self.is_short = (self.loop.size.value or inf) < max(grain.fewest, 2) * least
+        if depth and chunking.has_atomics:
+            self.fewest = self.integer("max", elements(shapes[0][:depth]), self.fewest)
 
     def code(self, is_repeated: bool, read: Collection[object]) -> list[Statement]:
         """What takes the loop's place. `read` has the variables that anything uses."""
-        loop = self.loop
-        remarks.applied(
-            loop.origins[0], "if it is long, it runs in chunks, whose results are then combined"
-        )
-        defined: list[Variable] = [*(v for r in loop.reductions for v in r.results), *loop.state]
+        loop, defined = self.loop, definitions(self.loop)
         if self.grain.fewest == 1 and not is_repeated:  # one chunk costs no more than the loop
             for variable, value in zip(defined, self._in_chunks(read), strict=True):
                 self.define(variable, value)
             return self.block.statements
-        count = self.integer("quot", loop.size, self.shortest)
-        is_long = self.compute(
-            "le", self.atom(self.integer("max", self.fewest, 2)), self.atom(count)
-        )
+        count = self.atom(self.integer("quot", loop.size, self.shortest))
+        is_long, whole = self.compute("le", self.atom(self.fewest), count), fresh_copy(loop)
         with self.inside(Block()) as long:
             long.results = [*map(operand_of, self._in_chunks(read))]
-        whole = fresh_copy(loop)
-        self.emit(
-            If(defined, is_long, long, Block([whole], [*map(operand_of, definitions(whole))]))
-        )
-        return self.block.statements
+        short = Block([whole], [*map(operand_of, definitions(whole))])
+        return [*self.block.statements, If(defined, is_long, long, short)]
 
-    def _in_chunks(self, read: Collection[object]) -> Values:
-        """Gives the results of the loop's reductions, and then its last state."""
-        split, loop, zero = self.split, self.loop, as_size(0)
+    def _in_chunks(self, read: Collection[object]) -> list[Value]:
+        """Gives a value for each of the loop's `definitions`."""
+        split, loop, signs = self.split, self.loop, [*self.split.signs.values()]
         length = self.integer("max", self.parts(loop.size, self.grain.most), self.shortest)
         count = self.integer("max", self.parts(loop.size, length), 1)
-        firsts = dict(zip(loop.state, map(value_of, loop.firsts), strict=True))
-        starts = [self._tables(own.variables, count + 1) for own in split.running]
-        signs = self._tables([Var("negative", BOOL) for _ in split.sums], count)
-        if split.running:
+        found: Values = dict(zip(loop.state, map(value_of, loop.firsts), strict=True))
+        # Row `c` has the state before chunk `c`, and the signs of the chunk before it.
+        starts = self._tables([*split.running, *signs], count + 1)
+        if starts:
             with self._each(count - 1, length) as (chunk, bounds):
-                totals, negatives = split.totals(self, *bounds)
-                self._save([*chain(*starts)], chunk + 1, [*chain(*totals)])
-                self._save(signs, chunk, negatives)
-            self._save(signs, count - 1, [Const(True, BOOL)] * len(signs))
-            for own, tables in zip(split.running, starts, strict=True):
-                self._save(tables, zero, [firsts[v] for v in own.variables])
-                self.emit(split.advance(self, own.monoid, tables, count - 1))
-        table_of = dict(
-            zip((v for own in split.running for v in own.variables), [*chain(*starts)], strict=True)
-        )
-        used = [v for v in table_of if v in read]
-        partials = [self._tables(own.variables, count) for own in split.final]
-        lasts = self._tables(used, count)
+                self._save(starts, chunk + 1, split.totals(self, *bounds))
+            self._save(starts, as_size(0), found)
+            unbounded: Values = dict.fromkeys(signs, Const(True, BOOL))  # the last has no ceiling
+            self._save(starts, count, unbounded | {v: found[v] for v in split.signs})
+            split.advance(self, starts, count - 1)
+        used = [v for v in split.running if v in read]
+        ends = self._tables([*split.final, *used], count)
         with self._each(count, length) as (chunk, bounds):
-            begun = [
-                self.read(table_of[v], [chunk]) if v in table_of else firsts[v] for v in loop.state
-            ]
-            following = self.integer("min", chunk + 1, count - 1)
-            ceilings = [
-                split.ceiling(
-                    self, self.load(sign, [chunk]), self.load(table_of[scan.state[k]], [following])
-                )
-                for sign, (scan, k) in zip(signs, split.sums, strict=True)
-            ]
-            state, parts = split.run(self, *bounds, [*map(operand_of, begun)], ceilings)
-            self._save([*chain(*partials)], chunk, [*chain(*parts)])
-            self._save(lasts, chunk, [state[loop.state.index(v)] for v in used])
-        pairs = zip(split.final, partials, strict=True)
-        results = split.finish(
-            self, [split.combine(self, own.monoid, t, count) for own, t in pairs]
-        )
-        firsts |= {v: self.read(table, [count - 1]) for v, table in zip(used, lasts, strict=True)}
-        return results if split.reduces_rows else [*results, *firsts.values()]
+            before: Values = {v: self.read(starts[v], [chunk]) for v in split.running}
+            after: Values = {v: self.read(starts[v], [chunk + 1]) for v in [*split.signs, *signs]}
+            self._save(ends, chunk, split.run(self, *bounds, before, after))
+        found |= split.combine(self, ends, count)
+        found |= {v: self.read(ends[v], [count - 1]) for v in used}
+        split.finish(self, found)
+        return [found[v] for v in definitions(loop)]
 
-    def _tables(self, likes: Sequence[Variable], count: Size) -> list[Tensor]:
-        return [self.allocate(v.dtype or INT, [count, *shape_of(v)], self.origin) for v in likes]
+    def _tables(self, likes: Sequence[Variable], count: Size) -> dict[Variable, Tensor]:
+        shapes = {v: [count, *shape_of(v)] for v in likes}
+        return {v: self.allocate(v.dtype or INT, shapes[v], self.split.origin) for v in likes}
 
-    def _save(self, tables: Sequence[Tensor], row: Size, values: Sequence[Value]) -> None:
-        for table, value in zip(tables, values, strict=True):
-            self.write(table, [row], value, self.origin)
+    def _save(self, tables: Mapping[Variable, Tensor], row: Size, values: Values) -> None:
+        for v in filter(values.__contains__, tables):
+            self.write(tables[v], [row], values[v], self.split.origin)
 
     @contextmanager
     def _each(self, count: Size, length: Size) -> Iterator[tuple[Size, tuple[Size, Size]]]:
         """A map over chunks. Gives the chunk's number, and its first iteration with their count."""
-        chunk = Var("chunk", INT)
-        with self.inside(Block()) as body:
-            first = as_size(chunk) * length
-            yield as_size(chunk), (first, self.integer("min", length, self.loop.size - first))
-        self.emit(self.split.helper(chunk, count, body))
+        loop = self.split.helper(count)
+        with self.inside(loop.body):
+            first = as_size(loop.index) * length
+            yield as_size(loop.index), (first, self.integer("min", length, self.loop.size - first))
+        self.emit(loop)
 
 
 def reduce_rows_pairwise(function: Function, chunking: Chunking) -> Function:
@@ -242,12 +215,10 @@ def reduce_rows_pairwise(function: Function, chunking: Chunking) -> Function:
             split, out, level = Split(loop), Builder(), _LEVELS - 1
             while level and (loop.size.value or inf) <= chunking.row_fan_in**level:
                 level -= 1
-            if level and split.reduces_rows and any((v.dtype or INT).is_float for v in loop.state):
+            if level and not split.obstacle and any((v.dtype or INT).is_float for v in loop.state):
                 _tree(out, split, loop.state, as_size(0), loop.size, chunking.row_fan_in, level)
                 put(block, loop, out.block.statements)
-                remarks.applied(
-                    loop.origins[0], "its rows are added in a tree, which keeps the error small"
-                )
+                remarks.applied(loop.origins[0], "its rows are added in a tree")
     return function
 
 
@@ -261,18 +232,19 @@ def _tree(
     level: int,
 ) -> None:
     """A loop that leaves the total of `count` rows in `state`, by parts of `fan_in ** level`."""
-    part, step, monoid = fan_in**level, Var("part", INT), split.loop.monoid
-    assert monoid
-    with out.inside(Block()) as body:
-        done = as_size(step) * part
+    part, (monoid, _) = fan_in**level, split.groups[-1]
+    loop = split.helper(out.parts(count, part))
+    with out.inside(loop.body):
+        done = as_size(loop.index) * part
         bounds = first + done, out.integer("min", part, count - done)
         inner = [Carrier(v.name, v.dtype or INT, shape_of(v), None).value for v in state]
         if level > 1:
             _tree(out, split, inner, *bounds, fan_in, level - 1)
-        totals = inner if level > 1 else split.run(out, *bounds)[0]
-        body.results = [*map(operand_of, out.apply(monoid, state, totals, split.origin))]
-    firsts = [operand_of(value_of(unit)) for unit in split.loop.firsts]
-    out.emit(replace(split.helper(step, out.parts(count, part), body), state=state, firsts=firsts))
+        totals = inner if level > 1 else [*split.run(out, *bounds, {}, {}).values()]
+        loop.body.results = [*map(operand_of, out.apply(monoid, state, totals, split.origin))]
+    out.emit(
+        replace(loop, state=state, firsts=[operand_of(value_of(x)) for x in split.loop.firsts])
+    )
 
 
 def scan_filters(function: Function) -> Function:

@@ -483,3 +483,8 @@ def shape_of(value: Value) -> tuple[Size, ...]:
 def put(block: Block, old: Statement, new: Sequence[Statement]) -> None:
     position = block.statements.index(old)
     block.statements[position : position + 1] = new
+
+
+def atom_of(value: Value) -> Atom:
+    assert not isinstance(value, Tensor)
+    return value

@@ -4,7 +4,7 @@ from typing import Any
 
 from ...lang.diagnostics import CompileError
 from ...lang.stack import deep
-from ...tensor_ir.partition.chunks import Chunking
+from ...tensor_ir.partition.chunks import TaskRanges
 from ...tensor_ir.partition.plan import (
     Chunked,
     Input,
@@ -61,7 +61,7 @@ def _largest(figures: list[Any]) -> int | str:
     return f"max({', '.join(map(str, figures))})"
 
 
-def _stage(stage: Stage, words: Words, chunking: Chunking) -> Data:
+def _stage(stage: Stage, words: Words, chunking: TaskRanges) -> Data:
     span = stage.origins[-1].span if stage.origins else None
     reads = (_read(source, words, chunking) for source in stage.inputs)
     return {
@@ -76,7 +76,7 @@ def _stage(stage: Stage, words: Words, chunking: Chunking) -> Data:
     }
 
 
-def _read(source: Input, words: Words, chunking: Chunking) -> Data | None:
+def _read(source: Input, words: Words, chunking: TaskRanges) -> Data | None:
     match source:
         case Slot():
             return {"name": words.of(source), "how": "whole"}

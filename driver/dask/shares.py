@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from ...lang.diagnostics import Diagnostic
 from ...tensor_ir.partition import refusals
-from ...tensor_ir.partition.chunks import Chunking, Halo
+from ...tensor_ir.partition.chunks import Halo, TaskRanges
 from ...tensor_ir.partition.plan import Chunked, Input, Share, Start, Traversal, Window
 from ...tensor_ir.partition.ranges import LONGEST
 from . import tasks
@@ -28,7 +28,7 @@ class Shares:
 def window_inputs(
     graph: Graph,
     add: Callable[..., Value],
-    chunking: Chunking,
+    chunking: TaskRanges,
     window: Window,
     array: Blocks,
     iterations: tuple[int, int] = (0, 0),
@@ -41,7 +41,7 @@ def window_inputs(
 
 
 def deal(
-    graph: Graph, chunking: Chunking, step: Traversal, arrays: Mapping[Chunked, Blocks]
+    graph: Graph, chunking: TaskRanges, step: Traversal, arrays: Mapping[Chunked, Blocks]
 ) -> Shares:
     followed = [window.array for window in step.windows if window.index]
     followed = followed or ([step.like] if step.like else [])
@@ -60,7 +60,7 @@ def deal(
 
 def _uncounted(
     graph: Graph,
-    chunking: Chunking,
+    chunking: TaskRanges,
     step: Traversal,
     arrays: Mapping[Chunked, Blocks],
     followed: list[Chunked],

@@ -16,7 +16,7 @@ from ...lang.numbers import Number
 from ...lang.operands import Size, Var
 from ...tensor_ir.nodes import Argument, Check, Given
 from ...tensor_ir.partition import refusals
-from ...tensor_ir.partition.chunks import Chunking
+from ...tensor_ir.partition.chunks import TaskRanges
 from ...tensor_ir.partition.plan import (
     Choice,
     Chunked,
@@ -76,7 +76,7 @@ class Tasks:
 
     def _learn(self) -> None:
         """To be called when `known` or the state of a loop has changed."""
-        self.chunking = Chunking(self.plan.indices, self.known, self.spare_bytes)
+        self.chunking = TaskRanges(self.plan.indices, self.known, self.spare_bytes)
         self.fixed: Inputs = {}
 
     def size(self, size: Size) -> float:

@@ -1,6 +1,7 @@
 """For a report: the most memory that the passes' own arrays take at once, on one thread.
 
-It follows the first iteration of each loop, whose blocks are the largest.
+It follows the first iteration of each loop, whose blocks are the largest. Unknown sizes count as
+large, as in `tensor_ir/footprint.py`.
 """
 
 from collections.abc import Callable, Container, Sequence
@@ -27,18 +28,16 @@ def scratch_bytes(
         return poly.substitute(lambda var: values[var] if var in values else outer(var))
 
     def computed(target: Var, operation: str, operands: Sequence[Amount]) -> Amount:
-        known = [x.value for x in operands if x.value is not None]
-        if operation in PRIMITIVES and len(known) == len(operands):
-            return Poly.constant(
-                int(PRIMITIVES[operation].evaluate(known, INT, target.dtype or INT))
-            )
         if operation == "select" and operands[0].value is not None:
             return operands[1 if operands[0].value else 2]
         if operation in ("min", "max"):
             return (min if operation == "min" else max)(operands, key=magnitude)
-        if operation == "quot" and (divisor := operands[1].value):
-            return operands[0] if divisor == 1 else Poly.atom(f"({operands[0]}) / {divisor}")
-        return outer(target)
+        if operation == "quot" and operands[1].value == 1:
+            return operands[0]
+        if operation not in PRIMITIVES:
+            return outer(target)
+        sizes = [*map(magnitude, operands)]
+        return Poly.constant(int(PRIMITIVES[operation].evaluate(sizes, INT, target.dtype or INT)))
 
     def peak(block: Code) -> Amount:
         live: dict[Var, Amount] = {}

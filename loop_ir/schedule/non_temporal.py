@@ -47,6 +47,8 @@ def _stream(large_bytes: int, nest: Loop) -> Code:
         store = _only_store(loop)
         if store and store.address.base not in unfit and (length.value or _LONG_ROW) >= _LONG_ROW:
             least = large_bytes // (store.value.dtype or INT).bytes
+            if ((rows * length).value or least) < least:
+                return
             is_large = out.compute("le", least, rows * length)
             remarks.applied(nest.origin, "a very large result is written past the cache")
             store.streams = out.compute("and", is_large, out.compute("le", _LONG_ROW, length))

@@ -79,7 +79,7 @@ class Scheduler:
             members = group.get(node, [node])
             guard = strictness.here.get(node, ALWAYS)
             unit[node] = unit.get(members[0]) or Unit(
-                members, guard, node in strictness.delays, node in strictness.picks
+                members, guard, node in strictness.delays, node in strictness.selects
             )
         _find_unstored(needs, unit, _reach([*roots, *later], strictness, placed).nodes)
         _find_results_only(needs, unit, roots, _reach(list(later), strictness, placed).nodes)
@@ -118,7 +118,7 @@ class Scheduler:
         """Only nodes with equal keys can merge."""
         if (
             node not in strictness.here
-            or node in strictness.picks
+            or node in strictness.selects
             or node in strictness.around.delayed
         ):
             return None

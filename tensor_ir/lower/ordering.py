@@ -22,7 +22,7 @@ class Unit:
     members: list[Node]
     guard: Guard
     is_delay: bool = False
-    is_pick: bool = False
+    is_select: bool = False
     read_once: set[Node] = field(default_factory=set)  # arrays that just one node needs
     unstored: set[Node] = field(default_factory=set)  # arrays that only the unit itself reads
     results_only: set[Node] = field(default_factory=set)  # results of the block that nothing reads

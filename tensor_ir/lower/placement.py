@@ -36,6 +36,7 @@ from ..nodes import (
     Tensor,
     Value,
     When,
+    atom_of,
     row_major,
     shape_of,
 )
@@ -149,7 +150,7 @@ class Placer(Builder):
             self.emit(self.delays[first][0])
         elif isinstance(first, core.Loop):
             self.loop(unit)
-        elif isinstance(first, core.Select) and not unit.is_pick:
+        elif isinstance(first, core.Select) and not unit.is_select:
             self._branch(unit)
         elif not isinstance(first, core.Project):
             self.values[first] = self._node(first)
@@ -168,9 +169,7 @@ class Placer(Builder):
         return self.values[node]
 
     def scalar(self, node: Node) -> Atom:
-        value = self.value(node)
-        assert not isinstance(value, Tensor)
-        return value
+        return atom_of(self.value(node))
 
     def tensor(self, node: Node) -> Tensor:
         value = self.value(node)

@@ -44,7 +44,7 @@ Guard: TypeAlias = frozenset[frozenset[Node]]
 ALWAYS: Guard = frozenset([frozenset()])
 NEVER: Guard = frozenset()
 
-_BOTH_ARMS_CYCLES = 16  # arms this cheap both run, and the branch becomes a pick
+_BOTH_ARMS_CYCLES = 16  # arms this cheap both run, and the branch becomes a `Select`
 _COPIED_NODES = 12
 
 
@@ -66,7 +66,7 @@ class Strictness:
     order: list[Node] = field(default_factory=list)
     edges: dict[Node, Edges] = field(default_factory=dict)
     here: dict[Node, Guard] = field(default_factory=dict)
-    picks: set[Node] = field(default_factory=set)
+    selects: set[Node] = field(default_factory=set)
     delays: set[Node] = field(default_factory=set)
     arithmetic: dict[Node, float] = field(default_factory=dict)  # its cost beyond what is `here`
 
@@ -227,7 +227,7 @@ def _settle(strictness: Strictness) -> None:
             inner = sum(strictness.arithmetic[n] for n in pending)
             strictness.arithmetic[node] = inner + (0 if isinstance(node, Table) else cycles(node))
             if isinstance(node, Select) and inner <= _BOTH_ARMS_CYCLES:
-                strictness.picks.add(node)
+                strictness.selects.add(node)
             is_harmless, strict = node in strictness.here and not pending, list(found)
         if is_harmless and all(strictness.here.get(n, ALWAYS) == ALWAYS for n in strict):
             strictness.here[node] = ALWAYS
@@ -260,7 +260,7 @@ def place_the_rest(strictness: Strictness, later: Sequence[Node], group: dict[No
             claim(found, owner.get(node, shared))
         elif isinstance(node, Loop):
             claim(found, shared)
-        elif isinstance(node, Select) and node not in strictness.picks and found.lazy:
+        elif isinstance(node, Select) and node not in strictness.selects and found.lazy:
             claim(found.strict, speculated)
             claim([node.then], (group.get(node, node), True))
             claim([node.otherwise], (group.get(node, node), False))

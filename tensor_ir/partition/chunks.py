@@ -29,7 +29,7 @@ class Halo:
     after: int
 
 
-class Chunking:
+class TaskRanges:
     """`spare_bytes` is how much a task may read of an array, beyond two chunks of it."""
 
     def __init__(self, indices: Indices, known: Mapping[Var, Number], spare_bytes: int) -> None:

@@ -5,6 +5,7 @@ iteration of the loops around the place where the scalar is made.
 """
 
 from collections.abc import Mapping, Sequence
+from typing import TypeAlias
 
 from ...lang.dtypes import INT, DType
 from ...lang.operands import Size, Var, as_size
@@ -16,9 +17,7 @@ from ..nodes import (
     Argument,
     Arithmetic,
     Each,
-    Given,
     Load,
-    Operand,
     Result,
     Statement,
     Store,
@@ -30,6 +29,8 @@ from ..nodes import (
     row_major,
 )
 from .plan import Chunked, Input, Slot
+
+Slots: TypeAlias = Mapping[Variable, Slot]
 
 
 class Sources:
@@ -121,13 +122,16 @@ class StageBuilder(Builder):
         self.head.append(self.result(output, table))
         self.emit(Store(table, self.entry, value))
 
-    def fetch(self, slot: Slot) -> Var:
-        return self.load(tensor_of(slot), [self.entry])
+    def save_all(self, slots: Slots, values: Mapping[Variable, Value]) -> None:
+        for variable, slot in slots.items():
+            self.save(slot, values[variable])
 
-    def value(self, slot: Slot, like: Value) -> Value:
-        return tensor_of(slot) if isinstance(like, Tensor) else self.fetch(slot)
+    def values(self, slots: Slots) -> dict[Variable, Value]:
+        return {
+            v: self.read(tensor_of(s), [self.entry] * isinstance(v, Var)) for v, s in slots.items()
+        }
 
-    def restore(self, slots: Mapping[Variable, Slot], state: Sequence[Variable]) -> None:
+    def restore(self, slots: Slots, state: Sequence[Variable]) -> None:
         """Defines a loop's state from its slots. An array's slot gives its sizes and strides."""
         for variable, slot in slots.items():
             if isinstance(variable, Var):
@@ -143,16 +147,12 @@ class StageBuilder(Builder):
             if (var := size.only_atom) in state and var and size != value:
                 self.emit(Arithmetic(var, value))
 
-    def firsts(self, slots: Mapping[Variable, Slot], state: Sequence[Variable]) -> list[Operand]:
+    def firsts(self, slots: Slots, state: Sequence[Variable]) -> dict[Variable, Value]:
         """What starts a loop from the state in its slots."""
-        found: dict[object, Operand] = {}
-        for variable, slot in slots.items():
-            if isinstance(variable, Var):
-                found[variable] = self.fetch(slot)
-                continue
-            saved = tensor_of(slot)
-            found[variable] = Given(saved)
-            for size, value in zip(_geometry(variable), _geometry(saved), strict=True):
-                if size.only_atom in state and size.only_atom not in found:
-                    found[size.only_atom] = self.atom(value)
-        return [found[variable] for variable in state]
+        found = self.values(slots)
+        for variable, saved in [*found.items()]:
+            if isinstance(variable, Tensor) and isinstance(saved, Tensor):
+                for size, value in zip(_geometry(variable), _geometry(saved), strict=True):
+                    if (var := size.only_atom) and var in state and var not in found:
+                        found[var] = self.atom(value)
+        return found

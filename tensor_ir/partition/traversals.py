@@ -8,9 +8,8 @@ They are the pieces of `split.py`, with each task's range of iterations as a chu
 """
 
 from dataclasses import replace
-from itertools import chain
 
-from ...lang.dtypes import BOOL, INT
+from ...lang.dtypes import INT
 from ...lang.operands import Size, Var, as_size
 from ..dataflow import written_by
 from ..nodes import (
@@ -18,16 +17,17 @@ from ..nodes import (
     Buffer,
     Tensor,
     Variable,
+    atom_of,
     definitions,
 )
 from ..split import Split
 from .assembly import Assembler
 from .carried_state import CarriedState
 from .halos import Windows, write_chunk
-from .plan import Combination, Partials, Share, Slot, Stage, Step, Traversal, Window
+from .plan import Combination, Partials, Share, Stage, Step, Traversal, Window
 from .sharded_loops import in_step
 from .sharding import ShardedLoop
-from .stage_builder import StageBuilder
+from .stage_builder import Slots, StageBuilder
 
 
 class LoopStages:
@@ -85,35 +85,23 @@ class LoopStages:
     def steps(self) -> list[Step]:
         loop, split, slot = self.loop, Split(self.loop), self.sources.slot
         changes = written_by(loop) if loop.scatters and split.obstacle else []
-        carried = CarriedState(
-            self.assembler, loop, [] if split.reduces_rows else loop.state, changes
-        )
+        state = [v for v in loop.state if v not in split.final]
+        carried = CarriedState(self.assembler, loop, state, changes)
         start = carried.start(self.sharded.path)
-        totals = {v: slot(v) for own in split.running for v in own.variables}
-        signs = [slot(Var("negative", BOOL)) for _ in split.sums]
-        scanning = self._scan(split, carried, totals, signs) if totals else (None, None)
-        partials = [[*map(slot, own.variables)] for own in split.final]
-        step = self.traversal(self._main(split, carried, partials, totals, signs))
+        totals = {v: slot(v) for v in [*split.running, *split.signs.values()]}
+        scanning = self._scan(split, carried.state, totals) if totals else (None, None)
+        partials = {v: slot(v) for v in split.final}
+        step = self.traversal(self._main(split, carried, partials, totals))
         step.carried, step.start, (step.totals, step.advance) = carried.slots, start, scanning
         combinations = [self._combination(split, partials)] if partials else []
         after = self.builder()
-        pairs = zip(partials, split.final, strict=True)
-        found = split.finish(
-            after, [[*map(after.value, slots, own.variables)] for slots, own in pairs]
-        )
-        for variable, value in zip(definitions(loop), found, strict=False):
-            after.define(variable, value)
+        split.finish(after, found := after.values(partials))
+        for variable in filter(found.__contains__, definitions(loop)):
+            after.define(variable, found[variable])
         self.assembler.stand_ins[loop] = carried.restoring(self.sharded.path) + after.statements
         return [step, *combinations]
 
-    def _main(
-        self,
-        split: Split,
-        carried: CarriedState,
-        partials: list[list[Slot]],
-        totals: dict[Variable, Slot],
-        signs: list[Slot],
-    ) -> Stage:
+    def _main(self, split: Split, carried: CarriedState, partials: Slots, totals: Slots) -> Stage:
         """The loop itself, writing chunks in place of whole arrays."""
         builder, loop, made = self.builder(), self.loop, self.assembler.sharding.made
         # The chunks that it writes may outlive the loops around it.
@@ -131,18 +119,17 @@ class LoopStages:
                 builder.head.append(builder.result(array, chunk, part))
                 write_chunk(loop, whole, chunk, first)
         carried.reload(builder)
-        ceilings = []
-        for sign, (scan, k) in zip(signs, split.sums, strict=True):
-            sides = (builder.fetch(slots[scan.state[k]]) for slots in (carried.state, totals))
-            following = builder.compute("add", *sides, dtype=scan.state[k].dtype or INT)
-            ceilings.append(split.ceiling(builder, builder.fetch(sign), following))
-        firsts = None if split.reduces_rows else builder.firsts(carried.state, loop.state)
-        state, parts = split.run(builder, first, count, firsts, ceilings)
+        starts = builder.firsts(carried.state, loop.state)
+        ends = builder.values({v: totals[v] for v in [*split.signs, *split.signs.values()]})
+        for v in split.signs:
+            ends[v] = builder.compute(
+                "add", atom_of(starts[v]), atom_of(ends[v]), dtype=v.dtype or INT
+            )
+        found = split.run(builder, first, count, starts, ends)
         for array, whole in buffers:
             builder.save(array, whole)
-        for slot, value in zip([*chain(*partials)], [*chain(*parts)], strict=True):
-            builder.save(slot, value)
-        carried.save(builder, state)
+        builder.save_all(partials, found)
+        carried.save(builder, [found[v] for v in loop.state])
         combined = "scatter" if split.histograms else "reduce"
         purposes = {
             "scan" if totals else "in order": carried.slots,
@@ -152,38 +139,29 @@ class LoopStages:
         purpose = " and ".join(name for name, found in purposes.items() if found) or "map"
         return self.stage(purpose, builder, over_rows=True)
 
-    def _combination(self, split: Split, partials: list[list[Slot]]) -> Combination:
-        builder = self.builder()
-        for own, slots in zip(split.final, partials, strict=True):
-            tables = []
-            for slot, like in zip(slots, own.variables, strict=True):
-                flat_type = replace(slot.flat_type, rank=slot.flat_type.rank + 1)
-                (table,) = self.sources.array(Partials(slot), "parts", flat_type)
-                if isinstance(like, Var):  # it has an entry for each round of the loops around it
-                    table = builder.view(table, builder.entry, table.shape[:1], [builder.entries])
-                tables.append(table)
-            totals = split.combine(builder, own.monoid, tables, tables[0].shape[0])
-            for slot, total in zip(slots, totals, strict=True):
-                builder.save(slot, total)
+    def _combination(self, split: Split, partials: Slots) -> Combination:
+        builder, tables = self.builder(), dict[Variable, Tensor]()
+        for v, slot in partials.items():
+            flat_type = replace(slot.flat_type, rank=slot.flat_type.rank + 1)
+            (table,) = self.sources.array(Partials(slot), "parts", flat_type)
+            if isinstance(v, Var):  # it has an entry for each round of the loops around it
+                table = builder.view(table, builder.entry, table.shape[:1], [builder.entries])
+            tables[v] = table
+        builder.save_all(partials, split.combine(builder, tables, table.shape[0]))
         return Combination(self.stage("combine", builder))
 
-    def _scan(
-        self, split: Split, carried: CarriedState, totals: dict[Variable, Slot], signs: list[Slot]
-    ) -> tuple[Stage, Stage]:
+    def _scan(self, split: Split, state: Slots, totals: Slots) -> tuple[Stage, Stage]:
         """The `totals` and the `advance` of a `Traversal`."""
         builder = self.builder()
-        found, negatives = split.totals(builder, *self.share(builder))
-        for slot, value in zip([*totals.values(), *signs], chain(*found, negatives), strict=True):
-            builder.save(slot, value)
-        first = self.stage("reduce", builder, over_rows=True)
-
-        builder = self.builder()
-        for own in split.running:
-            sides = (
-                [builder.value(slots[v], v) for v in own.variables]
-                for slots in (carried.state, totals)
+        builder.save_all(totals, split.totals(builder, *self.share(builder)))
+        first, builder = self.stage("reduce", builder, over_rows=True), self.builder()
+        for scan in split.scans:
+            a, b = (
+                [*builder.values({v: own[v] for v in scan.state}).values()]
+                for own in (state, totals)
             )
-            both = builder.apply(own.monoid, next(sides), next(sides), split.origin)
-            for variable, value in zip(own.variables, both, strict=True):
-                builder.save(carried.state[variable], value)
+            both = builder.apply(scan.monoid, a, b, split.origin)
+            builder.save_all(
+                {v: state[v] for v in scan.state}, dict(zip(scan.state, both, strict=True))
+            )
         return first, self.stage("advance", builder)

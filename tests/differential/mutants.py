@@ -159,8 +159,8 @@ MUTANTS = {
     ),
     "a scan's chunk started from the wrong total": Mutant(
         "tensor_ir.chunking:_Chunks._in_chunks",
-        "self.read(table_of[v], [chunk])",
-        "self.read(table_of[v], [zero])",
+        "self.read(starts[v], [chunk])",
+        "self.read(starts[v], [as_size(0)])",
         "cumsum|scan",
         "miniature",
     ),
