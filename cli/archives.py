@@ -13,7 +13,7 @@ from zipfile import ZipFile
 
 import numpy as np
 
-from ..backend.python.arrays import AnyArray, numpy_dtype
+from ..backend.entry.arrays import AnyArray, numpy_dtype
 from ..core_ir.specialise.boundary import flat_types
 from ..driver.calls.records import make_record
 from ..frontend.printer import show_type

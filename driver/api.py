@@ -7,7 +7,7 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any, Literal, TypeAlias, get_args
 
-from ..backend.python.vectorcall import with_entry
+from ..backend.entry.vectorcall import with_entry
 from ..frontend import api, hir
 from ..lang.diagnostics import argument_error, option_error
 from ..lang.faults import entry_point
@@ -94,7 +94,7 @@ def set_threads(count: int | None) -> None:
     `None` restores the default: `ARR_THREADS`, or else the CPUs that the process may use.
     """
     with IMPORTS:
-        from ..backend.python import process
+        from ..backend.entry import process
 
     if count is not None and not isinstance(count, Integral):
         raise argument_error(f"the number of threads is an int, not a {type(count).__name__}")
@@ -108,7 +108,7 @@ def set_threads(count: int | None) -> None:
 def get_threads() -> int:
     """The most threads that a call will use."""
     with IMPORTS:
-        from ..backend.python import process
+        from ..backend.entry import process
 
     return process.threads()
 

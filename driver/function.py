@@ -3,7 +3,7 @@
 import inspect
 from typing import TYPE_CHECKING, Any
 
-from ..backend.python.vectorcall import with_entry
+from ..backend.entry.vectorcall import with_entry
 from ..frontend.printer import show_signature
 from ..frontend.types import uncurry
 from ..lang.diagnostics import option_error

@@ -9,10 +9,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
+from ..backend.entry.executable import Executable
+from ..backend.entry.vectorcall import with_entry
 from ..backend.library.loader import OpenLibrary
 from ..backend.library.manifest import Manifest
-from ..backend.python.executable import Executable
-from ..backend.python.vectorcall import with_entry
 from ..frontend import hir
 from ..lang.diagnostics import ArrError, Diagnostic, argument_error
 from ..lang.source import Source, Span

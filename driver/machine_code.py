@@ -9,8 +9,8 @@ from hashlib import sha256
 
 from ..backend import jit
 from ..backend.abi import Interface
-from ..backend.python.executable import Executable
-from ..backend.python.tables import Nesting
+from ..backend.entry.executable import Executable
+from ..backend.entry.tables import Nesting
 from ..lang.cache import ROOT, cached, fingerprint
 from ..lang.stack import deep
 from .compilation import Compilation

@@ -14,9 +14,9 @@ from numba.core.typing import Signature, signature
 from numba.extending import NativeValue, lower_builtin, models, register_model, unbox
 from numba.np.numpy_support import as_dtype
 
-from ..backend.python.executable import Executable
-from ..backend.python.from_numba import lower_call, numba_type_of
-from ..backend.python.tables import Nesting
+from ..backend.entry.executable import Executable
+from ..backend.entry.from_numba import lower_call, numba_type_of
+from ..backend.entry.tables import Nesting
 from ..lang.diagnostics import ArrError
 from ..lang.signature import FlatType
 from .calls.caller import Caller

@@ -15,12 +15,11 @@ from ..core_ir.passes.row_reductions import (
 )
 from ..loop_ir.arrays import lower_arrays, lower_histograms
 from ..loop_ir.gpu.mapping import map_to_grid
-from ..loop_ir.parallel.buffers import grow_buffers
-from ..loop_ir.parallel.compaction import compact_streams
+from ..loop_ir.parallel.compaction import compact_streams, grow_buffers
 from ..loop_ir.parallel.safepoints import add_safepoints
 from ..loop_ir.parallel.threads import split_for_threads
 from ..loop_ir.schedule.destination_passing import pass_destinations
-from ..loop_ir.schedule.fold_distribution import distribute_folds
+from ..loop_ir.schedule.distribution import distribute_folds, distribute_rows
 from ..loop_ir.schedule.index_set_splitting import split_index_sets
 from ..loop_ir.schedule.loop_order import interchange
 from ..loop_ir.schedule.multiversioning import multiversion
@@ -28,7 +27,6 @@ from ..loop_ir.schedule.non_temporal import align_non_temporal, mark_non_tempora
 from ..loop_ir.schedule.pairwise_reduction import reduce_pairwise
 from ..loop_ir.schedule.rare_reductions import sink_rare_reductions
 from ..loop_ir.schedule.reduction_tiling import tile_reductions
-from ..loop_ir.schedule.row_distribution import distribute_rows
 from ..loop_ir.schedule.tiling import tile
 from ..loop_ir.schedule.time_tiling import tile_time
 from ..loop_ir.schedule.window_unrolling import unroll_windows

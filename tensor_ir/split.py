@@ -181,7 +181,7 @@ class Split:
             out.emit(fresh_copy(replace(loop, firsts=[*map(operand_of, starts)])))
 
     def combine(self, out: Builder, tables: Mapping[Variable, Tensor], count: Size) -> Values:
-        """The first `count` partial results for each of `final`, which are the rows of its table."""
+        """The first `count` partial results for each of `final`, which are rows of its table."""
         found = Values()
         for monoid, variables in self.groups:
             shape, loop = tables[variables[0]].shape[1:], self.helper(count)

@@ -3,7 +3,7 @@
 import ml_dtypes
 import numpy as np
 
-from arrlang.backend.python.dlpack import BFLOAT, tensor_in
+from arrlang.backend.entry.dlpack import BFLOAT, tensor_in
 
 
 class Tensor:

@@ -16,8 +16,8 @@ import numpy as np
 from ...lang.diagnostics import RunError
 from ...lang.dtypes import DType
 from ...lang.signature import FlatType, Layout
-from ..python.arrays import CUDA, AnyArray, axes_of, layout_of, numpy_dtype
-from ..python.dlpack import BFLOAT, BOOL, resolved, tensor_in
+from ..entry.arrays import CUDA, AnyArray, axes_of, layout_of, numpy_dtype
+from ..entry.dlpack import BFLOAT, BOOL, resolved, tensor_in
 from ..runtime import NO_MEMORY
 from .driver import LEGACY_STREAM, Gpu, gpu_at
 

@@ -22,7 +22,7 @@ from ...lang.signature import FlatType
 from ...loop_ir.gpu.workspace import REQUEST
 from .. import jit
 from ..abi import Interface
-from ..python.arrays import AnyArray, numpy_dtype
+from ..entry.arrays import AnyArray, numpy_dtype
 from .arrays import DeviceArray, Memory, empty
 from .driver import STATUS_WORDS, Gpu
 from .host import Context

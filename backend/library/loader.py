@@ -13,8 +13,8 @@ from ...frontend.types import Tuple, uncurry
 from ...lang.diagnostics import ArrError, Diagnostic
 from ...lang.signature import Layout
 from .. import abi, jit
-from ..python.executable import Executable
-from ..python.tables import Nesting
+from ..entry.executable import Executable
+from ..entry.tables import Nesting
 from . import manifest
 from .targets import platform_for
 

@@ -16,7 +16,6 @@ from dataclasses import replace
 
 from ...lang.dtypes import INT
 from ...lang.origin import Origin, Role
-from ..edges import edges
 from ..fusion.producer_consumer import fuse_always
 from ..fusion.streams import Replace
 from ..fusion.uses import Uses
@@ -37,6 +36,7 @@ from ..nodes import (
     Select,
     Size,
 )
+from ..queries import edges
 from ..simplify import arrays, build, loops
 
 

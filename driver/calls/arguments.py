@@ -11,7 +11,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from ...backend.python.arrays import AnyArray, element_type, is_readable, numpy_dtype
+from ...backend.entry.arrays import AnyArray, element_type, is_readable, numpy_dtype
 from ...core_ir.specialise.boundary import flat_types
 from ...frontend import hints
 from ...frontend.limits import MAX_RANK

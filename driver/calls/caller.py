@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from ...backend.python.arrays import layout_of
+from ...backend.entry.arrays import layout_of
 from ...core_ir.specialise.boundary import is_first_order, unwrap
 from ...frontend.hints import Hint
 from ...frontend.printer import show_type
@@ -27,7 +27,7 @@ from .records import arranged, may_hold_names
 from .results import nesting_of
 
 if TYPE_CHECKING:
-    from ...backend.python.executable import Executable
+    from ...backend.entry.executable import Executable
     from ..dask.calls import LazyCall
 
 

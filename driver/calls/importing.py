@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ...backend.python.arrays import AnyArray, is_on_device
-from ...backend.python.dlpack import from_dlpack, resolved
+from ...backend.entry.arrays import AnyArray, is_on_device
+from ...backend.entry.dlpack import from_dlpack, resolved
 from ...lang.diagnostics import ArrError, argument_error
 from ...lang.faults import is_from_a_signal
 

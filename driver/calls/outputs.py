@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...backend.python.arrays import AnyArray, is_readable, numpy_dtype
+from ...backend.entry.arrays import AnyArray, is_readable, numpy_dtype
 from ...frontend.types import Type
 from ...lang.diagnostics import argument_error
 from .importing import is_masked
@@ -14,7 +14,7 @@ from .records import arranged
 from .results import leaves, nesting_of
 
 if TYPE_CHECKING:
-    from ...backend.python.executable import Executable
+    from ...backend.entry.executable import Executable
 
 _MOST_WORK: Any = 1 << 20  # in NumPy's search for a shared element, which may be exponential
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ...backend.python.arrays import AnyArray, axes_of
+from ...backend.entry.arrays import AnyArray, axes_of
 from ...frontend.hints import Hint
 from ...frontend.types import Type, uncurry
 from ..request import Request

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any
 
-from ...backend.python.records import Arranged
+from ...backend.entry.records import Arranged
 from ...core_ir.specialise.boundary import unwrap
 from ...frontend.limits import MAX_RANK
 from ...frontend.types import Record, Tuple, Type

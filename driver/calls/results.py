@@ -9,7 +9,7 @@ from ...lang.diagnostics import argument_error
 from .records import make_record
 
 if TYPE_CHECKING:
-    from ...backend.python.tables import Nesting
+    from ...backend.entry.tables import Nesting
 
 
 def nesting_of(type_: Type) -> "Nesting":

@@ -10,7 +10,7 @@ from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import Alias, Task, TaskRef
 
 from ...backend import jit
-from ...backend.python.tables import Nesting
+from ...backend.entry.tables import Nesting
 from ...lang.diagnostics import argument_error, option_error
 from ...lang.stack import deep
 from ...loop_ir import printer as loop_printer

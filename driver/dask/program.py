@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from ...backend import jit
 from ...backend.abi import Interface
-from ...backend.python.executable import Executable
+from ...backend.entry.executable import Executable
 from ...frontend.hints import Hint
 from ...lang.cache import cached
 from ...lang.diagnostics import ArrError, Diagnostic

@@ -4,7 +4,6 @@ from typing import Any
 
 from ...lang.diagnostics import CompileError
 from ...lang.stack import deep
-from ...tensor_ir.partition.chunks import TaskRanges
 from ...tensor_ir.partition.plan import (
     Chunked,
     Input,
@@ -17,6 +16,7 @@ from ...tensor_ir.partition.plan import (
     all_steps,
 )
 from ...tensor_ir.partition.printer import Words, stages_of
+from ...tensor_ir.partition.ranges import TaskRanges
 from ..pipeline import LAWS, NOT_IN_A_STAGE
 from ..report.facts import Data, Report, Reporter
 from .planning import Partitioned

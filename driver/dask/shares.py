@@ -6,9 +6,8 @@ from itertools import pairwise
 
 from ...lang.diagnostics import Diagnostic
 from ...tensor_ir.partition import refusals
-from ...tensor_ir.partition.chunks import Halo, TaskRanges
 from ...tensor_ir.partition.plan import Chunked, Input, Share, Start, Traversal, Window
-from ...tensor_ir.partition.ranges import LONGEST
+from ...tensor_ir.partition.ranges import LONGEST, Halo, TaskRanges
 from . import tasks
 from .blocks import Blocks, Graph, Layout, Value, call, common
 

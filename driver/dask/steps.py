@@ -16,7 +16,6 @@ from ...lang.numbers import Number
 from ...lang.operands import Size, Var
 from ...tensor_ir.nodes import Argument, Check, Given
 from ...tensor_ir.partition import refusals
-from ...tensor_ir.partition.chunks import TaskRanges
 from ...tensor_ir.partition.plan import (
     Choice,
     Chunked,
@@ -37,6 +36,7 @@ from ...tensor_ir.partition.plan import (
     Traversal,
     Window,
 )
+from ...tensor_ir.partition.ranges import TaskRanges
 from . import tasks
 from .arguments import chunk_bytes
 from .blocks import Blocks, Graph, Layout, Value, call

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ...backend.python.arrays import AnyArray, numpy_dtype
+from ...backend.entry.arrays import AnyArray, numpy_dtype
 from ...lang.diagnostics import Diagnostic, RunError, argument_error
 from ...lang.faults import entry_point
 from ...lang.signature import FlatType

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ...backend.cuda.arrays import DeviceArray, borrow, download
-from ...backend.python.arrays import AnyArray, is_on_device, numpy_dtype
+from ...backend.entry.arrays import AnyArray, is_on_device, numpy_dtype
 from ...frontend.types import Complex, Scalar
 from ...lang.diagnostics import ArrError, argument_error
 from ...lang.dtypes import INT, DType

@@ -11,8 +11,8 @@ import numpy as np
 from ...backend.cuda.arrays import DeviceArray, download, upload
 from ...backend.cuda.driver import Gpu, gpu_at
 from ...backend.cuda.program import Program, Seconds
-from ...backend.python.arrays import AnyArray
-from ...backend.python.dlpack import pending_signs
+from ...backend.entry.arrays import AnyArray
+from ...backend.entry.dlpack import pending_signs
 from ...frontend.printer import show_type
 from ...frontend.types import Type
 from ...lang.diagnostics import CompileError, argument_error, option_error
@@ -29,7 +29,7 @@ from .arguments import Arguments, Value, borrowed, importer_of
 from .code import DeviceCompilation, code_of
 
 if TYPE_CHECKING:
-    from ...backend.python.tables import Nesting
+    from ...backend.entry.tables import Nesting
     from ..report.facts import Report
 
 _PYTHON_SCALARS = {*map(np.dtype, ("bool", "int64", "uint64", "float64", "complex128"))}

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from ...backend import abi
-from ...core_ir.fusion.reasons import reasons_to_store
+from ...core_ir.fusion.producer_consumer import reasons_to_store
 from ...lang.diagnostics import option_error
 from ...lang.faults import entry_point
 from ...lang.operands import Names, Size, Var
@@ -18,9 +18,8 @@ from ...lang.origin import Origin
 from ...lang.poly import Poly
 from ...lang.signature import Order
 from ...lang.stack import deep
-from ...loop_ir.analysis.cost import measure, memory_picoseconds
+from ...loop_ir.analysis.cost import measure, memory_picoseconds, scratch_bytes
 from ...loop_ir.analysis.queries import every
-from ...loop_ir.analysis.scratch import scratch_bytes
 from ...loop_ir.nodes import Loop
 from ...loop_ir.parallel.threads import WORTH_THREADS_PICOSECONDS, is_parallel
 from ...loop_ir.rewriting import deep_copy

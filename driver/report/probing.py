@@ -8,7 +8,7 @@ import numpy as np
 
 from ...backend import jit
 from ...backend.codegen.cpu import Module
-from ...backend.python.executable import Executable
+from ...backend.entry.executable import Executable
 from ...lang.diagnostics import RunError
 from ...lang.dtypes import INT
 from ...lang.operands import Var

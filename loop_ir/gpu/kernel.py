@@ -27,8 +27,7 @@ from ..nodes import (
 )
 from ..rewriting import deep_copy, fresh, renamed
 from .host import Host
-from .relaunch import attempts
-from .workspace import SHARED_BYTES, Workspace
+from .workspace import SHARED_BYTES, Workspace, attempts
 
 THREADS = 256  # in a block, at most
 _MOST_BLOCKS = 2**31 - 1, 65535, 65535

@@ -4,27 +4,39 @@ for i < n: s := f s (g x[i])          for each block: for i: t[i] := g x[i]
                                                       for i: s := f s t[i]
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ...lang.dtypes import INT
-from ...lang.operands import Var, as_size
-from ..analysis.queries import contains, defined_in, every, read_in, reads, walk
-from ..builder import Builder
+from ...lang.operands import Size, Var, as_size
+from ...lang.poly import Poly
+from ...tensor_ir.nodes import elements
+from ..analysis.nests import is_map
+from ..analysis.queries import bodies, contains, defined_in, every, read_in, reads, targets, walk
+from ..analysis.row_steps import RowSteps
+from ..builder import Builder, scratch
 from ..nodes import (
     Address,
+    AddressOf,
+    Allocate,
     Arithmetic,
+    Assign,
     Call,
     Code,
     Compute,
+    Delay,
     Fail,
+    Force,
     If,
     Load,
     Local,
     Loop,
+    Release,
     Routine,
+    Statement,
     Store,
 )
-from ..rewriting import fresh_copy
+from ..rewriting import fresh, fresh_copy, renamed, substituted
 from .strip_mine import strip
 
 
@@ -48,7 +60,7 @@ def independent(loop: Loop) -> Code:
     return front
 
 
-def distributed(loop: Loop, front: Code, length: int) -> Code:
+def distributed_fold(loop: Loop, front: Code, length: int) -> Code:
     out, early = Builder(), set(front)
     # Index arithmetic is cheaper to do twice.
     back = [
@@ -73,3 +85,132 @@ def distributed(loop: Loop, front: Code, length: int) -> Code:
     blocks = out.parts(loop.stop, length)
     out.emit(Loop(block, as_size(0), blocks, body, [], True, loop.source, covers=loop.stop))
     return out.code
+
+
+# Loop distribution of a map whose rows take several steps, a block of rows at a time.
+#
+#     for i < n:                          for each block of rows:
+#       r = scratch[d]                      r = scratch[rows, d]
+#       for k: r[k] = f x[i, k]             for i < rows: for k: r[i, k] = f x[top + i, k]
+#       for j: sum k: r[k] * w[k, j]        for i < rows: for j: sum k: r[i, k] * w[k, j]
+#
+# What is the same for all rows runs once for each block, outside the new loops.
+
+
+def distributed_rows(
+    out: Builder, rows: Loop, height: Size, most: int
+) -> tuple[Loop, list[Loop]] | None:
+    """The loop over blocks, and the new loops inside it. None if it cannot be done."""
+    if not is_map(rows) or contains(rows.body, Delay):
+        return None
+    steps, block, blocks = (
+        RowSteps(fresh_copy(rows)),
+        Var("block", INT),
+        out.parts(rows.stop, height),
+    )
+    with out.nested() as body:
+        top = as_size(block) * height
+        parting = _Block(steps, top, out.size("min", height, rows.stop - top), most)
+    body += parting.parted(steps.rows.body, body)
+    whole = Loop(block, as_size(0), blocks, body, [], True, rows.source, typical_trips=1)
+    return (whole, [loop for loop, _ in parting.loops]) if parting.pass_scalars_on() else None
+
+
+class _Block:
+    """The code for the `height` rows from `top` on, which are at `most` so many."""
+
+    def __init__(self, steps: RowSteps, top: Size, height: Size, most: int) -> None:
+        self.steps, self.top, self.height = steps, top, height
+        self.row, self.most = Var("row", INT), most
+        steps.differing.add(self.row)
+        # Each loop, with the code that has room for its values.
+        self.loops: list[tuple[Loop, Code]] = []
+        self._widen_scratch()
+
+    def _widen_scratch(self) -> None:
+        """Each scratch array gets a row for every row of the block."""
+        index, row = self.steps.rows.index, as_size(self.row)
+        lengths = {array.pointer: elements(array.shape) for array in self.steps.scratch}
+        for access in walk(self.steps.rows.body):
+            if isinstance(access, Load | Store | AddressOf):
+                base, offset = access.address.base, access.address.offset
+                assert isinstance(offset, Poly)
+                offset = substituted(offset, {index: self.top + row})
+                access.address = Address(base, offset + row * lengths.get(base, 0))
+
+    def parted(self, code: Code, room: Code) -> Code:
+        steps, out = self.steps, Builder()
+        pending: Code = []
+        releases: Code = []
+
+        def close() -> None:
+            if pending:
+                loop = Loop(self.row, as_size(0), self.height, list(pending), [], False)
+                loop.source = steps.rows.source
+                self.loops.append((loop, room))
+                out.emit(loop)
+            out.emit(*releases)
+            pending.clear()
+            releases.clear()
+
+        for statement in code:
+            if isinstance(statement, If) and steps.is_around_steps(statement):
+                close()
+                then, otherwise = (self.parted(arm, room) for arm in bodies(statement))
+                out.emit(replace(statement, then=then, otherwise=otherwise))
+            elif isinstance(statement, Loop) and steps.is_around_steps(statement):
+                close()
+                own: Code = []  # its iterations may run at once
+                own += self.parted(statement.body, own)
+                out.emit(replace(statement, body=own))
+            elif not steps.differs(statement):
+                if isinstance(statement, Release):
+                    releases.append(statement)
+                    continue
+                if contains(pending, Fail, Force):
+                    close()  # the statement may rely on it
+                if isinstance(statement, Allocate):
+                    shape = self.height, *statement.shape
+                    wider = scratch(statement.pointer, statement.dtype, shape, "a block of rows")
+                    statement = replace(wider, block=statement.block)
+                out.emit(statement)
+            elif steps.contracted(statement):
+                close()
+                pending.append(statement)
+                close()
+            else:
+                pending.append(statement)
+        close()
+        return out.code
+
+    def pass_scalars_on(self) -> bool:
+        """Gives each loop its own variables. A number that a later one needs goes by memory.
+
+        False if a loop needs an address from another.
+        """
+        places: dict[Var, Address] = {}
+        last_use = {var: step for step, _ in self.loops for var in _mentioned(step.body)}
+        for step, room in self.loops:
+            out, mentioned, own = Builder(), _mentioned(step.body), defined_in(step.body)
+            if self.steps.rows.index in mentioned:
+                out.emit(Arithmetic(self.steps.rows.index, self.top + as_size(self.row)))
+            for var in (var for var in mentioned if var in places):
+                loaded = Var(var.name, var.dtype) if var in own else var
+                out.emit(Load(loaded, places[var]))
+                if var in own:
+                    out.emit(Assign(var, loaded, is_first=True))
+            out.emit(*step.body)
+            for var in (var for var in mentioned if var in own and last_use[var] is not step):
+                if var.dtype is None:
+                    return False
+                if var not in places:
+                    places[var] = Address(Var(var.name, None), as_size(self.row))
+                    room.insert(0, Local(places[var].base, var.dtype, self.most))
+                out.emit(Store(places[var], var))
+            names = fresh({self.row, *defined_in(out.code)})
+            step.index, step.body = names[self.row], renamed(out.code, names)
+        return True
+
+
+def _mentioned(code: Sequence[Statement]) -> list[Var]:
+    return list(dict.fromkeys(var for s in walk(code) for var in (*reads(s), *targets(s))))

@@ -17,8 +17,7 @@ from ..builder import Builder
 from ..nodes import Assign, Code, For, Function, Loop, Reduction, Routine, Scan, lanes_of
 from ..rewriting import replace_inner_loops, replace_loops
 from ..transform.strip_mine import of_parts
-from .scans import ScanWidener
-from .widen import Widener
+from .widen import ScanWidener, Widener
 
 
 def vectorise(function: Function) -> Function:

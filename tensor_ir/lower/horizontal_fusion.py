@@ -29,8 +29,7 @@ from ...core_ir.nodes import (
     Update,
     bare,
 )
-from ...core_ir.rows import row_of
-from ...core_ir.updates import is_scatter
+from ...core_ir.queries import is_scatter, row_of
 from ...lang.origin import Origin, Role
 from .ordering import Unit, in_order
 from .strictness import ALWAYS, Strictness, Surroundings, analyse, place_the_rest

@@ -16,11 +16,10 @@ from functools import partial
 
 from ...core_ir import nodes as core
 from ...core_ir.nodes import Node, Param, bare, effects_of
+from ...core_ir.queries import is_scatter, row_of, shape_without_rows, stored_shape
 from ...core_ir.rewrite import Bindings, Substitution
-from ...core_ir.rows import row_of, shape_without_rows, stored_shape
 from ...core_ir.simplify import arrays, build
 from ...core_ir.simplify.monoids import bare_shape, components, primitives_of
-from ...core_ir.updates import is_scatter
 from ...lang.dtypes import BOOL, INT
 from ...lang.operands import Atom, Const, Size, Var, as_size
 from ...lang.origin import Origin

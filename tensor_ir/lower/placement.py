@@ -12,10 +12,9 @@ from itertools import groupby
 from typing import Any
 
 from ...core_ir import nodes as core
-from ...core_ir.edges import literal_items
 from ...core_ir.nodes import Node, bare
+from ...core_ir.queries import literal_items, updated_array
 from ...core_ir.simplify import arrays
-from ...core_ir.updates import updated_array
 from ...lang.dtypes import INT
 from ...lang.operands import Atom, Const, Size, Var, as_size
 from ...lang.origin import Origin

@@ -15,7 +15,6 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import TypeAlias
 
-from ...core_ir.edges import Edges, edges
 from ...core_ir.fusion.cost import cycles
 from ...core_ir.nodes import (
     After,
@@ -37,6 +36,7 @@ from ...core_ir.nodes import (
     Table,
     bare,
 )
+from ...core_ir.queries import Edges, edges
 from ...core_ir.simplify.bounds import interval
 
 # A condition is a set of alternatives, each a set of sizes that must all be positive.

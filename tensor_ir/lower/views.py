@@ -20,7 +20,7 @@ from ...core_ir.nodes import (
     bare,
     effects_of,
 )
-from ...core_ir.rows import stored_shape
+from ...core_ir.queries import stored_shape
 from ...core_ir.simplify.bounds import poly
 from ...lang.origin import Role
 from ...lang.poly import Poly

@@ -13,8 +13,7 @@ from ...lang.dtypes import INT
 from ...lang.operands import Var, as_size
 from ...lang.origin import Origin
 from ...lang.signature import FlatType
-from ..dataflow import carriers, written, written_by
-from ..dead_code import eliminate_dead_code
+from ..dataflow import carriers, eliminate_dead_code, written, written_by
 from ..nodes import (
     Allocate,
     Append,
@@ -45,8 +44,7 @@ from . import refusals, repairs
 from .accesses import after, inside
 from .indices import Facts, Outside
 from .plan import Access, Choice, Chunked, Kind
-from .sharded_loops import as_sharded
-from .sharding import Again, Decisions, Path, Sharding, Unrolled, guards_of
+from .sharding import Again, Decisions, Path, Sharding, Unrolled, as_sharded, guards_of
 
 
 def analyse_sharding(function: Function, kinds: Sequence[Kind], origin: Origin) -> Sharding:

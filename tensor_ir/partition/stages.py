@@ -20,8 +20,9 @@ from ..nodes import (
     Tensor,
     walk,
 )
+from .accesses import Windows
 from .assembly import Assembler
-from .halos import Windows
+from .loop_stages import LoopStages, repetition
 from .plan import (
     Choice,
     Chunked,
@@ -35,11 +36,9 @@ from .plan import (
     Stage,
     Step,
 )
-from .repetitions import repetition
 from .sharding import Item, ShardedLoop, Sharding, Unrolled, all_items, guards_of
 from .sharding_analysis import analyse_sharding
 from .stage_builder import argument_for
-from .traversals import LoopStages
 
 
 def partition(function: Function, kinds: Sequence[Kind], origin: Origin) -> Plan:

@@ -11,10 +11,9 @@ import pytest
 
 import arrlang
 from arrlang.backend import jit
-from arrlang.backend.python import interpreter
+from arrlang.backend.entry import interpreter
 from arrlang.driver import compilation, library_build
 from arrlang.driver.api import read_program
-from arrlang.driver.dask import program
 from arrlang.driver.request import Options
 from arrlang.frontend import api
 from arrlang.lang import host
@@ -41,8 +40,7 @@ def assert_is_a_bug(call):
 def test_a_fault_in_a_pass_is_a_compiler_bug_at_every_entry_point(monkeypatch, tmp_path):
     (file := tmp_path / "f.arr").write_text(SOURCE)
     stored = pickle.dumps(arrlang.compile(SOURCE))
-    for module in compilation, program:
-        monkeypatch.setattr(module, "to_core", broken)
+    monkeypatch.setattr(compilation, "specialise", broken)
     for call in [
         lambda: arrlang.compile(SOURCE),
         lambda: arrlang.load(file),

@@ -7,7 +7,7 @@ import pytest
 
 import arrlang
 from arrlang.backend import jit
-from arrlang.backend.python.process import peak_bytes
+from arrlang.backend.entry.process import peak_bytes
 from arrlang.loop_ir.target import Tuning
 
 FIRST_BYTES = 1 << 19  # so that short inputs take many rounds

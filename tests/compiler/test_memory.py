@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import arrlang
-from arrlang.backend.python.process import peak_bytes
+from arrlang.backend.entry.process import peak_bytes
 
 SLACK = 2048  # the blocks' headers and padding
 XS = np.arange(10_000.0)

@@ -20,8 +20,8 @@ from gpu.versions import chosen_at_random
 
 import arrlang
 from arrlang.backend import jit
+from arrlang.backend.entry.executable import Executable
 from arrlang.backend.library.targets import platform_for
-from arrlang.backend.python.executable import Executable
 from arrlang.core_ir.interpreter import Frame, interpret
 from arrlang.driver.compilation import Compilation, without_code
 from arrlang.driver.devices import make_function

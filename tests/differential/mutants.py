@@ -152,7 +152,7 @@ MUTANTS = {
         r"While|filter|\[1\s\.\. \(3\s\*\slength",
     ),
     "a scan's lanes combined in the wrong order": Mutant(
-        "loop_ir.vectorise.scans:ScanWidener.statement",
+        "loop_ir.vectorise.widen:ScanWidener.scan",
         "shuffled(totals, lower), totals)",
         "totals, shuffled(totals, lower))",
         r"scan\s\(",

@@ -3,8 +3,8 @@
 import numpy as np
 
 from arrlang.backend import abi, jit
-from arrlang.backend.python.executable import Executable
-from arrlang.backend.python.vectorcall import with_entry
+from arrlang.backend.entry.executable import Executable
+from arrlang.backend.entry.vectorcall import with_entry
 from arrlang.lang.dtypes import INT
 from arrlang.lang.signature import Failure, FlatType, Layout
 

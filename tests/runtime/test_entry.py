@@ -12,9 +12,9 @@ import pytest
 from runtime.kernels import INTEGER, VECTOR, Owner, load
 
 from arrlang.backend import jit
-from arrlang.backend.python.arrays import element_type, layout_of, numpy_dtype
-from arrlang.backend.python.executable import Executable
-from arrlang.backend.python.tables import argument_slots
+from arrlang.backend.entry.arrays import element_type, layout_of, numpy_dtype
+from arrlang.backend.entry.executable import Executable
+from arrlang.backend.entry.tables import argument_slots
 from arrlang.lang.diagnostics import CompileError, CompilerBug, RunError
 from arrlang.lang.dtypes import DType
 from arrlang.lang.signature import FlatType

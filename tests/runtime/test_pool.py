@@ -10,7 +10,7 @@ import pytest
 from runtime.kernels import SIGN, WAIT, parallel_loop
 
 from arrlang.backend import abi
-from arrlang.backend.python import process
+from arrlang.backend.entry import process
 from arrlang.lang.diagnostics import RunError
 
 SECOND = 10**9

@@ -14,12 +14,25 @@ from ...lang.poly import Poly
 from ...tensor_ir.nodes import elements
 from ..analysis.contractions import panels
 from ..analysis.nests import is_map
-from ..analysis.queries import bodies, every, has_loops, targets
+from ..analysis.queries import bodies, contains, every, has_loops, targets
 from ..analysis.row_steps import RowSteps
 from ..builder import Builder
-from ..nodes import Code, Function, If, Loop
+from ..nodes import (
+    Call,
+    Code,
+    CompressStore,
+    Compute,
+    Force,
+    Function,
+    If,
+    Load,
+    Loop,
+    Scan,
+    Service,
+)
+from ..rewriting import replace_inner_loops, replace_loops
 from ..target import Tuning
-from ..transform.distribute_rows import distributed_rows
+from ..transform.distribute import distributed_fold, distributed_rows, independent
 
 _BLOCK_BYTES = 8 << 20  # of scratch, unless one row needs more
 _UNKNOWN_BYTES = 1 << 14
@@ -89,3 +102,34 @@ def _packed_bytes(steps: RowSteps, rows: Loop) -> Size | None:
         for p in found
         for v in p.values
     )
+
+
+# Runs the part of a fold's step that needs no earlier step first, in vectors.
+#
+# `foldl' f z (map exp xs)` keeps its order, and still computes several exponentials at once.
+
+
+_BLOCK = 128
+_WORTH_VECTORS = 4  # operations, which pay for storing their results and loading them again
+_CALL = 8  # operations
+
+
+def distribute_folds(function: Function) -> Function:
+    replace_loops(function.body, _distribute_fold)
+    return function
+
+
+def _distribute_fold(loop: Loop) -> Code:
+    if not loop.is_sequential or contains(loop.body, Loop, Force, CompressStore, Service, Scan):
+        replace_inner_loops(loop, _distribute_fold)
+        return [loop]
+    front = independent(loop)
+    operations = sum(isinstance(s, Compute) + _CALL * isinstance(s, Call) for s in front)
+    is_long = loop.stop.value is None or loop.stop.value >= _BLOCK
+    has_data = any(isinstance(s, Load) for s in front) or operations >= _CALL
+    if is_long and has_data and operations >= _WORTH_VECTORS and not loop.reductions:
+        remarks.applied(
+            loop.origin, "what its steps compute without the state is done ahead, in blocks"
+        )
+        return distributed_fold(loop, front, _BLOCK)
+    return [loop]

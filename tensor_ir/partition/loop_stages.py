@@ -7,27 +7,48 @@ They are the pieces of `split.py`, with each task's range of iterations as a chu
     other state                 one that starts it; each task then hands it to the next
 """
 
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from ...lang.dtypes import INT
-from ...lang.operands import Size, Var, as_size
-from ..dataflow import written_by
+from ...lang.dtypes import BOOL, INT
+from ...lang.operands import Atom, Const, Size, Var, as_size
+from ...lang.signature import Failure
+from ..dataflow import carriers, written, written_by
 from ..nodes import (
     Block,
     Buffer,
+    Check,
+    Each,
+    Given,
+    Operand,
+    Statement,
     Tensor,
     Variable,
     atom_of,
     definitions,
+    value_of,
+    walk,
 )
 from ..split import Split
+from . import repairs
+from .accesses import Windows, write_chunk
 from .assembly import Assembler
-from .carried_state import CarriedState
-from .halos import Windows, write_chunk
-from .plan import Combination, Partials, Share, Stage, Step, Traversal, Window
-from .sharded_loops import in_step
-from .sharding import ShardedLoop
-from .stage_builder import Slots, StageBuilder
+from .plan import (
+    Combination,
+    Known,
+    Partials,
+    Repetition,
+    Share,
+    Slot,
+    Stage,
+    Step,
+    Traversal,
+    Window,
+)
+from .sharding import Item, Path, ShardedLoop, Unrolled, all_items, in_step
+from .stage_builder import Slots, StageBuilder, tensor_of
 
 
 class LoopStages:
@@ -165,3 +186,119 @@ class LoopStages:
                 {v: state[v] for v in scan.state}, dict(zip(scan.state, both, strict=True))
             )
         return first, self.stage("advance", builder)
+
+
+# What a loop hands from stage to stage, when its iterations do not all run in one.
+
+
+class CarriedState:
+    """The slots for what a loop leaves: its `state`, and the small arrays that it `changes`."""
+
+    def __init__(
+        self, assembler: Assembler, loop: Each, state: Sequence[Variable], changes: Sequence[Tensor]
+    ) -> None:
+        self.assembler, self.loop = assembler, loop
+        slot = assembler.sources.slot
+        self.state = {v: slot(v) for v in state if v not in carriers(state)}
+        self.memory = {tensor: slot(tensor) for tensor in changes}
+
+    @property
+    def slots(self) -> list[Slot]:
+        return [*self.state.values(), *self.memory.values()]
+
+    def add(self, variable: Var) -> None:
+        self.state[variable] = self.assembler.sources.slot(variable)
+
+    def save(self, builder: StageBuilder, values: Sequence[Operand | Tensor]) -> None:
+        """`values` has one for each of the loop's state variables."""
+        for variable, value in zip(self.loop.state, values, strict=True):
+            if variable in self.state:
+                builder.save(self.state[variable], value_of(value))
+        for tensor, slot in self.memory.items():
+            builder.save(slot, tensor)
+
+    def reload(self, builder: StageBuilder) -> None:
+        for tensor, slot in self.memory.items():
+            builder.write(tensor, [], tensor_of(slot), builder.origin)
+
+    def restoring(self, path: Path) -> list[Statement]:
+        """Statements that give the state and the arrays the values in their slots."""
+        builder = self.assembler.builder(path, self.loop.origins[-1])
+        builder.restore(self.state, self.loop.state)
+        self.reload(builder)
+        return builder.statements
+
+    def start(self, path: Path) -> Stage | None:
+        """The stage that gives the slots their first values."""
+        if not self.slots:
+            return None
+        builder, inside = (
+            self.assembler.builder(path, self.loop.origins[-1]),
+            {*walk(self.loop.body)},
+        )
+        filled = {t for s in walk(self.assembler.body) if s not in inside for t in written(s)}
+        for tensor in self.memory:  # one that nothing has written yet must not travel as garbage
+            if tensor in self.assembler.sharding.made and tensor not in filled and tensor.is_dense:
+                builder.fill(tensor, repairs.zero(tensor), builder.origin)
+        self.save(builder, self.loop.firsts)
+        return self.assembler.stage("start", self.loop.origins, path, self.loop, builder)
+
+
+# The stages of an unrolled loop: one that starts its small state, and one that steps it.
+#
+# The stages of the sharded loops in its body run once for each round, and find that round's state
+# in slots. Chunked state is in no slot: the plan only says which array takes its place.
+
+
+def repetition(
+    assembler: Assembler, item: Unrolled, steps_of: Callable[[Sequence[Item]], list[Step]]
+) -> Repetition:
+    loop, path, origin = item.loop, item.path, item.loop.origins[-1]
+    chunked = [state for state in loop.state if state in assembler.sharding.arrays]
+    geometry = carriers([*chunked, *(state for state in loop.state if isinstance(state, Var))])
+    aliases = assembler.aliases([state for state in loop.state if state in geometry])
+    gone = {*chunked, *(alias.result for alias in aliases)}
+    numbers: list[tuple[Var, Atom, Atom]] = []
+    for var, first, last in zip(loop.state, loop.firsts, loop.body.results, strict=True):
+        if isinstance(var, Var) and var not in gone:
+            assert not isinstance(first, Given) and not isinstance(last, Given)
+            numbers.append((var, first, last))
+    carried = CarriedState(
+        assembler, loop, [v for v in loop.state if v not in gone], written_by(loop)
+    )
+    assembler.sources.number(Known(loop.index), loop.index)
+
+    def restoring() -> list[Statement]:
+        return [*carried.restoring(path), *aliases]
+
+    assembler.entries[loop] = restoring()
+    body = steps_of(item.body)
+    waiting: list[Statement] = []
+    if _has_own_checks(item, assembler.checked):
+        waiting.append(_wait_for_steps(carried))
+        assembler.entries[loop] = restoring()
+    start, step = carried.start(path), None
+    if carried.slots:
+        inside = (*path, (loop, loop.body))
+        builder = assembler.builder(inside, origin)
+        carried.save(builder, loop.body.results)
+        step = assembler.stage("step", loop.origins, inside, None, builder)
+    assembler.stand_ins[loop] = restoring() + waiting
+    return Repetition(loop.index, loop.size, origin, item.arrays, numbers, start, body, step)
+
+
+def _has_own_checks(item: Unrolled, made: set[Check]) -> bool:
+    """Whether the body has checks that only the stage that steps its state would make."""
+    sharded_loops = (inner for inner in all_items(item.body) if isinstance(inner, ShardedLoop))
+    staged = {statement for sharded in sharded_loops for statement in walk(sharded.loop.body)}
+    return bool({s for s in walk(item.loop.body) if isinstance(s, Check)} - staged - made)
+
+
+def _wait_for_steps(carried: CarriedState) -> Check:
+    """Adds a flag to the state. Whatever checks it after the loop depends on every step."""
+    loop, passed = carried.loop, Var("checked", BOOL)
+    loop.state.append(passed)
+    loop.firsts.append(Const(True, BOOL))
+    loop.body.results.append(passed)
+    carried.add(passed)
+    return Check(passed, Failure("Unreachable", ("a step was lost",), None), Block())

@@ -1,0 +1,130 @@
+"""Which operands a lazy node is sure to need, and which it only may."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from .nodes import (
+    After,
+    ArrayLiteral,
+    Build,
+    Check,
+    Counted,
+    FlatMap,
+    Fold,
+    Histogram,
+    Monoid,
+    Node,
+    Project,
+    Reduce,
+    Select,
+    Update,
+    While,
+    bare,
+    reachable,
+)
+from .simplify import arrays, build
+from .simplify.build import ZERO
+
+
+@dataclass(frozen=True)
+class Edges:
+    """A node needs `strict` always, `looped` if its size is positive, and maybe `lazy`."""
+
+    strict: Sequence[Node]
+    looped: Sequence[Node] = ()
+    lazy: Sequence[Node] = ()
+
+    def __iter__(self) -> Iterator[Node]:
+        return iter([*self.strict, *self.looped, *self.lazy])
+
+
+def edges(node: Node) -> Edges:
+    match node:
+        case Select(condition, then, otherwise):
+            return Edges([condition], lazy=[then, otherwise])
+        case Check(condition):
+            return Edges([condition])
+        case Build(values=rows) | Fold(outputs=rows):
+            sizes = [size for row in rows for size in stored_shape(node, row) or ()]
+            return Edges([*node.operands, *sizes], node.body)
+        case FlatMap(size, _, keep, values):
+            sizes = [size for row in values for size in shape_without_rows(node, row)]
+            return Edges([size, *sizes], [keep], values)
+        case Histogram(keep=keep, monoid=monoid):
+            step = [*node.indices, *node.values, *monoid.combined]
+            if keep is build.TRUE:
+                return Edges(node.operands, step)
+            return Edges(node.operands, [keep], step)
+        case ArrayLiteral():
+            return Edges([item for _, item in literal_items(node)])
+        case Reduce(values=values, monoid=Monoid(combined=combined)):
+            # The units are combined even if there are no values.
+            return Edges([*node.operands, *combined], values)
+        case While(condition=condition, nexts=nexts):
+            return Edges([*node.operands, condition], lazy=nexts)
+    return Edges(node.operands)
+
+
+def literal_items(array: Node) -> list[tuple[tuple[int, ...], Node]]:
+    """Each with its index. Literals inside a literal need no memory of their own."""
+    if not isinstance(array, ArrayLiteral):
+        return [((), array)]
+    inner = map(literal_items, array.items)
+    return [((k, *index), item) for k, items in enumerate(inner) for index, item in items]
+
+
+# The rows that a Core loop yields, and what is known of their shape before it runs.
+
+
+def row_of(array: Project) -> Node | None:
+    """What one iteration of its loop contributes to an array that has a row for each."""
+    loop, k = array.loop, array.position
+    is_output = isinstance(loop, Fold) and k >= len(loop.state) and k not in loop.spread
+    return arrays.yield_of(array)[0] if is_output or isinstance(loop, Build) else None
+
+
+def stored_shape(loop: Counted, row: Node) -> list[Node] | None:
+    """The shape that every iteration's `row` has, if that is known before the loop."""
+    sizes = [arrays.row_size(loop, row, axis) for axis in range(row.rank)]
+    known = [size for size in sizes if size]
+    return known if len(known) == len(sizes) else None
+
+
+def shape_without_rows(loop: Counted, row: Node) -> list[Node]:
+    """The inner sizes of an array that gets no row: 0 for each that might fail to compute."""
+    sizes = (arrays.row_size(loop, row, axis) or ZERO for axis in range(row.rank))
+    return [arrays.if_safe(loop, size) for size in sizes]
+
+
+# Finds the folds that only update their one array: scatters, however they are written.
+#
+# Such a loop owns its array from the start and stores into it, with no state to carry.
+
+
+def is_scatter(loop: Node) -> bool:
+    if not isinstance(loop, Fold) or len(loop.state) != 1 or loop.outputs:
+        return False
+    (state,), (step,) = loop.state, loop.nexts
+    updates = [n for n in reachable((step,)) if isinstance(n, Update) and bare(n.array) is state]
+    return len(updates) == 1 and _ends_in(step, {state, *updates})
+
+
+def updated_array(node: Node) -> Node | None:
+    """The array that an update, a scatter or a histogram changes."""
+    if isinstance(node, Project) and isinstance(node.loop, Fold) and is_scatter(node.loop):
+        return bare(node.loop.firsts[0])
+    if isinstance(node, Project) and isinstance(node.loop, Histogram):
+        return bare(node.loop.firsts[node.position])
+    return bare(node.array) if isinstance(node, Update) else None
+
+
+def _ends_in(step: Node, ends: set[Node]) -> bool:
+    """The update must be the last thing that a step does, so that all its reads come first."""
+    match step:
+        case After(effects, value):
+            is_after = any(isinstance(n, Update) and n in ends for n in reachable(effects))
+            return not is_after and _ends_in(value, ends)
+        case Select(condition, then, otherwise):
+            is_after = any(isinstance(n, Update) and n in ends for n in reachable((condition,)))
+            return not is_after and _ends_in(then, ends) and _ends_in(otherwise, ends)
+    return step in ends
