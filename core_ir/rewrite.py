@@ -240,3 +240,15 @@ def element_at(row: Node, place: Sequence[Node], index: Param | None = None) -> 
             (item,) = substitute([loop.values[position]], {loop.index: place[0]})
             return element_at(item, place[1:], index)
     return element_at(arrays.index(row, place[0]), place[1:], index)
+
+
+class Replace(Rewrite):
+    """Puts other nodes in the place of some loops' results."""
+
+    def __init__(self, replaced: Mapping[Loop, Mapping[int, Node]]) -> None:
+        self.replaced = replaced
+
+    def visit(self, node: Node, scope: Bindings) -> Node:
+        if isinstance(node, Project) and node.loop in self.replaced:
+            return self(self.replaced[node.loop][node.position], scope)
+        return super().visit(node, scope)

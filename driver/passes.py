@@ -1,16 +1,18 @@
 """Runs passes: it supplies what each asks for, verifies what it gives, and keeps its remarks."""
 
 import inspect
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from ..core_ir import nodes as core
 from ..core_ir.verify import verify as verify_core
 from ..lang.diagnostics import CompilerBug
 from ..lang.remarks import Remark, collected
 from ..loop_ir import nodes as loop
+from ..loop_ir.nodes import Loop
+from ..loop_ir.rewriting import replace_loops
 from ..loop_ir.verify import verify as verify_loops
 from ..tensor_ir import nodes as tensor
 from ..tensor_ir.verify import verify as verify_tensors
@@ -22,6 +24,7 @@ IR = TypeVar("IR", core.Function, tensor.Function, loop.Function)
 class Pass:
     """`run` takes an IR, and then any of a `PassManager`'s facts, by their names.
 
+    One that takes a `Loop` gives the code to replace it, and is run on each outermost loop.
     An optimisation has a `name`, by which it can be switched off. A step of lowering has none.
     """
 
@@ -31,6 +34,20 @@ class Pass:
     @cached_property
     def needs(self) -> list[str]:
         return list(inspect.signature(self.run).parameters)[1:]
+
+    @cached_property
+    def takes_loops(self) -> bool:
+        return next(iter(inspect.signature(self.run).parameters.values())).annotation in (
+            Loop,
+            "Loop",
+        )
+
+    def __call__(self, function: IR, facts: Mapping[str, object]) -> IR:
+        given = [facts[name] for name in self.needs]
+        if isinstance(function, loop.Function) and self.takes_loops:
+            replace_loops(function.body, self.run, *given)
+            return function
+        return cast(IR, self.run(function, *given))
 
 
 class PassManager:
@@ -49,7 +66,7 @@ class PassManager:
             )
             if step.name not in self.without and not is_settled:
                 with collected(step.name or "", self.remarks):
-                    result = step.run(function, *(self.facts[name] for name in step.needs))
+                    result = step(function, self.facts)
                 if result is not function or not isinstance(result, core.Function):
                     verified(step.run, result)
                 function = self._settled[step.run] = result

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
 
 from ..lang.dtypes import BOOL, INT, DType
 from ..lang.operands import Atom, Const, Size, Var, as_atom, as_size
@@ -17,6 +19,7 @@ from .nodes import (
     For,
     If,
     Load,
+    Loop,
     Monoid,
     Reduction,
     Statement,
@@ -33,10 +36,8 @@ def zero(dtype: DType) -> Const:
     return Const(0.0 if dtype.is_float else 0, dtype)
 
 
-def scratch(pointer: Var, dtype: DType | None, shape: Sequence[Size], purpose: str) -> Allocate:
-    """An array for a pass's own use, which is its own block."""
-    failure = Failure("OutOfMemory", (f"there is no memory for {purpose}",), None)
-    return Allocate(pointer, pointer, dtype or INT, tuple(shape), failure)
+def no_room_for(purpose: str) -> Failure:
+    return Failure("OutOfMemory", (f"there is no memory for {purpose}",), None)
 
 
 class Builder:
@@ -64,6 +65,20 @@ class Builder:
         with self.nested() as body:
             yield as_size(index)
         self.emit(For(index, as_size(start) if isinstance(start, int) else start, stop, body, step))
+
+    @contextmanager
+    def each(self, name: str, count: Size | int, **others: Any) -> Iterator[Size]:
+        """A `Loop` from 0, which is a map unless its `others` fields say otherwise."""
+        loop = Loop(Var(name, INT), as_size(0), as_size(0) + count, [], [], is_sequential=False)
+        with self.nested() as body:
+            yield as_size(loop.index)
+        self.emit(replace(loop, body=body, **others))
+
+    def array(self, dtype: DType | None, shape: Sequence[Size | int], purpose: str) -> Var:
+        """For a pass's own use. It is its own block."""
+        memory, sizes = Var("scratch", None), tuple(as_size(0) + size for size in shape)
+        self.emit(Allocate(memory, memory, dtype or INT, sizes, no_room_for(purpose)))
+        return memory
 
     def atom(self, value: Size | Atom | int) -> Atom:
         if isinstance(value, Var | Const):
@@ -106,6 +121,9 @@ class Builder:
     def parts(self, count: Size, each: Size | int) -> Size:
         """How many parts of `each` it takes to hold `count`."""
         return count if each == 1 else self.size("quot", count + each - 1, each)
+
+    def clamp(self, size: Size, least: Size | int, most: Size | int) -> Size:
+        return self.size("min", self.size("max", size, least), most)
 
     def mutable(self, name: str, value: Atom, lanes: int = 1) -> Var:
         target = variable(name, value.dtype, lanes)

@@ -17,7 +17,7 @@ from ..lang.source import Span
 from ..tensor_ir import nodes as tensor
 from ..tensor_ir.builder import offset_of
 from ..tensor_ir.memory_plan import owners
-from ..tensor_ir.nodes import Given, Tensor, Transfer, operand_of
+from ..tensor_ir.nodes import Given, Tensor, Transfer, atom_of
 from .analysis.queries import calls_c
 from .arrays import no_memory
 from .builder import Builder, zero
@@ -199,14 +199,14 @@ class _Lowering(Builder):
                 self.emit(Force(self.delays[delay]))
             case tensor.Scan(state, values, monoid, befores, afters):
                 if afters:
-                    scalars = self.variables(state), self.atoms([*map(operand_of, values)])
+                    scalars = self.variables(state), [*map(atom_of, values)]
                     self.emit(Scan(*scalars, self.monoid(monoid), befores, afters))
             case tensor.Histogram(bins, index, depth, values, monoid):
                 places = [Address(self.pointer(b), offset_of(b.strides, index)) for b in bins]
                 key = offset_of(tensor.row_major(bins[0].shape[:depth]), index)
                 self.emit(Histogram(places, key, values, self.monoid(monoid)))
             case tensor.Each():
-                self.each(statement)
+                self.loop_over(statement)
             case tensor.DoWhile(state, firsts, body, again):
                 self.assign(self.variables(state), self.atoms(firsts), is_first=True)
                 with self.nested() as code:
@@ -225,7 +225,7 @@ class _Lowering(Builder):
             self.routines[routine] = Routine(routine.name, routine.parameters, code, result)
         return self.routines[routine]
 
-    def each(self, loop: tensor.Each) -> None:
+    def loop_over(self, loop: tensor.Each) -> None:
         self.assign(self.variables(loop.state), self.atoms(loop.firsts), is_first=True)
         with self.nested() as body:
             self.statements(loop.body)
@@ -247,18 +247,9 @@ class _Lowering(Builder):
     def monoid(self, m: tensor.Monoid) -> Monoid:
         with self.nested() as combine:
             self.statements(m.combine)
-        units, sides = (
-            self.atoms([*map(operand_of, m.units)]),
-            map(self.variables, (m.lefts, m.rights)),
-        )
+        sides, units = (self.variables(m.lefts), self.variables(m.rights)), [*map(atom_of, m.units)]
         return Monoid(
-            units,
-            next(sides),
-            next(sides),
-            combine,
-            self.atoms(m.combine.results),
-            m.commutes,
-            m.primitives,
+            units, *sides, combine, self.atoms(m.combine.results), m.commutes, m.primitives
         )
 
     def reduction(self, r: tensor.Reduction, loop: tensor.Each) -> Reduction:
@@ -274,10 +265,8 @@ class _Lowering(Builder):
     # Memory
 
     def allocate(self, array: Tensor, shape: Sequence[Size], origin: Origin) -> None:
-        names, failure = (
-            (self.pointer(array), self.block(array)),
-            no_memory(len(shape), origin.span),
-        )
+        names = self.pointer(array), self.block(array)
+        failure = no_memory(len(shape), origin.span)
         self.emit(Allocate(*names, array.dtype, tuple(shape), failure, origin))
 
     def own(self, statement: tensor.CopyOnWrite) -> None:

@@ -17,6 +17,7 @@ import numpy as np
 from ..lang.dtypes import INT, DType
 from ..lang.operands import Atom, Size, Var
 from ..lang.origin import Origin
+from ..lang.poly import Poly
 from ..lang.signature import Failure
 from ..tensor_ir.nodes import Each
 
@@ -88,6 +89,12 @@ class Address:
     base: Var
     offset: Size | Vector
     stride: int = 1
+
+    @property
+    def affine(self) -> Size:
+        """The offset, which is never a vector before the vectors are made."""
+        assert isinstance(self.offset, Poly)
+        return self.offset
 
 
 @dataclass(eq=False)

@@ -98,9 +98,8 @@ class _Printer:
             case Release(block):
                 return [f"release {self(block)}"]
             case Scan(state, values, _, befores, afters):
-                return [
-                    f"{self(*befores)}; {self(*afters)} = scan {self(*values)} into {self(*state)}"
-                ]
+                targets = f"{self(*befores)}; {self(*afters)}"
+                return [f"{targets} = scan {self(*values)} into {self(*state)}"]
             case Histogram(places, _, values):
                 return [f"histogram {self(*values)} into {', '.join(map(self.place, places))}"]
             case Runtime(result, service, operands):

@@ -49,10 +49,8 @@ def renamed(thing: T, names: Mapping[Var, Var]) -> T:
 
 
 def fresh(variables: set[Var]) -> dict[Var, Var]:
-    return {
-        var: variable(var.name, var.dtype, lanes_of(var))
-        for var in sorted(variables, key=lambda var: var.id)
-    }
+    ordered = sorted(variables, key=lambda var: var.id)
+    return {var: variable(var.name, var.dtype, lanes_of(var)) for var in ordered}
 
 
 def deep_copy(thing: T) -> T:
@@ -72,19 +70,18 @@ def substituted(size: Size, values: Mapping[Var, Size]) -> Size:
 # Replacements
 
 
-def replace_loops(code: Code, change: Callable[[Loop], Code]) -> None:
-    """Replaces each outermost loop, in place."""
+def replace_loops(code: Code, change: Callable[..., Code], *more: object) -> None:
+    """Replaces each outermost loop by `change(loop, *more)`, in place."""
     for statement in code:
-        if not isinstance(statement, Loop):
-            for body in bodies(statement):
-                replace_loops(body, change)
-    code[:] = [new for old in code for new in (change(old) if isinstance(old, Loop) else [old])]
+        for body in [] if isinstance(statement, Loop) else bodies(statement):
+            replace_loops(body, change, *more)
+    code[:] = [new for s in code for new in (change(s, *more) if isinstance(s, Loop) else [s])]
 
 
-def replace_inner_loops(loop: Loop, change: Callable[[Loop], Code]) -> None:
+def replace_inner_loops(loop: Loop, change: Callable[..., Code], *more: object) -> None:
     """The same one level down: in a loop's body, and in its reductions' operators."""
     for body in bodies(loop):
-        replace_loops(body, change)
+        replace_loops(body, change, *more)
 
 
 def rewritten(code: Sequence[Statement], change: Callable[[Statement], Code | None]) -> Code:

@@ -37,10 +37,7 @@ class Tuning:
     tallest_block: int = 1536
     deepest_panel: int = 1280
     distributed_rows: int = 384  # in a block, at most
-    cached_operand_bytes: int = (
-        1 << 19
-    )  # operands this small stay in the cache while whole rows run
-    # Memory
+    cached_operand_bytes: int = 1 << 19  # so small, they stay in the cache while whole rows run
     tall_columns: int = 256  # rows, from which columns are reduced in bands
     band_bytes: tuple[int, int] = (32 << 10, 256 << 10)  # two bands fit in the second-level cache
     large_stencil_bytes: int = 8 << 20  # a smaller array stays in the shared cache

@@ -29,9 +29,9 @@ from .nodes import (
     Variable,
     View,
     atom_of,
+    every,
     row_major,
     value_of,
-    walk,
 )
 
 Destination = Callable[[Sequence[Size]], Tensor]  # memory for an array, once its shape is known
@@ -83,9 +83,8 @@ class Builder:
 
     def row(self, tensor: Tensor, index: Sequence[Size]) -> Tensor:
         depth = len(index)
-        return self.view(
-            tensor, offset_of(tensor.strides, index), tensor.shape[depth:], tensor.strides[depth:]
-        )
+        shape, strides = tensor.shape[depth:], tensor.strides[depth:]
+        return self.view(tensor, offset_of(tensor.strides, index), shape, strides)
 
     def load(self, tensor: Tensor, index: Sequence[Size]) -> Var:
         result = Var("x", tensor.dtype)
@@ -105,9 +104,7 @@ class Builder:
         self.emit(Each(i, value.shape[0], body, [origin], is_copy=is_copy))
 
     def read(self, tensor: Tensor, index: Sequence[Size]) -> Value:
-        """An element, a row, or without an index the whole."""
-        if not index:
-            return tensor
+        """An element, or a row."""
         return (self.row if len(index) < len(tensor.shape) else self.load)(tensor, index)
 
     @contextmanager
@@ -119,9 +116,7 @@ class Builder:
         If they are `updating` memory by an operator that forces a delay, they stay in order: a task
         would start again, and count some elements twice.
         """
-        in_order = any(
-            isinstance(s, Force) for s in walk(updating.combine if updating else Block())
-        )
+        in_order = bool(updating and every(Force, updating.combine))
         indices = [Var("i", INT) for _ in shape]
         with self.inside(Block()) as body:
             yield [*map(as_size, indices)]
@@ -227,9 +222,7 @@ class Carrier:
     ) -> None:
         """`strides` is None for a dense tensor."""
         self.sizes = {axis: Var("n", INT) for axis, size in enumerate(shape) if size is None}
-        self.strides = {
-            axis: Var("s", INT) for axis, stride in enumerate(strides or ()) if stride is None
-        }
+        self.strides = {k: Var("s", INT) for k, step in enumerate(strides or ()) if step is None}
         own_shape = tuple(size or as_size(self.sizes[axis]) for axis, size in enumerate(shape))
         own_strides = [s or as_size(self.strides[axis]) for axis, s in enumerate(strides or ())]
         self.is_dense = strides is None
@@ -260,8 +253,5 @@ class Carrier:
         if self.is_dense and not value.is_dense:
             assert origin
             value = builder.copy(value, origin)
-        sizes = [
-            *(value.shape[axis] for axis in self.sizes),
-            *(value.strides[axis] for axis in self.strides),
-        ]
+        sizes = [value.shape[k] for k in self.sizes] + [value.strides[k] for k in self.strides]
         return [*map(builder.atom, sizes), Given(value)]

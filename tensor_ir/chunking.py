@@ -13,7 +13,7 @@ A plain reduction of scalars is left whole here. How to cut it depends on its ve
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import inf
 
 from ..lang import remarks
@@ -49,6 +49,7 @@ from .nodes import (
     blocks,
     definitions,
     elements,
+    every,
     operand_of,
     put,
     shape_of,
@@ -242,9 +243,8 @@ def _tree(
             _tree(out, split, inner, *bounds, fan_in, level - 1)
         totals = inner if level > 1 else [*split.run(out, *bounds, {}, {}).values()]
         loop.body.results = [*map(operand_of, out.apply(monoid, state, totals, split.origin))]
-    out.emit(
-        replace(loop, state=state, firsts=[operand_of(value_of(x)) for x in split.loop.firsts])
-    )
+    loop.state, loop.firsts = state, [operand_of(value_of(x)) for x in split.loop.firsts]
+    out.emit(loop)
 
 
 def scan_filters(function: Function) -> Function:
@@ -257,11 +257,8 @@ def scan_filters(function: Function) -> Function:
         buffers = {s.result: s for s in block.statements if isinstance(s, Buffer)}
         for loop in [s for s in block.statements if isinstance(s, Each)]:
             tests = [s for s in loop.body.statements if isinstance(s, If)]
-            filters = {
-                t: a
-                for t in tests
-                if (a := [s for s in t.then.statements if isinstance(s, Append)])
-            }
+            appended = ((t, [s for s in t.then.statements if isinstance(s, Append)]) for t in tests)
+            filters = {test: appends for test, appends in appended if appends}
             out, after = Builder(), list[Statement]()
             for test, appends in filters.items():
                 count, before, following = (Var("count", INT) for _ in range(3))
@@ -276,16 +273,13 @@ def scan_filters(function: Function) -> Function:
                     put(block, buffer, [Allocate(memory[kept], buffer.origin)])
                     put(test.then, append, [Store(memory[kept], as_size(before), append.value)])
                     (length,), kept.alias = kept.shape[0].atoms, memory[kept]
-                    after += [
-                        Arithmetic(length, as_size(count)),
-                        View(kept, memory[kept], as_size(0)),
-                    ]
+                    after.append(Arithmetic(length, as_size(count)))
+                    after.append(View(kept, memory[kept], as_size(0)))
             if filters:
                 first = next(iter(filters))
                 put(loop.body, first, [*out.block.statements, first])
                 put(block, loop, [loop, *after])
                 remarks.applied(loop.origins[0], "a scan of its tests gives each element its place")
-    for view in walk(function.body):
-        if isinstance(view, View):
-            view.result.alias = memory.get(view.result.alias, view.result.alias)
+    for view in every(View, function.body):
+        view.result.alias = memory.get(view.result.alias, view.result.alias)
     return function

@@ -16,13 +16,13 @@ from .nodes import (
     Given,
     Monoid,
     Reduction,
+    S,
     Statement,
     Tensor,
     View,
 )
 
 T = TypeVar("T")
-S = TypeVar("S", bound=Statement)
 
 
 class Copier:

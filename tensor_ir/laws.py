@@ -61,11 +61,7 @@ def mark(function: core.Function) -> list[LawInstance]:
     # A loop's exit is a second copy of its body, and there a producer may have other uses.
     copies = Counter(loop.origin for loop in loops)
     marked = Counter(instance.producer for instance in instances)
-    return [
-        instance
-        for instance in dict.fromkeys(instances)
-        if marked[instance.producer] == copies[instance.producer]
-    ]
+    return [x for x in dict.fromkeys(instances) if marked[x.producer] == copies[x.producer]]
 
 
 def enforce(function: Function, instances: list[LawInstance], why: str) -> None:

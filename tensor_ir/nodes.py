@@ -15,7 +15,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 
@@ -352,6 +352,7 @@ Statement: TypeAlias = (
     | Result | Buffer | Append | Extend | CopyOnWrite | Release | If | When | Delay | Force | Each
     | DoWhile | Scan | Histogram
 )  # fmt: skip
+S = TypeVar("S", bound=Statement)
 
 
 @dataclass(eq=False)
@@ -403,6 +404,11 @@ def walk(block: Block) -> Iterator[Statement]:
         yield statement
         for inner in blocks(statement):
             yield from walk(inner)
+
+
+def every(kind: type[S], block: Block) -> list[S]:
+    """The statements of one kind, at any depth."""
+    return [statement for statement in walk(block) if isinstance(statement, kind)]
 
 
 def all_blocks(block: Block) -> list[Block]:

@@ -124,14 +124,12 @@ class _Printer:
 
     def each(self, loop: Each) -> list[str]:
         state = f" with {self(*loop.state)} from {self(*loop.firsts)}" * bool(loop.state)
-        sources = ", ".join(origin.name for origin in loop.origins)
+        sources, reductions = ", ".join(origin.name for origin in loop.origins), loop.reductions
         lines = [
             f"each {self(loop.index)} < {self(loop.size)}{state}:  -- {sources}",
             *self.block(loop.body, "next"),
         ]
-        ends = [
-            (f"{self(*r.results)} = reduce {self(*r.values)}", r.monoid) for r in loop.reductions
-        ]
+        ends = [(f"{self(*r.results)} = reduce {self(*r.values)}", r.monoid) for r in reductions]
         ends += [(f"join {self(*loop.state)}", loop.monoid)] if loop.monoid else []
         return lines + ["  " + line for end in ends for line in self.operator(*end)]
 

@@ -42,6 +42,7 @@ from .nodes import (
     Variable,
     atom_of,
     definitions,
+    every,
     operand_of,
     row_major,
     shape_of,
@@ -64,7 +65,7 @@ class Split:
         self.loop, self.origin = loop, replace(loop.origins[0], role=Role.Partial)
         statements, own = loop.body.statements, defined_in(loop.body)
         self.scans = [s for s in statements if isinstance(s, Scan)]
-        histograms = (s for s in walk(loop.body) if isinstance(s, Histogram))
+        histograms = every(Histogram, loop.body)
         self.histograms = [s for s in histograms if own.isdisjoint(written(s)) and loop.scatters]
         # What computes the scans' values.
         front = statements[: statements.index(self.scans[-1]) if self.scans else 0]
@@ -118,12 +119,10 @@ class Split:
                 else:
                     own = _step(out, loop, scan.monoid, scan.values, self.origin)
                 found |= zip(scan.state, own, strict=True)
-                for v, term in zip(scan.state, scan.values, strict=True):
-                    if v in self.signs:
-                        is_negative = out.compute("lt", atom_of(term), Const(0.0, v.dtype or INT))
-                        (found[self.signs[v]],) = _reduce(
-                            loop, by_primitive("or", BOOL), [is_negative]
-                        )
+            terms = {v: x for s in self.scans for v, x in zip(s.state, s.values, strict=True)}
+            for v, sign in self.signs.items():
+                is_negative = out.compute("lt", atom_of(terms[v]), Const(0.0, v.dtype or INT))
+                (found[sign],) = _reduce(loop, by_primitive("or", BOOL), [is_negative])
         chunk, copy = self._chunk(loop, first, count)
         out.emit(copy(chunk))
         return {v: copy(value) for v, value in found.items()}
@@ -144,9 +143,8 @@ class Split:
             raw |= {x: Var("s", x.dtype) for x in capped.values()}
             body.emit(replace(s, afters=[raw.get(x, x) for x in s.afters]))
             for v, x in capped.items():
-                most = out.choose(
-                    atom_of(ends[self.signs[v]]), Const(inf, x.dtype or INT), atom_of(ends[v])
-                )
+                is_unbounded, following = atom_of(ends[self.signs[v]]), atom_of(ends[v])
+                most = out.choose(is_unbounded, Const(inf, x.dtype or INT), following)
                 body.emit(Select(x, body.compute("lt", most, raw[x]), most, raw[x]))
         body.block.results = [raw.get(x, x) for x in loop.body.results]
         pairs = zip(loop.state, loop.firsts, strict=True)
@@ -157,9 +155,8 @@ class Split:
                 copy.copies[shared] = out.allocate(shared.dtype, shared.shape, self.origin)
                 out.fill(copy(shared), atom_of(unit), self.origin)
             values = [Const(True, BOOL)] * (len(bins) - len(histogram.bins)) + histogram.values
-            new = copy.replacements[histogram] = replace(
-                histogram, bins=bins, values=values, monoid=monoid
-            )
+            new = replace(histogram, bins=bins, values=values, monoid=monoid)
+            copy.replacements[histogram] = new
             copy.atoms |= fresh_copier(Block([new])).atoms
         out.emit(copy(chunk))
         return {v: copy(v) for v in [*loop.state, *self.final]}
@@ -168,14 +165,11 @@ class Split:
         """Replaces the `count` rows that follow the first of each table by their running totals."""
         for scan in self.scans:
             loop, own = self.helper(count), [tables[v] for v in scan.state]
-            starts, place = (
-                [out.read(table, [as_size(0)]) for table in own],
-                [as_size(loop.index) + 1],
-            )
+            starts = [out.read(table, [as_size(0)]) for table in own]
+            place = [as_size(loop.index) + 1]
             with out.inside(loop.body):
-                _step(
-                    out, loop, scan.monoid, [out.read(table, place) for table in own], self.origin
-                )
+                values = [out.read(table, place) for table in own]
+                _step(out, loop, scan.monoid, values, self.origin)
                 for table, total in zip(own, loop.body.results, strict=True):
                     out.write(table, place, value_of(total), self.origin)
             out.emit(fresh_copy(replace(loop, firsts=[*map(operand_of, starts)])))
@@ -188,11 +182,8 @@ class Split:
             arrays = [out.allocate(tables[v].dtype, shape, self.origin) for v in variables if shape]
             with out.nest(shape, self.origin) as place:
                 with out.inside(loop.body):
-                    _reduce(
-                        loop,
-                        monoid,
-                        [out.load(tables[v], [as_size(loop.index), *place]) for v in variables],
-                    )
+                    index = [as_size(loop.index), *place]
+                    _reduce(loop, monoid, [out.load(tables[v], index) for v in variables])
                 out.emit(loop := fresh_copy(loop))
                 for array, total in zip(arrays, definitions(loop), strict=False):
                     out.write(array, place, total, self.origin)
@@ -256,9 +247,7 @@ def _private_bins(histogram: Histogram) -> tuple[Monoid, list[Tensor]]:
     results = [Var("t", left.dtype) for left in m.lefts]
     out.emit(If([*results], out.compute("and", has_left, has_right), m.combine, one.block))
     out.block.results = [out.compute("or", has_left, has_right), *results]
-    units: list[Value] = [
-        Const(convert(0, dtype), dtype) for dtype in (BOOL, *(b.dtype for b in bins))
-    ]
+    units: list[Value] = [Const(False, BOOL), *(Const(convert(0, b.dtype), b.dtype) for b in bins)]
     sides = [has_left, *m.lefts], [has_right, *m.rights]
     flags = Tensor("filled", BOOL, bins[0].shape, row_major(bins[0].shape))
     return Monoid(units, *sides, out.block, m.commutes, [None] * len(units)), [flags, *bins]

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from ...lang.dtypes import INT, DType
 from ...lang.operands import Const, Var
-from ...lang.signature import Failure
 from ...loop_ir.analysis.queries import defined_in, every, free_in, outer_delays
+from ...loop_ir.builder import no_room_for
 from ...loop_ir.nodes import Function, Local, Parallel, Runtime, Statement, Store
 from ...loop_ir.target import Target
 from .. import abi
@@ -47,9 +47,7 @@ class _CpuBody(Body):
         if tasks := [parallel.task for parallel in every(Parallel, code)]:
             self.record = self.room(f"[{max(len(free_in(task)) for task in tasks)} x i64]")
         if frame.bytes > _STACK_FRAME_BYTES:
-            failure = Failure(
-                "OutOfMemory", ("there is no memory for a kernel's partial results",), None
-            )
+            failure = no_room_for("a kernel's partial results")
             request = Runtime(self.frame, "allocate", (Const(frame.bytes, INT),), failure)
             code = [request, *code, Runtime(None, "release", (self.frame,))]
         elif frame.offsets:

@@ -31,7 +31,7 @@ from ..nodes import (
     bare,
     effects_of,
 )
-from ..rewrite import Bindings, Rewrite, Substitution, state_like
+from ..rewrite import Replace, Substitution, state_like
 from ..simplify import arrays, build, counting
 from .uses import Uses
 
@@ -55,18 +55,6 @@ def fuse(
             continue
         replaced[source] = {len(source.values): _count(source)}
     return Replace(replaced).function(function) if replaced else None
-
-
-class Replace(Rewrite):
-    """Puts other nodes in the place of some loops' results."""
-
-    def __init__(self, replaced: Mapping[Loop, Mapping[int, Node]]) -> None:
-        self.replaced = replaced
-
-    def visit(self, node: Node, scope: Bindings) -> Node:
-        if isinstance(node, Project) and node.loop in self.replaced:
-            return self(self.replaced[node.loop][node.position], scope)
-        return super().visit(node, scope)
 
 
 def _can_follow(source: FlatMap, consumer: Counted, uses: Uses) -> bool:
@@ -104,9 +92,8 @@ def _follow(source: FlatMap, consumer: Counted, reads: list[Index]) -> Nodes:
         assert isinstance(read.array, Project)
         value = source.values[read.array.position]
         checks = [on_element(effect) for effect in effects_of(read.index)]
-        on_element.scope.copies[read] = build.after(
-            checks, arrays.index(value, j) if source.spread else value
-        )
+        item = arrays.index(value, j) if source.spread else value
+        on_element.scope.copies[read] = build.after(checks, item)
 
     def body(nodes: Nodes) -> Nodes:
         return tuple(map(on_element, nodes))
@@ -122,9 +109,8 @@ def _follow(source: FlatMap, consumer: Counted, reads: list[Index]) -> Nodes:
                 values = arrays.results(replace(consumer, size=row_size, index=j, values=values))
             loop = replace(consumer, size=size, index=i, values=kept(values, units))
         case Histogram(firsts=firsts):
-            (also,), place, values = map(
-                body, [(consumer.keep,), consumer.indices, consumer.values]
-            )
+            also, place = on_element(consumer.keep), body(consumer.indices)
+            values = body(consumer.values)
             own = replace(consumer, size=row_size, index=j, keep=also, indices=place, values=values)
             if source.spread:
                 state = tuple(Param(first.dtype, tuple(arrays.shape(first))) for first in firsts)
@@ -141,10 +127,8 @@ def _follow(source: FlatMap, consumer: Counted, reads: list[Index]) -> Nodes:
             loop = Fold(size, i, state, firsts, kept(nexts, state), (), origin)
         case Build() | FlatMap():
             also = on_element(consumer.keep) if isinstance(consumer, FlatMap) else build.TRUE
-            spread, values = (
-                isinstance(consumer, FlatMap) and consumer.spread,
-                body(consumer.values),
-            )
+            spread = isinstance(consumer, FlatMap) and consumer.spread
+            values = body(consumer.values)
             if not source.spread:
                 loop = FlatMap(size, i, build.both(keep, also), values, spread, origin)
             elif isinstance(consumer, Build):

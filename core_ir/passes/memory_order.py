@@ -7,36 +7,28 @@ about and divide for every element.
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial, reduce
+from typing import Any
 
 from ...lang import remarks
 from ..fusion.uses import Uses
 from ..nodes import Function, Index, Loop, Node, Reduce, as_element, bare, reachable
-from ..rewrite import Bindings, Rewrite, Substitution
+from ..rewrite import Replace, Substitution
 from ..simplify import arrays, build
 
 _times = partial(build.op, "mul")
 
 
 def follow_memory(function: Function) -> Function:
-    orders: dict[Node, Sequence[int]] = {
-        part: a.layout.axes for a in function.arguments for part in a.parts if a.layout.axes
-    }
+    orders = {p: a.layout.axes for a in function.arguments for p in a.parts if a.layout.axes}
     if not orders:
         return function
     uses = Uses(function)
-    found = {loop: _reordered(loop, orders, uses) for loop in uses.loops}
-    return _Replace({old: new for old, new in found.items() if new}).function(function)
+    found = ((loop, _reordered(loop, orders, uses)) for loop in uses.loops)
+    results = {old: dict(enumerate(arrays.results(new))) for old, new in found if new}
+    return Replace(results).function(function)
 
 
-class _Replace(Rewrite):
-    def __init__(self, loops: Mapping[Loop, Loop]) -> None:
-        self.loops = loops
-
-    def loop(self, loop: Loop, scope: Bindings) -> Mapping[int, Node]:
-        return super().loop(self.loops.get(loop, loop), scope)
-
-
-def _reordered(loop: Loop, orders: Mapping[Node, Sequence[int]], uses: Uses) -> Loop | None:
+def _reordered(loop: Loop, orders: Mapping[Any, Sequence[int]], uses: Uses) -> Loop | None:
     if not (isinstance(loop, Reduce) and loop.monoid.commutes):
         return None
     varying = (node for node in reachable(loop.values) if loop.index in node.free)

@@ -17,7 +17,6 @@ from dataclasses import replace
 from ...lang.dtypes import INT
 from ...lang.origin import Origin, Role
 from ..fusion.producer_consumer import fuse_always
-from ..fusion.streams import Replace
 from ..fusion.uses import Uses
 from ..nodes import (
     After,
@@ -37,6 +36,7 @@ from ..nodes import (
     Size,
 )
 from ..queries import edges
+from ..rewrite import Replace
 from ..simplify import arrays, build, loops
 
 

@@ -54,9 +54,7 @@ def interchange_rows(function: Function, absorbed: Absorbed) -> Function:
 
 
 def interchange_outer_rows(function: Function, absorbed: Absorbed) -> Function:
-    return _replaced(
-        function, absorbed, lambda n: _reduces_rows(n) and _is_outermost(n), _unless_loops_repeat
-    )
+    return _replaced(function, absorbed, _reduces_outer_rows, _unless_loops_repeat)
 
 
 def fold_rows(function: Function, absorbed: Absorbed) -> Function:
@@ -77,7 +75,7 @@ def _replaced(
 ) -> Function:
     """`change` gets an origin for its new loops, whose arrays the laws count as scratch."""
 
-    class Replace(Rewrite):
+    class Change(Rewrite):
         def loop(self, loop: Loop, scope: Bindings) -> Mapping[int, Node]:
             origin = replace(loop.origin, role=Role.Partial)
             if not (matches(loop) and (results := change(loop, origin, absorbed))):
@@ -85,13 +83,16 @@ def _replaced(
             absorbed[origin] = {loop.origin: None, **absorbed.get(origin, {})}
             return dict(enumerate(self.all(results, scope)))
 
-    return (
-        Replace().function(function) if any(map(matches, reachable(function.roots))) else function
-    )
+    is_needed = any(map(matches, reachable(function.roots)))
+    return Change().function(function) if is_needed else function
 
 
 def _reduces_rows(node: Node) -> bool:
     return isinstance(node, Reduce) and any(value.rank for value in node.values)
+
+
+def _reduces_outer_rows(node: Node) -> bool:
+    return _reduces_rows(node) and _is_outermost(node)
 
 
 def _filters_rows(node: Node) -> bool:
@@ -129,10 +130,8 @@ def _columns(loop: Reduce, places: Sequence[Sequence[Node]], origin: Origin) -> 
     """One loop that reduces the rows' elements at each of these places."""
     k, monoids = arrays.loop_index(loop.size), [_on_elements(loop) for _ in places]
     items = [element_at(row, place, loop.index) for place in places for row in loop.values]
-    parts = (
-        [getattr(m, name) for m in monoids] for name in ("units", "lefts", "rights", "combined")
-    )
-    units, lefts, rights, combined = (sum(own, ()) for own in parts)
+    parts = ((m.units, m.lefts, m.rights, m.combined) for m in monoids)
+    units, lefts, rights, combined = (sum(own, ()) for own in zip(*parts, strict=True))
     monoid = Monoid(units, lefts, rights, combined, loop.monoid.commutes)
     return arrays.results(Reduce(loop.size, k, substitute(items, {loop.index: k}), monoid, origin))
 
@@ -169,9 +168,7 @@ def _if_cheap(loop: Reduce, origin: Origin, absorbed: Absorbed) -> Nodes | None:
     width = arrays.size(loop.monoid.units[0])
     is_even = all(arrays.size(row) is width and not effects_of(row) for row in loop.values)
     if not (is_even and all(row.rank == 1 and _is_delayed(row) for row in loop.values)):
-        remarks.missed(
-            loop.origin, "its rows are not vectors of one length, made element by element"
-        )
+        remarks.missed(loop.origin, "its rows are not plain vectors of one length")
         return None
     if not 0 < (constant(width) or 0) <= _FEW_COLUMNS:
         repeated = _repeated(loop)
@@ -209,7 +206,5 @@ def _by_indices(loop: FlatMap, origin: Origin, _: Absorbed) -> Nodes:
     kept, count = arrays.results(replace(loop, values=(loop.index,), origin=origin))
     k = arrays.loop_index(count)
     rows = substitute(loop.values, {loop.index: arrays.index(kept, k)})
-    remarks.applied(
-        loop.origin, "it collects the indices of its rows, which are then copied at once"
-    )
+    remarks.applied(loop.origin, "it collects its rows' indices, and then copies them at once")
     return *arrays.results(Build(count, k, rows, loop.origin)), count

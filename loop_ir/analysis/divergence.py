@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 
 from ...lang.operands import Size, Var
-from ...lang.poly import Poly
 from ..nodes import (
     Address,
     AddressOf,
@@ -38,13 +37,11 @@ def varying(code: Sequence[Statement], seeds: Iterable[Var]) -> set[Var]:
                     differs |= born[target] < depth
                 case Local() | Allocate() | Runtime(service="allocate" | "resize"):
                     differs = True  # each lane has its own
-                case Loop(index, start, stop, _, reductions):
+                case Loop(index, start, stop):
                     uneven = not found.isdisjoint(start.atoms | stop.atoms)
                     if uneven:
                         found.add(index)
-                    found.update(
-                        *(r.results + r.monoid.lefts + r.monoid.rights for r in reductions)
-                    )
+                    found.update(targets(statement)[1:])
                     for body in bodies(statement):
                         visit(body, depth + uneven)
                     continue
@@ -64,8 +61,7 @@ def varying(code: Sequence[Statement], seeds: Iterable[Var]) -> set[Var]:
 
 def stride(address: Address, index: Var, differing: set[Var]) -> Size | None:
     """How far the address moves from one lane to the next, if it is the same for all of them."""
-    assert isinstance(address.offset, Poly)
-    line = address.offset.linear_in(index)
+    line = address.affine.linear_in(index)
     return line[0] if line and differing.isdisjoint(line[0].atoms | line[1].atoms) else None
 
 

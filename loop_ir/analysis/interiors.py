@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 
 from ...lang.dtypes import BOOL, INT
 from ...lang.operands import Atom, Const, Size, as_size
-from ...lang.poly import Poly
 from ..nodes import Arithmetic, Compute, Force, Load, Loop, Statement, Store
 from ..rewriting import deep_copy
 from .nests import is_map
@@ -53,8 +52,8 @@ class Interior:
         match statement:
             case Arithmetic(target, value) if self._known(value).atoms <= {self.loop.index}:
                 self.sizes[target] = self._known(value)
-            case Load(_, address) | Store(address) if isinstance(address.offset, Poly):
-                statement.address = replace(address, offset=self._known(address.offset))
+            case Load(_, address) | Store(address):
+                statement.address = replace(address, offset=self._known(address.affine))
             case Compute(target, "not", (a,)) if a in self.truths:
                 self.truths[target] = not self.truths[a]
             case Compute(target, "select", (condition, a, b)) if condition in self.truths:

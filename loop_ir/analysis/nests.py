@@ -4,7 +4,6 @@ from collections.abc import Iterable
 
 from ...lang.dtypes import INT
 from ...lang.operands import Size, as_size
-from ...lang.poly import Poly
 from ..builder import Builder
 from ..nodes import Load, Loop, Statement, Store
 from .divergence import stride
@@ -32,8 +31,7 @@ def aligned(out: Builder, loop: Loop, low: Size) -> Size:
     differing = defined_in(loop.body)
     if not store or stride(store.address, loop.index, differing) != as_size(1):
         return low
-    assert isinstance(store.address.offset, Poly)
-    size, first = (store.value.dtype or INT).bytes, store.address.offset - as_size(loop.index)
+    size, first = (store.value.dtype or INT).bytes, store.address.affine - as_size(loop.index)
     if store.address.base in differing:
         return low
     element = out.size("quot", as_size(out.compute("bits", store.address.base, dtype=INT)), size)

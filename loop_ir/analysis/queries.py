@@ -173,12 +173,8 @@ def reads(statement: Statement) -> list[Var]:
         case Scan(state, values, monoid):
             things = *state, *values, *monoid.units, *monoid.combined
         case Histogram(places, key, values, monoid):
-            things = (
-                key,
-                *values,
-                *monoid.combined,
-                *(x for p in places for x in (p.base, p.offset)),
-            )
+            addresses = (part for place in places for part in (place.base, place.offset))
+            things = key, *values, *monoid.combined, *addresses
         case Allocate(shape=things):
             pass
         case Result(memory=memory, shape=shape):

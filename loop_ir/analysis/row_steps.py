@@ -107,9 +107,8 @@ class RowSteps:
             if isinstance(array, Allocate) and self.differing.isdisjoint(reads(array)):
                 keeping: Code = [array, *(s for s in steps if _lets_go(s, array.block))]
                 others = (s for s in walk(self.rows.body) if s not in keeping)
-                uses = (
-                    s for s in others if {array.pointer, array.block} & {*reads(s), *targets(s)}
-                )
+                names = {array.pointer, array.block}
+                uses = (s for s in others if names.intersection(reads(s) + targets(s)))
                 if all(_accesses(s, array.pointer) for s in uses):
                     yield array, keeping
 

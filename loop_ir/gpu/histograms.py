@@ -1,9 +1,10 @@
 """Histograms that have not been split into chunks. The result is that of running them in order.
 
-the operator has atomic operations      those, in any order
-it only overwrites                      the last iteration of each key is found, and alone runs
-otherwise                               the iterations are sorted by key, stably, and each key's
-                                        run in order
+The launches depend on the operator:
+
+    it has atomic operations    those, in any order
+    it only overwrites          the last iteration of each key is found, and alone runs
+    otherwise                   a stable sort by key, and then each key's iterations in order
 """
 
 from __future__ import annotations
@@ -15,7 +16,6 @@ from dataclasses import replace
 from ...lang.dtypes import INT
 from ...lang.operands import Const, Size, Var, as_size
 from ...tensor_ir.chunking import is_atomic
-from ...tensor_ir.nodes import Each
 from ...tensor_ir.split import Split
 from ..analysis.queries import defined_in, every
 from ..builder import Builder, zero
@@ -45,15 +45,9 @@ _DIGITS = 1 << _DIGIT_BITS  # also the keys that one thread sorts, so that there
 
 def own_histograms(loop: Loop) -> list[Histogram]:
     """Those that make it a histogram's loop, and not those of loops inside it."""
-    source = loop.source
-    inner = (s for s in every(Loop, loop.body) if s.source and _is_histogram(s.source))
-    others = {histogram for s in inner for histogram in every(Histogram, s.body)}
-    found = every(Histogram, loop.body) if source and _is_histogram(source) else []
-    return [histogram for histogram in found if histogram not in others]
-
-
-def _is_histogram(source: Each) -> bool:
-    return bool(Split(source).histograms)
+    loops = [s for s in every(Loop, [loop]) if s.source and Split(s.source).histograms]
+    others = {histogram for s in loops[1:] for histogram in every(Histogram, s.body)}
+    return [s for s in every(Histogram, loop.body) if loop in loops and s not in others]
 
 
 def launch_histogram(host: Host, loop: Loop) -> None:
@@ -87,19 +81,12 @@ def launch_histogram(host: Host, loop: Loop) -> None:
 
 
 @contextmanager
-def _loop(out: Builder, start: Size, stop: Size, is_sequential: bool = True) -> Iterator[Size]:
-    index = Var("i", INT)
-    with out.nested() as body:
-        yield as_size(index)
-    out.emit(Loop(index, start, stop, body, [], is_sequential))
-
-
-@contextmanager
-def _each(host: Host, count: Size) -> Iterator[tuple[Builder, Size]]:
-    """A launch with a thread for each index."""
-    out, index = Builder(), Var("i", INT)
-    yield out, as_size(index)
-    by_threads(host, Nest([Loop(index, as_size(0), count, out.code, [], is_sequential=False)]))
+def _each(host: Host, count: Size | int, row: Size | None = None) -> Iterator[tuple[Builder, Size]]:
+    """A launch with a thread for each index, or a block if each has a `row` of that length."""
+    with (out := Builder()).each("i", count) as index:
+        yield out, index
+    nest = Nest(every(Loop, out.code)[:1])
+    return by_threads(host, nest) if row is None else by_blocks(host, nest, row)
 
 
 def _at(out: Builder, array: Var, index: Size) -> Size:
@@ -133,10 +120,9 @@ def _in_runs(host: Host, loop: Loop, keys: Var, largest: Size) -> None:
             position = out.mutable("position", first)
             with out.nested() as step:
                 out.emit(Arithmetic(loop.index, _at(out, order, as_size(position))), *loop.body)
-                out.emit(Assign(position, out.atom(as_size(position) + 1)))
-                is_same = out.compute(
-                    "eq", key_at(out.size("min", as_size(position), count - 1)), key
-                )
+                out.count_up(position, 1)
+                following = key_at(out.size("min", as_size(position), count - 1))
+                is_same = out.compute("eq", following, key)
                 again = out.compute("and", out.compute("lt", position, count), is_same)
             out.emit(DoWhile(step, again))
         runs = replace(loop, index=first, body=out.code, is_sequential=False)
@@ -162,7 +148,7 @@ def _sorted(host: Host, keys: Var, count: Size, largest: Size) -> Iterator[Var]:
             def counting(out: Builder, part: Size) -> Iterator[tuple[Size, Size, Size]]:
                 """Each index of a part, its digit and that digit's count, which then rises."""
                 stop = out.size("min", (part + 1) * _DIGITS, count)
-                with _loop(out, part * _DIGITS, stop) as position:
+                with out.each("i", stop, start=part * _DIGITS, is_sequential=True) as position:
                     index = _at(out, order, position)
                     high = out.size("shr", _at(out, keys, index), shift)
                     digit = out.size("and", high, _DIGITS - 1)
@@ -172,20 +158,15 @@ def _sorted(host: Host, keys: Var, count: Size, largest: Size) -> Iterator[Var]:
                     out.emit(Store(Address(counts, place), out.atom(so_far + 1)))
 
             with _each(host, parts) as (out, part):
-                with _loop(out, as_size(0), as_size(_DIGITS)) as digit:
+                with out.each("i", _DIGITS, is_sequential=True) as digit:
                     out.emit(Store(Address(counts, digit * parts + part), Const(0, INT)))
                 with counting(out, part):
                     pass
-            out, row = Builder(), Var("digit", INT)
-            total = _sums_before(out, counts, as_size(row) * parts, parts)
-            out.emit(Store(Address(starts, as_size(row)), total))
-            by_blocks(
-                host, Nest([Loop(row, as_size(0), as_size(_DIGITS), out.code, [], False)]), parts
-            )
-            out = Builder()
-            _sums_before(out, starts, as_size(0), as_size(_DIGITS))
-            once = Loop(Var("once", INT), as_size(0), as_size(1), out.code, [], False)
-            by_blocks(host, Nest([once]), as_size(_DIGITS))
+            with _each(host, _DIGITS, parts) as (out, digit):
+                total = _sums_before(out, counts, digit * parts, parts)
+                out.emit(Store(Address(starts, digit), total))
+            with _each(host, 1, as_size(_DIGITS)) as (out, _):
+                _sums_before(out, starts, as_size(0), as_size(_DIGITS))
             with _each(host, parts) as (out, part), counting(out, part) as (index, digit, before):
                 out.emit(Store(Address(spare, _at(out, starts, digit) + before), out.atom(index)))
             host.assign([order, spare], [spare, order])
@@ -195,7 +176,7 @@ def _sorted(host: Host, keys: Var, count: Size, largest: Size) -> Iterator[Var]:
 def _sums_before(out: Builder, array: Var, first: Size, count: Size) -> Var:
     """Replaces each of some elements by the sum of those before it, and gives the total."""
     total, before = out.mutable("total", zero(INT)), Var("before", INT)
-    with _loop(out, first, first + count) as i:
+    with out.each("i", first + count, start=first, is_sequential=True) as i:
         value, adding = out.load(array, i, INT), by_primitive("add", zero(INT))
         out.emit(Scan([total], [value], adding, [before], [Var("after", INT)]))
         out.emit(Store(Address(array, i), before))

@@ -78,9 +78,6 @@ class Host(Builder):
             otherwise()
         self.emit(If(open_[0], yes, no))
 
-    def clamp(self, size: Size, least: Size | int, most: Size | int) -> Size:
-        return self.size("min", self.size("max", size, least), most)
-
     def power_below(self, size: Size) -> Size:
         """The greatest power of two that a positive size holds."""
         return self.size("shl", 1, as_size(63) - self.size("leadingZeros", size))

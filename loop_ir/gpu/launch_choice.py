@@ -13,11 +13,10 @@ from dataclasses import replace
 from enum import Enum
 from functools import partial
 
-from ...lang.dtypes import INT
 from ...lang.operands import Atom, Size, Var, as_size
 from ..analysis.cost import Limits
 from ..analysis.divergence import stride, varying
-from ..analysis.queries import contains, defined_in, has_loops, reads, walk
+from ..analysis.queries import contains, defined_in, every, has_loops, reads, walk
 from ..arrays import with_plain_updates
 from ..builder import Builder
 from ..nodes import Load, Loop, Runtime, Store
@@ -71,11 +70,8 @@ def parallel(host: Host, loop: Loop, in_place: bool = False) -> None:
 
     def untiled() -> None:
         is_across = data is _Data.Across
-        enough, least = (
-            (_ENOUGH_THREADS, _LEAST_FOR_A_THREAD)
-            if is_across
-            else (_ENOUGH_BLOCKS, _LEAST_FOR_A_BLOCK)
-        )
+        enough = _ENOUGH_THREADS if is_across else _ENOUGH_BLOCKS
+        least = _LEAST_FOR_A_THREAD if is_across else _LEAST_FOR_A_BLOCK
         wanted = host.size("quot", enough, nest.count)
         count = host.size("min", wanted, host.size("quot", depth.stop, least))
         pays = [host.at_most(2, count), host.at_most(nest.count, _FEW_THREADS)]
@@ -141,13 +137,11 @@ def _strips(
     for level in outer:
         total, first = total * level.stop, first * level.stop + as_size(level.index) * count
     with host.scratch("parts", total, *(result.dtype for result in loop.results)) as arrays:
-        out, index, partials = Builder(), Var("strip", INT), Partials(loop, arrays)
-        part = strip(out, deep_copy(loop), as_size(index), length)
-        out.emit(part, *partials.store(part.results, first + as_size(index)))
-        yield (
-            Loop(index, as_size(0), count, out.code, [], False),
-            partials.combination(count, first),
-        )
+        out, partials = Builder(), Partials(loop, arrays)
+        with out.each("strip", count) as k:
+            part = strip(out, deep_copy(loop), k, length)
+            out.emit(part, *partials.store(part.results, first + k))
+        yield every(Loop, out.code)[0], partials.combination(count, first)
 
 
 def _length(host: Host, loop: Loop, grain: int, most_strips: Size | int) -> Size:
@@ -158,10 +152,8 @@ def reduce_outermost(host: Host, loop: Loop, row_length: Size | None = None) -> 
     """With `row_length`, a whole block works on each of its iterations."""
     grain = 1 if row_length is not None else THREADS if has_loops(loop.body) else THREADS * 16
     length = _length(host, loop, grain, _MOST_STRIPS)
-    with _strips(host, replace(loop, is_sequential=row_length is not None), length, []) as (
-        parts,
-        whole,
-    ):
+    loop = replace(loop, is_sequential=row_length is not None)
+    with _strips(host, loop, length, []) as (parts, whole):
         by_blocks(host, Nest([parts]), length * 8 if row_length is None else row_length)
         alone(host, whole)
 

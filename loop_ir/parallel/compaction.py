@@ -8,7 +8,7 @@ If the elements share expensive work with the test, there is one pass. Each chun
 own part of the buffer, and the gaps are then closed.
 
 Both need memory for each element that is offered, so a long filter runs in rounds, and its buffer
-grows between them (`buffers.py`). The rounds depend on the data alone.
+grows between them. The rounds depend on the data alone.
 """
 
 from __future__ import annotations
@@ -31,7 +31,7 @@ from ..analysis.queries import (
     read_in,
     reads,
 )
-from ..builder import Builder, scratch, zero
+from ..builder import Builder, zero
 from ..nodes import (
     NULL,
     Address,
@@ -69,9 +69,8 @@ def compact_streams(function: Function, tuning: Tuning) -> Function:
     for code in outer_blocks(function.body):
         for loop in [s for s in code if isinstance(s, Loop) and contains([s], CompressStore)]:
             pushes = every(CompressStore, loop.body)
-            buffers = {
-                p: Buffer(p, a, tuning) for p in pushes if (a := allocation_of(p.base, code))
-            }
+            arrays = {push: allocation_of(push.base, code) for push in pushes}
+            buffers = {push: Buffer(push, a, tuning) for push, a in arrays.items() if a}
             if len(buffers) < len(pushes):
                 continue  # the filter is an inner loop
             if why := vector_obstacle(loop) or (loop.reductions and "a reduction shares its loop"):
@@ -90,7 +89,7 @@ class _Filter(Builder):
         self, loop: Loop, buffers: dict[CompressStore, Buffer], block: Code, tuning: Tuning
     ) -> None:
         super().__init__()
-        self.tuning = tuning
+        self.first_bytes, self.least = tuning.first_buffer_bytes, tuning.filter_chunk
         self.whole, self.buffers, self.block = loop, buffers, block
         self.chunk = Var("chunk", INT)
         self.places = {push: Address(Var("counts", None), as_size(self.chunk)) for push in buffers}
@@ -112,11 +111,8 @@ class _Filter(Builder):
             or (isinstance(s, Load) and defined_in(body).isdisjoint(reads(s)))
             for s in shared
         )
-        if (
-            is_plain
-            and len(shared) <= _CHEAP_TO_REPEAT
-            and every(CompressStore, arms) == [*self.buffers]
-        ):
+        is_cheap = is_plain and len(shared) <= _CHEAP_TO_REPEAT
+        if is_cheap and every(CompressStore, arms) == [*self.buffers]:
             self.count_first(keeps, shared)
         else:
             self.close_gaps()
@@ -130,8 +126,8 @@ class _Filter(Builder):
         with self.nested() as body:
             start = as_size(self.mutable("start", self.done))
             taken = length(self.whole.stop - start)
-            parts = self.parts(taken, _MAX_CHUNKS * self.tuning.filter_chunk)
-            each = self.size("max", parts, 1) * self.tuning.filter_chunk
+            parts = self.parts(taken, _MAX_CHUNKS * self.least)
+            each = self.size("max", parts, 1) * self.least
             part = replace(self.whole, start=start, stop=start + taken)
             yield part, each, self.parts(taken, each)
             self.count_up(self.done, taken)
@@ -141,10 +137,8 @@ class _Filter(Builder):
     def chunks(self, count: Size, length: Size, before: Code, loop: Loop, after: Code) -> Loop:
         """A map over the chunks of `loop`, with variables of its own."""
         out = Builder()
-        part = strip(out, loop, as_size(self.chunk), length)
-        out.emit(
-            *before, replace(part, reductions=loop.reductions, source=None, covers=length), *after
-        )
+        part = replace(strip(out, loop, as_size(self.chunk), length), source=None, covers=length)
+        out.emit(*before, replace(part, reductions=loop.reductions), *after)
         return fresh_copy(Loop(self.chunk, as_size(0), count, out.code, [], False, loop.source))
 
     def count_first(self, keeps: list[If], shared: Code) -> None:
@@ -153,19 +147,14 @@ class _Filter(Builder):
 
         def length(left: Size) -> Size:
             kept = sum((b.count * b.bytes for b in self.buffers.values()), start=as_size(0))
-            is_last = self.compute(
-                "le", left, self.size("max", kept * 2, self.tuning.first_buffer_bytes)
-            )
-            return as_size(
-                self.compute("select", is_last, left, self.tuning.first_buffer_bytes // 8)
-            )
+            is_last = self.compute("le", left, self.size("max", kept * 2, self.first_bytes))
+            return as_size(self.compute("select", is_last, left, self.first_bytes // 8))
 
         with self.rounds(length) as (loop, each, count):
-            flags = {keep: Var("flags", None) for keep in keeps}
+            flags = {
+                keep: self.array(BOOL, [loop.length], "the tests of a filter") for keep in keeps
+            }
             index = as_size(loop.index) - loop.start
-            self.emit(
-                *(scratch(f, BOOL, [loop.length], "the tests of a filter") for f in flags.values())
-            )
             counting: list[Reduction] = []
             stores: Code = []
             with self.nested() as tests:
@@ -174,10 +163,8 @@ class _Filter(Builder):
                     self.emit(Store(Address(memory, index), keep.condition))
                     one = self.compute("select", keep.condition, 1, 0)
                     counting.append(reduction_by("add", one, zero(INT)))
-                    (total,) = counting[-1].results
-                    stores += [
-                        Store(self.places[push], total) for push in every(CompressStore, [keep])
-                    ]
+                    places = (self.places[push] for push in every(CompressStore, [keep]))
+                    stores += [Store(place, counting[-1].results[0]) for place in places]
             testing = replace(loop, body=tests, reductions=counting, is_sequential=False)
             self.emit(self.chunks(count, each, [], testing, stores))
             for push, place in self.places.items():
@@ -226,9 +213,7 @@ class _Filter(Builder):
         return None
 
     def close_gaps(self) -> None:
-        longest = self.tuning.first_buffer_bytes // sum(
-            buffer.bytes for buffer in self.buffers.values()
-        )
+        longest = self.first_bytes // sum(buffer.bytes for buffer in self.buffers.values())
         with self.rounds(lambda left: self.size("min", left, longest)) as (loop, each, count):
             firsts: dict[CompressStore, Size] = {}
             for push, buffer in self.buffers.items():
@@ -256,7 +241,7 @@ class _Filter(Builder):
         self.count_up(push.count, kept)
 
 
-# Makes a filter's memory follow what it keeps, and not what it is offered.
+# The memory of any other filter also follows what it keeps, and not what it is offered.
 #
 # Lowering gives a filter's buffer room for every element. That stays while it is little. A larger
 # one starts small, and is asked for room before each stretch of the loop that pushes to it. This
@@ -266,17 +251,14 @@ class _Filter(Builder):
 #     for i < n: push x to b              for s < n by stretch:
 #                                           if count + stretch > room: b = resize b
 #                                           for i in s: push x to b
-#
-# `compaction.py` sizes the buffers of the filters that run on threads, with the same `Buffer`.
 
 
 class Buffer:
     """What a `CompressStore` fills. `room` counts the elements that it can hold."""
 
     def __init__(self, push: CompressStore, allocation: Allocate, tuning: Tuning) -> None:
-        self.allocation, self.room = allocation, Var("room", INT)
+        self.allocation, self.room, self.tuning = allocation, Var("room", INT), tuning
         self.count, self.bytes = as_size(push.count), (push.value.dtype or INT).bytes
-        self.tuning = tuning
 
     def reserve(self, out: Builder, used: Size, needed: Size, later: Size) -> None:
         """Makes room for `needed` elements, of which the first `used` are there.
@@ -334,13 +316,12 @@ def _grow(buffer: Buffer, code: Code) -> None:
 
 def _reserve_in(code: Code, buffer: Buffer, offered: Size) -> None:
     """An element is pushed once at most, so a stretch needs no more room than its length."""
+    stretch = buffer.tuning.buffer_stretch
     for statement in [s for s in code if _pushes(buffer, [s])]:
         out, inner = Builder(), [s for body in bodies(statement) for s in body]
         if isinstance(statement, For) and not _pushes(buffer, list(every(For, inner))):
-            with out.loop(
-                "stretch", statement.start, statement.stop, buffer.tuning.buffer_stretch
-            ) as start:
-                stop = out.size("min", start + buffer.tuning.buffer_stretch, statement.stop)
+            with out.loop("stretch", statement.start, statement.stop, stretch) as start:
+                stop = out.size("min", start + stretch, statement.stop)
                 needed = buffer.count + stop - start
                 later = out.size("max", offered - stop, 0)
                 buffer.reserve(out, buffer.count, needed, later)

@@ -9,7 +9,6 @@ the cost model's estimate pays for them.
 """
 
 from dataclasses import replace
-from functools import partial
 
 from ...lang import remarks
 from ...lang.dtypes import INT
@@ -18,7 +17,7 @@ from ..analysis.cost import measure
 from ..analysis.nests import is_map
 from ..analysis.queries import defined_in, has_loops, not_simple
 from ..builder import Builder
-from ..nodes import Code, Function, Local, Loop, Parallel
+from ..nodes import Code, Local, Loop, Parallel
 from ..rewriting import replace_loops
 from ..schedule.pairwise_reduction import block_length
 from ..target import Tuning
@@ -26,11 +25,6 @@ from ..transform.collapse import collapsed_by_division
 from ..transform.strip_mine import Partials, combine_into, strip
 
 WORTH_THREADS_PICOSECONDS = 3_000_000  # where the runtime starts to use threads that are awake
-
-
-def split_for_threads(function: Function, tuning: Tuning) -> Function:
-    replace_loops(function.body, partial(_split, tuning))
-    return function
 
 
 def is_parallel(loop: Loop) -> bool:
@@ -51,10 +45,10 @@ def _collapsed(out: Builder, outer: Loop) -> Loop | None:
     return None
 
 
-def _split(tuning: Tuning, loop: Loop) -> Code:
+def split_for_threads(loop: Loop, tuning: Tuning) -> Code:
     if not is_parallel(loop):
         if loop.lanes == 1:
-            replace_loops(loop.body, partial(_split, tuning))
+            replace_loops(loop.body, split_for_threads, tuning)
         return [loop]
     remarks.applied(loop.origin, "if it is long, it runs on threads")
     out, most = Builder(), tuning.thread_chunks

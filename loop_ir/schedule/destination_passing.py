@@ -94,11 +94,8 @@ def _end_in_result(code: Code, loop: Statement, found: ResultCopy) -> None:
     out = Builder()
     is_last = out.compute("eq", loop.index, loop.stop - 1)
     for own, wanted in zip(array.shape, found.result.shape, strict=True):
-        is_last = (
-            is_last
-            if own == wanted
-            else out.compute("and", is_last, out.compute("eq", own, wanted))
-        )
+        if own != wanted:
+            is_last = out.compute("and", is_last, out.compute("eq", own, wanted))
     out.emit(If(is_last, borrowing(array, found.result.pointer), [array]))
     splice(loop.body, [array], out.code)
     found.skip_if_made(code)

@@ -1,8 +1,8 @@
-"""Chooses the maps whose rows are distributed into a loop for each step.
+"""Chooses the loops to distribute: maps whose rows have several steps, and some folds.
 
 Fusion makes the layers of a network one loop over rows, in which each row reads every weight.
-Afterwards each contraction is a perfect nest, which `tiling.py` can cut to fit the caches and share
-among threads.
+Distributed, each contraction is a perfect nest, which `tiling.py` can cut to fit the caches.
+`foldl' f z (map exp xs)` keeps its order, and still computes several exponentials at once.
 """
 
 from math import prod
@@ -30,12 +30,15 @@ from ..nodes import (
     Scan,
     Service,
 )
-from ..rewriting import replace_inner_loops, replace_loops
+from ..rewriting import replace_inner_loops
 from ..target import Tuning
 from ..transform.distribute import distributed_fold, distributed_rows, independent
 
 _BLOCK_BYTES = 8 << 20  # of scratch, unless one row needs more
 _UNKNOWN_BYTES = 1 << 14
+_FOLD_BLOCK = 128  # steps
+_WORTH_VECTORS = 4  # operations, which pay for storing their results and loading them again
+_CALL = 8  # operations
 
 
 def distribute_rows(function: Function, tuning: Tuning) -> Function:
@@ -73,9 +76,7 @@ def _distribute(rows: Loop, known: set[Var], tuning: Tuning) -> Code | None:
     packed, cached = _packed_bytes(steps, rows), tuning.cached_operand_bytes
     if packed is not None and packed.value is not None and packed.value <= cached:
         return [rows]
-    remarks.applied(
-        rows.origin, "each step of a row runs for a block of rows, if the operands are large"
-    )
+    remarks.applied(rows.origin, "with large operands, each step takes a block of rows")
     if packed is None or packed.value is not None or not packed.atoms <= known:
         return out.code
     choice = Builder()
@@ -104,32 +105,15 @@ def _packed_bytes(steps: RowSteps, rows: Loop) -> Size | None:
     )
 
 
-# Runs the part of a fold's step that needs no earlier step first, in vectors.
-#
-# `foldl' f z (map exp xs)` keeps its order, and still computes several exponentials at once.
-
-
-_BLOCK = 128
-_WORTH_VECTORS = 4  # operations, which pay for storing their results and loading them again
-_CALL = 8  # operations
-
-
-def distribute_folds(function: Function) -> Function:
-    replace_loops(function.body, _distribute_fold)
-    return function
-
-
-def _distribute_fold(loop: Loop) -> Code:
+def distribute_folds(loop: Loop) -> Code:
     if not loop.is_sequential or contains(loop.body, Loop, Force, CompressStore, Service, Scan):
-        replace_inner_loops(loop, _distribute_fold)
+        replace_inner_loops(loop, distribute_folds)
         return [loop]
     front = independent(loop)
     operations = sum(isinstance(s, Compute) + _CALL * isinstance(s, Call) for s in front)
-    is_long = loop.stop.value is None or loop.stop.value >= _BLOCK
+    is_long = loop.stop.value is None or loop.stop.value >= _FOLD_BLOCK
     has_data = any(isinstance(s, Load) for s in front) or operations >= _CALL
     if is_long and has_data and operations >= _WORTH_VECTORS and not loop.reductions:
-        remarks.applied(
-            loop.origin, "what its steps compute without the state is done ahead, in blocks"
-        )
-        return distributed_fold(loop, front, _BLOCK)
+        remarks.applied(loop.origin, "what needs no state is computed ahead, in blocks")
+        return distributed_fold(loop, front, _FOLD_BLOCK)
     return [loop]

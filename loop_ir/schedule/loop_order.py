@@ -13,25 +13,20 @@ from ...lang.poly import Poly
 from ..analysis.divergence import stride
 from ..analysis.nests import can_collapse
 from ..analysis.queries import contains, walk
-from ..nodes import Code, Function, Loop, Store
-from ..rewriting import replace_inner_loops, replace_loops
+from ..nodes import Code, Loop, Store
+from ..rewriting import replace_inner_loops
 from ..transform.collapse import collapsed
 from ..transform.interchange import in_order, perfect_nest
 
 
-def interchange(function: Function) -> Function:
-    replace_loops(function.body, _reorder)
-    return function
-
-
-def _reorder(outer: Loop) -> Code:
+def interchange(outer: Loop) -> Code:
     loops, between = perfect_nest(outer)
     body = loops[-1].body
     store = next((s for s in body if isinstance(s, Store)), None)
     steps = [stride(store.address, loop.index, set()) if store else None for loop in loops]
     weights = {loop: _weight(step) for loop, step in zip(loops, steps, strict=True) if step}
     if len(weights) < max(2, len(loops)) or contains(body, Loop):
-        replace_inner_loops(outer, _reorder)
+        replace_inner_loops(outer, interchange)
         return [outer]
     ordered = sorted(loops, key=weights.__getitem__, reverse=True)
     while len(ordered) > 1 and can_collapse(ordered[-2], ordered[-1], walk([*between, *body])):

@@ -12,7 +12,7 @@ from ..analysis.contractions import own_panels, panels
 from ..analysis.divergence import stride
 from ..analysis.queries import contains, defined_in, every, has_loops, reads, walk_usual
 from ..builder import Builder
-from ..nodes import Call, Code, Delay, Force, Function, If, Load, Loop, Service
+from ..nodes import Call, Code, Delay, Force, If, Load, Loop, Service
 from ..rewriting import deep_copy, replace_loops
 from ..transform.version import copy_with, specialised
 
@@ -23,14 +23,9 @@ _SMALL_NEST, _TINY_NEST = 40, 12  # statements
 _STATEMENTS_OF_A_GUARD = 5  # about: its test, the branch, and the variables that the arms set
 
 
-def multiversion(function: Function) -> Function:
-    replace_loops(function.body, _version)
-    return function
-
-
-def _version(nest: Loop) -> Code:
+def multiversion(nest: Loop) -> Code:
     if nest.is_sequential:
-        replace_loops(nest.body, _version)
+        replace_loops(nest.body, multiversion)
         return [nest]
     if not has_loops(nest.body) or contains(nest.body, Force, Delay):
         return [nest]

@@ -6,7 +6,6 @@ still be wanted. `mark_non_temporal` marks the stores before the loops are cut u
 """
 
 from dataclasses import replace
-from functools import partial
 
 from ...lang import remarks
 from ...lang.dtypes import INT
@@ -15,7 +14,7 @@ from ..analysis.divergence import stride
 from ..analysis.nests import aligned, is_map, is_perfect
 from ..analysis.queries import defined_in, every, not_simple
 from ..builder import Builder
-from ..nodes import Code, Function, Load, Loop, Store
+from ..nodes import Code, Load, Loop, Store
 from ..rewriting import deep_copy, replace_loops
 from ..target import Target
 from ..transform.split_range import split_range
@@ -24,15 +23,11 @@ _LONG_ROW = 256
 _LIGHT_LOOP = 24  # statements: a heavier one does not wait for memory
 
 
-def mark_non_temporal(function: Function, target: Target) -> Function:
-    if target.triple.startswith("x86"):
-        replace_loops(function.body, partial(_stream, target.tuning.non_temporal_bytes))
-    return function
-
-
-def _stream(large_bytes: int, nest: Loop) -> Code:
+def mark_non_temporal(nest: Loop, target: Target) -> Code:
+    if not target.triple.startswith("x86"):
+        return [nest]
     if nest.is_sequential:
-        replace_loops(nest.body, partial(_stream, large_bytes))
+        replace_loops(nest.body, mark_non_temporal, target)
         return [nest]
     out, inside = Builder(), defined_in([nest])
     unfit = inside | {s.address.base for s in every(Load, [nest])}
@@ -46,7 +41,7 @@ def _stream(large_bytes: int, nest: Loop) -> Code:
                 visit(inner, rows * length)
         store = _only_store(loop)
         if store and store.address.base not in unfit and (length.value or _LONG_ROW) >= _LONG_ROW:
-            least = large_bytes // (store.value.dtype or INT).bytes
+            least = target.tuning.non_temporal_bytes // (store.value.dtype or INT).bytes
             if ((rows * length).value or least) < least:
                 return
             is_large = out.compute("le", least, rows * length)
@@ -68,16 +63,11 @@ def _only_store(loop: Loop) -> Store | None:
     return None
 
 
-def align_non_temporal(function: Function) -> Function:
-    """The whole vectors of a streaming store get a loop of their own, between two ordinary ones."""
-    replace_loops(function.body, _align)
-    return function
-
-
-def _align(loop: Loop) -> Code:
+def align_non_temporal(loop: Loop) -> Code:
+    """The whole vectors of such a store get a loop of their own, between two ordinary ones."""
     store = next((s for s in loop.body if isinstance(s, Store)), None)
     if not (store and store.streams):
-        replace_loops(loop.body, _align)
+        replace_loops(loop.body, align_non_temporal)
         return [loop]
     out, middle, is_large = Builder(), deep_copy(loop), store.streams
     store.streams = None

@@ -4,24 +4,17 @@ Blocks of a fixed length are summed in order, in each lane, and the blocks' sums
 the carries of a binary counter. The error grows with the logarithm of the length.
 """
 
-from functools import partial
-
 from ...lang import remarks
 from ...lang.dtypes import INT
 from ...lang.operands import Const, Var, as_size
 from ..analysis.queries import every
 from ..builder import Builder
-from ..nodes import Code, Compute, Function, Local, Loop, Reduction
-from ..rewriting import replace_inner_loops, replace_loops
+from ..nodes import Code, Compute, Local, Loop, Reduction
+from ..rewriting import replace_inner_loops
 from ..target import Tuning
 from ..transform.strip_mine import Partials, combine_into, strip
 
 _MAX_DEPTH = 60
-
-
-def reduce_pairwise(function: Function, tuning: Tuning) -> Function:
-    replace_loops(function.body, partial(_tree, tuning))
-    return function
 
 
 def block_length(loop: Loop, tuning: Tuning) -> int:
@@ -35,8 +28,8 @@ def _rounds(reduction: Reduction) -> bool:
     return any((s.target.dtype or INT).is_float for s in steps)
 
 
-def _tree(tuning: Tuning, loop: Loop) -> Code:
-    replace_inner_loops(loop, partial(_tree, tuning))
+def reduce_pairwise(loop: Loop, tuning: Tuning) -> Code:
+    replace_inner_loops(loop, reduce_pairwise, tuning)
     count, length = loop.length, block_length(loop, tuning)
     is_short = count.value is not None and count.value <= length
     if loop.is_partial or is_short or not any(map(_rounds, loop.reductions)):

@@ -92,9 +92,7 @@ def _defer(code: Code, loop: Loop, counts: Counter[Var]) -> None:
                     spares += own
     if not spares:
         return
-    remarks.applied(
-        loop.origin, "the totals that only extreme numbers need are left to a rare second pass"
-    )
+    remarks.applied(loop.origin, "what only extreme numbers need is left to a second pass")
     out, again = Builder(), replace(_only(loop, spares), source=None)
     out.emit(*dict.fromkeys(tests))
     usual = conditions[0]
@@ -173,7 +171,6 @@ def _part(r: Reduction, positions: list[int]) -> Reduction:
         return r
     m, combined = r.monoid, own(r.monoid.combined)
     combine = _pruned(m.combine, {var for var in combined if isinstance(var, Var)})
-    m = Monoid(
-        own(m.units), own(m.lefts), own(m.rights), combine, combined, m.commutes, own(m.primitives)
-    )
+    sides = own(m.lefts), own(m.rights)
+    m = Monoid(own(m.units), *sides, combine, combined, m.commutes, own(m.primitives))
     return Reduction(own(r.results), own(r.values), m, own(r.firsts))

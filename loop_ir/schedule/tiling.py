@@ -2,13 +2,14 @@
 
 A contraction runs as blocks of rows by strips of columns, each strip a few vectors wide. A block
 first packs the operand that its rows share (`transform/pack.py`), and then runs them a few at a
-time (`register_tiling.py`). A very deep one does so for one slab of the depth after another.
+time (unroll-and-jam). A very deep one does so for one slab of the depth after another.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from math import prod
+from typing import TypeAlias
 
 from ...lang import remarks
 from ...lang.dtypes import INT
@@ -17,7 +18,7 @@ from ..analysis.contractions import Panel, own_panels, panels
 from ..analysis.divergence import stride, varying
 from ..analysis.nests import can_collapse, is_perfect, is_sum_of_sums
 from ..analysis.queries import contains, every, not_simple, read_in, reads, walk, walk_usual
-from ..builder import Builder, scratch
+from ..builder import Builder
 from ..nodes import (
     Call,
     Code,
@@ -33,12 +34,13 @@ from ..nodes import (
 )
 from ..rewriting import replace_loops
 from ..target import Target
-from ..transform.code_motion import move_invariants_of
+from ..transform.code_motion import move_invariants
 from ..transform.collapse import collapsed
 from ..transform.pack import Packer, is_in_order
 from ..transform.strip_mine import Partials, combine_into, of_parts, strip
 from ..transform.unroll_and_jam import can_jam, jammed
 
+Columns: TypeAlias = tuple[Size, Size]  # the columns at which it starts and stops
 _BLOCKS_FOR_A_THREAD = 16
 _MOST_SLABS = 64  # their totals are added in order, so more would cost accuracy
 
@@ -71,9 +73,7 @@ class _Tiler:
         """A nest that does more than contract packs its operands whole, before its first row."""
         found, out = _packable(rows), Builder()
         if found:
-            remarks.applied(
-                rows.origin, "it is a contraction, whose shared operand is packed in blocks"
-            )
+            remarks.applied(rows.origin, "the operand that its rows share is packed in blocks")
         if rows.lanes > 1:
             return self.strips(rows, found) if found else [rows]
         if found and is_perfect(rows, found[0].columns[0]):
@@ -81,7 +81,7 @@ class _Tiler:
                 return self.blocks(rows, found)
             lines = found[0].columns[0]  # these go outside the rows, which leaves one loop fewer
             rows.body[:] = [*(s for s in rows.body if s is not lines), *lines.body]
-            return move_invariants_of(replace(lines, body=self.nest(rows)))
+            return move_invariants(replace(lines, body=self.nest(rows)))
         frees: Code = []
         for panel in found:
             (columns,) = panel.columns
@@ -105,7 +105,7 @@ class _Tiler:
 
     def blocks(self, rows: Loop, found: list[Panel]) -> Code:
         """A perfect nest becomes one map, over every band of rows by every strip of columns."""
-        out, block, levels = Builder(), Var("block", INT), found[0].columns
+        out, levels = Builder(), found[0].columns
         width = found[0].lanes * self.unroll
         length = prod((level.stop for level in levels), start=as_size(1))
         strips = out.parts(length, width)
@@ -114,80 +114,68 @@ class _Tiler:
         bands = out.size("min", wanted, out.size("quot", rows.stop, self.tuning.lowest_block))
         bands = out.size("max", bands, out.parts(rows.stop, self.tuning.tallest_block))
         height = out.parts(rows.stop, bands * ROWS_IN_REGISTERS) * ROWS_IN_REGISTERS
-        count = out.parts(rows.stop, height) * strips
-        with out.nested() as body:
-            top = out.size("quot", as_size(block), strips) * height
-            left = out.size("rem", as_size(block), strips) * width
+        with out.each("block", out.parts(rows.stop, height) * strips) as block:
+            top = out.size("quot", block, strips) * height
+            left = out.size("rem", block, strips) * width
             right = out.size("min", left + width, length)
             rows.start, rows.stop = top, out.size("min", top + height, rows.stop)
             if depth := _slab_loop(found, self.tuning.deepest_panel):
-                self.slabs(out, rows, found[0], depth, left, right)
+                self.slabs(out, rows, found[0], depth, (left, right))
             else:
-                self.block(out, rows, found, left, right)
-        return [*out.code, Loop(block, as_size(0), count, body, [], is_sequential=False)]
+                self.block(out, rows, found, (left, right))
+        return out.code
 
     def block(
         self,
         out: Builder,
         rows: Loop,
         found: list[Panel],
-        left: Size,
-        right: Size,
-        own: Collection[Var] = (),
+        span: Columns,
+        own: Sequence[Var] = (),
     ) -> None:
-        """Packs the columns from `left` to `right`, and runs the rows on them."""
+        """Packs a strip of the columns, and runs the rows on them."""
         levels, width = found[0].columns, found[0].lanes * self.unroll
-        frees = [s for p in found for s in self.pack(out, p, left, right, as_size(width))]
+        frees = [s for p in found for s in self.pack(out, p, *span, as_size(width))]
         columns = levels[-1]
         for outer in levels[-2::-1]:
             between = [s for s in outer.body if not isinstance(s, Loop)]
             columns = collapsed(outer, columns, outer.body)
             columns.body[:0] = between
-        columns = replace(columns, start=left, stop=right, typical_trips=width)
+        columns = replace(columns, start=span[0], stop=span[1], typical_trips=width)
         rows.body[rows.body.index(levels[0])] = columns
         out.emit(*self.jammed(rows, own), *frees)
 
-    def slabs(
-        self, out: Builder, rows: Loop, panel: Panel, depth: Loop, left: Size, right: Size
-    ) -> None:
+    def slabs(self, out: Builder, rows: Loop, panel: Panel, depth: Loop, span: Columns) -> None:
         """Between slabs, the block's totals wait in memory."""
-        (columns,), slab, whole = panel.columns, Var("slab", INT), depth.stop
-        count = out.size(
-            "max", out.size("min", out.parts(whole, self.tuning.deepest_panel), _MOST_SLABS), 1
-        )
+        (columns,), whole = panel.columns, depth.stop
+        count = out.clamp(out.parts(whole, self.tuning.deepest_panel), 1, _MOST_SLABS)
         thickness, width = out.parts(whole, count), panel.lanes * self.unroll
         count = out.size("max", out.parts(whole, thickness), 1)  # so that none starts past the end
-        lines = out.compute("select", out.compute("eq", count, 1), 0, rows.length)
-        offset = (as_size(rows.index) - rows.start) * width + as_size(columns.index) - left
-        memory = [Var("totals", None) for _ in depth.results]
-        for total, array in zip(depth.results, memory, strict=True):
-            out.emit(
-                scratch(array, total.dtype, [as_size(lines), as_size(width)], "a block of a matrix")
-            )
-        partials = Partials(depth, memory)
-        with out.nested() as body:
-            depth.start, depth.covers = as_size(slab) * thickness, thickness
+        lines = as_size(out.compute("select", out.compute("eq", count, 1), 0, rows.length))
+        offset = (as_size(rows.index) - rows.start) * width + as_size(columns.index) - span[0]
+        memory = [out.array(v.dtype, [lines, width], "a block of a matrix") for v in depth.results]
+        partials, position = Partials(depth, memory), columns.body.index(depth) + 1
+        with out.each("slab", count, is_sequential=True, typical_trips=1) as slab:
+            depth.start, depth.covers = slab * thickness, thickness
             depth.stop = out.size("min", depth.start + thickness, whole)
             is_later, is_last = out.compute("lt", 0, slab), out.compute("eq", slab, count - 1)
-            position = columns.body.index(depth) + 1
             with out.nested() as rest:
                 with out.when(is_later):
                     combine_into(out, depth, partials.load(out, offset), depth.results)
-                saves = partials.store(depth.results, offset)
-                out.emit(If(is_last, columns.body[position:], saves))
+                out.emit(
+                    If(is_last, columns.body[position:], partials.store(depth.results, offset))
+                )
             columns.body[position:] = rest
-            self.block(out, rows, [panel], left, right, memory)
-        out.emit(Loop(slab, as_size(0), count, body, [], is_sequential=True, typical_trips=1))
-        out.emit(*(Release(block) for block in memory))
+            self.block(out, rows, [panel], span, memory)
+        out.emit(*map(Release, memory))
 
     def strips(self, rows: Loop, found: list[Panel]) -> Code:
         """The rows are in the lanes, and each few vectors of them pack their own operands."""
         out, block, width = Builder(), Var("strip", INT), rows.lanes * self.unroll
         with out.nested() as body:
             part = replace(strip(out, rows, as_size(block), width), is_partial=True)
-            frees = [
-                s for p in found for s in self.pack(out, p, part.start, part.stop, as_size(width))
-            ]
+            bounds = part.start, part.stop, as_size(width)
+            frees = [s for p in found for s in self.pack(out, p, *bounds)]
             out.emit(replace(part, unroll=self.unroll, typical_trips=width), *frees)
         totals, count = of_parts(rows.reductions, part.results), out.parts(rows.stop, width)
         return [*out.code, Loop(block, as_size(0), count, body, totals, is_sequential=False)]

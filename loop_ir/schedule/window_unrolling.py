@@ -18,7 +18,7 @@ from ..nodes import (
     Table,
 )
 from ..rewriting import replace_loops
-from ..transform.code_motion import move_invariants_of
+from ..transform.code_motion import move_invariants
 from ..transform.unroll import can_unroll, unrolled
 
 _LARGEST = 400  # statements, once written out
@@ -32,7 +32,7 @@ def unroll_windows(function: Function) -> Function:
         if is_map(loop) and _has_windows(loop):
             remarks.applied(loop.origin, "its small windows are written out")
             loop.body = unrolled(loop.body, {}, tables)
-            return move_invariants_of(loop)
+            return move_invariants(loop)
         replace_loops(loop.body, visit)
         return [loop]
 

@@ -12,17 +12,12 @@ What is left is often a perfect nest.
 from ...lang import remarks
 from ..analysis.queries import Simple, consists_of, contains, defined_in, read_in, reads
 from ..builder import Builder
-from ..nodes import Arithmetic, Code, Compute, Fail, Force, Function, If, Loop
-from ..rewriting import replace_inner_loops, replace_loops
+from ..nodes import Arithmetic, Code, Compute, Fail, Force, If, Loop
+from ..rewriting import replace_inner_loops
 
 
-def move_invariants(function: Function) -> Function:
-    replace_loops(function.body, move_invariants_of)
-    return function
-
-
-def move_invariants_of(loop: Loop) -> Code:
-    replace_inner_loops(loop, move_invariants_of)
+def move_invariants(loop: Loop) -> Code:
+    replace_inner_loops(loop, move_invariants)
     inside = defined_in([loop])
     if contains(loop.body, Force):
         return [loop]  # a delay sets its variables from outside the loop, but while it runs
@@ -36,13 +31,8 @@ def move_invariants_of(loop: Loop) -> Code:
     return [*before, loop]
 
 
-def move_invariant_checks(function: Function) -> Function:
-    replace_loops(function.body, _move_checks)
-    return function
-
-
-def _move_checks(loop: Loop) -> Code:
-    replace_inner_loops(loop, _move_checks)
+def move_invariant_checks(loop: Loop) -> Code:
+    replace_inner_loops(loop, move_invariant_checks)
     inside = defined_in([loop])
     moved: Code = []
     for statement in loop.body:

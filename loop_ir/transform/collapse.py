@@ -10,7 +10,6 @@ from dataclasses import replace
 
 from ...lang.dtypes import INT
 from ...lang.operands import Var, as_size
-from ...lang.poly import Poly
 from ..analysis.queries import contains, walk
 from ..builder import Builder
 from ..nodes import Arithmetic, Code, Fail, If, Load, Loop, Store
@@ -19,8 +18,8 @@ from ..nodes import Arithmetic, Code, Fail, If, Load, Loop, Store
 def collapsed(outer: Loop, inner: Loop, code: Code) -> Loop:
     """`inner`, over both loops' iterations. The addresses in `code` lose the outer index."""
     for access in walk(code):
-        if isinstance(access, Load | Store) and isinstance(access.address.offset, Poly):
-            line = access.address.offset.linear_in(outer.index)
+        if isinstance(access, Load | Store):
+            line = access.address.affine.linear_in(outer.index)
             if line:
                 access.address = replace(access.address, offset=line[1])
     return replace(inner, stop=outer.stop * inner.stop)

@@ -1,7 +1,9 @@
-"""Loop distribution of a sequential loop without reductions, a block of steps at a time.
+"""Loop distribution: the statements of one loop go into several, a block of iterations at a time.
 
-for i < n: s := f s (g x[i])          for each block: for i: t[i] := g x[i]
-                                                      for i: s := f s t[i]
+In a sequential loop without reductions, those that are `independent` of other steps go first:
+
+    for i < n: s := f s (g x[i])          for each block: for i: t[i] := g x[i]
+                                                          for i: s := f s t[i]
 """
 
 from collections.abc import Sequence
@@ -9,12 +11,11 @@ from dataclasses import replace
 
 from ...lang.dtypes import INT
 from ...lang.operands import Size, Var, as_size
-from ...lang.poly import Poly
 from ...tensor_ir.nodes import elements
 from ..analysis.nests import is_map
 from ..analysis.queries import bodies, contains, defined_in, every, read_in, reads, targets, walk
 from ..analysis.row_steps import RowSteps
-from ..builder import Builder, scratch
+from ..builder import Builder, no_room_for
 from ..nodes import (
     Address,
     AddressOf,
@@ -63,12 +64,9 @@ def independent(loop: Loop) -> Code:
 def distributed_fold(loop: Loop, front: Code, length: int) -> Code:
     out, early = Builder(), set(front)
     # Index arithmetic is cheaper to do twice.
-    back = [
-        s
-        for s in loop.body
-        if s not in early
-        or (isinstance(s, Arithmetic) and defined_in(loop.body).isdisjoint(reads(s)))
-    ]
+    inner = defined_in(loop.body)
+    cheap = {s for s in front if isinstance(s, Arithmetic) and inner.isdisjoint(reads(s))}
+    back = [s for s in loop.body if s not in early or s in cheap]
     passed = defined_in(front) - defined_in(back)
     needed = dict.fromkeys(var for s in walk(back) for var in reads(s) if var in passed)
     buffers = {var: Var("block", None) for var in needed}
@@ -87,7 +85,7 @@ def distributed_fold(loop: Loop, front: Code, length: int) -> Code:
     return out.code
 
 
-# Loop distribution of a map whose rows take several steps, a block of rows at a time.
+# In a map whose rows take several steps, each step gets a loop:
 #
 #     for i < n:                          for each block of rows:
 #       r = scratch[d]                      r = scratch[rows, d]
@@ -103,11 +101,8 @@ def distributed_rows(
     """The loop over blocks, and the new loops inside it. None if it cannot be done."""
     if not is_map(rows) or contains(rows.body, Delay):
         return None
-    steps, block, blocks = (
-        RowSteps(fresh_copy(rows)),
-        Var("block", INT),
-        out.parts(rows.stop, height),
-    )
+    steps, blocks = RowSteps(fresh_copy(rows)), out.parts(rows.stop, height)
+    block = Var("block", INT)
     with out.nested() as body:
         top = as_size(block) * height
         parting = _Block(steps, top, out.size("min", height, rows.stop - top), most)
@@ -133,8 +128,7 @@ class _Block:
         lengths = {array.pointer: elements(array.shape) for array in self.steps.scratch}
         for access in walk(self.steps.rows.body):
             if isinstance(access, Load | Store | AddressOf):
-                base, offset = access.address.base, access.address.offset
-                assert isinstance(offset, Poly)
+                base, offset = access.address.base, access.address.affine
                 offset = substituted(offset, {index: self.top + row})
                 access.address = Address(base, offset + row * lengths.get(base, 0))
 
@@ -171,8 +165,8 @@ class _Block:
                     close()  # the statement may rely on it
                 if isinstance(statement, Allocate):
                     shape = self.height, *statement.shape
-                    wider = scratch(statement.pointer, statement.dtype, shape, "a block of rows")
-                    statement = replace(wider, block=statement.block)
+                    failure = no_room_for("a block of rows")
+                    statement = replace(statement, shape=shape, failure=failure, origin=None)
                 out.emit(statement)
             elif steps.contracted(statement):
                 close()

@@ -13,10 +13,10 @@ from ...lang.operands import Size, Var, as_size
 from ..analysis.contractions import Panel
 from ..analysis.divergence import stride
 from ..analysis.queries import contains, defined_in, reads
-from ..builder import Builder, scratch, variable
+from ..builder import Builder, variable
 from ..nodes import NULL, Address, Arithmetic, Assign, Code, Fail, Load, Local, Loop, Release, Store
 from ..rewriting import fresh, renamed
-from .code_motion import move_invariants_of
+from .code_motion import move_invariants
 
 _SHORT_STRIDES = -1, 1, 2, 3, 4  # which a few contiguous loads cover
 
@@ -45,8 +45,7 @@ class Packer(Builder):
             needed = self.compute("and", needed, condition)
         with self.when(needed):
             for value, memory in self.memory.items():
-                block, shape = Var("block", None), [*lines, self.width]
-                self.emit(scratch(block, value.dtype, shape, "a block of a matrix"))
+                block = self.array(value.dtype, [*lines, self.width], "a block of a matrix")
                 self.emit(Assign(memory, block))
             with self.nested() as code:
                 self._lines(unroll if len(panel.columns) == 1 else 1, has_cheap_masks)
@@ -97,7 +96,7 @@ class Packer(Builder):
             if loop in panel.depth:
                 code = [_part(loop.index, loop.start, loop.stop, code)]
         whole = Loop(inner.index, start, stop, code, [], False, lanes=inner.lanes, unroll=unroll)
-        self.emit(*move_invariants_of(replace(whole, masks_main_loop=masks)))
+        self.emit(*move_invariants(replace(whole, masks_main_loop=masks)))
 
     def _all_work(self) -> Code:
         return [statement for code in self.panel.work.values() for statement in code]

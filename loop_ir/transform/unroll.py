@@ -8,7 +8,6 @@ from dataclasses import replace
 from ...lang.dtypes import INT
 from ...lang.numbers import from_bits
 from ...lang.operands import Size, Var, as_size
-from ...lang.poly import Poly
 from ..analysis.queries import contains, defined_in, every, targets
 from ..builder import Builder
 from ..nodes import (
@@ -51,8 +50,8 @@ def unrolled(code: Code, known: dict[Var, Size], tables: dict[Var, Table]) -> Co
                     for r in step.reductions:
                         out.accumulate(r, r.results)
                 continue
-            case Load(_, address) | Store(address) if isinstance(address.offset, Poly):
-                place = substituted(address.offset, known)
+            case Load(_, address) | Store(address):
+                place = substituted(address.affine, known)
                 statement.address = replace(address, offset=place)
                 table, position = tables.get(address.base), place.value
                 is_index = isinstance(statement, Load) and statement.target.dtype is INT

@@ -23,11 +23,8 @@ def can_jam(rows: Loop, own: Collection[Var]) -> bool:
     """
     loaded = {load.address.base for load in every(Load, rows.body)}
     stored = {store.address.base for store in every(Store, rows.body)}
-    return (
-        is_map(rows)
-        and not contains(rows.body, Delay, DoWhile, AddressOf)
-        and loaded & stored <= defined_in([rows]) | set(own)
-    )
+    is_plain = is_map(rows) and not contains(rows.body, Delay, DoWhile, AddressOf)
+    return is_plain and loaded & stored <= defined_in([rows]) | set(own)
 
 
 def jammed(rows: Loop, count: int) -> Code:

@@ -6,7 +6,6 @@ loop j < n: ..          if n == 3: loop j < 3: ..   else: loop j < n: ..
 from dataclasses import replace
 
 from ...lang.operands import Var, as_size
-from ...lang.poly import Poly
 from ..analysis.queries import every, walk
 from ..builder import Builder
 from ..nodes import Code, If, Load, Loop, Store
@@ -30,7 +29,7 @@ def _with_size(nest: Loop, var: Var, value: int) -> Loop:
     for statement in walk([copy]):
         if isinstance(statement, Loop):
             statement.stop = substituted(statement.stop, known)
-        elif isinstance(statement, Load | Store) and isinstance(statement.address.offset, Poly):
-            offset = substituted(statement.address.offset, known)
+        elif isinstance(statement, Load | Store):
+            offset = substituted(statement.address.affine, known)
             statement.address = replace(statement.address, offset=offset)
     return copy

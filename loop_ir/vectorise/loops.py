@@ -17,7 +17,7 @@ from ..builder import Builder
 from ..nodes import Assign, Code, For, Function, Loop, Reduction, Routine, Scan, lanes_of
 from ..rewriting import replace_inner_loops, replace_loops
 from ..transform.strip_mine import of_parts
-from .widen import ScanWidener, Widener
+from .widen import Widener
 
 
 def vectorise(function: Function) -> Function:
@@ -34,15 +34,13 @@ class _Vectoriser:
         replace_inner_loops(loop, self.loop)
         out = Builder()
         with out.nested() as body:
-            for statement in loop.body:
-                if isinstance(statement, Scan) and loop.lanes == 1:
-                    out.assign(statement.befores, statement.state, is_first=True)
-                    out.combine(
-                        statement.monoid, statement.state, statement.state, statement.values
-                    )
-                    out.assign(statement.afters, statement.state, is_first=True)
+            for s in loop.body:
+                if isinstance(s, Scan) and loop.lanes == 1:
+                    out.assign(s.befores, s.state, is_first=True)
+                    out.combine(s.monoid, s.state, s.state, s.values)
+                    out.assign(s.afters, s.state, is_first=True)
                 else:
-                    out.emit(statement)
+                    out.emit(s)
             for reduction in loop.reductions:
                 if reduction in continued:
                     out.assign(reduction.results, reduction.values)
@@ -60,12 +58,8 @@ class _Vectoriser:
         wide, is_masked = loop.lanes * loop.unroll, loop.masks_main_loop
         middle = loop.stop - _left_for_last(out, loop)
         totals = _accumulators(out, loop, loop.lanes)
-        carries = {
-            state: out.mutable("carry", state, loop.lanes)
-            for s in loop.body
-            if isinstance(s, Scan)
-            for state in s.state
-        }
+        states = (state for s in loop.body if isinstance(s, Scan) for state in s.state)
+        carries = {state: out.mutable("carry", state, loop.lanes) for state in states}
         with out.when(out.compute("lt", loop.start, middle)):
             unrolled = _accumulators(out, loop, wide)
             self.vector_loop(out, replace(loop, stop=middle), unrolled, wide, is_masked, carries)
@@ -94,17 +88,14 @@ class _Vectoriser:
             given = dict(zip(loop.results, totals, strict=True))
             given[loop.index] = out.compute("add", first, steps)
             counter = loop.index, first
-            ScanWidener(out, lanes, given | carries, self.routines, counter).run(loop.body, mask)
+            Widener(out, lanes, given | carries, self.routines, counter).run(loop.body, mask)
 
     def halve(
         self, out: Builder, reductions: Sequence[Reduction], totals: Sequence[Atom], lanes: int
     ) -> Sequence[Atom]:
         """Combines the low and the high halves of the accumulators, down to `lanes`."""
         while totals and (half := lanes_of(totals[0]) // 2) >= lanes:
-            sides = (
-                [out.compute(side, total, lanes=half) for total in totals]
-                for side in ("low", "high")
-            )
+            sides = ([out.compute(s, x, lanes=half) for x in totals] for s in ("low", "high"))
             pairs = zip(*(of_parts(reductions, side) for side in sides), strict=True)
             widener = Widener(out, half, {}, self.routines)
             totals = [x for a, b in pairs for x in widener.combined(a.monoid, a.values, b.values)]

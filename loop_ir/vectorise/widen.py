@@ -10,7 +10,6 @@ loads and calls are only reached while some lane is on.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import repeat
 
 from ...lang.dtypes import BOOL, INT
 from ...lang.operands import Atom, Const, Size, Var, as_size
@@ -107,6 +106,8 @@ class Widener:
             case CompressStore(base, count, value):
                 everywhere = out.mutable("all", Const(True, BOOL), self.lanes)
                 out.emit(CompressStore(base, count, self.atom(value), mask or everywhere))
+            case Scan():
+                self.scan(statement, mask)
             case If():
                 self.branch(statement, mask)
             case For():
@@ -129,6 +130,31 @@ class Widener:
         inner = Widener(self.out, self.lanes, given, self.routines)
         inner.run(monoid.combine, None)
         return [self.out.mutable("total", inner.atom(x), self.lanes) for x in monoid.combined]
+
+    def scan(self, scan: Scan, mask: Var | None) -> None:
+        """By Sklansky's network: in groups of 2 lanes, then of 4, and so on, the upper half takes
+        in the last lane of the lower. The state is in all lanes the total of the vectors so far.
+
+        Each total is built on the one before it, so rounding cannot make a sum of positives fall.
+        """
+        out, lanes, m = self.out, self.lanes, scan.monoid
+
+        def shuffled(totals: Sequence[Atom], order: Sequence[int]) -> list[Atom]:
+            """The lanes past the first `lanes` are the totals', and the others are units."""
+            return [out.shuffle(unit, x, order) for unit, x in zip(m.units, totals, strict=True)]
+
+        totals: Sequence[Atom] = [
+            out.mutable("x", out.compute("select", mask, x, unit) if mask else x, lanes)
+            for x, unit in zip(map(self.atom, scan.values), m.units, strict=True)
+        ]
+        for half in (1 << level for level in range(lanes.bit_length() - 1)):
+            lower = [lanes + (k & -half) - 1 if k & half else k for k in range(lanes)]
+            totals = self.combined(m, shuffled(totals, lower), totals)
+        carries, shifted = [*map(self.var, scan.state)], [0, *range(lanes, 2 * lanes - 1)]
+        afters = self.combined(m, carries, totals)
+        befores = [out.shuffle(a, b, shifted) for a, b in zip(carries, afters, strict=True)]
+        out.assign([*map(self.var, scan.befores + scan.afters)], befores + afters, is_first=True)
+        out.assign(carries, self.combined(m, carries, shuffled(totals, [2 * lanes - 1] * lanes)))
 
     def in_first_lane(self, values: Sequence[Atom], mask: Var | None) -> tuple[Atom, ...]:
         """Their values in the first lane that is on."""
@@ -161,8 +187,7 @@ class Widener:
     # Memory
 
     def access(self, access: Load | Store) -> None:
-        out, base, offset = self.out, access.address.base, access.address.offset
-        assert isinstance(offset, Poly)
+        out, base, offset = self.out, access.address.base, access.address.affine
         step: Size | None = None
         if base in self.private:  # the lanes' copies are interleaved
             first, offset = offset * self.lanes, self.size(offset) * self.lanes
@@ -258,48 +283,3 @@ class Widener:
 def _set_by_both(branch: If) -> set[Var]:
     then, otherwise = ({s.target for s in arm if isinstance(s, Assign)} for arm in bodies(branch))
     return (then & otherwise) - read_in([branch])
-
-
-# A scan inside one vector, by Sklansky's network: in groups of 2 lanes, then of 4, and so on, the
-# upper half takes in the last lane of the lower half.
-#
-# The state waits for one application of the operator in each vector, and not for one in each
-# element. Each total is built on the one before it, so rounding cannot make a sum of positive
-# numbers fall.
-
-
-class ScanWidener(Widener):
-    """The state is the same in all lanes: the total of the vectors so far."""
-
-    def statement(self, statement: Statement, mask: Var | None) -> None:
-        if isinstance(statement, Scan):
-            self.scan(statement, mask)
-        else:
-            super().statement(statement, mask)
-
-    def scan(self, statement: Scan, mask: Var | None) -> None:
-        out, lanes, monoid = self.out, self.lanes, statement.monoid
-
-        def shuffled(totals: Sequence[Atom], order: Sequence[int]) -> list[Atom]:
-            """The lanes past the first `lanes` are the totals', and the others are units."""
-            return [
-                out.shuffle(unit, x, order) for unit, x in zip(monoid.units, totals, strict=True)
-            ]
-
-        totals: Sequence[Atom] = [
-            out.mutable("x", out.compute("select", mask, x, unit) if mask else x, lanes)
-            for x, unit in zip(map(self.atom, statement.values), monoid.units, strict=True)
-        ]
-        for level in range(lanes.bit_length() - 1):
-            half = 1 << level
-            lower = [lanes + (k & -half) - 1 if k & half else k for k in range(lanes)]
-            totals = self.combined(monoid, shuffled(totals, lower), totals)
-        carries = [*map(self.var, statement.state)]
-        afters = self.combined(monoid, carries, totals)
-        befores = map(out.shuffle, carries, afters, repeat([0, *range(lanes, 2 * lanes - 1)]))
-        out.assign(
-            [*map(self.var, statement.befores + statement.afters)], [*befores, *afters], True
-        )
-        out.assign(
-            carries, self.combined(monoid, carries, shuffled(totals, [2 * lanes - 1] * lanes))
-        )

@@ -306,13 +306,8 @@ class KernelPlacer(Placer):
     def _monoid(self, monoid: core.Monoid, origin: Origin) -> Monoid:
         units = list(map(self.value, monoid.units))
         shapes = [*map(shape_of, units)] or [()] * len(monoid.lefts)
-        lefts, rights = (
-            [
-                Carrier(name, x.dtype, shape, None)
-                for x, shape in zip(monoid.lefts, shapes, strict=True)
-            ]
-            for name in "ab"
-        )
+        kinds = list(zip((left.dtype for left in monoid.lefts), shapes, strict=True))
+        lefts, rights = ([Carrier(name, *kind, None) for kind in kinds] for name in "ab")
         sides = [carrier.value for carrier in lefts + rights]
         with self.scope(dict(zip(monoid.lefts + monoid.rights, sides, strict=True))) as combine:
             for carrier, value in zip(lefts, self.run(monoid.combined), strict=True):
@@ -341,9 +336,7 @@ class KernelPlacer(Placer):
     def _histogram(self, loop: core.Histogram) -> None:
         """Bins of one shape share a statement. The operator does not mix different shapes."""
         results, size, i = arrays.results(loop), self.extent(loop.size), Var("i", INT)
-        bins = [
-            self.writable(*pair, loop.origin) for pair in zip(results, loop.firsts, strict=True)
-        ]
+        bins = [*map(partial(self.writable, origin=loop.origin), results, loop.firsts)]
         self.values.update(zip(results, bins, strict=True))
         groups: dict[object, list[int]] = {}
         for k, first in enumerate(loop.firsts):

@@ -240,9 +240,7 @@ class Placer(Builder):
     def _literal(self, node: core.ArrayLiteral) -> Tensor:
         items = [(index, self.value(item)) for index, item in literal_items(node)]
         last, row = max(items, key=lambda item: len(item[0]))
-        outer = [
-            as_size(1 + max(i[axis] for i, _ in items if i[axis:])) for axis in range(len(last))
-        ]
+        outer = [as_size(1 + max(i[k] for i, _ in items if i[k:])) for k in range(len(last))]
         tensor = self.memory_for(node, [*outer, *shape_of(row)], node.origin)
         for index, item in items:
             self.write(tensor, [*map(as_size, index)], item, node.origin)

@@ -75,33 +75,24 @@ class LoopStages:
 
     def stage(self, purpose: str, builder: StageBuilder, over_rows: bool = False) -> Stage:
         streams = over_rows and self.covers is not None and self.sharded.only is None
-        return self.assembler.stage(
-            purpose, self.loop.origins, self.sharded.path, self.loop, builder, streams
-        )
+        loop, path = self.loop, self.sharded.path
+        return self.assembler.stage(purpose, loop.origins, path, loop, builder, streams)
 
     def share(self, builder: StageBuilder) -> tuple[Size, Size]:
         """The first iteration of a task, and how many it runs."""
-        first, stop, zero = self.first, self.first + self.count, as_size(0)
+        first, end = self.first, self.loop.size
         if (only := self.sharded.only) is not None:
-            first = builder.integer("max", first, only)
-            return first, builder.integer(
-                "max", builder.integer("min", stop, only + 1) - first, zero
-            )
-        if self.covers:
+            first, end = builder.integer("max", first, only), only + 1
+        elif self.covers:
             return first, self.count
-        return first, builder.integer(
-            "max", builder.integer("min", stop, self.loop.size) - first, zero
-        )
+        stop = builder.integer("min", self.first + self.count, end)
+        return first, builder.integer("max", stop - first, 0)
 
     def traversal(self, stage: Stage) -> Traversal:
-        arrays = self.assembler.sharding.arrays
-        groups = [
-            [arrays[buffer] for buffer in group] for group in in_step(self.loop, self.indices)
-        ]
+        arrays, loop, like = self.assembler.sharding.arrays, self.loop, self.sharded.like
+        groups = [[arrays[buffer] for buffer in group] for group in in_step(loop, self.indices)]
         size, windows = self.indices.expand(self.loop.size), self.windows
-        return Traversal(
-            self.loop.index, size, windows, self.covers, self.sharded.like, stage, groups
-        )
+        return Traversal(loop.index, size, windows, self.covers, like, stage, groups)
 
     def steps(self) -> list[Step]:
         loop, split, slot = self.loop, Split(self.loop), self.sources.slot
@@ -143,9 +134,8 @@ class LoopStages:
         starts = builder.firsts(carried.state, loop.state)
         ends = builder.values({v: totals[v] for v in [*split.signs, *split.signs.values()]})
         for v in split.signs:
-            ends[v] = builder.compute(
-                "add", atom_of(starts[v]), atom_of(ends[v]), dtype=v.dtype or INT
-            )
+            terms = atom_of(starts[v]), atom_of(ends[v])
+            ends[v] = builder.compute("add", *terms, dtype=v.dtype or INT)
         found = split.run(builder, first, count, starts, ends)
         for array, whole in buffers:
             builder.save(array, whole)
@@ -176,15 +166,12 @@ class LoopStages:
         builder = self.builder()
         builder.save_all(totals, split.totals(builder, *self.share(builder)))
         first, builder = self.stage("reduce", builder, over_rows=True), self.builder()
+        before, added = builder.values(state), builder.values(totals)
         for scan in split.scans:
-            a, b = (
-                [*builder.values({v: own[v] for v in scan.state}).values()]
-                for own in (state, totals)
-            )
-            both = builder.apply(scan.monoid, a, b, split.origin)
-            builder.save_all(
-                {v: state[v] for v in scan.state}, dict(zip(scan.state, both, strict=True))
-            )
+            sides = [before[v] for v in scan.state], [added[v] for v in scan.state]
+            both = builder.apply(scan.monoid, *sides, split.origin)
+            for v, total in zip(scan.state, both, strict=True):
+                builder.save(state[v], total)
         return first, self.stage("advance", builder)
 
 
@@ -232,10 +219,8 @@ class CarriedState:
         """The stage that gives the slots their first values."""
         if not self.slots:
             return None
-        builder, inside = (
-            self.assembler.builder(path, self.loop.origins[-1]),
-            {*walk(self.loop.body)},
-        )
+        builder = self.assembler.builder(path, self.loop.origins[-1])
+        inside = {*walk(self.loop.body)}
         filled = {t for s in walk(self.assembler.body) if s not in inside for t in written(s)}
         for tensor in self.memory:  # one that nothing has written yet must not travel as garbage
             if tensor in self.assembler.sharding.made and tensor not in filled and tensor.is_dense:
@@ -263,9 +248,8 @@ def repetition(
         if isinstance(var, Var) and var not in gone:
             assert not isinstance(first, Given) and not isinstance(last, Given)
             numbers.append((var, first, last))
-    carried = CarriedState(
-        assembler, loop, [v for v in loop.state if v not in gone], written_by(loop)
-    )
+    small = [v for v in loop.state if v not in gone]
+    carried = CarriedState(assembler, loop, small, written_by(loop))
     assembler.sources.number(Known(loop.index), loop.index)
 
     def restoring() -> list[Statement]:

@@ -105,10 +105,8 @@ def search_for(load: Load, elements: Size, origin: Origin) -> Each:
     ]
     results, combine = [Var("found", BOOL), load.result], Block(steps, [*either])
     units: list[Value] = [Const(False, BOOL), zero(element)]
-    reduction = Reduction(
-        results, values, Monoid(units, [*left], [*right], combine, False, [None] * 2)
-    )
-    return Each(index, elements, builder.block, [origin], [reduction])
+    last = Monoid(units, [*left], [*right], combine, False, [None] * 2)
+    return Each(index, elements, builder.block, [origin], [Reduction(results, values, last)])
 
 
 def reduce_in_order(loop: Each) -> None:

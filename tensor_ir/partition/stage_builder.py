@@ -127,9 +127,8 @@ class StageBuilder(Builder):
             self.save(slot, values[variable])
 
     def values(self, slots: Slots) -> dict[Variable, Value]:
-        return {
-            v: self.read(tensor_of(s), [self.entry] * isinstance(v, Var)) for v, s in slots.items()
-        }
+        pairs = ((v, tensor_of(slot)) for v, slot in slots.items())
+        return {v: self.load(t, [self.entry]) if isinstance(v, Var) else t for v, t in pairs}
 
     def restore(self, slots: Slots, state: Sequence[Variable]) -> None:
         """Defines a loop's state from its slots. An array's slot gives its sizes and strides."""

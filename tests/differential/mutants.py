@@ -114,7 +114,7 @@ MUTANTS = {
         r"reduce\s\(\\",
     ),
     "a block lost from a summation tree": Mutant(
-        "loop_ir.schedule.pairwise_reduction:_tree",
+        "loop_ir.schedule.pairwise_reduction:reduce_pairwise",
         'out.compute("select", is_last, top, out.compute("trailingZeros", block + 1))',
         'out.compute("trailingZeros", block + 1)',
         "sum|dot|mean Float|Double",
@@ -126,7 +126,7 @@ MUTANTS = {
         "filter|partition|findIndices",
     ),
     "chunks that depend on the thread count": Mutant(
-        "loop_ir.parallel.threads:_split",
+        "loop_ir.parallel.threads:split_for_threads",
         'length = out.size("max", out.parts(loop.stop, grain * most), 1) * grain',
         "from ..nodes import Runtime\n"
         '    out.emit(Runtime(team := Var("team", INT), "threads", ()))\n'
@@ -152,7 +152,7 @@ MUTANTS = {
         r"While|filter|\[1\s\.\. \(3\s\*\slength",
     ),
     "a scan's lanes combined in the wrong order": Mutant(
-        "loop_ir.vectorise.widen:ScanWidener.scan",
+        "loop_ir.vectorise.widen:Widener.scan",
         "shuffled(totals, lower), totals)",
         "totals, shuffled(totals, lower))",
         r"scan\s\(",
