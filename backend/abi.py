@@ -4,7 +4,7 @@ A compiled function is `i32 NAME(ptr context, ptr arguments, ptr results)`.
 
 `arguments` is a row of 8-byte slots, flattened parameter after flattened parameter. A scalar takes
 one slot, in its low bytes (a `Bool` is a byte, 0 or 1), and a complex one takes two. An array takes
-its data pointer, its sizes, then its strides, which count `Port.dtype` items: a contiguous complex
+its data pointer, its sizes, then its strides, which count `dtype` items: a contiguous complex
 vector has stride 2. `results` receives the scalar results in the same way, in order. Array results
 take no slots: the code asks for each one's memory, once, with `arr_result`.
 

@@ -2,12 +2,12 @@
 
 A node has no position in a program. It runs if a result needs it, and at most once for each value
 of the `Param`s that it depends on. That is Haskell's evaluation order, so inlining and sharing
-are always right here, and `tensor_ir.placement` alone decides what runs where.
+are always right here, and `tensor_ir.lower` alone decides what runs where.
 
 Safety is in the data flow too: an `Index` is unchecked, and whatever makes it safe is among its
 operands, as an `After`, as the bound of a loop index, or as a `Select` that it is an arm of.
 
-Build nodes with `core_ir.build`, which simplifies and shares them.
+Build nodes with `simplify.build`, which simplifies and shares them.
 """
 
 from __future__ import annotations
@@ -45,8 +45,8 @@ class Node:
     free: frozenset[Param]  # the binders of enclosing loops that it depends on
     is_total: bool  # arithmetic alone: it can run anywhere, needed or not
     may_fail: bool  # there is a check somewhere under it
-    interval: tuple[int, int] | None = None  # remembered by `core_ir.bounds`
-    sizes: dict[tuple[int, int], Node | None] | None = None  # remembered by `core_ir.arrays`
+    interval: tuple[int, int] | None = None  # remembered by `simplify.bounds`
+    sizes: dict[tuple[int, int], Node | None] | None = None  # remembered by `simplify.arrays`
 
     def define(self, dtype: DType, rank: int, *operands: Node, total: bool = False) -> None:
         self.id, self.dtype, self.rank, self.operands = next(_ids), dtype, rank, operands

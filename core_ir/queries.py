@@ -1,4 +1,4 @@
-"""Which operands a lazy node is sure to need, and which it only may."""
+"""What placement asks of Core: the operands that a node needs, its rows, and what it updates."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -96,9 +96,7 @@ def shape_without_rows(loop: Counted, row: Node) -> list[Node]:
     return [arrays.if_safe(loop, size) for size in sizes]
 
 
-# Finds the folds that only update their one array: scatters, however they are written.
-#
-# Such a loop owns its array from the start and stores into it, with no state to carry.
+# A fold that only updates its one array is a scatter. It owns that array, and carries no state.
 
 
 def is_scatter(loop: Node) -> bool:

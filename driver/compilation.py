@@ -125,14 +125,10 @@ class Compilation:
     @property
     def interface(self) -> Interface:
         arguments, module = self.core.arguments, self.module
-        flat_types, layouts = (
-            tuple(a.flat_type for a in arguments),
-            tuple(a.layout for a in arguments),
-        )
         return Interface(
             self.SYMBOL,
-            flat_types,
-            layouts,
+            tuple(a.flat_type for a in arguments),
+            tuple(a.layout for a in arguments),
             self.core.flat_types,
             tuple(module.failures),
             tuple(module.foreign_symbols),

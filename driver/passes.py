@@ -37,10 +37,8 @@ class Pass:
 
     @cached_property
     def takes_loops(self) -> bool:
-        return next(iter(inspect.signature(self.run).parameters.values())).annotation in (
-            Loop,
-            "Loop",
-        )
+        first, *_ = inspect.signature(self.run).parameters.values()
+        return first.annotation in (Loop, "Loop")
 
     def __call__(self, function: IR, facts: Mapping[str, object]) -> IR:
         given = [facts[name] for name in self.needs]

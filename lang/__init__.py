@@ -10,6 +10,7 @@ primitives.py   the table of scalar operations
 poly.py         polynomials, which sizes and indices are
 operands.py     the variables and constants of Tensor IR and Loop IR
 origin.py       which of the user's operations an array came from
+remarks.py      what a pass did to such an operation, or why it did not
 signature.py    how compiled code is called, and how it fails
 host.py         the interpreters and processors that Arr runs on
 locks.py        the locks of the process, in the order in which they are taken

@@ -226,11 +226,8 @@ class Carrier:
         own_shape = tuple(size or as_size(self.sizes[axis]) for axis, size in enumerate(shape))
         own_strides = [s or as_size(self.strides[axis]) for axis, s in enumerate(strides or ())]
         self.is_dense = strides is None
-        self.value: Variable = (
-            Tensor(name, dtype, own_shape, tuple(own_strides) or row_major(own_shape))
-            if shape
-            else Var(name, dtype)
-        )
+        steps = tuple(own_strides) or row_major(own_shape)
+        self.value: Variable = Tensor(name, dtype, own_shape, steps) if shape else Var(name, dtype)
         self.variables: list[Variable] = [*self.sizes.values(), *self.strides.values(), self.value]
 
     @staticmethod

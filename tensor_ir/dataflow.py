@@ -6,27 +6,18 @@ from ..lang.operands import Var
 from ..lang.poly import Poly
 from .nodes import (
     Append,
-    Arithmetic,
     Block,
-    Call,
-    Compute,
-    Constant,
     Delay,
     DoWhile,
     Each,
     Extend,
     Force,
-    Function,
     Given,
     Histogram,
-    Load,
-    Select,
     Statement,
     Store,
     Tensor,
     Variable,
-    View,
-    When,
     blocks,
     definitions,
     monoids,
@@ -99,34 +90,3 @@ def carriers(variables: Sequence[Variable]) -> set[Var]:
     tensors = [v for v in variables if isinstance(v, Tensor)]
     atoms = {var for t in tensors for size in (*t.shape, *t.strides) for var in size.atoms}
     return atoms.intersection(variables)
-
-
-# Removes the statements whose results nothing reads.
-#
-# Placement leaves many: addresses are polynomials of the indices, so the rows and the remainders
-# that they were written with are no longer needed.
-
-
-def eliminate_dead_code(function: Function) -> Function:
-    _eliminate(function.body, set())
-    return function
-
-
-def _eliminate(block: Block, read: set[object]) -> None:
-    read.update(variables_in(block.results))
-    kept = []
-    for statement in reversed(block.statements):
-        if isinstance(statement, Compute | Select | Arithmetic | Call | Load | View | Constant):
-            is_foreign = isinstance(statement, Call) and isinstance(statement.callee, str)
-            if statement.result not in read and not is_foreign:
-                continue
-        if isinstance(statement, Each):
-            read.update(value for r in statement.reductions for value in r.values)
-        if isinstance(statement, DoWhile):
-            read.add(statement.again)
-        for inner in blocks(statement):
-            _eliminate(inner, read)
-        if not isinstance(statement, When) or statement.body.statements:
-            read.update(variables_in(operands(statement)))
-            kept.append(statement)
-    block.statements = kept[::-1]

@@ -44,12 +44,8 @@ def mark(function: core.Function) -> list[LawInstance]:
             raise _broken_demand(origin.demand, origin, "`materialize` builds one")
         if origin.role is not Role.Map or not set(function.roots).isdisjoint(users[loop]):
             continue
-        reads = [
-            user
-            for array in users[loop]
-            for user in users[array]
-            if not isinstance(user, core.Size)
-        ]
+        all_users = (user for array in users[loop] for user in users[array])
+        reads = [user for user in all_users if not isinstance(user, core.Size)]
         consumers = {
             by_index.get(core.bare(r.index)) if isinstance(r, core.Index) else None for r in reads
         }

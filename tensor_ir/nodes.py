@@ -60,7 +60,7 @@ def elements(shape: Sequence[Size]) -> Size:
 
 
 class Transfer(Enum):
-    """How a tensor becomes a branch's result or a loop's state. `tensor_ir.memory` decides."""
+    """How a tensor becomes a branch's result or a loop's state. The memory plan decides."""
 
     Move = "move"  # its last use: the ownership goes with it
     Share = "share"  # the memory gains an owner
@@ -175,9 +175,7 @@ class Allocate:
 
 @dataclass(eq=False)
 class Result:
-    """The caller's memory for a flattened parameter; `part` is 1 for the imaginary half of a
-    complex one.
-    """
+    """The caller's memory for a result; `part` is 1 for the imaginary half of a complex one."""
 
     result: Tensor
     position: int
@@ -357,9 +355,7 @@ S = TypeVar("S", bound=Statement)
 
 @dataclass(eq=False)
 class Argument:
-    """One flattened parameter. `parts` is its value, or a complex value's two; the rest is as the
-    caller gave.
-    """
+    """A flattened parameter. `parts` is its value, or a complex value's two halves."""
 
     flat_type: FlatType
     layout: Layout

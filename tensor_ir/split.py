@@ -1,7 +1,7 @@
 """The split of a loop into chunks, their partial results, and the combination of those.
 
 Threads, a GPU's grid and Dask's tasks all use these pieces. A target chooses only how long the
-chunks are, and where each piece runs: see `chunking.py` and `partition/traversals.py`.
+chunks are, and where each piece runs: see `chunking.py` and `partition/loop_stages.py`.
 
     a reduction, of scalars or rows     `run` each chunk; `combine` the partial results; `finish`
     a histogram                         the same, each chunk with bins of its own

@@ -61,8 +61,8 @@ class Executable:
 
         `owner`'s class is `with_entry`. It must keep this object, and be its only owner.
         """
-        flat_types = zip(self.interface.arguments, self.interface.layouts, strict=True)
-        guards = tables.guards_like(arguments, flat_types)
+        parameters = zip(self.interface.arguments, self.interface.layouts, strict=True)
+        guards = tables.guards_like(arguments, parameters)
         if guards is not None and guards not in self._attached:
             self._attached.add(guards)
             self._add_variant(owner, guards, outputs=0)

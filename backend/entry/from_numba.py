@@ -124,9 +124,9 @@ class _Call:
         first, *rest = (
             builder.bitcast(r, _ADDRESS) for r in (buffers, arguments, scalars, failure)
         )
-        flat_types = _SLOT(len(self._executable.interface.results))
+        count = _SLOT(len(self._executable.interface.results))
         callee = builder.bitcast(call_into, _CALL_INTO.as_pointer())
-        status = builder.sext(builder.call(callee, [code, first, flat_types, *rest]), _SLOT)
+        status = builder.sext(builder.call(callee, [code, first, count, *rest]), _SLOT)
         for type_, copy in self._copies:
             self._context.nrt.decref(builder, type_, copy)
         with builder.if_then(cgutils.is_not_null(builder, status), likely=False):

@@ -1,0 +1,1 @@
+"""Producer-consumer fusion, and the analyses that choose where to do it."""

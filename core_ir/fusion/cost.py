@@ -54,11 +54,8 @@ class RowCost:
     def rows(self, producer: Build) -> list[Build]:
         """The builds of the producer's rows, and of their rows, that vary with its index."""
         found = [row.loop for row in map(bare, producer.values) if isinstance(row, Project)]
-        own = [
-            row
-            for row in dict.fromkeys(found)
-            if isinstance(row, Build) and producer.index in row.free
-        ]
+        rows = (row for row in dict.fromkeys(found) if isinstance(row, Build))
+        own = [row for row in rows if producer.index in row.free]
         return [inner for row in own for inner in (row, *self.rows(row))]
 
     def varying(self, producer: Build) -> list[Node]:

@@ -5,7 +5,7 @@
 That is done where no element is then computed twice, or where computing one is as cheap as
 loading it. So fusion never raises a program's asymptotic work. The rules are tried in order, and
 from the top again after each change: a producer must enter its only consumer before that consumer
-is judged cheap and copied. `tensor_ir.schedule` then merges the loops that are left.
+is judged cheap and copied. `tensor_ir.lower.horizontal_fusion` then merges the loops that are left.
 """
 
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -144,11 +144,8 @@ class _Rules:
 
     def branches(self) -> set[Node]:
         """(if c then xs else ys)[i]  =  if c then xs[i] else ys[i]"""
-        return {
-            node
-            for node in self.uses.nodes
-            if isinstance(node, Select) and node.rank and self.uses.readers([node]).only_index
-        }
+        choices = (node for node in self.uses.nodes if isinstance(node, Select) and node.rank)
+        return {node for node in choices if self.uses.readers([node]).only_index}
 
     def views(self) -> set[Node]:
         cost = RowCost()
@@ -256,31 +253,23 @@ class _Fuse(Rewrite):
         return build.after(effects_of(index), value)
 
 
-# Why each array that is left after fusion has to be stored.
-
-
 def reasons_to_store(fused: Function) -> dict[Origin, tuple[str, str]]:
-    """For each array operation, the report's name for the reason, and the reason in words."""
-    uses = Uses(fused)
-    reasons = {}
+    """For each array that fusion has left, the report's name for the reason, and its words."""
+    uses, reasons = Uses(fused), {}
     for loop in uses.loops:
+        code = "ControlFlow"
         if loop.origin.role is Role.Materialize:
-            reasons[loop.origin] = "Explicit", "`materialize` asks for it"
+            code, why = "Explicit", "`materialize` asks for it"
         elif isinstance(loop, Build) and not uses.readers_of(loop).is_whole:
-            reasons[loop.origin] = (
-                "MultipleUses",
-                "its elements are read more than once, and cost more to compute again",
-            )
+            code = "MultipleUses"
+            why = "its elements are read more than once, and cost more to compute again"
         elif isinstance(loop, Build):
-            reasons[loop.origin] = (
-                "ControlFlow",
-                "a loop's state, a branch or an update needs the whole array",
-            )
+            why = "a loop's state, a branch or an update needs the whole array"
         elif isinstance(loop, FlatMap):
-            reasons[loop.origin] = "ControlFlow", "its length is not known until it has been made"
+            why = "its length is not known until it has been made"
         elif isinstance(loop, Fold) and loop.outputs:
-            reasons[loop.origin] = (
-                "ControlFlow",
-                "its elements are made in order, and not read in that order",
-            )
+            why = "its elements are made in order, and not read in that order"
+        else:
+            continue
+        reasons[loop.origin] = code, why
     return reasons

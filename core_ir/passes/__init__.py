@@ -1,0 +1,1 @@
+"""The passes from Core to Core, apart from fusion."""

@@ -1,0 +1,1 @@
+"""HIR to Core, by partial evaluation. Start at `entry.py` and `evaluator.py`."""

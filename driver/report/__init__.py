@@ -1,0 +1,1 @@
+"""What `explain` says: `facts.py` gathers it, and `views.py` shows it."""

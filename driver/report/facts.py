@@ -18,8 +18,9 @@ from ...lang.origin import Origin
 from ...lang.poly import Poly
 from ...lang.signature import Order
 from ...lang.stack import deep
-from ...loop_ir.analysis.cost import measure, memory_picoseconds, scratch_bytes
+from ...loop_ir.analysis.cost import measure, memory_picoseconds
 from ...loop_ir.analysis.queries import every
+from ...loop_ir.analysis.scratch import scratch_bytes
 from ...loop_ir.nodes import Loop
 from ...loop_ir.parallel.threads import WORTH_THREADS_PICOSECONDS, is_parallel
 from ...loop_ir.rewriting import deep_copy

@@ -1,0 +1,1 @@
+"""Type inference: the resolved tree to HIR. Start at `expressions.py`."""

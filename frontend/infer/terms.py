@@ -165,7 +165,7 @@ def assemble(head: Head, parts: Sequence[Type]) -> Type:
     return Tuple(tuple(parts)) if head == TUPLE else Text()
 
 
-# The ways in which unification fails. `explain.py` puts them into words.
+# The ways in which unification fails. `errors.py` puts them into words.
 
 
 class Failure(Exception):

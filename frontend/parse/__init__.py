@@ -1,0 +1,1 @@
+"""Text to the syntax tree of `syntax.py`. Start at `parser.py`."""

@@ -1,0 +1,1 @@
+"""Questions about loops. Nothing here changes any."""

@@ -113,11 +113,8 @@ class Kernel(Builder):
         with attempts(host, code, self.host_delays, self._changed(code)) as attempt:
             workspace = Workspace(host, code, self.unknown, attempt.room)
             owners = workspace.adopt(self._start) if is_alone else {}
-            blocks = (
-                self._grid_with(workspace)
-                if workspace.reservations
-                else self._grid(_MOST_BLOCKS[0])
-            )
+            has_workspace = bool(workspace.reservations)
+            blocks = self._grid_with(workspace) if has_workspace else self._grid(_MOST_BLOCKS[0])
             outputs = _Outputs(host, self._given | owners)
             self._emit(blocks, [*attempt.asking(workspace.resolved()), *outputs.storing(self)])
             attempt.blocks += [*workspace.memory.values(), *outputs.blocks]

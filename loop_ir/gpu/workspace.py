@@ -102,11 +102,8 @@ class Workspace:
                 memory = self.memory[copy] = self.host.allocate(
                     "workspace", count, reservation.capacity
                 )
-                out.emit(
-                    AddressOf(
-                        copy.address, Address(memory, index * reservation.capacity), DType.Word8
-                    )
-                )
+                place = Address(memory, index * reservation.capacity)
+                out.emit(AddressOf(copy.address, place, DType.Word8))
                 out.emit(Assign(copy.owners, Const(0, INT), is_first=True))
 
     def move_to_shared(self, out: Builder, shared: Var, offset: Size, fits: Atom) -> None:

@@ -1,0 +1,1 @@
+"""The passes that choose loop transformations, by heuristics and the target's `Tuning`."""

@@ -2,8 +2,7 @@
 
     for i < m: for j < n: a[i * n + j]          for k < m * n: a[k]
 
-`analysis/nests.py` says if that `can_collapse`. If the indices are needed by themselves,
-they are found by division.
+Its legality test is `nests.can_collapse`. Where that fails, the indices are found by division.
 """
 
 from dataclasses import replace

@@ -1,0 +1,1 @@
+"""SIMD: `plan.py` chooses the vector loops, and `loops.py` writes them."""

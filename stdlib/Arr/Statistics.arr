@@ -46,7 +46,7 @@ rootOfSquares (plain, enlarged, shrunk)
   | (plain >= leastNormal / epsilon) .&. (plain < infinity) = sqrt plain
   | otherwise = rarely (if plain < 1 then sqrt enlarged / far else sqrt shrunk * far)
 
----- Each of these is picked by core_ir/methods.py, and is given a zero to show the element type
+---- Each of these is picked by specialise/methods.py, and is given a zero to show the element type
 
 meanReal :: RealFloat e => e -> [t] -> t
 meanReal like = inFloat average average

@@ -14,7 +14,7 @@ from ...lang.operands import Size, Var, as_size
 from ...lang.origin import Origin, Role, Scope
 from ...lang.signature import Order
 from ..builder import Destination
-from ..dataflow import eliminate_dead_code
+from ..dead_code import eliminate_dead_code
 from ..nodes import Argument, Function, Result, Tensor, Variable, row_major
 from .horizontal_fusion import Scheduler
 from .loops import KernelPlacer
@@ -68,11 +68,8 @@ def _argument(placer: KernelPlacer, given: core.Argument) -> Argument:
     return Argument(given.flat_type, layout, parts, variables, own)
 
 
-# Chooses the order of each result's axes in memory.
-#
 # An elementwise result lies as its inputs do, as in NumPy, so that one walk through memory serves
-# them all. `loop_ir.interchange` then orders the loops to make that walk. The others are
-# row-major.
+# them all. Loop interchange then orders the loops to make that walk. The others are row-major.
 
 
 Axes = tuple[int, ...]
@@ -85,7 +82,7 @@ def dense_strides(shape: Sequence[Size], axes: Sequence[int]) -> list[Size]:
 
 
 def result_axes(function: core.Function) -> tuple[Axes | None, ...]:
-    """For each flattened parameter, the order of its axes, or None for row-major."""
+    """For each result, the order of its axes, or None for row-major."""
     orders: dict[Node, Axes | None] = {
         part: a.layout.axes for a in function.arguments for part in a.parts
     }

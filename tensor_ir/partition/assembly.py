@@ -1,4 +1,4 @@
-"""Makes a stage of a stage builder: slices the function up to it, and finds its arguments."""
+"""Completes a stage: slices the function up to it, and finds its arguments."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -9,15 +9,8 @@ from ...lang.operands import Var, as_size
 from ...lang.origin import Origin
 from ...lang.signature import Failure, FlatType
 from ..copying import Copier
-from ..dataflow import (
-    carriers,
-    eliminate_dead_code,
-    free_in,
-    reads,
-    variables_in,
-    written,
-    written_by,
-)
+from ..dataflow import carriers, free_in, reads, variables_in, written, written_by
+from ..dead_code import eliminate_dead_code
 from ..nodes import (
     Argument,
     Arithmetic,
@@ -184,8 +177,7 @@ class Slicer:
         flat_types: Sequence[FlatType],
         entries: StandIns,
     ) -> list[Statement]:
-        """The stage builder in place of a statement, or at the end of its block, and what leads to
-        it.
+        """The stage's own code, at a statement's `place` or its block's end, and what leads to it.
 
         The loops with `entries` are gone: their bodies run once, after those statements.
         """

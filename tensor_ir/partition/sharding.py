@@ -1,6 +1,4 @@
-"""What a sharding analysis has found so far: the chunked arrays, and the loops that will have
-stages.
-"""
+"""The state of the sharding analysis: the chunked arrays, and the loops that will have stages."""
 
 from __future__ import annotations
 
@@ -118,9 +116,7 @@ class Sharding:
         self.results: list[tuple[Result, Path]] = []
         self.made: dict[Tensor, Allocate | Result | Buffer] = {}
         self.wide: dict[Tensor, Access] = {}  # views across chunks
-        self.homes: dict[
-            Tensor, Path
-        ] = {}  # where a sharded loop or a choice makes each chunked array
+        self.homes: dict[Tensor, Path] = {}  # where each chunked array is made
         self.checked = origin  # the last check passed: a read has no origin, but its check does
         for argument, kind in zip(function.arguments, kinds, strict=False):
             self._argument(argument, kind)
@@ -263,11 +259,8 @@ def _check_handovers(found: Sharding, loop: Each, path: Path) -> None:
     for statement in [loop, *walk(loop.body)]:
         results = (result for block in blocks(statement) for result in block.results)
         for array in filter(None, map(found.whole, [*operands(statement), *results])):
-            refuse = (
-                refusals.changes_in_place
-                if isinstance(statement, CopyOnWrite)
-                else refusals.reads_all
-            )
+            is_change = isinstance(statement, CopyOnWrite)
+            refuse = refusals.changes_in_place if is_change else refusals.reads_all
             raise refuse(found.blame(path, loop, statement), array.name)
 
 

@@ -13,7 +13,8 @@ from ...lang.dtypes import INT
 from ...lang.operands import Var, as_size
 from ...lang.origin import Origin
 from ...lang.signature import FlatType
-from ..dataflow import carriers, eliminate_dead_code, written, written_by
+from ..dataflow import carriers, written, written_by
+from ..dead_code import eliminate_dead_code
 from ..nodes import (
     Allocate,
     Append,
@@ -110,9 +111,7 @@ class _Analysis(Sharding):
             self.lengthen(min(sides, key=self.growth))
 
     def _fixed(self, access: Access, block: Block) -> None:
-        """A read outside the sharded loops, such as `head xs`. If its chunk is not known, all are
-        asked.
-        """
+        """A read in no sharded loop, such as `head xs`. If its chunk is unknown, all are asked."""
         statement, array = access.statement, access.array
         if array.is_counted and not self.accesses.walkers(access):
             self.fixed.append(access)

@@ -56,10 +56,8 @@ class _Planner:
             self.sources.number(Length(array), var)
         windows = Windows(self.function.body, found.indices, self.sources)
         windows.open(found.fixed, None, as_size(0))
-        items = all_items(found.items)
-        self.sharded_loops = {
-            i: LoopStages(self.assembler, i) for i in items if isinstance(i, ShardedLoop)
-        }
+        loops = (item for item in all_items(found.items) if isinstance(item, ShardedLoop))
+        self.sharded_loops = {loop: LoopStages(self.assembler, loop) for loop in loops}
         for sharded in self.sharded_loops.values():
             sharded.open_windows(windows)
 
@@ -79,12 +77,9 @@ class _Planner:
         results = [self._result(k, steps) for k in range(len(flat_types))]
         checked = set(self.assembler.checked)
         finish = self._finish(results)
+        made = self.sharding.results
         shapes = {
-            slot: [
-                (guards_of(path), r.result.shape)
-                for r, path in self.sharding.results
-                if r.position == k
-            ]
+            slot: [(guards_of(path), r.result.shape) for r, path in made if r.position == k]
             for k, slot in enumerate(results)
             if isinstance(slot, Slot)
         }
@@ -96,9 +91,7 @@ class _Planner:
             steps=steps,
             finish=finish,
             results=results,
-            axes={
-                r.position: turned[r.result] for r, _ in self.sharding.results if r.result in turned
-            },
+            axes={r.position: turned[r.result] for r, _ in made if r.result in turned},
             stages=self.assembler.stages,
             indices=self.sharding.indices,
             lengths=self.sharding.lengths,
@@ -131,11 +124,8 @@ class _Planner:
         window = stages.covers
         if sharded.path or not window or len(sharded.accesses) != 1 or len(sharded.outputs) != 1:
             return None
-        source, target, inside = (
-            window.array,
-            sharded.outputs[0],
-            [sharded.loop, *walk(sharded.loop.body)],
-        )
+        source, target = window.array, sharded.outputs[0]
+        inside = [sharded.loop, *walk(sharded.loop.body)]
         match [s for s in inside if not isinstance(s, Each) or s.state or s.reductions]:
             case [Load(element), Store(_, offset, value)] if value is element:
                 is_same = self.sharding.indices.expand(offset) == sharded.accesses[0].offset
@@ -147,14 +137,9 @@ class _Planner:
 
     def _result(self, k: int, steps: list[Step]) -> Slot | Chunked:
         """Adds the steps that make one array of a result's arms, and of its complex halves."""
-        flat_type, arrays, name = (
-            self.function.flat_types[k],
-            self.sharding.arrays,
-            f"result{k + 1}",
-        )
-        made = [
-            (r, path) for r, path in self.sharding.results if r.position == k and r.result in arrays
-        ]
+        flat_type, name = self.function.flat_types[k], f"result{k + 1}"
+        arrays, results = self.sharding.arrays, self.sharding.results
+        made = [(r, path) for r, path in results if r.position == k and r.result in arrays]
         if not made:
             return Slot(name, argument_for(name, flat_type))
         halves = [

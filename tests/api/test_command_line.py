@@ -93,6 +93,8 @@ def test_explain():
     assert json.loads(arr("explain p.arr -e total xs.npy --json"))["temp_bytes"] == 0
     assert arr("explain p.arr -e total --dot").startswith("digraph")
     assert "define" in arr("explain p.arr -e total --ir llvm")
+    assert "applied (threads)" in arr("explain p.arr -e total")
+    assert "(threads)" not in arr("explain p.arr -e total --without threads")
 
 
 @pytest.mark.parametrize(
