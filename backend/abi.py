@@ -30,6 +30,7 @@ ALIGNMENT = 64
 RUNTIME_DECLARATIONS = """
 ; A block of `bytes` bytes from the context's arena, aligned to ALIGNMENT, or null (also when
 ; `bytes` is negative or absurd). The i64 just below it counts its owners, and starts at 1.
+; The i64 24 bytes below it has the block's size, counted from there.
 declare ptr @arr_allocate(ptr %context, i64 %bytes)
 
 ; A block of `bytes` bytes that takes the place of `block`, which has one owner or is null, and

@@ -22,6 +22,7 @@ from ..lang.signature import Failure
 from ..lang.source import Span
 from .nodes import (
     After,
+    Append,
     ArrayLiteral,
     Build,
     Call,
@@ -42,8 +43,10 @@ from .nodes import (
     Reduce,
     Regular,
     Scan,
+    Search,
     Select,
     Size,
+    Splice,
     Table,
     Update,
     While,
@@ -179,6 +182,12 @@ class Frame:
             case Update(array, indices, value, origin):
                 old, new = self.whole([array, value], origin)
                 return _replaced(old, self.all(indices), new)
+            case Splice(array, starts, steps, block, origin):
+                old, new = self.whole([array, block], origin)
+                return _spliced(old, self.all(starts), self.all(steps), new)
+            case Append(array, rows, at_front, origin):
+                old, new = self.whole([array, rows], origin)
+                return Rows(new.rows + old.rows if at_front else old.rows + new.rows, new.inner)
             case Project(loop, position):
                 return self[loop][position]
         raise AssertionError(f"{type(node).__name__} has no value here")
@@ -195,6 +204,10 @@ class Frame:
                     columns = ([part.rows for part in parts] for parts in rows)
                     rows = [row for own in columns for row in zip(*own, strict=True)]
                 return [*self.collect(loop, 0, rows), len(rows)]
+            case Search(size, index, test):
+                hits = (i for i in range(self[size]) if self.inner([index], [i])[test])
+                first = next(hits, self[size])
+                return [first < self[size], first]
             case Reduce(size, index, values, monoid):
                 state = self.all(monoid.units)
                 for i in range(self[size]):
@@ -270,3 +283,13 @@ def _replaced(array: Any, indices: Sequence[int], value: Any) -> Any:
     rows = list(array.rows)
     rows[indices[0]] = _replaced(rows[indices[0]], indices[1:], value)
     return Rows(rows, list)
+
+
+def _spliced(array: Any, starts: Sequence[int], steps: Sequence[int], block: Any) -> Any:
+    if not starts:
+        return _replaced(array, [], block)
+    rows = list(array.rows)
+    for k, part in enumerate(block.rows):
+        place = starts[0] + k * steps[0]
+        rows[place] = _spliced(rows[place], starts[1:], steps[1:], part)
+    return Rows(rows, array.inner)

@@ -243,8 +243,16 @@ class ArrayLiteral(Node):
         self.define(self.items[0].dtype, self.items[0].rank + 1, *self.items)
 
 
+class Change(Node):
+    """An array that is mostly another, and takes over its memory if nothing else needs that."""
+
+    array: Node
+    value: Node
+    origin: Origin
+
+
 @node
-class Update(Node):
+class Update(Change):
     """`array`, with `value` at `indices`."""
 
     array: Node
@@ -254,6 +262,34 @@ class Update(Node):
 
     def __post_init__(self) -> None:
         self.define(self.array.dtype, self.array.rank, self.array, *self.indices, self.value)
+
+
+@node
+class Splice(Change):
+    """`array`, with the block `value` in it, from `starts` on by `steps` along its leading axes."""
+
+    array: Node
+    starts: Nodes
+    steps: Nodes
+    value: Node
+    origin: Origin
+
+    def __post_init__(self) -> None:
+        operands = self.array, *self.starts, *self.steps, self.value
+        self.define(self.array.dtype, self.array.rank, *operands)
+
+
+@node
+class Append(Change):
+    """The rows of `array` and those of `value`, which come last unless they go `at_front`."""
+
+    array: Node
+    value: Node
+    at_front: bool
+    origin: Origin
+
+    def __post_init__(self) -> None:
+        self.define(self.array.dtype, self.array.rank, self.array, self.value)
 
 
 # Loops. Each has several results, of the types `kinds`, which `Project` picks from.
@@ -313,6 +349,23 @@ class FlatMap(Counted):
     def __post_init__(self) -> None:
         self.kinds = [*_kinds(self.values, not self.spread), (INT, 0)]  # the last is their length
         self.define_loop((self.index,), (self.keep, *self.values), self.size)
+
+
+@node
+class Search(Counted):
+    """Whether `test` holds at some index; and the first such index, or else `size`.
+
+    It does not need the test at any later index.
+    """
+
+    size: Node
+    index: Param
+    test: Node
+    origin: Origin
+
+    def __post_init__(self) -> None:
+        self.kinds = [(BOOL, 0), (INT, 0)]
+        self.define_loop((self.index,), (self.test,), self.size)
 
 
 @dataclass(frozen=True, eq=False)
@@ -441,9 +494,7 @@ class Project(Node):
 
 @dataclass(frozen=True)
 class Argument:
-    """One flattened parameter. `parts` is its value, or a complex value's two; `sizes` are as the
-    caller gave.
-    """
+    """A flattened parameter. `parts` is its value, or a complex value's two halves."""
 
     flat_type: FlatType
     layout: Layout

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from .nodes import (
     After,
+    Append,
     ArrayLiteral,
     Build,
     Call,
@@ -27,8 +28,10 @@ from .nodes import (
     Reduce,
     Regular,
     Scan,
+    Search,
     Select,
     Size,
+    Splice,
     Table,
     Update,
     While,
@@ -116,6 +119,13 @@ class _Printer:
                 return f"[{operands}]"
             case Update(array, indices, value):
                 return f"{self.name(array)} with [{self.list(indices)}] = {self.name(value)}"
+            case Splice(array, starts, steps, block):
+                place = f"from [{self.list(starts)}] by [{self.list(steps)}]"
+                return f"{self.name(array)} with {self.name(block)} {place}"
+            case Append(array, rows, at_front):
+                return (
+                    f"{self.name(array)} with {self.name(rows)} {'first' if at_front else 'last'}"
+                )
         raise AssertionError(node)
 
     def loop(self, loop: Loop) -> Sequence[str]:
@@ -127,6 +137,8 @@ class _Printer:
                 ends = [f"yield {self.list(values)}"]
             case FlatMap(keep=keep, values=values, spread=spread):
                 ends = [f"yield {'each of ' * spread}{self.list(values)} if {self.name(keep)}"]
+            case Search(test=test):
+                ends = [f"stop if {self.name(test)}"]
             case Reduce(values=values):
                 ends = [f"yield {self.list(values)}"]
             case Histogram(keep=keep, indices=indices, values=values, firsts=firsts):

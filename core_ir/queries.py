@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from .nodes import (
     After,
+    Append,
     ArrayLiteral,
     Build,
     Check,
@@ -16,7 +17,9 @@ from .nodes import (
     Node,
     Project,
     Reduce,
+    Search,
     Select,
+    Splice,
     Update,
     While,
     bare,
@@ -57,6 +60,10 @@ def edges(node: Node) -> Edges:
             return Edges(node.operands, [keep], step)
         case ArrayLiteral():
             return Edges([item for _, item in literal_items(node)])
+        case Append(array, ArrayLiteral(items)):
+            return Edges([array, *items])
+        case Search(size, _, test):
+            return Edges([size], lazy=[test])
         case Reduce(values=values, monoid=Monoid(combined=combined)):
             # The units are combined even if there are no values.
             return Edges([*node.operands, *combined], values)
@@ -113,7 +120,7 @@ def updated_array(node: Node) -> Node | None:
         return bare(node.loop.firsts[0])
     if isinstance(node, Project) and isinstance(node.loop, Histogram):
         return bare(node.loop.firsts[node.position])
-    return bare(node.array) if isinstance(node, Update) else None
+    return bare(node.array) if isinstance(node, Update | Splice) else None
 
 
 def _ends_in(step: Node, ends: set[Node]) -> bool:

@@ -12,6 +12,7 @@ from dataclasses import replace
 from ..lang.poly import Poly
 from .nodes import (
     After,
+    Append,
     ArrayLiteral,
     Build,
     Call,
@@ -33,8 +34,10 @@ from .nodes import (
     Reduce,
     Regular,
     Scan,
+    Search,
     Select,
     Size,
+    Splice,
     Update,
     While,
     by_id,
@@ -107,6 +110,11 @@ class Rewrite:
             case Update(array, indices, value, origin):
                 target, place = self(array, scope), self.all(indices, scope)
                 return Update(target, place, self(value, scope), origin)
+            case Splice(array, starts, steps, value, origin):
+                starts, steps = self.all(starts, scope), self.all(steps, scope)
+                return Splice(self(array, scope), starts, steps, self(value, scope), origin)
+            case Append(array, value, at_front, origin):
+                return Append(self(array, scope), self(value, scope), at_front, origin)
             case Project(loop, position):
                 if loop not in scope.loops:
                     scope.loops[loop] = self.loop(loop, scope)
@@ -147,7 +155,7 @@ class Rewrite:
             condition, nexts = self(loop.condition, inner), copy(loop.nexts, inner)
             new = While(state, firsts, condition, nexts, loop.origin)
             return dict(zip(live, arrays.results(new), strict=True))
-        assert isinstance(loop, Build | FlatMap | Reduce | Histogram | Fold)
+        assert isinstance(loop, Build | FlatMap | Search | Reduce | Histogram | Fold)
         size = self(loop.size, scope)
         index = bind(loop.index, arrays.loop_index(size))
         match loop:
@@ -156,6 +164,8 @@ class Rewrite:
                 new = Build(size, index, elements, origin, anchors)
             case FlatMap(keep=keep, values=elements, spread=spread, origin=origin):
                 new = FlatMap(size, index, self(keep, inner), copy(elements, inner), spread, origin)
+            case Search(test=test, origin=origin):
+                return dict(enumerate(arrays.search(size, index, self(test, inner), origin)))
             case Reduce(values=elements, monoid=monoid, origin=origin):
                 monoid = operator(monoid)
                 new = Reduce(size, index, copy(elements, inner), monoid, origin)
@@ -220,6 +230,13 @@ def substitute(nodes: Sequence[Node], values: Mapping[Param, Node]) -> Nodes:
     return tuple(map(Substitution(values), nodes))
 
 
+def rebuilt(node: Node, operands: Mapping[Node, Node]) -> Node:
+    """The node, which is no loop's result, on other operands."""
+    scope = Bindings({})
+    scope.copies.update(operands)
+    return Rewrite().visit(node, scope)
+
+
 def combine(monoid: Monoid, lefts: Sequence[Node], rights: Sequence[Node]) -> Nodes:
     """The monoid's operator, applied."""
     sides = zip(monoid.lefts + monoid.rights, [*lefts, *rights], strict=True)
@@ -243,12 +260,16 @@ def element_at(row: Node, place: Sequence[Node], index: Param | None = None) -> 
 
 
 class Replace(Rewrite):
-    """Puts other nodes in the place of some loops' results."""
+    """Puts other nodes in the place of some nodes, or of some loops' results."""
 
-    def __init__(self, replaced: Mapping[Loop, Mapping[int, Node]]) -> None:
-        self.replaced = replaced
+    def __init__(
+        self,
+        replaced: Mapping[Loop, Mapping[int, Node]] | None = None,
+        nodes: Mapping[Node, Node] | None = None,
+    ) -> None:
+        self.replaced, self.nodes = replaced or {}, nodes or {}
 
     def visit(self, node: Node, scope: Bindings) -> Node:
         if isinstance(node, Project) and node.loop in self.replaced:
             return self(self.replaced[node.loop][node.position], scope)
-        return super().visit(node, scope)
+        return self(self.nodes[node], scope) if node in self.nodes else super().visit(node, scope)

@@ -6,6 +6,7 @@ from ..lang.diagnostics import CompilerBug
 from ..lang.dtypes import BOOL, INT
 from .nodes import (
     After,
+    Append,
     Check,
     Counted,
     FlatMap,
@@ -20,8 +21,10 @@ from .nodes import (
     Polynomial,
     Reduce,
     Scan,
+    Search,
     Select,
     Size,
+    Splice,
     Update,
     While,
     reachable,
@@ -77,6 +80,13 @@ def _is_well_typed(node: Node) -> bool:
         case Update(array, indices, value):
             part = array.dtype, array.rank - len(indices)
             return _are(INT, *indices) and _kinds([value]) == [part]
+        case Splice(array, starts, steps, block):
+            is_placed = len(starts) == len(steps) <= array.rank and _are(INT, *starts, *steps)
+            return is_placed and _kinds([block]) == _kinds([array])
+        case Append(array, rows):
+            return array.rank > 0 and _kinds([rows]) == _kinds([array])
+        case Search(test=test):
+            return _are(BOOL, test)
         case FlatMap(keep=keep, values=values, spread=spread):
             has_rows = bool(values) and all(value.rank for value in values)
             return _are(BOOL, keep) and (has_rows or not spread)

@@ -70,7 +70,15 @@ class Compilation:
     @cached_property
     def core(self) -> core.Function:
         r = self.request
-        graph = deep(specialise, r.program, r.binding, r.types, r.layouts, r.numbers)
+        graph = deep(
+            specialise,
+            r.program,
+            r.binding,
+            r.types,
+            r.layouts,
+            r.numbers,
+            self.PIPELINE.is_chunked,
+        )
         return deep(lambda: self.passes.run(SIMPLIFY, verified(specialise, graph)))
 
     def place(self) -> Kernels:
@@ -81,7 +89,8 @@ class Compilation:
         instances, options = laws.mark(self.core), self.request.options
         graph = self.passes.run(self.PIPELINE.core, self.core)
         while True:
-            scheduler = Scheduler(options.schedule, HORIZONTAL_FUSION not in options.without)
+            merges = HORIZONTAL_FUSION not in options.without
+            scheduler = Scheduler(options.schedule, merges, self.PIPELINE.writes_directly)
             function = verified(place, place(anchor_rows(graph), scheduler))
             buffers = (s for s in tensor.walk(function.body) if isinstance(s, tensor.Buffer))
             if not (packed := pack_ragged(graph, {b.origin for b in buffers if b.inner})):

@@ -1,17 +1,27 @@
 """The compiler, on one screen: each target's passes, in order. `compilation.py` runs them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..core_ir.fusion.producer_consumer import fuse_producers
+from ..core_ir.passes.appends import find_appends
 from ..core_ir.passes.branch_balancing import balance_branches
 from ..core_ir.passes.dead_code import eliminate_dead_results
 from ..core_ir.passes.memory_order import follow_memory
+from ..core_ir.passes.patches import write_only_changes
 from ..core_ir.passes.row_reductions import (
     filter_indices,
     fold_rows,
     interchange_outer_rows,
     interchange_rows,
+)
+from ..core_ir.passes.row_updates import update_rows_in_place
+from ..core_ir.passes.scan_ranges import narrow_scans
+from ..core_ir.passes.searches import (
+    search_chunks,
+    search_in_blocks,
+    search_in_order,
+    search_on_grid,
 )
 from ..loop_ir.arrays import lower_arrays, lower_histograms
 from ..loop_ir.gpu.mapping import map_to_grid
@@ -42,8 +52,11 @@ FUSION = Pass(fuse_producers, "producer-consumer-fusion")
 HORIZONTAL_FUSION = "horizontal-fusion"  # the scheduler does it, on the way to Tensor IR
 LAWS = "law-checker"
 
+_FUSED = FUSION, Pass(narrow_scans, "scan-narrowing"), FUSION
+_SEARCHES = Pass(search_in_order)
 _ROWS = Pass(interchange_rows, "row-interchange"), Pass(fold_rows), FUSION
 _MEMORY_ORDER = Pass(follow_memory, "memory-order")
+_ROW_UPDATES = Pass(update_rows_in_place, "row-updates")
 _SPLIT = Pass(split_loops, "split"), Pass(reduce_rows_pairwise, "pairwise-reduction")
 _INVARIANTS = Pass(move_invariants, "loop-invariant-code-motion")
 _INTERCHANGE = Pass(interchange, "loop-interchange")
@@ -58,12 +71,23 @@ class Pipeline:
     nests: Sequence[Pass]  # Loop IR, while each kernel is still a loop nest of its own
     tiles: Sequence[Pass] = ()  # then for the caches. The report reads the arrays that they leave.
     code: Sequence[Pass] = ()
+    is_chunked: bool = False
+    writes_directly: bool = False  # a block that reads what it overwrites, which must not run twice
 
 
 SIMPLIFY = Pass(eliminate_dead_results), Pass(balance_branches, "branch-balancing")
 
 CPU = Pipeline(
-    core=[FUSION, *_ROWS, _MEMORY_ORDER],
+    core=[
+        Pass(find_appends, "appends"),
+        *_FUSED,
+        *_ROWS,
+        Pass(search_in_blocks, "block-search"),
+        _SEARCHES,
+        _MEMORY_ORDER,
+        _ROW_UPDATES,
+        Pass(write_only_changes, "patches"),
+    ],
     tensors=_SPLIT,
     nests=[
         Pass(lower_histograms),
@@ -97,20 +121,32 @@ CPU = Pipeline(
         Pass(lower_arrays),
         _SAFEPOINTS,
     ],
+    writes_directly=True,
 )
 
 GPU = Pipeline(
     core=[
-        FUSION,
+        *_FUSED,
         Pass(interchange_outer_rows, "row-interchange"),
         FUSION,
         *_ROWS,
+        Pass(search_on_grid, "block-search"),
+        _SEARCHES,
         _MEMORY_ORDER,
+        _ROW_UPDATES,
         Pass(filter_indices, "stream-compaction"),
     ],
     tensors=[Pass(refuse_foreign_calls), Pass(scan_filters, "stream-compaction"), *_SPLIT],
     nests=[Pass(lower_arrays), _INVARIANTS, _INTERCHANGE],
     code=[Pass(map_to_grid), _PAIRWISE, Pass(vectorise), _SAFEPOINTS],
+)
+
+# Chunks cannot be changed in place.
+DASK = replace(
+    CPU,
+    core=[*_FUSED, *_ROWS, Pass(search_chunks), _SEARCHES, _MEMORY_ORDER, _ROW_UPDATES],
+    is_chunked=True,
+    writes_directly=False,
 )
 
 # A stage for Dask is one chunk already, and runs on the thread that calls it.

@@ -80,7 +80,6 @@ _NAMES = {
     "!=": "inequality is written `/=`",
     "lookup find": "use `filter`, and test the result with `null` before taking its `head`",
     "findIndex elemIndex elemIndices": "use `findIndices`",
-    "cycle": "write ``generate n (\\i -> xs ! (i `mod` length xs))``",
     "sortBy": "use `sortOn`",
     "Down": "write `sortOn negate`, or `reverse` the sorted array",
     "maximumBy": "write `xs ! argmax (map f xs)`",

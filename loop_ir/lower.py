@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import assert_never
 
-from ..lang.dtypes import BOOL, DType
+from ..lang.dtypes import BOOL, INT, DType
 from ..lang.operands import Atom, Size, Var, as_size
 from ..lang.origin import Origin
 from ..lang.primitives import RARELY
@@ -277,15 +277,33 @@ class _Lowering(Builder):
         if statement.source.how is not Transfer.Move:
             self.emit(*copy)
             return
+        if statement.before is not None and not self.can_resize:
+            self.emit(*copy, Release(self.block(source.root)))
+            return
         is_free = Var("unique", BOOL)
         self.emit(Runtime(is_free, "is_unique", (self.block(source.root),)))
         for stride, wanted in zip(source.strides, statement.result.strides, strict=True):
             if stride != wanted:
                 is_free = self.compute("and", is_free, self.compute("eq", stride, wanted))
+        pointer, block = self.atoms([statement.source])
+        if statement.before is not None:
+            pointer, fits = self.widened(statement, statement.before)
+            is_free = self.compute("and", is_free, fits)
         with self.nested() as reuse:
-            self.assign(result, self.atoms([statement.source]))
+            self.assign(result, [pointer, block])
         copy.append(Release(self.block(source.root)))
         self.emit(If(is_free, reuse, copy, mostly_holds=True))
+
+    def widened(self, statement: tensor.CopyOnWrite, before: Size) -> tuple[Var, Var]:
+        """Where an array would start with rows added to it, and whether its block holds them."""
+        source, result = statement.source.tensor, statement.result
+        start, room, block = Var("start", None), Var("room", INT), self.block(source.root)
+        place = Address(self.pointer(source), before * result.strides[0] * -1)
+        self.emit(AddressOf(start, place, result.dtype), Runtime(room, "capacity", (block,)))
+        low, high = (as_size(self.compute("bits", x, dtype=INT)) for x in (block, start))
+        end = high - low + tensor.elements(result.shape) * result.dtype.bytes
+        is_above, is_below = self.compute("le", 0, high - low), self.compute("le", end, room)
+        return start, self.compute("and", is_above, is_below)
 
     def extend(self, statement: tensor.Extend) -> None:
         """The first rows set the buffer's width, and later ones must match. A full one grows."""

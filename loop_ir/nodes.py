@@ -189,7 +189,7 @@ class Result(Service):
 @dataclass(eq=False)
 class Runtime(Service):
     """One of: allocate bytes; result position sizes; retain block; release block; is_unique block;
-    copy to from bytes; clock; threads; resize block used bytes (a new block, with its used bytes).
+    capacity block; copy to from bytes; clock; threads; resize block used bytes (a new block).
 
     Without memory, those that give some fail with `failure`, of `shown`. A GPU's host has more.
     """

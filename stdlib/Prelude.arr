@@ -14,7 +14,7 @@ module Prelude
   , realPart, imagPart, conjugate, magnitude, phase, cis
   , enumFrom, enumFromThen, enumFromTo, enumFromThenTo, linspace
   , map, imap, zip, zip3, zip4, zipWith, zipWith3, zipWith4, unzip, unzip3, concatMap
-  , generate, replicate, repeat, iterate, iterateN
+  , generate, replicate, repeat, cycle, iterate, iterateN
   , foldl, foldl', foldl1, foldl1', foldr, foldr1, reduce, sum, product, maximum, minimum
   , and, or, all, any, elem, notElem, length, null
   , scanl, scanl', scanl1, scanr, scanr1, mapAccumL

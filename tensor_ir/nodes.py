@@ -213,12 +213,17 @@ class Extend:
 
 @dataclass(eq=False)
 class CopyOnWrite:
-    """A dense tensor that may be written: `source` if nothing else can see it, or else `copy`."""
+    """A dense tensor that may be written: `source` if nothing else can see it, or else `copy`.
+
+    With `before`, it has more rows than `source`, so many of them in front. Its memory must then
+    have room for them too.
+    """
 
     result: Tensor
     source: Given
     copy: Block
     origin: Origin
+    before: Size | None = None
 
 
 @dataclass(eq=False)
@@ -455,8 +460,8 @@ def operands(statement: Statement) -> list[Operand | Tensor | Size]:
             return [buffer, value]
         case Extend(result, buffer):
             return [buffer, *result.shape]
-        case CopyOnWrite(source=source):
-            return [source]
+        case CopyOnWrite(result, source, before=before):
+            return [source] if before is None else [source, before, *result.shape]
         case Release(tensor):
             return [tensor]
         case Each(size=size, firsts=firsts):

@@ -95,8 +95,9 @@ class _Printer:
                 return [f"append {self(value)} to {self(buffer)}"]
             case Extend(result, buffer):
                 return [f"{self.typed(result)} = extend {self(buffer)}"]
-            case CopyOnWrite(result, source):
-                return [f"{self.typed(result)} = own {self(source)}"]
+            case CopyOnWrite(result, source, before=before):
+                place = "" if before is None else f" from row {self(before)}"
+                return [f"{self.typed(result)} = own {self(source)}{place}"]
             case Release(tensor):
                 return [f"release {self(tensor)}"]
             case If(results, condition, then, otherwise):

@@ -25,6 +25,19 @@ no:
   ret i1 false
 }
 
+; The bytes that a block can hold, or 0 for null.
+define internal i64 @arr.capacity(ptr %block) alwaysinline #0 {
+  %absent = icmp eq ptr %block, null
+  br i1 %absent, label %none, label %measure
+measure:
+  %header = getelementptr i64, ptr %block, i64 -3
+  %size = load i64, ptr %header
+  %room = sub i64 %size, 24
+  ret i64 %room
+none:
+  ret i64 0
+}
+
 ; Saves the caller's registers itself, so that a loop pays nothing for the chance of this call.
 define internal preserve_mostcc i32 @arr.poll(ptr %context) noinline cold nounwind {
   %status = call i32 @arr_poll(ptr %context)

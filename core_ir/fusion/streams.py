@@ -27,6 +27,7 @@ from ..nodes import (
     Param,
     Project,
     Reduce,
+    Search,
     Size,
     bare,
     effects_of,
@@ -64,6 +65,7 @@ def _can_follow(source: FlatMap, consumer: Counted, uses: Uses) -> bool:
     return (
         bare(consumer.size) is bare(arrays.size(arrays.project(source, 0)))
         and all(user in reads or user in positions for p in positions for user in uses.users[p])
+        and not isinstance(consumer, Search)
         and not (isinstance(consumer, Fold) and (consumer.outputs or consumer.monoid))
         and not (isinstance(consumer, FlatMap) and not consumer.values)  # it becomes a count first
         and not (isinstance(consumer, Reduce) and any(value.rank for value in consumer.values))

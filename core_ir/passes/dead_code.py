@@ -18,6 +18,7 @@ from ..nodes import (
     Project,
     Reduce,
     Scan,
+    Search,
     While,
 )
 from ..rewrite import Rewrite
@@ -56,6 +57,9 @@ def _live_results(roots: Nodes) -> dict[Loop, set[int]]:
                 if loop.spread:  # the length of spread rows comes from the first of them
                     live[loop].add(0)
                     pending.append(loop.values[0])
+            case Search():
+                live[loop] |= {0, 1}  # neither costs anything beside the other
+                pending.extend([loop.size, loop.test])
             case Reduce():
                 pending.extend([loop.size, loop.values[k]])
             case Histogram():

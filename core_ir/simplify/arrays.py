@@ -5,17 +5,17 @@ where it is known not to depend on the row's index, and even then it runs the ro
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import cache, reduce
 
 import numpy as np
 
 from ...lang import numbers
 from ...lang.dtypes import BOOL, INT, DType
-from ...lang.origin import Origin, Role
+from ...lang.origin import Origin
 from ...lang.signature import Failure
 from ..nodes import (
     After,
+    Append,
     ArrayLiteral,
     Build,
     Check,
@@ -35,8 +35,10 @@ from ..nodes import (
     Polynomial,
     Project,
     Reduce,
+    Search,
     Select,
     Size,
+    Splice,
     Table,
     Update,
     While,
@@ -81,6 +83,16 @@ def generate(size: Node, element: Callable[[Node], Node], origin: Origin) -> Nod
     return project(Build(size, i, (element(i),), origin), 0)
 
 
+def search(size: Node, index: Param, test: Node, origin: Origin) -> Nodes:
+    """Whether the test holds at some index, and the first such index or else the size."""
+    if test is FALSE:
+        return after([size], FALSE), size
+    if index not in test.free:
+        found = both(positive(size), test)
+        return found, select(found, ZERO, size)
+    return results(Search(size, index, test, origin))
+
+
 def empty(dtype: DType, rank: int) -> Node:
     """A placeholder: zero, or an array with no elements."""
     return Table(np.zeros([0] * rank, f"u{dtype.bytes}"), dtype) if rank else const(0, dtype)
@@ -121,27 +133,33 @@ def stack(items: Sequence[Node], origin: Origin) -> Node:
 def update(array: Node, indices: Nodes, value: Node, origin: Origin) -> Node:
     """update i (update j v (m ! i)) m  =  m with v at (i, j)"""
     match bare(value):
-        case Update(row, inner, element) if _is_at(row, array, indices):
+        case Update(row, inner, element) if is_at(row, array, indices):
             deeper = (*indices[:-1], after([*effects_of(value), *effects_of(row)], indices[-1]))
             return update(array, deeper + inner, element, origin)
-    if isinstance(bare(array), Update) and value.rank and _source(value) is _source(array):
-        value = _copy(value, replace(origin, role=Role.Materialize, demand=None))
     checks = same_shape(shape(array)[len(indices) :], shape(value), origin)
     return after(checks, Update(array, indices, after(checks, value), origin))
 
 
-def _source(array: Node) -> Node:
-    """The array that a row is taken from, or that updates began with."""
-    array = bare(array)
-    return _source(array.array) if isinstance(array, Index | Update) else array
+def splice(array: Node, starts: Nodes, steps: Nodes, block: Node, origin: Origin) -> Node:
+    """The block must lie inside the array along the leading axes. The others are checked."""
+    depth = len(starts)
+    checks = same_shape(shape(array)[depth:], shape(block)[depth:], origin)
+    checks = _if(has_parts(block, depth), checks)
+    return after(checks, Splice(array, starts, steps, after(checks, block), origin))
 
 
-def _copy(row: Node, origin: Origin) -> Node:
-    """A row that outlives an update of its array is saved, or else the whole array would be."""
-    return generate(size(row), lambda i: _copy(index(row, i), origin), origin) if row.rank else row
+def append(array: Node, rows: Node, at_front: bool, origin: Origin) -> Node:
+    has_both = both(positive(bare(size(array))), positive(bare(size(rows))))
+    checks = _if(has_both, same_shape(shape(array)[1:], shape(rows)[1:], origin))
+    return after(checks, Append(after(checks, array), rows, at_front, origin))
 
 
-def _is_at(row: Node, array: Node, indices: Nodes) -> bool:
+def _if(condition: Node, checks: Sequence[Node]) -> list[Node]:
+    needed = after(checks, TRUE)
+    return [] if needed is TRUE else [select(condition, needed, TRUE)]
+
+
+def is_at(row: Node, array: Node, indices: Nodes) -> bool:
     for i in reversed(indices):
         part = bare(row)
         if not isinstance(part, Index) or bare(part.index) is not bare(i):
@@ -227,8 +245,12 @@ def _known_size(array: Node, axis: int, existing: int) -> Node | None:
             return const(bits.shape[axis])
         case ArrayLiteral(items):
             return size(items[0], axis - 1) if axis else const(len(items))
-        case Update(inner):
+        case Update(inner) | Splice(inner):
             return known_size(inner, axis, existing) or size(inner, axis)
+        case Append(inner, rows):
+            if not axis:
+                return op("add", size(inner), size(rows))
+            return _either(positive(bare(size(inner))), size(inner, axis), size(rows, axis))
         case Index(inner):
             found, length = known_size(inner, axis + 1, existing + 1), share(Size, array, 0)
             if found and not existing:

@@ -17,6 +17,7 @@ from ..nodes import (
     Param,
     Polynomial,
     Project,
+    Search,
     Select,
     Size,
     bare,
@@ -54,6 +55,8 @@ def _interval(node: Node) -> tuple[int, int]:
             return _range(poly(node)) if is_exact(poly(node)) else INT.bounds
         case Param(bound=Node() as bound):
             return 0, max(0, interval(bound)[1] - 1)
+        case Project(Search(size), 1):
+            return 0, max(0, interval(size)[1])
         case Select(_, a, b):
             return min(interval(a)[0], interval(b)[0]), max(interval(a)[1], interval(b)[1])
         case Op(primitive, (a,)) if primitive.name == "convert" and not a.dtype.is_float:
@@ -154,6 +157,8 @@ def _limits(atom: Node) -> tuple[_Limits, _Limits] | None:
     match atom:
         case Param(bound=Node() as bound):
             return zero, (False, [exactly(bound) - 1])
+        case Project(Search(size), 1):
+            return zero, (False, [exactly(size)])
         case Op(primitive, (a, b)) if primitive.name in ("min", "max"):
             both = [exactly(a), exactly(b)]
             return (primitive.name == "min", both), (primitive.name == "max", both)

@@ -32,6 +32,7 @@ from ..nodes import (
     Project,
     Reduce,
     Routine,
+    Search,
     Select,
     While,
     bare,
@@ -204,7 +205,7 @@ def _fallible(nodes: Iterable[Node]) -> set[Node]:
                 pending += node.operands
             case Index(array) if _is_given(array):
                 pass
-            case Check() | Select() | Index() | Project(Reduce() | Fold() | While()):
+            case Check() | Select() | Index() | Project(Search() | Reduce() | Fold() | While()):
                 found.add(node)
     return found
 

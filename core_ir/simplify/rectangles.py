@@ -17,6 +17,7 @@ from ..nodes import (
     Regular,
     Select,
     Size,
+    Splice,
     Update,
     bare,
     effects_of,
@@ -100,6 +101,6 @@ def with_inner_sizes(array: Node, origin: Origin) -> Node:
 
 def _is_settled(size: Node, array: Node) -> bool:
     """Whether the size is plain arithmetic, or the one that the array has in memory."""
-    while isinstance(array := bare(array), Update):
+    while isinstance(array := bare(array), Update | Splice):
         array = array.array
     return size.is_total or (isinstance(size, Size) and size.array is array)

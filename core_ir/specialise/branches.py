@@ -5,20 +5,24 @@ Functions, endless lists and tail calls do not exist at run time, so the choice 
     if c then f else g    =>    \\x -> if c then f x else g x
 """
 
+from collections.abc import Callable
+
 from ...lang.source import Span
 from ..nodes import Node, constant, effects_of
 from ..simplify import build
 from .shaping import outline, settle
 from .values import (
     Closure,
-    Endless,
     Jump,
     Lazy,
     Product,
     Repeated,
+    Step,
+    Stream,
     Unshaped,
     Value,
     apply,
+    as_stream,
     contents,
     fields,
     force,
@@ -53,15 +57,42 @@ def _merge(condition: Node, a: Value, b: Value, span: Span) -> Value:
             return Repeated(_merge(condition, x, y, span), origin)
         case Unshaped(Repeated(x, origin), axes), Unshaped(Repeated(y)) if outline(a) == outline(b):
             return Unshaped(Repeated(_merge(condition, x, y, span), origin), axes)
-        case Endless(these), Endless(those):
-            return Endless(Product(fields(_merge(condition, these, those, span), span)), a.span)
+        case (Stream(), Stream()):
+            return either(build.select(condition, a.size, b.size), lambda _: condition, a, b)
         case (Node() | Product(), _):
             return _merge(build.op("not", condition), b, a, span)
         case _, Node() | Product() if failed := build.failing_check(contents(b, span)[0]):
             return guard([build.check(condition, failed.failure, *failed.values)], a)
+        case Stream(), Node() | Product():
+            return _merge(condition, a, as_stream(b, span), span)
         case Repeated() | Unshaped(), Node() | Product():
             return _merge(condition, settle(a, b), b, span)
     raise not_data(a, span)
+
+
+def either(
+    size: Node, is_first: Callable[[Node], Node], a: Stream, b: Stream, start: Node = build.ZERO
+) -> Stream:
+    """Each step is one of `a` if it `is_first`, and else one of `b`, which counts from `start`."""
+    span, has_state = a.span if a.is_endless else b.span, a.has_state or b.has_state
+
+    def step(i: Node, state: Value) -> Step:
+        left, right = fields(state, span) if has_state else (state, state)
+        x, y, holds = a.step(i, left), b.step(build.op("sub", i, start), right), is_first(i)
+        following = (
+            x.state if x.state is left else choose(holds, x.state, left, span),
+            y.state if y.state is right else choose(holds, right, y.state, span),
+        )
+        return Step(
+            build.select(holds, x.is_alive, y.is_alive),
+            build.select(holds, x.is_kept, y.is_kept),
+            choose(holds, x.element, y.element, span),
+            Product(following) if has_state else state,
+        )
+
+    state = Product((a.state, b.state) if has_state else ())
+    flags = a.may_end or b.may_end, a.may_skip or b.may_skip, a.is_endless or b.is_endless
+    return Stream(size, step, span, state, *flags)
 
 
 def as_jump(value: Value, depth: int, span: Span) -> Jump:
@@ -76,15 +107,15 @@ def _merge_jumps(condition: Node, a: Value, b: Value, span: Span) -> Jump:
     inner = max((v for v in (a, b) if isinstance(v, Jump)), key=lambda jump: jump.depth)
     this, that = as_jump(a, inner.depth, span), as_jump(b, inner.depth, span)
 
-    def either(x: Value | None, y: Value | None) -> Value | None:
+    def merged(x: Value | None, y: Value | None) -> Value | None:
         return _merge(condition, x, y, span) if x and y and x is not y else x or y
 
     arguments = {**this.arguments, **that.arguments}
     for k in this.arguments.keys() & that.arguments.keys():
         arguments[k] = _merge_arguments(condition, this.arguments[k], that.arguments[k], span)
-    which = either(this.which, that.which)
+    which = merged(this.which, that.which)
     taken = build.select(condition, this.taken, that.taken)
-    rest = either(this.rest, that.rest)
+    rest = merged(this.rest, that.rest)
     number = scalar(which, span) if which else None
     return Jump(inner.depth, taken, number, arguments, rest, inner.span)
 

@@ -1,7 +1,7 @@
 """What the library's `foreign import prim` declarations mean.
 
-Those for control, scalars and making arrays are here, and the others in `folds.py`, `scans.py`
-and `axes.py`. A name that none of them declares is a class method.
+Those for control, scalars and making arrays are here, and the others in `lists.py`, `folds.py`,
+`scans.py` and `axes.py`. A name that none of them declares is a class method.
 """
 
 from collections.abc import Sequence
@@ -12,15 +12,14 @@ from ...lang import numbers
 from ...lang.dtypes import BOOL
 from ...lang.origin import Demand, Role
 from ...lang.signature import Failure
-from ..nodes import After, ArrayLiteral, Node, Project, Select, Update, constant
+from ..nodes import After, ArrayLiteral, Change, Node, Project, Select, constant
 from ..simplify import arrays, build, counting
-from . import axes, combinators, folds, methods, scans
+from . import axes, combinators, folds, lists, methods, scans
 from .builtin_table import Table
 from .context import CallSite, Suspended
 from .shaping import settle
 from .values import (
     Closure,
-    Endless,
     Lazy,
     Product,
     Text,
@@ -43,7 +42,7 @@ builtin = Table()
 
 
 def primitive(site: CallSite, name: str) -> Value:
-    for table in builtin, folds.builtin, scans.builtin, axes.builtin:
+    for table in builtin, lists.builtin, folds.builtin, scans.builtin, axes.builtin:
         if name in table.entries:
             return table.entries[name](site)
     return methods.method(site, name)
@@ -105,7 +104,7 @@ def _demanded(site: CallSite, demand: Demand, value: Value) -> Value:
                 demand.results.add(loop.origin)
             case ArrayLiteral(origin=origin):
                 demand.results.add(origin)
-            case Update(array, origin=origin):
+            case Change(array=array, origin=origin):
                 demand.results.add(origin)
                 note(array)
         return node
@@ -213,34 +212,3 @@ builtin("blankRow")(combinators.blank_row)
 @builtin("build")
 def _build(site: CallSite, size: Value, item: Value) -> Value:
     return combinators.generate(site, scalar(size, site.span), lambda i: apply(item, i))
-
-
-@builtin("map")
-def _map(site: CallSite, function: Value, *inputs: Value) -> Value:
-    return combinators.zip_with(site, function, inputs)
-
-
-@builtin("collect")
-def _collect(site: CallSite, function: Value, xs: Value) -> Value:
-    def item(i: Node) -> Value:
-        return apply(function, element(xs, i, site.span))
-
-    return combinators.expand(site, length(xs, site.span), item, spread=False)
-
-
-@builtin("concatMap")
-def _concat_map(site: CallSite, function: Value, xs: Value) -> Value:
-    def row(i: Node) -> Value:
-        return Product((build.TRUE, apply(function, element(xs, i, site.span))))
-
-    return combinators.expand(site, length(xs, site.span), row, spread=True)
-
-
-@builtin("endless")
-def _endless(site: CallSite, *parts: Value) -> Value:
-    return Endless(Product(parts), site.span)
-
-
-@builtin("whetherEndless", 3)
-def _whether_endless(site: CallSite, xs: Value, if_endless: Value, if_finite: Value) -> Value:
-    return apply(if_endless, *xs.parts.fields) if isinstance(xs, Endless) else apply(if_finite, xs)

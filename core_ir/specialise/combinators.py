@@ -9,21 +9,20 @@ from dataclasses import replace
 
 from ...frontend import types
 from ...frontend.types import Type
-from ...lang.dtypes import BOOL, INT
 from ...lang.origin import Role
-from ..nodes import Build, FlatMap, Node, Param, Reduce, effects_of
+from ..nodes import Build, FlatMap, Node, Nodes, Param, Reduce, effects_of
 from ..simplify import arrays, build, counting, loops
 from ..simplify.monoids import monoid_of
-from .boundary import components, function_type, unwrap
+from .boundary import components, unwrap
 from .context import CallSite
 from .shaping import has_repeated, outline, settle, settle_state
 from .values import (
     UNIT,
     Closure,
-    Endless,
     Lazy,
     Product,
     Repeated,
+    Stream,
     Unshaped,
     Value,
     apply,
@@ -57,12 +56,12 @@ def generate(
 def zip_with(
     site: CallSite, function: Lazy, inputs: Sequence[Value], role: Role | None = None
 ) -> Value:
-    """`map` and its kin. The finite inputs give the length, which bounds the others."""
-    finite = [xs for xs in inputs if not isinstance(xs, Repeated | Endless)]
+    """`map` and its kin, on arrays and on numbers that are used as arrays."""
+    finite = [xs for xs in inputs if not isinstance(xs, Repeated)]
     if not finite:
-        return _zip_unbounded(site, function, inputs)
+        elements = [element(xs, build.ZERO, site.span) for xs in inputs]
+        return Repeated(apply(function, *elements), site.origin())
     size = length(finite[0], site.span)
-    inputs = [xs.prefix(size) if isinstance(xs, Endless) else xs for xs in inputs]
     for xs in inputs:
         if not isinstance(xs, Repeated):
             other = length(xs, site.span)
@@ -73,38 +72,6 @@ def zip_with(
         return apply(function, *[element(xs, i, site.span) for xs in inputs])
 
     return generate(site, size, item, role or (Role.Map if len(inputs) == 1 else Role.ZipWith))
-
-
-def _zip_unbounded(site: CallSite, function: Lazy, inputs: Sequence[Value]) -> Value:
-    """No input has a length: each is an endless list, or a number that is used as an array."""
-    endless = [xs for xs in inputs if isinstance(xs, Endless)]
-    if not endless:
-        elements = [element(xs, build.ZERO, site.span) for xs in inputs]
-        return Repeated(apply(function, *elements), site.origin())
-
-    def prefix(n: Value) -> Value:
-        bounded = [xs.prefix(n) if isinstance(xs, Endless) else xs for xs in inputs]
-        return zip_with(site, function, bounded)
-
-    def result(item: Callable[[Endless], Value]) -> Value:
-        items = [
-            item(xs) if isinstance(xs, Endless) else element(xs, build.ZERO, site.span)
-            for xs in inputs
-        ]
-        return apply(function, *items)
-
-    def at(i: Value) -> Value:
-        return result(lambda xs: xs.at(i))
-
-    def count(holds: Value) -> Value:
-        if len(endless) == 1:
-            return endless[0].count_while(strict(1, lambda x: apply(holds, result(lambda _: x))))
-        index = types.Scalar(INT)
-        search = function_type(function_type(index, types.Scalar(BOOL)), index)
-        count_while = site.evaluator.library("Arr.Array.countWhile", search, site.mention)
-        return apply(count_while, strict(1, lambda i: apply(holds, at(i))))
-
-    return Endless(Product((strict(1, prefix), strict(1, at), strict(1, count))), endless[0].span)
 
 
 def lift(
@@ -187,12 +154,38 @@ def steps(
     return Product((refill(first, results), *[array_of(output, results) for output in outputs]))
 
 
+def repeat_while(
+    site: CallSite, first: Value, step: Callable[[Value], tuple[Node, Value]]
+) -> Value:
+    """The first state at which `step` says not to go on. Otherwise it gives the next."""
+    origin = site.origin()
+
+    def run(state: Value) -> tuple[Value, ...]:
+        return fields(site.evaluator.in_loop(lambda: Product(step(state)), False), site.span)
+
+    first = settle_state(first, lambda state: run(state)[1])
+    firsts = state_leaves(site, first, first)
+    state = tuple(map(loops.state_for, firsts))
+    current = refill(first, state)
+    goes_on, following = run(current)
+    nexts = state_leaves(site, settle(following, current), first)
+    *lasts, _ = loops.loop_while(state, firsts, scalar(goes_on, site.span), nexts, origin)
+    return refill(first, lasts)
+
+
+def search(site: CallSite, size: Node, test: Callable[[Node], Node]) -> Nodes:
+    """Whether a test holds at some index, and the first such index or else `size`."""
+    origin, i = site.origin(), arrays.loop_index(size)
+    holds = scalar(site.evaluator.in_loop(lambda: test(i)), site.span)
+    return arrays.search(size, i, holds, origin)
+
+
 def state_leaves(site: CallSite, state: Value, first: Value) -> tuple[Node, ...]:
     """The data in a loop's state. Its functions must be the ones that the loop began with."""
     if isinstance(state, Product) and isinstance(first, Product):
         pairs = zip(state.fields, first.fields, strict=True)
         return tuple(leaf for part, was in pairs for leaf in state_leaves(site, part, was))
-    if isinstance(first, Endless):
+    if isinstance(first, Stream):
         raise not_data(first, site.span)
     if isinstance(first, Repeated | Unshaped):
         if outline(state) != outline(first):

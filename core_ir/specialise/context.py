@@ -13,7 +13,8 @@ from ...frontend.types import Type, uncurry
 from ...lang.origin import Demand, Origin, Role, Scope
 from ...lang.signature import Failure
 from ...lang.source import Span
-from .values import Thunk, Value
+from ..nodes import Node, Nodes
+from .values import Stream, Thunk, Value
 
 
 class Mention(NamedTuple):
@@ -26,8 +27,11 @@ class Mention(NamedTuple):
 class Evaluator(ABC):
     """What a built-in function may ask of the `Specialiser`: the library, and where it is."""
 
-    def __init__(self, program: hir.Program) -> None:
-        self.program = program
+    def __init__(self, program: hir.Program, is_chunked: bool) -> None:
+        """If it `is_chunked`, no loop may go over an argument an unknown number of times."""
+        self.program, self.is_chunked = program, is_chunked
+        # For the arrays of some lists: their stream, and the checks that it has. See `lists.py`.
+        self.streams: dict[Nodes, tuple[Callable[[], Stream], set[Node]]] = {}
         self.scope = Scope()
         self.demand: Demand | None = None
 

@@ -33,10 +33,11 @@ def specialise(
     closed: Sequence[Type],
     layouts: Sequence[Layout],
     numbers: Collection[int],
+    is_chunked: bool = False,
 ) -> Function:
     """`numbers` are the positions of the array arguments that are given as one number."""
     check_size(program, binding)
-    evaluator = Specialiser(program)
+    evaluator = Specialiser(program, is_chunked)
     mention = Mention(binding.name.removeprefix(f"{program.name}."), binding.span)
     chosen = dict(zip(binding.variables, closed, strict=True))
     site = CallSite(evaluator, mention, types.substitute(binding.type, chosen))

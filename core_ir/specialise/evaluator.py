@@ -50,8 +50,8 @@ _split_qualifier = lru_cache(maxsize=4096)(split_qualifier)  # asked at each use
 
 
 class Specialiser(Matcher):
-    def __init__(self, program: hir.Program) -> None:
-        super().__init__(program)
+    def __init__(self, program: hir.Program, is_chunked: bool = False) -> None:
+        super().__init__(program, is_chunked)
         self.top = self.scope
         self.calls = 0
         self.globals: dict[tuple[hir.Group, Mention | None], dict[str, Definition]] = {}

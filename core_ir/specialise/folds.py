@@ -13,7 +13,7 @@ from ..nodes import Node, Nodes
 from ..simplify import arrays, build, counting
 from ..simplify.bounds import interval
 from ..simplify.monoids import by_primitives, unit_of
-from . import combinators, methods, scans
+from . import combinators, lists, methods, scans
 from .boundary import element_of, function_type, unwrap
 from .builtin_table import Table
 from .context import CallSite
@@ -264,7 +264,7 @@ def _dot(site: CallSite, xs: Value, ys: Value) -> Value:
     product = strict(
         2, lambda *pair: apply(multiply, *[_cast(site, x, source, wide) for x in pair])
     )
-    return _narrowed(site, _total(site, "add", combinators.zip_with(site, product, [xs, ys]), wide))
+    return _narrowed(site, _total(site, "add", lists.zip_with(site, product, [xs, ys]), wide))
 
 
 # Reductions that carry several numbers for each element, so as to stay in range.

@@ -14,7 +14,7 @@ from ...lang.signature import Failure
 from ...lang.source import Span
 from ..nodes import Node, constant
 from ..simplify import build
-from . import combinators
+from . import combinators, lists
 from .branches import choose
 from .context import CallSite, Evaluator, Mention
 from .environment import Environment
@@ -131,16 +131,26 @@ class Matcher(Evaluator):
         self, attempt: _Attempt, pattern: hir.Elements, xs: Value, env: Environment
     ) -> tuple[Node, Environment]:
         site, first, rest = attempt.site, pattern.first, pattern.rest
-        count, size = build.const(len(first)), length(xs, site.span)
-        if rest:
-            fits = build.op("le", count, size)
-        else:
-            fits = build.op("eq" if first else "le", size, count)
-        # The check never fails where the parts are needed. It keeps their loads behind the test.
-        present = build.check(fits, attempt.failure)
-        parts: list[Lazy] = [_checked_element(site, xs, k, present) for k in range(len(first))]
-        left = build.after([present], build.op("sub", size, count))
-        parts.append(self.delay(lambda: _drop(site, xs, count, left)))
+        count = build.const(len(first))
+
+        def require(holds: Node) -> Node:
+            """It never fails where the parts are needed. It keeps their loads behind the test."""
+            return build.check(holds, attempt.failure)
+
+        def has_size() -> Node:
+            if rest:
+                return build.op("le", count, length(xs, site.span))
+            return build.op("eq" if first else "le", length(xs, site.span), count)
+
+        def others() -> Value:
+            left = build.op("sub", length(xs, site.span), count)
+            return _drop(site, xs, count, build.after([require(has_size())], left))
+
+        fits, items = lists.matched(site, xs, len(first), not rest, require) or (
+            has_size(),
+            [_checked_element(site, xs, k, require(has_size())) for k in range(len(first))],
+        )
+        parts = [*items, self.delay(lambda: lists.dropped(site, count, xs, self.delay(others)))]
         matches, env = self._all(attempt, [*first, rest or hir.Wildcard()], parts, env)
         return build.both(fits, matches), env
 
@@ -187,11 +197,8 @@ class Matcher(Evaluator):
         xs = self.evaluate(generator.array, env)
         has_test = not all(isinstance(q, hir.Declarations) for q in guards)
         if _always_matches(generator.pattern) and not has_test and not rest:
-            return combinators.zip_with(site, strict(1, lambda x: _kept(site, item(x))), [xs])
-        size = length(xs, site.span)
-        return combinators.expand(
-            site, size, lambda i: item(element(xs, i, site.span)), spread=bool(rest)
-        )
+            return lists.zip_with(site, strict(1, lambda x: _kept(site, item(x))), [xs])
+        return lists.expand(site, xs, item, spread=bool(rest))
 
 
 def _kept(site: CallSite, item: Product) -> Value:

@@ -20,7 +20,7 @@ from ...lang.origin import Role
 from ...lang.primitives import PRIMITIVES
 from ..nodes import Input, Node, Routine, constant
 from ..simplify import build
-from . import combinators
+from . import lists
 from .boundary import components, function_type, unwrap
 from .context import CallSite
 from .values import UNIT, Closure, Product, Repeated, Value, apply, fields, forcing, scalar, strict
@@ -107,7 +107,7 @@ def _elementwise(site: CallSite, name: str) -> Value:
             x if a else Repeated(x, site.origin()) for x, a in zip(inputs, is_array, strict=True)
         ]
         role = Role.Map if sum(is_array) == 1 else Role.ZipWith
-        return combinators.zip_with(site, inner, spread, role)
+        return lists.zip_with(site, inner, spread, role)
 
     return strict(len(site.arguments), each)
 

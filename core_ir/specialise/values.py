@@ -7,8 +7,8 @@ arrays; functions, numbers used as arrays, endless lists and tail calls exist on
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import TypeAlias
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, TypeAlias
 
 from ...lang.diagnostics import CompileError, compile_error
 from ...lang.origin import Origin
@@ -54,21 +54,35 @@ class Unshaped:
     axes: int
 
 
+class Step(NamedTuple):
+    """Unless it `is_alive`, the list has ended. Otherwise it has `element` if it `is_kept`."""
+
+    is_alive: Node
+    is_kept: Node
+    element: Value
+    state: Value
+
+
 @dataclass(frozen=True, eq=False)
-class Endless:
-    """`parts` holds the three functions of `Arr.Array.endless`."""
+class Stream:
+    """A list that is made only as far as it is needed, in at most `size` steps from `state`.
 
-    parts: Product
+    `step` takes the step's number and the state. `streams.py` has what can be done with one.
+    If the list is made of lists, `rows` is a stream of their streams.
+    """
+
+    size: Node
+    step: Callable[[Node, Value], Step]
     span: Span
+    state: Value = field(default_factory=lambda: Product(()))
+    may_end: bool = False
+    may_skip: bool = False
+    is_endless: bool = False
+    rows: Stream | None = None
 
-    def prefix(self, size: Value) -> Value:
-        return apply(self.parts.fields[0], size)
-
-    def at(self, index: Value) -> Value:
-        return apply(self.parts.fields[1], index)
-
-    def count_while(self, holds: Value) -> Value:
-        return apply(self.parts.fields[2], holds)
+    @property
+    def has_state(self) -> bool:
+        return not (isinstance(self.state, Product) and not self.state.fields)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +102,7 @@ class Jump:
     span: Span
 
 
-Value: TypeAlias = Node | Product | Closure | Repeated | Unshaped | Endless | Text | Jump
+Value: TypeAlias = Node | Product | Closure | Repeated | Unshaped | Stream | Text | Jump
 
 
 class Thunk:
@@ -144,9 +158,11 @@ def not_data(value: Value, span: Span) -> CompileError:
             message = "this number is used as an array, but nothing gives it a shape"
             hint = "write `replicate n x` or `full [m, n] x`"
             return compile_error("ShapeMismatch", message, origin.span, hint)
-        case Endless():
+        case Stream():
             message = "nothing bounds this endless list"
-            hint = "bound it with `take`, `takeWhile` or `!!`, or zip it with a finite array"
+            hint = (
+                "bound it with `take`, `takeWhile`, `head` or `!!`, or zip it with a finite array"
+            )
             return compile_error("EndlessList", message, value.span, hint)
         case Jump():
             message = "Arr has no recursion that is not a tail call, and this call is not one"
@@ -232,13 +248,24 @@ def transform(change: Callable[[Node], Node], value: Value) -> Value:
             return replace(value, element=transform(change, element))
         case Unshaped(Repeated(element, origin), axes):
             return Unshaped(Repeated(transform(change, element), origin), axes)
-        case Endless(parts, span):
-            return Endless(Product(fields(transform(change, parts), span)), span)
+        case Stream():
+            return _transform_stream(change, value)
         case Jump(depth, taken, which, arguments, rest, span):
             changed = {k: _transform_data(change, a) for k, a in arguments.items()}
             rest = rest and transform(change, rest)
             return Jump(depth, change(taken), which and change(which), changed, rest, span)
     return value
+
+
+def _transform_stream(change: Callable[[Node], Node], stream: Stream) -> Stream:
+    def step(i: Node, state: Value) -> Step:
+        is_alive, is_kept, item, following = stream.step(i, state)
+        item, following = transform(change, item), transform(change, following)
+        return Step(change(is_alive), change(is_kept), item, following)
+
+    first, rows = transform(change, stream.state), stream.rows
+    rows = rows and _transform_stream(change, rows)
+    return replace(stream, size=change(stream.size), step=step, state=first, rows=rows)
 
 
 def _transform_data(change: Callable[[Node], Node], product: Product) -> Product:
@@ -293,3 +320,13 @@ def _columns(array: Value, span: Span) -> tuple[Node, ...]:
     if isinstance(array, Product):
         return tuple([leaf for part in array.fields for leaf in _columns(part, span)])
     return contents(array, span) if isinstance(array, Unshaped) else leaves(array, span)
+
+
+def as_stream(array: Value, span: Span) -> Stream:
+    if isinstance(array, Stream):
+        return array
+
+    def step(i: Node, state: Value) -> Step:
+        return Step(build.TRUE, build.TRUE, element(array, i, span), state)
+
+    return Stream(length(array, span), step, span)

@@ -12,15 +12,19 @@ from ...tensor_ir.copying import copy_of_function
 from ...tensor_ir.partition.plan import Kind, Stage
 from ...tensor_ir.partition.stages import partition
 from ..compilation import Compilation, Kernels
-from ..pipeline import LAWS, NOT_IN_A_STAGE
+from ..pipeline import DASK, LAWS, NOT_IN_A_STAGE
 from ..request import Request
+
+
+class _ForChunks(Compilation):
+    PIPELINE = DASK
 
 
 class Partitioned:
     """Fusion is that of any call, and so is the check of its laws."""
 
     def __init__(self, request: Request, kinds: tuple[Kind, ...]) -> None:
-        self.compilation = compilation = Compilation(request, jit.host_target())
+        self.compilation = compilation = _ForChunks(request, jit.host_target())
         self.whole = compilation.place()
         compilation.plan(self._with(self.whole.function), compilation.manager(*NOT_IN_A_STAGE))
         call = Origin(compilation.core.name, compilation.core.span, Role.Other, Scope(), None)

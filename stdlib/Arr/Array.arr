@@ -41,20 +41,30 @@ foreign import prim "columns" columns :: [[a]] -> Int
 -- An array of tuples is stored as a tuple of arrays, so one is the other at another type.
 foreign import prim "relabel" relabel :: a -> b
 
--- An endless list, as its first `n` elements, its element at an index, and the length of the
--- longest prefix that satisfies a predicate.
-foreign import prim "endless" endless :: (Int -> [a]) -> (Int -> a) -> ((a -> Bool) -> Int) -> [a]
+-- An endless list, from a function of the index. It does end, after so many elements.
+foreign import prim "endless" endless :: Int -> (Int -> a) -> [a]
 
--- Gives an endless list's three parts to the first function, or a finite one to the second.
-foreign import prim "whetherEndless" whetherEndless
-  :: [a] -> ((Int -> [a]) -> (Int -> a) -> ((a -> Bool) -> Int) -> r) -> ([a] -> r) -> r
+-- It is known at compile time.
+foreign import prim "isEndless" isEndless :: [a] -> Bool
+
+-- The last argument of each of these is its meaning on arrays. They also work on endless lists, and
+-- compute no more of a filter or a scan than is needed.
+foreign import prim "joined" joined :: [a] -> [a] -> [a] -> [a]
+foreign import prim "taken" taken :: Int -> [a] -> [a] -> [a]
+foreign import prim "dropped" dropped :: Int -> [a] -> [a] -> [a]
+foreign import prim "head" firstOf :: [a] -> a -> a
+foreign import prim "element" elementOf :: Int -> [a] -> a -> a
+foreign import prim "accumulated" outputsOf :: (s -> a -> (s, b)) -> s -> [a] -> [b] -> [b]
+
+-- Whether an operator, given this element, needs its other operand, which is like the value.
+foreign import prim "needsRest" needsRest :: (a -> b -> b) -> b -> a -> Bool
+foreign import prim "alwaysNeedsRest" alwaysNeedsRest :: (a -> b -> b) -> b -> Bool
+
+-- The operator, for an element that `needsRest`.
+foreign import prim "whereNeeded" whereNeeded :: (a -> b -> b) -> a -> b -> b
 
 -- `update`, unchecked.
 foreign import prim "replace" replace :: Int -> a -> [a] -> [a]
-
--- The first index from 0 up at which a predicate does not hold.
-countWhile :: (Int -> Bool) -> Int
-countWhile holds = until (not . holds) (+ 1) 0
 
 validSize :: Int -> Int
 validSize n = require (n >= 0) "NegativeSize: the size {} is negative" [n] (max 0 n)

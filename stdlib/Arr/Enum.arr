@@ -67,14 +67,9 @@ enumFromThenToWhole a b c = build size (stepping a (int b - int a))
     size | if a <= b then c < a else c > a = 0
          | otherwise = nonZeroStep (a /= b) (fits (n > 0) n)
 
--- The list has `last + 1` elements, which may be more than an Int can count.
+-- The list has `last + 1` elements. So many that they could never be counted are as good as endless.
 upToLimit :: Word64 -> (Int -> a) -> [a]
-upToLimit last element = endless prefix checked (\p -> countWhile (\i -> within i && p (element i)))
-  where
-    within i = last >= convert (maxBound :: Int) || i <= int last
-    prefix n = build (if within (n - 1) then n else int last + 1) element
-    checked i = require (within i)
-      "IndexOutOfRange: the index {} is past the last value of the type" [i] (element i)
+upToLimit last = endless (if last >= 2 ^ 62 then maxBound else int last + 1)
 
 enumFromWhole :: Ord a => a -> [a]
 enumFromWhole a = upToLimit (convert (int limit - int a)) (stepping a 1)
@@ -101,7 +96,7 @@ fromEnumWord64 a = require (int a >= 0) "Overflow: the value is too large for an
 ---- Floating point
 
 byIndex :: (Int -> a) -> [a]
-byIndex element = endless (\n -> build n element) element (\p -> countWhile (p . element))
+byIndex = endless maxBound
 
 -- Half and BFloat16 cannot count far, so their ranges are made in Double and rounded.
 inWiderType :: RealFloat a => a -> ((a -> Double) -> r) -> ((a -> a) -> r) -> r

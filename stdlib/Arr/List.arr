@@ -12,11 +12,12 @@ infix 4 `elem`, `notElem`
 
 -- `x : xs`.
 cons :: a -> [a] -> [a]
-cons x xs = build (length xs +! 1) (\i -> if i == 0 then x else at xs (i - 1))
+cons x xs = joined (build 1 (const x)) xs $
+  build (length xs +! 1) (\i -> if i == 0 then x else at xs (i - 1))
 
 -- One array after another.
 (++) :: [a] -> [a] -> [a]
-xs ++ ys = build (n +! length ys) (\i -> if i < n then at xs i else at ys (i - n))
+xs ++ ys = joined xs ys $ build (n +! length ys) (\i -> if i < n then at xs i else at ys (i - n))
   where n = length xs
 
 -- The rows of a matrix, one after another.
@@ -29,12 +30,17 @@ replicate n x = build (max 0 n) (const x)
 
 -- Endless copies of a value.
 repeat :: a -> [a]
-repeat x = endless (\n -> replicate n x) (const x) (\p -> countWhile (\_ -> p x))
+repeat x = endless maxBound (const x)
+
+-- The elements, over and over.
+cycle :: [a] -> [a]
+cycle xs
+  | isEndless xs = xs
+  | otherwise = endless maxBound (\i -> at xs (nonEmpty xs (rawRem i (length xs))))
 
 -- The endless list `[x, f x, f (f x), ..]`.
 iterate :: (a -> a) -> a -> [a]
-iterate f x = endless (\n -> running n x (\_ -> f)) (\n -> iterateN n f x) count
-  where count p = fst (until (not . p . snd) (\(n, y) -> (n + 1, f y)) (0, x))
+iterate f x = outputsOf (\y i -> both (if i == 0 then y else f y)) x (endless maxBound id) []
 
 -- `f` applied `n` times.
 iterateN :: Int -> (a -> a) -> a -> a
@@ -43,17 +49,16 @@ iterateN n f x = fst (steps (max 0 n) x (\_ y -> (f y, False)))
 ---- Taking apart
 
 -- Whether there are no elements.
-null :: [a] -> Bool
-null xs = length xs == 0
+foreign import prim "null" null :: [a] -> Bool
 
 -- The element at an index, counted from 0.
 (!!) :: [a] -> Int -> a
-xs !! i = whetherEndless xs (\_ element _ -> element checked) (! i)
+xs !! i = elementOf checked xs (xs ! i)
   where checked = require (i >= 0) "IndexOutOfRange: the index {} is negative" [i] i
 
 -- The first element.
 head :: [a] -> a
-head xs = whetherEndless xs (\_ element _ -> element 0) (\ys -> at ys (nonEmpty ys 0) `shaped` ys)
+head xs = firstOf xs (at xs (nonEmpty xs 0) `shaped` xs)
 
 -- The last element.
 last :: [a] -> a
@@ -69,7 +74,8 @@ section start n xs = build n (\i -> at xs (start + i))
 
 -- All but the first element.
 tail :: [a] -> [a]
-tail xs = whetherEndless xs (skipping 1) (\ys -> section 1 (nonEmpty ys (length ys - 1)) ys)
+tail xs = dropped (require (not (null xs)) "EmptyArray: the array is empty" [] 1) xs $
+  section 1 (nonEmpty xs (length xs - 1)) xs
 
 -- All but the last element.
 init :: [a] -> [a]
@@ -77,42 +83,27 @@ init xs = section 0 (nonEmpty xs (length xs - 1)) xs
 
 -- The first `n` elements, or as many as there are.
 take :: Int -> [a] -> [a]
-take n xs = whetherEndless xs (\prefix _ _ -> prefix (max 0 n)) $ \ys ->
-  section 0 (clamp (0, length ys) n) ys
+take n xs = taken (max 0 n) xs (section 0 (clamp (0, length xs) n) xs)
 
 -- What `take` leaves.
 drop :: Int -> [a] -> [a]
-drop n xs = whetherEndless xs (skipping (max 0 n)) (dropFinite n)
-
-dropFinite :: Int -> [a] -> [a]
-dropFinite n xs = section k (length xs - k) xs
+drop n xs = dropped (max 0 n) xs (section k (length xs - k) xs)
   where k = clamp (0, length xs) n
-
--- `drop n` of an endless list, from its three parts.
-skipping :: Int -> (Int -> [a]) -> (Int -> a) -> ((a -> Bool) -> Int) -> [a]
-skipping n prefix element _ =
-  endless (dropFinite n . prefix . (+! n)) later (\p -> countWhile (p . later))
-  where later = element . (+! n)
 
 -- `take` and `drop` together.
 splitAt :: Int -> [a] -> ([a], [a])
 splitAt n xs = (take n xs, drop n xs)
 
-prefixLength :: (a -> Bool) -> [a] -> Int
-prefixLength p xs = whetherEndless xs (\_ _ count -> count p) $ \ys ->
-  countWhile (\i -> i < length ys && p (at ys i))
-
 -- The elements before the first that fails a test.
 takeWhile :: (a -> Bool) -> [a] -> [a]
-takeWhile p xs = take (prefixLength p xs) xs
+takeWhile p = fst . span p
 
 -- The elements from the first that fails a test.
 dropWhile :: (a -> Bool) -> [a] -> [a]
-dropWhile p xs = drop (prefixLength p xs) xs
+dropWhile p = snd . span p
 
 -- `takeWhile` and `dropWhile` together.
-span :: (a -> Bool) -> [a] -> ([a], [a])
-span p xs = splitAt (prefixLength p xs) xs
+foreign import prim "span" span :: (a -> Bool) -> [a] -> ([a], [a])
 
 -- The elements before the first that passes a test, and the others.
 break :: (a -> Bool) -> [a] -> ([a], [a])
@@ -143,7 +134,7 @@ transpose m = build (columns m) (\j -> build (length m) (\i -> at (at m i) j))
 
 -- A function of each index and element.
 imap :: (Int -> a -> b) -> [a] -> [b]
-imap f xs = zipWith f (build (length xs) id) xs
+imap f = zipWith f (endless maxBound id)
 
 -- Pairs from two arrays of one length.
 zip :: [a] -> [b] -> [(a, b)]
@@ -171,9 +162,14 @@ unzip3 = relabel
 foldl :: (b -> a -> b) -> b -> [a] -> b
 foldl = foldl'
 
--- Combines the elements from the right.
+-- Combines the elements from the right. It stops where the operator does not need the rest.
 foldr :: (a -> b -> b) -> b -> [a] -> b
-foldr f z = foldl' (flip f) z . reverse
+foldr f z xs
+  | alwaysNeedsRest f z = foldl' (flip f) z (reverse xs)
+  | otherwise = foldl' (flip (whereNeeded f)) end (reverse needed)
+  where
+    (needed, others) = span (needsRest f z) xs
+    end = if null others then z else f (head others) z
 
 -- `foldl`, starting from the first element.
 foldl1 :: (a -> a -> a) -> [a] -> a
@@ -197,19 +193,18 @@ minimum xs = nonEmpty xs (reduceAnyOrder min highest xs)
 
 -- Whether all the elements are True.
 and :: [Bool] -> Bool
-and = reduceAnyOrder (.&.) True
+and = all id
 
 -- Whether any element is True.
 or :: [Bool] -> Bool
-or = reduceAnyOrder (.|.) False
+or = any id
 
 -- Whether all the elements pass a test.
 all :: (a -> Bool) -> [a] -> Bool
-all p = and . map p
+all p = not . any (not . p)
 
--- Whether any element passes a test.
-any :: (a -> Bool) -> [a] -> Bool
-any p = or . map p
+-- Whether any element passes a test. It stops at the first that does, and so do its kin.
+foreign import prim "any" any :: (a -> Bool) -> [a] -> Bool
 
 -- Whether the value is among the elements.
 elem :: Eq a => a -> [a] -> Bool
@@ -235,7 +230,9 @@ accumulate f xs = steps (length xs) (blankRow xs) $ \i s ->
 
 -- Every state of `foldl`, the first included.
 scanl :: (b -> a -> b) -> b -> [a] -> [b]
-scanl f z xs = running (length xs +! 1) z (\i s -> f s (at xs (i - 1)))
+scanl f z xs = joined (build 1 (const z)) (snd (mapAccumL next z xs)) $
+  running (length xs +! 1) z (\i s -> f s (at xs (i - 1)))
+  where next s x = both (f s x)
 
 -- The same as `scanl`.
 scanl' :: (b -> a -> b) -> b -> [a] -> [b]
@@ -243,7 +240,10 @@ scanl' = scanl
 
 -- Every state of `foldl1`.
 scanl1 :: (a -> a -> a) -> [a] -> [a]
-scanl1 f = snd . accumulate f
+scanl1 f xs
+  | isEndless xs = scanl f (head xs) (tail xs)
+  | otherwise = outputsOf next (False, blankRow xs) xs (snd (accumulate f xs))
+  where next (has, s) x = let y = if has then f s x else x in ((True, y), y)
 
 -- Every state of `foldr`, the last first.
 scanr :: (a -> b -> b) -> b -> [a] -> [b]
@@ -255,7 +255,10 @@ scanr1 f = reverse . scanl1 (flip f) . reverse
 
 -- A `map` that carries a state from left to right.
 mapAccumL :: (s -> a -> (s, b)) -> s -> [a] -> (s, [b])
-mapAccumL f z xs = steps (length xs) z (\i s -> f s (at xs i))
+mapAccumL f z xs = (if isEndless xs then never else fst run, outputsOf f z xs (snd run))
+  where
+    run = steps (length xs) z (\i s -> f s (at xs i))
+    never = require False "EndlessList: an endless list has no last state" [] z
 
 ---- Sorting
 

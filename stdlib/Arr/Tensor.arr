@@ -61,7 +61,7 @@ argmax = firstBest (>) highest lowest
 
 -- `scanl1`, for an operator that is associative.
 scan :: (a -> a -> a) -> [a] -> [a]
-scan op xs = regrouped op xs (scanl1 op)
+scan op xs = if isEndless xs then scanl1 op xs else regrouped op xs (scanl1 op)
 
 -- Scans in any grouping, if the operator keeps the shape of a row; else by the last argument.
 foreign import prim "scan" regrouped :: (a -> a -> a) -> [a] -> ([a] -> [a]) -> [a]
@@ -98,11 +98,11 @@ minimumAxis = alongAxis minimum
 
 -- Whether all the elements along an axis are True.
 andAxis :: Elem t Bool => Int -> [t] -> t
-andAxis = alongAxis and
+andAxis = alongAxis (reduceAnyOrder (.&.) True)
 
 -- Whether any element along an axis is True.
 orAxis :: Elem t Bool => Int -> [t] -> t
-orAxis = alongAxis or
+orAxis = alongAxis (reduceAnyOrder (.|.) False)
 
 -- Moves an axis to the front, applies a function and moves the axis back.
 onAxis :: Int -> (t -> t) -> t -> t

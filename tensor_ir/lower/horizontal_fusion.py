@@ -12,10 +12,13 @@ No unit then depends on itself, and `ordering` puts each after those that it nee
 from collections import Counter
 from collections.abc import Container, Hashable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 
+from ...core_ir.aliases import memory_of, taken_by
 from ...core_ir.nodes import (
     After,
     Build,
+    Change,
     Counted,
     FlatMap,
     Fold,
@@ -26,14 +29,15 @@ from ...core_ir.nodes import (
     Node,
     Project,
     Select,
-    Update,
+    Size,
     bare,
+    by_id,
 )
 from ...core_ir.queries import is_scatter, row_of
+from ...core_ir.views import as_views
 from ...lang.origin import Origin, Role
-from .ordering import Unit, in_order
+from .ordering import Unit, defer_values, in_order, read_first
 from .strictness import ALWAYS, Strictness, Surroundings, analyse, place_the_rest
-from .views import as_views
 
 _CANDIDATES = 16  # how far back a node looks for a group, which keeps merging linear
 
@@ -54,13 +58,13 @@ class _Needs:
     nodes: set[Node] = field(default_factory=set)
     rows: set[Project] = field(default_factory=set)  # arrays read only at the loop's own index
     arrays: set[Node] = field(default_factory=set)  # all the arrays read at that index
-    updates: bool = False
+    inside: set[Node] = field(default_factory=set)  # what runs as a part of it
     calls_out: bool = False
 
 
 class Scheduler:
-    def __init__(self, policy: str, fuse: bool) -> None:
-        self.policy, self.fuse = policy, fuse
+    def __init__(self, policy: str, fuse: bool, writes_directly: bool) -> None:
+        self.policy, self.fuse, self.writes_directly = policy, fuse, writes_directly
         self.apart: list[Apart] = []
 
     def units(
@@ -83,8 +87,13 @@ class Scheduler:
         _find_unstored(needs, unit, _reach([*roots, *later], strictness, placed).nodes)
         _find_results_only(needs, unit, roots, _reach(list(later), strictness, placed).nodes)
         _find_read_once(strictness, unit, [*roots, *later])
-        updates = {unit[node] for node, found in needs.items() if found.updates}
-        return in_order(_waits(needs, unit), updates, self.policy)
+        waits = _waits(needs, unit)
+        if any(isinstance(node, Change | Histogram) for node in strictness.order):
+            _find_memory(needs, unit, strictness)
+            read_first(waits)
+            if self.writes_directly:
+                defer_values(waits, unit)
+        return in_order(waits, self.policy)
 
     def _merge(self, strictness: Strictness) -> dict[Node, list[Node]]:
         """Each node's group. A node joins the latest one that it can, and else starts its own."""
@@ -144,7 +153,7 @@ def _needs(node: Node, strictness: Strictness, placed: Container[Node]) -> _Need
     index = node.index if isinstance(node, Counted) else None
     guards = [size for sizes in strictness.here.get(node, ()) for size in sizes]
     found = _reach([*strictness.edges[node], *guards], strictness, placed, index)
-    found.updates |= isinstance(node, Update)
+    found.inside.add(node)
     return found
 
 
@@ -161,7 +170,7 @@ def _reach(
         if node in placed:
             found.nodes.add(node)
             continue
-        found.updates |= isinstance(node, Update)
+        found.inside.add(node)
         found.calls_out |= isinstance(node, ForeignCall)
         if isinstance(node, Index) and bare(node.index) is index:
             array = node.array
@@ -269,3 +278,15 @@ def _find_read_once(
     for node, own in unit.items():
         if node.rank and readers[node] == 1 and own.guard == ALWAYS and not own.is_delay:
             own.read_once.add(node)
+
+
+def _find_memory(needs: dict[Node, _Needs], unit: dict[Node, Unit], strictness: Strictness) -> None:
+    memory = cache(memory_of)
+    for node, found in needs.items():
+        unit[node].takes |= taken_by(found.inside)
+        for inner in sorted(found.inside, key=by_id):
+            if isinstance(inner, Change | Histogram):
+                unit[node].origin = inner.origin
+        readers = (inner for inner in found.inside if not isinstance(inner, Size | After))
+        for operand in {x for reader in readers for x in strictness.edges[reader] if x.rank}:
+            unit[node].reads |= memory(operand)

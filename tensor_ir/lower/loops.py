@@ -20,6 +20,7 @@ from ...core_ir.queries import is_scatter, row_of, shape_without_rows, stored_sh
 from ...core_ir.rewrite import Bindings, Substitution
 from ...core_ir.simplify import arrays, build
 from ...core_ir.simplify.monoids import bare_shape, components, primitives_of
+from ...core_ir.views import Affine, as_views, may_be_view
 from ...lang.dtypes import BOOL, INT
 from ...lang.operands import Atom, Const, Size, Var, as_size
 from ...lang.origin import Origin
@@ -44,8 +45,7 @@ from ..nodes import (
     shape_of,
 )
 from .ordering import Unit
-from .placement import Placer
-from .views import Affine, as_views, may_be_view
+from .updates import UpdatePlacer
 
 
 @dataclass
@@ -83,7 +83,7 @@ class _Merge(Substitution):
         return super().visit(node, scope)
 
 
-class KernelPlacer(Placer):
+class KernelPlacer(UpdatePlacer):
     def loop(self, unit: Unit) -> None:
         first = unit.members[0]
         views = as_views(first)

@@ -6,12 +6,13 @@ parallelism   the loop that the most other loops wait for
 """
 
 import heapq
-from collections.abc import Container
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from math import inf
 
-from ...core_ir.nodes import Loop, Node
+from ...core_ir.nodes import Build, Loop, Node, Project, Splice, Update, bare
 from ...lang.diagnostics import CompilerBug
+from ...lang.origin import Origin
 from .strictness import Guard
 
 
@@ -26,10 +27,57 @@ class Unit:
     read_once: set[Node] = field(default_factory=set)  # arrays that just one node needs
     unstored: set[Node] = field(default_factory=set)  # arrays that only the unit itself reads
     results_only: set[Node] = field(default_factory=set)  # results of the block that nothing reads
+    reads: set[Node] = field(default_factory=set)  # memory, if some unit of the block takes any
+    takes: set[Node] = field(default_factory=set)  # memory that it would like to write to
+    origin: Origin | None = None  # of an update in it
+    deferred: list["Unit"] = field(default_factory=list)  # those that make what it writes there
 
 
-def in_order(waits: dict[Unit, set[Unit]], updates: Container[Unit], policy: str) -> list[Unit]:
-    """`waits` has the units in depth-first order, each with those it follows. It is used up."""
+Waits = dict[Unit, set[Unit]]  # the units in depth-first order, each with those that it follows
+
+
+def read_first(waits: Waits) -> None:
+    """Makes a unit that takes memory follow those that read it, unless they need its result."""
+    readers: dict[Node, list[Unit]] = defaultdict(list)
+    for unit in waits:
+        for array in unit.reads - unit.takes:
+            readers[array].append(unit)
+    for unit in waits:
+        others = {reader for array in unit.takes for reader in readers[array]} - waits[unit]
+        waits[unit] |= {other for other in others if not _follows(other, unit, waits)}
+
+
+def _follows(unit: Unit, earlier: Unit, waits: Waits) -> bool:
+    seen, pending = {unit}, [unit]
+    while pending and earlier not in seen:
+        new = waits[pending.pop()] - seen
+        seen |= new
+        pending += new
+    return earlier in seen
+
+
+def defer_values(waits: Waits, units: dict[Node, Unit]) -> None:
+    """A build that only an update needs is left to that update, which may make it in its place."""
+    followers = Counter(source for sources in waits.values() for source in sources)
+    for change, unit in units.items():
+        if not isinstance(change, Update | Splice) or unit.is_delay:
+            continue
+        array = bare(change.value)
+        if not (isinstance(array, Project) and isinstance(array.loop, Build) and array in units):
+            continue
+        chain = [units[n] for n in dict.fromkeys([array.loop, array, change.value]) if n in units]
+        own = Counter(source for part in [*chain, unit] for source in waits[part])
+        is_alone = chain[0].members == [array.loop] and len(array.loop.values) == 1
+        is_private = all(followers[part] == own[part] and not part.is_delay for part in chain)
+        if is_alone and is_private and array in units[array].read_once:
+            unit.deferred = chain
+            followers -= own
+            waits[unit] = waits[unit].union(*map(waits.pop, chain)).difference(chain)
+            followers.update(waits[unit])
+
+
+def in_order(waits: Waits, policy: str) -> list[Unit]:
+    """`waits` is used up."""
     position = {unit: k for k, unit in enumerate(waits)}
     feeds: dict[Unit, list[Unit]] = {unit: [] for unit in waits}
     for unit, sources in waits.items():
@@ -37,8 +85,8 @@ def in_order(waits: dict[Unit, set[Unit]], updates: Container[Unit], policy: str
             feeds[source].append(unit)
 
     def priority(unit: Unit) -> tuple[bool, float, int, Unit]:
-        # An update waits for every other reader of its array, so that it can work in place.
-        return unit in updates, _rank(unit, feeds, policy), position[unit], unit
+        # An update waits as long as it can, since what it does not wait for may be read too late.
+        return bool(unit.takes), _rank(unit, feeds, policy), position[unit], unit
 
     ready = [priority(unit) for unit, sources in waits.items() if not sources]
     heapq.heapify(ready)

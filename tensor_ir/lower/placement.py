@@ -1,11 +1,11 @@
 """Core to Tensor IR: the lazy graph becomes strict blocks of statements.
 
-`demand` says which nodes run in a block and `schedule` in what order. This pass writes their
-statements, and recurs into branches and loops. An array that is a block's result is written
-straight to where it is wanted, its `Destination`, so a nest of maps allocates once.
+Strictness analysis says which nodes run in a block, and horizontal fusion in what order. This pass
+writes their statements, and recurs into branches and loops. An array that is a block's result is
+written straight to where it is wanted, its `Destination`, so a nest of maps allocates once.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import reduce
 from itertools import groupby
@@ -25,10 +25,8 @@ from ..nodes import (
     Check,
     Compute,
     Constant,
-    CopyOnWrite,
     Delay,
     Force,
-    Given,
     If,
     Routine,
     Select,
@@ -45,7 +43,7 @@ from .strictness import ALWAYS, Guard, Surroundings
 
 
 class Placer(Builder):
-    """Loops are in the subclass `kernels.KernelPlacer`."""
+    """Updates and loops are in the subclasses of `updates.py` and `loops.py`."""
 
     def __init__(self, scheduler: Scheduler, origin: Origin) -> None:
         super().__init__()
@@ -58,6 +56,9 @@ class Placer(Builder):
         self.written: set[Node] = set()
         self.passed_on: dict[Node, Node] = {}  # from each update to the array in its destination
         self.in_place: set[Node] = set()  # the arrays of scatters
+        self.guards: dict[Node, Guard] = {}  # of the values that are only made on a condition
+        self.redirected: dict[Node, Callable[[], Value]] = {}  # reads that go to other memory
+        self.rebound: dict[Node, Value] = {}  # what they were before this block
         self.routines: dict[core.Routine, Routine] = {}
 
     @contextmanager
@@ -66,19 +67,29 @@ class Placer(Builder):
     ) -> Iterator[Block]:
         """A nested block: of a loop with these variables and this size, or of a branch."""
         outside = self.params, self.positive
-        counts = len(self.values), len(self.delays)
+        tables: list[dict[Node, Any]] = [self.values, self.delays, self.guards, self.redirected]
+        counts, rebound = [*map(len, tables)], self.rebound
+        self.rebound = {}
         self.bind(list(bound or ()), list((bound or {}).values()))
         self.positive |= {bare(size)} if size else set()
         with self.inside(Block()) as block:
             yield block
         self.params, self.positive = outside
-        _truncate(self.values, counts[0])
-        _truncate(self.delays, counts[1])
+        self.values.update(self.rebound)
+        self.rebound = rebound
+        for table, count in zip(tables, counts, strict=True):
+            truncate(table, count)
 
     def bind(self, params: Sequence[core.Param], values: Sequence[Value]) -> None:
         """Until the end of the block."""
         self.values.update(zip(params, values, strict=True))
         self.params |= set(params)
+
+    def rebind(self, array: Node, copy: Tensor) -> None:
+        """Until the end of the block, the array is its copy."""
+        for node in [node for node in self.values if bare(node) is array]:
+            self.rebound.setdefault(node, self.values[node])
+            self.values[node] = copy
 
     def run(
         self,
@@ -94,10 +105,7 @@ class Placer(Builder):
         around = Surroundings(self.values, self.delays, self.params, self.positive)
         units = self.scheduler.units(roots, later, around)
         self._pass_destinations_on(units)
-        for guard, run in groupby(units, key=lambda unit: unit.guard):
-            with self._guarded(guard):
-                for unit in run:
-                    self._unit(unit)
+        self.place_all(units, [*roots, *later])
         values = [self.value(root) for root in roots]
         for root, place in wanted:
             if not (bare(root) in self.written and self.destinations[bare(root)] is place):
@@ -105,6 +113,14 @@ class Placer(Builder):
                 self.write(place(tensor.shape), [], tensor, self.origin)
         self.destinations, self.written = outside
         return values
+
+    def place_all(self, units: Sequence[Unit], afterwards: Sequence[Node]) -> None:
+        """`afterwards` is what the block may need once they have run."""
+        for guard, run in groupby(units, key=lambda unit: unit.guard):
+            with self.guarded(guard):
+                for unit in run:
+                    self.place(unit)
+                    self.guards.update(dict.fromkeys(unit.members * (guard != ALWAYS), guard))
 
     def _pass_destinations_on(self, units: Sequence[Unit]) -> None:
         """An array that is made only to be updated is made where the updated one is wanted."""
@@ -117,7 +133,7 @@ class Placer(Builder):
                 node = source
 
     @contextmanager
-    def _guarded(self, guard: Guard) -> Iterator[None]:
+    def guarded(self, guard: Guard) -> Iterator[None]:
         if guard == ALWAYS:
             yield
             return
@@ -131,10 +147,11 @@ class Placer(Builder):
         if body.statements:
             self.emit(When(condition, body))
 
-    def _unit(self, unit: Unit) -> None:
-        first = unit.members[0]
-        if first in self.values:
+    def place(self, unit: Unit) -> None:
+        unit.members = [member for member in unit.members if member not in self.values]
+        if not unit.members:
             return
+        first = unit.members[0]
         if first in self.delays:
             delay, values = self.delays[first]
             self.emit(Force(delay))
@@ -211,6 +228,8 @@ class Placer(Builder):
                 return self.value(value)
             case core.Size(array, axis):
                 return self.atom(self.tensor(array).shape[axis])
+            case core.Index() if node in self.redirected:
+                return self.redirected[node]()
             case core.Index(array, index):
                 return self.read(self.tensor(array), [self.extent(index)])
             case core.Table(bits, dtype):
@@ -220,8 +239,6 @@ class Placer(Builder):
                 return table
             case core.ArrayLiteral():
                 return self._literal(node)
-            case core.Update():
-                return self._update(node)
             case _:
                 raise AssertionError(f"{type(node).__name__} is out of scope")
         return result
@@ -245,31 +262,6 @@ class Placer(Builder):
         for index, item in items:
             self.write(tensor, [*map(as_size, index)], item, node.origin)
         return tensor
-
-    def writable(self, node: Node, array: Node, origin: Origin) -> Tensor:
-        """The elements of `array`, in memory that may be changed to make `node`."""
-        source = self.tensor(array)
-        is_own = isinstance(node, core.Update) and bare(array) in self.in_place
-        if is_own or self.passed_on.get(node) in self.written:
-            self.written.add(node)
-            return source
-        if node in self.destinations and not origin.demand:  # `fused` must get to see the copy
-            result = self.memory_for(node, source.shape, origin)
-            self.write(result, [], source, origin)
-            return result
-        result = Tensor(source.name, source.dtype, source.shape, row_major(source.shape))
-        with self.inside(Block()) as copy:
-            copy.results.append(Given(self.copy(source, origin)))
-        self.emit(CopyOnWrite(result, Given(source), copy, origin))
-        return result
-
-    def _update(self, node: core.Update) -> Tensor:
-        value = self.value(node.value)
-        if isinstance(value, Tensor) and value.root is self.tensor(node.array).root:
-            value = self.copy(value, node.origin)  # or else it would keep the old array alive
-        result = self.writable(node, node.array, node.origin)
-        self.write(result, [self.extent(i) for i in node.indices], value, node.origin)
-        return result
 
     def _branch(self, unit: Unit) -> None:
         selects = [member for member in unit.members if isinstance(member, core.Select)]
@@ -305,7 +297,7 @@ def _takes_a_destination(array: Node) -> bool:
     return is_built or isinstance(array, core.ArrayLiteral) or updated_array(array) is not None
 
 
-def _truncate(known: dict[Node, Any], count: int) -> None:
+def truncate(known: dict[Node, Any], count: int) -> None:
     """Forgets all but the first entries: the later ones were made in a block that has ended."""
     while len(known) > count:
         known.popitem()

@@ -6,24 +6,24 @@ whole after fusion, and its element is another array's at an affine index, it is
 
 from dataclasses import dataclass
 
-from ...core_ir.nodes import (
+from ..lang.origin import Role
+from ..lang.poly import Poly
+from .nodes import (
     After,
     Build,
+    Change,
     Fold,
     Index,
     Node,
     Param,
     Project,
     Select,
-    Update,
     While,
     bare,
     effects_of,
 )
-from ...core_ir.queries import stored_shape
-from ...core_ir.simplify.bounds import poly
-from ...lang.origin import Role
-from ...lang.poly import Poly
+from .queries import stored_shape
+from .simplify.bounds import poly
 
 
 @dataclass(frozen=True)
@@ -101,6 +101,6 @@ def may_be_view(array: Node, state: Param) -> bool:
             case Project(loop):
                 if as_views(loop):
                     return True
-            case _ if not isinstance(node, Update) and (node.operands or isinstance(node, Param)):
+            case _ if not isinstance(node, Change) and (node.operands or isinstance(node, Param)):
                 return True
     return False

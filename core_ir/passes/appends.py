@@ -1,0 +1,169 @@
+"""`++` and `:` that make a loop's next state from its last become appends, which keep spare room.
+
+    next = build i < n + 1: if i < n then s[i] else y       becomes       next = s with [y] last
+
+The state may pass through branches, updates, inner loops and views such as `tail` on the way.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from ...lang import remarks
+from ...lang.dtypes import INT
+from ...lang.origin import Role
+from ..aliases import forebears
+from ..nodes import (
+    Build,
+    Fold,
+    Function,
+    Index,
+    Loop,
+    Node,
+    Op,
+    Param,
+    Project,
+    Select,
+    While,
+    as_element,
+    bare,
+    by_id,
+    constant,
+    effects_of,
+    reachable,
+)
+from ..rewrite import Replace, substitute
+from ..simplify import arrays
+from ..simplify.bounds import at_most, poly
+from ..simplify.build import ONE, ZERO, after, const, from_poly, nonnegative, op
+from ..views import as_views
+
+_FEW_ROWS = 4  # which are written one by one
+
+
+def find_appends(function: Function) -> Function:
+    found: dict[Loop, Mapping[int, Node]] = {}
+    for loop in reachable(function.roots):
+        for following in loop.nexts if isinstance(loop, Fold | While) else ():
+            for join in _joins(following):
+                if join not in found and (appends := _as_appends(join)):
+                    found[join] = dict(enumerate(appends))
+                    remarks.applied(join.origin, "it adds to its array in place")
+    return Replace(found).function(function) if found else function
+
+
+def _parts(join: Node, position: int) -> tuple[Node, Node, Node] | None:
+    """The test of a join, under which it has its first part, and the elements of both parts."""
+    if not isinstance(join, Build) or join.origin.role is not Role.Other or join.origin.demand:
+        return None
+    value = join.values[position]
+    match bare(value):
+        case Select(test, a, b) if join.index in test.free:
+            return test, after(effects_of(value), a), after(effects_of(value), b)
+    return None
+
+
+def _whole(element: Node, index: Param) -> Node | None:
+    """The array of which this is an element at some distance from the index."""
+    match bare(element):
+        case Index(array, i) if index not in array.free and index in i.free:
+            effects = effects_of(element) + effects_of(i)
+            return None if any(index in e.free for e in effects) else after(effects, array)
+    return None
+
+
+def _limit(test: Node, index: Param) -> Node | None:
+    """`n`, if the test may be `index < n`."""
+    match test:
+        case Op(primitive, (opposite,)) if primitive.name == "not":
+            sides = [poly(side) for side in opposite.operands if side.dtype is INT]
+            return from_poly(sides[0] - sides[1] + poly(index)) if len(sides) == 2 else None
+        case Op(primitive, (low, high)) if low.dtype is INT:
+            return from_poly(poly(high) - poly(low) + poly(index) + (primitive.name == "le"))
+    return None
+
+
+def _has_length(array: Node, length: Node) -> bool:
+    """The fields of an array of tuples have sizes of their own, and are read by the first one's.
+
+    Nothing else is read without a check, unless its length is known to be enough.
+    """
+    size = bare(arrays.size(array))
+    return size is length or not at_most(length, size)
+
+
+def _history(array: Node) -> set[Node]:
+    """What the array may have been made from in place."""
+    found: set[Node] = set()
+    pending = [array]
+    while pending:
+        for node in forebears(pending.pop()) - found:
+            found.add(node)
+            if isinstance(node, Project) and (parts := _parts(node.loop, node.position)):
+                pending += filter(None, (_whole(x, node.loop.binders[0]) for x in parts[1:]))
+    return found
+
+
+def _joins(following: Node) -> list[Build]:
+    """Rows that are cut off again need not have agreed with the others, so views then stop it."""
+    arrays_ = [node for node in _history(following) if isinstance(node, Project)]
+    loops = {node.loop for node in arrays_ if isinstance(node.loop, Build)}
+    if following.rank > 1:
+        viewed = (
+            node for loop in loops for view in as_views(loop) or () for node in _history(view.base)
+        )
+        loops -= {node.loop for node in viewed if isinstance(node, Project)}
+    return sorted(loops, key=by_id)
+
+
+def _as_appends(join: Build) -> list[Node] | None:
+    if constant(join.size) is not None:
+        return None
+    for at_front in False, True:
+        found = [_as_append(join, k, at_front) for k in range(len(join.values))]
+        if all(found):
+            return [append for append in found if append]
+    return None
+
+
+def _as_append(join: Build, position: int, at_front: bool) -> Node | None:
+    i, parts = join.index, _parts(join, position)
+    if not parts:
+        return None
+    for test, first, second in parts, (op("not", parts[0]), parts[2], parts[1]):
+        kept, new = (second, first) if at_front else (first, second)
+        if not (array := _whole(kept, i)):
+            continue
+        offset = from_poly(poly(i) - poly(as_element(bare(kept))[1][-1]))
+        middle = offset if at_front else _limit(test, i)
+        if not middle or i in middle.free or not (at_front or offset is ZERO):
+            continue
+        rest = op("sub", bare(join.size), middle)
+        count, length = (middle, rest) if at_front else (rest, middle)
+        is_split = test is op("lt", i, middle) or (middle is ONE and test is op("eq", i, ZERO))
+        if not (is_split and _has_length(array, length)):
+            continue
+        states = {node for node in _history(array) if isinstance(node, Param)}
+        other = _whole(new, i)
+        is_counted = at_most(ZERO, count) or (other and _has_length(other, count))
+        if states and is_counted and not (other and states & _history(other)):
+            rows = _rows(join, new, count, ZERO if at_front else middle)
+            whole = after(effects_of(join.size), array)
+            return arrays.append(whole, rows, at_front, join.origin)
+    return None
+
+
+def _rows(join: Build, element: Node, count: Node, start: Node) -> Node:
+    """`count` of the join's rows, from `start` on."""
+
+    def row(k: Node) -> Node:
+        return substitute([element], {join.index: op("add", start, k)})[0]
+
+    origin, whole = replace(join.origin, role=Role.Partial), _whole(element, join.index)
+    is_from_start = whole and poly(as_element(bare(element))[1][-1]) == poly(join.index) - poly(
+        start
+    )
+    if whole and is_from_start and bare(arrays.size(whole)) is count:
+        return whole
+    if 0 < (few := int(constant(count) or 0)) <= _FEW_ROWS:
+        return arrays.stack([row(const(k)) for k in range(few)], origin)
+    return arrays.generate(nonnegative(count), row, origin)

@@ -1,0 +1,203 @@
+"""A search becomes a loop over blocks that grow, and each block a reduction.
+
+So it runs in vectors and on threads, and still stops soon after it has its answer.
+
+    search i < n: p x[i]           while nothing is found, from start = 0:
+                                     k = the least j in the block with p x[start + j]
+
+A block goes past the deciding element, where nothing may fail. So it tests by speculation, and
+stops at the first element that either passes or is not safe. That one is then tested as it was
+written.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from ...lang import remarks
+from ...lang.dtypes import BOOL, INT
+from ...lang.primitives import PRIMITIVES
+from ..fusion.cost import cycles
+from ..nodes import (
+    Counted,
+    Function,
+    Index,
+    Loop,
+    Node,
+    Nodes,
+    Op,
+    Param,
+    Project,
+    Reduce,
+    Search,
+    While,
+    bare,
+    effects_of,
+    reachable,
+)
+from ..queries import edges
+from ..rewrite import Bindings, Rewrite, substitute
+from ..simplify import arrays
+from ..simplify.bounds import MAX_ELEMENTS, interval
+from ..simplify.build import FALSE, ONE, TRUE, ZERO, both, const, nonnegative, op, select
+from ..simplify.monoids import by_primitives
+from .speculation import Attempt, Speculation
+
+_CHEAP = 24  # cycles
+_FIRST_FUEL = 256
+_LEAD = 8  # elements that a search inside a loop tests one by one, since it often ends there
+_LONGEST = 1 << 40
+
+
+@dataclass(frozen=True)
+class _Blocks:
+    """A block has at least `first` elements, and at most a `share`th of those before it."""
+
+    first: int
+    share: int
+    lead: int = 0
+
+
+def search_in_order(function: Function) -> Function:
+    return _replaced(function, lambda loop, _: _in_order(loop))
+
+
+def search_in_blocks(function: Function) -> Function:
+    return _replaced(function, _on_cpu)
+
+
+def search_on_grid(function: Function) -> Function:
+    """A search inside a loop is one of many, and each gets a thread."""
+    blocks = _Blocks(first=1 << 16, share=1)
+    return _replaced(function, lambda s, wanted: None if s.free else _in_blocks(s, wanted, blocks))
+
+
+def search_chunks(function: Function) -> Function:
+    """Tasks cannot wait for each other, so a search along an array is a single block."""
+
+    def change(loop: Search, wants_index: bool) -> Nodes | None:
+        reads = (n for n in reachable((loop.test,)) if isinstance(n, Index))
+        is_finite = interval(loop.size)[1] <= 2 * MAX_ELEMENTS or not bare(loop.size).is_total
+        if is_finite and any(loop.index in read.index.free for read in reads):
+            return _at_once(loop, wants_index)
+        return _on_cpu(loop, wants_index)
+
+    return _replaced(function, change)
+
+
+def _replaced(function: Function, change: Callable[[Search, bool], Nodes | None]) -> Function:
+    """Inner searches go first. `change` is told whether anything wants the index that is found."""
+    nodes = reachable(function.roots)
+    wanted = {node.loop for node in nodes if isinstance(node, Project) and node.position}
+
+    class Change(Rewrite):
+        def loop(self, loop: Loop, scope: Bindings) -> Mapping[int, Node]:
+            results = super().loop(loop, scope)
+            new = (
+                results[0].loop
+                if isinstance(loop, Search) and isinstance(results[0], Project)
+                else None
+            )
+            if isinstance(new, Search) and (changed := change(new, loop in wanted)):
+                return dict(enumerate(changed))
+            return results
+
+    return Change().function(function) if any(isinstance(n, Search) for n in nodes) else function
+
+
+def _on_cpu(loop: Search, wants_index: bool) -> Nodes | None:
+    work = [node for node in reachable((loop.test,)) if loop.index in node.free]
+    divisions = (n for n in work if isinstance(n, Op) and n.primitive.name in ("quot", "rem"))
+    if loop.free and any(loop.index in division.operands[1].free for division in divisions):
+        remarks.missed(loop.origin, "it tests one by one, since vectors cannot divide")
+        return None
+    lead = _LEAD if loop.free else 0
+    if any(isinstance(node, Loop) for node in work):
+        return _in_blocks(loop, wants_index, _Blocks(first=8, share=4, lead=lead))
+    is_cheap = sum(map(cycles, work)) <= _CHEAP
+    return _in_blocks(
+        loop, wants_index, _Blocks(256, 2, lead) if is_cheap else _Blocks(16, 4, lead)
+    )
+
+
+def _test_at(loop: Search, index: Node) -> Node:
+    return substitute([loop.test], {loop.index: index})[0]
+
+
+def _in_order(loop: Search) -> Nodes:
+    i = Param(INT)
+    holds = _test_at(loop, i)
+    goes_on = both(op("lt", i, loop.size), op("not", holds))
+    index = arrays.project(While((i,), (ZERO,), goes_on, (op("add", i, ONE),), loop.origin), 0)
+    return op("lt", index, loop.size), index
+
+
+def _attempt(loop: Search, fuel: Node | None) -> Attempt:
+    """What every index needs alike is needed by the first, so it may fail as it is."""
+    needed, seen, pending = {*effects_of(loop.size)}, set(), [loop.test]
+    while pending:
+        if (node := pending.pop()).free <= loop.free:
+            needed.add(node)
+        elif node not in seen:
+            seen.add(node)
+            is_even = isinstance(node, Counted) and node.size.free <= loop.free
+            pending += [*edges(node).strict, *(edges(node).looped if is_even else ())]
+    return Speculation(needed, fuel, loop.free).attempt(loop.test)
+
+
+def _block(
+    loop: Search, attempt: Attempt, start: Node, count: Node, wants_index: bool
+) -> tuple[Node, Node, Node]:
+    """Whether it stops in a block, how far into it, and whether the test is known to hold there."""
+    j = arrays.loop_index(count)
+    is_safe, holds = substitute(attempt, {loop.index: op("add", start, j)})
+    if is_safe is TRUE and not wants_index:
+        some = by_primitives([PRIMITIVES["or"]], [holds])
+        return arrays.project(Reduce(count, j, (holds,), some, loop.origin), 0), ZERO, TRUE
+    none, twice = const(INT.bounds[1]), op("mul", j, const(2))
+    rank = select(is_safe, select(holds, op("add", twice, ONE), none), twice)
+    least = by_primitives([PRIMITIVES["min"]], [rank])
+    first = arrays.project(Reduce(count, j, (rank,), least, loop.origin), 0)
+    is_sure = TRUE if is_safe is TRUE else op("eq", op("and", first, ONE), ONE)
+    return op("lt", first, none), op("shr", first, ONE), is_sure
+
+
+def _at_once(loop: Search, wants_index: bool) -> Nodes:
+    """An element that is not safe fails, when a second loop comes to it."""
+    stops, index, is_sure = _block(loop, _attempt(loop, None), ZERO, loop.size, wants_index)
+    if is_sure is not TRUE:
+        test = both(op("eq", loop.index, index), loop.test)
+        fails = _block(loop, Attempt(TRUE, test), ZERO, loop.size, wants_index=False)[0]
+        stops = both(stops, select(is_sure, TRUE, fails))
+    return stops, select(stops, index, loop.size)
+
+
+def _in_blocks(loop: Search, wants_index: bool, blocks: _Blocks) -> Nodes | None:
+    """After an element that was not safe but did not fail, the blocks start small again."""
+    start, since, fuel, is_found = Param(INT), Param(INT), Param(INT), Param(BOOL)
+    attempt = _attempt(loop, fuel)
+    if attempt.is_safe is FALSE:
+        remarks.missed(loop.origin, "it tests one by one, since its test makes an array or calls C")
+        return None
+    if attempt.is_safe is TRUE and interval(loop.size)[1] <= min(blocks.first, 2 * _LEAD):
+        return _at_once(loop, wants_index)
+    remarks.applied(loop.origin, "it tests in blocks that grow, until it has its answer")
+    width = op("max", op("quot", op("sub", start, since), const(blocks.share)), const(blocks.first))
+    count = nonnegative(op("min", op("min", width, const(_LONGEST)), op("sub", loop.size, start)))
+    stops, skipped, is_sure = _block(loop, attempt, start, count, wants_index)
+    is_leading = op("lt", start, const(blocks.lead)) if blocks.lead else FALSE
+    stops, skipped = select(is_leading, TRUE, stops), select(is_leading, ZERO, skipped)
+    index = op("add", start, skipped)
+    finds = both(stops, select(select(is_leading, FALSE, is_sure), TRUE, _test_at(loop, index)))
+    is_unsure = both(stops, op("not", is_leading))
+    nexts = (
+        select(stops, select(finds, index, op("add", index, ONE)), op("add", start, count)),
+        select(is_unsure, index, since),
+        select(is_unsure, op("min", op("mul", fuel, const(2)), const(_LONGEST)), fuel),
+        finds,
+    )
+    goes_on = both(op("not", is_found), op("lt", start, loop.size))
+    firsts = ZERO, ZERO, const(_FIRST_FUEL), FALSE
+    index, *_, found = arrays.results(
+        While((start, since, fuel, is_found), firsts, goes_on, nexts, loop.origin)
+    )
+    return found, index
