@@ -30,6 +30,7 @@ from ..loop_ir.parallel.safepoints import add_safepoints
 from ..loop_ir.parallel.threads import split_for_threads
 from ..loop_ir.schedule.destination_passing import pass_destinations
 from ..loop_ir.schedule.distribution import distribute_folds, distribute_rows
+from ..loop_ir.schedule.division import divide_by_multiplying
 from ..loop_ir.schedule.index_set_splitting import split_index_sets
 from ..loop_ir.schedule.loop_order import interchange
 from ..loop_ir.schedule.multiversioning import multiversion
@@ -96,6 +97,7 @@ CPU = Pipeline(
         Pass(move_invariant_checks, "loop-invariant-code-motion"),
         _INTERCHANGE,
         Pass(unroll_windows, "window-unrolling"),
+        Pass(divide_by_multiplying, "division"),
         Pass(tile_time, "time-tiling"),
         Pass(pass_destinations, "destination-passing"),
         Pass(compact_streams, "stream-compaction"),

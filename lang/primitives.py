@@ -85,12 +85,15 @@ def _nothing_to_add(dtype: DType) -> Number:
     return -0.0 if dtype.is_float else 0  # adding 0.0 would turn -0.0 into 0.0
 
 
+DIVISIONS = "quot", "div", "rem"
+
 PRIMITIVES = {
     primitive.name: primitive
     for primitive in [
         Primitive("add", 2, _plain(operator.add), commutes=True, unit=_nothing_to_add),
         Primitive("sub", 2, _plain(operator.sub)),
         Primitive("mul", 2, _plain(operator.mul), commutes=True, unit=lambda _: 1),
+        Primitive("mulHigh", 2, lambda t, a, b: a * b >> width(t), cycles=4),  # unsigned only
         Primitive("neg", 1, _plain(operator.neg)),
         Primitive("abs", 1, _plain(abs)),
         Primitive("fdiv", 2, _plain(_divide), cycles=8),
@@ -102,6 +105,7 @@ PRIMITIVES = {
         Primitive("fceil", 1, _whole(math.ceil)),
         Primitive("fround", 1, _whole(round)),
         Primitive("quot", 2, _plain(_quot), cycles=60),
+        Primitive("div", 2, _plain(lambda a, b: b and a // b), cycles=60),
         Primitive("rem", 2, _plain(lambda a, b: b and a - b * _quot(a, b)), cycles=60),
         Primitive("eq", 2, _plain(operator.eq), commutes=True, compares=True),
         Primitive("lt", 2, _plain(operator.lt), compares=True),

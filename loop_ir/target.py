@@ -52,3 +52,7 @@ class Target:
     vector_bytes: int
     has_fma: bool
     tuning: Tuning = Tuning()
+
+    @property
+    def has_cheap_masks(self) -> bool:
+        return self.vector_bytes == 64

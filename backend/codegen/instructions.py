@@ -205,7 +205,38 @@ class Instructions:
                 return self.value(x.type, f"{instruction} {x}, {count.name}")
             case "quot" | "rem", (y,):
                 return self._divide(name, dtype, x, y)
+            case "div", (y,):
+                quotient, rest = (self._divide(part, dtype, x, y) for part in ("quot", "rem"))
+                is_negative = self.operate("lt", self.operate("xor", x, y), zero)
+                is_above = self.pick(
+                    self.operate("eq", rest, zero), constant(False, is_negative.type), is_negative
+                )
+                return self.operate("sub", quotient, self.convert(is_above, dtype))
+            case "mulHigh", (y,):
+                return self._multiply_high(dtype, x, y)
         raise AssertionError(f"no instructions for {name} on {dtype}")
+
+    def _multiply_high(self, dtype: DType, x: Value, y: Value) -> Value:
+        """Vectors of 64 bits have no such instruction, so they multiply halves."""
+        if dtype.bits == 64 and x.type.lanes > 1:
+            half, mask = constant(32, x.type), constant((1 << 32) - 1, x.type)
+            (a, b), (c, d) = (
+                [self.operate("shr", v, half), self.operate("and", v, mask)] for v in (x, y)
+            )
+
+            def carried(u: Value, v: Value, carry: Value) -> Value:
+                return self.operate("add", self.operate("mul", u, v), carry)
+
+            inner = carried(a, d, self.operate("shr", self.operate("mul", b, d), half))
+            outer = carried(b, c, self.operate("and", inner, mask))
+            carries = (self.operate("shr", part, half) for part in (inner, outer))
+            return carried(a, c, self.operate("add", *carries))
+        wide = str(x.type).replace(f"i{dtype.bits}", f"i{2 * dtype.bits}")
+        shift = f"splat (i{2 * dtype.bits} {dtype.bits})" if x.type.lanes > 1 else dtype.bits
+        a, b = (self.value(x.type, f"zext {v} to {wide}") for v in (x, y))
+        product = self.value(x.type, f"mul {wide} {a.name}, {b.name}")
+        high = self.value(x.type, f"lshr {wide} {product.name}, {shift}")
+        return self.value(x.type, f"trunc {wide} {high.name} to {x.type}")
 
     def _divide(self, name: str, dtype: DType, x: Value, y: Value) -> Value:
         """The machine traps on a divisor of 0, and on the least integer over -1."""

@@ -6,6 +6,8 @@
 The tests must compare an index with something that the nest does not change. One block may be of
 any size, if the rest of what it reads of the old array is a few rows or columns: it is then made in
 place. Otherwise the blocks must be thin, since they are made apart and copied in.
+
+A fold's state that is changed element by element is one such block, so its steps allocate nothing.
 """
 
 from collections.abc import Mapping, Sequence
@@ -23,6 +25,7 @@ from ..nodes import (
     Check,
     Fold,
     Function,
+    Index,
     Loop,
     Node,
     Op,
@@ -53,6 +56,7 @@ from ..simplify.build import (
     op,
     select,
 )
+from ..simplify.monoids import bare_shape
 
 Box: TypeAlias = tuple[tuple[Node, Node], ...]  # where it starts and stops along each axis
 
@@ -64,11 +68,12 @@ def write_only_changes(function: Function) -> Function:
     found: dict[Loop, Mapping[int, Node]] = {}
     for loop in reachable(function.roots):
         for following in loop.nexts if isinstance(loop, Fold | While) else ():
+            is_row = isinstance(loop, Fold) and _is_running_row(following, loop)
             pending = [following]
             for array in pending:
                 builds = (node.loop for node in forebears(array) if isinstance(node, Project))
                 for nest in {b for b in builds if isinstance(b, Build) and b not in found}:
-                    patches = [_patch(nest, k) for k in range(len(nest.values))]
+                    patches = [_patch(nest, k, is_row) for k in range(len(nest.values))]
                     if results := [patch.result() for patch in patches if patch and all(patches)]:
                         found[nest] = dict(enumerate(results))
                         pending += [patch.old for patch in patches if patch]
@@ -76,7 +81,13 @@ def write_only_changes(function: Function) -> Function:
     return Replace(found).function(function) if found else function
 
 
-def _patch(nest: Build, position: int) -> "_Patch | None":
+def _is_running_row(following: Node, fold: Fold) -> bool:
+    """One that is also an output is made there, and needs no memory of its own."""
+    is_along_rows = bool(fold.outputs) or fold.origin.role is Role.Fold
+    return is_along_rows and not fold.monoid and bare(following) not in map(bare, fold.outputs)
+
+
+def _patch(nest: Build, position: int, is_row: bool) -> "_Patch | None":
     array = arrays.project(nest, position)
     sizes = [arrays.known_size(array, axis, existing=axis) for axis in range(array.rank)]
     if nest.origin.demand or nest.origin.role is Role.Materialize or constant(nest.size):
@@ -90,6 +101,21 @@ def _patch(nest: Build, position: int) -> "_Patch | None":
         patch = _Patch(array, old, place, element)
         if any(isinstance(node, Param) for node in forebears(old)) and patch.pays():
             return patch
+    reads = [
+        as_element(node)
+        for node in reachable((element,))
+        if isinstance(node, Index) and not node.rank
+    ]
+    for old in dict.fromkeys(whole for whole, _ in reads if isinstance(whole, Param) and is_row):
+        is_own = all([*map(bare, indices)] == place for whole, indices in reads if whole is old)
+        if (
+            is_own
+            and len(nest.values) == 1
+            and old.dtype is array.dtype
+            and bare_shape(old) == (*shape,)
+        ):
+            patch = _Patch(array, old, place, element)
+            return patch if [block.box for block in patch.blocks] == [patch.whole] else None
     return None
 
 

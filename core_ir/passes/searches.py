@@ -15,7 +15,7 @@ from dataclasses import dataclass
 
 from ...lang import remarks
 from ...lang.dtypes import BOOL, INT
-from ...lang.primitives import PRIMITIVES
+from ...lang.primitives import DIVISIONS, PRIMITIVES
 from ..fusion.cost import cycles
 from ..nodes import (
     Counted,
@@ -106,7 +106,7 @@ def _replaced(function: Function, change: Callable[[Search, bool], Nodes | None]
 
 def _on_cpu(loop: Search, wants_index: bool) -> Nodes | None:
     work = [node for node in reachable((loop.test,)) if loop.index in node.free]
-    divisions = (n for n in work if isinstance(n, Op) and n.primitive.name in ("quot", "rem"))
+    divisions = (n for n in work if isinstance(n, Op) and n.primitive.name in DIVISIONS)
     if loop.free and any(loop.index in division.operands[1].free for division in divisions):
         remarks.missed(loop.origin, "it tests one by one, since vectors cannot divide")
         return None

@@ -231,7 +231,20 @@ def _general_law(name: str, operands: Nodes, dtype: DType) -> Node | None:
             return op("add", op("mul", a, b), c)
         case "quot", (x, Const(1)):
             return x
+        case "div", (a, b) if not dtype.is_signed or isinstance(b, Const) or _is_natural(a, b):
+            nothing = const(0, dtype)
+            is_negative = op("xor", op("lt", a, nothing), op("lt", b, nothing))
+            is_above = both(is_negative, op("not", op("eq", op("rem", a, b), nothing)))
+            return (
+                op("sub", op("quot", a, b), op("convert", is_above, to=dtype))
+                if dtype.is_signed
+                else op("quot", a, b)
+            )
     return None
+
+
+def _is_natural(*operands: Node) -> bool:
+    return all(x.dtype is INT and bounds.at_most(ZERO, x) for x in operands)
 
 
 def _int_law(name: str, operands: Nodes) -> Node | None:

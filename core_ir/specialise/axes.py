@@ -1,20 +1,23 @@
-"""The built-in functions of `Arr.Rank`, which work on arrays of any rank."""
+"""The built-in functions of `Arr.Rank` and `Arr.Axes`, which work on arrays of any rank."""
 
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import partial, reduce
 
 from ...frontend import types
 from ...lang.diagnostics import compile_error
 from ...lang.dtypes import INT
-from ..nodes import Node, constant
+from ..nodes import Node, Nodes, constant
 from ..simplify import arrays, build, rectangles
 from . import combinators
 from .boundary import unwrap
 from .builtin_table import Table
 from .context import CallSite
-from .values import Value, apply, element, leaves, length, scalar
+from .shaping import settle
+from .values import Product, Value, apply, element, guard, leaves, length, refill, scalar, strict
 
 builtin = Table()
+
+_MISFIT = "ShapeMismatch: the block has an axis of length {}, where the slice has one of {}"
 
 
 def entries(site: CallSite, vector: Value) -> list[Node]:
@@ -136,3 +139,76 @@ def _lift(site: CallSite, function: Value, array: Value) -> Value:
     inner = site.arguments[0]
     assert isinstance(inner, types.Function)
     return combinators.lift(site, _rank(site) - unwrap(inner.argument)[0], function, [array])
+
+
+# Tuples of indices
+
+
+@builtin("indexEach")
+def _index_each(site: CallSite, index: Value, array: Value, place: Value) -> Value:
+    return reduce(partial(apply, index), leaves(place, site.span), array)
+
+
+@builtin("updateEach")
+def _update_each(
+    site: CallSite, index: Value, update: Value, place: Value, new: Value, array: Value
+) -> Value:
+    def updated(part: Value, indices: Sequence[Node]) -> Value:
+        i, *others = indices
+        return apply(update, i, updated(apply(index, part, i), others) if others else new, part)
+
+    return updated(array, leaves(place, site.span))
+
+
+@builtin("generateEach")
+def _generate_each(site: CallSite, generate: Value, shape: Value, item: Value) -> Value:
+    sizes = leaves(shape, site.span)
+
+    def part(*index: Value) -> Value:
+        if len(index) == len(sizes):
+            return apply(item, Product(index))
+        return apply(generate, sizes[len(index)], strict(1, partial(part, *index)))
+
+    return part()
+
+
+def _extents(site: CallSite, extent: Value, array: Value, *bounds: Value) -> Sequence[Nodes]:
+    """For each axis of a slice: its first index, its length and its step."""
+    axes = list(zip(*(leaves(bound, site.span) for bound in bounds), strict=True))
+    sizes = [length(array, site.span), *(size_of(site, array, k) for k in range(1, len(axes)))]
+    pairs = zip(sizes, axes, strict=True)
+    return [(*leaves(apply(extent, n, *own), site.span), own[-1]) for n, own in pairs]
+
+
+def _sliced(site: CallSite, array: Value, extents: Sequence[Nodes]) -> Value:
+    def source(index: list[Node]) -> Value:
+        pairs = zip(extents, index, strict=True)
+        place = [build.op("add", first, build.op("mul", i, step)) for (first, _, step), i in pairs]
+        return _element_at(site, array, place)
+
+    return _tabulate(site, [size for _, size, _ in extents], source)
+
+
+@builtin("sliceEach")
+def _slice_each(
+    site: CallSite, extent: Value, start: Value, stop: Value, step: Value, array: Value
+) -> Value:
+    return _sliced(site, array, _extents(site, extent, array, start, stop, step))
+
+
+@builtin("spliceEach")
+def _splice_each(
+    site: CallSite, extent: Value, start: Value, stop: Value, step: Value, new: Value, array: Value
+) -> Value:
+    extents = _extents(site, extent, array, start, stop, step)
+    block = settle(new, _sliced(site, array, extents))
+    starts, sizes, steps = zip(*extents, strict=True)
+    checks: list[Node] = []
+    matters: Node = build.TRUE
+    for axis, wanted in enumerate(sizes):
+        given = size_of(site, block, axis)
+        fits = build.select(matters, build.op("eq", given, wanted), build.TRUE)
+        checks.append(build.check(fits, site.failure(_MISFIT), given, wanted))
+        matters = build.both(matters, build.positive(wanted))
+    pairs = zip(leaves(array, site.span), leaves(guard(checks, block), site.span), strict=True)
+    return refill(array, [arrays.splice(old, starts, steps, x, site.origin()) for old, x in pairs])

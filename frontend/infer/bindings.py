@@ -10,6 +10,7 @@ from ..resolve import resolved as r
 from ..resolve.components import components
 from ..resolve.definitions import is_hidden
 from .generalise import Generaliser
+from .indexing import TWINS, Indexed
 from .schemes import Scheme, from_signature, instantiate_binding, instantiate_scheme
 from .solver import Solver, resolve
 from .terms import Place, Term, array, unfold
@@ -34,8 +35,17 @@ class Bindings:
     """The types of the variables of one top-level group."""
 
     def __init__(
-        self, solver: Solver, generaliser: Generaliser, check: Check, find_global: FindGlobal
+        self,
+        solver: Solver,
+        generaliser: Generaliser,
+        check: Check,
+        find_global: FindGlobal,
+        *,
+        allows_tuples: bool,
     ) -> None:
+        self._allows_tuples = allows_tuples
+        self.has_indices = False
+        self.indexed: list[Indexed] = []
         self._solver = solver
         self._generaliser = generaliser
         self._check = check
@@ -49,6 +59,9 @@ class Bindings:
         span, variable, solver = use.span, use.variable, self._solver
         origin = Place(span, describe(variable))
         scheme = self._schemes.get(variable)
+        self.has_indices |= not scheme and variable.name in TWINS
+        if self._allows_tuples and not scheme and variable.name in TWINS:
+            return self._indexed(use, origin)
         if scheme:
             term, fresh = instantiate_scheme(solver, scheme, origin)
         else:
@@ -66,6 +79,18 @@ class Bindings:
             return hir.Var(span, variable.name, variable.is_global, types)
 
         return term, build
+
+    def _indexed(self, use: r.Use, origin: Place) -> tuple[Term, Later[hir.Expr]]:
+        span, name = use.span, use.variable.name
+        twins = (self._find_global(each, span) for each in (name, TWINS[name]))
+        self.indexed.append(found := Indexed(self._solver, origin, *twins))
+        self._solver.add(found)
+
+        def build() -> hir.Expr:
+            types = tuple([resolve(term, span) for term in found.unknowns])
+            return hir.Var(span, found.binding.name, True, types)
+
+        return found.term, build
 
     def group(self, definitions: Sequence[r.Definition]) -> Later[hir.Group]:
         """Check a cycle of definitions, or a single one.

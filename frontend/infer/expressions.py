@@ -9,6 +9,7 @@ type arguments, every literal its type, and the shallower operand of a lifted op
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from typing import TypeVar, assert_never
 
 from ...lang.diagnostics import CompileError
@@ -48,16 +49,32 @@ def infer_group(definitions: Sequence[r.Definition], find_global: FindGlobal) ->
     """Check one cycle of top-level definitions.
 
     A local `f a x = a * x` can be polymorphic, as in Haskell, or it can learn from its uses that
-    `a` and `x` differ in rank, but not both. Haskell's reading is tried first.
+    `a` and `x` differ in rank, but not both. Haskell's reading is tried first. Likewise an index is
+    taken for a tuple only if it cannot be a number.
     """
     owner = definitions[0].variable.name
-    haskell = _Checker(owner, find_global, defers_lifts=False)
+    plain = _Checker(owner, find_global, defers_lifts=False, allows_tuples=False)
+    try:
+        return _check_with_ranks(plain, definitions)
+    except CompileError:
+        if not plain.bindings.has_indices:
+            raise
+        tupled = _Checker(owner, find_global, defers_lifts=False, allows_tuples=True)
+        try:
+            return _check_with_ranks(tupled, definitions)
+        except CompileError:
+            if any(use.is_tuple for use in tupled.bindings.indexed):
+                raise
+        raise
+
+
+def _check_with_ranks(haskell: "_Checker", definitions: Sequence[r.Definition]) -> hir.Group:
     try:
         return haskell.bindings.group(definitions)()
     except CompileError:
         if haskell.generaliser.has_guessed:
             with suppress(CompileError):
-                return _Checker(owner, find_global, defers_lifts=True).bindings.group(definitions)()
+                return haskell.again(defers_lifts=True).bindings.group(definitions)()
         raise
 
 
@@ -66,10 +83,15 @@ def _all(builders: Sequence[Later[T]]) -> tuple[T, ...]:
 
 
 class _Checker:
-    def __init__(self, owner: str, find_global: FindGlobal, *, defers_lifts: bool) -> None:
+    def __init__(
+        self, owner: str, find_global: FindGlobal, *, defers_lifts: bool, allows_tuples: bool
+    ) -> None:
+        self.again = partial(_Checker, owner, find_global, allows_tuples=allows_tuples)
         self.solver = Solver(owner)
         self.generaliser = Generaliser(self.solver, defers_lifts=defers_lifts)
-        self.bindings = Bindings(self.solver, self.generaliser, self.check, find_global)
+        self.bindings = Bindings(
+            self.solver, self.generaliser, self.check, find_global, allows_tuples=allows_tuples
+        )
 
     # Expressions
 

@@ -13,6 +13,7 @@ from itertools import count
 from ...lang.source import Span
 from .classes import default_for
 from .errors import ambiguous
+from .indexing import Indexed
 from .lifting import Elem, Lift, operands_first
 from .solver import Solver
 from .terms import Term, Var, variables
@@ -44,6 +45,7 @@ class Generaliser:
         """
         solver = self._solver
         mark = self._marks.pop()
+        self._settle_indices(mark, span)
         waiting = [constraint for constraint in solver.pending[mark:] if not constraint.is_solved]
         lifts = [constraint for constraint in waiting if isinstance(constraint, Lift)]
         elems = [constraint for constraint in waiting if isinstance(constraint, Elem)]
@@ -67,6 +69,21 @@ class Generaliser:
                     raise ambiguous(variable)
                 variable.quantified = solver.type_variable(next(names))
         return own
+
+    def _settle_indices(self, mark: int, span: Span) -> None:
+        """An unknown index is a number. A local binding waits for its uses to say otherwise."""
+        solver = self._solver
+        uses = [c for c in solver.pending[mark:] if isinstance(c, Indexed)]
+        for use in uses:
+            if not use.is_solved:
+                use.attempt()
+                solver.propagate()
+        for use in uses:
+            if not use.is_solved and solver.level:
+                self._release([use.term], span)
+            elif not use.is_solved:
+                use.default()
+                solver.propagate()
 
     def _own(self, terms: Sequence[Term], span: Span) -> list[Var]:
         return [v for v in variables(terms, span) if v.level > self._solver.level]

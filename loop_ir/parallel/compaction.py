@@ -30,6 +30,7 @@ from ..analysis.queries import (
     outer_blocks,
     read_in,
     reads,
+    walk,
 )
 from ..builder import Builder, zero
 from ..nodes import (
@@ -66,8 +67,11 @@ _CHEAP_TO_REPEAT = 8  # statements
 
 
 def compact_streams(function: Function, tuning: Tuning) -> Function:
+    """One that is repeated is often short, and would spend its time on the rounds."""
+    repeated = {*walk([s for loop in every(DoWhile, function.body) for s in loop.body])}
     for code in outer_blocks(function.body):
-        for loop in [s for s in code if isinstance(s, Loop) and contains([s], CompressStore)]:
+        loops = (s for s in code if isinstance(s, Loop) and s not in repeated)
+        for loop in [s for s in loops if contains([s], CompressStore)]:
             pushes = every(CompressStore, loop.body)
             arrays = {push: allocation_of(push.base, code) for push in pushes}
             buffers = {push: Buffer(push, a, tuning) for push, a in arrays.items() if a}

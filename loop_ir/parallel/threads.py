@@ -15,16 +15,18 @@ from ...lang.dtypes import INT
 from ...lang.operands import Size, Var, as_size
 from ..analysis.cost import measure
 from ..analysis.nests import is_map
-from ..analysis.queries import defined_in, has_loops, not_simple
+from ..analysis.queries import defined_in, every, has_loops, not_simple, walk
 from ..builder import Builder
-from ..nodes import Code, Local, Loop, Parallel
-from ..rewriting import replace_loops
+from ..nodes import Code, DoWhile, Function, If, Local, Loop, Parallel
+from ..rewriting import deep_copy, replace_loops
 from ..schedule.pairwise_reduction import block_length
 from ..target import Tuning
 from ..transform.collapse import collapsed_by_division
 from ..transform.strip_mine import Partials, combine_into, strip
 
 WORTH_THREADS_PICOSECONDS = 3_000_000  # where the runtime starts to use threads that are awake
+_FEW = 12  # iterations
+_LIGHT = 40  # statements
 
 
 def is_parallel(loop: Loop) -> bool:
@@ -45,11 +47,37 @@ def _collapsed(out: Builder, outer: Loop) -> Loop | None:
     return None
 
 
-def split_for_threads(loop: Loop, tuning: Tuning) -> Code:
-    if not is_parallel(loop):
+def split_for_threads(function: Function, tuning: Tuning) -> Function:
+    repeated = {s for loop in every(DoWhile, function.body) for s in walk(loop.body)}
+
+    def visit(loop: Loop, is_repeated: bool) -> Code:
+        if is_parallel(loop):
+            return (
+                _unless_short(loop, tuning)
+                if is_repeated or loop in repeated
+                else _split(loop, tuning)
+            )
         if loop.lanes == 1:
-            replace_loops(loop.body, split_for_threads, tuning)
+            replace_loops(loop.body, visit, True)
         return [loop]
+
+    replace_loops(function.body, visit, False)
+    return function
+
+
+def _unless_short(loop: Loop, tuning: Tuning) -> Code:
+    """A loop that runs again and again on a few elements would spend its time on starting tasks."""
+    if has_loops(loop.body) or len(list(walk(loop.body))) > _LIGHT:
+        return _split(loop, tuning)
+    out = Builder()
+    short = replace(
+        deep_copy(loop), lanes=1, unroll=1, stop=out.size("min", loop.stop, _FEW), is_partial=True
+    )
+    out.emit(If(out.compute("le", loop.stop, _FEW), [short], _split(loop, tuning)))
+    return out.code
+
+
+def _split(loop: Loop, tuning: Tuning) -> Code:
     remarks.applied(loop.origin, "if it is long, it runs on threads")
     out, most = Builder(), tuning.thread_chunks
     picoseconds = measure(loop).picoseconds

@@ -220,7 +220,7 @@ _LARGEST_JAM = 150  # statements
 
 class Registers:
     def __init__(self, target: Target) -> None:
-        self.has_cheap_masks = target.vector_bytes == 64
+        self.has_cheap_masks = target.has_cheap_masks
         self.are_many = self.has_cheap_masks or not target.triple.startswith("x86")
         self.unroll = 4 if self.are_many else 2  # vectors in a row of accumulators
 

@@ -3,7 +3,7 @@
 Afterwards only `For` and `DoWhile` are left. A vector loop has three parts:
 
     main loop    `unroll` vectors at a time, with an accumulator for each lane
-    last loop    one vector at a time, under a mask, so there is no scalar copy to disagree with
+    last loop    one vector at a time, under a mask; or scalar, if that is cheaper
     reduction    the accumulators' halves are combined until one lane is left
 """
 
@@ -14,8 +14,8 @@ from ...lang.dtypes import BOOL, INT
 from ...lang.operands import Atom, Size, Var, as_size
 from ..analysis.queries import reads, scanned, walk
 from ..builder import Builder
-from ..nodes import Assign, Code, For, Function, Loop, Reduction, Routine, Scan, lanes_of
-from ..rewriting import replace_inner_loops, replace_loops
+from ..nodes import Assign, Code, For, Function, Loop, Reduction, Routine, Scan, Store, lanes_of
+from ..rewriting import replace_inner_loops, replace_loops, rewritten
 from ..transform.strip_mine import of_parts
 from .widen import Widener
 
@@ -65,11 +65,25 @@ class _Vectoriser:
             self.vector_loop(out, replace(loop, stop=middle), unrolled, wide, is_masked, carries)
             out.assign(totals, self.halve(out, loop.reductions, unrolled, loop.lanes))
         if middle != loop.stop:
-            self.vector_loop(out, replace(loop, start=middle), totals, loop.lanes, True, carries)
+            self.last_loop(out, replace(loop, start=middle), totals, carries)
         for state, carry in carries.items():
             out.emit(Assign(state, out.compute("lane", carry, 0, dtype=state.dtype, lanes=1)))
         results = self.halve(out, loop.reductions, totals, 1)
         out.assign(loop.results, results, is_first=True)
+
+    def last_loop(
+        self, out: Builder, loop: Loop, totals: list[Var], carries: dict[Var, Var]
+    ) -> None:
+        if not loop.has_scalar_tail or loop.masks_main_loop or loop.reductions:
+            self.vector_loop(out, loop, totals, loop.lanes, True, carries)
+            return
+        middle = loop.stop - out.size("and", loop.length, loop.lanes - 1)
+        if loop.unroll > 1:
+            self.vector_loop(out, replace(loop, stop=middle), totals, loop.lanes, False, carries)
+        plain = rewritten(
+            loop.body, lambda s: [replace(s, streams=None)] if isinstance(s, Store) else None
+        )
+        out.emit(For(loop.index, middle, loop.stop, plain))
 
     def vector_loop(
         self,

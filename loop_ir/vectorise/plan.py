@@ -12,14 +12,26 @@ from dataclasses import dataclass
 from ...lang import remarks
 from ...lang.dtypes import BOOL, DType
 from ...lang.operands import Var
-from ...lang.primitives import PRIMITIVES
+from ...lang.primitives import DIVISIONS, PRIMITIVES
 from ..analysis.contractions import own_panels, panels
 from ..analysis.cost import UNKNOWN_TRIPS, usual_path
 from ..analysis.divergence import stride, varying, vector_obstacle
 from ..analysis.interiors import Interior
-from ..analysis.queries import bodies, contains, every, has_loops, scanned, usual_bodies, walk_usual
+from ..analysis.nests import is_map
+from ..analysis.queries import (
+    bodies,
+    consists_of,
+    contains,
+    every,
+    has_loops,
+    scanned,
+    usual_bodies,
+    walk,
+    walk_usual,
+)
 from ..nodes import (
     Arithmetic,
+    Assign,
     Call,
     CompressStore,
     Compute,
@@ -40,6 +52,7 @@ _LOOP_CYCLES = 3
 _CHAIN = 4  # how much slower operations are that wait for each other
 _ACROSS_LANES_CYCLES = 10  # to reduce a vector to a scalar
 _STRIDED_CYCLES = 1.5  # a scalar load or store that jumps through memory
+_LIGHT = 64  # statements
 _GATHER_CYCLES = 3  # for each lane
 _SCATTER_CYCLES = 6
 _BY_CONSTANT_CYCLES = 4  # a division that LLVM makes a multiplication
@@ -72,6 +85,7 @@ class _Chooser:
                 statement.lanes = self.best[statement]
                 remarks.applied(statement.origin, f"it runs in vectors of {statement.lanes} lanes")
                 statement.unroll = 1 if is_rare else _unroll(statement, statement.lanes)
+                statement.has_scalar_tail = not self.target.has_cheap_masks and _is_light(statement)
             elif isinstance(statement, If) and statement.mostly_holds:
                 self.cycles(statement.otherwise, None)  # which no estimate has visited
                 self.commit(statement.then, is_rare)
@@ -97,7 +111,7 @@ class _Chooser:
             case If(_, [*_, Fail()]):
                 return 1
             case Compute(target, operation) if operation in PRIMITIVES:
-                if operation not in ("quot", "rem"):
+                if operation not in DIVISIONS:
                     return PRIMITIVES[operation].cycles / 2
                 is_by_constant = not isinstance(statement.operands[1], Var)
                 each = _BY_CONSTANT_CYCLES if is_by_constant else PRIMITIVES[operation].cycles / 2
@@ -172,6 +186,12 @@ def _unroll(loop: Loop, lanes: int) -> int:
     while unroll > 1 and unroll * lanes > min(64, loop.length.value or 64):
         unroll //= 2
     return unroll
+
+
+def _is_light(loop: Loop) -> bool:
+    """Whether a few of its iterations cost less one by one than a store under a mask does."""
+    is_plain = consists_of(loop.body, Compute, Arithmetic, Load, Store, If, Fail, Assign)
+    return is_map(loop) and is_plain and loop.lanes * len(list(walk(loop.body))) <= _LIGHT
 
 
 def _calls_rarely(code: Sequence[Statement]) -> bool:

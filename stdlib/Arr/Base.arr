@@ -35,6 +35,7 @@ foreign import prim "mulAdd" mulAdd :: Num a => a -> a -> a -> a
 
 -- Division and shifts without their checks. A shift's count is taken modulo the width.
 foreign import prim "quot" rawQuot :: Integral a => a -> a -> a
+foreign import prim "div" rawDiv :: Integral a => a -> a -> a
 foreign import prim "rem" rawRem :: Integral a => a -> a -> a
 foreign import prim "shl" rawShiftL :: Bits a => a -> a -> a
 foreign import prim "shr" rawShiftR :: Bits a => a -> a -> a
@@ -220,11 +221,13 @@ x ^^ n = if n >= 0 then x ^ n else inversePower x (convert (negate (convert n ::
 nonZero :: Integral a => a -> b -> b
 nonZero divisor = require (divisor /= 0) "DivideByZero: division by zero" []
 
+divisible :: Integral a => a -> a -> b -> b
+divisible a b = nonZero b .
+  require (b >= 0 || b /= -1 || a /= lowest) "Overflow: {} divided by -1 overflows" [convert a]
+
 -- The quotient, rounded towards zero.
 quot :: Integral a => a -> a -> a
-quot a b = nonZero b $
-  require (b >= 0 || b /= -1 || a /= lowest) "Overflow: {} divided by -1 overflows" [convert a]
-    (rawQuot a b)
+quot a b = divisible a b (rawQuot a b)
 
 -- The remainder of `quot`, with the sign of the dividend.
 rem :: Integral a => a -> a -> a
@@ -235,7 +238,7 @@ roundsDown a b = (a < 0) /= (b < 0) && rawRem a b /= 0
 
 -- The quotient, rounded down.
 div :: Integral a => a -> a -> a
-div a b = quot a b - convert (roundsDown a b)
+div a b = divisible a b (rawDiv a b)
 
 -- The remainder of `div`, with the sign of the divisor.
 mod :: Integral a => a -> a -> a

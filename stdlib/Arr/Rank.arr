@@ -50,3 +50,19 @@ unravel sizes position = eachAxis entry sizes
   where
     entry k size = above k - (if k == 0 then 0 else size * above (k - 1))
     above k = rawQuot position (foldAxes (\n j size -> if j > k then n * size else n) 1 sizes)
+
+-- The first index and the length of a slice of `n` elements.
+extent :: Int -> Int -> Int -> Int -> (Int, Int)
+extent n start stop step = (first, size)
+  where
+    place i = clamp (if step > 0 then (0, n) else (-1, n - 1)) (if i < 0 then i + n else i)
+    first = place start
+    reach = (place stop - first) * signum step
+    size = require (step /= 0) "ZeroStep: the slice has a step of zero" [] $
+      if reach > 0 then abs (rawQuot (reach - 1) step) + 1 else 0
+
+-- A slice, and an array with that slice replaced. `i` is an Int, or a tuple with one for each axis.
+foreign import prim "sliceEach"
+  sliceEach :: (Int -> Int -> Int -> Int -> (Int, Int)) -> i -> i -> i -> [r] -> [r]
+foreign import prim "spliceEach"
+  spliceEach :: (Int -> Int -> Int -> Int -> (Int, Int)) -> i -> i -> i -> [r] -> [r] -> [r]

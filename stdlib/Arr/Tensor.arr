@@ -3,7 +3,7 @@ module Arr.Tensor
   ( iota, zeros, ones, full, eye, shape
   , argmin, argmax, scan, cumsum, searchSorted
   , sumAxis, productAxis, maximumAxis, minimumAxis, andAxis, orAxis, onAxis
-  , slice, reshape, flatten, permute, broadcast, concatAxis, chunksOf, windows, windows2d, roll, pad
+  , slice, updateSlice, reshape, flatten, permute, broadcast, concatAxis, chunksOf, windows, windows2d, roll, pad
   , gather, scatter, scatterWith, (//)
   , dot, outer, matvec, matmul, batchMatmul, trace, diag
   ) where
@@ -110,16 +110,14 @@ onAxis axis f = moveAxis 0 axis . f . moveAxis axis 0
 
 ---- Rearranging
 
--- `slice start stop step xs` is Python's `xs[start:stop:step]`.
+-- `slice start stop step xs` is Python's `xs[start:stop:step]`. With tuples it slices several axes.
 slice :: Int -> Int -> Int -> [a] -> [a]
-slice start stop step xs = build size (\i -> at xs (first + i * step))
-  where
-    n = length xs
-    place i = clamp (if step > 0 then (0, n) else (-1, n - 1)) (if i < 0 then i + n else i)
-    first = place start
-    extent = (place stop - first) * signum step
-    size = require (step /= 0) "ZeroStep: the slice has a step of zero" [] $
-      if extent > 0 then abs (rawQuot (extent - 1) step) + 1 else 0
+slice = sliceEach extent
+
+-- `updateSlice start stop step block xs` has `block` in the place of that slice, as after Python's
+-- `xs[start:stop:step] = block`. It works in place if `xs` is not used again.
+updateSlice :: Int -> Int -> Int -> [a] -> [a] -> [a]
+updateSlice = spliceEach extent
 
 -- All the elements, in row-major order.
 flatten :: Elem t e => t -> [e]

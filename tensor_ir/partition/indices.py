@@ -12,6 +12,7 @@ from typing import TypeAlias
 from ...lang.dtypes import BOOL, INT
 from ...lang.operands import Atom, Const, Size, Var, as_size
 from ...lang.poly import Poly
+from ...lang.primitives import DIVISIONS
 from ..nodes import Arithmetic, Block, Compute, Constant, Each, Given, If, Load, Select, walk
 
 _MOST_CEILINGS = 16
@@ -202,7 +203,7 @@ class Indices:
 Extents = dict[Var, float]
 
 # Operations whose result moves no further than their operands do.
-_STEADY = ("min", "max", "abs", "quot", "rem", "shr", "and", "convert")
+_STEADY = ("min", "max", "abs", *DIVISIONS, "shr", "and", "convert")
 
 
 class Reach:
@@ -240,7 +241,7 @@ class Reach:
                 return max(self.growth(then), self.growth(otherwise))
             case Compute(_, primitive, operands):
                 first, *others = growths = [*map(self.growth, operands)]
-                if primitive.name == "quot" and others[0] < inf:
+                if primitive.name in ("quot", "div") and others[0] < inf:
                     return max(0, first - others[0])
                 return (min if primitive.name in ("min", "rem", "and") else max)(growths)
             case Below(size) | size:

@@ -167,6 +167,8 @@ class Ranges:
                 return united((max(low, -high, 0), max(-low, high)) for low, high in a)
             case "quot" if b[0][0] > 0:
                 return _pairwise(_quot, a, b)
+            case "div" if b[0][0] > 0:
+                return _pairwise(int.__floordiv__, a, b)
             case "rem" if b[0][0] > 0:
                 return united(part for x, y in product(a, b) for part in _rem(x, y))
             case "shr" if 0 <= b[0][0] <= b[-1][1] < source.bits:
