@@ -146,16 +146,18 @@ def evaluate(expression: str, variables: tuple[str, ...], output: Path | None) -
 def check(file: Path, no_fuse: bool, device: str) -> None:
     """Check the types, shapes and fusion laws of FILE's exports.
 
-    Polymorphic definitions are checked at their default types.
+    Polymorphic definitions are checked at their default types. It warns of an update that must
+    copy its array on each round of a loop.
     """
     from ..driver.api import read_program
-    from ..driver.module import check_exports
+    from ..driver.module import check_exports, warnings
     from ..driver.request import Options
 
     options = Options(device=device)
     if no_fuse:
         options = replace(options, without=("producer-consumer-fusion", "horizontal-fusion"))
-    check_exports(read_program(file), options, polymorphic_too=True)
+    for warning in warnings(check_exports(read_program(file), options, polymorphic_too=True)):
+        click.echo(warning.render(), err=True)
     click.echo(f"{file}: ok")
 
 

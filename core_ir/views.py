@@ -79,8 +79,14 @@ def _as_view(loop: Build, value: Node) -> Affine | None:
     return view if is_affine and is_invariant else None
 
 
-def may_be_view(array: Node, state: Param) -> bool:
-    """Whether the next value of a loop's `state` may have other strides than a new array's."""
+def _is_section(view: Affine) -> bool:
+    """Whether it is a run of its base's rows, which is dense if that is."""
+    line = view.indices[0].linear_in(view.binders[0]) if len(view.indices) == 1 else None
+    return bool(line and line[0].value == 1 and len(view.binders) == 1)
+
+
+def may_be_view(array: Node, state: Param, starts_dense: bool) -> bool:
+    """Whether a loop's `state` may get other strides than a new array's from its next value."""
     seen: set[Node] = {state}
     pending = [array]
     while pending:
@@ -98,9 +104,11 @@ def may_be_view(array: Node, state: Param) -> bool:
             ):
                 seen.update(params[k : k + 1])
                 pending += firsts[k : k + 1] + nexts[k : k + 1]
-            case Project(loop):
-                if as_views(loop):
-                    return True
+            case Project(loop, k):
+                if views := as_views(loop):
+                    if not (starts_dense and _is_section(views[k])):
+                        return True
+                    pending.append(views[k].base)
             case _ if not isinstance(node, Change) and (node.operands or isinstance(node, Param)):
                 return True
     return False

@@ -24,9 +24,8 @@ from ..tensor_ir import printer as tensor_printer
 from ..tensor_ir.chunking import Chunking
 from ..tensor_ir.lower.entry import place
 from ..tensor_ir.lower.horizontal_fusion import Scheduler
-from ..tensor_ir.memory_plan import plan_memory
-from .passes import Pass, PassManager, verified
-from .pipeline import CPU, FUSION, GPU, HORIZONTAL_FUSION, LAWS, NAMES, SIMPLIFY
+from .passes import PassManager, verified
+from .pipeline import CPU, FUSION, GPU, HORIZONTAL_FUSION, LAWS, MEMORY, NAMES, SIMPLIFY
 from .request import Request
 
 
@@ -99,7 +98,7 @@ class Compilation:
 
     def plan(self, kernels: Kernels, passes: PassManager) -> tensor.Function:
         """The target's passes on Tensor IR, the memory plan, and the check of the laws."""
-        function = passes.run([*self.PIPELINE.tensors, Pass(plan_memory)], kernels.function)
+        function = passes.run([*self.PIPELINE.tensors, *MEMORY], kernels.function)
         if LAWS not in passes.without:
             is_off = not {FUSION.name, HORIZONTAL_FUSION}.isdisjoint(passes.without)
             why = "fusion is switched off" if is_off else "of a fault in the compiler"

@@ -1,6 +1,6 @@
 """An Arr module, as Python sees it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from difflib import get_close_matches
 from typing import Any
 
@@ -9,6 +9,8 @@ from ..core_ir.specialise.limits import check_size
 from ..frontend import hir
 from ..lang.diagnostics import CompileError, Diagnostic, UnknownEntry
 from ..lang.stack import deep
+from ..tensor_ir import nodes as tensor
+from ..tensor_ir.copies import find_copies
 from .compilation import check, without_code
 from .devices import make_function
 from .function import Function
@@ -70,7 +72,9 @@ def missing_export(program: hir.Program, name: str) -> str:
     return f"{message}; it exports {', '.join(program.exports) or 'nothing'}"
 
 
-def check_exports(program: hir.Program, options: Options, *, polymorphic_too: bool) -> None:
+def check_exports(
+    program: hir.Program, options: Options, *, polymorphic_too: bool
+) -> list[tensor.Function]:
     """Checks shapes and the fusion laws, in polymorphic definitions at their default types."""
     checked = {
         name: binding
@@ -78,13 +82,30 @@ def check_exports(program: hir.Program, options: Options, *, polymorphic_too: bo
         if is_first_order(binding.type) and (polymorphic_too or not binding.variables)
     }
     deep(check_size, program, *checked.values())
+    functions = []
     for name, binding in checked.items():
         instance = Definition(program, name).instantiate(unknown_arguments(binding))
-        check(instance.request(options))
+        functions.append(check(instance.request(options)))
     exported = set(program.exports.values())
     for binding in program.own:
         if binding not in exported and (polymorphic_too or binding.sizes):
             _check_private(program, binding, options)
+    return functions
+
+
+def warnings(functions: Sequence[tensor.Function]) -> list[Diagnostic]:
+    copies = {copy.update.span: copy for f in functions for copy in deep(find_copies, f)}
+    return [
+        Diagnostic(
+            "CopyInLoop",
+            f"`{copy.update.name}` copies its whole array on each round, because {copy.reason}",
+            span,
+            "take what you need from the old array before it changes, or read the new one",
+            ((copy.reader, "the old array is read here"),) if copy.reader else (),
+            severity="warning",
+        )
+        for span, copy in copies.items()
+    ]
 
 
 def _check_private(program: hir.Program, binding: hir.Binding, options: Options) -> None:

@@ -47,6 +47,8 @@ from ..loop_ir.vectorise.mask_elimination import eliminate_masks
 from ..loop_ir.vectorise.plan import plan_vectors
 from ..tensor_ir.chunking import reduce_rows_pairwise, scan_filters, split_loops
 from ..tensor_ir.foreign import refuse_foreign_calls
+from ..tensor_ir.memory_plan import plan_memory
+from ..tensor_ir.uniqueness import prove_uniqueness
 from .passes import Pass
 
 FUSION = Pass(fuse_producers, "producer-consumer-fusion")
@@ -77,6 +79,8 @@ class Pipeline:
 
 
 SIMPLIFY = Pass(eliminate_dead_results), Pass(balance_branches, "branch-balancing")
+
+MEMORY = Pass(plan_memory), Pass(prove_uniqueness, "uniqueness")
 
 CPU = Pipeline(
     core=[
@@ -154,5 +158,5 @@ DASK = replace(
 # A stage for Dask is one chunk already, and runs on the thread that calls it.
 NOT_IN_A_STAGE = "split", "threads", "non-temporal-stores"
 
-_ALL = [*SIMPLIFY, *CPU.core, *CPU.tensors, *CPU.nests, *CPU.tiles, *CPU.code]
+_ALL = [*SIMPLIFY, *CPU.core, *CPU.tensors, *MEMORY, *CPU.nests, *CPU.tiles, *CPU.code]
 NAMES = (*dict.fromkeys(step.name for step in _ALL if step.name), HORIZONTAL_FUSION, LAWS)

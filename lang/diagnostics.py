@@ -16,6 +16,7 @@ class Diagnostic:
     hint: str | None = None
     related: tuple[tuple[Span, str], ...] = ()
     is_proof: bool = False  # that two sizes differ, whoever calls the definition
+    severity: str = "error"
 
     def render(self) -> str:
         before, after = self.frame()
@@ -29,7 +30,7 @@ class Diagnostic:
             lines += [f"{span}: note: {note}", *excerpt(span)]
         if self.hint:
             lines.append(f"hint: {self.hint}")
-        return _visible(f"{place}error[{self.code}]: "), _visible("\n".join(lines))
+        return _visible(f"{place}{self.severity}[{self.code}]: "), _visible("\n".join(lines))
 
 
 def excerpt(span: Span) -> list[str]:

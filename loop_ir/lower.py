@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import assert_never
 
 from ..lang.dtypes import BOOL, INT, DType
-from ..lang.operands import Atom, Size, Var, as_size
+from ..lang.operands import Atom, Const, Size, Var, as_size
 from ..lang.origin import Origin
 from ..lang.primitives import RARELY
 from ..lang.source import Span
@@ -280,8 +280,13 @@ class _Lowering(Builder):
         if statement.before is not None and not self.can_resize:
             self.emit(*copy, Release(self.block(source.root)))
             return
-        is_free = Var("unique", BOOL)
-        self.emit(Runtime(is_free, "is_unique", (self.block(source.root),)))
+        if statement.is_sole and statement.before is None and source.is_dense:
+            self.assign(result, self.atoms([statement.source]))
+            return
+        is_free = self.mutable("unique", Const(True, BOOL))
+        if not statement.is_sole:
+            is_free = Var("unique", BOOL)
+            self.emit(Runtime(is_free, "is_unique", (self.block(source.root),)))
         for stride, wanted in zip(source.strides, statement.result.strides, strict=True):
             if stride != wanted:
                 is_free = self.compute("and", is_free, self.compute("eq", stride, wanted))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial, reduce
 
 from ..lang.dtypes import BOOL, INT, DType
 from ..lang.operands import Atom, Const, Size, Var, as_atom, as_size
@@ -18,6 +19,7 @@ from .nodes import (
     Force,
     Given,
     Histogram,
+    If,
     Load,
     Monoid,
     Operand,
@@ -197,6 +199,22 @@ class Builder:
             offset += start
         return tensor, offset
 
+    def dense(self, tensor: Tensor, origin: Origin) -> Tensor:
+        """The same elements in row-major order. Strides that are not known yet may be right."""
+        wanted = row_major(tensor.shape)
+        unequal = [(a, b) for a, b in zip(tensor.strides, wanted, strict=True) if a != b]
+        if not all(stride.only_atom for stride, _ in unequal):
+            return self.copy(tensor, origin)
+        tests = [self.compute("eq", self.atom(a), self.atom(b)) for a, b in unequal]
+        is_dense = reduce(partial(self.compute, "and"), tests)
+        with self.inside(Block()) as same:
+            same.results.append(Given(self.view(tensor, as_size(0), tensor.shape, wanted)))
+        with self.inside(Block()) as copied:
+            copied.results.append(Given(self.copy(tensor, origin)))
+        result = Tensor(tensor.name, tensor.dtype, tensor.shape, wanted)
+        self.emit(If([result], is_dense, same, copied))
+        return result
+
     def copy(self, tensor: Tensor, origin: Origin) -> Tensor:
         result = self.allocate(tensor.dtype, tensor.shape, origin)
         self.write(result, [], tensor, origin)
@@ -249,6 +267,6 @@ class Carrier:
             return [value]
         if self.is_dense and not value.is_dense:
             assert origin
-            value = builder.copy(value, origin)
+            value = builder.dense(value, origin)
         sizes = [value.shape[k] for k in self.sizes] + [value.strides[k] for k in self.strides]
         return [*map(builder.atom, sizes), Given(value)]

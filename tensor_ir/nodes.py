@@ -224,6 +224,7 @@ class CopyOnWrite:
     copy: Block
     origin: Origin
     before: Size | None = None
+    is_sole: bool = False  # the source is known to have no other owner
 
 
 @dataclass(eq=False)

@@ -13,6 +13,7 @@ from ...lang.dtypes import INT
 from ...lang.origin import Role
 from ..aliases import forebears
 from ..nodes import (
+    ArrayLiteral,
     Build,
     Fold,
     Function,
@@ -137,7 +138,7 @@ def _as_append(join: Build, position: int, at_front: bool) -> Node | None:
         middle = offset if at_front else _limit(test, i)
         if not middle or i in middle.free or not (at_front or offset is ZERO):
             continue
-        rest = op("sub", bare(join.size), middle)
+        rest = from_poly(poly(join.size) - poly(middle))
         count, length = (middle, rest) if at_front else (rest, middle)
         is_split = test is op("lt", i, middle) or (middle is ONE and test is op("eq", i, ZERO))
         if not (is_split and _has_length(array, length)):
@@ -148,7 +149,21 @@ def _as_append(join: Build, position: int, at_front: bool) -> Node | None:
         if states and is_counted and not (other and states & _history(other)):
             rows = _rows(join, new, count, ZERO if at_front else middle)
             whole = after(effects_of(join.size), array)
+            if at_front and (original := _before_tail(array, rows)):
+                return after(effects_of(whole), original)
             return arrays.append(whole, rows, at_front, join.origin)
+    return None
+
+
+def _before_tail(array: Node, rows: Node) -> Node | None:
+    """head xs : tail xs  =  xs"""
+    match bare(array), bare(rows):
+        case Project(Build() as loop, k), ArrayLiteral((item,)) if views := as_views(loop):
+            view, (whole, place) = views[k], as_element(bare(item))
+            is_tail = view.indices == [poly(loop.index) + 1] and len(view.binders) == 1
+            is_tail &= poly(loop.size) + 1 == poly(arrays.size(view.base))
+            if is_tail and whole is view.base and [*map(bare, place)] == [ZERO]:
+                return after([*effects_of(item), *effects_of(loop.size)], whole)
     return None
 
 

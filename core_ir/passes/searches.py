@@ -31,7 +31,6 @@ from ..nodes import (
     Search,
     While,
     bare,
-    effects_of,
     reachable,
 )
 from ..queries import edges
@@ -123,24 +122,22 @@ def _test_at(loop: Search, index: Node) -> Node:
     return substitute([loop.test], {loop.index: index})[0]
 
 
-def _in_order(loop: Search) -> Nodes:
-    i = Param(INT)
-    holds = _test_at(loop, i)
-    goes_on = both(op("lt", i, loop.size), op("not", holds))
+def _in_order(loop: Search, size: Node | None = None) -> Nodes:
+    i, size = Param(INT), size or loop.size
+    goes_on = both(op("lt", i, size), op("not", _test_at(loop, i)))
     index = arrays.project(While((i,), (ZERO,), goes_on, (op("add", i, ONE),), loop.origin), 0)
-    return op("lt", index, loop.size), index
+    return op("lt", index, size), index
 
 
 def _attempt(loop: Search, fuel: Node | None) -> Attempt:
     """What every index needs alike is needed by the first, so it may fail as it is."""
-    needed, seen, pending = {*effects_of(loop.size)}, set(), [loop.test]
+    seen, pending = set(), [loop.size, loop.test]
     while pending:
-        if (node := pending.pop()).free <= loop.free:
-            needed.add(node)
-        elif node not in seen:
+        if (node := pending.pop()) not in seen:
             seen.add(node)
             is_even = isinstance(node, Counted) and node.size.free <= loop.free
             pending += [*edges(node).strict, *(edges(node).looped if is_even else ())]
+    needed = {node for node in seen if node.free <= loop.free}
     return Speculation(needed, fuel, loop.free).attempt(loop.test)
 
 
@@ -184,20 +181,20 @@ def _in_blocks(loop: Search, wants_index: bool, blocks: _Blocks) -> Nodes | None
     width = op("max", op("quot", op("sub", start, since), const(blocks.share)), const(blocks.first))
     count = nonnegative(op("min", op("min", width, const(_LONGEST)), op("sub", loop.size, start)))
     stops, skipped, is_sure = _block(loop, attempt, start, count, wants_index)
-    is_leading = op("lt", start, const(blocks.lead)) if blocks.lead else FALSE
-    stops, skipped = select(is_leading, TRUE, stops), select(is_leading, ZERO, skipped)
     index = op("add", start, skipped)
-    finds = both(stops, select(select(is_leading, FALSE, is_sure), TRUE, _test_at(loop, index)))
-    is_unsure = both(stops, op("not", is_leading))
-    nexts = (
-        select(stops, select(finds, index, op("add", index, ONE)), op("add", start, count)),
-        select(is_unsure, index, since),
-        select(is_unsure, op("min", op("mul", fuel, const(2)), const(_LONGEST)), fuel),
-        finds,
-    )
+    finds = select(is_sure, TRUE, _test_at(loop, index))
+    more_fuel = op("min", op("mul", fuel, const(2)), const(_LONGEST))
+    at_stop = select(finds, index, op("add", index, ONE)), index, more_fuel, finds
+    onward = op("add", start, count), since, fuel, FALSE
+    nexts = tuple(select(stops, a, b) for a, b in zip(at_stop, onward, strict=True))
     goes_on = both(op("not", is_found), op("lt", start, loop.size))
-    firsts = ZERO, ZERO, const(_FIRST_FUEL), FALSE
-    index, *_, found = arrays.results(
-        While((start, since, fuel, is_found), firsts, goes_on, nexts, loop.origin)
+    state, firsts = (
+        (start, since, fuel, is_found),
+        (const(blocks.lead), ZERO, const(_FIRST_FUEL), FALSE),
     )
-    return found, index
+    index, *_, found = arrays.results(While(state, firsts, goes_on, nexts, loop.origin))
+    if not blocks.lead:
+        return found, index
+    is_early, early = _in_order(loop, op("min", loop.size, const(blocks.lead)))
+    is_over = op("lt", early, const(blocks.lead))
+    return select(is_over, is_early, found), select(is_over, early, index)

@@ -338,7 +338,12 @@ def _span(site: CallSite, predicate: Value, xs: Value) -> Value:
     lazy_front = streams.take_while(stream, holds)
     first = streams.stored(site, lazy_front if stream.has_state and stream.may_skip else front)
     rest = streams.resumed(stream, start, state)
-    return Product((_remember(site, first, lambda: lazy_front), _finished(site, rest)))
+    if _remembered(site, xs):
+        return Product((_remember(site, first, lambda: lazy_front), _finished(site, rest)))
+    others = streams.stored(site, streams.resumed(as_stream(xs, site.span), start, state))
+    return Product(
+        (_remember(site, first, lambda: lazy_front), _remember(site, others, lambda: rest))
+    )
 
 
 @builtin("any")

@@ -25,12 +25,13 @@ from ...loop_ir.nodes import Loop
 from ...loop_ir.parallel.threads import WORTH_THREADS_PICOSECONDS, is_parallel
 from ...loop_ir.rewriting import deep_copy
 from ...tensor_ir import nodes as tensor
+from ...tensor_ir.copies import find_copies
 from ...tensor_ir.copying import copy_of_function
-from ...tensor_ir.footprint import Allocation, Amount, Footprint
+from ...tensor_ir.footprint import VARYING, Allocation, Amount, Footprint
 from ...tensor_ir.kernel_graph import Kernel, kernel_graph
 from ..compilation import Compilation, Kernels
 from . import views
-from .probing import largest_values, time_kernels
+from .probing import observe, time_kernels
 
 Data = dict[str, Any]
 
@@ -102,7 +103,15 @@ def make_report(
 
 
 def _figure(amount: Amount) -> int | str:
+    if VARYING in amount.atoms:
+        return views.UNKNOWN
     return amount.show() if amount.value is None else amount.value
+
+
+def _nanoseconds(picoseconds: Amount, traffic: Amount) -> int | str:
+    if picoseconds.value is not None:
+        return max(picoseconds.value, memory_picoseconds(traffic.value or 0)) // 1000
+    return views.UNKNOWN if VARYING in picoseconds.atoms else f"({picoseconds.show()}) / 1000"
 
 
 def _known(function: tensor.Function, arguments: Sequence[Any] | None) -> dict[Var, int]:
@@ -133,12 +142,15 @@ class Reporter:
         self.function = function = compilation.plan(self.copy(), plain)
         known = _known(function, arguments)
         self.footprint = Footprint().follow(function, known)
+        self.peak: int | None = None
         sizes = (allocation.bytes.value for allocation in self.footprint.allocations.values())
         if arguments is not None and None in sizes:
-            observed = largest_values(
-                compilation, function, list(self.footprint.unknowns), arguments
+            unknowns, made = self.footprint.unknowns, self.footprint.allocations
+            open_ = [s for s, allocation in made.items() if allocation.bytes.value is None]
+            observed, counts, self.peak = observe(
+                compilation, function, [*unknowns], open_, arguments
             )
-            self.footprint = Footprint(observed, self.footprint.unknowns).follow(function, known)
+            self.footprint = Footprint(observed, unknowns, counts).follow(function, known)
         self.kernels = [k for k in kernel_graph(function) if k.loop in self.footprint.runs]
         self.names = {kernel: f"kernel{k}" for k, kernel in enumerate(self.kernels, 1)}
         written = every(Loop, compilation.nests(function, plain).body)
@@ -165,10 +177,22 @@ class Reporter:
             "kernels": [self.kernel(kernel) for kernel in self.kernels],
             "decisions": self.decisions(),
             "remarks": self.remarks(),
+            "copies": self.copies(),
             "allocations": [self.allocation(a) for a in self.footprint.allocations.values()],
-            "temp_bytes": _figure(self.footprint.temp_bytes),
-            "scratch_bytes": _figure(self.footprint.scratch_bytes + self.scratch),
+            "temp_bytes": _figure(self.within_peak(self.footprint.temp_bytes)),
+            "scratch_bytes": _figure(self.within_peak(self.footprint.scratch_bytes) + self.scratch),
         }
+
+    def within_peak(self, planned: Amount) -> Amount:
+        """Arrays whose sizes change need not be at their largest together."""
+        is_over = self.peak is not None and planned.value is not None and planned.value > self.peak
+        return Poly.constant(self.peak or 0) if is_over else planned
+
+    def copies(self) -> list[Data]:
+        return [
+            {"op": copy.update.name, **self.position(copy.update), "detail": copy.reason}
+            for copy in find_copies(self.function)
+        ]
 
     def figure(self, size: Size) -> int | str:
         return _figure(self.footprint.amount(size))
@@ -195,41 +219,29 @@ class Reporter:
         return list(found)
 
     def kernel(self, kernel: Kernel) -> Data:
-        loop, origins, amount = (
-            self.loops[kernel.loop],
-            self.origins(kernel),
-            self.footprint.amount,
-        )
-        work, parts = (
-            measure(loop),
-            [s for s in self.parts if s.source and s.source.identity is kernel.loop.identity],
-        )
-        traffic = Poly.total(
-            amount(tensor.elements(t.shape) * t.dtype.bytes) for t in kernel.inputs + kernel.outputs
-        )
-        picoseconds = amount(work.picoseconds)
-        estimate = None
-        if picoseconds.value is not None:
-            estimate = max(picoseconds.value, memory_picoseconds(traffic.value or 0)) // 1000
+        origins, amount = self.origins(kernel), self.footprint.amount
+        work, identity = measure(self.loops[kernel.loop]), kernel.loop.identity
+        parts = [s for s in self.parts if s.source and s.source.identity is identity]
+        arrays = kernel.inputs + kernel.outputs
+        traffic = Poly.total(amount(tensor.elements(t.shape) * t.dtype.bytes) for t in arrays)
+        picoseconds, laws = amount(work.picoseconds), self.placed.instances
+
+        def counted(size: Size) -> int | str:
+            return views.UNKNOWN if work.is_guess and size.terms else self.figure(size)
+
         return {
             "name": self.names[kernel],
             **self.position(kernel.loop.origins[-1]),
-            "ops": [
-                name for name, _ in dict.fromkeys((origin.name, origin.span) for origin in origins)
-            ],
-            "laws": sorted(
-                {instance.law for instance in self.placed.instances if instance.producer in origins}
-            ),
+            "ops": [name for name, _ in dict.fromkeys((o.name, o.span) for o in origins)],
+            "laws": sorted({instance.law for instance in laws if instance.producer in origins}),
             "needs": [self.names[earlier] for earlier in kernel.needs if earlier in self.names],
             "runs": _figure(self.footprint.runs[kernel.loop]),
             "vector_width": max(inner.lanes for inner in every(Loop, parts)),
             "parallel": any(self.is_threaded(part, picoseconds) for part in parts),
-            "flops": self.figure(work.flops),
-            "op_counts": {
-                kind: self.figure(count) for kind, count in sorted(work.operations.items())
-            },
+            "flops": counted(work.flops),
+            "op_counts": {kind: counted(count) for kind, count in sorted(work.operations.items())},
             "bytes": _figure(traffic),
-            "estimated_ns": f"({picoseconds.show()}) / 1000" if estimate is None else estimate,
+            "estimated_ns": views.UNKNOWN if work.is_guess else _nanoseconds(picoseconds, traffic),
             "inputs": [self.tensor(t) for t in kernel.inputs],
             "outputs": [self.tensor(t) for t in kernel.outputs],
         }

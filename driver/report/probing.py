@@ -9,6 +9,7 @@ import numpy as np
 from ...backend import jit
 from ...backend.codegen.cpu import Module
 from ...backend.entry.executable import Executable
+from ...backend.entry.process import peak_bytes
 from ...lang.diagnostics import RunError
 from ...lang.dtypes import INT
 from ...lang.operands import Var
@@ -41,25 +42,34 @@ def time_kernels(
     return [min(times) for times in zip(*(run() for _ in range(_TIMED_RUNS)), strict=True)]
 
 
-def largest_values(
+def observe(
     compilation: Compilation,
     function: tensor.Function,
     variables: Sequence[Var],
+    arrays: Sequence[tensor.Statement],
     arguments: Sequence[Any],
-) -> dict[Var, int]:
-    """The largest value of each `Int` variable in one call, or nothing if the call fails."""
-    watched = [var for var in variables if var.dtype is INT]
+) -> tuple[dict[Var, int], dict[tensor.Statement, int], int | None]:
+    """From one call, unless it fails: the largest value of each `Int` variable, the most elements
+    that each of the statements allocated, and the arena's peak.
+    """
+    counts = {
+        s: Var("count", INT) for s in arrays if isinstance(s, tensor.Allocate | tensor.Result)
+    }
+    for block in tensor.all_blocks(function.body):
+        for s in [s for s in counts if s in block.statements]:
+            tensor.put(block, s, [tensor.Arithmetic(counts[s], tensor.elements(s.result.shape)), s])
+    watched = [*(var for var in variables if var.dtype is INT), *counts.values()]
 
     def gauged(first_slot: int) -> Function:
         plain = lower_arrays(lower_histograms(lower(function, can_resize=True)))
         return vectorise(add_gauges(plain, watched, first_slot))
 
     try:
-        return dict(
-            zip(watched, _probed(compilation, gauged, len(watched), arguments)(), strict=True)
-        )
+        values = _probed(compilation, gauged, len(watched), arguments)()
     except RunError:
-        return {}
+        return {}, {}, None
+    largest = dict(zip(watched, values, strict=True))
+    return largest, {s: largest[var] for s, var in counts.items()}, peak_bytes()
 
 
 def _probed(

@@ -10,9 +10,12 @@ Data = Mapping[str, Any]
 Lines = Mapping[tuple[str, int], str]
 
 
+UNKNOWN = "unknown"
+
+
 def _scaled(figure: int | str, units: list[str]) -> str:
     if isinstance(figure, str):
-        return f"{figure} {units[0]}"
+        return f"{figure} {'bytes' if (figure, units[0]) == (UNKNOWN, 'B') else units[0]}"
     power = min(len(units) - 1, (len(str(figure)) - 1) // 3)
     return f"{figure / 1000**power:.3g} {units[power]}".replace("1e+03", "1000")
 
@@ -64,15 +67,17 @@ def _summary(report: Data) -> str:
     scratch = [f"{_bytes(report['scratch_bytes'])} of scratch for each thread"] * bool(
         report["scratch_bytes"]
     )
-    return f"{report['function']}: {', '.join(parts + scratch)}"
+    copies = len(report["copies"])
+    copying = [f"{copies} update{'s' * (copies != 1)} copying on each round"] * bool(copies)
+    return f"{report['function']}: {', '.join(parts + scratch + copying)}"
 
 
 def _decisions(report: Data, lines: Lines) -> list[str]:
     """Each source line that has decisions or remarks, with a mark under each one's operation."""
     shown = []
-    notes = sorted(
-        report["decisions"] + report["remarks"], key=itemgetter("file", "line", "column")
-    )
+    copies = [{**copy, "kind": "copied", "reason": "on each round"} for copy in report["copies"]]
+    notes = [*report["decisions"], *copies, *report["remarks"]]
+    notes.sort(key=itemgetter("file", "line", "column"))
     files = {decision["file"] for decision in notes}
     for (file, number), decisions in groupby(notes, itemgetter("file", "line")):
         place, line = f"{file}:{number}" if len(files) > 1 else str(number), lines[file, number]

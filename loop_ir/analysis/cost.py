@@ -48,6 +48,7 @@ class Work:
     operations: dict[str, Size] = field(default_factory=lambda: defaultdict(_nothing))
     flops: Size = field(default_factory=_nothing)
     picoseconds: Size = field(default_factory=_nothing)
+    is_guess: bool = False  # some loop counts as typical
 
 
 class Limits:
@@ -105,10 +106,12 @@ def measure(loop: Loop) -> Work:
                     visit(usual_path(body), times, lanes, is_named=False)
                 case Loop(_, start, stop):
                     length = as_size(1) if statement.is_block else statement.covers or stop - start
-                    trips = limits.most(length) or as_size(statement.typical_trips)
+                    work.is_guess |= not (most := limits.most(length))
+                    trips = most or as_size(statement.typical_trips)
                     for body in bodies(statement):
                         visit(body, times * trips, max(lanes, statement.lanes))
                 case DoWhile(body):
+                    work.is_guess = True
                     visit(body, times * UNKNOWN_TRIPS, lanes)
                 case If(_, [*_, Fail()]):
                     pass

@@ -13,9 +13,11 @@ A build that moves no data becomes a `View` instead, and a `While` becomes a `Do
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import cast
 
 from ...core_ir import nodes as core
-from ...core_ir.nodes import Node, Param, bare, effects_of
+from ...core_ir.aliases import taken_by
+from ...core_ir.nodes import Node, Param, bare, effects_of, reachable
 from ...core_ir.queries import is_scatter, row_of, shape_without_rows, stored_shape
 from ...core_ir.rewrite import Bindings, Substitution
 from ...core_ir.simplify import arrays, build
@@ -130,7 +132,10 @@ class KernelPlacer(UpdatePlacer):
     # State
 
     def _states(self, loop: core.Fold | core.While) -> list[_State]:
+        """An outermost loop takes its arrays over at once, so that no step has to ask."""
         states = []
+        is_plain = isinstance(loop, core.While) or not loop.monoid
+        taken = taken_by(reachable(loop.nexts)) if is_plain and not self.params else ()
         for k, (param, following) in enumerate(zip(loop.state, loop.nexts, strict=True)):
             first = self.value(loop.firsts[k])
             sizes = first.shape if isinstance(first, Tensor) else ()
@@ -138,7 +143,10 @@ class KernelPlacer(UpdatePlacer):
                 size if fixed else None for size, fixed in zip(sizes, param.shape, strict=True)
             ]
             is_dense = (isinstance(loop, core.Fold) and loop.monoid) or not param.rank
-            strides = None if is_dense or not may_be_view(following, param) else [None] * param.rank
+            is_dense = is_dense or not may_be_view(following, param, cast(Tensor, first).is_dense)
+            strides = None if is_dense else [None] * param.rank
+            if not self.params and param in taken and is_dense and all(param.shape):
+                first = self.owned(cast(Tensor, first), loop.origin)
             carrier = Carrier(loop.origin.name if param.rank else "s", param.dtype, shape, strides)
             firsts = carrier.operands(self, first, loop.origin)
             states.append(_State(param, carrier, firsts, loop.origin))
@@ -152,10 +160,7 @@ class KernelPlacer(UpdatePlacer):
     def _repeat(self, loop: core.While) -> None:
         states = self._states(loop)
         # One last round, which changes nothing, finds that the condition no longer holds.
-        nexts = [
-            core.Select(loop.condition, new, old)
-            for new, old in zip(loop.nexts, loop.state, strict=True)
-        ]
+        nexts = _if_going_on(loop.condition, loop.nexts, loop.state)
         with self.scope(_bound(states)) as body:
             self.run([loop.condition, *nexts])
             self._step(states, nexts)
@@ -356,6 +361,28 @@ class KernelPlacer(UpdatePlacer):
             else:
                 self.emit(If([], self.scalar(loop.keep), kept, Block()))
         self.emit(Each(i, size, body, [loop.origin], scatters=True))
+
+
+def _if_going_on(condition: Node, nexts: Sequence[Node], state: Sequence[Node]) -> list[Node]:
+    """The next state, by the branches of the condition. So they and the step's are taken once."""
+    effects, test = effects_of(condition), bare(condition)
+    if isinstance(test, core.Const):
+        return [build.after(effects, node) for node in (nexts if test.value else state)]
+    if isinstance(test, core.Select) and not test.is_total:
+        first, arms = test.condition, (test.then, test.otherwise)
+        is_parted = all(n.is_total or bare(n).operands[:1] == (first,) for n in nexts)
+        if is_parted or build.FALSE in map(bare, arms):
+            steps = ([_where(first, holds, node) for node in nexts] for holds in (True, False))
+            then, otherwise = map(partial(_if_going_on, state=state), arms, steps)
+            chosen = map(partial(core.Select, first), then, otherwise)
+            return [build.after(effects, node) for node in chosen]
+    return [core.Select(condition, new, old) for new, old in zip(nexts, state, strict=True)]
+
+
+def _where(condition: Node, holds: bool, node: Node) -> Node:
+    if isinstance(choice := bare(node), core.Select) and choice.condition is condition:
+        return build.after(effects_of(node), choice.then if holds else choice.otherwise)
+    return node
 
 
 def _bound(states: Sequence[_State]) -> Mapping[Param, Value]:

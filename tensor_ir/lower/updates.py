@@ -137,6 +137,9 @@ class UpdatePlacer(Placer):
             result = self.memory_for(node, source.shape, origin)
             self.write(result, [], source, origin)
             return result
+        return self.owned(source, origin)
+
+    def owned(self, source: Tensor, origin: Origin) -> Tensor:
         result = Tensor(source.name, source.dtype, source.shape, row_major(source.shape))
         with self.inside(Block()) as copy:
             copy.results.append(Given(self.copy(source, origin)))
