@@ -23,6 +23,7 @@ from ..core_ir.passes.searches import (
     search_in_order,
     search_on_grid,
 )
+from ..core_ir.passes.short_scatters import unroll_scatters
 from ..loop_ir.arrays import lower_arrays, lower_histograms
 from ..loop_ir.gpu.mapping import map_to_grid
 from ..loop_ir.parallel.compaction import compact_streams, grow_buffers
@@ -90,6 +91,7 @@ CPU = Pipeline(
         Pass(search_in_blocks, "block-search"),
         _SEARCHES,
         _MEMORY_ORDER,
+        Pass(unroll_scatters, "scatter-unrolling"),
         _ROW_UPDATES,
         Pass(write_only_changes, "patches"),
     ],

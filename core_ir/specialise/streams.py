@@ -42,6 +42,7 @@ from .values import (
 
 UNBOUNDED = build.const(INT.bounds[1])  # more steps than can ever be taken
 
+_WORTH_A_ROUND = 64  # steps
 Require: TypeAlias = Callable[[Node], Node]  # from a condition to the check that it holds
 
 
@@ -309,17 +310,18 @@ def _collected(site: CallSite, xs: Stream, limit: Node) -> Value:
 
 
 def _first_kept(site: CallSite, xs: Stream, limit: Node) -> Value:
-    """Each round finds the next element, and from there filters as many steps as are still wanted.
+    """Each round filters as many steps as there are elements still wanted, and so no step too many.
 
-    So it takes no step past the last element that it needs.
+    If that is only a few, it first seeks the next element.
     """
     span, origin = xs.span, site.origin()
 
     def step(state: Value) -> tuple[Node, Value]:
         done, places = leaves(state, span)
         rest = resumed(xs, done, xs.state)
-        start = _plus(done, seek(site, rest, lambda _: TRUE)[0])
         wanted = _minus(limit, arrays.size(places))
+        is_little = build.op("lt", wanted, build.const(_WORTH_A_ROUND))
+        start = _plus(done, build.select(is_little, seek(site, rest, lambda _: TRUE)[0], ZERO))
         count = build.nonnegative(build.op("min", wanted, _minus(xs.size, start)))
 
         def item(k: Node) -> Value:

@@ -14,6 +14,7 @@ from ...tensor_ir.kernel_graph import Kernel
 from ...tensor_ir.nodes import Each, walk
 from ..compilation import GridCompilation
 from ..report.facts import Report, Reporter
+from ..report.views import UNKNOWN
 from ..request import Request
 
 _BYTES_PER_NANOSECOND = 1000  # of a middling card, as is the next
@@ -61,4 +62,4 @@ def _grid(loop: Loop, launches: Sequence[Launch]) -> str:
 def _estimate(size: int | str, flops: int | str) -> int | str:
     if isinstance(size, int) and isinstance(flops, int):
         return max(size // _BYTES_PER_NANOSECOND, flops // _FLOPS_PER_NANOSECOND)
-    return f"({size}) / {_BYTES_PER_NANOSECOND}"
+    return UNKNOWN if UNKNOWN in (size, flops) else f"({size}) / {_BYTES_PER_NANOSECOND}"

@@ -107,7 +107,12 @@ class _Chooser:
             case Loop():
                 return self._loop(statement, lanes)
             case DoWhile(body):
-                return UNKNOWN_TRIPS * self.cycles(body, lanes)
+                # Lanes that have finished go round with the others, and still divide one by one.
+                divides = any(
+                    s.operation in DIVISIONS and isinstance(s.operands[1], Var)
+                    for s in every(Compute, body)
+                )
+                return UNKNOWN_TRIPS * self.cycles(body, lanes) * (2 if lanes and divides else 1)
             case If(_, [*_, Fail()]):
                 return 1
             case Compute(target, operation) if operation in PRIMITIVES:

@@ -94,6 +94,13 @@ def analyse(roots: Sequence[Node], later: Sequence[Node], around: Surroundings) 
         visit(root)
     _find_needed(strictness, roots, later)
     _settle(strictness)
+    # A choice of scalars goes with a branch that is taken anyway, and then waits for no load.
+    branches = {
+        node.condition for node in strictness.here if isinstance(node, Select) and node.rank
+    }
+    strictness.selects -= {
+        s for s in strictness.selects if s.operands[0] in branches and s in strictness.here
+    }
     return strictness
 
 
