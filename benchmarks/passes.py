@@ -84,6 +84,34 @@ ROWS: list[tuple[str, str, Callable[[], Sequence[Any]]]] = [
         r"\xs -> sum (reverse (materialize (map (* 2) xs)))",
         lambda: [reals(16_000_000)],
     ),
+    ("appends", r"\n -> foldl' (\ys i -> ys ++ [i]) [] [1 .. n]", lambda: [10_000]),
+    (
+        "scan-narrowing",
+        r"\x -> last (scanl (\s k -> reverse s + k) x [1 .. 1000])",
+        lambda: [reals(10_000)],
+    ),
+    ("block-search", "any (> 2)", lambda: [floats(1_000_000)]),
+    (
+        "scatter-unrolling",
+        r"foldl' (\a i -> a // [(0, a ! i), (i, a ! 0)])",
+        lambda: [reals(99), np.arange(500_000) % 99],
+    ),
+    (
+        "row-updates",
+        r"foldl' (\m i -> update 0 (if even i then update i 0 (m ! 0) else m ! 0) m)",
+        lambda: [reals(2, 1000), np.arange(50_000) % 99],
+    ),
+    (
+        "patches",
+        r"foldl' (\a k -> imap (\i x -> if i < k then x else x + 1) a)",
+        lambda: [reals(10_000), np.arange(10_000)],
+    ),
+    (
+        "uniqueness",
+        r"foldl' (\a i -> update 0 (a ! i) (update i (a ! 0) a))",
+        lambda: [reals(99), np.arange(500_000) % 99],
+    ),
+    ("division", r"\k -> map (`div` k)", lambda: [7, np.arange(200_000, dtype="int32")]),
     ("threads", "map sin", lambda: [reals(500_000)]),
     ("index-set-splitting", rf"\u -> {STENCIL}", lambda: [floats(50_000)]),
 ]

@@ -8,6 +8,7 @@ from .nodes import (
     Append,
     ArrayLiteral,
     Build,
+    Change,
     Check,
     Counted,
     FlatMap,
@@ -22,6 +23,7 @@ from .nodes import (
     Splice,
     Update,
     While,
+    as_element,
     bare,
     reachable,
 )
@@ -49,7 +51,10 @@ def edges(node: Node) -> Edges:
             return Edges([condition])
         case Build(values=rows) | Fold(outputs=rows):
             sizes = [size for row in rows for size in stored_shape(node, row) or ()]
-            return Edges([*node.operands, *sizes], node.body)
+            # A part of a changed array is a view of it, for which that must be at hand.
+            wholes = (as_element(bare(row))[0] for row in rows if isinstance(node, Build))
+            changed = [a for a in wholes if isinstance(a, Change) and a.free <= node.free]
+            return Edges([*node.operands, *sizes, *changed], node.body)
         case FlatMap(size, _, keep, values):
             sizes = [size for row in values for size in shape_without_rows(node, row)]
             return Edges([size, *sizes], [keep], values)

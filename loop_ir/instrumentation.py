@@ -24,7 +24,7 @@ def add_timers(function: Function, sources: Sequence[object], first_slot: int) -
         return [*clocked, elapsed, Assign(total, more)]
 
     replace_loops(function.body, timed)
-    return _with_results(function, list(totals.values()), first_slot)
+    return with_results(function, list(totals.values()), first_slot)
 
 
 def add_gauges(function: Function, watched: Sequence[Var], first_slot: int) -> Function:
@@ -47,10 +47,10 @@ def add_gauges(function: Function, watched: Sequence[Var], first_slot: int) -> F
         code[:] = out.code
 
     watch(function.body)
-    return _with_results(function, list(gauges.values()), first_slot)
+    return with_results(function, list(gauges.values()), first_slot)
 
 
-def _with_results(function: Function, results: Sequence[Var], first_slot: int) -> Function:
+def with_results(function: Function, results: Sequence[Var], first_slot: int) -> Function:
     function.body[:0] = [Assign(result, Const(0, INT), is_first=True) for result in results]
     for slot, result in enumerate(results, first_slot):
         function.body.append(Store(Address(function.results, as_size(slot)), result))

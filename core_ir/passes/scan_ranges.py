@@ -129,11 +129,11 @@ def _has_rows_in_any_order(scan: Fold) -> bool:
 
 
 def _is_sure(read: Node, reader: Counted) -> bool:
-    """Whether every iteration needs it."""
+    """Whether no branch stands between an iteration and the read."""
     seen: set[Node] = set()
     pending = [*edges(reader).looped]
     while pending:
         if (node := pending.pop()) not in seen and reader.index in node.free:
             seen.add(node)
-            pending += edges(node).strict
+            pending += [*edges(node).strict, *edges(node).looped]
     return read in seen

@@ -38,7 +38,7 @@ def time_kernels(
         loops = [kernel.loop.identity for kernel in kernels]
         return compilation.finish(add_timers(nests, loops, first_slot), passes)
 
-    run = _probed(compilation, timed, len(kernels), arguments)
+    run = probed(compilation, timed, len(kernels), arguments)
     return [min(times) for times in zip(*(run() for _ in range(_TIMED_RUNS)), strict=True)]
 
 
@@ -65,14 +65,14 @@ def observe(
         return vectorise(add_gauges(plain, watched, first_slot))
 
     try:
-        values = _probed(compilation, gauged, len(watched), arguments)()
+        values = probed(compilation, gauged, len(watched), arguments)()
     except RunError:
         return {}, {}, None
     largest = dict(zip(watched, values, strict=True))
     return largest, {s: largest[var] for s, var in counts.items()}, peak_bytes()
 
 
-def _probed(
+def probed(
     compilation: Compilation,
     instrument: Callable[[int], Function],
     count: int,

@@ -99,15 +99,15 @@ sameSize m n = require (m == n) "ShapeMismatch: the sizes {} and {} must be equa
 -- The number of elements, or of rows.
 foreign import prim "length" length :: [a] -> Int
 
--- `generate n f` is `[f 0, f 1, ..]`, with `n` elements.
+-- `generate n f` is `[f 0, f 1, ..]`, with `n` elements. A tuple of sizes makes several axes.
 generate :: Int -> (Int -> a) -> [a]
 generate = build . validSize
 
--- The element at an index, counted from 0.
+-- The element at an index, counted from 0, or at a tuple of them.
 (!) :: Integral i => [a] -> i -> a
 xs ! i = inRange xs i (at xs)
 
--- `update i x xs` has `x` at index `i`. It works in place if `xs` is not used again.
+-- `update i x xs` has `x` at the index or tuple `i`. It works in place if `xs` is not used again.
 update :: Int -> a -> [a] -> [a]
 update i x xs = inRange xs i (\k -> replace k x xs)
 

@@ -36,7 +36,7 @@ from ...core_ir.nodes import (
     Table,
     bare,
 )
-from ...core_ir.queries import Edges, edges
+from ...core_ir.queries import Edges, edges, stored_shape
 from ...core_ir.simplify.bounds import interval
 
 # A condition is a set of alternatives, each a set of sizes that must all be positive.
@@ -113,7 +113,7 @@ def _find_needed(strictness: Strictness, roots: Sequence[Node], later: Sequence[
     position = {node: k for k, node in enumerate(strictness.order)}
     for node in reversed(strictness.order):
         sure, possible, found = must.get(node, NEVER), may[node], strictness.edges[node]
-        if isinstance(node, Fold) and node.outputs and sure == _if_it_runs(node):
+        if isinstance(node, Fold) and node.outputs and _if_it_has_elements(node, sure):
             sure = possible = ALWAYS  # so that it can merge with the loop that reads its outputs
         # A size that comes later in the order may itself need this node. One that is not in it
         # lies inside a delay, which does not give it out.
@@ -157,6 +157,14 @@ def _find_needed(strictness: Strictness, roots: Sequence[Node], later: Sequence[
 
 def _if_it_runs(loop: Counted) -> Guard:
     return frozenset([frozenset([bare(loop.size)])])
+
+
+def _if_it_has_elements(scan: Fold, guard: Guard) -> bool:
+    own = {
+        bare(scan.size),
+        *(bare(n) for row in scan.outputs for n in stored_shape(scan, row) or ()),
+    }
+    return any(sizes and sizes <= own for sizes in guard)
 
 
 def _either(a: Guard, b: Guard) -> Guard:

@@ -93,8 +93,11 @@ class UpdatePlacer(Placer):
             for snapshot in snapshots or ():
                 self._take(snapshot)
             if snapshots is None and array not in taken and array not in self.guards:
-                part = replace(origin, role=Role.Partial, demand=None)
-                self.rebind(array, self.copy(self.tensor(array), part))
+                self._set_apart(array, origin)
+
+    def _set_apart(self, view: Node, origin: Origin) -> None:
+        copy = self.copy(self.tensor(view), replace(origin, role=Role.Partial, demand=None))
+        self.rebind(view, copy)
 
     def _take(self, snapshot: Snapshot) -> None:
         with ExitStack() as guards:
@@ -168,13 +171,17 @@ class UpdatePlacer(Placer):
         own = _overwritten(change, uses)
         planner = Planner(self.values, self.guards, self.params, change.origin)
         sharing = self._sharing(memory_of(change.array), uses)
-        plans = [planner.plan(array, uses, own) for array in sharing]
-        snapshots = [snapshot for plan in plans for snapshot in plan or ()]
-        if None in plans or any(snapshot.saved.rank >= block.rank for snapshot in snapshots):
+        plans = {array: planner.plan(array, uses, own) for array in sharing}
+        snapshots = [snapshot for plan in plans.values() for snapshot in plan or ()]
+        whole = [array for array, plan in plans.items() if plan is None]
+        saved = [*whole, *(snapshot.saved for snapshot in snapshots)]
+        if any(array.rank >= block.rank or array in self.guards for array in saved):
             return False
         self.run(effects_of(change.value))
         for snapshot in snapshots:
             self._take(snapshot)
+        for array in whole:
+            self._set_apart(array, change.origin)
         result = self.values[change] = self.writable(change, change.array, change.origin)
         for read in own:
             self.redirected[read] = partial(self._element, result, as_element(read)[1])

@@ -88,6 +88,14 @@ def test_a_failure_leaves_the_output_file_whole(line):
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
+def test_check_warns_of_a_copy_in_a_loop():
+    step = "let b = update i 0 a in if sum b > 5 then update 0 (maximum a) b else b"
+    Path("c.arr").write_text(f"run :: [Int] -> [Int]\nrun xs = foldl' (\\a i -> {step}) xs xs\n")
+    result = CliRunner().invoke(main, ["check", "c.arr"])
+    assert (result.exit_code, result.stdout) == (0, "c.arr: ok\n")
+    assert "warning[CopyInLoop]" in result.stderr and "`maximum` at line 2" in result.stderr
+
+
 def test_explain():
     assert "map" in arr("explain p.arr -e total xs.npy")
     assert json.loads(arr("explain p.arr -e total xs.npy --json"))["temp_bytes"] == 0

@@ -21,7 +21,7 @@ def peak(function, *arguments):
         ("iterateN k (map (* 0.5) . reverse) xs", 2),
         ("snd (until ((== k) . fst) (\\(i, a) -> (i + 1, roll 1 a)) (0, xs))", 2),
         ("fst (iterateN k (\\(a, b) -> (b, zipWith max a b)) (xs, xs))", 3),
-        ("iterateN k (\\a -> if head a > 5 then tail a ++ [0] else map (+ 1) a) xs", 2),
+        ("iterateN k (\\a -> if head a > 5 then roll 1 a - 9 else map (+ 1) a) xs", 2),
     ],
 )
 def test_a_million_steps_run_in_constant_memory(body, arrays):
@@ -29,6 +29,12 @@ def test_a_million_steps_run_in_constant_memory(body, arrays):
     assert peak(function, 1_000_000, xs) == peak(function, 10, xs)
     assert arrays * XS.nbytes <= peak(function, 10, XS) <= arrays * XS.nbytes + SLACK
     assert function.report(10, XS).to_dict()["temp_bytes"] == arrays * XS.nbytes
+
+
+def test_a_window_that_slides_runs_in_constant_memory():
+    """It has spare room at both ends, and moves to a new block when that runs out."""
+    function, xs = arrlang.function("\\k -> iterateN k (\\a -> tail a ++ [head a])"), XS[:1000]
+    assert peak(function, 1_000_000, xs) == peak(function, 10_000, xs) <= 5 * xs.nbytes
 
 
 def test_buffers_are_reused_once_they_are_dead():

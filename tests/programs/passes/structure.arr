@@ -90,7 +90,7 @@ neighbours u = imap (\i x -> if i == 0 || i == length u - 1 then x else u ! (i -
 
 -- input: 2 [1,2]
 -- output: [6,6]
--- structure: If/Parallel 1
+-- structure: If/allocate 1
 -- needs: destination-passing
 mirrored :: Int -> [Double] -> [Double]
 mirrored k = iterateN k (\u -> reverse u + u)
@@ -200,3 +200,53 @@ ladder k
 powers :: [[Int16]] -> [[Int16]] -> [[Int16]]
 powers a b = map (\r -> matvec v (map (\x -> x ^ (x `mod` 4)) (matvec b r))) v
   where v = 100 - a
+
+-- input: 3
+-- output: [1,2,3]
+-- structure: capacity 1
+-- needs: appends
+counted :: Int -> [Int]
+counted n = foldl' (\ys i -> ys ++ [i]) [] [1 .. n]
+
+-- input: [1,2,3]
+-- output: 3.25
+-- structure: allocate 0
+-- needs: scan-narrowing
+settled :: [Double] -> Double
+settled xs = last (scanl (\s x -> (s + x) / 2) 9 xs)
+
+-- input: [1,7,3]
+-- output: True
+-- structure: DoWhile/Parallel/Load<> 1+
+-- needs: block-search
+hasLarge :: [Double] -> Bool
+hasLarge = any (> 5)
+
+-- input: [1,2,3] [1,2]
+-- output: [3,1,2]
+-- structure: DoWhile/For 0, is_unique 0
+-- needs: scatter-unrolling uniqueness
+swapped :: [Int] -> [Int] -> [Int]
+swapped a (i : is) = swapped (a // [(0, a ! i), (i, a ! 0)]) is
+swapped a [] = a
+
+-- input: [[1,2],[3,4]] [1]
+-- output: [[1,0],[3,4]]
+-- structure: allocate 0
+-- needs: row-updates
+cleared :: [[Int]] -> [Int] -> [[Int]]
+cleared = foldl' (\m i -> update 0 (if i > 0 then update i 0 (m ! 0) else m ! 0) m)
+
+-- input: [1,2,3] [1,2]
+-- output: [1,3,5]
+-- structure: For/allocate 0
+-- needs: patches
+raised :: [Int] -> [Int] -> [Int]
+raised = foldl' (\a k -> imap (\i x -> if i < k then x else x + 1) a)
+
+-- input: (-2) [7,-7,8]
+-- output: [-4,3,-4]
+-- structure: mulHigh<> 1+
+-- needs: division
+divided :: Int -> [Int] -> [Int]
+divided k = map (`div` k)
