@@ -90,6 +90,12 @@ ROWS: list[tuple[str, str, Callable[[], Sequence[Any]]]] = [
         r"\x -> last (scanl (\s k -> reverse s + k) x [1 .. 1000])",
         lambda: [reals(10_000)],
     ),
+    ("join-splitting", r"\xs -> maximum (0 : filter (< 0.5) xs)", lambda: [reals(100_000)]),
+    (
+        "loop-exits",
+        r"\xs -> until (\(i, j) -> i >= j || xs ! i > 2) (\(i, j) -> (i + 1, j - 1)) (0, 99999)",
+        lambda: [reals(100_000)],
+    ),
     ("block-search", "any (> 2)", lambda: [floats(1_000_000)]),
     (
         "scatter-unrolling",

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from ..core_ir.fusion.joins import split_reductions
 from ..core_ir.fusion.producer_consumer import fuse_producers
 from ..core_ir.passes.appends import find_appends
 from ..core_ir.passes.branch_balancing import balance_branches
@@ -33,6 +34,7 @@ from ..loop_ir.schedule.destination_passing import pass_destinations
 from ..loop_ir.schedule.distribution import distribute_folds, distribute_rows
 from ..loop_ir.schedule.division import divide_by_multiplying
 from ..loop_ir.schedule.index_set_splitting import split_index_sets
+from ..loop_ir.schedule.loop_exits import free_exits
 from ..loop_ir.schedule.loop_order import interchange
 from ..loop_ir.schedule.multiversioning import multiversion
 from ..loop_ir.schedule.non_temporal import align_non_temporal, mark_non_temporal
@@ -56,7 +58,12 @@ FUSION = Pass(fuse_producers, "producer-consumer-fusion")
 HORIZONTAL_FUSION = "horizontal-fusion"  # the scheduler does it, on the way to Tensor IR
 LAWS = "law-checker"
 
-_FUSED = FUSION, Pass(narrow_scans, "scan-narrowing"), FUSION
+_FUSED = (
+    FUSION,
+    Pass(narrow_scans, "scan-narrowing"),
+    Pass(split_reductions, "join-splitting"),
+    FUSION,
+)
 _SEARCHES = Pass(search_in_order)
 _ROWS = Pass(interchange_rows, "row-interchange"), Pass(fold_rows), FUSION
 _MEMORY_ORDER = Pass(follow_memory, "memory-order")
@@ -125,6 +132,7 @@ CPU = Pipeline(
         Pass(split_index_sets, "index-set-splitting"),
         Pass(align_non_temporal, "non-temporal-stores"),
         Pass(vectorise),
+        Pass(free_exits, "loop-exits"),
         Pass(grow_buffers, "buffer-growth"),
         Pass(lower_arrays),
         _SAFEPOINTS,

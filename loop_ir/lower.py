@@ -213,7 +213,7 @@ class _Lowering(Builder):
                     self.statements(body)
                     going = self.mutable("again", again)  # it may be state, which changes next
                     self.assign(self.variables(state), self.atoms(body.results))
-                self.emit(DoWhile(code, going))
+                self.emit(DoWhile(code, going, statement.origin))
             case _:
                 assert_never(statement)
 

@@ -44,7 +44,7 @@ class Compute:
     select c a b; lanes (0, 1, 2, ..); any mask; first mask (the first lane that is set); lane v k;
     low v and high v (halves); largest v; product (of sizes: -1 if it overflows);
     below n (the mask of the first n lanes, for n > 0); shuffle v w k.. (lanes k.. of v ++ w);
-    bits address (as an `Int`).
+    bits address (as an `Int`); anything (a value that must never be used).
     """
 
     target: Var
@@ -279,10 +279,14 @@ class For:
 
 @dataclass(eq=False)
 class DoWhile:
-    """`body`, until `again` does not hold after it. A further round would then change nothing."""
+    """`body`, until `again` does not hold after it. A further round would then change nothing.
+
+    If it has a `source` in the program, the last round changes nothing either.
+    """
 
     body: Code
     again: Atom
+    source: Origin | None = None
 
 
 @dataclass(eq=False)

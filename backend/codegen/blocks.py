@@ -105,6 +105,8 @@ class Blocks(Memory):
                 return sequence(range(lanes_of(target)), INT)
             case "select":
                 return self.pick(*values)
+            case "anything":
+                return Value(type_of(target), "poison")
             case "product":
                 return reduce(lambda a, b: self.call(I64, "@arr.product", a, b), values)
             case "convert":

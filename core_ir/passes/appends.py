@@ -9,9 +9,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from ...lang import remarks
-from ...lang.dtypes import INT
 from ...lang.origin import Role
 from ..aliases import forebears
+from ..fusion.joins import turning_point
 from ..nodes import (
     ArrayLiteral,
     Build,
@@ -20,7 +20,6 @@ from ..nodes import (
     Index,
     Loop,
     Node,
-    Op,
     Param,
     Project,
     Select,
@@ -69,17 +68,6 @@ def _whole(element: Node, index: Param) -> Node | None:
         case Index(array, i) if index not in array.free and index in i.free:
             effects = effects_of(element) + effects_of(i)
             return None if any(index in e.free for e in effects) else after(effects, array)
-    return None
-
-
-def _limit(test: Node, index: Param) -> Node | None:
-    """`n`, if the test may be `index < n`."""
-    match test:
-        case Op(primitive, (opposite,)) if primitive.name == "not":
-            sides = [poly(side) for side in opposite.operands if side.dtype is INT]
-            return from_poly(sides[0] - sides[1] + poly(index)) if len(sides) == 2 else None
-        case Op(primitive, (low, high)) if low.dtype is INT:
-            return from_poly(poly(high) - poly(low) + poly(index) + (primitive.name == "le"))
     return None
 
 
@@ -135,7 +123,7 @@ def _as_append(join: Build, position: int, at_front: bool) -> Node | None:
         if not (array := _whole(kept, i)):
             continue
         offset = from_poly(poly(i) - poly(as_element(bare(kept))[1][-1]))
-        middle = offset if at_front else _limit(test, i)
+        middle = offset if at_front else turning_point(parts[0], i)
         if not middle or i in middle.free or not (at_front or offset is ZERO):
             continue
         rest = from_poly(poly(join.size) - poly(middle))

@@ -267,6 +267,8 @@ def _int_law(name: str, operands: Nodes) -> Node | None:
             gap = bounds.difference(a, b)
             if a is b or bounds.is_nonnegative(gap - 1) or bounds.is_nonnegative(gap * -1 - 1):
                 return const(a is b, BOOL)
+            if bounds.is_nonnegative(gap, 0) and bounds.is_nonnegative(gap * -1, 0):
+                return TRUE
         case "min" | "max", (a, b):
             for small, large in (a, b), (b, a):
                 if bounds.at_most(small, large):

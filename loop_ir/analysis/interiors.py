@@ -8,22 +8,22 @@ from dataclasses import dataclass, replace
 
 from ...lang.dtypes import BOOL, INT
 from ...lang.operands import Atom, Const, Size, as_size
-from ..nodes import Arithmetic, Compute, Force, Load, Loop, Statement, Store
+from ..nodes import Arithmetic, Compute, Force, If, Load, Loop, Statement, Store
 from ..rewriting import deep_copy
 from .nests import is_map
-from .queries import contains, defined_in, walk
+from .queries import bodies, contains, defined_in, every, reads, walk
 
-FAR = 1 << 62  # limits are clamped to this, so that adding an offset cannot wrap
+FAR = 1 << 61  # limits are clamped to this, so that adding an offset cannot wrap
 _NEAR = 1024
 
 
 @dataclass(frozen=True)
 class Border:
-    """The interior starts, or else stops, at `fixed + edge`."""
+    """The interior starts, or else stops, at `fixed + edge`, if that has no atom over `FAR / 4`."""
 
     fixed: Atom
     is_start: bool
-    edge: int
+    edge: Size
 
 
 class Interior:
@@ -42,15 +42,44 @@ class Interior:
     def _known(self, size: Size) -> Size:
         return size.substitute(lambda var: self.sizes.get(var, as_size(var)))
 
-    def _offset(self, atom: Atom) -> int | None:
-        """How far it is from the index, if that is a constant."""
-        size = self.sizes.get(atom)
-        offset = (size - as_size(self.loop.index)).value if size else None
-        return offset if offset is not None and abs(offset) < FAR // 2 else None
+    def _offset(self, atom: Atom) -> Size | None:
+        """How far it is from the index: a constant, give or take one variable from outside."""
+        if atom not in self.sizes:
+            return None
+        offset = self.sizes[atom] - as_size(self.loop.index)
+        is_plain = all(
+            abs(k) == 1 if term else abs(k) < FAR // 2 for term, k in offset.terms.items()
+        )
+        is_linear = (
+            len(offset.atoms) == sum(power for term in offset.terms for _, power in term) <= 1
+        )
+        return offset if is_plain and is_linear and self.inside.isdisjoint(offset.atoms) else None
+
+    def _starts_at(self, test: Compute, fixed: Atom, is_first: bool) -> bool:
+        """The interior is on the side of a guard where more is loaded."""
+        if isinstance(fixed, Const) or test.operation not in ("lt", "le"):
+            return is_near_start(fixed)
+        inside = list(walk(self.loop.body))
+        opposites = {
+            s.target
+            for s in inside
+            if isinstance(s, Compute) and s.operation == "not" and s.operands == (test.target,)
+        }
+        for branch in inside:
+            if isinstance(branch, If) and branch.condition in (test.target, *opposites):
+                loads = [
+                    sum(self.loop.index in reads(s) for s in every(Load, arm))
+                    for arm in bodies(branch)
+                ]
+                above, below = loads if is_first == (branch.condition in opposites) else loads[::-1]
+                return above > below
+        return False
 
     def _simplify(self, statement: Statement) -> None:
         match statement:
-            case Arithmetic(target, value) if self._known(value).atoms <= {self.loop.index}:
+            case Arithmetic(target, value) if self._known(value).atoms & self.inside <= {
+                self.loop.index
+            }:
                 self.sizes[target] = self._known(value)
             case Load(_, address) | Store(address):
                 statement.address = replace(address, offset=self._known(address.affine))
@@ -68,22 +97,20 @@ class Interior:
                 if offset is not None and fixed not in self.inside:
                     self._bound(statement, moving, fixed, offset)
 
-    def _bound(self, statement: Compute, moving: Atom, fixed: Atom, offset: int) -> None:
-        is_start, is_first = is_near_start(fixed), moving is statement.operands[0]
+    def _bound(self, statement: Compute, moving: Atom, fixed: Atom, offset: Size) -> None:
+        is_first, back = moving is statement.operands[0], offset * -1
+        is_start = self._starts_at(statement, fixed, is_first)
         if is_comparison(statement):
             answer, edge = beyond(statement.operation, is_first, is_start)
-            self.borders.append(Border(fixed, is_start, edge - offset))
+            self.borders.append(Border(fixed, is_start, back + edge))
             self.truths[statement.target] = answer
             settle(statement, answer)
             return
-        match statement.operation, is_start:
+        match statement.operation if offset.value is not None else None, is_start:
             case ("max", True) | ("min", False):
-                self.borders.append(Border(fixed, is_start, -offset))
+                self.borders.append(Border(fixed, is_start, back))
             case "rem", False if is_first:
-                self.borders += [
-                    Border(Const(0, INT), True, -offset),
-                    Border(fixed, False, -offset),
-                ]
+                self.borders += [Border(Const(0, INT), True, back), Border(fixed, False, back)]
             case _:
                 return
         self.sizes[statement.target] = self.sizes[moving]

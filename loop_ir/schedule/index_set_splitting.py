@@ -74,6 +74,13 @@ class _Splitter:
         interior = renamed(found.loop, settled)
         for border in found.borders:
             limit = out.size("max", out.size("min", as_size(border.fixed), FAR), -FAR) + border.edge
+            for var in border.edge.atoms:
+                is_near = out.compute("eq", out.clamp(as_size(var), -FAR // 4, FAR // 4), var)
+                limit = as_size(
+                    out.compute(
+                        "select", is_near, limit, loop.stop if border.is_start else loop.start
+                    )
+                )
             if border.is_start:
                 low = out.size("max", low, limit)
             else:

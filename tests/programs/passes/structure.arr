@@ -250,3 +250,17 @@ raised = foldl' (\a k -> imap (\i x -> if i < k then x else x + 1) a)
 -- needs: division
 divided :: Int -> [Int] -> [Int]
 divided k = map (`div` k)
+
+-- input: [3,9,4]
+-- output: 4
+-- structure: CompressStore 0
+-- needs: join-splitting
+largestSmall :: [Int] -> Int
+largestSmall xs = maximum (0 : filter (< 5) xs)
+
+-- input: [1,2,0,4] 0
+-- output: 2
+-- structure: DoWhile/select 0
+-- needs: loop-exits
+skip :: [Int] -> Int -> Int
+skip xs i = if xs ! i > 0 then skip xs (i + 1) else i
