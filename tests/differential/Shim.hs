@@ -18,7 +18,7 @@ import Prelude as Haskell hiding
   (ceiling, floor, fromIntegral, max, maximum, min, minimum, realToFrac, round, truncate)
 import qualified Prelude as P
 
-infixl 9 !
+infixl 9 !, //
 
 ---- Numbers
 
@@ -159,6 +159,9 @@ update i x xs = scatter xs [i] [x]
 scatter :: Integral i => [a] -> [i] -> [a] -> [a]
 scatter = scatterWith (\_ v -> v)
 
+(//) :: [a] -> [(Int, a)] -> [a]
+xs // changes = uncurry (scatter xs) (unzip changes)
+
 scatterWith :: Integral i => (a -> a -> a) -> [a] -> [i] -> [a] -> [a]
 scatterWith op dest is vs = imap (\k x -> foldl op x [v | (i, v) <- pairs, i == k]) dest
   where
@@ -184,3 +187,10 @@ slice start stop step xs = map (xs !!) (takeWhile inside (iterate (+ step) (plac
     (low, high) = if step > 0 then (0, n) else (-1, n - 1)
     place i = P.max low (P.min high (if i < 0 then i + n else i))
     inside i = if step > 0 then i < place stop else i > place stop
+
+-- A block of another length fails in each element, as an index out of range does.
+updateSlice :: Int -> Int -> Int -> [a] -> [a] -> [a]
+updateSlice start stop step block xs
+  | length block == length places = scatter xs places block
+  | otherwise = map (const (error "a block of another length")) xs
+  where places = slice start stop step [0 .. length xs - 1]

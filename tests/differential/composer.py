@@ -3,6 +3,7 @@
 from functools import cache, reduce
 from itertools import accumulate
 
+from . import search_forms, state_forms  # noqa: F401
 from .calls import Call
 from .datatypes import (
     BOOL,

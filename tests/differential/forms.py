@@ -48,7 +48,7 @@ def form(weight, *conditions):
     return register
 
 
-def _array(_, t):
+def is_array(_, t):
     return isinstance(t, Array)
 
 
@@ -72,7 +72,7 @@ def _outermost(w, _):
     return not w.depth
 
 
-def _shallow(w, _):
+def is_shallow(w, _):
     return w.depth < 2
 
 
@@ -151,7 +151,8 @@ def record(w, x):
     if w.records and w.one_in(2):
         return w.coerced(x, w.pick(*w.records))
     fields = [w.named(x), *(w.named(w.other(w.element())) for _ in range(w.pick(1, 1, 2, 0)))]
-    return w.product(declare_record(w, [field.type for field in fields]), fields)
+    made = w.product(declare_record(w, [field.type for field in fields]), fields)
+    return update(w, w.named(made)) if made.type.record.labels and w.one_in(4) else made
 
 
 @form(12, _product, lambda _, t: t.record and t.record.labels)
@@ -218,7 +219,7 @@ def polymorphic(w, x):
 # Loops
 
 
-@form(1.5, _shallow)
+@form(1.5, is_shallow)
 def tail_call(w, x):
     """With two exits, and a count that may differ from one element to the next."""
     go, other = w.fresh(), w.named(w.leaf(w.pick(w.element(), x.type)))
@@ -233,12 +234,12 @@ def tail_call(w, x):
     return Term("loop", x.type, (function, start), (go,))
 
 
-def _case(w, xs, empty, write):
+def case(w, xs, empty, write):
     rest = Array(xs.type.row)
     return Term("case", empty.type, (xs, empty, w.function([xs.type.row, rest], write)))
 
 
-@form(1, _array, _shallow)
+@form(1, is_array, is_shallow)
 def walk(w, xs):
     """Two functions that call each other while they take a list apart."""
     one, two, start = w.fresh(), w.fresh(), w.named(w.leaf(w.element()))
@@ -249,7 +250,7 @@ def walk(w, xs):
             stay = Term("jump", state, (w.body([a, y], state), others), one)
             return w.choice(w.body([y], BOOL), Term("jump", state, (a, others), two), stay)
 
-        return _case(w, ys, a, arms)
+        return case(w, ys, a, arms)
 
     def second(a, ys):
         return Term("jump", state, (w.body([a], state), w.call("drop", 1, ys)), one)
@@ -258,13 +259,13 @@ def walk(w, xs):
     return Term("loop", state, (*functions, Term("jump", state, (start, xs), one)), (one, two))
 
 
-@form(1, _array)
+@form(1, is_array)
 def list_pattern(w, xs):
     empty = w.named(w.leaf(w.pick(xs.type.row, xs.type, w.element())))
-    return _case(w, xs, empty, lambda *names: w.body(names, empty.type))
+    return case(w, xs, empty, lambda *names: w.body(names, empty.type))
 
 
-@form(1, _array, _shallow)
+@form(1, is_array, is_shallow)
 def updates(w, xs):
     """A loop that changes its array in place, unless it also reads the one that it started from."""
 
@@ -279,13 +280,13 @@ def updates(w, xs):
     return w.choice(w.call("null", xs), xs, loop)
 
 
-def _generator(w, name, source, write):
-    """One generator of a comprehension, and perhaps a guard with the same pattern."""
+def generator(w, name, source, write, guard=None):
+    """One generator of a comprehension, and a guard with the same pattern, or perhaps any guard."""
     guards = []
 
     def body(pattern):
-        if w.one_in(2):
-            test = w.block(lambda: w.body([pattern], BOOL))
+        if guard or w.one_in(2):
+            test = w.block(lambda: guard(pattern) if guard else w.body([pattern], BOOL))
             guards.append(Term("lambda", Function((pattern.type,), BOOL), (pattern, test)))
         return write(pattern)
 
@@ -293,11 +294,11 @@ def _generator(w, name, source, write):
     return w.call(name, function, w.call("filter", *guards, source) if guards else source)
 
 
-def _short_range(w, x):
+def short_range(w, x):
     return w.call("enumFromTo", 1, w.call("mod", w.coerced(x, INT), 4))
 
 
-@form(3, _array, _shallow)
+@form(3, is_array, is_shallow)
 def comprehension(w, xs):
     def element(*patterns):
         term = w.body(patterns, None)
@@ -305,21 +306,21 @@ def comprehension(w, xs):
 
     def inner(x):
         rows = [x] * 3 * isinstance(x.type, Array)
-        source = w.pick(*rows, w.named(w.leaf(Array(w.element()))), _short_range(w, x))
-        return _generator(w, "map", source, lambda y: element(x, y))
+        source = w.pick(*rows, w.named(w.leaf(Array(w.element()))), short_range(w, x))
+        return generator(w, "map", source, lambda y: element(x, y))
 
-    meaning = _generator(w, *w.pick(("map", xs, element), ("concatMap", xs, inner)))
+    meaning = generator(w, *w.pick(("map", xs, element), ("concatMap", xs, inner)))
     return Term("comprehension", meaning.type, (meaning,))
 
 
-@form(3, _array, _shallow)
+@form(3, is_array, is_shallow)
 def ragged(w, xs):
     """Rows of several lengths, which are consumed where they are made, or by their indices."""
 
     def row(x):
         if isinstance(x.type, Array):
             return w.named(_through(w, w.pick("filter", "takeWhile", "dropWhile"), x))
-        return w.named(_short_range(w, x))
+        return w.named(short_range(w, x))
 
     if w.may_fail and w.one_in(4):
         return w.named(w.call("map", row, xs), is_guarded=True)
@@ -362,7 +363,7 @@ def _indexed_rows(w, made):
 # Idioms of arrays
 
 
-@form(4, _array, lambda _, t: rank(t) > 1)
+@form(4, is_array, lambda _, t: rank(t) > 1)
 def each_element(w, xs):
     def deep(x):
         if isinstance(x.type, Array):
@@ -377,7 +378,7 @@ def each_element(w, xs):
     return deep(xs)
 
 
-@form(2, _array)
+@form(2, is_array)
 def borders(w, xs):
     """A test of the index, which the compiler may settle for the interior."""
 
@@ -390,7 +391,7 @@ def borders(w, xs):
     return w.call("imap", element, xs)
 
 
-@form(2.5, _array)
+@form(2.5, is_array)
 def neighbours(w, xs):
     """Indices that the compiler can reason about. Where they may fail, they are just outside."""
     n = w.call("length", xs)
@@ -466,6 +467,15 @@ def siblings(w, xs):
     return w.call("-", total, w.call("sum", others))
 
 
+@form(2, _rank(1), _numbers)
+def filtered_total(w, xs):
+    kept = w.call("filter", lambda x: w.coerced(x, BOOL), xs)
+    name = w.pick("sum", "product")
+    if w.one_in(2):
+        return w.call(w.pick(name, "maximum"), w.call(":", w.leaf(xs.type.row), kept))
+    return w.call(name, kept)
+
+
 @form(3, _rank(1), _whole)
 def in_order(w, xs):
     """A reduction, a scan or a histogram by an operator on several numbers. Most do not commute."""
@@ -531,7 +541,7 @@ def all_pairs(w, left):
     return w.call("map", lambda x: w.call("map", lambda y: distance(x, y), right), left)
 
 
-@form(1.5, _array, _failing, lambda w, _: not w.haskell)
+@form(1.5, is_array, _failing, lambda w, _: not w.haskell)
 def mismatch(w, xs):
     w.traits.add("mismatches")
     return w.named(w.call("zipWith", w.mixed, xs, w.named(w.leaf(Array(w.element())))), True)

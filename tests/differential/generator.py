@@ -24,7 +24,9 @@ from .datatypes import (
 from .forms import declare_record
 from .inputs import LAYOUTS
 from .programs import DIMENSIONS, Program
+from .search_forms import early_stop, endless, search
 from .signatures import library
+from .state_forms import changing, divided, on_axes, resizing
 from .terms import pruned
 from .writer import GiveUp, Reject, require
 
@@ -33,6 +35,9 @@ _STEPS = (1, 1, 1, 2, 2, 2, 2, 2, 3, 3, 3, 4)
 _MOST_TERMS = (30, 30, 40, 40, 50, 60, 80, 200)  # in a short program: its cost follows their number
 _RANKS = (1, 1, 1, 1, 1, 1, 2, 2, 2, 2, 2, 3, 3, 4, 5, 0)
 _LITERAL_SIZES = (2, 3, 4, 5, 16, 33, 40, 70)
+# These forms are too long for most short programs, so some seeds are kept for them.
+_FEATURED = (*[changing] * 9, *[resizing] * 3, *[search, early_stop, endless] * 2, on_axes, divided)
+_FEATURED_ODDS, _MOST_FEATURED_TERMS = 7, 220
 _LONG_ODDS = 25
 _LONG_LINES = (20, 20, 20, 22, 24, 26, 30, 35, 45, 80)  # at least
 
@@ -64,17 +69,21 @@ def attempts(seed):
     return (source.getrandbits(62) for _ in count())
 
 
+def is_featured(seed):
+    return seed % _FEATURED_ODDS == _FEATURED_ODDS - 1
+
+
 def program(seed, functions=None, haskell=False):
     """`functions` are signatures by name. With `haskell`, GHC can run it too, given `Shim.hs`."""
     is_long = seed % _LONG_ODDS == _LONG_ODDS - 1
+    write = _long if is_long else _featured if is_featured(seed) else _brief
     for attempt in attempts(seed):
         w = writer(attempt, functions, haskell)
         w.may_fail = w.one_in(16 if is_long else 6)
         if w.one_in(10):
             w.dimensions = [(w.pick(*_LITERAL_SIZES),) * 2 for _ in w.dimensions]
         with suppress(Reject, GiveUp):
-            found = _long(w, seed) if is_long else finished(w, w.block(lambda w=w: _short(w)), seed)
-            if found.arguments and (is_long or 1 < len(found.terms) <= w.pick(*_MOST_TERMS)):
+            if (found := write(w, seed)).arguments:
                 return found
 
 
@@ -93,6 +102,33 @@ def _start(w):
     require(name := w.argument(w.array_of(element, w.pick(*_RANKS))))
     w.visible.append(name)
     return name
+
+
+def _brief(w, seed):
+    found = finished(w, w.block(lambda: _short(w)), seed)
+    require(1 < len(found.terms) <= w.pick(*_MOST_TERMS))
+    return found
+
+
+def _featured(w, seed):
+    """One long form, perhaps between two other steps. Each attempt at a seed has the same form."""
+    form = _FEATURED[seed // _FEATURED_ODDS % len(_FEATURED)]
+
+    def write():
+        element = Product((w.element(), w.element())) if w.one_in(5) else w.element()
+        axes = w.pick(1, 1, 2, 2, 2, 3) if form in (changing, on_axes) else w.pick(1, 1, 1, 1, 2, 3)
+        require(subject := w.argument(w.array_of(element, axes)))
+        w.visible.append(subject)
+        if w.one_in(1.5):
+            w.keep_to_everyday()
+        subject = w.step(subject) if w.one_in(6) else subject
+        require(isinstance(subject.type, Array))
+        term = w.named(form(w, subject))
+        return _returnable(w, w.step(term) if w.one_in(5) else term)
+
+    found = finished(w, w.block(write), seed)
+    require(len(found.terms) <= _MOST_FEATURED_TERMS)
+    return found
 
 
 def _short(w):

@@ -45,7 +45,7 @@ _NAMES = """
     filter partition findIndices reverse transpose imap zip zip3 unzip unzip3 foldl foldr foldl1
     foldl1' foldr1 maximum minimum and or all any elem notElem scanl scanl' scanl1 scanr scanr1
     mapAccumL sort sortOn argsort argmin argmax scan cumsum slice chunksOf windows roll pad gather
-    scatter scatterWith dot matvec matmul batchMatmul
+    scatter scatterWith dot matvec matmul batchMatmul cycle updateSlice //
 """
 _HEAD = """{-# LANGUAGE NoImplicitPrelude, NoMonomorphismRestriction, NoMonoLocalBinds #-}
 import Shim

@@ -30,7 +30,7 @@ HINTS = {
     "matvec": "[ik] [k]",
     "matmul": "[ik] [kj]",
     "batchMatmul": "[bik] [bkj]",
-    "head last tail init maximum minimum argmax argmin foldl1 foldl1' foldr1": "some",
+    "head last tail init maximum minimum argmax argmin foldl1 foldl1' foldr1 cycle": "some",
     "! !!": "_ index",
     "update": "index _ _",
     "gather": "indices _",
@@ -42,6 +42,7 @@ HINTS = {
     "searchSorted": "sorted _",
     "take drop splitAt roll": "offset _",
     "slice": "offset offset step _",
+    "updateSlice": "offset offset step block _",
     "generate replicate": "size _",
     "iterateN": "times _ _",
     "iota eye linspace": "size",
@@ -109,7 +110,7 @@ def _guard(call, write):
         call.guards.append(write())
 
 
-def _is_filled(w, xs):
+def is_filled(w, xs):
     return (
         w.call("not", w.call("null", xs)) if w.one_in(2) else w.call(">", w.call("length", xs), 0)
     )
@@ -215,7 +216,7 @@ ADAPTERS |= {"not_last": _not_at("maxBound"), "not_first": _not_at("minBound")}
 @adapter
 def _some(call, subject, wanted):
     xs = _given(call, subject, wanted)
-    _guard(call, lambda: _is_filled(call.w, xs))
+    _guard(call, lambda: is_filled(call.w, xs))
     return xs
 
 
@@ -245,7 +246,7 @@ def _within(w, index, xs):
 def _index(call, subject, wanted):
     w, xs = call.w, call.array
     if w.one_in(2):
-        _guard(call, lambda: _is_filled(w, xs))
+        _guard(call, lambda: is_filled(w, xs))
         return _within(w, subject or w.leaf(wanted), xs)
     index = w.coerced(subject or w.leaf(wanted), INT)
     index = w.named(w.call("+", index, w.offset()) if w.one_in(3) else index)
@@ -265,7 +266,7 @@ def _indices(call, subject, wanted):
         is_given = w.argument(Array(INT, xs.type.size))
         if is_given and (name := w.argument(w.with_sizes(wanted), xs.type.size)):
             return name
-    _guard(call, lambda: _is_filled(w, xs))
+    _guard(call, lambda: is_filled(w, xs))
     return w.call("map", lambda i: _within(w, i, xs), _given(call, subject, wanted))
 
 
@@ -277,18 +278,30 @@ def _changes(call, subject, wanted):
         index, value = w.fields(pair)
         return w.tuple(_within(w, index, xs), value)
 
-    _guard(call, lambda: _is_filled(w, xs))
+    _guard(call, lambda: is_filled(w, xs))
     return w.call("map", change, _given(call, subject, wanted))
+
+
+@maker
+def _block(call, k):
+    w, part = call.w, call.w.call("slice", *call.arguments[:k], call.array)
+    if w.may_fail and w.one_in(3):
+        part = w.call("take", w.leaf(INT), part)
+    return w.pick(
+        lambda: w.call("reverse", part),
+        lambda: w.call("map", lambda x: w.body([x], x.type), part),
+        lambda: w.call("replicate", w.call("length", part), w.leaf(part.type.row)),
+    )()
 
 
 # Operators
 
 
-def _operator(w, name, type_):
+def operator(w, name, type_):
     return w.function([type_, type_], lambda x, y: w.call(name, x, y), may_destructure=False)
 
 
-def _commuting(type_):
+def commuting(type_):
     """The names of operators, each with its unit: a number or the name of a constant."""
     own = classes(base(type_))
     found = [("+", 0)] * 3 * ("Num" in own) + [("*", 1)] * ("Integral" in own)
@@ -313,10 +326,10 @@ def _unit_of(w, unit, type_):
 @maker
 def _commutative(call, k):
     w, type_ = call.w, call.closed(call.declared[k].result)
-    require(operators := _commuting(type_))
+    require(operators := commuting(type_))
     name, unit = w.pick(*operators)
     call.unit = lambda: _unit_of(w, unit, type_)
-    return _operator(w, name, type_)
+    return operator(w, name, type_)
 
 
 @maker
@@ -341,7 +354,7 @@ def _associative(call, k):
 
         call.unit = lambda: 0
         return w.function([type_, type_], unless_zero)
-    if call.signature.name == "scan" and (not _commuting(type_) or w.one_in(8)):
+    if call.signature.name == "scan" and (not commuting(type_) or w.one_in(8)):
         side = w.pick(0, 1)
         return w.function([type_, type_], lambda *operands: operands[side])
     return _commutative(call, k)
@@ -488,7 +501,7 @@ def _weights(call, _):
 # Calls that need a context
 
 
-@wrapper("repeat", "iterate", "enumFrom", "enumFromThen")
+@wrapper("repeat", "cycle", "iterate", "enumFrom", "enumFromThen")
 def _endless(call):
     """The list may be mapped or shortened, and is then bounded."""
     w = call.w
@@ -500,13 +513,14 @@ def _endless(call):
             lambda xs: w.call("drop", w.pick(2, 0, -1), xs),
             lambda xs: w.call("map", lambda x: w.body([x], x.type), xs),
         )(xs)
-    return w.pick(
+    term = w.pick(
         *[lambda: w.call("take", w.size(w.any_size()), xs)] * 6,
         lambda: w.call("zip", xs, w.leaf(Array(w.element()))),
         lambda: w.call("zipWith", w.mixed, w.named(w.leaf(Array(w.element()))), xs),
         lambda: w.call("!!", xs, w.pick(0, 1, 3)),
         lambda: w.call("head", xs),
     )()
+    return w.guarded(call.guards, term) if call.guards else term
 
 
 @wrapper("until")

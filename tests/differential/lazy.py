@@ -6,9 +6,20 @@ be reported, and one that only the interpreter meets may be.
 
 from collections.abc import Sequence
 from functools import cache, partial
+from operator import getitem
 
 from arrlang.core_ir.interpreter import Frame, Rows, is_empty
-from arrlang.core_ir.nodes import ArrayLiteral, Build, FlatMap, Fold, Regular, Update, bare
+from arrlang.core_ir.nodes import (
+    Append,
+    ArrayLiteral,
+    Build,
+    FlatMap,
+    Fold,
+    Regular,
+    Splice,
+    Update,
+    bare,
+)
 from arrlang.core_ir.simplify import arrays
 from arrlang.lang.diagnostics import RunError
 
@@ -31,6 +42,12 @@ class LazyFrame(Frame):
                 return Rows(_Thunks(self._later(item) for item in items), list)
             case Update(array, indices, value):
                 return _replaced(self[array], self.all(indices), self._later(value))
+            case Splice(array, starts, steps, block):
+                return _spliced(self[array], self.all(starts), self.all(steps), self[block])
+            case Append(array, added, at_front):
+                parts = self.all([added, array] if at_front else [array, added])
+                rows = (partial(getitem, xs.rows, k) for xs in parts for k in range(len(xs.rows)))
+                return Rows(_Thunks(rows), self[added].inner)
             case Regular(array, axis):
                 try:
                     return super().compute(node)
@@ -57,14 +74,29 @@ class LazyFrame(Frame):
                 else:
                     rows = [[f._later(v) for v in values] for f in frames]
                 return [*self._arrays(loop, 0, rows), len(rows)]
-            case Fold(size, index, params, firsts, nexts, outputs):
-                state, rows = self.all(firsts), []
-                for i in range(self[size]):
-                    frame = self.inner([index, *params], [i, *state]).step(loop)
-                    state = frame.all(nexts)
-                    rows.append([frame._later(output) for output in outputs])
-                return state + self._arrays(loop, len(params), rows)
+            case Fold():
+                return self._fold(loop)
         return super().loop(loop)
+
+    def _fold(self, loop):
+        """An output needs the steps before its own, and the last state needs them all."""
+        count, frames = self[loop.size], []
+
+        def state(i):
+            return frame(i - 1).all(loop.nexts) if i else self.all(loop.firsts)
+
+        def frame(i):
+            while (k := len(frames)) <= i:
+                frames.append(self.inner([loop.index, *loop.state], [k, *state(k)]).step(loop))
+            return frames[i]
+
+        lasts = [partial(lambda k: state(count)[k], k) for k in range(len(loop.state))]
+        rows = [
+            [partial(lambda i, output: frame(i)[output], i, output) for output in loop.outputs]
+            for i in range(count)
+        ]
+        made = self._arrays(loop, len(lasts), rows)
+        return _Thunks([*lasts, *(partial(getitem, made, k) for k in range(len(made)))])
 
     def _later(self, node):
         return lambda: self[node]
@@ -87,3 +119,17 @@ def _replaced(array, indices, value):
         return array.rows[i] if is_empty(new) else new
 
     return Rows(_Thunks(partial(row, i) for i in range(len(array.rows))), list)
+
+
+def _spliced(array, starts, steps, block):
+    if not starts:
+        return array if is_empty(block) else block
+    sources = {starts[0] + k * steps[0]: k for k in range(len(block.rows))}
+
+    def row(i):
+        if i not in sources:
+            return array.rows[i]
+        new = block.rows[sources[i]]
+        return _spliced(array.rows[i], starts[1:], steps[1:], new) if isinstance(new, Rows) else new
+
+    return Rows(_Thunks(partial(row, i) for i in range(len(array.rows))), array.inner)

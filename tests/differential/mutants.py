@@ -93,7 +93,10 @@ MUTANTS = {
         "scanr|reverse",
     ),
     "a filter's test lost in fusion": Mutant(
-        "core_ir.fusion.streams:_follow", "kept(values, units)", "values", "filter"
+        "core_ir.fusion.streams:_follow",
+        "kept(values, units)",
+        "values",
+        r"(sum|product|maximum)\s\((.*\s:\s)?filter",
     ),
     "an array released while it is in use": Mutant(
         "tensor_ir.memory_plan:_Planner._statement",
@@ -126,7 +129,7 @@ MUTANTS = {
         "filter|partition|findIndices",
     ),
     "chunks that depend on the thread count": Mutant(
-        "loop_ir.parallel.threads:split_for_threads",
+        "loop_ir.parallel.threads:_split",
         'length = out.size("max", out.parts(loop.stop, grain * most), 1) * grain',
         "from ..nodes import Runtime\n"
         '    out.emit(Runtime(team := Var("team", INT), "threads", ()))\n'
@@ -170,6 +173,36 @@ MUTANTS = {
         "column",
         "[mM]atmul|conv",
         "miniature",
+    ),
+    "a block written over what it has yet to read": Mutant(
+        "tensor_ir.lower.updates:_overwritten",
+        " and [*map(poly, at)] == indices",
+        "",
+        "updateSlice.*(map|zipWith).*slice",
+    ),
+    "a saved window that starts at the wrong place": Mutant(
+        "tensor_ir.lower.snapshots:Planner._snapshot",
+        'op("add", start, k)',
+        "k",
+        r"update|// take\s[23]\s\(drop|foldl'.*\[\(?0.{0,8}\s\.\.\s\(?[12]",
+    ),
+    "a shared array taken for a unique one": Mutant(
+        "tensor_ir.uniqueness:prove_uniqueness",
+        "while doubtful :=",
+        "while doubtful := set() and",
+        "fold|iterate|mapAccumL update|//",
+    ),
+    "a patch one row off": Mutant(
+        "core_ir.passes.patches:_Patch._parts",
+        "at if is_rising else past",
+        "past if is_rising else at",
+        r"fold|iterate|mapAccumL (imap|generate).*if|\[if",
+    ),
+    "an error past the element that decides": Mutant(
+        "core_ir.passes.searches:_in_blocks",
+        "_attempt(loop, fuel)",
+        "Attempt(TRUE, loop.test)",
+        r"\b(any|all|span|break|foldr)\b|While `(div|quot|rem)`|!",
     ),
 }
 

@@ -2,7 +2,9 @@
 
 import re
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -99,6 +101,9 @@ def test_programs_have_records_helpers_high_ranks_and_many_lines(programs):
         "polymorphic helpers": lambda p: any(is_used_at_two_types(p, f) for f in own(p)),
         "several definitions": lambda p: len(own(p)) > 1,
         "ranks above 3": lambda p: any(rank(t) > 3 for term in p.terms for t in inside(term.type)),
+        "tuples as indices": lambda p: any(
+            term.callee == "!" and term.parts[1].form == "product" for term in p.terms
+        ),
         "20 to 100 lines": lambda p: 20 <= p.lines <= 100,
     }
     for kind, holds in kinds.items():
@@ -189,6 +194,36 @@ def test_the_reference_indexes_ragged_rows_but_does_not_return_them():
     assert caught.value.is_certain
 
 
+def _is_large_quotient(w, x):
+    return w.call(">", w.call("div", 10, x), 6)
+
+
+@pytest.mark.parametrize("name", ["any", "break"])
+def test_the_reference_fails_only_before_the_element_that_decides(name):
+    w, xs = writer(0), Term("name", Array(INT), note="xs")
+    search = w.call(name, partial(_is_large_quotient, w), xs)
+    result_of(search, {"xs": np.array([5] * 30 + [1, 0])}, 1000)
+    with pytest.raises(Failure, match="DivideByZero"):
+        result_of(search, {"xs": np.array([5] * 30 + [0, 1])}, 1000)
+
+
+def test_a_scan_needs_its_steps_up_to_the_element_that_is_read():
+    def third(w, xs):
+        quotients = w.call("scanl", partial(w.call, "div"), w.number(100, INT), xs)
+        return w.call("!", quotients, 2)
+
+    lazy = executors.lazy_interpreter(_written(third, Array(INT)))
+
+    def run(*xs):
+        return lazy(
+            SimpleNamespace(is_inexact=False, work=0, given=SimpleNamespace(flattened=[xs]))
+        )
+
+    assert run(2, 5, 0) == (10,)
+    with pytest.raises(arrlang.RunError, match="DivideByZero"):
+        run(2, 0, 5)
+
+
 def test_only_nans_and_allowed_roundings_are_alike():
     near = np.float32([1]), np.nextafter(np.float32([1]), 2)
     assert not difference(np.array([np.nan]), np.array([-np.nan]))
@@ -202,7 +237,8 @@ def test_only_nans_and_allowed_roundings_are_alike():
 
 
 def test_a_program_shrinks(programs):
-    large = next(found for found in programs if found.calls("transpose") and found.lines >= 20)
+    long = (found for found in programs if found.lines >= 20)
+    large = next(p for p in long if any(term.callee == "transpose" for term in p.body.walk()))
     small = shrink(large, lambda candidate: candidate.calls("transpose"))
     assert small.calls("transpose") and len(small.terms) <= 4
     executors.checked(small.source)

@@ -4,6 +4,9 @@ A binding, a branch and an argument of the program's own function run only where
 in Arr. The library's functions take whole values, so the reference is at least as strict as any
 executor: where it gives a value, they must. Its failure is certain only if every term between the
 failure and the result needs all of its operand.
+
+Only a search and an endless list stop early here. A finite filter or scan is made whole, so an
+error past the part that is needed is a failure that is not certain.
 """
 
 import math
@@ -23,10 +26,11 @@ from ..datatypes import (
     variables,
 )
 from ..signatures import Instance
+from .lists import drop, take
 from .ragged import ON_RAGGED_ROWS
 from .run import Divergent, Failure, Unknown, maybe_unneeded, rounded, run
 from .scalars import choose
-from .values import MEANINGS, Endless, Meaning, Ragged, at, leaves, length, stacked
+from .values import MEANINGS, Endless, Meaning, Ragged, Thunk, at, leaves, length, stacked
 
 # These need all of their operands, if those are numbers or vectors of numbers.
 _STRICT = {
@@ -34,7 +38,10 @@ _STRICT = {
     *("sum", "product", "dot", "maximum", "minimum", "reverse", "sort", "cumsum", "materialize"),
 }
 # These use all that their lambda gives.
-_MAPS = {"map", "imap", "zipWith", "zipWith3", "zipWith4", "generate", "filter", "concatMap"}
+_MAPS = {
+    *("map", "imap", "zipWith", "zipWith3", "zipWith4", "generate", "filter", "concatMap"),
+    *("any", "all", "takeWhile", "dropWhile", "span", "break"),
+}
 
 
 def result_of(term, names, fuel, noise=None):
@@ -64,23 +71,6 @@ def _rectangular(value):
     if isinstance(value, Ragged):
         raise Failure("RaggedRows", is_certain=False)
     return value
-
-
-class _Thunk:
-    def __init__(self, compute):
-        self._compute, self._active, self._value = compute, run.active, None
-
-    def force(self):
-        if self._compute:
-            is_guarded = self._active is not None and self._active is not run.active
-            try:
-                with run.lanes(self._active):
-                    self._value, self._compute = self._compute(), None
-            except Failure:
-                if is_guarded:  # it may have failed in a lane that does not use it
-                    raise Divergent from None
-                raise
-        return self._value
 
 
 @dataclass
@@ -120,7 +110,7 @@ def _resolved(type_, names):
 
 
 def _forced(value):
-    return value.force() if isinstance(value, _Thunk) else value
+    return value.force() if isinstance(value, Thunk) else value
 
 
 def _field(value, position):
@@ -134,12 +124,12 @@ def _bind(pattern, value, names, is_lazy=False):
         return
     for position, inner in enumerate(pattern.parts):
         field = partial(_field, value, position)
-        _bind(inner, _Thunk(field) if is_lazy else field(), names, is_lazy)
+        _bind(inner, Thunk(field) if is_lazy else field(), names, is_lazy)
 
 
 def _let(_, names, pattern, value, body):
     inner = dict(names)
-    _bind(pattern, _Thunk(partial(_rows, value, names)), inner, is_lazy=True)
+    _bind(pattern, Thunk(partial(_rows, value, names)), inner, is_lazy=True)
     return _rows(body, inner)
 
 
@@ -192,7 +182,7 @@ def _own_call(term, names):
     for declared, part in zip(signature.type.parameters, term.parts, strict=True):
         instance.unify(declared, _resolved(part.type, names))
     function = _Closure(signature.body, instance.values, signature.type)
-    return function(*(_Thunk(partial(evaluate, part, names)) for part in term.parts))
+    return function(*(Thunk(partial(evaluate, part, names)) for part in term.parts))
 
 
 def _is_strict(term):
@@ -271,9 +261,11 @@ def _list(term, names, *parts):
 def _case(_, names, array, empty, other):
     with maybe_unneeded():
         xs = evaluate(array, names)
-    if not length(xs):
+    with run.lanes(None):
+        first = take(1, xs)
+    if not length(first):
         return evaluate(empty, names)
-    return evaluate(other, names)(at(xs, 0), at(xs, slice(1, None)))
+    return evaluate(other, names)(at(first, 0), drop(1, xs))
 
 
 def _loop(term, names, *parts):

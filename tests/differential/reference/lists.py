@@ -1,9 +1,11 @@
 """Haskell's list functions, on arrays. Zips need equal lengths, and NaN sorts last."""
 
+from functools import partial
+
 import numpy as np
 
 from .run import epsilon, is_exact, require, rounded, run, wide
-from .scalars import bounds, doubt_nan_in_fields, equal
+from .scalars import bounds, doubt_nan_in_fields
 from .values import (
     Endless,
     at,
@@ -33,22 +35,79 @@ def _bounded(arrays):
     return [xs.prefix(count) if isinstance(xs, Endless) else xs for xs in arrays]
 
 
+def _shortest(count, lists):
+    prefixes = [xs.prefix(count) for xs in lists]
+    return tuple(take(min(map(length, prefixes)), xs) for xs in prefixes)
+
+
 @means("map zipWith zipWith3 zipWith4")
 def _map(function, *arrays):
     if all(isinstance(xs, Endless) for xs in arrays):
-        return Endless(lambda n: mapped(function, *(xs.prefix(n) for xs in arrays)))
+        return Endless(lambda n: mapped(function, *_shortest(n, arrays)))
     return mapped(function, *_bounded(arrays), may_be_ragged=True)
 
 
 @means("zip zip3 zip4")
 def _zip(*arrays):
+    if all(isinstance(xs, Endless) for xs in arrays):
+        return Endless(lambda n: _shortest(n, arrays))
     arrays = _bounded(arrays)
     common_length(*arrays)
     return tuple(arrays)
 
 
+@means("imap")
+def _imap(function, xs):
+    if isinstance(xs, Endless):
+        return Endless(lambda n: _imap(function, xs.prefix(n)))
+    return mapped(function, indices(length(xs)), xs)
+
+
+@means("++")
+def _append(xs, ys):
+    if not (isinstance(xs, Endless) or isinstance(ys, Endless)):
+        return joined([xs, ys])
+
+    def prefix(n):
+        first = take(n, xs)
+        return joined([first, take(n - length(first), ys)])
+
+    return Endless(prefix)
+
+
+@means("cycle")
+def _cycle(xs):
+    if isinstance(xs, Endless):
+        return xs
+    return Endless(lambda n: at(some(xs) if n else xs, indices(n) % max(1, length(xs))))
+
+
+def _gathered(make, xs, most_for_each):
+    """`make` of ever longer prefixes, none of which goes past the last element that is needed."""
+
+    def prefix(n):
+        count = 0
+        while True:
+            source = xs.prefix(count)
+            if length(made := make(source)) >= n or length(source) < count:
+                return take(n, made)
+            run.spend(1)
+            count += max(1, int((n - length(made)) / most_for_each))
+
+    return Endless(prefix)
+
+
+@means("filter")
+def _filter(test, xs):
+    if isinstance(xs, Endless):
+        return _gathered(partial(_filter, test), xs, 1)
+    return at(xs, mapped(test, xs))
+
+
 @means("concatMap")
 def _concat_map(function, xs):
+    if isinstance(xs, Endless):
+        return _gathered(partial(_concat_map, function), xs, np.inf)
     pieces = [function(at(xs, k)) for k in steps(length(xs))]
     return joined(pieces) if pieces else no_rows(function.type.result.row)
 
@@ -142,11 +201,9 @@ def _real_range_to(a, step, last):
 
 define(
     {
-        "imap": lambda function, xs: mapped(function, indices(length(xs)), xs),
         "generate": lambda n, function: mapped(function, indices(size(n))),
         "unzip unzip3": lambda columns: columns,
-        "++": lambda xs, ys: joined([xs, ys]),
-        ":": lambda x, xs: joined([single(x), xs]),
+        ":": lambda x, xs: _append(single(x), xs),
         "replicate": lambda n, x: copies(max(0, int(n)), x),
         "repeat": lambda x: Endless(lambda n: copies(n, x)),
         "iterateN": lambda n, f, x: _states(lambda y, _: f(y), x, int(n))[-1],
@@ -176,33 +233,21 @@ def some(xs):
 
 
 @means("take")
-def _take(n, xs):
+def take(n, xs):
     n = max(0, int(n))
     return xs.prefix(n) if isinstance(xs, Endless) else at(xs, slice(n))
 
 
 @means("drop")
-def _drop(n, xs):
+def drop(n, xs):
     n = max(0, int(n))
     if isinstance(xs, Endless):
-        return Endless(lambda count: _drop(n, xs.prefix(count + n)))
+        return Endless(lambda count: drop(n, xs.prefix(count + n)))
     return at(xs, slice(n, None))
 
 
-def _prefix_length(test, xs, wanted=True):
-    """The test does not run past the first element that ends the prefix."""
-    count = 0
-    while isinstance(xs, Endless) or count < length(xs):
-        run.spend(1)
-        known = xs.prefix(count + 1) if isinstance(xs, Endless) else xs
-        if count == length(known) or test(at(known, count)) != wanted:
-            break
-        count += 1
-    return count
-
-
-def _split(n, xs):
-    return _take(n, xs), _drop(n, xs)
+def split(n, xs):
+    return take(n, xs), drop(n, xs)
 
 
 @means("partition")
@@ -218,17 +263,12 @@ def reverse(xs):
 define(
     {
         "length": lambda xs: np.int64(length(xs)),
-        "null": lambda xs: np.bool_(length(xs) == 0),
+        "null": lambda xs: np.bool_(length(take(1, xs)) == 0),
         "head": lambda xs: at(some(xs), 0),
         "last": lambda xs: at(some(xs), -1),
-        "tail": lambda xs: _drop(1, xs if isinstance(xs, Endless) else some(xs)),
+        "tail": lambda xs: drop(1, xs if isinstance(xs, Endless) else some(xs)),
         "init": lambda xs: at(some(xs), slice(-1)),
-        "splitAt": _split,
-        "takeWhile": lambda test, xs: _take(_prefix_length(test, xs), xs),
-        "dropWhile": lambda test, xs: _drop(_prefix_length(test, xs), xs),
-        "span": lambda test, xs: _split(_prefix_length(test, xs), xs),
-        "break": lambda test, xs: _split(_prefix_length(test, xs, False), xs),
-        "filter": lambda test, xs: at(xs, mapped(test, xs)),
+        "splitAt": split,
         "findIndices": lambda test, xs: np.flatnonzero(mapped(test, xs)),
         "reverse": reverse,
         "transpose": lambda m: each(lambda a: a.swapaxes(0, 1), m),
@@ -242,16 +282,16 @@ def _from_left(function, z, xs):
     return _states(lambda state, k: function(state, at(xs, k)), z, length(xs))
 
 
-def _from_right(function, z, xs):
+def from_right(function, z, xs):
     return _from_left(lambda state, x: function(x, state), z, reverse(xs))[::-1]
 
 
 def _from_first(function, xs):
-    return _from_left(function, at(some(xs), 0), _drop(1, xs))
+    return _from_left(function, at(some(xs), 0), drop(1, xs))
 
 
 def _from_last(function, xs):
-    return _from_right(function, at(some(xs), -1), at(xs, slice(-1)))
+    return from_right(function, at(some(xs), -1), at(xs, slice(-1)))
 
 
 def _scan(states):
@@ -262,8 +302,25 @@ def _scan1(states):
     return lambda f, xs: _scan(states)(f, xs) if length(xs) else no_rows(f.type.result)
 
 
+@means("scanl scanl'")
+def _scanl(function, z, xs):
+    if isinstance(xs, Endless):
+        return Endless(lambda n: take(n, _scanl(function, z, take(n - 1, xs))))
+    return _scan(_from_left)(function, z, xs)
+
+
+@means("scanl1")
+def _scanl1(function, xs):
+    if isinstance(xs, Endless):
+        return _scanl(function, at(some(xs), 0), drop(1, xs))
+    return _scan1(_from_first)(function, xs)
+
+
 @means("mapAccumL")
 def _map_accumulating(function, state, xs):
+    """An endless list has no last state, and no generated program asks for one."""
+    if isinstance(xs, Endless):
+        return state, Endless(lambda n: _map_accumulating(function, state, xs.prefix(n))[1])
     outputs = []
     for k in steps(length(xs)):
         state, output = function(state, at(xs, k))
@@ -271,28 +328,13 @@ def _map_accumulating(function, state, xs):
     return state, stacked(outputs, function.type.result.fields[1])
 
 
-@means("elem")
-def _elem(type_, x, xs):
-    if not any(leaf.ndim for leaf in leaves(x)):
-        return equal(type_.parameters[0], x, xs).any()
-    return np.any([equal(type_.parameters[0], x, at(xs, k)) for k in steps(length(xs))])
-
-
 define(
     {
         "foldl foldl'": lambda f, z, xs: _from_left(f, z, xs)[-1],
-        "foldr": lambda f, z, xs: _from_right(f, z, xs)[0],
         "foldl1 foldl1'": lambda f, xs: _from_first(f, xs)[-1],
         "foldr1": lambda f, xs: _from_last(f, xs)[0],
-        "scanl scanl'": _scan(_from_left),
-        "scanr": _scan(_from_right),
-        "scanl1": _scan1(_from_first),
+        "scanr": _scan(from_right),
         "scanr1": _scan1(_from_last),
-        "and": lambda xs: xs.all(),
-        "or": lambda xs: xs.any(),
-        "all": lambda test, xs: mapped(test, xs).all(),
-        "any": lambda test, xs: mapped(test, xs).any(),
-        "notElem": lambda type_, x, xs: ~_elem(type_, x, xs),
     }
 )
 

@@ -76,6 +76,15 @@ class Run:
         if np.any(condition):
             self.has_doubts = True
 
+    @property
+    def excuses(self):
+        """What lets a result differ from the reference's."""
+        return self.is_inexact, self.has_doubts, self.has_lost_rows
+
+    @excuses.setter
+    def excuses(self, values):
+        self.is_inexact, self.has_doubts, self.has_lost_rows = values
+
     def add_up(self, count):
         self.longest_sum = max(self.longest_sum, count)
 

@@ -34,6 +34,7 @@ from .values import (
     mapped,
     means,
     no_rows,
+    outline,
     shape_of,
     single,
     size,
@@ -404,10 +405,29 @@ def _concat_axis(type_, axis, a, b):
     return _moved(joined([a, b]), 0, int(axis) % axes)
 
 
+def _slices(*limits):
+    """One for each axis. The starts, the stops and the steps are numbers, or tuples of them."""
+    found = tuple(slice(*map(int, own)) for own in zip(*map(leaves, limits), strict=True))
+    require(all(each_axis.step for each_axis in found), "ZeroStep")
+    return found
+
+
 @means("slice")
 def _slice(start, stop, step, xs):
-    require(step != 0, "ZeroStep")
-    return at(xs, slice(int(start), int(stop), int(step)))
+    return at(xs, _slices(start, stop, step))
+
+
+@means("updateSlice")
+def _update_slice(start, stop, step, block, xs):
+    def replaced(old, new):
+        result = np.array(old)
+        part = result[_slices(start, stop, step)]
+        require(outline(part) == outline(new), "ShapeMismatch", is_certain=bool(old.size))
+        if part.size:
+            part[...] = new
+        return result
+
+    return each(replaced, xs, block)
 
 
 @means("chunksOf")

@@ -125,13 +125,13 @@ class Ragged:
     rows: list
 
 
-def _outline(a):
+def outline(a):
     """Its shape, but for the inner sizes of an axis with nothing on it."""
     return a.shape if a.size else a.shape[: a.shape.index(0) + 1]
 
 
 def rows_of(rows, row_type):
-    if len({tuple(map(_outline, leaves(row))) for row in rows}) > 1:
+    if len({tuple(map(outline, leaves(row))) for row in rows}) > 1:
         return Ragged(rows)
     return stacked(rows, row_type)
 
@@ -174,6 +174,29 @@ def _without_rows(function, arrays):
 
 @dataclass(frozen=True)
 class Endless:
-    """`prefix(n)` is its first `n` elements, or fewer if they reach their type's last value."""
+    """A list that holds no elements. `make(n)` computes the first `n`, and nothing past them."""
 
-    prefix: object
+    make: object
+    shape, size = (), 0
+
+    def prefix(self, count):
+        """It has fewer elements if they reach their type's last value."""
+        with maybe_unneeded():
+            return self.make(count)
+
+
+class Thunk:
+    def __init__(self, compute):
+        self._compute, self._active, self._value = compute, run.active, None
+
+    def force(self):
+        if self._compute:
+            is_guarded = self._active is not None and self._active is not run.active
+            try:
+                with run.lanes(self._active):
+                    self._value, self._compute = self._compute(), None
+            except Failure:
+                if is_guarded:  # it may have failed in a lane that does not use it
+                    raise Divergent from None
+                raise
+        return self._value
