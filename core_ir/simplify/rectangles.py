@@ -88,6 +88,9 @@ def with_inner_sizes(array: Node, origin: Origin) -> Node:
     open_ = [axis for axis in range(1, array.rank) if not _is_settled(bare(sizes[axis]), array)]
     if not open_:
         return array
+    if isinstance(choice := bare(array), Select):
+        arms = (with_inner_sizes(arm, origin) for arm in (choice.then, choice.otherwise))
+        return after(effects_of(array), select(choice.condition, *arms))
 
     def blank(axis: int) -> Node:
         if axis == array.rank:

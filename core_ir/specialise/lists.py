@@ -15,12 +15,15 @@ from ...lang.origin import Role, Scope
 from ..nodes import (
     After,
     Build,
+    Call,
     Index,
     Input,
     Loop,
     Node,
     Nodes,
+    Op,
     Param,
+    Polynomial,
     Project,
     Select,
     bare,
@@ -425,6 +428,9 @@ def _needs(node: Node, rest: Sequence[Param]) -> Node:
             case Select(condition, then, otherwise) if condition.free.isdisjoint(rest):
                 arms = needs(then), needs(otherwise)
                 return build.TRUE if arms == (build.TRUE,) * 2 else build.select(condition, *arms)
+            case Select() | Op() | Polynomial() | Call():
+                tests = {needs(operand) for operand in part.operands} - {build.FALSE}
+                return tests.pop() if len(tests) == 1 else build.TRUE
         return build.TRUE
 
     return needs(node)

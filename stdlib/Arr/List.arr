@@ -36,7 +36,7 @@ repeat x = endless maxBound (const x)
 cycle :: [a] -> [a]
 cycle xs
   | isEndless xs = xs
-  | otherwise = endless maxBound (\i -> at xs (nonEmpty xs (rawRem i (length xs))))
+  | otherwise = endless (nonEmpty xs maxBound) (\i -> at xs (nonEmpty xs (rawRem i (length xs))))
 
 -- The endless list `[x, f x, f (f x), ..]`.
 iterate :: (a -> a) -> a -> [a]

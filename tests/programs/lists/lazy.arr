@@ -61,3 +61,16 @@ nothingToCycle xs = take 2 (cycle xs)
 
 -- rejected: EndlessList bounds
 main = length (filter even [1 ..])
+
+-- input: [5,1,0]
+-- output: (2,True)
+underOperations :: [Int] -> (Int, Bool)
+underOperations xs = (foldr (\x r -> (if div 10 x > 3 then 0 else r) + 1) 0 xs, foldr (\x r -> not (x > 6 || r)) False [0 ..])
+
+-- input: 0
+-- error: EmptyArray
+cycledNothing n = length (take 3 (cycle (take n [1 :: Int])))
+
+-- input: 0
+-- output: [0,8]
+keptWidth n = shape (foldl' (\ys k -> if k > 2 then ys ++ [iota 8] else ys) (replicate n (iota 8)) [0 .. n + 2])
