@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from ..core_ir.fusion.contractions import nest_reductions
 from ..core_ir.fusion.joins import split_reductions
 from ..core_ir.fusion.producer_consumer import fuse_producers
 from ..core_ir.passes.appends import find_appends
 from ..core_ir.passes.branch_balancing import balance_branches
+from ..core_ir.passes.column_folds import part_folds
+from ..core_ir.passes.counted_loops import count_loops
 from ..core_ir.passes.dead_code import eliminate_dead_results
 from ..core_ir.passes.memory_order import follow_memory
 from ..core_ir.passes.patches import write_only_changes
@@ -43,6 +46,7 @@ from ..loop_ir.schedule.rare_reductions import sink_rare_reductions
 from ..loop_ir.schedule.reduction_tiling import tile_reductions
 from ..loop_ir.schedule.tiling import tile
 from ..loop_ir.schedule.time_tiling import tile_time
+from ..loop_ir.schedule.triangles import cut_triangles
 from ..loop_ir.schedule.window_unrolling import unroll_windows
 from ..loop_ir.transform.code_motion import move_invariant_checks, move_invariants
 from ..loop_ir.vectorise.loops import vectorise
@@ -62,10 +66,13 @@ _FUSED = (
     FUSION,
     Pass(narrow_scans, "scan-narrowing"),
     Pass(split_reductions, "join-splitting"),
+    Pass(nest_reductions, "reduction-nesting"),
     FUSION,
 )
 _SEARCHES = Pass(search_in_order)
 _ROWS = Pass(interchange_rows, "row-interchange"), Pass(fold_rows), FUSION
+_COLUMNS = Pass(part_folds, "fold-interchange"), FUSION
+_COUNTED = Pass(count_loops, "counted-loops")
 _MEMORY_ORDER = Pass(follow_memory, "memory-order")
 _ROW_UPDATES = Pass(update_rows_in_place, "row-updates")
 _SPLIT = Pass(split_loops, "split"), Pass(reduce_rows_pairwise, "pairwise-reduction")
@@ -92,9 +99,11 @@ MEMORY = Pass(plan_memory), Pass(prove_uniqueness, "uniqueness")
 
 CPU = Pipeline(
     core=[
+        _COUNTED,
         Pass(find_appends, "appends"),
         *_FUSED,
         *_ROWS,
+        *_COLUMNS,
         Pass(search_in_blocks, "block-search"),
         _SEARCHES,
         _MEMORY_ORDER,
@@ -116,6 +125,7 @@ CPU = Pipeline(
         Pass(compact_streams, "stream-compaction"),
         Pass(distribute_folds, "fold-distribution"),
         Pass(distribute_rows, "row-distribution"),
+        Pass(cut_triangles, "triangles"),
         Pass(multiversion, "multiversioning"),
         Pass(plan_vectors, "vectorisation"),
     ],
@@ -128,8 +138,8 @@ CPU = Pipeline(
     code=[
         Pass(mark_non_temporal, "non-temporal-stores"),
         Pass(split_for_threads, "threads"),
-        _PAIRWISE,
         Pass(split_index_sets, "index-set-splitting"),
+        _PAIRWISE,
         Pass(align_non_temporal, "non-temporal-stores"),
         Pass(vectorise),
         Pass(free_exits, "loop-exits"),
@@ -142,10 +152,12 @@ CPU = Pipeline(
 
 GPU = Pipeline(
     core=[
+        _COUNTED,
         *_FUSED,
         Pass(interchange_outer_rows, "row-interchange"),
         FUSION,
         *_ROWS,
+        *_COLUMNS,
         Pass(search_on_grid, "block-search"),
         _SEARCHES,
         _MEMORY_ORDER,

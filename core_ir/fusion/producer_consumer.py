@@ -38,6 +38,7 @@ from ..rewrite import Bindings, Rewrite
 from ..simplify import arrays, build
 from ..simplify.rectangles import row_by_row
 from . import streams
+from .contractions import is_kept_whole
 from .cost import RECOMPUTE_CYCLES, RowCost
 from .uses import Readers, Uses
 
@@ -49,7 +50,7 @@ def fuse_producers(function: Function, absorbed: Absorbed) -> Function:
     while True:
         function = eliminate_dead_results(function)
         uses = Uses(function)
-        rules = _Rules(uses, promised)
+        rules = _Rules(uses, promised, is_first=not absorbed)
         chosen = next(filter(None, (rule() for rule in rules.in_order())), None)
         if chosen:
             _record(uses, chosen, absorbed)
@@ -113,11 +114,13 @@ def _anchored(row: Node, index: Node) -> Node:
 class _Rules:
     """`promised` holds the rows of inlined producers that were judged as if inlined too."""
 
-    def __init__(self, uses: Uses, promised: set[Origin]) -> None:
+    def __init__(self, uses: Uses, promised: set[Origin], is_first: bool) -> None:
+        direct = _read_by_maps(uses) if is_first else ()
         self.uses, self.promised = uses, promised
         builds = (loop for loop in uses.loops if isinstance(loop, Build))
         found = {b: uses.readers_of(b) for b in builds if b.origin.role is not Role.Materialize}
         kept = _needed_before_scatters(uses)
+        kept |= {p for p in found if p.origin not in direct and is_kept_whole(p, uses)}
         self.readers = {p: r for p, r in found.items() if r.indexes and p not in kept}
         self.measured = {p for p, r in found.items() if not (r.indexes or r.is_whole)}
 
@@ -195,6 +198,12 @@ class _Rules:
         return set(cost.inlined)
 
 
+def _read_by_maps(uses: Uses) -> set[Origin]:
+    """The producers that go straight into a map, a sum or a fold, as the program is written."""
+    consumers = ((loop, uses.consumer(loop)) for loop in uses.loops)
+    return {p.origin for p, loop in consumers if loop and loop.origin.role is not Role.Other}
+
+
 def _needed_before_scatters(uses: Uses) -> set[Loop]:
     """Producers that read the array that they go into. Fused, they would need it copied."""
     kept: set[Loop] = set()
@@ -260,6 +269,8 @@ def reasons_to_store(fused: Function) -> dict[Origin, tuple[str, str]]:
         code = "ControlFlow"
         if loop.origin.role is Role.Materialize:
             code, why = "Explicit", "`materialize` asks for it"
+        elif isinstance(loop, Build) and is_kept_whole(loop, uses):
+            code, why = "ShapeMismatch", "it is tiled, and its reader's loops have another shape"
         elif isinstance(loop, Build) and not uses.readers_of(loop).is_whole:
             code = "MultipleUses"
             why = "its elements are read more than once, and cost more to compute again"

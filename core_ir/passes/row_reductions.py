@@ -2,7 +2,7 @@
 
 If each column can be reduced by itself with little work repeated, the two loops are interchanged,
 and the loop passes see an ordinary contraction. A few columns share one loop, however much work
-they have in common.
+they have in common. The rows may have any rank.
 
     reduce k: build j: x[k] * b[k, j]        becomes        build j: reduce k: x[k] * b[k, j]
 
@@ -14,6 +14,7 @@ even if work is repeated, and an outermost filter of rows only collects their in
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from ...lang import remarks
@@ -21,32 +22,23 @@ from ...lang.origin import Origin, Role, Scope
 from ..fusion.producer_consumer import Absorbed
 from ..nodes import (
     Build,
-    Call,
-    Check,
     FlatMap,
     Fold,
-    ForeignCall,
     Function,
-    Index,
     Loop,
     Monoid,
     Node,
     Nodes,
-    Op,
-    Param,
     Project,
     Reduce,
     bare,
-    constant,
     effects_of,
     reachable,
 )
 from ..rewrite import Bindings, Rewrite, combine, element_at, state_like, substitute
 from ..simplify import arrays, build
-from ..simplify.monoids import bare_shape, on_elements
-
-_FEW_COLUMNS = 4
-_CHEAP_TO_REPEAT = 4  # operations
+from ..simplify.monoids import bare_shape, on_equal_rows
+from .columns import by_columns, is_worth_parting, repeated_work, row_checks
 
 
 def interchange_rows(function: Function, absorbed: Absorbed) -> Function:
@@ -110,11 +102,8 @@ def _is_outermost(loop: Node) -> bool:
 
 
 def _on_elements(loop: Reduce) -> Monoid:
-    """Only sums, products and tallies reduce rows, and their operators go element by element."""
-    monoid = loop.monoid
-    rights = tuple(Param(left.dtype, left.shape) for left in monoid.lefts)
-    combined = combine(monoid, monoid.lefts, rights)
-    found = on_elements(replace(monoid, rights=rights, combined=combined))
+    """The specialiser reduces rows only by operators that go element by element."""
+    found = on_equal_rows(loop.monoid)
     assert found
     return found
 
@@ -137,52 +126,32 @@ def _columns(loop: Reduce, places: Sequence[Sequence[Node]], origin: Origin) -> 
 
 
 def _interchanged(loop: Reduce, origin: Origin, absorbed: Absorbed) -> Nodes:
-    shape, count = arrays.shape(loop.monoid.units[0]), len(loop.values)
-    if len(shape) == 1 and 0 < (width := int(constant(shape[0]) or 0)) <= _FEW_COLUMNS:
-        totals = _columns(loop, [[build.const(j)] for j in range(width)], origin)
-        rows = (arrays.stack(totals[k::count], origin) for k in range(count))
-        results = tuple(build.after(effects_of(shape[0]), row) for row in rows)
-    else:
-        place = [arrays.loop_index(size) for size in shape]
-        results = _columns(loop, [place], origin)
-        for size, j in zip(shape[::-1], place[::-1], strict=True):
-            results = arrays.results(Build(size, j, results, origin))
+    shape = arrays.shape(loop.monoid.units[0])
+    results = by_columns(shape, partial(_columns, loop, origin=origin), origin)
     if isinstance(built := bare(loop.values[0]), Project) and isinstance(built.loop, Build):
         absorbed[origin] = {built.loop.origin: None}
     remarks.applied(loop.origin, "each column is reduced by itself")
-    # With no column there is no reduction to run the checks on the number of rows.
-    return tuple(build.after(effects_of(loop.size), array) for array in results)
+    # With no column there is no reduction to run the checks on the rows, or on their number.
+    checks = [*effects_of(loop.size), *(row_checks(loop, loop.values, shape) or ())]
+    return tuple(build.after(checks, array) for array in results)
 
 
 # When to do it
 
 
 def _repeated(loop: Reduce) -> list[Node]:
-    """What the reduction of each column would compute again."""
-    place = [arrays.loop_index(size) for size in arrays.shape(loop.monoid.units[0])]
-    items = tuple(element_at(row, place, loop.index) for row in loop.values)
-    return [n for n in reachable(items) if loop.index in n.free and not n.free.issuperset(place)]
+    return repeated_work(loop, loop.values, arrays.shape(loop.monoid.units[0]))
 
 
 def _if_cheap(loop: Reduce, origin: Origin, absorbed: Absorbed) -> Nodes | None:
-    width = arrays.size(loop.monoid.units[0])
-    is_even = all(arrays.size(row) is width and not effects_of(row) for row in loop.values)
-    if not (is_even and all(row.rank == 1 and _is_delayed(row) for row in loop.values)):
-        remarks.missed(loop.origin, "its rows are not plain vectors of one length")
+    shape = arrays.shape(loop.monoid.units[0])
+    if not _can_interchange(loop) or row_checks(loop, loop.values, shape) is None:
+        remarks.missed(loop.origin, "its rows are not plain arrays of one shape")
         return None
-    if not 0 < (constant(width) or 0) <= _FEW_COLUMNS:
-        repeated = _repeated(loop)
-        is_light = not any(isinstance(n, Loop | Call | ForeignCall | Check) for n in repeated)
-        if not is_light or sum(isinstance(n, Op) for n in repeated) > _CHEAP_TO_REPEAT:
-            remarks.missed(loop.origin, "each column would repeat much of its row's work")
-            return None
-    return _interchanged(loop, origin, absorbed) if _can_interchange(loop) else None
-
-
-def _is_delayed(row: Node) -> bool:
-    """Whether one element of the row can be had without the others."""
-    row = bare(row)
-    return isinstance(row, Index) or (isinstance(row, Project) and isinstance(row.loop, Build))
+    if not is_worth_parting(loop, loop.values, shape):
+        remarks.missed(loop.origin, "each column would repeat much of its row's work")
+        return None
+    return _interchanged(loop, origin, absorbed)
 
 
 def _unless_loops_repeat(loop: Reduce, origin: Origin, absorbed: Absorbed) -> Nodes | None:

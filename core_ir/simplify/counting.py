@@ -14,7 +14,7 @@ from .arrays import project
 from .bounds import exactly, interval, is_exact
 from .build import ZERO, after, check, const, op
 
-_MOST_STEPS = 1 << 60  # decades of work, at a step in each nanosecond
+MOST_STEPS = 1 << 60  # decades of work, at a step in each nanosecond
 
 
 def plus(a: Node, b: Node, span: Span) -> Node:
@@ -50,10 +50,10 @@ def total(size: Node, index: Param, each: Node, origin: Origin) -> Node:
 
 def walkable(size: Node, span: Span) -> list[Node]:
     """The check on a loop that stores nothing, and so would not fail for want of memory."""
-    if interval(size)[1] <= _MOST_STEPS:
+    if interval(size)[1] <= MOST_STEPS:
         return []
     failure = Failure("OutOfMemory", ("an array of ", " elements is too long to visit"), span)
-    return [check(op("le", size, const(_MOST_STEPS)), failure, size)]
+    return [check(op("le", size, const(MOST_STEPS)), failure, size)]
 
 
 def _uncountable(span: Span) -> Failure:

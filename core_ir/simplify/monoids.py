@@ -6,7 +6,7 @@ from dataclasses import replace
 from ...lang.dtypes import BOOL
 from ...lang.primitives import PRIMITIVES, Primitive
 from ..nodes import Monoid, Node, Nodes, Op, Param, Polynomial, as_element, bare, reachable
-from ..rewrite import Substitution, element_at, substitute
+from ..rewrite import Substitution, combine, element_at, substitute
 from . import arrays
 from .build import FALSE, const, op, select
 
@@ -92,6 +92,15 @@ def on_elements(monoid: Monoid) -> Monoid | None:
             return None
     found = monoid_of(lefts, rights, tuple(combined), tuple(units))
     return replace(found, commutes=found.commutes or monoid.commutes)
+
+
+def on_equal_rows(monoid: Monoid) -> Monoid | None:
+    """`on_elements`, for an operator that keeps its left side's shape, whatever the right's."""
+    if [*map(bare_shape, monoid.combined)] != [*map(bare_shape, monoid.lefts)]:
+        return None
+    rights = tuple(Param(left.dtype, left.shape) for left in monoid.lefts)
+    combined = combine(monoid, monoid.lefts, rights)
+    return on_elements(replace(monoid, rights=rights, combined=combined))
 
 
 def bare_shape(array: Node) -> Nodes:

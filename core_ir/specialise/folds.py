@@ -9,15 +9,15 @@ from ...lang.dtypes import INT, DType
 from ...lang.origin import Role
 from ...lang.primitives import PRIMITIVES
 from ...lang.signature import Failure
-from ..nodes import Node, Nodes
+from ..nodes import Node, Nodes, Project, Reduce, bare
 from ..simplify import arrays, build, counting
 from ..simplify.bounds import interval
-from ..simplify.monoids import by_primitives, unit_of
+from ..simplify.monoids import bare_shape, by_primitives, on_equal_rows, unit_of
 from . import combinators, lists, methods, scans
 from .boundary import element_of, function_type, unwrap
 from .builtin_table import Table
 from .context import CallSite
-from .shaping import settle
+from .shaping import has_repeated, settle
 from .values import (
     Product,
     Repeated,
@@ -54,10 +54,26 @@ def _fold(site: CallSite, function: Value, first: Value, xs: Value) -> Value:
 
 @builtin("reduce", 3)
 def _reduce(site: CallSite, operator: Value, unit: Value, xs: Value) -> Value:
-    # An operator on rows may change their shape, which only a fold allows.
-    if any(leaf.rank > 1 for leaf in leaves(xs, site.span)):
-        return _fold(site, operator, unit, xs)
-    return combinators.reduce(site, operator, unit, combinators.visited(site, xs))
+    if all(leaf.rank == 1 for leaf in leaves(xs, site.span)):
+        return combinators.reduce(site, operator, unit, combinators.visited(site, xs))
+    # An operator on rows may mix their elements or change their shape, which only a fold allows.
+    in_order = _fold(site, operator, unit, xs)
+    if has_repeated(unit) or not _is_regular(site, unit, xs):
+        return in_order
+    totals = combinators.reduce(site, operator, unit, combinators.visited(site, xs), role=Role.Fold)
+    match [bare(leaf) for leaf in leaves(totals, site.span)]:
+        case [Project(Reduce(monoid=monoid)), *_] if on_equal_rows(monoid):
+            return totals
+    return in_order
+
+
+def _is_regular(site: CallSite, unit: Value, xs: Value) -> bool:
+    """Whether the unit and all the rows are arrays of one shape."""
+    shapes = {bare_shape(leaf) for leaf in leaves(unit, site.span)}
+    for leaf in leaves(xs, site.span):
+        sizes = (arrays.known_size(leaf, axis) for axis in range(1, leaf.rank))
+        shapes.add(tuple(bare(size or leaf) for size in sizes))
+    return len(shapes) == 1
 
 
 @builtin("reduceAnyOrder", 3)

@@ -27,8 +27,9 @@ from ..nodes import (
     Store,
 )
 from .divergence import varying
-from .nests import can_collapse, is_map, is_perfect
+from .nests import can_collapse, is_depth, is_map, is_perfect
 from .queries import (
+    carried,
     consists_of,
     contains,
     defined_in,
@@ -126,14 +127,14 @@ def _panel(
     conditions: tuple[Atom, ...],
 ) -> list[Panel]:
     """The panel of these loops, if they have one."""
-    if not depth or not all(loop.reductions and not loop.is_sequential for loop in depth):
+    if not depth or not all(map(is_depth, depth)):
         return []
     inside, nest = list(walk([root])), defined_in([root])
     if contains([root], Force):
         return []
     order = {statement: k for k, statement in enumerate(inside)}
     loops = sorted({shared, *columns, *depth}, key=order.__getitem__)
-    differing = varying(root.body, [shared.index])
+    differing = varying(root.body, [shared.index, *(v for loop in depth for v in carried(loop))])
     written = {s.address.base for s in inside if isinstance(s, Store)}
 
     def is_common(statement: Statement) -> bool:

@@ -4,14 +4,23 @@ from collections.abc import Iterable
 
 from ...lang.dtypes import INT
 from ...lang.operands import Size, as_size
+from ...lang.poly import Poly
 from ..builder import Builder
-from ..nodes import Load, Loop, Statement, Store
+from ..nodes import Arithmetic, Assign, Call, Compute, Fail, If, Load, Loop, Statement, Store
 from .divergence import stride
-from .queries import defined_in, not_simple, reads
+from .queries import calls_c, carried, consists_of, defined_in, not_simple, reads
 
 
 def is_map(loop: Loop) -> bool:
     return not loop.is_sequential and not loop.reductions
+
+
+def is_depth(loop: Loop) -> bool:
+    """Whether it only reduces or folds numbers, as the innermost loop of a contraction does."""
+    if not loop.is_sequential:
+        return bool(loop.reductions)
+    is_plain = consists_of(loop.body, Compute, Arithmetic, Load, Call, Assign, If, Fail)
+    return is_plain and not calls_c(loop.body) and all(var.dtype for var in carried(loop))
 
 
 def is_perfect(outer: Loop, inner: Loop) -> bool:
@@ -51,3 +60,8 @@ def can_collapse(outer: Loop, inner: Loop, statements: Iterable[Statement]) -> b
         if along is None or outer.index in along.atoms or across != along * inner.stop:
             return False
     return True
+
+
+def weight(step: Size) -> int:
+    """Sizes are not known yet, but a stride with more of them is the longer."""
+    return step.substitute(lambda _: Poly[str].constant(1000)).value or 0

@@ -22,7 +22,7 @@ from ..nodes import (
     Store,
 )
 from .divergence import varying
-from .nests import is_map
+from .nests import is_depth, is_map
 from .queries import bodies, defined_in, every, reads, targets, walk
 
 
@@ -30,6 +30,7 @@ class RowSteps:
     def __init__(self, rows: Loop) -> None:
         self.rows = rows
         self.differing = varying(rows.body, [rows.index])
+        self.data = varying(rows.body, (load.target for load in every(Load, rows.body)))
         self.shared: set[Statement] = set()  # what keeps the scratch, which a block does once
         # A step runs for each row or for none, so if it differs, all that it sets does.
         while more := self._set_by_differing_steps() - self.differing:
@@ -58,12 +59,25 @@ class RowSteps:
 
     def contracted(self, columns: Statement) -> dict[Load, Loop]:
         """The loads of operands that all rows share, and the loops here that reduce over them."""
-        if not (isinstance(columns, Loop) and self._is_even_map(columns)):
+        is_fit = isinstance(columns, Loop) and is_map(columns)
+        return self.shared_loads(columns) if is_fit else {}
+
+    def shared_loads(self, columns: Statement) -> dict[Load, Loop]:
+        """The same for any kind of loop. A branch counts if only the indices decide it."""
+        if not (isinstance(columns, Loop) and self._is_even(columns)):
             return {}
+
+        def through_branches(code: Code) -> Iterator[Statement]:
+            for s in code:
+                if isinstance(s, If) and (self.is_around_steps(s) or s.condition not in self.data):
+                    yield from through_branches([*s.then, *s.otherwise])
+                else:
+                    yield s
+
         return {
             load: depth
-            for depth in self._through_branches(columns.body)
-            if isinstance(depth, Loop) and depth.reductions and self._is_even(depth)
+            for depth in through_branches(columns.body)
+            if isinstance(depth, Loop) and is_depth(depth) and self._is_even(depth)
             for load in depth.body
             if isinstance(load, Load) and self.differing.isdisjoint(reads(load))
             if {columns.index, depth.index} <= set(reads(load))
@@ -74,13 +88,6 @@ class RowSteps:
 
     def _is_even_map(self, loop: Loop) -> bool:
         return is_map(loop) and self._is_even(loop)
-
-    def _through_branches(self, code: Sequence[Statement]) -> Iterator[Statement]:
-        for statement in code:
-            if isinstance(statement, If) and self.is_around_steps(statement):
-                yield from self._through_branches([*statement.then, *statement.otherwise])
-            else:
-                yield statement
 
     def steps(self, code: Sequence[Statement]) -> Iterator[Statement]:
         for statement in code:

@@ -5,6 +5,7 @@ Distributed, each contraction is a perfect nest, which `tiling.py` can cut to fi
 `foldl' f z (map exp xs)` keeps its order, and still computes several exponentials at once.
 """
 
+from dataclasses import replace
 from math import prod
 
 from ...lang import remarks
@@ -22,6 +23,7 @@ from ..nodes import (
     Code,
     CompressStore,
     Compute,
+    Delay,
     Force,
     Function,
     If,
@@ -29,13 +31,22 @@ from ..nodes import (
     Loop,
     Scan,
     Service,
+    Statement,
 )
-from ..rewriting import replace_inner_loops
+from ..rewriting import replace_inner_loops, rewritten
 from ..target import Tuning
-from ..transform.distribute import distributed_fold, distributed_rows, independent
+from ..transform.distribute import (
+    distributed_fold,
+    distributed_rows,
+    independent,
+    inner_loops_first,
+    map_then_reduce,
+)
 
 _BLOCK_BYTES = 8 << 20  # of scratch, unless one row needs more
 _UNKNOWN_BYTES = 1 << 14
+_BLOCKS, _LOWEST_BLOCK = 16, 48  # of the rows of a reduction, for the threads
+_DEEP = 16  # steps of a contraction, which pay for storing its result
 _FOLD_BLOCK = 128  # steps
 _WORTH_VECTORS = 4  # operations, which pay for storing their results and loading them again
 _CALL = 8  # operations
@@ -60,14 +71,24 @@ def _visit(code: Code, known: set[Var], tuning: Tuning) -> None:
 
 
 def _distribute(rows: Loop, known: set[Var], tuning: Tuning) -> Code | None:
-    if not _has_steps(rows):
+    if rows.is_sequential or len(every(Loop, rows.body)) < 2 or contains(rows.body, Delay):
         return None
-    out, steps, most = Builder(), RowSteps(rows), tuning.distributed_rows
+    parted, depths = _with_contractions_apart(rows)
+    out, steps, most = Builder(), RowSteps(parted), tuning.distributed_rows
+    if rows.reductions and steps.operands:
+        remarks.applied(rows.origin, "it computes a block of rows, and then reduces that")
+        least = min(_LOWEST_BLOCK, most)
+        height = out.clamp(out.parts(rows.stop, _BLOCKS * least) * least, least, most)
+        blocks = map_then_reduce(out, rows, height, most)
+        _visit(blocks.body, known, tuning)
+        return [*out.code, blocks]
+    if not _has_steps(steps):
+        return None
     sizes = (elements(array.shape) * array.dtype.bytes for array in steps.scratch)
     row_bytes = Poly.total(s if s.atoms <= known else as_size(_UNKNOWN_BYTES) for s in sizes)
     fitting = out.size("quot", _BLOCK_BYTES, out.size("max", row_bytes, 1))
     height = out.size("max", out.size("min", fitting, most), 1)
-    if not (found := distributed_rows(out, rows, height, most)):
+    if not (found := distributed_rows(out, parted, height, most)):
         remarks.missed(rows.origin, "its steps share a lazy value, or pass on whole arrays")
         return None
     for loop in found[1]:
@@ -80,17 +101,35 @@ def _distribute(rows: Loop, known: set[Var], tuning: Tuning) -> Code | None:
     if packed is None or packed.value is not None or not packed.atoms <= known:
         return out.code
     choice = Builder()
-    choice.emit(If(choice.compute("lt", cached, packed), out.code, [rows]))
+    is_large = choice.compute("lt", cached, packed)
+    for depth in (depth for depth in depths if depth.stop.atoms <= known):
+        is_large = choice.compute("and", is_large, choice.compute("le", _DEEP, depth.stop))
+    choice.emit(If(is_large, out.code, [rows]))
     return choice.code
 
 
-def _has_steps(rows: Loop) -> bool:
+def _with_contractions_apart(rows: Loop) -> tuple[Loop, list[Loop]]:
+    """Takes the contractions out of the loops that reduce, scan or fold a row, and lists them."""
+    row, moved = RowSteps(rows), list[Loop]()
+    steps = set(row.steps(rows.body))
+
+    def apart(columns: Statement) -> Code | None:
+        if not isinstance(columns, Loop) or columns not in steps:
+            return None
+        found = () if is_map(columns) else dict.fromkeys(row.shared_loads(columns).values())
+        depths = [s for s in found if s in columns.body and (s.stop.value or _DEEP) >= _DEEP]
+        code = inner_loops_first(columns, depths) if depths else None
+        moved.extend(depths if code else ())
+        return code or [columns]
+
+    body = rewritten(rows.body, apart)
+    return replace(rows, body=body) if moved else rows, moved
+
+
+def _has_steps(row: RowSteps) -> bool:
     """Whether a row has a contraction and another loop."""
-    if not is_map(rows) or len(every(Loop, rows.body)) < 3:
-        return False
-    row = RowSteps(rows)
-    loops = [step for step in row.steps(rows.body) if row.differs(step) and has_loops([step])]
-    return bool(row.operands) and len(loops) > 1
+    loops = [step for step in row.steps(row.rows.body) if row.differs(step) and has_loops([step])]
+    return is_map(row.rows) and bool(row.operands) and len(loops) > 1
 
 
 def _packed_bytes(steps: RowSteps, rows: Loop) -> Size | None:

@@ -25,6 +25,11 @@ def divide_by_multiplying(loop: Loop) -> Code:
     return _in_loop(loop, indices, loop.origin)
 
 
+def divide_indices(loop: Loop) -> Code:
+    """For what index-set splitting leaves. It changes the loop, and gives what must come first."""
+    return _in_loop(loop, set(), None)[:-1]
+
+
 def _in_loop(loop: Loop | DoWhile, indices: set[Var], origin: Origin | None) -> Code:
     before, changing = Builder(), defined_in([loop])
     divisors = cache(partial(_Divisor, before))

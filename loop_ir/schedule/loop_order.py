@@ -8,10 +8,8 @@ Joining gives short rows, such as the channels of a pixel, a loop long enough fo
 from dataclasses import replace
 
 from ...lang import remarks
-from ...lang.operands import Size
-from ...lang.poly import Poly
 from ..analysis.divergence import stride
-from ..analysis.nests import can_collapse
+from ..analysis.nests import can_collapse, weight
 from ..analysis.queries import contains, walk
 from ..nodes import Code, Loop, Store
 from ..rewriting import replace_inner_loops
@@ -24,7 +22,7 @@ def interchange(outer: Loop) -> Code:
     body = loops[-1].body
     store = next((s for s in body if isinstance(s, Store)), None)
     steps = [stride(store.address, loop.index, set()) if store else None for loop in loops]
-    weights = {loop: _weight(step) for loop, step in zip(loops, steps, strict=True) if step}
+    weights = {loop: weight(step) for loop, step in zip(loops, steps, strict=True) if step}
     if len(weights) < max(2, len(loops)) or contains(body, Loop):
         replace_inner_loops(outer, interchange)
         return [outer]
@@ -36,8 +34,3 @@ def interchange(outer: Loop) -> Code:
     change = "become one" if len(ordered) < len(loops) else "are reordered to follow memory"
     remarks.applied(outer.origin, f"its nested loops {change}")
     return [replace(in_order(ordered, between, body), source=outer.source)]
-
-
-def _weight(step: Size) -> int:
-    """Sizes are not known yet, but a stride with more of them is the longer."""
-    return step.substitute(lambda _: Poly[str].constant(1000)).value or 0

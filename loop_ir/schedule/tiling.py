@@ -16,8 +16,18 @@ from ...lang.dtypes import INT
 from ...lang.operands import Size, Var, as_size
 from ..analysis.contractions import Panel, own_panels, panels
 from ..analysis.divergence import stride, varying
-from ..analysis.nests import can_collapse, is_perfect, is_sum_of_sums
-from ..analysis.queries import contains, every, not_simple, read_in, reads, walk, walk_usual
+from ..analysis.nests import can_collapse, is_depth, is_perfect, is_sum_of_sums, weight
+from ..analysis.queries import (
+    carried,
+    contains,
+    defined_in,
+    every,
+    not_simple,
+    read_in,
+    reads,
+    walk,
+    walk_usual,
+)
 from ..builder import Builder
 from ..nodes import (
     Call,
@@ -35,7 +45,8 @@ from ..nodes import (
 from ..rewriting import replace_loops
 from ..target import Target
 from ..transform.code_motion import move_invariants
-from ..transform.collapse import collapsed
+from ..transform.collapse import collapsed, collapsed_by_division
+from ..transform.interchange import perfect_nest
 from ..transform.pack import Packer, is_in_order
 from ..transform.strip_mine import Partials, combine_into, of_parts, strip
 from ..transform.unroll_and_jam import can_jam, jammed
@@ -72,6 +83,8 @@ class _Tiler:
     def nest(self, rows: Loop) -> Code:
         """A nest that does more than contract packs its operands whole, before its first row."""
         found, out = _packable(rows), Builder()
+        if not found and (joined := _joined_rows(out, rows)):
+            return [*out.code, *self.nest(joined)]
         if found:
             remarks.applied(rows.origin, "the operand that its rows share is packed in blocks")
         if rows.lanes > 1:
@@ -97,6 +110,7 @@ class _Tiler:
         return [rows]
 
     def pack(self, out: Builder, panel: Panel, left: Size, right: Size, width: Size) -> Code:
+        _order_depth(panel)
         packer = Packer(panel, left, right, width)
         frees = packer.pack(self.unroll, self.registers.has_cheap_masks)
         out.emit(*packer.code)
@@ -181,6 +195,41 @@ class _Tiler:
         return [*out.code, Loop(block, as_size(0), count, body, totals, is_sequential=False)]
 
 
+def _joined_rows(out: Builder, outer: Loop) -> Loop | None:
+    """Nested maps that share one operand are one long loop of rows, which packs it less often."""
+    loops, _ = perfect_nest(outer)
+    for count, rows in enumerate(loops[1:], 1):
+        if any(loop.lanes > 1 for loop in loops[: count + 1]):
+            break
+        if found := _packable(rows):
+            work = [s for panel in found for code in panel.work.values() for s in code]
+            if defined_in([outer]) & read_in(work) <= defined_in([rows]) and not outer.start.terms:
+                return _collapsed_rows(out, loops[: count + 1])
+            break
+    return None
+
+
+def _collapsed_rows(out: Builder, loops: list[Loop]) -> Loop:
+    rows = loops[0]
+    for _ in loops[1:]:
+        (inner,) = not_simple(rows.body)
+        assert isinstance(inner, Loop)
+        rows = collapsed_by_division(out, rows, inner)
+    return rows
+
+
+def _order_depth(panel: Panel) -> None:
+    """A sum over several axes follows the rows' own operand through memory."""
+    depth, innermost = panel.depth, panel.depth[-1]
+    loads = [s for s in innermost.body if isinstance(s, Load) and s not in panel.loads]
+    if loads and all(a.body == [b] and is_sum_of_sums(a, b) for a, b in pairwise(depth)):
+        ranges = [(loop.index, loop.start, loop.stop) for loop in depth]
+        steps = {index: stride(loads[0].address, index, set()) for index, _, _ in ranges}
+        ranges.sort(key=lambda own: -weight(steps[own[0]] or as_size(0)))
+        for loop, own in zip(depth, ranges, strict=True):
+            loop.index, loop.start, loop.stop = own
+
+
 def _slab_loop(found: list[Panel], deepest: int) -> Loop | None:
     """The one loop of the depth, if it may be too deep, and what precedes it can be repeated."""
     match found:
@@ -188,7 +237,8 @@ def _slab_loop(found: list[Panel], deepest: int) -> Loop | None:
             before = columns.body[: columns.body.index(depth)]
             has_stores = contains(depth.body, Store)
             is_shallow = (depth.stop.value or deepest + 1) <= deepest
-            return None if not_simple(before) or has_stores or is_shallow else depth
+            is_fit = not (not_simple(before) or has_stores or is_shallow or depth.is_sequential)
+            return depth if is_fit else None
     return None
 
 
@@ -252,11 +302,14 @@ def tile_registers(rows: Loop, registers: Registers, own: Collection[Var]) -> Co
 def _unroll(vector: Loop, differing: set[Var], registers: Registers) -> int:
     """Only a plain sum of products leaves all the registers to its accumulators."""
     depths = [s for s in walk_usual(vector.body) if isinstance(s, Loop) and _is_innermost(s)]
+    depths = [depth for depth in depths if differing.isdisjoint(depth.limits)]
     totals = [reduction for depth in depths for reduction in depth.reductions]
     steps = [s for depth in depths for s in walk(depth.body) if isinstance(s, Compute | Call)]
-    if len(totals) != 1:
+    if len(totals) + sum(len(carried(depth)) for depth in depths) != 1:
         return 1
-    is_product = bool(totals[0].factors) and sum(s.target in differing for s in steps) == 1
+    is_product = (
+        any(total.factors for total in totals) and sum(s.target in differing for s in steps) == 1
+    )
     return registers.unroll if is_product else registers.unroll // 2
 
 
@@ -266,7 +319,7 @@ def _is_innermost(loop: Loop) -> bool:
 
 def _shares_loads(vector: Loop, differing: set[Var]) -> bool:
     """Whether a reduction inside the vector loop loads vectors that are the same for every row."""
-    inner = (s for s in every(Loop, vector.body) if s.reductions)
+    inner = (s for s in every(Loop, vector.body) if is_depth(s))
     loads = (s for loop in inner for s in every(Load, loop.body))
     return any(vector.index in reads(load) and load.target not in differing for load in loads)
 

@@ -13,7 +13,19 @@ from ...lang.dtypes import INT
 from ...lang.operands import Size, Var, as_size
 from ...tensor_ir.nodes import elements
 from ..analysis.nests import is_map
-from ..analysis.queries import bodies, contains, defined_in, every, read_in, reads, targets, walk
+from ..analysis.queries import (
+    bodies,
+    calls_c,
+    carried,
+    consists_of,
+    contains,
+    defined_in,
+    every,
+    read_in,
+    reads,
+    targets,
+    walk,
+)
 from ..analysis.row_steps import RowSteps
 from ..builder import Builder, no_room_for
 from ..nodes import (
@@ -37,8 +49,8 @@ from ..nodes import (
     Statement,
     Store,
 )
-from ..rewriting import fresh, fresh_copy, renamed, substituted
-from .strip_mine import strip
+from ..rewriting import deep_copy, fresh, fresh_copy, renamed, splice, substituted
+from .strip_mine import Partials, from_zero, of_parts, strip, with_own_results
 
 
 def independent(loop: Loop) -> Code:
@@ -208,3 +220,54 @@ class _Block:
 
 def _mentioned(code: Sequence[Statement]) -> list[Var]:
     return list(dict.fromkeys(var for s in walk(code) for var in (*reads(s), *targets(s))))
+
+
+# Two steps can prepare a nest for that. Each gives a contraction a map of its own, at the price of
+# a little scratch: the first for the loop of rows, and the second for a loop of columns.
+#
+#     total = sum i < n: f i              total = sum over blocks: for i: t[i] := f (top + i)
+#                                                                  sum i: t[i]
+
+
+def map_then_reduce(out: Builder, rows: Loop, height: Size, most: int) -> Loop:
+    """The loop over blocks of `height` rows, which is at `most` so many."""
+    block = Var("block", INT)
+    values = [value for reduction in rows.reductions for value in reduction.values]
+    partials = Partials(with_own_results(rows), [Var("values", None) for _ in values])
+    with out.nested() as body:
+        out.emit(
+            *(Local(a, x.dtype or INT, most) for a, x in zip(partials.arrays, values, strict=True))
+        )
+        top = as_size(block) * height
+        count = out.size("min", height, rows.stop - top)
+        stores = partials.store(values, as_size(rows.index) - top)
+        own = from_zero(replace(rows, body=[*rows.body, *stores], reductions=[]), top, count)
+        out.emit(own, deep_copy(partials.combination(count)))
+    totals = of_parts(rows.reductions, partials.loop.results)
+    blocks = out.parts(rows.stop, height)
+    return Loop(block, as_size(0), blocks, body, totals, False, rows.source, typical_trips=1)
+
+
+def inner_loops_first(columns: Loop, depths: Sequence[Loop]) -> Code | None:
+    """Runs these inner loops for all the columns, before the rest. None if they need that rest."""
+    later, last = set(carried(columns)), max(map(columns.body.index, depths))
+    front: Code = []
+    for s in columns.body[: last + 1]:
+        is_pure = consists_of([s], Compute, Arithmetic, Load, Call, Assign, If, Fail, Loop)
+        if is_pure and not calls_c([s]) and later.isdisjoint(read_in([s]) | defined_in([s])):
+            front.append(s)
+        elif s in depths or contains([s], Fail, Force, Store):
+            return None
+        else:
+            later |= defined_in([s])
+    out, rest, column = Builder(), list(columns.body), as_size(columns.index)
+    arrays: list[Var] = []
+    for depth in depths:
+        loads = Builder()
+        for var in [*depth.results, *carried(depth)]:
+            arrays.append(memory := out.array(var.dtype, [columns.stop], "a row of a product"))
+            front.append(Store(Address(memory, column), var))
+            loads.emit(Assign(var, loads.load(memory, column, var.dtype), is_first=True))
+        splice(rest, [depth], loads.code)
+    first = replace(columns, body=front, reductions=[], is_sequential=False)
+    return [*out.code, fresh_copy(first), replace(columns, body=rest), *map(Release, arrays)]

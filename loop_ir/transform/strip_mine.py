@@ -12,16 +12,33 @@ from dataclasses import dataclass, replace
 
 from ...lang.dtypes import INT
 from ...lang.operands import Atom, Const, Size, Var, as_size
+from ..analysis.queries import read_in, walk
 from ..builder import Builder
-from ..nodes import Address, Code, Compute, Loop, Monoid, Reduction, Store
+from ..nodes import (
+    Address,
+    AddressOf,
+    Arithmetic,
+    Code,
+    Compute,
+    Load,
+    Loop,
+    Monoid,
+    Reduction,
+    Store,
+)
+from ..rewriting import deep_copy, substituted
 
 
 def strip(out: Builder, loop: Loop, number: Size, length: Size | int) -> Loop:
     """The loop over one strip. Its reductions have results of their own."""
     start = loop.start + number * length
     stop = out.size("min", start + length, loop.stop)
+    return replace(with_own_results(loop), start=start, stop=stop)
+
+
+def with_own_results(loop: Loop) -> Loop:
     own = [replace(r, results=[Var("part", v.dtype) for v in r.results]) for r in loop.reductions]
-    return replace(loop, start=start, stop=stop, reductions=own)
+    return replace(loop, reductions=own)
 
 
 def of_parts(reductions: Sequence[Reduction], parts: Sequence[Atom]) -> list[Reduction]:
@@ -67,3 +84,19 @@ def by_primitive(operation: str, unit: Const) -> Monoid:
 
 def reduction_by(operation: str, value: Atom, unit: Const) -> Reduction:
     return Reduction([Var("total", value.dtype)], [value], by_primitive(operation, unit), [unit])
+
+
+def from_zero(loop: Loop, start: Size, count: Size) -> Loop:
+    """A copy that runs `count` iterations from `start`, and whose own index counts from 0."""
+    copy, index = deep_copy(loop), Var(loop.index.name, INT)
+    known = {loop.index: start + as_size(index)}
+    for s in walk(copy.body):
+        if isinstance(s, Load | Store | AddressOf):
+            s.address = replace(s.address, offset=substituted(s.address.affine, known))
+        elif isinstance(s, Arithmetic):
+            s.value = substituted(s.value, known)
+        elif isinstance(s, Loop):
+            s.start, s.stop = substituted(s.start, known), substituted(s.stop, known)
+    if loop.index in read_in([copy]):
+        copy.body.insert(0, Arithmetic(loop.index, known[loop.index]))
+    return replace(copy, index=index, start=as_size(0), stop=count)

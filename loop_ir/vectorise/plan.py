@@ -16,7 +16,7 @@ from ...lang.primitives import DIVISIONS, PRIMITIVES
 from ..analysis.contractions import own_panels, panels
 from ..analysis.cost import UNKNOWN_TRIPS, usual_path
 from ..analysis.divergence import stride, varying, vector_obstacle
-from ..analysis.interiors import Interior
+from ..analysis.interiors import vector_interior
 from ..analysis.nests import is_map
 from ..analysis.queries import (
     bodies,
@@ -157,9 +157,10 @@ class _Chooser:
         self.best[loop] = 1
         if vector_obstacle(loop):
             return as_is
-        interior = Interior(loop)
-        code = interior.loop.body if interior.borders else code
-        lanes = _Lanes(loop.index, self._width(loop), varying(loop.body, [loop.index]))
+        is_packed = any(index is loop.index for _, index in self.packed)
+        inside = interior.loop if not is_packed and (interior := vector_interior(loop)) else loop
+        code = [statement for body in bodies(inside) for statement in body]
+        lanes = _Lanes(loop.index, self._width(inside), varying(inside.body, [loop.index]))
         in_lanes = _LOOP_CYCLES + math.ceil(trips / lanes.count) * (1 + self.cycles(code, lanes))
         in_lanes += _ACROSS_LANES_CYCLES * len(loop.results)
         if in_lanes < as_is:

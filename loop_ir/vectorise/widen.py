@@ -27,6 +27,7 @@ from ..nodes import (
     DoWhile,
     Fail,
     For,
+    Force,
     If,
     Load,
     Local,
@@ -246,7 +247,7 @@ class Widener:
             self.born.update(dict.fromkeys(joined, inner if is_then else mask))
             is_usual = has_rare_arm and is_then and consists_of(arm, Compute, Arithmetic, Assign)
             if is_usual or (self.is_short(arm) and (is_then or not branch.mostly_holds)):
-                self.code(arm, inner)
+                self.unguarded(arm, inner)
                 continue
             with out.nested() as code:
                 self.code(arm, inner)
@@ -256,12 +257,25 @@ class Widener:
                 out.emit(If(self.any(inner), code))
 
     def is_short(self, arm: Sequence[Statement]) -> bool:
-        inside = list(walk(arm))
+        inside = list(walk([s for s in arm if not _is_seldom(s)]))
         return len(inside) <= _SHORT_ARM and all(
             isinstance(s, Compute | Arithmetic | Assign | Store | CompressStore | If)
             or (isinstance(s, Load) and s.target in self.differing)
             for s in inside
         )
+
+    def unguarded(self, arm: Sequence[Statement], mask: Var) -> None:
+        """An arm that runs even if no lane is on, since a branch on that is hard to predict."""
+        for statement in arm:
+            if isinstance(statement, Force):
+                with self.out.when(self.out.compute("not", statement.done)):
+                    self.out.emit(If(self.any(mask), [statement]))
+            elif isinstance(statement, If) and _is_seldom(statement):
+                fails = self.out.compute("and", mask, self.atom(statement.condition))
+                with self.out.when(self.any(fails)):
+                    self.code(statement.then, fails)
+            else:
+                self.statement(statement, mask)
 
     def loop(self, loop: For, mask: Var | None) -> None:
         out, start, stop = self.out, self.size(loop.start), self.size(loop.stop)
@@ -283,3 +297,11 @@ class Widener:
 def _set_by_both(branch: If) -> set[Var]:
     then, otherwise = ({s.target for s in arm if isinstance(s, Assign)} for arm in bodies(branch))
     return (then & otherwise) - read_in([branch])
+
+
+def _is_seldom(statement: Statement) -> bool:
+    """Whether it does nothing, as a rule: a check, or the forcing of a delay."""
+    match statement:
+        case Force() | If(_, [*_, Fail()], []):
+            return True
+    return False

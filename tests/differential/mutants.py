@@ -70,9 +70,9 @@ MUTANTS = {
         "core_ir.simplify.bounds:_limits", "[exactly(bound) - 1]", "[exactly(bound) - 2]"
     ),
     "a border one element off": Mutant(
-        "loop_ir.analysis.interiors:beyond",
-        "return False, int(is_start)",
-        "return False, 0",
+        "loop_ir.analysis.interiors:Interior._of_lines",
+        "rising - 1 if is_at_start",
+        "rising if is_at_start",
         "imap|generate|pad",
     ),
     "a guarded operation run early": Mutant(

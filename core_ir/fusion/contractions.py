@@ -1,0 +1,134 @@
+"""Keeps a contraction out of a consumer that would break its loop nest.
+
+A matrix product is fast only as a rectangle of loops, which can be tiled. `flatten`, `reshape`,
+`pad` and `++` would put a division or a guard between them. Storing the product costs little beside
+its arithmetic, so it is stored if such a consumer reads all of it anyway. A reduction need not
+store it: that takes on the product's two loops.
+
+    reduce i < m * n: p[i / n][i % n]        becomes        reduce q < m: reduce r < n: p[q][r]
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import combinations
+from math import prod
+
+from ...lang import remarks
+from ...lang.origin import Role
+from ...lang.poly import Poly
+from ..nodes import (
+    Build,
+    Function,
+    Index,
+    Loop,
+    Node,
+    Nodes,
+    Op,
+    Param,
+    Project,
+    Reduce,
+    bare,
+    constant,
+    effects_of,
+    reachable,
+)
+from ..rewrite import Replace, Substitution
+from ..simplify import arrays, build
+from ..simplify.bounds import at_most, poly
+from .uses import Uses
+
+_SHALLOW = 8  # a reduction that is known to be shorter is not tiled
+
+
+def is_kept_whole(producer: Build, uses: Uses) -> bool:
+    indices = [bare(use.index) for use in uses.readers_of(producer).indexes]
+    is_broken = any(_is_flattened(producer, i) or _is_surrounded(producer, i) for i in indices)
+    return is_broken and not producer.origin.demand and _contracts(producer, uses)
+
+
+def _is_contraction(node: Node) -> bool:
+    """Whether it is a reduction with two operands, each the same along a loop of the other's."""
+    if not isinstance(node, Reduce) or (constant(node.size) or _SHALLOW) < _SHALLOW:
+        return False
+    loads = (n for n in reachable(node.values) if isinstance(n, Index) and not n.rank)
+    loops = {load.free & node.free for load in loads if not load.free <= node.free}
+    return any(a - b and b - a for a, b in combinations(loops, 2))
+
+
+def _contracts(producer: Build, uses: Uses) -> bool:
+    """Whether it has a contraction, or will once it has taken in its own producers."""
+    for node in reachable(producer.values):
+        if producer.index in node.free and _is_contraction(node):
+            return True
+        match node:
+            case Index(Project(Build() as source)) if uses.consumer(source) is producer:
+                if source.origin.role is not Role.Materialize and _contracts(source, uses):
+                    return True
+    return False
+
+
+def _is_surrounded(producer: Build, index: Node) -> bool:
+    """Whether it is a part of a longer array. A law's consumer is never longer."""
+    loops = [atom for atom in poly(index).atoms if isinstance(atom, Param) and atom.bound]
+    if len(loops) != 1 or not (length := loops[0].bound):
+        return False
+    return poly(length) != poly(producer.size) and at_most(producer.size, length)
+
+
+def _dividend(index: Node) -> Node | None:
+    match index:
+        case Op(primitive, (x, _)) if primitive.name == "quot":
+            return _dividend(x) or x
+    return None
+
+
+def _is_flattened(producer: Build, index: Node) -> bool:
+    """Whether the index comes from a position among all its elements, and visits them all."""
+    if not (position := _dividend(index)):
+        return False
+    bounds = [x.bound for x in poly(position).atoms if isinstance(x, Param) and x.bound]
+    checks = (n for bound in bounds for n in reachable(effects_of(bound)))
+    equals = (n.operands for n in checks if isinstance(n, Op) and n.primitive.name == "eq")
+    counts = {_product(bounds), *(poly(side) for sides in equals for side in sides)}
+    return _product(arrays.shape(arrays.project(producer, 0))) in counts
+
+
+def _product(sizes: list[Node]) -> Poly[Node]:
+    return prod(map(poly, sizes), start=Poly[Node].constant(1))
+
+
+def nest_reductions(function: Function) -> Function:
+    """It comes after fusion, and fusion comes again after it."""
+    nodes = reachable(function.roots)
+    if not any(map(_is_contraction, nodes)):
+        return function
+    uses, found = Uses(function), dict[Loop, Mapping[int, Node]]()
+    for producer in uses.loops:
+        if isinstance(producer, Build) and is_kept_whole(producer, uses):
+            position = _dividend(uses.readers_of(producer).only_index or producer)
+            loop = uses.owner.get(position) if isinstance(position, Param) else None
+            if isinstance(loop, Reduce) and not any(value.rank for value in loop.values):
+                shape = [*map(bare, arrays.shape(arrays.project(producer, 0)))]
+                if poly(loop.size) == _product(shape):
+                    remarks.applied(loop.origin, "it takes on the loops of the product in it")
+                    found[loop] = dict(enumerate(_nested(loop, shape)))
+    return Replace(found).function(function) if found else function
+
+
+def _nested(loop: Reduce, shape: list[Node]) -> Nodes:
+    sizes = [build.after(effects_of(loop.size), shape[0]), *shape[1:]]
+    indices = [*map(arrays.loop_index, sizes)]
+    positions: list[Node] = [indices[0]]
+    for size, index in zip(shape[1:], indices[1:], strict=True):
+        positions.append(build.op("add", build.op("mul", positions[-1], size), index))
+    moved = Substitution({loop.index: positions[-1]})
+    moved.scope.copies.update(zip(_quotients(loop.index, shape), positions[-2::-1], strict=True))
+    values = tuple(map(moved, loop.values))
+    for size, index in zip(sizes[::-1], indices[::-1], strict=True):
+        values = arrays.results(replace(loop, size=size, index=index, values=values))
+    return values
+
+
+def _quotients(position: Node, shape: list[Node]) -> Iterator[Node]:
+    for size in shape[:0:-1]:
+        yield (position := build.op("quot", position, size))

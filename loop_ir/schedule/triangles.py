@@ -1,0 +1,117 @@
+"""Finds the rectangles in a contraction whose shape depends on its row, so that they can be tiled.
+
+It takes two nested maps around a reduction. For a block of rows, what they all do alike is an
+ordinary contraction. Only the rest, along the diagonal, runs as it was written.
+
+    for i: for j: if j <= i: sum k          for each block: for i: for j <= top: sum k
+                                                            for i: for j > top: (as before)
+
+    for i: for j: sum k <= i                for each block: for i: for j: (sum k <= top) + the rest
+"""
+
+from dataclasses import replace
+
+from ...lang import remarks
+from ...lang.operands import Const, Size, as_atom, as_size
+from ..analysis.contractions import panels
+from ..analysis.interiors import Interior
+from ..analysis.nests import is_map
+from ..analysis.queries import defined_in, every, not_simple, targets, walk
+from ..builder import Builder
+from ..nodes import Arithmetic, Code, Compute, Loop
+from ..rewriting import deep_copy, fresh_copy, replace_loops, splice, substituted
+from ..transform.code_motion import move_invariants
+from ..transform.split_range import interior_range
+from ..transform.strip_mine import combine_into, from_zero, with_own_results
+
+_BLOCKS = 16
+_LOWEST, _TALLEST = 12, 96  # rows in a block: whole tiles of registers
+_TILE = 6
+
+
+def cut_triangles(rows: Loop) -> Code:
+    match not_simple(rows.body):
+        case [Loop() as columns] if _is_untiled_rectangle(rows, columns):
+            out = Builder()
+            height = out.clamp(out.parts(rows.stop, _BLOCKS * _TILE) * _TILE, _LOWEST, _TALLEST)
+            blocks = out.parts(rows.stop, height)
+            with out.each("block", blocks, source=rows.source, typical_trips=1) as block:
+                top = block * height
+                own = from_zero(rows, top, out.size("min", height, rows.stop - top))
+                is_cut = _cut_depth(out, deep_copy(own)) or _cut_columns(out, own)
+            if is_cut:
+                remarks.applied(rows.origin, "what a block of its rows has in common is tiled")
+                return out.code
+    replace_loops(rows.body, cut_triangles)
+    return [rows]
+
+
+def _is_untiled_rectangle(rows: Loop, columns: Loop) -> bool:
+    is_even = defined_in([rows]).isdisjoint(columns.limits) and not rows.start.terms
+    is_deep = any(s.reductions and s.stop.value is None for s in every(Loop, columns.body))
+    return is_map(rows) and is_map(columns) and is_even and is_deep and not panels(rows)
+
+
+def _columns_of(rows: Loop) -> Loop:
+    return next(s for s in rows.body if isinstance(s, Loop))
+
+
+def _cut_columns(out: Builder, rows: Loop) -> bool:
+    """At the guards and the checks that depend on the row."""
+    columns = _columns_of(rows)
+    columns.body[:0] = [s for s in rows.body if s is not columns]
+    found = Interior(columns, around=[replace(rows, body=[])])
+    if not panels(replace(rows, body=[found.loop])):
+        return False
+    low, high, _ = interior_range(out, found, columns.start, columns.stop)
+    out.emit(*move_invariants(replace(rows, body=[from_zero(found.loop, low, high - low)])))
+    with out.loop("side", 0, as_size(2)) as side:
+        ends = from_zero(columns, side * high, low + side * (columns.stop - high - low))
+        out.emit(*move_invariants(replace(rows, body=[ends], typical_trips=1)))
+    return True
+
+
+def _cut_depth(out: Builder, rows: Loop) -> bool:
+    """Where the reduction's range moves with the row."""
+    columns = _columns_of(rows)
+    loops = [s for s in columns.body if isinstance(s, Loop) and not s.is_sequential]
+    sums = (s for s in loops if s.reductions and all(r.monoid.commutes for r in s.reductions))
+    return any(_cut_range(out, rows, columns, depth) for depth in sums)
+
+
+def _cut_range(out: Builder, rows: Loop, columns: Loop, depth: Loop) -> bool:
+    length, row = _unclamped(depth.stop, rows), as_size(rows.index)
+    line = length.linear_in(rows.index)
+    if not line or line[0].value not in (1, -1) or line[1].atoms & defined_in([rows]):
+        return False
+    # A range that shrinks loses its start, as a rule, and one that grows keeps it.
+    start = row if line[0].value == -1 else as_size(0)
+    stop = start + length
+    with out.nested() as limits:
+        first = substituted(start, {rows.index: rows.stop - 1})
+        count = out.size("max", substituted(stop, {rows.index: as_size(0)}) - first, 0)
+    common = fresh_copy(from_zero(with_own_results(depth), first - start, count))
+    rest = with_own_results(depth)
+    with out.nested() as parts:
+        out.emit(common)
+        left = out.size("max", length - count, 0)
+        rest = from_zero(rest, as_size(0) if start.terms else count, left)
+        out.emit(replace(rest, is_partial=True))
+        out.assign(depth.results, common.results, is_first=True)
+        combine_into(out, depth, depth.results, rest.results)
+    splice(columns.body, [depth], parts)
+    if panels(rows):
+        out.emit(*limits, *move_invariants(rows))
+        return True
+    splice(columns.body, parts, [depth])
+    return False
+
+
+def _unclamped(size: Size, rows: Loop) -> Size:
+    """A loop's length, without what only keeps it from being negative."""
+    match next((s for s in walk(rows.body) if as_atom(size) in targets(s)), None):
+        case Arithmetic(_, value):
+            return _unclamped(value, rows)
+        case Compute(_, "max", (value, Const(0))):
+            return _unclamped(as_size(value), rows)
+    return size
