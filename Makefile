@@ -48,6 +48,7 @@ fuzz: $(VENV)/.has-test
 	cd tests && $(BIN)/python -m fuzz.fuzz $(FUZZ)
 
 # For a part, or a chart: make bench BENCH="softmax latency --chart ratios.svg"
+# Futhark races too if `futhark` is on the PATH.
 bench: $(VENV)/.has-bench
 	$(BIN)/python benchmarks/run.py $(BENCH)
 

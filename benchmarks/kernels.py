@@ -1,12 +1,20 @@
-"""Fifteen kernels against NumPy, Numba, JAX and PyTorch. Arr's side is `kernels.arr`."""
+"""Fifteen kernels against NumPy, Numba, JAX, PyTorch and Futhark. Arr's side is `kernels.arr`."""
 
 import sys
 from collections.abc import Sequence
 
 from inputs import Array, doubles, floats
+from peers import futhark
 from race import Result, Row, select, table
 
-PEERS = ["NumPy", "Numba", "Numba parallel", "JAX", "PyTorch"]
+PEERS = [
+    "NumPy",
+    "Numba",
+    "Numba parallel",
+    "JAX",
+    "PyTorch",
+    *(["Futhark"] if futhark.COMMAND else []),
+]
 SINGLE = 2e-5  # the tolerance for Float
 
 PRICES = doubles(1_000_000, low=9, high=10)

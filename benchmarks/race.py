@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from functools import cache
 from multiprocessing import Pipe
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -40,6 +40,7 @@ RUNNERS = {
     "Numba parallel": ("in_numba:parallel_calls", NUMBA),
     "JAX": ("in_jax:calls", {}),
     "PyTorch": ("in_torch:calls", OPENMP),
+    "Futhark": ("in_futhark:calls", {}),
     "numexpr": ("in_numexpr:calls", {}),
     "read": ("bandwidth:reads", OPENMP),
     "copy": ("bandwidth:copies", OPENMP),
@@ -60,6 +61,28 @@ class Row:
 
 
 @dataclass(frozen=True)
+class Source:
+    """A row that is a file of Arr."""
+
+    path: Path
+
+    @property
+    def name(self) -> str:
+        return self.path.stem
+
+    @property
+    def kernel(self) -> str:
+        return f"{self.path.parent.name}/{self.name}"
+
+
+AnyRow = TypeVar("AnyRow", Row, Source)
+
+
+def sources(folder: str) -> list[Source]:
+    return [Source(path) for path in sorted(Path(__file__).with_name(folder).rglob("*.arr"))]
+
+
+@dataclass(frozen=True)
 class Result:
     name: str
     seconds: dict[str, float]  # for one call, of Arr and each peer
@@ -72,6 +95,11 @@ class Result:
     @property
     def ratio(self) -> float:
         return self.seconds[self.fastest_peer] / self.seconds["Arr"]
+
+    def cells(self, peers: Sequence[str]) -> list[str]:
+        """Each peer's time over Arr's, and then the fastest one's."""
+        ratios = {name: f"{time / self.seconds['Arr']:.2f}" for name, time in self.seconds.items()}
+        return [*(ratios.get(peer, "") for peer in peers), f"**{self.ratio:.2f}**"]
 
 
 class Runner:
@@ -152,7 +180,7 @@ def check(label: str, answer: list[np.ndarray], reference: list[np.ndarray], row
             raise SystemExit(f"{label} is wrong in {wrong} of {part.size} elements.")
 
 
-def select(rows: Iterable[Row], names: Sequence[str]) -> list[Row]:
+def select(rows: Iterable[AnyRow], names: Sequence[str]) -> list[AnyRow]:
     """The rows whose name or kernel contains one of `names`, or all if there are none."""
     return [
         row
@@ -187,8 +215,7 @@ def table(rows: Iterable[Row], peers: Sequence[str]) -> list[Result]:
         print_cells(
             row.name,
             duration(seconds["Arr"]),
-            *(f"{seconds[peer] / seconds['Arr']:.2f}" if peer in seconds else "" for peer in peers),
-            f"**{result.ratio:.2f}**",
+            *result.cells(peers),
             *(f"{rates[name] / 1e9:.0f}" if rates else "" for name in ["Arr", *PROBES]),
         )
     ratios = [result.ratio for result in results]
