@@ -4,7 +4,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := "$(CURDIR)"/$(VENV)/bin
 
-.PHONY: demo gpt2 gpt2-compare test differential pairs passes mutants ghc bench gpu lint hazards fuzz
+.PHONY: demo gpt2 gpt2-compare test differential pairs passes mutants ghc cliffs bench gpu lint hazards fuzz
 
 demo: $(VENV)/.has-arrlang
 	$(BIN)/python examples/demo.py
@@ -37,6 +37,10 @@ mutants: $(VENV)/.has-test
 
 ghc: $(VENV)/.has-test
 	cd tests && $(BIN)/python -m differential.ghc --count $(COUNT) --seed $(SEED) $(OPTIONS)
+
+# Generated programs, timed against variants that should be no faster: see docs/testing.md.
+cliffs: $(VENV)/.has-test
+	cd tests && $(BIN)/python -m cliffs.campaign --count $(COUNT) --seed $(SEED) $(OPTIONS)
 
 # The hazards again, with every type, 2,048 compiles and real arrays of 2^31 elements: 7 GB.
 hazards: $(VENV)/.has-test
