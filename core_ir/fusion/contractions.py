@@ -8,7 +8,7 @@ store it: that takes on the product's two loops.
     reduce i < m * n: p[i / n][i % n]        becomes        reduce q < m: reduce r < n: p[q][r]
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from itertools import combinations
 from math import prod
@@ -25,7 +25,6 @@ from ..nodes import (
     Nodes,
     Op,
     Param,
-    Project,
     Reduce,
     bare,
     constant,
@@ -41,9 +40,19 @@ _SHALLOW = 8  # a reduction that is known to be shorter is not tiled
 
 
 def is_kept_whole(producer: Build, uses: Uses) -> bool:
-    indices = [bare(use.index) for use in uses.readers_of(producer).indexes]
-    is_broken = any(_is_flattened(producer, i) or _is_surrounded(producer, i) for i in indices)
-    return is_broken and not producer.origin.demand and _contracts(producer, uses)
+    return not producer.origin.demand and _is_broken(producer, uses) and _contracts(producer, uses)
+
+
+def _is_broken(producer: Build, uses: Uses) -> bool:
+    """One row of a product may have a guard, which tiling deals with."""
+    array = arrays.project(producer, 0)
+    around, shape = uses.enclosing(producer.free), arrays.shape(array)
+    reads = uses.readers_of(producer).indexes
+    is_broken = any(_is_flattened(shape, bare(read.index), around) for read in reads)
+    for size in shape if array.rank > 1 else ():
+        is_broken |= any(_is_surrounded(size, read.index, around) for read in reads)
+        reads = uses.readers(reads).indexes
+    return is_broken
 
 
 def _is_contraction(node: Node) -> bool:
@@ -60,19 +69,28 @@ def _contracts(producer: Build, uses: Uses) -> bool:
     for node in reachable(producer.values):
         if producer.index in node.free and _is_contraction(node):
             return True
-        match node:
-            case Index(Project(Build() as source)) if uses.consumer(source) is producer:
-                if source.origin.role is not Role.Materialize and _contracts(source, uses):
-                    return True
+        if isinstance(node, Build) and producer.index not in node.free:
+            readers = uses.readers_of(node)
+            is_own = readers.only_index and producer in uses.enclosing(readers.only_index.free)
+            is_own = is_own and node.origin.role is not Role.Materialize
+            if is_own and _contracts(node, uses) and not _is_broken(node, uses):
+                return True
     return False
 
 
-def _is_surrounded(producer: Build, index: Node) -> bool:
-    """Whether it is a part of a longer array. A law's consumer is never longer."""
-    loops = [atom for atom in poly(index).atoms if isinstance(atom, Param) and atom.bound]
-    if len(loops) != 1 or not (length := loops[0].bound):
-        return False
-    return poly(length) != poly(producer.size) and at_most(producer.size, length)
+def _lengths(index: Node, around: Collection[Loop]) -> list[Node]:
+    """Of the loops that an index follows, apart from those `around` the array itself."""
+    fixed = {param for loop in around for param in loop.binders}
+    params = (x for x in poly(index).atoms if isinstance(x, Param) and x not in fixed)
+    return [param.bound for param in params if param.bound]
+
+
+def _is_surrounded(size: Node, index: Node, around: Collection[Loop]) -> bool:
+    """Whether an axis is a part of a longer one."""
+    match _lengths(index, around):
+        case [length]:
+            return poly(length) != poly(size) and at_most(size, length)
+    return False
 
 
 def _dividend(index: Node) -> Node | None:
@@ -82,15 +100,15 @@ def _dividend(index: Node) -> Node | None:
     return None
 
 
-def _is_flattened(producer: Build, index: Node) -> bool:
+def _is_flattened(shape: list[Node], index: Node, around: Collection[Loop]) -> bool:
     """Whether the index comes from a position among all its elements, and visits them all."""
     if not (position := _dividend(index)):
         return False
-    bounds = [x.bound for x in poly(position).atoms if isinstance(x, Param) and x.bound]
+    bounds = _lengths(position, around)
     checks = (n for bound in bounds for n in reachable(effects_of(bound)))
     equals = (n.operands for n in checks if isinstance(n, Op) and n.primitive.name == "eq")
     counts = {_product(bounds), *(poly(side) for sides in equals for side in sides)}
-    return _product(arrays.shape(arrays.project(producer, 0))) in counts
+    return _product(shape) in counts
 
 
 def _product(sizes: list[Node]) -> Poly[Node]:

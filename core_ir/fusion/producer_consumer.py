@@ -115,7 +115,7 @@ class _Rules:
     """`promised` holds the rows of inlined producers that were judged as if inlined too."""
 
     def __init__(self, uses: Uses, promised: set[Origin], is_first: bool) -> None:
-        direct = _read_by_maps(uses) if is_first else ()
+        direct = promised | (_read_by_maps(uses) if is_first else set())
         self.uses, self.promised = uses, promised
         builds = (loop for loop in uses.loops if isinstance(loop, Build))
         found = {b: uses.readers_of(b) for b in builds if b.origin.role is not Role.Materialize}

@@ -28,7 +28,7 @@ from ..nodes import (
 from ..rewrite import Replace, Substitution, element_at, substitute
 from ..simplify import arrays, build, loops
 from ..simplify.monoids import bare_shape
-from .columns import Place, by_columns, is_worth_parting, row_checks
+from .columns import Place, by_columns, column_of, is_worth_parting, row_checks
 
 
 def part_folds(function: Function, absorbed: Absorbed) -> Function:
@@ -68,7 +68,7 @@ def _is_elementwise(loop: Fold) -> bool:
 def _step(loop: Fold, place: Place) -> tuple[list[Param], Nodes]:
     """The state of one column and its step, which may still read other columns."""
     scalars: dict[Node, Param] = {loop.state[k]: Param(loop.state[k].dtype) for k in _rows(loop)}
-    items = tuple(element_at(loop.nexts[k], place) for k in _rows(loop))
+    items = tuple(column_of(loop.nexts[k], place) for k in _rows(loop))
     on_scalars = Substitution({param: param for param in loop.state})
     for node in reachable(items):
         array, indices = as_element(node)

@@ -1,8 +1,10 @@
 """What it takes to run a loop over whole rows one column at a time, and whether that pays."""
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 
 from ...lang.origin import Origin
+from ...lang.primitives import PRIMITIVES
 from ..nodes import (
     Build,
     Call,
@@ -16,13 +18,15 @@ from ..nodes import (
     Op,
     Param,
     Project,
+    Reduce,
     bare,
     constant,
     effects_of,
     reachable,
 )
-from ..rewrite import element_at
+from ..rewrite import element_at, substitute
 from ..simplify import arrays, build
+from ..simplify.monoids import by_primitives
 
 Place = Sequence[Node]  # the index of one element of a row
 
@@ -53,32 +57,49 @@ def by_columns(
     return results
 
 
-def row_checks(loop: Counted, rows: Nodes, shape: Sequence[Node]) -> list[Node] | None:
-    """What the loop checks of its rows and their parts, apart from their elements.
+def column_of(row: Node, place: Place, index: Param | None = None) -> Node:
+    """`element_at`, with the checks of the row's sizes, on which the element may rely."""
+    for j in place[: row.rank]:
+        if isinstance(part := bare(row), Project) and isinstance(part.loop, Build):
+            j = build.after(effects_of(part.loop.size), j)
+        row = build.after(effects_of(j), element_at(row, [j], index))
+    return row
 
-    None unless each element can be had without the others, and the checks are the same each time.
+
+def row_checks(loop: Counted, rows: Nodes, shape: Sequence[Node]) -> list[Node] | None:
+    """What the loop checks of its rows and their parts, for when they have no element that would.
+
+    None unless each element can be had without the others, and no check needs the loop's state.
     """
-    checks: list[Node] = []
-    for row in rows:
-        runs, own = build.positive(bare(loop.size)), set(loop.binders)
-        for size in shape:
-            effects, part = [*effects_of(row)], bare(row)
+    sizes = [loop.size, *shape]
+    indices = [*map(arrays.loop_index, sizes)]
+    levels: list[list[Node]] = []
+    for j in indices[1:]:
+        levels.append([effect for row in rows for effect in effects_of(row)])
+        for part in map(bare, rows):
             if isinstance(part, Project) and isinstance(part.loop, Build):
-                effects += effects_of(part.loop.size)
-            elif not isinstance(part, Index | Param) and not own.isdisjoint(part.free):
+                levels[-1] += effects_of(part.loop.size)
+            elif not isinstance(part, Index | Param) and part.free & {*loop.binders, *indices}:
                 return None
-            if any(not own.isdisjoint(effect.free) for effect in effects):
-                return None
-            checks.append(build.select(runs, build.after(effects, build.TRUE), build.TRUE))
-            own.add(j := arrays.loop_index(size))
-            row, runs = element_at(part, [j]), build.both(runs, build.positive(bare(size)))
-    return checks
+        rows = tuple(element_at(bare(row), [j]) for row in rows)
+    checks: Node = build.TRUE
+    for size, index, effects in reversed(list(zip(sizes, indices, levels, strict=False))):
+        checks = build.after([*substitute(effects, {loop.index: indices[0]}), checks], build.TRUE)
+        if index in checks.free:
+            every = by_primitives([PRIMITIVES["and"]], [checks])
+            checks = arrays.project(Reduce(size, index, (checks,), every, loop.origin), 0)
+        elif checks is not build.TRUE:
+            checks = build.select(build.positive(bare(size)), checks, build.TRUE)
+    if not checks.free.isdisjoint(loop.binders):
+        return None
+    is_full = reduce(build.both, [build.positive(bare(size)) for size in shape])
+    return [] if checks is build.TRUE else [build.select(is_full, build.TRUE, checks)]
 
 
 def repeated_work(loop: Counted, rows: Nodes, shape: Sequence[Node]) -> list[Node]:
     """What the loop of each column would compute again."""
     place = [arrays.loop_index(size) for size in shape]
-    items = tuple(element_at(row, place[: row.rank], loop.index) for row in rows)
+    items = tuple(column_of(row, place, loop.index) for row in rows)
     steps = (node for node in reachable(items) if not node.free.isdisjoint(loop.binders))
     return [node for node in steps if not node.free.issuperset(place)]
 

@@ -35,10 +35,10 @@ from ..nodes import (
     effects_of,
     reachable,
 )
-from ..rewrite import Bindings, Rewrite, combine, element_at, state_like, substitute
+from ..rewrite import Bindings, Rewrite, combine, state_like, substitute
 from ..simplify import arrays, build
 from ..simplify.monoids import bare_shape, on_equal_rows
-from .columns import by_columns, is_worth_parting, repeated_work, row_checks
+from .columns import by_columns, column_of, is_worth_parting, repeated_work, row_checks
 
 
 def interchange_rows(function: Function, absorbed: Absorbed) -> Function:
@@ -118,7 +118,7 @@ def _can_interchange(loop: Reduce) -> bool:
 def _columns(loop: Reduce, places: Sequence[Sequence[Node]], origin: Origin) -> Nodes:
     """One loop that reduces the rows' elements at each of these places."""
     k, monoids = arrays.loop_index(loop.size), [_on_elements(loop) for _ in places]
-    items = [element_at(row, place, loop.index) for place in places for row in loop.values]
+    items = [column_of(row, place, loop.index) for place in places for row in loop.values]
     parts = ((m.units, m.lefts, m.rights, m.combined) for m in monoids)
     units, lefts, rights, combined = (sum(own, ()) for own in zip(*parts, strict=True))
     monoid = Monoid(units, lefts, rights, combined, loop.monoid.commutes)

@@ -95,6 +95,9 @@ class _Tiler:
             lines = found[0].columns[0]  # these go outside the rows, which leaves one loop fewer
             rows.body[:] = [*(s for s in rows.body if s is not lines), *lines.body]
             return move_invariants(replace(lines, body=self.nest(rows)))
+        if not found and any(s.lanes == 1 and _packable(s) for s in every(Loop, rows.body)):
+            replace_loops(rows.body, self.nest)  # they reuse more than rows side by side would
+            return [rows]
         frees: Code = []
         for panel in found:
             (columns,) = panel.columns

@@ -10,9 +10,10 @@ What is left is often a perfect nest.
 """
 
 from ...lang import remarks
-from ..analysis.queries import Simple, consists_of, contains, defined_in, read_in, reads
+from ...lang.operands import Var
+from ..analysis.queries import Simple, carried, consists_of, contains, defined_in, read_in, reads
 from ..builder import Builder
-from ..nodes import Arithmetic, Code, Compute, Fail, Force, If, Loop
+from ..nodes import Arithmetic, Assign, Code, Compute, Fail, Force, If, Loop
 from ..rewriting import replace_inner_loops
 
 
@@ -33,22 +34,37 @@ def move_invariants(loop: Loop) -> Code:
 
 def move_invariant_checks(loop: Loop) -> Code:
     replace_inner_loops(loop, move_invariant_checks)
-    inside = defined_in([loop])
-    moved: Code = []
-    for statement in loop.body:
-        own = defined_in([statement])
-        can_move = consists_of([statement], Compute, Arithmetic, If, Fail, Force)
-        if can_move and read_in([statement]) & inside <= own:
-            moved.append(statement)
-            inside -= own
-        elif not isinstance(statement, Simple):
+    staying = set(carried(loop))
+    while True:
+        moved = _opening(loop, staying)
+        rest = [statement for statement in loop.body if statement not in moved]
+        if not (both := defined_in(moved) & defined_in(rest)):
             break
+        staying |= both
     if not moved:
         return [loop]
-    loop.body = [statement for statement in loop.body if statement not in moved]
+    loop.body = rest
     if consists_of(moved, Compute, Arithmetic):
         return [*moved, loop]
     remarks.applied(loop.origin, "the checks that its iterations share run once")
     out = Builder()
     out.emit(If(out.compute("lt", loop.start, loop.stop), moved), loop)
     return out.code
+
+
+def _opening(loop: Loop, staying: set[Var]) -> Code:
+    """The invariant statements that come before any effect of the loop's, and set no `staying`."""
+    inside = defined_in([loop])
+    found: Code = []
+    for statement in loop.body:
+        own = defined_in([statement])
+        is_plain = consists_of([statement], Compute, Arithmetic, Assign, If, Fail, Force)
+        is_fixed = read_in([statement]) & inside <= own and staying.isdisjoint(own)
+        if is_plain and is_fixed:
+            found.append(statement)
+            inside -= own
+        elif isinstance(statement, Simple | Assign):
+            inside |= own
+        else:
+            break
+    return found
