@@ -9,6 +9,7 @@ from ..core_ir.fusion.producer_consumer import fuse_producers
 from ..core_ir.passes.appends import find_appends
 from ..core_ir.passes.branch_balancing import balance_branches
 from ..core_ir.passes.column_folds import part_folds
+from ..core_ir.passes.common_loops import share_reductions
 from ..core_ir.passes.counted_loops import count_loops
 from ..core_ir.passes.dead_code import eliminate_dead_results
 from ..core_ir.passes.memory_order import follow_memory
@@ -35,10 +36,11 @@ from ..loop_ir.parallel.safepoints import add_safepoints
 from ..loop_ir.parallel.threads import split_for_threads
 from ..loop_ir.schedule.destination_passing import pass_destinations
 from ..loop_ir.schedule.distribution import distribute_folds, distribute_rows
-from ..loop_ir.schedule.division import divide_by_multiplying
+from ..loop_ir.schedule.division import divide_by_multiplying, divide_indices
 from ..loop_ir.schedule.index_set_splitting import split_index_sets
 from ..loop_ir.schedule.loop_exits import free_exits
 from ..loop_ir.schedule.loop_order import interchange
+from ..loop_ir.schedule.memory_reuse import reuse_memory
 from ..loop_ir.schedule.multiversioning import multiversion
 from ..loop_ir.schedule.non_temporal import align_non_temporal, mark_non_temporal
 from ..loop_ir.schedule.pairwise_reduction import reduce_pairwise
@@ -52,6 +54,7 @@ from ..loop_ir.transform.code_motion import move_invariant_checks, move_invarian
 from ..loop_ir.vectorise.loops import vectorise
 from ..loop_ir.vectorise.mask_elimination import eliminate_masks
 from ..loop_ir.vectorise.plan import plan_vectors
+from ..loop_ir.vectorise.unmasking import unmask_loads
 from ..tensor_ir.chunking import reduce_rows_pairwise, scan_filters, split_loops
 from ..tensor_ir.foreign import refuse_foreign_calls
 from ..tensor_ir.memory_plan import plan_memory
@@ -104,6 +107,7 @@ CPU = Pipeline(
         *_FUSED,
         *_ROWS,
         *_COLUMNS,
+        Pass(share_reductions, "common-loops"),
         Pass(search_in_blocks, "block-search"),
         _SEARCHES,
         _MEMORY_ORDER,
@@ -137,11 +141,14 @@ CPU = Pipeline(
     ],
     code=[
         Pass(mark_non_temporal, "non-temporal-stores"),
+        Pass(reuse_memory, "memory-reuse"),
         Pass(split_for_threads, "threads"),
         Pass(split_index_sets, "index-set-splitting"),
+        Pass(divide_indices, "division"),
         _PAIRWISE,
         Pass(align_non_temporal, "non-temporal-stores"),
         Pass(vectorise),
+        Pass(unmask_loads, "load-unmasking"),
         Pass(free_exits, "loop-exits"),
         Pass(grow_buffers, "buffer-growth"),
         Pass(lower_arrays),

@@ -18,7 +18,7 @@ from ..tensor_ir import nodes as tensor
 from ..tensor_ir.builder import offset_of
 from ..tensor_ir.memory_plan import owners
 from ..tensor_ir.nodes import Given, Tensor, Transfer, atom_of
-from .analysis.queries import calls_c
+from .analysis.queries import calls_c, changed_in, defined_in, every
 from .arrays import no_memory
 from .builder import Builder, zero
 from .nodes import (
@@ -34,6 +34,7 @@ from .nodes import (
     Compute,
     Delay,
     DoWhile,
+    Extent,
     Fail,
     Force,
     Function,
@@ -66,7 +67,7 @@ def lower(function: tensor.Function, can_resize: bool) -> Function:
     lowering.statements(function.body)
     for slot, value in enumerate(lowering.atoms(function.body.results)):
         lowering.emit(Store(_slot(results, slot, value.dtype), value))
-    return Function(function.name, arguments, results, lowering.code)
+    return Function(function.name, arguments, results, lowering.code, lowering.extents())
 
 
 def _slot(base: Var, slot: int, dtype: DType | None) -> Address:
@@ -81,7 +82,7 @@ class _Lowering(Builder):
         self.blocks: dict[Tensor, Var] = {}
         self.capacities: dict[Tensor, Var] = {}
         self.results: dict[int, Var] = {}
-        self.delays: dict[tensor.Delay, Var] = {}
+        self.delays: dict[tensor.Delay, Force] = {}
         self.routines: dict[tensor.Routine, Routine] = {}
 
     def pointer(self, array: Tensor) -> Var:
@@ -89,6 +90,17 @@ class _Lowering(Builder):
 
     def block(self, array: Tensor) -> Var:
         return self.blocks.setdefault(array, Var(f"{array.name}.block", None))
+
+    def extents(self) -> dict[Var, Extent]:
+        """Not of a delay's arrays, which may never be made."""
+        known = defined_in(self.code) - defined_in(every(Delay, self.code))
+        dense = (a for a in self.pointers if a.is_dense and not a.alias)
+        found = {a: Extent(tensor.elements(a.shape), a.dtype, self.block(a)) for a in dense}
+        return {
+            self.pointer(a): x
+            for a, x in found.items()
+            if {self.pointer(a), *x.count.atoms} <= known
+        }
 
     def read_arguments(self, base: Var, arguments: Sequence[tensor.Argument]) -> None:
         slots: list[Var] = []
@@ -193,10 +205,11 @@ class _Lowering(Builder):
                 self.emit(If(condition, self.into([], body), self.into([], otherwise)))
             case tensor.Delay(body):
                 self.declare([self.block(array) for array in owners(statement)])
-                self.delays[statement] = Var("done", BOOL)
-                self.emit(Delay(self.delays[statement], self.into([], body)))
+                done, code = Var("done", BOOL), self.into([], body)
+                self.delays[statement] = Force(done, tuple(changed_in(code)))
+                self.emit(Delay(done, code))
             case tensor.Force(delay):
-                self.emit(Force(self.delays[delay]))
+                self.emit(replace(self.delays[delay]))
             case tensor.Scan(state, values, monoid, befores, afters):
                 if afters:
                     scalars = self.variables(state), [*map(atom_of, values)]

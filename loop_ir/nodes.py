@@ -354,9 +354,13 @@ class Delay:
 
 @dataclass(eq=False)
 class Force:
-    """In a task, of a delay outside it: the task stops, and is run again once the delay has."""
+    """In a task, of a delay outside it: the task stops, and is run again once the delay has.
+
+    It `gives` the delay's variables their values.
+    """
 
     done: Var
+    gives: tuple[Var, ...] = ()
 
 
 @dataclass(eq=False)
@@ -435,11 +439,24 @@ class Routine:
     result: Atom
 
 
+@dataclass(frozen=True)
+class Extent:
+    """Of a dense array that is no view: how many elements it has, and the block that holds it."""
+
+    count: Size
+    dtype: DType
+    block: Var
+
+
 @dataclass(eq=False)
 class Function:
-    """`arguments` and `results` are the addresses of the slots that `backend.abi` describes."""
+    """`arguments` and `results` are the addresses of the slots that `backend.abi` describes.
+
+    `extents` knows some of the addresses that are loaded from.
+    """
 
     name: str
     arguments: Var
     results: Var
     body: Code
+    extents: dict[Var, Extent] = field(default_factory=dict)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from math import inf
 
+from ..lang.dtypes import DType
 from ..tensor_ir.chunking import Chunking, Grain
 
 CPU_CHUNKING = Chunking(
@@ -56,3 +57,11 @@ class Target:
     @property
     def has_cheap_masks(self) -> bool:
         return self.vector_bytes == 64
+
+    def has_masked_loads(self, dtype: DType) -> bool:
+        return self.has_cheap_masks or (self.vector_bytes == 32 and dtype.bytes >= 4)
+
+    @property
+    def has_quick_gathers(self) -> bool:
+        """AMD's take longer than a load for each lane."""
+        return self.has_cheap_masks and not self.cpu.startswith("znver")

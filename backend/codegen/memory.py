@@ -37,7 +37,7 @@ class Memory(Instructions):
             return self._reverse(self._load(type_, lowest, 1, mask and self._reverse(mask)))
         if is_run and stride == 1 and not mask:
             return self.value(type_, f"load {type_}, {address}, align {alignment.name}")
-        mask = mask or constant(True, type_.of(BOOL))
+        is_whole, mask = not mask, mask or constant(True, type_.of(BOOL))
         if is_run and 1 < stride <= _MAX_INTERLEAVE:
             spaced = [lanes if k % stride else k // stride for k in range(lanes * stride)]
             wanted = self.shuffle(mask, spaced)
@@ -46,8 +46,22 @@ class Memory(Instructions):
         kind = "load"
         if not is_run or stride != 1:
             kind, address = "gather", self._each(address, type_, stride)
+            if lanes > 1 and not self.target.has_quick_gathers:
+                return self._lane_by_lane(type_, address, None if is_whole else mask)
         name = f"@llvm.masked.{kind}.{type_.suffix}.{address.type.suffix}"
         return self.external(type_, name, address, alignment, mask, Value(type_, "zeroinitializer"))
+
+    def _lane_by_lane(self, type_: Type, places: Value, mask: Value | None) -> Value:
+        """With no branch: a lane that is off loads a constant."""
+        if mask:
+            places = self.pick(
+                mask, places, self.spread(Value(Type(None), "@arr.nothing"), type_.lanes)
+            )
+        found, scalar = Value(type_, "poison"), Type(type_.dtype)
+        for lane in range(type_.lanes):
+            x = self._load(scalar, self.shuffle(places, [lane]), 1, None)
+            found = self.value(type_, f"insertelement {found}, {x}, i32 {lane}")
+        return found
 
     def store(self, value: Value, address: Value, stride: int, mask: Value | None) -> None:
         value = self._for_memory(value)

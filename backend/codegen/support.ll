@@ -23,3 +23,6 @@ attributes #0 = { nounwind "min-legal-vector-width"="512" }
 !0 = !{!"branch_weights", i32 1, i32 100000}
 !1 = !{!"branch_weights", i32 1000, i32 1}
 !2 = !{i32 1}
+
+; What a lane that is off loads.
+@arr.nothing = private constant i64 0, align 8

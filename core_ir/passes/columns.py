@@ -75,11 +75,14 @@ def row_checks(loop: Counted, rows: Nodes, shape: Sequence[Node]) -> list[Node] 
     indices = [*map(arrays.loop_index, sizes)]
     levels: list[list[Node]] = []
     for j in indices[1:]:
-        levels.append([effect for row in rows for effect in effects_of(row)])
+        levels.append([effect for row in rows for effect in effects_of(arrays.size(row))])
         for part in map(bare, rows):
-            if isinstance(part, Project) and isinstance(part.loop, Build):
-                levels[-1] += effects_of(part.loop.size)
-            elif not isinstance(part, Index | Param) and part.free & {*loop.binders, *indices}:
+            is_built = isinstance(part, Project) and isinstance(part.loop, Build)
+            is_at_hand = isinstance(part, Index | Param) or not part.free & {
+                *loop.binders,
+                *indices,
+            }
+            if not (is_built or is_at_hand):
                 return None
         rows = tuple(element_at(bare(row), [j]) for row in rows)
     checks: Node = build.TRUE

@@ -95,11 +95,10 @@ def _trips(loop: While, test: Node, inductions: Mapping[Param, _Induction]) -> N
     """For how many steps a test of the state holds."""
     holds = True
     match test:
-        case Select(a, b, otherwise) if otherwise is FALSE and b.is_total:
+        case Select(a, then, otherwise) if FALSE in (then, otherwise):
+            a, b = (a, then) if otherwise is FALSE else (op("not", a), otherwise)
             first, second = _trips(loop, a, inductions), _trips(loop, b, inductions)
-            return first and second and op("min", first, second)
-        case Select(a, then, b) if then is FALSE and b.is_total:
-            return _trips(loop, select(op("not", a), b, FALSE), inductions)
+            return op("min", first, second) if first and second and b.is_total else None
         case Op(primitive, (opposite,)) if primitive.name == "not":
             test, holds = opposite, False
     if not (isinstance(test, Op) and test.primitive.name in ("lt", "le", "eq")):

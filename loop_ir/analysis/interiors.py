@@ -22,7 +22,6 @@ from ..nodes import (
     Code,
     Compute,
     Delay,
-    Force,
     If,
     Load,
     Loop,
@@ -31,7 +30,7 @@ from ..nodes import (
 )
 from ..rewriting import deep_copy, substituted
 from .divergence import stride, varying
-from .queries import contains, defined_in, every, reads, walk
+from .queries import changed_in, contains, every, reads, walk
 from .usual_answers import usual_answers
 
 NEAR = 1 << 48  # no sum of a few numbers that are this near to 0 can wrap, nor a small multiple
@@ -67,17 +66,15 @@ class Interior:
         self.near: dict[Size, None] = {}
         self.only_checks = True  # outside the interior, the loop fails
 
-        self._changing = defined_in([*around, loop])
+        self._changing = changed_in([*around, loop])
         self._length = loop.source.size if loop.source else loop.stop
         self._windows = {outer.index: (outer.start, outer.stop) for outer in around}
         self._values: dict[Atom, Size | Atom] = {}
         self._narrow: dict[Atom, list[Size]] = {}  # a value, and those on the way to it
         self._branches: tuple[tuple[Atom, bool], ...] = ()
         self._usual = usual_answers(loop)
-        self.loop = loop
-        if not contains(loop.body, Force, Delay):  # which set variables from outside the loop
-            copy = deep_copy(loop)
-            self.loop = replace(copy, body=self._block(copy.body))
+        copy = deep_copy(loop)
+        self.loop = copy if contains([copy], Delay) else replace(copy, body=self._block(copy.body))
         self.is_simpler = _obstacles(self.loop) < _obstacles(loop)
 
     # What is known
@@ -345,17 +342,19 @@ def _copy(target: Var, value: Size | Atom) -> Assign:
     return Assign(target, value, is_first=True)
 
 
+def gathers(loop: Loop) -> int:
+    """The loads and stores that its vectors would make lane by lane."""
+    differing = varying(loop.body, [loop.index])
+    accesses = (s for s in walk(loop.body) if isinstance(s, Load | Store))
+    return sum(stride(s.address, loop.index, differing) is None for s in accesses)
+
+
 def _obstacles(loop: Loop) -> int:
     """The branches, gathers and divisions that its vectors would have."""
     differing = varying(loop.body, [loop.index])
-
-    def is_slow(s: Statement) -> bool:
-        if isinstance(s, Load | Store):
-            return stride(s.address, loop.index, differing) is None
-        is_division = isinstance(s, Compute) and s.operation in DIVISIONS
-        return (is_division or isinstance(s, If)) and not differing.isdisjoint(reads(s))
-
-    return sum(map(is_slow, walk(loop.body)))
+    divisions = [s for s in every(Compute, loop.body) if s.operation in DIVISIONS]
+    slow: Code = [*divisions, *every(If, loop.body)]
+    return gathers(loop) + sum(not differing.isdisjoint(reads(s)) for s in slow)
 
 
 def vector_interior(loop: Loop) -> Interior | None:

@@ -106,6 +106,13 @@ def not_simple(code: Sequence[Statement]) -> Code:
     return [statement for statement in code if not isinstance(statement, Simple)]
 
 
+def is_check(statement: Statement) -> bool:
+    match statement:
+        case If(_, [*_, Fail()], []):
+            return True
+    return False
+
+
 def has_loops(code: Sequence[Statement]) -> bool:
     return contains(code, Loop, DoWhile)
 
@@ -198,6 +205,11 @@ def _oldest_first(variables: set[Var]) -> list[Var]:
 
 def defined_in(code: Sequence[Statement]) -> set[Var]:
     return {var for statement in walk(code) for var in targets(statement)}
+
+
+def changed_in(code: Sequence[Statement]) -> set[Var]:
+    """With the variables of the delays that it forces, which are set from outside while it runs."""
+    return defined_in(code).union(*((s.done, *s.gives) for s in every(Force, code)))
 
 
 def read_in(code: Sequence[Statement]) -> set[Var]:

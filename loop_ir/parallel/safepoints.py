@@ -25,7 +25,6 @@ from ..nodes import (
     Delay,
     DoWhile,
     For,
-    Force,
     Function,
     Routine,
     Safepoint,
@@ -44,8 +43,8 @@ def add_safepoints(function: Function) -> Function:
 
 
 def _is_tight(loop: For) -> bool:
-    """A call inside an innermost vector loop, however rare, would cost it its registers."""
-    is_innermost = not contains(loop.body, For, DoWhile, Force, Delay)
+    """A call inside a vector loop with no long loop in it would cost it its registers."""
+    is_innermost = not contains(loop.body, Safepoint, Delay)
     return is_innermost and any(lanes_of(var) > 1 for var in defined_in(loop.body))
 
 

@@ -69,12 +69,14 @@ def _unless_short(loop: Loop, tuning: Tuning) -> Code:
     """A loop that runs again and again on a few elements would spend its time on starting tasks."""
     if has_loops(loop.body) or len(list(walk(loop.body))) > _LIGHT:
         return _split(loop, tuning)
-    out = Builder()
-    short = replace(
-        deep_copy(loop), lanes=1, unroll=1, stop=out.size("min", loop.stop, _FEW), is_partial=True
-    )
-    out.emit(If(out.compute("le", loop.stop, _FEW), [short], _split(loop, tuning)))
-    return out.code
+    out, versions = Builder(), [(_FEW, replace(deep_copy(loop), lanes=1, unroll=1))]
+    if loop.lanes > 1:
+        versions.insert(0, (block_length(loop, tuning), deep_copy(loop)))
+    code = _split(loop, tuning)
+    for most, short in versions:
+        short = replace(short, stop=out.size("min", loop.stop, most), is_partial=True)
+        code = [If(out.compute("le", loop.stop, most), [short], code)]
+    return [*out.code, *code]
 
 
 def _split(loop: Loop, tuning: Tuning) -> Code:
@@ -90,9 +92,14 @@ def _split(loop: Loop, tuning: Tuning) -> Code:
     partials = Partials(loop, [Var("partials", None) for _ in loop.results])
     for array, result in zip(partials.arrays, loop.results, strict=True):
         out.emit(Local(array, result.dtype or INT, 2 * most))
-    with out.nested() as task, out.loop("chunk", as_size(first), as_size(last)) as chunk:
-        part = strip(out, loop, chunk, length)
-        out.emit(part, *partials.store(part.results, chunk))
+    with out.nested() as task:
+        if loop.reductions:
+            with out.loop("chunk", as_size(first), as_size(last)) as chunk:
+                part = strip(out, loop, chunk, length)
+                out.emit(part, *partials.store(part.results, chunk))
+        else:  # a map runs its chunks as one
+            stop = out.size("min", as_size(last) * length, loop.stop)
+            out.emit(replace(loop, start=as_size(out.atom(as_size(first) * length)), stop=stop))
     nanoseconds = out.size("shr", picoseconds, 10)
     out.emit(Parallel(first, last, out.atom(chunks), out.atom(nanoseconds), task))
     if not all(reduction.monoid.commutes for reduction in loop.reductions):

@@ -11,9 +11,10 @@ from ...lang import remarks
 from ...lang.dtypes import INT, DType
 from ...lang.operands import Const, Var, as_size
 from ...lang.origin import Origin
-from ..analysis.queries import bodies, contains, defined_in, every
+from ..analysis.queries import bodies, changed_in, every
 from ..builder import Builder, zero
-from ..nodes import Arithmetic, Code, Compute, DoWhile, Force, Loop
+from ..nodes import Arithmetic, Code, Compute, DoWhile, Loop
+from ..rewriting import replace_loops
 
 _UNSIGNED = {16: DType.Word16, 32: DType.Word32, 64: DType.Word64}
 
@@ -26,12 +27,15 @@ def divide_by_multiplying(loop: Loop) -> Code:
 
 
 def divide_indices(loop: Loop) -> Code:
-    """For what index-set splitting leaves. It changes the loop, and gives what must come first."""
-    return _in_loop(loop, set(), None)[:-1]
+    """In vector loops, those that index-set splitting has left."""
+    if loop.lanes > 1:
+        return _in_loop(loop, set(), loop.origin)
+    replace_loops(loop.body, divide_indices)
+    return [loop]
 
 
 def _in_loop(loop: Loop | DoWhile, indices: set[Var], origin: Origin | None) -> Code:
-    before, changing = Builder(), defined_in([loop])
+    before, changing = Builder(), changed_in([loop])
     divisors = cache(partial(_Divisor, before))
 
     def visit(code: Code) -> None:
@@ -51,8 +55,7 @@ def _in_loop(loop: Loop | DoWhile, indices: set[Var], origin: Origin | None) -> 
                     out.emit(s)
         code[:] = out.code
 
-    if not contains(loop.body, Force):  # which sets variables from outside the loop
-        visit(loop.body)
+    visit(loop.body)
     if before.code:
         remarks.applied(origin, "it divides by multiplying")
     return [*before.code, loop]

@@ -16,16 +16,16 @@ from dataclasses import replace
 from ...lang import remarks
 from ...lang.dtypes import BOOL
 from ...lang.operands import Const, Size, as_size
-from ..analysis.interiors import Interior, vector_interior
+from ..analysis.interiors import Interior, gathers, vector_interior
 from ..analysis.nests import aligned, is_map
-from ..analysis.queries import contains, every, walk
+from ..analysis.queries import bodies, contains, every, walk
 from ..builder import Builder
 from ..nodes import Assign, Code, Compute, Delay, DoWhile, If, Loop, Parallel, Statement, Store
-from ..rewriting import replace_loops
+from ..rewriting import deep_copy, replace_loops
 from ..transform.split_range import interior_range, peeled, split_range
-from .division import divide_indices
 
 _SHORT_STEP = 16  # statements
+_VECTORS_TO_ALIGN = 16
 
 
 def split_index_sets(loop: Loop) -> Code:
@@ -34,10 +34,9 @@ def split_index_sets(loop: Loop) -> Code:
         return _peel(loop)
     is_split = any(isinstance(s, Store) and s.streams for s in loop.body)
     found = None if is_split else vector_interior(loop)
-    out = Builder()
-    out.emit(*divide_indices(loop))
     if not found:
-        return [*out.code, loop]
+        return [loop]
+    out = Builder()
     remarks.applied(loop.origin, "its interior runs without the tests for the borders")
     if found.only_checks and loop.reductions:
         low, high, _ = interior_range(out, found, loop.start, loop.stop)
@@ -61,10 +60,23 @@ def _segment(out: Builder, loop: Loop, found: Interior, start: Size) -> Size:
     """Gives where it stops."""
     low, high, end = interior_range(out, found, start, loop.stop)
     if is_map(loop) and not found.turns:  # a sum's grouping may not depend on an address
-        low = out.size("min", aligned(out, loop, low), high)
+        is_long = out.compute("le", _VECTORS_TO_ALIGN * loop.lanes, high - low)
+        low = as_size(out.compute("select", is_long, aligned(out, loop, low), low))
     ends = replace(loop, start=start, stop=end, unroll=1, masks_main_loop=True)
     split_range(out, ends, replace(found.loop, start=low, stop=high))
+    if gathers(loop):
+        replace_loops(bodies(out.code[-1])[0], _scalar_if_short, ends.body)
     return end
+
+
+def _scalar_if_short(loop: Loop, body: Code) -> Code:
+    """A gather costs as much for one lane as for all."""
+    if loop.body is not body:
+        return [loop]
+    out, scalar = Builder(), replace(deep_copy(loop), lanes=1, is_partial=True)
+    scalar.stop = out.size("min", loop.stop, loop.start + 2 * loop.lanes)
+    out.emit(If(out.compute("eq", scalar.stop, loop.stop), [scalar], [loop]))
+    return out.code
 
 
 def _peel(loop: Loop) -> Code:

@@ -69,7 +69,7 @@ def _block(code: Code, counts: Counter[Var]) -> None:
 
 
 def _is_pure(loop: Loop) -> bool:
-    is_plain = consists_of([loop], Compute, Arithmetic, Load, Call, Assign, If, Fail, Loop)
+    is_plain = consists_of([loop], Compute, Arithmetic, Load, Call, Assign, If, Fail, Force, Loop)
     return is_plain and not calls_c([loop]) and not loop.is_sequential
 
 
@@ -136,7 +136,7 @@ def _pruned(code: Code, wanted: set[Var]) -> Code:
         elif isinstance(statement, If):
             then, otherwise = (_pruned(arm, wanted) for arm in bodies(statement))
             statement = replace(statement, then=then, otherwise=otherwise)
-        if contains([statement], Fail) or not wanted.isdisjoint(defined_in([statement])):
+        if contains([statement], Fail, Force) or not wanted.isdisjoint(defined_in([statement])):
             kept.append(statement)
             wanted.update(read_in([statement]), carried(statement))
     return kept[::-1]

@@ -11,7 +11,15 @@ What is left is often a perfect nest.
 
 from ...lang import remarks
 from ...lang.operands import Var
-from ..analysis.queries import Simple, carried, consists_of, contains, defined_in, read_in, reads
+from ..analysis.queries import (
+    Simple,
+    carried,
+    changed_in,
+    consists_of,
+    defined_in,
+    read_in,
+    reads,
+)
 from ..builder import Builder
 from ..nodes import Arithmetic, Assign, Code, Compute, Fail, Force, If, Loop
 from ..rewriting import replace_inner_loops
@@ -19,9 +27,7 @@ from ..rewriting import replace_inner_loops
 
 def move_invariants(loop: Loop) -> Code:
     replace_inner_loops(loop, move_invariants)
-    inside = defined_in([loop])
-    if contains(loop.body, Force):
-        return [loop]  # a delay sets its variables from outside the loop, but while it runs
+    inside = changed_in([loop])
     before: Code = []
     for statement in loop.body:
         if isinstance(statement, Compute | Arithmetic) and inside.isdisjoint(reads(statement)):

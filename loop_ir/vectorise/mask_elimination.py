@@ -2,6 +2,7 @@
 
 - State that nothing reads after the loop runs on in the lanes that have finished, with no blend to
   wait for. A flag remembers which lanes those are.
+- So does other state if the test is slow. A copy beside it keeps the last values of those lanes.
 - What every step would load again is loaded once, by the lanes that take a step.
 """
 
@@ -10,8 +11,9 @@ from dataclasses import replace
 from itertools import takewhile
 
 from ...lang import remarks
-from ...lang.dtypes import BOOL
+from ...lang.dtypes import BOOL, INT
 from ...lang.operands import Const, Var
+from ...lang.primitives import PRIMITIVES
 from ..analysis.queries import (
     bodies,
     consists_of,
@@ -39,6 +41,8 @@ from ..nodes import (
     Store,
 )
 from ..rewriting import fresh, renamed, splice
+
+_QUICK_TEST = 12  # cycles
 
 
 def eliminate_masks(function: Function) -> Function:
@@ -79,7 +83,15 @@ def _tighten(loop: DoWhile, uses: Counter[Var]) -> Code:
     dead = [s for s in state if inside[s.target] >= uses[s.target]]
     for update in dead:
         _drop_blend(update, maker.target, body, steps)
-    if dead:
+    after: Code = []
+    if _is_slow(needed_for(body[: body.index(maker) + 1], [maker.target])):
+        for update in (s for s in state if s not in dead and (s.target.dtype or INT).is_float):
+            kept = out.mutable("kept", update.target)
+            _drop_blend(update, maker.target, body, steps)
+            chosen = Compute(Var("t", kept.dtype), "select", (maker.target, update.value, kept))
+            splice(body, [update], [chosen, Assign(kept, chosen.target), update])
+            after.append(Assign(update.target, kept))
+    if dead or after:
         going, holds = out.mutable("going", Const(True, BOOL)), Var("t", BOOL)
         position = body.index(maker)
         body[position : position + 1] = [
@@ -87,7 +99,14 @@ def _tighten(loop: DoWhile, uses: Counter[Var]) -> Code:
             Compute(maker.target, "and", (going, holds)),
             Assign(going, maker.target),
         ]
-    return [*out.code, loop]
+    return [*out.code, loop, *after]
+
+
+def _is_slow(test: Code) -> bool:
+    cycles = (
+        PRIMITIVES[s.operation].cycles for s in every(Compute, test) if s.operation in PRIMITIVES
+    )
+    return sum(cycles) > _QUICK_TEST or contains(test, Call)
 
 
 def _take_loads(step: Code, loop: DoWhile) -> Code:

@@ -16,7 +16,7 @@ from ...lang.primitives import DIVISIONS, PRIMITIVES
 from ..analysis.contractions import own_panels, panels
 from ..analysis.cost import UNKNOWN_TRIPS, usual_path
 from ..analysis.divergence import stride, varying, vector_obstacle
-from ..analysis.interiors import vector_interior
+from ..analysis.interiors import gathers, vector_interior
 from ..analysis.nests import is_map
 from ..analysis.queries import (
     bodies,
@@ -186,6 +186,8 @@ def _unroll(loop: Loop, lanes: int) -> int:
     operations = sum(isinstance(s, Compute | Load) + 10 * isinstance(s, Call) for s in inside)
     # A call saves every vector register first, and a `DoWhile`'s state then lives in memory.
     is_crowded = any(_calls_rarely(s.body) for s in inside if isinstance(s, DoWhile))
+    interior = vector_interior(loop)
+    is_crowded |= gathers(interior.loop if interior else loop) > 0 and not has_loops(loop.body)
     if operations > 80 or is_crowded or scanned(loop) or contains([loop], CompressStore):
         return 1
     unroll = 4 if operations <= 16 else 2

@@ -1,8 +1,8 @@
 """Rewrites scalar code to run for many lanes at once.
 
 A uniform variable stays a scalar. Where the lanes disagree on a branch or on the end of a loop,
-the code runs under a mask: lanes that are off load nothing, store nothing and cannot fail. Uniform
-loads and calls are only reached while some lane is on.
+the code runs under a mask: lanes that are off load nothing, store nothing and cannot fail. A short
+arm runs even if no lane is on, since a branch on that is hard to predict.
 
     if x[i] < 0: y[i] := 0              m = x[i ..] < 0
                                         y[i ..] where m := 0
@@ -11,14 +11,17 @@ loads and calls are only reached while some lane is on.
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from ...lang.dtypes import BOOL, INT
 from ...lang.operands import Atom, Const, Size, Var, as_size
 from ...lang.poly import Poly
 from ..analysis.divergence import stride, varying
-from ..analysis.queries import bodies, consists_of, read_in, walk
+from ..analysis.queries import bodies, consists_of, is_check, read_in, walk
 from ..builder import Builder, variable, zero
 from ..nodes import (
     Address,
+    AddressOf,
     Arithmetic,
     Assign,
     Call,
@@ -36,11 +39,13 @@ from ..nodes import (
     Scan,
     Statement,
     Store,
+    Table,
     Vector,
     lanes_of,
 )
-from ..rewriting import substituted
+from ..rewriting import rewritten, substituted
 
+_NOTHING = np.zeros(1, np.uint64)  # what a uniform load reads if no lane is on
 _SHORT_ARM = 12  # statements that cost less to run with every lane off than to branch around
 
 
@@ -62,6 +67,7 @@ class Widener:
         self.wide = dict(given)
         self.differing: set[Var] = set()
         self.is_routine = False
+        self.may_be_off = False  # the code runs even if no lane is on
         self.private: set[Var] = set()  # stack memory of which each lane has its own
         self.born: dict[Var, Var | None] = {}  # the mask under which each variable's life began
 
@@ -101,6 +107,18 @@ class Widener:
                 out.emit(Local(target, dtype, count * self.lanes))
             case Load(target, address) if target in self.differing:
                 self.access(Load(self.var(target), address, mask))
+            case Load(target, address) if self.may_be_off and mask:
+                place, nothing = Var("place", None), Var("nothing", None)
+                out.emit(AddressOf(place, address, target.dtype or INT), Table(nothing, _NOTHING))
+                safe = out.compute("select", self.any(mask), place, nothing)
+                out.emit(Load(target, Address(safe, as_size(0))))
+            case Force(done) if self.may_be_off and mask:
+                with out.when(out.compute("not", done)):
+                    out.emit(If(self.any(mask), [statement]))
+            case If(condition, [*_, Fail()] as failing, []) if self.may_be_off and mask:
+                fails = out.compute("and", mask, self.atom(condition))
+                with out.when(self.any(fails)):
+                    self.arm(failing, fails, may_be_off=False)
             case Store(address, value, streams=streams):
                 streams = None if mask else streams
                 self.access(Store(address, self.atom(value), self.lanes, mask, streams))
@@ -246,36 +264,20 @@ class Widener:
             assert isinstance(inner, Var)
             self.born.update(dict.fromkeys(joined, inner if is_then else mask))
             is_usual = has_rare_arm and is_then and consists_of(arm, Compute, Arithmetic, Assign)
-            if is_usual or (self.is_short(arm) and (is_then or not branch.mostly_holds)):
-                self.unguarded(arm, inner)
+            if is_usual or (_is_short(arm) and (is_then or not branch.mostly_holds)):
+                self.arm(arm, inner, may_be_off=True)
                 continue
             with out.nested() as code:
-                self.code(arm, inner)
+                self.arm(arm, inner, may_be_off=False)
             if has_rare_arm and not is_then:
                 out.emit(If(out.compute("not", self.any(inner)), [], code, mostly_holds=True))
             else:
                 out.emit(If(self.any(inner), code))
 
-    def is_short(self, arm: Sequence[Statement]) -> bool:
-        inside = list(walk([s for s in arm if not _is_seldom(s)]))
-        return len(inside) <= _SHORT_ARM and all(
-            isinstance(s, Compute | Arithmetic | Assign | Store | CompressStore | If)
-            or (isinstance(s, Load) and s.target in self.differing)
-            for s in inside
-        )
-
-    def unguarded(self, arm: Sequence[Statement], mask: Var) -> None:
-        """An arm that runs even if no lane is on, since a branch on that is hard to predict."""
-        for statement in arm:
-            if isinstance(statement, Force):
-                with self.out.when(self.out.compute("not", statement.done)):
-                    self.out.emit(If(self.any(mask), [statement]))
-            elif isinstance(statement, If) and _is_seldom(statement):
-                fails = self.out.compute("and", mask, self.atom(statement.condition))
-                with self.out.when(self.any(fails)):
-                    self.code(statement.then, fails)
-            else:
-                self.statement(statement, mask)
+    def arm(self, code: Sequence[Statement], mask: Var, may_be_off: bool) -> None:
+        outer, self.may_be_off = self.may_be_off, may_be_off
+        self.code(code, mask)
+        self.may_be_off = outer
 
     def loop(self, loop: For, mask: Var | None) -> None:
         out, start, stop = self.out, self.size(loop.start), self.size(loop.stop)
@@ -299,9 +301,10 @@ def _set_by_both(branch: If) -> set[Var]:
     return (then & otherwise) - read_in([branch])
 
 
-def _is_seldom(statement: Statement) -> bool:
-    """Whether it does nothing, as a rule: a check, or the forcing of a delay."""
-    match statement:
-        case Force() | If(_, [*_, Fail()], []):
-            return True
-    return False
+def _is_short(arm: Sequence[Statement]) -> bool:
+    """Checks and the forcing of delays do nothing, as a rule."""
+    usual = list(
+        walk(rewritten(arm, lambda s: [] if is_check(s) or isinstance(s, Force) else None))
+    )
+    kinds = Compute, Arithmetic, Assign, Load, Store, CompressStore, If
+    return len(usual) <= _SHORT_ARM and consists_of(usual, *kinds)

@@ -24,8 +24,11 @@ conjugate (x :+ y) = x :+ negate y
 
 -- The distance from zero.
 magnitude :: RealFloat a => Complex a -> a
-magnitude (x :+ y) = if eitherInfinite x y then infinity else scaledBack
+magnitude (x :+ y)
+  | (square < infinity) .&. ((square >= leastNormal / epsilon) .|. (size == 0)) = sqrt square
+  | otherwise = rarely (if eitherInfinite x y then infinity else scaledBack)
   where
+    square = x ^ 2 + y ^ 2
     scaledBack = back * sqrt ((there * x) ^ 2 + (there * y) ^ 2)
     size = abs x + abs y
     (there, back)

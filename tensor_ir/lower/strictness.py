@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import TypeAlias
 
-from ...core_ir.fusion.cost import cycles
+from ...core_ir.fusion.cost import RECOMPUTE_CYCLES, cycles
 from ...core_ir.nodes import (
     After,
     Call,
@@ -286,6 +286,7 @@ def place_the_rest(strictness: Strictness, later: Sequence[Node], group: dict[No
 def _heavy_nodes(strictness: Strictness) -> set[Node]:
     """The nodes that are too much to copy, given that the heavy ones under them are delayed."""
     heavy: set[Node] = set()
+    lazy: set[Node] = set()
     weight: dict[Node, int] = {}
     for node in strictness.order:
         if node not in strictness.here and node not in strictness.around.delayed:
@@ -294,6 +295,9 @@ def _heavy_nodes(strictness: Strictness) -> set[Node]:
                 node, Op | Polynomial | Size | Index | After | Project | Check | Table
             )
             is_light |= isinstance(node, Select) and not node.rank
+            if any(n in lazy or n in strictness.around.delayed for n in strictness.edges[node]):
+                lazy.add(node)  # it cannot leave a loop unless it is delayed too
+                is_light &= cycles(node) <= RECOMPUTE_CYCLES or not isinstance(node, Op)
             if weight[node] > _COPIED_NODES or not is_light:
                 heavy.add(node)
                 weight[node] = 1

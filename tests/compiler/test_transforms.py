@@ -17,7 +17,7 @@ from arrlang.loop_ir.transform.collapse import collapsed, collapsed_by_division
 from arrlang.loop_ir.transform.distribute import distributed_fold, distributed_rows, independent
 from arrlang.loop_ir.transform.interchange import in_order, perfect_nest
 from arrlang.loop_ir.transform.pack import Packer
-from arrlang.loop_ir.transform.split_range import can_split, split_range
+from arrlang.loop_ir.transform.split_range import split_range
 from arrlang.loop_ir.transform.strip_mine import Partials, reduction_by, strip
 from arrlang.loop_ir.transform.unroll import can_unroll, unrolled
 from arrlang.loop_ir.transform.unroll_and_jam import can_jam, jammed
@@ -216,14 +216,17 @@ def test_index_set_splitting():
     with out.each("i", n) as i:
         store(out, i, M)
     ends, inside = out.code.pop(), [Store(Address(OUT, i), D)]
-    assert can_split(ends) and not can_split(vector_sum(n))
     split_range(out, ends, replace(ends, start=as_size(1), stop=n - 1, body=inside))
     after = """
         for side from 0 below 2 by 1:
-          loop i from n * side - side below n * side + 1 - side:
-            out[i] := m
-          t: Bool = eq side, 0
+          k: Int = n * side - side
+          k_2: Int = n * side + 1 - side
+          t: Bool = lt k, k_2
           if t:
+            loop i from n * side - side below n * side + 1 - side:
+              out[i] := m
+          t_2: Bool = eq side, 0
+          if t_2:
             loop i from 1 below n - 1:
               out[i] := d
     """

@@ -224,7 +224,7 @@ hasLarge = any (> 5)
 
 -- input: [1,2,3] [1,2]
 -- output: [3,1,2]
--- structure: DoWhile/For 0, is_unique 0
+-- structure: For/For 0, is_unique 0
 -- needs: scatter-unrolling uniqueness
 swapped :: [Int] -> [Int] -> [Int]
 swapped a (i : is) = swapped (a // [(0, a ! i), (i, a ! 0)]) is
@@ -239,10 +239,17 @@ cleared = foldl' (\m i -> update 0 (if i > 0 then update i 0 (m ! 0) else m ! 0)
 
 -- input: [1,2,3] [1,2]
 -- output: [1,3,5]
+-- structure: allocate 0
+-- needs: fold-interchange
+counted :: [Int] -> [Int] -> [Int]
+counted = foldl' (\a k -> imap (\i x -> if i < k then x else x + 1) a)
+
+-- input: [1,2,3] [1,2]
+-- output: [1,3,5]
 -- structure: For/allocate 0
 -- needs: patches
 raised :: [Int] -> [Int] -> [Int]
-raised = foldl' (\a k -> imap (\i x -> if i < k then x else x + 1) a)
+raised = foldl' (\a k -> let low = head a in imap (\i x -> if i < k then x else x + low) a)
 
 -- input: (-2) [7,-7,8]
 -- output: [-4,3,-4]
@@ -264,3 +271,35 @@ largestSmall xs = maximum (0 : filter (< 5) xs)
 -- needs: loop-exits
 skip :: [Int] -> Int -> Int
 skip xs i = if xs ! i > 0 then skip xs (i + 1) else i
+
+-- input: [1,7,9]
+-- output: 2
+-- structure: Parallel 1
+-- needs: counted-loops
+large :: [Int] -> Int
+large = go 0
+  where go n [] = n
+        go n (x : xs) = go (if x > 5 then n + 1 else n) xs
+
+-- input: [[1,2],[3,4]]
+-- output: 54
+-- structure: Parallel/allocate 1+, Parallel 1
+-- needs: reduction-nesting
+squareTotal :: [[Double]] -> Double
+squareTotal a = sum (flatten (matmul a a))
+
+-- input: [[1,2],[3,4]]
+-- output: [[1,2],[15,22]]
+-- structure: allocate 1+
+-- needs: triangles
+lowerProduct :: Matrix n n Double -> Matrix n n Double
+lowerProduct a = [[sum [a ! i ! k * a ! k ! j | k <- [0 .. i]] | j <- iota n] | i <- iota n]
+  where n = length a
+
+-- input: [1,5,3]
+-- output: [0,0,1]
+-- structure: Delay 0
+-- needs: common-loops
+inTheMiddle :: [Int] -> [Int]
+inTheMiddle xs = [fromEnum (part 2 < x && x < part 4) | x <- xs]
+  where part k = maximum xs * k `div` 5
