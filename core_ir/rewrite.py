@@ -17,6 +17,7 @@ from .nodes import (
     Build,
     Call,
     Check,
+    Const,
     FlatMap,
     Fold,
     ForeignCall,
@@ -40,6 +41,7 @@ from .nodes import (
     Splice,
     Update,
     While,
+    bare,
     by_id,
 )
 from .simplify import arrays, build
@@ -138,9 +140,10 @@ class Rewrite:
         def copy(nodes: Sequence[Node], where: Bindings, start: int = 0) -> Nodes:
             return tuple([self(n, where) for k, n in enumerate(nodes, start) if k in live])
 
-        def carry(state: Sequence[Param], firsts: Nodes) -> tuple[Param, ...]:
-            kept = [param for k, param in enumerate(state) if k in live]
-            return tuple(bind(p, state_like(p, f)) for p, f in zip(kept, firsts, strict=True))
+        def carry(state: Sequence[Param], firsts: Nodes, nexts: Nodes = ()) -> tuple[Param, ...]:
+            steps = dict(zip(state, nexts, strict=False))
+            kept = zip((param for k, param in enumerate(state) if k in live), firsts, strict=True)
+            return tuple(bind(p, state_like(p, first, steps.get(p))) for p, first in kept)
 
         def operator(old: Monoid) -> Monoid:
             units = copy(old.units, scope)
@@ -151,7 +154,7 @@ class Rewrite:
         new: Loop
         if isinstance(loop, While):
             firsts = copy(loop.firsts, scope)
-            state = carry(loop.state, firsts)
+            state = carry(loop.state, firsts, loop.nexts)
             condition, nexts = self(loop.condition, inner), copy(loop.nexts, inner)
             new = While(state, firsts, condition, nexts, loop.origin)
             return dict(zip(live, arrays.results(new), strict=True))
@@ -177,7 +180,7 @@ class Rewrite:
                 )
             case Fold(outputs=outputs, origin=origin):
                 firsts = copy(loop.firsts, scope)
-                state = carry(loop.state, firsts)
+                state = carry(loop.state, firsts, loop.nexts)
                 totals = carry(loop.nexts, firsts) if isinstance(loop, Scan) else ()
                 nexts, outputs = copy(loop.nexts, inner), copy(outputs, inner, len(loop.state))
                 joined = frozenset(new_k for new_k, k in enumerate(live) if k in loop.spread)
@@ -199,9 +202,17 @@ class Rewrite:
         return dict(zip(live, arrays.results(new), strict=True))
 
 
-def state_like(param: Param, first: Node) -> Param:
-    """A new state variable that starts at `first`, and keeps the sizes that `param` keeps."""
-    sizes = (fixed and arrays.size(first, axis) for axis, fixed in enumerate(param.shape))
+def state_like(param: Param, first: Node, step: Node | None = None) -> Param:
+    """A new state variable that starts at `first`, and keeps the sizes that `param` keeps.
+
+    It keeps its length too, if that has turned out to be the constant that every `step` gives.
+    """
+    sizes = [fixed and arrays.size(first, axis) for axis, fixed in enumerate(param.shape)]
+    if step and param.rank and not sizes[0]:
+        length = bare(arrays.size(step))
+        sizes[0] = (
+            length if isinstance(length, Const) and length is bare(arrays.size(first)) else None
+        )
     return Param(param.dtype, tuple(sizes))
 
 

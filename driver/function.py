@@ -78,6 +78,7 @@ class Function(Caller):
         if unknown and not arguments:
             return self._instance(unknown).request(self._options), None
         call = self.prepare(*arguments).with_axes()
+        call = call.with_widths() if self._options.device == "cpu" else call
         return call.request, [array if array.ndim else array.item() for array in call.flattened]
 
     @property

@@ -28,12 +28,14 @@ from ..core_ir.passes.searches import (
     search_in_order,
     search_on_grid,
 )
+from ..core_ir.passes.short_loops import unroll_short_loops
 from ..core_ir.passes.short_scatters import unroll_scatters
 from ..loop_ir.arrays import lower_arrays, lower_histograms
 from ..loop_ir.gpu.mapping import map_to_grid
 from ..loop_ir.parallel.compaction import compact_streams, grow_buffers
 from ..loop_ir.parallel.safepoints import add_safepoints
 from ..loop_ir.parallel.threads import split_for_threads
+from ..loop_ir.schedule.delay_inlining import inline_delays
 from ..loop_ir.schedule.destination_passing import pass_destinations
 from ..loop_ir.schedule.distribution import distribute_folds, distribute_rows
 from ..loop_ir.schedule.division import divide_by_multiplying, divide_indices
@@ -107,6 +109,8 @@ CPU = Pipeline(
         *_FUSED,
         *_ROWS,
         *_COLUMNS,
+        Pass(unroll_short_loops, "short-loops"),
+        FUSION,
         Pass(share_reductions, "common-loops"),
         Pass(search_in_blocks, "block-search"),
         _SEARCHES,
@@ -121,6 +125,7 @@ CPU = Pipeline(
         Pass(sink_rare_reductions, "rare-reductions"),
         _INVARIANTS,
         Pass(move_invariant_checks, "loop-invariant-code-motion"),
+        Pass(inline_delays, "delay-inlining"),
         _INTERCHANGE,
         Pass(unroll_windows, "window-unrolling"),
         Pass(divide_by_multiplying, "division"),

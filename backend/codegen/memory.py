@@ -72,6 +72,10 @@ class Memory(Instructions):
             self.store(value, lowest, 1, mask and self._reverse(mask))
         elif is_run and stride == 1 and not mask:
             self.do(f"store {value}, {address}, align {alignment.name}")
+        elif is_run and 1 < stride <= _MAX_INTERLEAVE and self.target.has_cheap_masks:
+            lanes, mask = type_.lanes, mask or constant(True, type_.of(BOOL))
+            spaced = [lanes if k % stride else k // stride for k in range(lanes * stride)]
+            self.store(self.shuffle(value, spaced), address, 1, self.shuffle(mask, spaced))
         else:
             kind = "store"
             if not is_run or stride != 1:

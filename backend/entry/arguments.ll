@@ -18,12 +18,17 @@ const NO_UNIT_AXIS = -1
 const ROW_MAJOR = -2
 const COLUMN_MAJOR = -3
 
+const ANY_WIDTH = -1
+const WIDEST_ROW = 4
+const MANY_ELEMENTS = 1024
+
 record Guard {
   i64 reader
   ptr type                          ; exactly: a subclass may mean something else
   i64 length                        ; an array's rank, or a tuple's length
   i64 dtype_number                  ; not the dtype's address, which differs after unpickling
   i64 layout
+  i64 width
   i64 part_shift                    ; log2 of the bytes in a number, or in half a complex one
   i64 parts                         ; 2 if complex, else 1
   i64 low                           ; the bounds of an integer
@@ -235,9 +240,44 @@ compare_layouts:
   %layout = call i64 @layout_class(ptr %guard, ptr %array)
   %expected_layout = load i64, ptr %guard->Guard.layout
   %layouts_agree = icmp eq i64 %layout, %expected_layout
+  %expected_width = load i64, ptr %guard->Guard.width
+  %takes_any = icmp eq i64 %expected_width, $ANY_WIDTH
+  br i1 %takes_any, label %done, label %compare_widths
+done:
   ret i1 %layouts_agree
+compare_widths:
+  %width = call i64 @row_width(ptr %array, i64 %wide_rank)
+  %widths_agree = icmp eq i64 %width, %expected_width
+  %all_agree = and i1 %layouts_agree, %widths_agree
+  ret i1 %all_agree
 refuse:
   ret i1 false
+}
+
+; The twin of `width_of` in `arrays.py`, with 0 for none.
+define internal i64 @row_width(ptr %array, i64 %rank) {
+entry:
+  %sizes = load ptr, ptr %array->NumPyArray.sizes
+  %last = sub i64 %rank, 1
+  %width = call i64 @item(ptr %sizes, i64 %last)
+  %is_short = icmp sle i64 %width, $WIDEST_ROW
+  %is_row_major = call i1 @has_flag(ptr %array, i32 $C_CONTIGUOUS)
+  %may_count = and i1 %is_short, %is_row_major
+  br i1 %may_count, label %count, label %none
+count:
+  %axis = phi i64 [0, %entry], [%next_axis, %count]
+  %before = phi i64 [1, %entry], [%elements, %count]
+  %size = call i64 @item(ptr %sizes, i64 %axis)
+  %elements = mul i64 %before, %size
+  %next_axis = add i64 %axis, 1
+  %is_last = icmp eq i64 %next_axis, %rank
+  br i1 %is_last, label %judge, label %count
+judge:
+  %has_many = icmp sge i64 %elements, $MANY_ELEMENTS
+  %found = select i1 %has_many, i64 %width, i64 0
+  ret i64 %found
+none:
+  ret i64 0
 }
 
 ; The twin of `layout_of` in `arrays.py`.

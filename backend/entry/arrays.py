@@ -34,6 +34,9 @@ def element_type(dtype: np.dtype[Any]) -> FlatType | None:
     return _ELEMENTS.get(dtype.name)
 
 
+MANY_ELEMENTS, WIDEST_ROW = 1024, 4
+
+
 def is_on_device(value: Any) -> bool:
     locate = getattr(type(value), "__dlpack_device__", None)
     return locate is not None and locate(value)[0] in (CUDA, _CUDA_MANAGED)
@@ -52,6 +55,12 @@ def axes_of(array: AnyArray) -> tuple[int, ...] | None:
         return tuple(reversed(range(array.ndim)))
     axes = sorted(range(array.ndim), key=lambda axis: -array.strides[axis])
     return tuple(axes) if array.transpose(axes).flags.c_contiguous else None
+
+
+def width_of(array: AnyArray) -> int | None:
+    """Of many short rows, such as points or pixels. The twin of `row_width` in `arguments.ll`."""
+    has_many = array.ndim > 1 and array.size >= MANY_ELEMENTS and array.flags.c_contiguous
+    return array.shape[-1] if has_many and array.shape[-1] <= WIDEST_ROW else None
 
 
 def layout_of(array: AnyArray) -> Layout:

@@ -13,7 +13,7 @@ import numpy as np
 
 from ...lang.dtypes import INT, DType
 from ...lang.signature import FlatType, Layout, Order
-from .arrays import is_readable, layout_of, numpy_dtype
+from .arrays import is_readable, layout_of, numpy_dtype, width_of
 from .process import LISTING
 from .records import origin_of
 
@@ -35,6 +35,7 @@ class Guard(NamedTuple):
     length: int = 0
     dtype_number: int = 0
     layout: int = 0
+    width: int = _CODES["ANY_WIDTH"]
     part_shift: int = 0
     parts: int = 1
     low: int = 0
@@ -103,10 +104,13 @@ def _leaf_guard(value: object, flat_type: FlatType, layout: Layout) -> Guard | N
     if isinstance(value, np.ndarray):
         # The entry cannot tell the order of a strided array's axes, so that stays with Python.
         known = replace(layout, axes=None) if layout.order is Order.ColumnMajor else layout
+        known = replace(known, width=None)
         if not (flat_type.rank and is_readable(value) and layout_of(value) == known):
             return None
         guard = port_guard(flat_type, layout)
-        return guard._replace(type=type(value), dtype_number=value.dtype.num)
+        return guard._replace(
+            type=type(value), dtype_number=value.dtype.num, width=width_of(value) or 0
+        )
     if flat_type.rank:
         return None
     guard = port_guard(flat_type, Layout())._replace(type=type(value))

@@ -18,11 +18,13 @@ from ..nodes import (
     Select,
     Size,
     bare,
+    reachable,
 )
 
 # Storing an element and loading it again costs about this much, so anything cheaper is recomputed.
 RECOMPUTE_CYCLES = 4
 _ROUTINE_CYCLES = 30
+_GATHER_CYCLES = 4
 
 
 def cycles(node: Node) -> float:
@@ -42,6 +44,12 @@ def cycles(node: Node) -> float:
         case Size() | After() | Param() | Project():
             return 0
     return math.inf
+
+
+def _gathers(nodes: list[Node]) -> int:
+    """How many of these load from a place that another of them has loaded."""
+    loads = {node for node in nodes if isinstance(node, Index) and not node.rank}
+    return sum(not loads.isdisjoint(reachable((load.index,))) for load in loads)
 
 
 class RowCost:
@@ -76,6 +84,7 @@ class RowCost:
         if producer not in self.known:
             nodes = self.varying(producer)
             self.known[producer] = sum(cycles(node) + self._behind(node) for node in nodes)
+            self.known[producer] += _GATHER_CYCLES * _gathers(nodes)
         return self.known[producer]
 
     def _behind(self, node: Node) -> float:

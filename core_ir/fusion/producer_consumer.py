@@ -8,6 +8,7 @@ from the top again after each change: a producer must enter its only consumer be
 is judged cheap and copied. `tensor_ir.lower.horizontal_fusion` then merges the loops that are left.
 """
 
+import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 
@@ -126,7 +127,8 @@ class _Rules:
 
     def in_order(self) -> Sequence[Callable[[], Collection[Node]]]:
         return (
-            self.only_consumer, self.branches, self.views, self.read_once, self.cheap, self.sizes
+            self.only_consumer, self.branches, self.views, self.read_once, self.cheap,
+            self.looked_up, self.sizes,
         )  # fmt: skip
 
     def sizes(self) -> set[Node]:
@@ -175,6 +177,20 @@ class _Rules:
             return False
         self.promised.add(row.origin)
         return True
+
+    def looked_up(self) -> set[Node]:
+        """Numbers that one loop reads, and that are then looked up once, as after an `argmin`."""
+
+        def is_looked_up(producer: Build, readers: Readers) -> bool:
+            around = self.uses.enclosing(producer.free)
+            indices = dict.fromkeys(bare(use.index) for use in readers.indexes)
+            moving = [i for i in indices if not self.uses.enclosing(i.free) <= around]
+            is_plain = not (readers.is_whole or any(value.rank for value in producer.values))
+            is_few = len(moving) == 1 and len(indices) == 2
+            return is_plain and is_few and self.uses.reads_once(producer, moving)
+
+        found = (p for p, readers in self.readers.items() if is_looked_up(p, readers))
+        return {p for p in found if RowCost().of(p) < math.inf}
 
     def _is_reread_row(self, producer: Build, readers: Readers) -> bool:
         """A row that a further loop reads again and again is better kept in the cache."""

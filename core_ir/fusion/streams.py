@@ -14,9 +14,11 @@ from ...lang.origin import Origin
 from ..nodes import (
     After,
     Build,
+    Check,
     Counted,
     FlatMap,
     Fold,
+    ForeignCall,
     Function,
     Histogram,
     Index,
@@ -31,9 +33,11 @@ from ..nodes import (
     Size,
     bare,
     effects_of,
+    reachable,
 )
-from ..rewrite import Replace, Substitution, state_like
+from ..rewrite import Replace, Substitution, state_like, substitute
 from ..simplify import arrays, build, counting
+from ..simplify.monoids import side_by_side
 from .uses import Uses
 
 
@@ -49,6 +53,8 @@ def fuse(
         results = [result for result in uses.users[source] if result.rank]
         if any(isinstance(user, Size) for result in results for user in uses.users[result]):
             continue
+        if not consumer and (merged := _merged_readers(source, uses)):
+            return Replace(merged).function(function)
         if consumer and consumer not in replaced and _can_follow(source, consumer, uses):
             replaced[consumer] = dict(enumerate(_follow(source, consumer, readers.indexes)))
             absorbed.setdefault(consumer.origin, {})[source.origin] = None
@@ -56,6 +62,33 @@ def fuse(
             continue
         replaced[source] = {len(source.values): _count(source)}
     return Replace(replaced).function(function) if replaced else None
+
+
+def _merged_readers(source: FlatMap, uses: Uses) -> dict[Loop, Mapping[int, Node]] | None:
+    """Several reductions of one stream as one, which can then follow it.
+
+    One that is not needed then runs too, so none may have checks or loops of its own.
+    """
+    readers = uses.readers_of(source)
+    indices = dict.fromkeys(bare(read.index) for read in readers.indexes)
+    owners = [uses.owner.get(i) if isinstance(i, Param) else None for i in indices]
+    loops = [
+        loop for loop in owners if isinstance(loop, Reduce) and _can_follow(source, loop, uses)
+    ]
+    if readers.is_whole or len(loops) < max(2, len(owners)):
+        return None
+    shared = set(reachable((source, *(loop.size for loop in loops))))
+    for loop in loops:
+        own = (node for node in reachable(loop.body + loop.monoid.units) if node not in shared)
+        if any(isinstance(node, Check | Loop | ForeignCall) for node in own):
+            return None
+    size = build.after([x for loop in loops for x in effects_of(loop.size)], loops[0].size)
+    if len({loop.free for loop in loops}) > 1 or not {*loops}.isdisjoint(reachable((size,))):
+        return None
+    i, monoid = arrays.loop_index(size), side_by_side([loop.monoid for loop in loops])
+    values = tuple(x for loop in loops for x in substitute(loop.values, {loop.index: i}))
+    results = iter(arrays.results(Reduce(size, i, values, monoid, loops[0].origin)))
+    return {loop: {k: next(results) for k in range(len(loop.values))} for loop in loops}
 
 
 def _can_follow(source: FlatMap, consumer: Counted, uses: Uses) -> bool:

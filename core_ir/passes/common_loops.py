@@ -10,6 +10,7 @@ from collections.abc import Hashable, Mapping
 from ...lang import remarks
 from ..nodes import Function, Loop, Node, Reduce, reachable
 from ..rewrite import Replace, substitute
+from ..simplify import arrays
 
 _CANDIDATES = 8  # how far back a loop looks, which keeps the search linear
 

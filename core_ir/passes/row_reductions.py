@@ -37,7 +37,7 @@ from ..nodes import (
 )
 from ..rewrite import Bindings, Rewrite, combine, state_like, substitute
 from ..simplify import arrays, build
-from ..simplify.monoids import bare_shape, on_equal_rows
+from ..simplify.monoids import bare_shape, on_equal_rows, side_by_side
 from .columns import by_columns, column_of, is_worth_parting, repeated_work, row_checks
 
 
@@ -119,9 +119,7 @@ def _columns(loop: Reduce, places: Sequence[Sequence[Node]], origin: Origin) -> 
     """One loop that reduces the rows' elements at each of these places."""
     k, monoids = arrays.loop_index(loop.size), [_on_elements(loop) for _ in places]
     items = [column_of(row, place, loop.index) for place in places for row in loop.values]
-    parts = ((m.units, m.lefts, m.rights, m.combined) for m in monoids)
-    units, lefts, rights, combined = (sum(own, ()) for own in zip(*parts, strict=True))
-    monoid = Monoid(units, lefts, rights, combined, loop.monoid.commutes)
+    monoid = side_by_side(monoids)
     return arrays.results(Reduce(loop.size, k, substitute(items, {loop.index: k}), monoid, origin))
 
 

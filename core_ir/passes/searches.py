@@ -43,7 +43,7 @@ from .speculation import Attempt, Speculation
 
 _CHEAP = 24  # cycles
 _FIRST_FUEL = 256
-_LEAD = 8  # elements that a search inside a loop tests one by one, since it often ends there
+_LEAD = 16  # elements that a search inside a loop tests one by one, since it often ends there
 _LONGEST = 1 << 40
 
 
@@ -175,7 +175,7 @@ def _in_blocks(loop: Search, wants_index: bool, blocks: _Blocks) -> Nodes | None
     if attempt.is_safe is FALSE:
         remarks.missed(loop.origin, "it tests one by one, since its test makes an array or calls C")
         return None
-    if attempt.is_safe is TRUE and interval(loop.size)[1] <= min(blocks.first, 2 * _LEAD):
+    if attempt.is_safe is TRUE and interval(loop.size)[1] <= min(blocks.first, _LEAD):
         return _at_once(loop, wants_index)
     remarks.applied(loop.origin, "it tests in blocks that grow, until it has its answer")
     width = op("max", op("quot", op("sub", start, since), const(blocks.share)), const(blocks.first))

@@ -2,6 +2,7 @@
 
 - State that every step passes on is no state.
 - A size that every step keeps is the first state's size, inside the loop and after it.
+- A short loop on constants is run at once.
 - A fold that a user wrote out may be a reduction, a scan or a histogram: see `recognition.py`.
 """
 
@@ -9,12 +10,14 @@ from collections.abc import Sequence
 
 from ...lang.dtypes import INT
 from ...lang.origin import Origin
-from ..nodes import Fold, Node, Nodes, Param, While, bare, effects_of
-from ..rewrite import substitute
+from ..nodes import Const, Fold, Node, Nodes, Param, While, bare, effects_of
+from ..rewrite import Substitution, substitute
 from . import arrays
 from .build import ZERO, after, op, positive, select
 from .recognition import as_reduction, recognised
 from .rectangles import with_inner_sizes
+
+_STEPS_AT_COMPILE_TIME = 70
 
 
 def state_for(first: Node) -> Param:
@@ -52,12 +55,30 @@ def loop_while(
     state: Sequence[Param], firsts: Nodes, condition: Node, nexts: Nodes, origin: Origin
 ) -> Nodes:
     """The last state, and then a node that only runs the loop."""
+    if lasts := _evaluated(state, firsts, condition, nexts):
+        return *lasts, ZERO
     marker = Param(INT)  # gives the loop a result even if nothing changes, so that it still runs
     state, firsts, nexts = [*state, marker], (*firsts, ZERO), (*nexts, ZERO)
     changing, params, nexts, (condition,) = _settle(state, firsts, nexts, (condition,))
     starting = _as_state(params, [firsts[k] for k in changing], origin)
     loop = While(params, starting, condition, _as_state(params, nexts, origin), origin)
     return _last_state(firsts, changing, arrays.results(loop))
+
+
+def _evaluated(
+    state: Sequence[Param], values: Nodes, condition: Node, nexts: Nodes
+) -> Nodes | None:
+    """The last state of a short loop on constants, such as the one that measures `[0.0 .. 7.0]`."""
+    for _ in range(_STEPS_AT_COMPILE_TIME):
+        if not all(isinstance(value, Const) for value in values):
+            break
+        step = Substitution(dict(zip(state, values, strict=True)))
+        if not isinstance(goes_on := step(condition), Const):
+            break
+        if not goes_on.value:
+            return values
+        values = tuple(map(step, nexts))
+    return None
 
 
 def _as_state(params: Sequence[Param], values: Sequence[Node], origin: Origin) -> Nodes:

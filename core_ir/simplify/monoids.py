@@ -60,6 +60,13 @@ def with_unit(monoid: Monoid, blanks: Nodes) -> Monoid:
     )
 
 
+def side_by_side(monoids: Sequence[Monoid]) -> Monoid:
+    """Their product: each works on components of its own."""
+    parts = ((m.units, m.lefts, m.rights, m.combined) for m in monoids)
+    units, lefts, rights, combined = (sum(own, ()) for own in zip(*parts, strict=True))
+    return Monoid(units, lefts, rights, combined, all(m.commutes for m in monoids))
+
+
 def components(monoid: Monoid, positions: Sequence[int]) -> Monoid:
     """Of an operator in which these depend on no others."""
     lefts, rights = (tuple(side[k] for k in positions) for side in (monoid.lefts, monoid.rights))

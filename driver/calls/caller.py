@@ -5,6 +5,7 @@ runs no Python at all. Two threads may compile the same code at once; one copy i
 """
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -52,7 +53,7 @@ class Caller:
             return self._lazily(arguments).result()
         call = self.prepare(*arguments)
         call = call.with_axes() if out is None else call
-        executable = self._executable(call)
+        executable = self._best_executable(call)
         inputs = [array if array.ndim else array[()] for array in call.flattened]
         if out is not None:
             return call_into(out, executable, call.result_type, inputs)
@@ -127,6 +128,13 @@ class Caller:
                 )
             self._instances[hints] = instance
         return self._instances[hints]
+
+    def _best_executable(self, call: Call) -> "Executable":
+        """A width may show an error sooner, but it must be the same error as without."""
+        if (narrow := call.with_widths()).request.layouts != call.request.layouts:
+            with suppress(CompileError):
+                return self._executable(narrow)
+        return self._executable(call)
 
     def _executable(self, call: Call) -> "Executable":
         key = (call.type, call.request.layouts, call.request.numbers)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ...backend.entry.arrays import AnyArray, axes_of
+from ...backend.entry.arrays import AnyArray, axes_of, width_of
 from ...frontend.hints import Hint
 from ...frontend.types import Type, uncurry
 from ..request import Request
@@ -40,4 +40,10 @@ class Call:
         """The call of code that knows how contiguous arguments lie, and may follow them."""
         pairs = zip(self.request.layouts, self.flattened, strict=True)
         layouts = tuple(replace(layout, axes=axes_of(array)) for layout, array in pairs)
+        return replace(self, request=replace(self.request, layouts=layouts))
+
+    def with_widths(self) -> "Call":
+        """The call of code that knows the length of short rows, and so keeps them in registers."""
+        pairs = zip(self.request.layouts, self.flattened, strict=True)
+        layouts = tuple(replace(layout, width=width_of(array)) for layout, array in pairs)
         return replace(self, request=replace(self.request, layouts=layouts))

@@ -15,10 +15,11 @@ from ...lang.poly import Poly
 from ...tensor_ir.nodes import elements
 from ..analysis.contractions import panels
 from ..analysis.nests import is_map
-from ..analysis.queries import bodies, contains, every, has_loops, targets
+from ..analysis.queries import bodies, contains, every, has_loops, targets, walk_usual
 from ..analysis.row_steps import RowSteps
 from ..builder import Builder
 from ..nodes import (
+    AddressOf,
     Call,
     Code,
     CompressStore,
@@ -135,7 +136,7 @@ def _has_steps(row: RowSteps) -> bool:
 def _packed_bytes(steps: RowSteps, rows: Loop) -> Size | None:
     """The size of the shared operands, if `tiling` could pack them all and run whole rows."""
     found = panels(rows)
-    if len(found) < len(steps.operands):
+    if len(found) < len({*steps.operands.values()}):
         return None
     return Poly.total(
         prod((loop.stop for loop in p.columns + p.depth), start=as_size((v.dtype or INT).bytes))
@@ -145,14 +146,15 @@ def _packed_bytes(steps: RowSteps, rows: Loop) -> Size | None:
 
 
 def distribute_folds(loop: Loop) -> Code:
-    if not loop.is_sequential or contains(loop.body, Loop, Force, CompressStore, Service, Scan):
-        replace_inner_loops(loop, distribute_folds)
-        return [loop]
-    front = independent(loop)
-    operations = sum(isinstance(s, Compute) + _CALL * isinstance(s, Call) for s in front)
+    is_plain = not contains(loop.body, Force, Delay, CompressStore, Service, Scan, AddressOf)
+    front = independent(loop) if loop.is_sequential and is_plain and not loop.reductions else []
+    work = list(walk_usual(front))
+    operations = sum(isinstance(s, Compute) + _CALL * isinstance(s, Call | Loop) for s in work)
     is_long = loop.stop.value is None or loop.stop.value >= _FOLD_BLOCK
-    has_data = any(isinstance(s, Load) for s in front) or operations >= _CALL
-    if is_long and has_data and operations >= _WORTH_VECTORS and not loop.reductions:
+    has_data = any(isinstance(s, Load) for s in work) or operations >= _CALL
+    is_innermost = not has_loops([s for s in loop.body if s not in front])
+    if is_long and has_data and is_innermost and operations >= _WORTH_VECTORS:
         remarks.applied(loop.origin, "what needs no state is computed ahead, in blocks")
         return distributed_fold(loop, front, _FOLD_BLOCK)
+    replace_inner_loops(loop, distribute_folds)
     return [loop]

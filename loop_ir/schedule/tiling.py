@@ -2,7 +2,7 @@
 
 A contraction runs as blocks of rows by strips of columns, each strip a few vectors wide. A block
 first packs the operand that its rows share (`transform/pack.py`), and then runs them a few at a
-time (unroll-and-jam). A very deep one does so for one slab of the depth after another.
+time (unroll-and-jam). A very deep one does so for one slab of the depth after another (`slabs.py`).
 """
 
 from collections.abc import Collection, Sequence
@@ -34,11 +34,9 @@ from ..nodes import (
     Code,
     Compute,
     Function,
-    If,
     Load,
     Loop,
     Reduction,
-    Release,
     Runtime,
     Store,
 )
@@ -48,12 +46,12 @@ from ..transform.code_motion import move_invariants
 from ..transform.collapse import collapsed, collapsed_by_division
 from ..transform.interchange import perfect_nest
 from ..transform.pack import Packer, is_in_order
-from ..transform.strip_mine import Partials, combine_into, of_parts, strip
+from ..transform.strip_mine import of_parts, strip
 from ..transform.unroll_and_jam import can_jam, jammed
+from .slabs import Slabs
 
 Columns: TypeAlias = tuple[Size, Size]  # the columns at which it starts and stops
 _BLOCKS_FOR_A_THREAD = 16
-_MOST_SLABS = 64  # their totals are added in order, so more would cost accuracy
 
 
 def tile(function: Function, target: Target) -> Function:
@@ -131,16 +129,21 @@ class _Tiler:
         bands = out.size("min", wanted, out.size("quot", rows.stop, self.tuning.lowest_block))
         bands = out.size("max", bands, out.parts(rows.stop, self.tuning.tallest_block))
         height = out.parts(rows.stop, bands * ROWS_IN_REGISTERS) * ROWS_IN_REGISTERS
-        with out.each("block", out.parts(rows.stop, height) * strips) as block:
-            top = out.size("quot", block, strips) * height
-            left = out.size("rem", block, strips) * width
-            right = out.size("min", left + width, length)
+        depth = _slab_loop(found, self.tuning.deepest_panel)
+        slabs = depth and Slabs(out, rows, levels[0], depth, self.tuning.deepest_panel)
+        tiles = out.parts(rows.stop, height) * strips
+        with out.each("block", tiles * (slabs.shares if slabs else 1)) as block:
+            tile = out.size("rem", block, tiles) if slabs else block
+            top = out.size("quot", tile, strips) * height
+            left = out.size("rem", tile, strips) * width
+            span = left, out.size("min", left + width, length)
             rows.start, rows.stop = top, out.size("min", top + height, rows.stop)
-            if depth := _slab_loop(found, self.tuning.deepest_panel):
-                self.slabs(out, rows, found[0], depth, (left, right))
+            if slabs:
+                with slabs.each(out, out.size("quot", block, tiles), left, width) as memory:
+                    self.block(out, rows, found, span, memory)
             else:
-                self.block(out, rows, found, (left, right))
-        return out.code
+                self.block(out, rows, found, span)
+        return [*out.code, *(slabs.last_pass if slabs else ())]
 
     def block(
         self,
@@ -161,30 +164,6 @@ class _Tiler:
         columns = replace(columns, start=span[0], stop=span[1], typical_trips=width)
         rows.body[rows.body.index(levels[0])] = columns
         out.emit(*self.jammed(rows, own), *frees)
-
-    def slabs(self, out: Builder, rows: Loop, panel: Panel, depth: Loop, span: Columns) -> None:
-        """Between slabs, the block's totals wait in memory."""
-        (columns,), whole = panel.columns, depth.stop
-        count = out.clamp(out.parts(whole, self.tuning.deepest_panel), 1, _MOST_SLABS)
-        thickness, width = out.parts(whole, count), panel.lanes * self.unroll
-        count = out.size("max", out.parts(whole, thickness), 1)  # so that none starts past the end
-        lines = as_size(out.compute("select", out.compute("eq", count, 1), 0, rows.length))
-        offset = (as_size(rows.index) - rows.start) * width + as_size(columns.index) - span[0]
-        memory = [out.array(v.dtype, [lines, width], "a block of a matrix") for v in depth.results]
-        partials, position = Partials(depth, memory), columns.body.index(depth) + 1
-        with out.each("slab", count, is_sequential=True, typical_trips=1) as slab:
-            depth.start, depth.covers = slab * thickness, thickness
-            depth.stop = out.size("min", depth.start + thickness, whole)
-            is_later, is_last = out.compute("lt", 0, slab), out.compute("eq", slab, count - 1)
-            with out.nested() as rest:
-                with out.when(is_later):
-                    combine_into(out, depth, partials.load(out, offset), depth.results)
-                out.emit(
-                    If(is_last, columns.body[position:], partials.store(depth.results, offset))
-                )
-            columns.body[position:] = rest
-            self.block(out, rows, [panel], span, memory)
-        out.emit(*map(Release, memory))
 
     def strips(self, rows: Loop, found: list[Panel]) -> Code:
         """The rows are in the lanes, and each few vectors of them pack their own operands."""

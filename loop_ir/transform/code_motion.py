@@ -16,7 +16,9 @@ from ..analysis.queries import (
     carried,
     changed_in,
     consists_of,
+    contains,
     defined_in,
+    is_check,
     read_in,
     reads,
 )
@@ -59,18 +61,22 @@ def move_invariant_checks(loop: Loop) -> Code:
 
 
 def _opening(loop: Loop, staying: set[Var]) -> Code:
-    """The invariant statements that come before any effect of the loop's, and set no `staying`."""
-    inside = defined_in([loop])
+    """The invariant statements that come before any effect of the loop's, and set no `staying`.
+
+    Checks keep their order, but a delay may be forced before one.
+    """
+    inside, is_past_a_check = defined_in([loop]), False
     found: Code = []
     for statement in loop.body:
         own = defined_in([statement])
         is_plain = consists_of([statement], Compute, Arithmetic, Assign, If, Fail, Force)
         is_fixed = read_in([statement]) & inside <= own and staying.isdisjoint(own)
-        if is_plain and is_fixed:
+        if is_plain and is_fixed and not (is_past_a_check and contains([statement], Fail)):
             found.append(statement)
             inside -= own
-        elif isinstance(statement, Simple | Assign):
-            inside |= own
+        elif isinstance(statement, Simple | Assign) or is_check(statement):
+            inside |= changed_in([statement])
+            is_past_a_check |= is_check(statement)
         else:
             break
     return found

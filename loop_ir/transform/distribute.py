@@ -45,7 +45,6 @@ from ..nodes import (
     Local,
     Loop,
     Release,
-    Routine,
     Statement,
     Store,
 )
@@ -55,21 +54,29 @@ from .strip_mine import Partials, from_zero, of_parts, strip, with_own_results
 
 def independent(loop: Loop) -> Code:
     """The statements of a step that neither need nor affect any other step."""
-    stored = {s.address.base for s in every(Store, loop.body)}
-    later = defined_in(loop.body) | stored
+    staying = {s.address.base for s in every(Store, loop.body)} | {*carried(loop)}
+    while True:
+        front = _not_needing(loop.body, staying)
+        if not (both := defined_in(front) & defined_in([s for s in loop.body if s not in front])):
+            return front
+        staying |= both
+
+
+def _not_needing(code: Code, staying: set[Var]) -> Code:
+    later = defined_in(code) | staying
     front: Code = []
     is_past_a_check = False  # one that stays behind, and may be what makes a later load safe
-    for statement in loop.body:
-        if is_past_a_check and contains([statement], Load):
-            continue
-        match statement:
-            case Compute() | Arithmetic() | Load() | Call(_, Routine()) | If(_, [*_, Fail()], []):
-                own = defined_in([statement])
-                if later.isdisjoint(read_in([statement]) - own):
-                    front.append(statement)
-                    later -= own
-                    continue
-        is_past_a_check |= contains([statement], Fail)
+    for statement in code:
+        own = defined_in([statement])
+        is_pure = consists_of([statement], Compute, Arithmetic, Load, Call, Assign, If, Fail, Loop)
+        is_safe = not (calls_c([statement]) or (is_past_a_check and contains([statement], Load)))
+        is_free = later.isdisjoint(read_in([statement]) - own) and staying.isdisjoint(own)
+        if is_pure and is_safe and is_free:
+            front.append(statement)
+            later -= own
+        else:
+            later |= own
+            is_past_a_check |= contains([statement], Fail)
     return front
 
 

@@ -1,0 +1,197 @@
+"""Short arrays of a known length become their elements, which stay in registers.
+
+    d = build j < 3: q[j] - p[j]              d0 = q[0] - p[0];  d1 = ..;  d2 = ..
+    r = reduce j < 3: d[j] * d[j]             r = d0 * d0 + d1 * d1 + d2 * d2
+
+A point or a pixel then needs no memory, and the loop around it can run in vectors. The same goes
+for a loop's state, and for a sum over a small window that looks up its weights or its offsets.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain
+
+from ...lang import remarks
+from ...lang.origin import Role
+from ...lang.primitives import PRIMITIVES
+from ..fusion.uses import Uses
+from ..nodes import (
+    After,
+    ArrayLiteral,
+    Build,
+    Const,
+    Fold,
+    Function,
+    Index,
+    Loop,
+    Node,
+    Nodes,
+    Op,
+    Param,
+    Project,
+    Reduce,
+    Select,
+    Table,
+    While,
+    bare,
+    constant,
+    effects_of,
+    reachable,
+)
+from ..rewrite import Replace, Substitution, combine, substitute
+from ..simplify import arrays, build
+from ..simplify.monoids import primitives_of
+from .columns import column_of
+
+_SHORT = 4
+_SMALL_WINDOW = 25
+_SHORT_STATE = 16
+_LARGEST = 1200  # nodes, once written out
+_MOST_ROUNDS = 8
+
+
+def unroll_short_loops(function: Function) -> Function:
+    """One round may show the next a literal to take apart."""
+    for _ in range(_MOST_ROUNDS):
+        if not any(map(_length, reachable(function.roots))):
+            break
+        uses = Uses(function)
+        found = {loop: new for loop in uses.loops if (new := _written_out(loop, uses))}
+        if not found:
+            break
+        for loop in found:
+            remarks.applied(loop.origin, "its few elements are kept apart, with no loop")
+        function = Replace({loop: dict(enumerate(new)) for loop, new in found.items()}).function(
+            function
+        )
+    return function
+
+
+def _length(node: Node) -> int:
+    """Of a loop or of a state, if it is known and may be short enough."""
+    size: Node | None = None
+    if isinstance(node, Build | Reduce):
+        size = node.size
+    elif isinstance(node, Param) and node.rank == 1:
+        size = node.shape[0]
+    length = int((size and constant(size)) or 0)
+    return length if 0 < length <= _SMALL_WINDOW else 0
+
+
+def _written_out(loop: Loop, uses: Uses) -> Nodes | None:
+    if isinstance(loop, Fold | While):
+        return _with_scalar_state(loop)
+    if not (isinstance(loop, Build | Reduce) and (length := _length(loop))):
+        return None
+    own = [node for node in reachable(loop.values) if loop.index in node.free]
+    if length * len(own) > _LARGEST or any(isinstance(n, Loop) and not _length(n) for n in own):
+        return None
+    if isinstance(loop, Reduce):
+        is_fit = length <= _SHORT or any(map(_looks_up, own))
+        is_plain = not any(value.rank for value in loop.values)
+        return (
+            _total(loop, length) if is_fit and is_plain and not _is_inner_sum(loop, uses) else None
+        )
+    if length > _SHORT or not loop.free or loop.origin.role is Role.Materialize:
+        return None
+    if not (_is_intermediate(loop, uses) or any(map(_looks_up, own))):
+        return None  # a plain row of a map is better joined with the loop around it
+    rows = [_values_at(loop, k) for k in range(length)]
+    columns = (arrays.stack(column, loop.origin) for column in zip(*rows, strict=True))
+    return tuple(build.after(effects_of(loop.size), column) for column in columns)
+
+
+def _looks_up(node: Node) -> bool:
+    """Whether it would be a constant, or a plain choice, at a known index."""
+    match node:
+        case Op(primitive, (a, Const())) if primitive.name in ("quot", "eq"):
+            return isinstance(a, Param)
+        case Index(array):
+            return isinstance(bare(array), Table | ArrayLiteral)
+    return False
+
+
+def _is_intermediate(loop: Build, uses: Uses) -> bool:
+    users = (user for array in uses.users[loop] for user in uses.users[array])
+    return any(isinstance(user, Index | Select) for user in users)
+
+
+def _is_inner_sum(loop: Reduce, uses: Uses) -> bool:
+    """Whether it is an axis of a longer reduction, which tiling wants whole."""
+    results = set(uses.users[loop])
+    results |= {user for x in results for user in uses.users[x] if isinstance(user, After)}
+    outer = (user for x in results for user in uses.users[x] if isinstance(user, Reduce))
+    return any(not _length(user) and results >= {*user.values} for user in outer)
+
+
+def _values_at(loop: Build | Reduce, k: int) -> Nodes:
+    return substitute(loop.values, {loop.index: build.after(effects_of(loop.size), build.const(k))})
+
+
+def _total(loop: Reduce, length: int) -> Nodes:
+    """A product goes into a sum with one rounding, as it does in a loop."""
+    totals = loop.monoid.units
+    is_sum = primitives_of(loop.monoid) == [PRIMITIVES["add"]] and totals[0].dtype.is_float
+    for values in (_values_at(loop, k) for k in range(length)):
+        match bare(values[0]):
+            case Op(primitive, factors) if is_sum and primitive.name == "mul":
+                totals = (
+                    build.after(effects_of(values[0]), build.op("mulAdd", *factors, *totals)),
+                )
+            case _:
+                totals = combine(loop.monoid, totals, values)
+    return tuple(build.after(effects_of(loop.size), total) for total in totals)
+
+
+def _is_made_anew(array: Node) -> bool:
+    match bare(array):
+        case Select(_, a, b):
+            return all(isinstance(bare(arm), Param) or _is_made_anew(arm) for arm in (a, b))
+        case ArrayLiteral() | Project(Build()):
+            return True
+    return False
+
+
+def _elements(array: Node, length: int) -> Nodes:
+    if isinstance(choice := bare(array), Select):
+        arms = _elements(choice.then, length), _elements(choice.otherwise, length)
+        chosen = map(partial(build.select, choice.condition), *arms)
+        return tuple(build.after(effects_of(array), item) for item in chosen)
+    return tuple(column_of(array, [build.const(k)]) for k in range(length))
+
+
+def _with_scalar_state(loop: Fold | While) -> Nodes | None:
+    if isinstance(loop, Fold) and loop.monoid:
+        return None
+    steps = zip(loop.state, loop.nexts, strict=True)
+    short = {p for p, step in steps if 0 < _length(p) <= _SHORT_STATE and _is_made_anew(step)}
+    size = sum(not node.free.isdisjoint(loop.binders) for node in reachable(loop.nexts))
+    if not short or size * max(map(_length, short)) > _LARGEST * _SHORT:
+        return None
+
+    def parts(param: Param, value: Node) -> Nodes:
+        return _elements(value, _length(param)) if param in short else (value,)
+
+    def whole(param: Param, items: Iterator[Node]) -> Node:
+        if param not in short:
+            return next(items)
+        return arrays.stack([next(items) for _ in range(_length(param))], loop.origin)
+
+    state = [
+        q
+        for p in loop.state
+        for q in ([Param(p.dtype) for _ in range(_length(p))] if p in short else [p])
+    ]
+    given = iter(state)
+    moved = Substitution({p: whole(p, given) for p in loop.state})
+    firsts = tuple(chain(*map(parts, loop.state, loop.firsts)))
+    nexts = tuple(map(moved, chain(*map(parts, loop.state, loop.nexts))))
+    new: Loop
+    if isinstance(loop, While):
+        new = While(tuple(state), firsts, moved(loop.condition), nexts, loop.origin)
+    else:
+        outputs = tuple(map(moved, loop.outputs))
+        spread = frozenset(k + len(state) - len(loop.state) for k in loop.spread)
+        new = Fold(loop.size, loop.index, tuple(state), firsts, nexts, outputs, loop.origin, spread)
+    results: Iterator[Node] = iter(arrays.results(new))
+    return *[whole(param, results) for param in loop.state], *results

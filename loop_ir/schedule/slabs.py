@@ -1,0 +1,79 @@
+"""Cuts a deep contraction into slabs of its depth, between which a block's totals wait in memory.
+
+A small result has too few blocks for the threads, as `matmul (transpose x) x` has for a tall `x`.
+Its slabs are then blocks of their own, and a last pass combines their totals. That depends on the
+sizes alone, so the threads change no result.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from ...lang.operands import Size, Var, as_size
+from ..builder import Builder
+from ..nodes import Code, If, Loop, Release
+from ..rewriting import fresh_copy
+from ..transform.strip_mine import Partials, combine_into
+
+_MOST_SLABS = 64  # their totals are added in order, so more would cost accuracy
+_SMALL_RESULT = 1 << 12  # elements
+_SHARED_SLABS = 4  # at least
+
+
+class Slabs:
+    """The slabs are dealt into `shares`: all in one, or else one in each."""
+
+    def __init__(self, out: Builder, rows: Loop, columns: Loop, depth: Loop, deepest: int) -> None:
+        self.rows, self.columns, self.depth = rows, columns, depth
+        whole, cells = depth.stop, rows.stop * columns.stop
+        self.thickness = out.parts(whole, out.clamp(out.parts(whole, deepest), 1, _MOST_SLABS))
+        self.count = out.size(
+            "max", out.parts(whole, self.thickness), 1
+        )  # none starts past the end
+        is_small = out.compute("le", cells, _SMALL_RESULT)
+        self.is_shared = out.compute("and", is_small, out.compute("le", _SHARED_SLABS, self.count))
+        self.shares = as_size(out.compute("select", self.is_shared, self.count, 1))
+        room = as_size(out.compute("select", self.is_shared, self.count * cells, 0))
+        self.totals = [out.array(v.dtype, [room], "the slabs of a product") for v in depth.results]
+        self.cells, self.cell = cells, as_size(rows.index) * columns.stop + as_size(columns.index)
+
+        across = Partials(depth, self.totals).combination(self.count, self.cell, cells)
+        body = [across if s is depth else s for s in columns.body]
+        few = replace(columns, body=body, lanes=1, unroll=1, is_sequential=True, source=None)
+        nest = replace(
+            rows, body=[few if s is columns else s for s in rows.body], is_sequential=True
+        )
+        across.is_partial = True
+        last = fresh_copy(replace(nest, source=None, typical_trips=1))
+        self.last_pass: Code = [If(self.is_shared, [last]), *map(Release, self.totals)]
+
+    @contextmanager
+    def each(self, out: Builder, share: Size, left: Size, width: int) -> Iterator[list[Var]]:
+        """The loop over one block's slabs. It gives the memory in which the totals wait."""
+        rows, columns, depth, whole = self.rows, self.columns, self.depth, self.depth.stop
+        count = as_size(out.compute("select", self.is_shared, 1, self.count))
+        lines = as_size(out.compute("select", out.compute("eq", count, 1), 0, rows.length))
+        waiting = [out.array(v.dtype, [lines, width], "a block of a matrix") for v in depth.results]
+        memory = [
+            out.compute("select", self.is_shared, *two)
+            for two in zip(self.totals, waiting, strict=True)
+        ]
+        pitch = as_size(out.compute("select", self.is_shared, columns.stop, width))
+        corner = as_size(
+            out.compute("select", self.is_shared, share * self.cells, rows.start * -width - left)
+        )
+        offset = corner + as_size(rows.index) * pitch + as_size(columns.index)
+        partials, position = Partials(depth, memory), columns.body.index(depth) + 1
+        with out.each("slab", count, is_sequential=True, typical_trips=1) as slab:
+            depth.start, depth.covers = (share + slab) * self.thickness, self.thickness
+            depth.stop = out.size("min", depth.start + self.thickness, whole)
+            is_later, is_last = out.compute("lt", 0, slab), out.compute("eq", slab, self.count - 1)
+            with out.nested() as rest:
+                with out.when(is_later):
+                    combine_into(out, depth, partials.load(out, offset), depth.results)
+                out.emit(
+                    If(is_last, columns.body[position:], partials.store(depth.results, offset))
+                )
+            columns.body[position:] = rest
+            yield memory
+        out.emit(*map(Release, waiting))
