@@ -57,7 +57,10 @@ def _is_broken(producer: Build, uses: Uses) -> bool:
 
 def _is_contraction(node: Node) -> bool:
     """Whether it is a reduction with two operands, each the same along a loop of the other's."""
-    if not isinstance(node, Reduce) or (constant(node.size) or _SHALLOW) < _SHALLOW:
+    if not isinstance(node, Reduce):
+        return False
+    depths = (n for n in reachable((node,)) if isinstance(n, Reduce) and node.free <= n.free)
+    if prod(constant(depth.size) or _SHALLOW for depth in depths) < _SHALLOW:
         return False
     loads = (n for n in reachable(node.values) if isinstance(n, Index) and not n.rank)
     loops = {load.free & node.free for load in loads if not load.free <= node.free}

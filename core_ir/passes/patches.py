@@ -33,6 +33,7 @@ from ..nodes import (
     Project,
     Select,
     Splice,
+    Update,
     While,
     as_element,
     bare,
@@ -131,6 +132,8 @@ def _element(array: Node, place: Sequence[Node]) -> Node:
         case Project(Build() as loop, position):
             (item,) = substitute([loop.values[position]], {loop.index: place[0]})
             return after(effects_of(loop.size), _element(item, place[1:]))
+        case Update(row, (index,), value) if not value.rank:
+            return select(op("eq", place[0], index), value, _element(row, place))
     return _element(arrays.index(array, place[0]), place[1:])
 
 

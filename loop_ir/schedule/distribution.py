@@ -15,7 +15,19 @@ from ...lang.poly import Poly
 from ...tensor_ir.nodes import elements
 from ..analysis.contractions import panels
 from ..analysis.nests import is_map
-from ..analysis.queries import bodies, contains, every, has_loops, targets, walk_usual
+from ..analysis.queries import (
+    bodies,
+    contains,
+    defined_in,
+    every,
+    has_loops,
+    is_check,
+    needed_for,
+    read_in,
+    reads,
+    targets,
+    walk_usual,
+)
 from ..analysis.row_steps import RowSteps
 from ..builder import Builder
 from ..nodes import (
@@ -25,6 +37,7 @@ from ..nodes import (
     CompressStore,
     Compute,
     Delay,
+    Fail,
     Force,
     Function,
     If,
@@ -42,12 +55,14 @@ from ..transform.distribute import (
     independent,
     inner_loops_first,
     map_then_reduce,
+    operand_first,
 )
 
 _BLOCK_BYTES = 8 << 20  # of scratch, unless one row needs more
 _UNKNOWN_BYTES = 1 << 14
 _BLOCKS, _LOWEST_BLOCK = 16, 48  # of the rows of a reduction, for the threads
 _DEEP = 16  # steps of a contraction, which pay for storing its result
+_WORTH_A_ROW = 4  # operations on the operand of a small contraction
 _FOLD_BLOCK = 128  # steps
 _WORTH_VECTORS = 4  # operations, which pay for storing their results and loading them again
 _CALL = 8  # operations
@@ -74,7 +89,8 @@ def _visit(code: Code, known: set[Var], tuning: Tuning) -> None:
 def _distribute(rows: Loop, known: set[Var], tuning: Tuning) -> Code | None:
     if rows.is_sequential or len(every(Loop, rows.body)) < 2 or contains(rows.body, Delay):
         return None
-    parted, depths = _with_contractions_apart(rows)
+    rows = _with_operands_apart(rows, _WORTH_A_ROW)
+    parted, depths = _with_contractions_apart(_with_operands_apart(rows, 1))
     out, steps, most = Builder(), RowSteps(parted), tuning.distributed_rows
     if rows.reductions and steps.operands:
         remarks.applied(rows.origin, "it computes a block of rows, and then reduces that")
@@ -109,6 +125,29 @@ def _distribute(rows: Loop, known: set[Var], tuning: Tuning) -> Code | None:
     return choice.code
 
 
+def _with_operands_apart(rows: Loop, least: int) -> Loop:
+    """Computes a row's own operand before its contraction, if that takes so many operations."""
+    row = RowSteps(rows)
+    changed: dict[Statement, Code] = {}
+    for columns in (step for step in row.steps(rows.body) if isinstance(step, Loop)):
+        for depth in (s for s in row.shared_loads(columns).values() if s in columns.body):
+            before = columns.body[: columns.body.index(depth)]
+            front = independent(depth, defined_in(before) | {columns.index})
+            is_fit = not contains(before, Fail, Force) and (depth.stop.value or _DEEP) >= _DEEP
+            if is_fit and _operations(front, row.differing) >= least:
+                changed[columns] = operand_first(columns, depth, front)
+    return replace(rows, body=rewritten(rows.body, changed.get)) if changed else rows
+
+
+def _operations(code: Code, differing: set[Var]) -> int:
+    """On variables that differ, apart from the checks."""
+    checks = [s for s in code if is_check(s)]
+    for_checks = {*checks, *needed_for(code, read_in(checks))}
+    work = walk_usual([s for s in code if s not in for_checks])
+    own = (s for s in work if not differing.isdisjoint(reads(s)))
+    return sum(isinstance(s, Compute) + _CALL * isinstance(s, Call | If) for s in own)
+
+
 def _with_contractions_apart(rows: Loop) -> tuple[Loop, list[Loop]]:
     """Takes the contractions out of the loops that reduce, scan or fold a row, and lists them."""
     row, moved = RowSteps(rows), list[Loop]()
@@ -128,9 +167,10 @@ def _with_contractions_apart(rows: Loop) -> tuple[Loop, list[Loop]]:
 
 
 def _has_steps(row: RowSteps) -> bool:
-    """Whether a row has a contraction and another loop."""
-    loops = [step for step in row.steps(row.rows.body) if row.differs(step) and has_loops([step])]
-    return is_map(row.rows) and bool(row.operands) and len(loops) > 1
+    """Whether a row has a contraction, and another loop or a check of its own."""
+    own = [step for step in row.steps(row.rows.body) if row.differs(step)]
+    steps = [step for step in own if has_loops([step]) or contains([step], Fail)]
+    return is_map(row.rows) and bool(row.operands) and len(steps) > 1
 
 
 def _packed_bytes(steps: RowSteps, rows: Loop) -> Size | None:

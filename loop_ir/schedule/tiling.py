@@ -32,6 +32,7 @@ from ..builder import Builder
 from ..nodes import (
     Call,
     Code,
+    CompressStore,
     Compute,
     Function,
     Load,
@@ -240,12 +241,14 @@ def _total_of(inner: Reduction, outer: Loop) -> list[Var]:
 
 # Chooses how many rows run side by side, so that one load feeds the accumulators of them all.
 #
-# The same makes a loop that strides across memory use the whole of each cache line.
+# The same makes a loop that strides across memory use the whole of each cache line, and lets one
+# row's recurrence take a step while those of the others wait for theirs.
 
 
 ROWS_IN_REGISTERS = 6  # of accumulators, which leaves a few registers for the operands
 _ROWS_IN_FEWER_REGISTERS = 4
 _ROWS_IN_A_CACHE_LINE = 4
+_RECURRENCES = 4
 _LONG_SUM = 16
 _LARGEST_JAM = 150  # statements
 
@@ -272,6 +275,8 @@ def tile_registers(rows: Loop, registers: Registers, own: Collection[Var]) -> Co
             loop.masks_main_loop = registers.has_cheap_masks
     elif any(_strides_across(loop, rows.index) for loop in loops):
         count = _ROWS_IN_A_CACHE_LINE
+    elif any(map(_is_recurrence, loops)) and not contains(rows.body, Runtime, CompressStore):
+        count = _RECURRENCES if all(differing.isdisjoint(loop.limits) for loop in loops) else 1
     count = min(count, rows.length.value or count)
     if count <= 1:
         return None
@@ -283,16 +288,17 @@ def tile_registers(rows: Loop, registers: Registers, own: Collection[Var]) -> Co
 
 def _unroll(vector: Loop, differing: set[Var], registers: Registers) -> int:
     """Only a plain sum of products leaves all the registers to its accumulators."""
+
+    def vectors(depth: Loop) -> int:
+        if len(depth.reductions) + len(carried(depth)) != 1:
+            return 1
+        steps = [s for s in walk(depth.body) if isinstance(s, Compute | Call)]
+        is_product = any(total.factors for total in depth.reductions)
+        is_plain = is_product and sum(s.target in differing for s in steps) == 1
+        return registers.unroll if is_plain else registers.unroll // 2
+
     depths = [s for s in walk_usual(vector.body) if isinstance(s, Loop) and _is_innermost(s)]
-    depths = [depth for depth in depths if differing.isdisjoint(depth.limits)]
-    totals = [reduction for depth in depths for reduction in depth.reductions]
-    steps = [s for depth in depths for s in walk(depth.body) if isinstance(s, Compute | Call)]
-    if len(totals) + sum(len(carried(depth)) for depth in depths) != 1:
-        return 1
-    is_product = (
-        any(total.factors for total in totals) and sum(s.target in differing for s in steps) == 1
-    )
-    return registers.unroll if is_product else registers.unroll // 2
+    return min((vectors(s) for s in depths if differing.isdisjoint(s.limits)), default=1)
 
 
 def _is_innermost(loop: Loop) -> bool:
@@ -304,6 +310,12 @@ def _shares_loads(vector: Loop, differing: set[Var]) -> bool:
     inner = (s for s in every(Loop, vector.body) if is_depth(s))
     loads = (s for loop in inner for s in every(Load, loop.body))
     return any(vector.index in reads(load) and load.target not in differing for load in loads)
+
+
+def _is_recurrence(loop: Loop) -> bool:
+    """Whether each step waits for floating-point arithmetic of the step before."""
+    is_scalar = loop.is_sequential and loop.lanes == 1 and _is_innermost(loop)
+    return is_scalar and any((var.dtype or INT).is_float for var in carried(loop))
 
 
 def _strides_across(loop: Loop, row: Var) -> bool:

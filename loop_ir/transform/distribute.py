@@ -6,7 +6,7 @@ In a sequential loop without reductions, those that are `independent` of other s
                                                           for i: s := f s t[i]
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ...lang.dtypes import INT
@@ -21,6 +21,7 @@ from ..analysis.queries import (
     contains,
     defined_in,
     every,
+    needed_for,
     read_in,
     reads,
     targets,
@@ -52,9 +53,9 @@ from ..rewriting import deep_copy, fresh, fresh_copy, renamed, splice, substitut
 from .strip_mine import Partials, from_zero, of_parts, strip, with_own_results
 
 
-def independent(loop: Loop) -> Code:
-    """The statements of a step that neither need nor affect any other step."""
-    staying = {s.address.base for s in every(Store, loop.body)} | {*carried(loop)}
+def independent(loop: Loop, others: Iterable[Var] = ()) -> Code:
+    """The statements of a step that neither need nor affect any other step, nor these `others`."""
+    staying = {s.address.base for s in every(Store, loop.body)} | {*carried(loop), *others}
     while True:
         front = _not_needing(loop.body, staying)
         if not (both := defined_in(front) & defined_in([s for s in loop.body if s not in front])):
@@ -278,3 +279,23 @@ def inner_loops_first(columns: Loop, depths: Sequence[Loop]) -> Code | None:
         splice(rest, [depth], loads.code)
     first = replace(columns, body=front, reductions=[], is_sequential=False)
     return [*out.code, fresh_copy(first), replace(columns, body=rest), *map(Release, arrays)]
+
+
+def operand_first(columns: Loop, depth: Loop, front: Code) -> Code:
+    """Runs the `front` of a contraction's steps, which no column changes, once for them all."""
+    rest = [s for s in depth.body if s not in front]
+    wanted = read_in([replace(depth, body=rest)])
+    again = needed_for([s for s in front if isinstance(s, Arithmetic)], wanted)
+    again = [s for s in again if read_in([s]).isdisjoint(defined_in(front))]
+    passed = sorted(wanted & defined_in(front) - defined_in(again), key=lambda var: var.id)
+    out, step = Builder(), as_size(depth.index)
+    places = {
+        x: Address(out.array(x.dtype, [depth.stop], "a row of an operand"), step) for x in passed
+    }
+    stores: Code = [Store(place, var) for var, place in places.items()]
+    loads: Code = [Load(var, place) for var, place in places.items()]
+    first = replace(depth, body=front + stores, reductions=[], is_sequential=False)
+    with out.when(out.compute("lt", 0, columns.stop)):
+        out.emit(fresh_copy(first))
+    body = [replace(depth, body=loads + again + rest) if s is depth else s for s in columns.body]
+    return [*out.code, replace(columns, body=body), *(Release(x.base) for x in places.values())]

@@ -38,6 +38,7 @@ from ...core_ir.nodes import (
 )
 from ...core_ir.queries import Edges, edges, stored_shape
 from ...core_ir.simplify.bounds import interval
+from ...core_ir.simplify.build import ONE, op
 
 # A condition is a set of alternatives, each a set of sizes that must all be positive.
 Guard: TypeAlias = frozenset[frozenset[Node]]
@@ -145,14 +146,28 @@ def _find_needed(strictness: Strictness, roots: Sequence[Node], later: Sequence[
                     frozenset(sizes | {size} for sizes in g) for g in (sure, possible)
                 )
         both = in_both_arms(node) if sure and isinstance(node, Select) else ()
-        for operands, on, at_most in (
+        demands = [
             ([*found.strict, *both], sure, possible),
             (found.looped, looped_sure, looped_possible),
             (found.lazy, NEVER, looped_possible),
-        ):
+        ]
+        if found.lazy and (steps := _later_steps(node, strictness)):
+            sure, at_most = (frozenset(sizes | {steps} for sizes in g) for g in (sure, possible))
+            demands[2:] = [(found.lazy[:1], NEVER, possible), (found.lazy[1:], sure, at_most)]
+        for operands, on, at_most in demands:
             for operand in operands:
                 must[operand] = either(must.get(operand, NEVER), on)
                 may[operand] = either(may.get(operand, NEVER), at_most)
+
+
+def _later_steps(node: Node, strictness: Strictness) -> Node | None:
+    """How often a branch takes its second arm, if it asks whether an inner loop has just begun."""
+    match node:
+        case Select(Op(primitive, (Param(bound=Node() as size) as index, Const(0)))):
+            is_inner = not strictness.can_run_here(index) and strictness.can_run_here(size)
+            if primitive.name == "eq" and is_inner and bare(size).is_total:
+                return op("sub", bare(size), ONE)
+    return None
 
 
 def _if_it_runs(loop: Counted) -> Guard:
