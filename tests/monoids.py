@@ -51,6 +51,7 @@ def data(length):
         "ms": shears,
         "rows": rng.random((length, 3)),
         "bins": rng.random(5),
+        "wide": rng.random((length, 5)),  # too wide for a row to stay in registers
     }
 
 
@@ -125,7 +126,7 @@ CASES = {
         lambda ks: added(np.zeros(5, int), ks[ks > 9] % 5, ks[ks > 9]),
     ),
     "a sum of rows": Case(
-        "sum (map (\\r -> map (/ sum r) r) rows)",
-        lambda rows: (rows / rows.sum(1, keepdims=True)).sum(0),
+        "sum (map (\\r -> map (/ sum r) r) wide)",
+        lambda wide: (wide / wide.sum(1, keepdims=True)).sum(0),
     ),
 }

@@ -84,7 +84,8 @@ def test_the_nearest_centre_at_awkward_sizes(any_width):
         np.testing.assert_array_equal(function(cs, ps), ((ps[:, None] - cs) ** 2).sum(2).argmin(1))
 
 
-def test_the_strips_of_a_loop_too_small_for_threads_keep_their_starts(any_width):
+def test_the_strips_of_a_loop_too_small_for_threads_keep_their_starts(any_width, monkeypatch):
+    monkeypatch.setenv("ARR_WITHOUT", "short-loops")  # which would leave no loop to pack for
     nearest = arrlang.compile("""
         nearest :: Matrix 3 2 Float -> Matrix 70 2 Float -> Vector 70 Int
         nearest cs = map (\\p -> argmin (map (\\c -> sum ((p - c) ^ 2)) cs))

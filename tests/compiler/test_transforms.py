@@ -219,8 +219,8 @@ def test_index_set_splitting():
     split_range(out, ends, replace(ends, start=as_size(1), stop=n - 1, body=inside))
     after = """
         for side from 0 below 2 by 1:
-          k: Int = n * side - side
-          k_2: Int = n * side + 1 - side
+          k = n * side - side
+          k_2 = n * side + 1 - side
           t: Bool = lt k, k_2
           if t:
             loop i from n * side - side below n * side + 1 - side:

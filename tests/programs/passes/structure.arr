@@ -51,7 +51,7 @@ length2 = norm
 
 -- input: [[1,2],[3,4]]
 -- output: [[2,3],[4,5]]
--- structure: For/For/For/For/For 0
+-- structure: For/For/For/For 0
 -- needs: loop-interchange
 flatLoop :: [[Double]] -> [[Double]]
 flatLoop = map (map (+ 1))
@@ -66,11 +66,11 @@ forcedOnce xs m = (map (map (* total)) m, if length xs > 5 then total else 0)
   where total = sum xs
 
 -- input: [1,2,3]
--- output: [6,6,6]
--- structure: Contiguous 4+
+-- output: [11,10,9]
+-- structure: Contiguous 5+
 -- needs: window-unrolling
 ring :: [Double] -> [Double]
-ring u = generate n (\i -> sum [u ! ((i + d) `mod` n) | d <- [-1, 0, 1]])
+ring u = generate n (\i -> sum [u ! ((i + d) `mod` n) | d <- [-2 .. 2]])
   where n = length u
 
 -- input: 1 [1,2,4]
@@ -222,13 +222,13 @@ settled xs = last (scanl (\s x -> (s + x) / 2) 9 xs)
 hasLarge :: [Double] -> Bool
 hasLarge = any (> 5)
 
--- input: [1,2,3] [1,2]
--- output: [3,1,2]
--- structure: For/For 0, is_unique 0
+-- input: [1,2,3] 2
+-- output: [2,3,1]
+-- structure: DoWhile/For 0, is_unique 0
 -- needs: scatter-unrolling uniqueness
-swapped :: [Int] -> [Int] -> [Int]
-swapped a (i : is) = swapped (a // [(0, a ! i), (i, a ! 0)]) is
-swapped a [] = a
+swapped :: [Int] -> Int -> [Int]
+swapped a 0 = a
+swapped a i = swapped (a // [(0, a ! i), (i, a ! 0)]) (i `div` 2)
 
 -- input: [[1,2],[3,4]] [1]
 -- output: [[1,0],[3,4]]
@@ -241,8 +241,8 @@ cleared = foldl' (\m i -> update 0 (if i > 0 then update i 0 (m ! 0) else m ! 0)
 -- output: [1,3,5]
 -- structure: allocate 0
 -- needs: fold-interchange
-counted :: [Int] -> [Int] -> [Int]
-counted = foldl' (\a k -> imap (\i x -> if i < k then x else x + 1) a)
+stepped :: [Int] -> [Int] -> [Int]
+stepped = foldl' (\a k -> imap (\i x -> if i < k then x else x + 1) a)
 
 -- input: [1,2,3] [1,2]
 -- output: [1,3,5]
@@ -276,8 +276,8 @@ skip xs i = if xs ! i > 0 then skip xs (i + 1) else i
 -- output: 2
 -- structure: Parallel 1
 -- needs: counted-loops
-large :: [Int] -> Int
-large = go 0
+howManyLarge :: [Int] -> Int
+howManyLarge = go 0
   where go n [] = n
         go n (x : xs) = go (if x > 5 then n + 1 else n) xs
 
@@ -303,3 +303,31 @@ lowerProduct a = [[sum [a ! i ! k * a ! k ! j | k <- [0 .. i]] | j <- iota n] | 
 inTheMiddle :: [Int] -> [Int]
 inTheMiddle xs = [fromEnum (part 2 < x && x < part 4) | x <- xs]
   where part k = maximum xs * k `div` 5
+
+-- input: [1,2] [4,9]
+-- output: [4,9]
+-- structure: For/allocate 0, sqrt<> 1+
+-- needs: short-loops
+shortRow :: [Double] -> [Double] -> [Double]
+shortRow = zipWith (\x y -> let d = map (\k -> y * exp (x * k)) [0, 0] in sqrt (dot d (reverse d) / 2))
+
+-- input: 2 [1,4]
+-- output: 1.25
+-- structure: For/is_unique 1
+-- needs: memory-reuse
+rescaled :: Int -> [Double] -> Double
+rescaled n = sum . iterateN n (\u -> map (/ maximum u) u)
+
+-- input: [200,1] [7,8,9]
+-- output: [8,1]
+-- structure: Load<> 9+
+-- needs: load-unmasking
+brightOnes :: [Word8] -> [Word8] -> [Word8]
+brightOnes xs ys = imap (\i x -> if x > 127 then ys ! (i + 1) else x) xs
+
+-- input: [1,2,0] [0,3]
+-- output: [2,1]
+-- structure: Delay 0, Store<> 1+
+-- needs: delay-inlining
+chased :: [Int] -> [Int] -> [Int]
+chased t = map (\x -> let q = t ! (t ! (t ! x)) in (if x > 5 then q else 1) + (if x < 2 then t ! q else 0))
