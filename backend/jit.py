@@ -21,7 +21,7 @@ from ..loop_ir.target import Target
 from .apart import in_another_process, off_the_main_thread
 
 VERSION: str = llvmlite.__version__
-TIDY = 0  # the speed level for generated code: it runs as fast as at O1, for a third of the time
+TIDY = 0  # a speed level: vector code runs as fast as at O1, for a third of the time
 _DEFINITION = re.compile(r"^(define .*?) \{ *$", re.MULTILINE | re.DOTALL)
 # A frame of more than a page touches each page in turn, and so cannot step over a stack's guard.
 _PROBES = '"probe-stack"="inline-asm"'

@@ -34,7 +34,8 @@ def compilation_of(request: Request) -> Compilation:
 
 
 def assembly_of(request: Request) -> str:
-    return jit.assembly(compilation_of(request).llvm, jit.host_target(), jit.TIDY)
+    module = compilation_of(request).module
+    return jit.assembly(module.text, module.target, module.speed_level)
 
 
 def cache_key(request: Request, meaning: object) -> str:
@@ -48,8 +49,8 @@ def executable_of(request: Request, meaning: object, nesting: Nesting) -> Execut
     def generate() -> tuple[bytes, Interface]:
         compilation = compilation_of(request)
         # In one turn, so that a fork finds no stage half made.
-        llvm, interface = deep(lambda: (compilation.llvm, compilation.interface))
-        return jit.object_code(llvm, compilation.target, jit.TIDY), interface
+        module, interface = deep(lambda: (compilation.module, compilation.interface))
+        return jit.object_code(module.text, module.target, module.speed_level), interface
 
     return Executable(*cached(f"code-{cache_key(request, meaning)}", generate), nesting)
 

@@ -48,6 +48,7 @@ from ..loop_ir.schedule.non_temporal import align_non_temporal, mark_non_tempora
 from ..loop_ir.schedule.pairwise_reduction import reduce_pairwise
 from ..loop_ir.schedule.rare_reductions import sink_rare_reductions
 from ..loop_ir.schedule.reduction_tiling import tile_reductions
+from ..loop_ir.schedule.stack_allocation import allocate_on_stack
 from ..loop_ir.schedule.tiling import tile
 from ..loop_ir.schedule.time_tiling import tile_time
 from ..loop_ir.schedule.triangles import cut_triangles
@@ -156,6 +157,7 @@ CPU = Pipeline(
         Pass(unmask_loads, "load-unmasking"),
         Pass(free_exits, "loop-exits"),
         Pass(grow_buffers, "buffer-growth"),
+        Pass(allocate_on_stack, "stack-allocation"),
         Pass(lower_arrays),
         _SAFEPOINTS,
     ],

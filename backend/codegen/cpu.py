@@ -6,16 +6,29 @@ from pathlib import Path
 
 from ...lang.dtypes import INT, DType
 from ...lang.operands import Const, Var
-from ...loop_ir.analysis.queries import defined_in, every, free_in, outer_delays
+from ...loop_ir.analysis.queries import defined_in, every, free_in, outer_delays, walk_usual
 from ...loop_ir.builder import no_room_for
-from ...loop_ir.nodes import Function, Local, Parallel, Runtime, Statement, Store
+from ...loop_ir.nodes import (
+    DoWhile,
+    For,
+    Function,
+    If,
+    Local,
+    Parallel,
+    Runtime,
+    Safepoint,
+    Statement,
+    Store,
+    lanes_of,
+)
 from ...loop_ir.target import Target
-from .. import abi
+from .. import abi, jit
 from .blocks import type_of
 from .frames import frame_of
 from .functions import Body, Unit
 from .instructions import I32, I64, POINTER, Value, constant
 
+_LONGEST_FOR_O2 = 6000  # lines
 _CONTEXT = Value(POINTER, "%context")
 _STACK_FRAME_BYTES = 8192 + 512  # the partial results of two reductions, and some sizes
 
@@ -28,6 +41,31 @@ class Module(Unit):
         support = Path(__file__).with_name("cpu.ll").read_text(encoding="utf-8")
         main = _CpuBody(self).main(function, symbol)
         self.text = self.joined(main, abi.RUNTIME_DECLARATIONS, support)
+        is_worth_it = _updates_in_order(function.body) and self.text.count("\n") < _LONGEST_FOR_O2
+        self.speed_level = 2 if is_worth_it else jit.TIDY
+
+
+def _updates_in_order(code: Sequence[Statement]) -> bool:
+    """Whether some long loop stores one number at a time. LLVM's optimiser then pays for its time:
+    it keeps what one step stored in a register for the next, and threads the jumps.
+    """
+    loops = (s.body for s in walk_usual(code) if isinstance(s, For | DoWhile))
+    long = (body for body in loops if any(isinstance(s, Safepoint) for s in body))
+    return any(_stores_numbers(body) for body in long)
+
+
+def _stores_numbers(code: Sequence[Statement]) -> bool:
+    """Not in the scalar tail of a vector loop."""
+
+    def does(statement: Statement) -> bool:
+        if isinstance(statement, If):
+            return any(map(does, [*statement.then, *statement.otherwise]))
+        if isinstance(statement, For):
+            return not has_vectors and any(map(does, statement.body))
+        return isinstance(statement, Store) and statement.lanes == 1
+
+    has_vectors = any(lanes_of(var) > 1 for var in defined_in(code))
+    return any(map(does, code))
 
 
 class _CpuBody(Body):

@@ -97,7 +97,7 @@ class Program:
                 tuple(module.failures),
                 tuple(module.foreign_symbols),
             )
-            return jit.object_code(module.text, jit.host_target(), jit.TIDY), interface
+            return jit.object_code(module.text, module.target, module.speed_level), interface
 
         def load() -> Executable:
             machine = jit.host_target(), jit.VERSION, compiler_fingerprint()

@@ -4,7 +4,7 @@ It is the last pass, so it holds for whatever loops the others have made: betwee
 thread runs a bounded number of statements. That is what Ctrl-C, a failure on another thread and
 the release of the GIL rest on. A loop that is provably short, such as a vector tail or a block of
 a summation tree, stays as it is, and the loop around it counts its work. An innermost
-vector loop runs in stretches, with the safepoint between them.
+loop runs in stretches, with the safepoint between them.
 
     for i < n:                          for i < n:
       for k < min 8 m: s                  for k < min 8 m: s
@@ -15,7 +15,7 @@ from dataclasses import replace
 
 from ...lang.dtypes import INT
 from ...lang.operands import Size, Var, as_size
-from ..analysis.queries import bodies, contains, defined_in, walk
+from ..analysis.queries import bodies, contains, walk
 from ..builder import Builder
 from ..nodes import (
     Arithmetic,
@@ -26,10 +26,11 @@ from ..nodes import (
     DoWhile,
     For,
     Function,
+    Parallel,
     Routine,
+    Runtime,
     Safepoint,
     Statement,
-    lanes_of,
 )
 
 _SHORT = 1 << 17  # statements
@@ -43,9 +44,8 @@ def add_safepoints(function: Function) -> Function:
 
 
 def _is_tight(loop: For) -> bool:
-    """A call inside a vector loop with no long loop in it would cost it its registers."""
-    is_innermost = not contains(loop.body, Safepoint, Delay)
-    return is_innermost and any(lanes_of(var) > 1 for var in defined_in(loop.body))
+    """A call inside a loop with no long loop in it would cost it its registers."""
+    return not contains(loop.body, Safepoint, Delay, Runtime, Parallel)
 
 
 def _in_stretches(loop: For, each: int) -> None:
@@ -74,8 +74,8 @@ class _Safepoints:
                     return trips * each
                 if isinstance(statement, For) and _is_tight(statement):
                     _in_stretches(statement, each)
-                else:
-                    body.append(Safepoint(as_size(each)))
+                else:  # at the top of a `DoWhile`, it is not in the way of the jumps that leave
+                    body.insert(len(body) * isinstance(statement, For), Safepoint(as_size(each)))
                 return 1
             case Call(_, Routine(body=body)):
                 return len(body)

@@ -15,9 +15,9 @@ from ...lang.dtypes import INT
 from ...lang.operands import Size, Var, as_size
 from ..analysis.cost import measure
 from ..analysis.nests import is_map
-from ..analysis.queries import defined_in, every, has_loops, not_simple, walk
+from ..analysis.queries import contains, defined_in, every, has_loops, not_simple, walk
 from ..builder import Builder
-from ..nodes import Code, DoWhile, Function, If, Local, Loop, Parallel
+from ..nodes import Code, CompressStore, DoWhile, Function, If, Local, Loop, Parallel
 from ..rewriting import deep_copy, replace_loops
 from ..schedule.pairwise_reduction import block_length
 from ..target import Tuning
@@ -59,10 +59,25 @@ def split_for_threads(function: Function, tuning: Tuning) -> Function:
             )
         if loop.lanes == 1:
             replace_loops(loop.body, visit, True)
+        elif (is_repeated or loop in repeated) and _is_light_filter(loop):
+            return _scalar_if_few(loop)
         return [loop]
 
     replace_loops(function.body, visit, False)
     return function
+
+
+def _is_light_filter(loop: Loop) -> bool:
+    is_light = not has_loops(loop.body) and len(list(walk(loop.body))) <= _LIGHT
+    return is_light and not loop.start.terms and contains(loop.body, CompressStore)
+
+
+def _scalar_if_few(loop: Loop) -> Code:
+    """Such as a vertex's neighbours. One by one, the next step need not wait for them all."""
+    out = Builder()
+    few = replace(deep_copy(loop), stop=out.size("min", loop.stop, _FEW), lanes=1, unroll=1)
+    out.emit(If(out.compute("le", loop.stop, _FEW), [few], [loop]))
+    return out.code
 
 
 def _unless_short(loop: Loop, tuning: Tuning) -> Code:

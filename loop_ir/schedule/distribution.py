@@ -5,6 +5,7 @@ Distributed, each contraction is a perfect nest, which `tiling.py` can cut to fi
 `foldl' f z (map exp xs)` keeps its order, and still computes several exponentials at once.
 """
 
+from collections.abc import Iterable
 from dataclasses import replace
 from math import prod
 
@@ -141,11 +142,16 @@ def _with_operands_apart(rows: Loop, least: int) -> Loop:
 
 def _operations(code: Code, differing: set[Var]) -> int:
     """On variables that differ, apart from the checks."""
-    checks = [s for s in code if is_check(s)]
-    for_checks = {*checks, *needed_for(code, read_in(checks))}
-    work = walk_usual([s for s in code if s not in for_checks])
+    work = walk_usual(_without_checks(code))
     own = (s for s in work if not differing.isdisjoint(reads(s)))
     return sum(isinstance(s, Compute) + _CALL * isinstance(s, Call | If) for s in own)
+
+
+def _without_checks(code: Code, wanted: Iterable[Var] = ()) -> Code:
+    """Nor what they need, unless the `wanted` variables do too."""
+    checks = [s for s in code if is_check(s)]
+    for_checks = {*checks, *needed_for(code, read_in(checks))}.difference(needed_for(code, wanted))
+    return [s for s in code if s not in for_checks]
 
 
 def _with_contractions_apart(rows: Loop) -> tuple[Loop, list[Loop]]:
@@ -188,7 +194,9 @@ def _packed_bytes(steps: RowSteps, rows: Loop) -> Size | None:
 def distribute_folds(loop: Loop) -> Code:
     is_plain = not contains(loop.body, Force, Delay, CompressStore, Service, Scan, AddressOf)
     front = independent(loop) if loop.is_sequential and is_plain and not loop.reductions else []
-    work = list(walk_usual(front))
+    work = list(
+        walk_usual(_without_checks(front, read_in([s for s in loop.body if s not in front])))
+    )
     operations = sum(isinstance(s, Compute) + _CALL * isinstance(s, Call | Loop) for s in work)
     is_long = loop.stop.value is None or loop.stop.value >= _FOLD_BLOCK
     has_data = any(isinstance(s, Load) for s in work) or operations >= _CALL

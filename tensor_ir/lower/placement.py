@@ -54,6 +54,7 @@ class Placer(Builder):
         self.positive: frozenset[Node] = frozenset()
         self.destinations: dict[Node, Destination] = {}
         self.written: set[Node] = set()
+        self.made_aside: set[Node] = set()  # rows that read the memory which they will replace
         self.passed_on: dict[Node, Node] = {}  # from each update to the array in its destination
         self.in_place: set[Node] = set()  # the arrays of scatters
         self.guards: dict[Node, Guard] = {}  # of the values that are only made on a condition
@@ -100,7 +101,8 @@ class Placer(Builder):
         """The values of `roots`. Those with a destination are in it afterwards."""
         wanted = [(root, place) for root, place in zip(roots, destinations, strict=False) if place]
         outside = self.destinations, self.written
-        self.destinations = {bare(root): place for root, place in reversed(wanted)}
+        places = ((bare(root), place) for root, place in reversed(wanted))
+        self.destinations = {root: place for root, place in places if root not in self.made_aside}
         self.written = set()
         around = Surroundings(self.values, self.delays, self.params, self.positive)
         units = self.scheduler.units(roots, later, around)

@@ -2,6 +2,7 @@
 
 - What will still be read of the old array is saved first: see `snapshots.py`.
 - A row or a block is made straight in its place, if it reads there only what it overwrites.
+  If a row of a block reads more of its own old row, it is made aside and then copied in.
 - An array that is appended to is given room at its ends.
 
 The memory plan then finds that the update has the last use of the array.
@@ -11,6 +12,7 @@ from collections.abc import Container, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
+from typing import cast
 
 from ...core_ir import nodes as core
 from ...core_ir.aliases import memory_of
@@ -168,15 +170,18 @@ class UpdatePlacer(Placer):
             return False
         if not uses.seen.isdisjoint(self.delays):  # a task that meets one starts again
             return False
-        own = _overwritten(change, uses)
-        planner = Planner(self.values, self.guards, self.params, change.origin)
-        sharing = self._sharing(memory_of(change.array), uses)
-        plans = {array: planner.plan(array, uses, own) for array in sharing}
-        snapshots = [snapshot for plan in plans.values() for snapshot in plan or ()]
-        whole = [array for array, plan in plans.items() if plan is None]
-        saved = [*whole, *(snapshot.saved for snapshot in snapshots)]
-        if any(array.rank >= block.rank or array in self.guards for array in saved):
+        row = bare(block.loop.values[0])
+        is_built = isinstance(row, core.Project) and isinstance(row.loop, core.Build)
+        attempts = [_overwritten(change, uses, block.rank)]
+        if is_built and not as_views(cast(core.Project, row).loop):
+            attempts.append(_overwritten(change, uses, 1))
+        plans = ((own, self._to_save(change, uses, own)) for own in attempts)
+        own, saved = next(((own, saved) for own, saved in plans if saved), (attempts[0], None))
+        if not saved:
             return False
+        snapshots, whole = saved
+        if own is not attempts[0]:
+            self.made_aside.add(row)
         self.run(effects_of(change.value))
         for snapshot in snapshots:
             self._take(snapshot)
@@ -190,8 +195,21 @@ class UpdatePlacer(Placer):
             super().place(unit)
         return True
 
+    def _to_save(
+        self, change: core.Change, uses: Uses, own: set[Node]
+    ) -> tuple[list[Snapshot], list[Node]] | None:
+        """The parts and the whole views that the other reads need, unless they are too large."""
+        planner = Planner(self.values, self.guards, self.params, change.origin)
+        sharing = self._sharing(memory_of(change.array), uses)
+        plans = {array: planner.plan(array, uses, own) for array in sharing}
+        snapshots = [snapshot for plan in plans.values() for snapshot in plan or ()]
+        whole = [array for array, plan in plans.items() if plan is None]
+        saved = [*whole, *(snapshot.saved for snapshot in snapshots)]
+        is_much = any(array.rank >= change.value.rank or array in self.guards for array in saved)
+        return None if is_much else (snapshots, whole)
+
     def _element(self, array: Tensor, indices: Sequence[Node]) -> Value:
-        return self.load(array, [*map(self.extent, indices)])
+        return self.read(array, [*map(self.extent, indices)])
 
     def _append(self, change: core.Append) -> Tensor:
         """A copy gets as many spare rows as it has at the end that grows, and some at the other."""
@@ -225,11 +243,13 @@ class UpdatePlacer(Placer):
         return self.view(array, start * array.strides[0], (count, *array.shape[1:]), array.strides)
 
 
-def _overwritten(change: core.Change, uses: Uses) -> set[Node]:
-    """The reads, in the nest that makes a change's value, of the very element that it replaces."""
+def _overwritten(change: core.Change, uses: Uses, depth: int) -> set[Node]:
+    """The reads, `depth` loops into a change's value, of the element or row that it replaces."""
     indices: list[Poly[Node]] = []
     value = bare(change.value)
     while isinstance(value, core.Project) and isinstance(value.loop, core.Build):
+        if len(indices) == depth:
+            break
         indices.append(Poly.atom(value.loop.index))
         value = bare(value.loop.values[value.position])
     if isinstance(change, core.Update):
@@ -239,6 +259,7 @@ def _overwritten(change: core.Change, uses: Uses) -> set[Node]:
             zip(change.starts, change.steps[: len(indices)], strict=False)
         ):
             indices[k] = poly(start) + indices[k] * poly(step)
-    reads = ((node, *as_element(node)) for node in uses.seen if not node.rank)
+    rank = change.value.rank - depth
+    reads = ((node, *as_element(node)) for node in uses.seen if node.rank == rank)
     array = bare(change.array)
     return {read for read, whole, at in reads if whole is array and [*map(poly, at)] == indices}

@@ -31,7 +31,7 @@ class Build:
     @cached_property
     def _code(self):
         made = self._compilation
-        code = jit.object_code(made.llvm, made.target, jit.TIDY)
+        code = jit.object_code(made.llvm, made.target, made.module.speed_level)
         return Executable(code, made.interface, (None,) * len(made.interface.results))
 
     def on(self, arguments):

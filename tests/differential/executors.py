@@ -145,7 +145,9 @@ def miniature(program):
 def _loaded(program, made):
     made.core = _core(program)
     flat_types = (None,) * len(made.interface.results)
-    code = Executable(jit.object_code(made.llvm, made.target, jit.TIDY), made.interface, flat_types)
+    code = Executable(
+        jit.object_code(made.llvm, made.target, made.module.speed_level), made.interface, flat_types
+    )
     return lambda case: code(*case.given.flattened, *flat_types)
 
 
