@@ -49,6 +49,7 @@ from ..loop_ir.schedule.pairwise_reduction import reduce_pairwise
 from ..loop_ir.schedule.rare_reductions import sink_rare_reductions
 from ..loop_ir.schedule.reduction_tiling import tile_reductions
 from ..loop_ir.schedule.stack_allocation import allocate_on_stack
+from ..loop_ir.schedule.store_forwarding import forward_stores
 from ..loop_ir.schedule.tiling import tile
 from ..loop_ir.schedule.time_tiling import tile_time
 from ..loop_ir.schedule.triangles import cut_triangles
@@ -151,6 +152,7 @@ CPU = Pipeline(
         Pass(split_for_threads, "threads"),
         Pass(split_index_sets, "index-set-splitting"),
         Pass(divide_indices, "division"),
+        Pass(forward_stores, "store-forwarding"),
         _PAIRWISE,
         Pass(align_non_temporal, "non-temporal-stores"),
         Pass(vectorise),

@@ -34,11 +34,12 @@ from ...core_ir.nodes import (
     Select,
     Size,
     Table,
+    as_element,
     bare,
 )
 from ...core_ir.queries import Edges, edges, stored_shape
-from ...core_ir.simplify.bounds import interval
-from ...core_ir.simplify.build import ONE, op
+from ...core_ir.simplify.bounds import at_most, difference, interval, is_nonnegative
+from ...core_ir.simplify.build import ONE, ZERO, op
 
 # A condition is a set of alternatives, each a set of sizes that must all be positive.
 Guard: TypeAlias = frozenset[frozenset[Node]]
@@ -225,15 +226,24 @@ class _BothArms:
 
 
 def _is_arithmetic(node: Node, strictness: Strictness) -> bool:
-    """Whether the node, given its operands, can neither fail nor touch memory."""
+    """Whether the node, given its operands, can neither fail nor read outside an array."""
     match node:
         case _ if node in strictness.around.delayed:
             return False
         case Select():
             return not node.rank
         case Index():
-            return node.rank > 0
+            return node.rank > 0 or _is_in_range(node)
     return isinstance(node, Op | Polynomial | Call | Size | Table | After | Project)
+
+
+def _is_in_range(load: Node) -> bool:
+    """Whether it reads an argument at indices that need no check and no guard."""
+    array, indices = as_element(load)
+    return isinstance(array, Input) and all(
+        i.is_total and at_most(ZERO, i) and is_nonnegative(difference(size, i) - 1)
+        for i, size in zip(indices, array.shape, strict=True)
+    )
 
 
 def _settle(strictness: Strictness) -> None:

@@ -239,7 +239,7 @@ cleared = foldl' (\m i -> update 0 (if i > 0 then update i 0 (m ! 0) else m ! 0)
 
 -- input: [1,2,3] [1,2]
 -- output: [1,3,5]
--- structure: allocate 0
+-- structure: For/Parallel 0
 -- needs: fold-interchange
 stepped :: [Int] -> [Int] -> [Int]
 stepped = foldl' (\a k -> imap (\i x -> if i < k then x else x + 1) a)
@@ -331,3 +331,19 @@ brightOnes xs ys = imap (\i x -> if x > 127 then ys ! (i + 1) else x) xs
 -- needs: delay-inlining
 chased :: [Int] -> [Int] -> [Int]
 chased t = map (\x -> let q = t ! (t ! (t ! x)) in (if x > 5 then q else 1) + (if x < 2 then t ! q else 0))
+
+-- input: [1,2,3,4]
+-- output: [1,2.5,4.25,6.125]
+-- structure: For/If/Load 5+
+-- needs: store-forwarding
+swept :: [Double] -> [Double]
+swept u = foldl' (\v i -> update i (v ! (i - 1) / 2 + v ! i) v) u [1 .. length u - 1]
+
+-- input: [3,1,2] 2
+-- output: [2,1,3]
+-- structure: DoWhile/Local 1
+-- needs: stack-allocation
+flipped :: [Int] -> Int -> [Int]
+flipped a k
+  | k < 2 = a
+  | otherwise = flipped (updateSlice 0 (k + 1) 1 (reverse (take (k + 1) a)) a) (k `div` 2)
