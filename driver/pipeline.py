@@ -13,6 +13,7 @@ from ..core_ir.passes.common_loops import share_reductions
 from ..core_ir.passes.counted_loops import count_loops
 from ..core_ir.passes.dead_code import eliminate_dead_results
 from ..core_ir.passes.memory_order import follow_memory
+from ..core_ir.passes.narrowing import narrow_integers
 from ..core_ir.passes.patches import write_only_changes
 from ..core_ir.passes.row_reductions import (
     filter_indices,
@@ -120,6 +121,7 @@ CPU = Pipeline(
         Pass(unroll_scatters, "scatter-unrolling"),
         _ROW_UPDATES,
         Pass(write_only_changes, "patches"),
+        Pass(narrow_integers, "narrowing"),
     ],
     tensors=_SPLIT,
     nests=[

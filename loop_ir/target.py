@@ -58,6 +58,11 @@ class Target:
     def has_cheap_masks(self) -> bool:
         return self.vector_bytes == 64
 
+    @property
+    def converts_lane_by_lane(self) -> bool:
+        """From `Int` to floats, as x86 does before AVX-512."""
+        return self.triple.startswith("x86") and not self.has_cheap_masks
+
     def has_masked_loads(self, dtype: DType) -> bool:
         return self.has_cheap_masks or (self.vector_bytes == 32 and dtype.bytes >= 4)
 

@@ -254,6 +254,13 @@ class Instructions:
         assert source and not (source.is_narrow_float or dtype.is_narrow_float)
         if source.is_float and dtype.is_float:
             return self.cast("fpext" if source.bits < dtype.bits else "fptrunc", x, type_)
+        if (
+            dtype.is_float
+            and source is INT
+            and x.type.lanes > 1
+            and self.target.converts_lane_by_lane
+        ):
+            return self._by_halves(x, dtype)
         if dtype.is_float:
             return self.cast("sitofp" if source.is_signed else "uitofp", x, type_)
         if source.is_float:
@@ -263,6 +270,28 @@ class Instructions:
         if width(source) > width(dtype):
             return self.cast("trunc", x, type_)
         return self.cast("sext" if source.is_signed else "zext", x, type_)
+
+    def _by_halves(self, x: Value, dtype: DType) -> Value:
+        """`Int`s as floats. Each half fills the mantissa of a power of 2, which is then taken away.
+
+        On its way to a `Float`, a large number is rounded to odd first, so that it rounds once.
+        """
+        doubles, words = x.type.of(DType.Double), x.type.of(DType.Word64)
+
+        def by(name: str, value: Value, k: Number) -> Value:
+            return self.operate(name, value, constant(k, value.type))
+
+        bits = Value(words, x.name)
+        if dtype is not DType.Double:
+            sticky = by("add", by("and", bits, 0x7FF), 0x7FF)
+            odd = by("and", self.operate("or", bits, sticky), (1 << 64) - 0x800)
+            is_exact = by("eq", by("shr", by("add", bits, 1 << 53), 54), 0)
+            bits = self.pick(is_exact, bits, odd)
+        low = by("or", by("and", bits, 0xFFFF_FFFF), 0x4330_0000_0000_0000)
+        high = by("xor", by("shr", bits, 32), 0x4530_0000_8000_0000)
+        offset = by("sub", self.cast("bitcast", high, doubles), 2.0**84 + 2.0**63 + 2.0**52)
+        whole = self.operate("add", offset, self.cast("bitcast", low, doubles))
+        return whole if dtype is DType.Double else self.convert(whole, dtype)
 
     def _saturate(self, x: Value, dtype: DType) -> Value:
         """LLVM's own saturating conversion takes vectors apart lane by lane."""

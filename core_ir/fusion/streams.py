@@ -7,8 +7,10 @@
 Rows that are spread become an inner loop. A length that is still needed is counted on its own.
 """
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import combinations
 
 from ...lang.origin import Origin
 from ..nodes import (
@@ -35,16 +37,20 @@ from ..nodes import (
     effects_of,
     reachable,
 )
-from ..rewrite import Replace, Substitution, state_like, substitute
+from ..rewrite import Replace, Substitution, element_at, state_like, substitute
 from ..simplify import arrays, build, counting
 from ..simplify.monoids import side_by_side
 from .uses import Uses
+
+_MOST_ZIPPED = 8
 
 
 def fuse(
     function: Function, uses: Uses, absorbed: dict[Origin, dict[Origin, None]]
 ) -> Function | None:
     """The function after one round of stream fusion, or None if there is nothing to fuse."""
+    if zipped := _zipped(uses):
+        return Replace(zipped).function(function)
     replaced: dict[Loop, Mapping[int, Node]] = {}
     for source in uses.loops:
         if not isinstance(source, FlatMap) or source in replaced:
@@ -64,6 +70,47 @@ def fuse(
     return Replace(replaced).function(function) if replaced else None
 
 
+def _zipped(uses: Uses) -> dict[Loop, Mapping[int, Node]] | None:
+    """Two streams of one shape that a loop reads in step become one, which it can then follow."""
+    streams: dict[Node, list[FlatMap]] = defaultdict(list)
+    for source in uses.loops:
+        if isinstance(source, FlatMap) and source.values:
+            for index in dict.fromkeys(bare(r.index) for r in uses.readers_of(source).indexes):
+                streams[index].append(source)
+    for index, sources in streams.items():
+        for pair in combinations(sources[:_MOST_ZIPPED], 2) if isinstance(index, Param) else ():
+            if both := _side_by_side(*pair, is_alone=[bool(uses.consumer(s)) for s in pair]):
+                *results, count = arrays.results(both)
+                own = results[: len(pair[0].values)], results[len(pair[0].values) :]
+                return {s: dict(enumerate([*x, count])) for s, x in zip(pair, own, strict=True)}
+    return None
+
+
+def _side_by_side(first: FlatMap, second: FlatMap, is_alone: list[bool]) -> FlatMap | None:
+    """One that has other readers too must not gain a way to fail."""
+    is_alike = first.size is second.size and first.free == second.free
+    if not is_alike or first.spread != second.spread or first in reachable(second.body):
+        return None
+    keep, *values = substitute(second.body, {second.index: first.index})
+    if keep is not first.keep or any(x.rank != first.spread for x in (*first.values, *values)):
+        return None
+    place: list[Node] = []
+    if first.spread:
+        if arrays.size(values[0]) is not arrays.size(first.values[0]):
+            return None
+        place.append(arrays.loop_index(arrays.size(values[0])))
+    risks = [
+        {
+            node
+            for node in reachable(tuple(element_at(row, place, first.index) for row in rows))
+            if isinstance(node, Check | Loop | ForeignCall)
+        }
+        for rows in (first.values, values)
+    ]
+    is_safe = (is_alone[0] or risks[1] <= risks[0]) and (is_alone[1] or risks[0] <= risks[1])
+    return replace(first, values=(*first.values, *values)) if is_safe else None
+
+
 def _merged_readers(source: FlatMap, uses: Uses) -> dict[Loop, Mapping[int, Node]] | None:
     """Several reductions of one stream as one, which can then follow it.
 
@@ -76,6 +123,8 @@ def _merged_readers(source: FlatMap, uses: Uses) -> dict[Loop, Mapping[int, Node
         loop for loop in owners if isinstance(loop, Reduce) and _can_follow(source, loop, uses)
     ]
     if readers.is_whole or len(loops) < max(2, len(owners)):
+        return None
+    if any(value.rank for loop in loops for value in loop.values):
         return None
     shared = set(reachable((source, *(loop.size for loop in loops))))
     for loop in loops:
@@ -101,7 +150,6 @@ def _can_follow(source: FlatMap, consumer: Counted, uses: Uses) -> bool:
         and not isinstance(consumer, Search)
         and not (isinstance(consumer, Fold) and (consumer.outputs or consumer.monoid))
         and not (isinstance(consumer, FlatMap) and not consumer.values)  # it becomes a count first
-        and not (isinstance(consumer, Reduce) and any(value.rank for value in consumer.values))
         and (
             consumer.origin.scope is source.origin.scope
             or uses.reads_once(source, [consumer.index])

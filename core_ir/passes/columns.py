@@ -8,7 +8,6 @@ from ...lang.primitives import PRIMITIVES
 from ..nodes import (
     Build,
     Call,
-    Check,
     Counted,
     ForeignCall,
     Index,
@@ -19,6 +18,7 @@ from ..nodes import (
     Param,
     Project,
     Reduce,
+    Select,
     bare,
     constant,
     effects_of,
@@ -31,7 +31,7 @@ from ..simplify.monoids import by_primitives
 Place = Sequence[Node]  # the index of one element of a row
 
 FEW_COLUMNS = 4
-_CHEAP_TO_REPEAT = 4  # operations
+_CHEAP_TO_REPEAT = 16  # operations, which a vector of columns does once
 
 
 def _few_places(shape: Sequence[Node]) -> list[Place]:
@@ -59,11 +59,30 @@ def by_columns(
 
 def column_of(row: Node, place: Place, index: Param | None = None) -> Node:
     """`element_at`, with the checks of the row's sizes, on which the element may rely."""
-    for j in place[: row.rank]:
-        if isinstance(part := bare(row), Project) and isinstance(part.loop, Build):
+    for k, j in enumerate(place[: row.rank]):
+        if isinstance(part := bare(row), Select) and index in part.free:
+            arms = (column_of(arm, place[k:], index) for arm in (part.then, part.otherwise))
+            return build.after(effects_of(row), build.select(part.condition, *arms))
+        if isinstance(part, Project) and isinstance(part.loop, Build):
             j = build.after(effects_of(part.loop.size), j)
         row = build.after(effects_of(j), element_at(row, [j], index))
     return row
+
+
+def _has_elements_apart(row: Node, changing: set[Param]) -> bool:
+    match bare(row):
+        case Select(_, a, b) if changing & row.free:
+            return _has_elements_apart(a, changing) and _has_elements_apart(b, changing)
+        case Project(Build()) | Index() | Param():
+            return True
+    return not changing & bare(row).free
+
+
+def _part_of(row: Node, j: Node) -> Node:
+    if isinstance(choice := bare(row), Select):
+        arms = _part_of(choice.then, j), _part_of(choice.otherwise, j)
+        return build.after(effects_of(row), build.select(choice.condition, *arms))
+    return element_at(row, [j])
 
 
 def row_checks(loop: Counted, rows: Nodes, shape: Sequence[Node]) -> list[Node] | None:
@@ -76,15 +95,9 @@ def row_checks(loop: Counted, rows: Nodes, shape: Sequence[Node]) -> list[Node] 
     levels: list[list[Node]] = []
     for j in indices[1:]:
         levels.append([effect for row in rows for effect in effects_of(arrays.size(row))])
-        for part in map(bare, rows):
-            is_built = isinstance(part, Project) and isinstance(part.loop, Build)
-            is_at_hand = isinstance(part, Index | Param) or not part.free & {
-                *loop.binders,
-                *indices,
-            }
-            if not (is_built or is_at_hand):
-                return None
-        rows = tuple(element_at(bare(row), [j]) for row in rows)
+        if not all(_has_elements_apart(row, {*loop.binders, *indices}) for row in rows):
+            return None
+        rows = tuple(_part_of(bare(row), j) for row in rows)
     checks: Node = build.TRUE
     for size, index, effects in reversed(list(zip(sizes, indices, levels, strict=False))):
         checks = build.after([*substitute(effects, {loop.index: indices[0]}), checks], build.TRUE)
@@ -111,5 +124,5 @@ def is_worth_parting(loop: Counted, rows: Nodes, shape: Sequence[Node]) -> bool:
     if _few_places(shape):
         return True
     repeated = repeated_work(loop, rows, shape)
-    is_light = not any(isinstance(n, Loop | Call | ForeignCall | Check) for n in repeated)
+    is_light = not any(isinstance(n, Loop | Call | ForeignCall) for n in repeated)
     return is_light and sum(isinstance(n, Op) for n in repeated) <= _CHEAP_TO_REPEAT

@@ -40,9 +40,18 @@ from ..simplify import arrays, build
 from ..simplify.monoids import bare_shape, on_equal_rows, side_by_side
 from .columns import by_columns, column_of, is_worth_parting, repeated_work, row_checks
 
+_DEEPEST = 6  # nested reductions
+
 
 def interchange_rows(function: Function, absorbed: Absorbed) -> Function:
-    return _replaced(function, absorbed, _reduces_rows, _if_cheap)
+    """A reduction of reductions has its turn once they have become builds."""
+    for _ in range(_DEEPEST):
+        is_nested = any(map(_reduces_reductions, reachable(function.roots)))
+        matches = _reduces_innermost_rows if is_nested else _reduces_rows
+        function = _replaced(function, absorbed, matches, _if_cheap)
+        if not is_nested:
+            break
+    return function
 
 
 def interchange_outer_rows(function: Function, absorbed: Absorbed) -> Function:
@@ -81,6 +90,15 @@ def _replaced(
 
 def _reduces_rows(node: Node) -> bool:
     return isinstance(node, Reduce) and any(value.rank for value in node.values)
+
+
+def _reduces_reductions(node: Node) -> bool:
+    rows = map(bare, node.values) if isinstance(node, Reduce) else ()
+    return any(isinstance(row, Project) and _reduces_rows(row.loop) for row in rows)
+
+
+def _reduces_innermost_rows(node: Node) -> bool:
+    return _reduces_rows(node) and not _reduces_reductions(node)
 
 
 def _reduces_outer_rows(node: Node) -> bool:

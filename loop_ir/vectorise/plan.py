@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ...lang import remarks
-from ...lang.dtypes import BOOL, DType
+from ...lang.dtypes import BOOL, INT, DType
 from ...lang.operands import Var
 from ...lang.primitives import DIVISIONS, PRIMITIVES
 from ..analysis.contractions import own_panels, panels
@@ -176,7 +176,10 @@ class _Chooser:
                     dtypes.append(value.dtype)
                 case Compute(Var(dtype=DType(is_float=True) as dtype)):
                     dtypes.append(dtype)
-        widest = max((dtype.bytes for dtype in dtypes if dtype and dtype is not BOOL), default=4)
+        data = [dtype for dtype in dtypes if dtype and dtype is not BOOL]
+        steps = (s.target.dtype for s in walk_usual(loop.body) if isinstance(s, Compute))
+        data = data or [dtype for dtype in steps if dtype and dtype not in (BOOL, INT)]
+        widest = max((dtype.bytes for dtype in data), default=4)
         return self.target.vector_bytes // max(2, widest)
 
 

@@ -17,6 +17,7 @@ TARGET = Target("x86_64-unknown-linux-gnu", "haswell", "", vector_bytes=32, has_
 def words(statement):
     found = {type(statement).__name__}
     found.update(getattr(statement, name, None) for name in ("operation", "service"))
+    found.update(var.dtype.name for var in targets(statement) if var.dtype)
     lanes = [getattr(statement, "lanes", 1), *map(nodes.lanes_of, targets(statement))]
     if max(lanes) > 1:
         found |= {f"{word}<>" for word in found}

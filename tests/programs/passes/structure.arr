@@ -347,3 +347,10 @@ flipped :: [Int] -> Int -> [Int]
 flipped a k
   | k < 2 = a
   | otherwise = flipped (updateSlice 0 (k + 1) 1 (reverse (take (k + 1) a)) a) (k `div` 2)
+
+-- input: [255,0,9] [255,1,9]
+-- output: [255,0,9]
+-- structure: Int16 1+
+-- needs: narrowing
+averaged :: [Word8] -> [Word8] -> [Int]
+averaged = zipWith (\a b -> (fromIntegral a + 2 * fromIntegral b) `div` 3)
