@@ -98,7 +98,9 @@ class Compilation:
 
     def plan(self, kernels: Kernels, passes: PassManager) -> tensor.Function:
         """The target's passes on Tensor IR, the memory plan, and the check of the laws."""
-        function = passes.run([*self.PIPELINE.tensors, *MEMORY], kernels.function)
+        function = passes.run(
+            [*self.PIPELINE.tensors, *MEMORY, *self.PIPELINE.planned], kernels.function
+        )
         if LAWS not in passes.without:
             is_off = not {FUSION.name, HORIZONTAL_FUSION}.isdisjoint(passes.without)
             why = "fusion is switched off" if is_off else "of a fault in the compiler"

@@ -63,6 +63,7 @@ from ..loop_ir.vectorise.unmasking import unmask_loads
 from ..tensor_ir.chunking import reduce_rows_pairwise, scan_filters, split_loops
 from ..tensor_ir.foreign import refuse_foreign_calls
 from ..tensor_ir.memory_plan import plan_memory
+from ..tensor_ir.results_in_place import make_results_in_place
 from ..tensor_ir.uniqueness import prove_uniqueness
 from .passes import Pass
 
@@ -97,6 +98,7 @@ class Pipeline:
     nests: Sequence[Pass]  # Loop IR, while each kernel is still a loop nest of its own
     tiles: Sequence[Pass] = ()  # then for the caches. The report reads the arrays that they leave.
     code: Sequence[Pass] = ()
+    planned: Sequence[Pass] = ()  # on Tensor IR again, after the memory plan
     is_chunked: bool = False
     writes_directly: bool = False  # a block that reads what it overwrites, which must not run twice
 
@@ -124,6 +126,7 @@ CPU = Pipeline(
         Pass(narrow_integers, "narrowing"),
     ],
     tensors=_SPLIT,
+    planned=[Pass(make_results_in_place, "results-in-place")],
     nests=[
         Pass(lower_histograms),
         Pass(sink_rare_reductions, "rare-reductions"),
@@ -191,6 +194,7 @@ GPU = Pipeline(
 DASK = replace(
     CPU,
     core=[*_FUSED, *_ROWS, Pass(search_chunks), _SEARCHES, _MEMORY_ORDER, _ROW_UPDATES],
+    planned=(),
     is_chunked=True,
     writes_directly=False,
 )
@@ -198,5 +202,14 @@ DASK = replace(
 # A stage for Dask is one chunk already, and runs on the thread that calls it.
 NOT_IN_A_STAGE = "split", "threads", "non-temporal-stores"
 
-_ALL = [*SIMPLIFY, *CPU.core, *CPU.tensors, *MEMORY, *CPU.nests, *CPU.tiles, *CPU.code]
+_ALL = [
+    *SIMPLIFY,
+    *CPU.core,
+    *CPU.tensors,
+    *MEMORY,
+    *CPU.planned,
+    *CPU.nests,
+    *CPU.tiles,
+    *CPU.code,
+]
 NAMES = (*dict.fromkeys(step.name for step in _ALL if step.name), HORIZONTAL_FUSION, LAWS)

@@ -181,6 +181,7 @@ class _Lowering(Builder):
             case tensor.Result(array, k, part, span, axes):
                 names, failure = (self.pointer(array), self.results[k]), no_memory(len(axes), span)
                 self.emit(Result(*names, k, part, array.dtype, array.shape, axes, failure))
+                self.declare([self.block(array)])
             case tensor.Buffer(array, capacity, inner, origin):
                 sizes = [self.atom(size) for size in (as_size(0), *inner)]
                 self.assign(_counters(array), sizes, is_first=True)

@@ -144,7 +144,8 @@ class Footprint:
                 self._release(tensor)
             case CopyOnWrite(result, source, copy):
                 held = self.held.get(source.tensor.root)
-                is_free = source.how is Transfer.Move and held and held.owners == 1
+                is_last = statement.is_sole or (held and held.owners == 1)
+                is_free = source.how is Transfer.Move and is_last
                 if is_free and statement.before is None:
                     self._hand_over([result], [source])
                     return

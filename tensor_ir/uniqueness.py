@@ -3,6 +3,8 @@
 That is so of a new array, and of whatever it is only ever moved to.
 """
 
+from collections.abc import Sequence
+
 from ..lang import remarks
 from .nodes import (
     Allocate,
@@ -14,6 +16,7 @@ from .nodes import (
     Given,
     If,
     Operand,
+    Statement,
     Tensor,
     Transfer,
     Variable,
@@ -23,14 +26,7 @@ from .nodes import (
 
 def prove_uniqueness(function: Function) -> Function:
     statements = list(walk(function.body))
-    sources: dict[Variable, list[Operand]] = {}
-    for s in statements:
-        if isinstance(s, If):
-            arms = zip(s.then.results, s.otherwise.results, strict=True)
-            sources.update(zip(s.results, map(list, arms), strict=True))
-        elif isinstance(s, Each | DoWhile):
-            steps = zip(s.firsts, s.body.results, strict=True)
-            sources.update(zip(s.state, map(list, steps), strict=True))
+    sources = sources_of(statements)
     moves = [given for operands in sources.values() for given in operands]
     moves += [s.source for s in statements if isinstance(s, CopyOnWrite)]
     shared = {x.tensor.root for x in moves if isinstance(x, Given) and x.how is Transfer.Share}
@@ -49,3 +45,16 @@ def prove_uniqueness(function: Function) -> Function:
             s.is_sole = True
             remarks.applied(s.origin, "it is sure to work in place")
     return function
+
+
+def sources_of(statements: Sequence[Statement]) -> dict[Variable, list[Operand]]:
+    """What each result of a branch, and each state of a loop, may be given."""
+    sources: dict[Variable, list[Operand]] = {}
+    for s in statements:
+        if isinstance(s, If):
+            arms = zip(s.then.results, s.otherwise.results, strict=True)
+            sources.update(zip(s.results, map(list, arms), strict=True))
+        elif isinstance(s, Each | DoWhile):
+            steps = zip(s.firsts, s.body.results, strict=True)
+            sources.update(zip(s.state, map(list, steps), strict=True))
+    return sources

@@ -13,9 +13,19 @@ from .. import jit
 from ..runtime import runtime_listing
 from .interpreter import measured_constants
 
-_FILES = [Path(__file__).parent / f"{n}.ll" for n in ("python", "call", "arguments", "results")]
+_FILES = [
+    Path(__file__).parent / f"{n}.ll"
+    for n in ("python", "call", "arguments", "results", "warm_results")
+]
 # Places in NumPy's table of C functions, which never change.
-_NUMPY_API = {"PyArray_Type": 2, "PyArray_Scalar": 60, "PyArray_NewFromDescr": 94}
+_NUMPY_API = {
+    "PyArray_Type": 2,
+    "PyArray_Scalar": 60,
+    "PyArray_NewFromDescr": 94,
+    "PyDataMem_SetHandler": 304,
+    "PyDataMem_GetHandler": 305,
+    "PyDataMem_DefaultHandler": 306,
+}
 
 LISTING = runtime_listing(jit.host_target().triple, *_FILES)
 LISTING.constants |= measured_constants()
@@ -66,5 +76,6 @@ def _after_fork() -> None:
     _note_main_thread()
 
 
+ctypes.PYFUNCTYPE(None)(LIBRARY.address("arr_prepare_results"))()
 _note_main_thread()
 os.register_at_fork(after_in_child=_after_fork)

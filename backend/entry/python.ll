@@ -44,6 +44,7 @@ const ARGUMENT_COUNT_MASK = 0x7fff_ffff_ffff_ffff
 
 @_Py_NoneStruct = external global i8
 @PyArray_Type = external global i8
+@PyDataMem_DefaultHandler = external global ptr
 
 declare void @Py_IncRef(ptr)
 declare void @Py_DecRef(ptr)        ; takes null
@@ -65,6 +66,7 @@ declare ptr @PyLong_FromUnsignedLongLong(i64)
 declare ptr @PyBool_FromLong(i64)
 declare ptr @PyFloat_FromDouble(double)
 declare ptr @PyComplex_FromDoubles(double, double)
+declare ptr @PyCapsule_New(ptr, ptr, ptr)
 declare ptr @PyTuple_New(i64)
 declare i64 @PyTuple_Size(ptr)
 declare ptr @PyObject_CallMethod(ptr, ptr, ptr, ...)
@@ -73,4 +75,6 @@ declare i32 @PyTuple_SetItem(ptr, i64, ptr)
 
 declare ptr @PyArray_NewFromDescr(ptr, ptr, i32, ptr, ptr, ptr, i32, ptr)
 declare ptr @PyArray_Scalar(ptr, ptr, ptr)
+declare ptr @PyDataMem_GetHandler()
+declare ptr @PyDataMem_SetHandler(ptr)
 

@@ -20,6 +20,7 @@ record Recipe {
   i64 length                        ; an array's rank, or a tuple's length
   ptr type                          ; a NumPy dtype, a named tuple's class, axes, or null
   ptr fields                        ; a Recipe for each field of a tuple
+  i64 element_bytes                 ; of an array
 }
 
 ; `EntryPoint.result`: the caller's own array if it has the right shape, or else a new one.
@@ -37,11 +38,7 @@ borrow:
   call void @Py_IncRef(ptr %output)
   br label %keep
 make:
-  %dtype = load ptr, ptr %recipe->Recipe.type
-  %narrow_rank = trunc i64 %rank to i32
-  call void @Py_IncRef(ptr %dtype)  ; NumPy takes this reference over
-  %fresh = call ptr @PyArray_NewFromDescr(ptr @PyArray_Type, ptr %dtype, i32 %narrow_rank,
-                                          ptr %sizes, ptr null, ptr null, i32 0, ptr null)
+  %fresh = call ptr @new_array(ptr %recipe, ptr %sizes)
   %is_missing = icmp eq ptr %fresh, null
   br i1 %is_missing, label %refuse, label %keep
 keep:
@@ -53,7 +50,6 @@ keep:
   ret ptr %data
 refuse:
   ; The code goes on to return OUT_OF_MEMORY, which becomes an error of the language.
-  call void @PyErr_Clear()
   ret ptr null
 }
 

@@ -52,6 +52,7 @@ class Recipe(NamedTuple):
     length: int = 0
     type: object = None
     fields: tuple["Recipe", ...] = ()
+    element_bytes: int = 0
 
 
 def argument_slots(flat_type: FlatType) -> int:
@@ -141,8 +142,9 @@ def port_recipes(flat_types: Sequence[FlatType]) -> list[Recipe]:
     recipes = []
     for position, (flat_type, slot) in enumerate(zip(flat_types, first_slots, strict=False)):
         if flat_type.rank:
+            dtype = numpy_dtype(flat_type)
             recipes.append(
-                Recipe(_CODES["MAKE_ARRAY"], position, flat_type.rank, numpy_dtype(flat_type))
+                Recipe(_CODES["MAKE_ARRAY"], position, flat_type.rank, dtype, (), dtype.itemsize)
             )
         else:
             narrow = "MAKE_NUMPY_COMPLEX" if flat_type.is_complex else "MAKE_NUMPY_SCALAR"

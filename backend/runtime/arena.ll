@@ -184,7 +184,7 @@ define internal ptr @grow_arena(ptr %context, i64 %size) noinline {
   %most = add i64 %with_eighth, $SPARE_ROOM
   %generous = call i64 @clamp(i64 %held, i64 %needed, i64 %most)
   call void @trim_arena(ptr %context, i64 $SMALLEST_CHUNK)
-  %chunk = call ptr @obtain_chunk(i64 %needed, i64 %generous)
+  %chunk = call ptr @obtain_chunk(i64 %needed, i64 %generous, i64 $WARM_BYTES)
   %is_missing = icmp eq ptr %chunk, null
   br i1 %is_missing, label %refuse, label %adopt
 adopt:

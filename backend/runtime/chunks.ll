@@ -26,9 +26,10 @@ record Shelf {
 
 @shelf = internal global %Shelf zeroinitializer, align $LINE_PAIR
 
-; A chunk of at least `needed` bytes, or null. If it is new, it has `wanted` bytes if it can.
-define internal ptr @obtain_chunk(i64 %needed, i64 %wanted) {
-  %warm = call ptr @unshelve(i64 %needed)
+; A chunk of at least `needed` bytes, or null. If it is new, it has `wanted` bytes if it can, and
+; a warm one has at `most` so many.
+define internal ptr @obtain_chunk(i64 %needed, i64 %wanted, i64 %most) {
+  %warm = call ptr @unshelve(i64 %needed, i64 %most)
   %is_cold = icmp eq ptr %warm, null
   br i1 %is_cold, label %map, label %reuse
 reuse:
@@ -106,11 +107,11 @@ done:
 
 ; The smallest warm chunk of at least `needed` bytes, or null. What fits the smallest size takes
 ; no other, so that its context comes by a chunk that it can keep.
-define internal ptr @unshelve(i64 %needed) {
+define internal ptr @unshelve(i64 %needed, i64 %most) {
 entry:
   %least = call i64 @round_up(i64 %needed, i64 $SMALLEST_CHUNK)
   %is_little = icmp eq i64 %least, $SMALLEST_CHUNK
-  %too_large = select i1 %is_little, i64 $SMALLEST_CHUNK, i64 $WARM_BYTES
+  %too_large = select i1 %is_little, i64 $SMALLEST_CHUNK, i64 %most
   %bound = add i64 %too_large, 1
   %head = getelementptr i8, ptr @shelf->Shelf.chunks, i64 0
   call void @lock_shelf()

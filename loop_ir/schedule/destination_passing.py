@@ -1,7 +1,6 @@
 """Makes a loop's last array state in the caller's memory, where it would be copied afterwards.
 
-An array that is only ever updated in place is there from the start. For any other, the copy stays,
-in case the loop takes no step or ends at another size.
+The copy stays, for a loop that takes no step or ends at another size.
 
     for i < n:                          r = result
       new = allocate                    for i < n:
@@ -10,27 +9,16 @@ in case the loop takes no step or ends at another size.
     copy state to r                     if state /= r: copy state to r
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ...lang import remarks
 from ...lang.operands import Atom, Var
 from ...tensor_ir.nodes import Each
-from ..analysis.queries import (
-    contains,
-    defined_in,
-    every,
-    free_in,
-    outer_blocks,
-    read_in,
-    reads,
-    targets,
-    walk,
-)
+from ..analysis.queries import contains, defined_in, free_in, outer_blocks, read_in
 from ..builder import Builder
 from ..nodes import (
     NULL,
-    AddressOf,
     Allocate,
     Assign,
     Code,
@@ -39,7 +27,6 @@ from ..nodes import (
     If,
     Load,
     Loop,
-    Release,
     Result,
     Statement,
     Store,
@@ -86,8 +73,6 @@ def borrowing(array: Allocate, memory: Var) -> Code:
 def pass_destinations(function: Function) -> Function:
     for code in outer_blocks(function.body):
         for found in list(result_copies(code)):
-            if _start_in_result(function, code, found):
-                continue
             earlier = code[: code.index(found.result)]
             makers = [k for k, s in enumerate(earlier) if found.source in defined_in([s])]
             since = earlier[makers[-1] :] if makers else []
@@ -116,34 +101,3 @@ def _end_in_result(code: Code, loop: Statement, found: ResultCopy) -> None:
     found.skip_if_made(code)
     splice(code, [loop], [found.result, loop])
     remarks.applied(loop.origin, "its last step writes straight to the result")
-
-
-def _start_in_result(function: Function, code: Code, found: ResultCopy) -> bool:
-    everything = list(walk(function.body))
-    sources = _closure(found.source, [(s.target, s.value) for s in every(Assign, function.body)])
-    makers = [s for s in everything if not isinstance(s, Assign) and sources & {*targets(s)}]
-    match makers, found.copy.body:
-        case [Allocate() as array], [Load(_, read), Store(written)] if array in code:
-            if array.shape != found.result.shape or read.offset != written.offset:
-                return False
-        case _:
-            return False
-    flows = [(s.value, s.target) for s in every(Assign, function.body)]
-    flows += [(s.address.base, s.target) for s in every(AddressOf, function.body)]
-    pointers, blocks = _closure(array.pointer, flows), _closure(array.block, flows)
-    life = set(walk(code[code.index(array) : code.index(found.copy) + 1]))
-    for s in (s for s in everything if not isinstance(s, Assign | Release)):
-        if blocks & {*reads(s)} or (pointers & {*reads(s)} and s not in life):
-            return False
-    code.remove(found.result)
-    code.remove(found.copy)
-    splice(code, [array], [found.result, *borrowing(array, found.result.pointer)])
-    remarks.applied(array.origin, "it is updated in the result's own memory")
-    return True
-
-
-def _closure(first: Var, edges: Sequence[tuple[Atom, Atom]]) -> set[Atom]:
-    found: set[Atom] = {first}
-    while more := {b for a, b in edges if a in found and b is not NULL} - found:
-        found |= more
-    return found

@@ -354,3 +354,10 @@ flipped a k
 -- needs: narrowing
 averaged :: [Word8] -> [Word8] -> [Int]
 averaged = zipWith (\a b -> (fromIntegral a + 2 * fromIntegral b) `div` 3)
+
+-- input: [1,2,3] [1,2]
+-- output: [1,0,0]
+-- structure: allocate 0
+-- needs: results-in-place
+zeroed :: [Int] -> [Int] -> [Int]
+zeroed = foldl' (\a i -> update i (a ! 0 - 1) a)
