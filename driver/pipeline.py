@@ -49,6 +49,7 @@ from ..loop_ir.schedule.non_temporal import align_non_temporal, mark_non_tempora
 from ..loop_ir.schedule.pairwise_reduction import reduce_pairwise
 from ..loop_ir.schedule.rare_reductions import sink_rare_reductions
 from ..loop_ir.schedule.reduction_tiling import tile_reductions
+from ..loop_ir.schedule.shared_passes import share_passes
 from ..loop_ir.schedule.stack_allocation import allocate_on_stack
 from ..loop_ir.schedule.store_forwarding import forward_stores
 from ..loop_ir.schedule.tiling import tile
@@ -140,6 +141,7 @@ CPU = Pipeline(
         Pass(pass_destinations, "destination-passing"),
         Pass(compact_streams, "stream-compaction"),
         Pass(distribute_folds, "fold-distribution"),
+        Pass(share_passes, "shared-passes"),
         Pass(distribute_rows, "row-distribution"),
         Pass(cut_triangles, "triangles"),
         Pass(multiversion, "multiversioning"),

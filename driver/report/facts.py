@@ -46,6 +46,7 @@ _RESHAPING = (
     "destination-passing",
     "stream-compaction",
     "fold-distribution",
+    "shared-passes",
     "row-distribution",
     "multiversioning",
 )

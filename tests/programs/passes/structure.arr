@@ -361,3 +361,10 @@ averaged = zipWith (\a b -> (fromIntegral a + 2 * fromIntegral b) `div` 3)
 -- needs: results-in-place
 zeroed :: [Int] -> [Int] -> [Int]
 zeroed = foldl' (\a i -> update i (a ! 0 - 1) a)
+
+-- input: [[1,2],[3,4]] [1,1]
+-- output: [24,34]
+-- structure: Parallel/For/For/For/For/For 2+
+-- needs: shared-passes
+normal :: [[Double]] -> [Double] -> [Double]
+normal a x = matvec (transpose a) (matvec a x)
