@@ -59,8 +59,8 @@ class Target:
         return self.vector_bytes == 64
 
     @property
-    def converts_lane_by_lane(self) -> bool:
-        """From `Int` to floats, as x86 does before AVX-512."""
+    def is_older_x86(self) -> bool:
+        """Before AVX-512, masks are vectors, and no instruction makes floats of 64-bit lanes."""
         return self.triple.startswith("x86") and not self.has_cheap_masks
 
     def has_masked_loads(self, dtype: DType) -> bool:

@@ -160,6 +160,9 @@ class Instructions:
         return self.value(type_, f"shufflevector {first}, {type_} poison, {order}")
 
     def pick(self, condition: Value, then: Value, otherwise: Value) -> Value:
+        is_wide = then.type.dtype is INT and condition.type.lanes > 1
+        if is_wide and (then, otherwise) == (constant(1, then.type), constant(0, then.type)):
+            return self.convert(condition, INT)
         return self.value(then.type, f"select {condition}, {then}, {otherwise}")
 
     def operate(self, name: str, *operands: Value) -> Value:
@@ -254,22 +257,26 @@ class Instructions:
         assert source and not (source.is_narrow_float or dtype.is_narrow_float)
         if source.is_float and dtype.is_float:
             return self.cast("fpext" if source.bits < dtype.bits else "fptrunc", x, type_)
-        if (
-            dtype.is_float
-            and source is INT
-            and x.type.lanes > 1
-            and self.target.converts_lane_by_lane
-        ):
+        if dtype.is_float and source is INT and x.type.lanes > 1 and self.target.is_older_x86:
             return self._by_halves(x, dtype)
         if dtype.is_float:
             return self.cast("sitofp" if source.is_signed else "uitofp", x, type_)
         if source.is_float:
             return self._saturate(x, dtype)
+        is_split = x.type.lanes * dtype.bytes > self.target.vector_bytes
+        if source is BOOL and dtype is INT and is_split and self.target.is_older_x86:
+            return self._count(x)
         if width(source) == width(dtype):
             return Value(type_, x.name)
         if width(source) > width(dtype):
             return self.cast("trunc", x, type_)
         return self.cast("sext" if source.is_signed else "zext", x, type_)
+
+    def _count(self, mask: Value) -> Value:
+        """A mask as 1s and 0s, by way of floats. LLVM would pack it, only to unpack it again."""
+        doubles = mask.type.of(DType.Double)
+        bits = self.pick(mask, constant(5e-324, doubles), constant(0, doubles))
+        return self.cast("bitcast", self.intrinsic("arithmetic.fence", bits), mask.type.of(INT))
 
     def _by_halves(self, x: Value, dtype: DType) -> Value:
         """`Int`s as floats. Each half fills the mantissa of a power of 2, which is then taken away.

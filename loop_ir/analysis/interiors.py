@@ -30,7 +30,7 @@ from ..nodes import (
 )
 from ..rewriting import deep_copy, substituted
 from .divergence import stride, varying
-from .queries import changed_in, contains, every, reads, walk
+from .queries import changed_in, contains, every, is_check, reads, walk
 from .usual_answers import usual_answers
 
 NEAR = 1 << 48  # no sum of a few numbers that are this near to 0 can wrap, nor a small multiple
@@ -155,6 +155,9 @@ class Interior:
                 s.condition = self.prelude.atom(self._operand(condition))
                 if isinstance(s.condition, Const):
                     return self._block(then if s.condition.value else otherwise)
+                if is_check(s) and self._is_fixed(s.condition):
+                    self._require(self._size(self._once("convert", s.condition, dtype=INT)) * -1)
+                    return []
                 outer = self._branches
                 for arm, is_taken in (then, True), (otherwise, False):
                     self._branches = outer + ((s.condition, is_taken),) * self._is_fixed(

@@ -65,41 +65,48 @@ def eliminate_masks(function: Function) -> Function:
 def _tighten(loop: DoWhile, uses: Counter[Var]) -> Code:
     body, changing = loop.body, defined_in(loop.body)
     test = next((s.value for s in body if isinstance(s, Assign) and s.target is loop.again), None)
-    maker = next((s for s in body if isinstance(s, Compute) and s.target is test), None)
+    maker = next((s for s in body[::-1] if test in defined_in([s])), None)
     steps = [s for s in body if isinstance(s, If) and s.condition is test]
     # Outside the steps, a lane that has finished computes on whatever its state has become.
     outside = [s for s in body if s not in steps] + [s for step in steps for s in step.otherwise]
     is_plain = consists_of(outside, Compute, Arithmetic, Load, Assign, If)
     is_harmless = is_plain and changing.isdisjoint(read_in(every(Load, outside)))
-    if maker is None or not is_harmless:
+    if not (isinstance(maker, Compute | If) and isinstance(test, Var) and is_harmless):
+        return [loop]
+    if isinstance(maker, If) and defined_in([maker]) & read_in(
+        [s for s in body if s is not maker]
+    ) != {test}:
         return [loop]
     out = Builder()
     if steps and (loads := _take_loads(steps[0].then, loop)):
-        head = needed_for(body[: body.index(maker) + 1], [maker.target])
+        head = needed_for(body[: body.index(maker) + 1], [test])
         names = fresh(defined_in(head))
-        out.emit(*renamed(head, names), If(names[maker.target], loads))
+        out.emit(*renamed(head, names), If(names[test], loads))
     inside = Counter(var for statement in walk(body) for var in reads(statement))
     state = [s for s in body if isinstance(s, Assign) and not s.is_first]
     dead = [s for s in state if inside[s.target] >= uses[s.target]]
     for update in dead:
-        _drop_blend(update, maker.target, body, steps)
+        _drop_blend(update, test, body, steps)
     after: Code = []
-    if _is_slow(needed_for(body[: body.index(maker) + 1], [maker.target])):
+    if _is_slow(needed_for(body[: body.index(maker) + 1], [test])):
         for update in (s for s in state if s not in dead and (s.target.dtype or INT).is_float):
             kept = out.mutable("kept", update.target)
-            _drop_blend(update, maker.target, body, steps)
-            chosen = Compute(Var("t", kept.dtype), "select", (maker.target, update.value, kept))
+            _drop_blend(update, test, body, steps)
+            chosen = Compute(Var("t", kept.dtype), "select", (test, update.value, kept))
             splice(body, [update], [chosen, Assign(kept, chosen.target), update])
             after.append(Assign(update.target, kept))
     if dead or after:
-        going, holds = out.mutable("going", Const(True, BOOL)), Var("t", BOOL)
-        position = body.index(maker)
-        body[position : position + 1] = [
-            replace(maker, target=holds),
-            Compute(maker.target, "and", (going, holds)),
-            Assign(going, maker.target),
-        ]
+        going = out.mutable("going", Const(True, BOOL))
+        splice(body, [maker], [*_while_going(maker, test, going), Assign(going, test)])
     return [*out.code, loop, *after]
+
+
+def _while_going(maker: Compute | If, test: Var, going: Var) -> Code:
+    """The test, which fails in a lane that has finished. Such a lane takes no rare arm either."""
+    if isinstance(maker, If):
+        return [If(going, [maker], [Assign(test, Const(False, BOOL))])]
+    holds = Var("t", BOOL)
+    return [replace(maker, target=holds), Compute(test, "and", (going, holds))]
 
 
 def _is_slow(test: Code) -> bool:

@@ -9,7 +9,7 @@ the mask of a loop's end, a vector that is still full is loaded and stored witho
 
 from dataclasses import replace
 
-from ...lang.dtypes import INT
+from ...lang.dtypes import INT, DType
 from ...lang.operands import Var
 from ...lang.poly import Poly
 from ..analysis.queries import bodies, every, walk
@@ -19,12 +19,16 @@ from ..target import Target
 
 
 def unmask_loads(function: Function, target: Target) -> Function:
+    def is_slow(access: Statement, dtype: DType) -> bool:
+        is_store = isinstance(access, Store)
+        return not (target.has_cheap_masks if is_store else target.has_masked_loads(dtype))
+
     def unmasked(access: Statement) -> Code:
         out, fits = Builder(), None
         match access:
             case Load(value, Address(_, Poly(), 1), mask) | Store(
                 Address(_, Poly(), 1), value, _, mask
-            ) if mask in tails and not target.has_masked_loads(value.dtype or INT):
+            ) if mask in tails and is_slow(access, value.dtype or INT):
                 fits = out.compute("le", lanes_of(mask), tails[mask])
             case Load(value, Address(base, Poly() as first, 1), Var() as mask):
                 extent = function.extents.get(base)

@@ -17,7 +17,7 @@ from ...lang.dtypes import BOOL, INT
 from ...lang.operands import Atom, Const, Size, Var, as_size
 from ...lang.poly import Poly
 from ..analysis.divergence import stride, varying
-from ..analysis.queries import bodies, consists_of, is_check, read_in, walk
+from ..analysis.queries import bodies, consists_of, is_check, read_in, walk, walk_usual
 from ..builder import Builder, variable, zero
 from ..nodes import (
     Address,
@@ -304,7 +304,8 @@ def _set_by_both(branch: If) -> set[Var]:
 def _is_short(arm: Sequence[Statement]) -> bool:
     """Checks and the forcing of delays do nothing, as a rule."""
     usual = list(
-        walk(rewritten(arm, lambda s: [] if is_check(s) or isinstance(s, Force) else None))
+        walk_usual(rewritten(arm, lambda s: [] if is_check(s) or isinstance(s, Force) else None))
     )
     kinds = Compute, Arithmetic, Assign, Load, Store, CompressStore, If
-    return len(usual) <= _SHORT_ARM and consists_of(usual, *kinds)
+    work = [s for s in usual if not isinstance(s, Assign)]
+    return len(work) <= _SHORT_ARM and all(isinstance(s, kinds) for s in usual)

@@ -36,10 +36,11 @@ from ...core_ir.nodes import (
     Table,
     as_element,
     bare,
+    effects_of,
 )
 from ...core_ir.queries import Edges, edges, stored_shape
-from ...core_ir.simplify.bounds import at_most, difference, interval, is_nonnegative
-from ...core_ir.simplify.build import ONE, ZERO, op
+from ...core_ir.simplify.bounds import interval
+from ...core_ir.simplify.build import ONE, TRUE, ZERO, op
 
 # A condition is a set of alternatives, each a set of sizes that must all be positive.
 Guard: TypeAlias = frozenset[frozenset[Node]]
@@ -233,17 +234,29 @@ def _is_arithmetic(node: Node, strictness: Strictness) -> bool:
         case Select():
             return not node.rank
         case Index():
-            return node.rank > 0 or _is_in_range(node)
+            return node.rank > 0 or _is_in_range(node, strictness)
     return isinstance(node, Op | Polynomial | Call | Size | Table | After | Project)
 
 
-def _is_in_range(load: Node) -> bool:
-    """Whether it reads an argument at indices that need no check and no guard."""
+def _is_in_range(load: Node, strictness: Strictness) -> bool:
+    """Whether it reads an argument at indices that need no check, or whose checks always run."""
+
+    def is_within(index: Node, size: Node) -> bool:
+        checks = [check for check in effects_of(index) if isinstance(check, Check)]
+        if any(strictness.here.get(effect) != ALWAYS for effect in effects_of(index)):
+            return False
+        facts = {TRUE, *(fact for check in checks for fact in _conjuncts(check.condition))}
+        is_at_hand = bare(index).is_total or strictness.here.get(bare(index)) == ALWAYS
+        return is_at_hand and {op("le", ZERO, bare(index)), op("lt", bare(index), size)} <= facts
+
     array, indices = as_element(load)
-    return isinstance(array, Input) and all(
-        i.is_total and at_most(ZERO, i) and is_nonnegative(difference(size, i) - 1)
-        for i, size in zip(indices, array.shape, strict=True)
-    )
+    return isinstance(array, Input) and all(map(is_within, indices, array.shape))
+
+
+def _conjuncts(condition: Node) -> list[Node]:
+    if isinstance(condition, Op) and condition.primitive.name == "and":
+        return [fact for operand in condition.operands for fact in _conjuncts(operand)]
+    return [condition]
 
 
 def _settle(strictness: Strictness) -> None:
