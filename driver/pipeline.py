@@ -12,6 +12,7 @@ from ..core_ir.passes.column_folds import part_folds
 from ..core_ir.passes.common_loops import share_reductions
 from ..core_ir.passes.counted_loops import count_loops
 from ..core_ir.passes.dead_code import eliminate_dead_results
+from ..core_ir.passes.histograms import merge_histograms
 from ..core_ir.passes.memory_order import follow_memory
 from ..core_ir.passes.narrowing import narrow_integers
 from ..core_ir.passes.patches import write_only_changes
@@ -75,6 +76,7 @@ LAWS = "law-checker"
 _FUSED = (
     FUSION,
     Pass(narrow_scans, "scan-narrowing"),
+    Pass(merge_histograms, "histogram-merging"),
     Pass(split_reductions, "join-splitting"),
     Pass(nest_reductions, "reduction-nesting"),
     FUSION,

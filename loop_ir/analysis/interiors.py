@@ -364,7 +364,8 @@ def vector_interior(loop: Loop) -> Interior | None:
     """If it pays. A tile is kept whole, and so are the loops that pack its operands."""
     inner = every(Loop, loop.body)
     is_tile = loop.is_jammed or bool(inner and not loop.source)
-    if loop.is_sequential or is_tile or not _obstacles(loop):
+    is_short = (loop.length.value or _SHORTEST_SEGMENT) < _SHORTEST_SEGMENT // 2
+    if loop.is_sequential or is_tile or is_short or not _obstacles(loop):
         return None
     found = Interior(loop)
     return found if found.is_simpler else None

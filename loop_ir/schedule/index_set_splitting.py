@@ -62,6 +62,8 @@ def _segment(out: Builder, loop: Loop, found: Interior, start: Size) -> Size:
     if is_map(loop) and not found.turns:  # a sum's grouping may not depend on an address
         is_long = out.compute("le", _VECTORS_TO_ALIGN * loop.lanes, high - low)
         low = as_size(out.compute("select", is_long, aligned(out, loop, low), low))
+    is_worth_it = out.compute("le", loop.lanes, high - low)
+    low, high = (as_size(out.compute("select", is_worth_it, x, start)) for x in (low, high))
     ends = replace(loop, start=start, stop=end, unroll=1, masks_main_loop=True)
     split_range(out, ends, replace(found.loop, start=low, stop=high))
     if gathers(loop):

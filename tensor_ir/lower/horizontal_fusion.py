@@ -30,6 +30,7 @@ from ...core_ir.nodes import (
     Project,
     Select,
     Size,
+    as_element,
     bare,
     by_id,
 )
@@ -57,7 +58,7 @@ class _Needs:
 
     nodes: set[Node] = field(default_factory=set)
     rows: set[Project] = field(default_factory=set)  # arrays read only at the loop's own index
-    arrays: set[Node] = field(default_factory=set)  # all the arrays read at that index
+    arrays: set[Hashable] = field(default_factory=set)  # all those read at it, along any axis
     inside: set[Node] = field(default_factory=set)  # what runs as a part of it
     calls_out: bool = False
 
@@ -175,6 +176,9 @@ def _reach(
         if isinstance(node, Index) and bare(node.index) is index:
             array = node.array
             found.arrays.add(array.loop if isinstance(array, Project) else array)
+            whole, rows = as_element(array)
+            if any(not row.free <= strictness.around.params for row in rows):
+                found.arrays.add((whole, len(rows)))  # a column
             if (
                 isinstance(array, Project)
                 and array.loop in placed

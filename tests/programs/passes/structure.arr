@@ -368,3 +368,11 @@ zeroed = foldl' (\a i -> update i (a ! 0 - 1) a)
 -- needs: shared-passes
 normal :: [[Double]] -> [Double] -> [Double]
 normal a x = matvec (transpose a) (matvec a x)
+
+-- input: [0,1,0] [1,5,2]
+-- output: [1.5,5]
+-- structure: Parallel/Fail 1
+-- needs: histogram-merging
+binMeans :: Vector n Int -> Vector n Double -> [Double]
+binMeans keys xs = total xs / total (map (const 1) xs)
+  where total = scatterWith (+) (zeros [2]) keys
