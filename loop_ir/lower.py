@@ -13,14 +13,14 @@ from ..lang.dtypes import BOOL, INT, DType
 from ..lang.operands import Atom, Const, Size, Var, as_size
 from ..lang.origin import Origin
 from ..lang.primitives import RARELY
-from ..lang.source import Span
 from ..tensor_ir import nodes as tensor
 from ..tensor_ir.builder import offset_of
 from ..tensor_ir.memory_plan import owners
 from ..tensor_ir.nodes import Given, Tensor, Transfer, atom_of
 from .analysis.queries import calls_c, changed_in, defined_in, every
 from .arrays import no_memory
-from .builder import Builder, zero
+from .buffers import BufferLowering, counters, rows_of_one_shape
+from .builder import zero
 from .nodes import (
     NULL,
     Address,
@@ -74,22 +74,13 @@ def _slot(base: Var, slot: int, dtype: DType | None) -> Address:
     return Address(base, as_size(slot * (_SLOT_BYTES // dtype.bytes if dtype else 1)))
 
 
-class _Lowering(Builder):
+class _Lowering(BufferLowering):
     def __init__(self, can_resize: bool) -> None:
-        super().__init__()
-        self.can_resize = can_resize
-        self.pointers: dict[Tensor, Var] = {}
-        self.blocks: dict[Tensor, Var] = {}
-        self.capacities: dict[Tensor, Var] = {}
+        super().__init__(can_resize)
         self.results: dict[int, Var] = {}
         self.delays: dict[tensor.Delay, Force] = {}
         self.routines: dict[tensor.Routine, Routine] = {}
-
-    def pointer(self, array: Tensor) -> Var:
-        return self.pointers.setdefault(array, Var(array.name, None))
-
-    def block(self, array: Tensor) -> Var:
-        return self.blocks.setdefault(array, Var(f"{array.name}.block", None))
+        self.is_in_map = False
 
     def extents(self) -> dict[Var, Extent]:
         """Not of a delay's arrays, which may never be made."""
@@ -113,9 +104,6 @@ class _Lowering(Builder):
             match argument.parts:
                 case [Tensor() as real, Tensor() as imaginary]:
                     self.locate(imaginary, self.pointer(real), as_size(1))
-
-    def locate(self, array: Tensor, base: Var, offset: Size) -> None:
-        self.emit(AddressOf(self.pointer(array), Address(base, offset), array.dtype))
 
     # Values that leave a block
 
@@ -184,11 +172,13 @@ class _Lowering(Builder):
                 self.declare([self.block(array)])
             case tensor.Buffer(array, capacity, inner, origin):
                 sizes = [self.atom(size) for size in (as_size(0), *inner)]
-                self.assign(_counters(array), sizes, is_first=True)
+                self.assign(counters(array), sizes, is_first=True)
                 self.capacities[array] = self.mutable("capacity", self.atom(capacity))
                 self.allocate(array, [capacity], origin)
             case tensor.Append(array, value):
-                self.emit(CompressStore(self.pointer(array), _counters(array)[0], value))
+                self.emit(CompressStore(self.pointer(array), counters(array)[0], value))
+            case tensor.Extend() if statement in self.fillings:
+                self.place_row(statement, self.fillings[statement])
             case tensor.Extend():
                 self.extend(statement)
             case tensor.CopyOnWrite():
@@ -240,6 +230,15 @@ class _Lowering(Builder):
         return self.routines[routine]
 
     def loop_over(self, loop: tensor.Each) -> None:
+        is_outermost, self.is_in_map = not self.is_in_map, self.is_in_map or not loop.state
+        rows = rows_of_one_shape(loop) if is_outermost and self.can_resize else []
+        if rows:
+            self.measure_then_fill(loop, rows, self.as_loop)
+        else:
+            self.emit(self.as_loop(loop))
+        self.is_in_map = not is_outermost
+
+    def as_loop(self, loop: tensor.Each) -> Loop:
         self.assign(self.variables(loop.state), self.atoms(loop.firsts), is_first=True)
         with self.nested() as body:
             self.statements(loop.body)
@@ -256,7 +255,7 @@ class _Lowering(Builder):
         # C code need not be safe on threads.
         is_sequential = bool(loop.state) or loop.scatters or grows or calls_c(body)
         lowered = Loop(loop.index, as_size(0), loop.size, body, reductions, is_sequential, loop)
-        self.emit(replace(lowered, typical_trips=1) if loop.is_over_chunks else lowered)
+        return replace(lowered, typical_trips=1) if loop.is_over_chunks else lowered
 
     def monoid(self, m: tensor.Monoid) -> Monoid:
         with self.nested() as combine:
@@ -324,45 +323,8 @@ class _Lowering(Builder):
         is_above, is_below = self.compute("le", 0, high - low), self.compute("le", end, room)
         return start, self.compute("and", is_above, is_below)
 
-    def extend(self, statement: tensor.Extend) -> None:
-        """The first rows set the buffer's width, and later ones must match. A full one grows."""
-        array, (added, *inner) = statement.buffer, statement.result.shape
-        count, *widths = _counters(array)
-        matters = self.compute("lt", 0, added)
-        with self.when(self.compute("and", matters, self.compute("eq", count, 0))):
-            self.assign(widths, [self.atom(size) for size in inner])
-        for width, size in zip(widths, inner, strict=True):
-            differs = self.compute("not", self.compute("eq", width, size))
-            with self.when(self.compute("and", matters, differs)):
-                self.emit(Fail(statement.ragged, (width, self.atom(size))))
-            matters = self.compute("and", matters, self.compute("lt", 0, size))
-        used, capacity = tensor.elements(array.shape), self.capacities[array]
-        needed = self.compute("product", as_size(count) + added, *widths)
-        is_full, overflows = self.compute("lt", capacity, needed), self.compute("lt", needed, 0)
-        with self.when(self.compute("or", is_full, overflows)):
-            grown = self.compute("max", needed, used * 2)
-            self.emit(Assign(capacity, self.compute("select", overflows, needed, grown)))
-            self.resize(array, used, as_size(capacity), statement.ragged.span)
-        self.locate(statement.result, self.pointer(array), used)
-        self.count_up(count, added)
-
-    def resize(self, array: Tensor, used: Size, capacity: Size, span: Span | None) -> None:
-        old, kept = self.mutable("old", self.block(array)), self.atom(used * array.dtype.bytes)
-        block, size = Var("block", None), self.compute("product", capacity, array.dtype.bytes)
-        failure = no_memory(1, span), (self.atom(capacity),)
-        if self.can_resize:
-            self.emit(Runtime(block, "resize", (old, kept, size), *failure))
-        else:
-            self.emit(Runtime(block, "allocate", (size,), *failure))
-            self.emit(Runtime(None, "copy", (block, old, kept)), Release(old))
-        self.assign(self.variables([array]), [block, block])
-
 
 def _is_marker(statement: tensor.Statement) -> bool:
     """Whether it marks its block as an arm that is seldom taken."""
     callee = statement.callee if isinstance(statement, tensor.Call) else None
     return isinstance(callee, tensor.Routine) and callee.name == RARELY
-
-
-def _counters(buffer: Tensor) -> list[Var]:
-    return [var for size in buffer.shape for var in size.atoms]

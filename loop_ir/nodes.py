@@ -102,6 +102,7 @@ class Load:
     target: Var
     address: Address
     mask: Var | None = None
+    prefetch: int = 0  # it also asks for the cache line so many bytes further on
 
 
 @dataclass(eq=False)

@@ -209,6 +209,7 @@ class Extend:
     result: Tensor
     buffer: Tensor
     ragged: Failure
+    is_one_each: bool = False  # every iteration of its loop adds just one row
 
 
 @dataclass(eq=False)

@@ -147,6 +147,9 @@ class Body(Blocks):
                 self.write(target, self._foreign(type_of(target), str(symbol), arguments))
             case Load(target, address, mask):
                 type_, place = type_of(target), self.address(address, target)
+                if statement.prefetch and place.type.lanes == 1:
+                    for line in range(0, type_.lanes * (type_.dtype or INT).bytes, abi.ALIGNMENT):
+                        self.prefetch(place, statement.prefetch + line)
                 self.write(target, self.load(type_, place, address.stride, self.mask(mask)))
             case Store(address, stored, lanes, mask):
                 written, place = self.read(stored, lanes), self.address(address, stored)

@@ -3,6 +3,9 @@
 A small result has too few blocks for the threads, as `matmul (transpose x) x` has for a tall `x`.
 Its slabs are then blocks of their own, and a last pass combines their totals. That depends on the
 sizes alone, so the threads change no result.
+
+So it is with a few rows and a large operand, which then is nearly all that there is to do. Thin
+slabs, each taken from left to right, read it in the order of its memory.
 """
 
 from collections.abc import Iterator
@@ -18,6 +21,9 @@ from ..transform.strip_mine import Partials, combine_into
 _MOST_SLABS = 64  # their totals are added in order, so more would cost accuracy
 _SMALL_RESULT = 1 << 12  # elements
 _SHARED_SLABS = 4  # at least
+_FEW_ROWS = 32
+_STREAMED_COLUMNS = 512
+_DEPTH_FOR_A_ROW, _THINNEST = 8, 32
 
 
 class Slabs:
@@ -26,11 +32,15 @@ class Slabs:
     def __init__(self, out: Builder, rows: Loop, columns: Loop, depth: Loop, deepest: int) -> None:
         self.rows, self.columns, self.depth = rows, columns, depth
         whole, cells = depth.stop, rows.stop * columns.stop
-        self.thickness = out.parts(whole, out.clamp(out.parts(whole, deepest), 1, _MOST_SLABS))
+        is_large = out.compute("le", deepest * _STREAMED_COLUMNS, whole * columns.stop)
+        is_streamed = out.compute("and", is_large, out.compute("le", rows.stop, _FEW_ROWS))
+        thin = out.size("min", out.size("max", rows.stop * _DEPTH_FOR_A_ROW, _THINNEST), deepest)
+        wanted = out.parts(whole, as_size(out.compute("select", is_streamed, thin, deepest)))
+        self.thickness = out.parts(whole, out.clamp(wanted, 1, _MOST_SLABS))
         self.count = out.size(
             "max", out.parts(whole, self.thickness), 1
         )  # none starts past the end
-        is_small = out.compute("le", cells, _SMALL_RESULT)
+        is_small = out.compute("or", is_streamed, out.compute("le", cells, _SMALL_RESULT))
         self.is_shared = out.compute("and", is_small, out.compute("le", _SHARED_SLABS, self.count))
         self.shares = as_size(out.compute("select", self.is_shared, self.count, 1))
         room = as_size(out.compute("select", self.is_shared, self.count * cells, 0))
@@ -39,7 +49,7 @@ class Slabs:
 
         across = Partials(depth, self.totals).combination(self.count, self.cell, cells)
         body = [across if s is depth else s for s in columns.body]
-        few = replace(columns, body=body, lanes=1, unroll=1, is_sequential=True, source=None)
+        few = replace(columns, body=body, unroll=1, masks_main_loop=True, source=None)
         nest = replace(
             rows, body=[few if s is columns else s for s in rows.body], is_sequential=True
         )

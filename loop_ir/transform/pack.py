@@ -19,6 +19,7 @@ from ..rewriting import fresh, renamed
 from .code_motion import move_invariants
 
 _SHORT_STRIDES = -1, 1, 2, 3, 4  # which a few contiguous loads cover
+_AHEAD = 512  # bytes: the lines of a strip lie too far apart for the hardware to fetch the next
 
 
 def is_in_order(panel: Panel) -> bool:
@@ -84,6 +85,9 @@ class Packer(Builder):
         if along := self._contiguous_depth():
             self._turn(start, stop, origin, along)
             return
+        for load in panel.loads if self.width.value else ():
+            if stride(load.address, inner.index, set()) == as_size(1):
+                load.prefetch = _AHEAD
         column = origin + as_size(inner.index)
         code: Code = [Store(self._place(value, column), value) for value in panel.values]
         if self._has_checks() or len(panel.depth) == 1:

@@ -106,7 +106,7 @@ class Widener:
                 self.private.add(target)
                 out.emit(Local(target, dtype, count * self.lanes))
             case Load(target, address) if target in self.differing:
-                self.access(Load(self.var(target), address, mask))
+                self.access(replace(statement, target=self.var(target), mask=mask))
             case Load(target, address) if self.may_be_off and mask:
                 place, nothing = Var("place", None), Var("nothing", None)
                 out.emit(AddressOf(place, address, target.dtype or INT), Table(nothing, _NOTHING))

@@ -59,6 +59,7 @@ class _Output:
     origin: Origin
     appends: bool = False
     spread: bool = False
+    is_one_each: bool = False
 
 
 @dataclass
@@ -234,7 +235,7 @@ class KernelPlacer(UpdatePlacer):
         else:
             shape = [size, *map(self.extent, inner)]
             tensor = self.values[array] = self.memory_for(array, shape, loop.origin)
-        return _Output(merge(row), tensor, loop.origin, appends=inner is None)
+        return _Output(merge(row), tensor, loop.origin, appends=inner is None, is_one_each=True)
 
     def _spread(self, loop: core.Counted, position: int, merge: _Merge) -> _Output:
         array = arrays.project(loop, position)
@@ -303,7 +304,7 @@ class KernelPlacer(UpdatePlacer):
             return self.row(buffer, [i])
         added = tuple(shape) if output.spread else (as_size(1), *shape)
         rows = Tensor(buffer.name, buffer.dtype, added, row_major(added), buffer)
-        self.emit(Extend(rows, buffer, arrays.ragged(output.origin)))
+        self.emit(Extend(rows, buffer, arrays.ragged(output.origin), output.is_one_each))
         return rows if output.spread else self.row(rows, [as_size(0)])
 
     # Operators
