@@ -22,7 +22,7 @@ from ...loop_ir.nodes import (
     lanes_of,
 )
 from ...loop_ir.target import Target
-from .. import abi, jit
+from .. import abi
 from .blocks import type_of
 from .frames import frame_of
 from .functions import Body, Unit
@@ -42,7 +42,7 @@ class Module(Unit):
         main = _CpuBody(self).main(function, symbol)
         self.text = self.joined(main, abi.RUNTIME_DECLARATIONS, support)
         is_worth_it = _updates_in_order(function.body) and self.text.count("\n") < _LONGEST_FOR_O2
-        self.speed_level = 2 if is_worth_it else jit.TIDY
+        self.speed_level = 2 if is_worth_it else 0
 
 
 def _updates_in_order(code: Sequence[Statement]) -> bool:

@@ -41,7 +41,7 @@ from ...loop_ir.nodes import (
     lanes_of,
 )
 from ...loop_ir.target import Target
-from .. import abi, jit
+from .. import abi
 from .blocks import Blocks, type_of
 from .instructions import I1, I32, I64, POINTER, Type, Value, constant, quoted
 
@@ -52,7 +52,7 @@ class Unit:
     """What the functions of one LLVM module share."""
 
     text: str
-    speed_level = jit.TIDY
+    speed_level = 0  # of LLVM's optimiser
     inlined_calls = 4  # more copies of a routine cost more to compile than the calls do to run
 
     def __init__(self, code: Sequence[Statement], target: Target) -> None:

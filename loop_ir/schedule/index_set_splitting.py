@@ -26,6 +26,7 @@ from ..transform.split_range import interior_range, peeled, split_range
 
 _SHORT_STEP = 16  # statements
 _VECTORS_TO_ALIGN = 16
+_FEWEST_VECTORS = 3  # a shorter range takes less time than finding its interior
 
 
 def split_index_sets(loop: Loop) -> Code:
@@ -58,12 +59,14 @@ def split_index_sets(loop: Loop) -> Code:
 
 def _segment(out: Builder, loop: Loop, found: Interior, start: Size) -> Size:
     """Gives where it stops."""
-    low, high, end = interior_range(out, found, start, loop.stop)
-    if is_map(loop) and not found.turns:  # a sum's grouping may not depend on an address
-        is_long = out.compute("le", _VECTORS_TO_ALIGN * loop.lanes, high - low)
-        low = as_size(out.compute("select", is_long, aligned(out, loop, low), low))
-    is_worth_it = out.compute("le", loop.lanes, high - low)
-    low, high = (as_size(out.compute("select", is_worth_it, x, start)) for x in (low, high))
+    limits = [out.mutable("limit", out.atom(x)) for x in (start, start, loop.stop)]
+    with out.when(out.compute("le", _FEWEST_VECTORS * loop.lanes, loop.stop - start)):
+        low, high, end = interior_range(out, found, start, loop.stop)
+        if is_map(loop) and not found.turns:  # a sum's grouping may not depend on an address
+            is_long = out.compute("le", _VECTORS_TO_ALIGN * loop.lanes, high - low)
+            low = as_size(out.compute("select", is_long, aligned(out, loop, low), low))
+        out.assign(limits, [out.atom(x) for x in (low, high, end)])
+    low, high, end = (as_size(out.mutable("limit", x)) for x in limits)
     ends = replace(loop, start=start, stop=end, unroll=1, masks_main_loop=True)
     split_range(out, ends, replace(found.loop, start=low, stop=high))
     if gathers(loop):

@@ -27,7 +27,8 @@ def split_range(out: Builder, ends: Loop, middle: Loop, first_side: Size | int =
         stop = middle.start + side * (ends.stop - middle.start)
         with out.when(out.compute("lt", start, stop)):
             add_part(out, replace(ends, start=start, stop=stop))
-        with out.when(out.compute("eq", side, 0)):
+        is_between = out.compute("eq", side, 0)
+        with out.when(out.compute("and", is_between, out.compute("lt", middle.start, middle.stop))):
             add_part(out, middle)
 
 

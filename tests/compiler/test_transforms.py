@@ -226,7 +226,10 @@ def test_index_set_splitting():
             loop i from n * side - side below n * side + 1 - side:
               out[i] := m
           t_2: Bool = eq side, 0
-          if t_2:
+          k_3 = n - 1
+          t_3: Bool = lt 1, k_3
+          t_4: Bool = and t_2, t_3
+          if t_4:
             loop i from 1 below n - 1:
               out[i] := d
     """

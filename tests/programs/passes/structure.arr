@@ -355,12 +355,13 @@ flipped a k
 averaged :: [Word8] -> [Word8] -> [Int]
 averaged = zipWith (\a b -> (fromIntegral a + 2 * fromIntegral b) `div` 3)
 
--- input: [1,2,3] [1,2]
+-- input: [1,2,3] 2
 -- output: [1,0,0]
 -- structure: allocate 0
 -- needs: results-in-place
-zeroed :: [Int] -> [Int] -> [Int]
-zeroed = foldl' (\a i -> update i (a ! 0 - 1) a)
+zeroed :: [Int] -> Int -> [Int]
+zeroed a 0 = a
+zeroed a i = zeroed (update i (a ! 0 - 1) a) (i `div` 2)
 
 -- input: [[1,2],[3,4]] [1,1]
 -- output: [24,34]
