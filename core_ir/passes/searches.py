@@ -109,6 +109,10 @@ def _on_cpu(loop: Search, wants_index: bool) -> Nodes | None:
     if loop.free and any(loop.index in division.operands[1].free for division in divisions):
         remarks.missed(loop.origin, "it tests one by one, since vectors cannot divide")
         return None
+    if loop.free and any(isinstance(node, Search | While) for node in work):
+        # Blocks copy their test, so each further level would multiply the code.
+        remarks.missed(loop.origin, "it tests one by one, since its test is a search itself")
+        return None
     lead = _LEAD if loop.free else 0
     if any(isinstance(node, Loop) for node in work):
         return _in_blocks(loop, wants_index, _Blocks(first=8, share=4, lead=lead))

@@ -7,13 +7,6 @@ from monoids import CASES
 import arrlang
 
 
-@pytest.fixture
-def threads():
-    before = arrlang.get_threads()
-    yield arrlang.set_threads
-    arrlang.set_threads(before)
-
-
 @pytest.mark.parametrize("name", CASES)
 def test_it_is_right_and_runs_on_threads(name, threads):
     case = CASES[name]

@@ -1,0 +1,162 @@
+"""Everyday spellings that a pass turns into something else: their answers, and that it applies."""
+
+import numpy as np
+import pytest
+
+import arrlang
+
+RNG = np.random.default_rng(0)
+
+
+def whole(*shape, dtype="float64"):
+    """Numbers whose sums are exact, in any order."""
+    return RNG.integers(-4, 5, shape).astype(dtype)
+
+
+def applied(function, *arguments):
+    remarks = function.report(*arguments).to_dict()["remarks"]
+    return {remark["pass"] for remark in remarks if remark["kind"] == "applied"}
+
+
+def assert_same(found, wanted):
+    for a, b in zip(*((x if isinstance(x, tuple) else (x,)) for x in (found, wanted)), strict=True):
+        np.testing.assert_array_equal(a, b)
+
+
+@pytest.mark.parametrize(
+    ("text", "reference"),
+    [
+        ("matvec (transpose a) (matvec a x)", lambda a, x, y: (a @ x) @ a),
+        ("(matvec (transpose a) y, matvec a x)", lambda a, x, y: (y @ a, a @ x)),
+        ("(map maximum a, map sum (transpose a))", lambda a, x, y: (a.max(1), a.sum(0))),
+        (
+            "let b = a + outer y x in (b, matvec (transpose b) y)",
+            lambda a, x, y: (b := a + np.outer(y, x), y @ b),
+        ),
+    ],
+)
+def test_rows_and_columns_share_a_pass(text, reference, threads):
+    function = arrlang.function(rf"\a x y -> {text}")
+    for count, shape in [(1, (3, 5)), (1, (256, 64)), (3, (517, 131)), (3, (300, 9))]:
+        threads(count)
+        arguments = whole(*shape), whole(shape[1]), whole(shape[0])
+        assert_same(function(*arguments), reference(*arguments))
+    assert "shared-passes" in applied(function, *arguments)
+
+
+def test_columns_that_need_other_rows_wait_for_them():
+    function = arrlang.function(
+        r"\a x -> matvec (transpose a) (reverse (materialize (matvec a x)))"
+    )
+    a, x = whole(517, 131), whole(131)
+    assert_same(function(a, x), (a @ x)[::-1] @ a)
+
+
+@pytest.mark.parametrize("rows", [3, 8, 32, 33])
+def test_a_few_rows_times_a_large_matrix(rows, threads):
+    product, x, w = arrlang.function("matmul"), whole(rows, 1501), whole(1501, 443)
+    for count in 1, 3:
+        threads(count)
+        assert_same(product(x, w), x @ w)
+
+
+def test_rows_of_a_shape_that_only_running_shows_are_made_on_threads():
+    function = arrlang.function(r"map (\k -> until ((>= abs k) . length) (\r -> r ++ [k]) [])")
+    ks = np.resize([5, -5], 3001)
+    assert_same(function(ks), np.repeat(ks[:, None], 5, axis=1))
+    assert len(function(ks[:0])) == 0
+    assert_same(function(ks[:1]), np.full((1, 5), 5))
+    assert "threads" in applied(function, ks)
+    with pytest.raises(arrlang.RunError, match="lengths 5 and 4"):
+        function(np.append(ks, 4))
+
+
+def test_a_row_of_a_block_may_read_all_of_its_old_row():
+    function = arrlang.function(
+        r"foldl' (\m k -> updateSlice k 4 1 (map (\r -> reverse r + m ! 0) (drop k m)) m)"
+    )
+    m, ks = whole(4, 37), np.array([1, 2, 1])
+    wanted = m.copy()
+    for k in ks:
+        wanted[k:] = wanted[k:, ::-1] + wanted[0]
+    assert_same(function(m, ks), wanted)
+
+
+def test_comprehensions_of_one_shape_are_zipped_without_arrays():
+    function = arrlang.function(
+        r"\xs ys -> dot [x + y | x <- xs, y <- ys] [x * y | x <- xs, y <- ys]"
+    )
+    xs, ys = whole(30), whole(41)
+    assert function(xs, ys) == (np.add.outer(xs, ys) * np.outer(xs, ys)).sum()
+    assert function.report(xs, ys).to_dict()["temp_bytes"] == 0
+
+
+def test_zipping_runs_no_check_that_a_branch_avoids():
+    function = arrlang.function(
+        r"\c xs is -> let {a = [i + 1 | i <- is, i > 0]; b = [xs ! i | i <- is, i > 0]}"
+        " in if c then dot a b else sum a"
+    )
+    assert function(False, np.arange(3), np.array([1, 99])) == 102
+    assert function(True, np.arange(3), np.array([1, 2])) == 8
+
+
+@pytest.mark.parametrize("guard", ["True", "p /= q"])
+def test_a_sum_of_rows_from_a_comprehension_stores_none(guard):
+    function = arrlang.function(
+        r"\w c -> sum [map (* w ! p ! q) (c ! p ! q) | p <- iota (length w), q <- iota (length w),"
+        f" {guard}]"
+    )
+    w, c = whole(30, 30), whole(30, 30, 21)
+    kept = w if guard == "True" else w * (1 - np.eye(30))
+    assert_same(function(w, c), np.einsum("pq,pqk->k", kept, c))
+    assert function.report(w, c).to_dict()["temp_bytes"] < c.nbytes / 10
+
+
+@pytest.mark.parametrize(
+    ("text", "reference"),
+    [
+        ("(a + b) `div` 2", lambda a, b: (a + b) // 2),
+        ("(a - b) `quot` 3", lambda a, b: np.fix((a - b) / 3)),
+        ("a * b - 255 * a", lambda a, b: a * b - 255 * a),
+        ("max (a - b) (b - 2 * a) `rem` 7", lambda a, b: np.fmod(np.maximum(a - b, b - 2 * a), 7)),
+        ("fromEnum (a > b) - fromEnum (a < b)", lambda a, b: np.sign(a - b)),
+    ],
+)
+@pytest.mark.parametrize("dtype", ["uint8", "int8"])
+def test_narrowed_arithmetic_on_every_pair_of_bytes(text, reference, dtype):
+    function = arrlang.function(
+        rf"zipWith (\x y -> let (a, b) = (fromIntegral x :: Int, fromIntegral y :: Int) in {text})"
+    )
+    xs, ys = (part.ravel().astype(dtype) for part in np.indices((256, 256)))
+    assert_same(function(xs, ys), reference(xs.astype(int), ys.astype(int)))
+    assert "narrowing" in applied(function, xs, ys)
+
+
+@pytest.mark.parametrize(("name", "dtype"), [("Double", "float64"), ("Float", "float32")])
+def test_vectors_of_ints_become_floats_with_one_rounding(name, dtype, any_width):
+    ties = [(1 << k) + (odd << (k - d)) for k in range(53, 63) for d in (24, 53) for odd in (1, 3)]
+    near = [sign * (x + d) for x in [0, 1 << 32, *ties] for d in (-1, 0, 1) for sign in (1, -1)]
+    xs = np.array([*near, -(1 << 63), (1 << 63) - 1])
+    found = arrlang.function(rf"map (\x -> fromIntegral x :: {name})")(xs)
+    assert found.tobytes() == xs.astype(dtype).tobytes()
+
+
+def test_histograms_on_the_same_keys_are_one_kernel():
+    function = arrlang.function(
+        r"\ks xs -> (scatterWith (+) (zeros [9]) ks xs, scatterWith max (zeros [9]) ks (xs * 2))"
+    )
+    ks, xs = RNG.integers(0, 9, 70_001), whole(70_001)
+    largest = np.zeros(9)
+    np.maximum.at(largest, ks, xs * 2)
+    assert_same(function(ks, xs), (np.bincount(ks, xs), largest))
+    assert "histogram-merging" in applied(function, ks, xs)
+
+
+def test_nested_searches_do_not_multiply_the_code():
+    sizes = []
+    for rank in 3, 6:
+        function = arrlang.function("any (" * rank + "> 3" + ")" * rank)
+        xs = whole(*[3] * rank)
+        assert function(xs) and not function(np.minimum(xs, 3))
+        sizes.append(len(function.ir("loop", xs).splitlines()))
+    assert sizes[1] < 2 * sizes[0]
