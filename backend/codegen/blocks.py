@@ -8,9 +8,10 @@ write leaves a blank line, which becomes a store if it must.
 from collections.abc import Callable, Sequence
 from functools import reduce
 
-from ...lang.dtypes import INT
+from ...lang.dtypes import INT, DType
 from ...lang.operands import Atom, Const, Size, Var
 from ...lang.poly import Poly
+from ...loop_ir.builder import variable
 from ...loop_ir.nodes import ACROSS_LANES, NULL, Address, lanes_of
 from ...loop_ir.target import Target
 from .instructions import I64, POINTER, Type, Value, constant, sequence
@@ -109,6 +110,8 @@ class Blocks(Memory):
                 return Value(type_of(target), "poison")
             case "product":
                 return reduce(lambda a, b: self.call(I64, "@arr.product", a, b), values)
+            case "convert" if target.dtype is INT and self._truncates_slowly(values[0].type):
+                return self._truncate(values[0])
             case "convert":
                 return self.convert(values[0], target.dtype or INT)
             case "bits":
@@ -116,6 +119,24 @@ class Blocks(Memory):
             case "bitcast":
                 return self.cast("bitcast", values[0], type_of(target))
         return self.operate(operation, *values)
+
+    def _truncates_slowly(self, type_: Type) -> bool:
+        is_x86 = self.target.triple.startswith("x86")
+        is_slow = self.target.is_older_x86 if type_.lanes > 1 else is_x86
+        return is_slow and type_.dtype in (DType.Float, DType.Double)
+
+    def _truncate(self, x: Value) -> Value:
+        """Most numbers need no saturation, and a vector of small ones has an instruction."""
+        lanes = x.type.lanes
+        via, result = DType.Int32 if lanes > 1 else INT, variable("whole", INT, lanes)
+        self.write(result, self.convert(self.cast("fptosi", x, x.type.of(via)), INT))
+        limit = constant(float(via.bounds[1] + 1), x.type)
+        is_large = self.operate("not", self.operate("lt", self.operate("abs", x), limit))
+        self.rarely(
+            self.across("any", is_large) if lanes > 1 else is_large,
+            lambda: self.write(result, self.convert(x, INT)),
+        )
+        return self.read(result)
 
     # Blocks
 

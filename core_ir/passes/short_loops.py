@@ -121,7 +121,8 @@ def _is_inner_sum(loop: Reduce, uses: Uses) -> bool:
     results = set(uses.users[loop])
     results |= {user for x in results for user in uses.users[x] if isinstance(user, After)}
     outer = (user for x in results for user in uses.users[x] if isinstance(user, Reduce))
-    return any(not _length(user) and results >= {*user.values} for user in outer)
+    sums = (user for user in outer if results >= {*user.values})
+    return any(not _length(user) or _is_inner_sum(user, uses) for user in sums)
 
 
 def _values_at(loop: Build | Reduce, k: int) -> Nodes:
