@@ -24,6 +24,10 @@ def floats(*shape: int) -> Any:
     return reals(*shape, dtype="float32")
 
 
+def octets(count: int) -> Any:
+    return (reals(count) * 256).astype("uint8")
+
+
 # A pass, a program for it, and what makes the arguments.
 ROWS: list[tuple[str, str, Callable[[], Sequence[Any]]]] = [
     ("producer-consumer-fusion", "sum . reverse . map (* 2)", lambda: [reals(2_000_000)]),
@@ -48,7 +52,7 @@ ROWS: list[tuple[str, str, Callable[[], Sequence[Any]]]] = [
     ("loop-interchange", "map (map (+ 1))", lambda: [floats(100_000, 3)]),
     (
         "window-unrolling",
-        r"\u -> imap (\i _ -> sum [u ! ((i + d) `mod` length u) | d <- [-1, 0, 1]]) u",
+        r"\u -> imap (\i _ -> sum [u ! ((i + d) `mod` length u) | d <- [-2 .. 2]]) u",
         lambda: [reals(200_000)],
     ),
     ("time-tiling", rf"iterateN 16 (\u -> {STENCIL})", lambda: [reals(6_000_000)]),
@@ -64,7 +68,7 @@ ROWS: list[tuple[str, str, Callable[[], Sequence[Any]]]] = [
         r"\x v w -> map (matvec w . map (max 0) . matvec v) x",
         lambda: [floats(256, 1024), floats(2048, 1024), floats(1024, 2048)],
     ),
-    ("multiversioning", "map sum", lambda: [floats(300_000, 3)]),
+    ("multiversioning", "map sum", lambda: [floats(300_000, 6)]),
     ("vectorisation", "map exp", lambda: [floats(500_000)]),
     (
         "mask-elimination, light step",
@@ -109,7 +113,7 @@ ROWS: list[tuple[str, str, Callable[[], Sequence[Any]]]] = [
     ),
     (
         "patches",
-        r"foldl' (\a k -> imap (\i x -> if i < k then x else x + 1) a)",
+        r"foldl' (\a k -> imap (\i x -> if i < k then x else x + a ! 0) a)",
         lambda: [reals(10_000), np.arange(10_000)],
     ),
     (
@@ -118,6 +122,79 @@ ROWS: list[tuple[str, str, Callable[[], Sequence[Any]]]] = [
         lambda: [reals(99), np.arange(500_000) % 99],
     ),
     ("division", r"\k -> map (`div` k)", lambda: [7, np.arange(200_000, dtype="int32")]),
+    (
+        "counted-loops",
+        "let {go n [] = n; go n (x : xs) = go (if x > 0.5 then n + 1 else n :: Int) xs} in go 0",
+        lambda: [reals(200_000)],
+    ),
+    (
+        "fold-interchange",
+        r"\m -> foldl' (zipWith (\s x -> s / 2 + x)) (head m) m",
+        lambda: [reals(100_000, 8)],
+    ),
+    ("reduction-nesting", r"\a -> sum (flatten (matmul a a))", lambda: [floats(512, 512)]),
+    (
+        "histogram-merging",
+        r"\xs -> let total = scatterWith (+) (zeros [99]) (map (truncate . (* 99)) xs)"
+        " in total xs / total (xs * xs)",
+        lambda: [reals(2_000_000)],
+    ),
+    (
+        "short-loops",
+        r"\ps -> map (\p -> sum [(q - p) / (1 + dot (q - p) (q - p)) | q <- ps]) ps",
+        lambda: [reals(600, 3)],
+    ),
+    (
+        "common-loops",
+        r"\xs -> let part k = sum xs * k in (part 1, if part 2 > 0 then part 3 else 0)",
+        lambda: [reals(1_000_000)],
+    ),
+    (
+        "narrowing",
+        r"zipWith (\a b -> fromIntegral ((fromIntegral a + fromIntegral b) `div` (3 :: Int)) + a)",
+        lambda: [octets(500_000)] * 2,
+    ),
+    (
+        "results-in-place",
+        r"\a -> fst (until ((== 0) . snd) (\(b, i) -> (update i 0 b, i `div` 2)) (a, 999))",
+        lambda: [reals(2_000_000)],
+    ),
+    (
+        "delay-inlining",
+        r"\t -> map (\x -> let q = sqrt (t ! (truncate x + 1)) / (t ! truncate x + 1) + t ! 0"
+        " in if x > 0.5 && q > 1 then 1 else if x < 0.2 && q < 1 then q else 0) t",
+        lambda: [reals(200_000)],
+    ),
+    (
+        "shared-passes",
+        r"\a x -> matvec (transpose a) (matvec a x)",
+        lambda: [reals(4000, 4000), reals(4000)],
+    ),
+    (
+        "triangles",
+        r"\a -> imap (\i p -> imap (\j q -> if j <= i then dot p q else 0) a) a",
+        lambda: [floats(600, 400)],
+    ),
+    (
+        "memory-reuse",
+        r"sum . iterateN 20 (\u -> map (* (u ! 0 / u ! 1)) u)",
+        lambda: [reals(3_000_000)],
+    ),
+    (
+        "store-forwarding",
+        r"\u -> foldl' (\v i -> update i (v ! (i - 1) / 2 + v ! i) v) u [1 .. length u - 1]",
+        lambda: [reals(200_000)],
+    ),
+    (
+        "load-unmasking",
+        r"\xs -> imap (\i x -> if x > 127 then xs ! max 0 (i - 1) else x) xs",
+        lambda: [octets(500_000)],
+    ),
+    (
+        "stack-allocation",
+        r"foldl' (\a k -> updateSlice 0 k 1 (reverse (take k a)) a)",
+        lambda: [reals(9), np.arange(200_000) % 9],
+    ),
     ("threads", "map sin", lambda: [reals(500_000)]),
     ("index-set-splitting", rf"\u -> {STENCIL}", lambda: [floats(50_000)]),
 ]

@@ -37,7 +37,7 @@ from ..nodes import (
 )
 from ..rewrite import Bindings, Rewrite, combine, state_like, substitute
 from ..simplify import arrays, build
-from ..simplify.monoids import bare_shape, on_equal_rows, side_by_side
+from ..simplify.monoids import bare_shape, on_elements_of_equal_rows, side_by_side
 from .columns import by_columns, column_of, is_worth_parting, repeated_work, row_checks
 
 _DEEPEST = 6  # nested reductions
@@ -121,7 +121,7 @@ def _is_outermost(loop: Node) -> bool:
 
 def _on_elements(loop: Reduce) -> Monoid:
     """The specialiser reduces rows only by operators that go element by element."""
-    found = on_equal_rows(loop.monoid)
+    found = on_elements_of_equal_rows(loop.monoid)
     assert found
     return found
 

@@ -44,6 +44,7 @@ from .speculation import Attempt, Speculation
 _CHEAP = 24  # cycles
 _FIRST_FUEL = 256
 _LEAD = 16  # elements that a search inside a loop tests one by one, since it often ends there
+_LARGEST_TEST = 400  # nodes, with those of its speculation
 _LONGEST = 1 << 40
 
 
@@ -178,6 +179,11 @@ def _in_blocks(loop: Search, wants_index: bool, blocks: _Blocks) -> Nodes | None
     attempt = _attempt(loop, fuel)
     if attempt.is_safe is FALSE:
         remarks.missed(loop.origin, "it tests one by one, since its test makes an array or calls C")
+        return None
+    written = set(reachable((loop.test,)))
+    own = sum(loop.index in node.free for node in written)
+    if own + len(set(reachable(attempt)) - written) > _LARGEST_TEST:
+        remarks.missed(loop.origin, "it tests one by one, since its test is too long to copy")
         return None
     if attempt.is_safe is TRUE and interval(loop.size)[1] <= min(blocks.first, _LEAD):
         return _at_once(loop, wants_index)

@@ -103,8 +103,11 @@ def on_elements(monoid: Monoid) -> Monoid | None:
 
 def on_equal_rows(monoid: Monoid) -> Monoid | None:
     """`on_elements`, for an operator that keeps its left side's shape, whatever the right's."""
-    if [*map(bare_shape, monoid.combined)] != [*map(bare_shape, monoid.lefts)]:
-        return None
+    keeps_shape = [*map(bare_shape, monoid.combined)] == [*map(bare_shape, monoid.lefts)]
+    return on_elements_of_equal_rows(monoid) if keeps_shape else None
+
+
+def on_elements_of_equal_rows(monoid: Monoid) -> Monoid | None:
     rights = tuple(Param(left.dtype, left.shape) for left in monoid.lefts)
     combined = combine(monoid, monoid.lefts, rights)
     return on_elements(replace(monoid, rights=rights, combined=combined))

@@ -123,7 +123,7 @@ def _find_needed(strictness: Strictness, roots: Sequence[Node], later: Sequence[
         is_testable = all(
             size.is_total
             or size in strictness.around.done
-            or position.get(size, len(position)) <= position[node]
+            or position.get(size, len(position)) < position[node]
             for sizes in sure
             for size in sizes
         )

@@ -31,3 +31,8 @@ innerFoldThatIgnoresItsState grid xs = fst (foldl step (replicate n 1, xs) (zip 
     m = length (head grid)
     step (_, _) (i, x) = (zipWith (\_ _ -> truncate x) (inner i) (replicate n (replicate m (1 :: Int))), replicate n 1)
     inner i = foldl' (\_ _ -> map (\_ -> i > 2) (map (map (> 2)) grid)) (replicate n True) (generate 3 (const i))
+
+-- input: [[[[2]]]] [[[[3]]],[[[4]]]]
+-- output: [[[24]]]
+productOfJoinedBlocks :: [[[[Int]]]] -> [[[[Int]]]] -> [[[Int]]]
+productOfJoinedBlocks xs ys = product (ys ++ xs)
