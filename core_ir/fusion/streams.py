@@ -38,6 +38,7 @@ from ..nodes import (
     reachable,
 )
 from ..rewrite import Replace, Substitution, element_at, state_like, substitute
+from ..risks import Path, risks
 from ..simplify import arrays, build, counting
 from ..simplify.monoids import side_by_side
 from .uses import Uses
@@ -99,15 +100,8 @@ def _side_by_side(first: FlatMap, second: FlatMap, is_alone: list[bool]) -> Flat
         if arrays.size(values[0]) is not arrays.size(first.values[0]):
             return None
         place.append(arrays.loop_index(arrays.size(values[0])))
-    risks = [
-        {
-            node
-            for node in reachable(tuple(element_at(row, place, first.index) for row in rows))
-            if isinstance(node, Check | Loop | ForeignCall)
-        }
-        for rows in (first.values, values)
-    ]
-    is_safe = (is_alone[0] or risks[1] <= risks[0]) and (is_alone[1] or risks[0] <= risks[1])
+    a, b = (risks([element_at(r, place, first.index) for r in x]) for x in (first.values, values))
+    is_safe = (is_alone[0] or b <= a) and (is_alone[1] or a <= b)
     return replace(first, values=(*first.values, *values)) if is_safe else None
 
 
@@ -130,6 +124,10 @@ def _merged_readers(source: FlatMap, uses: Uses) -> dict[Loop, Mapping[int, Node
     for loop in loops:
         own = (node for node in reachable(loop.body + loop.monoid.units) if node not in shared)
         if any(isinstance(node, Check | Loop | ForeignCall) for node in own):
+            return None
+        # The source may run a check that it shares with a reader only in some branch.
+        sure = risks([source, loop.size])
+        if not all((what, Path()) in sure for what, _ in risks(loop.body + loop.monoid.units)):
             return None
     size = build.after([x for loop in loops for x in effects_of(loop.size)], loops[0].size)
     if len({loop.free for loop in loops}) > 1 or not {*loops}.isdisjoint(reachable((size,))):

@@ -10,19 +10,14 @@ from itertools import combinations
 
 from ...lang import remarks
 from ..nodes import (
-    Build,
-    Check,
-    ForeignCall,
     Function,
     Histogram,
-    Loop,
-    Node,
-    Nodes,
     bare,
     effects_of,
     reachable,
 )
 from ..rewrite import Replace, substitute
+from ..risks import risks
 from ..simplify import arrays, build
 from ..simplify.monoids import bare_shape, side_by_side
 
@@ -47,14 +42,6 @@ def merge_histograms(function: Function) -> Function:
         function = Replace({k: dict(enumerate(x)) for k, x in parts.items()}).function(function)
 
 
-def _risks(nodes: Nodes) -> set[Node]:
-    """The conditions that it checks, and the work that may fail or not end."""
-    found = reachable(nodes)
-    conditions = {node.condition for node in found if isinstance(node, Check)}
-    loops = (node for node in found if isinstance(node, Loop) and not isinstance(node, Build))
-    return {*conditions, *loops, *(node for node in found if isinstance(node, ForeignCall))}
-
-
 def _merged(first: Histogram, second: Histogram) -> Histogram | None:
     """Whichever is needed, both will run. So each must fail exactly when the other does."""
     step = second.keep, *second.indices, *second.values
@@ -64,7 +51,7 @@ def _merged(first: Histogram, second: Histogram) -> Histogram | None:
         return None
     own = first.keep, *first.indices, *first.values, *first.monoid.combined, *first.operands
     others = keep, *rest, *second.monoid.combined, *second.operands
-    if _risks(own) != _risks(others) or any(isinstance(x, ForeignCall) for x in _risks(own)):
+    if risks(own) != risks(others) or first in reachable(others):
         return None
     return replace(
         first,

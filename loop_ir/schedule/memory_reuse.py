@@ -70,6 +70,8 @@ def _reuse(
         uses = [s for s in walk(code) if old in reads(s)]
         if not ends or old in read_in(rest[: ends[0]]) or not consists_of(uses, Load):
             continue
+        if old in read_in(every(Delay, code)):  # which may be forced after the map
+            continue
         gaps = _gaps(nest, array.pointer, old)
         if gaps is not None and not any(x.atoms & made_since for x in [*gaps, extent.count]):
             splice(code, [array], _taking_over(array, old, extent, gaps))

@@ -46,14 +46,13 @@ _QUICK_TEST = 12  # cycles
 
 
 def eliminate_masks(function: Function) -> Function:
-    uses = Counter(var for statement in walk(function.body) for var in reads(statement))
-
     def visit(code: Code, vector: Loop | None) -> None:
         for statement in code:
             for body in bodies(statement):
                 is_vector = isinstance(statement, Loop) and statement.lanes > 1
                 visit(body, statement if isinstance(statement, Loop) and is_vector else vector)
         for loop in [s for s in code if isinstance(s, DoWhile) and vector]:
+            uses = Counter(var for s in walk(function.body) for var in reads(s))
             splice(code, [loop], tightened := _tighten(loop, uses))
             if vector and len(tightened) > 1:
                 remarks.applied(vector.origin, "lanes that have left its inner loop need no mask")

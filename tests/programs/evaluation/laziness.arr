@@ -256,3 +256,38 @@ delayedGuard is m d e v = map (+ fromIntegral (sum (map truncate sums) :: Int)) 
     right = generate (length m) (\i -> if even i then d ! max 0 (i - 1) else e)
     products = matmul (map (map small) left) (map (map (fromIntegral . (`rem` 4))) right)
     sums = matvec (map (map small) products) (map small v)
+
+-- Two histograms on the same keys have one check, which only the one that is needed guards.
+-- input: [0,1] [0,5] True
+-- output: [0,20]
+guardedHistogram :: [Int] -> [Int] -> Bool -> [Int]
+guardedHistogram ks vs c = if c then h (\v -> if v > 0 then 100 `div` v else 0) else h (100 `div`)
+  where h f = scatterWith (+) [0, 0] ks (map f vs)
+
+-- input: [0,1,2,3,4,5] True
+-- output: [0,50,25]
+guardedStream :: [Int] -> Bool -> [Int]
+guardedStream xs c = if c then a else zipWith (*) a b
+  where
+    d x = 100 `div` x
+    a = [if x > 0 then d x else 0 | x <- xs, even x]
+    b = [d x | x <- xs, even x]
+
+-- The sum is first needed after the next state has been made.
+-- input: [1,2,3] 2
+-- output: 45
+lateSum :: [Double] -> Int -> Double
+lateSum x n = snd (foldl' step (x, 0) [1 .. n])
+  where
+    step (a, total) _ = (b, total + sum (map (\v -> if v > 0 then s else 0) (b * reverse b)))
+      where
+        s = sum a
+        b = map (+ 1) a
+
+-- input: [1,2] 0 True
+-- output: 3
+guardedReader :: [Int] -> Int -> Bool -> Int
+guardedReader xs k c = if c then sum ys else maximum (map (+ q) ys)
+  where
+    q = 100 `div` k
+    ys = [if x > 5 then q else x | x <- xs, x > 0]

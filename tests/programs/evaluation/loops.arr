@@ -193,3 +193,13 @@ millionsOfSteps n = go n 0 [1, 2]
   where
     go 0 !s xs = (s, xs)
     go k !s [!a, !b] = go (k - 1) (s + a) [b, (a + b) `mod` 1000]
+
+-- input: [0,1,5,50] [1,1,1,1]
+-- output: [1,2,4,10]
+nestedWhiles :: [Double] -> [Double] -> [Double]
+nestedWhiles = zipWith rounds
+  where
+    rounds x y = go 1 0
+      where
+        inner i j = if j < i then inner i (j + sqrt (j + y)) else j
+        go i s = if s < x then go (i + 1) (s + inner i 1) else i
