@@ -55,17 +55,17 @@ def _updates_in_order(code: Sequence[Statement]) -> bool:
 
 
 def _stores_numbers(code: Sequence[Statement]) -> bool:
-    """Not in the scalar tail of a vector loop."""
+    """Not in the scalar tail of a vector loop, nor beside vectors of floats, which dominate."""
 
     def does(statement: Statement) -> bool:
         if isinstance(statement, If):
             return any(map(does, [*statement.then, *statement.otherwise]))
         if isinstance(statement, For):
-            return not has_vectors and any(map(does, statement.body))
+            return not vectors and any(map(does, statement.body))
         return isinstance(statement, Store) and statement.lanes == 1
 
-    has_vectors = any(lanes_of(var) > 1 for var in defined_in(code))
-    return any(map(does, code))
+    vectors = {var.dtype or INT for var in defined_in(code) if lanes_of(var) > 1}
+    return any(map(does, code)) and not any(dtype.is_float for dtype in vectors)
 
 
 class _CpuBody(Body):

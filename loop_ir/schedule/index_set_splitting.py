@@ -23,8 +23,9 @@ from ..builder import Builder
 from ..nodes import Assign, Code, Compute, Delay, DoWhile, If, Loop, Parallel, Statement, Store
 from ..rewriting import deep_copy, replace_loops
 from ..transform.split_range import interior_range, peeled, split_range
+from ..transform.version import unswitched
 
-_SHORT_STEP = 16  # statements
+_SHORT_STEP, _LIGHT = 16, 64  # statements
 _VECTORS_TO_ALIGN = 16
 _FEWEST_VECTORS = 3  # a shorter range takes less time than finding its interior
 
@@ -69,6 +70,8 @@ def _segment(out: Builder, loop: Loop, found: Interior, start: Size) -> Size:
     low, high, end = (as_size(out.mutable("limit", x)) for x in limits)
     ends = replace(loop, start=start, stop=end, unroll=1, masks_main_loop=True)
     split_range(out, ends, replace(found.loop, start=low, stop=high))
+    if len(list(walk(found.loop.body))) <= _LIGHT:  # such as a test for the first row
+        replace_loops(out.code[-1:], lambda s: unswitched(s) if s.body is found.loop.body else [s])
     if gathers(loop):
         replace_loops(bodies(out.code[-1])[0], _scalar_if_short, ends.body)
     return end

@@ -6,7 +6,7 @@ loop j < n: ..          if n == 3: loop j < 3: ..   else: loop j < n: ..
 from dataclasses import replace
 
 from ...lang.operands import Var, as_size
-from ..analysis.queries import every, walk
+from ..analysis.queries import bodies, changed_in, every, reads, walk
 from ..builder import Builder
 from ..nodes import Code, If, Load, Loop, Store
 from ..rewriting import deep_copy, substituted
@@ -33,3 +33,14 @@ def _with_size(nest: Loop, var: Var, value: int) -> Loop:
             offset = substituted(statement.address.affine, known)
             statement.address = replace(statement.address, offset=offset)
     return copy
+
+
+def unswitched(loop: Loop) -> Code:
+    """A version for each arm of the loop's first branch that no iteration changes, if any."""
+    changing = changed_in([loop])
+    for k, branch in enumerate(loop.body):
+        if isinstance(branch, If) and changing.isdisjoint(reads(branch)):
+            steps = ([*loop.body[:k], *arm, *loop.body[k + 1 :]] for arm in bodies(branch))
+            then, otherwise = (deep_copy(replace(loop, body=body)) for body in steps)
+            return [If(branch.condition, [then], [otherwise], branch.mostly_holds)]
+    return [loop]

@@ -84,7 +84,7 @@ class _Chooser:
             if isinstance(statement, Loop) and self.best.get(statement, 1) > 1:
                 statement.lanes = self.best[statement]
                 remarks.applied(statement.origin, f"it runs in vectors of {statement.lanes} lanes")
-                statement.unroll = 1 if is_rare else _unroll(statement, statement.lanes)
+                statement.unroll = 1 if is_rare else _unroll(statement, self.target)
                 statement.has_scalar_tail = not self.target.has_cheap_masks and _is_light(statement)
             elif isinstance(statement, If) and statement.mostly_holds:
                 self.cycles(statement.otherwise, None)  # which no estimate has visited
@@ -183,7 +183,7 @@ class _Chooser:
         return self.target.vector_bytes // max(2, widest)
 
 
-def _unroll(loop: Loop, lanes: int) -> int:
+def _unroll(loop: Loop, target: Target) -> int:
     """Several vectors in flight hide the latency of a chain, as long as they fit in registers."""
     inside = list(walk_usual([loop]))
     operations = sum(isinstance(s, Compute | Load) + 10 * isinstance(s, Call) for s in inside)
@@ -194,7 +194,10 @@ def _unroll(loop: Loop, lanes: int) -> int:
     if operations > 80 or is_crowded or scanned(loop) or contains([loop], CompressStore):
         return 1
     unroll = 4 if operations <= 16 else 2
-    while unroll > 1 and unroll * lanes > min(64, loop.length.value or 64):
+    # The operands of a rare call stay live, and there are only 16 registers.
+    if target.is_older_x86 and _calls_rarely(loop.body) and not has_loops(loop.body):
+        unroll //= 2
+    while unroll > 1 and unroll * loop.lanes > min(64, loop.length.value or 64):
         unroll //= 2
     return unroll
 
