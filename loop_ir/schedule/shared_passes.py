@@ -52,7 +52,7 @@ from ..target import Tuning
 from ..transform.strip_mine import from_zero
 from .reduction_tiling import down_columns, in_bands
 
-_WIDE = 64  # columns
+_ASPECT = 4  # the fewest rows over the fewest columns
 
 
 def share_passes(function: Function, tuning: Tuning) -> Function:
@@ -114,7 +114,7 @@ def _shared(code: Code, first: Statement, second: Statement, tuning: Tuning) -> 
     remarks.applied(columns.origin, "it shares one pass over the matrix with a map of its rows")
     out, apart = Builder(), Builder()
     tests = [out.compute("le", tuning.tall_columns, rows.stop), *earlier[1], *later[1]]
-    tests += [out.compute("le", _WIDE, columns.stop)]
+    tests += [out.compute("le", tuning.tall_columns // _ASPECT, columns.stop)]
     tests += [out.compute("le", columns.stop, width) for width in widths]
     for _, conditions, loop in earlier, later:
         apart.emit(If(conditions[0], [loop]) if conditions else loop)

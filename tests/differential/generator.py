@@ -23,6 +23,8 @@ from .datatypes import (
 )
 from .forms import declare_record
 from .inputs import LAYOUTS
+from .kernel_forms import KERNELS
+from .leaves import has
 from .programs import DIMENSIONS, Program
 from .search_forms import early_stop, endless, search
 from .signatures import library
@@ -38,6 +40,7 @@ _LITERAL_SIZES = (2, 3, 4, 5, 16, 33, 40, 70)
 # These forms are too long for most short programs, so some seeds are kept for them.
 _FEATURED = (*[changing] * 9, *[resizing] * 3, *[search, early_stop, endless] * 2, on_axes, divided)
 _FEATURED_ODDS, _MOST_FEATURED_TERMS = 7, 220
+_KERNEL_ODDS = 29
 _LONG_ODDS = 25
 _LONG_LINES = (20, 20, 20, 22, 24, 26, 30, 35, 45, 80)  # at least
 
@@ -77,6 +80,8 @@ def program(seed, functions=None, haskell=False):
     """`functions` are signatures by name. With `haskell`, GHC can run it too, given `Shim.hs`."""
     is_long = seed % _LONG_ODDS == _LONG_ODDS - 1
     write = _long if is_long else _featured if is_featured(seed) else _brief
+    if write is _brief and seed % _KERNEL_ODDS == _KERNEL_ODDS - 1 and not (functions or haskell):
+        write = _kernel
     for attempt in attempts(seed):
         w = writer(attempt, functions, haskell)
         w.may_fail = w.one_in(16 if is_long else 6)
@@ -125,6 +130,19 @@ def _featured(w, seed):
         require(isinstance(subject.type, Array))
         term = w.named(form(w, subject))
         return _returnable(w, w.step(term) if w.one_in(5) else term)
+
+    found = finished(w, w.block(write), seed)
+    require(len(found.terms) <= _MOST_FEATURED_TERMS)
+    return found
+
+
+def _kernel(w, seed):
+    def write():
+        element = w.element()
+        require(has(element, "Num") and (matrix := w.argument(w.array_of(element, 2))))
+        w.visible.append(matrix)
+        w.keep_to_everyday()
+        return KERNELS[seed // _KERNEL_ODDS % len(KERNELS)](w, matrix)
 
     found = finished(w, w.block(write), seed)
     require(len(found.terms) <= _MOST_FEATURED_TERMS)

@@ -1,0 +1,73 @@
+"""The idioms of numerical code that a pass looks for, and that chance would seldom put together.
+
+Each takes the writer and a matrix of numbers.
+"""
+
+from .datatypes import BOOL, INT, base
+
+
+def _dot(w, x, y):
+    return w.call("sum", w.call("zipWith", lambda a, b: w.call("*", a, b), x, y))
+
+
+def rows_and_columns(w, m):
+    totals = w.named(w.call("map", lambda r: w.call(w.pick("sum", "product"), r), m))
+    other = w.pick(totals, w.call("reverse", totals), w.leaf(totals.type))
+    columns = w.named(w.call("matvec", w.call("transpose", m), other))
+    return w.pick(columns, w.tuple(totals, columns), w.tuple(columns, totals))
+
+
+def loss(w, m):
+    product = w.named(w.call("matmul", m, w.call("transpose", m)))
+    terms = w.call("map", lambda x: w.body([x], x.type), w.call("flatten", product))
+    return w.call(w.pick("sum", "sum", "product"), terms)
+
+
+def triangle(w, m):
+    def cell(i, x, j, y):
+        test = w.call(w.pick("<=", "<", ">=", "/="), j, w.pick(i, i, w.call("+", i, 2)))
+        return w.choice(test, _dot(w, x, y), w.leaf(base(m.type)))
+
+    return w.call("imap", lambda i, x: w.call("imap", lambda j, y: cell(i, x, j, y), m), m)
+
+
+def two_histograms(w, m):
+    xs = w.named(w.call("flatten", m))
+    keys = w.named(w.call("map", lambda x: w.call("mod", w.coerced(x, INT), 5), xs))
+
+    def histogram():
+        row, operator = xs.type.row, w.pick("+", "+", "max")
+        values = w.call("map", lambda x: w.pick(x, w.body([x], row)), xs)
+        combine = w.function([row, row], lambda a, b: w.call(operator, a, b))
+        return w.named(
+            w.call("scatterWith", combine, w.call("replicate", 5, w.leaf(row)), keys, values)
+        )
+
+    first, second = histogram(), histogram()
+    return w.choice(w.leaf(BOOL), first, w.call("+", first, second))
+
+
+def sweep(w, m):
+    xs = w.named(w.call("flatten", m))
+
+    def step(u, k):
+        i, here = w.call("+", k, 1), w.call("!", u, k)
+        return w.call("update", i, w.call(w.pick("-", "max"), w.call("!", u, i), here), u)
+
+    return w.call("foldl'", step, xs, w.call("iota", w.call("-", w.call("length", xs), 1)))
+
+
+def ring(w, m):
+    xs, width = w.named(w.call("flatten", m)), w.pick(5, 7)
+    n = w.call("length", xs)
+
+    def around(i):
+        def neighbour(d):
+            return w.call("!", xs, w.call("mod", w.call("-", w.call("+", i, d), width // 2), n))
+
+        return w.call("sum", w.call("generate", width, neighbour))
+
+    return w.call("generate", n, around)
+
+
+KERNELS = rows_and_columns, loss, triangle, two_histograms, sweep, ring
