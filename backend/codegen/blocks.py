@@ -106,6 +106,8 @@ class Blocks(Memory):
                 return sequence(range(lanes_of(target)), INT)
             case "select":
                 return self.pick(*values)
+            case "opaque":  # or LLVM may compute it again, inside a loop that uses it
+                return self.value(I64, f'call i64 asm "", "=r,0"({values[0]}) memory(none)')
             case "anything":
                 return Value(type_of(target), "poison")
             case "product":

@@ -53,7 +53,7 @@ def jammed(rows: Loop, count: int) -> Code:
     with out.nested() as body:
         for k, own in enumerate(names):
             row = rows.start + as_size(group) * count + k
-            out.emit(Compute(own[rows.index], "min", (out.atom(row), out.atom(rows.stop - 1))))
+            out.emit(Compute(own[rows.index], "opaque", (out.compute("min", row, rows.stop - 1),)))
         out.emit(*interleave(rows.body))
     trips = max(1, rows.typical_trips // count)
     return [*out.code, Loop(group, as_size(0), groups, body, [], False, typical_trips=trips)]
