@@ -277,19 +277,21 @@ def test_unroll_and_jam_shares_the_loads_that_rows_have_in_common():
         loop i from 0 below t:
           k_2 = 2 * i
           k_3 = m - 1
-          i_2 = min k_2, k_3
+          t_2 = min k_2, k_3
+          i_2 = opaque t_2
           k_4 = 2 * i + 1
           k_5 = m - 1
-          i_3 = min k_4, k_5
+          t_3 = min k_4, k_5
+          i_3 = opaque t_3
           loop j from 0 below n:
             loop k_6 from 0 below d:
               x = a[d * i_2 + k_6]
               x_2 = a[d * i_3 + k_6]
               x_3 = b[j + k_6 * n]
-              t_2 = mul x, x_3
-              t_3 = mul x_2, x_3
-              total = reduce t_2
-              total_2 = reduce t_3
+              t_4 = mul x, x_3
+              t_5 = mul x_2, x_3
+              total = reduce t_4
+              total_2 = reduce t_5
             out[i_2 * n + j] := total
             out[i_3 * n + j] := total_2
     """
