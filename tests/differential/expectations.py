@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import takewhile
 
 import numpy as np
 
@@ -63,7 +64,9 @@ def _case(given, fuel, noise=None):
         expected = failure
     except Unknown:
         expected = None
-    work = run.elements + sum(leaf.size for leaf in leaves(tuple(given.values)))
+    # Rows count even if they are empty: the interpreter makes a list of each.
+    parts = (np.prod([*takewhile(bool, leaf.shape)]) for leaf in leaves(tuple(given.values)))
+    work = run.elements + int(sum(parts))
     notes = run.is_inexact, run.has_doubts, run.has_lost_rows, run.longest_sum, (*run.orders,)
     return Case(given, expected, work, fuel, *notes)
 
