@@ -14,6 +14,7 @@ from itertools import combinations
 from math import prod
 
 from ...lang import remarks
+from ...lang.dtypes import INT
 from ...lang.origin import Role
 from ...lang.poly import Poly
 from ..nodes import (
@@ -110,7 +111,10 @@ def _is_flattened(shape: list[Node], index: Node, around: Collection[Loop]) -> b
     bounds = _lengths(position, around)
     checks = (n for bound in bounds for n in reachable(effects_of(bound)))
     equals = (n.operands for n in checks if isinstance(n, Op) and n.primitive.name == "eq")
-    counts = {_product(bounds), *(poly(side) for sides in equals for side in sides)}
+    counts = {
+        _product(bounds),
+        *(poly(side) for sides in equals for side in sides if side.dtype is INT),
+    }
     return _product(shape) in counts
 
 

@@ -36,3 +36,9 @@ innerFoldThatIgnoresItsState grid xs = fst (foldl step (replicate n 1, xs) (zip 
 -- output: [[[24]]]
 productOfJoinedBlocks :: [[[[Int]]]] -> [[[[Int]]]] -> [[[Int]]]
 productOfJoinedBlocks xs ys = product (ys ++ xs)
+
+-- input: [1,2] 3
+-- output: [1,2,2,4]
+flattenedUnderATestOfInfinity :: [Double] -> Double -> [Double]
+flattenedUnderATestOfInfinity xs y = flatten (outer ys ys)
+  where ys = if y == infinity then error "no limit" else map (* (y / 3)) xs
