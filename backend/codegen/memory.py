@@ -44,8 +44,7 @@ class Memory(Instructions):
             return self.value(type_, f"load {type_}, {address}, align {alignment.name}")
         is_whole, mask = not mask, mask or constant(True, type_.of(BOOL))
         if is_run and 1 < stride <= _MAX_INTERLEAVE:
-            spaced = [lanes if k % stride else k // stride for k in range(lanes * stride)]
-            wanted = self.shuffle(mask, spaced)
+            wanted = self._spaced(mask, stride)
             run = self._load(Type(type_.dtype, lanes * stride), address, 1, wanted)
             return self.shuffle(run, range(0, lanes * stride, stride))
         kind = "load"
@@ -78,9 +77,8 @@ class Memory(Instructions):
         elif is_run and stride == 1 and not mask:
             self.do(f"store {value}, {address}, align {alignment.name}")
         elif is_run and 1 < stride <= _MAX_INTERLEAVE and self.target.has_cheap_masks:
-            lanes, mask = type_.lanes, mask or constant(True, type_.of(BOOL))
-            spaced = [lanes if k % stride else k // stride for k in range(lanes * stride)]
-            self.store(self.shuffle(value, spaced), address, 1, self.shuffle(mask, spaced))
+            mask = mask or constant(True, type_.of(BOOL))
+            self.store(self._spaced(value, stride), address, 1, self._spaced(mask, stride))
         else:
             kind = "store"
             if not is_run or stride != 1:
@@ -117,6 +115,12 @@ class Memory(Instructions):
 
     def _for_memory(self, value: Value) -> Value:
         return self.convert(value, DType.Word8) if value.type.dtype is BOOL else value
+
+    def _spaced(self, vector: Value, stride: int) -> Value:
+        """Its lanes `stride` apart, with zeros between them."""
+        lanes = vector.type.lanes
+        order = [lanes if k % stride else k // stride for k in range(lanes * stride)]
+        return self.shuffle(vector, order)
 
     def _reverse(self, vector: Value) -> Value:
         return self.shuffle(vector, range(vector.type.lanes - 1, -1, -1))

@@ -47,7 +47,6 @@ from ..nodes import (
     Statement,
     Store,
 )
-from ..rewriting import deep_copy
 from ..target import Tuning
 from ..transform.strip_mine import from_zero
 from .reduction_tiling import down_columns, in_bands
@@ -120,7 +119,7 @@ def _shared(code: Code, first: Statement, second: Statement, tuning: Tuning) -> 
         apart.emit(If(conditions[0], [loop]) if conditions else loop)
 
     def along(start: Size, stop: Size) -> Code:
-        return [replace(from_zero(deep_copy(across), start, stop - start), typical_trips=1)]
+        return [replace(from_zero(across, start, stop - start), typical_trips=1)]
 
     together = in_bands(columns, rows, tuning.tall_columns, along)
     out.emit(If(reduce(partial(out.compute, "and"), tests), together, apart.code))
