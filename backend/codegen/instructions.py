@@ -234,6 +234,17 @@ class Instructions:
             outer = carried(b, c, self.operate("and", inner, mask))
             carries = (self.operate("shr", part, half) for part in (inner, outer))
             return carried(a, c, self.operate("add", *carries))
+        if dtype.bits == 32 and x.type.lanes > 1 and self.target.triple.startswith("x86"):
+            lanes, pairs = x.type.lanes, Type(DType.Word64, x.type.lanes // 2)
+
+            def products(first: int) -> Value:
+                """Of every other lane, which x86 takes from the low halves of pairs."""
+                order = [lanes if k % 2 else k + first for k in range(lanes)]
+                u, v = (self.cast("bitcast", self.shuffle(w, order), pairs) for w in (x, y))
+                return self.cast("bitcast", self.operate("mul", u, v), x.type)
+
+            order = [lanes + k if k % 2 else k + 1 for k in range(lanes)]
+            return self.shuffle(products(0), order, products(1))
         wide = str(x.type).replace(f"i{dtype.bits}", f"i{2 * dtype.bits}")
         shift = f"splat (i{2 * dtype.bits} {dtype.bits})" if x.type.lanes > 1 else dtype.bits
         a, b = (self.value(x.type, f"zext {v} to {wide}") for v in (x, y))

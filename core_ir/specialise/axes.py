@@ -211,4 +211,5 @@ def _splice_each(
         checks.append(build.check(fits, site.failure(_MISFIT), given, wanted))
         matters = build.both(matters, build.positive(wanted))
     pairs = zip(leaves(array, site.span), leaves(guard(checks, block), site.span), strict=True)
-    return refill(array, [arrays.splice(old, starts, steps, x, site.origin()) for old, x in pairs])
+    spliced = [arrays.splice(old, starts, steps, x, site.origin()) for old, x in pairs]
+    return guard(checks, refill(array, spliced))

@@ -16,7 +16,7 @@ from typing import TypeAlias
 
 from ...lang.dtypes import INT
 from ...lang.source import Span
-from ..nodes import Node
+from ..nodes import Node, constant
 from ..simplify import arrays, build
 from ..simplify.build import ONE, TRUE, ZERO
 from . import combinators
@@ -42,6 +42,7 @@ from .values import (
 
 UNBOUNDED = build.const(INT.bounds[1])  # more steps than can ever be taken
 
+_A_LIFETIME = 1 << 62  # of steps
 _WORTH_A_ROUND = 64  # steps
 Require: TypeAlias = Callable[[Node], Node]  # from a condition to the check that it holds
 
@@ -283,13 +284,27 @@ def stored(site: CallSite, xs: Stream, limit: Node | None = None) -> Value:
 
 
 def _collected(site: CallSite, xs: Stream, limit: Node) -> Value:
-    """Each step adds an element, or as much of a row as is wanted."""
+    """Each step adds an element, or as much of a row as is wanted.
+
+    An endless list of numbers will reach its limit, so their array has that length from the start.
+    """
     source, span, origin = xs.rows or xs, xs.span, site.origin()
+    like = sample(source).element
+    like = sample(as_stream(like, span)).element if xs.rows else like
+    parts = contents(like, span)
+    never_ends = not source.may_end and (constant(source.size) or 0) >= _A_LIFETIME
+    is_sized = never_ends and limit is not UNBOUNDED and not any(x.rank for x in parts)
+
+    def with_more(old: Node, count: Node, new: Node) -> Node:
+        if is_sized:
+            return arrays.splice(old, (count,), (ONE,), new, origin)
+        return arrays.append(old, new, False, origin)
 
     def step(state: Value) -> tuple[Node, Value]:
-        number, inner, kept = fields(state, span)
-        own = source.step(i := scalar(number, span), inner)
-        wanted = _minus(limit, length(kept, span))
+        number, inner, so_far = fields(state, span)
+        counted, kept = fields(so_far, span)
+        own, count = source.step(i := scalar(number, span), inner), scalar(counted, span)
+        wanted = _minus(limit, count)
         if xs.rows:
             added = stored(site, as_stream(own.element, span), build.nonnegative(wanted))
         else:
@@ -297,16 +312,20 @@ def _collected(site: CallSite, xs: Stream, limit: Node) -> Value:
                 own.element, [arrays.stack([x], origin) for x in leaves(own.element, span)]
             )
         pairs = zip(leaves(kept, span), leaves(added, span), strict=True)
-        longer = refill(kept, [arrays.append(old, new, False, origin) for old, new in pairs])
+        filled = refill(kept, [with_more(old, count, new) for old, new in pairs])
+        longer = Product((_plus(count, length(added, span)), filled))
         is_within = build.after([source.size], _is_within(i, source))
         goes_on = reduce(build.both, [build.positive(wanted), is_within, own.is_alive])
-        return goes_on, Product((_plus(i, ONE), own.state, choose(own.is_kept, longer, kept, span)))
+        following = choose(own.is_kept, longer, so_far, span)
+        return goes_on, Product((_plus(i, ONE), own.state, following))
 
-    like = sample(source).element
-    like = sample(as_stream(like, span)).element if xs.rows else like
-    nothing = _no_elements(like, span)
-    last = combinators.repeat_while(site, Product((ZERO, source.state, nothing)), step)
-    return fields(last, span)[2]
+    first = _no_elements(like, span)
+    if is_sized:
+        blank = refill(like, [arrays.empty(x.dtype, 0) for x in parts])
+        first = combinators.generate(site, build.nonnegative(limit), lambda _: blank)
+    state = Product((ZERO, source.state, Product((ZERO, first))))
+    count, kept = fields(fields(combinators.repeat_while(site, state, step), span)[2], span)
+    return guard([scalar(count, span)], kept)
 
 
 def _first_kept(site: CallSite, xs: Stream, limit: Node) -> Value:

@@ -1,15 +1,15 @@
 """A division by a number that its loop does not change becomes a multiplication, which has vectors.
 
-Up to 32 bits, the high half of a product and two shifts give the quotient (Granlund and Montgomery,
-1994). For 64 bits that factor is expensive to find. So it is the largest number over the divisor,
-which gives the quotient or one less, and the remainder shows which.
+The high half of a product with the divisor's reciprocal, and shifts, give the quotient (Granlund
+and Montgomery, 1994). A magnitude that leaves its top bit free needs only one shift, if 1 is added
+and the reciprocal is rounded down (Robison, 2005). A byte, in 16 bits, needs none.
 """
 
 from functools import cache, partial
 
 from ...lang import remarks
 from ...lang.dtypes import INT, DType
-from ...lang.operands import Const, Var, as_size
+from ...lang.operands import Const, Size, Var, as_size
 from ...lang.origin import Origin
 from ..analysis.queries import bodies, changed_in, every
 from ..builder import Builder, zero
@@ -68,17 +68,27 @@ class _Divisor:
         self.divisor, self.dtype = divisor, divisor.dtype or INT
         self.wide = wide = _UNSIGNED[max(16, self.dtype.bits)]
         self.size = self._unsigned(out, out.compute("abs", divisor))
-        if wide.bits == 64:
+        self.is_full = not self.dtype.is_signed and self.dtype is wide
+        if self.dtype.bits == 8:
             self.factor = out.compute("quot", Const(wide.bounds[1], wide), self.size)
+            self.shifts = []
             return
-        size = as_size(out.compute("convert", self.size, dtype=INT))
-        log = as_size(64) - out.size("leadingZeros", size - 1)
-        excess = out.compute("convert", out.size("shl", 1, log) - size, dtype=DType.Word64)
-        scaled = out.compute("shl", excess, Const(wide.bits, DType.Word64))
-        below = out.compute("quot", scaled, out.compute("convert", self.size, dtype=DType.Word64))
-        self.factor = out.compute("add", out.compute("convert", below, dtype=wide), Const(1, wide))
-        shifts = out.size("min", log, 1), out.size("max", log - 1, 0)
-        self.shifts = [out.compute("convert", shift, dtype=wide) for shift in shifts]
+
+        def zeros(x: Var) -> Size:
+            return out.size("leadingZeros", as_size(_as(out, INT, x))) - (64 - wide.bits)
+
+        spare = zeros(self.size)
+        normal = out.compute("shl", self.size, _as(out, wide, spare))
+        fraction, one = _reciprocal(out, normal), Const(1, wide)
+        if self.is_full:
+            self.factor = out.compute("add", fraction, one)
+            log = as_size(wide.bits) - zeros(out.compute("sub", self.size, one))
+            shifts = [out.size("min", log, 1), out.size("max", log - 1, 0)]
+        else:
+            top = Const(1 << (wide.bits - 1), wide)
+            self.factor = out.compute("or", out.compute("shr", fraction, one), top)
+            shifts = [as_size(wide.bits - 1) - spare]
+        self.shifts = [_as(out, wide, shift) for shift in shifts]
 
     def _unsigned(self, out: Builder, x: Var) -> Var:
         same = out.compute("convert", x, dtype=DType[f"Word{self.dtype.bits}"])
@@ -86,15 +96,15 @@ class _Divisor:
 
     def _quotient(self, out: Builder, magnitude: Var) -> Var:
         x = self._unsigned(out, magnitude)
-        high = out.compute("mulHigh", x, self.factor)
-        if self.wide.bits == 64:
-            left = out.compute("sub", x, out.compute("mul", high, self.size))
-            lacking = out.compute("convert", out.compute("le", self.size, left), dtype=self.wide)
-            found = out.compute("add", high, lacking)
-        else:
+        if self.is_full:
+            high = out.compute("mulHigh", x, self.factor)
             rest = out.compute("shr", out.compute("sub", x, high), self.shifts[0])
-            found = out.compute("shr", out.compute("add", high, rest), self.shifts[1])
-        return out.compute("convert", found, dtype=self.dtype)
+            found = out.compute("add", high, rest)
+        else:
+            found = out.compute("mulHigh", out.compute("add", x, Const(1, self.wide)), self.factor)
+        for shift in self.shifts[-1:]:
+            found = out.compute("shr", found, shift)
+        return _as(out, self.dtype, found)
 
     def divide(self, out: Builder, name: str, x: Var) -> Var:
         if name == "rem":
@@ -117,3 +127,33 @@ class _Divisor:
         sign = mask(out.compute("lt", flipped, flip))
         size = out.compute("xor", out.compute("sub", flipped, flip), sign)
         return out.compute("xor", self._quotient(out, size), sign)
+
+
+def _as(out: Builder, dtype: DType, x: Var | Size) -> Var:
+    return out.compute("convert", x, dtype=dtype)
+
+
+def _reciprocal(out: Builder, d: Var) -> Var:
+    """For `d` of n bits with the top one set, the low n bits of `(2 ^ (2 * n) - 1) quot d`.
+
+    No instruction divides 128 bits everywhere, so for 64 Newton's method refines a quotient of 11
+    bits, in the steps that Möller and Granlund proved exact (2011).
+    """
+    word, dtype = DType.Word64, d.dtype or INT
+
+    def op(name: str, *operands: Var | int) -> Var:
+        return out.compute(name, *(Const(x, word) if isinstance(x, int) else x for x in operands))
+
+    if dtype is not word:
+        return _as(out, dtype, op("quot", (1 << 2 * dtype.bits) - 1, _as(out, word, d)))
+    d40, is_odd = op("add", op("shr", d, 24), 1), op("and", d, 1)
+    v = op("quot", (1 << 19) - 3 * (1 << 8), op("shr", d, 55))
+    v = op("sub", op("sub", op("shl", v, 11), op("shr", op("mul", op("mul", v, v), d40), 40)), 1)
+    v = op(
+        "add", op("shl", v, 13), op("shr", op("mul", v, op("sub", 1 << 60, op("mul", v, d40))), 47)
+    )
+    half = op("add", op("shr", d, 1), is_odd)
+    error = op("sub", op("mul", op("shr", v, 1), is_odd), op("mul", v, half))
+    v = op("add", op("shl", v, 31), op("shr", op("mulHigh", v, error), 1))
+    carry = _as(out, word, op("lt", op("add", op("mul", v, d), d), d))
+    return op("sub", v, op("add", op("add", op("mulHigh", v, d), carry), d))

@@ -221,9 +221,10 @@ x ^^ n = if n >= 0 then x ^ n else inversePower x (convert (negate (convert n ::
 nonZero :: Integral a => a -> b -> b
 nonZero divisor = require (divisor /= 0) "DivideByZero: division by zero" []
 
+-- The divisor has a test of its own, since a loop's is often the same for all its elements.
 divisible :: Integral a => a -> a -> b -> b
-divisible a b = nonZero b .
-  require (b >= 0 || b /= -1 || a /= lowest) "Overflow: {} divided by -1 overflows" [convert a]
+divisible a b = nonZero b . seq (b >= 0 || b /= -1 || fits)
+  where fits = require (a /= lowest) "Overflow: {} divided by -1 overflows" [convert a] True
 
 -- The quotient, rounded towards zero.
 quot :: Integral a => a -> a -> a

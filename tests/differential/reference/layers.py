@@ -179,7 +179,7 @@ define(
 
 @means("quantize", in_lanes=True)
 def _quantize(type_, scale, zero, x):
-    ratio = wide(divide(x, scale))
+    ratio = wide(divide(*(y.astype(np.float32) if y.itemsize < 4 else y for y in (x, scale))))
     run.doubt(np.isinf(ratio) & np.isfinite(wide(x)))
     return saturated(np.rint(ratio) + wide(zero), DTYPES[type_.result])
 

@@ -41,5 +41,9 @@ blocks m k = (updateSlice (1, k) (-1, 3) (1, 1) 0 m, updateSlice (1, k) (3, 3) (
 -- error: ShapeMismatch 2 3
 everyOther xs block = updateSlice 4 (-9) (-2) block xs
 
+-- input: [1,2,3] [7,8]
+-- error: ShapeMismatch 2 1
+misfitLength xs block = length (updateSlice 0 1 1 block xs)
+
 -- rejected: TypeMismatch
 main = [1, 2, 3 :: Int] ! (0, 1)

@@ -74,3 +74,14 @@ cycledNothing n = length (take 3 (cycle (take n [1 :: Int])))
 -- input: 0
 -- output: [0,8]
 keptWidth n = shape (foldl' (\ys k -> if k > 2 then ys ++ [iota 8] else ys) (replicate n (iota 8)) [0 .. n + 2])
+
+-- input: 5
+-- output: [0,0,1,0,1]
+-- input: (-1)
+-- output: []
+countingUp :: Int -> [Int]
+countingUp n = take n (concatMap (\d -> [0 .. d]) [0 ..])
+
+-- A range ends with its type.
+-- output: [126,126,127,127]
+main = take 6 (concatMap (\x -> [x, x]) [126 :: Int8 ..])
