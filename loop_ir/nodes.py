@@ -117,12 +117,18 @@ class Store:
 
 @dataclass(eq=False)
 class CompressStore:
-    """Stores `value` at `base[count]` and adds to `count`: of a vector, the lanes under `mask`."""
+    """Stores `value` at `base[count]` and adds to `count`: of a vector, the lanes under `mask`.
+
+    A buffer has room for all that it is offered, up to any `stop`. So a vector whose lanes are all
+    on offer `may_overrun` those that it keeps.
+    """
 
     base: Var
     count: Var
     value: Atom
     mask: Var | None = None
+    stop: Var | None = None
+    may_overrun: bool = False
 
 
 @dataclass(eq=False)

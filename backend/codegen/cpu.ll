@@ -39,6 +39,7 @@ none:
 }
 
 ; Saves the caller's registers itself, so that a loop pays nothing for the chance of this call.
+; Not the vectors: LLVM clears their upper halves after it has restored them.
 define internal preserve_mostcc i32 @arr.poll(ptr %context) noinline cold nounwind {
   %status = call i32 @arr_poll(ptr %context)
   ret i32 %status

@@ -90,7 +90,7 @@ class _CpuBody(Body):
             code = [request, *code, Runtime(None, "release", (self.frame,))]
         elif frame.offsets:
             self.write(self.frame, self.room(f"[{frame.bytes} x i8]", abi.ALIGNMENT))
-        self.code(code)
+        super().whole(code)
 
     def statement(self, statement: Statement) -> None:
         match statement:

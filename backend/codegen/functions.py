@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ...lang.diagnostics import CompilerBug
 from ...lang.dtypes import INT, DType
-from ...lang.operands import Var
+from ...lang.operands import Var, as_size
 from ...lang.signature import Failure
 from ...loop_ir.analysis.queries import every, walk_usual
 from ...loop_ir.nodes import (
@@ -42,8 +42,9 @@ from ...loop_ir.nodes import (
 )
 from ...loop_ir.target import Target
 from .. import abi
-from .blocks import Blocks, type_of
+from .blocks import type_of
 from .instructions import I1, I32, I64, POINTER, Type, Value, constant, quoted
+from .masks import Masks
 
 _WORK_BETWEEN_POLLS = 1 << 15
 
@@ -81,6 +82,7 @@ class Unit:
     def routine(self, routine: Routine) -> str:
         def text(name: str) -> str:
             body = Body(self)
+            body.widen_masks(routine.body)
             parameters = [Value(type_of(p), f"%x{k}") for k, p in enumerate(routine.parameters)]
             for variable, value in zip(routine.parameters, parameters, strict=True):
                 body.write(variable, value)
@@ -96,7 +98,7 @@ class Unit:
         return self.routines[routine]
 
 
-class Body(Blocks):
+class Body(Masks):
     """One LLVM function. A subclass adds the statements whose meaning depends on where it runs."""
 
     def __init__(self, module: Unit) -> None:
@@ -126,6 +128,7 @@ class Body(Blocks):
 
     def whole(self, code: Sequence[Statement]) -> None:
         """All the statements of this function."""
+        self.widen_masks(code)
         self.code(code)
 
     def code(self, code: Sequence[Statement]) -> None:
@@ -135,8 +138,10 @@ class Body(Blocks):
     def statement(self, statement: Statement) -> None:
         match statement:
             case Compute(target, operation, operands):
-                self.write(target, self.compute(target, operation, operands))
-            case Arithmetic(target, value) | Assign(target, value):
+                self.set(target, operation, operands)
+            case Assign(target, value):
+                self.set(target, None, [value])
+            case Arithmetic(target, value):
                 self.write(target, self.read(value))
             case Call(target, Routine() as routine, operands):
                 arguments = [self.read(operand, lanes_of(target)) for operand in operands]
@@ -222,16 +227,37 @@ class Body(Blocks):
         return stub
 
     def _push(self, push: CompressStore) -> None:
-        count = self.read(push.count)
-        address = self.locate(self.read(push.base), count, push.value.dtype)
-        added = constant(1, I64)
-        if push.mask:
-            value = self.read(push.value, lanes_of(push.mask))
-            self.spare = self.spare or self.room("i64")
-            added = self.pack(value, address, self.read(push.mask), self.spare)
-        else:
-            self.store(self.read(push.value), address, 1, None)
-        self.write(push.count, self.operate("add", count, added))
+        def place() -> Value:
+            return self.locate(self.read(push.base), self.read(push.count), push.value.dtype)
+
+        def advance(added: Value) -> None:
+            self.write(push.count, self.operate("add", self.read(push.count), added))
+
+        if not (mask := push.mask):
+            self.store(self.read(push.value), place(), 1, None)
+            advance(constant(1, I64))
+            return
+        lanes, spare = lanes_of(mask), self.spare or self.room("i64")
+        self.spare = spare
+
+        def exactly() -> None:
+            advance(self.pack(self.read(push.value, lanes), place(), self.read(mask), spare))
+
+        if not (push.may_overrun and self.target.is_older_x86 and self.target.vector_bytes == 32):
+            exactly()
+            return
+        near_the_end, whole, after = self.labels(3)
+        if push.stop:
+            is_near = self.operate(
+                "lt", self.read(push.stop), self.read(as_size(push.count) + lanes)
+            )
+            self.do(f"br {is_near}, label %{near_the_end}, label %{whole}, !prof !0")
+            self.start(near_the_end)
+            exactly()
+            self.do(f"br label %{after}")
+            self.start(whole)
+        advance(self.pack_whole(self.read(push.value, lanes), place(), self.read(mask)))
+        self.fall_into(after)
 
     # Leaving early
 

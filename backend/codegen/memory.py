@@ -1,7 +1,7 @@
 """Loads and stores of scalars and vectors. Nothing outside an array is ever touched."""
 
 from ...lang.dtypes import BOOL, INT, DType
-from .instructions import I32, I64, Instructions, Type, Value, constant, sequence
+from .instructions import I32, I64, POINTER, Instructions, Type, Value, constant, quoted, sequence
 
 _MAX_INTERLEAVE = 4  # up to this stride, loading the gaps too is faster than gathering
 
@@ -112,6 +112,47 @@ class Memory(Instructions):
             self.do(f"store volatile {self.shuffle(value, [lane])}, {place}, align {size}")
             count = self.operate("add", count, self.convert(is_kept, INT))
         return count
+
+    def pack_whole(self, value: Value, address: Value, mask: Value) -> Value:
+        """As `pack`, by AVX2's permutation of words. It may write as many lanes as there are."""
+        value, count = self._for_memory(value), constant(0, I64)
+        size, words = _alignment(value.type), Type(DType.Int32, 8)
+        group = min(value.type.lanes, 4 if size == 8 else 8)
+        integers = Type(DType[f"Int{8 * size}"], group)
+        whole = integers.of(INT if size == 8 else DType.Int32)
+        for first in range(0, value.type.lanes, group):
+            lanes = range(first, first + group)
+            bits = self.bits(self.shuffle(mask, lanes))
+            table = self._orders(8 if size == 8 else 4)
+            order = self.load(Type(DType.Word8, 8), self.locate(table, bits, INT), 1, None)
+            part = self.convert(
+                self.cast("bitcast", self.shuffle(value, lanes), integers), whole.dtype or INT
+            )
+            full = self.shuffle(part, [k % group for k in range(4 if size == 8 else 8)])
+            moved = self.external(
+                words,
+                "@llvm.x86.avx2.permd",
+                self.cast("bitcast", full, words),
+                self.convert(order, DType.Int32),
+            )
+            packed = self.shuffle(self.cast("bitcast", moved, full.type), range(group))
+            place = self.locate(address, count, integers.dtype)
+            self.store(self.convert(packed, integers.dtype or INT), place, 1, None)
+            count = self.operate("add", count, self.operate("popCount", bits))
+        return count
+
+    def _orders(self, size: int) -> Value:
+        """For each mask of a register's lanes, the words of the lanes that are on."""
+        name, lanes = f"@arr.orders.{size}", 32 // size
+        if name not in self.declarations:
+            rows = (
+                [k for k in range(8) if mask >> (k * lanes // 8) & 1] for mask in range(1 << lanes)
+            )
+            data = b"".join(bytes(row).ljust(8, b"\0") for row in rows)
+            self.declarations[name] = (
+                f"{name} = private constant [{len(data)} x i8] c{quoted(data)}, align 8"
+            )
+        return Value(POINTER, name)
 
     def _for_memory(self, value: Value) -> Value:
         return self.convert(value, DType.Word8) if value.type.dtype is BOOL else value

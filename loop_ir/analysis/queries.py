@@ -168,8 +168,8 @@ def reads(statement: Statement) -> list[Var]:
             things = address.base, address.offset, mask
         case Store(address, value, _, mask, streams):
             things = address.base, address.offset, value, mask, streams
-        case CompressStore(base, count, value, mask):
-            things = base, count, value, mask
+        case CompressStore(base, count, value, mask, stop):
+            things = base, count, value, mask, stop
         case AddressOf(_, address):
             things = address.base, address.offset
         case For(_, start, stop):

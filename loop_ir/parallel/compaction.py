@@ -97,7 +97,7 @@ class _Filter(Builder):
         self.whole, self.buffers, self.block = loop, buffers, block
         self.chunk = Var("chunk", INT)
         self.places = {push: Address(Var("counts", None), as_size(self.chunk)) for push in buffers}
-        self.emit(*(Local(place.base, INT, _MAX_CHUNKS) for place in self.places.values()))
+        self.emit(*(Local(place.base, INT, _MAX_CHUNKS + 1) for place in self.places.values()))
         self.copies = {push: self.result_copy(push) for push in buffers}
         for buffer in buffers.values():
             splice(block, [buffer.allocation], borrowing(buffer.allocation, NULL))
@@ -177,11 +177,13 @@ class _Filter(Builder):
                     added = as_size(self.load(place.base, k, INT))
                     self.emit(Store(Address(place.base, k), push.count))
                     self.count_up(push.count, added)
+                self.emit(Store(Address(place.base, count), push.count))
                 self.make_room(push, used, self.whole.stop - loop.stop)
             with self.nested() as starts:
                 for push, place in self.places.items():
                     start = self.load(place.base, as_size(self.chunk), INT)
                     self.emit(Assign(push.count, start, is_first=True))
+                    push.stop = self.load(place.base, as_size(self.chunk) + 1, INT)
             with self.nested() as fill:
                 self.emit(*shared)
                 for keep, memory in flags.items():

@@ -3,6 +3,7 @@
 - State that nothing reads after the loop runs on in the lanes that have finished, with no blend to
   wait for. A flag remembers which lanes those are.
 - So does other state if the test is slow. A copy beside it keeps the last values of those lanes.
+- A counter has one value in all the lanes that go on, so they read it from a scalar.
 - What every step would load again is loaded once, by the lanes that take a step.
 """
 
@@ -12,7 +13,7 @@ from itertools import takewhile
 
 from ...lang import remarks
 from ...lang.dtypes import BOOL, INT
-from ...lang.operands import Const, Var
+from ...lang.operands import Atom, Const, Var, as_size
 from ...lang.primitives import PRIMITIVES
 from ..analysis.queries import (
     bodies,
@@ -38,6 +39,7 @@ from ..nodes import (
     If,
     Load,
     Loop,
+    Statement,
     Store,
 )
 from ..rewriting import fresh, renamed, splice
@@ -53,7 +55,7 @@ def eliminate_masks(function: Function) -> Function:
                 visit(body, statement if isinstance(statement, Loop) and is_vector else vector)
         for loop in [s for s in code if isinstance(s, DoWhile) and vector]:
             uses = Counter(var for s in walk(function.body) for var in reads(s))
-            splice(code, [loop], tightened := _tighten(loop, uses))
+            splice(code, [loop], tightened := _tighten(loop, uses, code[: code.index(loop)]))
             if vector and len(tightened) > 1:
                 remarks.applied(vector.origin, "lanes that have left its inner loop need no mask")
 
@@ -61,7 +63,7 @@ def eliminate_masks(function: Function) -> Function:
     return function
 
 
-def _tighten(loop: DoWhile, uses: Counter[Var]) -> Code:
+def _tighten(loop: DoWhile, uses: Counter[Var], before: Code) -> Code:
     body, changing = loop.body, defined_in(loop.body)
     test = next((s.value for s in body if isinstance(s, Assign) and s.target is loop.again), None)
     maker = next((s for s in body[::-1] if test in defined_in([s])), None)
@@ -94,9 +96,18 @@ def _tighten(loop: DoWhile, uses: Counter[Var]) -> Code:
             chosen = Compute(Var("t", kept.dtype), "select", (test, update.value, kept))
             splice(body, [update], [chosen, Assign(kept, chosen.target), update])
             after.append(Assign(update.target, kept))
-    if dead or after:
+    counters = [(s, step) for s in state if s not in dead and (step := _count(s, test, body))]
+    if dead or after or counters:
         going = out.mutable("going", Const(True, BOOL))
         splice(body, [maker], [*_while_going(maker, test, going), Assign(going, test)])
+    for update, (blend, following) in counters:
+        match [s for s in before if update.target in defined_in([s])]:
+            case [Assign(counter, Const() as first)]:
+                running = out.mutable("round", first)
+                body[:] = [
+                    s if s in (update, blend) else renamed(s, {counter: running}) for s in body
+                ]
+                body.append(Assign(running, following))
     return [*out.code, loop, *after]
 
 
@@ -106,6 +117,18 @@ def _while_going(maker: Compute | If, test: Var, going: Var) -> Code:
         return [If(going, [maker], [Assign(test, Const(False, BOOL))])]
     holds = Var("t", BOOL)
     return [replace(maker, target=holds), Compute(test, "and", (going, holds))]
+
+
+def _count(update: Assign, test: Var, body: Code) -> tuple[Compute, Var] | None:
+    """If every step adds one number to this state: the blend, and the sum."""
+    made: dict[Atom, Statement] = {s.target: s for s in body if isinstance(s, Compute | Arithmetic)}
+    match made.get(update.value):
+        case Compute(_, "select", (condition, Var() as new, old)) as blend:
+            step = made.get(new)
+            is_regular = isinstance(step, Arithmetic) and (step.value - as_size(old)).value
+            if condition is test and old is update.target and is_regular:
+                return blend, new
+    return None
 
 
 def _is_slow(test: Code) -> bool:

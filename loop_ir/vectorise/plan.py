@@ -20,6 +20,7 @@ from ..analysis.interiors import gathers, vector_interior
 from ..analysis.nests import is_map
 from ..analysis.queries import (
     bodies,
+    carried,
     consists_of,
     contains,
     every,
@@ -53,6 +54,7 @@ _CHAIN = 4  # how much slower operations are that wait for each other
 _ACROSS_LANES_CYCLES = 10  # to reduce a vector to a scalar
 _STRIDED_CYCLES = 1.5  # a scalar load or store that jumps through memory
 _LIGHT = 64  # statements
+_STATE_REGISTERS = 8  # of 16
 _GATHER_CYCLES = 3  # for each lane
 _SCATTER_CYCLES = 6
 _BY_CONSTANT_CYCLES = 4  # a division that LLVM makes a multiplication
@@ -197,6 +199,9 @@ def _unroll(loop: Loop, target: Target) -> int:
     # The operands of a rare call stay live, and there are only 16 registers.
     if target.is_older_x86 and _calls_rarely(loop.body) and not has_loops(loop.body):
         unroll //= 2
+    state = max((len(carried(s)) for s in inside if isinstance(s, DoWhile)), default=0)
+    if target.is_older_x86 and state * unroll > _STATE_REGISTERS:
+        unroll = min(unroll, 2)
     while unroll > 1 and unroll * loop.lanes > min(64, loop.length.value or 64):
         unroll //= 2
     return unroll

@@ -67,12 +67,13 @@ class Widener:
         self.wide = dict(given)
         self.differing: set[Var] = set()
         self.is_routine = False
+        self.is_whole = False  # each lane has an iteration
         self.may_be_off = False  # the code runs even if no lane is on
         self.private: set[Var] = set()  # stack memory of which each lane has its own
         self.born: dict[Var, Var | None] = {}  # the mask under which each variable's life began
 
     def run(self, code: Sequence[Statement], mask: Var | None) -> None:
-        self.differing = varying(code, self.wide)
+        self.differing, self.is_whole = varying(code, self.wide), not mask
         self.code(code, mask)
 
     def var(self, var: Var) -> Var:
@@ -122,9 +123,10 @@ class Widener:
             case Store(address, value, streams=streams):
                 streams = None if mask else streams
                 self.access(Store(address, self.atom(value), self.lanes, mask, streams))
-            case CompressStore(base, count, value):
+            case CompressStore(value=value):
                 everywhere = out.mutable("all", Const(True, BOOL), self.lanes)
-                out.emit(CompressStore(base, count, self.atom(value), mask or everywhere))
+                push = replace(statement, value=self.atom(value), mask=mask or everywhere)
+                out.emit(replace(push, may_overrun=self.is_whole))
             case Scan():
                 self.scan(statement, mask)
             case If():
