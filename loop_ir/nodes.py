@@ -89,7 +89,7 @@ class Address:
 
     base: Var
     offset: Size | Vector
-    stride: int = 1
+    stride: int | Var = 1
 
     @property
     def affine(self) -> Size:

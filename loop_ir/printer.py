@@ -60,7 +60,8 @@ class _Printer:
         return f"{self(var)}: {var.dtype or 'address'}" + f"<{lanes_of(var)}>" * (lanes_of(var) > 1)
 
     def place(self, address: Address, mask: Var | None = None) -> str:
-        step = f" by {address.stride}" * (address.stride != 1)
+        stride = address.stride
+        step = f" by {self(stride) if isinstance(stride, Var) else stride}" * (stride != 1)
         return f"{self(address.base)}[{self(address.offset)}{step}]{self.where(mask)}"
 
     def where(self, mask: Var | None) -> str:

@@ -92,6 +92,9 @@ class Blocks(Memory):
     def address(self, address: Address, like: Atom) -> Value:
         return self.locate(self.read(address.base), self.read(address.offset), like.dtype)
 
+    def stride(self, address: Address) -> int | Value:
+        return self.read(address.stride) if isinstance(address.stride, Var) else address.stride
+
     def compute(self, target: Var, operation: str, operands: Sequence[Atom]) -> Value:
         if operation in ACROSS_LANES:
             return self.across(operation, *map(self.read, operands))

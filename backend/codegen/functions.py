@@ -155,10 +155,10 @@ class Body(Masks):
                 if statement.prefetch and place.type.lanes == 1:
                     for line in range(0, type_.lanes * (type_.dtype or INT).bytes, abi.ALIGNMENT):
                         self.prefetch(place, statement.prefetch + line)
-                self.write(target, self.load(type_, place, address.stride, self.mask(mask)))
+                self.write(target, self.load(type_, place, self.stride(address), self.mask(mask)))
             case Store(address, stored, lanes, mask):
                 written, place = self.read(stored, lanes), self.address(address, stored)
-                self.store(written, place, address.stride, self.mask(mask))
+                self.store(written, place, self.stride(address), self.mask(mask))
             case CompressStore():
                 self._push(statement)
             case AddressOf(target, address, dtype):
@@ -253,7 +253,7 @@ class Body(Masks):
             )
             self.do(f"br {is_near}, label %{near_the_end}, label %{whole}, !prof !0")
             self.start(near_the_end)
-            exactly()
+            self.rarely(self.across("any", self.read(mask)), exactly)
             self.do(f"br label %{after}")
             self.start(whole)
         advance(self.pack_whole(self.read(push.value, lanes), place(), self.read(mask)))

@@ -14,6 +14,10 @@ def _alignment(type_: Type) -> int:
     return type_.dtype.bytes if type_.dtype else 8
 
 
+def _step(stride: int | Value) -> Value:
+    return constant(stride, I64) if isinstance(stride, int) else stride
+
+
 class Memory(Instructions):
     def locate(self, base: Value, offset: Value, dtype: DType | None) -> Value:
         type_ = Type(None, offset.type.lanes)
@@ -23,7 +27,7 @@ class Memory(Instructions):
         """The address of one of a row of 8-byte slots."""
         return self.locate(base, constant(number, I64), INT)
 
-    def load(self, type_: Type, address: Value, stride: int, mask: Value | None) -> Value:
+    def load(self, type_: Type, address: Value, stride: int | Value, mask: Value | None) -> Value:
         loaded = self._load(in_memory(type_), address, stride, mask)
         if type_.dtype is not BOOL:
             return loaded
@@ -34,7 +38,7 @@ class Memory(Instructions):
         ahead = self.locate(address, constant(distance, I64), DType.Word8)
         self.external(None, "@llvm.prefetch.p0", ahead, *(constant(k, I32) for k in (0, 2, 1)))
 
-    def _load(self, type_: Type, address: Value, stride: int, mask: Value | None) -> Value:
+    def _load(self, type_: Type, address: Value, stride: int | Value, mask: Value | None) -> Value:
         lanes, alignment = type_.lanes, constant(_alignment(type_), I32)
         is_run = address.type.lanes == 1
         if is_run and stride == -1:
@@ -43,31 +47,37 @@ class Memory(Instructions):
         if is_run and stride == 1 and not mask:
             return self.value(type_, f"load {type_}, {address}, align {alignment.name}")
         is_whole, mask = not mask, mask or constant(True, type_.of(BOOL))
-        if is_run and 1 < stride <= _MAX_INTERLEAVE:
+        if is_run and isinstance(stride, int) and 1 < stride <= _MAX_INTERLEAVE:
             wanted = self._spaced(mask, stride)
             run = self._load(Type(type_.dtype, lanes * stride), address, 1, wanted)
             return self.shuffle(run, range(0, lanes * stride, stride))
         kind = "load"
         if not is_run or stride != 1:
-            kind, address = "gather", self._each(address, type_, stride)
             if lanes > 1 and not self.target.has_quick_gathers:
-                return self._lane_by_lane(type_, address, None if is_whole else mask)
+                found, scalar = Value(type_, "poison"), Type(type_.dtype)
+                for k, place in enumerate(self._places(address, type_, stride, is_whole or mask)):
+                    x = self._load(scalar, place, 1, None)
+                    found = self.value(type_, f"insertelement {found}, {x}, i32 {k}")
+                return found
+            kind, address = "gather", self._each(address, type_, stride)
         name = f"@llvm.masked.{kind}.{type_.suffix}.{address.type.suffix}"
         return self.external(type_, name, address, alignment, mask, Value(type_, "zeroinitializer"))
 
-    def _lane_by_lane(self, type_: Type, places: Value, mask: Value | None) -> Value:
-        """With no branch: a lane that is off loads a constant."""
-        if mask:
-            places = self.pick(
-                mask, places, self.spread(Value(Type(None), "@arr.nothing"), type_.lanes)
-            )
-        found, scalar = Value(type_, "poison"), Type(type_.dtype)
-        for lane in range(type_.lanes):
-            x = self._load(scalar, self.shuffle(places, [lane]), 1, None)
-            found = self.value(type_, f"insertelement {found}, {x}, i32 {lane}")
-        return found
+    def _places(
+        self, address: Value, type_: Type, stride: int | Value, mask: Value | bool = True
+    ) -> list[Value]:
+        """The address of each lane by itself. One that is off gets that of a constant."""
+        if address.type.lanes == 1 and mask is True:
+            places = [address]
+            for _ in range(1, type_.lanes):
+                places.append(self.locate(places[-1], _step(stride), type_.dtype))
+            return places
+        each = self._each(address, type_, stride)
+        if isinstance(mask, Value):
+            each = self.pick(mask, each, self.spread(Value(POINTER, "@arr.nothing"), type_.lanes))
+        return [self.shuffle(each, [lane]) for lane in range(type_.lanes)]
 
-    def store(self, value: Value, address: Value, stride: int, mask: Value | None) -> None:
+    def store(self, value: Value, address: Value, stride: int | Value, mask: Value | None) -> None:
         value = self._for_memory(value)
         type_, alignment = value.type, constant(_alignment(value.type), I32)
         is_run = address.type.lanes == 1
@@ -76,7 +86,15 @@ class Memory(Instructions):
             self.store(value, lowest, 1, mask and self._reverse(mask))
         elif is_run and stride == 1 and not mask:
             self.do(f"store {value}, {address}, align {alignment.name}")
-        elif is_run and 1 < stride <= _MAX_INTERLEAVE and self.target.has_cheap_masks:
+        elif is_run and not (mask or self.target.has_cheap_masks):
+            for lane, place in enumerate(self._places(address, type_, stride)):
+                self.store(self.shuffle(value, [lane]), place, 1, None)
+        elif (
+            is_run
+            and isinstance(stride, int)
+            and 1 < stride <= _MAX_INTERLEAVE
+            and self.target.has_cheap_masks
+        ):
             mask = mask or constant(True, type_.of(BOOL))
             self.store(self._spaced(value, stride), address, 1, self._spaced(mask, stride))
         else:
@@ -169,9 +187,10 @@ class Memory(Instructions):
     def _lowest(self, address: Value, type_: Type) -> Value:
         return self.locate(address, constant(1 - type_.lanes, Type(INT)), type_.dtype)
 
-    def _each(self, address: Value, type_: Type, stride: int) -> Value:
+    def _each(self, address: Value, type_: Type, stride: int | Value) -> Value:
         """The address of every lane."""
         if address.type.lanes > 1:
             return address
-        offsets = sequence((k * stride for k in range(type_.lanes)), INT)
+        steps = self.spread(_step(stride), type_.lanes)
+        offsets = self.operate("mul", sequence(range(type_.lanes), INT), steps)
         return self.locate(address, offsets, type_.dtype)

@@ -148,7 +148,7 @@ def targets(statement: Statement) -> list[Var]:
 
 def reads(statement: Statement) -> list[Var]:
     """The variables that a statement itself reads, apart from those of the statements inside it."""
-    things: Sequence[Atom | Size | None]
+    things: Sequence[Atom | Size | int | None]
     match statement:
         case Compute(operands=things) | Call(operands=things) | Fail(values=things):
             pass
@@ -165,9 +165,9 @@ def reads(statement: Statement) -> list[Var]:
         case Runtime(operands=operands, shown=shown):
             things = operands + shown
         case Load(_, address, mask):
-            things = address.base, address.offset, mask
+            things = address.base, address.offset, address.stride, mask
         case Store(address, value, _, mask, streams):
-            things = address.base, address.offset, value, mask, streams
+            things = address.base, address.offset, address.stride, value, mask, streams
         case CompressStore(base, count, value, mask, stop):
             things = base, count, value, mask, stop
         case AddressOf(_, address):

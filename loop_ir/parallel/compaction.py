@@ -20,6 +20,7 @@ from dataclasses import replace
 from ...lang import remarks
 from ...lang.dtypes import BOOL, INT
 from ...lang.operands import Size, Var, as_size
+from ...lang.poly import Poly
 from ..analysis.divergence import vector_obstacle
 from ..analysis.queries import (
     bodies,
@@ -83,6 +84,13 @@ def compact_streams(function: Function, tuning: Tuning) -> Function:
                 remarks.applied(loop.origin, "it filters in chunks")
                 splice(code, [loop], _Filter(loop, buffers, code, tuning).split())
     return function
+
+
+def _unless_nothing_is_kept(chunk: Statement) -> Code:
+    out, pushes = Builder(), every(CompressStore, [chunk])
+    kept = Poly.total(as_size(p.stop or p.count) - as_size(p.count) for p in pushes)
+    out.emit(If(out.compute("lt", 0, kept), [chunk]))
+    return out.code
 
 
 class _Filter(Builder):
@@ -188,7 +196,8 @@ class _Filter(Builder):
                 self.emit(*shared)
                 for keep, memory in flags.items():
                     self.emit(replace(keep, condition=self.load(memory, index, BOOL)))
-            self.emit(self.chunks(count, each, starts, replace(loop, body=fill), []))
+            self.emit(filling := self.chunks(count, each, starts, replace(loop, body=fill), []))
+            filling.body[-1:] = _unless_nothing_is_kept(filling.body[-1])
             self.emit(*(Release(memory) for memory in flags.values()))
 
     def make_room(self, push: CompressStore, used: Size, later: Size) -> None:

@@ -3,6 +3,7 @@
     for c < 3: for i < n: out[3 * i + c] = f a[3 * i + c]      becomes      for k < 3 * n: ..
 
 Joining gives short rows, such as the channels of a pixel, a loop long enough for vectors.
+It also makes the sum of a batch of images that of the columns of a matrix.
 """
 
 from dataclasses import replace
@@ -23,10 +24,13 @@ def interchange(outer: Loop) -> Code:
     store = next((s for s in body if isinstance(s, Store)), None)
     steps = [stride(store.address, loop.index, set()) if store else None for loop in loops]
     weights = {loop: weight(step) for loop, step in zip(loops, steps, strict=True) if step}
-    if len(weights) < max(2, len(loops)) or contains(body, Loop):
+    if len(weights) < max(2, len(loops)):
         replace_inner_loops(outer, interchange)
         return [outer]
     ordered = sorted(loops, key=weights.__getitem__, reverse=True)
+    if contains(body, Loop):  # their order is for tiling to choose
+        replace_inner_loops(loops[-1], interchange)
+        ordered = [*loops]
     while len(ordered) > 1 and can_collapse(ordered[-2], ordered[-1], walk([*between, *body])):
         ordered[-2:] = [collapsed(ordered[-2], ordered[-1], [*between, *body])]
     if ordered == loops:

@@ -2,7 +2,7 @@
 
 A tall matrix is reduced in bands of rows, side by side on the threads, and then the bands' results
 are reduced. A band is read a few rows at a time, from left to right, which the hardware can follow.
-The bands depend on the number of rows alone.
+The grouping depends on the shape alone.
 """
 
 from collections.abc import Callable
@@ -22,7 +22,8 @@ from ..transform.strip_mine import Partials, combine_into, strip
 
 _BANDS = 64  # or more, if they would be higher than the tuning allows
 _LEAST_BAND = 32
-_ROWS_AT_A_TIME = 8
+_ROWS_AT_A_TIME, _SHORT_ROWS_AT_A_TIME = 8, 32
+_ELEMENTS_AT_A_TIME = 512
 
 Along: TypeAlias = Callable[[Size, Size], Code]  # other work on the rows from a start to a stop
 
@@ -48,9 +49,11 @@ def down_columns(columns: Loop, tall: int) -> Loop | None:
 def _reduce_band(
     out: Builder, columns: Loop, band: Loop, partials: Partials, offset: Size, along: Along
 ) -> None:
-    rows, steps = partials.loop, out.parts(band.length, _ROWS_AT_A_TIME)
+    fitting = out.size("quot", _ELEMENTS_AT_A_TIME, out.size("max", columns.stop, 1))
+    height = out.clamp(fitting, _ROWS_AT_A_TIME, _SHORT_ROWS_AT_A_TIME)
+    rows, steps = partials.loop, out.parts(band.length, height)
     with out.each("step", steps, is_sequential=True, covers=band.covers) as step:
-        few = strip(out, band, step, _ROWS_AT_A_TIME)
+        few = strip(out, band, step, height)
         out.emit(*along(few.start, few.stop))
         few = replace(
             few,

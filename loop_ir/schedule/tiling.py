@@ -53,6 +53,7 @@ from .slabs import Slabs
 
 Columns: TypeAlias = tuple[Size, Size]  # the columns at which it starts and stops
 _BLOCKS_FOR_A_THREAD = 16
+_VECTORS_OF_ROWS = 4  # each has one sum, whose steps wait for each other
 
 
 def tile(function: Function, target: Target) -> Function:
@@ -168,12 +169,12 @@ class _Tiler:
 
     def strips(self, rows: Loop, found: list[Panel]) -> Code:
         """The rows are in the lanes, and each few vectors of them pack their own operands."""
-        out, block, width = Builder(), Var("strip", INT), rows.lanes * self.unroll
+        out, block, width = Builder(), Var("strip", INT), rows.lanes * _VECTORS_OF_ROWS
         with out.nested() as body:
             part = replace(strip(out, rows, as_size(block), width), is_partial=True)
             bounds = part.start, part.stop, as_size(width)
             frees = [s for p in found for s in self.pack(out, p, *bounds)]
-            out.emit(replace(part, unroll=self.unroll, typical_trips=width), *frees)
+            out.emit(replace(part, unroll=_VECTORS_OF_ROWS, typical_trips=width), *frees)
         totals, count = of_parts(rows.reductions, part.results), out.parts(rows.stop, width)
         return [*out.code, Loop(block, as_size(0), count, body, totals, is_sequential=False)]
 

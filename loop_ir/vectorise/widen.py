@@ -225,15 +225,15 @@ class Widener:
         if step is not None and step.value is not None:
             out.emit(replace(access, address=Address(base, first, step.value)))
             return
-        with out.nested() as scattered:
+        if step is None:
             offsets = out.mutable("offsets", out.atom(offset), self.lanes)
             each = offsets if isinstance(offsets, Vector) else as_size(offsets)
             out.emit(replace(access, address=Address(base, each)))
-        if step is None:
-            out.emit(*scattered)
-        else:  # a stride that is only known at run time is usually 1
-            contiguous = replace(access, address=Address(base, first))
-            out.emit(If(out.compute("eq", step, 1), [contiguous], scattered))
+            return
+        # A stride that is only known at run time is usually 1.
+        apart = out.mutable("stride", out.atom(step))
+        contiguous, strided = (replace(access, address=Address(base, first, k)) for k in (1, apart))
+        out.emit(If(out.compute("eq", step, 1), [contiguous], [strided]))
 
     # Control
 

@@ -5,6 +5,7 @@ from functools import cached_property, partial
 from differential.executors import checked
 from differential.reference.values import leaves
 
+from arrlang import CompileError
 from arrlang.backend import jit
 from arrlang.backend.entry.executable import Executable
 from arrlang.driver.compilation import Compilation
@@ -19,8 +20,14 @@ class Build:
     def __init__(self, program, arguments, without=()):
         options = Options(program.schedule, without=without)
         function = Function(Definition(checked(program.source), "f"), options)
-        request = function.prepare(*arguments).with_axes().request
-        self._compilation = Compilation(request, jit.host_target())
+        call = function.prepare(*arguments).with_axes()
+        try:
+            self._compile(call.with_widths())
+        except CompileError:
+            self._compile(call)
+
+    def _compile(self, call):
+        self._compilation = Compilation(call.request, jit.host_target())
         self.loops = self._compilation.text("loop")
 
     @property
