@@ -190,6 +190,7 @@ ROWS: list[tuple[str, str, Callable[[], Sequence[Any]]]] = [
         r"\xs -> imap (\i x -> if x > 127 then xs ! max 0 (i - 1) else x) xs",
         lambda: [octets(500_000)],
     ),
+    ("interleaving", r"map reverse", lambda: [octets(900_000).reshape(-1, 3)]),
     (
         "stack-allocation",
         r"foldl' (\a k -> updateSlice 0 k 1 (reverse (take k a)) a)",

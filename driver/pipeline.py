@@ -58,6 +58,7 @@ from ..loop_ir.schedule.time_tiling import tile_time
 from ..loop_ir.schedule.triangles import cut_triangles
 from ..loop_ir.schedule.window_unrolling import unroll_windows
 from ..loop_ir.transform.code_motion import move_invariant_checks, move_invariants
+from ..loop_ir.vectorise.interleaving import interleave, unroll_short_rows
 from ..loop_ir.vectorise.loops import vectorise
 from ..loop_ir.vectorise.mask_elimination import eliminate_masks
 from ..loop_ir.vectorise.plan import plan_vectors
@@ -164,7 +165,9 @@ CPU = Pipeline(
         Pass(forward_stores, "store-forwarding"),
         _PAIRWISE,
         Pass(align_non_temporal, "non-temporal-stores"),
+        Pass(unroll_short_rows, "interleaving"),
         Pass(vectorise),
+        Pass(interleave, "interleaving"),
         Pass(unmask_loads, "load-unmasking"),
         Pass(free_exits, "loop-exits"),
         Pass(grow_buffers, "buffer-growth"),

@@ -13,11 +13,15 @@ _ids = itertools.count()
 
 @dataclass(eq=False, slots=True)
 class Var:
-    """`name` is only for people to read. A variable without a `dtype` holds an address."""
+    """`name` is only for people to read. A variable without a `dtype` holds an address.
+
+    What it `stands_for` is only for heuristics: those variables may be out of scope.
+    """
 
     name: str
     dtype: DType | None
     id: int = field(default_factory=_ids.__next__)
+    stands_for: "Size | None" = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +42,10 @@ def as_size(atom: Atom | int) -> Size:
 
 def as_atom(size: Size) -> Atom | None:
     return size.only_atom if size.value is None else Const(INT.wrap(size.value), INT)
+
+
+def spelled_out(size: Size) -> Size:
+    return size.substitute(lambda var: var.stands_for or Poly.atom(var))
 
 
 class Names:

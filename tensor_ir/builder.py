@@ -60,7 +60,7 @@ class Builder:
     def atom(self, size: Size) -> Atom:
         if known := as_atom(size):
             return known
-        result = Var("k", INT)
+        result = Var("k", INT, stands_for=size)
         self.sizes[result] = size
         self.emit(Arithmetic(result, size))
         return result

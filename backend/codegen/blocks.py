@@ -101,7 +101,7 @@ class Blocks(Memory):
         if operation == "below":
             return self.below(self.read(operands[0]), lanes_of(target))
         if operation == "shuffle":
-            v, w = (self.read(operand, lanes_of(target)) for operand in operands[:2])
+            v, w = (self.read(x, max(map(lanes_of, operands))) for x in operands[:2])
             return self.shuffle(v, [int(k.value) for k in operands[2:] if isinstance(k, Const)], w)
         values = [self.read(operand, lanes_of(target)) for operand in operands]
         match operation:

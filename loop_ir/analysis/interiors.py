@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ...lang.dtypes import BOOL, INT, DType
-from ...lang.operands import Atom, Const, Size, Var, as_size
+from ...lang.operands import Atom, Const, Size, Var, as_size, spelled_out
 from ...lang.poly import Poly
 from ...lang.primitives import DIVISIONS
 from ..builder import Builder
@@ -37,7 +37,7 @@ NEAR = 1 << 48  # no sum of a few numbers that are this near to 0 can wrap, nor 
 _STEEPEST = 1 << 10
 _SMALL = 1024  # a constant limit below this is a border at the start
 _SHORTEST_SEGMENT = 16
-_MOST_TURNS = 16
+_MOST_TURNS = 32
 
 
 @dataclass(frozen=True)
@@ -54,10 +54,12 @@ class Interior:
 
     It needs `prelude` to run first. With `turns`, it is right only from `first` up to each of them
     that comes later, and only if each of `periods` is long. A test has its answer for every
-    iteration of the inner loops, and of any loops that are `around` this one.
+    iteration of the inner loops, and of any loops that are `around` this one. Of the two sides of
+    an index that is left out, it takes the first unless it `is_later`.
     """
 
-    def __init__(self, loop: Loop, around: Sequence[Loop] = ()) -> None:
+    def __init__(self, loop: Loop, around: Sequence[Loop] = (), is_later: bool = False) -> None:
+        self._is_later = is_later
         self.index, self.first = loop.index, Var("first", INT)
         self.prelude, self.can_turn = Builder(), not around
         self.margins: list[Margin] = []
@@ -254,7 +256,12 @@ class Interior:
             case "eq" if self.index in (a - b).atoms:
                 rising = a - b if self._least(a - b).slope > 0 else b - a
                 is_at_start = self._is_at_start(rising)
-                self._assume(s.target, rising - 1 if is_at_start else rising * -1 - 1)
+                is_inside = not (is_at_start or self._is_at_end(rising))
+                is_checked = s.target in self._usual and self._usual[s.target].is_check
+                if is_inside and not is_checked and self._may_turn(rising):
+                    return self.prelude.compute("eq", 0, self._turn_at(rising, rising - 1))
+                is_past = is_at_start or (is_inside and self._is_later)
+                self._assume(s.target, rising - 1 if is_past else rising * -1 - 1)
                 return Const(False, BOOL)
             case "min" | "max" if self._is_fixed(a) or self._is_fixed(b):
                 moving, limit = (b, a) if self._is_fixed(a) else (a, b)
@@ -284,12 +291,18 @@ class Interior:
 
     def _is_at_end(self, size: Size) -> bool:
         margin = self._least(size)
-        return (margin.base + self._length * margin.slope).value is not None
+        return spelled_out(margin.base + self._length * margin.slope).value is not None
 
     def _may_turn(self, size: Size) -> bool:
         has_room = self.can_turn and len(self.turns) < _MOST_TURNS
         is_plain = size.atoms & self._changing == {self.index}
         return has_room and is_plain and abs(self._least(size).slope) == 1
+
+    def _turn_at(self, *rising: Size) -> Size:
+        """Segments start where these lines reach 0. Gives the first line at a segment's start."""
+        self.only_checks = False
+        self.turns += [self._least(line).base * -1 for line in rising]
+        return substituted(rising[0], {self.index: as_size(self.first)})
 
     def _test(self, answer: Var, gap: Size) -> Size | Atom | None:
         """Whether `gap` is not negative."""
@@ -305,10 +318,8 @@ class Interior:
         elif self._is_at_start(gap):
             holds = slope > 0
         elif self._may_turn(gap) and not self._is_at_end(gap):
-            self.only_checks = False
-            self.turns.append(self._least(sides[slope > 0]).base * -1)
-            at_first = substituted(gap, {self.index: as_size(self.first)})
-            return self.prelude.compute("le", 0, at_first)
+            rising = self._turn_at(sides[slope > 0])
+            return self.prelude.compute("le", 0, rising if slope > 0 else rising * -1 - 1)
         else:
             holds = slope < 0
         self._assume(answer, sides[holds])
@@ -319,18 +330,22 @@ class Interior:
         if (divisor.value or _SHORTEST_SEGMENT) < _SHORTEST_SEGMENT:
             return None
         line, quotient = self._least(x), as_size(0)
-        is_ring = (divisor - self._length).value is not None and line.base.value is not None
+        is_ring = (
+            spelled_out(divisor - self._length).value is not None and line.base.value is not None
+        )
         if self._may_turn(x) and line.slope == 1 and not is_ring:
-            at_first = self.prelude.size("max", as_size(self.first) + line.base, 0)
-            quotient = self.prelude.size("quot", at_first, divisor)
-            self.turns.append((quotient + 1) * divisor - line.base)
+            quotient = self.prelude.size("quot", as_size(self.first) + line.base, divisor)
+            # Rounding is towards 0, so a negative quotient lasts until just past its multiple.
+            is_negative = self.prelude.compute("lt", quotient, 0)
+            beyond = as_size(self.prelude.compute("select", is_negative, 1, divisor))
+            self.turns.append(quotient * divisor + beyond - line.base)
             self.periods.append(divisor - _SHORTEST_SEGMENT)
         elif s.operation == "rem" and (divisor.value or _SMALL) >= _SMALL:
             self._require(divisor - 1 - x)
+            self._require(x)
         else:
             return None
         self.only_checks = False
-        self._require(x)
         if s.operation == "quot":
             return quotient
         return x - quotient * divisor

@@ -14,7 +14,7 @@ from ..analysis.divergence import stride
 from ..analysis.nests import aligned, is_map, is_perfect
 from ..analysis.queries import defined_in, every, not_simple
 from ..builder import Builder
-from ..nodes import Code, Load, Loop, Store
+from ..nodes import Code, If, Load, Loop, Store
 from ..rewriting import deep_copy, replace_loops
 from ..target import Target
 from ..transform.split_range import split_range
@@ -64,17 +64,16 @@ def _only_store(loop: Loop) -> Store | None:
 
 
 def align_non_temporal(loop: Loop) -> Code:
-    """The whole vectors of such a store get a loop of their own, between two ordinary ones."""
+    """The whole vectors of such a store get a loop of their own, between two scalar ones."""
     store = next((s for s in loop.body if isinstance(s, Store)), None)
     if not (store and store.streams):
         replace_loops(loop.body, align_non_temporal)
         return [loop]
     out, middle, is_large = Builder(), deep_copy(loop), store.streams
     store.streams = None
-    low = out.size("min", aligned(out, loop, loop.start), loop.stop)
-    low = as_size(out.compute("select", is_large, low, loop.start))
-    vectors = out.compute("select", is_large, out.size("quot", loop.stop - low, loop.lanes), 0)
-    high = low + as_size(vectors) * loop.lanes
-    middle = replace(middle, start=low, stop=high, unroll=1, masks_main_loop=False)
-    split_range(out, loop, middle, as_size(out.compute("select", is_large, 0, 1)))
-    return out.code
+    with out.nested() as in_parts:
+        low = out.size("min", aligned(out, loop, loop.start), loop.stop)
+        high = low + out.size("quot", loop.stop - low, loop.lanes) * loop.lanes
+        middle = replace(middle, start=low, stop=high, unroll=1, masks_main_loop=False)
+        split_range(out, replace(deep_copy(loop), lanes=1, unroll=1), middle)
+    return [If(is_large, in_parts, [loop])]

@@ -9,7 +9,9 @@ ordinary contraction. Only the rest, along the diagonal, runs as it was written.
     for i: for j: sum k <= i                for each block: for i: for j: (sum k <= top) + the rest
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
+from typing import cast
 
 from ...lang import remarks
 from ...lang.operands import Const, Size, as_atom, as_size
@@ -20,7 +22,7 @@ from ..analysis.queries import defined_in, every, not_simple, targets, walk
 from ..builder import Builder
 from ..nodes import Arithmetic, Code, Compute, Loop
 from ..rewriting import deep_copy, fresh_copy, replace_loops, splice, substituted
-from ..transform.code_motion import move_invariants
+from ..transform.code_motion import move_invariant_checks, move_invariants
 from ..transform.split_range import interior_range
 from ..transform.strip_mine import combine_into, from_zero, with_own_results
 
@@ -60,15 +62,37 @@ def _cut_columns(out: Builder, rows: Loop) -> bool:
     """At the guards and the checks that depend on the row."""
     columns = _columns_of(rows)
     columns.body[:0] = [s for s in rows.body if s is not columns]
-    found = Interior(columns, around=[replace(rows, body=[])])
-    if not panels(replace(rows, body=[found.loop])):
+    found, later = (Interior(columns, [replace(rows, body=[])], side) for side in (False, True))
+    if not panels(cast(Loop, _without_invariants(replace(rows, body=[deep_copy(found.loop)]))[-1])):
         return False
-    low, high, _ = interior_range(out, found, columns.start, columns.stop)
-    out.emit(*move_invariants(replace(rows, body=[from_zero(found.loop, low, high - low)])))
-    with out.loop("side", 0, as_size(2)) as side:
-        ends = from_zero(columns, side * high, low + side * (columns.stop - high - low))
-        out.emit(*move_invariants(replace(rows, body=[ends], typical_trips=1)))
+    limits = [*interior_range(out, found, columns.start, columns.stop)[:2]]
+    if [m.slope for m in later.margins] != [m.slope for m in found.margins]:  # but for a diagonal
+        limits += interior_range(out, later, limits[-1], columns.stop)[:2]
+    for part in _in_ranges(out, found.loop, limits):
+        out.emit(*_without_invariants(replace(rows, body=[part])))
+    for part in _in_ranges(out, columns, [as_size(0), *limits, columns.stop]):
+        out.emit(*move_invariants(replace(rows, body=[part], typical_trips=1)))
     return True
+
+
+def _without_invariants(rows: Loop) -> Code:
+    """What the guard left lazy, the interior is sure to need."""
+    *before, rest = move_invariants(rows)
+    return [*before, *move_invariant_checks(cast(Loop, rest))]
+
+
+def _in_ranges(out: Builder, loop: Loop, limits: list[Size]) -> Iterator[Loop]:
+    """One copy of a loop, for the range between the first two limits, and the next two."""
+    if len(limits) == 2:
+        yield from_zero(loop, limits[0], limits[1] - limits[0])
+        return
+    with out.loop("side", 0, as_size(len(limits) // 2)) as side:
+        start, stop = limits[:2]
+        for k in range(1, len(limits) // 2):
+            is_this = out.compute("eq", side, k)
+            start = as_size(out.compute("select", is_this, limits[2 * k], start))
+            stop = as_size(out.compute("select", is_this, limits[2 * k + 1], stop))
+        yield from_zero(loop, start, stop - start)
 
 
 def _cut_depth(out: Builder, rows: Loop) -> bool:

@@ -44,7 +44,9 @@ def _has_windows(loop: Loop) -> bool:
     """Whether its inner loops are all short reductions, and one computes on a shifted index."""
     loops = every(Loop, loop.body)
     if not (
-        loops and can_unroll(loop.body) and all(0 < (s.stop.value or 0) <= _WIDEST for s in loops)
+        loops
+        and can_unroll(loop.body)
+        and all(s.reductions and 0 < (s.stop.value or 0) <= _WIDEST for s in loops)
     ):
         return False
     shifted = {s.target for s in every(Arithmetic, loop.body) if loop.index in reads(s)}

@@ -16,13 +16,12 @@ from ..rewriting import deep_copy
 from .strip_mine import combine_into, with_own_results
 
 
-def split_range(out: Builder, ends: Loop, middle: Loop, first_side: Size | int = 0) -> None:
+def split_range(out: Builder, ends: Loop, middle: Loop) -> None:
     """`middle` takes its own range out of that of `ends`, whose one copy serves both sides.
 
-    With a `first_side` of 1, the range before the middle and the middle itself are known to be
-    empty. The results of any reductions must have their first values already.
+    The results of any reductions must have their first values already.
     """
-    with out.loop("side", first_side, as_size(2)) as side:
+    with out.loop("side", 0, as_size(2)) as side:
         start = ends.start + side * (middle.stop - ends.start)
         stop = middle.start + side * (ends.stop - middle.start)
         with out.when(out.compute("lt", start, stop)):

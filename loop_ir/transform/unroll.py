@@ -1,4 +1,4 @@
-"""Complete unrolling of reductions of a constant length. Indices from constant tables fold too.
+"""Complete unrolling of loops of a constant length. Indices from constant tables fold too.
 
 total = loop k < 2: u[j + d[k]]          total := unit + u[j - 1] + u[j + 1]
 """
@@ -31,7 +31,7 @@ def can_unroll(code: Code) -> bool:
     """Every loop in the code, at once."""
     loops = every(Loop, code)
     is_plain = not contains(code, Force, Delay, Service, DoWhile, AddressOf)
-    return is_plain and all(s.reductions and not s.is_sequential and s.stop.value for s in loops)
+    return is_plain and all(not (s.is_sequential or s.start.terms) and s.stop.value for s in loops)
 
 
 def unrolled(code: Code, known: dict[Var, Size], tables: dict[Var, Table]) -> Code:

@@ -210,7 +210,9 @@ def _unroll(loop: Loop, target: Target) -> int:
 def _is_light(loop: Loop) -> bool:
     """Whether a few of its iterations cost less one by one than a store under a mask does."""
     is_plain = consists_of(loop.body, Compute, Arithmetic, Load, Store, If, Fail, Assign)
-    return is_map(loop) and is_plain and loop.lanes * len(list(walk(loop.body))) <= _LIGHT
+    is_narrow = any((s.value.dtype or INT).bytes < 4 for s in every(Store, loop.body))
+    size = len(list(walk(loop.body))) * (2 if is_narrow else loop.lanes)  # it stores lane by lane
+    return is_map(loop) and is_plain and size <= _LIGHT
 
 
 def _calls_rarely(code: Sequence[Statement]) -> bool:

@@ -234,16 +234,14 @@ quot a b = divisible a b (rawQuot a b)
 rem :: Integral a => a -> a -> a
 rem a b = nonZero b (rawRem a b)
 
-roundsDown :: Integral a => a -> a -> Bool
-roundsDown a b = (a < 0) /= (b < 0) && rawRem a b /= 0
-
 -- The quotient, rounded down.
 div :: Integral a => a -> a -> a
 div a b = divisible a b (rawDiv a b)
 
 -- The remainder of `div`, with the sign of the divisor.
 mod :: Integral a => a -> a -> a
-mod a b = rem a b + (if roundsDown a b then b else 0)
+mod a b = r + (if (if b < 0 then r > 0 else r < 0) then b else 0)
+  where r = rem a b
 
 -- `quot` and `rem` together.
 quotRem :: Integral a => a -> a -> (a, a)

@@ -60,14 +60,26 @@ def sweep(w, m):
 def ring(w, m):
     xs, width = w.named(w.call("flatten", m)), w.pick(5, 7)
     n = w.call("length", xs)
+    shift = w.pick(width // 2, width // 2, w.leaf(INT))
 
     def around(i):
         def neighbour(d):
-            return w.call("!", xs, w.call("mod", w.call("-", w.call("+", i, d), width // 2), n))
+            return w.call("!", xs, w.call("mod", w.call("-", w.call("+", i, d), shift), n))
 
         return w.call("sum", w.call("generate", width, neighbour))
 
     return w.call("generate", n, around)
 
 
-KERNELS = rows_and_columns, loss, triangle, two_histograms, sweep, ring
+def pixels(w, m):
+    xs, width = w.named(w.call("flatten", m)), w.pick(2, 3, 4)
+
+    def pixel(i):
+        first = w.call("*", i, width)
+        channels = [w.named(w.call("!", xs, w.call("+", first, k))) for k in range(width)]
+        return w.list(*(w.body(channels, xs.type.row) for _ in range(w.pick(2, 3, 4))))
+
+    return w.call("generate", w.call("div", w.call("length", xs), width), pixel)
+
+
+KERNELS = rows_and_columns, loss, triangle, two_histograms, sweep, ring, pixels

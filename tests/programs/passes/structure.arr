@@ -334,7 +334,7 @@ chased t = map (\x -> let q = t ! (t ! (t ! x)) in (if x > 5 then q else 1) + (i
 
 -- input: [1,2,3,4]
 -- output: [1,2.5,4.25,6.125]
--- structure: For/If/Load 5+
+-- structure: For/If/Load 3+
 -- needs: store-forwarding
 swept :: [Double] -> [Double]
 swept u = foldl' (\v i -> update i (v ! (i - 1) / 2 + v ! i) v) u [1 .. length u - 1]
@@ -377,3 +377,19 @@ normal a x = matvec (transpose a) (matvec a x)
 binMeans :: Vector n Int -> Vector n Double -> [Double]
 binMeans keys xs = total xs / total (map (const 1) xs)
   where total = scatterWith (+) (zeros [2]) keys
+
+-- input: [[1,2,3],[4,5,6],[7,8,9],[1,1,1],[2,2,2],[3,3,3],[4,4,4],[5,5,5],[0,1,2]]
+-- output: [[3,2,2],[6,5,5],[9,8,8],[1,1,2],[2,2,3],[3,3,4],[4,4,5],[5,5,6],[2,1,1]]
+-- structure: shuffle<> 6+
+-- needs: interleaving
+recoloured :: Matrix n 3 Double -> [[Double]]
+recoloured = map (\[r, g, b] -> [b, g, r + 1])
+
+-- A diagonal that is left out has a rectangle on each side.
+-- input: [[1,2],[3,4],[5,6]]
+-- output: [[1,11,17],[11,1,39],[17,39,1]]
+-- structure: For/mulAdd<> 12+
+-- needs: triangles
+offDiagonal :: [[Double]] -> [[Double]]
+offDiagonal m = imap (\i x -> imap (\j y -> if i == j then 1 else dot x y) rows) rows
+  where rows = materialize (map (map abs) m)
