@@ -20,6 +20,7 @@ from ..nodes import (
     Nodes,
     Param,
     Project,
+    Select,
     as_element,
     bare,
     effects_of,
@@ -65,10 +66,16 @@ def _is_elementwise(loop: Fold) -> bool:
     return all(n.free.isdisjoint(states) for n in nexts) and is_worth_parting(loop, steps, shape)
 
 
+def _chooser(loop: Fold, k: int) -> Param | None:
+    """The index, if it chooses between whole rows, as in the first step of a `foldl1`."""
+    step = bare(loop.nexts[k])
+    return loop.index if isinstance(step, Select) and loop.index in step.free else None
+
+
 def _step(loop: Fold, place: Place) -> tuple[list[Param], Nodes]:
     """The state of one column and its step, which may still read other columns."""
     scalars: dict[Node, Param] = {loop.state[k]: Param(loop.state[k].dtype) for k in _rows(loop)}
-    items = tuple(column_of(loop.nexts[k], place) for k in _rows(loop))
+    items = tuple(column_of(loop.nexts[k], place, _chooser(loop, k)) for k in _rows(loop))
     on_scalars = Substitution({param: param for param in loop.state})
     for node in reachable(items):
         array, indices = as_element(node)

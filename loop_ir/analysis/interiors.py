@@ -214,6 +214,8 @@ class Interior:
             case "select", [Var() as c, Poly() as a, Poly() as b] if self._is_fixed(c):
                 if self._is_fixed(a - b):
                     return b + self._size(self._once("select", c, a - b, Const(0, INT), dtype=INT))
+            case "abs", [Poly() as a] if self.index in a.atoms and self._line(a):
+                return self._magnitude(s.target, a)
             case "convert" | "add" | "sub", _:
                 return self._narrow_arithmetic(s)
             case _, [Poly() as a, Poly() as b] if self._line(a) and self._line(b):
@@ -222,6 +224,16 @@ class Interior:
                     self._keep_exact(a, b)
                 return found
         return None
+
+    def _magnitude(self, answer: Var, line: Size) -> Size | None:
+        """Of an index that is reflected at a border."""
+        rising = line if self._least(line).slope > 0 else line * -1
+        if not (self._is_at_start(rising) or self._is_at_end(rising)):
+            return None
+        magnitude = rising if self._is_at_start(rising) else rising * -1
+        self._assume(answer, magnitude)
+        self._keep_exact(line)
+        return magnitude
 
     def _narrow_arithmetic(self, s: Compute) -> Size | None:
         """An `Int32` index is its `Int` again, if nothing wrapped on the way."""

@@ -15,6 +15,7 @@ from ...lang.operands import Size, Var, as_size
 from ...lang.poly import Poly
 from ...tensor_ir.nodes import elements
 from ..analysis.contractions import panels
+from ..analysis.interiors import gathers
 from ..analysis.nests import is_map
 from ..analysis.queries import (
     bodies,
@@ -66,7 +67,7 @@ _DEEP = 16  # steps of a contraction, which pay for storing its result
 _WORTH_A_ROW = 4  # operations on the operand of a small contraction
 _FOLD_BLOCK = 128  # steps
 _WORTH_VECTORS = 4  # operations, which pay for storing their results and loading them again
-_CALL = 8  # operations
+_CALL, _GATHER = 8, 2  # operations
 
 
 def distribute_rows(function: Function, tuning: Tuning) -> Function:
@@ -191,13 +192,21 @@ def _packed_bytes(steps: RowSteps, rows: Loop) -> Size | None:
     )
 
 
+def _saved_by_vectors(statement: Statement) -> float:
+    """Light work on integers fits in the gaps that a fold's chain leaves."""
+    if isinstance(statement, Compute):
+        has_floats = any((x.dtype or INT).is_float for x in (statement.target, *statement.operands))
+        return 1 if has_floats else 0.5
+    return _CALL * isinstance(statement, Call | Loop)
+
+
 def distribute_folds(loop: Loop) -> Code:
     is_plain = not contains(loop.body, Force, Delay, CompressStore, Service, Scan, AddressOf)
     front = independent(loop) if loop.is_sequential and is_plain and not loop.reductions else []
     work = list(
         walk_usual(_without_checks(front, read_in([s for s in loop.body if s not in front])))
     )
-    operations = sum(isinstance(s, Compute) + _CALL * isinstance(s, Call | Loop) for s in work)
+    operations = sum(map(_saved_by_vectors, work)) - _GATHER * gathers(replace(loop, body=front))
     is_long = loop.stop.value is None or loop.stop.value >= _FOLD_BLOCK
     has_data = any(isinstance(s, Load) for s in work) or operations >= _CALL
     is_innermost = not has_loops([s for s in loop.body if s not in front])

@@ -271,6 +271,8 @@ def tile_registers(rows: Loop, registers: Registers, own: Collection[Var]) -> Co
         # Reductions across the columns need registers too.
         is_crowded = registers.are_many and any(loop.reductions for loop in sharing)
         count = _ROWS_IN_FEWER_REGISTERS if is_crowded else ROWS_IN_REGISTERS
+        if not registers.are_many and any(len(s.results) > 1 for s in loops if s.lanes == 1):
+            count //= 2  # each row has several totals, as one of complex numbers has
         for loop in sharing:
             loop.unroll = _unroll(loop, differing, registers)
             loop.masks_main_loop = registers.has_cheap_masks

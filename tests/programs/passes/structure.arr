@@ -393,3 +393,10 @@ recoloured = map (\[r, g, b] -> [b, g, r + 1])
 offDiagonal :: [[Double]] -> [[Double]]
 offDiagonal m = imap (\i x -> imap (\j y -> if i == j then 1 else dot x y) rows) rows
   where rows = materialize (map (map abs) m)
+
+-- The first step takes a whole row, and yet no step makes one.
+-- input: [[3,1,2],[1,5,0]]
+-- output: [1,1,0]
+-- structure: For/allocate 0
+corner :: Matrix n 3 Double -> [Double]
+corner = foldl1 (zipWith min)
