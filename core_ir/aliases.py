@@ -2,7 +2,20 @@
 
 from collections.abc import Collection, Sequence
 
-from .nodes import Build, Change, Fold, Histogram, Index, Node, Project, Select, While, bare, by_id
+from .nodes import (
+    Build,
+    Change,
+    Fold,
+    Histogram,
+    Index,
+    Mark,
+    Node,
+    Project,
+    Select,
+    While,
+    bare,
+    by_id,
+)
 from .views import as_views
 
 
@@ -21,7 +34,7 @@ def _passed_on(array: Node) -> Sequence[Node]:
     match array:
         case Select(_, then, otherwise):
             return then, otherwise
-        case Index(whole):
+        case Index(whole) | Mark(value=whole):
             return [whole]
         case Project(Fold(firsts=firsts) | While(firsts=firsts), k):
             return firsts[k : k + 1]

@@ -489,6 +489,50 @@ class Project(Node):
         self.define(*self.loop.kinds[self.position], self.loop)
 
 
+# Marks for `autodiff`. They exist only while a derivative is being specialised.
+
+
+class Mark(Node):
+    """`value`, with something to say about its derivative."""
+
+    value: Node
+
+
+@node
+class Stop(Mark):
+    """It has none."""
+
+    value: Node
+
+    def __post_init__(self) -> None:
+        self.define(self.value.dtype, self.value.rank, self.value, total=True)
+
+
+@node
+class Custom(Mark):
+    """A change of the `inputs` by `steps` changes it by `tangent`, which is linear in them."""
+
+    value: Node
+    inputs: Nodes
+    steps: tuple[Param, ...]
+    tangent: Node
+
+    def __post_init__(self) -> None:
+        self.binders, self.body = self.steps, (self.tangent,)
+        self.define(self.value.dtype, self.value.rank, self.value, *self.inputs, total=True)
+
+
+@node
+class Proxy(Mark):
+    """For the one derivative that is being taken, it changes as the sum of its `likes` does."""
+
+    value: Node
+    likes: Nodes = ()
+
+    def __post_init__(self) -> None:
+        self.define(self.value.dtype, self.value.rank, self.value, *self.likes, total=True)
+
+
 # Functions
 
 
@@ -544,13 +588,13 @@ def constant(node: Node) -> Number | None:
     return value.value if isinstance(value, Const) else None
 
 
-def reachable(roots: Nodes) -> list[Node]:
-    """All the nodes under `roots`, each after its operands and its body."""
+def reachable(roots: Nodes, since: int = 0) -> list[Node]:
+    """The nodes under `roots` from some `id` on, each after its operands and its body."""
     seen: set[Node] = set()
     pending = list(roots)
     while pending:
         node = pending.pop()
-        if node not in seen:
+        if node not in seen and node.id >= since:
             seen.add(node)
             pending += node.operands
             pending += node.body

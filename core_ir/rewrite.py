@@ -18,6 +18,7 @@ from .nodes import (
     Call,
     Check,
     Const,
+    Custom,
     FlatMap,
     Fold,
     ForeignCall,
@@ -32,6 +33,7 @@ from .nodes import (
     Param,
     Polynomial,
     Project,
+    Proxy,
     Reduce,
     Regular,
     Scan,
@@ -39,6 +41,7 @@ from .nodes import (
     Select,
     Size,
     Splice,
+    Stop,
     Update,
     While,
     bare,
@@ -117,6 +120,13 @@ class Rewrite:
                 return Splice(self(array, scope), starts, steps, self(value, scope), origin)
             case Append(array, value, at_front, origin):
                 return Append(self(array, scope), self(value, scope), at_front, origin)
+            case Stop(value):
+                return Stop(self(value, scope))
+            case Custom(value, inputs, steps, tangent):
+                inputs = self.all(inputs, scope)
+                return Custom(self(value, scope), inputs, steps, self(tangent, scope))
+            case Proxy(value, likes):
+                return Proxy(self(value, scope), self.all(likes, scope))
             case Project(loop, position):
                 if loop not in scope.loops:
                     scope.loops[loop] = self.loop(loop, scope)

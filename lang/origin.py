@@ -23,10 +23,12 @@ class Scope:
     """The body of one loop in the inlined source, or the whole function.
 
     A loop that `traverses` an array works on one row at a time. Any other repeats whole steps.
+    Inside a function that is differentiated, rules for derivatives are kept so many `rules` deep.
     """
 
     parent: "Scope | None" = None
     traverses: bool = False
+    rules: int | None = None
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -1,4 +1,4 @@
--- Layers of neural networks at inference, with PyTorch's meanings and its channels-first axes.
+-- Layers of neural networks, with PyTorch's meanings and its channels-first axes.
 module NN
   ( relu, sigmoid, gelu, silu, softmax, logSoftmax, logSumExp
   , layerNorm, instanceNorm1d, batchNorm2d
@@ -18,7 +18,7 @@ import Arr.Tensor
 
 -- The larger of the value and 0.
 relu :: (Elem t e, Num e, Ord e) => t -> t
-relu = lift (max 0)
+relu = lift (withRule (max 0) (\x _ dx -> if x > 0 then dx else 0))
 
 -- The logistic function, `1 / (1 + exp (-x))`.
 foreign import prim "sigmoid" sigmoid :: Floating a => a -> a
@@ -36,7 +36,14 @@ largest up = reduceAnyOrder max lowest . map up
 
 -- The exponentials, scaled to sum to 1.
 softmax :: RealFloat a => [a] -> [a]
-softmax xs = inFloat shares shares
+softmax = withRule softShares (\_ ys steps -> zipWith (*) ys (centred ys steps))
+
+-- The steps, less their mean by these weights.
+centred :: Num a => [a] -> [a] -> [a]
+centred weights steps = map (subtract (dot steps weights)) steps
+
+softShares :: RealFloat a => [a] -> [a]
+softShares xs = inFloat shares shares
   where
     shares up = map (\weight -> convert (weight * recip total)) weights
       where
@@ -53,7 +60,10 @@ logOfWeights up top xs = log1p (others + (ties - 1))
 
 -- The logarithm of `softmax`.
 logSoftmax :: RealFloat a => [a] -> [a]
-logSoftmax xs = inFloat logs logs
+logSoftmax = withRule logShares (\_ ys -> centred (map exp ys))
+
+logShares :: RealFloat a => [a] -> [a]
+logShares xs = inFloat logs logs
   where
     logs up = map (\x -> convert (up x - top - rest)) xs
       where
@@ -64,8 +74,11 @@ logSoftmax xs = inFloat logs logs
 logSumExp :: RealFloat a => [a] -> a
 logSumExp xs = inFloat total total
   where
-    total up = convert (top + logOfWeights up top xs)
-      where top = let x = largest up xs in if isInfinite x then 0 else x
+    total up = convert (withRule (plain up) (slope up) xs)
+    plain up ys = top + logOfWeights up top ys
+      where top = let x = largest up ys in if isInfinite x then 0 else x
+    slope up ys z = dot (map (weight . up) ys) . map up
+      where weight y = if y == negate infinity then 0 else exp (y - z)
 
 ---- Normalisation
 

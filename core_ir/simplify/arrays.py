@@ -27,6 +27,7 @@ from ..nodes import (
     Index,
     Input,
     Loop,
+    Mark,
     Monoid,
     Node,
     Nodes,
@@ -193,6 +194,8 @@ def size(array: Node, axis: int = 0) -> Node:
     """Where the rows may differ, the first one's size, and 0 if there is none."""
     if isinstance(array, After):
         return after(array.effects, size(array.value, axis))
+    if isinstance(array, Mark):
+        return size(array.value, axis)
     if known := known_size(array, axis):
         return known
     if isinstance(array, Select):
@@ -239,6 +242,8 @@ def _known_size(array: Node, axis: int, existing: int) -> Node | None:
         case After(effects, inner):
             found = known_size(inner, axis, existing)
             return found and after(effects, found)
+        case Mark(value=inner):
+            return known_size(inner, axis, existing)
         case Input(shape=sizes) | Param(shape=sizes):
             return sizes[axis] or share(Size, array, axis)
         case Table(bits):

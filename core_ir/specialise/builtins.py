@@ -1,7 +1,7 @@
 """What the library's `foreign import prim` declarations mean.
 
 Those for control, scalars and making arrays are here, and the others in `lists.py`, `folds.py`,
-`scans.py` and `axes.py`. A name that none of them declares is a class method.
+`scans.py`, `axes.py` and `derivatives.py`. A name that none of them declares is a class method.
 """
 
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from ...lang.origin import Demand, Role
 from ...lang.signature import Failure
 from ..nodes import After, ArrayLiteral, Change, Node, Project, Select, constant
 from ..simplify import arrays, build, counting
-from . import axes, combinators, folds, lists, methods, scans
+from . import axes, combinators, derivatives, folds, lists, methods, scans
 from .builtin_table import Table
 from .context import CallSite, Suspended
 from .shaping import settle
@@ -42,7 +42,7 @@ builtin = Table()
 
 
 def primitive(site: CallSite, name: str) -> Value:
-    for table in builtin, lists.builtin, folds.builtin, scans.builtin, axes.builtin:
+    for table in builtin, *(m.builtin for m in (lists, folds, scans, axes, derivatives)):
         if name in table.entries:
             return table.entries[name](site)
     return methods.method(site, name)

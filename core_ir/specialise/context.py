@@ -49,7 +49,11 @@ class Evaluator(ABC):
             self.scope, self.demand = outside
 
     def in_loop(self, compute: Callable[[], Value], traverses: bool = True) -> Value:
-        with self.within(Scope(self.scope, traverses), self.demand):
+        with self.within(Scope(self.scope, traverses, self.scope.rules), self.demand):
+            return compute()
+
+    def with_rules(self, depth: int | None, compute: Callable[[], Value]) -> Value:
+        with self.within(Scope(self.scope, rules=depth), self.demand):
             return compute()
 
     def delay(self, compute: Callable[[], Value]) -> Thunk:

@@ -17,6 +17,7 @@ from . import combinators, lists, methods, scans
 from .boundary import element_of, function_type, unwrap
 from .builtin_table import Table
 from .context import CallSite
+from .rules import with_library_rule
 from .shaping import has_repeated, settle
 from .values import (
     Product,
@@ -269,7 +270,8 @@ def _cumsum(site: CallSite, xs: Value) -> Value:
 def _product(site: CallSite, xs: Value) -> Value:
     match unwrap(site.result)[1]:
         case types.Scalar(DType(is_float=True)) | types.Complex():
-            return methods.by_element(site, "product", xs)
+            product = strict(1, partial(methods.by_element, site, "product"))
+            return apply(with_library_rule(site, product, "product"), xs)
     return _narrowed(site, _total(site, "mul", xs, site.result))
 
 

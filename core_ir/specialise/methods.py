@@ -23,6 +23,7 @@ from ..simplify import build
 from . import lists
 from .boundary import components, function_type, unwrap
 from .context import CallSite
+from .rules import with_library_rule
 from .values import UNIT, Closure, Product, Repeated, Value, apply, fields, forcing, scalar, strict
 
 _INSTANCE_MODULES = ("Math", "Arr.Instances", "Arr.Complex", "Arr.Enum", "Arr.Powers")
@@ -37,7 +38,13 @@ def method(site: CallSite, name: str) -> Value:
     subject = arguments[0] if arguments else site.type
     match subject:
         case types.Scalar(dtype):
-            return _scalar_method(site, name, dtype)
+            function = _scalar_method(site, name, dtype)
+            if not dtype.is_float or (name in PRIMITIVES and not dtype.is_narrow_float):
+                return function
+            names = [dtype.name] if dtype.is_narrow_float else ["Real", ""]
+            return with_library_rule(site, function, *(name + family for family in names))
+        case types.Complex() if function_ := _instance(site, name + "Complex"):
+            return with_library_rule(site, function_, name + "Complex", name)
         case types.Array():
             return _instance(site, name + "Array") or _elementwise(site, name)
     family = "Complex" if isinstance(subject, types.Complex) else "Product"
@@ -58,7 +65,8 @@ def _routine(site: CallSite, name: str) -> Closure:
     if name not in _routines:
         dtypes = [t.dtype for t in site.arguments if isinstance(t, types.Scalar)]
         inputs = tuple(Input(f"x{k}", dtype) for k, dtype in enumerate(dtypes))
-        result = apply(site.evaluator.library(name, site.type, site.mention), *inputs)
+        function = site.evaluator.library(name, site.type, site.mention)
+        result = site.evaluator.with_rules(None, lambda: apply(function, *inputs))
         _routines[name] = Routine(name.removeprefix("Math."), inputs, scalar(result, site.span))
     return _on_scalars(site, lambda operands: build.call(_routines[name], *operands))
 
@@ -165,8 +173,8 @@ def convert(site: CallSite, x: Node, target: DType) -> Node:
         function = site.evaluator.library(f"Arr.Narrow.{name}", type_, site.mention)
         return scalar(apply(function, x), site.span)
 
-    if source is target or constant(x) is not None:
-        return build.op("convert", x, to=target)
+    if source is target or constant(x) is not None or site.evaluator.scope.rules is not None:
+        return build.op("convert", x, to=target)  # a derivative writes it out when it is done
     if source.is_narrow_float:
         return convert(site, by(f"widen{source.name}", DType.Float), target)
     if not target.is_narrow_float:

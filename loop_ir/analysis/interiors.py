@@ -59,7 +59,7 @@ class Interior:
     """
 
     def __init__(self, loop: Loop, around: Sequence[Loop] = (), is_later: bool = False) -> None:
-        self._is_later = is_later
+        self._is_later, self.leaves_one_out = is_later, False
         self.index, self.first = loop.index, Var("first", INT)
         self.prelude, self.can_turn = Builder(), not around
         self.margins: list[Margin] = []
@@ -272,6 +272,7 @@ class Interior:
                 is_checked = s.target in self._usual and self._usual[s.target].is_check
                 if is_inside and not is_checked and self._may_turn(rising):
                     return self.prelude.compute("eq", 0, self._turn_at(rising, rising - 1))
+                self.leaves_one_out |= is_inside
                 is_past = is_at_start or (is_inside and self._is_later)
                 self._assume(s.target, rising - 1 if is_past else rising * -1 - 1)
                 return Const(False, BOOL)

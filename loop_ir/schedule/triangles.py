@@ -9,7 +9,6 @@ ordinary contraction. Only the rest, along the diagonal, runs as it was written.
     for i: for j: sum k <= i                for each block: for i: for j: (sum k <= top) + the rest
 """
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import cast
 
@@ -62,16 +61,26 @@ def _cut_columns(out: Builder, rows: Loop) -> bool:
     """At the guards and the checks that depend on the row."""
     columns = _columns_of(rows)
     columns.body[:0] = [s for s in rows.body if s is not columns]
-    found, later = (Interior(columns, [replace(rows, body=[])], side) for side in (False, True))
-    if not panels(cast(Loop, _without_invariants(replace(rows, body=[deep_copy(found.loop)]))[-1])):
+    sides = [Interior(columns, [replace(rows, body=[])], is_later) for is_later in (False, True)]
+    limits = [as_size(0)]
+    for side in sides if sides[1].leaves_one_out else sides[:1]:
+        if panels(cast(Loop, _without_invariants(replace(rows, body=[deep_copy(side.loop)]))[-1])):
+            low, high, _ = interior_range(out, side, limits[-1], columns.stop)
+            out.emit(
+                *_without_invariants(replace(rows, body=[from_zero(side.loop, low, high - low)]))
+            )
+            limits += low, high
+    if len(limits) == 1:
         return False
-    limits = [*interior_range(out, found, columns.start, columns.stop)[:2]]
-    if [m.slope for m in later.margins] != [m.slope for m in found.margins]:  # but for a diagonal
-        limits += interior_range(out, later, limits[-1], columns.stop)[:2]
-    for part in _in_ranges(out, found.loop, limits):
-        out.emit(*_without_invariants(replace(rows, body=[part])))
-    for part in _in_ranges(out, columns, [as_size(0), *limits, columns.stop]):
-        out.emit(*move_invariants(replace(rows, body=[part], typical_trips=1)))
+    limits.append(columns.stop)
+    with out.loop("side", 0, as_size(len(limits) // 2)) as number:
+        start, stop = limits[:2]
+        for k in range(1, len(limits) // 2):
+            is_this = out.compute("eq", number, k)
+            start = as_size(out.compute("select", is_this, limits[2 * k], start))
+            stop = as_size(out.compute("select", is_this, limits[2 * k + 1], stop))
+        rest = from_zero(columns, start, stop - start)
+        out.emit(*move_invariants(replace(rows, body=[rest], typical_trips=1)))
     return True
 
 
@@ -79,20 +88,6 @@ def _without_invariants(rows: Loop) -> Code:
     """What the guard left lazy, the interior is sure to need."""
     *before, rest = move_invariants(rows)
     return [*before, *move_invariant_checks(cast(Loop, rest))]
-
-
-def _in_ranges(out: Builder, loop: Loop, limits: list[Size]) -> Iterator[Loop]:
-    """One copy of a loop, for the range between the first two limits, and the next two."""
-    if len(limits) == 2:
-        yield from_zero(loop, limits[0], limits[1] - limits[0])
-        return
-    with out.loop("side", 0, as_size(len(limits) // 2)) as side:
-        start, stop = limits[:2]
-        for k in range(1, len(limits) // 2):
-            is_this = out.compute("eq", side, k)
-            start = as_size(out.compute("select", is_this, limits[2 * k], start))
-            stop = as_size(out.compute("select", is_this, limits[2 * k + 1], stop))
-        yield from_zero(loop, start, stop - start)
 
 
 def _cut_depth(out: Builder, rows: Loop) -> bool:

@@ -96,18 +96,11 @@ def _tighten(loop: DoWhile, uses: Counter[Var], before: Code) -> Code:
             chosen = Compute(Var("t", kept.dtype), "select", (test, update.value, kept))
             splice(body, [update], [chosen, Assign(kept, chosen.target), update])
             after.append(Assign(update.target, kept))
-    counters = [(s, step) for s in state if s not in dead and (step := _count(s, test, body))]
+    counters = {s: step for s in state if s not in dead and (step := _count(s, test, body))}
     if dead or after or counters:
         going = out.mutable("going", Const(True, BOOL))
         splice(body, [maker], [*_while_going(maker, test, going), Assign(going, test)])
-    for update, (blend, following) in counters:
-        match [s for s in before if update.target in defined_in([s])]:
-            case [Assign(counter, Const() as first)]:
-                running = out.mutable("round", first)
-                body[:] = [
-                    s if s in (update, blend) else renamed(s, {counter: running}) for s in body
-                ]
-                body.append(Assign(running, following))
+    _count_in_scalars(out, body, counters, before)
     return [*out.code, loop, *after]
 
 
@@ -129,6 +122,22 @@ def _count(update: Assign, test: Var, body: Code) -> tuple[Compute, Var] | None:
             if condition is test and old is update.target and is_regular:
                 return blend, new
     return None
+
+
+def _count_in_scalars(
+    out: Builder, body: Code, counters: dict[Assign, tuple[Compute, Var]], before: Code
+) -> None:
+    """Each counter's own blend and update stay, and keep the value with which a lane finished."""
+    running: dict[Var, Var] = {}
+    steps: Code = []
+    for update, (_, following) in counters.items():
+        match [s for s in before if update.target in defined_in([s])]:
+            case [Assign(counter, Const() as first)]:
+                running[counter] = out.mutable("round", first)
+                steps.append(Assign(running[counter], following))
+    kept = {*counters, *(blend for blend, _ in counters.values())}
+    if running:
+        body[:] = [*(s if s in kept else renamed(s, running) for s in body), *steps]
 
 
 def _is_slow(test: Code) -> bool:

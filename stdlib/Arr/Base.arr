@@ -51,6 +51,9 @@ foreign import prim "copySign" copySign :: RealFloat a => a -> a -> a
 foreign import prim "power" power :: Num a => a -> Word64 -> a
 foreign import prim "inversePower" inversePower :: Fractional a => a -> Word64 -> a
 
+-- `withRule f rule` is `f`, whose derivative is `rule x (f x) dx`. `f` may have no other variable.
+foreign import prim "withRule" withRule :: (a -> b) -> (a -> b -> a -> b) -> a -> b
+
 ---- Functions
 
 -- Its argument.

@@ -24,7 +24,11 @@ conjugate (x :+ y) = x :+ negate y
 
 -- The distance from zero.
 magnitude :: RealFloat a => Complex a -> a
-magnitude (x :+ y)
+magnitude = withRule distance slope
+  where slope (x :+ y) r (dx :+ dy) = if r == 0 then 0 else dx * (x / r) + dy * (y / r)
+
+distance :: RealFloat a => Complex a -> a
+distance (x :+ y)
   | (square < infinity) .&. ((square >= leastNormal / epsilon) .|. (size == 0)) = sqrt square
   | otherwise = rarely (if eitherInfinite x y then infinity else scaledBack)
   where

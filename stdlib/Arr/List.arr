@@ -283,7 +283,7 @@ mergeSort before xs = passes 1 xs
 
 -- The elements in rising order, with NaN last. Equal ones keep their order.
 sort :: Ord a => [a] -> [a]
-sort = mergeSort precedes
+sort = withRule (mergeSort precedes) (\xs _ steps -> map (at steps) (argsort xs))
 
 -- The elements in rising order of a key, which is computed once for each.
 sortOn :: Ord b => (a -> b) -> [a] -> [a]

@@ -19,7 +19,11 @@ meanAxis = alongAxis mean
 
 -- The Euclidean length of a real vector.
 norm :: RealFloat a => [a] -> a
-norm xs = inFloat size size
+norm = withRule euclidean slope
+  where slope xs r steps = if r == 0 then 0 else sum (zipWith (\x dx -> dx * (x / r)) xs steps)
+
+euclidean :: RealFloat a => [a] -> a
+euclidean xs = inFloat size size
   where
     size up
       | hasRoom (blankRow xs) = convert (sqrt (sum (map (\x -> up x ^ 2) xs)))

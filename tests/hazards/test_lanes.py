@@ -39,3 +39,22 @@ def test_one_index_can_be_left_out_anywhere():
     i = np.arange(100)
     for k in -1, 0, 1, 50, 99, 100:
         np.testing.assert_array_equal(without(k, i), np.where(i == k, 0, 2 * i))
+
+
+def test_each_side_of_a_diagonal_has_its_own_code():
+    found = arrlang.evaluate(
+        "imap (\\i x -> imap (\\j y ->"
+        " if i == j then 1 else dot x y * v ! (if j < i then j else j - 1)) m) m",
+        m=np.ones((30, 2)),
+        v=np.arange(30.0)[:29],
+    )
+    i, j = np.indices((30, 30))
+    np.testing.assert_array_equal(found, np.where(i == j, 1, 2 * (j - (j > i))))
+
+
+def test_every_counter_of_a_loop_keeps_the_value_with_which_its_lane_finished():
+    counts = arrlang.function(
+        "let go a b x = if x <= 1 then (a, b) else go (a + 1) (b - 2) (x `div` 2) in map (go 0 9)"
+    )
+    up, down = counts(2 ** np.arange(20))
+    assert (up.tolist(), down.tolist()) == ([*range(20)], [*range(9, -31, -2)])

@@ -1,0 +1,15 @@
+"""Derivatives of a Core graph, which the specialiser takes when it meets `jvp` or `vjp`.
+
+preparation.py     expands rules, and makes folds of the loops that have no rule of their own
+activity.py        which nodes lie between the variables and the results
+slopes.py          the derivatives of the scalar primitives, for both modes
+forward.py         tangents
+reverse.py         adjoints, as lists of `contributions.py`
+transposition.py   from contributions to arrays: an affine read becomes a sum, any other a scatter
+tapes.py           what a loop stores so that its contributions can leave it
+residuals.py       what a fold stores for the way back
+checkpoints.py     a long fold keeps only some of its states
+failures.py        the checks of a function whose value is not needed
+erasure.py         takes the marks away at the end
+patching.py        copies of only a part of a graph
+"""

@@ -1,0 +1,142 @@
+"""An adjoint is a list of contributions, which becomes an array only when it must.
+
+So reading one element costs one addition on the way back, however large the array.
+"""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from itertools import takewhile
+from typing import TypeGuard
+
+from ...lang.dtypes import BOOL, INT
+from ...lang.origin import Origin
+from ..nodes import Node, Nodes, Param, bare
+from ..simplify import arrays, build
+from .patching import Exchange
+from .slopes import total, zero
+
+
+@dataclass(frozen=True)
+class Contribution:
+    """`adjoint[place] += value`, inside `steps`, from the outermost: loops' indices, and tests.
+
+    Each part may be computed only inside the steps before it.
+    """
+
+    steps: Nodes
+    place: Nodes
+    value: Node
+
+    @property
+    def indices(self) -> list[Param]:
+        return list(filter(is_index, self.steps))
+
+    @property
+    def guard(self) -> Nodes:
+        """The tests outside its loops."""
+        return leading_tests(self.steps)
+
+    @property
+    def parts(self) -> Nodes:
+        return *(size_of(s) if is_index(s) else s for s in self.steps), *self.place, self.value
+
+    def inside(self, *steps: Node) -> "Contribution":
+        return replace(self, steps=steps + self.steps)
+
+    def assuming(self, tests: Collection[Node]) -> "Contribution":
+        return replace(self, steps=tuple(step for step in self.steps if step not in tests))
+
+    def only_if(self, test: Node) -> "Contribution":
+        """Of a test that its loops do not change. One that cannot fail goes outside them."""
+        k = len(self.steps if test.may_fail else self.guard)
+        return replace(self, steps=(*self.steps[:k], test, *self.steps[k:]))
+
+    def by_elements(self) -> "Contribution":
+        if not self.value.rank:
+            return self
+        i = arrays.loop_index(arrays.size(self.value))
+        return Contribution(
+            (*self.steps, i), (*self.place, i), arrays.index(self.value, i)
+        ).by_elements()
+
+    def changed(self, exchange: Exchange) -> "Contribution":
+        """A loop whose size changes gets a new index."""
+        steps: list[Node] = []
+        for step in self.steps:
+            if not is_index(step):
+                steps.append(exchange(step))
+            elif (size := exchange(size_of(step))) is size_of(step):
+                steps.append(step)
+            else:
+                steps.append(arrays.loop_index(size))
+                exchange.bind(step, steps[-1])
+        kept = tuple(step for step in steps if step is not build.TRUE)
+        return Contribution(kept, tuple(map(exchange, self.place)), exchange(self.value))
+
+
+def is_index(step: Node) -> TypeGuard[Param]:
+    return step.dtype is INT
+
+
+def size_of(index: Param) -> Node:
+    assert index.bound
+    return index.bound
+
+
+def leading_tests(steps: Nodes) -> Nodes:
+    return tuple(takewhile(lambda step: not is_index(step), steps))
+
+
+def all_of(tests: Iterable[Node]) -> Node:
+    return reduce(build.both, [build.TRUE, *tests])
+
+
+def either(guards: Iterable[Nodes]) -> Nodes:
+    """The tests that all hold where those of some guard do."""
+    groups: dict[Node, list[Nodes]] = {}
+    for guard in guards:
+        if not guard:
+            return ()
+        groups.setdefault(guard[0], []).append(guard[1:])
+    options = [(first, *either(rests)) for first, rests in groups.items()]
+    if len(options) == 1:
+        return options[0]
+    if any((build.op("not", first),) in options for first, *rest in options if not rest):
+        return ()
+    return (reduce(lambda a, b: build.select(a, build.TRUE, b), map(all_of, options)),)
+
+
+def summed(steps: Nodes, value: Node, origin: Origin) -> Node:
+    """Of a scalar. A test that is safe anywhere goes outside the loops that do not change it."""
+    ordered: list[Node] = []
+    for step in steps:
+        k = len(ordered)
+        while step.is_total and not is_index(step) and k and ordered[k - 1] not in step.free:
+            k -= 1
+        ordered.insert(k + len(leading_tests(tuple(ordered[k:]))), step)
+    for step in reversed(ordered):
+        if not is_index(step):
+            value = build.select(step, value, zero(value))
+        elif value.dtype is BOOL and step not in value.free:
+            value = build.both(build.positive(bare(size_of(step))), value)
+        else:
+            (value,) = total(step, (value,), origin)
+    return value
+
+
+def where_needed(steps: Nodes, may_fail: bool, origin: Origin) -> Nodes:
+    """The guard of what loops need but do not change. If it cannot fail, they need not run."""
+    guard = leading_tests(steps)
+    if not may_fail or len(guard) == len(steps):
+        return guard
+    runs = summed(steps[len(guard) :], build.TRUE, origin)
+    return guard if runs is build.TRUE else (*guard, runs)
+
+
+def guarded(
+    node: Node, parts: Sequence[Contribution], origin: Origin
+) -> tuple[Nodes, list[Contribution]]:
+    """Where the node was needed, and its contributions there."""
+    guard = either(where_needed(part.steps, node.may_fail, origin) for part in parts)
+    return guard, [part.assuming(guard) for part in parts]

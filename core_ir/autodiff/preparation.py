@@ -1,0 +1,133 @@
+"""Leaves only what both modes have a rule for, between the variables and the results.
+
+- A `Custom` becomes a `Proxy` for its rule, in which all but the steps is held constant.
+- A `While` counts its steps first, and is then a fold. So are scans, and the reductions and
+  histograms whose operator is not a sum or, for a reduction of scalars, an extreme.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from functools import partial, reduce
+
+from ...lang.dtypes import INT
+from ..nodes import (
+    Build,
+    Const,
+    Custom,
+    Fold,
+    Histogram,
+    Loop,
+    Node,
+    Nodes,
+    Param,
+    Project,
+    Proxy,
+    Reduce,
+    Scan,
+    Update,
+    While,
+)
+from ..rewrite import Bindings, Substitution, combine, state_like, substitute
+from ..simplify import arrays, build
+from .activity import active_nodes, active_results, operators
+from .patching import Patch
+
+
+def prepared(variables: Sequence[Node], results: Nodes) -> tuple[Nodes, set[Node]]:
+    """The results, and their active nodes. A rule may use functions that have rules."""
+    while True:
+        active = active_nodes(variables, results)
+        loops = {node.loop for node in active if isinstance(node, Project)}
+        changed: set[Node] = {node for node in active if isinstance(node, Custom)}
+        changed |= {loop for loop in loops if _needs_a_fold(loop, active)}
+        if not changed:
+            return results, active
+        results = tuple(map(_Preparation(results, changed, variables[0].id), results))
+
+
+def _needs_a_fold(loop: Loop, active: Collection[Node]) -> bool:
+    if not isinstance(loop, Reduce | Histogram):
+        return isinstance(loop, While | Scan)
+    names = operators(loop)
+    return not all(
+        names[k] == "add"
+        or (names[k] in ("min", "max") and isinstance(loop, Reduce) and not loop.values[k].rank)
+        for k in active_results(loop, active)
+    )
+
+
+class _Preparation(Patch):
+    def __init__(self, roots: Nodes, changed: set[Node], since: int) -> None:
+        super().__init__(roots, changed.__contains__, since)
+        self.changed = changed
+        self.rules: dict[tuple[Nodes, Nodes], _Rule] = {}
+
+    def visit(self, node: Node, scope: Bindings) -> Node:
+        copy = super().visit(node, scope)
+        if not (node in self.changed and isinstance(copy, Custom)):
+            return copy
+        rule = self.rules.setdefault((copy.steps, copy.inputs), _Rule(copy))
+        return Proxy(copy, (copy.value, rule(copy.tangent)))
+
+    def loop(self, loop: Loop, scope: Bindings) -> Mapping[int, Node]:
+        results = super().loop(loop, scope)
+        copy = results[len(results) - 1]
+        if loop not in self.changed or not isinstance(copy, Project):
+            return results
+        return dict(enumerate(_as_fold(copy.loop)))
+
+
+class _Rule(Substitution):
+    def __init__(self, custom: Custom) -> None:
+        super().__init__(dict(zip(custom.steps, custom.inputs, strict=True)))
+        self.constants: dict[Node, Node] = {}
+
+    def __call__(self, node: Node, scope: Bindings | None = None) -> Node:
+        is_variable = node.dtype.is_float and not isinstance(node, Const)
+        if is_variable and not (scope or self.scope).home(node).parent:
+            return self.constants.setdefault(node, Proxy(node))
+        return super().__call__(node, scope)
+
+
+def _as_fold(loop: Loop) -> Nodes:
+    outputs: Nodes = ()
+    match loop:
+        case While(state, firsts, condition, nexts):
+            count = Param(INT)
+            following = build.op("add", count, build.ONE)
+            counting = While(
+                (*state, count), (*firsts, build.ZERO), condition, (*nexts, following), loop.origin
+            )
+            size = build.nonnegative(arrays.results(counting)[-1])
+            index = arrays.loop_index(size)
+        case Scan(size, index, state, firsts):
+            nexts = combine(loop.monoid, state, loop.values)
+            totals = dict(zip(loop.nexts, nexts, strict=True))
+            outputs = substitute(loop.outputs, totals)
+        case Reduce(size, index, values, monoid):
+            state, firsts = tuple(map(state_like, monoid.lefts, monoid.units)), monoid.units
+            nexts = combine(monoid, state, values)
+        case Histogram(size, index, keep, firsts=firsts):
+            state = tuple(Param(x.dtype, tuple(arrays.shape(x))) for x in firsts)
+            nexts = tuple(map(partial(build.select, keep), _entered(loop, state), state))
+        case _:
+            return arrays.results(loop)
+    own = {p: Param(p.dtype, p.shape) for p in state}
+    step = Substitution(own)
+    head = size, index, tuple(own.values()), firsts
+    return arrays.results(
+        Fold(*head, tuple(map(step, nexts)), tuple(map(step, outputs)), loop.origin)
+    )
+
+
+def _entered(loop: Histogram, bins: Nodes) -> Nodes:
+    """The bins after one iteration that keeps its values."""
+
+    def combined(olds: Nodes, news: Nodes) -> Nodes:
+        if not olds[0].rank:
+            return combine(loop.monoid, olds, news)
+        i = arrays.loop_index(size := arrays.size(olds[0]))
+        rows = (tuple(arrays.index(x, i) for x in side) for side in (olds, news))
+        return arrays.results(Build(size, i, combined(*rows), loop.origin))
+
+    values = combined(tuple(reduce(arrays.index, loop.indices, x) for x in bins), loop.values)
+    return tuple(Update(x, loop.indices, v, loop.origin) for x, v in zip(bins, values, strict=True))

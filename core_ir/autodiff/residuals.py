@@ -1,0 +1,127 @@
+"""What a fold must store so that its steps can be taken backwards.
+
+As a rule that is its state, from which the way back computes the rest again. An array that is
+updated in place would cost its whole size at each step, so what is read of it is stored instead.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection
+from heapq import heappop, heappush
+
+from ...lang.origin import Origin
+from ..aliases import changed_by, forebears
+from ..nodes import (
+    After,
+    Build,
+    Check,
+    Counted,
+    FlatMap,
+    Fold,
+    Histogram,
+    Loop,
+    Node,
+    Nodes,
+    Param,
+    Project,
+    Select,
+)
+from ..simplify import arrays, build
+from .contributions import either, where_needed
+from .tapes import blank_unless
+
+
+def updated_in_place(loop: Fold) -> list[Param]:
+    def is_change(node: Node) -> bool:
+        if isinstance(node, Project) and isinstance(inner := node.loop, Fold):
+            return any(
+                p in updated_in_place(inner) for p in inner.state[node.position : node.position + 1]
+            )
+        return bool(changed_by(node))
+
+    histories = zip(loop.state, map(forebears, loop.nexts), strict=True)
+    return [param for param, nodes in histories if param in nodes and any(map(is_change, nodes))]
+
+
+class Residuals:
+    """For the `roots` of a step backwards, whose own state is `adjoints`.
+
+    The fold stores each of `rows`. Its key in them, or in `inner`, then stands for a load.
+    """
+
+    def __init__(
+        self, loop: Fold, roots: Nodes, adjoints: Collection[Param], origin: Origin
+    ) -> None:
+        self.changing, self.late, self.origin = set(updated_in_place(loop)), set(adjoints), origin
+        self.inner: dict[Node, Node] = {}
+        self.collected: set[Node] = set()
+        found, _ = self._walk(roots, ())
+        self.rows = {
+            node: blank_unless(guard, node, loop.binders, origin) for node, guard in found.items()
+        }
+        self.rows |= {param: param for param in loop.state if param not in self.changing}
+
+    def _walk(
+        self, roots: Nodes, binders: Collection[Param]
+    ) -> tuple[dict[Node, Nodes], dict[Node, Nodes]]:
+        """What to store of one loop's body, and what that needs from outside, with their guards."""
+        guards: dict[Node, list[Nodes]] = defaultdict(list)
+        heap: list[tuple[int, Node]] = []
+
+        def need(node: Node, guard: Nodes) -> None:
+            if not node.free.isdisjoint(self.changing):
+                if node not in guards:
+                    heappush(heap, (-node.id, node))
+                guards[node].append(
+                    tuple(test for test in guard if test.free.isdisjoint(self.late))
+                )
+
+        for root in roots:
+            need(root, ())
+        stored: dict[Node, Nodes] = {}
+        outside: dict[Node, Nodes] = {}
+        while heap:
+            _, node = heappop(heap)
+            guard = either(guards[node])
+            if binders and node.free.isdisjoint(binders):
+                outside[node] = guard
+            elif self._is_stored(node):
+                stored[node] = guard
+            elif isinstance(node, Select):
+                need(node.condition, guard)
+                need(node.then, (*guard, node.condition))
+                need(node.otherwise, (*guard, build.op("not", node.condition)))
+            elif isinstance(node, Check):
+                need(node.condition, guard)
+                for value in node.values:
+                    need(value, (*guard, build.op("not", node.condition)))
+            else:
+                for operand in node.operands:
+                    need(operand, guard)
+                for other, own in self._inside(node).items() if isinstance(node, Counted) else ():
+                    need(other, guard + own)
+        return stored, outside
+
+    def _is_stored(self, node: Node) -> bool:
+        """Arrays are taken apart where they can be, since zeros need only their sizes."""
+        is_built = isinstance(node, Project) and isinstance(node.loop, Build)
+        is_open = isinstance(node, Loop) or (
+            node.rank and (is_built or isinstance(node, Select | After))
+        )
+        return node in self.collected or (node.free.isdisjoint(self.late) and not is_open)
+
+    def _inside(self, loop: Counted) -> dict[Node, Nodes]:
+        self.late.update(param for param in loop.binders if param is not loop.index)
+        body = loop.body
+        if isinstance(loop, FlatMap | Histogram):
+            body = tuple(build.select(loop.keep, x, arrays.empty(x.dtype, x.rank)) for x in body)
+        stored, outside = self._walk(body, loop.binders)
+        needs = {
+            node: where_needed((loop.index, *guard), node.may_fail, self.origin)
+            for node, guard in outside.items()
+        }
+        for node, guard in stored.items():
+            row = blank_unless(guard, node, loop.binders, self.origin)
+            array = arrays.project(Build(loop.size, loop.index, (row,), self.origin), 0)
+            self.inner[node], needs[array] = arrays.index(array, loop.index), ()
+            self.collected.add(array)
+        return needs

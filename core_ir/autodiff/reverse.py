@@ -1,0 +1,312 @@
+"""Reverse mode: from the last to the first, active nodes pass their adjoints to their operands.
+
+Core is lazy, so each contribution has the tests under which its node was needed. A loop's body is
+swept once, for its own index. A map computes it again on the way back, and a fold from its state.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import reduce
+from heapq import heappop, heappush
+from typing import NamedTuple
+
+from ...lang.dtypes import INT
+from ...lang.origin import Origin
+from ..nodes import (
+    After,
+    Append,
+    ArrayLiteral,
+    Build,
+    Call,
+    Change,
+    FlatMap,
+    Fold,
+    Histogram,
+    Index,
+    Loop,
+    Node,
+    Nodes,
+    Op,
+    Param,
+    Project,
+    Proxy,
+    Reduce,
+    Select,
+    Splice,
+    Update,
+    bare,
+)
+from ..simplify import arrays, build, loops
+from ..simplify.build import op
+from .activity import active_results, operators
+from .contributions import Contribution, guarded, is_index, size_of
+from .patching import Exchange, Redirection
+from .residuals import Residuals, updated_in_place
+from .slopes import as_change_of, plus, scale, slopes, ties, total, zero, zeros
+from .tapes import Entry, Exit
+from .transposition import Transposer
+
+_MANY = 16  # contributions, past which an array's are added up before they are passed on
+
+
+def adjoints(
+    variables: Sequence[Node], results: Nodes, seeds: Nodes, active: set[Node], origins: "Origins"
+) -> tuple[Nodes, Nodes]:
+    """The results, and the variables' adjoints when the results' are the seeds."""
+    reverse = _Reverse(variables, active, origins)
+    entries, results = reverse.sweep([*map(_whole, results, seeds)], None, results)
+    return results, tuple(reverse.dense(x, _for(x, entries)) for x in variables)
+
+
+class Origins(NamedTuple):
+    plain: Origin
+    tapes: Origin
+    segments: Origin
+
+
+def _whole(target: Node, value: Node, guard: Nodes = ()) -> Entry:
+    return target, Contribution(guard, (), value)
+
+
+def _for(target: Node, entries: Iterable[Entry]) -> list[Contribution]:
+    return [part for node, part in entries if node is target]
+
+
+class _Reverse(Transposer):
+    def __init__(self, variables: Collection[Node], active: set[Node], origins: Origins) -> None:
+        super().__init__(origins.plain)
+        self.variables, self.active, self.origins = variables, active, origins
+
+    def sweep(
+        self, seeds: Iterable[Entry], binders: Collection[Param] | None, primal: Nodes = ()
+    ) -> tuple[list[Entry], Nodes]:
+        """Through one loop's body, or the whole function. Gives what is left for its variables and
+        for the nodes outside it, and `primal` as it comes from the folds that keep residuals."""
+        pending: dict[Node, list[Entry]] = defaultdict(list)
+        heap: list[tuple[int, Node]] = []
+        left: list[Entry] = []
+        taped: dict[Loop, Nodes] = {}
+
+        def add(entries: Iterable[Entry]) -> None:
+            for node, part in entries:
+                if node not in self.active or build.FALSE in part.steps:
+                    continue
+                is_outside = binders is not None and node.free.isdisjoint(binders)
+                if is_outside or isinstance(node, Param) or node in self.variables:
+                    left.append((node, part))
+                    continue
+                owner = node.loop if isinstance(node, Project) else node
+                if owner not in pending:
+                    heappush(heap, (-owner.id, owner))
+                pending[owner].append((node, part))
+
+        add(seeds)
+        while heap:
+            _, node = heappop(heap)
+            entries = pending.pop(node)
+            if node.rank:
+                add(self._array(node, _for(node, entries)))
+                continue
+            guard, parts = guarded(node, [part for _, part in entries], self.origin)
+            own = [(target, part) for (target, _), part in zip(entries, parts, strict=True)]
+            found = (
+                self._loop(node, own, taped)
+                if isinstance(node, Loop)
+                else self._scalar(node, parts)
+            )
+            add((target, _under(guard, part)) for target, part in found)
+        if not taped:
+            return left, primal
+        shared = Redirection([*primal, *(x for _, part in left for x in part.parts)], taped)
+        return [(x, _redirected(part, shared)) for x, part in left], tuple(map(shared, primal))
+
+    def _scalar(self, node: Node, parts: Sequence[Contribution]) -> list[Entry]:
+        adjoint = self.dense(node, parts)
+        if not isinstance(node, Op | Call):
+            return self._passed_on(node, [Contribution((), (), adjoint)])
+        pairs = zip(node.operands, slopes(node), strict=True)
+        return [
+            _whole(x, as_change_of(x, slope(adjoint))) for x, slope in pairs if x in self.active
+        ]
+
+    def _passed_on(self, node: Node, parts: Sequence[Contribution]) -> list[Entry]:
+        match node:
+            case After(_, value):
+                return [(value, part) for part in parts]
+            case Proxy(_, likes):
+                return [(like, part) for like in likes for part in parts]
+            case Index(array, i):
+                return [(array, replace(part, place=(i, *part.place))) for part in parts]
+        assert isinstance(node, Select)
+        arms = (node.then, node.condition), (node.otherwise, op("not", node.condition))
+        return [(arm, part.only_if(test)) for arm, test in arms for part in parts]
+
+    def _array(self, node: Node, parts: list[Contribution]) -> list[Entry]:
+        is_view = isinstance(node, After | Proxy | Index | Select)
+        if is_view and len(parts) <= _MANY:
+            return self._passed_on(node, parts)
+        guard, parts = guarded(node, parts, self.origin)
+        if isinstance(node, ArrayLiteral):
+            rows = self.rows(node, parts, tuple(map(build.const, range(len(node.items)))))
+            found = [(x, part) for x, own in zip(node.items, rows, strict=True) for part in own]
+        elif isinstance(node, Change):
+            found = self._change(node, self.dense(node, parts))
+        else:
+            found = self._passed_on(node, [Contribution((), (), self.dense(node, parts))])
+        return [(target, _under(guard, part)) for target, part in found]
+
+    def _change(self, node: Change, adjoint: Node) -> list[Entry]:
+        def block(array: Node, like: Node, starts: Nodes, steps: Nodes) -> Node:
+            def row(i: Node) -> Node:
+                own = arrays.index(array, op("add", starts[0], op("mul", i, steps[0])))
+                return block(own, arrays.index(like, i), starts[1:], steps[1:])
+
+            return arrays.generate(arrays.size(like), row, self.origin) if starts else array
+
+        if isinstance(node, Append):
+            first, second = (node.value, node.array) if node.at_front else (node.array, node.value)
+            starts = (first, build.ZERO), (second, arrays.size(first))
+            return [_whole(x, block(adjoint, x, (start,), (build.ONE,))) for x, start in starts]
+        assert isinstance(node, Update | Splice)
+        if isinstance(node, Update):
+            written = reduce(arrays.index, node.indices, adjoint)
+        else:
+            written = block(adjoint, node.value, node.starts, node.steps)
+        rest = replace(node, array=adjoint, value=zeros(node.value, self.origin))
+        return [_whole(node.value, written), _whole(node.array, rest)]
+
+    # Loops
+
+    def _loop(self, loop: Loop, entries: list[Entry], taped: dict[Loop, Nodes]) -> list[Entry]:
+        results = arrays.results(loop)
+        parts = {k: own for k, result in enumerate(results) if (own := _for(result, entries))}
+        if isinstance(loop, Fold):
+            return self._fold(loop, parts, taped)
+        assert isinstance(loop, Build | Reduce | FlatMap | Histogram)
+        seeds: list[Entry] = []
+        direct: list[Entry] = []
+        for k, own in parts.items():
+            value = loop.values[k]
+            if isinstance(loop, Build):
+                seeds += self._rows(value, results[k], own, loop.index)
+                continue
+            adjoint = self.dense(results[k], own)
+            if isinstance(loop, Histogram):
+                direct.append(_whole(loop.firsts[k], adjoint))
+                seeds.append(
+                    _whole(value, reduce(arrays.index, loop.indices, adjoint), _test(loop.keep))
+                )
+            elif isinstance(loop, FlatMap):
+                seeds.append((value, self._of_kept(loop, value, adjoint)))
+            elif operators(loop)[k] == "add":
+                seeds.append(_whole(value, adjoint))
+            else:
+                is_it, share = ties(loop, k, self.origin)
+                seeds.append(_whole(value, build.select(is_it, scale(adjoint, share), zero(value))))
+        exit_ = Exit(loop.index, [loop.index], self.changing, self.origins.tapes)
+        exit_.plan(self.sweep(seeds, [loop.index])[0])
+        tapes = arrays.results(Build(loop.size, loop.index, exit_.rows, self.origins.tapes))
+        totals = total(loop.index, exit_.terms, self.origin) if exit_.sums else ()
+        return direct + exit_.entries([arrays.index(tape, loop.index) for tape in tapes], totals)
+
+    def _rows(self, row: Node, array: Node, parts: Sequence[Contribution], i: Node) -> list[Entry]:
+        """An array has all its elements, so the tests on which of them are used become values."""
+        (rows,) = self.rows(array, parts, (i,))
+        return [(row, part) for part in rows] if row.rank else [_whole(row, self.dense(row, rows))]
+
+    def _of_kept(self, loop: FlatMap, value: Node, adjoint: Node) -> Contribution:
+        if width := arrays.joined_width(loop):
+            start = op("mul", loop.index, bare(width))
+        else:
+            count = arrays.size(value) if loop.spread else build.ONE
+            so_far = Param(INT)
+            following = op("add", so_far, build.select(loop.keep, count, build.ZERO))
+            head = loop.size, loop.index, [so_far], (build.ZERO,)
+            start = arrays.index(
+                loops.fold(*head, (following,), (so_far,), self.origin)[1], loop.index
+            )
+        if not loop.spread:
+            return Contribution(_test(loop.keep), (), arrays.index(adjoint, start))
+        i = arrays.loop_index(arrays.size(value))
+        return Contribution(
+            (*_test(loop.keep), i), (i,), arrays.index(adjoint, op("add", start, i))
+        )
+
+    def _fold(
+        self, loop: Fold, parts: Mapping[int, list[Contribution]], taped: dict[Loop, Nodes]
+    ) -> list[Entry]:
+        results, count = arrays.results(loop), len(loop.state)
+        live = [k for k in active_results(loop, self.active) if k < count]
+        lasts = [self.dense(results[k], parts.get(k, ())) for k in live]
+        state = [loops.state_for(last) for last in lasts]
+        seeds = [_whole(loop.nexts[k], param) for k, param in zip(live, state, strict=True)]
+        for k, output in enumerate(loop.outputs, count):
+            seeds += self._rows(output, results[k], parts[k], loop.index) if k in parts else ()
+        self.changing.update(updated_in_place(loop))
+        entries, primal = self.sweep(seeds, loop.binders, loop.nexts + loop.outputs)
+        nexts = [self.dense(loop.state[k], _for(loop.state[k], entries)) for k in live]
+
+        is_long = loop.origin is self.origins.segments
+        binders = [*loop.binders, *state]
+        exit_ = Exit(loop.index, binders, self.changing, self.origins.tapes, True, is_long)
+        exit_.plan([(node, part) for node, part in entries if node not in loop.state])
+        for term in exit_.terms:
+            lasts.append(zeros(term, self.origin))
+            state.append(Param(term.dtype, tuple(arrays.shape(term))))
+            nexts.append(plus(state[-1], term, self.origin))
+
+        i = arrays.loop_index(loop.size)
+        last = op("sub", loop.size, build.ONE)
+        body, taped[loop] = self._from_residuals(
+            loop, primal, (*nexts, *exit_.rows), state, op("sub", last, i)
+        )
+        steps, rows = body[: len(nexts)], body[len(nexts) :]
+        found = loops.fold(loop.size, i, state, tuple(lasts), steps, rows, self.origins.tapes)
+        tapes = [
+            arrays.index(tape, op("sub", bare(last), loop.index)) for tape in found[len(state) :]
+        ]
+        firsts = [_whole(loop.firsts[k], first) for k, first in zip(live, found, strict=False)]
+        return firsts + exit_.entries(tapes, found[len(live) : len(state)])
+
+    def _from_residuals(
+        self, loop: Fold, primal: Nodes, body: Nodes, adjoints: Sequence[Param], index: Node
+    ) -> tuple[Nodes, Nodes]:
+        """A step backwards at this index, and the results of the fold that keeps what it needs."""
+        count, apart = len(loop.state), Exchange({}, keeps=[*loop.binders, *adjoints])
+        primal, body = tuple(map(apart, primal)), tuple(map(apart, body))  # each loop its own index
+        residuals = Residuals(loop, body, adjoints, self.origins.tapes)
+        outputs = (*primal[count:], *residuals.rows.values())
+        origin = replace(loop.origin, name=f"{loop.origin.name}, kept for `{self.origin.name}`")
+        results = arrays.results(
+            replace(loop, nexts=primal[:count], outputs=outputs, origin=origin)
+        )
+        tapes = zip(residuals.rows, results[len(primal) :], strict=True)
+        loads = {node: arrays.index(tape, loop.index) for node, tape in tapes}
+        restored = Exchange({loop.index: index}, residuals.inner | loads, [*loop.state, *adjoints])
+        return tuple(map(restored, body)), results[: len(primal)]
+
+
+def _test(condition: Node) -> Nodes:
+    return () if condition is build.TRUE else (condition,)
+
+
+def _under(guard: Nodes, part: Contribution) -> Contribution:
+    """A test that only says that a loop runs is not needed around that loop."""
+    sizes = [bare(size_of(i)) for i in part.indices]
+    implied = {build.positive(size) for size in sizes if size.is_total}
+    return part.assuming(guard).inside(*(test for test in guard if test not in implied))
+
+
+def _redirected(part: Contribution, shared: Redirection) -> Contribution:
+    indices = Exchange({})
+    steps: list[Node] = []
+    for step in part.steps:
+        if is_index(step) and shared(size_of(step)) is not size_of(step):
+            steps.append(arrays.loop_index(indices(shared(size_of(step)))))
+            indices.bind(step, steps[-1])
+        else:
+            steps.append(step if is_index(step) else shared(step))
+    return Contribution(tuple(steps), tuple(map(shared, part.place)), shared(part.value)).changed(
+        indices
+    )

@@ -1,0 +1,249 @@
+"""How contributions leave a loop.
+
+Transposition may put their loops in another order, and would then repeat whatever an outer loop
+computes for an inner one. So all but cheap loads go on tapes: arrays with a row for each iteration.
+
+    for i: u = expensive i; for j: w[j] += u * x[i, j]         us = build i: expensive i
+                                                               for i: for j: w[j] += us[i] * x[i, j]
+
+A tape with an element for every term of a sum saves nothing. Such a sum is made in the loop itself.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import reduce
+from typing import TypeAlias
+
+from ...lang.origin import Origin
+from ..aliases import forebears
+from ..nodes import (
+    After,
+    Build,
+    Check,
+    Index,
+    Node,
+    Nodes,
+    Op,
+    Param,
+    Polynomial,
+    Project,
+    Proxy,
+    Regular,
+    Select,
+    Size,
+    Stop,
+    bare,
+)
+from ..simplify import arrays, build
+from ..simplify.bounds import poly
+from ..simplify.monoids import bare_shape
+from .contributions import (
+    Contribution,
+    all_of,
+    either,
+    is_index,
+    leading_tests,
+    size_of,
+    summed,
+    where_needed,
+)
+from .patching import Exchange
+from .slopes import is_scaling
+
+Entry: TypeAlias = tuple[Node, Contribution]  # with the node whose adjoint it adds to
+
+_CHEAP = 3  # operations on floats
+
+
+def blank_unless(guard: Nodes, node: Node, changing: Collection[Param], origin: Origin) -> Node:
+    """A row of a tape. One that is not needed has the shape of the others, if they have one."""
+
+    def blank(sizes: Sequence[Node]) -> Node:
+        if not sizes:
+            return arrays.empty(node.dtype, 0)
+        return arrays.generate(build.nonnegative(sizes[0]), lambda _: blank(sizes[1:]), origin)
+
+    if isinstance(node, Check | Regular):
+        node = build.after([node], arrays.empty(node.dtype, 0))
+    if not guard:
+        return node
+    sizes = bare_shape(node)
+    is_even = all(size.free.isdisjoint(changing) and not size.may_fail for size in sizes)
+    other = blank(sizes) if is_even else arrays.empty(node.dtype, node.rank)
+    return build.select(all_of(guard), node, other)
+
+
+@dataclass
+class _Sum:
+    """`entry` takes the total of `value` at its own indices, if some iteration `is_needed`."""
+
+    entry: Entry
+    value: Node
+    is_needed: Node
+
+
+@dataclass
+class Exit:
+    """The loop stores its `rows`, and adds up its `terms`. `entries` then says what comes of them.
+
+    Loads of the arrays in `changing` are not cheap. A loop that `is_long` makes every sum that it
+    can, and one that `is_in_order` makes sums at no cost to its tapes.
+    """
+
+    index: Param
+    binders: Collection[Param]
+    changing: Collection[Node]
+    origin: Origin
+    is_in_order: bool = False
+    is_long: bool = False
+    taped: dict[Node, list[Nodes]] = field(default_factory=dict)
+    kept: list[Entry] = field(default_factory=list)
+    sums: list[_Sum] = field(default_factory=list)
+
+    def plan(self, entries: Sequence[Entry]) -> None:
+        later: list[Entry] = []
+        for target, part in entries:
+            part = part.by_elements()
+            needs = [node for node, _ in self._expensive(part)]
+            is_full = max((node.rank for node in needs), default=-1) >= len(part.indices)
+            if (is_full or (needs and self.is_long)) and self._can_collapse(part):
+                later.append((target, part))
+            else:
+                self._keep(target, part)
+        for target, part in later:
+            if any(self._varies(i) for i in part.place):
+                self._keep(target, self._collapsed(target, part)[0])
+        room = -1 if self.is_in_order else max((node.rank for node in self.taped), default=-1)
+        for target, part in later:
+            if not any(self._varies(i) for i in part.place):
+                own, value = self._collapsed(target, part)
+                if value.rank <= room:
+                    self._keep(target, own)
+                else:
+                    may_fail = target.may_fail or any(i.may_fail for i in part.place)
+                    is_needed = summed(part.steps, build.TRUE, self.origin)
+                    self.sums.append(
+                        _Sum((target, own), value, is_needed if may_fail else build.TRUE)
+                    )
+
+    @property
+    def rows(self) -> Nodes:
+        return tuple(
+            blank_unless(either(guards), node, self.binders, self.origin)
+            for node, guards in self.taped.items()
+        )
+
+    @property
+    def terms(self) -> Nodes:
+        tests = (own.is_needed for own in self.sums if self._varies(own.is_needed))
+        return *(own.value for own in self.sums), *dict.fromkeys(tests)
+
+    def entries(self, rows: Sequence[Node], totals: Sequence[Node]) -> list[Entry]:
+        """From each tape's row at the loop's index, and the total of each term."""
+        found: list[Entry] = []
+        for target, part in self.kept:
+            loads = Exchange({}, keeps=self.binders)
+            loads.scope.copies.update(zip(self.taped, rows, strict=True))
+            found.append((target, part.changed(loads).inside(self.index)))
+        tests = dict(zip(self.terms[len(self.sums) :], totals[len(self.sums) :], strict=True))
+        runs = build.positive(bare(size_of(self.index)))
+        for own, total in zip(self.sums, totals, strict=False):
+            target, part = own.entry
+            may_fail = target.may_fail or any(i.may_fail for i in part.place)
+            test = tests.get(own.is_needed) or build.both(runs, own.is_needed)
+            part = replace(part, value=reduce(arrays.index, part.indices, total))
+            found.append(
+                (target, part.inside(test) if may_fail and test is not build.TRUE else part)
+            )
+        return found
+
+    def _varies(self, node: Node) -> bool:
+        return not node.free.isdisjoint(self.binders)
+
+    # Tapes
+
+    def _keep(self, target: Node, part: Contribution) -> None:
+        self.kept.append((target, part))
+        for node, steps in self._expensive(part):
+            # An empty loop's own tape is empty, and fails no sooner than the loop.
+            is_tape = isinstance(node, Project) and node.loop.origin is self.origin
+            may_fail = node.may_fail and not (
+                is_tape and all(map(is_index, steps[len(leading_tests(steps)) :]))
+            )
+            self.taped.setdefault(node, []).append(where_needed(steps, may_fail, self.origin))
+
+    def _expensive(self, part: Contribution) -> Iterator[tuple[Node, Nodes]]:
+        """What it needs of one iteration, and inside which of its steps."""
+        for k, root in enumerate(part.parts):
+            inner, seen, pending = set(part.indices), set[Node](), [root]
+            while pending:
+                if (node := pending.pop()) in seen or not self._varies(node):
+                    continue
+                seen.add(node)
+                if not node.free.isdisjoint(inner):
+                    inner.update(node.binders)
+                    pending += node.operands + node.body
+                elif not self._is_cheap(node):
+                    yield node, part.steps[:k]
+
+    def _is_cheap(self, root: Node) -> bool:
+        operations, seen, pending = 0, set[Node](), [root]
+        while pending:
+            if (node := pending.pop()) in seen or node is self.index or not self._varies(node):
+                continue
+            seen.add(node)
+            pending += node.operands
+            match node:
+                case Op(primitive) if primitive.name not in ("fdiv", "sqrt"):
+                    operations += node.dtype.is_float
+                case Select() if not (node.rank or node.may_fail):
+                    operations += node.dtype.is_float
+                case Index(array) if not forebears(array).isdisjoint(self.changing):
+                    return False
+                case Polynomial() | Index() | Size() | After() | Check():
+                    pass
+                case Proxy(value) | Stop(value):
+                    pending[len(pending) - len(node.operands) :] = [value]
+                case _ if is_scaling(node):
+                    operations += 1
+                case _:
+                    return False
+        return operations <= _CHEAP
+
+    # Sums
+
+    def _can_collapse(self, part: Contribution) -> bool:
+        """Whether the loops that its place needs can go outside, and so leave some inside."""
+        kept = [i for i in part.indices if any(i in node.free for node in part.place)]
+        if any(self._varies(i) for i in part.place) and len(kept) == len(part.indices):
+            return False
+        fixed = {*self.binders, *part.indices}
+        sizes = [bare(size_of(i)) for i in kept]
+        atoms = {atom for i in part.place for atom in poly(i).atoms} - {*kept}
+        is_affine = all(atom.free.isdisjoint(kept) for atom in atoms)
+        is_safe = not any(self._varies(atom) and atom is not self.index for atom in atoms)
+        return (
+            is_affine
+            and is_safe
+            and all(s.free.isdisjoint(fixed) and not s.may_fail for s in sizes)
+        )
+
+    def _collapsed(self, target: Node, part: Contribution) -> tuple[Contribution, Node]:
+        """The same with its sums done; and the array that it reads its values from."""
+        old = [i for i in part.indices if any(i in node.free for node in part.place)]
+        new = {i: arrays.loop_index(bare(size_of(i))) for i in old}
+        rest = replace(part, steps=tuple(step for step in part.steps if step not in old))
+        rest = rest.changed(Exchange(new))
+        array = summed(rest.steps, rest.value, self.origin)
+        for i in reversed(new.values()):
+            array = arrays.project(Build(size_of(i), i, (array,), self.origin), 0)
+        # Its tests may have kept the place inside the target.
+        steps, row = list[Node](new.values()), target
+        guard = part.guard if any(self._varies(i) for i in part.place) else ()
+        for k in map(bare, rest.place):
+            size = bare(arrays.size(row))
+            steps.append(build.op("and", build.op("le", build.ZERO, k), build.op("lt", k, size)))
+            row = arrays.index(row, k)
+        kept = (*guard, *(step for step in steps if step is not build.TRUE))
+        value = reduce(arrays.index, new.values(), array)
+        return Contribution(kept, tuple(map(bare, rest.place)), value), array

@@ -1,0 +1,292 @@
+"""From contributions to arrays. A read at an affine index is turned round; any other scatters.
+
+for i < m: for k < 3: a[i + k] += v[i]        a = build o: sum k < 3: if 0 <= o - k < m: v[o - k]
+for i < m: a[ks[i]] += v[i]                   a = histogram (+) i < m: v[i] at ks[i]
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial, reduce
+from itertools import permutations
+
+from ...lang.origin import Origin
+from ...lang.poly import Poly
+from ...lang.primitives import PRIMITIVES
+from ..aliases import forebears
+from ..nodes import (
+    Build,
+    Change,
+    Const,
+    FlatMap,
+    Histogram,
+    Node,
+    Nodes,
+    Op,
+    Param,
+    Select,
+    Update,
+    bare,
+    by_id,
+    constant,
+    effects_of,
+    reachable,
+)
+from ..rewrite import substitute
+from ..simplify import arrays, build
+from ..simplify.bounds import is_nonnegative, poly
+from ..simplify.build import ZERO, from_poly, op
+from ..simplify.monoids import by_primitives
+from .contributions import Contribution, all_of, is_index, size_of, summed
+from .patching import Exchange
+from .slopes import plus, zero, zeros
+
+_FEW_PLACES = 8  # each of which every element compares with its own
+_DEEPEST = 6  # rewritings of one index
+
+
+class Transposer:
+    """The arrays in `changing` are updated in place, and so their adjoints must be too."""
+
+    def __init__(self, origin: Origin) -> None:
+        self.origin, self.changing = origin, set[Node]()
+
+    def dense(self, like: Node, parts: Sequence[Contribution]) -> Node:
+        """The adjoint of `like`, in its shape."""
+        if not like.rank:
+            terms = [summed(part.steps, part.value, self.origin) for part in parts]
+            return reduce(partial(plus, origin=self.origin), terms or [zero(like)])
+        wholes = [part for part in parts if not (part.place or part.indices)]
+        others = [part for part in parts if part not in wholes]
+        is_changing = any(x in self.changing or isinstance(x, Change) for x in forebears(like))
+        base = self._one_of(like, wholes) if wholes and (is_changing or not others) else None
+        if not base:
+            i = arrays.loop_index(size := arrays.size(like))
+            rows, others = _turned_all(parts, i, size)
+            row = self.dense(arrays.index(like, i), rows)
+            base = arrays.project(Build(size, i, (row,), self.origin), 0)
+        return reduce(self._scattered, others, base)
+
+    def rows(
+        self, like: Node, parts: Sequence[Contribution], at: Nodes
+    ) -> list[list[Contribution]]:
+        """The contributions to some of its rows."""
+        found = [_turned_all(parts, i, arrays.size(like)) for i in at]
+        if not found[0][1]:
+            return [rows for rows, _ in found]
+        rest = reduce(self._scattered, found[0][1], zeros(like, self.origin))
+        whole = (Contribution((), (), arrays.index(rest, i)) for i in at)
+        return [[*rows, row] for (rows, _), row in zip(found, whole, strict=True)]
+
+    def _one_of(self, like: Node, wholes: Sequence[Contribution]) -> Node | None:
+        """Where no two of them hold at once."""
+        if not wholes:
+            return zeros(like, self.origin)
+        if not all(whole.steps for whole in wholes):
+            return wholes[0].value if len(wholes) == 1 else None
+        test = wholes[0].steps[0]
+        sides = [[w.assuming([t]) for w in wholes if t in w.steps] for t in (test, op("not", test))]
+        if sum(map(len, sides)) != len(wholes):
+            return None
+        then, otherwise = (self._one_of(like, side) for side in sides)
+        return then and otherwise and build.select(test, then, otherwise)
+
+    def _scattered(self, array: Node, part: Contribution) -> Node:
+        part = part.by_elements()
+        guard, part = part.guard, part.assuming(part.guard)
+        if part.indices:
+            index, *tests = (part := self._in_one_loop(part)).steps
+            assert is_index(index)
+            entry = all_of(tests), part.place, (part.value,)
+            monoid = by_primitives([PRIMITIVES["add"]], [array])
+            loop = Histogram(size_of(index), index, *entry, (array,), monoid, self.origin)
+            added: Node = arrays.project(loop, 0)
+        else:
+            value = op("add", reduce(arrays.index, part.place, array), part.value)
+            added = Update(array, part.place, value, self.origin)
+        return build.select(all_of(guard), added, array)
+
+    def _in_one_loop(self, part: Contribution) -> Contribution:
+        """Loops that form no rectangle make a list first."""
+        while len(part.indices) > 1 and (joined := _joined(part, *part.indices[:2])):
+            part = joined
+        if len(part.indices) == 1:
+            return part
+        columns: Nodes = (*part.place, part.value)
+        tests: list[Node] = []
+        for step in reversed(part.steps):
+            if is_index(step):
+                is_spread = step is not part.indices[-1]
+                loop = FlatMap(size_of(step), step, all_of(tests), columns, is_spread, self.origin)
+                columns, tests = arrays.results(loop)[:-1], []
+            else:
+                tests.insert(0, step)
+        i = arrays.loop_index(arrays.size(columns[0]))
+        *place, value = (arrays.index(column, i) for column in columns)
+        return Contribution((i,), tuple(place), value)
+
+
+def _turned_all(
+    parts: Sequence[Contribution], row: Node, size: Node
+) -> tuple[list[Contribution], list[Contribution]]:
+    """Those to one row, and those that must scatter."""
+    fixed = [p for p in parts if p.place and p.place[0].free.isdisjoint(p.indices)]
+    rows: list[Contribution] = []
+    others = [*fixed] if len(fixed) > _FEW_PLACES and not isinstance(row, Const) else []
+    for part in [part for part in parts if part not in others]:
+        turned = _turned(part, row, size, _DEEPEST)
+        rows += (own for own in turned or () if build.FALSE not in own.steps)
+        others += [part] * (turned is None)
+    return rows, others
+
+
+def _turned(part: Contribution, row: Node, size: Node, depth: int) -> list[Contribution] | None:
+    if not part.place:
+        return [replace(part, value=arrays.index(part.value, row))]
+    first = bare(part.place[0])
+    moving = [index for index in part.indices if index in first.free]
+    if not moving:
+        test, rest = op("eq", row, first), replace(part, place=part.place[1:])
+        return [rest if test is build.TRUE else rest.only_if(test)]
+    atoms = sorted(poly(first).atoms, key=by_id)
+    odd = [atom for atom in atoms if atom not in moving and not atom.free.isdisjoint(moving)]
+    simpler = _simplified(part, odd[0]) if odd else _in_one_digit(part, moving)
+    if simpler is None or not depth:
+        solved = None if odd else _solved(part, moving, row, size)
+        return [solved] if solved else None
+    found = [_turned(own, row, size, depth - 1) for own in simpler]
+    return None if None in found else [own for some in found for own in some or ()]
+
+
+def _simplified(part: Contribution, atom: Node) -> list[Contribution] | None:
+    """Contributions with the same sum, whose places do without this choice or quotient."""
+    match atom:
+        case Op(primitive, (a, b)) if primitive.name in ("min", "max"):
+            return _split(
+                part, atom, op("le", a, b), *((a, b) if primitive.name == "min" else (b, a))
+            )
+        case Select(test, a, b):
+            return _split(part, atom, test, a, b)
+        case Op(primitive, (Param() as index, _)) if primitive.name in ("quot", "rem"):
+            found = _in_digits(part, index)
+            return [found] if found else None
+    return None
+
+
+def _split(part: Contribution, choice: Node, test: Node, a: Node, b: Node) -> list[Contribution]:
+    def arm(holds: Node, value: Node) -> Contribution:
+        chosen = Exchange({}, {choice: value}, part.indices)
+        return Contribution((*part.steps, holds), tuple(map(chosen, part.place)), part.value)
+
+    return [arm(test, a), arm(op("not", test), b)]
+
+
+def _quotient(whole: Poly[Node], divisor: Poly[Node]) -> Poly[Node] | None:
+    """If it is exact."""
+    if whole == divisor:
+        return Poly.constant(1)
+    if len(divisor.terms) != 1:
+        return None
+    ((k, factors),) = divisor.sorted_terms(by_id)
+    for factor in factors:
+        if not (line := whole.linear_in(factor)) or line[1].terms:
+            return None
+        whole = line[0]
+    is_exact = k > 0 and all(j % k == 0 for j in whole.terms.values())
+    return Poly({term: j // k for term, j in whole.terms.items()}) if is_exact else None
+
+
+def _in_digits(part: Contribution, index: Param) -> Contribution | None:
+    """A loop whose index is taken apart, as `flatten`'s is, becomes two."""
+    found = [
+        node
+        for node in reachable(part.parts, index.id)
+        if isinstance(node, Op) and node.primitive.name in ("quot", "rem")
+        if node.operands[0] is index and node.operands[1].free.isdisjoint(part.indices)
+    ]
+    divisors = [poly(node.operands[1]) for node in found]
+    width = next((d for d in divisors if all(_quotient(e, d) for e in divisors)), None)
+    if not width or index not in part.indices or not is_nonnegative(width):
+        return None
+    size, base = size_of(index), from_poly(width)
+    count = _quotient(poly(size), width)
+    if not count and not is_nonnegative(width - 1):
+        return None
+    rounded_up = op("quot", from_poly(poly(size) + width - 1), base)
+    high = arrays.loop_index(
+        build.after(effects_of(size), from_poly(count) if count else rounded_up)
+    )
+    low = arrays.loop_index(base)
+    whole = op("add", op("mul", high, base), low)
+    digits: dict[Node, Node] = {}
+    for node, divisor in zip(found, divisors, strict=True):
+        above = op("quot", high, from_poly(_quotient(divisor, width) or width))
+        rest = from_poly(poly(whole) - poly(above) * divisor)
+        digits[node] = above if node.primitive.name == "quot" else rest
+    k, is_inside = part.steps.index(index), build.TRUE if count else op("lt", whole, size)
+    steps = *part.steps[:k], high, low, is_inside, *part.steps[k + 1 :]
+    return replace(part, steps=steps).changed(Exchange({index: whole}, digits))
+
+
+def _in_one_digit(part: Contribution, moving: Sequence[Param]) -> list[Contribution] | None:
+    """Two loops that count in one number, as those of `reshape` do, become one."""
+    lines = {index: poly(part.place[0]).linear_in(index) for index in moving}
+    slopes = {index: line[0] for index, line in lines.items() if line}
+    for high, low in permutations(slopes, 2):
+        if slopes[high] == slopes[low] * poly(size_of(low)) and (found := _joined(part, high, low)):
+            return [found]
+    return None
+
+
+def _can_move(index: Param, part: Contribution) -> bool:
+    size = bare(size_of(index))
+    return not size.may_fail and size.free.isdisjoint(part.indices)
+
+
+def _joined(part: Contribution, high: Param, low: Param) -> Contribution | None:
+    first, second = sorted([high, low], key=part.steps.index)
+    if not _can_move(second, part):
+        return None
+    width, count = (size_of(i) if i is first else bare(size_of(i)) for i in (low, high))
+    both = arrays.loop_index(op("mul", count, width))
+    above = op("quot", both, width)
+    steps = tuple(both if step is first else step for step in part.steps if step is not second)
+    digits = {high: above, low: op("sub", both, op("mul", above, width))}
+    return replace(part, steps=steps).changed(Exchange(digits))
+
+
+def _longest(indices: Sequence[Param], size: Node) -> Param | None:
+    """The loop that runs along an axis of this size, while the others make a window."""
+    for options in (
+        indices,
+        [index for index in indices if constant(size_of(index)) is None],
+        [i for i in indices if poly(size).atoms & {*reachable((bare(size_of(i)),))}],
+    ):
+        if len(options) == 1:
+            return options[0]
+    sizes = [constant(size_of(index)) for index in indices]
+    return None if None in sizes else max(indices, key=lambda i: constant(size_of(i)) or 0)
+
+
+def _solved(
+    part: Contribution, moving: Sequence[Param], row: Node, size: Node
+) -> Contribution | None:
+    """One loop takes only the index at which the place is this row."""
+    index = _longest(moving, size)
+    line = index and poly(part.place[0]).linear_in(index)
+    if not index or not line or not (slope := line[0].value):
+        return None
+    k = part.steps.index(index)
+    later = [i for i in moving if part.steps.index(i) > k]
+    if not all(_can_move(i, part) for i in later):
+        return None
+    early = {i: arrays.loop_index(bare(size_of(i))) for i in later}
+    distance = from_poly((poly(row) - line[1]) * (1 if slope > 0 else -1))
+    (distance,), stride = substitute([distance], early), build.const(abs(slope))
+    value = op("quot", distance, stride)
+    tests = [op("le", ZERO, distance), op("lt", value, size_of(index))]
+    tests += [op("eq", op("rem", distance, stride), ZERO)] * (abs(slope) > 1)
+    rest = (step for step in part.steps[k + 1 :] if step not in later)
+    is_inside = reduce(partial(op, "and"), tests)
+    steps = *part.steps[:k], *early.values(), bare(is_inside), *rest
+    known = {index: build.after(effects_of(size_of(index)), value), **early}
+    return Contribution(steps, part.place[1:], part.value).changed(Exchange(known))

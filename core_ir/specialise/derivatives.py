@@ -1,0 +1,126 @@
+"""`jvp` and `vjp`: the function is applied to marked variables, and `autodiff` takes its graph."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from ...lang.diagnostics import compile_error
+from ...lang.dtypes import DType
+from ...lang.origin import Role
+from ..autodiff.activity import active_nodes, goes_through_bits
+from ..autodiff.checkpoints import with_checkpoints
+from ..autodiff.erasure import without_marks, without_proxies
+from ..autodiff.failures import Failures
+from ..autodiff.forward import tangents
+from ..autodiff.preparation import prepared
+from ..autodiff.reverse import Origins, adjoints
+from ..autodiff.slopes import change_type, zeros
+from ..nodes import ForeignCall, Node, Nodes, Proxy, Stop, by_id
+from ..simplify import build
+from . import combinators, methods
+from .builtin_table import Table
+from .context import CallSite
+from .rules import in_shape_of, with_rule
+from .shaping import settle
+from .values import Lazy, Product, Value, apply, force, leaves, refill, scalar, strict, transform
+
+builtin = Table()
+
+
+class _Trace:
+    """A function's graph, from its `variables` to its `results`."""
+
+    def __init__(self, site: CallSite, function: Value, x: Value) -> None:
+        self.site, self.origin, evaluator = site, site.origin(), site.evaluator
+        self.arguments = leaves(x, site.span)
+        self.since = Proxy(build.ZERO).id
+        marked = [Proxy(leaf) if leaf.dtype.is_float else leaf for leaf in self.arguments]
+        self.variables = [leaf for leaf in marked if leaf.dtype.is_float]
+        # A rule applies to its step what has a rule too, which takes one level more.
+        depth = (evaluator.scope.rules or 1) + 1
+        self.value = evaluator.with_rules(depth, lambda: apply(function, refill(x, marked)))
+        self.results, self.active = leaves(self.value, site.span), set[Node]()
+        if self.variables:
+            self.results, self.active = prepared(self.variables, self.results)
+            self._refuse_what_has_no_derivative()
+
+    def _refuse_what_has_no_derivative(self) -> None:
+        hint = "give it one with `customJvp`, or say that it has none with `stopGradient`"
+        for node in sorted(self.active, key=by_id):
+            if isinstance(node, ForeignCall):
+                message = f"the C function `{node.symbol}` has no derivative"
+                raise compile_error("NoDerivative", message, self.site.span, hint)
+        if goes_through_bits(self.variables, self.results):
+            message = "a number that is made from the bits of another has no derivative"
+            raise compile_error("NoDerivative", message, self.site.span, hint)
+
+    def seeds(self, likes: Nodes, changes: Nodes) -> Nodes:
+        pairs = zip(likes, changes, strict=True)
+        return tuple(in_shape_of(self.site, x, dx, change_type(x.dtype)) for x, dx in pairs)
+
+    def finished(self, results: Nodes, like: Value, changes: Sequence[Node], seeds: Nodes) -> Value:
+        """`changes` has one for each float of `like`. Its other parts get zeros."""
+        site, supply = self.site, iter(changes)
+        own = [
+            _as_type(site, next(supply), x.dtype) if x.dtype.is_float else zeros(x, self.origin)
+            for x in leaves(like, site.span)
+        ]
+        checks = Failures(self.since).all([*results, *seeds])
+        roots = (*results, *(build.after([checks], x) for x in own))
+        if site.evaluator.scope.rules is None:
+            roots = without_marks(roots, self.since, partial(methods.convert, site))
+        else:
+            roots = without_proxies(roots, self.since)
+        return Product((refill(self.value, roots), refill(like, roots[len(results) :])))
+
+
+def _as_type(site: CallSite, x: Node, dtype: DType) -> Node:
+    if x.dtype is dtype:
+        return x
+    narrowed = strict(1, lambda own: build.op("convert", own, to=dtype))
+    return scalar(combinators.lift(site, x.rank, narrowed, [x], Role.Other), site.span)
+
+
+def _floats(likes: Nodes, nodes: Nodes) -> Nodes:
+    return tuple(node for like, node in zip(likes, nodes, strict=True) if like.dtype.is_float)
+
+
+@builtin("jvp", 3)
+def _jvp(site: CallSite, function: Value, x: Value, dx: Value) -> Value:
+    trace = _Trace(site, function, x)
+    steps = _floats(trace.arguments, leaves(settle(dx, x), site.span))
+    seeds = trace.seeds(_floats(trace.arguments, trace.arguments), steps)
+    known = dict[Node, Node](zip(trace.variables, seeds, strict=True))
+    results, changes = tangents(known, trace.results, trace.active, trace.origin)
+    return trace.finished(results, refill(trace.value, results), _floats(results, changes), seeds)
+
+
+@builtin("vjp", 3)
+def _vjp(site: CallSite, function: Value, x: Value, dy: Value) -> Value:
+    trace = _Trace(site, function, x)
+    origins = Origins(trace.origin, site.origin(), site.origin())
+    results, active = trace.results, trace.active
+    if active:
+        results = with_checkpoints(trace.variables, results, active, origins.segments)
+        active = active_nodes(trace.variables, results)
+    seeds = trace.seeds(results, leaves(settle(dy, refill(trace.value, results)), site.span))
+    results, changes = adjoints(trace.variables, results, seeds, active, origins)
+    return trace.finished(results, x, changes, seeds)
+
+
+@builtin("stopGradient", 1)
+def _stop_gradient(site: CallSite, value: Value) -> Value:
+    if site.evaluator.scope.rules is None:
+        return value
+    return transform(lambda node: Stop(node) if node.dtype.is_float else node, value)
+
+
+@builtin("customJvp", 3)
+def _custom_jvp(site: CallSite, function: Value, rule: Value, x: Value) -> Value:
+    return with_rule(site, partial(apply, function), lambda x, _, dx: apply(rule, x, dx), x, False)
+
+
+@builtin("withRule", 3, is_lazy=True)
+def _with_rule(site: CallSite, function: Lazy, rule: Lazy, x: Lazy) -> Value:
+    if not site.evaluator.scope.rules:
+        return apply(function, x)
+    return with_rule(site, partial(apply, function), partial(apply, rule), force(x), True)

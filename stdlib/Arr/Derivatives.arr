@@ -1,0 +1,102 @@
+-- The derivatives of the methods that are not computed by plain arithmetic. A rule takes the
+-- arguments, the result, and a step for each argument. It is named after a method's `prim` name,
+-- and perhaps a family of types, and specialise/rules.py looks it up.
+module Arr.Derivatives where
+
+import Arr.Array
+import Arr.Base
+import Arr.Complex
+import Arr.List
+
+---- Exponentials and powers
+
+expRule, expm1Rule, logRule, log1pRule, log2Rule, sqrtRule :: Floating a => a -> a -> a -> a
+expRule _ y dx = dx * y
+expm1Rule x _ dx = dx * exp x
+logRule x _ dx = dx / x
+log1pRule x _ dx = dx / (1 + x)
+log2Rule x _ dx = dx * 1.44269504088896340736 / x
+sqrtRule _ y dx = dx / (2 * y)
+
+powRule :: (Floating a, Eq a) => a -> a -> a -> a -> a -> a
+powRule x y z dx dy = dx * (if x == 0 && y == 0 then 0 else y * x ** (y - 1))
+  + dy * (if x == 0 then 0 else z * log x)
+
+powerRule, inversePowerRule :: Fractional a => a -> Word64 -> a -> a -> Word64 -> a
+powerRule x n _ dx _ = if n == 0 then 0 else dx * (convert n * power x (n - 1))
+inversePowerRule x n _ dx _ = dx * negate (convert n * inversePower x (n + 1))
+
+---- Circular and hyperbolic functions
+
+sinRule, cosRule, tanRule, asinRule, acosRule, atanRule :: Floating a => a -> a -> a -> a
+sinRule x _ dx = dx * cos x
+cosRule x _ dx = dx * negate (sin x)
+tanRule _ y dx = dx * (1 + y * y)
+asinRule x _ dx = dx / (sqrt (1 - x) * sqrt (1 + x))
+acosRule x y dx = negate (asinRule x y dx)
+atanRule x _ dx = dx / (1 + x * x)
+
+sinhRule, coshRule, tanhRule, asinhRule, acoshRule, atanhRule :: Floating a => a -> a -> a -> a
+sinhRule x _ dx = dx * cosh x
+coshRule x _ dx = dx * sinh x
+tanhRule _ y dx = dx * (1 - y * y)
+asinhRule _ y dx = dx / cosh y
+acoshRule x _ dx = dx / (sqrt (x - 1) * sqrt (x + 1))
+atanhRule x _ dx = dx / ((1 - x) * (1 + x))
+
+atan2Rule, hypotRule :: RealFloat a => a -> a -> a -> a -> a -> a
+atan2Rule y x _ dy dx = if r == 0 then 0 else dy * (x / r / r) - dx * (y / r / r)
+  where r = hypot x y
+hypotRule x y r dx dy = if r == 0 then 0 else dx * (x / r) + dy * (y / r)
+
+---- Activations. Far from 0, a slope comes from the tail that is small, and so keeps its digits.
+
+foreign import prim "sigmoid" logistic :: Floating a => a -> a
+
+bell :: RealFloat a => a -> a
+bell x = let t = logistic (if x < 0 then x else negate x) in t * (1 - t)
+
+sigmoidRule, siluRule, erfRule, erfcRule :: Floating a => a -> a -> a -> a
+sigmoidRule _ y dx = dx * (y * (1 - y))
+siluRule x y dx = dx * (logistic x + y * logistic (negate x))
+erfRule x _ dx = dx * (1.12837916709551257390 * exp (negate (x * x)))
+erfcRule x y dx = negate (erfRule x y dx)
+
+sigmoidRealRule, tanhRealRule, siluRealRule, geluRealRule, asinhRealRule
+  :: RealFloat a => a -> a -> a -> a
+sigmoidRealRule x _ dx = dx * bell x
+tanhRealRule x _ dx = dx * (4 * bell (2 * x))
+siluRealRule x _ dx = dx * (logistic x + (if isInfinite x then 0 else x * bell x))
+geluRealRule x _ dx = dx * (0.5 * erfc (x * (-0.70710678118654752440)) + peak)
+  where peak = if isInfinite x then 0 else x * 0.39894228040143267794 * exp (-0.5 * x * x)
+asinhRealRule x _ dx = dx / hypot x 1
+
+---- Steps
+
+signumRealRule, binadeRule, binadeHalfRule :: Num a => a -> a -> a -> a
+signumRealRule _ _ _ = 0
+binadeRule _ _ _ = 0
+binadeHalfRule = binadeRule
+
+fmaHalfRule, fmaBFloat16Rule :: Num a => a -> a -> a -> a -> a -> a -> a -> a
+fmaHalfRule a b _ _ da db dc = da * b + db * a + dc
+fmaBFloat16Rule = fmaHalfRule
+
+---- Complex numbers
+
+mulComplexRule, fdivComplexRule
+  :: RealFloat a => Complex a -> Complex a -> Complex a -> Complex a -> Complex a -> Complex a
+mulComplexRule z w _ dz dw = plainMulComplex dz w + plainMulComplex dw z
+fdivComplexRule _ w q dz dw = plainMulComplex (dz - plainMulComplex dw q) (recip w)
+
+signumComplexRule :: RealFloat a => Complex a -> Complex a -> Complex a -> Complex a
+signumComplexRule z u dz = if z == 0 then 0 else bothParts (* turn) (timesI u)
+  where turn = imagPart (plainMulComplex dz (conjugate u)) / magnitude z
+
+---- Products. No division, so zeros are right.
+
+productRule :: Num a => [a] -> a -> [a] -> a
+productRule xs _ dxs = sum (zipWith3 (\dx a b -> dx * (a * b)) dxs before after)
+  where
+    before = init (scanl (*) 1 xs)
+    after = tail (scanr (*) 1 xs)
