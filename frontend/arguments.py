@@ -26,6 +26,7 @@ from .infer.terms import (
     Term,
     Var,
     array,
+    fields_of,
     find,
     function,
     inside,
@@ -130,6 +131,9 @@ class _Argument:
             solver.require(element, "Element", origin)
         else:
             given = "an empty list"
+        if kind and fields_of(peel(term)[1]):
+            message = f"{self._what} should be {show_terms(term)[0]}, but it is {given}"
+            raise _error(message, "pass a value for each field, or declare the argument a number")
         stands_for_array = rank == 0 and kind != "bool"
         self._equate(term, peel(term)[1] if stands_for_array else term, array(element, rank), given)
 

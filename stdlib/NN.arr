@@ -18,7 +18,9 @@ import Arr.Tensor
 
 -- The larger of the value and 0.
 relu :: (Elem t e, Num e, Ord e) => t -> t
-relu = lift (max 0)
+relu = lift rectify
+
+foreign import prim "rectify" rectify :: (Num a, Ord a) => a -> a
 
 -- The logistic function, `1 / (1 + exp (-x))`.
 foreign import prim "sigmoid" sigmoid :: Floating a => a -> a

@@ -148,4 +148,6 @@ def _class(name: str) -> list[str]:
     context = f"({', '.join(f'{parent} a' for parent in above)}) => " if above else ""
     members = [str(dtype) for dtype in DType if meaning in classes.classes_of(dtype)]
     arrays = ", and arrays of them" * (meaning in classes.LIFTED)
+    if meaning in classes.ARITHMETIC:
+        arrays = ", arrays and tuples of them, and records that derive it"
     return [f"class {context}{name} a", f"-- Includes {', '.join(members)}{arrays}."]

@@ -14,7 +14,8 @@ from ...lang.origin import Demand, Role
 from ...lang.signature import Failure
 from ..nodes import After, ArrayLiteral, Change, Node, Project, Select, constant
 from ..simplify import arrays, build, counting
-from . import axes, combinators, folds, lists, methods, scans
+from . import axes, combinators, folds, lists, methods, products, scans
+from .boundary import components
 from .builtin_table import Table
 from .context import CallSite, Suspended
 from .shaping import settle
@@ -40,8 +41,12 @@ from .values import (
 
 builtin = Table()
 
+_TOTALS = frozenset({"sum", "wrappingSum", "cumsum", "product", "dot", "mean"})  # field by field
+
 
 def primitive(site: CallSite, name: str) -> Value:
+    if name in _TOTALS:
+        return products.by_fields(site, folds.builtin.entries[name])
     for table in builtin, lists.builtin, folds.builtin, scans.builtin, axes.builtin:
         if name in table.entries:
             return table.entries[name](site)
@@ -125,7 +130,7 @@ def _demanded(site: CallSite, demand: Demand, value: Value) -> Value:
 
 @builtin("convert")
 def _convert(site: CallSite, x: Value) -> Value:
-    if site.arguments[0] == site.result and isinstance(site.result, types.Complex):
+    if site.arguments[0] == site.result and components(site.result):
         return x
     return methods.number(site, scalar(x, site.span), site.result)
 

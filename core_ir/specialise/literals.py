@@ -10,6 +10,7 @@ from ...lang import numbers
 from ...lang.diagnostics import compile_error
 from ..nodes import Table
 from .boundary import unwrap
+from .products import field_types
 
 
 def check_range(literal: hir.Literal, type_: Type) -> None:
@@ -18,6 +19,8 @@ def check_range(literal: hir.Literal, type_: Type) -> None:
     `-1` is `negate 1`, which every integer type has, so a minus sign only admits `minBound`.
     """
     element = unwrap(type_)[1]
+    for field in field_types(element):
+        check_range(literal, field)
     if not (isinstance(element, types.Scalar) and element.dtype.is_integer):
         return
     dtype = element.dtype

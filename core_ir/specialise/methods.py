@@ -4,7 +4,7 @@ In order, a method `m` at a type is:
 1. the library's instance for exactly that type, such as `Math.expDouble`;
 2. the machine's primitive `m`;
 3. the library's instance for the type's family, such as `mulComplex` or `signumWhole`;
-4. `m` of each element of an array, or of each field of a tuple;
+4. `m` of each element of an array, or of each field of a tuple or a record;
 5. `m` at the next wider floating-point type, rounded back.
 """
 
@@ -20,7 +20,7 @@ from ...lang.origin import Role
 from ...lang.primitives import PRIMITIVES
 from ..nodes import Input, Node, Routine, constant
 from ..simplify import build
-from . import lists
+from . import lists, products
 from .boundary import components, function_type, unwrap
 from .context import CallSite
 from .values import UNIT, Closure, Product, Repeated, Value, apply, fields, forcing, scalar, strict
@@ -116,6 +116,8 @@ def _fieldwise(site: CallSite, name: str, subject: Type) -> Value:
     parts = components(subject) or ()
     if name in ("lowest", "highest"):
         return Product(tuple(method(site.at(part), name) for part in parts)) if parts else UNIT
+    if products.field_types(site.result):
+        return products.by_fields(site, lambda field: method(field, name))
     if name not in ("eq", "lt", "le"):
         raise _no_instance(site)
 
@@ -150,6 +152,8 @@ def number(site: CallSite, value: Node | numbers.Number | Fraction, type_: Type)
             return Repeated(number(site, value, inner), site.origin())
         case types.Complex(part):
             return Product((number(site, value, part), number(site, 0, part)))
+        case types.Tuple(parts) | types.Record(fields=parts):
+            return Product(tuple(number(site, value, part) for part in parts))
     assert isinstance(type_, types.Scalar), type_
     if isinstance(value, Node):
         return convert(site, value, type_.dtype)

@@ -18,12 +18,23 @@ def settle(value: Value, like: Value, adjust: Callable[[Node], Node] = bare) -> 
     match value, like:
         case Product(parts), Product(others):
             return Product(tuple(settle(a, b, adjust) for a, b in zip(parts, others, strict=True)))
+        case Repeated(), Product() if (split := _fields_outermost(value)) is not value:
+            return settle(split, like, adjust)
         case Repeated(origin=origin), Node() | Product():
             model = leaves(like, origin.span)[0]
             return _spread(value, [adjust(size) for size in arrays.shape(model)])
         case Unshaped(rows, axes), Node() | Product():
             model = leaves(like, rows.origin.span)[0]
             return _spread(value, [adjust(size) for size in arrays.shape(model)[axes:]])
+    return value
+
+
+def _fields_outermost(value: Value) -> Value:
+    """Copies of a tuple whose fields lack shapes too, as a tuple of the copies of each field."""
+    if isinstance(value, Repeated):
+        inner = _fields_outermost(value.element)
+        if isinstance(inner, Product) and has_repeated(inner):
+            return Product(tuple(Repeated(part, value.origin) for part in inner.fields))
     return value
 
 

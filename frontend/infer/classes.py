@@ -29,7 +29,8 @@ _SUPERCLASSES = {
 }
 
 IMPLICIT = frozenset({"Data", "Element", "Part"})
-LIFTED = ("Floating", "Fractional", "Num", "Eq", "Data")  # an array's, if they are its element's
+ARITHMETIC = ("Floating", "Fractional", "Num")  # a tuple's, if they are all its fields'
+LIFTED = (*ARITHMETIC, "Eq", "Data")  # an array's, if they are its element's
 WRITTEN = {name: name for name in _SUPERCLASSES if name not in IMPLICIT} | {
     "Show": "Data",
     "FiniteBits": "Bits",

@@ -22,6 +22,7 @@ from .terms import (
     Term,
     Var,
     assemble,
+    fields_of,
     find,
     inside,
     peel,
@@ -85,7 +86,13 @@ def unequal_operands(failure: Failure, operator: Place, left: Term, right: Term)
         return _no_instance(failure, operator)
     first, second = show_terms(left, right)
     message = f"the operands of {operator.what} have different element types: {first} and {second}"
-    return compile_error(_code(failure), message, operator.span, _hint(failure, left, right))
+    hint = _hint(failure, left, right)
+    if fields_of(peel(left)[1]) or fields_of(peel(right)[1]):
+        hint = (
+            "a tuple or a record combines with one of its own type, or with a number of the type "
+            "of all its elements; `realToFrac` and `fromIntegral` make a number fit"
+        )
+    return compile_error(_code(failure), message, operator.span, hint)
 
 
 def too_many_arguments(callee: Place, term: Term, given: int, extra: Span) -> CompileError:
@@ -106,6 +113,12 @@ def too_many_parameters(place: Place, expected: Term, count: int) -> CompileErro
     message = f"{place.what} has {count} parameters, but its type {shown} takes {taken}"
     hint = "to take a tuple apart, write its parts in parentheses: `\\(a, b) -> ...`"
     return compile_error("TypeMismatch", message, place.span, hint)
+
+
+def number_as_updates(span: Span) -> CompileError:
+    message = f"the number `{span.text.strip('()')}` cannot be a list of updates"
+    hint = "`//` updates an array; to divide integers, write ``a `div` b``"
+    return compile_error("TypeMismatch", message, span, hint)
 
 
 def ambiguous(variable: Var) -> CompileError:
@@ -230,8 +243,11 @@ def _instance_hint(name: str, term: Con, origin: Place, place: Place) -> str | N
         return f"arrays are not `{name}`: use `map` or `zipWith` to work on their elements"
     if isinstance(head, RecordHead) and name in ("Eq", "Ord"):
         return f"add `deriving (Eq, Ord)` to the declaration of `{head.name}`"
-    if head == TUPLE and origin.span.source.text[: origin.span.start].rstrip().endswith("//"):
-        return "`//` updates an array; to divide integers, write ``a `div` b``"
+    if isinstance(head, RecordHead) and name in classes.ARITHMETIC:
+        wanted = ", ".join(c for c in classes.implied(name)[::-1] if c in classes.ARITHMETIC)
+        return (
+            f"to work on every field, add `deriving ({wanted})` to the declaration of `{head.name}`"
+        )
     if head == TUPLE and "Num" in classes.implied(name) and origin.what != "this number":
         return _NO_COMMAS
     if head == COMPLEX:

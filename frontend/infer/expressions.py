@@ -19,9 +19,9 @@ from ..resolve import resolved as r
 from ..resolve.scope import Constructor
 from ..types import Scalar, Type
 from .bindings import Bindings, FindGlobal, Later, describe
-from .errors import too_many_arguments, too_many_parameters
+from .errors import number_as_updates, too_many_arguments, too_many_parameters
 from .generalise import Generaliser
-from .lifting import Lift, open_variable
+from .lifting import Lift, Spread, open_variable
 from .solver import Solver, resolve
 from .terms import (
     ARRAY,
@@ -32,6 +32,7 @@ from .terms import (
     Place,
     Term,
     array,
+    fields_of,
     find,
     function,
     inside,
@@ -42,6 +43,7 @@ T = TypeVar("T")
 
 _EXPRESSION = "this expression"
 _PATTERN = "this pattern"
+_OPERAND = "%operand"
 _TINY_BITS = 24  # the least positive `Half` is 2 ** -24
 
 
@@ -174,6 +176,11 @@ class _Checker:
     def _apply(self, e: r.Apply, expected: Term, place: Place) -> Later[hir.Expr]:
         whole, callee = self._infer(e.function)
         name = describe(e.function.variable) if isinstance(e.function, r.Use) else "this function"
+        if isinstance(e.function, r.Use) and e.function.variable.name == "Arr.Tensor.//":
+            # A number can stand for an array of pairs, but `n // 2` is surely meant to divide.
+            for argument in e.arguments[1:2]:
+                if isinstance(argument, r.Number | r.Negative):
+                    raise number_as_updates(argument.span)
         term, arguments = whole, []
         for position, argument in enumerate(e.arguments, 1):
             if not (arrow := inside(term, FUNCTION)):
@@ -192,7 +199,9 @@ class _Checker:
         solver, name = self.solver, describe(e.operator.variable)
         operator = self.check(e.operator, function([expected, expected], expected))
         # Operands are never deeper than the result, so a scalar result leaves nothing to decide.
-        is_scalar = not inside(expected, ARRAY) and not open_variable(find(expected))
+        is_scalar = not (
+            inside(expected, ARRAY) or fields_of(expected) or open_variable(find(expected))
+        )
         terms = [expected if is_scalar else solver.fresh() for _ in range(2)]
         left = self.check(e.left, terms[0], f"the left operand of {name}")
         right = self.check(e.right, terms[1], f"the right operand of {name}")
@@ -200,10 +209,7 @@ class _Checker:
         solver.add(lift)
 
         def build() -> hir.Expr:
-            operands = [
-                hir.Stretch(operand.span, operand, axes) if axes else operand
-                for operand, axes in zip((left(), right()), lift.axes, strict=True)
-            ]
+            operands = map(_spread, (left(), right()), lift.spreads)
             return hir.Apply(e.span, operator(), tuple(operands))
 
         return build
@@ -338,6 +344,15 @@ class _Checker:
                 tail = self._pattern(others, term) if others else None
                 return lambda: hir.Elements(_all(first), tail() if tail else None)
         assert_never(pattern)
+
+
+def _spread(operand: hir.Expr, spread: Spread) -> hir.Expr:
+    span = operand.span
+    if spread.fields:
+        shared = hir.Var(span, _OPERAND, False, ())
+        copies = hir.Product(span, tuple([_spread(shared, field) for field in spread.fields]))
+        operand = hir.Apply(span, hir.Lambda(span, (_OPERAND,), copies), (operand,))
+    return hir.Stretch(span, operand, spread.axes) if spread.axes else operand
 
 
 def _negative(e: r.Negative, type_: Type) -> hir.Expr:

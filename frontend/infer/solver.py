@@ -203,11 +203,11 @@ def _instance(term: Con, class_name: str) -> tuple[str, Sequence[Term]] | None:
         return (class_name, inner) if class_name in classes.LIFTED else None
     if isinstance(head, RecordHead):
         inner = inner[head.arity :]
-        structural = {name for derived in head.deriving - {"Show"} for name in (derived, "Eq")}
+        structural = {name for own in head.deriving - {"Show"} for name in classes.implied(own)}
     elif head == TUPLE:
-        structural = {"Eq", "Ord", "Bounded"}
+        structural = {"Eq", "Ord", "Bounded", *(classes.ARITHMETIC if inner else ())}
     elif head == COMPLEX:
-        if class_name in ("Num", "Fractional", "Floating"):
+        if class_name in classes.ARITHMETIC:
             return "RealFloat", inner
         structural = {"Eq"}
     else:

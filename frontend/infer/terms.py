@@ -111,6 +111,14 @@ def peel(term: Term) -> tuple[int, Term]:
     return rank, find(term)
 
 
+def fields_of(term: Term) -> Sequence[Term]:
+    """The fields of `term`, if it is known to be a tuple or a record."""
+    term = find(term)
+    if isinstance(term, Con) and isinstance(term.head, RecordHead):
+        return term.arguments[term.head.arity :]
+    return inside(term, TUPLE) or ()
+
+
 def unfold(term: Term) -> tuple[list[Term], Term]:
     """The arguments that `term` is known to take, and its result."""
     taken = []

@@ -2,7 +2,10 @@
 
 from collections.abc import Sequence
 
-from ...lang.diagnostics import compile_error
+from ...lang.diagnostics import CompileError, compile_error
+from ..infer import classes
+from ..infer.solver import Solver
+from ..infer.terms import Place
 from ..limits import check_extent
 from ..parse import syntax as s
 from ..types import Record, Type
@@ -11,7 +14,7 @@ from .definitions import check_distinct
 from .scope import Constructor, Scope, Selector, TypeDefinition, written_variable
 from .written_types import TypeReader, bad_type, find_type
 
-_DERIVABLE = ("Eq", "Ord", "Show")
+_DERIVABLE = ("Eq", "Ord", "Show", *classes.ARITHMETIC)
 
 
 def declare_types(
@@ -73,12 +76,33 @@ def _define(declaration: s.Synonym | s.Data, module: str, reader: TypeReader) ->
             hint = f"write `{' '.join([declaration.name.text, *parameters, text])} = ...`"
             message = f"`{text}` is not a parameter of `{declaration.name.text}`"
             raise bad_type(message, name.span, hint)
+    if isinstance(declaration, s.Data) and isinstance(type_, Record):
+        for name in declaration.deriving:
+            if name.text in classes.ARITHMETIC:
+                _check_arithmetic(type_, name, declaration.fields)
     return TypeDefinition(type_, type_sizes, parameters, frozenset(reader.size_variables), members)
+
+
+def _check_arithmetic(record: Record, derived: s.Name, written: Sequence[s.Expr]) -> None:
+    """Every field must be in the class. What that asks of a parameter is checked at each use."""
+    refusal = f"`{record.name}` cannot derive `{derived.text}`"
+    if not record.fields:
+        raise compile_error("TypeMismatch", f"{refusal}, since it has no fields", derived.span)
+    solver, place = Solver(record.name), Place(derived.span, f"`{record.name}`")
+    for k, term in enumerate(solver.instances(record.fields, place)):
+        try:
+            solver.require(term, derived.text, place)
+        except CompileError:
+            field = f"the field `{record.labels[k]}`" if record.labels else f"field {k + 1}"
+            shown = written[k].span.text
+            message = f"{refusal}, since {field} is `{shown}`, which is not `{derived.text}`"
+            hint = "arithmetic works on every field, so keep this one outside the record"
+            raise compile_error("TypeMismatch", message, written[k].span, hint) from None
 
 
 def _derived(names: Sequence[s.Name]) -> frozenset[str]:
     for name in names:
         if name.text not in _DERIVABLE:
-            hint = "a record can derive `Eq`, `Ord` and `Show`"
+            hint = "a record can derive `Eq`, `Ord`, `Show`, `Num`, `Fractional` and `Floating`"
             raise compile_error("Unsupported", f"Arr cannot derive `{name.text}`", name.span, hint)
     return frozenset(name.text for name in names)

@@ -20,6 +20,10 @@ signumReal x
   | x < 0 = -1
   | otherwise = x
 
+rectifyWhole, rectifyReal :: (Ord a, Num a) => a -> a
+rectifyWhole = max 0
+rectifyReal = max 0
+
 binadeDouble :: Double -> Double
 binadeDouble x = bitcast (clamp (0x0010000000000000, 0x7fe0000000000000) exponent)
   where exponent = bitcast x .&. 0x7ff0000000000000 :: Int

@@ -123,7 +123,7 @@ def field(w, x):
     return w.mixed(first, others[0]) if others and w.one_in(2) else first
 
 
-def declare_record(w, fields):
+def declare_record(w, fields, arithmetic=()):
     """A new record type, in which the first field's elements may be a parameter."""
     number, element = w.fresh(""), base(fields[0])
     labels = tuple(f"r{number}{letter}" for letter in "abcd"[: len(fields)]) * (not w.one_in(5))
@@ -132,7 +132,7 @@ def declare_record(w, fields):
     if arguments:
         written[0] = str(array(Variable("a"), sizes(fields[0])))
     own = frozenset.intersection(*map(classes, fields))
-    deriving = [name for name in ("Eq", "Ord") if name in own]
+    deriving = [name for name in ("Eq", "Ord") if name in own] + [*arithmetic]
     named = ", ".join(f"{label} :: {text}" for label, text in zip(labels, written, strict=False))
     text = f"data R{number}{' a' * len(arguments)} = R{number} "
     text += f"{{{named}}}" if labels else " ".join(written)
@@ -160,6 +160,44 @@ def update(w, x):
     position = w.random.randrange(len(x.type.fields))
     old = w.named(w.call(members(x.type)[1 + position], x))
     return Term("update", x.type, (x, w.body([old], old.type)), position)
+
+
+@form(5, _numbers, _closed, lambda w, _: not w.haskell and w.within is None)
+def fieldwise(w, x):
+    """Arithmetic on a tuple or a record of several ranks, or on an array of them."""
+    element = base(x.type)
+    other = w.pick(element, element, w.element(closure("Num")))
+    fields = [x, w.named(w.leaf(w.pick(other, Array(other))))]
+    if w.one_in(3):
+        fields.append(w.tuple(w.named(w.leaf(element)), x))
+    is_floating = has(element, "Floating") and has(other, "Floating")
+    if w.one_in(2):
+        derived = ("Num", "Fractional", "Floating") if is_floating else ("Num",)
+        made = w.product(declare_record(w, [field.type for field in fields], derived), fields)
+    else:
+        made = w.tuple(*fields)
+
+    def call(name, *parts, type_=None):
+        require(name in w.functions)
+        return w.named(
+            Term("call", type_ or max(parts, key=is_whole).type, parts, w.functions[name])
+        )
+
+    def is_whole(term):
+        return isinstance(base(term.type), Product)
+
+    def step(p):
+        names = ("negate", "abs", "signum", *("sqrt", "recip", "tanh") * is_floating)
+        number = w.pick(w.leaf(element), w.number(2, element, is_bare=True))
+        operand = number if other == element and w.one_in(2) else call(w.pick(*names), p)
+        return call(w.pick("+", "-", "*", *"/" * is_floating), *w.random.sample([p, operand], 2))
+
+    first = w.named(made)
+    result = step(first)
+    if w.one_in(2):
+        rows = step(w.named(w.list(first, result)))
+        result = call(w.pick("sum", *["mean"] * is_floating), rows, type_=first.type)
+    return result
 
 
 # Functions of the program's own

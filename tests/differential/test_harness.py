@@ -129,8 +129,14 @@ def test_every_mutant_still_fits_its_function():
 
 @pytest.mark.parametrize("name", PLANTED)
 def test_a_fault_planted_in_the_compiler_is_caught(name, programs):
+    def batches():
+        """A new form changes every seed's program, so the first batch may lack the right one."""
+        yield programs
+        yield from (stream(first, 200) for first in range(400, 1200, 200))
+
     warm_up()
-    assert catch(MUTANTS[name], [[found for found in programs if found.lines < 20]])
+    short = ([found for found in batch if found.lines < 20] for batch in batches())
+    assert catch(MUTANTS[name], short)
 
 
 def _written(write, type_):

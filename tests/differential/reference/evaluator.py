@@ -19,7 +19,9 @@ from ..datatypes import (
     DTYPES,
     Complex,
     Function,
+    Product,
     Scalar,
+    base,
     is_flat,
     stand_in,
     substitute,
@@ -37,6 +39,8 @@ _STRICT = {
     *("+", "-", "*", "/", "negate", "abs", "subtract", "not", "xor", "fromIntegral", "truncate"),
     *("sum", "product", "dot", "maximum", "minimum", "reverse", "sort", "cumsum", "materialize"),
 }
+# These work on each field of a tuple or a record.
+_FIELDWISE = {"+", "-", "*", "/", "negate", "abs", "signum", "sqrt", "recip", "tanh", "sum", "mean"}
 # These use all that their lambda gives.
 _MAPS = {
     *("map", "imap", "zipWith", "zipWith3", "zipWith4", "generate", "filter", "concatMap"),
@@ -220,12 +224,26 @@ def _call(term, names, *parts):
     return result
 
 
+def _by_fields(function, *operands):
+    """An operand without fields is a number, and is the same for each. A field may go unused."""
+    products = [operand for operand in operands if isinstance(operand, tuple)]
+    if not products:
+        return function(*operands)
+    with maybe_unneeded():
+        return tuple(
+            _by_fields(function, *(x[k] if isinstance(x, tuple) else x for x in operands))
+            for k in range(len(products[0]))
+        )
+
+
 def _apply(meaning, term, names, arguments):
     if any(isinstance(argument, Ragged) for argument in arguments):
         if run.active is not None:
             raise Divergent
         return ON_RAGGED_ROWS[term.callee](_resolved(term.type, names), *arguments)
     function = meaning.function
+    if term.callee in _FIELDWISE and isinstance(base(term.type), Product):
+        function = partial(_by_fields, function)
     if not meaning.is_typed and run.active is None:
         return function(*arguments)
     type_ = _resolved(Function(tuple(part.type for part in term.parts), term.type), names)
