@@ -77,13 +77,19 @@ class _Preparation(Patch):
 
 
 class _Rule(Substitution):
+    """Puts the inputs in the place of the steps. The rules inside it are expanded later."""
+
     def __init__(self, custom: Custom) -> None:
         super().__init__(dict(zip(custom.steps, custom.inputs, strict=True)))
         self.constants: dict[Node, Node] = {}
+        self.inner_steps: set[Param] = set()
 
     def __call__(self, node: Node, scope: Bindings | None = None) -> Node:
+        if isinstance(node, Custom):
+            self.inner_steps.update(node.steps)
         is_variable = node.dtype.is_float and not isinstance(node, Const)
-        if is_variable and not (scope or self.scope).home(node).parent:
+        is_constant = not (scope or self.scope).home(node).parent
+        if is_variable and is_constant and node.free.isdisjoint(self.inner_steps):
             return self.constants.setdefault(node, Proxy(node))
         return super().__call__(node, scope)
 

@@ -73,8 +73,16 @@ asinhRealRule x _ dx = dx / hypot x 1
 
 ---- Steps
 
-signumRealRule, binadeRule, binadeHalfRule :: Num a => a -> a -> a -> a
+rectifyRule, rectifyHalfRule, rectifyBFloat16Rule :: RealFloat a => a -> a -> a -> a
+rectifyRule x _ dx = if x > 0 then dx else 0
+rectifyHalfRule = rectifyRule
+rectifyBFloat16Rule = rectifyRule
+
+signumRealRule, signumHalfRule, signumBFloat16Rule, binadeRule, binadeHalfRule
+  :: Num a => a -> a -> a -> a
 signumRealRule _ _ _ = 0
+signumHalfRule = signumRealRule
+signumBFloat16Rule = signumRealRule
 binadeRule _ _ _ = 0
 binadeHalfRule = binadeRule
 

@@ -168,7 +168,8 @@ class UpdatePlacer(Placer):
         uses = self._uses(block.loop.values)
         if as_views(block.loop) or stored_shape(block.loop, block.loop.values[0]) is None:
             return False
-        if not uses.seen.isdisjoint(self.delays):  # a task that meets one starts again
+        # A delay has memory of its own, and a task that meets one starts again.
+        if not uses.seen.union([block, block.loop]).isdisjoint(self.delays):
             return False
         row = bare(block.loop.values[0])
         is_built = isinstance(row, core.Project) and isinstance(row.loop, core.Build)
@@ -193,6 +194,7 @@ class UpdatePlacer(Placer):
         self.destinations[block] = partial(self._part, change, result)
         for unit in deferred:
             super().place(unit)
+        assert block in self.written
         return True
 
     def _to_save(

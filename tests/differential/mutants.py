@@ -71,8 +71,8 @@ MUTANTS = {
     ),
     "a border one element off": Mutant(
         "loop_ir.analysis.interiors:Interior._of_lines",
-        "rising - 1 if is_at_start",
-        "rising if is_at_start",
+        "rising - 1 if is_past",
+        "rising if is_past",
         "imap|generate|pad",
     ),
     "a guarded operation run early": Mutant(

@@ -47,3 +47,9 @@ misfitLength xs block = length (updateSlice 0 1 1 block xs)
 
 -- rejected: TypeMismatch
 main = [1, 2, 3 :: Int] ! (0, 1)
+
+-- The block is made once, and only if there is a row.
+-- input: [[1,2],[3,4]] 1
+-- output: [1,9,3,9]
+sharedBlock :: [[Int]] -> Int -> [Int]
+sharedBlock m k = concatMap (updateSlice (-1) 5 2 (replicate k 9)) m
