@@ -80,7 +80,7 @@ logSumExp xs = inFloat total total
     plain up ys = top + logOfWeights up top ys
       where top = let x = largest up ys in if isInfinite x then 0 else x
     slope up ys z = dot (map (weight . up) ys) . map up
-      where weight y = if y == negate infinity then 0 else exp (y - z)
+      where weight y = exp (y - (if z == negate infinity then 0 else z))
 
 ---- Normalisation
 

@@ -7,6 +7,7 @@ forward.py         tangents
 reverse.py         adjoints, as lists of `contributions.py`
 transposition.py   from contributions to arrays: an affine read becomes a sum, any other a scatter
 tapes.py           what a loop stores so that its contributions can leave it
+reuse.py           what the way back through a map loads from the way there
 residuals.py       what a fold stores for the way back
 checkpoints.py     a long fold keeps only some of its states
 failures.py        the checks of a function whose value is not needed

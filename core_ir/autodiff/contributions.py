@@ -3,7 +3,7 @@
 So reading one element costs one addition on the way back, however large the array.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import takewhile
@@ -11,8 +11,9 @@ from typing import TypeGuard
 
 from ...lang.dtypes import BOOL, INT
 from ...lang.origin import Origin
-from ..nodes import Node, Nodes, Param, bare
+from ..nodes import Node, Nodes, Param, Project, Reduce, bare
 from ..simplify import arrays, build
+from .failures import Risk
 from .patching import Exchange
 from .slopes import total, zero
 
@@ -109,8 +110,18 @@ def either(guards: Iterable[Nodes]) -> Nodes:
 
 def summed(steps: Nodes, value: Node, origin: Origin) -> Node:
     """Of a scalar. A test that is safe anywhere goes outside the loops that do not change it."""
+    sizes = [size_of(index) for index in filter(is_index, steps)]
+    if (
+        isinstance(value, Project)
+        and isinstance(value.loop, Reduce)
+        and value.loop.origin is origin
+    ):
+        sizes.append(value.loop.size)
+    implied = {
+        build.positive(bare(size)) for size in sizes if bare(size).is_total
+    }  # an empty sum is 0
     ordered: list[Node] = []
-    for step in steps:
+    for step in (step for step in steps if step not in implied):
         k = len(ordered)
         while step.is_total and not is_index(step) and k and ordered[k - 1] not in step.free:
             k -= 1
@@ -125,18 +136,18 @@ def summed(steps: Nodes, value: Node, origin: Origin) -> Node:
     return value
 
 
-def where_needed(steps: Nodes, may_fail: bool, origin: Origin) -> Nodes:
-    """The guard of what loops need but do not change. If it cannot fail, they need not run."""
-    guard = leading_tests(steps)
-    if not may_fail or len(guard) == len(steps):
+def where_needed(steps: Nodes, risk: Risk, origin: Origin) -> Nodes:
+    """The guard of what the loops among these steps need, but do not change."""
+    guard, indices = leading_tests(steps), list(filter(is_index, steps))
+    sizes = [bare(size_of(index)) for index in indices]
+    if risk is Risk.Anywhere or not indices:
         return guard
-    runs = summed(steps[len(guard) :], build.TRUE, origin)
-    return guard if runs is build.TRUE else (*guard, runs)
-
-
-def guarded(
-    node: Node, parts: Sequence[Contribution], origin: Origin
-) -> tuple[Nodes, list[Contribution]]:
-    """Where the node was needed, and its contributions there."""
-    guard = either(where_needed(part.steps, node.may_fail, origin) for part in parts)
-    return guard, [part.assuming(guard) for part in parts]
+    if risk is Risk.WhereLoopsRun:
+        tests = [
+            build.positive(size)
+            for size in sizes
+            if size.is_total and size.free.isdisjoint(indices)
+        ]
+    else:
+        tests = [summed(steps[len(guard) :], build.TRUE, origin)]
+    return tuple(test for test in dict.fromkeys([*guard, *tests]) if test is not build.TRUE)

@@ -1,9 +1,12 @@
 """The checks of a graph without its arithmetic: an error in a function is one in its derivative."""
 
+from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import replace
+from enum import IntEnum
+from typing import TypeAlias
 
-from ...lang.origin import Role
+from ...lang.dtypes import INT
+from ...lang.origin import Origin
 from ...lang.primitives import PRIMITIVES
 from ..nodes import (
     Check,
@@ -11,73 +14,190 @@ from ..nodes import (
     Custom,
     FlatMap,
     Histogram,
+    Loop,
     Node,
+    Nodes,
+    Op,
+    Param,
     Project,
     Reduce,
     Search,
     Select,
     Size,
+    bare,
     effects_of,
 )
 from ..simplify import arrays
-from ..simplify.build import TRUE, after, positive, select
+from ..simplify.build import TRUE, after, op, positive, select
 from ..simplify.monoids import by_primitives
+
+Guarded: TypeAlias = tuple[Nodes, Node]  # an effect, inside loops' indices and tests
+
+# No program that makes sense relies on an empty loop to pass these by.
+_OF_SHAPES = "ShapeMismatch", "InvalidOption", "OutOfMemory"
+
+
+class Risk(IntEnum):
+    """Where a node can be computed without an error, once the function's checks have passed."""
+
+    Anywhere = 0
+    WhereLoopsRun = 1
+    WhereNeeded = 2
 
 
 class Failures:
-    """Gives an effect for a node. What is older than `since` is the caller's, and runs as it is."""
+    """Of these roots. What is older than `since` is the caller's, and runs as it is."""
 
-    def __init__(self, since: int) -> None:
-        self.since = since
-        self.found: dict[Node, Node] = {}
+    def __init__(self, roots: Nodes, since: int, origin: Origin) -> None:
+        self.since, self.origin = since, origin
+        self.found: dict[Node, list[Guarded]] = {}
+        self.risks: dict[Node, Risk] = {}
+        self.runs: set[Node] = set()  # the tests that say only that a loop runs
+        self.checks = self._all(roots)
+        self.occurrences: dict[object, list[Nodes]] = defaultdict(list)
+        for steps, effect in self.checks:
+            for key in {effect, _kind(effect)}:
+                self.occurrences[key].append(steps)
+        self.equalities = [
+            effect
+            for steps, effect in self.checks
+            if isinstance(effect, Check) and self.runs.issuperset(steps)
+            if _is_equality(effect)
+            and effect.failure.code in _OF_SHAPES
+            and effect.condition.is_total
+        ]
 
-    def __call__(self, node: Node) -> Node:
-        if node not in self.found:
-            self.found[node] = self._of(node) if node.may_fail else TRUE
-        return self.found[node]
+    @property
+    def effect(self) -> Node:
+        return self._effect(self.checks)
 
-    def all(self, nodes: Iterable[Node]) -> Node:
-        return after(map(self, nodes), TRUE)
+    def equality(self, a: Node, b: Node) -> list[Node] | None:
+        """The checks of shapes by which two sizes are equal, if the function has such."""
+        paths: dict[Node, list[Node]] = {bare(a): []}
+        for size in (pending := [bare(a)]):
+            for check in self.equalities:
+                assert isinstance(check, Check)
+                sides = check.condition.operands
+                for other in {*sides} - paths.keys() if size in sides else ():
+                    paths[other] = [*paths[size], check]
+                    pending.append(other)
+        return paths.get(bare(b))
 
-    def _of(self, node: Node) -> Node:
+    def risk(self, node: Node) -> Risk:
+        if node not in self.risks:
+            risks = (self._risk(node, *check) for check in self._all([node]))
+            self.risks[node] = max(risks, default=Risk.Anywhere)
+        return self.risks[node]
+
+    def _risk(self, node: Node, own: Nodes, effect: Node) -> Risk:
+        """By what stands between the function's result and the node. An array's elements may be
+        computed although no loop reads them, but a number such as `maximum xs` may not."""
+        is_of_shapes = isinstance(effect, Check) and effect.failure.code in _OF_SHAPES
+        is_lenient = is_of_shapes or any(step.dtype is INT for step in own)
+
+        def at(steps: Nodes) -> Risk:
+            between = [step for step in steps if step not in own and step.dtype is not INT]
+            inner = {step for step in steps if step.dtype is INT} - node.free
+            if any(
+                not (test.is_total and test.free.isdisjoint(inner))
+                for test in {*between} - self.runs
+            ):
+                return Risk.WhereNeeded
+            return Risk.WhereLoopsRun if between and not is_lenient else Risk.Anywhere
+
+        if effect in self.occurrences:
+            return min(map(at, self.occurrences[effect]))
+        if is_lenient and effect.free - node.free:  # a copy, which the way back has made
+            return Risk.Anywhere
+        return max(map(at, self.occurrences.get(_kind(effect), ())), default=Risk.Anywhere)
+
+    def _effect(self, checks: Iterable[Guarded]) -> Node:
+        groups: dict[Node, list[Guarded]] = defaultdict(list)
+        effects = []
+        for steps, effect in checks:
+            if steps:
+                groups[steps[0]].append((steps[1:], effect))
+            else:
+                effects.append(effect)
+        for step, own in groups.items():
+            inner = self._effect(own)
+            if isinstance(step, Param) and step.bound:
+                every = by_primitives([PRIMITIVES["and"]], [TRUE])
+                effects += arrays.results(Reduce(step.bound, step, (inner,), every, self.origin))
+            else:
+                effects.append(select(step, inner, TRUE))
+        return after(effects, TRUE)
+
+    def _all(self, nodes: Iterable[Node]) -> list[Guarded]:
+        for node in (nodes := [node for node in nodes if node.may_fail]):
+            if node not in self.found:
+                self.found[node] = self._of(node)
+        return _distinct(check for node in nodes for check in self.found[node])
+
+    def _under(self, test: Node, nodes: Iterable[Node]) -> list[Guarded]:
+        test = bare(test)
+        return [
+            ((test, *steps) if test is not TRUE and test not in steps else steps, effect)
+            for steps, effect in self._all(nodes)
+        ]
+
+    def _of(self, node: Node) -> list[Guarded]:
         match node:
-            case Check() | Size():
-                return after([node], TRUE)
+            case Check(condition):
+                return [*self._all([condition]), ((), node)]
+            case Size():
+                return [((), node)]
             case _ if node.id < self.since:
-                return after([arrays.size(node) if node.rank else node], TRUE)
-            case Select(condition, then, otherwise):
-                return self._either(condition, self(then), self(otherwise))
+                effects = effects_of(after([arrays.size(node) if node.rank else node], TRUE))
+                return [((), effect) for effect in effects if effect.may_fail]
+            case Select(test, then, otherwise):
+                arms = self._under(test, [then]), self._under(op("not", test), [otherwise])
+                common = [check for check in self._all([then]) if check in self._all([otherwise])]
+                return _distinct([*self._all([test]), *common, *arms[0], *arms[1]])
             case Custom(value):
-                return self(value)
-            case Project(Counted() as loop) if not isinstance(loop, Search):
-                checks = self(loop)
-                return after([node], TRUE) if checks is loop else checks
-            case Project():
-                return after([node], TRUE)
-            case Counted():
-                return self._loop(node)
-        return self.all(node.operands)
+                return self._all([value])
+            case Project(loop):
+                return self._loop(node, loop)
+        return self._all(node.operands)
 
-    def _either(self, condition: Node, then: Node, otherwise: Node) -> Node:
-        if then is otherwise:
-            return after([self(condition), then], TRUE)
-        return after([select(condition, then, otherwise)], TRUE)
-
-    def _loop(self, loop: Counted) -> Node:
-        """The loop itself, if the checks need its state."""
-        step = self.all(loop.body)
+    def _loop(self, result: Node, loop: Loop) -> list[Guarded]:
+        """A check that needs the loop's state needs the loop."""
+        before = self._all(loop.operands)
+        if not isinstance(loop, Counted) or isinstance(loop, Search):
+            return [*before, ((), result)] if self._all(loop.body) else before
+        inside = self._all(loop.body)
         if isinstance(loop, FlatMap | Histogram):
-            step = self._either(loop.keep, step, TRUE)
-        if step.free & {*loop.binders} - {loop.index}:
-            return loop
-        shared = [effect for effect in effects_of(step) if loop.index not in effect.free]
-        checks = [self.all(loop.operands)]
-        if shared:
-            checks.append(select(positive(loop.size), after(shared, TRUE), TRUE))
-        if own := [effect for effect in effects_of(step) if effect not in shared]:
-            every = by_primitives([PRIMITIVES["and"]], [TRUE])
-            origin = replace(loop.origin, role=Role.Other)
-            checks += arrays.results(
-                Reduce(loop.size, loop.index, (after(own, TRUE),), every, origin)
+            inside = [*self._all([loop.keep]), *self._under(loop.keep, loop.body)]
+        runs = tuple({positive(bare(loop.size))} - {TRUE})
+        self.runs.update(runs)
+        state, found = {*loop.binders} - {loop.index}, [*before]
+        for steps, effect in _distinct(inside):
+            sizes = (
+                step.bound if isinstance(step, Param) and step.bound else step for step in steps
             )
-        return after(checks, TRUE)
+            free = effect.free.union(*(size.free for size in sizes))
+            if not free.isdisjoint(state):
+                found.append(((), result))
+            else:
+                loops = (loop.index,) * (loop.index in free)
+                found.append((tuple(dict.fromkeys([*runs, *loops, *steps])), effect))
+        return _distinct(found)
+
+
+def _kind(effect: Node) -> object:
+    """The same for a check and its copies."""
+    return effect.failure if isinstance(effect, Check) else effect
+
+
+def _is_equality(check: Check) -> bool:
+    test = check.condition
+    return isinstance(test, Op) and test.primitive.name == "eq" and test.operands[0].dtype is INT
+
+
+def _distinct(checks: Iterable[Guarded]) -> list[Guarded]:
+    """Without those that run only where the same check runs anyway."""
+    kept: dict[Node, list[Nodes]] = defaultdict(list)
+    for steps, effect in checks:
+        if not any({*other} <= {*steps} for other in kept[effect]):
+            kept[effect] = [*(other for other in kept[effect] if not {*steps} <= {*other}), steps]
+    return [(steps, effect) for effect, own in kept.items() for steps in own]

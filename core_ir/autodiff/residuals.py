@@ -5,7 +5,7 @@ updated in place would cost its whole size at each step, so what is read of it i
 """
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from heapq import heappop, heappush
 
 from ...lang.origin import Origin
@@ -27,6 +27,7 @@ from ..nodes import (
 )
 from ..simplify import arrays, build
 from .contributions import either, where_needed
+from .failures import Risk
 from .tapes import blank_unless
 
 
@@ -49,9 +50,15 @@ class Residuals:
     """
 
     def __init__(
-        self, loop: Fold, roots: Nodes, adjoints: Collection[Param], origin: Origin
+        self,
+        loop: Fold,
+        roots: Nodes,
+        adjoints: Collection[Param],
+        risk: Callable[[Node], Risk],
+        origin: Origin,
     ) -> None:
         self.changing, self.late, self.origin = set(updated_in_place(loop)), set(adjoints), origin
+        self.risk = risk
         self.inner: dict[Node, Node] = {}
         self.collected: set[Node] = set()
         found, _ = self._walk(roots, ())
@@ -116,7 +123,7 @@ class Residuals:
             body = tuple(build.select(loop.keep, x, arrays.empty(x.dtype, x.rank)) for x in body)
         stored, outside = self._walk(body, loop.binders)
         needs = {
-            node: where_needed((loop.index, *guard), node.may_fail, self.origin)
+            node: where_needed((loop.index, *guard), self.risk(node), self.origin)
             for node, guard in outside.items()
         }
         for node, guard in stored.items():

@@ -12,7 +12,7 @@ from heapq import heappop, heappush
 from typing import NamedTuple
 
 from ...lang.dtypes import INT
-from ...lang.origin import Origin
+from ...lang.origin import Origin, Role
 from ..nodes import (
     After,
     Append,
@@ -36,25 +36,35 @@ from ..nodes import (
     Splice,
     Update,
     bare,
+    reachable,
 )
+from ..rewrite import substitute
 from ..simplify import arrays, build, loops
 from ..simplify.build import op
 from .activity import active_results, operators
-from .contributions import Contribution, guarded, is_index, size_of
+from .contributions import Contribution, either, is_index, size_of, where_needed
+from .failures import Failures
 from .patching import Exchange, Redirection
 from .residuals import Residuals, updated_in_place
+from .reuse import from_results
 from .slopes import as_change_of, plus, scale, slopes, ties, total, zero, zeros
 from .tapes import Entry, Exit
 from .transposition import Transposer
 
+_BLOCK = 32  # rows
 _MANY = 16  # contributions, past which an array's are added up before they are passed on
 
 
 def adjoints(
-    variables: Sequence[Node], results: Nodes, seeds: Nodes, active: set[Node], origins: "Origins"
+    variables: Sequence[Node],
+    results: Nodes,
+    seeds: Nodes,
+    active: set[Node],
+    origins: "Origins",
+    failures: Failures,
 ) -> tuple[Nodes, Nodes]:
     """The results, and the variables' adjoints when the results' are the seeds."""
-    reverse = _Reverse(variables, active, origins)
+    reverse = _Reverse(variables, active, origins, failures)
     entries, results = reverse.sweep([*map(_whole, results, seeds)], None, results)
     return results, tuple(reverse.dense(x, _for(x, entries)) for x in variables)
 
@@ -74,8 +84,11 @@ def _for(target: Node, entries: Iterable[Entry]) -> list[Contribution]:
 
 
 class _Reverse(Transposer):
-    def __init__(self, variables: Collection[Node], active: set[Node], origins: Origins) -> None:
-        super().__init__(origins.plain)
+    def __init__(
+        self, variables: Collection[Node], active: set[Node], origins: Origins, failures: Failures
+    ) -> None:
+        super().__init__(origins.plain, failures)
+        self.risk = failures.risk
         self.variables, self.active, self.origins = variables, active, origins
 
     def sweep(
@@ -108,7 +121,7 @@ class _Reverse(Transposer):
             if node.rank:
                 add(self._array(node, _for(node, entries)))
                 continue
-            guard, parts = guarded(node, [part for _, part in entries], self.origin)
+            guard, parts = self._guarded(node, [part for _, part in entries])
             own = [(target, part) for (target, _), part in zip(entries, parts, strict=True)]
             found = (
                 self._loop(node, own, taped)
@@ -120,6 +133,13 @@ class _Reverse(Transposer):
             return left, primal
         shared = Redirection([*primal, *(x for _, part in left for x in part.parts)], taped)
         return [(x, _redirected(part, shared)) for x, part in left], tuple(map(shared, primal))
+
+    def _guarded(
+        self, node: Node, parts: Sequence[Contribution]
+    ) -> tuple[Nodes, list[Contribution]]:
+        """Where the node was needed, and its contributions there."""
+        guard = either(where_needed(part.steps, self.risk(node), self.origin) for part in parts)
+        return guard, [part.assuming(guard) for part in parts]
 
     def _scalar(self, node: Node, parts: Sequence[Contribution]) -> list[Entry]:
         adjoint = self.dense(node, parts)
@@ -146,7 +166,7 @@ class _Reverse(Transposer):
         is_view = isinstance(node, After | Proxy | Index | Select)
         if is_view and len(parts) <= _MANY:
             return self._passed_on(node, parts)
-        guard, parts = guarded(node, parts, self.origin)
+        guard, parts = self._guarded(node, parts)
         if isinstance(node, ArrayLiteral):
             rows = self.rows(node, parts, tuple(map(build.const, range(len(node.items)))))
             found = [(x, part) for x, own in zip(node.items, rows, strict=True) for part in own]
@@ -204,11 +224,37 @@ class _Reverse(Transposer):
             else:
                 is_it, share = ties(loop, k, self.origin)
                 seeds.append(_whole(value, build.select(is_it, scale(adjoint, share), zero(value))))
-        exit_ = Exit(loop.index, [loop.index], self.changing, self.origins.tapes)
-        exit_.plan(self.sweep(seeds, [loop.index])[0])
-        tapes = arrays.results(Build(loop.size, loop.index, exit_.rows, self.origins.tapes))
-        totals = total(loop.index, exit_.terms, self.origin) if exit_.sums else ()
+        exit_ = Exit(loop.index, [loop.index], self.changing, self.failures, self.origins.tapes)
+        entries, _ = self.sweep(seeds, [loop.index])
+        if isinstance(loop, Build):
+            entries, more = from_results(loop, entries, seeds, self.risk)
+            taped.update({loop: more} if more else {})
+        exit_.plan(entries)
+        # A contraction is faster for every element than under a test of each.
+        sums = [part.value for _, part in seeds if isinstance(loop, Build) and _is_sum(part)]
+        rows = tuple(build.after(sums * (not row.rank), row) for row in exit_.rows)
+        tapes = arrays.results(Build(loop.size, loop.index, rows, self.origins.tapes))
+        totals = self._totals(loop.index, exit_.terms) if exit_.sums else ()
         return direct + exit_.entries([arrays.index(tape, loop.index) for tape in tapes], totals)
+
+    def _totals(self, index: Param, terms: Nodes) -> Nodes:
+        """Rows that come from recurrences are made a block at a time, and so side by side."""
+        own = (node for node in reachable(terms, index.id) if index in node.free)
+        if not any(term.rank for term in terms) or not any(isinstance(x, Fold) for x in own):
+            return total(index, terms, self.origin)
+        size, height = size_of(index), build.const(_BLOCK)
+        block = arrays.loop_index(op("quot", op("add", size, build.const(_BLOCK - 1)), height))
+        start = op("mul", block, height)
+        count = build.nonnegative(op("min", height, op("sub", size, start)))
+        i, k = arrays.loop_index(count), arrays.loop_index(count)
+        rows = substitute(terms, {index: op("add", start, i)})
+        stored = Build(
+            count, i, rows, replace(self.origins.tapes, role=Role.Materialize, demand=None)
+        )
+        sums = total(
+            k, tuple(arrays.index(x, k) for x in arrays.results(stored)), self.origin, terms
+        )
+        return total(block, sums, self.origin, terms)
 
     def _rows(self, row: Node, array: Node, parts: Sequence[Contribution], i: Node) -> list[Entry]:
         """An array has all its elements, so the tests on which of them are used become values."""
@@ -249,7 +295,9 @@ class _Reverse(Transposer):
 
         is_long = loop.origin is self.origins.segments
         binders = [*loop.binders, *state]
-        exit_ = Exit(loop.index, binders, self.changing, self.origins.tapes, True, is_long)
+        exit_ = Exit(
+            loop.index, binders, self.changing, self.failures, self.origins.tapes, True, is_long
+        )
         exit_.plan([(node, part) for node, part in entries if node not in loop.state])
         for term in exit_.terms:
             lasts.append(zeros(term, self.origin))
@@ -267,7 +315,8 @@ class _Reverse(Transposer):
             arrays.index(tape, op("sub", bare(last), loop.index)) for tape in found[len(state) :]
         ]
         firsts = [_whole(loop.firsts[k], first) for k, first in zip(live, found, strict=False)]
-        return firsts + exit_.entries(tapes, found[len(live) : len(state)])
+        others = exit_.entries(tapes, found[len(live) : len(state)])
+        return firsts + [(x, _backwards(part, loop.index, i)) for x, part in others]
 
     def _from_residuals(
         self, loop: Fold, primal: Nodes, body: Nodes, adjoints: Sequence[Param], index: Node
@@ -275,7 +324,7 @@ class _Reverse(Transposer):
         """A step backwards at this index, and the results of the fold that keeps what it needs."""
         count, apart = len(loop.state), Exchange({}, keeps=[*loop.binders, *adjoints])
         primal, body = tuple(map(apart, primal)), tuple(map(apart, body))  # each loop its own index
-        residuals = Residuals(loop, body, adjoints, self.origins.tapes)
+        residuals = Residuals(loop, body, adjoints, self.risk, self.origins.tapes)
         outputs = (*primal[count:], *residuals.rows.values())
         origin = replace(loop.origin, name=f"{loop.origin.name}, kept for `{self.origin.name}`")
         results = arrays.results(
@@ -292,10 +341,23 @@ def _test(condition: Node) -> Nodes:
 
 
 def _under(guard: Nodes, part: Contribution) -> Contribution:
-    """A test that only says that a loop runs is not needed around that loop."""
-    sizes = [bare(size_of(i)) for i in part.indices]
-    implied = {build.positive(size) for size in sizes if size.is_total}
-    return part.assuming(guard).inside(*(test for test in guard if test not in implied))
+    return part.assuming(guard).inside(*guard)
+
+
+def _backwards(part: Contribution, index: Param, opposite: Param) -> Contribution:
+    """In the order of the way back, which is that of its tapes."""
+    steps = tuple(opposite if step is index else step for step in part.steps)
+    last = op("sub", bare(size_of(index)), build.ONE)
+    return replace(part, steps=steps).changed(Exchange({index: op("sub", last, opposite)}))
+
+
+def _is_sum(part: Contribution) -> bool:
+    is_scalar = not (part.steps or part.value.rank)
+    return (
+        is_scalar
+        and isinstance(value := bare(part.value), Project)
+        and isinstance(value.loop, Reduce)
+    )
 
 
 def _redirected(part: Contribution, shared: Redirection) -> Contribution:

@@ -9,6 +9,7 @@ computes for an inner one. So all but cheap loads go on tapes: arrays with a row
 A tape with an element for every term of a sum saves nothing. Such a sum is made in the loop itself.
 """
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
@@ -47,8 +48,9 @@ from .contributions import (
     summed,
     where_needed,
 )
+from .failures import Failures, Risk
 from .patching import Exchange
-from .slopes import is_scaling
+from .slopes import is_scaling, plus, zero
 
 Entry: TypeAlias = tuple[Node, Contribution]  # with the node whose adjoint it adds to
 
@@ -73,6 +75,23 @@ def blank_unless(guard: Nodes, node: Node, changing: Collection[Param], origin: 
     return build.select(all_of(guard), node, other)
 
 
+def _tests_as_values(part: Contribution) -> Contribution:
+    """A test of floats keeps no plain index in range, so outside it the place can take a zero."""
+
+    def is_of_floats(test: Node) -> bool:
+        own = bare(test)
+        if isinstance(own, Op) and own.primitive.name == "not":
+            return is_of_floats(own.operands[0])
+        return isinstance(own, Op) and own.operands[0].dtype.is_float
+
+    if not part.place or not all(isinstance(i, Param) and i.bound for i in part.place):
+        return part
+    while part.steps and is_of_floats(part.steps[-1]):
+        value = build.select(part.steps[-1], part.value, zero(part.value))
+        part = Contribution(part.steps[:-1], part.place, value)
+    return part
+
+
 @dataclass
 class _Sum:
     """`entry` takes the total of `value` at its own indices, if some iteration `is_needed`."""
@@ -93,17 +112,21 @@ class Exit:
     index: Param
     binders: Collection[Param]
     changing: Collection[Node]
+    failures: Failures
     origin: Origin
     is_in_order: bool = False
     is_long: bool = False
     taped: dict[Node, list[Nodes]] = field(default_factory=dict)
     kept: list[Entry] = field(default_factory=list)
     sums: list[_Sum] = field(default_factory=list)
+    indices: dict[tuple[Node, int], Param] = field(default_factory=dict)
+    opened: set[Node] = field(default_factory=set)
 
     def plan(self, entries: Sequence[Entry]) -> None:
         later: list[Entry] = []
+        entries = [(target, _tests_as_values(part.by_elements())) for target, part in entries]
+        self._open_multiples({node for _, part in entries for node, _ in self._expensive(part)})
         for target, part in entries:
-            part = part.by_elements()
             needs = [node for node, _ in self._expensive(part)]
             is_full = max((node.rank for node in needs), default=-1) >= len(part.indices)
             if (is_full or (needs and self.is_long)) and self._can_collapse(part):
@@ -117,14 +140,42 @@ class Exit:
         for target, part in later:
             if not any(self._varies(i) for i in part.place):
                 own, value = self._collapsed(target, part)
-                if value.rank <= room:
+                if all(node.rank <= room for node, _ in self._expensive(part)) and room >= 0:
+                    self._keep(target, part)
+                elif value.rank <= room:
                     self._keep(target, own)
                 else:
-                    may_fail = target.may_fail or any(i.may_fail for i in part.place)
-                    is_needed = summed(part.steps, build.TRUE, self.origin)
-                    self.sums.append(
-                        _Sum((target, own), value, is_needed if may_fail else build.TRUE)
-                    )
+                    is_exact = self._risk(target, part) is Risk.WhereNeeded
+                    is_needed = summed(part.steps * is_exact, build.TRUE, self.origin)
+                    self._add(_Sum((target, own), value, is_needed))
+
+    def _add(self, new: _Sum) -> None:
+        def key(own: _Sum) -> object:
+            target, part = own.entry
+            return target, part.steps, part.place, own.is_needed
+
+        if same := next((own for own in self.sums if key(own) == key(new)), None):
+            same.value = plus(same.value, new.value, self.origin)
+        else:
+            self.sums.append(new)
+
+    def _open_multiples(self, nodes: Collection[Node]) -> None:
+        """Where several are multiples of one number, that number is enough to store."""
+        sources: dict[Node, Node] = {}
+        for node in nodes:
+            own = bare(node)
+            is_multiple = is_scaling(own) or (
+                isinstance(own, Op) and own.primitive.name in ("mul", "neg")
+            )
+            dear = [x for x in own.operands if is_multiple and not self._is_cheap(x)]
+            sources[node] = dear[0] if len(dear) == 1 else node
+        uses = Counter(map(bare, sources.values()))
+        for node, source in sources.items():
+            if source is not node and uses[bare(source)] > 1:
+                self.opened |= {node, bare(node)}
+
+    def _risk(self, target: Node, part: Contribution) -> Risk:
+        return max(map(self.failures.risk, [target, *part.place]))
 
     @property
     def rows(self) -> Nodes:
@@ -149,12 +200,10 @@ class Exit:
         runs = build.positive(bare(size_of(self.index)))
         for own, total in zip(self.sums, totals, strict=False):
             target, part = own.entry
-            may_fail = target.may_fail or any(i.may_fail for i in part.place)
             test = tests.get(own.is_needed) or build.both(runs, own.is_needed)
             part = replace(part, value=reduce(arrays.index, part.indices, total))
-            found.append(
-                (target, part.inside(test) if may_fail and test is not build.TRUE else part)
-            )
+            is_guarded = self._risk(target, part) and test is not build.TRUE
+            found.append((target, part.inside(test) if is_guarded else part))
         return found
 
     def _varies(self, node: Node) -> bool:
@@ -167,10 +216,9 @@ class Exit:
         for node, steps in self._expensive(part):
             # An empty loop's own tape is empty, and fails no sooner than the loop.
             is_tape = isinstance(node, Project) and node.loop.origin is self.origin
-            may_fail = node.may_fail and not (
-                is_tape and all(map(is_index, steps[len(leading_tests(steps)) :]))
-            )
-            self.taped.setdefault(node, []).append(where_needed(steps, may_fail, self.origin))
+            is_plain = all(map(is_index, steps[len(leading_tests(steps)) :]))
+            risk = Risk.Anywhere if is_tape and is_plain else self.failures.risk(node)
+            self.taped.setdefault(node, []).append(where_needed(steps, risk, self.origin))
 
     def _expensive(self, part: Contribution) -> Iterator[tuple[Node, Nodes]]:
         """What it needs of one iteration, and inside which of its steps."""
@@ -183,6 +231,8 @@ class Exit:
                 if not node.free.isdisjoint(inner):
                     inner.update(node.binders)
                     pending += node.operands + node.body
+                elif node in self.opened:
+                    pending += node.operands
                 elif not self._is_cheap(node):
                     yield node, part.steps[:k]
 
@@ -196,7 +246,7 @@ class Exit:
             match node:
                 case Op(primitive) if primitive.name not in ("fdiv", "sqrt"):
                     operations += node.dtype.is_float
-                case Select() if not (node.rank or node.may_fail):
+                case Select() if not (node.rank or self.failures.risk(node)):
                     operations += node.dtype.is_float
                 case Index(array) if not forebears(array).isdisjoint(self.changing):
                     return False
@@ -228,21 +278,33 @@ class Exit:
             and all(s.free.isdisjoint(fixed) and not s.may_fail for s in sizes)
         )
 
+    def _index(self, size: Node, depth: int) -> Param:
+        """Sums over the same places have the same indices, and so can be one."""
+        return self.indices.setdefault((size, depth), arrays.loop_index(size))
+
     def _collapsed(self, target: Node, part: Contribution) -> tuple[Contribution, Node]:
         """The same with its sums done; and the array that it reads its values from."""
         old = [i for i in part.indices if any(i in node.free for node in part.place)]
-        new = {i: arrays.loop_index(bare(size_of(i))) for i in old}
+        new = {i: self._index(bare(size_of(i)), depth) for depth, i in enumerate(old)}
         rest = replace(part, steps=tuple(step for step in part.steps if step not in old))
         rest = rest.changed(Exchange(new))
         array = summed(rest.steps, rest.value, self.origin)
         for i in reversed(new.values()):
-            array = arrays.project(Build(size_of(i), i, (array,), self.origin), 0)
+            is_copy = isinstance(array, Index) and array.index is i and i not in array.array.free
+            if is_copy and bare(arrays.size(whole := array.operands[0])) is size_of(i):
+                array = whole
+            else:
+                array = arrays.project(Build(size_of(i), i, (array,), self.origin), 0)
         # Its tests may have kept the place inside the target.
         steps, row = list[Node](new.values()), target
         guard = part.guard if any(self._varies(i) for i in part.place) else ()
         for k in map(bare, rest.place):
             size = bare(arrays.size(row))
-            steps.append(build.op("and", build.op("le", build.ZERO, k), build.op("lt", k, size)))
+            is_whole = (
+                is_index(k) and k in steps and self.failures.equality(size_of(k), size) is not None
+            )
+            is_inside = build.op("and", build.op("le", build.ZERO, k), build.op("lt", k, size))
+            steps += [is_inside] * (not is_whole)
             row = arrays.index(row, k)
         kept = (*guard, *(step for step in steps if step is not build.TRUE))
         value = reduce(arrays.index, new.values(), array)

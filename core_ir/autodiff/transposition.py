@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial, reduce
 from itertools import permutations
+from typing import NamedTuple
 
 from ...lang.origin import Origin
 from ...lang.poly import Poly
@@ -37,6 +38,7 @@ from ..simplify.bounds import is_nonnegative, poly
 from ..simplify.build import ZERO, from_poly, op
 from ..simplify.monoids import by_primitives
 from .contributions import Contribution, all_of, is_index, size_of, summed
+from .failures import Failures
 from .patching import Exchange
 from .slopes import plus, zero, zeros
 
@@ -44,11 +46,16 @@ _FEW_PLACES = 8  # each of which every element compares with its own
 _DEEPEST = 6  # rewritings of one index
 
 
+class _Axis(NamedTuple):
+    size: Node
+    failures: Failures
+
+
 class Transposer:
     """The arrays in `changing` are updated in place, and so their adjoints must be too."""
 
-    def __init__(self, origin: Origin) -> None:
-        self.origin, self.changing = origin, set[Node]()
+    def __init__(self, origin: Origin, failures: Failures) -> None:
+        self.origin, self.failures, self.changing = origin, failures, set[Node]()
 
     def dense(self, like: Node, parts: Sequence[Contribution]) -> Node:
         """The adjoint of `like`, in its shape."""
@@ -61,7 +68,7 @@ class Transposer:
         base = self._one_of(like, wholes) if wholes and (is_changing or not others) else None
         if not base:
             i = arrays.loop_index(size := arrays.size(like))
-            rows, others = _turned_all(parts, i, size)
+            rows, others = _turned_all(parts, i, _Axis(size, self.failures))
             row = self.dense(arrays.index(like, i), rows)
             base = arrays.project(Build(size, i, (row,), self.origin), 0)
         return reduce(self._scattered, others, base)
@@ -70,7 +77,7 @@ class Transposer:
         self, like: Node, parts: Sequence[Contribution], at: Nodes
     ) -> list[list[Contribution]]:
         """The contributions to some of its rows."""
-        found = [_turned_all(parts, i, arrays.size(like)) for i in at]
+        found = [_turned_all(parts, i, _Axis(arrays.size(like), self.failures)) for i in at]
         if not found[0][1]:
             return [rows for rows, _ in found]
         rest = reduce(self._scattered, found[0][1], zeros(like, self.origin))
@@ -126,20 +133,20 @@ class Transposer:
 
 
 def _turned_all(
-    parts: Sequence[Contribution], row: Node, size: Node
+    parts: Sequence[Contribution], row: Node, axis: _Axis
 ) -> tuple[list[Contribution], list[Contribution]]:
     """Those to one row, and those that must scatter."""
     fixed = [p for p in parts if p.place and p.place[0].free.isdisjoint(p.indices)]
     rows: list[Contribution] = []
     others = [*fixed] if len(fixed) > _FEW_PLACES and not isinstance(row, Const) else []
     for part in [part for part in parts if part not in others]:
-        turned = _turned(part, row, size, _DEEPEST)
+        turned = _turned(part, row, axis, _DEEPEST)
         rows += (own for own in turned or () if build.FALSE not in own.steps)
         others += [part] * (turned is None)
     return rows, others
 
 
-def _turned(part: Contribution, row: Node, size: Node, depth: int) -> list[Contribution] | None:
+def _turned(part: Contribution, row: Node, axis: _Axis, depth: int) -> list[Contribution] | None:
     if not part.place:
         return [replace(part, value=arrays.index(part.value, row))]
     first = bare(part.place[0])
@@ -151,9 +158,9 @@ def _turned(part: Contribution, row: Node, size: Node, depth: int) -> list[Contr
     odd = [atom for atom in atoms if atom not in moving and not atom.free.isdisjoint(moving)]
     simpler = _simplified(part, odd[0]) if odd else _in_one_digit(part, moving)
     if simpler is None or not depth:
-        solved = None if odd else _solved(part, moving, row, size)
+        solved = None if odd else _solved(part, moving, row, axis)
         return [solved] if solved else None
-    found = [_turned(own, row, size, depth - 1) for own in simpler]
+    found = [_turned(own, row, axis, depth - 1) for own in simpler]
     return None if None in found else [own for some in found for own in some or ()]
 
 
@@ -268,10 +275,10 @@ def _longest(indices: Sequence[Param], size: Node) -> Param | None:
 
 
 def _solved(
-    part: Contribution, moving: Sequence[Param], row: Node, size: Node
+    part: Contribution, moving: Sequence[Param], row: Node, axis: _Axis
 ) -> Contribution | None:
     """One loop takes only the index at which the place is this row."""
-    index = _longest(moving, size)
+    index = _longest(moving, axis.size)
     line = index and poly(part.place[0]).linear_in(index)
     if not index or not line or not (slope := line[0].value):
         return None
@@ -285,6 +292,9 @@ def _solved(
     value = op("quot", distance, stride)
     tests = [op("le", ZERO, distance), op("lt", value, size_of(index))]
     tests += [op("eq", op("rem", distance, stride), ZERO)] * (abs(slope) > 1)
+    checks = axis.failures.equality(size_of(index), axis.size)
+    if checks is not None and value is row:
+        tests, value = [build.TRUE], build.after(checks, value)
     rest = (step for step in part.steps[k + 1 :] if step not in later)
     is_inside = reduce(partial(op, "and"), tests)
     steps = *part.steps[:k], *early.values(), bare(is_inside), *rest

@@ -64,7 +64,7 @@ class _Trace:
             _as_type(site, next(supply), x.dtype) if x.dtype.is_float else zeros(x, self.origin)
             for x in leaves(like, site.span)
         ]
-        checks = Failures(self.since).all([*results, *seeds])
+        checks = Failures((*results, *seeds), self.since, self.origin).effect
         roots = (*results, *(build.after([checks], x) for x in own))
         if site.evaluator.scope.rules is None:
             roots = without_marks(roots, self.since, partial(methods.convert, site))
@@ -103,7 +103,8 @@ def _vjp(site: CallSite, function: Value, x: Value, dy: Value) -> Value:
         results = with_checkpoints(trace.variables, results, active, origins.segments)
         active = active_nodes(trace.variables, results)
     seeds = trace.seeds(results, leaves(settle(dy, refill(trace.value, results)), site.span))
-    results, changes = adjoints(trace.variables, results, seeds, active, origins)
+    failures = Failures(results, trace.since, trace.origin)
+    results, changes = adjoints(trace.variables, results, seeds, active, origins, failures)
     return trace.finished(results, x, changes, seeds)
 
 

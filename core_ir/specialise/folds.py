@@ -313,4 +313,6 @@ builtin("productTally")(partial(_tally, Role.Other))
 
 @builtin("mean")
 def _mean(site: CallSite, xs: Value) -> Value:
-    return methods.by_element(site, "mean", xs)
+    mean = strict(1, partial(methods.by_element, site, "mean"))
+    is_narrow = _part(site.result).is_narrow_float  # too narrow for the count
+    return apply(mean if is_narrow else with_library_rule(site, mean, "mean"), xs)

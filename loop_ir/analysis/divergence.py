@@ -15,11 +15,24 @@ from ..nodes import (
     Load,
     Local,
     Loop,
+    Release,
     Runtime,
     Service,
     Statement,
+    Store,
 )
-from .queries import bodies, calls_c, carried, contains, every, reads, scanned, targets, walk
+from .queries import (
+    bodies,
+    calls_c,
+    carried,
+    changed_in,
+    contains,
+    every,
+    reads,
+    scanned,
+    targets,
+    walk,
+)
 
 
 def varying(code: Sequence[Statement], seeds: Iterable[Var]) -> set[Var]:
@@ -66,7 +79,7 @@ def stride(address: Address, index: Var, differing: set[Var]) -> Size | None:
 
 
 def vector_obstacle(loop: Loop) -> str | None:
-    """Why a loop's iterations cannot be the lanes of a vector, each of which holds only scalars."""
+    """Why a loop's iterations cannot be the lanes of a vector."""
     counts = {push.count for push in every(CompressStore, [loop])}
     is_filter = bool(counts) and counts.issuperset(carried(loop))
     has_addresses = any(isinstance(s, Assign | Load) and not s.target.dtype for s in walk([loop]))
@@ -76,6 +89,25 @@ def vector_obstacle(loop: Loop) -> str | None:
         return "its steps must run in order"
     if not all(reduction.monoid.commutes for reduction in loop.reductions):
         return "its operator does not commute"
-    if has_addresses or contains([loop], Service, AddressOf, Delay):
+    services = {s for s in walk([loop]) if isinstance(s, Service)}
+    if has_addresses or contains([loop], AddressOf, Delay) or services - _lane_arrays(loop):
         return "each element needs an array, or a lazy value, of its own"
     return "it filters inside" if contains(every(Loop, loop.body), CompressStore) else None
+
+
+def _lane_arrays(loop: Loop) -> set[Statement]:
+    """What makes and frees the arrays of one size that every iteration has, if it has a recurrence.
+
+    The lanes then share one array, in which their elements take turns.
+    """
+    arrays = [s for s in loop.body if isinstance(s, Allocate)]
+    if not arrays or not any(s.is_sequential for s in every(Loop, loop.body)):
+        return set()
+    found: set[Statement] = set()
+    for array in arrays:
+        uses = [s for s in walk([loop]) if not {array.pointer, array.block}.isdisjoint(reads(s))]
+        releases = [s for s in uses if isinstance(s, Release) and s in loop.body]
+        is_plain = all(isinstance(s, Load | Store) or s in releases for s in uses)
+        if is_plain and releases and changed_in([loop]).isdisjoint(reads(array)):
+            found.update([array, *releases])
+    return found

@@ -31,6 +31,7 @@ from ..analysis.queries import (
     walk_usual,
 )
 from ..nodes import (
+    Allocate,
     Arithmetic,
     Assign,
     Call,
@@ -193,6 +194,7 @@ def _unroll(loop: Loop, target: Target) -> int:
     is_crowded = any(_calls_rarely(s.body) for s in inside if isinstance(s, DoWhile))
     interior = vector_interior(loop)
     is_crowded |= gathers(interior.loop if interior else loop) > 0 and not has_loops(loop.body)
+    is_crowded |= contains(loop.body, Allocate) and operations > 40
     if operations > 80 or is_crowded or scanned(loop) or contains([loop], CompressStore):
         return 1
     unroll = 4 if operations <= 16 else 2

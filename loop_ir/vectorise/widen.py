@@ -22,6 +22,7 @@ from ..builder import Builder, variable, zero
 from ..nodes import (
     Address,
     AddressOf,
+    Allocate,
     Arithmetic,
     Assign,
     Call,
@@ -106,6 +107,9 @@ class Widener:
             case Local(target, dtype, count):
                 self.private.add(target)
                 out.emit(Local(target, dtype, count * self.lanes))
+            case Allocate(pointer, shape=shape):
+                self.private.add(pointer)
+                out.emit(replace(statement, shape=(*shape, as_size(self.lanes))))
             case Load(target, address) if target in self.differing:
                 self.access(replace(statement, target=self.var(target), mask=mask))
             case Load(target, address) if self.may_be_off and mask:

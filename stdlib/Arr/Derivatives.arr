@@ -101,8 +101,12 @@ signumComplexRule :: RealFloat a => Complex a -> Complex a -> Complex a -> Compl
 signumComplexRule z u dz = if z == 0 then 0 else bothParts (* turn) (timesI u)
   where turn = imagPart (plainMulComplex dz (conjugate u)) / magnitude z
 
----- Products. No division, so zeros are right.
+---- Totals
 
+meanRule :: Fractional a => [a] -> a -> [a] -> a
+meanRule xs _ dxs = sum dxs / fromIntegral (length xs)
+
+-- It does not divide, so zeros are right.
 productRule :: Num a => [a] -> a -> [a] -> a
 productRule xs _ dxs = sum (zipWith3 (\dx a b -> dx * (a * b)) dxs before after)
   where
