@@ -20,7 +20,16 @@ from arrlang.lang.diagnostics import (
 )
 
 if TYPE_CHECKING:
-    from arrlang.driver.api import compile, evaluate, function, get_threads, load, set_threads
+    from arrlang.driver.api import (
+        compile,
+        evaluate,
+        function,
+        get_threads,
+        grad,
+        load,
+        set_threads,
+        value_and_grad,
+    )
     from arrlang.driver.function import Function
     from arrlang.driver.module import Module
     from arrlang.driver.report.facts import Report
@@ -40,8 +49,10 @@ __all__ = [
     "evaluate",
     "function",
     "get_threads",
+    "grad",
     "load",
     "set_threads",
+    "value_and_grad",
 ]
 _HOMES = {"Function": "function", "Module": "module", "Report": "report.facts"}
 

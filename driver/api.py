@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeAlias, get_args
 
 from ..backend.entry.vectorcall import with_entry
 from ..frontend import api, hir
+from ..frontend.gradients import Gradient
 from ..lang.diagnostics import argument_error, option_error
 from ..lang.faults import entry_point
 from ..lang.locks import IMPORTS
@@ -18,8 +19,9 @@ from ..lang.threads import with_room
 from .calls.caller import Caller
 from .devices import DEVICES, make_function
 from .function import Function
+from .gradients import checked_argnums
 from .module import Module, check_exports
-from .origins import Expression
+from .origins import Derivative, Expression
 from .request import Options
 
 Schedule: TypeAlias = Literal["locality", "parallelism", "lexical"]
@@ -84,6 +86,33 @@ def evaluate(expression: str, /, **variables: Any) -> Any:
 def evaluation(expression: str, *variables: str) -> Caller:
     """What `evaluate` calls with the variables' values."""
     return _Evaluation(Expression(_source(expression, "<expression>"), variables), Options())
+
+
+@entry_point
+def grad(f: Function, argnums: int | tuple[int, ...] = 0) -> Function:
+    """The gradient of `f`, which gives one real number, as a function of the same arguments.
+
+    `argnums` is the position of the argument to differentiate. A tuple of positions gives a tuple
+    of gradients.
+    """
+    return _derivative(f, argnums, with_value=False)
+
+
+@entry_point
+def value_and_grad(f: Function, argnums: int | tuple[int, ...] = 0) -> Function:
+    """The function that gives the pair of `f` and `grad(f, argnums)`, which share their work."""
+    return _derivative(f, argnums, with_value=True)
+
+
+@with_room
+def _derivative(f: object, argnums: object, with_value: bool) -> Function:
+    if not isinstance(f, Function):
+        message = f"only an Arr function has a gradient, and this is a Python {type(f).__name__}"
+        hint = "pass what `arrlang.function` gives, or one function of a module"
+        raise argument_error(message, hint)
+    origin, options = f._recipe()
+    gradient = Gradient(checked_argnums(argnums, origin.name, origin.binding), with_value)
+    return make_function(Derivative(origin, gradient), options)
 
 
 @entry_point

@@ -81,6 +81,10 @@ class Function(Caller):
         call = call.with_widths() if self._options.device == "cpu" else call
         return call.request, [array if array.ndim else array.item() for array in call.flattened]
 
+    def _recipe(self) -> tuple[Origin, Options]:
+        """What another function needs to be made from this one's source."""
+        return self._origin, self._options
+
     @property
     def __signature__(self) -> inspect.Signature:
         binding = self._origin.binding

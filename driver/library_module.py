@@ -55,9 +55,14 @@ class LibraryFunction(Function):
         return self._executables[call.type]
 
     def _example(self, arguments: tuple[Any, ...]) -> NoReturn:
+        raise self._no_source("load the source file to see what the compiler does with it")
+
+    def _recipe(self) -> NoReturn:
+        raise self._no_source("load the source file, or export the gradient with `import Diff`")
+
+    def _no_source(self, hint: str) -> ArrError:
         message = f"{self._library.path.name} holds only the machine code of `{self.__name__}`"
-        hint = "load the source file to see what the compiler does with it"
-        raise ArrError(Diagnostic("LibraryError", message, None, hint))
+        return ArrError(Diagnostic("LibraryError", message, None, hint))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return reduced("library", path=str(self._library.path), name=self.__name__)

@@ -1,19 +1,21 @@
-"""Where a function's code comes from: a module's definition, or an expression.
+"""Where a function's code comes from: a module's definition, an expression, or another's gradient.
 
-Either one turns hints about the arguments into an `Instance`, and pickles as its source text. Its
+Each one turns hints about the arguments into an `Instance`, and pickles as its source text. Its
 `meaning` is all that its code depends on, beside the compiler and the standard library.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 from ..frontend import api, hir
+from ..frontend.gradients import Gradient, gradient_binding, gradient_program
 from ..frontend.hints import Hint, Unknown
 from ..frontend.types import Type, substitute, uncurry
 from ..lang.diagnostics import argument_error
 from ..lang.source import Source
 from ..lang.stack import deep
+from .gradients import check_result, with_floats
 from .pickling import plain, reduced, stored
 from .request import Options, Request
 
@@ -30,7 +32,10 @@ class Instance:
     @staticmethod
     def of(program: hir.Program, binding: hir.Binding, hints: Sequence[Hint]) -> "Instance":
         """At the types that suit `hints`, and at the default types where they leave a choice."""
-        types = deep(api.instantiate, binding, hints)
+        return Instance.at(program, binding, deep(api.instantiate, binding, hints))
+
+    @staticmethod
+    def at(program: hir.Program, binding: hir.Binding, types: tuple[Type, ...]) -> "Instance":
         closed = substitute(binding.type, dict(zip(binding.variables, types, strict=True)))
         return Instance(program, binding, types, closed)
 
@@ -93,7 +98,39 @@ class Expression:
         return reduced("expression", sources=sources, variables=self._variables, **stored(options))
 
 
-Origin: TypeAlias = Definition | Expression
+class Derivative:
+    """The gradient of another origin's function, which takes the same arguments."""
+
+    def __init__(self, of: "Origin", gradient: Gradient) -> None:
+        check_result(of.name, of.binding.type)
+        self.name: str = gradient.name(of.name)
+        self.meaning: tuple[object, ...] = (of.meaning, gradient.argnums, gradient.with_value)
+        self._of, self._gradient = of, gradient
+        names = of.argument_names(max(gradient.positions) + 1)
+        chosen = " and ".join(names[position] for position in gradient.positions)
+        what = "value and the gradient" if gradient.with_value else "gradient"
+        self.binding: hir.Binding = replace(
+            gradient_binding(of.binding, gradient, self.name),
+            comment=f"The {what} of `{of.name}`, with respect to {chosen}.",
+        )
+
+    def argument_names(self, count: int) -> list[str]:
+        return self._of.argument_names(count)
+
+    def instantiate(self, hints: Sequence[Hint]) -> Instance:
+        names, instantiate = self.argument_names(len(hints)), self._of.instantiate
+        of = instantiate(with_floats(self._gradient, hints, names, lambda h: instantiate(h).type))
+        check_result(self._of.name, of.type)
+        program = gradient_program(of.program, of.binding, self._gradient, self.name)
+        return Instance.at(program, program.exports[self.name], of.types)
+
+    def pickled(self, options: Options) -> tuple[Any, ...]:
+        argnums, with_value = self._gradient.argnums, self._gradient.with_value
+        _, of = self._of.pickled(options)
+        return reduced("gradient", of=of, argnums=argnums, with_value=with_value)
+
+
+Origin: TypeAlias = Definition | Expression | Derivative
 
 
 def unknown_arguments(binding: hir.Binding) -> tuple[Hint, ...]:

@@ -9,11 +9,12 @@ dictionary of plain data. None of the compiler's own classes appears, so they ar
     expression    sources, schedule, variables
     record        name, labels, fields
     library       path, name                without a name, the whole of a built library
+    gradient      of, argnums, with_value   of: the format, kind and fields of the function
 
 Beside a schedule there may be a device, which is otherwise "cpu".
 
-A field may be added if its absence has a meaning. Any other change needs a new FORMAT, and
-`unpickling.py` goes on reading the old ones.
+A kind may be added, and so may a field if its absence has a meaning. Any other change needs a new
+FORMAT, and `unpickling.py` goes on reading the old ones.
 """
 
 from collections.abc import Iterable

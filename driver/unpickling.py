@@ -9,15 +9,16 @@ from ..lang.diagnostics import ArrError, Diagnostic
 from ..lang.faults import entry_point
 from ..lang.source import Source
 from ..lang.stack import deep
-from .api import load
+from .api import grad, load, value_and_grad
 from .calls.records import make_record
 from .devices import make_function
+from .function import Function
 from .module import Module
 from .origins import Definition, Expression
 from .pickling import FORMAT
 from .request import Options
 
-_KINDS = ("module", "definition", "expression", "record", "library")
+_KINDS = ("module", "definition", "expression", "record", "library", "gradient")
 
 
 class _NewerPickle(ArrError, UnpicklingError):
@@ -34,6 +35,10 @@ def restore(format_: int, kind: str, fields: dict[str, Any]) -> object:
     if kind == "library":
         library = load(fields["path"])
         return library[fields["name"]] if "name" in fields else library
+    if kind == "gradient":
+        of = restore(*fields["of"])
+        assert isinstance(of, Function)
+        return (value_and_grad if fields["with_value"] else grad)(of, fields["argnums"])
     sources = tuple(Source(name, text) for name, text in fields["sources"])
     options = Options(schedule=fields["schedule"], device=fields.get("device", "cpu"))
     if kind == "module":

@@ -31,7 +31,7 @@ def declare_input(after: hir.Program, name: str, type_: Type) -> tuple[hir.Progr
     span = Span(Source("<input>", name), 0, len(name))
     body = hir.Primitive(span, _INPUT)
     binding = hir.Binding(span, f"{prefix}.{name}", (), (), type_, None, body)
-    groups = _with_binding(context.groups, binding)
+    groups = with_binding(context.groups, binding)
     scope = Scope(context.scope.values | {name: Global(binding.name)}, context.scope.types)
     context = replace(context, scope=scope, groups=groups, prefixes=context.prefixes | {prefix})
     return replace(after, groups=groups, context=context), binding.name
@@ -64,11 +64,11 @@ def abstract_inputs(program: hir.Program, name: str) -> tuple[hir.Program, list[
         body=hir.Lambda(binding.span, names, hir.Let(binding.span, local, binding.body)),
         parameters=(*(input_.span.text for input_ in inputs), *binding.parameters),
     )
-    all_groups = _with_binding(program.groups, binding)
+    all_groups = with_binding(program.groups, binding)
     return replace(program, own=(binding,), exports={name: binding}, groups=all_groups), [*names]
 
 
-def _with_binding(groups: Mapping[str, hir.Group], binding: hir.Binding) -> Mapping[str, hir.Group]:
+def with_binding(groups: Mapping[str, hir.Group], binding: hir.Binding) -> Mapping[str, hir.Group]:
     extended = extensible(groups)
     extended[binding.name] = hir.Group((binding,), is_recursive=False)
     return extended
