@@ -25,8 +25,8 @@ INTRODUCTION = """\
 
 <!-- Written by scripts/library_page.py from the comments in stdlib/. Change those, not this. -->
 
-Every name of the [Prelude](#prelude), [NN](#nn) and [Random](#random). In [the REPL](repl.md),
-`:info NAME` shows the same.
+Every name of the [Prelude](#prelude), [NN](#nn), [Random](#random) and [Diff](#diff). In
+[the REPL](repl.md), `:info NAME` shows the same.
 
 - `[a]` is an array whose elements may be arrays themselves. `Elem t e` says that `t` is `e` under
   any number of axes, so such a function works at every rank.
@@ -42,6 +42,7 @@ MODULES = {
     "meanings, with the channels before the rows and columns.",
     "Random": "`import Random` gives arrays whose element `i` depends only on the seed and `i`\n"
     "(Philox-4x32-10). They fuse like any other, and are the same on any number of threads.",
+    "Diff": "`import Diff` gives the [derivatives](derivatives.md) of any function.",
 }
 
 # The Prelude's files, in the order of the page, each with the start of its sections' titles.

@@ -27,6 +27,7 @@ from .datatypes import (
 
 LIFTED = ("+", "-", "*", "/", "**")  # their operands may differ in rank
 _INSTANCES = {"Math"}  # what it exports is reached through `exp` and the other methods
+_TESTED_APART = {"Diff"}  # a derivative needs a function's text, which a reference does not have
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,7 +147,7 @@ def signatures_of(context):
         Signature(":", Function((row, Array(row)), Array(row))),
         Signature(":+", Function((part, part), Complex(part))),
     ]
-    for module in ["Prelude", *sorted(context.importable.keys() - _INSTANCES)]:
+    for module in ["Prelude", *sorted(context.importable.keys() - _INSTANCES - _TESTED_APART)]:
         for name, value in sorted(context.library[module].values.items()):
             if isinstance(value, scope.Global):
                 group = context.groups[value.name].bindings

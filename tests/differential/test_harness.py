@@ -48,7 +48,8 @@ def programs():
 
 def test_every_documented_function_has_a_signature_and_a_reference():
     page = Path(arrlang.__file__).with_name("docs") / "library.md"
-    names = re.findall(r"^\| `(\S+)` \| `", page.read_text().replace("\\|", "|"), re.MULTILINE)
+    text = page.read_text().partition("\n## Diff\n")[0]  # derivatives are tested apart
+    names = re.findall(r"^\| `(\S+)` \| `", text.replace("\\|", "|"), re.MULTILINE)
     assert len(names) > 240 and not set(names) - library().keys()
     assert {name for name, function in library().items() if not function.meaning} == set(MEANINGS)
 

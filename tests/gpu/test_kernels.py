@@ -257,3 +257,10 @@ def test_a_loop_with_an_operator_runs_on_many_blocks(device, name):
         case.check(function(*arguments), arguments)
     kernels = function.report(*arguments).to_dict()["kernels"]
     assert {kernel["grid"] for kernel in kernels if kernel["bytes"] > 5000} == {"many blocks"}
+
+
+def test_a_gradient_runs_on_its_functions_device(device):
+    pair = on_both("f w m = logSumExp (map tanh (matvec m w))")
+    gpu, cpu = (arrlang.value_and_grad(f) for f in pair)
+    assert type(gpu) is type(pair[0])
+    assert_agree(gpu, cpu, [reals(7), reals(300, 7)], 1e-12)

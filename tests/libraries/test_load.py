@@ -146,3 +146,16 @@ def test_format_1_stays_readable():
     assert (str(failure.span), failure.span.text) == ("m.arr:3:8", "zs")
     assert failure.message([7]) == "index 7!"
     assert manifest.read(manifest.write(found)) == found
+
+
+def test_a_library_exports_a_gradient_but_has_no_source_for_another(build):
+    source = """import Diff
+energy :: [Double] -> Double
+energy xs = sum (map sin xs)
+force :: [Double] -> [Double]
+force = grad energy
+"""
+    built = arrlang.load(build(source))
+    np.testing.assert_allclose(built.force(XS), np.cos(XS), 1e-14)
+    with pytest.raises(arrlang.ArrError, match="only the machine code of `energy`"):
+        arrlang.grad(built.energy)

@@ -229,3 +229,10 @@ def test_other_calls_never_import_dask(run_python):
         print(total, [name for name in sys.modules if "dask" in name or "partition" in name])
     """
     assert run_python(script) == "1.0 []"
+
+
+def test_a_gradient_runs_chunk_by_chunk():
+    loss = arrlang.function(r"\w xs -> sum (map (\x -> (w * x - 1) ^ 2) xs)")
+    by_weight, by_element = dask.compute(*arrlang.grad(loss, (0, 1))(3, tens()))
+    assert by_weight == (2 * (3 * XS - 1) * XS).sum()
+    np.testing.assert_array_equal(by_element, 6 * (3 * XS - 1))

@@ -127,6 +127,7 @@ def test_help_lists_every_command_and_quit_stops(piped):
         (":type", "write `:type EXPR`"),
         (":ir llvm", "write `:ir [STAGE] EXPR`"),
         (":info softmax", "import NN"),
+        ("grad sin 1", "import Diff"),
         (":browse Absent", "the modules are"),
         (":reload", "no file is loaded"),
         (":load absent.arr", "cannot read absent.arr"),
@@ -142,3 +143,9 @@ def test_help_lists_every_command_and_quit_stops(piped):
 )
 def test_mistakes_are_explained(piped, line, words):
     assert words in "\n".join(piped(line, status=1))
+
+
+def test_derivatives(piped):
+    lines = piped("xs = [1, 2.5]", "import Diff", "grad (sum . map (^ 2)) xs", "grad product it")
+    assert lines == ["[2.0,5.0]", "[5.0,2.0]"]
+    assert any(line.startswith("hessian ::") for line in piped(":browse Diff"))
