@@ -53,6 +53,20 @@ def test_life():
     np.testing.assert_array_equal(drawn, board)
 
 
+def test_the_network_learns_to_tell_patterns_apart():
+    """Ten noisy patterns stand in for the digits, so this needs no scikit-learn."""
+    digits, random = arrlang.load(EXAMPLES / "digits/digits.arr"), np.random.default_rng(0)
+    labels = random.integers(0, 10, 400)
+    images = (random.random((10, 64))[labels] + random.normal(0, 0.2, (400, 64))).astype("f4")
+    net = digits.train(300, images[:300], labels[:300])
+    assert digits.accuracy(net, images[300:], labels[300:]) > 0.95
+
+
+def test_the_digits():
+    pytest.importorskip("sklearn")
+    assert float(re.search(r"held-out accuracy: (.*)%", run("digits/digits.py"))[1]) > 95
+
+
 @pytest.fixture(scope="module")
 def tensors():
     """Random weights, named as in a checkpoint."""
