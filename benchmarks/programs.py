@@ -2,6 +2,7 @@
 
 Those of `problems/` compute what NPBench's kernels of the same names do. Those of `applications/`
 come from other fields. Arr's side of both is a first draft, and is never respelled for speed.
+Those of `gradients/` differentiate a function, which they also export as `primal`.
 """
 
 import json
@@ -22,6 +23,7 @@ OPENBLAS = {"OPENBLAS_THREAD_TIMEOUT": "22"}
 LEGEND = """\
 Each time is the least of many calls. A peer's column is its time over Arr's, so above 1 Arr is
 faster. The first call includes compiling, unless the program is in Arr's cache."""
+PRIMALS = "The column Primals is the time of Arr's gradient over that of the function itself."
 
 
 def outcome(row: Source, *options: str) -> dict[str, Any]:
@@ -54,18 +56,21 @@ def by_library(times: dict[str, float]) -> dict[str, float]:
 
 def table(rows: Sequence[Source]) -> tuple[list[Result], list[str]]:
     """Races the rows, and prints them as Markdown. Gives the results and the faults."""
-    peers = ["NumPy", "Numba"]
+    are_gradients = all(row.path.parent.name == "gradients" for row in rows)
+    peers = ["JAX", "PyTorch"] if are_gradients else ["NumPy", "Numba"]
     if any(row.path.with_suffix(".fut").exists() for row in rows):
         peers.append("Futhark")
-    print(LEGEND, end="\n\n")
-    print_header("Program", "Arr", *peers, "Fastest peer", "First call")
+    last = ["Primals", "First call"] if are_gradients else ["First call"]
+    print(f"{LEGEND}\n{PRIMALS}" if are_gradients else LEGEND, end="\n\n")
+    print_header("Program", "Arr", *peers, "Fastest peer", *last)
     results, faults, ratios = [], [], {}
     for row in rows:
         found = outcome(row)
         if "fault" in found:
             faults.append(f"{row.name}: {found['fault']}")
             ratios[row.name] = RATIO_OF_A_FAULT
-            print_cells(row.name, "failed", *[""] * len(peers), f"**{RATIO_OF_A_FAULT}**", "")
+            ratio = f"**{RATIO_OF_A_FAULT}**"
+            print_cells(row.name, "failed", *[""] * len(peers), ratio, *[""] * len(last))
             continue
         seconds = by_library(found["seconds"])
         results.append(result := Result(row.name, seconds, {}))
@@ -74,6 +79,7 @@ def table(rows: Sequence[Source]) -> tuple[list[Result], list[str]]:
             row.name,
             duration(seconds["Arr"]),
             *result.cells(peers),
+            *([f"{seconds['Arr'] / found['primal']:.1f}"] if are_gradients else []),
             duration(found["first"]),
         )
     mean, worst = statistics.geometric_mean(ratios.values()), min(ratios, key=ratios.get)

@@ -21,7 +21,12 @@ from race import Source, select, sources, table
 import arrlang
 
 RACES = {"kernels": kernels, "laws": laws}
-FOLDERS = {"problems": programs, "applications": programs, "spellings": spellings}
+FOLDERS = {
+    "problems": programs,
+    "applications": programs,
+    "gradients": programs,
+    "spellings": spellings,
+}
 ROWS = {name: module.ROWS for name, module in RACES.items()} | {
     name: sources(name) for name in FOLDERS
 }
