@@ -67,7 +67,7 @@ def judge(program, compilers):
         verdict.fault = f"{name} {found.args[0]}"
         verdict.detail = f"{found.args[1]}\non {case.given}"
     except Exception as error:
-        if _may_refuse(program, error):
+        if may_refuse(program, error):
             return Verdict(inputs=Counter(refused=1))
         said = getattr(error, "code", None) or re.sub(r"[\d%]+", "", str(error))[:50]
         verdict.fault = f"{name} raised {type(error).__name__}: {said}"
@@ -79,7 +79,7 @@ def judge(program, compilers):
     return verdict
 
 
-def _may_refuse(program, error):
+def may_refuse(program, error):
     if isinstance(error, arrlang.FusionError):
         return program.calls("fused") and "`fused`" in str(error)
     is_mismatch = isinstance(error, arrlang.CompileError) and error.code == "ShapeMismatch"

@@ -48,7 +48,7 @@ class Case:
         for k in range(_NOISY_RUNS * self.is_inexact):
             if k == len(self._noisy):
                 try:
-                    noisy = _case(self.given, 2 * self.fuel, Noise(k))
+                    noisy = case_on(self.given, 2 * self.fuel, Noise(k))
                     is_apart = noisy.has_doubts or noisy.orders != self.orders
                     self._noisy.append(None if is_apart else noisy.expected)
                 except Exhausted:
@@ -56,7 +56,7 @@ class Case:
             yield self._noisy[k]
 
 
-def _case(given, fuel, noise=None):
+def case_on(given, fuel, noise=None):
     try:
         value = result_of(given.program.body, given.names, fuel, noise)
         expected = [np.asarray(leaf) for leaf in leaves(value)]
@@ -79,11 +79,11 @@ def _affordable(program, sizes, is_wild, fuel, rng):
     """
     while fuel > 0:
         try:
-            case = _case(make_input(program, sizes, is_wild, rng), fuel)
+            case = case_on(make_input(program, sizes, is_wild, rng), fuel)
             if isinstance(case.expected, list) or max(sizes.values()) <= _SMALL:
                 return case, run.fuel
             if is_wild:
-                tame = _case(make_input(program, sizes, False, rng), fuel)
+                tame = case_on(make_input(program, sizes, False, rng), fuel)
                 if isinstance(tame.expected, list):
                     return replace(case, work=tame.work), run.fuel
         except Exhausted:
@@ -110,7 +110,7 @@ def cases_of(program):
         threshold = Tuning().large_stencil_bytes if is_stencil else Tuning().non_temporal_bytes
         if sizes := sizes_past(program, threshold * 9 // 8):
             try:
-                case = _case(make_input(program, sizes, rng.random() < 0.5, rng), _HUGE_FUEL)
+                case = case_on(make_input(program, sizes, rng.random() < 0.5, rng), _HUGE_FUEL)
             except Exhausted:
                 return
             if isinstance(case.expected, list):

@@ -45,9 +45,9 @@ _LONG_ODDS = 25
 _LONG_LINES = (20, 20, 20, 22, 24, 26, 30, 35, 45, 80)  # at least
 
 
-def writer(seed, functions=None, haskell=False):
+def writer(seed, functions=None, haskell=False, elements=_ELEMENTS):
     w = Composer(seed, functions or library(), haskell)
-    allowed = [type_ for type_ in _ELEMENTS if type_ in w.all_elements()]
+    allowed = [type_ for type_ in elements if type_ in w.all_elements()]
     w.elements = tuple(w.pick(*allowed) for _ in range(w.pick(1, 1, 2)))
     w.dimensions = list(DIMENSIONS)[: w.pick(1, 2, 2, 2, 3)]
     return w
@@ -76,14 +76,14 @@ def is_featured(seed):
     return seed % _FEATURED_ODDS == _FEATURED_ODDS - 1
 
 
-def program(seed, functions=None, haskell=False):
+def program(seed, functions=None, haskell=False, elements=_ELEMENTS):
     """`functions` are signatures by name. With `haskell`, GHC can run it too, given `Shim.hs`."""
     is_long = seed % _LONG_ODDS == _LONG_ODDS - 1
     write = _long if is_long else _featured if is_featured(seed) else _brief
     if write is _brief and seed % _KERNEL_ODDS == _KERNEL_ODDS - 1 and not (functions or haskell):
         write = _kernel
     for attempt in attempts(seed):
-        w = writer(attempt, functions, haskell)
+        w = writer(attempt, functions, haskell, elements)
         w.may_fail = w.one_in(16 if is_long else 6)
         if w.one_in(10):
             w.dimensions = [(w.pick(*_LITERAL_SIZES),) * 2 for _ in w.dimensions]
