@@ -1,6 +1,7 @@
 """Derivatives of a Core graph, which the specialiser takes when it meets `jvp` or `vjp`.
 
 preparation.py     expands rules, and makes folds of the loops that have no rule of their own
+inlining.py        an array that a loop reads only in part is computed where it is read
 activity.py        which nodes lie between the variables and the results
 slopes.py          the derivatives of the scalar primitives, for both modes
 forward.py         tangents

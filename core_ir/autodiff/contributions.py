@@ -137,17 +137,16 @@ def summed(steps: Nodes, value: Node, origin: Origin) -> Node:
 
 
 def where_needed(steps: Nodes, risk: Risk, origin: Origin) -> Nodes:
-    """The guard of what the loops among these steps need, but do not change."""
+    """The guard of what the loops among these steps need, but do not change.
+
+    It has every test that they do not change either, since a load may be safe only under that.
+    """
     guard, indices = leading_tests(steps), list(filter(is_index, steps))
-    sizes = [bare(size_of(index)) for index in indices]
-    if risk is Risk.Anywhere or not indices:
-        return guard
-    if risk is Risk.WhereLoopsRun:
-        tests = [
-            build.positive(size)
-            for size in sizes
-            if size.is_total and size.free.isdisjoint(indices)
-        ]
-    else:
-        tests = [summed(steps[len(guard) :], build.TRUE, origin)]
+    rest = steps[len(guard) :]
+    tests = [step for step in rest if not is_index(step) and step.free.isdisjoint(indices)]
+    if risk is Risk.WhereNeeded or not all(test.is_total for test in tests):
+        tests = [summed(rest, build.TRUE, origin)]
+    elif risk is Risk.WhereLoopsRun:
+        sizes = (bare(size_of(index)) for index in indices)
+        tests += (build.positive(n) for n in sizes if n.is_total and n.free.isdisjoint(indices))
     return tuple(test for test in dict.fromkeys([*guard, *tests]) if test is not build.TRUE)

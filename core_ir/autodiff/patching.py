@@ -23,7 +23,7 @@ class Patch(Rewrite):
 
 
 class Redirection(Patch):
-    """Takes the results of some loops from others, which give more."""
+    """Takes the results of some loops from other nodes, such as loops that give more."""
 
     def __init__(self, roots: Sequence[Node], others: Mapping[Loop, Nodes]) -> None:
         self.others = others

@@ -1,6 +1,7 @@
 """Leaves only what both modes have a rule for, between the variables and the results.
 
 - A `Custom` becomes a `Proxy` for its rule, in which all but the steps is held constant.
+- A join onto a loop's state becomes an `Append`, whose adjoint is no copy.
 - A `While` counts its steps first, and is then a fold. So are scans, and the reductions and
   histograms whose operator is not a sum or, for a reduction of scalars, an extreme.
 """
@@ -25,15 +26,21 @@ from ..nodes import (
     Scan,
     Update,
     While,
+    reachable,
 )
+from ..passes.appends import appends_among
 from ..rewrite import Bindings, Substitution, combine, state_like, substitute
 from ..simplify import arrays, build
 from .activity import active_nodes, active_results, operators
-from .patching import Patch
+from .inlining import with_parts_inlined
+from .patching import Patch, Redirection
 
 
 def prepared(variables: Sequence[Node], results: Nodes) -> tuple[Nodes, set[Node]]:
     """The results, and their active nodes. A rule may use functions that have rules."""
+    appends = appends_among(reachable(results, variables[0].id))
+    results = tuple(map(Redirection(results, appends), results))
+    results = with_parts_inlined(variables, results)
     while True:
         active = active_nodes(variables, results)
         loops = {node.loop for node in active if isinstance(node, Project)}
@@ -128,12 +135,18 @@ def _as_fold(loop: Loop) -> Nodes:
 def _entered(loop: Histogram, bins: Nodes) -> Nodes:
     """The bins after one iteration that keeps its values."""
 
-    def combined(olds: Nodes, news: Nodes) -> Nodes:
-        if not olds[0].rank:
-            return combine(loop.monoid, olds, news)
-        i = arrays.loop_index(size := arrays.size(olds[0]))
-        rows = (tuple(arrays.index(x, i) for x in side) for side in (olds, news))
-        return arrays.results(Build(size, i, combined(*rows), loop.origin))
+    def combined(k: int, olds: Mapping[Param, Node]) -> Node:
+        """Components that the operator keeps apart may differ in shape."""
+        if not (like := next(iter(olds.values()))).rank:
+            return substitute([monoid.combined[k]], olds)[0]
+        i = arrays.loop_index(size := arrays.size(like))
+        row = combined(k, {side: arrays.index(x, i) for side, x in olds.items()})
+        return arrays.project(Build(size, i, (row,), loop.origin), 0)
 
-    values = combined(tuple(reduce(arrays.index, loop.indices, x) for x in bins), loop.values)
+    monoid, olds = loop.monoid, (reduce(arrays.index, loop.indices, x) for x in bins)
+    sides = dict(zip(monoid.lefts + monoid.rights, [*olds, *loop.values], strict=True))
+    values = [
+        combined(k, {p: x for p, x in sides.items() if p in both.free or p is monoid.lefts[k]})
+        for k, both in enumerate(monoid.combined)
+    ]
     return tuple(Update(x, loop.indices, v, loop.origin) for x, v in zip(bins, values, strict=True))

@@ -5,7 +5,7 @@ updated in place would cost its whole size at each step, so what is read of it i
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from heapq import heappop, heappush
 
 from ...lang.origin import Origin
@@ -61,14 +61,14 @@ class Residuals:
         self.risk = risk
         self.inner: dict[Node, Node] = {}
         self.collected: set[Node] = set()
-        found, _ = self._walk(roots, ())
+        found, _ = self._walk(dict.fromkeys(roots, ()), ())
         self.rows = {
             node: blank_unless(guard, node, loop.binders, origin) for node, guard in found.items()
         }
         self.rows |= {param: param for param in loop.state if param not in self.changing}
 
     def _walk(
-        self, roots: Nodes, binders: Collection[Param]
+        self, roots: Mapping[Node, Nodes], binders: Collection[Param]
     ) -> tuple[dict[Node, Nodes], dict[Node, Nodes]]:
         """What to store of one loop's body, and what that needs from outside, with their guards."""
         guards: dict[Node, list[Nodes]] = defaultdict(list)
@@ -82,8 +82,8 @@ class Residuals:
                     tuple(test for test in guard if test.free.isdisjoint(self.late))
                 )
 
-        for root in roots:
-            need(root, ())
+        for root, guard in roots.items():
+            need(root, guard)
         stored: dict[Node, Nodes] = {}
         outside: dict[Node, Nodes] = {}
         while heap:
@@ -118,9 +118,8 @@ class Residuals:
 
     def _inside(self, loop: Counted) -> dict[Node, Nodes]:
         self.late.update(param for param in loop.binders if param is not loop.index)
-        body = loop.body
-        if isinstance(loop, FlatMap | Histogram):
-            body = tuple(build.select(loop.keep, x, arrays.empty(x.dtype, x.rank)) for x in body)
+        tests = (loop.keep,) if isinstance(loop, FlatMap | Histogram) else ()
+        body = {node: () if node in tests else tests for node in loop.body}
         stored, outside = self._walk(body, loop.binders)
         needs = {
             node: where_needed((loop.index, *guard), self.risk(node), self.origin)

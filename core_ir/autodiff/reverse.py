@@ -287,14 +287,20 @@ class _Reverse(Transposer):
         lasts = [self.dense(results[k], parts.get(k, ())) for k in live]
         state = [loops.state_for(last) for last in lasts]
         seeds = [_whole(loop.nexts[k], param) for k, param in zip(live, state, strict=True)]
-        for k, output in enumerate(loop.outputs, count):
-            seeds += self._rows(output, results[k], parts[k], loop.index) if k in parts else ()
-        self.changing.update(updated_in_place(loop))
+        in_place, late = updated_in_place(loop), Param(INT)
+        self.changing.update(in_place)
+        for k in sorted(parts.keys() - range(count)):
+            output = loop.outputs[k - count]
+            if in_place:  # so that nothing which comes from it is taken for a residual
+                row = arrays.index(self.dense(results[k], parts[k]), loop.index)
+                seeds.append(_whole(output, Proxy(row, (late,))))
+            else:
+                seeds += self._rows(output, results[k], parts[k], loop.index)
         entries, primal = self.sweep(seeds, loop.binders, loop.nexts + loop.outputs)
         nexts = [self.dense(loop.state[k], _for(loop.state[k], entries)) for k in live]
 
         is_long = loop.origin is self.origins.segments
-        binders = [*loop.binders, *state]
+        binders = [*loop.binders, *state, late]
         exit_ = Exit(
             loop.index, binders, self.changing, self.failures, self.origins.tapes, True, is_long
         )
@@ -306,9 +312,9 @@ class _Reverse(Transposer):
 
         i = arrays.loop_index(loop.size)
         last = op("sub", loop.size, build.ONE)
-        body, taped[loop] = self._from_residuals(
-            loop, primal, (*nexts, *exit_.rows), state, op("sub", last, i)
-        )
+        roots, index = (*nexts, *exit_.rows), op("sub", last, i)
+        body, taped[loop] = self._from_residuals(loop, primal, roots, [*state, late], index)
+        body = substitute(body, {late: build.ZERO})
         steps, rows = body[: len(nexts)], body[len(nexts) :]
         found = loops.fold(loop.size, i, state, tuple(lasts), steps, rows, self.origins.tapes)
         tapes = [

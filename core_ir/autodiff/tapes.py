@@ -252,8 +252,8 @@ class Exit:
                     return False
                 case Polynomial() | Index() | Size() | After() | Check():
                     pass
-                case Proxy(value) | Stop(value):
-                    pending[len(pending) - len(node.operands) :] = [value]
+                case Proxy(_, ()) | Stop():
+                    pass
                 case _ if is_scaling(node):
                     operations += 1
                 case _:

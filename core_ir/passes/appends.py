@@ -5,7 +5,7 @@
 The state may pass through branches, updates, inner loops and views such as `tail` on the way.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 
 from ...lang import remarks
@@ -20,6 +20,7 @@ from ..nodes import (
     Index,
     Loop,
     Node,
+    Nodes,
     Param,
     Project,
     Select,
@@ -41,14 +42,22 @@ _FEW_ROWS = 4  # which are written one by one
 
 
 def find_appends(function: Function) -> Function:
-    found: dict[Loop, Mapping[int, Node]] = {}
-    for loop in reachable(function.roots):
+    found = appends_among(reachable(function.roots))
+    for join in found:
+        remarks.applied(join.origin, "it adds to its array in place")
+    results = {join: dict(enumerate(appends)) for join, appends in found.items()}
+    return Replace(results).function(function) if found else function
+
+
+def appends_among(nodes: Iterable[Node]) -> dict[Loop, Nodes]:
+    """The joins in the steps of these loops, each with what can replace its results."""
+    found: dict[Loop, Nodes] = {}
+    for loop in nodes:
         for following in loop.nexts if isinstance(loop, Fold | While) else ():
             for join in _joins(following):
                 if join not in found and (appends := _as_appends(join)):
-                    found[join] = dict(enumerate(appends))
-                    remarks.applied(join.origin, "it adds to its array in place")
-    return Replace(found).function(function) if found else function
+                    found[join] = tuple(appends)
+    return found
 
 
 def _parts(join: Node, position: int) -> tuple[Node, Node, Node] | None:

@@ -6,6 +6,7 @@ Those for control, scalars and making arrays are here, and the others in `lists.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from ...frontend import types
 from ...lang import numbers
@@ -15,9 +16,10 @@ from ...lang.signature import Failure
 from ..nodes import After, ArrayLiteral, Change, Node, Project, Select, constant
 from ..simplify import arrays, build, counting
 from . import axes, combinators, derivatives, folds, lists, methods, products, scans
-from .boundary import components
+from .boundary import components, unwrap
 from .builtin_table import Table
 from .context import CallSite, Suspended
+from .rules import with_library_rule
 from .shaping import settle
 from .values import (
     Closure,
@@ -46,11 +48,18 @@ _TOTALS = frozenset({"sum", "wrappingSum", "cumsum", "product", "dot", "mean"}) 
 
 def primitive(site: CallSite, name: str) -> Value:
     if name in _TOTALS:
-        return products.by_fields(site, folds.builtin.entries[name])
+        return products.by_fields(site, partial(_total, name))
     for table in builtin, *(m.builtin for m in (lists, folds, scans, axes, derivatives)):
         if name in table.entries:
             return table.entries[name](site)
     return methods.method(site, name)
+
+
+def _total(name: str, site: CallSite) -> Value:
+    """`Half` is too narrow for the count that the derivative of a mean divides by."""
+    total, (_, element) = folds.builtin.entries[name](site), unwrap(site.result)
+    is_narrow = isinstance(element, types.Scalar) and element.dtype.is_narrow_float
+    return total if is_narrow and name == "mean" else with_library_rule(site, total, name)
 
 
 # Control

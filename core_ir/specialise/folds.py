@@ -17,7 +17,6 @@ from . import combinators, lists, methods, scans
 from .boundary import element_of, function_type, unwrap
 from .builtin_table import Table
 from .context import CallSite
-from .rules import with_library_rule
 from .shaping import has_repeated, settle
 from .values import (
     Product,
@@ -270,8 +269,7 @@ def _cumsum(site: CallSite, xs: Value) -> Value:
 def _product(site: CallSite, xs: Value) -> Value:
     match unwrap(site.result)[1]:
         case types.Scalar(DType(is_float=True)) | types.Complex():
-            product = strict(1, partial(methods.by_element, site, "product"))
-            return apply(with_library_rule(site, product, "product"), xs)
+            return methods.by_element(site, "product", xs)
     return _narrowed(site, _total(site, "mul", xs, site.result))
 
 
@@ -313,6 +311,4 @@ builtin("productTally")(partial(_tally, Role.Other))
 
 @builtin("mean")
 def _mean(site: CallSite, xs: Value) -> Value:
-    mean = strict(1, partial(methods.by_element, site, "mean"))
-    is_narrow = _part(site.result).is_narrow_float  # too narrow for the count
-    return apply(mean if is_narrow else with_library_rule(site, mean, "mean"), xs)
+    return methods.by_element(site, "mean", xs)

@@ -106,6 +106,10 @@ signumComplexRule z u dz = if z == 0 then 0 else bothParts (* turn) (timesI u)
 meanRule :: Fractional a => [a] -> a -> [a] -> a
 meanRule xs _ dxs = sum dxs / fromIntegral (length xs)
 
+-- The totals themselves are then still made in parallel.
+cumsumRule :: Num a => [a] -> [a] -> [a] -> [a]
+cumsumRule _ _ = scanl1 (+)
+
 -- It does not divide, so zeros are right.
 productRule :: Num a => [a] -> a -> [a] -> a
 productRule xs _ dxs = sum (zipWith3 (\dx a b -> dx * (a * b)) dxs before after)

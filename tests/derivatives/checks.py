@@ -35,6 +35,7 @@ _SECOND = {
     "vjp of jvp": r"snd (vjp (\u -> snd (jvp h u dx)) x dy)",
     "vjp of vjp": r"snd (vjp (\u -> snd (vjp h u dy)) x dx)",
 }
+_HUGE = 1e9
 _STEP, _TOLERANCE = 1e-5, 1e-5
 _DOUBLE = np.finfo(float).eps
 _MOST_WORK, _MOST_MOVED_WORK = 100_000, 5000
@@ -180,6 +181,8 @@ class _Trial:
         raise Disagreement("vjp is not the transpose of jvp", detail)
 
     def check_differences(self, case, dx, dy, found):
+        if any((abs(wide(x)) > _HUGE).any() for x in leaves(tuple(case.given.arguments))):
+            return self.count("finite differences", False)  # a step is lost beside such a number
         steps = (k * _STEP for k in (-2, -1, 0, 1, 2))
         near = [self.both(replace(case, given=moved(case.given, dx, s)), dx, dy) for s in steps]
         if not all(isinstance(sample, tuple) for sample in near):

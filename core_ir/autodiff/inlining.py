@@ -1,0 +1,100 @@
+"""Inside a loop, an array that is read only in part is computed where it is read.
+
+Fusion would do the same, but too late: the way back would already visit all its elements.
+
+    for i: ys = drop i xs; ys[0] * ys[1]        for i: xs[i] * xs[i + 1]
+"""
+
+from collections.abc import Sequence
+
+from ...lang.origin import Role
+from ...lang.primitives import DIVISIONS
+from ..nodes import (
+    After,
+    Build,
+    Check,
+    Index,
+    Node,
+    Nodes,
+    Op,
+    Param,
+    Polynomial,
+    Project,
+    Select,
+    Size,
+    bare,
+    constant,
+    effects_of,
+    reachable,
+    users,
+)
+from ..rewrite import Bindings, element_at
+from ..simplify import arrays, build
+from ..simplify.bounds import poly
+from .activity import active_nodes
+from .patching import Patch
+
+_LARGEST_VIEW = 24  # nodes
+_MOST_ROUNDS = 6
+
+
+def with_parts_inlined(variables: Sequence[Node], results: Nodes) -> Nodes:
+    for _ in range(_MOST_ROUNDS):
+        active = active_nodes(variables, results)
+        readers = users(reachable(results))
+        reads = {node for node in active if isinstance(node, Index) and _is_inlined(node, readers)}
+        if not reads:
+            break
+        results = tuple(map(_Inlining(results, reads, variables[0].id), results))
+    return results
+
+
+def _is_inlined(read: Index, readers: dict[Node, list[Node]]) -> bool:
+    array = read.array
+    if not (isinstance(array, Project) and isinstance(loop := array.loop, Build) and loop.free):
+        return False
+    if loop.origin.role is Role.Materialize or constant(loop.size) is not None:
+        return False
+    if _is_view(loop.values[array.position], loop.index):
+        return True
+    index = bare(read.index)
+    is_whole = isinstance(index, Param) and index.bound and bare(index.bound) is bare(loop.size)
+    others = (r for result in readers[loop] for r in readers[result] if not isinstance(r, Size))
+    is_repeated = len(index.free - loop.free) > 1
+    return not (is_whole or is_repeated) and [*others] == [read] and _is_plain(index, loop)
+
+
+def _is_plain(index: Node, loop: Build) -> bool:
+    """Whether the loops between the array and its read take each element once at most."""
+    return all(isinstance(atom, Param) or atom.free <= loop.free for atom in poly(index).atoms)
+
+
+def _is_view(element: Node, index: Param) -> bool:
+    """Whether it only chooses among loads, at indices that need no load and no division."""
+    own = [node for node in reachable((element,), index.id) if index in node.free]
+    for node in own:
+        match node:
+            case Op(primitive) if primitive.name in DIVISIONS or node.dtype.is_float:
+                return False
+            case Index() if not node.dtype.is_float:
+                return False
+            case Project(Build()) | Build() | Index() | Op() | Polynomial() | Select():
+                pass
+            case Param() | After() | Check() | Size():
+                pass
+            case _:
+                return False
+    return len(own) <= _LARGEST_VIEW
+
+
+class _Inlining(Patch):
+    def __init__(self, roots: Nodes, reads: set[Index], since: int) -> None:
+        super().__init__(roots, reads.__contains__, since)
+        self.reads = reads
+
+    def visit(self, node: Node, scope: Bindings) -> Node:
+        if node not in self.reads:
+            return super().visit(node, scope)
+        array, index = self.all(node.operands, scope)
+        index = build.after(effects_of(arrays.size(array)), index)
+        return build.after(effects_of(index), element_at(array, [index]))

@@ -1,0 +1,45 @@
+"""A gradient costs as much as its function, by order. The tests count, and need no clock."""
+
+import numpy as np
+import pytest
+from compiler.counting import counts
+
+import arrlang
+from arrlang.backend.entry.process import peak_bytes
+from arrlang.core_ir.autodiff import checkpoints
+
+LINEAR = [
+    "foldl' (\\s i -> sin s * xs ! i) 1 is",
+    "sum [xs ! (i * i `mod` length xs) ^ 2 | i <- is]",
+    "last (foldl' (\\a i -> update i (sin (a ! (i - 1)) * a ! i) a) xs is)",
+    "sum (foldl' (\\a i -> foldl' (\\b j -> update j (b ! j * b ! i) b) a [0, i]) xs is)",
+    "sum (foldl' (\\a i -> if a ! i > 0.5 then update 0 (a ! 0 * a ! i) a else a) xs is)",
+    "sum (foldl' (\\a i -> updateSlice i (i + 2) 1 (sin (take 2 (drop (i + 1) a))) a) xs is)",
+    "sum (foldl' (\\ys x -> ys ++ [sin (last ys * x)]) [1] xs)",
+    "sum (foldl' (\\ys x -> x * head ys : ys) [1] xs)",
+    "sum (map (sin . product) (windows 3 xs))",
+    "sum [sum (take 3 (map sin (drop i xs))) * map (* xs ! i) (reverse xs) ! i | i <- is]",
+]
+
+
+@pytest.mark.parametrize("body", LINEAR)
+def test_reads_and_updates_of_single_elements_stay_linear(body):
+    gradient = arrlang.compile(
+        f"import Diff\ng xs = {body}\n  where is = [1 .. length xs - 4]\n"
+        "f :: [Double] -> [Double]\nf = grad g"
+    ).f
+    small, large = (counts(gradient, np.linspace(0.1, 1, n)) for n in (200, 800))
+    assert large.iterations < 5 * small.iterations
+    assert large.stored_bytes < 5 * small.stored_bytes
+
+
+def test_a_long_loop_keeps_few_of_its_states(monkeypatch):
+    monkeypatch.setattr(checkpoints, "SEGMENT_BYTES", 1)
+    source = "import Diff\nf n xs = grad (sum . iterateN n (map (\\x -> x - x * x / 1000))) xs"
+    xs, steps = np.linspace(0, 1, 10_000), 903
+    found = arrlang.compile(source).f(steps, xs)
+    assert peak_bytes() < 80 * xs.nbytes
+    slope = np.ones_like(xs)
+    for _ in range(steps):
+        slope, xs = slope * (1 - xs / 500), xs - xs * xs / 1000
+    np.testing.assert_allclose(found, slope, rtol=1e-12)
