@@ -39,7 +39,7 @@ def scratch_bytes(
         sizes = [*map(magnitude, operands)]
         return Poly.constant(int(PRIMITIVES[operation].evaluate(sizes, INT, target.dtype or INT)))
 
-    def peak(block: Code) -> Amount:
+    def peak(block: Code, lanes: int) -> Amount:
         live: dict[Var, Amount] = {}
         most: Amount = Poly({})
         for s in block:
@@ -57,12 +57,14 @@ def scratch_bytes(
                     values[index] = amount(start)
                 case If(condition) if (holds := amount(condition).value) is not None:
                     inner = [inner[not holds]]
-                case Allocate(_, owner, dtype, shape, _, origin) if origin not in planned:
-                    live[owner] = amount(elements(shape) * dtype.bytes)
+                case Allocate(_, owner, dtype, shape, _, origin):
+                    copies = lanes - (origin in planned)  # each lane has its own
+                    live[owner] = amount(elements(shape) * dtype.bytes * copies)
                 case Release(owner):
                     live.pop(owner, None)
             held = Poly.total(live.values())
-            most = max(most, held, *(held + peak(body) for body in inner), key=magnitude)
+            own = max(lanes, s.lanes * s.unroll) if isinstance(s, Loop) else lanes
+            most = max(most, held, *(held + peak(body, own) for body in inner), key=magnitude)
         return most
 
-    return peak(code)
+    return peak(code, 1)

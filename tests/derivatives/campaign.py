@@ -55,6 +55,7 @@ def run(seeds, shrink_seconds=0):
                     program, verdict = shrunk(program, fault, shrink_seconds)
                 counts.update(["faults", f"faults: {fault}"])
                 print(f"\n-- program {program.seed}: {fault}\n{program}{verdict.detail}\n")
+        print(f"{counts['programs']} programs, {counts['faults']} faults")
     return counts
 
 

@@ -400,3 +400,10 @@ offDiagonal m = imap (\i x -> imap (\j y -> if i == j then 1 else dot x y) rows)
 -- structure: For/allocate 0
 corner :: Matrix n 3 Double -> [Double]
 corner = foldl1 (zipWith min)
+
+-- Each row has an array of its own, and still the rows run in lanes.
+-- input: [1,2,3] [0,1]
+-- output: [9,46]
+-- structure: For/For/mul<> 2+
+thereAndBack :: [Double] -> [Double] -> [Double]
+thereAndBack cs = map (\t -> foldr (\x s -> x * x + s * t) 0 (reverse (materialize (snd (mapAccumL (\s c -> (s * t + c, s * t + c)) 0 cs)))))

@@ -1,0 +1,42 @@
+"""A gradient through each kind of read and of loop, against finite differences."""
+
+import numpy as np
+import pytest
+
+import arrlang
+
+PROGRAMS = {
+    "update under a branch": (
+        "product (foldl' (\\a i -> if a ! i > 0 then update (i - 1) (a ! i * a ! (i - 1)) a else "
+        "a) xs [1 .. length xs - 1])"
+    ),
+    "while inside a map": ("sum (map (\\x -> until (> 9) (\\y -> y * (1.2 + x * x)) 1) xs)"),
+    "ragged state": (
+        "sum (iterateN 3 (\\v -> filter (> -0.3) (zipWith (*) (init v) (tail v) ++ [1, 2])) xs)"
+    ),
+    "triangle": ("sum [xs ! i * xs ! j ^ 2 | i <- iota (length xs), j <- [0 .. i]]"),
+    "wrapped index": ("sum (imap (\\i x -> x * xs ! ((i + 3) `mod` length xs) ^ 2) xs)"),
+    "clamped index": ("sum (imap (\\i x -> sin (x * xs ! max 0 (i - 2))) xs)"),
+    "gathers in two loops": ("sum [xs ! (i * j `mod` 7) ^ 3 | i <- [1 .. 4], j <- [1 .. i]]"),
+    "strided slice": ("product (slice 1 11 3 xs) + sum (slice 10 0 (-2) (xs * xs))"),
+    "histogram of rows": (
+        "norm (flatten (scatterWith (+) (replicate 2 [0, 1, 2]) [0, 1, 0, 0] (chunksOf 3 xs) ^ 2))"
+    ),
+    "recurrences in a map": (
+        "sum [foldl' (\\s c -> tanh (s * t + c)) 0 xs | t <- linspace 0 1 70]"
+    ),
+    "scan with outputs": ("dot (map sin (scanl (\\s x -> s * x + 1) 1 xs)) (1 : xs)"),
+    "search": (
+        "head (dropWhile (< 0.5) (map (^ 2) xs)) * sum (takeWhile (< 5) (scanl (+) 0 (abs xs)))"
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", PROGRAMS)
+def test_the_gradient_is_the_slope_along_each_axis(kind):
+    module = arrlang.compile(
+        f"import Diff\nf :: [Double] -> Double\nf xs = {PROGRAMS[kind]}\ng xs = grad f xs"
+    )
+    xs = np.random.default_rng(0).uniform(-1, 1, 12)
+    slopes = [(module.f(xs + step) - module.f(xs - step)) / 2e-6 for step in np.eye(12) * 1e-6]
+    np.testing.assert_allclose(module.g(xs), slopes, rtol=1e-5, atol=1e-6)
