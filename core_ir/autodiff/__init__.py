@@ -6,6 +6,7 @@ activity.py        which nodes lie between the variables and the results
 slopes.py          the derivatives of the scalar primitives, for both modes
 forward.py         tangents
 reverse.py         adjoints, as lists of `contributions.py`
+steps.py           the loops and the tests inside which a contribution or a check runs
 transposition.py   from contributions to arrays: an affine read becomes a sum, any other a scatter
 tapes.py           what a loop stores so that its contributions can leave it
 reuse.py           what the way back through a map loads from the way there

@@ -25,6 +25,7 @@ from ..nodes import (
     Proxy,
     Reduce,
     Scan,
+    Search,
     Select,
     While,
     by_id,
@@ -37,18 +38,18 @@ _FLAT = "ffloor", "fceil", "fround", "bitcast"
 
 
 def active_nodes(variables: Collection[Node], results: Sequence[Node]) -> set[Node]:
-    return _between(variables, results, _sources)
+    return _between(variables, results, lambda node: _sources(node) if node.dtype.is_float else ())
 
 
 def goes_through_bits(variables: Collection[Node], results: Sequence[Node]) -> bool:
-    """Whether a result depends on a variable by way of integer arithmetic on its bits."""
+    """Whether a result depends on a variable by way of an integer that has its bits."""
 
     def sources(node: Node) -> Sequence[Node]:
-        if not isinstance(node, Op | Polynomial) or node.dtype is BOOL:
-            return _sources(node)
-        is_cast = isinstance(node, Op) and node.primitive.name == "bitcast"
-        is_whole = not any(x.dtype.is_float for x in (node, *node.operands))
-        return node.operands if is_cast or is_whole else _sources(node)
+        if node.dtype is BOOL or not isinstance(node, Op | Polynomial):
+            return () if node.dtype is BOOL else _sources(node)
+        if isinstance(node, Polynomial) or node.primitive.name == "bitcast":
+            return node.operands
+        return [x for x in _sources(node) if x.dtype.is_float == node.dtype.is_float]
 
     return any(not node.dtype.is_float for node in _between(variables, results, sources))
 
@@ -60,7 +61,7 @@ def _between(
     for node in reachable(tuple(results), min(map(by_id, variables))):
         sources[node] += edges(node)
         for param, values in _bound(node):
-            sources[param] += values if param.dtype.is_float else ()
+            sources[param] += values
     users: dict[Node, list[Node]] = defaultdict(list)
     for node, own in sources.items():
         for source in own:
@@ -79,8 +80,6 @@ def _closure(starts: Iterable[Node], edges: Mapping[Node, Sequence[Node]]) -> se
 
 def _sources(node: Node) -> Sequence[Node]:
     match node:
-        case _ if not node.dtype.is_float:
-            return ()
         case Op(primitive, operands):
             return () if primitive.name in _FLAT else operands
         case Call() | ForeignCall() | ArrayLiteral() | Custom():
@@ -101,7 +100,9 @@ def _sources(node: Node) -> Sequence[Node]:
 def _of_result(loop: Loop, k: int) -> Sequence[Node]:
     match loop:
         case Build(values=values) | FlatMap(values=values):
-            return (values[k],)
+            return values[k : k + 1]
+        case Search():
+            return ()
         case Reduce(values=values, monoid=monoid):
             return values[k], monoid.combined[k], monoid.units[k]
         case Histogram(values=values, monoid=monoid, firsts=firsts):

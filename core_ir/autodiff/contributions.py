@@ -3,19 +3,16 @@
 So reading one element costs one addition on the way back, however large the array.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, replace
-from functools import reduce
-from itertools import takewhile
-from typing import TypeGuard
 
-from ...lang.dtypes import BOOL, INT
 from ...lang.origin import Origin
 from ..nodes import Node, Nodes, Param, Project, Reduce, bare
 from ..simplify import arrays, build
 from .failures import Risk
 from .patching import Exchange
 from .slopes import total, zero
+from .steps import exists, is_index, leading_tests, size_of
 
 
 @dataclass(frozen=True)
@@ -76,38 +73,6 @@ class Contribution:
         return Contribution(kept, tuple(map(exchange, self.place)), exchange(self.value))
 
 
-def is_index(step: Node) -> TypeGuard[Param]:
-    return step.dtype is INT
-
-
-def size_of(index: Param) -> Node:
-    assert index.bound
-    return index.bound
-
-
-def leading_tests(steps: Nodes) -> Nodes:
-    return tuple(takewhile(lambda step: not is_index(step), steps))
-
-
-def all_of(tests: Iterable[Node]) -> Node:
-    return reduce(build.both, [build.TRUE, *tests])
-
-
-def either(guards: Iterable[Nodes]) -> Nodes:
-    """The tests that all hold where those of some guard do."""
-    groups: dict[Node, list[Nodes]] = {}
-    for guard in guards:
-        if not guard:
-            return ()
-        groups.setdefault(guard[0], []).append(guard[1:])
-    options = [(first, *either(rests)) for first, rests in groups.items()]
-    if len(options) == 1:
-        return options[0]
-    if any((build.op("not", first),) in options for first, *rest in options if not rest):
-        return ()
-    return (reduce(lambda a, b: build.select(a, build.TRUE, b), map(all_of, options)),)
-
-
 def summed(steps: Nodes, value: Node, origin: Origin) -> Node:
     """Of a scalar. A test that is safe anywhere goes outside the loops that do not change it."""
     sizes = [size_of(index) for index in filter(is_index, steps)]
@@ -129,8 +94,6 @@ def summed(steps: Nodes, value: Node, origin: Origin) -> Node:
     for step in reversed(ordered):
         if not is_index(step):
             value = build.select(step, value, zero(value))
-        elif value.dtype is BOOL and step not in value.free:
-            value = build.both(build.positive(bare(size_of(step))), value)
         else:
             (value,) = total(step, (value,), origin)
     return value
@@ -145,7 +108,7 @@ def where_needed(steps: Nodes, risk: Risk, origin: Origin) -> Nodes:
     rest = steps[len(guard) :]
     tests = [step for step in rest if not is_index(step) and step.free.isdisjoint(indices)]
     if risk is Risk.WhereNeeded or not all(test.is_total for test in tests):
-        tests = [summed(rest, build.TRUE, origin)]
+        tests = [exists(rest, origin)]
     elif risk is Risk.WhereLoopsRun:
         sizes = (bare(size_of(index)) for index in indices)
         tests += (build.positive(n) for n in sizes if n.is_total and n.free.isdisjoint(indices))

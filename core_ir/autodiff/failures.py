@@ -18,7 +18,6 @@ from ..nodes import (
     Node,
     Nodes,
     Op,
-    Param,
     Project,
     Reduce,
     Search,
@@ -30,11 +29,15 @@ from ..nodes import (
 from ..simplify import arrays
 from ..simplify.build import TRUE, after, op, positive, select
 from ..simplify.monoids import by_primitives
+from .steps import either, exists, is_index, size_of
 
 Guarded: TypeAlias = tuple[Nodes, Node]  # an effect, inside loops' indices and tests
 
 # No program that makes sense relies on an empty loop to pass these by.
 _OF_SHAPES = "ShapeMismatch", "InvalidOption", "OutOfMemory"
+
+
+_FEW_PLACES = 3
 
 
 class Risk(IntEnum):
@@ -93,11 +96,11 @@ class Failures:
         """By what stands between the function's result and the node. An array's elements may be
         computed although no loop reads them, but a number such as `maximum xs` may not."""
         is_of_shapes = isinstance(effect, Check) and effect.failure.code in _OF_SHAPES
-        is_lenient = is_of_shapes or any(step.dtype is INT for step in own)
+        is_lenient = is_of_shapes or any(is_index(step) for step in own)
 
         def at(steps: Nodes) -> Risk:
-            between = [step for step in steps if step not in own and step.dtype is not INT]
-            inner = {step for step in steps if step.dtype is INT} - node.free
+            between = [step for step in steps if step not in own and not is_index(step)]
+            inner = {step for step in steps if is_index(step)} - node.free
             if any(
                 not (test.is_total and test.free.isdisjoint(inner))
                 for test in {*between} - self.runs
@@ -121,9 +124,9 @@ class Failures:
                 effects.append(effect)
         for step, own in groups.items():
             inner = self._effect(own)
-            if isinstance(step, Param) and step.bound:
+            if is_index(step):
                 every = by_primitives([PRIMITIVES["and"]], [TRUE])
-                effects += arrays.results(Reduce(step.bound, step, (inner,), every, self.origin))
+                effects += arrays.results(Reduce(size_of(step), step, (inner,), every, self.origin))
             else:
                 effects.append(select(step, inner, TRUE))
         return after(effects, TRUE)
@@ -132,7 +135,7 @@ class Failures:
         for node in (nodes := [node for node in nodes if node.may_fail]):
             if node not in self.found:
                 self.found[node] = self._of(node)
-        return _distinct(check for node in nodes for check in self.found[node])
+        return _distinct((check for node in nodes for check in self.found[node]), self.origin)
 
     def _under(self, test: Node, nodes: Iterable[Node]) -> list[Guarded]:
         test = bare(test)
@@ -152,8 +155,9 @@ class Failures:
                 return [((), effect) for effect in effects if effect.may_fail]
             case Select(test, then, otherwise):
                 arms = self._under(test, [then]), self._under(op("not", test), [otherwise])
-                common = [check for check in self._all([then]) if check in self._all([otherwise])]
-                return _distinct([*self._all([test]), *common, *arms[0], *arms[1]])
+                others = set(self._all([otherwise]))
+                common = [check for check in self._all([then]) if check in others]
+                return _distinct([*self._all([test]), *common, *arms[0], *arms[1]], self.origin)
             case Custom(value):
                 return self._all([value])
             case Project(loop):
@@ -171,17 +175,15 @@ class Failures:
         runs = tuple({positive(bare(loop.size))} - {TRUE})
         self.runs.update(runs)
         state, found = {*loop.binders} - {loop.index}, [*before]
-        for steps, effect in _distinct(inside):
-            sizes = (
-                step.bound if isinstance(step, Param) and step.bound else step for step in steps
-            )
+        for steps, effect in _distinct(inside, self.origin):
+            sizes = (size_of(step) if is_index(step) else step for step in steps)
             free = effect.free.union(*(size.free for size in sizes))
             if not free.isdisjoint(state):
                 found.append(((), result))
             else:
                 loops = (loop.index,) * (loop.index in free)
                 found.append((tuple(dict.fromkeys([*runs, *loops, *steps])), effect))
-        return _distinct(found)
+        return _distinct(found, self.origin)
 
 
 def _kind(effect: Node) -> object:
@@ -194,10 +196,25 @@ def _is_equality(check: Check) -> bool:
     return isinstance(test, Op) and test.primitive.name == "eq" and test.operands[0].dtype is INT
 
 
-def _distinct(checks: Iterable[Guarded]) -> list[Guarded]:
+def _distinct(checks: Iterable[Guarded], origin: Origin) -> list[Guarded]:
     """Without those that run only where the same check runs anyway."""
     kept: dict[Node, list[Nodes]] = defaultdict(list)
     for steps, effect in checks:
         if not any({*other} <= {*steps} for other in kept[effect]):
             kept[effect] = [*(other for other in kept[effect] if not {*steps} <= {*other}), steps]
-    return [(steps, effect) for effect, own in kept.items() for steps in own]
+    return [(steps, e) for e, own in kept.items() for steps in _joined(own, e, origin)]
+
+
+def _joined(places: list[Nodes], effect: Node, origin: Origin) -> list[Nodes]:
+    """A chain of branches would have a place for each of its paths. They become one test."""
+    if len(places) <= _FEW_PLACES:
+        return places
+    tests: dict[Nodes, list[Nodes]] = defaultdict(list)
+    for steps in places:
+        needed, end = set(effect.free), len(steps)
+        for k in reversed(range(len(steps))):
+            if steps[k] in needed and is_index(steps[k]):
+                needed.update(*((size_of(s) if is_index(s) else s).free for s in steps[k:end]))
+                end = k
+        tests[steps[end:]].append((exists(steps[:end], origin),))
+    return [(*either(own), *loops) for loops, own in tests.items()]

@@ -35,6 +35,7 @@ from .activity import active_nodes
 from .patching import Patch
 
 _LARGEST_VIEW = 24  # nodes
+_FEW_READS = 8  # of single elements
 _MOST_ROUNDS = 6
 
 
@@ -57,11 +58,15 @@ def _is_inlined(read: Index, readers: dict[Node, list[Node]]) -> bool:
         return False
     if _is_view(loop.values[array.position], loop.index):
         return True
+    others = [r for result in readers[loop] for r in readers[result] if not isinstance(r, Size)]
+    if len(others) <= _FEW_READS and all(
+        isinstance(r, Index) and r.free == loop.free for r in others
+    ):
+        return True
     index = bare(read.index)
     is_whole = isinstance(index, Param) and index.bound and bare(index.bound) is bare(loop.size)
-    others = (r for result in readers[loop] for r in readers[result] if not isinstance(r, Size))
     is_repeated = len(index.free - loop.free) > 1
-    return not (is_whole or is_repeated) and [*others] == [read] and _is_plain(index, loop)
+    return not (is_whole or is_repeated) and others == [read] and _is_plain(index, loop)
 
 
 def _is_plain(index: Node, loop: Build) -> bool:

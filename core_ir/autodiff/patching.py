@@ -52,6 +52,10 @@ class Exchange(Substitution):
         for param in self.values.keys() & self.nodes.keys():
             del self.scope.copies[param]
 
+    def put(self, replacements: Iterable[tuple[Node, Node]]) -> None:
+        """Of nodes by others that stay as they are."""
+        self.scope.copies.update(replacements)
+
     def bind(self, param: Param, value: Node) -> None:
         self.values[param] = self.scope.copies[param] = value
 

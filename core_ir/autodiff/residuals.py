@@ -26,8 +26,9 @@ from ..nodes import (
     Select,
 )
 from ..simplify import arrays, build
-from .contributions import either, where_needed
+from .contributions import where_needed
 from .failures import Risk
+from .steps import either
 from .tapes import blank_unless
 
 

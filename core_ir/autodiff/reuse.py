@@ -49,7 +49,7 @@ def from_results(
     if not loads:
         return entries, ()
     exchange = Exchange({}, keeps=[loop.index])
-    exchange.scope.copies.update({x: arrays.index(array, loop.index) for x, array in loads.items()})
+    exchange.put((x, arrays.index(array, loop.index)) for x, array in loads.items())
     return [(x, part.changed(exchange)) for x, part in entries], results * bool(more)
 
 

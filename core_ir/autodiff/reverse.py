@@ -42,12 +42,13 @@ from ..rewrite import substitute
 from ..simplify import arrays, build, loops
 from ..simplify.build import op
 from .activity import active_results, operators
-from .contributions import Contribution, either, is_index, size_of, where_needed
+from .contributions import Contribution, where_needed
 from .failures import Failures
 from .patching import Exchange, Redirection
 from .residuals import Residuals, updated_in_place
 from .reuse import from_results
 from .slopes import as_change_of, plus, scale, slopes, ties, total, zero, zeros
+from .steps import either, is_index, size_of
 from .tapes import Entry, Exit
 from .transposition import Transposer
 

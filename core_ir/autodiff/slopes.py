@@ -104,8 +104,7 @@ def slopes(node: Op | Call) -> Sequence[Slope]:
         case "fma" | "mulAdd", (a, b, _):
             return by(b), by(a), same
         case "fdiv", (_, b):
-            inverse = op("fdiv", one, b)
-            return by(inverse), by(op("neg", op("mul", node, inverse)))
+            return by(op("fdiv", one, b)), by(op("neg", op("fdiv", node, b)))
         case "sqrt", _:
             return (by(op("fdiv", half, node)),)
         case "abs", (a,):

@@ -38,19 +38,11 @@ from ..nodes import (
 from ..simplify import arrays, build
 from ..simplify.bounds import poly
 from ..simplify.monoids import bare_shape
-from .contributions import (
-    Contribution,
-    all_of,
-    either,
-    is_index,
-    leading_tests,
-    size_of,
-    summed,
-    where_needed,
-)
+from .contributions import Contribution, summed, where_needed
 from .failures import Failures, Risk
 from .patching import Exchange
 from .slopes import is_scaling, plus, zero
+from .steps import all_of, either, exists, is_index, leading_tests, size_of
 
 Entry: TypeAlias = tuple[Node, Contribution]  # with the node whose adjoint it adds to
 
@@ -146,7 +138,7 @@ class Exit:
                     self._keep(target, own)
                 else:
                     is_exact = self._risk(target, part) is Risk.WhereNeeded
-                    is_needed = summed(part.steps * is_exact, build.TRUE, self.origin)
+                    is_needed = exists(part.steps * is_exact, self.origin)
                     self._add(_Sum((target, own), value, is_needed))
 
     def _add(self, new: _Sum) -> None:
@@ -194,7 +186,7 @@ class Exit:
         found: list[Entry] = []
         for target, part in self.kept:
             loads = Exchange({}, keeps=self.binders)
-            loads.scope.copies.update(zip(self.taped, rows, strict=True))
+            loads.put(zip(self.taped, rows, strict=True))
             found.append((target, part.changed(loads).inside(self.index)))
         tests = dict(zip(self.terms[len(self.sums) :], totals[len(self.sums) :], strict=True))
         runs = build.positive(bare(size_of(self.index)))

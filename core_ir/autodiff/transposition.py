@@ -37,10 +37,11 @@ from ..simplify import arrays, build
 from ..simplify.bounds import is_nonnegative, poly
 from ..simplify.build import ZERO, from_poly, op
 from ..simplify.monoids import by_primitives
-from .contributions import Contribution, all_of, is_index, size_of, summed
+from .contributions import Contribution, summed
 from .failures import Failures
 from .patching import Exchange
 from .slopes import plus, zero, zeros
+from .steps import all_of, is_index, size_of
 
 _FEW_PLACES = 8  # each of which every element compares with its own
 _DEEPEST = 6  # rewritings of one index
@@ -158,8 +159,7 @@ def _turned(part: Contribution, row: Node, axis: _Axis, depth: int) -> list[Cont
     odd = [atom for atom in atoms if atom not in moving and not atom.free.isdisjoint(moving)]
     simpler = _simplified(part, odd[0]) if odd else _in_one_digit(part, moving)
     if simpler is None or not depth:
-        solved = None if odd else _solved(part, moving, row, axis)
-        return [solved] if solved else None
+        return None if odd else _by_the_longest(part, moving, row, axis)
     found = [_turned(own, row, axis, depth - 1) for own in simpler]
     return None if None in found else [own for some in found for own in some or ()]
 
@@ -274,13 +274,28 @@ def _longest(indices: Sequence[Param], size: Node) -> Param | None:
     return None if None in sizes else max(indices, key=lambda i: constant(size_of(i)) or 0)
 
 
-def _solved(
+def _by_the_longest(
     part: Contribution, moving: Sequence[Param], row: Node, axis: _Axis
+) -> list[Contribution] | None:
+    """Every element tries each offset of a window, so that must be the shorter of two loops."""
+    index = _longest(moving, axis.size)
+    choices = [(part, index)] if index else []
+    sizes = [bare(size_of(i)) for i in moving]
+    are_open = all(n.is_total and n.free.isdisjoint(moving) and constant(n) is None for n in sizes)
+    if len(moving) == len(part.indices) == 2 and are_open:
+        is_first = op("le", sizes[1], sizes[0])
+        tests = is_first, op("not", is_first)
+        choices = [(part.only_if(test), i) for test, i in zip(tests, moving, strict=True)]
+    found = [solved for own, i in choices if (solved := _solved(own, i, moving, row, axis))]
+    return found if found and len(found) == len(choices) else None
+
+
+def _solved(
+    part: Contribution, index: Param, moving: Sequence[Param], row: Node, axis: _Axis
 ) -> Contribution | None:
     """One loop takes only the index at which the place is this row."""
-    index = _longest(moving, axis.size)
-    line = index and poly(part.place[0]).linear_in(index)
-    if not index or not line or not (slope := line[0].value):
+    line = poly(part.place[0]).linear_in(index)
+    if not line or not (slope := line[0].value):
         return None
     k = part.steps.index(index)
     later = [i for i in moving if part.steps.index(i) > k]

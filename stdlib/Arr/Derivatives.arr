@@ -19,7 +19,7 @@ log2Rule x _ dx = dx * 1.44269504088896340736 / x
 sqrtRule _ y dx = dx / (2 * y)
 
 powRule :: (Floating a, Eq a) => a -> a -> a -> a -> a -> a
-powRule x y z dx dy = dx * (if x == 0 && y == 0 then 0 else y * x ** (y - 1))
+powRule x y z dx dy = dx * (if y == 0 && x * x == 0 then 0 else y * x ** (y - 1))
   + dy * (if x == 0 then 0 else z * log x)
 
 powerRule, inversePowerRule :: Fractional a => a -> Word64 -> a -> a -> Word64 -> a

@@ -7,11 +7,13 @@ import os
 
 import pytest
 from derivatives.campaign import run, verdicts
-from derivatives.subjects import subject
+from differential.datatypes import DOUBLE
 from differential.isolation import warm_up
 from differential.mutants import Mutant
+from differential.programs import Argument, Program
+from differential.signatures import library
+from differential.terms import Term
 
-_SUBTRACTS = 14  # the seed of a scan of records
 _SLOPES = "core_ir.autodiff.slopes:slopes"
 _FAULTS = {
     "jvp differs from finite differences": Mutant(_SLOPES, "same, opposite", "same, same"),
@@ -19,9 +21,14 @@ _FAULTS = {
 }
 
 
+def _difference():
+    a, b = Argument("a0", DOUBLE), Argument("a1", DOUBLE)
+    return Program(Term("call", DOUBLE, (a.term, b.term), library()["-"]), (a, b), seed=1)
+
+
 def test_derivatives_agree():
     warm_up()
-    counts = run([5, _SUBTRACTS, 58, 79])
+    counts = run([5, 14, 58, 79])
     assert not counts["faults"]
     assert counts["programs with a derivative that is not zero"] == 4
     for check in "values", "dot products", "finite differences", "second derivatives", "errors":
@@ -37,5 +44,5 @@ def test_a_wrong_slope_is_caught(fault, tmp_path):
         function.__code__ = code
 
     warm_up()
-    (verdict,) = verdicts([subject(_SUBTRACTS)], plant)
+    (verdict,) = verdicts([_difference()], plant)
     assert verdict.fault == fault

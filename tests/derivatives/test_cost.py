@@ -17,7 +17,8 @@ LINEAR = [
     "sum (foldl' (\\a i -> updateSlice i (i + 2) 1 (sin (take 2 (drop (i + 1) a))) a) xs is)",
     "sum (foldl' (\\ys x -> ys ++ [sin (last ys * x)]) [1] xs)",
     "sum (foldl' (\\ys x -> x * head ys : ys) [1] xs)",
-    "sum (map (sin . product) (windows 3 xs))",
+    "sum (map (sin . sum) (windows (length xs - 1) xs))",
+    "sum [ys ! i * ys ! (i + 1) | i <- is, let ys = map (* xs ! i) xs]",
     "sum [sum (take 3 (map sin (drop i xs))) * map (* xs ! i) (reverse xs) ! i | i <- is]",
 ]
 
@@ -43,3 +44,14 @@ def test_a_long_loop_keeps_few_of_its_states(monkeypatch):
     for _ in range(steps):
         slope, xs = slope * (1 - xs / 500), xs - xs * xs / 1000
     np.testing.assert_allclose(found, slope, rtol=1e-12)
+
+
+def test_a_chain_of_branches_has_no_check_for_each_of_its_paths():
+    def nodes(steps):
+        function = arrlang.compile(
+            f"import Diff\nf xs = grad (sum{' . step' * steps}) xs\n"
+            "step s = if head s > 0.5 then tail s else reverse s"
+        ).f
+        return function.ir("core", np.ones(20)).count("\n")
+
+    assert nodes(12) < 6 * nodes(6)

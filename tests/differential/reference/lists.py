@@ -246,6 +246,13 @@ def drop(n, xs):
     return at(xs, slice(n, None))
 
 
+def tail(xs):
+    """A range is endless only as far as its type goes."""
+    if isinstance(xs, Endless):
+        return Endless(lambda count: tail(xs.prefix(count + 1)))
+    return drop(1, some(xs))
+
+
 def split(n, xs):
     return take(n, xs), drop(n, xs)
 
@@ -266,7 +273,7 @@ define(
         "null": lambda xs: np.bool_(length(take(1, xs)) == 0),
         "head": lambda xs: at(some(xs), 0),
         "last": lambda xs: at(some(xs), -1),
-        "tail": lambda xs: drop(1, xs if isinstance(xs, Endless) else some(xs)),
+        "tail": tail,
         "init": lambda xs: at(some(xs), slice(-1)),
         "splitAt": split,
         "findIndices": lambda test, xs: np.flatnonzero(mapped(test, xs)),

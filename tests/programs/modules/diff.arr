@@ -79,3 +79,7 @@ noSteps m is = grad (sum . flatten . (\a -> scanl (\b i -> update i (if b ! (i, 
 -- rejected: NoDerivative bits
 import Diff
 main = grad (castWord64ToDouble . (+ 1) . castDoubleToWord64) 1
+
+-- rejected: NoDerivative bits
+import Diff
+main = grad (sum . map castWord64ToDouble . reverse . map castDoubleToWord64) [1, 2]
