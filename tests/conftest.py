@@ -19,6 +19,8 @@ def pytest_configure(config):
         folder = tempfile.TemporaryDirectory(prefix="arr-cache-")
         config.add_cleanup(folder.cleanup)
         os.environ["ARR_CACHE_DIR"] = folder.name
+        # Or each process that a test starts would compile the compiler's source again.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     if config.getoption("card"):
         from gpu import simulator
 

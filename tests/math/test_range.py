@@ -417,6 +417,20 @@ def test_random_numbers_keep_their_distributions(f):
     assert flat[2] >= 0 and flat[3] < 1 and -6 < bell[2] < -3.5 and 3.5 < bell[3] < 6
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("grad norm [3e200, 4e200]", [0.6, 0.8]),
+        ("snd (valueAndGrad norm [3e-200, 4e-200])", [0.6, 0.8]),
+        ("jacobian softmax [1000.0, 1000]", [[0.25, -0.25], [-0.25, 0.25]]),
+        ("hessian logSumExp [1000.0, 1000]", [[0.25, -0.25], [-0.25, 0.25]]),
+    ],
+)
+def test_derivatives(text, expected):
+    module = arrlang.compile(f"import Diff\nimport NN\nmain = {text}")
+    np.testing.assert_allclose(module.main(), expected, rtol=1e-15)
+
+
 # These round once at most, or only move numbers about. tests/programs and tests/hazards check them.
 ONE_STEP = """
     + - * / negate abs signum subtract fma fromIntegral realToFrac truncate round floor ceiling
