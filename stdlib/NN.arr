@@ -77,10 +77,14 @@ logSumExp :: RealFloat a => [a] -> a
 logSumExp xs = inFloat total total
   where
     total up = convert (withRule (plain up) (slope up) xs)
-    plain up ys = top + logOfWeights up top ys
-      where top = let x = largest up ys in if isInfinite x then 0 else x
-    slope up ys z = dot (map (weight . up) ys) . map up
-      where weight y = exp (y - (if z == negate infinity then 0 else z))
+    shift up ys = let x = largest up ys in if isInfinite x then 0 else x
+    plain up ys = let top = shift up ys in top + logOfWeights up top ys
+    -- Not `exp (y - result)`: a large result has lost the digits of `rest`.
+    slope up ys _ = dot (map (weight . up) ys) . map up
+      where
+        top = shift up ys
+        rest = logOfWeights up top ys
+        weight y = exp (y - top - (if rest == negate infinity then 0 else rest))
 
 ---- Normalisation
 

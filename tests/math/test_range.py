@@ -422,6 +422,7 @@ def test_random_numbers_keep_their_distributions(f):
     [
         ("grad norm [3e200, 4e200]", [0.6, 0.8]),
         ("snd (valueAndGrad norm [3e-200, 4e-200])", [0.6, 0.8]),
+        ("grad logSumExp [1e200, 1e200]", [0.5, 0.5]),
         ("jacobian softmax [1000.0, 1000]", [[0.25, -0.25], [-0.25, 0.25]]),
         ("hessian logSumExp [1000.0, 1000]", [[0.25, -0.25], [-0.25, 0.25]]),
     ],
