@@ -67,7 +67,7 @@ MUTANTS = {
         "case Fail():\n            pass\n        case Fail(failure, values):",
     ),
     "a bounds check proved away by one too many": Mutant(
-        "core_ir.simplify.bounds:_limits", "[exactly(bound) - 1]", "[exactly(bound) - 2]"
+        "core_ir.simplify.bounds:_limits", "[exactly(bound) - 1]", "[exactly(bound) - 2]", "pad|!"
     ),
     "a border one element off": Mutant(
         "loop_ir.analysis.interiors:Interior._of_lines",

@@ -137,7 +137,7 @@ def test_a_fault_planted_in_the_compiler_is_caught(name, programs):
 
     warm_up()
     short = ([found for found in batch if found.lines < 20] for batch in batches())
-    assert catch(MUTANTS[name], short)
+    assert catch(MUTANTS[name], (sorted(batch, key=lambda p: len(p.terms)) for batch in short))
 
 
 def _written(write, type_):
