@@ -49,6 +49,7 @@ ROWS: list[tuple[str, str, Callable[[], Sequence[Any]]]] = [
         r"\xs m -> let s = sum xs in (map (map (* s)) m, if length xs < 5 then s else 0)",
         lambda: [reals(9), floats(20_000, 3).astype(float)],
     ),
+    ("delinearisation", "map (+ 1) . flatten", lambda: [floats(700, 800)[:, :700]]),
     ("loop-interchange", "map (map (+ 1))", lambda: [floats(100_000, 3)]),
     (
         "window-unrolling",

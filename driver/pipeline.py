@@ -38,6 +38,7 @@ from ..loop_ir.parallel.compaction import compact_streams, grow_buffers
 from ..loop_ir.parallel.safepoints import add_safepoints
 from ..loop_ir.parallel.threads import split_for_threads
 from ..loop_ir.schedule.delay_inlining import inline_delays
+from ..loop_ir.schedule.delinearisation import delinearise
 from ..loop_ir.schedule.destination_passing import pass_destinations
 from ..loop_ir.schedule.distribution import distribute_folds, distribute_rows
 from ..loop_ir.schedule.division import divide_by_multiplying, divide_indices
@@ -137,6 +138,7 @@ CPU = Pipeline(
         _INVARIANTS,
         Pass(move_invariant_checks, "loop-invariant-code-motion"),
         Pass(inline_delays, "delay-inlining"),
+        Pass(delinearise, "delinearisation"),
         _INTERCHANGE,
         Pass(unroll_windows, "window-unrolling"),
         Pass(divide_by_multiplying, "division"),

@@ -16,12 +16,14 @@ class Var:
     """`name` is only for people to read. A variable without a `dtype` holds an address.
 
     What it `stands_for` is only for heuristics: those variables may be out of scope.
+    One that `is_natural` is known never to be negative.
     """
 
     name: str
     dtype: DType | None
     id: int = field(default_factory=_ids.__next__)
     stands_for: "Size | None" = None
+    is_natural: bool = False
 
 
 @dataclass(frozen=True, slots=True)

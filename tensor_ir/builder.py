@@ -239,7 +239,9 @@ class Carrier:
         strides: Sequence[Size | None] | None,
     ) -> None:
         """`strides` is None for a dense tensor."""
-        self.sizes = {axis: Var("n", INT) for axis, size in enumerate(shape) if size is None}
+        self.sizes = {
+            axis: Var("n", INT, is_natural=True) for axis, size in enumerate(shape) if size is None
+        }
         self.strides = {k: Var("s", INT) for k, step in enumerate(strides or ()) if step is None}
         own_shape = tuple(size or as_size(self.sizes[axis]) for axis, size in enumerate(shape))
         own_strides = [s or as_size(self.strides[axis]) for axis, s in enumerate(strides or ())]

@@ -17,6 +17,11 @@ from ...loop_ir.target import Target
 from .instructions import I64, POINTER, Type, Value, constant, sequence
 from .memory import Memory
 
+_TRUNCATIONS: dict[DType | None, tuple[str, int]] = {
+    DType.Float: ("@llvm.x86.sse.cvttss2si64", 4),
+    DType.Double: ("@llvm.x86.sse2.cvttsd2si64", 2),
+}
+
 
 def type_of(atom: Atom) -> Type:
     return Type(atom.dtype, lanes_of(atom))
@@ -132,15 +137,17 @@ class Blocks(Memory):
 
     def _truncate(self, x: Value) -> Value:
         """Most numbers need no saturation, and a vector of small ones has an instruction."""
-        lanes = x.type.lanes
-        via, result = DType.Int32 if lanes > 1 else INT, variable("whole", INT, lanes)
-        self.write(result, self.convert(self.cast("fptosi", x, x.type.of(via)), INT))
-        limit = constant(float(via.bounds[1] + 1), x.type)
-        is_large = self.operate("not", self.operate("lt", self.operate("abs", x), limit))
-        self.rarely(
-            self.across("any", is_large) if lanes > 1 else is_large,
-            lambda: self.write(result, self.convert(x, INT)),
-        )
+        lanes, result = x.type.lanes, variable("whole", INT, x.type.lanes)
+        if lanes > 1:
+            self.write(result, self.convert(self.cast("fptosi", x, x.type.of(DType.Int32)), INT))
+            limit = constant(float(DType.Int32.bounds[1] + 1), x.type)
+            is_small = self.operate("lt", self.operate("abs", x), limit)
+            is_large = self.across("any", self.operate("not", is_small))
+        else:  # x86 gives the least `Int` for whatever does not fit
+            name, count = _TRUNCATIONS[x.type.dtype]
+            self.write(result, self.external(I64, name, self.spread(x, count)))
+            is_large = self.operate("eq", self.read(result), constant(INT.bounds[0], I64))
+        self.rarely(is_large, lambda: self.write(result, self.convert(x, INT)))
         return self.read(result)
 
     # Blocks

@@ -314,7 +314,9 @@ class Body(Masks):
         self.do(f"br {goes_on}, label %{body}, label %{after}")
         self.start(body)
         self.code(loop.body)
-        self.write(loop.index, self.operate("add", self.read(loop.index), constant(loop.step, I64)))
+        cannot_wrap = " nsw" * (loop.step == 1)
+        following = self.value(I64, f"add{cannot_wrap} {self.read(loop.index)}, {loop.step}")
+        self.write(loop.index, following)
         self.do(f"br label %{test}")
         self.start(after)
 

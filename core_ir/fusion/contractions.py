@@ -56,7 +56,7 @@ def _is_broken(producer: Build, uses: Uses) -> bool:
     return is_broken
 
 
-def _is_contraction(node: Node) -> bool:
+def is_contraction(node: Node) -> bool:
     """Whether it is a reduction with two operands, each the same along a loop of the other's."""
     if not isinstance(node, Reduce):
         return False
@@ -71,7 +71,7 @@ def _is_contraction(node: Node) -> bool:
 def _contracts(producer: Build, uses: Uses) -> bool:
     """Whether it has a contraction, or will once it has taken in its own producers."""
     for node in reachable(producer.values):
-        if producer.index in node.free and _is_contraction(node):
+        if producer.index in node.free and is_contraction(node):
             return True
         if isinstance(node, Build) and producer.index not in node.free:
             readers = uses.readers_of(node)
@@ -125,7 +125,7 @@ def _product(sizes: list[Node]) -> Poly[Node]:
 def nest_reductions(function: Function) -> Function:
     """It comes after fusion, and fusion comes again after it."""
     nodes = reachable(function.roots)
-    if not any(map(_is_contraction, nodes)):
+    if not any(map(is_contraction, nodes)):
         return function
     uses, found = Uses(function), dict[Loop, Mapping[int, Node]]()
     for producer in uses.loops:

@@ -16,7 +16,7 @@ from ...lang.signature import Failure
 from ..nodes import After, ArrayLiteral, Change, Node, Project, Select, constant
 from ..simplify import arrays, build, counting
 from . import axes, combinators, derivatives, folds, lists, methods, products, scans
-from .boundary import components, unwrap
+from .boundary import components, flat_types, unwrap
 from .builtin_table import Table
 from .context import CallSite, Suspended
 from .rules import with_library_rule
@@ -44,6 +44,7 @@ from .values import (
 builtin = Table()
 
 _TOTALS = frozenset({"sum", "wrappingSum", "cumsum", "product", "dot", "mean"})  # field by field
+_FAMILIES = {types.Scalar: "Real", types.Complex: "Complex", types.Array: "Rows"}
 
 
 def primitive(site: CallSite, name: str) -> Value:
@@ -59,7 +60,11 @@ def _total(name: str, site: CallSite) -> Value:
     """`Half` is too narrow for the count that the derivative of a mean divides by."""
     total, (_, element) = folds.builtin.entries[name](site), unwrap(site.result)
     is_narrow = isinstance(element, types.Scalar) and element.dtype.is_narrow_float
-    return total if is_narrow and name == "mean" else with_library_rule(site, total, name)
+    if is_narrow and name == "mean":
+        return total
+    if not flat_types(site.result)[0].dtype.is_float:
+        return total
+    return with_library_rule(site, total, name + _FAMILIES[type(site.result)], name)
 
 
 # Control

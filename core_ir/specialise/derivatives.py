@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 
 from ...lang.diagnostics import compile_error
-from ...lang.dtypes import DType
-from ...lang.origin import Role
 from ..autodiff.activity import active_nodes, goes_through_bits
 from ..autodiff.checkpoints import with_checkpoints
 from ..autodiff.erasure import without_marks, without_proxies
@@ -16,12 +14,12 @@ from ..autodiff.reverse import Origins, adjoints
 from ..autodiff.slopes import change_type, zeros
 from ..nodes import ForeignCall, Node, Nodes, Proxy, Stop, by_id
 from ..simplify import build
-from . import combinators, methods
+from . import methods
 from .builtin_table import Table
 from .context import CallSite
-from .rules import in_shape_of, with_rule
+from .rules import as_type, in_shape_of, with_rule
 from .shaping import settle
-from .values import Lazy, Product, Value, apply, force, leaves, refill, scalar, strict, transform
+from .values import Lazy, Product, Value, apply, force, leaves, refill, transform
 
 builtin = Table()
 
@@ -61,7 +59,7 @@ class _Trace:
         """`changes` has one for each float of `like`. Its other parts get zeros."""
         site, supply = self.site, iter(changes)
         own = [
-            _as_type(site, next(supply), x.dtype) if x.dtype.is_float else zeros(x, self.origin)
+            as_type(site, next(supply), x.dtype) if x.dtype.is_float else zeros(x, self.origin)
             for x in leaves(like, site.span)
         ]
         checks = Failures((*results, *seeds), self.since, self.origin).effect
@@ -71,13 +69,6 @@ class _Trace:
         else:
             roots = without_proxies(roots, self.since)
         return Product((refill(self.value, roots), refill(like, roots[len(results) :])))
-
-
-def _as_type(site: CallSite, x: Node, dtype: DType) -> Node:
-    if x.dtype is dtype:
-        return x
-    narrowed = strict(1, lambda own: build.op("convert", own, to=dtype))
-    return scalar(combinators.lift(site, x.rank, narrowed, [x], Role.Other), site.span)
 
 
 def _floats(likes: Nodes, nodes: Nodes) -> Nodes:

@@ -36,8 +36,16 @@ def stopped(value: Value, span: Span) -> Value:
 
 def in_shape_of(site: CallSite, like: Node, change: Node, dtype: DType) -> Node:
     """A change of `like`, checked to have its shape, as another type of float."""
-    second = strict(2, lambda _, x: build.op("convert", x, to=dtype))
-    return scalar(combinators.lift(site, like.rank, second, [like, change], Role.Other), site.span)
+    return _last_as(site, dtype, like, change)
+
+
+def as_type(site: CallSite, x: Node, dtype: DType) -> Node:
+    return x if x.dtype is dtype else _last_as(site, dtype, x)
+
+
+def _last_as(site: CallSite, dtype: DType, *inputs: Node) -> Node:
+    last = strict(len(inputs), lambda *xs: build.op("convert", xs[-1], to=dtype))
+    return scalar(combinators.lift(site, inputs[0].rank, last, inputs, Role.Other), site.span)
 
 
 def with_rule(

@@ -10,7 +10,7 @@ from dataclasses import replace
 from math import prod
 
 from ...lang import remarks
-from ...lang.dtypes import INT
+from ...lang.dtypes import BOOL, INT, DType
 from ...lang.operands import Size, Var, as_size
 from ...lang.poly import Poly
 from ...tensor_ir.nodes import elements
@@ -196,8 +196,10 @@ def _saved_by_vectors(statement: Statement) -> float:
     """Light work on integers fits in the gaps that a fold's chain leaves."""
     if isinstance(statement, Compute):
         has_floats = any((x.dtype or INT).is_float for x in (statement.target, *statement.operands))
-        return 1 if has_floats else 0.5
-    return _CALL * isinstance(statement, Call | Loop)
+        is_narrow = statement.target.dtype not in (BOOL, INT, DType.Word64)
+        return 1 if has_floats else 0.5 if is_narrow else 0.25
+    is_long = isinstance(statement, Loop) and (statement.stop.value or _DEEP) >= _DEEP
+    return _CALL * (is_long or isinstance(statement, Call))
 
 
 def distribute_folds(loop: Loop) -> Code:

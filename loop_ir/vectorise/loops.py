@@ -12,10 +12,22 @@ from dataclasses import replace
 
 from ...lang.dtypes import BOOL, INT
 from ...lang.operands import Atom, Size, Var, as_size
-from ..analysis.queries import reads, scanned, walk
+from ..analysis.queries import carried, defined_in, reads, scanned, walk
 from ..builder import Builder
-from ..nodes import Assign, Code, For, Function, Loop, Reduction, Routine, Scan, Store, lanes_of
-from ..rewriting import replace_inner_loops, replace_loops, rewritten
+from ..nodes import (
+    Arithmetic,
+    Assign,
+    Code,
+    For,
+    Function,
+    Loop,
+    Reduction,
+    Routine,
+    Scan,
+    Store,
+    lanes_of,
+)
+from ..rewriting import fresh, renamed, replace_inner_loops, replace_loops, rewritten
 from ..transform.strip_mine import of_parts
 from .widen import Widener
 
@@ -51,7 +63,15 @@ class _Vectoriser:
             return out.code
         for reduction in loop.reductions:
             out.assign(reduction.results, reduction.firsts, is_first=True)
-        return [*out.code, For(loop.index, loop.start, loop.stop, body)]
+        start = loop.start
+        if loop.unroll > 1 and not (loop.reductions or carried(loop)):
+            start = loop.stop - out.size("and", out.size("max", loop.length, 0), loop.unroll - 1)
+            with out.loop(loop.index.name, loop.start, start, loop.unroll) as first:
+                for k in range(loop.unroll):
+                    names = fresh({loop.index, *defined_in(body)})
+                    out.emit(Arithmetic(names[loop.index], first + k), *renamed(body, names))
+            start = out.size("max", start, loop.start)
+        return [*out.code, For(loop.index, start, loop.stop, body)]
 
     def in_lanes(self, out: Builder, loop: Loop) -> None:
         """The body already adds to the reductions' results."""

@@ -54,7 +54,7 @@ _LOOP_CYCLES = 3
 _CHAIN = 4  # how much slower operations are that wait for each other
 _ACROSS_LANES_CYCLES = 10  # to reduce a vector to a scalar
 _STRIDED_CYCLES = 1.5  # a scalar load or store that jumps through memory
-_LIGHT = 64  # statements
+_LIGHT, _TIGHT = 64, 12  # statements
 _STATE_REGISTERS = 8  # of 16
 _GATHER_CYCLES = 3  # for each lane
 _SCATTER_CYCLES = 6
@@ -96,6 +96,7 @@ class _Chooser:
             else:
                 if isinstance(statement, Loop) and not has_loops(statement.body):
                     _explain(statement)
+                    statement.unroll = 4 if _is_tight_scatter(statement) and not is_rare else 1
                 for body in bodies(statement):
                     self.commit(body, is_rare)
 
@@ -215,6 +216,14 @@ def _is_light(loop: Loop) -> bool:
     is_narrow = any((s.value.dtype or INT).bytes < 4 for s in every(Store, loop.body))
     size = len(list(walk(loop.body))) * (2 if is_narrow else loop.lanes)  # it stores lane by lane
     return is_map(loop) and is_plain and size <= _LIGHT
+
+
+def _is_tight_scatter(loop: Loop) -> bool:
+    """Whether its own count and jump are a good part of each step, as in a histogram."""
+    is_plain = consists_of(loop.body, Compute, Arithmetic, Load, Store, If, Fail, Assign)
+    is_scatter = bool(loop.source and loop.source.scatters) and loop.length.value is None
+    is_tight = sum(isinstance(s, Compute | Load | Store) for s in walk(loop.body)) <= _TIGHT
+    return is_scatter and is_plain and is_tight and not (carried(loop) or loop.reductions)
 
 
 def _calls_rarely(code: Sequence[Statement]) -> bool:

@@ -6,7 +6,9 @@ module Arr.Derivatives where
 import Arr.Array
 import Arr.Base
 import Arr.Complex
+import Arr.Limits
 import Arr.List
+import Arr.Math.Scaled (scaled, unscaled)
 
 ---- Exponentials and powers
 
@@ -110,9 +112,47 @@ meanRule xs _ dxs = sum dxs / fromIntegral (length xs)
 cumsumRule :: Num a => [a] -> [a] -> [a] -> [a]
 cumsumRule _ _ = scanl1 (+)
 
--- It does not divide, so zeros are right.
-productRule :: Num a => [a] -> a -> [a] -> a
-productRule xs _ dxs = sum (zipWith3 (\dx a b -> dx * (a * b)) dxs before after)
+---- Products. An element's slope is the product of the others, which must not overflow on the way.
+
+foreign import prim "product" wholeProduct :: Num a => [a] -> a
+foreign import prim "jvp" forward :: (a -> b) -> a -> a -> (b, b)
+foreign import prim "stopGradient" constant :: a -> a
+
+productRealRule :: RealFloat a => [a] -> a -> [a] -> a
+productRealRule xs y dxs = convert (sum (zipWith (\dx slope -> convert dx * slope) dxs slopes))
   where
-    before = init (scanl (*) 1 xs)
-    after = tail (scanr (*) 1 xs)
+    -- A quotient is quicker, but its own derivative would not cancel exactly.
+    slopes = withRule quickly (\us _ dus -> snd (forward exactly us dus)) (map convert xs)
+    exactly, quickly :: [Double] -> [Double]
+    exactly = others abs (*) (*)
+    quickly us = if isNormal (abs y) then map (constant (convert y) /) us else exactly us
+
+productComplexRule :: RealFloat a => [Complex a] -> Complex a -> [Complex a] -> Complex a
+productComplexRule zs _ dzs = converted (sum (zipWith (plainMulComplex . converted) dzs slopes))
+  where
+    slopes :: [Complex Double]
+    slopes = others size plainMulComplex (\k -> bothParts (* k)) (map converted zs)
+    size (x :+ y) = max (abs x) (abs y)
+    converted (x :+ y) = convert x :+ convert y
+
+productRowsRule :: Num a => [[a]] -> [a] -> [[a]] -> [a]
+productRowsRule rows _ changes = zipWith column (transpose rows) (transpose changes)
+  where column xs dxs = snd (forward wholeProduct xs dxs)
+
+isNormal :: RealFloat a => a -> Bool
+isNormal x = isFinite x .&. (x >= leastNormal)
+
+-- It does not divide, so zeros are right. Each partial product keeps its exponent apart.
+others :: Num d => (d -> Double) -> (d -> d -> d) -> (Double -> d -> d) -> [d] -> [d]
+others size times scaledBy xs = zipWith together before after
+  where
+    before = init (scanl both (0, 1) (map apart xs))
+    after = tail (scanr both (0, 1) (map apart xs))
+    both (i, x) (j, y) = let (k, m) = apart (times x y) in (i + j + k, m)
+    apart x = (k, scaledBy (twoToThe (negate k)) x)
+      where k = constant (if isFinite (size x) .&. (size x /= 0) then fst (scaled (binade (size x))) else 0)
+    together (i, x) (j, y) = scaledBy (twoToThe (k - half)) (scaledBy (twoToThe half) (times x y))
+      where
+        k = clamp (-2040, 2040) (i + j)
+        half = ffloor (k / 2)
+    twoToThe k = constant (unscaled (k, 1))

@@ -23,7 +23,7 @@ from .loops import KernelPlacer
 def place(function: core.Function, scheduler: Scheduler) -> Function:
     placer = KernelPlacer(scheduler, Origin("copy", function.span, Role.Other, Scope(), None))
     for given in function.arguments:
-        placer.values.update((size, Var(size.name, INT)) for size in given.sizes)
+        placer.values.update((size, Var(size.name, INT, is_natural=True)) for size in given.sizes)
     arguments = [_argument(placer, given) for given in function.arguments]
     axes = result_axes(function)
 

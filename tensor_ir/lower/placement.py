@@ -15,6 +15,7 @@ from ...core_ir import nodes as core
 from ...core_ir.nodes import Node, bare
 from ...core_ir.queries import literal_items, updated_array
 from ...core_ir.simplify import arrays
+from ...core_ir.simplify.bounds import interval
 from ...lang.dtypes import INT
 from ...lang.operands import Atom, Const, Size, Var, as_size
 from ...lang.origin import Origin
@@ -207,7 +208,8 @@ class Placer(Builder):
     # Statements
 
     def _node(self, node: Node) -> Value:
-        result = Var("t", node.dtype)
+        is_whole = node.dtype is INT and isinstance(node, core.Op | core.Select)
+        result = Var("t", node.dtype, is_natural=is_whole and interval(node)[0] >= 0)
         match node:
             case core.Op(primitive, operands):
                 self.emit(Compute(result, primitive, tuple(map(self.scalar, operands))))

@@ -83,3 +83,20 @@ main = grad (castWord64ToDouble . (+ 1) . castDoubleToWord64) 1
 -- rejected: NoDerivative bits
 import Diff
 main = grad (sum . map castWord64ToDouble . reverse . map castDoubleToWord64) [1, 2]
+
+-- The product of the others may be in range where a running product is not.
+-- input: [1e200,1e200,1e-200,1e-200]
+-- output: [1e-200,1e-200,1e200,1e200]
+-- input: [1e200,1e200,0,1e-200,1e-200]
+-- output: [0,0,1,0,0]
+-- input: [1e300,1e300,1e-100]
+-- output: [1e200,1e200,infinity]
+-- tolerance: 1e-14
+othersProduct :: [Double] -> [Double]
+othersProduct = grad product
+
+-- input: [[1e200,2],[1e200,0],[1e-200,3],[1e-200,4]]
+-- output: [[1e-200,0],[1e-200,24],[1e200,0],[1e200,0]]
+-- tolerance: 1e-14
+columnsProduct :: [[Double]] -> [[Double]]
+columnsProduct = grad (sum . product)

@@ -407,3 +407,28 @@ corner = foldl1 (zipWith min)
 -- structure: For/For/mul<> 2+
 thereAndBack :: [Double] -> [Double] -> [Double]
 thereAndBack cs = map (\t -> foldr (\x s -> x * x + s * t) 0 (reverse (materialize (snd (mapAccumL (\s c -> (s * t + c, s * t + c)) 0 cs)))))
+
+-- input: [[1,2,3],[4,5,6]]
+-- output: [2,5,3,6,4,7]
+-- structure: mulHigh<> 0
+-- needs: delinearisation
+byColumns :: [[Double]] -> [Double]
+byColumns = map (+ 1) . flatten . transpose
+
+-- input: [[[1,2],[3,4]],[[5,6],[7,8]],[[9,10],[11,12]]]
+-- output: 17448
+-- input: [[[],[]]]
+-- output: 0
+digits :: [[[Int]]] -> Int
+digits = foldl' (\s x -> 2 * s + x) 0 . map (* 2) . flatten . map transpose
+
+-- A triangular solve, whose sums end at the element that the last step stored.
+-- input: 11
+-- output: [1,2,4,8,16,32,64,128,256,512,1024]
+doubling :: Int -> [Double]
+doubling n = foldl' (\xs i -> update i (1 + sum (take i xs)) xs) (zeros [n]) (iota n)
+
+-- input: [[1,2],[3,4],[5,6]] [[1,0],[2,1]]
+-- output: 582
+columnLoss :: [[Double]] -> [[Double]] -> Double
+columnLoss a b = sum (sum (map (map (^ 2)) (matmul a b) + a * a))
