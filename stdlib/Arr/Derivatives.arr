@@ -122,10 +122,11 @@ productRealRule :: RealFloat a => [a] -> a -> [a] -> a
 productRealRule xs y dxs = convert (sum (zipWith (\dx slope -> convert dx * slope) dxs slopes))
   where
     -- A quotient is quicker, but its own derivative would not cancel exactly.
-    slopes = withRule quickly (\us _ dus -> snd (forward exactly us dus)) (map convert xs)
-    exactly, quickly :: [Double] -> [Double]
+    slopes = withRule quickly slope (map convert xs, convert y)
+    slope (us, _) _ (dus, _) = snd (forward exactly us dus)
+    quickly (us, whole) = if isNormal (abs y) then map (whole /) us else exactly us
+    exactly :: [Double] -> [Double]
     exactly = others abs (*) (*)
-    quickly us = if isNormal (abs y) then map (constant (convert y) /) us else exactly us
 
 productComplexRule :: RealFloat a => [Complex a] -> Complex a -> [Complex a] -> Complex a
 productComplexRule zs _ dzs = converted (sum (zipWith (plainMulComplex . converted) dzs slopes))

@@ -100,3 +100,8 @@ othersProduct = grad product
 -- tolerance: 1e-14
 columnsProduct :: [[Double]] -> [[Double]]
 columnsProduct = grad (sum . product)
+
+-- input: [2,3,5]
+-- output: [[0,5,3],[5,0,2],[3,2,0]]
+pairsLeftOut :: [Double] -> [[Double]]
+pairsLeftOut = hessian product
