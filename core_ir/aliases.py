@@ -8,8 +8,10 @@ from .nodes import (
     Fold,
     Histogram,
     Index,
+    Invoke,
     Mark,
     Node,
+    Procedure,
     Project,
     Select,
     While,
@@ -38,6 +40,8 @@ def _passed_on(array: Node) -> Sequence[Node]:
             return [whole]
         case Project(Fold(firsts=firsts) | While(firsts=firsts), k):
             return firsts[k : k + 1]
+        case Project(Invoke(callee=Procedure(), operands=operands)):
+            return [x for x in operands if x.dtype is array.dtype and x.rank >= array.rank]
         case Project(Build() as loop, k) if views := as_views(loop):
             return [views[k].base]
     return []

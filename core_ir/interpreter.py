@@ -18,8 +18,8 @@ from ..lang import numbers
 from ..lang.diagnostics import Diagnostic, RunError
 from ..lang.dtypes import BOOL, INT
 from ..lang.origin import Origin
-from ..lang.signature import Failure
-from ..lang.source import Span
+from ..lang.signature import CFunction, Failure
+from ..lang.source import Source, Span
 from .nodes import (
     After,
     Append,
@@ -34,11 +34,13 @@ from .nodes import (
     Function,
     Histogram,
     Index,
+    Invoke,
     Loop,
     Monoid,
     Node,
     Op,
     Polynomial,
+    Procedure,
     Project,
     Reduce,
     Regular,
@@ -52,6 +54,8 @@ from .nodes import (
     While,
 )
 from .simplify import arrays
+
+_NOWHERE = Span(Source("", ""), 0, 0)
 
 
 class Rows:
@@ -78,7 +82,7 @@ def interpret(
     frame = (evaluator or Frame)(values)
     for precondition in function.preconditions:
         frame[precondition]
-    leaves = iter([_to_numpy(frame[node], node, function) for node in function.results])
+    leaves = iter([_to_numpy(frame[node], node, function.span) for node in function.results])
     return [
         _complex(next(leaves), next(leaves)) if p.is_complex else next(leaves)
         for p in function.flat_types
@@ -95,8 +99,8 @@ def _from_numpy(array: np.ndarray) -> Any:
     return Rows([_from_numpy(np.asarray(row)) for row in array], lambda: array.shape[1:])
 
 
-def _to_numpy(value: Any, node: Node, function: Function) -> np.ndarray:
-    elements = np.array(_regular(value, node.rank, function.span), node.dtype.numpy_name)
+def _to_numpy(value: Any, node: Node, span: Span) -> np.ndarray:
+    elements = np.array(_regular(value, node.rank, span), node.dtype.numpy_name)
     return elements.reshape([value.size(axis) for axis in range(node.rank)])
 
 
@@ -108,6 +112,18 @@ def _regular(value: Any, depth: int, span: Span) -> list[Any]:
             raise RunError(Diagnostic("RaggedRows", "the rows differ in length", span))
         level = [row for part in level for row in part.rows]
     return level
+
+
+def _call_c(
+    callee: CFunction, operands: Sequence[Node], values: list[Any], span: Span
+) -> list[Any]:
+    given = [_to_numpy(value, node, span) for value, node in zip(values, operands, strict=True)]
+    function, dtype = ctypes.CDLL(None)[callee.name], callee.returns
+    whole = dtype if dtype and dtype is not BOOL else INT  # true if any bit is set
+    function.restype = np.ctypeslib.as_ctypes_type(whole.numpy_name)
+    answer = function(*(x.ctypes if x.ndim else np.ctypeslib.as_ctypes(x) for x in given))
+    numbers_ = [numbers.convert(answer != 0 if dtype is BOOL else answer, dtype)] if dtype else []
+    return [*numbers_, *(_from_numpy(given[k]) for k in callee.written)]
 
 
 def _fail(failure: Failure, values: list[object]) -> RunError:
@@ -154,12 +170,8 @@ class Frame:
                 callee = Frame(dict(zip(routine.inputs, self.all(operands), strict=True)))
                 return callee[routine.result]
             case ForeignCall(symbol, operands, dtype):
-                names = [part.dtype.numpy_name for part in (node, *operands)]
-                names[0] = "int64" if dtype is BOOL else names[0]  # true if any bit is set
-                prototype = ctypes.CFUNCTYPE(*map(np.ctypeslib.as_ctypes_type, names))
-                function = prototype((symbol, ctypes.CDLL(None)))
-                answer = function(*self.all(operands))
-                return numbers.convert(answer != 0 if dtype is BOOL else answer, dtype)
+                function = CFunction(symbol, _NOWHERE, returns=dtype)
+                return _call_c(function, operands, self.all(operands), _NOWHERE)[0]
             case Select(condition, then, otherwise):
                 return self[then if self[condition] else otherwise]
             case Check(condition, failure, values):
@@ -194,6 +206,11 @@ class Frame:
 
     def loop(self, loop: Loop) -> list[Any]:
         match loop:
+            case Invoke(Procedure() as callee, operands, origin):
+                given = zip(callee.parameters, self.whole(operands, origin), strict=True)
+                return type(self)(dict(given)).whole(callee.results, origin)
+            case Invoke(CFunction() as callee, operands, origin):
+                return _call_c(callee, operands, self.all(operands), origin.span)
             case Build(size, index, values):
                 frames = (self.inner([index], [i]) for i in range(self[size]))
                 return self.collect(loop, 0, [frame.all(values) for frame in frames])

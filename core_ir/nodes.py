@@ -23,7 +23,7 @@ from ..lang.numbers import Number
 from ..lang.origin import Origin
 from ..lang.poly import Poly
 from ..lang.primitives import Primitive
-from ..lang.signature import Failure, FlatType, Layout
+from ..lang.signature import Callee, CFunction, Failure, FlatType, Layout
 from ..lang.source import Span
 
 _ids = itertools.count()
@@ -52,6 +52,7 @@ class Node:
         self.id, self.dtype, self.rank, self.operands = next(_ids), dtype, rank, operands
         self.is_total = total and all(operand.is_total for operand in operands)
         self.may_fail = isinstance(self, Check) or any(n.may_fail for n in operands + self.body)
+        self.may_fail |= isinstance(self, Invoke)
         free = _NOTHING.union(*[n.free for n in self.body]).difference(self.binders)
         for operand in operands:
             if not operand.free <= free:
@@ -480,6 +481,36 @@ class While(Loop):
         self.define_loop(self.state, (self.condition, *self.nexts), *self.firsts)
 
 
+@dataclass(eq=False)
+class Procedure(Callee):
+    """A function that is compiled once, and called. Its `results` depend on its `parameters` alone.
+
+    They may call it again, so they are set after it has been made.
+    """
+
+    kinds: list[tuple[DType, int]] = field(default_factory=list)
+    parameters: tuple[Param, ...] = ()
+    results: Nodes = ()
+    derivatives: dict[object, Procedure] = field(default_factory=dict)  # remembered by `autodiff`
+
+
+@node
+class Invoke(Loop):
+    """A call, which needs all its operands. Like a loop it has several results, and may not end."""
+
+    callee: Procedure | CFunction
+    operands: Nodes
+    origin: Origin
+
+    def __post_init__(self) -> None:
+        if isinstance(callee := self.callee, Procedure):
+            self.kinds = callee.kinds
+        else:
+            self.kinds = [(callee.returns, 0)] if callee.returns else []
+            self.kinds += _kinds(tuple(self.operands[k] for k in callee.written))
+        self.define_loop((), (), *self.operands)
+
+
 @node
 class Project(Node):
     loop: Loop
@@ -556,7 +587,10 @@ class Argument:
 
 @dataclass(frozen=True)
 class Function:
-    """`preconditions` run first. They justify the shapes that the signature gives the inputs."""
+    """`preconditions` run first. They justify the shapes that the signature gives the inputs.
+
+    If it is the code of a `procedure`, its caller is compiled code too.
+    """
 
     name: str
     span: Span
@@ -564,6 +598,7 @@ class Function:
     preconditions: Nodes
     flat_types: tuple[FlatType, ...]
     results: Nodes  # one for each flattened parameter, and two for a complex one
+    procedure: Procedure | None = None
 
     @property
     def roots(self) -> Nodes:

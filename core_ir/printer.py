@@ -19,6 +19,7 @@ from .nodes import (
     Histogram,
     Index,
     Input,
+    Invoke,
     Loop,
     Node,
     Op,
@@ -129,6 +130,8 @@ class _Printer:
         raise AssertionError(node)
 
     def loop(self, loop: Loop) -> Sequence[str]:
+        if isinstance(loop, Invoke):
+            return [f"call {loop.callee.name} {self.list(loop.operands)}"]
         head = type(loop).__name__.lower()
         if isinstance(loop, Counted):
             head += f" {self.name(loop.index)} < {self.name(loop.size)}"

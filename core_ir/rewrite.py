@@ -25,6 +25,7 @@ from .nodes import (
     Function,
     Histogram,
     Index,
+    Invoke,
     Loop,
     Monoid,
     Node,
@@ -139,6 +140,9 @@ class Rewrite:
 
     def loop(self, loop: Loop, scope: Bindings) -> Mapping[int, Node]:
         """The copies of a loop's results, by their old positions."""
+        if isinstance(loop, Invoke):
+            operands = self.all(loop.operands, scope)
+            return dict(enumerate(arrays.invoke(loop.callee, operands, loop.origin)))
         live = self.live(loop)
         values: dict[Param, Node] = {}
         inner = Bindings(values, scope)
@@ -249,6 +253,13 @@ class Substitution(Rewrite):
 
 def substitute(nodes: Sequence[Node], values: Mapping[Param, Node]) -> Nodes:
     return tuple(map(Substitution(values), nodes))
+
+
+def transplanted(nodes: Sequence[Node], others: Mapping[Node, Node]) -> Nodes:
+    """Copies, in which some nodes under them are `others`, which stay as they are."""
+    scope = Bindings({})
+    scope.copies.update(others)
+    return Rewrite().all(nodes, scope)
 
 
 def rebuilt(node: Node, operands: Mapping[Node, Node]) -> Node:

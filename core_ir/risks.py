@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import TypeAlias
 
-from .nodes import Check, ForeignCall, Loop, Node, Select, While
+from .nodes import Check, ForeignCall, Invoke, Loop, Node, Select, While
 
 _MOST_VISITS = 4000
 
@@ -39,7 +39,7 @@ def risks(nodes: Sequence[Node]) -> set[tuple[object, Path]]:
             case Check(condition):
                 found.add((condition, path))
                 pending.append((condition, path))
-            case Loop() if isinstance(node, While) or any(map(is_risky, node.body)):
+            case Loop() if isinstance(node, While | Invoke) or any(map(is_risky, node.body)):
                 found.add(visit)
             case _:
                 pending += [(operand, path) for operand in node.operands]

@@ -14,11 +14,13 @@ from .nodes import (
     Function,
     Histogram,
     Index,
+    Invoke,
     Loop,
     Monoid,
     Node,
     Op,
     Polynomial,
+    Procedure,
     Reduce,
     Scan,
     Search,
@@ -85,6 +87,8 @@ def _is_well_typed(node: Node) -> bool:
             return is_placed and _kinds([block]) == _kinds([array])
         case Append(array, rows):
             return array.rank > 0 and _kinds([rows]) == _kinds([array])
+        case Invoke(Procedure(parameters=parameters), operands):
+            return _kinds(parameters) == _kinds(operands)
         case Search(test=test):
             return _are(BOOL, test)
         case FlatMap(keep=keep, values=values, spread=spread):

@@ -1,27 +1,33 @@
 """One request on its way through the pipeline."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from ..backend.abi import Interface
 from ..backend.codegen.cpu import Module
 from ..backend.codegen.functions import Unit
-from ..core_ir import nodes as core
 from ..core_ir import printer as core_printer
 from ..core_ir.fusion.producer_consumer import Absorbed, anchor_rows
+from ..core_ir.nodes import Function, Procedure
 from ..core_ir.passes.ragged import pack_ragged
+from ..core_ir.procedures import CallGraph, as_function, call_graph, callers_first
 from ..core_ir.specialise.entry import specialise
 from ..frontend.printer import show_binding
 from ..lang.diagnostics import option_error
 from ..lang.locks import cached_property
+from ..lang.signature import Callee
 from ..lang.stack import deep
 from ..loop_ir import nodes as loop
 from ..loop_ir import printer as loop_printer
+from ..loop_ir.analysis.queries import every
 from ..loop_ir.lower import lower
 from ..loop_ir.target import GPU_CHUNKING, Target
 from ..tensor_ir import laws
 from ..tensor_ir import nodes as tensor
 from ..tensor_ir import printer as tensor_printer
 from ..tensor_ir.chunking import Chunking
+from ..tensor_ir.copying import copy_of_function
 from ..tensor_ir.lower.entry import place
 from ..tensor_ir.lower.horizontal_fusion import Scheduler
 from .passes import PassManager, verified
@@ -36,7 +42,7 @@ class Kernels:
     function: tensor.Function
     instances: list[laws.LawInstance]
     scheduler: Scheduler
-    fused: core.Function
+    fused: Function
 
 
 class Compilation:
@@ -67,7 +73,7 @@ class Compilation:
         return self.target.tuning.chunking
 
     @cached_property
-    def core(self) -> core.Function:
+    def core(self) -> Function:
         r = self.request
         graph = deep(
             specialise,
@@ -77,16 +83,28 @@ class Compilation:
             r.layouts,
             r.numbers,
             self.PIPELINE.is_chunked,
+            self.PIPELINE.has_procedures,
         )
         return deep(lambda: self.passes.run(SIMPLIFY, verified(specialise, graph)))
 
-    def place(self) -> Kernels:
+    @cached_property
+    def calls(self) -> CallGraph:
+        return deep(call_graph, self.core.roots)
+
+    @cached_property
+    def procedures(self) -> dict[Procedure, Function]:
+        """Those that no recursion leads to come first, each after its callers."""
+        ordered = dict.fromkeys([*callers_first(self.calls), *self.calls])
+        return deep(lambda: {p: self.passes.run(SIMPLIFY, as_function(p)) for p in ordered})
+
+    def place(self, source: Function | None = None) -> Kernels:
         """Anew at each call, since the later passes change Tensor IR in place.
 
         Only placement shows which ragged arrays are stored. It runs again once they are packed.
         """
-        instances, options = laws.mark(self.core), self.request.options
-        graph = self.passes.run(self.PIPELINE.core, self.core)
+        source = source or self.core
+        instances, options = laws.mark(source), self.request.options
+        graph = self.passes.run(self.PIPELINE.core, source)
         while True:
             merges = HORIZONTAL_FUSION not in options.without
             scheduler = Scheduler(options.schedule, merges, self.PIPELINE.writes_directly)
@@ -125,8 +143,29 @@ class Compilation:
         return deep(lambda: self.finish(self.nests(self.tensors, self.passes), self.passes))
 
     @cached_property
+    def procedure_tensors(self) -> list[tensor.Function]:
+        functions = self.procedures.values()
+        return deep(lambda: [self.plan(self.place(f), self.passes) for f in functions])
+
+    def procedure_loops(self, main: loop.Function) -> list[loop.Function]:
+        """A task cannot start tasks, and a recursion would spend its time on deciding not to."""
+        made: list[loop.Function] = []
+        may_use_threads = set[Callee | None](callers_first(self.calls))
+        may_use_threads -= _called_from_tasks(main, is_task=False)
+        for function in map(copy_of_function, self.procedure_tensors):
+            is_alone = function.procedure not in may_use_threads
+            passes = self.manager(*["threads"] * is_alone)
+            passes.remarks = self.passes.remarks
+            made.append(self.finish(self.nests(function, passes), passes))
+            may_use_threads -= _called_from_tasks(made[-1], is_alone)
+        return made
+
+    def module_of(self, main: loop.Function) -> Module:
+        return Module(main, self.SYMBOL, self.target, self.procedure_loops(main))
+
+    @cached_property
     def module(self) -> Unit:
-        return deep(Module, self.loops, self.SYMBOL, self.target)
+        return deep(lambda: self.module_of(self.loops))
 
     @property
     def llvm(self) -> str:
@@ -150,12 +189,23 @@ class Compilation:
             case "hir":
                 return deep(show_binding, self.request.binding)
             case "core":
-                return deep(core_printer.show, self.core)
+                return _shown(core_printer.show, self.core, *self.procedures.values())
             case "tensor":
-                return deep(tensor_printer.show, self.tensors)
+                return _shown(tensor_printer.show, self.tensors, *self.procedure_tensors)
             case "loop":
-                return deep(loop_printer.show, self.loops)
+                return _shown(
+                    loop_printer.show, self.loops, *deep(self.procedure_loops, self.loops)
+                )
         return self.llvm
+
+
+def _shown(show: Callable[[Any], str], *functions: object) -> str:
+    return "\n\n".join(deep(show, function) for function in functions)
+
+
+def _called_from_tasks(function: loop.Function, is_task: bool) -> set[Callee]:
+    code = function.body if is_task else every(loop.Parallel, function.body)
+    return {call.callee for call in every(loop.Invoke, code)}
 
 
 class GridCompilation(Compilation):
@@ -179,4 +229,5 @@ def without_code(request: Request) -> Compilation:
 
 def check(request: Request) -> tensor.Function:
     """Shapes and laws."""
-    return without_code(request).tensors
+    compilation = without_code(request)
+    return [compilation.tensors, *compilation.procedure_tensors][0]

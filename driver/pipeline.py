@@ -105,6 +105,7 @@ class Pipeline:
     code: Sequence[Pass] = ()
     planned: Sequence[Pass] = ()  # on Tensor IR again, after the memory plan
     is_chunked: bool = False
+    has_procedures: bool = False
     writes_directly: bool = False  # a block that reads what it overwrites, which must not run twice
 
 
@@ -177,6 +178,7 @@ CPU = Pipeline(
         Pass(lower_arrays),
         _SAFEPOINTS,
     ],
+    has_procedures=True,
     writes_directly=True,
 )
 
@@ -205,6 +207,7 @@ DASK = replace(
     core=[*_FUSED, *_ROWS, Pass(search_chunks), _SEARCHES, _MEMORY_ORDER, _ROW_UPDATES],
     planned=(),
     is_chunked=True,
+    has_procedures=False,
     writes_directly=False,
 )
 

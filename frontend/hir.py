@@ -243,11 +243,30 @@ class Primitive:
 
 
 @node
+class CArgument:
+    """What C is given: a constant, a size, an `argument`, or memory for a field of the `result`.
+
+    With both, that memory starts as a copy of the argument. An array is always given by address.
+    """
+
+    constant: int | float | None = None
+    size: str | None = None
+    argument: int | None = None
+    axis: int | None = None  # the argument's length along it, in place of the argument
+    result: int | None = None
+    by_address: bool = False
+
+
+@node
 class Foreign:
-    """The whole body of a `foreign import ccall "symbol"`."""
+    """The whole body of a `foreign import ccall "symbol"`.
+
+    One on arrays has `arguments`. A field of its result that none of them names is what C returns.
+    """
 
     span: Span
     symbol: str
+    arguments: tuple[CArgument, ...] | None = None
 
 
 Expr: TypeAlias = (

@@ -59,3 +59,24 @@ class Failure:
 
     def diagnostic(self, values: Sequence[object]) -> Diagnostic:
         return Diagnostic(self.code, self.message(values), self.span, self.hint)
+
+
+@dataclass(eq=False)
+class Callee:
+    """What a call names, in every IR: a procedure of the program, or a C function on arrays.
+
+    One that `calls_c` must be called once, in order, and on the caller's thread.
+    """
+
+    name: str
+    span: Span
+    calls_c: bool = False
+
+
+@dataclass(eq=False)
+class CFunction(Callee):
+    """It gives a number if it `returns` one, and then the arrays at the `written` positions."""
+
+    calls_c: bool = True
+    returns: DType | None = None
+    written: tuple[int, ...] = ()

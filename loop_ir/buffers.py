@@ -140,7 +140,8 @@ def rows_of_one_shape(loop: tensor.Each) -> list[tensor.Extend]:
         s for s in inside if isinstance(s, tensor.Append | tensor.Extend) and s.buffer not in own
     ]
     rows = [s for s in added if isinstance(s, tensor.Extend) and s.is_one_each]
-    calls_out = any(isinstance(s, tensor.Call) and isinstance(s.callee, str) for s in inside)
+    # The first row is made twice, which a recursion would compound.
+    calls_out = any(tensor.calls_c(s) or isinstance(s, tensor.Invoke) for s in inside)
     is_map = not (loop.state or loop.scatters or loop.reductions or calls_out)
     is_long = (loop.size.value or _MANY_ROWS) >= _MANY_ROWS
     return rows if is_map and is_long and len(rows) == len(added) else []

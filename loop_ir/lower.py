@@ -40,12 +40,14 @@ from .nodes import (
     Function,
     Histogram,
     If,
+    Invoke,
     Load,
     Loop,
     Monoid,
     Reduction,
     Release,
     Result,
+    Return,
     Routine,
     Runtime,
     Scan,
@@ -60,6 +62,13 @@ def lower(function: tensor.Function, can_resize: bool) -> Function:
     """A GPU's blocks cannot be resized."""
     lowering = _Lowering(can_resize)
     arguments, results = Var("arguments", None), Var("results", None)
+    if function.procedure:
+        given = [variable for a in function.arguments for variable in (*a.sizes, *a.parts)]
+        lowering.statements(function.body)
+        lowering.emit(Return(lowering.atoms(function.body.results)))
+        head = function.name, arguments, results, lowering.code
+        parameters = lowering.variables(given)
+        return Function(*head, lowering.extents(parameters), function.procedure, parameters)
     lowering.read_arguments(arguments, function.arguments)
     for k, flat_type in enumerate(function.flat_types):
         if flat_type.rank:
@@ -82,9 +91,9 @@ class _Lowering(BufferLowering):
         self.routines: dict[tensor.Routine, Routine] = {}
         self.is_in_map = False
 
-    def extents(self) -> dict[Var, Extent]:
+    def extents(self, parameters: Sequence[Var] = ()) -> dict[Var, Extent]:
         """Not of a delay's arrays, which may never be made."""
-        known = defined_in(self.code) - defined_in(every(Delay, self.code))
+        known = {*parameters, *defined_in(self.code)} - defined_in(every(Delay, self.code))
         dense = (a for a in self.pointers if a.is_dense and not a.alias)
         found = {a: Extent(tensor.elements(a.shape), a.dtype, self.block(a)) for a in dense}
         return {
@@ -113,11 +122,11 @@ class _Lowering(BufferLowering):
             found += [v] if isinstance(v, Var) else [self.pointer(v), self.block(v)]
         return found
 
-    def atoms(self, operands: Sequence[tensor.Operand]) -> list[Atom]:
+    def atoms(self, operands: Sequence[tensor.Operand | Tensor]) -> list[Atom]:
         atoms: list[Atom] = []
         for operand in operands:
             if not isinstance(operand, Given):
-                atoms.append(operand)
+                atoms.append(self.pointer(operand) if isinstance(operand, Tensor) else operand)
                 continue
             block = NULL if operand.how is Transfer.Lend else self.block(operand.tensor.root)
             if operand.how is Transfer.Share:
@@ -152,6 +161,8 @@ class _Lowering(BufferLowering):
             case tensor.Call(result, callee, operands):
                 lowered = callee if isinstance(callee, str) else self.routine(callee)
                 self.emit(Call(result, lowered, operands))
+            case tensor.Invoke(results, called, given):
+                self.emit(Invoke(self.variables(results), called, self.atoms(given)))
             case tensor.Check(condition, failure, report):
                 with self.when(self.compute("not", condition)):
                     self.statements(report)

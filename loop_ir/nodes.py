@@ -9,6 +9,7 @@ of a vector statement stands for that value in every lane.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
@@ -18,7 +19,7 @@ from ..lang.dtypes import INT, DType
 from ..lang.operands import Atom, Size, Var
 from ..lang.origin import Origin
 from ..lang.poly import Poly
-from ..lang.signature import Failure
+from ..lang.signature import Callee, Failure
 from ..tensor_ir.nodes import Each
 
 
@@ -207,6 +208,22 @@ class Runtime(Service):
     operands: tuple[Atom, ...]
     failure: Failure | None = None
     shown: tuple[Atom, ...] = ()
+
+
+@dataclass(eq=False)
+class Invoke(Service):
+    """A call that may use memory. A procedure may also fail, or never end."""
+
+    targets: list[Var]
+    callee: Callee
+    operands: list[Atom]
+
+
+@dataclass(eq=False)
+class Return(Service):
+    """A procedure's last statement."""
+
+    values: list[Atom]
 
 
 # Operators that may be regrouped
@@ -436,6 +453,7 @@ Statement: TypeAlias = (
     Compute | Arithmetic | Assign | Call | Load | Store | CompressStore | AddressOf | Local | Table
     | Allocate | Release | Result | Runtime | Scan | Histogram | If | For | DoWhile | Loop
     | Parallel | Delay | Force | Fail | Safepoint | Launch | Coordinate | Shared | Barrier | Atomic
+    | Invoke | Return
 )  # fmt: skip
 
 
@@ -460,7 +478,8 @@ class Extent:
 class Function:
     """`arguments` and `results` are the addresses of the slots that `backend.abi` describes.
 
-    `extents` knows some of the addresses that are loaded from.
+    `extents` knows some of the addresses that are loaded from. A `procedure` has no slots, but
+    `parameters` and a `Return`.
     """
 
     name: str
@@ -468,3 +487,5 @@ class Function:
     results: Var
     body: Code
     extents: dict[Var, Extent] = field(default_factory=dict)
+    procedure: Callee | None = None
+    parameters: Sequence[Var] = ()

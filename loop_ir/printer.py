@@ -25,6 +25,7 @@ from .nodes import (
     Function,
     Histogram,
     If,
+    Invoke,
     Launch,
     Load,
     Local,
@@ -32,6 +33,7 @@ from .nodes import (
     Parallel,
     Release,
     Result,
+    Return,
     Runtime,
     Safepoint,
     Scan,
@@ -45,8 +47,10 @@ from .nodes import (
 
 def show(function: Function, kernels: Mapping[Launch, str] | None = None) -> str:
     """With the names of its `kernels`, each launch shows as a call of one."""
-    lines = _Printer(kernels or {}).code(function.body)
-    return "\n".join([f"function {function.name}:", *lines])
+    printer, head = _Printer(kernels or {}), f"function {function.name}"
+    if function.procedure:
+        head = f"procedure {function.name}({', '.join(map(printer.typed, function.parameters))})"
+    return "\n".join([f"{head}:", *printer.code(function.body)])
 
 
 class _Printer:
@@ -81,6 +85,12 @@ class _Printer:
             case Call(target, callee, operands):
                 name = f"ccall {callee!r}" if isinstance(callee, str) else callee.name
                 return [f"{self.typed(target)} = {name} {self(*operands)}"]
+            case Invoke(results, called, given):
+                return [
+                    f"{', '.join(map(self.typed, results))} = call {called.name} {self(*given)}"
+                ]
+            case Return(answers):
+                return [f"return {self(*answers)}"]
             case Load(target, address, mask):
                 return [f"{self.typed(target)} = {self.place(address, mask)}"]
             case Store(address, value, _, mask):

@@ -29,7 +29,7 @@ from .nodes import (
 
 
 def verify(function: Function) -> None:
-    _code(function.body, {function.arguments, function.results})
+    _code(function.body, {function.arguments, function.results, *function.parameters})
 
 
 def _code(code: Sequence[Statement], defined: set[Var]) -> None:

@@ -38,6 +38,7 @@ from .nodes import (
     Function,
     Histogram,
     If,
+    Invoke,
     Scan,
     Statement,
     Store,
@@ -111,7 +112,9 @@ def split_loops(function: Function, chunking: Chunking) -> Function:
 
 def _reason_against(split: Split, chunking: Chunking) -> str | None:
     loop, front = split.loop, list(walk(Block(split.front)))
-    work = sum(isinstance(s, Compute) + 8 * isinstance(s, Call | Each | DoWhile) for s in front)
+    work = sum(
+        isinstance(s, Compute) + 8 * isinstance(s, Call | Each | DoWhile | Invoke) for s in front
+    )
     if any(
         isinstance(s, Append | Extend) and s.buffer in written_by(loop) for s in walk(loop.body)
     ):

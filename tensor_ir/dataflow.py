@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ..lang.operands import Var
 from ..lang.poly import Poly
+from ..lang.signature import CFunction
 from .nodes import (
     Append,
     Block,
@@ -14,6 +15,7 @@ from .nodes import (
     Force,
     Given,
     Histogram,
+    Invoke,
     Statement,
     Store,
     Tensor,
@@ -75,6 +77,8 @@ def written(statement: Statement) -> list[Tensor]:
             return [tensor.root for tensor in bins]
         case Append(buffer=buffer) | Extend(buffer=buffer):
             return [buffer]
+        case Invoke(callee=CFunction(written=positions), operands=given):
+            return [x.root for k, x in enumerate(given) if k in positions and isinstance(x, Tensor)]
     return []
 
 

@@ -17,8 +17,11 @@ from .nodes import (
     View,
     When,
     blocks,
+    calls_c,
     operands,
 )
+
+_Pure = Compute | Select | Arithmetic | Call | Load | View | Constant
 
 
 def eliminate_dead_code(function: Function) -> Function:
@@ -30,10 +33,8 @@ def _eliminate(block: Block, read: set[object]) -> None:
     read.update(variables_in(block.results))
     kept = []
     for statement in reversed(block.statements):
-        if isinstance(statement, Compute | Select | Arithmetic | Call | Load | View | Constant):
-            is_foreign = isinstance(statement, Call) and isinstance(statement.callee, str)
-            if statement.result not in read and not is_foreign:
-                continue
+        if isinstance(statement, _Pure) and not (statement.result in read or calls_c(statement)):
+            continue
         if isinstance(statement, Each):
             read.update(value for r in statement.reductions for value in r.values)
         if isinstance(statement, DoWhile):

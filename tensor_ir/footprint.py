@@ -32,6 +32,7 @@ from .nodes import (
     Function,
     Given,
     If,
+    Invoke,
     Operand,
     Release,
     Result,
@@ -162,6 +163,10 @@ class Footprint:
                 self._block(otherwise if self.amount(condition).value == 0 else body)
             case Delay(body):
                 self._block(body)
+            case Invoke(operands=given):
+                for x in given:
+                    if isinstance(x, Given) and x.how is Transfer.Move:
+                        self._release(x.tensor.root)
             case If():
                 self._branch(statement)
             case Each() | DoWhile():

@@ -21,6 +21,7 @@ from .nodes import (
     Function,
     Given,
     If,
+    Invoke,
     Operand,
     Release,
     Statement,
@@ -35,7 +36,9 @@ from .nodes import (
 
 
 def plan_memory(function: Function) -> Function:
-    _Planner().block(function.body, set(), set())
+    parts = (part for argument in function.arguments for part in argument.parts)
+    owned = set(_tensors(parts) if function.procedure else ())
+    _Planner().block(function.body, owned, owned)
     return function
 
 
@@ -43,7 +46,9 @@ def owners(statement: Statement) -> list[Tensor]:
     """The tensors with a share in an arena block that a statement leaves in scope."""
     if isinstance(statement, When | Delay):
         return [tensor for inner in statement.body.statements for tensor in owners(inner)]
-    is_source = isinstance(statement, Allocate | Buffer | CopyOnWrite | If | Each | DoWhile)
+    is_source = isinstance(
+        statement, Allocate | Buffer | CopyOnWrite | If | Each | DoWhile | Invoke
+    )
     return _tensors(definitions(statement)) if is_source else []
 
 
@@ -114,6 +119,8 @@ class _Planner:
             case CopyOnWrite(source=source, copy=copy):
                 self.block(copy, set(), shareable)
                 return self._hand_over([source], dying, set())
+            case Invoke(operands=given):
+                return self._hand_over([x for x in given if isinstance(x, Given)], dying, shareable)
             case Each(state=state, firsts=firsts, body=body) | DoWhile(state, firsts, body):
                 carried = set(_tensors(state))
                 moved = self._hand_over(firsts, dying - self._read_inside(statement), shareable)

@@ -23,7 +23,7 @@ from ..lang.dtypes import DType
 from ..lang.operands import Atom, Size, Var, as_size
 from ..lang.origin import Origin
 from ..lang.primitives import Primitive
-from ..lang.signature import Failure, FlatType, Layout
+from ..lang.signature import Callee, Failure, FlatType, Layout
 from ..lang.source import Span
 
 
@@ -124,6 +124,19 @@ class Call:
     result: Var
     callee: Routine | str
     operands: tuple[Atom, ...]
+
+
+@dataclass(eq=False)
+class Invoke:
+    """A call with dense arrays. A procedure takes them as a loop takes its first state.
+
+    The sizes of each array come before it. A C function has none, and only borrows its arrays.
+    """
+
+    results: list[Variable]
+    callee: Callee
+    operands: list[Operand | Tensor]
+    origin: Origin
 
 
 @dataclass(eq=False)
@@ -355,7 +368,7 @@ class DoWhile:
 Statement: TypeAlias = (
     Compute | Select | Arithmetic | Call | Check | Load | Store | View | Constant | Allocate
     | Result | Buffer | Append | Extend | CopyOnWrite | Release | If | When | Delay | Force | Each
-    | DoWhile | Scan | Histogram
+    | DoWhile | Scan | Histogram | Invoke
 )  # fmt: skip
 S = TypeVar("S", bound=Statement)
 
@@ -373,13 +386,17 @@ class Argument:
 
 @dataclass(eq=False)
 class Function:
-    """The body's results are the scalar results. It stores the others in `Result` tensors."""
+    """The body's results are the scalar results. It stores the others in `Result` tensors.
+
+    A `procedure` owns its arguments, and gives all its results as a branch does.
+    """
 
     name: str
     arguments: list[Argument]
     flat_types: tuple[FlatType, ...]
     result_axes: tuple[tuple[int, ...] | None, ...]
     body: Block
+    procedure: Callee | None = None
 
 
 def monoids(statement: Statement) -> list[Monoid]:
@@ -424,7 +441,7 @@ def definitions(statement: Statement) -> list[Variable]:
     match statement:
         case Each(reductions=reductions, state=state):
             return [*(var for reduction in reductions for var in reduction.results), *state]
-        case If(results=variables) | DoWhile(state=variables):
+        case If(results=variables) | DoWhile(state=variables) | Invoke(results=variables):
             return variables
         case When(body=body) | Delay(body=body):
             return [variable for inner in body.statements for variable in definitions(inner)]
@@ -442,6 +459,8 @@ def operands(statement: Statement) -> list[Operand | Tensor | Size]:
     match statement:
         case Compute(operands=atoms) | Call(operands=atoms):
             return [*atoms]
+        case Invoke(operands=given):
+            return [*given]
         case Select(_, condition, then, otherwise):
             return [condition, then, otherwise]
         case Arithmetic(value=value):
@@ -475,6 +494,12 @@ def operands(statement: Statement) -> list[Operand | Tensor | Size]:
         case DoWhile(firsts=firsts):
             return [*firsts]
     return []
+
+
+def calls_c(statement: Statement) -> bool:
+    if isinstance(statement, Invoke):
+        return statement.callee.calls_c
+    return isinstance(statement, Call) and isinstance(statement.callee, str)
 
 
 def value_of(operand: Operand | Tensor) -> Value:

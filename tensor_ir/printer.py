@@ -23,6 +23,7 @@ from .nodes import (
     Given,
     Histogram,
     If,
+    Invoke,
     Load,
     Monoid,
     Operand,
@@ -81,6 +82,8 @@ class _Printer:
             case Call(result, callee, operands):
                 name = f"ccall {callee!r}" if isinstance(callee, str) else callee.name
                 return [f"{self(result)} = {name} {self(*operands)}"]
+            case Invoke(results, callee, given):
+                return [f"{self(*results)} = call {callee.name} {self(*given)}"]
             case Check(condition, failure):
                 return [f"check {self(condition)} else {failure.code}"]
             case Load(result, tensor, offset):

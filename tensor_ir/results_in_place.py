@@ -27,7 +27,7 @@ from .nodes import (
     operands,
     walk,
 )
-from .uniqueness import sources_of
+from .uniqueness import given_to_calls, sources_of
 
 
 def make_results_in_place(function: Function) -> Function:
@@ -75,6 +75,7 @@ def _allocation(array: Tensor, body: Block) -> tuple[list[Statement], Allocate] 
     elsewhere = [x for variable, own in sources.items() if variable not in family for x in own]
     changes = (s for s in statements if isinstance(s, CopyOnWrite))
     elsewhere += [s.source for s in changes if s.result not in family]
+    elsewhere += given_to_calls(statements)
     owners = (x for x in elsewhere if isinstance(x, Given) and x.how is not Transfer.Lend)
     firsts = family - sources.keys()
     if len(firsts) != 1 or any(x.tensor.root in family for x in owners):

@@ -26,7 +26,6 @@ from .dataflow import defined_in, free_in, variables_in, written, written_by
 from .nodes import (
     Arithmetic,
     Block,
-    Call,
     Compute,
     Each,
     Histogram,
@@ -41,6 +40,7 @@ from .nodes import (
     Value,
     Variable,
     atom_of,
+    calls_c,
     definitions,
     every,
     operand_of,
@@ -89,7 +89,7 @@ class Split:
         loop, scanned = self.loop, {v for scan in self.scans for v in scan.state}
         if not (loop.state or loop.scatters):
             return None
-        if any(isinstance(s, Call) and isinstance(s.callee, str) for s in walk(loop.body)):
+        if any(map(calls_c, walk(loop.body))):
             return "it calls a C function"
         if loop.scatters:
             return None if self.histograms else "its updates have no operator on single elements"

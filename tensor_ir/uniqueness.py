@@ -15,6 +15,7 @@ from .nodes import (
     Function,
     Given,
     If,
+    Invoke,
     Operand,
     Statement,
     Tensor,
@@ -29,6 +30,7 @@ def prove_uniqueness(function: Function) -> Function:
     sources = sources_of(statements)
     moves = [given for operands in sources.values() for given in operands]
     moves += [s.source for s in statements if isinstance(s, CopyOnWrite)]
+    moves += given_to_calls(statements)
     shared = {x.tensor.root for x in moves if isinstance(x, Given) and x.how is Transfer.Share}
     new = {s.result for s in statements if isinstance(s, Allocate | Buffer | CopyOnWrite)}
     unique = (new | {v for v in sources if isinstance(v, Tensor)}) - shared
@@ -58,3 +60,8 @@ def sources_of(statements: Sequence[Statement]) -> dict[Variable, list[Operand]]
             steps = zip(s.firsts, s.body.results, strict=True)
             sources.update(zip(s.state, map(list, steps), strict=True))
     return sources
+
+
+def given_to_calls(statements: Sequence[Statement]) -> list[Given]:
+    calls = (s for s in statements if isinstance(s, Invoke))
+    return [x for call in calls for x in call.operands if isinstance(x, Given)]

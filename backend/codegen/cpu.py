@@ -6,15 +6,25 @@ from pathlib import Path
 
 from ...lang.dtypes import INT, DType
 from ...lang.operands import Const, Var
-from ...loop_ir.analysis.queries import defined_in, every, free_in, outer_delays, walk_usual
+from ...loop_ir.analysis.queries import (
+    calls_c,
+    contains,
+    defined_in,
+    every,
+    free_in,
+    outer_delays,
+    walk_usual,
+)
 from ...loop_ir.builder import no_room_for
 from ...loop_ir.nodes import (
     DoWhile,
     For,
     Function,
     If,
+    Invoke,
     Local,
     Parallel,
+    Return,
     Runtime,
     Safepoint,
     Statement,
@@ -25,23 +35,35 @@ from ...loop_ir.target import Target
 from .. import abi
 from .blocks import type_of
 from .frames import frame_of
-from .functions import Body, Unit
-from .instructions import I32, I64, POINTER, Value, constant
+from .functions import Unit
+from .instructions import I32, I64, POINTER, Type, Value, constant
+from .procedures import Calling, support_for_calls
 
 _LONGEST_FOR_O2 = 6000  # lines
-_CONTEXT = Value(POINTER, "%context")
 _STACK_FRAME_BYTES = 8192 + 512  # the partial results of two reductions, and some sizes
 
 
 class Module(Unit):
     """The LLVM text of one compiled function, and what its caller must know of it."""
 
-    def __init__(self, function: Function, symbol: str, target: Target) -> None:
-        super().__init__(function.body, target)
+    def __init__(
+        self, function: Function, symbol: str, target: Target, procedures: Sequence[Function] = ()
+    ) -> None:
+        code = [statement for each in (function, *procedures) for statement in each.body]
+        super().__init__(code, target)
+        callees = {p.procedure: p for p in procedures if p.procedure}
+        self.procedures = {callee: f"@procedure.{k}" for k, callee in enumerate(callees)}
+        parts = [_CpuBody(self).main(function, symbol)]
+        for callee, procedure in callees.items():
+            results = [*map(type_of, every(Return, procedure.body)[0].values)]
+            parts.append(_CpuBody(self).procedure(self.procedures[callee], procedure, results))
+            parts.append(
+                _CpuBody(self).deeper(callee, procedure.parameters, results, calls_c(code))
+            )
         support = Path(__file__).with_name("cpu.ll").read_text(encoding="utf-8")
-        main = _CpuBody(self).main(function, symbol)
-        self.text = self.joined(main, abi.RUNTIME_DECLARATIONS, support)
-        is_worth_it = _updates_in_order(function.body) and self.text.count("\n") < _LONGEST_FOR_O2
+        types = [support_for_calls()] if procedures else []
+        self.text = "\n".join([*types, self.joined(*parts, abi.RUNTIME_DECLARATIONS, support)])
+        is_worth_it = _updates_in_order(code) and self.text.count("\n") < _LONGEST_FOR_O2
         self.speed_level = 2 if is_worth_it else 0
 
 
@@ -68,7 +90,7 @@ def _stores_numbers(code: Sequence[Statement]) -> bool:
     return any(map(does, code)) and not any(dtype.is_float for dtype in vectors)
 
 
-class _CpuBody(Body):
+class _CpuBody(Calling):
     """A task's `outer` delays are those that only its caller can run."""
 
     def __init__(self, module: Unit, outer: Sequence[Var] = ()) -> None:
@@ -78,18 +100,33 @@ class _CpuBody(Body):
         self.offsets: dict[Var, int] = {}
         self.record = Value(POINTER, "null")  # what a task captures, for each task in turn
 
+    def main(self, function: Function, symbol: str) -> str:
+        if self.module.procedures:
+            self.write(self.turn, turn := self.room("i64"))
+            self.store(constant(0, I64), turn, 1, None)
+        return super().main(function, symbol)
+
+    def procedure(self, name: str, function: Function, results: Sequence[Type]) -> str:
+        head = self.begin_procedure(name, function.parameters, results)
+        self.write(self.turn, self.turn_of_caller())
+        self.whole(function.body)
+        return self.finish(head, f"{self.answer} poison")
+
     def whole(self, code: Sequence[Statement]) -> None:
         """A frame that is too large for a small stack is a block of the arena."""
         frame = frame_of(code)
         self.offsets = frame.offsets
         if tasks := [parallel.task for parallel in every(Parallel, code)]:
-            self.record = self.room(f"[{max(len(free_in(task)) for task in tasks)} x i64]")
+            self.record = self.room(f"[{max(len(free_in(task)) for task in tasks) + 1} x i64]")
         if frame.bytes > _STACK_FRAME_BYTES:
             failure = no_room_for("a kernel's partial results")
             request = Runtime(self.frame, "allocate", (Const(frame.bytes, INT),), failure)
-            code = [request, *code, Runtime(None, "release", (self.frame,))]
+            end = len(code) - bool(self.answer)  # a procedure's last statement returns
+            code = [request, *code[:end], Runtime(None, "release", (self.frame,)), *code[end:]]
         elif frame.offsets:
             self.write(self.frame, self.room(f"[{frame.bytes} x i8]", abi.ALIGNMENT))
+        if self.module.procedures and not self.answer and contains(code, Invoke):
+            self.begin_calls()
         super().whole(code)
 
     def statement(self, statement: Statement) -> None:
@@ -109,10 +146,10 @@ class _CpuBody(Body):
                 super().statement(statement)
 
     def record_failure(self, *record: Value) -> None:
-        self.call(None, "@arr_fail", _CONTEXT, *record)
+        self.call(None, "@arr_fail", self.context, *record)
 
     def poll(self) -> Value:
-        return self.value(I32, f"call preserve_mostcc i32 @arr.poll({_CONTEXT})")
+        return self.value(I32, f"call preserve_mostcc i32 @arr.poll({self.context})")
 
     def force(self, done: Var) -> None:
         if done in self.outer:
@@ -124,7 +161,7 @@ class _CpuBody(Body):
         type_ = type_of(call.target) if call.target else None
         operands = [*map(self.read, call.operands)]
         if call.service in ("allocate", "resize", "result", "release"):
-            result = self.call(type_, f"@arr_{call.service}", _CONTEXT, *operands)
+            result = self.call(type_, f"@arr_{call.service}", self.context, *operands)
         elif call.service == "threads":
             result = self.external(type_, "@arr_threads")
         else:
@@ -135,14 +172,17 @@ class _CpuBody(Body):
         """A task that needs a delay from outside it stops. The delay runs, and the task again."""
         own, delays = defined_in([parallel]), outer_delays(parallel.task)
         captured = [var for var in free_in(parallel.task) if var not in own]
-        text = partial(_CpuBody(self.module, delays).task, parallel, captured)
+        captured += [self.turn] * bool(self.module.procedures and contains(parallel.task, Invoke))
+        body = _CpuBody(self.module, delays)
+        body.turn = self.turn
+        text = partial(body.task, parallel, captured)
         task = Value(POINTER, self.module.define("task", text))
         record, (launch,) = self.record, self.labels(1)
         self.fall_into(launch)
         for k, var in enumerate(captured):
             self.store(self.read(var), self.word(record, k), 1, None)
         chunks, nanoseconds = self.read(parallel.chunks), self.read(parallel.nanoseconds)
-        status = self.call(I32, "@arr_parallel", _CONTEXT, task, record, chunks, nanoseconds)
+        status = self.call(I32, "@arr_parallel", self.context, task, record, chunks, nanoseconds)
         for k, done in enumerate(delays):
             supply, after = self.labels(2)
             is_needed = self.operate("eq", status, constant(abi.NEEDS_VALUE + k, I32))

@@ -13,7 +13,7 @@ from pathlib import Path
 from ...lang.diagnostics import CompilerBug
 from ...lang.dtypes import INT, DType
 from ...lang.operands import Var, as_size
-from ...lang.signature import Failure
+from ...lang.signature import Callee, Failure
 from ...loop_ir.analysis.queries import every, walk_usual
 from ...loop_ir.nodes import (
     NULL,
@@ -46,7 +46,8 @@ from .blocks import type_of
 from .instructions import I1, I32, I64, POINTER, Type, Value, constant, quoted
 from .masks import Masks
 
-_WORK_BETWEEN_POLLS = 1 << 15
+WORK_BETWEEN_POLLS = 1 << 15
+_LONGEST_INLINED = 300  # statements
 
 
 class Unit:
@@ -61,6 +62,7 @@ class Unit:
         self.declarations: dict[str, str] = {}
         self.definitions: list[str] = []
         self.routines: dict[Routine, str] = {}
+        self.procedures: dict[Callee, str] = {}
         self.calls = Counter(s.callee for s in every(Call, code))
         self.rare = self.calls.keys() - {s.callee for s in walk_usual(code) if isinstance(s, Call)}
         self.failures: dict[Failure, int] = {}
@@ -89,6 +91,7 @@ class Unit:
             body.code(routine.body)
             result = body.read(routine.result)
             is_inlined = self.calls[routine] <= self.inlined_calls and routine not in self.rare
+            is_inlined &= len(routine.body) <= _LONGEST_INLINED
             inline = "alwaysinline" if is_inlined else "noinline"
             listed = ", ".join(map(str, parameters))
             return body.finish(f"internal {result.type} {name}({listed}) {inline}", result)
@@ -108,7 +111,7 @@ class Body(Masks):
         self.delays: list[Callable[[], None]] = []
         self.spare: Value | None = None
         self.budget = Var("budget", INT)
-        self.write(self.budget, constant(_WORK_BETWEEN_POLLS, I64))
+        self.write(self.budget, constant(WORK_BETWEEN_POLLS, I64))
 
     def main(self, function: Function, symbol: str) -> str:
         """The definition that `backend.abi` describes."""
@@ -118,7 +121,7 @@ class Body(Masks):
         head = f"i32 @{symbol}(ptr %context, ptr %arguments, ptr %results)"
         return self.finish(head, constant(abi.OK, I32))
 
-    def finish(self, head: str, result: Value | None) -> str:
+    def finish(self, head: str, result: Value | str | None) -> str:
         self.do(f"ret {result or 'void'}")
         for end_of_delay in self.delays:
             end_of_delay()
@@ -149,7 +152,7 @@ class Body(Masks):
                 self.write(target, self.call(type_of(target), name, *arguments))
             case Call(target, symbol, operands):
                 arguments = [self.read(operand) for operand in operands]
-                self.write(target, self._foreign(type_of(target), str(symbol), arguments))
+                self.write(target, self.foreign(type_of(target), str(symbol), arguments))
             case Load(target, address, mask):
                 type_, place = type_of(target), self.address(address, target)
                 if statement.prefetch and place.type.lanes == 1:
@@ -190,13 +193,11 @@ class Body(Masks):
             case Fail(failure, values):
                 self.fail(abi.FAILED, failure, [*map(self.read, values)])
             case Safepoint(work):
-                left = self.operate("sub", self.read(self.budget), self.read(work))
-                self.write(self.budget, left)
-                self.rarely(self.operate("lt", left, constant(0, I64)), self._poll)
+                self.count_work(self.read(work))
             case _:
                 raise CompilerBug(f"a {type(statement).__name__} is out of place")
 
-    def _foreign(self, type_: Type, symbol: str, arguments: Sequence[Value]) -> Value:
+    def foreign(self, type_: Type, symbol: str, arguments: Sequence[Value]) -> Value:
         """C widens small integers in the caller. The symbol is declared once, without a type."""
         name = "@" + quoted(symbol.encode())
         self.module.foreign_symbols[symbol] = None
@@ -286,8 +287,13 @@ class Body(Masks):
     def record_failure(self, *record: Value) -> None:
         raise CompilerBug("an elementary function can fail")
 
+    def count_work(self, work: Value) -> None:
+        left = self.operate("sub", self.read(self.budget), work)
+        self.write(self.budget, left)
+        self.rarely(self.operate("lt", left, constant(0, I64)), self._poll)
+
     def _poll(self) -> None:
-        self.write(self.budget, constant(_WORK_BETWEEN_POLLS, I64))
+        self.write(self.budget, constant(WORK_BETWEEN_POLLS, I64))
         self.leave_unless_ok(self.poll())
 
     def poll(self) -> Value:

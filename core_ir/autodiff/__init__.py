@@ -13,6 +13,7 @@ reuse.py           what the way back through a map loads from the way there
 residuals.py       what a fold stores for the way back
 checkpoints.py     a long fold keeps only some of its states
 failures.py        the checks of a function whose value is not needed
+calls.py           a call of a procedure becomes a call of its derivative
 erasure.py         takes the marks away at the end
 patching.py        copies of only a part of a graph
 """

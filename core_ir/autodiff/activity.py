@@ -3,7 +3,10 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
+from ...lang.diagnostics import compile_error
 from ...lang.dtypes import BOOL
+from ...lang.signature import CFunction
+from ...lang.source import Span
 from ..nodes import (
     After,
     ArrayLiteral,
@@ -16,11 +19,13 @@ from ..nodes import (
     ForeignCall,
     Histogram,
     Index,
+    Invoke,
     Loop,
     Monoid,
     Node,
     Op,
     Polynomial,
+    Procedure,
     Project,
     Proxy,
     Reduce,
@@ -41,7 +46,7 @@ def active_nodes(variables: Collection[Node], results: Sequence[Node]) -> set[No
     return _between(variables, results, lambda node: _sources(node) if node.dtype.is_float else ())
 
 
-def goes_through_bits(variables: Collection[Node], results: Sequence[Node]) -> bool:
+def _goes_through_bits(variables: Collection[Node], results: Sequence[Node]) -> bool:
     """Whether a result depends on a variable by way of an integer that has its bits."""
 
     def sources(node: Node) -> Sequence[Node]:
@@ -52,6 +57,25 @@ def goes_through_bits(variables: Collection[Node], results: Sequence[Node]) -> b
         return [x for x in _sources(node) if x.dtype.is_float == node.dtype.is_float]
 
     return any(not node.dtype.is_float for node in _between(variables, results, sources))
+
+
+def refuse_what_has_no_derivative(
+    variables: Collection[Node], results: Sequence[Node], active: Collection[Node], span: Span
+) -> None:
+    hint = "give it one with `customJvp`, or say that it has none with `stopGradient`"
+    for node in sorted(active, key=by_id):
+        call = node.loop if isinstance(node, Project) else node
+        callee = call.callee if isinstance(call, Invoke) else None
+        name = call.symbol if isinstance(call, ForeignCall) else None
+        if name := callee.name if isinstance(callee, CFunction) else name:
+            message = f"the C function `{name}` has no derivative"
+            raise compile_error("NoDerivative", message, span, hint)
+        if isinstance(callee, Procedure) and not callee.results:
+            message = f"`{callee.name}` cannot take a derivative of its own recursive call"
+            raise compile_error("NoDerivative", message, span, hint)
+    if _goes_through_bits(variables, results):
+        message = "a number that is made from the bits of another has no derivative"
+        raise compile_error("NoDerivative", message, span, hint)
 
 
 def _between(
@@ -103,6 +127,8 @@ def _of_result(loop: Loop, k: int) -> Sequence[Node]:
             return values[k : k + 1]
         case Search():
             return ()
+        case Invoke():
+            return loop.operands if loop.kinds[k][0].is_float else ()
         case Reduce(values=values, monoid=monoid):
             return values[k], monoid.combined[k], monoid.units[k]
         case Histogram(values=values, monoid=monoid, firsts=firsts):

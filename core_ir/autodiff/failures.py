@@ -14,6 +14,7 @@ from ..nodes import (
     Custom,
     FlatMap,
     Histogram,
+    Invoke,
     Loop,
     Node,
     Nodes,
@@ -167,6 +168,8 @@ class Failures:
     def _loop(self, result: Node, loop: Loop) -> list[Guarded]:
         """A check that needs the loop's state needs the loop."""
         before = self._all(loop.operands)
+        if isinstance(loop, Invoke):
+            return [*before, ((), result)]
         if not isinstance(loop, Counted) or isinstance(loop, Search):
             return [*before, ((), result)] if self._all(loop.body) else before
         inside = self._all(loop.body)

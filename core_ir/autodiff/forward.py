@@ -20,6 +20,7 @@ from ..nodes import (
     Fold,
     Histogram,
     Index,
+    Invoke,
     Loop,
     Node,
     Nodes,
@@ -35,6 +36,7 @@ from ..nodes import (
 from ..simplify import arrays, build
 from ..simplify.monoids import by_primitives
 from .activity import active_results, operators
+from .calls import Trace, change_kinds, changing, derived
 from .patching import Redirection
 from .slopes import as_change_of, plus, scale, slopes, ties, total, zero, zeros
 
@@ -47,6 +49,23 @@ def tangents(
     changes = tuple(map(forward.tangent, results))
     shared = Redirection(results + changes, forward.joint)
     return tuple(map(shared, results)), tuple(map(shared, changes))
+
+
+def pushed_forward(
+    call: Invoke, positions: tuple[int, ...], steps: Sequence[Node], origin: Origin
+) -> tuple[Nodes, dict[int, Node]]:
+    """A call's results, and the changes of its floats when some operands change by `steps`."""
+
+    def forwards(trace: Trace) -> Nodes:
+        seeds = dict(zip(trace.variables, trace.seeds, strict=True))
+        results, changes = tangents(seeds, trace.results, trace.active, origin)
+        return *results, *(changes[k] for k in floats)
+
+    floats = [k for k, (dtype, _) in enumerate(call.kinds) if dtype.is_float]
+    kinds = call.kinds + change_kinds(arrays.results(call))
+    callee = derived(call, positions, change_kinds(steps), kinds, forwards, origin)
+    both, count = arrays.invoke(callee, (*call.operands, *steps), call.origin), len(call.kinds)
+    return both[:count], dict(zip(floats, both[count:], strict=True))
 
 
 class _Forward:
@@ -91,6 +110,11 @@ class _Forward:
     def _loop(self, loop: Loop, live: list[int]) -> Nodes:
         if isinstance(loop, Fold):
             return self._fold(loop, live)
+        if isinstance(loop, Invoke):
+            positions = changing(loop, self.active)
+            steps = [self.tangent(loop.operands[k]) for k in positions]
+            self.joint[loop], changes = pushed_forward(loop, positions, steps, self.origin)
+            return tuple(changes[k] for k in live)
         assert isinstance(loop, Build | FlatMap | Reduce | Histogram)
         values = tuple(self.tangent(loop.values[k]) for k in live)
         match loop:

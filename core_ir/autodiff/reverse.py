@@ -7,7 +7,7 @@ swept once, for its own index. A map computes it again on the way back, and a fo
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 from heapq import heappop, heappush
 from typing import NamedTuple
 
@@ -24,6 +24,7 @@ from ..nodes import (
     Fold,
     Histogram,
     Index,
+    Invoke,
     Loop,
     Node,
     Nodes,
@@ -42,12 +43,25 @@ from ..rewrite import substitute
 from ..simplify import arrays, build, loops
 from ..simplify.build import op
 from .activity import active_results, operators
+from .calls import Trace, change_kinds, changing, derived
 from .contributions import Contribution, where_needed
 from .failures import Failures
+from .forward import pushed_forward
 from .patching import Exchange, Redirection
 from .residuals import Residuals, updated_in_place
 from .reuse import from_results
-from .slopes import as_change_of, plus, scale, slopes, ties, total, zero, zeros
+from .slopes import (
+    as_change_of,
+    change_type,
+    inner_product,
+    plus,
+    scale,
+    slopes,
+    ties,
+    total,
+    zero,
+    zeros,
+)
 from .steps import either, is_index, size_of
 from .tapes import Entry, Exit
 from .transposition import Transposer
@@ -204,6 +218,8 @@ class _Reverse(Transposer):
         parts = {k: own for k, result in enumerate(results) if (own := _for(result, entries))}
         if isinstance(loop, Fold):
             return self._fold(loop, parts, taped)
+        if isinstance(loop, Invoke):
+            return self._call(loop, parts)
         assert isinstance(loop, Build | Reduce | FlatMap | Histogram)
         seeds: list[Entry] = []
         direct: list[Entry] = []
@@ -237,6 +253,36 @@ class _Reverse(Transposer):
         tapes = arrays.results(Build(loop.size, loop.index, rows, self.origins.tapes))
         totals = self._totals(loop.index, exit_.terms) if exit_.sums else ()
         return direct + exit_.entries([arrays.index(tape, loop.index) for tape in tapes], totals)
+
+    def _call(self, call: Invoke, parts: Mapping[int, list[Contribution]]) -> list[Entry]:
+        """The way back makes the inner calls again, so for numbers it is quicker to go forwards."""
+        positions, results = changing(call, self.active), arrays.results(call)
+        operands, origins = [call.operands[k] for k in positions], self.origins
+        floats = [k for k, result in enumerate(results) if result.dtype.is_float]
+        seeds = [self.dense(results[k], parts.get(k, ())) for k in floats]
+
+        def by_one(x: Node, k: int) -> Node:
+            step = build.const(1, change_type(x.dtype))
+            changes = pushed_forward(call, (k,), [step], self.origin)[1]
+            terms = (
+                inner_product(seed, changes[j], self.origin)
+                for j, seed in zip(floats, seeds, strict=True)
+                if j in parts
+            )
+            return reduce(partial(op, "add"), (as_change_of(x, term) for term in terms))
+
+        def backwards(trace: Trace) -> Nodes:
+            own = tuple(trace.results[k] for k in floats)
+            failures = Failures(trace.results, trace.since, self.origin)
+            return adjoints(trace.variables, own, trace.seeds, trace.active, origins, failures)[1]
+
+        if not any(x.rank for x in operands):
+            return [_whole(x, by_one(x, k)) for x, k in zip(operands, positions, strict=True)]
+        kinds = change_kinds(seeds), change_kinds(operands)
+        callee = derived(call, positions, *kinds, backwards, self.origin)
+        return [
+            *map(_whole, operands, arrays.invoke(callee, (*call.operands, *seeds), call.origin))
+        ]
 
     def _totals(self, index: Param, terms: Nodes) -> Nodes:
         """Rows that come from recurrences are made a block at a time, and so side by side."""

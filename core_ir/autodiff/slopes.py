@@ -144,6 +144,15 @@ def plus(a: Node, b: Node, origin: Origin) -> Node:
     )
 
 
+def inner_product(change: Node, slopes: Node, origin: Origin) -> Node:
+    """Of one shape."""
+    if not change.rank:
+        return scale(change, slopes)
+    i = arrays.loop_index(arrays.size(change))
+    term = inner_product(arrays.index(change, i), arrays.index(slopes, i), origin)
+    return total(i, (term,), origin)[0]
+
+
 def ties(loop: Reduce, k: int, origin: Origin) -> tuple[Node, Node]:
     """For an extreme: whether an element is it, and the share of each that is."""
     result = arrays.project(loop, k)

@@ -3,6 +3,7 @@
     next = build i < n + 1: if i < n then s[i] else y       becomes       next = s with [y] last
 
 The state may pass through branches, updates, inner loops and views such as `tail` on the way.
+So it is with what a call gives, as in `x : go xs`.
 """
 
 from collections.abc import Iterable
@@ -18,6 +19,7 @@ from ..nodes import (
     Fold,
     Function,
     Index,
+    Invoke,
     Loop,
     Node,
     Nodes,
@@ -42,22 +44,27 @@ _FEW_ROWS = 4  # which are written one by one
 
 
 def find_appends(function: Function) -> Function:
-    found = appends_among(reachable(function.roots))
+    found = appends_among(reachable(function.roots), function.results if function.procedure else ())
     for join in found:
         remarks.applied(join.origin, "it adds to its array in place")
     results = {join: dict(enumerate(appends)) for join, appends in found.items()}
     return Replace(results).function(function) if found else function
 
 
-def appends_among(nodes: Iterable[Node]) -> dict[Loop, Nodes]:
-    """The joins in the steps of these loops, each with what can replace its results."""
+def appends_among(nodes: Iterable[Node], results: Nodes = ()) -> dict[Loop, Nodes]:
+    """The joins in these loops' steps and in the `results`, with what can replace each."""
     found: dict[Loop, Nodes] = {}
-    for loop in nodes:
-        for following in loop.nexts if isinstance(loop, Fold | While) else ():
-            for join in _joins(following):
-                if join not in found and (appends := _as_appends(join)):
-                    found[join] = tuple(appends)
+    steps = (step for loop in nodes if isinstance(loop, Fold | While) for step in loop.nexts)
+    for following in (*steps, *results):
+        for join in _joins(following):
+            if join not in found and (appends := _as_appends(join)):
+                found[join] = tuple(appends)
     return found
+
+
+def _is_passed_along(array: Node) -> bool:
+    is_result = isinstance(array, Project) and isinstance(array.loop, Invoke)
+    return is_result or isinstance(array, Param)
 
 
 def _parts(join: Node, position: int) -> tuple[Node, Node, Node] | None:
@@ -140,7 +147,7 @@ def _as_append(join: Build, position: int, at_front: bool) -> Node | None:
         is_split = test is op("lt", i, middle) or (middle is ONE and test is op("eq", i, ZERO))
         if not (is_split and _has_length(array, length)):
             continue
-        states = {node for node in _history(array) if isinstance(node, Param)}
+        states = set(filter(_is_passed_along, _history(array)))
         other = _whole(new, i)
         is_counted = at_most(ZERO, count) or (other and _has_length(other, count))
         if states and is_counted and not (other and states & _history(other)):

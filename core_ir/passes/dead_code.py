@@ -11,6 +11,7 @@ from ..nodes import (
     Fold,
     Function,
     Histogram,
+    Invoke,
     Loop,
     Node,
     Nodes,
@@ -60,6 +61,9 @@ def _live_results(roots: Nodes) -> dict[Loop, set[int]]:
             case Search():
                 live[loop] |= {0, 1}  # neither costs anything beside the other
                 pending.extend([loop.size, loop.test])
+            case Invoke():
+                live[loop].update(range(len(loop.kinds)))
+                pending.extend(loop.operands)
             case Reduce():
                 pending.extend([loop.size, loop.values[k]])
             case Histogram():

@@ -27,6 +27,7 @@ from ..nodes import (
     Function,
     Histogram,
     Index,
+    Invoke,
     Loop,
     Node,
     Param,
@@ -67,8 +68,8 @@ def pack_ragged(function: Function, stored: Collection[Origin]) -> Function | No
 
 
 def _ragged(loop: Loop, uses: Uses) -> list[Project]:
-    if isinstance(loop, Histogram):
-        return []  # its bins are one rectangle
+    if isinstance(loop, Histogram | Invoke):
+        return []  # each of its results is one rectangle
     results = (result for result in uses.users[loop] if isinstance(result, Project))
     return [array for array in results if array.rank > 1 and _depth(array)]
 

@@ -178,7 +178,7 @@ def _in_blocks(loop: Search, wants_index: bool, blocks: _Blocks) -> Nodes | None
     start, since, fuel, is_found = Param(INT), Param(INT), Param(INT), Param(BOOL)
     attempt = _attempt(loop, fuel)
     if attempt.is_safe is FALSE:
-        remarks.missed(loop.origin, "it tests one by one, since its test makes an array or calls C")
+        remarks.missed(loop.origin, "it tests one by one, since its test makes an array or a call")
         return None
     written = set(reachable((loop.test,)))
     own = sum(loop.index in node.free for node in written)

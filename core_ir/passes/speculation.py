@@ -6,7 +6,7 @@ without checks, which is the node's wherever that test holds.
     after (check i < n) a[i] > 0           is_safe = i < n;  value = a[i] > 0
 
 A loop that may not end, or whose length the data gives, is safe for as long as its `fuel` lasts.
-What cannot be judged is never safe: a call of C, or the making of an array that may fail.
+What cannot be judged is never safe: a call, or the making of an array that may fail.
 """
 
 from collections.abc import Container, Iterable, Sequence
@@ -24,6 +24,7 @@ from ..nodes import (
     Fold,
     ForeignCall,
     Index,
+    Invoke,
     Loop,
     Monoid,
     Node,
@@ -65,9 +66,8 @@ class Speculation:
             return False
         is_long = isinstance(node, Counted) and not node.size.free <= self.outer
         is_slow = bool(self.fuel) and (is_long or isinstance(node, While | ForeignCall))
-        return (
-            is_slow or isinstance(node, Check) or any(map(self.is_risky, node.operands + node.body))
-        )
+        can_fail = isinstance(node, Check | Invoke)
+        return is_slow or can_fail or any(map(self.is_risky, node.operands + node.body))
 
     def _all(self, nodes: Sequence[Node]) -> tuple[Node, Nodes]:
         attempts = [*map(self.attempt, nodes)]

@@ -12,7 +12,7 @@ import numpy as np
 from ...lang import numbers
 from ...lang.dtypes import BOOL, INT, DType
 from ...lang.origin import Origin
-from ...lang.signature import Failure
+from ...lang.signature import CFunction, Failure
 from ..nodes import (
     After,
     Append,
@@ -26,6 +26,7 @@ from ..nodes import (
     Histogram,
     Index,
     Input,
+    Invoke,
     Loop,
     Mark,
     Monoid,
@@ -34,6 +35,7 @@ from ..nodes import (
     Op,
     Param,
     Polynomial,
+    Procedure,
     Project,
     Reduce,
     Search,
@@ -82,6 +84,11 @@ def loop_index(size: Node) -> Param:
 def generate(size: Node, element: Callable[[Node], Node], origin: Origin) -> Node:
     i = loop_index(size)
     return project(Build(size, i, (element(i),), origin), 0)
+
+
+def invoke(callee: Procedure | CFunction, operands: Nodes, origin: Origin) -> Nodes:
+    """The results of a call. Equal calls are one."""
+    return results(share(Invoke, callee, operands, origin, key=(callee, operands)))
 
 
 def search(size: Node, index: Param, test: Node, origin: Origin) -> Nodes:
@@ -269,6 +276,10 @@ def _known_size(array: Node, axis: int, existing: int) -> Node | None:
             k < len(own)
         ):
             return own[k].shape[axis] or share(Size, array, axis)
+        case Project(Invoke(CFunction() as callee, operands), k):
+            return size(operands[callee.written[k - bool(callee.returns)]], axis)
+        case Project(Invoke()):
+            return share(Size, array, axis)
         case Project(Histogram(firsts=firsts), k):
             return size(firsts[k], axis)
         case Project(Counted() as loop):

@@ -6,6 +6,7 @@ Functions, endless lists and tail calls do not exist at run time, so the choice 
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from ...lang.source import Span
 from ..nodes import Node, constant, effects_of
@@ -117,7 +118,11 @@ def _merge_jumps(condition: Node, a: Value, b: Value, span: Span) -> Jump:
     taken = build.select(condition, this.taken, that.taken)
     rest = merged(this.rest, that.rest)
     number = scalar(which, span) if which else None
-    return Jump(inner.depth, taken, number, arguments, rest, inner.span)
+    pending = this.pending or that.pending
+    if pending and this.which and that.which:
+        x, y = (side.pending.value if side.pending else pending.unit for side in (this, that))
+        pending = replace(pending, value=_merge(condition, x, y, span))
+    return Jump(inner.depth, taken, number, arguments, rest, inner.span, pending)
 
 
 def _merge_arguments(condition: Node, a: Product, b: Product, span: Span) -> Product:

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from ...lang.diagnostics import compile_error
-from ..autodiff.activity import active_nodes, goes_through_bits
+from ..autodiff.activity import active_nodes, refuse_what_has_no_derivative
 from ..autodiff.checkpoints import with_checkpoints
 from ..autodiff.erasure import without_marks, without_proxies
 from ..autodiff.failures import Failures
@@ -12,7 +11,7 @@ from ..autodiff.forward import tangents
 from ..autodiff.preparation import prepared
 from ..autodiff.reverse import Origins, adjoints
 from ..autodiff.slopes import change_type, zeros
-from ..nodes import ForeignCall, Node, Nodes, Proxy, Stop, by_id
+from ..nodes import Node, Nodes, Proxy, Stop
 from ..simplify import build
 from . import methods
 from .builtin_table import Table
@@ -39,17 +38,7 @@ class _Trace:
         self.results, self.active = leaves(self.value, site.span), set[Node]()
         if self.variables:
             self.results, self.active = prepared(self.variables, self.results)
-            self._refuse_what_has_no_derivative()
-
-    def _refuse_what_has_no_derivative(self) -> None:
-        hint = "give it one with `customJvp`, or say that it has none with `stopGradient`"
-        for node in sorted(self.active, key=by_id):
-            if isinstance(node, ForeignCall):
-                message = f"the C function `{node.symbol}` has no derivative"
-                raise compile_error("NoDerivative", message, self.site.span, hint)
-        if goes_through_bits(self.variables, self.results):
-            message = "a number that is made from the bits of another has no derivative"
-            raise compile_error("NoDerivative", message, self.site.span, hint)
+            refuse_what_has_no_derivative(self.variables, self.results, self.active, site.span)
 
     def seeds(self, likes: Nodes, changes: Nodes) -> Nodes:
         pairs = zip(likes, changes, strict=True)

@@ -6,6 +6,7 @@ preconditions.
 """
 
 from collections.abc import Collection, Iterator, Sequence
+from functools import partial
 from itertools import chain, repeat
 
 from ...frontend import hir, types
@@ -15,10 +16,12 @@ from ...frontend.types import Type
 from ...lang.diagnostics import compile_error
 from ...lang.poly import Poly
 from ...lang.signature import FlatType, Layout
+from ..autodiff.erasure import without_marks
 from ..nodes import Argument, Function, Input, Node
+from ..procedures import call_graph, mark_calls_of_c
 from ..simplify import arrays, build
 from ..simplify.rectangles import with_inner_sizes
-from . import signatures
+from . import methods, signatures
 from .boundary import assemble, components, flat_types, has_unit_array, unwrap
 from .context import CallSite, Mention
 from .evaluator import Specialiser
@@ -34,10 +37,10 @@ def specialise(
     layouts: Sequence[Layout],
     numbers: Collection[int],
     is_chunked: bool = False,
+    may_call: bool = True,
 ) -> Function:
     """`numbers` are the positions of the array arguments that are given as one number."""
-    check_size(program, binding)
-    evaluator = Specialiser(program, is_chunked)
+    evaluator = Specialiser(program, is_chunked, check_size(program, binding, may_call=may_call))
     mention = Mention(binding.name.removeprefix(f"{program.name}."), binding.span)
     chosen = dict(zip(binding.variables, closed, strict=True))
     site = CallSite(evaluator, mention, types.substitute(binding.type, chosen))
@@ -77,6 +80,10 @@ def specialise(
     result_types, results = _results(site, result)
     function = Function(mention.name, mention.span, tuple(arguments), checks, result_types, results)
     reject_mismatches(function, named)
+    procedures = call_graph(function.roots)
+    mark_calls_of_c(procedures)
+    for procedure in procedures:  # which a derivative may have needed marks in
+        procedure.results = without_marks(procedure.results, 0, partial(methods.convert, site))
     return function
 
 

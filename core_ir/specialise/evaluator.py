@@ -1,7 +1,7 @@
 """HIR to Core, by running the program at compile time on values that are graphs.
 
-Gone afterwards: functions, polymorphism, classes, tuples, records, patterns and recursion. Each
-call is inlined, and an argument that is used twice is one node used twice.
+Gone afterwards: functions as values, polymorphism, classes, tuples, records and patterns. Each call
+is inlined, but for recursive and very large ones, and an argument that is used twice is one node.
 
     sum . map (^ 2)    =>    ys = build i < n: xs[i] * xs[i]
                              reduce (+) 0, j < n: ys[j]
@@ -9,7 +9,7 @@ call is inlined, and an argument that is used twice is one node used twice.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Collection, Hashable
 from functools import cache, lru_cache, partial
 from typing import assert_never
 
@@ -20,14 +20,16 @@ from ...frontend.types import Type, TypeVar
 from ...lang.diagnostics import compile_error
 from ...lang.origin import Demand, Scope
 from ...lang.source import Span
-from ..nodes import ForeignCall, Node
+from ..nodes import Node
 from . import builtins, combinators, literals, methods, signatures
 from .branches import choose
 from .context import CallSite, Mention, Suspended
 from .environment import Definition, Environment
+from .foreign import c_function
+from .large_functions import called
 from .limits import MAX_NODES, too_large
 from .matching import Matcher
-from .recursion import Recursion
+from .recursion import Body, Mentions, Recursion
 from .values import (
     UNIT,
     Closure,
@@ -50,8 +52,14 @@ _split_qualifier = lru_cache(maxsize=4096)(split_qualifier)  # asked at each use
 
 
 class Specialiser(Matcher):
-    def __init__(self, program: hir.Program, is_chunked: bool = False) -> None:
+    """The `large` functions are compiled once and called, where they can be."""
+
+    def __init__(
+        self, program: hir.Program, is_chunked: bool = False, large: Collection[hir.Binding] = ()
+    ) -> None:
         super().__init__(program, is_chunked)
+        self.large = large
+        self.real_calls: dict[hir.Group, set[Span]] = {}
         self.top = self.scope
         self.calls = 0
         self.globals: dict[tuple[hir.Group, Mention | None], dict[str, Definition]] = {}
@@ -184,7 +192,7 @@ class Specialiser(Matcher):
     ) -> Value:
         inner = env.with_types(binding.variables, closed)
         is_foreign = isinstance(binding.body, hir.Primitive | hir.Foreign)
-        if not (is_foreign or group.is_recursive or binding.sizes):
+        if not (is_foreign or group.is_recursive or binding.sizes or binding in self.large):
             return self.evaluate(binding.body, inner)
         site = CallSite(
             self, env.mention or _site(binding.name, binding.span), inner.close(binding.type)
@@ -193,34 +201,35 @@ class Specialiser(Matcher):
         match binding.body:
             case hir.Primitive(_, name):
                 value = builtins.primitive(site, name)
-            case hir.Foreign(_, symbol):
-                value = _foreign(site, symbol)
+            case hir.Foreign() as foreign:
+                value = c_function(site, foreign, binding.sizes)
             case _ if group.is_recursive:
-                body = self.loop_body(group, env)
+                body, real = self.group_body(group, env), self.real_calls.setdefault(group, set())
                 value = Closure(
                     _arity(binding, site.type),
-                    lambda given: Recursion(site, body).enter((binding, closed), given),
+                    lambda given: Recursion(body, real).enter((binding, closed), site, given),
                 )
             case _:
                 value = self.evaluate(binding.body, inner)
+                value = called(site, value) if binding in self.large else value
         return signatures.conform(site, value, binding.sizes)
 
-    def loop_body(
-        self, group: hir.Group, env: Environment
-    ) -> Callable[[Recursion, Hashable], Value]:
-        """The functions of a recursive group, in which the group's names are jumps."""
+    def group_body(self, group: hir.Group, env: Environment) -> Body:
+        """The functions of a recursive group, in which `mentions` gives the group's own names."""
 
-        def body(loop: Recursion, key: Hashable) -> Value:
-            def jump(binding: hir.Binding) -> Definition:
+        def body(key: Hashable, mentions: Mentions) -> Value:
+            def defined(binding: hir.Binding) -> Definition:
                 def at(closed: tuple[Type, ...], span: Span) -> Value:
                     type_ = env.with_types(binding.variables, closed).close(binding.type)
-                    return loop.jump((binding, closed), _arity(binding, type_), span)
+                    _arity(binding, type_)
+                    site = CallSite(self, env.mention or _site(binding.name, span), type_)
+                    return mentions((binding, closed), site)
 
                 return Definition(at, is_shared=False)
 
             assert isinstance(key, tuple)
             binding, closed = key
-            inner = env.extend((member.name, jump(member)) for member in group.bindings)
+            inner = env.extend((member.name, defined(member)) for member in group.bindings)
             return self.evaluate(binding.body, inner.with_types(binding.variables, closed))
 
         return body
@@ -238,16 +247,6 @@ def _arity(binding: hir.Binding, type_: Type) -> int:
         hint = "Arr has no recursive values: rename the new value, or use `iterate` or `scanl`"
         raise compile_error("Unsupported", message, binding.span, hint)
     return arity
-
-
-def _foreign(site: CallSite, symbol: str) -> Value:
-    def call(arguments: Sequence[Lazy]) -> Value:
-        assert isinstance(site.result, types.Scalar)
-        return ForeignCall(
-            symbol, tuple(scalar(a, site.span) for a in arguments), site.result.dtype
-        )
-
-    return Closure(len(site.arguments), call) if site.arguments else call([])
 
 
 def _match_type(general: Type, closed: Type, found: dict[TypeVar, Type]) -> None:

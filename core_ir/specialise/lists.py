@@ -34,7 +34,9 @@ from ..simplify import arrays, build, loops
 from . import combinators, streams
 from .builtin_table import Table
 from .context import CallSite
+from .pending import prefixed
 from .values import (
+    Jump,
     Lazy,
     Product,
     Repeated,
@@ -48,6 +50,7 @@ from .values import (
     force,
     guard,
     length,
+    not_data,
     refill,
     scalar,
     transform,
@@ -81,7 +84,7 @@ def _remembered(site: CallSite, xs: Value) -> Callable[[], Stream] | None:
     return lambda: as_stream(guard(effects, stream()), site.span)
 
 
-def _remember(site: CallSite, array: Value, stream: Callable[[], Stream]) -> Value:
+def remember(site: CallSite, array: Value, stream: Callable[[], Stream]) -> Value:
     if key := _key(array):
         effects = {effect for leaf in key for effect in effects_of(leaf)}
         site.evaluator.streams.setdefault(tuple(map(bare, key)), (cache(stream), effects))
@@ -100,7 +103,7 @@ def _derived(
         return stream()
     is_lazy = is_sequential or any(_remembered(site, xs) for xs in sources)
     return (
-        _remember(site, force(array), stream)
+        remember(site, force(array), stream)
         if is_lazy and all(map(_key, sources))
         else force(array)
     )
@@ -180,7 +183,7 @@ def _finished(site: CallSite, stream: Stream) -> Value:
     return (
         stream
         if stream.is_endless
-        else _remember(site, streams.stored(site, stream), lambda: stream)
+        else remember(site, streams.stored(site, stream), lambda: stream)
     )
 
 
@@ -292,6 +295,10 @@ def _accumulated(site: CallSite, function: Lazy, first: Lazy, given: Lazy, array
 @builtin("joined", is_lazy=True)
 def _joined(site: CallSite, first: Lazy, second: Lazy, array: Lazy) -> Value:
     parts, scope = [force(first), force(second)], site.evaluator.scope
+    if isinstance(parts[1], Jump):
+        return prefixed(site, *parts)
+    if isinstance(parts[0], Jump):
+        raise not_data(parts[0], site.span)
 
     def stream() -> Stream:
         return streams.joined(site, *[_source(site, xs, scope) for xs in parts])
@@ -311,7 +318,7 @@ def dropped(site: CallSite, count: Node, xs: Value, array: Lazy) -> Value:
     stream = _remembered(site, xs) if count.free <= free and not site.evaluator.is_chunked else None
     if not stream:
         return force(array)
-    return _remember(site, force(array), lambda: streams.drop(site, stream(), count))
+    return remember(site, force(array), lambda: streams.drop(site, stream(), count))
 
 
 # What stops early
@@ -323,7 +330,7 @@ def _taken(site: CallSite, wanted: Lazy, given: Lazy, array: Lazy) -> Value:
     stream = _lazily(site, xs, count, loops=True)
     if not (stream and _is_storable(xs, stream)):
         return force(array)
-    return _remember(site, streams.stored(site, stream, count), lambda: streams.take(stream, count))
+    return remember(site, streams.stored(site, stream, count), lambda: streams.take(stream, count))
 
 
 @builtin("span")
@@ -342,10 +349,10 @@ def _span(site: CallSite, predicate: Value, xs: Value) -> Value:
     first = streams.stored(site, lazy_front if stream.has_state and stream.may_skip else front)
     rest = streams.resumed(stream, start, state)
     if _remembered(site, xs):
-        return Product((_remember(site, first, lambda: lazy_front), _finished(site, rest)))
+        return Product((remember(site, first, lambda: lazy_front), _finished(site, rest)))
     others = streams.stored(site, streams.resumed(as_stream(xs, site.span), start, state))
     return Product(
-        (_remember(site, first, lambda: lazy_front), _remember(site, others, lambda: rest))
+        (remember(site, first, lambda: lazy_front), remember(site, others, lambda: rest))
     )
 
 

@@ -20,7 +20,7 @@ from ...lang.origin import Role
 from ...lang.primitives import PRIMITIVES
 from ..nodes import Input, Node, Routine, constant
 from ..simplify import build
-from . import lists, products
+from . import lists, pending, products
 from .boundary import components, function_type, unwrap
 from .context import CallSite
 from .rules import with_library_rule
@@ -80,6 +80,8 @@ def _scalar_method(site: CallSite, name: str, dtype: DType) -> Value:
         return build.const(numbers.extremes(dtype)[name == "highest"], dtype)
     if exact := _instance(site, name + dtype.name):
         return exact
+    if name in pending.LINEAR and dtype.is_integer:
+        return strict(2, lambda *operands: pending.linear(name, [*operands], site.span))
     if name in PRIMITIVES and not dtype.is_narrow_float:
         return _on_scalars(site, lambda operands: build.op(name, *operands))
     if family := _instance(site, name + ("Real" if dtype.is_float else "Whole")):

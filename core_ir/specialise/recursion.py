@@ -1,170 +1,137 @@
-"""Tail calls become a loop.
+"""A call of a recursive function from outside its group.
 
-A call from outside a recursive group specialises the group's bodies once, on variables. Inside,
-a call of the group gives a `Jump`, and branches merge jumps like any other value. What comes out
-says whether to go round again and with what, and otherwise what the result is:
+At first every call inside the group is taken for a jump, which `tail_calls.py` makes a loop of. If
+the result of one turns out to be needed, that one becomes a real call, and it tries again.
+The function is then a procedure, with the loop of its remaining jumps inside it.
 
-    go i s | i == n = s                            while i /= n, with (i, s) from (0, 0):
-           | otherwise = go (i + 1) (s + i)   =>     next (i + 1, s + i)
-    go 0 0                                         the last s
+    fib n = if n < 2 then n else fib (n - 1) + fib (n - 2)
+
+    procedure fib n:  while n >= 2, with (n, total) from (n, 0): next (n - 2, total + fib (n - 1))
+                      the last total + n
+
+A procedure is made for each member of the group that is called, at each type and for each set of
+functions among its arguments.
 """
 
-import itertools
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ...lang.diagnostics import compile_error
 from ...lang.dtypes import INT
+from ...lang.origin import Scope
 from ...lang.source import Span
-from ..nodes import Node, Param
-from ..rewrite import Substitution
-from ..simplify import arrays, build, loops
+from ..nodes import Node, Nodes, Param, Procedure
+from ..simplify import arrays, loops
+from ..simplify.rectangles import with_inner_sizes
 from . import combinators
-from .branches import as_jump, choose
 from .context import CallSite
-from .shaping import settle, settle_state
+from .lifting import Laziness, lift
+from .shaping import outline
+from .tail_calls import TailCalls
 from .values import (
     Closure,
-    Jump,
     Lazy,
+    NotATailCall,
     Product,
+    Text,
     Value,
-    apply,
-    fields,
+    contents,
     force,
-    not_data,
+    leaves,
     refill,
-    transform,
 )
 
-_MAX_MEMBERS = 1000
-_depths = itertools.count()
+_MOST_VERSIONS = 4  # of one member, each called from the one before
+
+# From a member, and what stands for a mention of any member inside it, to its function.
+Mentions = Callable[[Hashable, CallSite], Value]
+Body = Callable[[Hashable, Mentions], Value]
 
 
 @dataclass
-class _Member:
-    """One function of the group at one type: its arguments, as the variables in `state`."""
+class _Callee:
+    """`more` are the operands after its arguments. Until it is complete, those are one token."""
 
-    arguments: Value
-    state: tuple[Param, ...]
+    procedure: Procedure
+    more: Nodes
+    laziness: Laziness | None = None
+    inner: dict[Hashable, "_Callee"] = field(default_factory=dict)  # what is complete inside it
 
 
 class Recursion:
-    """One call of a recursive group from outside. `body` gives a member's function by its key."""
+    """`real` has the places in the group where a call is known not to be a jump."""
 
-    def __init__(self, site: CallSite, body: Callable[["Recursion", Hashable], Value]) -> None:
-        self.site, self.body = site, body
-        self.depth = next(_depths)
-        self.keys: list[Hashable] = []
+    def __init__(self, body: Body, real: set[Span]) -> None:
+        self.body, self.real = body, real
+        self.depths: set[int] = set()
+        self.open: dict[tuple[Hashable, Hashable], _Callee] = {}
 
-    def jump(self, key: Hashable, arity: int, span: Span) -> Closure:
-        """What the group's own bodies see in place of the function."""
+    def enter(self, member: Hashable, site: CallSite, arguments: Sequence[Lazy]) -> Value:
+        evaluator = site.evaluator
+        while True:
+            try:
+                with evaluator.within(evaluator.scope, evaluator.demand):
+                    return (self._call if self.real else self._loop)(member, site, arguments)
+            except NotATailCall as needed:
+                if needed.depth not in self.depths or needed.span in self.real:
+                    raise
+                self.real.add(needed.span)
+                self.open.clear()
 
-        def call(arguments: Sequence[Lazy]) -> Jump:
-            if key not in self.keys:
-                self.keys.append(key)
-            if len(self.keys) > _MAX_MEMBERS:
-                message = f"more than {_MAX_MEMBERS:,} functions, at all their types, form a loop"
-                raise compile_error("LimitExceeded", message, span)
-            k, given = self.keys.index(key), Product(tuple(map(force, arguments)))
-            return Jump(self.depth, build.TRUE, build.const(k), {k: given}, None, span)
+    def _loop(self, member: Hashable, site: CallSite, arguments: Sequence[Lazy]) -> Value:
+        def mention(other: Hashable, where: CallSite) -> Value:
+            if where.span not in self.real:
+                return loop.jump(other, len(where.arguments), where.span)
+            return Closure(len(where.arguments), lambda given: self._call(other, where, given))
 
-        return Closure(arity, call)
+        loop = TailCalls(site, lambda key: self.body(key, mention), may_generate=not self.real)
+        self.depths.add(loop.depth)
+        return loop.enter(member, arguments)
 
-    def enter(self, key: Hashable, arguments: Sequence[Lazy]) -> Value:
-        site, origin = self.site, self.site.origin()
-        self.keys.append(key)
-        first: Value = Product(tuple(map(force, arguments)))
-        first = settle_state(first, lambda state: self._run(0, state).arguments.get(0, state))
-        tag = Param(INT)
-        members, step = self._members(first, tag)
-        if step.which is None:
-            assert step.rest
-            return self._without_loop(members[0], first, step.rest)
-        firsts: list[Node] = [build.ZERO, *combinators.state_leaves(site, first, first)]
-        firsts += [arrays.empty(p.dtype, p.rank) for member in members[1:] for p in member.state]
-        state = [tag, *(param for member in members for param in member.state)]
-        nexts = [step.which if len(members) > 1 else tag, *self._nexts(members, step)]
-        *lasts, ran = loops.loop_while(state, tuple(firsts), step.taken, tuple(nexts), origin)
-        if step.rest is None:
-            return combinators.placeholder(site, site.result, lambda node: build.after([ran], node))
-        at_exit = Substitution(dict(zip(state, lasts, strict=True)))
-        changing = {p for p, last, was in zip(state, lasts, firsts, strict=True) if last is not was}
+    def _call(self, member: Hashable, site: CallSite, arguments: Sequence[Lazy]) -> Value:
+        given, origin = Product(tuple(map(force, arguments))), site.origin()
+        data = tuple(with_inner_sizes(x, origin) for x in _data(given, site.span))
+        key, like = (member, _form(given)), combinators.placeholder(site, site.result, lambda x: x)
+        complete = (outer.inner[key] for outer in self.open.values() if key in outer.inner)
+        callee = self.open.get(key) or next(complete, None) or self._define(key, site, given, like)
+        data = callee.laziness.operands(data) if callee.laziness else data
+        return refill(like, arrays.invoke(callee.procedure, data + callee.more, origin))
 
-        def result(node: Node) -> Node:
-            """One that reads none of the last state must still wait for the loop to end."""
-            return build.after([ran] if node.free.isdisjoint(changing) else [], at_exit(node))
-
-        return transform(result, step.rest)
-
-    def _without_loop(self, member: _Member, first: Value, result: Value) -> Value:
-        given = combinators.state_leaves(self.site, first, first)
-        return transform(Substitution(dict(zip(member.state, given, strict=True))), result)
-
-    def _run(self, k: int, arguments: Value) -> Jump:
-        given = fields(arguments, self.site.span)
-        result = self.site.evaluator.in_loop(
-            lambda: apply(self.body(self, self.keys[k]), *given), traverses=False
+    def _define(
+        self, key: tuple[Hashable, Hashable], site: CallSite, given: Product, like: Value
+    ) -> _Callee:
+        evaluator, span, token = site.evaluator, site.span, Param(INT)
+        if sum(member == key[0] for member, _ in self.open) >= _MOST_VERSIONS:
+            message = "this call passes a new function at each level of the recursion"
+            hint = "pass on the same function, and the data that changes beside it"
+            raise compile_error("Unsupported", message, span, hint)
+        data, kinds = _data(given, span), [(x.dtype, x.rank) for x in leaves(like, span)]
+        parameters = tuple(map(loops.state_for, data))
+        procedure = Procedure(site.mention.name, span, False, kinds, parameters)
+        self.open[key] = _Callee(procedure, (token,))
+        scope = Scope(evaluator.scope, rules=evaluator.scope.rules)
+        with evaluator.within(scope, evaluator.demand):
+            arguments = refill(given, parameters)
+            assert isinstance(arguments, Product)
+            value = self._loop(key[0], site, arguments.fields)
+            results = tuple(with_inner_sizes(x, site.origin()) for x in leaves(value, span))
+        del self.open[key]
+        callee = _Callee(
+            procedure, *lift(procedure, token, results, scope, () if self.open else data)
         )
-        return as_jump(result, self.depth, self.site.span)
-
-    def _members(self, first: Value, tag: Param) -> tuple[list[_Member], Jump]:
-        """Every member that the first can reach, and one iteration of whichever `tag` names."""
-        members: list[_Member] = []
-        steps: list[Jump] = []
-        models = {0: first}
-        while len(members) < len(self.keys):
-            model = models.get(len(members))
-            if model is None:  # a call was made and then dropped
-                members.append(_Member(Product(()), ()))
-                continue
-            state = tuple(map(loops.state_for, combinators.state_leaves(self.site, model, model)))
-            members.append(_Member(refill(model, state), state))
-            step = self._run(len(members) - 1, members[-1].arguments)
-            models = {**step.arguments, **models}
-            if steps:
-                is_this = build.op("eq", tag, build.const(len(members) - 1))
-                merged = choose(is_this, step, steps[-1], self.site.span)
-                assert isinstance(merged, Jump)
-                step = merged
-            steps.append(step)
-        if steps[-1].rest:
-            _reject_inner_jumps(steps[-1].rest, self.site.span)
-        return members, steps[-1]
-
-    def _nexts(self, members: list[_Member], step: Jump) -> list[Node]:
-        assert step.which
-        nexts: list[Node] = []
-        # A member that is not running lets go of its arrays, so that the others can update them
-        # in place. A function argument may have captured them, and then they must stay.
-        may_clear = not any(_has_function(member.arguments) for member in members[1:])
-        for k, member in enumerate(members):
-            idle = [
-                arrays.empty(p.dtype, p.rank) if p.rank and may_clear else p for p in member.state
-            ]
-            if k not in step.arguments:
-                nexts += idle
-                continue
-            given = settle(step.arguments[k], member.arguments)
-            called = build.op("eq", step.which, build.const(k)) if len(members) > 1 else build.TRUE
-            passed = combinators.state_leaves(self.site, given, member.arguments)
-            nexts += [
-                new if new is old else build.select(called, new, old)
-                for new, old in zip(passed, idle, strict=True)
-            ]
-        return nexts
+        if self.open:
+            next(reversed(self.open.values())).inner[key] = callee
+        return callee
 
 
-def _has_function(value: Value) -> bool:
+def _data(value: Value, span: Span) -> tuple[Node, ...]:
     if isinstance(value, Product):
-        return any(map(_has_function, value.fields))
-    return not isinstance(value, Node)
+        return tuple(node for part in value.fields for node in _data(part, span))
+    return () if isinstance(value, Closure | Text) else contents(value, span)
 
 
-def _reject_inner_jumps(value: Value, span: Span) -> None:
-    """A call whose result went into a tuple was not a tail call."""
+def _form(value: Value) -> Hashable:
+    """Equal for arguments that differ only in their data."""
     if isinstance(value, Product):
-        for part in value.fields:
-            if isinstance(part, Jump):
-                raise not_data(part, span)
-            _reject_inner_jumps(part, span)
+        return tuple(map(_form, value.fields))
+    return value if isinstance(value, Closure | Text) else repr(outline(value))

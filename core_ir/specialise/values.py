@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeAlias
 
-from ...lang.diagnostics import CompileError, compile_error
+from ...lang.diagnostics import CompileError, Diagnostic, compile_error
 from ...lang.origin import Origin
 from ...lang.source import Span
 from ..nodes import Node
@@ -91,8 +91,21 @@ class Text:
 
 
 @dataclass(frozen=True, eq=False)
+class Pending:
+    """What is still to be done to the result of the call at `span`. `unit` does nothing."""
+
+    value: Value
+    unit: Value
+    is_prefix: bool
+    span: Span
+
+
+@dataclass(frozen=True, eq=False)
 class Jump:
-    """If `taken`, a tail call of function number `which` of the loop at `depth`; else `rest`."""
+    """If `taken`, a tail call of function number `which` of the loop at `depth`; else `rest`.
+
+    With something `pending` it is no tail call, but a loop can still make it: see `pending.py`.
+    """
 
     depth: int
     taken: Node
@@ -100,6 +113,15 @@ class Jump:
     arguments: Mapping[int, Product]
     rest: Value | None
     span: Span
+    pending: Pending | None = None
+
+
+class NotATailCall(CompileError):
+    """The result of a jump is needed. `recursion.py` then tries again, with a real call there."""
+
+    def __init__(self, depth: int, span: Span) -> None:
+        super().__init__(Diagnostic("Unsupported", "Arr cannot make this recursive call", span))
+        self.depth, self.span = depth, span
 
 
 Value: TypeAlias = Node | Product | Closure | Repeated | Unshaped | Stream | Text | Jump
@@ -165,9 +187,7 @@ def not_data(value: Value, span: Span) -> CompileError:
             )
             return compile_error("EndlessList", message, value.span, hint)
         case Jump():
-            message = "Arr has no recursion that is not a tail call, and this call is not one"
-            hint = "pass the result so far as an argument, or use `map`, `foldl'` or `scanl`"
-            return compile_error("Unsupported", message, value.span, hint)
+            return NotATailCall(value.depth, value.span)
     message = "a function cannot be an array element, or change from one iteration to the next"
     hint = "keep the data that the function depends on, and apply the function to that"
     return compile_error("TypeMismatch", message, span, hint)
@@ -250,10 +270,12 @@ def transform(change: Callable[[Node], Node], value: Value) -> Value:
             return Unshaped(Repeated(transform(change, element), origin), axes)
         case Stream():
             return _transform_stream(change, value)
-        case Jump(depth, taken, which, arguments, rest, span):
+        case Jump(depth, taken, which, arguments, rest, span, pending):
+            pending = pending and replace(pending, value=transform(change, pending.value))
             changed = {k: _transform_data(change, a) for k, a in arguments.items()}
             rest = rest and transform(change, rest)
-            return Jump(depth, change(taken), which and change(which), changed, rest, span)
+            which = which and change(which)
+            return Jump(depth, change(taken), which, changed, rest, span, pending)
     return value
 
 

@@ -9,6 +9,7 @@ from ...lang.stack import deep
 from ...loop_ir import nodes as loop
 from ...tensor_ir import nodes as tensor
 from ...tensor_ir.copying import copy_of_function
+from ...tensor_ir.foreign import refuse_procedures
 from ...tensor_ir.partition.plan import Kind, Stage
 from ...tensor_ir.partition.stages import partition
 from ..compilation import Compilation, Kernels
@@ -26,6 +27,7 @@ class Partitioned:
     def __init__(self, request: Request, kinds: tuple[Kind, ...]) -> None:
         self.compilation = compilation = _ForChunks(request, jit.host_target())
         self.whole = compilation.place()
+        refuse_procedures(self.whole.function, "on Dask")
         compilation.plan(self._with(self.whole.function), compilation.manager(*NOT_IN_A_STAGE))
         call = Origin(compilation.core.name, compilation.core.span, Role.Other, Scope(), None)
         self.plan = partition(copy_of_function(self.whole.function), kinds, call)

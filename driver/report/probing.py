@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from ...backend import jit
-from ...backend.codegen.cpu import Module
 from ...backend.entry.executable import Executable
 from ...backend.entry.process import peak_bytes
 from ...lang.diagnostics import RunError
@@ -81,7 +80,7 @@ def probed(
     """A call that gives the `count` results which `instrument` adds after the function's own."""
     interface, target = compilation.interface, compilation.target
     slots = sum(1 + flat_type.is_complex for flat_type in interface.results if not flat_type.rank)
-    module = deep(lambda: Module(instrument(slots), interface.symbol, target))
+    module = deep(lambda: compilation.module_of(instrument(slots)))
     flat_types = interface.results + (FlatType(INT, 0),) * count
     probed = replace(interface, results=flat_types, failures=tuple(module.failures))
     run = Executable(

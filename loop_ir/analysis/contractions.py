@@ -21,6 +21,7 @@ from ..nodes import (
     Fail,
     Force,
     If,
+    Invoke,
     Load,
     Loop,
     Statement,
@@ -130,7 +131,7 @@ def _panel(
     if not depth or not all(map(is_depth, depth)):
         return []
     inside, nest = list(walk([root])), defined_in([root])
-    if contains([root], Force):
+    if contains([root], Force, Invoke):
         return []
     order = {statement: k for k, statement in enumerate(inside)}
     loops = sorted({shared, *columns, *depth}, key=order.__getitem__)

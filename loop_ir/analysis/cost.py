@@ -18,6 +18,7 @@ from ..nodes import (
     DoWhile,
     Fail,
     If,
+    Invoke,
     Load,
     Loop,
     Routine,
@@ -33,6 +34,7 @@ _PICOSECONDS_PER_BYTE = 10  # from the second-level cache
 _PICOSECONDS_PER_UNCACHED_BYTE = 60
 _CACHE_BYTES = 16 << 20
 _PICOSECONDS_PER_ALLOCATION = 2000
+_PICOSECONDS_PER_CALL = 20_000_000  # nothing bounds it, so a few calls are thought worth threads
 _FLOPS = dict.fromkeys(["add", "sub", "mul", "fdiv", "sqrt", "min", "max"], 1)
 _FLOPS |= {"fma": 2, "mulAdd": 2}
 
@@ -110,6 +112,8 @@ def measure(loop: Loop) -> Work:
                     trips = most or as_size(statement.typical_trips)
                     for body in bodies(statement):
                         visit(body, times * trips, max(lanes, statement.lanes))
+                case Invoke():
+                    work.is_guess = True
                 case DoWhile(body):
                     work.is_guess = True
                     visit(body, times * UNKNOWN_TRIPS, lanes)
@@ -143,6 +147,8 @@ def _cost(statement: Statement, lanes: int) -> tuple[str | None, int]:
             return kind, max(share, size * _PICOSECONDS_PER_BYTE)
         case Call(_, callee):
             return (callee, 50 * share) if isinstance(callee, str) else (callee.name, 0)
+        case Invoke(callee=called):
+            return called.name, _PICOSECONDS_PER_CALL
         case Service():
             return None, _PICOSECONDS_PER_ALLOCATION
     return None, 0

@@ -12,6 +12,7 @@ from ..nodes import (
     Delay,
     For,
     If,
+    Invoke,
     Load,
     Local,
     Loop,
@@ -85,6 +86,8 @@ def vector_obstacle(loop: Loop) -> str | None:
     has_addresses = any(isinstance(s, Assign | Load) and not s.target.dtype for s in walk([loop]))
     if calls_c([loop]):
         return "it calls a C function"
+    if contains([loop], Invoke):
+        return "it calls a procedure"
     if loop.is_sequential and not (is_filter or scanned(loop)):
         return "its steps must run in order"
     if not all(reduction.monoid.commutes for reduction in loop.reductions):

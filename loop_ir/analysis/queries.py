@@ -5,6 +5,7 @@ from typing import TypeAlias, TypeVar
 
 from ...lang.operands import Atom, Size, Var
 from ...lang.poly import Poly
+from ...lang.signature import Callee
 from ..nodes import (
     NULL,
     AddressOf,
@@ -24,12 +25,14 @@ from ..nodes import (
     Force,
     Histogram,
     If,
+    Invoke,
     Launch,
     Load,
     Loop,
     Parallel,
     Release,
     Result,
+    Return,
     Runtime,
     Safepoint,
     Scan,
@@ -114,11 +117,12 @@ def is_check(statement: Statement) -> bool:
 
 
 def has_loops(code: Sequence[Statement]) -> bool:
-    return contains(code, Loop, DoWhile)
+    return contains(code, Loop, DoWhile, Invoke)
 
 
 def calls_c(code: Sequence[Statement]) -> bool:
-    return any(isinstance(s, Call) and isinstance(s.callee, str) for s in walk(code))
+    callees = (s.callee for s in walk(code) if isinstance(s, Call | Invoke))
+    return any(c.calls_c if isinstance(c, Callee) else isinstance(c, str) for c in callees)
 
 
 # Variables
@@ -141,8 +145,10 @@ def targets(statement: Statement) -> list[Var]:
             return [first, last]
         case Store() | Atomic() | If() | DoWhile() | Force() | Fail() | Safepoint():
             return []
-        case Launch() | Barrier() | Release():
+        case Launch() | Barrier() | Release() | Return():
             return []
+        case Invoke(results):
+            return results
     return [statement.target] if statement.target else []
 
 
@@ -151,6 +157,8 @@ def reads(statement: Statement) -> list[Var]:
     things: Sequence[Atom | Size | int | None]
     match statement:
         case Compute(operands=things) | Call(operands=things) | Fail(values=things):
+            pass
+        case Invoke(operands=things) | Return(things):
             pass
         case (
             Arithmetic(value=one)

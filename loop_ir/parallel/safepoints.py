@@ -15,6 +15,7 @@ from dataclasses import replace
 
 from ...lang.dtypes import INT
 from ...lang.operands import Size, Var, as_size
+from ...lang.signature import CFunction
 from ..analysis.queries import bodies, contains, walk
 from ..builder import Builder
 from ..nodes import (
@@ -26,6 +27,7 @@ from ..nodes import (
     DoWhile,
     For,
     Function,
+    Invoke,
     Parallel,
     Routine,
     Runtime,
@@ -35,17 +37,20 @@ from ..nodes import (
 
 _SHORT = 1 << 17  # statements
 _FOREIGN_CALL = 1 << 10  # C code may be slow, and says nothing of it
+_PROCEDURE_CALL = 32  # a long procedure counts its own work too
 _PROOF_STEPS = 12
 
 
 def add_safepoints(function: Function) -> Function:
-    _Safepoints(function).work(function.body)
+    uncounted = _Safepoints(function).work(function.body)
+    if function.procedure and uncounted > _FOREIGN_CALL:
+        function.body.insert(0, Safepoint(as_size(uncounted)))
     return function
 
 
 def _is_tight(loop: For) -> bool:
     """A call inside a loop with no long loop in it would cost it its registers."""
-    return not contains(loop.body, Safepoint, Delay, Runtime, Parallel)
+    return not contains(loop.body, Safepoint, Delay, Runtime, Parallel, Invoke)
 
 
 def _in_stretches(loop: For, each: int) -> None:
@@ -79,7 +84,9 @@ class _Safepoints:
                 return 1
             case Call(_, Routine(body=body)):
                 return len(body)
-            case Call():
+            case Invoke(callee=callee) if not isinstance(callee, CFunction):
+                return _PROCEDURE_CALL
+            case Call() | Invoke():
                 return _FOREIGN_CALL
         return 1 + sum(map(self.work, bodies(statement)))
 

@@ -43,6 +43,7 @@ from ..nodes import (
     Force,
     Function,
     If,
+    Invoke,
     Load,
     Loop,
     Scan,
@@ -89,7 +90,7 @@ def _visit(code: Code, known: set[Var], tuning: Tuning) -> None:
 
 
 def _distribute(rows: Loop, known: set[Var], tuning: Tuning) -> Code | None:
-    if rows.is_sequential or len(every(Loop, rows.body)) < 2 or contains(rows.body, Delay):
+    if rows.is_sequential or len(every(Loop, rows.body)) < 2 or contains(rows.body, Delay, Invoke):
         return None
     rows = _with_operands_apart(rows, _WORTH_A_ROW)
     parted, depths = _with_contractions_apart(_with_operands_apart(rows, 1))

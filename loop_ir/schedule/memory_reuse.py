@@ -26,6 +26,7 @@ from ..nodes import (
     Force,
     Function,
     If,
+    Invoke,
     Load,
     Loop,
     Release,
@@ -58,7 +59,7 @@ def _reuse(
 ) -> Var | None:
     later = code[code.index(array) + 1 :]
     nest = next((s for s in later if array.pointer in read_in([s])), None)
-    if not isinstance(nest, Loop) or contains([nest], Force, Delay, AddressOf):
+    if not isinstance(nest, Loop) or contains([nest], Force, Delay, AddressOf, Invoke):
         return None
     position = later.index(nest) + 1
     rest, made_since = later[position:], defined_in(later[:position])

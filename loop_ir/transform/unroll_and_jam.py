@@ -12,7 +12,19 @@ from ..analysis.divergence import varying
 from ..analysis.nests import is_map
 from ..analysis.queries import bodies, contains, defined_in, every, reads, targets
 from ..builder import Builder
-from ..nodes import AddressOf, Code, Compute, Delay, DoWhile, If, Load, Loop, Statement, Store
+from ..nodes import (
+    AddressOf,
+    Code,
+    Compute,
+    Delay,
+    DoWhile,
+    If,
+    Invoke,
+    Load,
+    Loop,
+    Statement,
+    Store,
+)
 from ..rewriting import fresh, renamed
 
 
@@ -23,7 +35,7 @@ def can_jam(rows: Loop, own: Collection[Var]) -> bool:
     """
     loaded = {load.address.base for load in every(Load, rows.body)}
     stored = {store.address.base for store in every(Store, rows.body)}
-    is_plain = is_map(rows) and not contains(rows.body, Delay, DoWhile, AddressOf)
+    is_plain = is_map(rows) and not contains(rows.body, Delay, DoWhile, AddressOf, Invoke)
     return is_plain and loaded & stored <= defined_in([rows]) | set(own)
 
 

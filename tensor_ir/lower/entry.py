@@ -25,6 +25,11 @@ def place(function: core.Function, scheduler: Scheduler) -> Function:
     for given in function.arguments:
         placer.values.update((size, Var(size.name, INT, is_natural=True)) for size in given.sizes)
     arguments = [_argument(placer, given) for given in function.arguments]
+    if function.procedure:
+        placer.run(function.results)
+        placer.block.results += placer.passed(function.results, placer.origin)
+        head = function.name, arguments, function.flat_types, ()
+        return eliminate_dead_code(Function(*head, placer.block, function.procedure))
     axes = result_axes(function)
 
     def result(position: int, part: int, shape: Sequence[Size]) -> Tensor:

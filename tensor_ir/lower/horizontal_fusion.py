@@ -37,6 +37,7 @@ from ...core_ir.nodes import (
 from ...core_ir.queries import is_scatter, row_of
 from ...core_ir.views import as_views
 from ...lang.origin import Origin, Role
+from ..nodes import Invoke
 from .ordering import Unit, defer_values, in_order, read_first
 from .strictness import ALWAYS, Strictness, Surroundings, analyse, place_the_rest
 
@@ -172,7 +173,9 @@ def _reach(
             found.nodes.add(node)
             continue
         found.inside.add(node)
-        found.calls_out |= isinstance(node, ForeignCall)
+        found.calls_out |= isinstance(node, ForeignCall) or (
+            isinstance(node, Invoke) and node.callee.calls_c
+        )
         if isinstance(node, Index) and bare(node.index) is index:
             array = node.array
             found.arrays.add(array.loop if isinstance(array, Project) else array)

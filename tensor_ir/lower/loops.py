@@ -23,10 +23,11 @@ from ...core_ir.rewrite import Bindings, Substitution
 from ...core_ir.simplify import arrays, build
 from ...core_ir.simplify.monoids import bare_shape, components, primitives_of
 from ...core_ir.views import Affine, as_views, may_be_view
-from ...lang.dtypes import BOOL, INT
+from ...lang.dtypes import BOOL, INT, DType
 from ...lang.operands import Atom, Const, Size, Var, as_size
 from ...lang.origin import Origin
 from ...lang.poly import Poly
+from ...lang.signature import CFunction
 from ..builder import Carrier, Destination
 from ..nodes import (
     Append,
@@ -36,6 +37,7 @@ from ..nodes import (
     Each,
     Extend,
     If,
+    Invoke,
     Monoid,
     Operand,
     Reduction,
@@ -92,6 +94,8 @@ class KernelPlacer(UpdatePlacer):
         views = as_views(first)
         if isinstance(first, core.While):
             self._repeat(first)
+        elif isinstance(first, core.Invoke):
+            self._call(first)
         elif isinstance(first, core.Build) and views and self._can_view(first, views):
             self.values.update(zip(arrays.results(first), map(self._view, views), strict=True))
         elif isinstance(first, core.Fold) and is_scatter(first):
@@ -167,6 +171,31 @@ class KernelPlacer(UpdatePlacer):
             self._step(states, nexts)
             again = self.scalar(loop.condition)
         self.emit(DoWhile(_variables(states), _firsts(states), body, again, loop.origin))
+
+    # Calls
+
+    def passed(self, nodes: Sequence[Node], origin: Origin) -> list[Operand]:
+        """What a procedure takes or gives for these values."""
+        carriers = (_of_a_call(node.dtype, node.rank, "") for node in nodes)
+        pairs = zip(carriers, map(self.value, nodes), strict=True)
+        return [x for carrier, value in pairs for x in carrier.operands(self, value, origin)]
+
+    def _call(self, call: core.Invoke) -> None:
+        callee, origin = call.callee, call.origin
+        if isinstance(callee, CFunction):
+            given = [*map(self.value, call.operands)]
+            for k, array in enumerate(given):
+                if isinstance(array, Tensor) and (k in callee.written or not array.is_dense):
+                    given[k] = (self.owned if k in callee.written else self.dense)(array, origin)
+            answers: list[Variable] = [Var("t", callee.returns)] if callee.returns else []
+            self.emit(Invoke(answers, callee, [*given], origin))
+            values = [*answers, *(given[k] for k in callee.written)]
+        else:
+            carriers = [_of_a_call(*kind, callee.name) for kind in call.kinds]
+            variables = [variable for carrier in carriers for variable in carrier.variables]
+            self.emit(Invoke(variables, callee, [*self.passed(call.operands, origin)], origin))
+            values = [carrier.value for carrier in carriers]
+        self.values.update(zip(arrays.results(call), values, strict=True))
 
     # Kernels
 
@@ -362,6 +391,10 @@ class KernelPlacer(UpdatePlacer):
             else:
                 self.emit(If([], self.scalar(loop.keep), kept, Block()))
         self.emit(Each(i, size, body, [loop.origin], scatters=True))
+
+
+def _of_a_call(dtype: DType, rank: int, name: str) -> Carrier:
+    return Carrier(name, dtype, [None] * rank, None)
 
 
 def _if_going_on(condition: Node, nexts: Sequence[Node], state: Sequence[Node]) -> list[Node]:
