@@ -30,7 +30,7 @@ FOLDERS = {
 ROWS = {name: module.ROWS for name, module in RACES.items()} | {
     name: sources(name) for name in FOLDERS
 }
-SECTIONS = [*ROWS, "memory", "latency", "scaling", "passes", "cluster"]
+SECTIONS = [*ROWS, "memory", "latency", "scaling", "recursion", "compiling", "passes", "cluster"]
 PACKAGES = ["llvmlite", "numpy", "scipy", "numba", "jax", "torch", "numexpr", "dask"]
 SETTINGS = ("ARR_THREADS", "OMP_", "GOMP_", "OPENBLAS_", "MKL_", "NUMBA_", "XLA_", "MALLOC_")
 LEGEND = """\

@@ -52,7 +52,6 @@ class Node:
         self.id, self.dtype, self.rank, self.operands = next(_ids), dtype, rank, operands
         self.is_total = total and all(operand.is_total for operand in operands)
         self.may_fail = isinstance(self, Check) or any(n.may_fail for n in operands + self.body)
-        self.may_fail |= isinstance(self, Invoke)
         free = _NOTHING.union(*[n.free for n in self.body]).difference(self.binders)
         for operand in operands:
             if not operand.free <= free:
@@ -485,12 +484,14 @@ class While(Loop):
 class Procedure(Callee):
     """A function that is compiled once, and called. Its `results` depend on its `parameters` alone.
 
-    They may call it again, so they are set after it has been made.
+    They may call it again, so they are set after it has been made. Unless it `is_recursive`, it
+    is called only to save compile time.
     """
 
     kinds: list[tuple[DType, int]] = field(default_factory=list)
     parameters: tuple[Param, ...] = ()
     results: Nodes = ()
+    may_fail: bool = True
     derivatives: dict[object, Procedure] = field(default_factory=dict)  # remembered by `autodiff`
 
 
@@ -509,6 +510,7 @@ class Invoke(Loop):
             self.kinds = [(callee.returns, 0)] if callee.returns else []
             self.kinds += _kinds(tuple(self.operands[k] for k in callee.written))
         self.define_loop((), (), *self.operands)
+        self.may_fail |= not isinstance(callee, Procedure) or callee.may_fail
 
 
 @node

@@ -1,11 +1,12 @@
 """The procedures that a graph calls, and each of them as a function for the passes."""
 
+from collections.abc import Container, Mapping
 from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
 
 from ..lang.signature import FlatType, Layout
-from .nodes import Argument, ForeignCall, Function, Invoke, Node, Nodes, Procedure, reachable
-from .rewrite import substitute
+from .nodes import Argument, ForeignCall, Function, Invoke, Loop, Node, Nodes, Procedure, reachable
+from .rewrite import Bindings, Rewrite, substitute
 
 CallGraph = dict[Procedure, list[Procedure]]
 
@@ -61,3 +62,17 @@ def as_function(procedure: Procedure) -> Function:
     results = substitute(procedure.results, dict(inputs))
     kinds = tuple(FlatType(*kind) for kind in procedure.kinds)
     return Function(procedure.name, procedure.span, arguments, (), kinds, results, procedure)
+
+
+class Inlining(Rewrite):
+    """Puts the bodies of their procedures in the place of these calls."""
+
+    def __init__(self, calls: Container[Node]) -> None:
+        self.calls = calls
+
+    def loop(self, loop: Loop, scope: Bindings) -> Mapping[int, Node]:
+        if not (isinstance(loop, Invoke) and loop in self.calls):
+            return super().loop(loop, scope)
+        assert isinstance(loop.callee, Procedure)
+        given = zip(loop.callee.parameters, self.all(loop.operands, scope), strict=True)
+        return dict(enumerate(substitute(loop.callee.results, dict(given))))

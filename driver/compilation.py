@@ -1,7 +1,7 @@
 """One request on its way through the pipeline."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..backend.abi import Interface
@@ -22,6 +22,7 @@ from ..loop_ir import nodes as loop
 from ..loop_ir import printer as loop_printer
 from ..loop_ir.analysis.queries import every
 from ..loop_ir.lower import lower
+from ..loop_ir.rewriting import deep_copy
 from ..loop_ir.target import GPU_CHUNKING, Target
 from ..tensor_ir import laws
 from ..tensor_ir import nodes as tensor
@@ -126,7 +127,7 @@ class Compilation:
         return function
 
     def nests(self, function: tensor.Function, passes: PassManager) -> loop.Function:
-        return passes.run(self.PIPELINE.nests, verified(lower, self.lower(function)))
+        return passes.run([*self.PIPELINE.nests, *self.PIPELINE.kernels], self.lower(function))
 
     def lower(self, function: tensor.Function) -> loop.Function:
         return lower(function, can_resize=True)
@@ -152,6 +153,11 @@ class Compilation:
         made: list[loop.Function] = []
         may_use_threads = set[Callee | None](callers_first(self.calls))
         may_use_threads -= _called_from_tasks(main, is_task=False)
+        for kernel in main.kernels:
+            nests = self.passes.run(
+                self.PIPELINE.kernels, replace(kernel, body=deep_copy(kernel.body))
+            )
+            made.append(self.finish(nests, self.passes))
         for function in map(copy_of_function, self.procedure_tensors):
             is_alone = function.procedure not in may_use_threads
             passes = self.manager(*["threads"] * is_alone)

@@ -1,6 +1,10 @@
-"""Runs passes: it supplies what each asks for, verifies what it gives, and keeps its remarks."""
+"""Runs passes: it supplies what each asks for, verifies what they give, and keeps their remarks.
+
+Verifying takes a third of a compile if it follows every pass, so that is done only on request.
+"""
 
 import inspect
+import os
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -55,8 +59,10 @@ class PassManager:
         self.without, self.facts = without, facts
         self.remarks: list[Remark] = []
         self._settled: dict[object, object] = {}
+        self._verifies_each = bool(os.environ.get("ARR_VERIFY"))
 
     def run(self, passes: Iterable[Pass], function: IR) -> IR:
+        unverified: Pass | None = None
         for step in passes:
             # Core is never changed in place, so a pass need not see its own result again.
             is_settled = (
@@ -66,9 +72,12 @@ class PassManager:
                 with collected(step.name or "", self.remarks):
                     result = step(function, self.facts)
                 if result is not function or not isinstance(result, core.Function):
+                    unverified = step
+                if unverified and self._verifies_each:
                     verified(step.run, result)
+                    unverified = None
                 function = self._settled[step.run] = result
-        return function
+        return verified(unverified.run, function) if unverified else function
 
 
 def verified(maker: Callable[..., object], function: IR) -> IR:
@@ -81,5 +90,7 @@ def verified(maker: Callable[..., object], function: IR) -> IR:
         else:
             verify_loops(function)
     except CompilerBug as bug:
-        raise CompilerBug(f"after the pass `{maker.__name__}`, {bug.diagnostic.message}") from bug
+        raise CompilerBug(
+            f"by the end of the pass `{maker.__name__}`, {bug.diagnostic.message}"
+        ) from bug
     return function

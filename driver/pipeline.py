@@ -16,6 +16,7 @@ from ..core_ir.passes.histograms import merge_histograms
 from ..core_ir.passes.memory_order import follow_memory
 from ..core_ir.passes.narrowing import narrow_integers
 from ..core_ir.passes.patches import write_only_changes
+from ..core_ir.passes.recursion_unrolling import unroll_recursion
 from ..core_ir.passes.row_reductions import (
     filter_indices,
     fold_rows,
@@ -43,6 +44,7 @@ from ..loop_ir.schedule.destination_passing import pass_destinations
 from ..loop_ir.schedule.distribution import distribute_folds, distribute_rows
 from ..loop_ir.schedule.division import divide_by_multiplying, divide_indices
 from ..loop_ir.schedule.index_set_splitting import split_index_sets
+from ..loop_ir.schedule.kernel_sharing import share_kernels
 from ..loop_ir.schedule.loop_exits import free_exits
 from ..loop_ir.schedule.loop_order import interchange
 from ..loop_ir.schedule.memory_reuse import reuse_memory
@@ -74,6 +76,7 @@ from .passes import Pass
 FUSION = Pass(fuse_producers, "producer-consumer-fusion")
 HORIZONTAL_FUSION = "horizontal-fusion"  # the scheduler does it, on the way to Tensor IR
 LAWS = "law-checker"
+SHARING = "kernel-sharing"
 
 _FUSED = (
     FUSION,
@@ -101,6 +104,7 @@ class Pipeline:
     core: Sequence[Pass]
     tensors: Sequence[Pass]  # before the memory plan
     nests: Sequence[Pass]  # Loop IR, while each kernel is still a loop nest of its own
+    kernels: Sequence[Pass] = ()  # the same, and on each kernel that several places share
     tiles: Sequence[Pass] = ()  # then for the caches. The report reads the arrays that they leave.
     code: Sequence[Pass] = ()
     planned: Sequence[Pass] = ()  # on Tensor IR again, after the memory plan
@@ -115,6 +119,7 @@ MEMORY = Pass(plan_memory), Pass(prove_uniqueness, "uniqueness")
 
 CPU = Pipeline(
     core=[
+        Pass(unroll_recursion, "recursion-unrolling"),
         _COUNTED,
         Pass(find_appends, "appends"),
         *_FUSED,
@@ -149,6 +154,9 @@ CPU = Pipeline(
         Pass(distribute_folds, "fold-distribution"),
         Pass(share_passes, "shared-passes"),
         Pass(distribute_rows, "row-distribution"),
+        Pass(share_kernels, SHARING),
+    ],
+    kernels=[
         Pass(cut_triangles, "triangles"),
         Pass(multiversion, "multiversioning"),
         Pass(plan_vectors, "vectorisation"),
@@ -212,7 +220,7 @@ DASK = replace(
 )
 
 # A stage for Dask is one chunk already, and runs on the thread that calls it.
-NOT_IN_A_STAGE = "split", "threads", "non-temporal-stores"
+NOT_IN_A_STAGE = "split", "threads", "non-temporal-stores", SHARING
 
 _ALL = [
     *SIMPLIFY,
@@ -221,6 +229,7 @@ _ALL = [
     *MEMORY,
     *CPU.planned,
     *CPU.nests,
+    *CPU.kernels,
     *CPU.tiles,
     *CPU.code,
 ]

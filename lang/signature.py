@@ -71,6 +71,7 @@ class Callee:
     name: str
     span: Span
     calls_c: bool = False
+    is_recursive: bool = False
 
 
 @dataclass(eq=False)

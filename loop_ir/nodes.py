@@ -390,8 +390,17 @@ class Force:
 
 @dataclass(eq=False)
 class Fail:
+    """In code that several places share, the `number` of the place's own failure is reported."""
+
     failure: Failure
     values: tuple[Atom, ...]
+    number: Var | None = None
+
+
+@dataclass(eq=False)
+class NumberOf:
+    target: Var
+    failure: Failure
 
 
 @dataclass(eq=False)
@@ -453,7 +462,7 @@ Statement: TypeAlias = (
     Compute | Arithmetic | Assign | Call | Load | Store | CompressStore | AddressOf | Local | Table
     | Allocate | Release | Result | Runtime | Scan | Histogram | If | For | DoWhile | Loop
     | Parallel | Delay | Force | Fail | Safepoint | Launch | Coordinate | Shared | Barrier | Atomic
-    | Invoke | Return
+    | Invoke | Return | NumberOf
 )  # fmt: skip
 
 
@@ -489,3 +498,4 @@ class Function:
     extents: dict[Var, Extent] = field(default_factory=dict)
     procedure: Callee | None = None
     parameters: Sequence[Var] = ()
+    kernels: list[Function] = field(default_factory=list)  # procedures that were taken out of it

@@ -30,6 +30,7 @@ from .nodes import (
     Load,
     Local,
     Loop,
+    NumberOf,
     Parallel,
     Release,
     Result,
@@ -137,6 +138,8 @@ class _Printer:
                 return [f"force {self(done)}"]
             case Fail(failure, values):
                 return [f"fail {failure.code} {self(*values)}"]
+            case NumberOf(target, failure):
+                return [f"{self.typed(target)} = number of {failure.code}"]
             case Safepoint(work):
                 return [f"safepoint {self(work)}"]
             case Launch(blocks, threads, shared_bytes, body):

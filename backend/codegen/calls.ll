@@ -2,23 +2,22 @@
 ;
 ; All the calls under one that is made from outside a procedure share a record:
 ;   0  the address below which a call must move to a new segment
-;   1  the work that is left until the next poll
-;   2  the context
-;   3  where the thread's own stack ends, or null while the code is on it
-;   4  the bytes in all segments
-;   5  the address of the turn, a word that all the threads of the compiled function share
+;   1  the context
+;   2  where the thread's own stack ends, or null while the code is on it
+;   3  the bytes in all segments
+;   4  the address of the turn, a word that all the threads of the compiled function share
 ;
 ; Only the thread that has the turn may hold more than 64 MiB. So a recursion without end takes
 ; as much memory on many threads as on one.
-%arr.Calls = type { ptr, i64, ptr, ptr, i64, ptr }
+%arr.Calls = type { ptr, ptr, ptr, i64, ptr }
 
 ; Gives the status, and the segment.
 define internal { i32, ptr } @arr.push_segment(ptr %calls, i64 %bytes, ptr %here) noinline #0 {
-  %held = getelementptr %arr.Calls, ptr %calls, i32 0, i32 4
+  %held = getelementptr %arr.Calls, ptr %calls, i32 0, i32 3
   %before = load i64, ptr %held
   %after = add i64 %before, %bytes
   %is_deep = icmp eq i64 %before, $SHALLOW_BYTES
-  %turn_at = getelementptr %arr.Calls, ptr %calls, i32 0, i32 5
+  %turn_at = getelementptr %arr.Calls, ptr %calls, i32 0, i32 4
   %turn = load ptr, ptr %turn_at
   br i1 %is_deep, label %ask, label %allocate
 ask:
@@ -35,7 +34,7 @@ stop:
   ret { i32, ptr } %stopped
 allocate:
   store i64 %after, ptr %held
-  %context_at = getelementptr %arr.Calls, ptr %calls, i32 0, i32 2
+  %context_at = getelementptr %arr.Calls, ptr %calls, i32 0, i32 1
   %context = load ptr, ptr %context_at
   %segment = call ptr @arr_allocate(ptr %context, i64 %bytes)
   %is_missing = icmp eq ptr %segment, null
@@ -44,7 +43,7 @@ give_up:
   call void @arr.pop_segment(ptr %calls, i64 %bytes, ptr null)
   ret { i32, ptr } { i32 $OUT_OF_MEMORY, ptr null }
 note:
-  %native_at = getelementptr %arr.Calls, ptr %calls, i32 0, i32 3
+  %native_at = getelementptr %arr.Calls, ptr %calls, i32 0, i32 2
   %native = load ptr, ptr %native_at
   %is_first = icmp eq i64 %before, 0
   %end = select i1 %is_first, ptr %here, ptr %native
@@ -54,20 +53,20 @@ note:
 }
 
 define internal void @arr.pop_segment(ptr %calls, i64 %bytes, ptr %segment) noinline #0 {
-  %context_at = getelementptr %arr.Calls, ptr %calls, i32 0, i32 2
+  %context_at = getelementptr %arr.Calls, ptr %calls, i32 0, i32 1
   %context = load ptr, ptr %context_at
   call void @arr_release(ptr %context, ptr %segment)
-  %held = getelementptr %arr.Calls, ptr %calls, i32 0, i32 4
+  %held = getelementptr %arr.Calls, ptr %calls, i32 0, i32 3
   %before = load i64, ptr %held
   %after = sub i64 %before, %bytes
   store i64 %after, ptr %held
   switch i64 %after, label %done [i64 0, label %home  i64 $SHALLOW_BYTES, label %shallow]
 home:
-  %native_at = getelementptr %arr.Calls, ptr %calls, i32 0, i32 3
+  %native_at = getelementptr %arr.Calls, ptr %calls, i32 0, i32 2
   store ptr null, ptr %native_at
   br label %done
 shallow:
-  %turn_at = getelementptr %arr.Calls, ptr %calls, i32 0, i32 5
+  %turn_at = getelementptr %arr.Calls, ptr %calls, i32 0, i32 4
   %turn = load ptr, ptr %turn_at
   store atomic i64 0, ptr %turn release, align 8
   br label %done
@@ -85,9 +84,9 @@ define internal preserve_mostcc i32 @arr.poll_in_call(ptr %calls) noinline cold 
 define internal i32 @arr.poll_on_own_stack(ptr %calls, i64 %one) noinline optnone #0 {
   %room = alloca i8, i64 %one
   store volatile i8 0, ptr %room
-  %context_at = getelementptr %arr.Calls, ptr %calls, i32 0, i32 2
+  %context_at = getelementptr %arr.Calls, ptr %calls, i32 0, i32 1
   %context = load ptr, ptr %context_at
-  %native_at = getelementptr %arr.Calls, ptr %calls, i32 0, i32 3
+  %native_at = getelementptr %arr.Calls, ptr %calls, i32 0, i32 2
   %native = load ptr, ptr %native_at
   %here = call ptr @llvm.stacksave.p0()
   %is_on_it = icmp eq ptr %native, null

@@ -54,16 +54,20 @@ class Module(Unit):
         callees = {p.procedure: p for p in procedures if p.procedure}
         self.procedures = {callee: f"@procedure.{k}" for k, callee in enumerate(callees)}
         parts = [_CpuBody(self).main(function, symbol)]
+        nested = {call.callee for p in procedures for call in every(Invoke, p.body)}
+        uses_c = bool(nested) and calls_c(code)
         for callee, procedure in callees.items():
             results = [*map(type_of, every(Return, procedure.body)[0].values)]
             parts.append(_CpuBody(self).procedure(self.procedures[callee], procedure, results))
-            parts.append(
-                _CpuBody(self).deeper(callee, procedure.parameters, results, calls_c(code))
-            )
+            if callee in nested:
+                parts.append(_CpuBody(self).deeper(callee, procedure.parameters, results, uses_c))
         support = Path(__file__).with_name("cpu.ll").read_text(encoding="utf-8")
         types = [support_for_calls()] if procedures else []
         self.text = "\n".join([*types, self.joined(*parts, abi.RUNTIME_DECLARATIONS, support)])
         is_worth_it = _updates_in_order(code) and self.text.count("\n") < _LONGEST_FOR_O2
+        is_worth_it |= (
+            any(c.is_recursive for c in callees) and self.text.count("\n") < _LONGEST_FOR_O2
+        )
         self.speed_level = 2 if is_worth_it else 0
 
 
@@ -147,9 +151,6 @@ class _CpuBody(Calling):
 
     def record_failure(self, *record: Value) -> None:
         self.call(None, "@arr_fail", self.context, *record)
-
-    def poll(self) -> Value:
-        return self.value(I32, f"call preserve_mostcc i32 @arr.poll({self.context})")
 
     def force(self, done: Var) -> None:
         if done in self.outer:

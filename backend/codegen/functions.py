@@ -32,6 +32,7 @@ from ...loop_ir.nodes import (
     If,
     Load,
     Local,
+    NumberOf,
     Routine,
     Runtime,
     Safepoint,
@@ -46,7 +47,7 @@ from .blocks import type_of
 from .instructions import I1, I32, I64, POINTER, Type, Value, constant, quoted
 from .masks import Masks
 
-WORK_BETWEEN_POLLS = 1 << 15
+_WORK_BETWEEN_POLLS = 1 << 15
 _LONGEST_INLINED = 300  # statements
 
 
@@ -111,7 +112,7 @@ class Body(Masks):
         self.delays: list[Callable[[], None]] = []
         self.spare: Value | None = None
         self.budget = Var("budget", INT)
-        self.write(self.budget, constant(WORK_BETWEEN_POLLS, I64))
+        self.write(self.budget, constant(_WORK_BETWEEN_POLLS, I64))
 
     def main(self, function: Function, symbol: str) -> str:
         """The definition that `backend.abi` describes."""
@@ -190,8 +191,11 @@ class Body(Masks):
                 self._delay(statement)
             case Force(done):
                 self.rarely(self.operate("not", self.read(done)), lambda: self.force(done))
-            case Fail(failure, values):
-                self.fail(abi.FAILED, failure, [*map(self.read, values)])
+            case Fail(failure, values, number):
+                which = self.read(number) if number else failure
+                self.fail(abi.FAILED, which, [*map(self.read, values)])
+            case NumberOf(target, failure):
+                self.write(target, self._number(failure))
             case Safepoint(work):
                 self.count_work(self.read(work))
             case _:
@@ -278,10 +282,13 @@ class Body(Masks):
             is_null = self.operate("eq", result, self.read(NULL))
             self.rarely(is_null, lambda: self.fail(abi.OUT_OF_MEMORY, failure, shown))
 
-    def fail(self, status: int, failure: Failure, values: list[Value]) -> None:
-        number = self.module.failures.setdefault(failure, len(self.module.failures))
+    def _number(self, failure: Failure) -> Value:
+        return constant(self.module.failures.setdefault(failure, len(self.module.failures)), I64)
+
+    def fail(self, status: int, failure: Failure | Value, values: list[Value]) -> None:
+        number = failure if isinstance(failure, Value) else self._number(failure)
         unused = [constant(0, I64)] * (abi.MAX_FAILURE_VALUES - len(values))
-        self.record_failure(constant(number, I64), *values, *unused)
+        self.record_failure(number, *values, *unused)
         self.leave(constant(status, I32))
 
     def record_failure(self, *record: Value) -> None:
@@ -293,7 +300,7 @@ class Body(Masks):
         self.rarely(self.operate("lt", left, constant(0, I64)), self._poll)
 
     def _poll(self) -> None:
-        self.write(self.budget, constant(WORK_BETWEEN_POLLS, I64))
+        self.write(self.budget, constant(_WORK_BETWEEN_POLLS, I64))
         self.leave_unless_ok(self.poll())
 
     def poll(self) -> Value:

@@ -1,7 +1,8 @@
 """Calls of procedures, and the stack that they run on. `calls.ll` has the rest.
 
-A procedure gives its status and its results together. A call first looks whether the stack has
-room, and if not, goes through a function that moves to a new segment.
+A procedure takes the work that is left until the next poll, and gives it back with its results. A
+negative number in its place is a status. A call first looks whether the stack has room, and if not,
+goes through a function that moves to a new segment.
 """
 
 from collections.abc import Sequence
@@ -14,7 +15,7 @@ from ...lang.signature import Callee, CFunction, Failure
 from ...loop_ir.nodes import Invoke, Return, Statement
 from .. import abi
 from .blocks import type_of
-from .functions import WORK_BETWEEN_POLLS, Body, Unit
+from .functions import Body, Unit
 from .instructions import I1, I32, I64, POINTER, Type, Value, constant
 
 MOST_STACK_BYTES = 1 << 30
@@ -24,7 +25,7 @@ _BORROWED_BYTES = 4096  # of the thread's own stack, which may be small
 _SEGMENT, _SEGMENT_FOR_C = (1 << 20, 64 << 10), (16 << 20, 4 << 20)
 _ABOVE_FRAMES = 4096  # where a caller may put arguments
 _WORK_OF_A_CALL = 32
-_LIMIT, _BUDGET, _CONTEXT, _NATIVE, _BYTES, _TURN = range(6)
+_LIMIT, _CONTEXT, _NATIVE, _BYTES, _TURN = range(5)
 
 
 def support_for_calls() -> str:
@@ -35,7 +36,7 @@ def support_for_calls() -> str:
 
 
 def _answer_type(results: Sequence[Type]) -> str:
-    return "{ " + ", ".join(map(str, [I32, *results])) + " }"
+    return "{ " + ", ".join(map(str, [I64, *results])) + " }"
 
 
 class Calling(Body):
@@ -68,14 +69,13 @@ class Calling(Body):
         """In a function that is no procedure, before its first call."""
         self.calls = self.room("%arr.Calls")
         limit = self.locate(self._stack_pointer(), constant(-_BORROWED_BYTES, I64), DType.Word8)
-        budget, nothing = constant(WORK_BETWEEN_POLLS, I64), constant(0, I64)
-        for k, value in enumerate([limit, budget, self.context, nothing, nothing]):
+        nothing = constant(0, I64)
+        for k, value in enumerate([limit, self.context, nothing, nothing, self.read(self.turn)]):
             self._set_field(k, value)
-        self._set_field(_TURN, self.read(self.turn))
 
     def begin_procedure(self, name: str, parameters: Sequence[Var], results: Sequence[Type]) -> str:
         """Gives the head of its definition."""
-        self.answer = _answer_type(results)
+        self.answer, parameters = _answer_type(results), [self.budget, *parameters]
         values = [Value(type_of(p), f"%x{k}") for k, p in enumerate(parameters)]
         for variable, value in zip(parameters, values, strict=True):
             self.write(variable, value)
@@ -91,7 +91,7 @@ class Calling(Body):
             case Invoke():
                 self._invoke(statement)
             case Return(values):
-                self._give(constant(abi.OK, I32), *map(self.read, values))
+                self._give(self.read(self.budget), *map(self.read, values))
             case _:
                 super().statement(statement)
 
@@ -104,32 +104,23 @@ class Calling(Body):
 
     def leave(self, status: Value) -> None:
         if self.answer:
-            self._give(status)
+            self._give(self.operate("neg", self.convert(status, INT)))
         else:
             super().leave(status)
 
-    def count_work(self, work: Value) -> None:
-        if not self.answer:
-            super().count_work(work)
-            return
-
-        def poll() -> None:
-            self._set_field(_BUDGET, constant(WORK_BETWEEN_POLLS, I64))
-            status = self.value(I32, f"call preserve_mostcc i32 @arr.poll_in_call({self.calls})")
-            self.leave_unless_ok(status)
-
-        self._set_field(_BUDGET, left := self.operate("sub", self._field(_BUDGET, I64), work))
-        self.rarely(self.operate("lt", left, constant(0, I64)), poll)
+    def poll(self) -> Value:
+        poll, record = ("poll_in_call", self.calls) if self.answer else ("poll", self.context)
+        return self.value(I32, f"call preserve_mostcc i32 @arr.{poll}({record})")
 
     def _invoke(self, call: Invoke) -> None:
         def by(name: str) -> None:
             self._call(name, call.targets, [*map(self.read, call.operands)])
 
         name = self.module.procedures[call.callee]
+        self.count_work(constant(_WORK_OF_A_CALL, I64))
         if not self.answer:
             by(name)
             return
-        self.count_work(constant(_WORK_OF_A_CALL, I64))
         deeper, direct, after = self.labels(3)
         limit = self._field(_LIMIT, POINTER)
         is_full = self.value(I1, f"icmp ult {self._stack_pointer()}, {limit.name}")
@@ -141,15 +132,22 @@ class Calling(Body):
         self.start(after)
 
     def _call(self, name: str, targets: Sequence[Var], operands: Sequence[Value]) -> None:
-        status, *values = self._answer_of(name, [*map(type_of, targets)], operands)
-        for target, value in zip(targets, values, strict=True):
+        left, *values = self._answer_of(name, [*map(type_of, targets)], operands)
+        for target, value in zip([self.budget, *targets], [left, *values], strict=True):
             self.write(target, value)
-        self.leave_unless_ok(status)
+        self.rarely(
+            self.operate("lt", left, constant(0, I64)),
+            lambda: self.leave(self.convert(self.operate("neg", left), DType.Int32)),
+        )
 
     def _answer_of(self, name: str, types: Sequence[Type], given: Sequence[Value]) -> list[Value]:
-        kind, listed = _answer_type(types), ", ".join(map(str, [self.calls, *given]))
-        whole = self.value(I32, f"call fastcc {kind} {name}({listed})").name
-        parts = enumerate([I32, *types])
+        kind, listed = (
+            _answer_type(types),
+            ", ".join(map(str, [self.calls, self.read(self.budget), *given])),
+        )
+        # As a jump, a recursion without end would never run out of stack.
+        whole = self.value(I32, f"notail call fastcc {kind} {name}({listed})").name
+        parts = enumerate([I64, *types])
         return [self.value(type_, f"extractvalue {kind} {whole}, {k}") for k, type_ in parts]
 
     def deeper(

@@ -52,7 +52,7 @@ def derived(
         own = tuple(map(loops.state_for, callee.parameters))
         more = tuple(Param(dtype, (None,) * rank) for dtype, rank in seeds)
         new = callee.derivatives[key] = Procedure(
-            callee.name, callee.span, False, kinds, own + more
+            callee.name, callee.span, False, True, kinds, own + more
         )
         variables: list[Node] = [Proxy(own[k]) for k in positions]
         marked = dict(zip(positions, variables, strict=True))

@@ -17,6 +17,7 @@ from ...lang.poly import Poly
 from ..nodes import (
     Build,
     Function,
+    Invoke,
     Loop,
     Node,
     Nodes,
@@ -72,6 +73,9 @@ def _plan(loop: While) -> tuple[dict[Param, _Induction], Node] | None:
     inductions = {p: found for p, *ends in steps if (found := _induction(loop, p, *ends))}
     others = [step for p, step in zip(loop.state, loop.nexts, strict=True) if p not in inductions]
     if all(step.free.isdisjoint(loop.state) for step in others):
+        return None
+    # No step of a call runs in vectors, and the count would only take registers.
+    if any(isinstance(node, Invoke) for node in reachable(loop.nexts, loop.state[0].id)):
         return None
     trips = _trips(loop, loop.condition, inductions)
     return (inductions, trips) if trips else None

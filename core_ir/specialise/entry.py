@@ -25,6 +25,7 @@ from . import methods, signatures
 from .boundary import assemble, components, flat_types, has_unit_array, unwrap
 from .context import CallSite, Mention
 from .evaluator import Specialiser
+from .law_keeping import with_laws_kept
 from .limits import check_size, too_large
 from .shape_errors import reject_mismatches
 from .values import UNIT, Product, Repeated, Value, apply, leaves
@@ -78,6 +79,8 @@ def specialise(
     except RecursionError:
         raise too_large(binding.span) from None
     result_types, results = _results(site, result)
+    if evaluator.large:
+        results = with_laws_kept(results, binding.span)
     function = Function(mention.name, mention.span, tuple(arguments), checks, result_types, results)
     reject_mismatches(function, named)
     procedures = call_graph(function.roots)

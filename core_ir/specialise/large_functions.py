@@ -1,8 +1,8 @@
 """A large function that is used several times is specialised once, and called.
 
-A use is inlined all the same if a call would change its meaning or break a fusion law: if an
-argument that may fail is not sure to be needed, or if a `map` on one side has its consumer on the
-other. A function that only maps keeps its loop at each use, and calls the work on one element.
+A use is inlined all the same if an argument that may fail is not sure to be needed, or if a fusion
+law joins it to its neighbours (`law_keeping.py`). A function that only maps keeps its loop at each
+use, and calls the work on one element.
 """
 
 from collections.abc import Callable, Sequence
@@ -11,12 +11,11 @@ from functools import cache
 
 from ...lang.diagnostics import CompileError
 from ...lang.dtypes import INT, DType
-from ...lang.origin import Origin, Role, Scope
+from ...lang.origin import Origin, Scope
 from ..fusion.producer_consumer import fuse_producers
 from ..nodes import (
     Build,
     Call,
-    Counted,
     Index,
     Input,
     Node,
@@ -35,14 +34,17 @@ from ..nodes import (
 from ..procedures import as_function
 from ..queries import edges
 from ..rewrite import substitute, transplanted
+from ..risks import risks
 from ..simplify import arrays, build, loops
 from ..simplify.rectangles import with_inner_sizes
 from . import combinators
 from .context import CallSite
+from .law_keeping import with_laws_kept
 from .lifting import lift
 from .values import Closure, Lazy, NotATailCall, Product, Value, apply, force, leaves, refill
 
 Caller = Callable[[Nodes, Origin], Nodes | None]  # from operands to results, if it can
+_ROUTINE = "function"
 
 
 def called(site: CallSite, function: Value) -> Value:
@@ -62,18 +64,20 @@ def called(site: CallSite, function: Value) -> Value:
             if error.code == "LimitExceeded" or isinstance(error, NotATailCall):
                 raise
             return None
-        if _has_stream(site, value) or (len(results) > 1 and any(x.may_fail for x in results)):
+        if any(risks([x]) != risks(results[:1]) for x in results[1:]):  # one may not be needed
             return None
         own = tuple(x for x in leaves(Product(tuple(given)), span) if isinstance(x, Param))
-        procedure = Procedure(site.mention.name, span, False, _kinds(results), own)
+        procedure = Procedure(site.mention.name, span, kinds=_kinds(results), parameters=own)
         more, _ = lift(procedure, Param(INT), results, scope, ())
+        procedure.results = with_laws_kept(procedure.results, span)
+        procedure.may_fail = any(x.may_fail for x in procedure.results)
         caller = _elementwise(procedure) or _plain(procedure)
         return value, lambda operands, origin: caller(operands + more, origin)
 
     def call(arguments: Sequence[Lazy]) -> Value:
         given = Product(tuple(map(force, arguments)))
         is_free = evaluator.scope.rules is None and not evaluator.demand
-        found = compiled() if is_free and _is_plain(site, given) else None
+        found = compiled() if is_free and _is_data(given) else None
         if found and (results := found[1](leaves(given, span), site.origin())):
             return refill(found[0], results)
         return apply(function, *given.fields)
@@ -85,16 +89,10 @@ def _kinds(nodes: Nodes) -> list[tuple[DType, int]]:
     return [(node.dtype, node.rank) for node in nodes]
 
 
-def _is_plain(site: CallSite, value: Value) -> bool:
-    """Whether it is data, all of which may be made."""
-    if isinstance(value, Product):
-        return all(_is_plain(site, part) for part in value.fields)
-    return isinstance(value, Node) and not _has_stream(site, value)
-
-
-def _has_stream(site: CallSite, value: Value) -> bool:
-    own = {bare(leaf) for leaf in leaves(value, site.span) if leaf.rank}
-    return bool(own) and any(not own.isdisjoint(key) for key in site.evaluator.streams)
+def _is_data(value: Value) -> bool:
+    return (
+        all(map(_is_data, value.fields)) if isinstance(value, Product) else isinstance(value, Node)
+    )
 
 
 def _surely_needed(roots: Nodes) -> set[Node]:
@@ -110,34 +108,12 @@ def _surely_needed(roots: Nodes) -> set[Node]:
     return set().union(*map(needs, roots))
 
 
-def _is_map(node: Node) -> bool:
-    array = bare(node)
-    return isinstance(array, Project) and array.loop.origin.role is Role.Map and array.rank > 0
-
-
 def _plain(procedure: Procedure) -> Caller:
-    parameters, results = procedure.parameters, procedure.results
-    needed, nodes = _surely_needed(results), reachable(results)
-    if (
-        len(results) == 1
-        and results[0].is_total
-        and not any(x.rank for x in (*parameters, *results))
-    ):
-        inputs = tuple(Input(f"x{k}", param.dtype) for k, param in enumerate(parameters))
-        (result,) = substitute(results, dict(zip(parameters, inputs, strict=True)))
-        routine: Routine | None = Routine("function", inputs, result)
-        is_nested = any(isinstance(n, Call) and n.routine.name == "function" for n in nodes)
-        routine = None if is_nested else routine
-    else:
-        routine = None
-    laws = {n.index for n in nodes if isinstance(n, Counted) and n.origin.role is not Role.Other}
-    consumed = {n.array for n in nodes if isinstance(n, Index) and bare(n.index) in laws}
+    needed, routine = _surely_needed(procedure.results), _as_routine(procedure)
 
     def caller(operands: Nodes, origin: Origin) -> Nodes | None:
-        pairs = list(zip(parameters, operands, strict=True))
+        pairs = zip(procedure.parameters, operands, strict=True)
         if any(x.may_fail and param not in needed for param, x in pairs):
-            return None
-        if any(map(_is_map, results)) or any(_is_map(x) and p in consumed for p, x in pairs):
             return None
         if routine:
             return (build.call(routine, *operands),)
@@ -145,6 +121,19 @@ def _plain(procedure: Procedure) -> Caller:
         return arrays.invoke(procedure, whole, origin)
 
     return caller
+
+
+def _as_routine(procedure: Procedure) -> Routine | None:
+    """Plain arithmetic can be called from vectors. It ends soon if it calls no other such."""
+    parameters, (result, *others) = procedure.parameters, procedure.results
+    if others or not result.is_total or any(x.rank for x in (*parameters, result)):
+        return None
+    if any(isinstance(n, Call) and n.routine.name == _ROUTINE for n in reachable((result,))):
+        return None
+    inputs = tuple(Input(f"x{k}", param.dtype) for k, param in enumerate(parameters))
+    return Routine(
+        _ROUTINE, inputs, *substitute([result], dict(zip(parameters, inputs, strict=True)))
+    )
 
 
 def _elementwise(procedure: Procedure) -> Caller | None:

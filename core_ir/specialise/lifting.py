@@ -18,6 +18,7 @@ from ..nodes import (
     ArrayLiteral,
     Change,
     Const,
+    Custom,
     Invoke,
     Loop,
     Mark,
@@ -151,6 +152,11 @@ class _Capture(Rewrite):
         return not scope
 
     def visit(self, node: Node, scope: Bindings) -> Node:
+        if scope.parent and isinstance(node, Custom):
+            tangent = self(node.tangent, Bindings({step: step for step in node.steps}, scope))
+            return Custom(
+                self(node.value, scope), self.all(node.inputs, scope), node.steps, tangent
+            )
         if scope.parent or not (node.is_total or self._is_outside(node)):
             return super().visit(node, scope)
         if not node.may_fail or isinstance(node, Mark):

@@ -19,6 +19,7 @@ from ...lang.source import Span
 MAX_NODES = 1_000_000
 
 _MOST_COPIED = 2000  # nodes of the user's own, in the further copies of one function
+_HUGE, _MOST_DOUBLINGS = 10_000, 3
 _NOT_CODE = hir.Wildcard, Axis, FieldSizes, ArrowSizes
 _library_sizes: dict[str, int] = {}
 
@@ -36,7 +37,13 @@ def check_size(
     large: set[hir.Binding] = set()
     if may_call:
         own = _Count(program, (), counts_library=False).of(entries)
-        copied = (b for b, size in own.sizes.items() if (own.uses[b] - 1) * size > _MOST_COPIED)
+        is_huge = max(own.sizes.values(), default=0) > _HUGE
+        copied = (
+            b
+            for b, size in own.sizes.items()
+            if (own.uses[b] - 1) * size > _MOST_COPIED
+            or (is_huge and own.uses[b] > 1 and own.doublings[b] >= _MOST_DOUBLINGS)
+        )
         large = {b for b in copied if not any(map(_is_function, uncurry(b.type)[0]))}
     _Count(program, large, counts_library=True).of(entries)
     return large
@@ -59,6 +66,9 @@ class _Count:
         self.globals: _Names = {}
         self.sizes: dict[hir.Binding, int] = {}  # of the functions that are not recursive
         self.uses = Counter[hir.Binding | None]()
+        # How many functions there are in the longest chain below, each of which repeats the next.
+        self.doublings = Counter[hir.Binding | None]()
+        self.mentioned = Counter[hir.Binding | None]()  # in the definition that is being counted
 
     def of(self, entries: Sequence[hir.Binding]) -> "_Count":
         for entry in entries:
@@ -69,7 +79,10 @@ class _Count:
         """What the definition itself counts. What each use will count goes into `names`."""
         first = group.bindings[0]
         names.update((binding.name, (1, None)) for binding in group.bindings)
+        outside, self.mentioned = self.mentioned, Counter()
         size = sum([self._count(binding.body, local) for binding in group.bindings])
+        below = (self.doublings[b] + (count > 1) for b, count in self.mentioned.items() if b)
+        self.doublings[first], self.mentioned = max(below, default=0), outside
         if size > MAX_NODES and self.counts_library:
             raise too_large(first.span)
         if not isinstance(first.type, Function) or first in self.called:
@@ -95,6 +108,7 @@ class _Count:
 
     def _use(self, named: tuple[int, hir.Binding | None]) -> int:
         self.uses[named[1]] += 1
+        self.mentioned[named[1]] += 1
         return named[0]
 
     def _count(self, part: object, local: _Names) -> int:

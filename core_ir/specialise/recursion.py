@@ -4,10 +4,9 @@ At first every call inside the group is taken for a jump, which `tail_calls.py` 
 the result of one turns out to be needed, that one becomes a real call, and it tries again.
 The function is then a procedure, with the loop of its remaining jumps inside it.
 
-    fib n = if n < 2 then n else fib (n - 1) + fib (n - 2)
+    ack m n = .. ack (m - 1) (ack m (n - 1))
 
-    procedure fib n:  while n >= 2, with (n, total) from (n, 0): next (n - 2, total + fib (n - 1))
-                      the last total + n
+    procedure ack m n:  while .., with (m, n): next (m - 1, call ack m (n - 1))
 
 A procedure is made for each member of the group that is called, at each type and for each set of
 functions among its arguments.
@@ -84,7 +83,7 @@ class Recursion:
                 return loop.jump(other, len(where.arguments), where.span)
             return Closure(len(where.arguments), lambda given: self._call(other, where, given))
 
-        loop = TailCalls(site, lambda key: self.body(key, mention), may_generate=not self.real)
+        loop = TailCalls(site, lambda key: self.body(key, mention), may_defer=not self.real)
         self.depths.add(loop.depth)
         return loop.enter(member, arguments)
 
@@ -107,7 +106,7 @@ class Recursion:
             raise compile_error("Unsupported", message, span, hint)
         data, kinds = _data(given, span), [(x.dtype, x.rank) for x in leaves(like, span)]
         parameters = tuple(map(loops.state_for, data))
-        procedure = Procedure(site.mention.name, span, False, kinds, parameters)
+        procedure = Procedure(site.mention.name, span, False, True, kinds, parameters)
         self.open[key] = _Callee(procedure, (token,))
         scope = Scope(evaluator.scope, rules=evaluator.scope.rules)
         with evaluator.within(scope, evaluator.demand):

@@ -70,13 +70,11 @@ class _Loop:
 class TailCalls:
     """One call of a recursive group from outside. `body` gives a member's function by its key.
 
-    Unless it `may_generate` a list, the call in `x : go xs` is no jump.
+    Unless it `may_defer` work, the calls in `1 + go n` and `x : go xs` are no jumps.
     """
 
-    def __init__(
-        self, site: CallSite, body: Callable[[Hashable], Value], may_generate: bool
-    ) -> None:
-        self.site, self.body, self.may_generate = site, body, may_generate
+    def __init__(self, site: CallSite, body: Callable[[Hashable], Value], may_defer: bool) -> None:
+        self.site, self.body, self.may_defer = site, body, may_defer
         self.depth = next(_depths)
         self.keys: list[Hashable] = []
 
@@ -111,10 +109,10 @@ class TailCalls:
         loop = _Loop(state, firsts, nexts)
         if not step.pending:
             return self._result(loop, step.taken, step.rest)
+        if not self.may_defer:
+            raise NotATailCall(self.depth, step.pending.span)
         if not step.pending.is_prefix:
             return self._accumulated(loop, step, step.pending)
-        if not self.may_generate:
-            raise NotATailCall(self.depth, step.pending.span)
         return generated(site, state, firsts, nexts, step, step.pending)
 
     def _result(self, loop: _Loop, goes_on: Node, rest: Value | None) -> Value:

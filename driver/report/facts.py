@@ -30,6 +30,7 @@ from ...tensor_ir.copying import copy_of_function
 from ...tensor_ir.footprint import VARYING, Allocation, Amount, Footprint
 from ...tensor_ir.kernel_graph import Kernel, kernel_graph
 from ..compilation import Compilation, Kernels
+from ..pipeline import SHARING
 from . import views
 from .probing import observe, time_kernels
 
@@ -139,7 +140,7 @@ class Reporter:
     ) -> None:
         """The kernels are the user's loops, however many parts the passes make of each."""
         self.compilation, self.placed = compilation, placed or compilation.place()
-        plain = compilation.manager(*without, *_RESHAPING)
+        plain = compilation.manager(*without, *_RESHAPING, SHARING)
         self.function = function = compilation.plan(self.copy(), plain)
         known = _known(function, arguments)
         self.footprint = Footprint().follow(function, known)
@@ -159,7 +160,7 @@ class Reporter:
         self.tensor_names = Names()
         self.lines: dict[tuple[str, int], str] = {}
 
-        passes = compilation.manager(*without)
+        passes = compilation.manager(*without, SHARING)
         nests = compilation.nests(compilation.plan(self.copy(), passes), passes)
         self.parts = every(Loop, deep_copy(nests.body))
         nests = passes.run(compilation.PIPELINE.tiles, nests)

@@ -22,6 +22,7 @@ from ...loop_ir.vectorise.loops import vectorise
 from ...tensor_ir import nodes as tensor
 from ...tensor_ir.kernel_graph import Kernel
 from ..compilation import Compilation, Kernels
+from ..pipeline import SHARING
 
 _TIMED_RUNS = 5
 
@@ -32,7 +33,7 @@ def time_kernels(
     """Each kernel's nanoseconds in one call: the least of a few calls."""
 
     def timed(first_slot: int) -> Function:
-        passes = compilation.manager()
+        passes = compilation.manager(SHARING)
         nests = compilation.nests(compilation.plan(placed, passes), passes)
         loops = [kernel.loop.identity for kernel in kernels]
         return compilation.finish(add_timers(nests, loops, first_slot), passes)

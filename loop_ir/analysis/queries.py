@@ -156,8 +156,10 @@ def reads(statement: Statement) -> list[Var]:
     """The variables that a statement itself reads, apart from those of the statements inside it."""
     things: Sequence[Atom | Size | int | None]
     match statement:
-        case Compute(operands=things) | Call(operands=things) | Fail(values=things):
+        case Compute(operands=things) | Call(operands=things):
             pass
+        case Fail(_, values, number):
+            things = *values, number
         case Invoke(operands=things) | Return(things):
             pass
         case (

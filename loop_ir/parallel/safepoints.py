@@ -37,7 +37,6 @@ from ..nodes import (
 
 _SHORT = 1 << 17  # statements
 _FOREIGN_CALL = 1 << 10  # C code may be slow, and says nothing of it
-_PROCEDURE_CALL = 32  # a long procedure counts its own work too
 _PROOF_STEPS = 12
 
 
@@ -85,7 +84,7 @@ class _Safepoints:
             case Call(_, Routine(body=body)):
                 return len(body)
             case Invoke(callee=callee) if not isinstance(callee, CFunction):
-                return _PROCEDURE_CALL
+                return 0  # a call of a procedure is a safepoint itself
             case Call() | Invoke():
                 return _FOREIGN_CALL
         return 1 + sum(map(self.work, bodies(statement)))

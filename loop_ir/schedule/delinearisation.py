@@ -23,6 +23,8 @@ _SHORTEST_ROW = 8  # LLVM divides by a smaller constant faster than a loop so sh
 
 def delinearise(loop: Loop) -> Code:
     """A contraction is left alone, since packing its operand divides only once for each element."""
+    if not any(s.operation == "quot" for s in every(Compute, [loop])):
+        return [loop]
     if any(panels(inner) or own_panels(inner) for inner in every(Loop, [loop])):
         return [loop]
     return _visit(loop)

@@ -65,6 +65,7 @@ _BLOCK_BYTES = 8 << 20  # of scratch, unless one row needs more
 _UNKNOWN_BYTES = 1 << 14
 _BLOCKS, _LOWEST_BLOCK = 16, 48  # of the rows of a reduction, for the threads
 _DEEP = 16  # steps of a contraction, which pay for storing its result
+_FEW_STEPS = 4  # contractions in a row, up to which it has a version that stays whole
 _WORTH_A_ROW = 4  # operations on the operand of a small contraction
 _FOLD_BLOCK = 128  # steps
 _WORTH_VECTORS = 4  # operations, which pay for storing their results and loading them again
@@ -114,7 +115,8 @@ def _distribute(rows: Loop, known: set[Var], tuning: Tuning) -> Code | None:
     for loop in found[1]:
         _visit(loop.body, known, tuning)
     out.emit(found[0])
-    packed, cached = _packed_bytes(steps, rows), tuning.cached_operand_bytes
+    is_long = len({*steps.operands.values()}) > _FEW_STEPS
+    packed, cached = None if is_long else _packed_bytes(steps, rows), tuning.cached_operand_bytes
     if packed is not None and packed.value is not None and packed.value <= cached:
         return [rows]
     remarks.applied(rows.origin, "with large operands, each step takes a block of rows")

@@ -143,8 +143,8 @@ class Widener:
                     self.code(body, mask)
                     going = self.any(self.both(mask, self.atom(again)))
                 out.emit(DoWhile(code, going))
-            case Fail(failure, values):
-                out.emit(Fail(failure, self.in_first_lane(values, mask)))
+            case Fail(values=values):
+                out.emit(replace(statement, values=self.in_first_lane(values, mask)))
             case _:
                 out.emit(statement)
 

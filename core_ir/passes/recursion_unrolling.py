@@ -1,0 +1,32 @@
+"""A small procedure on numbers takes in its callees' bodies, and so mostly its own.
+
+    f n = if n < 2 then 1 else f (n - 1) * f (n - 2)          with both calls written out
+
+Few calls are then left to reach a base case, and those that turn out equal are made once.
+"""
+
+from ...lang import remarks
+from ..nodes import Function, Invoke, Node, Procedure, reachable
+from ..procedures import Inlining
+
+_MOST_NODES = 250
+_MOST_ROUNDS = 12
+
+
+def unroll_recursion(function: Function) -> Function:
+    for _ in range(_MOST_ROUNDS if function.procedure else 0):
+        nodes = reachable(function.results)
+        calls = {node: size for node in nodes if (size := _size_if_inlined(node))}
+        if not calls or len(nodes) + sum(calls.values()) > _MOST_NODES:
+            break
+        for call in (node for node in calls if isinstance(node, Invoke)):
+            remarks.applied(call.origin, "the body of the function is written out in its place")
+        function = Inlining(calls).function(function)
+    return function
+
+
+def _size_if_inlined(call: Node) -> int:
+    if not (isinstance(call, Invoke) and isinstance(call.callee, Procedure)):
+        return 0
+    nodes = reachable(call.callee.results) if call.callee.is_recursive else []
+    return 0 if any(node.rank for node in (*nodes, *call.operands)) else len(nodes)
