@@ -14,7 +14,7 @@ from __future__ import annotations
 
 import itertools
 from dataclasses import dataclass, field
-from typing import TypeAlias, dataclass_transform
+from typing import Any, TypeAlias, dataclass_transform
 
 import numpy as np
 
@@ -46,6 +46,7 @@ class Node:
     is_total: bool  # arithmetic alone: it can run anywhere, needed or not
     may_fail: bool  # there is a check somewhere under it
     interval: tuple[int, int] | None = None  # remembered by `simplify.bounds`
+    limits: Any = None  # likewise
     sizes: dict[tuple[int, int], Node | None] | None = None  # remembered by `simplify.arrays`
 
     def define(self, dtype: DType, rank: int, *operands: Node, total: bool = False) -> None:

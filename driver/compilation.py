@@ -152,17 +152,20 @@ class Compilation:
         """A task cannot start tasks, and a recursion would spend its time on deciding not to."""
         made: list[loop.Function] = []
         may_use_threads = set[Callee | None](callers_first(self.calls))
+        may_use_threads.update(kernel.procedure for kernel in main.kernels)
         may_use_threads -= _called_from_tasks(main, is_task=False)
-        for kernel in main.kernels:
-            nests = self.passes.run(
-                self.PIPELINE.kernels, replace(kernel, body=deep_copy(kernel.body))
-            )
-            made.append(self.finish(nests, self.passes))
-        for function in map(copy_of_function, self.procedure_tensors):
+        functions: list[loop.Function | tensor.Function] = [*main.kernels, *self.procedure_tensors]
+        for function in functions:
             is_alone = function.procedure not in may_use_threads
             passes = self.manager(*["threads"] * is_alone)
             passes.remarks = self.passes.remarks
-            made.append(self.finish(self.nests(function, passes), passes))
+            if isinstance(function, loop.Function):
+                nests = passes.run(
+                    self.PIPELINE.kernels, replace(function, body=deep_copy(function.body))
+                )
+            else:
+                nests = self.nests(copy_of_function(function), passes)
+            made.append(self.finish(nests, passes))
             may_use_threads -= _called_from_tasks(made[-1], is_alone)
         return made
 

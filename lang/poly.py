@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
+from functools import reduce
+from operator import mul
 from typing import Generic, TypeVar
 
 A = TypeVar("A", bound=Hashable)
@@ -15,7 +17,7 @@ class Poly(Generic[A]):
     __slots__ = ("terms",)
 
     def __init__(self, terms: Mapping[Monomial[A], int]) -> None:
-        self.terms = {monomial: k for monomial, k in terms.items() if k}
+        self.terms = {m: k for m, k in terms.items() if k} if 0 in terms.values() else terms
 
     @staticmethod
     def constant(value: int) -> Poly[A]:
@@ -39,9 +41,11 @@ class Poly(Generic[A]):
         return self + other * -1
 
     def __mul__(self, other: Poly[A] | int) -> Poly[A]:
+        if isinstance(other, int):
+            return Poly({monomial: k * other for monomial, k in self.terms.items()})
         terms: dict[Monomial[A], int] = {}
         for left, j in self.terms.items():
-            for right, k in _lift(other).terms.items():
+            for right, k in other.terms.items():
                 monomial = _times(left, right)
                 terms[monomial] = terms.get(monomial, 0) + j * k
         return Poly(terms)
@@ -81,14 +85,13 @@ class Poly(Generic[A]):
         return Poly(slope), Poly(rest)
 
     def substitute(self, replace: Callable[[A], Poly[B]]) -> Poly[B]:
-        result: Poly[B] = Poly({})
+        terms: dict[Monomial[B], int] = {}
         for monomial, k in self.terms.items():
-            term: Poly[B] = Poly.constant(k)
-            for atom, power in monomial:
-                for _ in range(power):
-                    term *= replace(atom)
-            result += term
-        return result
+            factors = [replace(atom) for atom, power in monomial for _ in range(power)]
+            product = reduce(mul, factors) if factors else Poly.constant(1)
+            for term, j in product.terms.items():
+                terms[term] = terms.get(term, 0) + j * k
+        return Poly(terms)
 
     def sorted_terms(self, key: Callable[[A], int | str]) -> list[tuple[int, list[A]]]:
         """Each term's coefficient and factors, in an order that only `key` decides."""

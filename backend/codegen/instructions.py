@@ -5,15 +5,17 @@ from __future__ import annotations
 import itertools
 import struct
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from ...lang.dtypes import BOOL, INT, DType
 from ...lang.numbers import Number, to_bits, width
 from ...loop_ir.target import Target
 
+_ELEMENTS: dict[DType | None, str] = {dtype: f"i{width(dtype)}" for dtype in DType}
+_ELEMENTS |= {DType.Float: "float", DType.Double: "double", None: "ptr"}
 
-@dataclass(frozen=True, slots=True)
-class Type:
+
+class Type(NamedTuple):
     """Without a `dtype`, an address. `Half` and `BFloat16` are only ever moved, as their bits."""
 
     dtype: DType | None
@@ -21,10 +23,7 @@ class Type:
 
     @property
     def element(self) -> str:
-        if self.dtype is None:
-            return "ptr"
-        reals = {DType.Float: "float", DType.Double: "double"}
-        return reals.get(self.dtype, f"i{width(self.dtype)}")
+        return _ELEMENTS[self.dtype]
 
     @property
     def suffix(self) -> str:
@@ -33,14 +32,14 @@ class Type:
         return f"v{self.lanes}{element}" if self.lanes > 1 else element
 
     def of(self, dtype: DType | None) -> Type:
-        return replace(self, dtype=dtype)
+        return Type(dtype, self.lanes)
 
     def __str__(self) -> str:
-        return f"<{self.lanes} x {self.element}>" if self.lanes > 1 else self.element
+        element = _ELEMENTS[self.dtype]
+        return f"<{self.lanes} x {element}>" if self.lanes > 1 else element
 
 
-@dataclass(frozen=True, slots=True)
-class Value:
+class Value(NamedTuple):
     type: Type
     name: str
 

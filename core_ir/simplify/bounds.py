@@ -7,7 +7,7 @@ of its atoms show that it does not overflow.
 import math
 
 from ...lang.dtypes import INT
-from ...lang.poly import Poly
+from ...lang.poly import Monomial, Poly
 from ..nodes import (
     Const,
     FlatMap,
@@ -115,15 +115,23 @@ def _axes(node: Node) -> set[tuple[Node, int]]:
 def _range(value: Poly[Node]) -> tuple[int, int]:
     low = high = 0
     for monomial, k in value.terms.items():
-        ends = [1]
-        for atom, power in monomial:
-            for _ in range(power):
-                ends = [end * x for end in (min(ends), max(ends)) for x in interval(atom)]
-        if all(power == 1 for _, power in monomial) and _of_one_array([a for a, _ in monomial]):
-            ends = [min(end, MAX_ELEMENTS) for end in ends]
-        low += min(k * end for end in ends)
-        high += max(k * end for end in ends)
+        least, most = _range_of_product(monomial) if monomial else (1, 1)
+        low += k * (least if k > 0 else most)
+        high += k * (most if k > 0 else least)
     return low, high
+
+
+def _range_of_product(monomial: Monomial[Node]) -> tuple[int, int]:
+    (first, power), *others = monomial
+    if power == 1 and not others:
+        return interval(first)
+    ends = [1]
+    for atom, power in monomial:
+        for _ in range(power):
+            ends = [end * x for end in (min(ends), max(ends)) for x in interval(atom)]
+    if all(power == 1 for _, power in monomial) and _of_one_array([a for a, _ in monomial]):
+        ends = [min(end, MAX_ELEMENTS) for end in ends]
+    return min(ends), max(ends)
 
 
 def is_nonnegative(value: Poly[Node], depth: int = _PROOF_DEPTH) -> bool:
@@ -153,6 +161,12 @@ _Limits = tuple[bool, list[Poly[Node]]]  # whether it takes all of them to bound
 
 def _limits(atom: Node) -> tuple[_Limits, _Limits] | None:
     """The atom's lower and upper limits."""
+    if atom.limits is None:
+        atom.limits = _find_limits(atom) or ()
+    return atom.limits or None
+
+
+def _find_limits(atom: Node) -> tuple[_Limits, _Limits] | None:
     zero: _Limits = (False, [Poly.constant(0)])
     match atom:
         case Param(bound=Node() as bound):

@@ -1,6 +1,7 @@
 """Questions about code: which statements it holds, and which variables they read and define."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from operator import attrgetter
 from typing import TypeAlias, TypeVar
 
 from ...lang.operands import Atom, Size, Var
@@ -48,26 +49,37 @@ Simple: TypeAlias = Compute | Arithmetic | Load
 # Statements
 
 
+_SETS_ONE = Compute, Arithmetic, Assign, Load
+_COMPOUND = frozenset([If, Loop, Scan, Histogram, For, DoWhile, Delay, Launch, Parallel])
+
+
 def bodies(statement: Statement) -> list[Code]:
+    if type(statement) not in _COMPOUND:  # the usual case, ahead of the slower `match`
+        return []
     match statement:
         case If(_, then, otherwise):
             return [then, otherwise]
+        case For(body=body) | DoWhile(body=body) | Delay(body=body) | Launch(body=body):
+            return [body]
         case Loop(body=body, reductions=reductions):
             return [body, *(reduction.monoid.combine for reduction in reductions)]
         case Scan(monoid=monoid) | Histogram(monoid=monoid):
             return [monoid.combine]
-        case For(body=body) | DoWhile(body=body) | Delay(body=body) | Launch(body=body):
-            return [body]
-        case Parallel(task=task):
-            return [task]
-    return []
+    assert isinstance(statement, Parallel)
+    return [statement.task]
 
 
 def walk(code: Sequence[Statement]) -> Iterator[Statement]:
-    for statement in code:
-        yield statement
-        for body in bodies(statement):
-            yield from walk(body)
+    """Each statement, before those inside it. It has a stack, since nested generators are slow."""
+    stack = [iter(code)]
+    while stack:
+        for statement in stack[-1]:
+            yield statement
+            if type(statement) in _COMPOUND:
+                stack += map(iter, reversed(bodies(statement)))
+                break
+        else:
+            stack.pop()
 
 
 def usual_bodies(statement: Statement) -> list[Code]:
@@ -129,6 +141,8 @@ def calls_c(code: Sequence[Statement]) -> bool:
 
 
 def targets(statement: Statement) -> list[Var]:
+    if isinstance(statement, _SETS_ONE):  # ahead of the slower `match`
+        return [statement.target]
     match statement:
         case Loop(index, reductions=reductions):
             sides = ((*r.results, *r.monoid.lefts, *r.monoid.rights) for r in reductions)
@@ -204,13 +218,18 @@ def reads(statement: Statement) -> list[Var]:
             things = address.base, address.offset, value
         case _:
             things = ()
-    found = (_oldest_first(x.atoms) if isinstance(x, Poly) else [x] for x in things)
-    return [var for some in found for var in some if isinstance(var, Var) and var is not NULL]
+    found: list[Var] = []
+    for thing in things:
+        if isinstance(thing, Poly):
+            found += _oldest_first(thing.atoms)
+        elif isinstance(thing, Var) and thing is not NULL:
+            found.append(thing)
+    return found
 
 
 def _oldest_first(variables: set[Var]) -> list[Var]:
     """A set's own order follows addresses in memory, and would differ from run to run."""
-    return sorted(variables, key=lambda var: var.id)
+    return sorted(variables, key=attrgetter("id"))
 
 
 def defined_in(code: Sequence[Statement]) -> set[Var]:

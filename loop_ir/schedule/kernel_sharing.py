@@ -8,12 +8,14 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 
 from ...lang import remarks
-from ..analysis.queries import bodies, calls_c, every, has_loops, walk
+from ..analysis.contractions import panels
+from ..analysis.queries import bodies, calls_c, every, has_loops, outer_blocks, walk
 from ..nodes import Code, DoWhile, Function, Loop
 from ..rewriting import splice
 from ..transform.outline import Outline, can_outline, outlined
 
 _NEST = 6  # how much more a nest grows than a single loop does
+_STAGES = 3
 _WORTH_A_CALL = 60  # statements that are saved
 _IN_A_STEP = 400  # the same, for a single loop inside another
 
@@ -41,11 +43,19 @@ def share_kernels(function: Function) -> Function:
 
 
 def _kernels(code: Code, is_in_step: bool) -> Iterator[tuple[Code, Loop, bool]]:
-    """The outermost loops whose iterations are independent, each with its block."""
+    """The outermost loops whose iterations are independent, each with its block.
+
+    Of one that takes each item of a batch through several contractions, those inside it.
+    """
     for statement in code:
-        if isinstance(statement, Loop) and not statement.is_sequential:
+        if isinstance(statement, Loop) and not (statement.is_sequential or _has_stages(statement)):
             if statement.origin and can_outline(statement) and not calls_c([statement]):
                 yield code, statement, is_in_step
-        elif not (isinstance(statement, Loop) and statement.reductions):
-            for body in bodies(statement):
+        else:
+            for body in bodies(statement)[: 1 if isinstance(statement, Loop) else None]:
                 yield from _kernels(body, is_in_step or isinstance(statement, Loop | DoWhile))
+
+
+def _has_stages(batch: Loop) -> bool:
+    nests = [s for block in outer_blocks(batch.body) for s in block if isinstance(s, Loop)]
+    return len(nests) >= _STAGES and sum(bool(panels(nest)) for nest in nests) >= _STAGES

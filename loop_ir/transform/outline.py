@@ -97,7 +97,8 @@ class Outline:
             case Failure() | Origin():
                 return None
             case _ if is_dataclass(thing) and not isinstance(thing, Routine | Var):
-                return type(thing), *(self._key(getattr(thing, f.name)) for f in fields(thing))
+                parts = [getattr(thing, field.name) for field in fields(thing)]
+                return type(thing).__name__, self._key(parts)
         assert isinstance(thing, Hashable)
         return thing
 

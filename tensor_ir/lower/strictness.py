@@ -4,6 +4,7 @@ Of the nodes that do not depend on an inner loop's variables, each gets one of t
 
 - needed whenever the block runs: it runs here;
 - needed whenever certain inner loops run, and only by them: it runs here, if they will;
+- an array that such loops read everywhere but at its borders: the same;
 - needed by one arm of one branch: it is left to that arm;
 - arithmetic that cannot fail: it runs here, needed or not;
 - a few instructions: each place that needs it gets a copy;
@@ -18,6 +19,7 @@ from typing import TypeAlias
 from ...core_ir.fusion.cost import RECOMPUTE_CYCLES, cycles
 from ...core_ir.nodes import (
     After,
+    Build,
     Call,
     Check,
     Const,
@@ -41,6 +43,7 @@ from ...core_ir.nodes import (
 from ...core_ir.queries import Edges, edges, stored_shape
 from ...core_ir.simplify.bounds import interval
 from ...core_ir.simplify.build import ONE, TRUE, ZERO, op
+from ...lang.dtypes import INT
 
 # A condition is a set of alternatives, each a set of sizes that must all be positive.
 Guard: TypeAlias = frozenset[frozenset[Node]]
@@ -149,7 +152,7 @@ def _find_needed(strictness: Strictness, roots: Sequence[Node], later: Sequence[
                 )
         both = in_both_arms(node) if sure and isinstance(node, Select) else ()
         demands = [
-            ([*found.strict, *both], sure, possible),
+            ([*found.strict, *both, *_padded(node, strictness)], sure, possible),
             (found.looped, looped_sure, looped_possible),
             (found.lazy, NEVER, looped_possible),
         ]
@@ -160,6 +163,28 @@ def _find_needed(strictness: Strictness, roots: Sequence[Node], later: Sequence[
             for operand in operands:
                 must[operand] = either(must.get(operand, NEVER), on)
                 may[operand] = either(may.get(operand, NEVER), at_most)
+
+
+def _padded(node: Node, strictness: Strictness) -> list[Node]:
+    """The array that a branch reads, unless an inner loop's index is beyond its borders.
+
+    The checks of its size have run, or the read would carry them. So only an element can fail.
+    """
+    if not (isinstance(node, Select) and node.condition.is_total and not node.rank):
+        return []
+    array, indices = as_element(node.then)
+    is_made = isinstance(array, Project) and isinstance(array.loop, Build)
+    if not is_made or not all(i.is_total for i in indices) or array not in strictness.edges:
+        return []
+    tests = _conjuncts(node.condition)
+    is_border = all(not test.free <= array.free and _compares_indices(test) for test in tests)
+    return [array] if is_border and indices and node.otherwise.is_total else []
+
+
+def _compares_indices(test: Node) -> bool:
+    if isinstance(test, Op) and test.primitive.name == "not":
+        test = test.operands[0]
+    return isinstance(test, Op) and test.primitive.name == "le" and test.operands[0].dtype is INT
 
 
 def _later_steps(node: Node, strictness: Strictness) -> Node | None:
