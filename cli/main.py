@@ -150,13 +150,13 @@ def check(file: Path, no_fuse: bool, device: str) -> None:
     copy its array on each round of a loop.
     """
     from ..driver.api import read_program
-    from ..driver.module import check_exports, warnings
+    from ..driver.module import check_everything, warnings
     from ..driver.request import Options
 
     options = Options(device=device)
     if no_fuse:
         options = replace(options, without=("producer-consumer-fusion", "horizontal-fusion"))
-    for warning in warnings(check_exports(read_program(file), options, polymorphic_too=True)):
+    for warning in warnings(check_everything(read_program(file), options)):
         click.echo(warning.render(), err=True)
     click.echo(f"{file}: ok")
 

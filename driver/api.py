@@ -157,7 +157,7 @@ def read_program(path: Path) -> hir.Program:
 
 
 def open_module(program: hir.Program, options: Options) -> Module:
-    check_exports(program, options, polymorphic_too=False)
+    check_exports(program, options)
     return Module(program, options)
 
 

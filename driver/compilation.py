@@ -1,8 +1,9 @@
 """One request on its way through the pipeline."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
 
 from ..backend.abi import Interface
 from ..backend.codegen.cpu import Module
@@ -16,7 +17,8 @@ from ..core_ir.specialise.entry import specialise
 from ..frontend.printer import show_binding
 from ..lang.diagnostics import option_error
 from ..lang.locks import cached_property
-from ..lang.signature import Callee
+from ..lang.remarks import Remark
+from ..lang.signature import Callee, Layout
 from ..lang.stack import deep
 from ..loop_ir import nodes as loop
 from ..loop_ir import printer as loop_printer
@@ -31,7 +33,7 @@ from ..tensor_ir.chunking import Chunking
 from ..tensor_ir.copying import copy_of_function
 from ..tensor_ir.lower.entry import place
 from ..tensor_ir.lower.horizontal_fusion import Scheduler
-from .passes import PassManager, verified
+from .passes import Pass, PassManager, verified
 from .pipeline import CPU, FUSION, GPU, HORIZONTAL_FUSION, LAWS, MEMORY, NAMES, SIMPLIFY
 from .request import Request
 
@@ -46,6 +48,20 @@ class Kernels:
     fused: Function
 
 
+class _Form(NamedTuple):
+    """Core, which depends on no CPU and is never changed, with what its passes had to say."""
+
+    function: Function
+    remarks: list[Remark]
+    absorbed: Absorbed
+
+
+@lru_cache(maxsize=16)
+def _forms_for(*_: object) -> dict[object, _Form]:
+    """So a first call goes on from where the check of its module, or the last CPU, left off."""
+    return {}
+
+
 class Compilation:
     """One request's forms, each made when it is first asked for."""
 
@@ -56,6 +72,9 @@ class Compilation:
         for name in {*request.options.without}.difference(NAMES):
             raise option_error(f"no pass is named {name!r}: they are {', '.join(NAMES)}")
         self.request, self.target = request, target
+        layouts = request.layouts * any(layout != Layout() for layout in request.layouts)
+        same = request.binding, request.types, layouts, request.options, request.numbers
+        self._forms, self._seen = _forms_for(*same, id(self.PIPELINE)), set[object]()
         self.absorbed: Absorbed = {}
         self.passes = self.manager()
 
@@ -73,20 +92,29 @@ class Compilation:
     def chunking(self) -> Chunking:
         return self.target.tuning.chunking
 
+    def _form(
+        self, name: object, passes: Sequence[Pass], source: Callable[[], Function]
+    ) -> Function:
+        def make() -> _Form:
+            manager, absorbed = self.manager(), Absorbed()
+            manager.facts["absorbed"] = absorbed
+            return _Form(manager.run(passes, source()), manager.remarks, absorbed)
+
+        form = self._forms[name] = self._forms.get(name) or deep(make)
+        if name not in self._seen:
+            self._seen.add(name)
+            self.passes.remarks += form.remarks
+            self.absorbed.update((consumer, dict(own)) for consumer, own in form.absorbed.items())
+        return form.function
+
     @cached_property
     def core(self) -> Function:
-        r = self.request
-        graph = deep(
-            specialise,
-            r.program,
-            r.binding,
-            r.types,
-            r.layouts,
-            r.numbers,
-            self.PIPELINE.is_chunked,
-            self.PIPELINE.has_procedures,
-        )
-        return deep(lambda: self.passes.run(SIMPLIFY, verified(specialise, graph)))
+        def specialised() -> Function:
+            r, kind = self.request, (self.PIPELINE.is_chunked, self.PIPELINE.has_procedures)
+            graph = specialise(r.program, r.binding, r.types, r.layouts, r.numbers, *kind)
+            return verified(specialise, graph)
+
+        return self._form("core", SIMPLIFY, specialised)
 
     @cached_property
     def calls(self) -> CallGraph:
@@ -96,7 +124,7 @@ class Compilation:
     def procedures(self) -> dict[Procedure, Function]:
         """Those that no recursion leads to come first, each after its callers."""
         ordered = dict.fromkeys([*callers_first(self.calls), *self.calls])
-        return deep(lambda: {p: self.passes.run(SIMPLIFY, as_function(p)) for p in ordered})
+        return {p: self._form(p, SIMPLIFY, partial(as_function, p)) for p in ordered}
 
     def place(self, source: Function | None = None) -> Kernels:
         """Anew at each call, since the later passes change Tensor IR in place.
@@ -105,7 +133,7 @@ class Compilation:
         """
         source = source or self.core
         instances, options = laws.mark(source), self.request.options
-        graph = self.passes.run(self.PIPELINE.core, source)
+        graph = self._form(("fused", source.procedure), self.PIPELINE.core, lambda: source)
         while True:
             merges = HORIZONTAL_FUSION not in options.without
             scheduler = Scheduler(options.schedule, merges, self.PIPELINE.writes_directly)
@@ -130,7 +158,13 @@ class Compilation:
         return passes.run([*self.PIPELINE.nests, *self.PIPELINE.kernels], self.lower(function))
 
     def lower(self, function: tensor.Function) -> loop.Function:
-        return lower(function, can_resize=True)
+        lowered = lower(function, can_resize=True)
+        if self.request.shapes and not function.procedure:
+            pairs = zip(function.arguments, self.request.shapes, strict=True)
+            lowered.examples = [
+                {n: k for a, shape in pairs for n, k in zip(a.sizes, shape, strict=True)}
+            ]
+        return lowered
 
     def finish(self, nests: loop.Function, passes: PassManager) -> loop.Function:
         return passes.run([*self.PIPELINE.tiles, *self.PIPELINE.code], nests)

@@ -1,32 +1,16 @@
-"""From a request to loaded code, by way of the disk cache.
-
-An entry's name is a digest of all that its code depends on: the sources, the types, the layouts,
-the options, the CPU and the compiler itself.
-"""
-
-from functools import cache
-from hashlib import sha256
+"""From a request to loaded code, by way of the disk cache."""
 
 from ..backend import jit
 from ..backend.abi import Interface
 from ..backend.entry.executable import Executable
 from ..backend.entry.tables import Nesting
-from ..lang.cache import ROOT, cached, fingerprint
+from ..frontend.fingerprint import Fingerprint
+from ..lang.cache import cached
+from ..lang.signature import OTHER_VERSION
 from ..lang.stack import deep
+from .cache_keys import Places, fingerprint_of, key_of, with_places, without_places
 from .compilation import Compilation
 from .request import Request
-
-_COMPILER_FOLDERS = [
-    "lang",
-    "frontend",
-    "core_ir",
-    "tensor_ir",
-    "loop_ir",
-    "backend",
-    "stdlib",
-    "driver",
-]
-_COMPILER_SUFFIXES = (".py", ".arr", ".lark", ".ll")
 
 
 def compilation_of(request: Request) -> Compilation:
@@ -38,24 +22,23 @@ def assembly_of(request: Request) -> str:
     return jit.assembly(module.text, module.target, module.speed_level)
 
 
-def cache_key(request: Request, meaning: object) -> str:
-    """`repr(meaning)` identifies the request's program, binding and types in any process."""
-    machine = jit.host_target(), jit.VERSION, compiler_fingerprint()
-    choices = request.layouts, request.options, sorted(request.numbers)
-    return sha256(ascii((meaning, choices, machine)).encode()).hexdigest()[:32]
+def cache_key(request: Request, meaning: Fingerprint) -> str:
+    return key_of(request, meaning, jit.host_target(), jit.VERSION)
 
 
-def executable_of(request: Request, meaning: object, nesting: Nesting) -> Executable:
-    def generate() -> tuple[bytes, Interface]:
+def executable_of(request: Request, nesting: Nesting) -> Executable:
+    """A request with shapes takes whichever versions are in the cache."""
+    meaning = fingerprint_of(request)
+
+    def generate() -> tuple[bytes, Interface, Places]:
         compilation = compilation_of(request)
         # In one turn, so that a fork finds no stage half made.
         module, interface = deep(lambda: (compilation.module, compilation.interface))
-        return jit.object_code(module.text, module.target, module.speed_level), interface
+        code = jit.object_code(module.text, module.target, module.speed_level)
+        return code, *without_places(interface, meaning)
 
-    return Executable(*cached(f"code-{cache_key(request, meaning)}", generate), nesting)
+    def serves(entry: tuple[bytes, Interface, Places]) -> bool:
+        return bool(request.shapes) or OTHER_VERSION not in entry[1].failures
 
-
-@cache
-def compiler_fingerprint() -> str:
-    files = (file for folder in _COMPILER_FOLDERS for file in (ROOT / folder).rglob("*"))
-    return fingerprint(file for file in files if file.suffix in _COMPILER_SUFFIXES)
+    code, interface, places = cached(f"code-{cache_key(request, meaning)}", generate, serves)
+    return Executable(code, with_places(interface, places, meaning), nesting)

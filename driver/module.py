@@ -2,22 +2,25 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from difflib import get_close_matches
+from functools import partial
 from typing import Any
 
 from ..core_ir.specialise.boundary import is_first_order
 from ..core_ir.specialise.limits import check_size
 from ..frontend import hir
+from ..lang.cache import cached
 from ..lang.diagnostics import CompileError, Diagnostic, UnknownEntry
 from ..lang.stack import deep
 from ..tensor_ir import nodes as tensor
 from ..tensor_ir.copies import find_copies
+from .cache_keys import fingerprint_of, key_of
 from .compilation import check, without_code
 from .devices import make_function
 from .function import Function
 from .numba_hook import numba_type
 from .origins import Definition, Instance, unknown_arguments
 from .pickling import plain, reduced, stored
-from .request import Options
+from .request import Options, Request
 
 
 class Module:
@@ -72,25 +75,48 @@ def missing_export(program: hir.Program, name: str) -> str:
     return f"{message}; it exports {', '.join(program.exports) or 'nothing'}"
 
 
-def check_exports(
-    program: hir.Program, options: Options, *, polymorphic_too: bool
-) -> list[tensor.Function]:
-    """Checks shapes and the fusion laws, in polymorphic definitions at their default types."""
-    checked = {
-        name: binding
-        for name, binding in program.exports.items()
-        if is_first_order(binding.type) and (polymorphic_too or not binding.variables)
-    }
-    deep(check_size, program, *checked.values())
+def check_exports(program: hir.Program, options: Options) -> None:
+    """Checks the monomorphic definitions, but for those that have passed as they are now."""
+    for binding, is_exported in _to_check(program, polymorphic_too=False):
+        check_one = partial(
+            _check_exported if is_exported else _check_private, program, binding, options
+        )
+        request = Request(program, binding, (), (), options)
+        cached(
+            f"checked-{key_of(request, fingerprint_of(request), is_exported)}",
+            partial(_run, check_one),
+        )
+
+
+def _run(action: Callable[[], object]) -> None:
+    action()
+
+
+def check_everything(program: hir.Program, options: Options) -> list[tensor.Function]:
+    """Polymorphic definitions too, at their default types. Gives the exported functions."""
     functions = []
-    for name, binding in checked.items():
-        instance = Definition(program, name).instantiate(unknown_arguments(binding))
-        functions.append(check(instance.request(options)))
-    exported = set(program.exports.values())
-    for binding in program.own:
-        if binding not in exported and (polymorphic_too or binding.sizes):
+    for binding, is_exported in _to_check(program, polymorphic_too=True):
+        if is_exported:
+            functions.append(_check_exported(program, binding, options))
+        else:
             _check_private(program, binding, options)
     return functions
+
+
+def _to_check(program: hir.Program, polymorphic_too: bool) -> list[tuple[hir.Binding, bool]]:
+    """Each with whether it is exported."""
+    exported = dict.fromkeys(program.exports.values())
+    own = [b for b in exported if is_first_order(b.type) and (polymorphic_too or not b.variables)]
+    deep(check_size, program, *own)
+    private = (b for b in program.own if b not in exported and (polymorphic_too or b.sizes))
+    return [*((binding, True) for binding in own), *((binding, False) for binding in private)]
+
+
+def _check_exported(
+    program: hir.Program, binding: hir.Binding, options: Options
+) -> tensor.Function:
+    """For its shapes and the fusion laws."""
+    return check(Instance.of(program, binding, unknown_arguments(binding)).request(options))
 
 
 def warnings(functions: Sequence[tensor.Function]) -> list[Diagnostic]:

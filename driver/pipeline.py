@@ -59,6 +59,7 @@ from ..loop_ir.schedule.store_forwarding import forward_stores
 from ..loop_ir.schedule.tiling import tile
 from ..loop_ir.schedule.time_tiling import tile_time
 from ..loop_ir.schedule.triangles import cut_triangles
+from ..loop_ir.schedule.version_selection import select_versions
 from ..loop_ir.schedule.window_unrolling import unroll_windows
 from ..loop_ir.transform.code_motion import move_invariant_checks, move_invariants
 from ..loop_ir.vectorise.interleaving import interleave, unroll_short_rows
@@ -159,6 +160,7 @@ CPU = Pipeline(
     kernels=[
         Pass(cut_triangles, "triangles"),
         Pass(multiversion, "multiversioning"),
+        Pass(select_versions, "version-selection"),
         Pass(plan_vectors, "vectorisation"),
     ],
     tiles=[

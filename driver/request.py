@@ -23,7 +23,10 @@ class Options:
 
 @dataclass(frozen=True)
 class Request:
-    """A definition at closed `types`. `numbers` are the array arguments given as one number."""
+    """A definition at closed `types`. `numbers` are the array arguments given as one number.
+
+    With the `shapes` of a call's flattened arguments, the code may lack the versions for others.
+    """
 
     program: hir.Program
     binding: hir.Binding
@@ -31,3 +34,4 @@ class Request:
     layouts: tuple[Layout, ...]
     options: Options
     numbers: frozenset[int] = frozenset()
+    shapes: tuple[tuple[int, ...], ...] = ()

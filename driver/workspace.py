@@ -91,7 +91,7 @@ class Workspace:
         Kept values stay, but for those of a `data` type, which goes with the definitions.
         """
         program = deep(api.check_module, api.read_source(path), path.parent)
-        check_exports(program, Options(), polymorphic_too=False)
+        check_exports(program, Options())
         loaded = Workspace(program, path.parent, transcript=program.sources)
         for name, value in self.context.scope.values.items():
             if isinstance(value, Global) and value.name in self.values:

@@ -48,13 +48,14 @@ def fingerprint(files: Iterable[Path]) -> str:
     return digest.hexdigest()[:32]
 
 
-def cached(name: str, compute: Callable[[], T]) -> T:
-    """The value stored as `name`; or else `compute()`, which is then stored."""
+def cached(name: str, compute: Callable[[], T], serves: Callable[[T], bool] = lambda _: True) -> T:
+    """The value stored as `name`, if it `serves`; or else `compute()`, which is then stored."""
     if not (folder := cache_folder()):
         return compute()
     path = folder / f"{name}{_SUFFIX}"
     with suppress(Exception):  # unpickling can raise anything
-        return cast(T, _read(path))
+        if serves(stored := cast(T, _read(path))):
+            return stored
     value = compute()
     with suppress(OSError):
         _write(path, pickle.dumps(value, pickle.HIGHEST_PROTOCOL))

@@ -81,3 +81,11 @@ class CFunction(Callee):
     calls_c: bool = True
     returns: DType | None = None
     written: tuple[int, ...] = ()
+
+
+# Of code that was made for other sizes. The user never sees it, since the call then starts again.
+OTHER_VERSION = Failure("OtherVersion", ("the code has no version for these sizes",), None)
+
+
+class OtherVersion(Exception):
+    """That failure, on its way to the caller that will compile the rest."""

@@ -9,13 +9,14 @@ of a vector statement stands for that value in every lane.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
 import numpy as np
 
 from ..lang.dtypes import INT, DType
+from ..lang.numbers import Number
 from ..lang.operands import Atom, Size, Var
 from ..lang.origin import Origin
 from ..lang.poly import Poly
@@ -499,3 +500,4 @@ class Function:
     procedure: Callee | None = None
     parameters: Sequence[Var] = ()
     kernels: list[Function] = field(default_factory=list)  # procedures that were taken out of it
+    examples: Sequence[Mapping[Var, Number]] = ()  # sizes that it is about to be called with

@@ -29,7 +29,7 @@ record Routine {
   ptr recipe                        ; for the whole result
   ptr recipes                       ; a Recipe for each flattened result
   i64 port_count
-  ptr report                        ; Python: raises, given a status and a FailureRecord's fields
+  ptr report                        ; Python: given a status and a FailureRecord, raises or gives None
 }
 
 ; One call in progress.
@@ -95,7 +95,13 @@ run:
   %after_inputs = getelementptr ptr, ptr %arguments, i64 %inputs
   %outputs = select i1 %has_outputs, ptr %after_inputs, ptr null
   %result = call ptr @run_routine(ptr %routine, ptr %slots, ptr %outputs)
+  %lacks_version = icmp eq ptr %result, @_Py_NoneStruct
+  br i1 %lacks_version, label %give_way, label %done
+done:
   ret ptr %result
+give_way:
+  call void @Py_DecRef(ptr %result)
+  br label %slow
 slow:
   %answer = call ptr @call_python(ptr %self, ptr %arguments, i64 %count, ptr %keywords)
   ret ptr %answer

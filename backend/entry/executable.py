@@ -4,10 +4,10 @@ import ctypes
 from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import chain, repeat
-from typing import Any, NoReturn
+from typing import Any
 
 from ...lang.diagnostics import CompilerBug, Diagnostic, RunError, compile_error
-from ...lang.signature import Failure
+from ...lang.signature import OTHER_VERSION, Failure, OtherVersion
 from .. import abi, jit
 from ..runtime import NO_MEMORY
 from . import tables
@@ -31,7 +31,7 @@ class Executable:
         nesting: tables.Nesting,
         imports: Mapping[str, int] | None = None,
     ) -> None:
-        self.interface = interface
+        self.interface, self.lacks_versions = interface, OTHER_VERSION in interface.failures
         foreign = {symbol: _foreign_address(symbol) for symbol in interface.foreign_symbols}
         self._library = jit.Library(
             code, [interface.symbol], {**foreign, **(imports or {})}, uses=LIBRARY
@@ -53,7 +53,12 @@ class Executable:
         self._add_variant(self, guards, outputs=len(recipes))
 
     def __call__(self, *values: object) -> Any:
-        """The native entry comes here only with values that it has no variant for."""
+        """The native entry comes here only with values that it has no variant for.
+
+        Those include the sizes that the code has no version for.
+        """
+        if self.lacks_versions:
+            raise OtherVersion
         raise CompilerBug(f"{values} do not suit the parameters {self.interface.arguments}")
 
     def serve(self, owner: object, arguments: Sequence[object]) -> None:
@@ -95,8 +100,10 @@ def _foreign_address(symbol: str) -> int:
     return ctypes.cast(function, ctypes.c_void_p).value or 0
 
 
-def _raise_failure(failures: Sequence[Failure], status: int, number: int, *values: int) -> NoReturn:
-    raise RunError(diagnose(failures, status, number, *values))
+def _raise_failure(failures: Sequence[Failure], status: int, number: int, *values: int) -> None:
+    """It returns only if the entry is to hand the call to Python."""
+    if not (status == abi.FAILED and failures[number] == OTHER_VERSION):
+        raise RunError(diagnose(failures, status, number, *values))
 
 
 def diagnose(failures: Sequence[Failure], status: int, number: int, *values: int) -> Diagnostic:

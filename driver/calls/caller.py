@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from ...backend.entry.arrays import layout_of
 from ...core_ir.specialise.boundary import is_first_order, unwrap
 from ...frontend.hints import Hint
-from ...frontend.printer import show_type
 from ...frontend.types import uncurry
 from ...lang.diagnostics import ArgumentError, CompileError, argument_error
 from ...lang.faults import entry_point
 from ...lang.locks import IMPORTS
+from ...lang.signature import OtherVersion
 from ...lang.threads import with_room
 from ..compilation import check
 from ..origins import Instance, Origin
@@ -42,6 +42,7 @@ class Caller:
         self._options = options
         self._instances: dict[tuple[Hint, ...], Instance] = {}
         self._executables: dict[object, Executable] = {}
+        self._replaced: list[Executable] = []  # which the native entry may still run
 
     @entry_point
     def __call__(self, /, *arguments: Any, out: Any = None, **others: NoReturn) -> Any:
@@ -53,6 +54,12 @@ class Caller:
             return self._lazily(arguments).result()
         call = self.prepare(*arguments)
         call = call.with_axes() if out is None else call
+        shapes = tuple(array.shape for array in call.flattened)
+        with suppress(OtherVersion):
+            return self._run(replace(call, request=replace(call.request, shapes=shapes)), out)
+        return self._run(call, out)
+
+    def _run(self, call: Call, out: Any) -> Any:
         executable = self._best_executable(call)
         inputs = [array if array.ndim else array[()] for array in call.flattened]
         if out is not None:
@@ -138,18 +145,20 @@ class Caller:
 
     def _executable(self, call: Call) -> "Executable":
         key = (call.type, call.request.layouts, call.request.numbers)
-        if key not in self._executables:
-            self._executables.setdefault(key, self._compile(call))
-        return self._executables[key]
+        if not (found := self._executables.get(key)):
+            found = self._executables.setdefault(key, self._compile(call))
+        if found.lacks_versions and not call.request.shapes:
+            self._replaced.append(found)
+            found = self._executables[key] = self._compile(call)
+        return found
 
     @with_room
     def _compile(self, call: Call) -> "Executable":
         with IMPORTS:
             from ..machine_code import executable_of
 
-        meaning = (self._origin.meaning, show_type(call.type))
         try:
-            return executable_of(call.request, meaning, nesting_of(call.result_type))
+            return executable_of(call.request, nesting_of(call.result_type))
         except CompileError as error:
             self._blame_numbers(call, error)
             raise

@@ -20,8 +20,8 @@ from ...lang.locks import COMPILER
 from ...lang.stack import deep
 from ...tensor_ir.partition.plan import Kind, Stage
 from ...tensor_ir.partition.printer import Words
+from ..cache_keys import compiler_fingerprint
 from ..compilation import Compilation
-from ..machine_code import compiler_fingerprint
 from ..origins import Origin
 from ..request import Options
 from .planning import Partitioned

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from textwrap import indent
 
 from ...backend import jit
@@ -14,6 +15,7 @@ from ...lang.locks import cached_property
 from ...lang.stack import deep
 from ...loop_ir import nodes as loop
 from ...loop_ir.printer import show
+from ..cache_keys import Places, fingerprint_of, with_places, without_places
 from ..compilation import GridCompilation
 from ..machine_code import cache_key
 from ..request import Request
@@ -55,14 +57,17 @@ def ptx_of(llvm: str) -> str:
     return jit.assembly(llvm, TARGET, jit.TIDY)
 
 
-def code_of(request: Request, meaning: object) -> DeviceCode:
-    def generate() -> DeviceCode:
-        made = DeviceCompilation(request)
-        interface = deep(lambda: made.interface)
-        host = jit.object_code(made.llvm, made.target, jit.TIDY)
-        return DeviceCode(interface, host, ptx_of(made.device.text), tuple(made.names.values()))
+def code_of(request: Request) -> DeviceCode:
+    meaning = fingerprint_of(request)
 
-    return cached(f"cuda-{cache_key(request, meaning)}", generate)
+    def generate() -> tuple[DeviceCode, Places]:
+        made = DeviceCompilation(request)
+        interface, places = without_places(deep(lambda: made.interface), meaning)
+        host, names = jit.object_code(made.llvm, made.target, jit.TIDY), tuple(made.names.values())
+        return DeviceCode(interface, host, ptx_of(made.device.text), names), places
+
+    code, places = cached(f"cuda-{cache_key(request, meaning)}", generate)
+    return replace(code, interface=with_places(code.interface, places, meaning))
 
 
 def annotated_ptx(requests: Mapping[str, Request]) -> str:

@@ -13,7 +13,6 @@ from ...backend.cuda.driver import Gpu, gpu_at
 from ...backend.cuda.program import Program, Seconds
 from ...backend.entry.arrays import AnyArray
 from ...backend.entry.dlpack import pending_signs
-from ...frontend.printer import show_type
 from ...frontend.types import Type
 from ...lang.diagnostics import CompileError, argument_error, option_error
 from ...lang.faults import entry_point
@@ -77,7 +76,7 @@ class DeviceFunction(Function):
         key = call.type, call.request.layouts, call.request.numbers, gpu
         if key not in self._programs:
             try:
-                code = code_of(call.request, (self._origin.meaning, show_type(call.type)))
+                code = code_of(call.request)
             except CompileError as error:
                 self._blame_numbers(call, error)
                 raise

@@ -170,7 +170,9 @@ def reads(statement: Statement) -> list[Var]:
     """The variables that a statement itself reads, apart from those of the statements inside it."""
     things: Sequence[Atom | Size | int | None]
     match statement:
-        case Compute(operands=things) | Call(operands=things):
+        case _ if type(statement) is Compute:  # the commonest, ahead of the slower patterns
+            things = statement.operands
+        case Call(operands=things):
             pass
         case Fail(_, values, number):
             things = *values, number

@@ -4,6 +4,7 @@ A step is a statement of the row's body. Branches that all rows take alike are l
 are loops, such as that over attention's heads, that pick the operand of a contraction.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from ...lang.operands import Var
@@ -110,12 +111,14 @@ class RowSteps:
         Each comes with the statements that allocate it and let it go.
         """
         steps = list(self.steps(self.rows.body))
+        users: dict[Var, list[Statement]] = defaultdict(list)
+        for s in walk(self.rows.body):
+            for var in {*reads(s), *targets(s)}:
+                users[var].append(s)
         for array in steps:
             if isinstance(array, Allocate) and self.differing.isdisjoint(reads(array)):
                 keeping: Code = [array, *(s for s in steps if _lets_go(s, array.block))]
-                others = (s for s in walk(self.rows.body) if s not in keeping)
-                names = {array.pointer, array.block}
-                uses = (s for s in others if names.intersection(reads(s) + targets(s)))
+                uses = (s for s in users[array.pointer] + users[array.block] if s not in keeping)
                 if all(_accesses(s, array.pointer) for s in uses):
                     yield array, keeping
 
