@@ -56,10 +56,12 @@ def _by_rows(outer: Loop) -> Node | None:
     if any(outer.index in node.free for node in (inner.size, *effects_of(value))):
         return None
     work = [node for node in reachable(inner.values) if not node.free <= outer.free]
-    loads = (node for node in work if isinstance(node, Index) and not node.rank)
+    loads = [node for node in work if isinstance(node, Index) and not node.rank]
     along = {param for load in loads for param in bare(load.index).free}
     if inner.index in along or outer.index not in along or not any(map(is_contraction, work)):
         return None
+    if all(inner.index in load.free for load in loads if outer.index in load.free):
+        return None  # both loops are part of the product's own sum, as in a convolution
     remarks.applied(outer.origin, "it takes the elements row by row")
     size = build.after(effects_of(value), inner.size)
     i, j = arrays.loop_index(size), arrays.loop_index(outer.size)
