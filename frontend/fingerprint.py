@@ -14,7 +14,7 @@ from ..lang.source import Span
 from . import hir
 from .types import Type, TypeVar
 
-_MADE_UP = re.compile(r"([\w.]+\.)?%\w+")
+_MADE_UP = re.compile(r"([\w.']+\.)?%\w+|\w+'\d+\.(?P<own>.+)")
 _FOR_PEOPLE = "comment", "signature"
 
 
@@ -50,7 +50,8 @@ class Fingerprint:
         elif isinstance(thing, hir.String):
             word = word, thing.value, self.spans.setdefault(thing.span, len(self.spans))
         elif isinstance(thing, str):  # the names that the compiler makes up count its work so far
-            word = ("name", self._number(thing)) if _MADE_UP.fullmatch(thing) else thing
+            made_up = _MADE_UP.fullmatch(thing)
+            word = (made_up["own"], self._number(thing)) if made_up else thing
         elif isinstance(thing, tuple | list):
             word = len(thing)
             self._pending += thing

@@ -150,7 +150,7 @@ def codes_in_the_source():
                 case ast.Call(callee, [ast.Constant(str() as first), _, *_]):
                     if re.search("(?i)error|fail|diagnostic", ast.unparse(callee)):
                         found.update(re.findall(f"^{code}$", first))
-    return found - {"Code", "Request", "Unreachable"}  # a comment's, and two that no user is shown
+    return found - {"Code", "OtherVersion", "Request", "Unreachable"}  # no user is shown these
 
 
 def test_the_errors_page_has_the_codes_of_the_source():

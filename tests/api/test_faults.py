@@ -39,7 +39,7 @@ def assert_is_a_bug(call):
 
 def test_a_fault_in_a_pass_is_a_compiler_bug_at_every_entry_point(monkeypatch, tmp_path):
     (file := tmp_path / "f.arr").write_text(SOURCE)
-    stored = pickle.dumps(arrlang.compile(SOURCE))
+    stored = pickle.dumps(arrlang.compile(SOURCE + " + 1"))
     monkeypatch.setattr(compilation, "specialise", broken)
     for call in [
         lambda: arrlang.compile(SOURCE),

@@ -63,11 +63,14 @@ MUTANTS = {
     ),
     "a check dropped from vector code": Mutant(
         "loop_ir.vectorise.widen:Widener.statement",
-        "case Fail(failure, values):",
-        "case Fail():\n            pass\n        case Fail(failure, values):",
+        "case Fail(values=values):",
+        "case Fail():\n            pass\n        case Fail(values=values):",
     ),
     "a bounds check proved away by one too many": Mutant(
-        "core_ir.simplify.bounds:_limits", "[exactly(bound) - 1]", "[exactly(bound) - 2]", "pad|!"
+        "core_ir.simplify.bounds:_find_limits",
+        "[exactly(bound) - 1]",
+        "[exactly(bound) - 2]",
+        "pad|!",
     ),
     "a border one element off": Mutant(
         "loop_ir.analysis.interiors:Interior._of_lines",

@@ -48,7 +48,7 @@ ERRORS = [
     ("it :: §Vector Int\nit = []", "InvalidType", "`Vector n a`"),
     ("it :: Vector n §n\nit = []", "InvalidType", "size and as a type"),
     ("type V = Vector §n Int", "InvalidType", "not a parameter"),
-    ("foreign import ccall f :: §[Int] -> Int", "InvalidType", "`[Int]`"),
+    ("foreign import ccall f :: §(Int -> Int) -> Int", "InvalidType", "`Int -> Int`"),
     ("it = (1 :: Float) §+ (2 :: Double)", "DTypeMismatch", "`realToFrac`"),
     ("it :: [Int] -> [Double]\nit xs = §xs", "DTypeMismatch", "`map fromIntegral`"),
     ("it xs = sum xs §/ length xs", "TypeMismatch", "`fromIntegral`"),

@@ -149,3 +149,13 @@ def test_a_user_without_a_home_has_no_cache_and_no_history(monkeypatch, tmp_path
     assert arrlang.evaluate("x + 7043", x=1) == 7044
     assert isinstance(terminal._history(), InMemoryHistory)
     assert not [*tmp_path.iterdir()]
+
+
+def test_only_a_change_of_meaning_compiles_again(compilations):
+    assert arrlang.compile(SOURCE).at([4, 5], 1) == 5
+    edited = "-- A comment.\nother = 7\n\n" + SOURCE.replace(" = ", " =\n   ")
+    with pytest.raises(arrlang.RunError, match=r"xs ! i") as caught:
+        arrlang.compile(edited).at([4, 5], 2)
+    assert (caught.value.line, len(compilations)) == (6, 1)
+    for k in 0, 1:
+        assert arrlang.compile(SOURCE + f" + other\nother = {k}").at([4, 5], 1) == 5 + k

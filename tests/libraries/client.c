@@ -65,6 +65,7 @@ static void every_kind_of_value(void) {
     CHECK(kit_rowSums(2, 3, &a[0][0], sums) == KIT_OK && sums[0] == 6 && sums[1] == 15);
     CHECK(kit_gaps(5, xs, gaps) == KIT_OK && gaps[0] == -5 && gaps[3] == 1.5);
     CHECK(kit_median(5, xs, &x) == KIT_OK && x == 2);
+    CHECK(kit_climb(300000, &x) == KIT_OK && x == 150000);
     CHECK(kit_range(5, xs, &low, &high) == KIT_OK && low == -1 && high == 9);
     CHECK(kit_cubeRoot(8, &x) == KIT_OK && x == 2);
 

@@ -33,6 +33,10 @@ gaps xs = zipWith (-) (tail xs) (init xs)
 median :: [Double] -> Double
 median xs = sort xs ! (length xs `div` 2)
 
+-- Needs more stack than a thread has.
+climb :: Int -> Double
+climb n = if n == 0 then 0 else max 0 (climb (n - 1)) + 0.5
+
 range :: [Double] -> Span
 range xs = Span (minimum xs) (maximum xs)
 

@@ -28,8 +28,11 @@ def padded(size):
 
 
 def inlined(calls):
-    """Each call counts 1,000 nodes. The argument that nothing needs keeps it cheap to compile."""
-    return f"g x = const x [{each('{}', 985)}]\nf x = " + "g $ " * calls + "x"
+    """Each call counts 1,000 nodes. The argument that nothing needs keeps it cheap to compile.
+
+    A function that takes a function is always inlined.
+    """
+    return f"g h x = h x [{each('{}', 985)}]\nf x = " + "g const $ " * calls + "x"
 
 
 def imports(length, last):
@@ -43,6 +46,9 @@ def ordinary():
     yield "sum", "f x = " + each("x * {}.5", 2000, " + "), 3 * 2000**2 / 2
     step = "g{new} x = if x > {new} then x else x + g{old} (x - 1)"
     yield "nested calls", chain("g0 x = x", step, 30, "f x = g30 (x + 31)"), 34
+    twice = "g{new} x = g{old} (g{old} x)"
+    yield "doubling", chain("g0 x = x + 1", twice, 26, "f = g26"), 3 + 2**26
+    yield "doubling sorts", chain("g0 x = sort x", twice, 15, "f x = head (g15 [5, x])"), 3
     yield "module", chain("g0 x = x", "g{new} x = g{old} x + 1", 2000, "f = g2000"), 2003
     yield "literal", f"f i = [{each('-{}.25', 100_000)}] ! i", -3.25
     yield "clauses", each("f {0} = {0} * {0}", 300, "\n"), 9
@@ -83,9 +89,11 @@ def at_the_limits():
 def explosive():
     twice, paired = "g{new} x = g{old} (g{old} x)", "g{new} x = g{old} (x, x)"
     programs = {
-        "inlining": chain("g0 x = x + 1", twice, 40, "f = g40"),
-        "inlining with signatures": chain("g0 x = x + 1 :: Int", twice, 40, "f = g40"),
-        "inlining the library": chain("g0 x = sort x", twice, 15, "f x = g15 [x]"),
+        "inlining": chain(
+            "g0 h x = h x", "g{new} h x = g{old} h (g{old} h x)", 40, "f = g40 (+ 1)"
+        ),
+        "inlining for a law": chain("g0 = map (* 2) . reverse . map (+ 1)", "g{new} = g{old} . g{old}", 40)
+        + "\nf x = g40 [1 .. x]",
         "inlining of arguments": "two g = g . g\nf = two two two two two (+ 1)",
         "inferred types": chain("g0 x = (x, x)", twice, 20, "f x = x"),
         "specialised types": chain("g0 x = x == x", paired, 40, "f x = g40 x"),

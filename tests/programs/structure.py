@@ -45,10 +45,10 @@ def compiled(request, *without):
 
 def unmet(expected, compilation):
     """The expectations that do not hold, each with the count that was found."""
-    found = []
+    found, functions = [], [compilation.loops, *compilation.procedure_loops(compilation.loops)]
     for item in expected.split(","):
         path, wanted, is_least = re.fullmatch(r"\s*(\S+) (\d+)(\+?)\s*", item).groups()
-        actual = count(compilation.loops.body, path.split("/"))
+        actual = sum(count(function.body, path.split("/")) for function in functions)
         if actual < int(wanted) or (actual > int(wanted) and not is_least):
             found.append(f"{item.strip()}: found {actual}")
     return found

@@ -26,16 +26,11 @@ main = 'a'
 -- rejected: Unsupported error
 main = length "text"
 
--- rejected: Unsupported tail
-fib :: Int -> Int
-fib n = if n < 2 then n else fib (n - 1) + fib (n - 2)
-main = fib 5
-
--- rejected: Unsupported tail
-double :: [Int] -> [Int]
-double [] = []
-double (x : xs) = 2 * x : double xs
-main = double [1]
+-- rejected: Unsupported "a new function at each level"
+depth :: Int -> (Int -> Int) -> Int
+depth 0 k = k 1
+depth n k = abs (depth (n - 1) (\r -> k (n * r)))
+main = depth 5 id
 
 -- rejected: Unsupported
 fibs :: [Int]
@@ -173,9 +168,6 @@ module M (main) where
 unused :: Num a => Vector n a -> Vector n a
 unused xs = tail xs
 main = 1
-
--- rejected: Unsupported tail
-main = go 3 where go n = if n == 0 then error "reached" else go (n - 1) `seq` 5
 
 -- rejected: Unsupported puns
 data P = P { x :: Int }

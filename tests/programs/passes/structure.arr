@@ -432,3 +432,25 @@ doubling n = foldl' (\xs i -> update i (1 + sum (take i xs)) xs) (zeros [n]) (io
 -- output: 582
 columnLoss :: [[Double]] -> [[Double]] -> Double
 columnLoss a b = sum (sum (map (map (^ 2)) (matmul a b) + a * a))
+
+-- input: 10
+-- output: 89
+-- structure: Invoke 4+
+-- needs: recursion-unrolling
+stairs :: Int -> Int
+stairs n = if n < 2 then 1 else stairs (n - 1) + stairs (n - 2)
+
+-- input: [[1,2],[3,4]] [[0,1],[1,0]] [[2,0],[0,2]] [[1,1],[0,1]]
+-- output: [[4,6],[8,14]]
+-- structure: Invoke 2+
+-- needs: kernel-sharing
+network :: [[Float]] -> [[Float]] -> [[Float]] -> [[Float]] -> [[Float]]
+network x a b c = layer c (layer b (layer a x)) where layer w y = materialize (matmul y w)
+
+-- Each step is made before the next reads its neighbours, so no border is tested twice.
+-- input: [1,2,3]
+-- output: [4,4,4]
+-- kernels: 2
+padded :: [Int] -> [Int]
+padded = step . step
+  where step xs = map (\w -> sum (zipWith (\x k -> x * k `div` 2) w [2, 0, 2])) (windows 3 (pad 1 1 0 xs))
