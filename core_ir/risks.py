@@ -44,3 +44,8 @@ def risks(nodes: Sequence[Node]) -> set[tuple[object, Path]]:
             case _:
                 pending += [(operand, path) for operand in node.operands]
     return found
+
+
+def fail_together(nodes: Sequence[Node]) -> bool:
+    """Whether all may be made where only one is needed, as a call makes its results."""
+    return all(risks([x]) == risks(nodes[:1]) for x in nodes[1:])

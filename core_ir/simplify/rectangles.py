@@ -79,6 +79,11 @@ def row_by_row(
     return after([arrays.project(loop, 0)], ZERO)
 
 
+def is_regular(array: Node) -> bool:
+    """Whether its rows are known to have one shape."""
+    return all(arrays.known_size(array, axis) for axis in range(1, array.rank))
+
+
 def with_inner_sizes(array: Node, origin: Origin) -> Node:
     """The array, with the inner sizes that it has now even if it is empty.
 

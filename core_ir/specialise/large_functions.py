@@ -1,13 +1,13 @@
 """A large function that is used several times is specialised once, and called.
 
-A use is inlined all the same if an argument that may fail is not sure to be needed, or if a fusion
-law joins it to its neighbours (`law_keeping.py`). A function that only maps keeps its loop at each
-use, and calls the work on one element.
+A call makes its arguments whole. So a use is inlined all the same if that could change what it
+means, or if a fusion law joins it to its neighbours (`law_keeping.py`). A function that only maps
+keeps its loop at each use, and calls the work on one element.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 from ...lang.diagnostics import CompileError
 from ...lang.dtypes import INT, DType
@@ -16,6 +16,7 @@ from ..fusion.producer_consumer import fuse_producers
 from ..nodes import (
     Build,
     Call,
+    Counted,
     Index,
     Input,
     Node,
@@ -34,17 +35,18 @@ from ..nodes import (
 from ..procedures import as_function
 from ..queries import edges
 from ..rewrite import substitute, transplanted
-from ..risks import risks
+from ..risks import fail_together
 from ..simplify import arrays, build, loops
-from ..simplify.rectangles import with_inner_sizes
-from . import combinators
+from ..simplify.rectangles import is_regular, with_inner_sizes
+from . import combinators, lists
 from .context import CallSite
-from .law_keeping import with_laws_kept
+from .law_keeping import with_laws_kept, worker_of
 from .lifting import lift
 from .values import Closure, Lazy, NotATailCall, Product, Value, apply, force, leaves, refill
 
 Caller = Callable[[Nodes, Origin], Nodes | None]  # from operands to results, if it can
 _ROUTINE = "function"
+_MOST_LAZY_NODES = 500  # or a chain of uses, each of which is inlined for the last, would all be
 
 
 def called(site: CallSite, function: Value) -> Value:
@@ -59,30 +61,47 @@ def called(site: CallSite, function: Value) -> Value:
                 given = [combinators.placeholder(site, t, loops.state_for) for t in site.arguments]
                 given = [refill(x, leaves(x, span)) for x in given]
                 value = apply(function, *given)
+                if not _is_data(value):
+                    return None
                 results = tuple(with_inner_sizes(x, site.origin()) for x in leaves(value, span))
         except CompileError as error:
             if error.code == "LimitExceeded" or isinstance(error, NotATailCall):
                 raise
             return None
-        if any(risks([x]) != risks(results[:1]) for x in results[1:]):  # one may not be needed
+        if not (fail_together(results) and all(map(is_regular, leaves(value, span)))):
             return None
         own = tuple(x for x in leaves(Product(tuple(given)), span) if isinstance(x, Param))
         procedure = Procedure(site.mention.name, span, kinds=_kinds(results), parameters=own)
         more, _ = lift(procedure, Param(INT), results, scope, ())
         procedure.results = with_laws_kept(procedure.results, span)
         procedure.may_fail = any(x.may_fail for x in procedure.results)
-        caller = _elementwise(procedure) or _plain(procedure)
+        caller = _elementwise(procedure) or _plain(_as_wrapper(procedure, site.origin()))
         return value, lambda operands, origin: caller(operands + more, origin)
 
     def call(arguments: Sequence[Lazy]) -> Value:
         given = Product(tuple(map(force, arguments)))
         is_free = evaluator.scope.rules is None and not evaluator.demand
-        found = compiled() if is_free and _is_data(given) else None
-        if found and (results := found[1](leaves(given, span), site.origin())):
-            return refill(found[0], results)
-        return apply(function, *given.fields)
+        is_free = is_free and _is_data(given) and not any(_is_lazy(site, x) for x in given.fields)
+        found, inlined = compiled() if is_free else None, partial(apply, function, *given.fields)
+        if not (found and (results := found[1](leaves(given, span), site.origin()))):
+            return inlined()
+        return lists.with_streams(site, refill(found[0], results), found[0], inlined)
 
     return Closure(len(site.arguments), call)
+
+
+def _as_wrapper(procedure: Procedure, origin: Origin) -> Procedure:
+    if not (cut := worker_of(procedure)):
+        return procedure
+    inputs, outputs = cut
+    own = tuple(map(loops.state_for, inputs))
+    results = transplanted(outputs, dict(zip(inputs, own, strict=True)))
+    results = tuple(with_inner_sizes(x, origin) for x in results)
+    worker = replace(procedure, kinds=_kinds(results), parameters=own, results=results)
+    worker.derivatives, worker.may_fail = {}, any(x.may_fail for x in results)
+    if made := _plain(worker)(inputs, origin):
+        procedure.results = transplanted(procedure.results, dict(zip(outputs, made, strict=True)))
+    return procedure
 
 
 def _kinds(nodes: Nodes) -> list[tuple[DType, int]]:
@@ -93,6 +112,19 @@ def _is_data(value: Value) -> bool:
     return (
         all(map(_is_data, value.fields)) if isinstance(value, Product) else isinstance(value, Node)
     )
+
+
+def _is_lazy(site: CallSite, value: Value) -> bool:
+    """Whether it is a list of which a part may be all that can be made, as of a long range."""
+    for leaf in leaves(value, site.span):
+        made = bare(leaf)
+        if leaf.rank and isinstance(made, Project) and isinstance(made.loop, Counted):
+            nodes = reachable((made,))
+            is_of_data = any(isinstance(x, Input | Param) and x.rank for x in nodes)
+            may_fail = any(x.may_fail for x in made.loop.body)
+            if len(nodes) < _MOST_LAZY_NODES and (may_fail or not is_of_data):
+                return True
+    return False
 
 
 def _surely_needed(roots: Nodes) -> set[Node]:
@@ -114,6 +146,8 @@ def _plain(procedure: Procedure) -> Caller:
     def caller(operands: Nodes, origin: Origin) -> Nodes | None:
         pairs = zip(procedure.parameters, operands, strict=True)
         if any(x.may_fail and param not in needed for param, x in pairs):
+            return None
+        if not all(map(is_regular, operands)):
             return None
         if routine:
             return (build.call(routine, *operands),)
@@ -173,7 +207,6 @@ def _elementwise(procedure: Procedure) -> Caller | None:
                 argument.parts[0]: x,
                 **dict(zip(argument.sizes, arrays.shape(x), strict=True)),
             }
-        is_regular = all(arrays.known_size(x, axis) for x in operands for axis in range(x.rank))
-        return transplanted(made, given) if is_regular else None
+        return transplanted(made, given) if all(map(is_regular, operands)) else None
 
     return caller

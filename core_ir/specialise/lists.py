@@ -91,6 +91,22 @@ def remember(site: CallSite, array: Value, stream: Callable[[], Stream]) -> Valu
     return array
 
 
+def with_streams(site: CallSite, value: Value, like: Value, again: Callable[[], Value]) -> Value:
+    """Each list of `value` for which `like` has a stream takes that of its twin, made `again`."""
+    again = cache(again)
+
+    def stream() -> Stream:
+        found = _remembered(site, twin := again())
+        return found() if found else as_stream(twin, site.span)
+
+    if _remembered(site, like):
+        remember(site, value, stream)
+    elif isinstance(value, Product) and isinstance(like, Product):
+        for k, pair in enumerate(zip(value.fields, like.fields, strict=True)):
+            with_streams(site, *pair, partial(lambda k: fields(again(), site.span)[k], k))
+    return value
+
+
 def _derived(
     site: CallSite,
     sources: Sequence[Value],

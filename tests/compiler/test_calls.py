@@ -24,6 +24,7 @@ def doubling(signature, first, step, count):
         ("(Int, Int) -> (Int, Int)", "(a, b) = (b + 1, a)", "p = H (H p)", (0, 0), [2**15] * 2),
         ("[Int] -> [Int]", "= map (+ 1)", "= H . H", np.arange(3), 2**16 + np.arange(3)),
         ("[Int] -> [Int]", "xs = scanl1 max xs", "xs = H (H xs)", np.array([2, 1, 3]), [2, 2, 3]),
+        ("[Int] -> [Int]", "= map (+ 2) . scanl1 max . map (subtract 1)", "= H . H", [0], [2**16]),
     ],
 )
 def test_code_follows_the_source_where_each_helper_calls_the_last_twice(
@@ -95,3 +96,20 @@ def test_the_gpu_and_dask_say_why_they_refuse_a_recursion():
         arrlang.compile(TREE, device="cuda")
     with pytest.raises(arrlang.CompileError, match=r"(?s)Unsupported.*Dask"):
         arrlang.compile(TREE).g(da.ones(8, chunks=2)).compute()
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("g n = map iota (iota (n + LONG))\nf n = sum (map sum (g n)) + sum (concat (g 5))", 14),
+        ("g m = sum (map sum m) + LONG\nf n = g (map iota (iota n)) + g (map iota [5])", 14),
+        ("g xs = xs ! 1 + LONG\nf n = g (map (100 `div`) [0, n]) + g (map (8 `div`) [0 .. n])", 33),
+        ("g n = iterate (* 2) (n + LONG)\nf n = g n !! 2 + head (g (n + 1))", 21),
+        ("g xs = LONG + head (filter even xs)\nf n = g [n ..] + g [n + 1 .. 10 ^ 15]", 10),
+        ("g n = filter even [n + LONG .. 10 ^ 15]\nf n = head (g n) + head (g (n + 1))", 10),
+        ("g n = [n + LONG .. 10 ^ 15]\nf n = head (g n) + length (g 1)", 4 + 10**15),
+    ],
+)
+def test_a_large_function_means_what_a_small_one_does(text, expected):
+    zero = f"const 0 {[*range(3000)]}"
+    assert arrlang.compile("module Main (f) where\n" + text.replace("LONG", zero)).f(4) == expected

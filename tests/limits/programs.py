@@ -92,8 +92,6 @@ def explosive():
         "inlining": chain(
             "g0 h x = h x", "g{new} h x = g{old} h (g{old} h x)", 40, "f = g40 (+ 1)"
         ),
-        "inlining for a law": chain("g0 = map (* 2) . reverse . map (+ 1)", "g{new} = g{old} . g{old}", 40)
-        + "\nf x = g40 [1 .. x]",
         "inlining of arguments": "two g = g . g\nf = two two two two two (+ 1)",
         "inferred types": chain("g0 x = (x, x)", twice, 20, "f x = x"),
         "specialised types": chain("g0 x = x == x", paired, 40, "f x = g40 x"),
