@@ -85,7 +85,8 @@ def _compile(program: hir.Program, options: Options, platform: Platform) -> list
     functions = []
     for name, request in _requests(program, options).items():
         levels = (Compilation(request, target) for target in platform.levels.values())
-        functions.append(Compiled(name, request.binding, [(c.llvm, c.interface) for c in levels]))
+        variants = [(jit.Job(c.llvm, c.target, c.module.speed_level), c.interface) for c in levels]
+        functions.append(Compiled(name, request.binding, variants))
     return functions
 
 
@@ -113,9 +114,18 @@ def _write(library: Assembled, order: Order, linker: Sequence[str]) -> None:
         output, header = drafts / order.output.name, drafts / order.header.name
         header.write_text(library.header, encoding="utf-8")
         if linker:
-            code = drafts / ".code.o"
-            code.write_bytes(_emitted(library, order))
-            link(linker, order.platform, code, output, library.symbols, order.extras)
+            codes = jit.object_codes(library.parts())
+            objects = {drafts / f".{k}.o": code for k, code in enumerate(codes)}
+            for path, code in objects.items():
+                path.write_bytes(code)
+            link(
+                linker,
+                order.platform,
+                [*objects],
+                output,
+                [*library.exports.values()],
+                order.extras,
+            )
         else:
             output.write_bytes(_emitted(library, order))
         output.replace(order.output)
@@ -126,7 +136,7 @@ def _emitted(library: Assembled, order: Order) -> bytes:
     target = order.platform.plainest
     match order.emit:
         case "llvm":
-            return jit.optimised_text(library.llvm, target).encode()
+            return jit.optimised_text(library.whole(), target).encode()
         case "asm":
-            return jit.assembly(library.llvm, target).encode()
-    return jit.object_code(library.llvm, target)
+            return jit.assembly(library.whole(), target).encode()
+    return jit.object_code(library.whole(), target)

@@ -30,14 +30,14 @@ def executable_of(request: Request, nesting: Nesting) -> Executable:
     """A request with shapes takes whichever versions are in the cache."""
     meaning = fingerprint_of(request)
 
-    def generate() -> tuple[bytes, Interface, Places]:
+    def generate() -> tuple[list[bytes], Interface, Places]:
         compilation = compilation_of(request)
         # In one turn, so that a fork finds no stage half made.
         module, interface = deep(lambda: (compilation.module, compilation.interface))
-        code = jit.object_code(module.text, module.target, module.speed_level)
+        code = jit.objects_in_parts(module.text, module.target, module.speed_level)
         return code, *without_places(interface, meaning)
 
-    def serves(entry: tuple[bytes, Interface, Places]) -> bool:
+    def serves(entry: tuple[list[bytes], Interface, Places]) -> bool:
         return bool(request.shapes) or OTHER_VERSION not in entry[1].failures
 
     code, interface, places = cached(f"code-{cache_key(request, meaning)}", generate, serves)

@@ -8,7 +8,8 @@ import ctypes
 import resource
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from functools import partial, wraps
 from typing import ParamSpec, TypeVar
 
@@ -39,6 +40,22 @@ def with_room(function: Callable[P, T]) -> Callable[P, T]:
 
 def on_another_thread(work: Callable[[], T]) -> T:
     """Ctrl-C ends the wait, and leaves the work to finish."""
+    return _begun(work)()
+
+
+def side_by_side(works: Sequence[Callable[[], T]]) -> list[T]:
+    """Does the first on this thread. All have ended by the time that an error is raised."""
+    with ExitStack() as waits:
+        others = [_begun(work) for work in works[1:]]
+        results: list[T] = []
+        for outcome in reversed(others):
+            waits.callback(lambda wait: results.append(wait()), outcome)
+        results.append(works[0]())
+    return results
+
+
+def _begun(work: Callable[[], T]) -> Callable[[], T]:
+    """Gives what waits for the result, or does the work if no thread can."""
     results: list[T] = []
     errors: list[BaseException] = []
     has_ended = threading.Event()  # an interrupted `join` marks the thread as ended
@@ -52,13 +69,15 @@ def on_another_thread(work: Callable[[], T]) -> T:
         finally:
             has_ended.set()
 
+    def wait() -> T:
+        has_ended.wait()
+        if errors:
+            raise errors.pop()
+        return results.pop()
+
     # Not a daemon, since the exit must not destroy LLVM under it.
-    if not start(threading.Thread(target=run, name="arr", daemon=False), _USUAL_STACK_BYTES):
-        return work()
-    has_ended.wait()
-    if errors:
-        raise errors.pop()
-    return results.pop()
+    thread = threading.Thread(target=run, name="arr", daemon=False)
+    return wait if start(thread, _USUAL_STACK_BYTES) else work
 
 
 def start(thread: threading.Thread, stack_bytes: int) -> bool:

@@ -26,7 +26,7 @@ class Executable:
 
     def __init__(
         self,
-        code: bytes,
+        code: bytes | Sequence[bytes],
         interface: abi.Interface,
         nesting: tables.Nesting,
         imports: Mapping[str, int] | None = None,

@@ -1,5 +1,4 @@
-"""A whole library as one LLVM module: the runtime, the C entry point, and each function for each
-CPU.
+"""A whole library in LLVM: the runtime, the C entry point, and each function for each CPU.
 
     stats_dot ──> code.0 ──> code.0.baseline | code.0.avx2 | code.0.avx512
     entry.0 ────────┘        (the entries are for Python: see `manifest.py`)
@@ -9,7 +8,7 @@ or even one link. Each has a runtime and a pool of its own.
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +16,7 @@ from ...frontend import hir
 from ...frontend.printer import show_signature
 from ...lang.diagnostics import Diagnostic
 from ...lang.signature import Failure
+from ...loop_ir.target import Target
 from .. import abi, jit
 from ..codegen.instructions import quoted
 from ..runtime import NO_MEMORY, runtime_listing
@@ -36,18 +36,37 @@ _ENTRY = "ptr %entry_point, ptr %arguments, ptr %results, ptr %failure"
 
 @dataclass(frozen=True, slots=True)
 class Compiled:
-    """An exported definition, with its LLVM text and interface for each of a platform's levels."""
+    """An exported definition, with its module and interface for each of a platform's levels."""
 
     name: str
     binding: hir.Binding
-    variants: Sequence[tuple[str, abi.Interface]]
+    variants: Sequence[tuple[jit.Job, abi.Interface]]
 
 
 @dataclass(frozen=True, slots=True)
 class Assembled:
-    llvm: str
+    """`text` is all but the `units`, and `exports` has the public name of some of its symbols."""
+
+    text: str
+    target: Target
+    units: Sequence[jit.Unit]
+    exports: Mapping[str, str]
     header: str
-    symbols: tuple[str, ...]
+
+    def whole(self) -> str:
+        return jit.combine(self.text, self.target, self.units, self.exports)
+
+    def parts(self) -> list[jit.Job]:
+        """For objects that can be made side by side. Linking must hide all but the exports."""
+        shared = {name: f"runtime.{name}" for name in _DECLARED.findall(abi.RUNTIME_DECLARATIONS)}
+        first = jit.combine(self.text, self.target, (), {**shared, **self.exports})
+
+        def renamed(unit: jit.Unit) -> jit.Job:
+            names = {**shared, unit.symbol: unit.name}
+            text = re.sub(r"(?<=@)\w+(?=\()", lambda x: names.get(x[0], x[0]), unit.job.text)
+            return unit.job._replace(text=text)
+
+        return [jit.Job(first, self.target, 1), *map(renamed, self.units)]
 
 
 def assemble(
@@ -67,9 +86,7 @@ def assemble(
     glue.add_tables(module, prefix, functions)
     text = "\n".join([runtime, *glue.definitions])
     return Assembled(
-        jit.combine(text, platform.plainest, glue.units, exports),
-        header(module, prefix, prototypes),
-        tuple(exports.values()),
+        text, platform.plainest, glue.units, exports, header(module, prefix, prototypes)
     )
 
 
@@ -96,10 +113,10 @@ class _Glue:
 
     def add_function(self, k: int, function: Compiled, prototype: Prototype) -> None:
         variants = []
-        levels = zip(self._platform.levels.items(), function.variants, strict=True)
-        for (level, target), (text, interface) in levels:
+        levels = zip(self._platform.levels, function.variants, strict=True)
+        for level, (job, interface) in levels:
             name = f"code.{k}.{level}"
-            self.units.append(jit.Unit(text, target, interface.symbol, name))
+            self.units.append(jit.Unit(job, interface.symbol, name))
             self.definitions.append(f"declare i32 @{name}({_CODE})")
             numbers = [
                 self._failures.setdefault(f, len(self._failures)) for f in interface.failures

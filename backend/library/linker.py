@@ -1,4 +1,4 @@
-"""From an object to a shared library, through the system's C compiler."""
+"""From objects to a shared library, through the system's C compiler."""
 
 import os
 import shlex
@@ -25,13 +25,13 @@ def find_linker(platform: Platform) -> list[str]:
 def link(
     linker: Sequence[str],
     platform: Platform,
-    code: Path,
+    objects: Sequence[Path],
     output: Path,
     symbols: Sequence[str],
     extras: Sequence[str],
 ) -> None:
-    """Exports `symbols` alone, whatever `extras` define. Leaves a scratch file beside `code`."""
-    listing = code.with_suffix(".exports")
+    """Exports `symbols` alone, whatever `extras` define. Leaves a scratch file beside them."""
+    listing = objects[0].with_suffix(".exports")
     if platform.system == "darwin":
         listing.write_text("".join(f"_{symbol}\n" for symbol in symbols), encoding="ascii")
         options = ["-exported_symbols_list", listing, "-install_name", f"@rpath/{output.name}"]
@@ -40,7 +40,7 @@ def link(
         options = ["--version-script", listing, "-soname", output.name, "-z", "defs"]
     passed_on = [word for option in options for word in ("-Xlinker", option)]
     flags = ["-shared", "-fPIC", "-pthread", *passed_on]
-    command = [str(word) for word in (*linker, *flags, "-o", output, code, *extras, "-lm")]
+    command = [str(word) for word in (*linker, *flags, "-o", output, *objects, *extras, "-lm")]
     done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
     if done.returncode:
         message = f"`{linker[0]}` could not link the library:\n{done.stderr.rstrip()}"

@@ -63,7 +63,7 @@ def test_a_fault_in_a_pass_is_a_compiler_bug_at_every_entry_point(monkeypatch, t
 
 def test_a_fault_on_a_worker_is_a_compiler_bug(monkeypatch):
     lazy = arrlang.evaluate("sum xs + 7042", xs=da.from_array(XS, chunks=2))
-    monkeypatch.setattr(jit, "object_code", broken)
+    monkeypatch.setattr(jit, "object_codes", broken)
     assert_is_a_bug(lazy.compute)
 
 
