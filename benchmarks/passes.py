@@ -197,6 +197,11 @@ ROWS: list[tuple[str, str, Callable[[], Sequence[Any]]]] = [
         r"foldl' (\a k -> updateSlice 0 k 1 (reverse (take k a)) a)",
         lambda: [reals(9), np.arange(200_000) % 9],
     ),
+    (
+        "recursion-unrolling",
+        "let f n = if n < 2 then 1 else f (n - 1) + f (n `div` 2) :: Int in f",
+        lambda: [250],
+    ),
     ("threads", "map sin", lambda: [reals(500_000)]),
     ("index-set-splitting", rf"\u -> {STENCIL}", lambda: [floats(50_000)]),
 ]
