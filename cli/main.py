@@ -156,7 +156,8 @@ def check(file: Path, no_fuse: bool, device: str) -> None:
     options = Options(device=device)
     if no_fuse:
         options = replace(options, without=("producer-consumer-fusion", "horizontal-fusion"))
-    for warning in warnings(check_everything(read_program(file), options)):
+    program = read_program(file)
+    for warning in *program.warnings, *warnings(check_everything(program, options)):
         click.echo(warning.render(), err=True)
     click.echo(f"{file}: ok")
 

@@ -14,6 +14,7 @@ from ..backend.entry.vectorcall import with_entry
 from ..backend.library.loader import OpenLibrary
 from ..backend.library.manifest import Manifest
 from ..frontend import hir
+from ..frontend.classes import built_in
 from ..lang.diagnostics import ArrError, Diagnostic, argument_error
 from ..lang.source import Source, Span
 from .calls.arguments import copied
@@ -97,4 +98,4 @@ def _program(manifest: Manifest, file: str) -> hir.Program:
         )
         for function in manifest.functions
     }
-    return hir.Program(manifest.module, tuple(exports.values()), exports, groups={})
+    return hir.Program(manifest.module, tuple(exports.values()), exports, {}, built_in())

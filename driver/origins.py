@@ -32,7 +32,7 @@ class Instance:
     @staticmethod
     def of(program: hir.Program, binding: hir.Binding, hints: Sequence[Hint]) -> "Instance":
         """At the types that suit `hints`, and at the default types where they leave a choice."""
-        return Instance.at(program, binding, deep(api.instantiate, binding, hints))
+        return Instance.at(program, binding, deep(api.instantiate, program, binding, hints))
 
     @staticmethod
     def at(program: hir.Program, binding: hir.Binding, types: tuple[Type, ...]) -> "Instance":

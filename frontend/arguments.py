@@ -5,10 +5,9 @@ from typing import TypeAlias
 
 from ..lang.diagnostics import ArgumentError, CompileError, Diagnostic, plural
 from ..lang.dtypes import DType
-from . import hir
+from . import classes, hir
 from .hints import Exact, Fields, Hint, Number
-from .infer import classes
-from .infer.errors import CLASS_WORDS, dtype_of, show_terms
+from .infer.errors import class_words, dtype_of, show_terms
 from .infer.lifting import Elem
 from .infer.schemes import instantiate_binding
 from .infer.solver import Solver, resolve
@@ -41,12 +40,14 @@ _Leaf: TypeAlias = tuple["_Argument", Exact | Number, Term]
 _ITSELF = "the argument"  # the origin of the classes that a Python number brings along
 
 
-def instantiate(binding: hir.Binding, arguments: Sequence[Hint]) -> tuple[Type, ...]:
+def instantiate(
+    program: hir.Program, binding: hir.Binding, arguments: Sequence[Hint]
+) -> tuple[Type, ...]:
     """Closed types for `binding.variables` that suit `arguments`, or an `ArgumentError`.
 
     What the arguments leave open is defaulted, as an ambiguous number is.
     """
-    solver = Solver(binding.name)
+    solver = Solver(binding.name, program.classes)
     place = Place(binding.span, f"`{split_qualifier(binding.name)[1]}`")
     term, unknowns = instantiate_binding(solver, binding, place)
     apply_hints(solver, term, arguments, binding.parameters, place)
@@ -151,7 +152,7 @@ class _Argument:
             message = f"{self._what} should be {wanted}, but it is {given}"
             target = _numpy_name(wanted_base)
             if isinstance(failure, NoInstance) and failure.origin.what != _ITSELF:
-                needed = CLASS_WORDS[failure.class_name]
+                needed = class_words(failure.class_name)
                 message = f"{self._what} is {given}, but {failure.origin.what} needs {needed}"
                 default = classes.default_for([failure.class_name])
                 target = target or (default and f"np.{default.numpy_name}")

@@ -28,6 +28,10 @@ class Fingerprint:
         self._groups: dict[hir.Group, None] = {}
         self._pending: list[object] = [types, binding]
         self._mention(binding.name)
+        for head, names in program.classes.users:  # a type may lead to any instance
+            self._pending.append(head)
+            for name in names:
+                self._mention(name)
         while self._pending:
             self._take(self._pending.pop())
         self.digest = sha256(ascii(self._words).encode()).hexdigest()

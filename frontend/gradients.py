@@ -9,11 +9,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 
-from . import hir, sizes
-from .infer import classes
+from . import classes, hir, sizes
 from .inputs import with_binding
 from .library import library_context
-from .types import Function, Tuple, Type, TypeVar, uncurry
+from .types import Constraint, Function, Tuple, Type, TypeVar, uncurry
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,12 +76,12 @@ def _type_arguments(operator: str, argument: Type, result: Type) -> tuple[Type, 
     return tuple({a: argument, b: result}[variable] for variable in binding.variables)
 
 
-def _with_real(constraints: Sequence[hir.Constraint], result: Type) -> tuple[hir.Constraint, ...]:
+def _with_real(constraints: Sequence[Constraint], result: Type) -> tuple[Constraint, ...]:
     if not isinstance(result, TypeVar):
         return tuple(constraints)
     implied = classes.implied("RealFloat")
     kept = (c for c in constraints if c.types != (result,) or c.class_name not in implied)
-    return (*kept, hir.Constraint("RealFloat", (result,)))
+    return (*kept, Constraint("RealFloat", (result,)))
 
 
 def _of_arguments(named: sizes.Sizes) -> sizes.Sizes:

@@ -1,22 +1,24 @@
 """HIR: the checked program, still polymorphic and higher-order.
 
 Names are resolved, operators are applications, and every use of a binding says at which types.
-Tuples, records and complex numbers are all products. Ranges, negation and sections are calls of
-the Prelude; pattern bindings are one binding for the value and one for each variable.
+Tuples, records, sum types and complex numbers are all products. Ranges, negation and sections
+are calls of the Prelude; pattern bindings are one binding for the value and one for each variable.
 """
 
 from __future__ import annotations
 
 import typing
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, fields, is_dataclass
 from fractions import Fraction
 from typing import TypeAlias, dataclass_transform
 
+from ..lang.diagnostics import Diagnostic
 from ..lang.source import Source, Span
+from .classes import Table
 from .resolve.scope import Scope
 from .sizes import Sizes
-from .types import Type, TypeVar
+from .types import Constraint, Type, TypeVar
 
 _T = typing.TypeVar("_T")
 
@@ -48,6 +50,20 @@ class Bang:
 
 
 @node
+class Lazy:
+    """`~pattern`: it always matches, and its variables fail if the pattern would not have."""
+
+    pattern: Pattern
+
+
+@node
+class Tag:
+    """The first field of a sum type."""
+
+    position: int
+
+
+@node
 class Equals:
     """A number, `True` or `False`: matches where `test`, a function, holds of the value."""
 
@@ -67,7 +83,7 @@ class Elements:
     rest: Pattern | None
 
 
-Pattern: TypeAlias = Wildcard | Named | Bang | Equals | Fields | Elements
+Pattern: TypeAlias = Wildcard | Named | Bang | Lazy | Tag | Equals | Fields | Elements
 
 # Qualifiers, of guards and comprehensions
 
@@ -180,12 +196,21 @@ class Match:
     values: tuple[Expr, ...]
     clauses: tuple[Clause, ...]
     subject: str
+    is_exhaustive: bool = False
 
 
 @node
 class Product:
     span: Span
     fields: tuple[Expr, ...]
+
+
+@node
+class Blank:
+    """What a sum type holds in the fields of its other variants."""
+
+    span: Span
+    type: Type
 
 
 @node
@@ -236,7 +261,7 @@ class Sized:
 
 @node
 class Primitive:
-    """The whole body of a library's `foreign import prim "name"`."""
+    """The whole body of a library's `foreign import prim "name"`, or of a class's method."""
 
     span: Span
     name: str
@@ -271,18 +296,10 @@ class Foreign:
 
 Expr: TypeAlias = (
     Var | Literal | String | Apply | Lambda | Let | If | Match | Product | Field | WithFields
-    | ArrayLiteral | Comprehension | Stretch | Sized | Primitive | Foreign
+    | Blank | ArrayLiteral | Comprehension | Stretch | Sized | Primitive | Foreign
 )  # fmt: skip
 
 # Bindings and modules
-
-
-@node
-class Constraint:
-    """Besides the written classes and `Elem`, there are the implicit ones of `classes.py`."""
-
-    class_name: str
-    types: tuple[Type, ...]
 
 
 @node
@@ -315,6 +332,7 @@ class Context:
     """All that has been checked so far, which further modules and expressions can build on."""
 
     scope: Scope  # what they see without an import
+    classes: Table
     library: Mapping[str, Scope] = field(default_factory=dict)  # exports, by module
     groups: Mapping[str, Group] = field(default_factory=dict)
     modules: Mapping[str, Scope] = field(default_factory=dict)  # the user's, likewise
@@ -335,5 +353,19 @@ class Program:
     own: tuple[Binding, ...]  # the module's own definitions, in source order
     exports: Mapping[str, Binding]  # by the name that the user wrote
     groups: Mapping[str, Group]  # by global name: its own, its imports', all the library's
+    classes: Table
     sources: tuple[Source, ...] = ()  # its own, then those of the user's modules that it imports
     context: Context | None = None  # for checking more definitions against these, as a REPL does
+    warnings: tuple[Diagnostic, ...] = ()
+
+
+def globals_in(root: object) -> Iterator[Var]:
+    """The uses of global names in a part of a program."""
+    if isinstance(root, Var):
+        yield from [root] * root.is_global
+    elif isinstance(root, tuple):
+        for item in root:
+            yield from globals_in(item)
+    elif is_dataclass(root) and type(root).__module__ == __name__:
+        for part in fields(root):
+            yield from globals_in(getattr(root, part.name))

@@ -11,8 +11,8 @@ become its local bindings, and keep their names, so they shadow the globals that
 So an input's value is passed to the code and not compiled into it, however large it is.
 """
 
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import fields, is_dataclass, replace
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 
 from ..lang.source import Source, Span
 from . import hir
@@ -95,15 +95,4 @@ def _dependents(program: hir.Program, names: Collection[str]) -> list[hir.Group]
 
 
 def _globals_in(root: object) -> list[str]:
-    def walk(node: object) -> Iterator[str]:
-        if isinstance(node, hir.Var):
-            if node.is_global:
-                yield node.name
-        elif isinstance(node, tuple):
-            for item in node:
-                yield from walk(item)
-        elif is_dataclass(node) and type(node).__module__ == hir.__name__:
-            for field in fields(node):
-                yield from walk(getattr(node, field.name))
-
-    return list(dict.fromkeys(walk(root)))
+    return list(dict.fromkeys(use.name for use in hir.globals_in(root)))

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from ..lang.cache import ROOT, cached, fingerprint
 from ..lang.source import Source, Span
-from . import hir
+from . import classes, hir
 from .hir import Context
 from .modules import Loader, user_context
 from .parse.syntax import Name
@@ -25,6 +25,7 @@ class _Stored(NamedTuple):
     sources: dict[str, Source]  # by their own names
     exports: dict[str, Scope]  # by module
     groups: dict[str, bytes]  # by global name; the bindings of a cycle share one object
+    table: classes.Table
 
 
 @cache
@@ -37,17 +38,21 @@ def library_fingerprint() -> str:
 @cache
 def library_context() -> Context:
     stored = cached(f"library-{library_fingerprint()}", _check_library)
-    return user_context(stored.exports, _Groups(stored))
+    return user_context(stored.exports, _Groups(stored), stored.table)
 
 
 def _check_library() -> _Stored:
     sources = dict(map(_read, sorted(_FOLDER.rglob("*.arr"))))
-    loader = Loader(Context(BUILT_IN), sources.get)
+    loader = Loader(Context(BUILT_IN, classes.built_in()), sources.get)
     for module, source in sources.items():
         loader.load(Name(Span(source, 0, 0), module))
     pickled = {group: _dump(group) for group in set(loader.groups.values())}
     groups = {name: pickled[group] for name, group in loader.groups.items()}
-    return _Stored({source.name: source for source in sources.values()}, loader.modules, groups)
+    for name, method in loader.table.methods.items():
+        if isinstance(body := loader.groups[name].bindings[0].body, hir.Primitive):
+            loader.table.primitives[body.name] = method
+    named = {source.name: source for source in sources.values()}
+    return _Stored(named, loader.modules, groups, loader.table)
 
 
 def _read(path: Path) -> tuple[str, Source]:

@@ -7,24 +7,28 @@ library or an earlier module has that name already.
 
 from collections import ChainMap
 from collections.abc import Callable, Mapping, MutableMapping, Sequence
+from functools import partial
 from typing import NamedTuple, cast
 
-from ..lang.diagnostics import CompileError, compile_error
+from ..lang.diagnostics import CompileError, Diagnostic, compile_error
 from ..lang.source import Source, Span
 from . import hir
+from .classes import Table
 from .hints import Hint
 from .hir import Context
 from .infer.expressions import infer_group
+from .method_cycles import recursive_methods
 from .parse import syntax as s
 from .parse.lexer import split_qualifier
 from .parse.parser import parse_expression, parse_module
 from .resolve import resolved as r
-from .resolve.definitions import check_distinct, gather, is_hidden, strip_print
+from .resolve.class_declarations import ClassDeclarations, methods_of
+from .resolve.definitions import Draft, check_distinct, gather, is_hidden, strip_print
 from .resolve.expressions import Resolver
 from .resolve.imports import PRELUDE_ALIASES, Imports, exports
 from .resolve.names import Names
 from .resolve.scope import BUILT_IN, Global, Scope, nearest_hint
-from .resolve.type_declarations import declare_types
+from .resolve.type_declarations import declare_types, members_of
 
 
 class _Checked(NamedTuple):
@@ -45,6 +49,8 @@ class Loader:
         self._sources: list[Source] = []
         self.modules = dict(context.modules)
         self.groups = extensible(context.groups)
+        self.table = context.classes.copy()
+        self._warnings: list[Diagnostic] = []
 
     def program(self, source: Source) -> hir.Program:
         checked = self._check(source, None)
@@ -62,7 +68,9 @@ class Loader:
         written = parse_expression(source)
         names = self._names(self._context.scope)
         parameters = [names.bind(r.Variable(name, name)) for name in variables]
-        body = Resolver(names).expression(written)
+        resolver = Resolver(names)
+        body = resolver.expression(written)
+        self._warnings += resolver.warnings
         own = [p.name for p in body.parameters] if isinstance(body, r.Lambda) else []
         prefix = self._new_prefix("Main")
         name = f"{prefix}.it"
@@ -86,8 +94,9 @@ class Loader:
         visible: Scope,
     ) -> hir.Program:
         library, prefixes = self._context.library, frozenset(self._prefixes)
-        context = Context(visible, library, self.groups, self.modules, prefixes)
-        return hir.Program(name, own, exported, self.groups, tuple(self._sources), context)
+        context = Context(visible, self.table, library, self.groups, self.modules, prefixes)
+        sources, warnings = tuple(self._sources), tuple(self._warnings)
+        return hir.Program(name, own, exported, self.groups, self.table, sources, context, warnings)
 
     def load(self, module: s.Name) -> Scope:
         """The exports of a module: the user's own if there is one, or else the library's."""
@@ -124,10 +133,10 @@ class Loader:
         self._importing.append(name)
         imports, outer = self._imports(module.imports, source)
 
-        own = declare_types(module.types, prefix, outer)
-        drafts = gather(module.declarations)
-        labels = [label for d in module.types if isinstance(d, s.Data) for label in d.labels]
-        check_distinct(labels + [draft.name for draft in drafts], "a field's name is a function")
+        declared = ClassDeclarations(
+            module, prefix, self.table, source.is_library, self._context.classes
+        )
+        own, drafts = self._declare(module, name, prefix, outer, declared)
         variables = [r.Variable(f"{prefix}.{d.name.text}", d.name.text, True) for d in drafts]
         definitions = {
             v.written: Global(v.name, d.fixity) for v, d in zip(variables, drafts, strict=True)
@@ -137,9 +146,18 @@ class Loader:
         for draft in drafts:
             if draft.name.text == "main" and "print" not in visible.values:
                 strip_print(draft)
-
-        for group in Resolver(self._names(visible)).block(drafts, variables).groups:
+        names = self._names(visible)
+        methods = declared.methods(names) | declared.instances(names)
+        declared.check(visible)
+        resolver = Resolver(names)
+        named = [r.Variable(key, draft.name.text, True) for key, draft in methods.items()]
+        for group in resolver.block([*drafts, *methods.values()], [*variables, *named]).groups:
             self._infer(group)
+        if methods and not source.is_library:
+            self.groups.update(
+                recursive_methods([v.name for v in variables + named], self.groups, self.table)
+            )
+        self._warnings += resolver.warnings
         self._importing.pop()
         exported = own
         if module.exports is not None:
@@ -150,6 +168,28 @@ class Loader:
             if not is_hidden(variable.written)
         ]
         return _Checked(name, visible, exported, tuple(bindings))
+
+    def _declare(
+        self, module: s.Module, name: str, prefix: str, outer: Scope, declared: ClassDeclarations
+    ) -> tuple[Scope, list[Draft]]:
+        """The names of the module's classes and types, and its other definitions."""
+        check_distinct([d.name for d in (*module.types, *module.classes)])
+        blocks = [module.declarations, *(c.declarations for c in module.classes)]
+        written = [d for block in blocks for d in block if isinstance(d, s.FixityDeclaration)]
+        fixities = {operator.text: d.fixity for d in written for operator in d.names}
+        own = declared.name_classes(outer, fixities)
+        scope = _layers(outer, own) if module.classes else outer
+        own.include(
+            declare_types(module.types, prefix, scope, fixities, partial(declared.derived, scope))
+        )
+        fields_in = self._names(_layers(outer, own, own.qualified(name))).fields_in
+        drafts = gather(module.declarations, fields_in, own.values)
+        members = [x for d in module.types if isinstance(d, s.Data) for x in members_of(d)]
+        members += [x for c in module.classes for x in methods_of(c) if x.text in own.values]
+        check_distinct(
+            members + [d.name for d in drafts], "a field's or a method's name is a function"
+        )
+        return own, drafts
 
     def _imports(self, written: Sequence[s.Import], source: Source) -> tuple[Imports, Scope]:
         imports, aliases = Imports(), Scope()
@@ -171,10 +211,10 @@ class Loader:
         return prefix
 
     def _names(self, scope: Scope) -> Names:
-        return Names(scope, self._context.importable)
+        return Names(scope, self.table, self._context.importable)
 
     def _infer(self, definitions: Sequence[r.Definition]) -> hir.Group:
-        group = infer_group(definitions, self._binding)
+        group = infer_group(definitions, self._binding, self.table)
         self.groups.update({binding.name: group for binding in group.bindings})
         return group
 
@@ -200,8 +240,10 @@ def _layers(*scopes: Scope) -> Scope:
     return merged
 
 
-def user_context(library: Mapping[str, Scope], groups: Mapping[str, hir.Group]) -> Context:
+def user_context(
+    library: Mapping[str, Scope], groups: Mapping[str, hir.Group], table: Table
+) -> Context:
     """Where every user's program starts: with the Prelude in scope."""
     prelude = library["Prelude"]
     scope = _layers(BUILT_IN, prelude, prelude.qualified("Prelude"))
-    return Context(scope, library, groups, {}, frozenset(library))
+    return Context(scope, table, library, groups, {}, frozenset(library))

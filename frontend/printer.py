@@ -4,10 +4,22 @@ from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from typing import assert_never
 
-from . import hir
-from .infer import classes
+from . import classes, hir
 from .sizes import ArrowSizes, Axis, FieldSizes, Size, SizeDiv, Sizes
-from .types import Array, Complex, Function, Record, Scalar, Text, Tuple, Type, TypeVar
+from .types import (
+    Applied,
+    Array,
+    Complex,
+    Constraint,
+    Function,
+    Partial,
+    Record,
+    Scalar,
+    Text,
+    Tuple,
+    Type,
+    TypeVar,
+)
 
 # Types
 
@@ -24,8 +36,11 @@ def show_signature(binding: hir.Binding) -> str:
     return _context(written) + show_type(binding.type)
 
 
-def _context(constraints: Iterable[hir.Constraint]) -> str:
-    shown = [" ".join([c.class_name, *(_type(t, None, 2) for t in c.types)]) for c in constraints]
+def _context(constraints: Iterable[Constraint]) -> str:
+    shown = [
+        " ".join([classes.shown(c.class_name), *(_type(t, None, 2) for t in c.types)])
+        for c in constraints
+    ]
     if not shown:
         return ""
     return f"{shown[0]} => " if len(shown) == 1 else f"({', '.join(shown)}) => "
@@ -39,7 +54,11 @@ def _type(type_: Type, sizes: Sizes, position: int) -> str:
         case Scalar(dtype):
             return str(dtype)
         case Text():
-            return "String"
+            return "Message"
+        case Applied(function, argument):
+            return _applied(_type(function, None, 1), [_type(argument, None, 2)], position)
+        case Partial(whole, arguments):
+            return _applied(_constructor(whole), [_type(x, None, 2) for x in arguments], position)
         case Complex(part):
             return _applied("Complex", [_type(part, None, 2)], position)
         case Record(name=name, arguments=arguments):
@@ -54,6 +73,13 @@ def _type(type_: Type, sizes: Sizes, position: int) -> str:
         case Array():
             return _array(type_, sizes, position)
     assert_never(type_)
+
+
+def _constructor(whole: Type) -> str:
+    if isinstance(whole, Tuple):
+        return f"({',' * (len(whole.fields) - 1)})"
+    names = {Array: "[]", Function: "(->)", Complex: "Complex"}
+    return whole.name if isinstance(whole, Record) else names[type(whole)]
 
 
 def _array(array: Array, sizes: Sizes, position: int) -> str:
@@ -162,6 +188,8 @@ def _expression(e: hir.Expr, margin: str) -> str:
             return head + "".join([margin + _clause(clause, deeper) for clause in clauses])
         case hir.Product(_, fields):
             return f"({', '.join([show(field) for field in fields])})"
+        case hir.Blank():
+            return "_"
         case hir.Field(_, product, position):
             return f"{atom(product)}.{position}"
         case hir.WithFields(_, product, changes):
@@ -222,6 +250,10 @@ def _pattern(pattern: hir.Pattern, margin: str) -> str:
             return f"{name}@{_pattern(inner, margin)}"
         case hir.Bang(inner):
             return f"!{_pattern(inner, margin)}"
+        case hir.Lazy(inner):
+            return f"~{_pattern(inner, margin)}"
+        case hir.Tag(position):
+            return f"#{position}"
         case hir.Equals(test):
             return f"?({_expression(test, margin)})"
         case hir.Fields(fields):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from ..lang.dtypes import DType
 
@@ -40,9 +40,29 @@ class Tuple:
     fields: tuple[Type, ...]
 
 
+class Variant(NamedTuple):
+    """One constructor of a sum type. Its fields are the record's from `start` to `stop`."""
+
+    name: str
+    start: int
+    stop: int
+    labels: tuple[str, ...] = ()
+
+
+class Template(NamedTuple):
+    """A record's fields as they were declared, in terms of its parameters."""
+
+    parameters: tuple[TypeVar, ...] = ()
+    fields: tuple[Type, ...] = ()
+
+
 @dataclass(frozen=True, slots=True)
 class Record:
-    """A `data` type applied to `arguments`, which are already substituted into `fields`."""
+    """A `data` type applied to `arguments`, which are already substituted into `fields`.
+
+    A sum type has `variants`. Its first field is a tag, which is the position of a value's variant,
+    and the fields of all the variants follow side by side.
+    """
 
     module: str
     name: str
@@ -51,6 +71,8 @@ class Record:
     constructor: str = field(compare=False)
     labels: tuple[str, ...] = field(compare=False)  # empty if the fields have no names
     deriving: frozenset[str] = field(compare=False)
+    variants: tuple[Variant, ...] = field(compare=False, default=())
+    template: Template = field(compare=False, default=Template())
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,10 +83,35 @@ class Function:
 
 @dataclass(frozen=True, slots=True)
 class Text:
-    """The type of the string literal that `error` takes."""
+    """The type of the string literal that `error` takes, which exists only at compile time."""
 
 
-Type: TypeAlias = TypeVar | Scalar | Complex | Array | Tuple | Record | Function | Text
+@dataclass(frozen=True, slots=True)
+class Applied:
+    """`f a`, where `f` is a variable."""
+
+    function: Type
+    argument: Type
+
+
+@dataclass(frozen=True, slots=True)
+class Partial:
+    """A type that lacks its last arguments, as `Either e` does. `generic` has variables for all."""
+
+    generic: Type
+    arguments: tuple[Type, ...]
+
+
+Type: TypeAlias = (
+    TypeVar | Scalar | Complex | Array | Tuple | Record | Function | Text | Applied | Partial
+)
+
+
+class Constraint(NamedTuple):
+    """Besides the classes of `classes.py` there is `Elem`, which has two types."""
+
+    class_name: str
+    types: tuple[Type, ...]
 
 
 def substitute(type_: Type, values: Mapping[TypeVar, Type]) -> Type:
@@ -82,6 +129,10 @@ def substitute(type_: Type, values: Mapping[TypeVar, Type]) -> Type:
         return replace(
             type_, arguments=_each(type_.arguments, values), fields=_each(type_.fields, values)
         )
+    if isinstance(type_, Applied):
+        return applied(substitute(type_.function, values), substitute(type_.argument, values))
+    if isinstance(type_, Partial):
+        return Partial(type_.generic, _each(type_.arguments, values))
     return type_
 
 
@@ -107,6 +158,73 @@ def parts(type_: Type) -> tuple[Type, ...]:
             return fields
         case Record(arguments=arguments, fields=fields):
             return arguments + fields
-        case Function(argument, result):
-            return argument, result
+        case Function(first, second) | Applied(first, second):
+            return first, second
+        case Partial(_, arguments):
+            return arguments
     return ()
+
+
+def arguments_of(type_: Type) -> tuple[Type, ...]:
+    return type_.arguments if isinstance(type_, Record) else parts(type_)
+
+
+def variables_in(type_: Type) -> list[TypeVar]:
+    inner = [variable for part in arguments_of(type_) for variable in variables_in(part)]
+    return [type_] if isinstance(type_, TypeVar) else [*dict.fromkeys(inner)]
+
+
+def generic(type_: Type) -> Type:
+    """The same type constructor, on variables."""
+    own = tuple(TypeVar(str(k), str(k)) for k in range(len(parts(type_))))
+    match type_:
+        case Record(template=template) if type_.arguments:
+            return replace(type_, arguments=template.parameters, fields=template.fields)
+        case Partial():
+            return type_.generic
+        case Tuple():
+            return Tuple(own)
+        case Array() | Complex() | Function():
+            return type(type_)(*own)
+    return type_
+
+
+def applied(function: Type, argument: Type) -> Type:
+    if not isinstance(function, Partial):
+        return Applied(function, argument)
+    given, parameters = (*function.arguments, argument), variables_in(function.generic)
+    if len(given) < len(parameters):
+        return Partial(function.generic, given)
+    return substitute(function.generic, dict(zip(parameters, given, strict=True)))
+
+
+def unapplied(type_: Type) -> tuple[Type, Type]:
+    """What was `applied` to make this type, which has arguments."""
+    *first, last = arguments_of(type_)
+    return first[0] if isinstance(type_, Applied) else Partial(generic(type_), tuple(first)), last
+
+
+def match(general: Type, closed: Type) -> dict[TypeVar, Type]:
+    """The values of its variables at which `general` is `closed`."""
+    if isinstance(general, TypeVar):
+        return {general: closed}
+    inner = unapplied(closed) if isinstance(general, Applied) else arguments_of(closed)
+    pairs = zip(arguments_of(general), inner, strict=False)
+    return {variable: value for pair in pairs for variable, value in match(*pair).items()}
+
+
+def head_name(type_: Type) -> str:
+    """What tells its type constructor from every other."""
+    match type_:
+        case Scalar(dtype):
+            return dtype.name
+        case Record(module, name):
+            return f"{module}.{name}"
+        case Tuple(fields):
+            return f"Tuple{len(fields)}"
+        case Partial(whole):
+            return head_name(whole)
+    return type(type_).__name__
+
+
+INTEGER, CHAR, MAYBE = "Arr.Numbers.Integer", "Arr.Base.Char", "Arr.Base.Maybe"  # by `head_name`

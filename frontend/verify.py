@@ -78,7 +78,7 @@ class _Verifier:
         match e:
             case hir.Var():
                 self._use(e, scope)
-            case hir.Literal(span, _, type_):
+            case hir.Literal(span, _, type_) | hir.Blank(span, type_):
                 self._types([type_], span)
             case hir.String():
                 pass
@@ -147,7 +147,7 @@ class _Verifier:
         match pattern:
             case hir.Named(name, rest):
                 inner, scope[name] = [rest], 0
-            case hir.Bang(rest):
+            case hir.Bang(rest) | hir.Lazy(rest):
                 inner = [rest]
             case hir.Equals(test):
                 self._expression(test, scope)

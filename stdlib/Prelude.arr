@@ -20,6 +20,11 @@ module Prelude
   , scanl, scanl', scanl1, scanr, scanr1, mapAccumL
   , filter, partition, takeWhile, dropWhile, span, break, findIndices, sort, sortOn, argsort
   , (!), (!!), head, last, tail, init, take, drop, splitAt, reverse, transpose, concat, (++), update
+  , Maybe (..), Either (..), Ordering (..), Char, String, Integer, Rational
+  , undefined, asTypeOf, compare, toEnum, show
+  , fromInteger, toInteger, fromRational, toRational, numerator, denominator, properFraction
+  , Foldable, foldMap, toList, Traversable (..)
+  , module Arr.Monad, module Arr.Monoid, module Arr.Search
   , mean, meanAxis, norm
   , module Arr.Tensor
   ) where
@@ -28,6 +33,12 @@ import Arr.Array
 import Arr.Base
 import Arr.Complex
 import Arr.Enum
+import Arr.Foldable (Foldable, Traversable (..), foldMap, toList)
 import Arr.List
+import Arr.Monad
+import Arr.Monoid
+import Arr.Numbers
+import Arr.Search
 import Arr.Statistics
 import Arr.Tensor
+import Arr.Text

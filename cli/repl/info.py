@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from ...driver.workspace import SOURCE_NAME, Workspace
-from ...frontend.infer import classes
+from ...frontend import classes
 from ...frontend.inputs import is_input
 from ...frontend.parse.lexer import split_qualifier
 from ...frontend.parse.syntax import Fixity
@@ -144,7 +144,9 @@ def _operand(type_: Type) -> str:
 
 def _class(name: str) -> list[str]:
     meaning = classes.WRITTEN[name]
-    above = classes.essential([c for c in classes.implied(meaning)[1:] if c in classes.WRITTEN])
+    above = classes.built_in().essential(
+        [c for c in classes.implied(meaning)[1:] if c in classes.WRITTEN]
+    )
     context = f"({', '.join(f'{parent} a' for parent in above)}) => " if above else ""
     members = [str(dtype) for dtype in DType if meaning in classes.classes_of(dtype)]
     arrays = ", and arrays of them" * (meaning in classes.LIFTED)

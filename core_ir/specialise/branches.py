@@ -14,6 +14,7 @@ from ..simplify import build
 from .shaping import outline, settle
 from .values import (
     Closure,
+    Functions,
     Jump,
     Lazy,
     Product,
@@ -54,6 +55,9 @@ def _merge(condition: Node, a: Value, b: Value, span: Span) -> Value:
             return a
         case Closure(), Closure():
             return Closure(1, lambda x: _merge(condition, apply(a, *x), apply(b, *x), span))
+        case Functions(m, this), Functions(n, that):
+            size = build.select(condition, m, n)
+            return Functions(size, lambda i: _merge(condition, this(i), that(i), span))
         case Repeated(x, origin), Repeated(y):
             return Repeated(_merge(condition, x, y, span), origin)
         case Unshaped(Repeated(x, origin), axes), Unshaped(Repeated(y)) if outline(a) == outline(b):

@@ -15,8 +15,8 @@ from ...lang.origin import Demand, Role
 from ...lang.signature import Failure
 from ..nodes import After, ArrayLiteral, Change, Node, Project, Select, constant
 from ..simplify import arrays, build, counting
-from . import axes, combinators, derivatives, folds, lists, methods, products, scans
-from .boundary import components, flat_types, unwrap
+from . import axes, combinators, comparisons, derivatives, folds, lists, methods, products, scans
+from .boundary import components, element_of, flat_types, unwrap
 from .builtin_table import Table
 from .context import CallSite, Suspended
 from .rules import with_library_rule
@@ -58,7 +58,10 @@ def primitive(site: CallSite, name: str) -> Value:
 
 def _total(name: str, site: CallSite) -> Value:
     """`Half` is too narrow for the count that the derivative of a mean divides by."""
-    total, (_, element) = folds.builtin.entries[name](site), unwrap(site.result)
+    _, element = unwrap(site.result)
+    if site.evaluator.program.classes.declared("Num", element):
+        return site.evaluator.library(f"Arr.Numbers.{name}Declared", site.type, site.mention)
+    total = folds.builtin.entries[name](site)
     is_narrow = isinstance(element, types.Scalar) and element.dtype.is_narrow_float
     if is_narrow and name == "mean":
         return total
@@ -146,7 +149,7 @@ def _demanded(site: CallSite, demand: Demand, value: Value) -> Value:
 def _convert(site: CallSite, x: Value) -> Value:
     if site.arguments[0] == site.result and components(site.result):
         return x
-    return methods.number(site, scalar(x, site.span), site.result)
+    return methods.number(site, methods.as_scalar(site, x, site.arguments[0]), site.result)
 
 
 @builtin("bitcast")
@@ -168,6 +171,12 @@ def _digits(site: CallSite, x: Value) -> Value:
 @builtin("rarely", 1)
 def _rarely(site: CallSite, value: Value) -> Value:
     return refill(value, map(build.rarely, leaves(value, site.span)))
+
+
+@builtin("hasLimits")
+def _has_limits(site: CallSite, _: Value) -> Value:
+    table, element = site.evaluator.program.classes, element_of(site.arguments[0])
+    return build.const(comparisons.has_limits(table, element), BOOL)
 
 
 @builtin("isNarrow")
@@ -223,6 +232,11 @@ def _replace(site: CallSite, i: Node, new: Value, xs: Value) -> Value:
 @builtin("relabel")
 def _relabel(site: CallSite, xs: Value) -> Value:
     return Product(fields(xs, site.span))
+
+
+@builtin("asNewtype")
+def _as_newtype(site: CallSite, xs: Value) -> Value:
+    return Product((xs,))
 
 
 builtin("blankRow")(combinators.blank_row)

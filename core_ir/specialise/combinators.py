@@ -6,19 +6,23 @@ out. So a `map` that gives pairs is one `Build` with two results, and its value 
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from ...frontend import types
 from ...frontend.types import Type
 from ...lang.origin import Role
-from ..nodes import Build, FlatMap, Node, Nodes, Param, Reduce, effects_of
+from ..nodes import Build, FlatMap, Node, Nodes, Param, Reduce, constant, effects_of
 from ..simplify import arrays, build, counting, loops
 from ..simplify.monoids import monoid_of
-from .boundary import components, unwrap
+from . import zips
+from .boundary import components, flat_types, unwrap
+from .branches import choose
 from .context import CallSite
 from .shaping import has_repeated, outline, settle, settle_state
 from .values import (
     UNIT,
     Closure,
+    Functions,
     Lazy,
     Product,
     Repeated,
@@ -31,6 +35,7 @@ from .values import (
     element,
     fields,
     guard,
+    has_function,
     leaves,
     length,
     not_data,
@@ -39,39 +44,37 @@ from .values import (
     strict,
 )
 
-_UNEQUAL_LENGTHS = (
-    "ShapeMismatch: the arrays have lengths {} and {}, which must be equal"
-    " | nothing is truncated: shorten the longer one with `init` or `take`"
-)
-
 
 def generate(
     site: CallSite, size: Node, item: Callable[[Node], Value], role: Role = Role.Other
 ) -> Value:
     origin, i = site.origin(role), arrays.loop_index(size)
     row = site.evaluator.in_loop(lambda: item(i))
+    if has_function(row):
+        return Functions(size, item)
     return array_of(row, arrays.results(Build(size, i, contents(row, site.span), origin)))
 
 
 def zip_with(
-    site: CallSite, function: Lazy, inputs: Sequence[Value], role: Role | None = None
+    site: CallSite,
+    function: Lazy,
+    inputs: Sequence[Value],
+    role: Role | None = None,
+    is_zip: bool = False,
 ) -> Value:
     """`map` and its kin, on arrays and on numbers that are used as arrays."""
     finite = [xs for xs in inputs if not isinstance(xs, Repeated)]
     if not finite:
         elements = [element(xs, build.ZERO, site.span) for xs in inputs]
         return Repeated(apply(function, *elements), site.origin())
-    size = length(finite[0], site.span)
-    for xs in inputs:
-        if not isinstance(xs, Repeated):
-            other = length(xs, site.span)
-            equal, failure = build.op("eq", size, other), site.failure(_UNEQUAL_LENGTHS)
-            size = build.after([build.check(equal, failure, size, other)], size)
+    sizes = [length(xs, site.span) for xs in finite]
+    size = zips.least_length(site, finite, sizes) if is_zip else zips.common_length(site, sizes)
 
     def item(i: Node) -> Value:
         return apply(function, *[element(xs, i, site.span) for xs in inputs])
 
-    return generate(site, size, item, role or (Role.Map if len(inputs) == 1 else Role.ZipWith))
+    made = generate(site, size, item, role or (Role.Map if len(inputs) == 1 else Role.ZipWith))
+    return zips.mapped_from(site, made, *finite)
 
 
 def lift(
@@ -198,12 +201,37 @@ def literal(site: CallSite, items: Sequence[Value], type_: Type) -> Value:
     """An array of `items`, each of type `type_`."""
     if not items:
         return placeholder(site, types.Array(type_), lambda node: node)
+    if has_function(items[0]):
+        return Functions(build.const(len(items)), partial(_chosen, site, items))
+    items = _with_common_blanks(items, type_)
     model = next((item for item in items if not has_repeated(item)), items[0])
     settled = [settle(item, model) for item in items]
     is_alike = all(outline(item) == outline(model) for item in settled)
     rows = [(contents if is_alike else leaves)(item, site.span) for item in settled]
     origin = site.origin()
     return array_of(model, [arrays.stack(column, origin) for column in zip(*rows, strict=True)])
+
+
+def _chosen(site: CallSite, items: Sequence[Value], i: Node) -> Value:
+    found = items[-1]
+    for k in reversed(range(len(items) - 1)):
+        found = choose(build.op("eq", i, build.const(k)), items[k], found, site.span)
+    return found
+
+
+def _with_common_blanks(items: Sequence[Value], type_: Type) -> Sequence[Value]:
+    """In `[Just xs, Nothing]` the second takes the first one's array, so that the rows agree."""
+    products = [item for item in items if isinstance(item, Product)]
+    if not (isinstance(type_, types.Record) and type_.variants) or len(products) < len(items):
+        return items
+    tags = [constant(x) if isinstance(x := item.fields[0], Node) else None for item in products]
+    rows = [list(item.fields) for item in products]
+    for position, (_, start, stop, _) in enumerate(type_.variants):
+        for k in range(start, stop) if position in tags else ():
+            for tag, row in zip(tags, rows, strict=True):
+                if tag not in (None, position) and any(x.rank for x in flat_types(type_.fields[k])):
+                    row[k] = products[tags.index(position)].fields[k]
+    return [replace(item, fields=tuple(row)) for item, row in zip(products, rows, strict=True)]
 
 
 def placeholder(
@@ -217,6 +245,8 @@ def placeholder(
             return finish(arrays.empty(dtype, rank))
         case types.Function(_, result) if not rank:
             return Closure(1, lambda _: placeholder(site, result, finish))
+        case types.Function() if rank == 1:
+            return Functions(finish(build.ZERO), lambda _: placeholder(site, type_, finish))
     parts = components(type_)
     if parts is None:
         raise not_data(UNIT, site.span)

@@ -32,6 +32,8 @@ class Evaluator(ABC):
         self.program, self.is_chunked = program, is_chunked
         # For the arrays of some lists: their stream, and the checks that it has. See `lists.py`.
         self.streams: dict[Nodes, tuple[Callable[[], Stream], set[Node]]] = {}
+        # For some lists: the lengths of those that `tail`, `drop` or `:` made them from.
+        self.former_lengths: dict[Node, Nodes] = {}
         self.scope = Scope()
         self.demand: Demand | None = None
 

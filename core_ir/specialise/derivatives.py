@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from functools import partial
 
+from ...frontend import types
+from ...frontend.types import Type
 from ..autodiff.activity import active_nodes, refuse_what_has_no_derivative
 from ..autodiff.checkpoints import with_checkpoints
 from ..autodiff.erasure import without_marks, without_proxies
@@ -14,6 +16,7 @@ from ..autodiff.slopes import change_type, zeros
 from ..nodes import Node, Nodes, Proxy, Stop
 from ..simplify import build
 from . import methods
+from .boundary import components, unwrap
 from .builtin_table import Table
 from .context import CallSite
 from .rules import as_type, in_shape_of, with_rule
@@ -44,12 +47,18 @@ class _Trace:
         pairs = zip(likes, changes, strict=True)
         return tuple(in_shape_of(self.site, x, dx, change_type(x.dtype)) for x, dx in pairs)
 
-    def finished(self, results: Nodes, like: Value, changes: Sequence[Node], seeds: Nodes) -> Value:
-        """`changes` has one for each float of `like`. Its other parts get zeros."""
+    def finished(
+        self, results: Nodes, like: Value, type_: Type, changes: Sequence[Node], seeds: Nodes
+    ) -> Value:
+        """`changes` has one for each float of `like`. Its other parts get zeros, but for tags."""
         site, supply = self.site, iter(changes)
         own = [
-            as_type(site, next(supply), x.dtype) if x.dtype.is_float else zeros(x, self.origin)
-            for x in leaves(like, site.span)
+            as_type(site, next(supply), x.dtype)
+            if x.dtype.is_float
+            else x
+            if is_tag
+            else zeros(x, self.origin)
+            for x, is_tag in zip(leaves(like, site.span), _tags(type_), strict=True)
         ]
         checks = Failures((*results, *seeds), self.since, self.origin).effect
         roots = (*results, *(build.after([checks], x) for x in own))
@@ -58,6 +67,13 @@ class _Trace:
         else:
             roots = without_proxies(roots, self.since)
         return Product((refill(self.value, roots), refill(like, roots[len(results) :])))
+
+
+def _tags(type_: Type) -> list[bool]:
+    """For each leaf of a value, whether it is the tag of a sum type."""
+    _, element = unwrap(type_)
+    found = [is_tag for part in components(element) or () for is_tag in _tags(part)] or [False]
+    return [(isinstance(element, types.Record) and bool(element.variants)) or found[0], *found[1:]]
 
 
 def _floats(likes: Nodes, nodes: Nodes) -> Nodes:
@@ -71,7 +87,13 @@ def _jvp(site: CallSite, function: Value, x: Value, dx: Value) -> Value:
     seeds = trace.seeds(_floats(trace.arguments, trace.arguments), steps)
     known = dict[Node, Node](zip(trace.variables, seeds, strict=True))
     results, changes = tangents(known, trace.results, trace.active, trace.origin)
-    return trace.finished(results, refill(trace.value, results), _floats(results, changes), seeds)
+    return trace.finished(
+        results,
+        refill(trace.value, results),
+        types.parts(site.result)[1],
+        _floats(results, changes),
+        seeds,
+    )
 
 
 @builtin("vjp", 3)
@@ -85,7 +107,7 @@ def _vjp(site: CallSite, function: Value, x: Value, dy: Value) -> Value:
     seeds = trace.seeds(results, leaves(settle(dy, refill(trace.value, results)), site.span))
     failures = Failures(results, trace.since, trace.origin)
     results, changes = adjoints(trace.variables, results, seeds, active, origins, failures)
-    return trace.finished(results, x, changes, seeds)
+    return trace.finished(results, x, site.arguments[1], changes, seeds)
 
 
 @builtin("stopGradient", 1)

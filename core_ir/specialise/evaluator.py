@@ -9,19 +9,20 @@ is inlined, but for recursive and very large ones, and an argument that is used 
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Iterator, Mapping
 from functools import cache, lru_cache, partial
 from typing import assert_never
 
 from ...frontend import hir, types
+from ...frontend.classes import Method
 from ...frontend.limits import check_extent
 from ...frontend.parse.lexer import split_qualifier
-from ...frontend.types import Type, TypeVar
+from ...frontend.types import Type
 from ...lang.diagnostics import compile_error
 from ...lang.origin import Demand, Scope
 from ...lang.source import Span
 from ..nodes import Node
-from . import builtins, combinators, literals, methods, signatures
+from . import builtins, combinators, instances, literals, methods, signatures
 from .branches import choose
 from .context import CallSite, Mention, Suspended
 from .environment import Definition, Environment
@@ -97,6 +98,9 @@ class Specialiser(Matcher):
                 return UNIT
             case hir.Product(_, parts):
                 return Product(tuple([self.evaluate(part, env) for part in parts]))
+            case hir.Blank(span, type_):
+                site = self.site(env, span, "constructor")
+                return combinators.placeholder(site, env.close(type_), lambda node: node)
             case hir.Field(span, product, position):
                 return fields(self.evaluate(product, env), env.place(span))[position]
             case hir.WithFields(span, product, changes):
@@ -159,11 +163,13 @@ class Specialiser(Matcher):
         return found[name]
 
     def library(self, name: str, type_: Type, mention: Mention) -> Value:
-        binding = next(b for b in self.group(name).bindings if b.name == name)
-        found: dict[TypeVar, Type] = {}
-        _match_type(binding.type, type_, found)
-        closed = tuple(found[variable] for variable in binding.variables)
+        closed = self._types_for(name, type_)
         return force(self.global_(name, mention).at(closed, mention.span))
+
+    def _types_for(self, name: str, type_: Type) -> tuple[Type, ...]:
+        binding = next(b for b in self.group(name).bindings if b.name == name)
+        found = types.match(binding.type, type_)
+        return tuple(found[variable] for variable in binding.variables)
 
     def declare(
         self, declarations: hir.Declarations, env: Environment
@@ -192,13 +198,20 @@ class Specialiser(Matcher):
     ) -> Value:
         inner = env.with_types(binding.variables, closed)
         is_foreign = isinstance(binding.body, hir.Primitive | hir.Foreign)
-        if not (is_foreign or group.is_recursive or binding.sizes or binding in self.large):
+        method = self.program.classes.methods.get(binding.name)
+        if method and instances.is_built_in(self.program.classes, method, closed[0]):
+            method = None
+        if not (
+            method or is_foreign or group.is_recursive or binding.sizes or binding in self.large
+        ):
             return self.evaluate(binding.body, inner)
         site = CallSite(
             self, env.mention or _site(binding.name, binding.span), inner.close(binding.type)
         )
         value: Value
         match binding.body:
+            case _ if method:
+                value = instances.method_at(site, method, closed[0])
             case hir.Primitive(_, name):
                 value = builtins.primitive(site, name)
             case hir.Foreign() as foreign:
@@ -229,10 +242,30 @@ class Specialiser(Matcher):
 
             assert isinstance(key, tuple)
             binding, closed = key
-            inner = env.extend((member.name, defined(member)) for member in group.bindings)
+            members = {member.name: defined(member) for member in group.bindings}
+            inner = env.extend([*members.items(), *self._methods_among(members, env)])
             return self.evaluate(binding.body, inner.with_types(binding.variables, closed))
 
         return body
+
+    def _methods_among(
+        self, members: Mapping[str, Definition], env: Environment
+    ) -> Iterator[tuple[str, Definition]]:
+        """The methods that may lead back into a recursive group, as its own names do."""
+
+        def at(method: Method, closed: tuple[Type, ...], span: Span) -> Lazy:
+            name = instances.definition(self.program, method, closed[0])
+            if not name or name not in members:
+                return self.global_(method.name, env.mention or _site(method.name, span)).at(
+                    closed, span
+                )
+            (own,) = self.group(method.name).bindings
+            type_ = types.substitute(own.type, dict(zip(own.variables, closed, strict=True)))
+            return members[name].at(self._types_for(name, type_), span)
+
+        if any(name in members for _, names in self.program.classes.users for name in names):
+            for name, method in self.program.classes.methods.items():
+                yield name, Definition(partial(at, method), is_shared=False)
 
 
 def _site(name: str, span: Span) -> Mention:
@@ -247,14 +280,3 @@ def _arity(binding: hir.Binding, type_: Type) -> int:
         hint = "Arr has no recursive values: rename the new value, or use `iterate` or `scanl`"
         raise compile_error("Unsupported", message, binding.span, hint)
     return arity
-
-
-def _match_type(general: Type, closed: Type, found: dict[TypeVar, Type]) -> None:
-    match general, closed:
-        case TypeVar(), _:
-            found[general] = closed
-        case (types.Array(a), types.Array(b)) | (types.Complex(a), types.Complex(b)):
-            _match_type(a, b, found)
-        case types.Function(a, x), types.Function(b, y):
-            _match_type(a, b, found)
-            _match_type(x, y, found)

@@ -9,10 +9,10 @@ from ...lang.dtypes import INT, DType
 from ...lang.origin import Role
 from ...lang.primitives import PRIMITIVES
 from ...lang.signature import Failure
-from ..nodes import Node, Nodes, Project, Reduce, bare
+from ..nodes import Node, Nodes, Project, Reduce, bare, constant
 from ..simplify import arrays, build, counting
 from ..simplify.bounds import interval
-from ..simplify.monoids import bare_shape, by_primitives, on_equal_rows, unit_of
+from ..simplify.monoids import bare_shape, by_primitives, on_equal_rows, primitives_of, unit_of
 from . import combinators, lists, methods, scans
 from .boundary import element_of, function_type, unwrap
 from .builtin_table import Table
@@ -79,6 +79,21 @@ def _is_regular(site: CallSite, unit: Value, xs: Value) -> bool:
 @builtin("reduceAnyOrder", 3)
 def _reduce_any_order(site: CallSite, operator: Value, unit: Value, xs: Value) -> Value:
     return combinators.reduce(site, operator, unit, combinators.visited(site, xs), commutes=True)
+
+
+@builtin("total", 3)
+def _total_by_instance(site: CallSite, operator: Value, unit: Value, xs: Value) -> Value:
+    """A fold, which is regrouped if the operator turns out to add or multiply field by field."""
+    if not has_repeated(unit) and all(leaf.rank == 1 for leaf in leaves(xs, site.span)):
+        visited = combinators.visited(site, xs)
+        totals = combinators.reduce(site, operator, unit, visited, role=Role.Sum)
+        match bare(leaves(totals, site.span)[0]):
+            case Project(Reduce(monoid=monoid)) if all(
+                own and own.unit and constant(first) == own.unit(first.dtype)
+                for own, first in zip(primitives_of(monoid), monoid.units, strict=True)
+            ):
+                return totals
+    return _fold(site, operator, unit, xs)
 
 
 # Sums and products

@@ -27,11 +27,12 @@ from ..nodes import (
     Project,
     Select,
     bare,
+    constant,
     effects_of,
 )
 from ..rewrite import Bindings, Substitution, substitute
 from ..simplify import arrays, build, loops
-from . import combinators, streams
+from . import combinators, streams, zips
 from .builtin_table import Table
 from .context import CallSite
 from .pending import prefixed
@@ -226,7 +227,11 @@ def _is_endless(site: CallSite, xs: Value) -> Value:
 
 
 def zip_with(
-    site: CallSite, function: Lazy, inputs: Sequence[Value], role: Role | None = None
+    site: CallSite,
+    function: Lazy,
+    inputs: Sequence[Value],
+    role: Role | None = None,
+    is_zip: bool = False,
 ) -> Value:
     """The finite inputs give the length, which bounds the endless ones."""
     lists, scope = [xs for xs in inputs if not isinstance(xs, Repeated)], site.evaluator.scope
@@ -246,9 +251,15 @@ def zip_with(
 
     if lists and not finite:
         return stream()
-    size = length(finite[0], site.span) if len(finite) < len(lists) else None
+    size = None
+    if len(finite) < len(lists):
+        sizes = [length(xs, site.span) for xs in finite]
+        size = zips.least_length(site, finite, sizes) if is_zip and sizes[1:] else sizes[0]
     cut = [streams.stored(site, xs, size) if isinstance(xs, Stream) else xs for xs in inputs]
-    array = combinators.zip_with(site, function, cut, role)
+    for new, old in zip(cut, inputs, strict=True):
+        if new is not old and finite[1:]:
+            zips.made_from(site, new, *finite)
+    array = combinators.zip_with(site, function, cut, role, is_zip)
     # A stream would not notice lengths that differ.
     is_even = len(finite) == 1 and all(
         xs.size is streams.UNBOUNDED and not xs.may_end for xs in lists if isinstance(xs, Stream)
@@ -258,7 +269,7 @@ def zip_with(
 
 @builtin("map")
 def _map(site: CallSite, function: Value, *inputs: Value) -> Value:
-    return zip_with(site, function, inputs)
+    return zip_with(site, function, inputs, is_zip=True)
 
 
 def expand(site: CallSite, xs: Value, item: Callable[[Value], Value], spread: bool) -> Value:
@@ -319,7 +330,12 @@ def _joined(site: CallSite, first: Lazy, second: Lazy, array: Lazy) -> Value:
     def stream() -> Stream:
         return streams.joined(site, *[_source(site, xs, scope) for xs in parts])
 
-    return _derived(site, parts, stream, array)
+    longer = (xs for xs, other in zip(parts, parts[::-1], strict=True) if _is_short(site, other))
+    return zips.made_from(site, _derived(site, parts, stream, array), *longer)
+
+
+def _is_short(site: CallSite, xs: Value) -> bool:
+    return bool(_key(xs)) and constant(length(xs, site.span)) == 1
 
 
 @builtin("dropped", is_lazy=True)
@@ -332,9 +348,8 @@ def dropped(site: CallSite, count: Node, xs: Value, array: Lazy) -> Value:
         return streams.drop(site, xs, count)
     free = frozenset().union(*(leaf.free for leaf in _key(xs)))
     stream = _remembered(site, xs) if count.free <= free and not site.evaluator.is_chunked else None
-    if not stream:
-        return force(array)
-    return remember(site, force(array), lambda: streams.drop(site, stream(), count))
+    rest = zips.made_from(site, force(array), xs)
+    return remember(site, rest, lambda: streams.drop(site, stream(), count)) if stream else rest
 
 
 # What stops early

@@ -1,13 +1,16 @@
 """Numbers as they are written, at the types that they turn out to have."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from ...frontend import hir, types
+from ...frontend.classes import is_fieldwise
 from ...frontend.types import Type
 from ...lang import numbers
 from ...lang.diagnostics import compile_error
+from ...lang.dtypes import INT
 from ..nodes import Table
 from .boundary import unwrap
 from .products import field_types
@@ -21,9 +24,13 @@ def check_range(literal: hir.Literal, type_: Type) -> None:
     element = unwrap(type_)[1]
     for field in field_types(element):
         check_range(literal, field)
-    if not (isinstance(element, types.Scalar) and element.dtype.is_integer):
+    is_declared = isinstance(element, types.Record) and not is_fieldwise(element)
+    if is_declared and isinstance(literal.value, int):
+        dtype, literal = INT, replace(literal, is_bits=False)  # an instance is given an `Integer`
+    elif isinstance(element, types.Scalar) and element.dtype.is_integer:
+        dtype = element.dtype
+    else:
         return
-    dtype = element.dtype
     low, high = dtype.bounds
     if literal.is_bits:
         most, room = (1 << dtype.bits) - 1, f"has {dtype.bits} bits"
@@ -31,7 +38,7 @@ def check_range(literal: hir.Literal, type_: Type) -> None:
         most, room = max(high, -low * literal.is_negated), f"runs from {low} to {high}"
     if not -most <= literal.value <= most:
         number = f"the number {literal.span.text}" if len(literal.span.text) < 80 else "the number"
-        message = f"{number} does not fit in `{dtype}`, which {room}"
+        message = f"{number} does not fit in `{'Integer' if is_declared else dtype}`, which {room}"
         hint = "use a wider type; to wrap on purpose, write `fromIntegral` or use hexadecimal"
         if dtype.bits == 64:
             hint = "no integer type is wider: for an approximate value, give it the type `Double`"

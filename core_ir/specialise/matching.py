@@ -16,6 +16,7 @@ from ..nodes import Node, constant
 from ..simplify import build
 from . import combinators, lists
 from .branches import choose
+from .comparisons import has_tag
 from .context import CallSite, Evaluator, Mention
 from .environment import Environment
 from .values import (
@@ -65,7 +66,8 @@ class Matcher(Evaluator):
         failure = Failure("PatternFailed", (f"nothing matches in {expr.subject}",), site.span)
         arms = self._arms(_Attempt(site, failure), expr, env)
         *others, (condition, last) = [arm for arm in arms if arm[0] is not build.FALSE] or arms[-1:]
-        result = guard([build.check(condition, failure)], force(last))
+        is_sure = expr.is_exhaustive and constant(condition) is None
+        result = guard([condition if is_sure else build.check(condition, failure)], force(last))
         for condition, value in reversed(others):
             result = choose(condition, value, result, site.span)
         return result
@@ -117,6 +119,12 @@ class Matcher(Evaluator):
             case hir.Bang(inner):
                 matches, env = self._pattern(attempt, inner, value, env)
                 return build.after(forcing(force(value)), matches), env
+            case hir.Lazy(inner):
+                matches, _ = self._pattern(attempt, inner, value, env)
+                checked = guard([build.check(matches, attempt.failure)], force(value))
+                return build.TRUE, self._pattern(attempt, inner, checked, env)[1]
+            case hir.Tag(position):
+                return has_tag(scalar(value, span), position), env
             case hir.Equals(test):
                 return scalar(apply(self.evaluate(test, env), value), span), env
             case hir.Fields(parts):
@@ -221,4 +229,4 @@ def _always_matches(pattern: hir.Pattern) -> bool:
             return _always_matches(inner)
         case hir.Fields(parts):
             return all(map(_always_matches, parts))
-    return isinstance(pattern, hir.Wildcard)
+    return isinstance(pattern, hir.Wildcard | hir.Lazy)

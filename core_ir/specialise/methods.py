@@ -1,4 +1,4 @@
-"""What a class method means at a type. No dictionary is left at run time.
+"""What a method of a built-in class means at a type, where no `instance` declares it.
 
 In order, a method `m` at a type is:
 1. the library's instance for exactly that type, such as `Math.expDouble`;
@@ -12,30 +12,43 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 
 from ...frontend import types
+from ...frontend.printer import show_type
 from ...frontend.types import Type
 from ...lang import numbers
 from ...lang.diagnostics import compile_error
-from ...lang.dtypes import BOOL, DType
+from ...lang.dtypes import INT, DType
 from ...lang.origin import Role
 from ...lang.primitives import PRIMITIVES
 from ..nodes import Input, Node, Routine, constant
 from ..simplify import build
-from . import lists, pending, products
+from . import comparisons, instances, lists, pending, products
 from .boundary import components, function_type, unwrap
 from .context import CallSite
 from .rules import with_library_rule
-from .values import UNIT, Closure, Product, Repeated, Value, apply, fields, forcing, scalar, strict
+from .values import UNIT, Closure, Product, Repeated, Value, apply, fields, scalar, strict
 
-_INSTANCE_MODULES = ("Math", "Arr.Instances", "Arr.Complex", "Arr.Enum", "Arr.Powers")
+_INSTANCE_MODULES = (
+    "Math",
+    "Arr.Instances",
+    "Arr.Complex",
+    "Arr.Enum",
+    "Arr.Powers",
+    "Arr.Classes",
+    "Arr.Numbers",
+    "Arr.Text",
+)
 _WIDER = {DType.Half: DType.Float, DType.BFloat16: DType.Float, DType.Float: DType.Double}
 
+_LIMITS = {"lowest": 0, "highest": 1, "minBound": 0, "maxBound": 1}
 _homes: dict[str, str | None] = {}  # the library module that has an instance of this name
 _routines: dict[str, Routine] = {}
 
 
 def method(site: CallSite, name: str) -> Value:
     arguments = site.arguments
-    subject = arguments[0] if arguments else site.type
+    subject = arguments[0] if arguments and name != "toEnum" else site.result
+    if declared := _by_declaration(site, name, subject):
+        return declared
     match subject:
         case types.Scalar(dtype):
             function = _scalar_method(site, name, dtype)
@@ -47,15 +60,39 @@ def method(site: CallSite, name: str) -> Value:
             return with_library_rule(site, function_, name + "Complex", name)
         case types.Array():
             return _instance(site, name + "Array") or _elementwise(site, name)
+        case types.Record(variants=[_, *_]) if function_ := _instance(site, name + "Sum"):
+            return function_
+    if instances.only_field(subject) and name in ("min", "max"):
+        return instances.through_newtype(site, subject, lambda inner: method(inner, name))
     family = "Complex" if isinstance(subject, types.Complex) else "Product"
     return _instance(site, name + family) or _fieldwise(site, name, subject)
 
 
-def _instance(site: CallSite, name: str) -> Value | None:
+def _by_declaration(site: CallSite, name: str, subject: Type) -> Value | None:
+    """The method that the primitive stands for, or its `Declared` form, which calls methods."""
+    program = site.evaluator.program
+    if isinstance(subject, types.Scalar) and not program.classes.users:
+        return None
+    if own := program.classes.primitives.get(name):
+        target, class_name = own.name, own.class_name
+    elif home := _home(site, f"{name}Declared"):
+        target = f"{home}.{name}Declared"
+        class_name = program.groups[target].bindings[0].constraints[0].class_name
+    else:
+        return None
+    is_declared = program.classes.declared(class_name, subject)
+    return site.evaluator.library(target, site.type, site.mention) if is_declared else None
+
+
+def _home(site: CallSite, name: str) -> str | None:
     if name not in _homes:
         groups = site.evaluator.program.groups
         _homes[name] = next((m for m in _INSTANCE_MODULES if f"{m}.{name}" in groups), None)
-    if (module := _homes[name]) == "Math":
+    return _homes[name]
+
+
+def _instance(site: CallSite, name: str) -> Value | None:
+    if (module := _home(site, name)) == "Math":
         return _routine(site, f"{module}.{name}")
     return site.evaluator.library(f"{module}.{name}", site.type, site.mention) if module else None
 
@@ -76,8 +113,9 @@ def _on_scalars(site: CallSite, function: Callable[[Sequence[Node]], Node]) -> C
 
 
 def _scalar_method(site: CallSite, name: str, dtype: DType) -> Value:
-    if name in ("lowest", "highest"):
-        return build.const(numbers.extremes(dtype)[name == "highest"], dtype)
+    if name in _LIMITS:
+        return build.const(numbers.extremes(dtype)[_LIMITS[name]], dtype)
+    name = "eq" if name == "tied" else name
     if exact := _instance(site, name + dtype.name):
         return exact
     if name in pending.LINEAR and dtype.is_integer:
@@ -87,7 +125,7 @@ def _scalar_method(site: CallSite, name: str, dtype: DType) -> Value:
     if family := _instance(site, name + ("Real" if dtype.is_float else "Whole")):
         return family
     if dtype not in _WIDER:
-        raise _no_instance(site)
+        raise _no_instance(site, name)
     narrow, wide = types.Scalar(dtype), types.Scalar(_WIDER[dtype])
     parts = [wide if part == narrow else part for part in [*site.arguments, site.result]]
     wider = method(site.at(function_type(*parts)), name)
@@ -99,7 +137,10 @@ def _scalar_method(site: CallSite, name: str, dtype: DType) -> Value:
     return _on_scalars(site, through_wider)
 
 
-def _no_instance(site: CallSite) -> Exception:
+def _no_instance(site: CallSite, name: str = "") -> Exception:
+    if name == "show":
+        message = f"Arr cannot `show` a value of the type `{show_type(site.arguments[0])}`"
+        return compile_error("Unsupported", message, site.span, "return the value itself")
     message = f"`{site.mention.name}` is not defined for this element type"
     return compile_error(
         "DTypeMismatch", message, site.span, "it takes real floating-point numbers"
@@ -108,6 +149,8 @@ def _no_instance(site: CallSite) -> Exception:
 
 def _elementwise(site: CallSite, name: str) -> Value:
     """An argument that is no array, such as the exponent of `^`, is the same for every element."""
+    if not site.arguments:
+        raise _no_limits(site)
     is_array = [isinstance(part, types.Array) for part in site.arguments]
     parts = [p.element if isinstance(p, types.Array) else p for p in [*site.arguments, site.result]]
     inner = method(site.at(function_type(*parts)), name)
@@ -122,29 +165,27 @@ def _elementwise(site: CallSite, name: str) -> Value:
     return strict(len(site.arguments), each)
 
 
+def _no_limits(site: CallSite) -> Exception:
+    message = f"`{site.mention.name}` needs the built-in order of numbers, tuples or records"
+    return compile_error("Unsupported", message, site.span, "use `maximum`, `minimum` or `sort`")
+
+
 def _fieldwise(site: CallSite, name: str, subject: Type) -> Value:
-    parts = components(subject) or ()
-    if name in ("lowest", "highest"):
-        return Product(tuple(method(site.at(part), name) for part in parts)) if parts else UNIT
+    if name in _LIMITS:
+        if "Bound" not in name and site.evaluator.program.classes.declared("Ord", subject):
+            raise _no_limits(site)
+        limits = [method(site.at(part), name) for part in components(subject) or ()]
+        if isinstance(subject, types.Record) and subject.variants:
+            last, tag = len(subject.variants) - 1, scalar(limits[0], site.span)
+            limits[0] = build.const(last * _LIMITS[name], tag.dtype)
+        return Product(tuple(limits)) if limits else UNIT
+    if name in comparisons.NAMES:
+        return comparisons.comparison(site, name, method)
     if products.field_types(site.result):
         return products.by_fields(site, lambda field: method(field, name))
-    if name not in ("eq", "lt", "le"):
-        raise _no_instance(site)
-
-    def compare(a: Value, b: Value) -> Node:
-        """The first fields that are not equal decide."""
-        result: Node = build.const(name != "lt", BOOL)
-        if not parts:
-            return build.after(forcing(a) + forcing(b), result)
-        columns = list(zip(parts, fields(a, site.span), fields(b, site.span), strict=False))
-        for part, x, y in reversed(columns):
-            test = site.at(function_type(part, part, types.Scalar(BOOL)))
-            equal = scalar(apply(method(test, "eq"), x, y), site.span)
-            decided = build.FALSE if name == "eq" else apply(method(test, "lt"), x, y)
-            result = build.select(equal, result, scalar(decided, site.span))
-        return result
-
-    return strict(2, compare)
+    if instances.only_field(subject) and name != "show":
+        return instances.through_newtype(site, subject, lambda inner: method(inner, name))
+    raise _no_instance(site, name)
 
 
 def by_element(site: CallSite, name: str, xs: Value) -> Value:
@@ -157,6 +198,8 @@ def by_element(site: CallSite, name: str, xs: Value) -> Value:
 
 def number(site: CallSite, value: Node | numbers.Number | Fraction, type_: Type) -> Value:
     """A scalar or a literal, as any numeric type."""
+    if site.evaluator.program.classes.declared("Num", type_):
+        return _declared_number(site, value, type_)
     match type_:
         case types.Array(inner):
             return Repeated(number(site, value, inner), site.origin())
@@ -168,6 +211,38 @@ def number(site: CallSite, value: Node | numbers.Number | Fraction, type_: Type)
     if isinstance(value, Node):
         return convert(site, value, type_.dtype)
     return build.const(numbers.convert(value, type_.dtype), type_.dtype)
+
+
+def _declared_number(site: CallSite, value: Node | numbers.Number | Fraction, type_: Type) -> Value:
+    """By the instance's `fromInteger` or `fromRational`."""
+
+    def by(name: str, *operands: Node) -> Value:
+        kind = function_type(*(types.Scalar(x.dtype) for x in operands), type_)
+        return apply(site.evaluator.library(f"Arr.Numbers.{name}", kind, site.mention), *operands)
+
+    if isinstance(value, Node) and not value.dtype.is_float:
+        return by("ofWhole", value)
+    if not isinstance(value, Node | Fraction | float):
+        return by("ofWhole", build.const(int(value)))
+    near = scalar(number(site, value, types.Scalar(DType.Double)), site.span)
+    if not site.evaluator.program.classes.declared("Fractional", type_):
+        return by("ofTruncated", near)
+    if isinstance(value, Fraction) and max(abs(value.numerator), value.denominator) < 2**63:
+        return by("ofRatio", build.const(value.numerator), build.const(value.denominator), near)
+    return by("ofReal", near)
+
+
+def as_scalar(site: CallSite, x: Value, type_: Type) -> Node:
+    """A real number of any type."""
+    table = site.evaluator.program.classes
+    for class_name, name, dtype in ("Integral", "asWhole", INT), ("Real", "asReal", DType.Double):
+        if table.declared(class_name, type_):
+            kind = function_type(type_, types.Scalar(dtype))
+            function = site.evaluator.library(f"Arr.Numbers.{name}", kind, site.mention)
+            return scalar(apply(function, x), site.span)
+        if isinstance(type_, types.Record) and class_name in type_.deriving:
+            return as_scalar(site, fields(x, site.span)[0], type_.fields[0])
+    return scalar(x, site.span)
 
 
 def convert(site: CallSite, x: Node, target: DType) -> Node:

@@ -9,6 +9,7 @@ An array of tuples is a tuple of arrays, so the same goes for a function along a
 from collections.abc import Callable
 
 from ...frontend import types
+from ...frontend.classes import is_fieldwise
 from ...frontend.types import Type
 from ...lang.source import Span
 from .boundary import function_type
@@ -17,11 +18,13 @@ from .values import Product, Repeated, Unshaped, Value, apply, fields, strict
 
 
 def field_types(type_: Type) -> tuple[Type, ...]:
-    """The fields of the tuple or record under the axes of `type_`, each under those axes."""
+    """The fields on which arithmetic works, each under the axes of `type_`."""
     match type_:
         case types.Array(inner):
             return tuple(map(types.Array, field_types(inner)))
-        case types.Tuple(parts) | types.Record(fields=parts):
+        case types.Tuple(parts):
+            return parts
+        case types.Record(fields=parts) if is_fieldwise(type_):
             return parts
     return ()
 

@@ -54,6 +54,14 @@ class Unshaped:
     axes: int
 
 
+@dataclass(frozen=True, eq=False)
+class Functions:
+    """An array that holds functions, as `fmap (+) xs` does. Each is made where it is read."""
+
+    size: Node
+    at: Callable[[Node], Value]
+
+
 class Step(NamedTuple):
     """Unless it `is_alive`, the list has ended. Otherwise it has `element` if it `is_kept`."""
 
@@ -124,7 +132,7 @@ class NotATailCall(CompileError):
         self.depth, self.span = depth, span
 
 
-Value: TypeAlias = Node | Product | Closure | Repeated | Unshaped | Stream | Text | Jump
+Value: TypeAlias = Node | Product | Closure | Repeated | Unshaped | Functions | Stream | Text | Jump
 
 
 class Thunk:
@@ -191,6 +199,12 @@ def not_data(value: Value, span: Span) -> CompileError:
     message = "a function cannot be an array element, or change from one iteration to the next"
     hint = "keep the data that the function depends on, and apply the function to that"
     return compile_error("TypeMismatch", message, span, hint)
+
+
+def has_function(value: Value) -> bool:
+    if isinstance(value, Product):
+        return any(map(has_function, value.fields))
+    return isinstance(value, Closure | Functions)
 
 
 def leaves(value: Value, span: Span) -> tuple[Node, ...]:
@@ -268,6 +282,8 @@ def transform(change: Callable[[Node], Node], value: Value) -> Value:
             return replace(value, element=transform(change, element))
         case Unshaped(Repeated(element, origin), axes):
             return Unshaped(Repeated(transform(change, element), origin), axes)
+        case Functions(size, at):
+            return Functions(change(size), lambda i: transform(change, at(i)))
         case Stream():
             return _transform_stream(change, value)
         case Jump(depth, taken, which, arguments, rest, span, pending):
@@ -314,6 +330,8 @@ def forcing(value: Value) -> list[Node]:
     """The effects of evaluating a value to Haskell's weak head normal form."""
     if isinstance(value, Jump):
         raise not_data(value, value.span)
+    if isinstance(value, Functions):
+        return [value.size]
     if isinstance(value, Unshaped):
         return [length(value, value.rows.origin.span)]
     if isinstance(value, Product):
@@ -327,12 +345,16 @@ def forcing(value: Value) -> list[Node]:
 
 
 def length(array: Value, span: Span) -> Node:
+    if isinstance(array, Functions):
+        return array.size
     return arrays.size(_columns(array, span)[0])
 
 
 def element(array: Value, index: Node, span: Span) -> Value:
     if isinstance(array, Repeated):
         return array.element
+    if isinstance(array, Functions):
+        return array.at(index)
     row = refill(array, [arrays.index(leaf, index) for leaf in _columns(array, span)])
     return row if isinstance(row, Node) else _with_axes(row, -1)
 

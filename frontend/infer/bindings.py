@@ -1,6 +1,7 @@
 """Inference for definitions and their uses: signatures, recursion and let-polymorphism."""
 
 from collections.abc import Callable, Sequence
+from itertools import zip_longest
 from typing import TypeAlias, TypeVar
 
 from ...lang.source import Span
@@ -9,11 +10,13 @@ from ..arguments import apply_hints
 from ..resolve import resolved as r
 from ..resolve.components import components
 from ..resolve.definitions import is_hidden
+from ..resolve.scope import scoped
+from .errors import no_type_parameter
 from .generalise import Generaliser
-from .indexing import TWINS, Indexed
 from .schemes import Scheme, from_signature, instantiate_binding, instantiate_scheme
 from .solver import Solver, resolve
 from .terms import Place, Term, array, unfold
+from .twins import TWINS, Twinned
 
 T = TypeVar("T")
 
@@ -41,11 +44,11 @@ class Bindings:
         check: Check,
         find_global: FindGlobal,
         *,
-        allows_tuples: bool,
+        allows_twins: bool,
     ) -> None:
-        self._allows_tuples = allows_tuples
-        self.has_indices = False
-        self.indexed: list[Indexed] = []
+        self._allows_twins = allows_twins
+        self.has_twins = False
+        self.twinned: list[Twinned] = []
         self._solver = solver
         self._generaliser = generaliser
         self._check = check
@@ -59,14 +62,20 @@ class Bindings:
         span, variable, solver = use.span, use.variable, self._solver
         origin = Place(span, describe(variable))
         scheme = self._schemes.get(variable)
-        self.has_indices |= not scheme and variable.name in TWINS
-        if self._allows_tuples and not scheme and variable.name in TWINS:
-            return self._indexed(use, origin)
+        self.has_twins |= not scheme and variable.name in TWINS
+        if self._allows_twins and not scheme and variable.name in TWINS:
+            return self._twinned(use, origin)
         if scheme:
             term, fresh = instantiate_scheme(solver, scheme, origin)
         else:
             binding = self._find_global(variable.name, span)
             term, unknowns = instantiate_binding(solver, binding, origin)
+        for argument, unknown in zip_longest(use.types, [*fresh.values()] if scheme else unknowns):
+            if argument and not (unknown and (scheme.is_signed if scheme else binding.signature)):
+                raise no_type_parameter(origin, argument.span)
+            if argument:
+                place = Place(argument.span, "this type")
+                solver.unify(unknown, solver.instances([argument.type], place)[0], place)
         if use.rank is not None:
             element = solver.fresh()
             solver.require(element, "Element", origin)
@@ -80,10 +89,10 @@ class Bindings:
 
         return term, build
 
-    def _indexed(self, use: r.Use, origin: Place) -> tuple[Term, Later[hir.Expr]]:
+    def _twinned(self, use: r.Use, origin: Place) -> tuple[Term, Later[hir.Expr]]:
         span, name = use.span, use.variable.name
         twins = (self._find_global(each, span) for each in (name, TWINS[name]))
-        self.indexed.append(found := Indexed(self._solver, origin, *twins))
+        self.twinned.append(found := Twinned(self._solver, origin, *twins))
         self._solver.add(found)
 
         def build() -> hir.Expr:
@@ -100,6 +109,7 @@ class Bindings:
         """
         is_recursive = len(definitions) > 1 or definitions[0].variable in definitions[0].uses
         bodies: dict[r.Definition, Later[hir.Expr]] = {}
+        self._solver.allows_functions |= definitions[0].is_method
         for definition in definitions:
             if definition.signature:
                 scheme = from_signature(self._solver, definition.signature)
@@ -138,10 +148,15 @@ class Bindings:
 
     def _check_signed(self, definition: r.Definition, is_recursive: bool) -> Later[hir.Expr]:
         scheme = self._schemes[definition.variable]
+        solver, signature, outside = self._solver, definition.signature, self._solver.scoped
+        assert signature
+        pairs = zip(signature.variables, scheme.variables, strict=True)
+        solver.scoped = outside | {scoped(v.name): x for v, x in pairs if v in signature.scopes}
         with self._generaliser.binding():
             body = self._check_body(definition)
+        solver.scoped, can_grow = outside, not (is_recursive or definition.is_method)
         scheme.variables = self._generaliser.generalise(
-            scheme.variables, definition.span, is_signed=True, can_grow=not is_recursive
+            scheme.variables, definition.span, is_signed=True, can_grow=can_grow
         )
         return body
 
@@ -162,7 +177,7 @@ class Bindings:
             span=span,
             name=definition.variable.name,
             variables=tuple([v.quantified for v in scheme.variables if v.quantified]),
-            constraints=scheme.constraints(span),
+            constraints=scheme.constraints(self._solver.table, span),
             type=resolve(scheme.term, span),
             sizes=signature.sizes if signature else None,
             body=body(),

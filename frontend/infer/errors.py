@@ -3,9 +3,9 @@
 from ...lang.diagnostics import CompileError, Diagnostic, compile_error, plural
 from ...lang.dtypes import DType
 from ...lang.source import Span
+from .. import classes
 from ..printer import show_type
 from ..types import Type, TypeVar
-from . import classes
 from .terms import (
     ARRAY,
     COMPLEX,
@@ -17,22 +17,30 @@ from .terms import (
     Infinite,
     Mismatch,
     NoInstance,
+    PartialHead,
     Place,
     RecordHead,
     Term,
     Var,
     assemble,
-    fields_of,
     find,
     inside,
+    numeric_fields,
     peel,
     unfold,
 )
 
 _MAX_SHOWN = 120  # parts of one type
+_ORDERINGS = frozenset(f"`{name}`" for name in ("<", "<=", ">", ">=", "min", "max", "clamp"))
+_LIBRARY_TYPES = {
+    "Integer": "convert it with `fromIntegral`",
+    "Char": "`ord` gives a character's code, and `chr` the character of a code",
+    "Maybe": "take the value out with `case`, `maybe` or `fromMaybe`, or put one in with `Just`",
+}
 _NO_COMMAS = "arguments are separated by spaces, without a comma: `f a b`"
 
-CLASS_WORDS = {
+_CLASS_WORDS = {
+    "Show": "a value that holds no function",
     "Data": "a value that holds no function",
     "Element": "an element type, which is not an array",
     "Part": "`Float` or `Double` for the parts of a complex number",
@@ -49,6 +57,10 @@ CLASS_WORDS = {
     "RealFrac": "a real floating-point number (`RealFrac`)",
     "RealFloat": "a real floating-point number (`RealFloat`)",
 }
+
+
+def class_words(name: str) -> str:
+    return _CLASS_WORDS.get(name, f"an instance of `{classes.shown(name)}`")
 
 
 def show_terms(*terms: Term) -> list[str]:
@@ -87,7 +99,7 @@ def unequal_operands(failure: Failure, operator: Place, left: Term, right: Term)
     first, second = show_terms(left, right)
     message = f"the operands of {operator.what} have different element types: {first} and {second}"
     hint = _hint(failure, left, right)
-    if fields_of(peel(left)[1]) or fields_of(peel(right)[1]):
+    if numeric_fields(peel(left)[1]) or numeric_fields(peel(right)[1]):
         hint = (
             "a tuple or a record combines with one of its own type, or with a number of the type "
             "of all its elements; `realToFrac` and `fromIntegral` make a number fit"
@@ -121,15 +133,33 @@ def number_as_updates(span: Span) -> CompileError:
     return compile_error("TypeMismatch", message, span, hint)
 
 
+def no_type_parameter(origin: Place, span: Span) -> CompileError:
+    message = f"{origin.what} has no signature with a variable for this type"
+    return compile_error("TypeMismatch", message, span, "annotate a value instead: `x :: T`")
+
+
+def unreduced(origin: Place, class_name: str, term: Term) -> CompileError:
+    message = (
+        f"{origin.what} needs {class_words(class_name)}, but the type is {show_terms(term)[0]}"
+    )
+    hint = "a constraint can only be on a variable: write a signature that says which type this is"
+    return compile_error("TypeMismatch", message, origin.span, hint)
+
+
 def ambiguous(variable: Var) -> CompileError:
-    """The error for an unknown that neither `Int` nor `Double` fits, and so no type does."""
-    names = [n for n in classes.essential(variable.classes) if n not in ("Data", "Element")]
+    """The error for an unknown that neither `Int` nor `Double` fits."""
+    if classes.default_for(variable.classes):
+        name, origin = next(x for x in variable.classes.items() if not classes.is_built_in(x[0]))
+        message = f"{origin.what} needs {class_words(name)}, and nothing says which type that is"
+        return compile_error("TypeMismatch", message, origin.span, "annotate it, as in `x :: T`")
+    above = {ancestor for name in variable.classes for ancestor in classes.implied(name)[1:]}
+    names = [n for n in variable.classes if classes.is_built_in(n) and n not in above]
     first = next(name for name in names if name not in classes.classes_of(DType.Double))
     second = next(name for name in names if name not in classes.classes_of(DType.Int64))
     one, other = variable.classes[first], variable.classes[second]
     diagnostic = Diagnostic(
         "TypeMismatch",
-        f"{one.what} needs {CLASS_WORDS[first]}, but the same value must be {CLASS_WORDS[second]}",
+        f"{one.what} needs {class_words(first)}, but the same value must be {class_words(second)}",
         one.span,
         "convert between them with `fromIntegral`, or with `round` or `floor`",
         ((other.span, f"because of {other.what}"),) if other.span != one.span else (),
@@ -212,17 +242,20 @@ def _no_instance(failure: NoInstance, place: Place) -> CompileError:
     [shown] = show_terms(term)
     hint: str | None
     if isinstance(term, Var):
-        constraint = f"{name} {shown.strip('`')}"
+        constraint = f"{classes.shown(name)} {shown.strip('`')}"
         message = f"{origin.what} needs `{constraint}`, which the signature does not promise"
         hint = f"add `{constraint}` to the signature's context, as in `{constraint} => ...`"
     elif term.head == FUNCTION and name in ("Data", "Element"):
         message = f"{origin.what} needs data, but here the type is a function, {shown}"
         hint = "functions cannot be array elements or be printed: is an argument missing?"
+    elif name == "Element" and origin.what in _ORDERINGS:
+        message = f"{origin.what} needs an ordered number, but here the type is {shown}"
+        hint = "arrays compare only as wholes: use `map` or `zipWith` to work on their elements"
     elif origin.what == "this number":
         message = f"the number `{origin.span.text.strip('()')}` cannot be {shown}"
         hint = _instance_hint(name, term, origin, place)
     else:
-        message = f"{origin.what} needs {CLASS_WORDS[name]}, but here the type is {shown}"
+        message = f"{origin.what} needs {class_words(name)}, but here the type is {shown}"
         hint = _instance_hint(name, term, origin, place)
     is_apart = place.span != origin.span
     related = ((place.span, f"the type comes from {place.what}"),) if is_apart else ()
@@ -233,6 +266,11 @@ def _instance_hint(name: str, term: Con, origin: Place, place: Place) -> str | N
     head = term.head
     if name == "Part":
         return "the complex types are `Complex Float` and `Complex Double`"
+    if not classes.is_built_in(name):
+        whole = show_terms(term)[0].strip("`")
+        is_own = "." in name or isinstance(head, RecordHead | PartialHead)
+        written = f"({whole})" if " " in whole and whole[0] not in "([" else whole
+        return f"declare `instance {classes.shown(name)} {written}`" if is_own else None
     if head == FUNCTION:
         if "`-`" in origin.what + place.what:
             return "a negative argument needs parentheses: write `f (-1)`, not `f -1`"
@@ -241,9 +279,13 @@ def _instance_hint(name: str, term: Con, origin: Place, place: Place) -> str | N
         if name == "Element":
             return "the array has more axes than its literal shape gives"
         return f"arrays are not `{name}`: use `map` or `zipWith` to work on their elements"
+    if isinstance(head, RecordHead) and head.module.startswith("Arr."):
+        return _LIBRARY_TYPES.get(head.name)
+    if isinstance(head, RecordHead) and head.record.variants and name in ("Enum", "Bounded"):
+        return f"add `deriving (Enum, Bounded)` to the declaration of `{head.name}`"
     if isinstance(head, RecordHead) and name in ("Eq", "Ord"):
         return f"add `deriving (Eq, Ord)` to the declaration of `{head.name}`"
-    if isinstance(head, RecordHead) and name in classes.ARITHMETIC:
+    if isinstance(head, RecordHead) and name in classes.ARITHMETIC and not head.record.variants:
         wanted = ", ".join(c for c in classes.implied(name)[::-1] if c in classes.ARITHMETIC)
         return (
             f"to work on every field, add `deriving ({wanted})` to the declaration of `{head.name}`"

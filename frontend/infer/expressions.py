@@ -13,11 +13,14 @@ from functools import partial
 from typing import TypeVar, assert_never
 
 from ...lang.diagnostics import CompileError
+from ...lang.dtypes import DType
+from ...lang.source import Span
 from .. import hir
+from ..classes import Table
 from ..parse.lexer import is_bits
 from ..resolve import resolved as r
 from ..resolve.scope import Constructor
-from ..types import Scalar, Type
+from ..types import Record, Scalar, Type
 from .bindings import Bindings, FindGlobal, Later, describe
 from .errors import number_as_updates, too_many_arguments, too_many_parameters
 from .generalise import Generaliser
@@ -32,10 +35,10 @@ from .terms import (
     Place,
     Term,
     array,
-    fields_of,
     find,
     function,
     inside,
+    numeric_fields,
     unfold,
 )
 
@@ -47,25 +50,27 @@ _OPERAND = "%operand"
 _TINY_BITS = 24  # the least positive `Half` is 2 ** -24
 
 
-def infer_group(definitions: Sequence[r.Definition], find_global: FindGlobal) -> hir.Group:
+def infer_group(
+    definitions: Sequence[r.Definition], find_global: FindGlobal, table: Table
+) -> hir.Group:
     """Check one cycle of top-level definitions.
 
     A local `f a x = a * x` can be polymorphic, as in Haskell, or it can learn from its uses that
-    `a` and `x` differ in rank, but not both. Haskell's reading is tried first. Likewise an index is
-    taken for a tuple only if it cannot be a number.
+    `a` and `x` differ in rank, but not both. Haskell's reading is tried first. Likewise a function
+    is taken for its twin only if it cannot be itself.
     """
-    owner = definitions[0].variable.name
-    plain = _Checker(owner, find_global, defers_lifts=False, allows_tuples=False)
+    checker = partial(_Checker, definitions[0].variable.name, find_global, table)
+    plain = checker(defers_lifts=False, allows_twins=False)
     try:
         return _check_with_ranks(plain, definitions)
     except CompileError:
-        if not plain.bindings.has_indices:
+        if not plain.bindings.has_twins:
             raise
-        tupled = _Checker(owner, find_global, defers_lifts=False, allows_tuples=True)
+        twinned = checker(defers_lifts=False, allows_twins=True)
         try:
-            return _check_with_ranks(tupled, definitions)
+            return _check_with_ranks(twinned, definitions)
         except CompileError:
-            if any(use.is_tuple for use in tupled.bindings.indexed):
+            if any(use.is_twin for use in twinned.bindings.twinned):
                 raise
         raise
 
@@ -86,13 +91,19 @@ def _all(builders: Sequence[Later[T]]) -> tuple[T, ...]:
 
 class _Checker:
     def __init__(
-        self, owner: str, find_global: FindGlobal, *, defers_lifts: bool, allows_tuples: bool
+        self,
+        owner: str,
+        find_global: FindGlobal,
+        table: Table,
+        *,
+        defers_lifts: bool,
+        allows_twins: bool,
     ) -> None:
-        self.again = partial(_Checker, owner, find_global, allows_tuples=allows_tuples)
-        self.solver = Solver(owner)
+        self.again = partial(_Checker, owner, find_global, table, allows_twins=allows_twins)
+        self.solver = Solver(owner, table)
         self.generaliser = Generaliser(self.solver, defers_lifts=defers_lifts)
         self.bindings = Bindings(
-            self.solver, self.generaliser, self.check, find_global, allows_tuples=allows_tuples
+            self.solver, self.generaliser, self.check, find_global, allows_twins=allows_twins
         )
 
     # Expressions
@@ -120,9 +131,10 @@ class _Checker:
             case r.Truth(_, truth):
                 solver.unify(expected, BOOL, place)
                 return lambda: hir.Literal(span, truth, resolve(BOOL, span))
-            case r.String(_, text):
-                solver.unify(expected, Con(TEXT), place)
+            case r.String(_, text, _) if inside(expected, TEXT) is not None:
                 return lambda: hir.String(span, text)
+            case r.String():
+                return self._characters(e, expected, place)
             case r.Lambda():
                 return self._lambda(e, expected, place)
             case r.Let(_, written, result):
@@ -144,8 +156,8 @@ class _Checker:
                     for k, item in enumerate(items)
                 ]
                 solver.unify(expected, whole, place)
-                return lambda: hir.Product(span, _all(fields))
-            case r.Select(_, (constructor, position), record):
+                return lambda: _constructed(span, constructor, _all(fields), whole)
+            case r.Select(_, (constructor, position, _), record):
                 whole, terms = self._instance(constructor, place)
                 label = constructor.labels[position]
                 product = self.check(record, whole, f"the argument of `{label}`")
@@ -172,6 +184,16 @@ class _Checker:
             return self.bindings.use(e)
         term = self.solver.fresh()
         return term, self.check(e, term)
+
+    def _characters(self, e: r.String, expected: Term, place: Place) -> Later[hir.Expr]:
+        """`e.maker` takes a character's code, or an array of them."""
+        term, maker = self.bindings.use(e.maker)
+        (codes,), result = unfold(term)
+        self.solver.unify(expected, result, place)
+        type_ = Scalar(DType.Word32)
+        items = tuple(hir.Literal(e.span, ord(character), type_) for character in e.value)
+        operand = hir.ArrayLiteral(e.span, items, type_) if inside(codes, ARRAY) else items[0]
+        return lambda: hir.Apply(e.span, maker(), (operand,))
 
     def _apply(self, e: r.Apply, expected: Term, place: Place) -> Later[hir.Expr]:
         whole, callee = self._infer(e.function)
@@ -200,7 +222,7 @@ class _Checker:
         operator = self.check(e.operator, function([expected, expected], expected))
         # Operands are never deeper than the result, so a scalar result leaves nothing to decide.
         is_scalar = not (
-            inside(expected, ARRAY) or fields_of(expected) or open_variable(find(expected))
+            inside(expected, ARRAY) or numeric_fields(expected) or open_variable(find(expected))
         )
         terms = [expected if is_scalar else solver.fresh() for _ in range(2)]
         left = self.check(e.left, terms[0], f"the left operand of {name}")
@@ -273,7 +295,7 @@ class _Checker:
         inferred = [self._infer(value) for value in e.values]
         terms, values = [term for term, _ in inferred], [value for _, value in inferred]
         clauses = [self._clause(clause, terms, expected, role) for clause in e.clauses]
-        return lambda: hir.Match(e.span, _all(values), _all(clauses), e.subject)
+        return lambda: hir.Match(e.span, _all(values), _all(clauses), e.subject, e.is_exhaustive)
 
     def _clause(
         self, clause: r.Clause, terms: Sequence[Term], expected: Term, role: str
@@ -323,7 +345,14 @@ class _Checker:
             case r.Bang(rest):
                 inner = self._pattern(rest, term)
                 return lambda: hir.Bang(inner())
-            case r.EqualsNumber(written, operator):
+            case r.Lazy(rest):
+                inner = self._pattern(rest, term)
+                return lambda: hir.Lazy(inner())
+            case r.Typed(signature, rest):
+                place = Place(signature.span, _PATTERN)
+                self.solver.unify(term, self.solver.instances([signature.type], place)[0], place)
+                return self._pattern(rest, term)
+            case r.EqualsLiteral(written, operator):
                 number = self.check(written, term, _PATTERN)
                 equals = self.check(operator, function([term, term], BOOL), _PATTERN)
                 return lambda: hir.Equals(hir.Apply(written.span, equals(), (number(),)))
@@ -337,13 +366,33 @@ class _Checker:
                 whole, terms = self._instance(constructor, Place(span, _PATTERN))
                 self.solver.unify(term, whole, Place(span, _PATTERN))
                 fields = [self._pattern(p, t) for p, t in zip(parts, terms, strict=True)]
-                return lambda: hir.Fields(_all(fields))
+                return lambda: _taken_apart(constructor, _all(fields))
             case r.Elements(span, parts, others):
                 element = self._element(term, Place(span, _PATTERN))
                 first = [self._pattern(part, element) for part in parts]
                 tail = self._pattern(others, term) if others else None
                 return lambda: hir.Elements(_all(first), tail() if tail else None)
         assert_never(pattern)
+
+
+def _constructed(
+    span: Span, constructor: Constructor, fields: tuple[hir.Expr, ...], whole: Term
+) -> hir.Expr:
+    if constructor.tag is None:
+        return hir.Product(span, fields)
+    record = resolve(whole, span)
+    assert isinstance(record, Record)
+    parts: list[hir.Expr] = [hir.Blank(span, field) for field in record.fields]
+    parts[0] = hir.Literal(span, constructor.tag, record.fields[0])
+    _, start, stop, _ = record.variants[constructor.tag]
+    return hir.Product(span, (*parts[:start], *fields, *parts[stop:]))
+
+
+def _taken_apart(constructor: Constructor, fields: tuple[hir.Pattern, ...]) -> hir.Pattern:
+    if constructor.tag is None:
+        return hir.Fields(fields)
+    others = [hir.Wildcard()] * (constructor.variants[constructor.tag].start - 1)
+    return hir.Fields((hir.Tag(constructor.tag), *others, *fields))
 
 
 def _spread(operand: hir.Expr, spread: Spread) -> hir.Expr:

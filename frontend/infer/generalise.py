@@ -11,12 +11,12 @@ from contextlib import contextmanager
 from itertools import count
 
 from ...lang.source import Span
-from .classes import default_for
-from .errors import ambiguous
-from .indexing import Indexed
+from ..classes import default_for
+from .errors import ambiguous, unreduced
 from .lifting import Elem, Lift, operands_first
-from .solver import Solver
+from .solver import Solver, Unreduced
 from .terms import Term, Var, variables
+from .twins import Twinned
 
 
 class Generaliser:
@@ -45,7 +45,7 @@ class Generaliser:
         """
         solver = self._solver
         mark = self._marks.pop()
-        self._settle_indices(mark, span)
+        self._settle_twins(mark, span)
         waiting = [constraint for constraint in solver.pending[mark:] if not constraint.is_solved]
         lifts = [constraint for constraint in waiting if isinstance(constraint, Lift)]
         elems = [constraint for constraint in waiting if isinstance(constraint, Elem)]
@@ -68,12 +68,18 @@ class Generaliser:
                 if not default_for(variable.classes):
                     raise ambiguous(variable)
                 variable.quantified = solver.type_variable(next(names))
+        for constraint in waiting:
+            if isinstance(constraint, Unreduced) and constraint.function in own:
+                raise unreduced(constraint.place, constraint.class_name, constraint.term)
         return own
 
-    def _settle_indices(self, mark: int, span: Span) -> None:
-        """An unknown index is a number. A local binding waits for its uses to say otherwise."""
+    def _settle_twins(self, mark: int, span: Span) -> None:
+        """An unknown index is a number, and an unknown container an array.
+
+        A local binding waits for its uses to say otherwise.
+        """
         solver = self._solver
-        uses = [c for c in solver.pending[mark:] if isinstance(c, Indexed)]
+        uses = [c for c in solver.pending[mark:] if isinstance(c, Twinned)]
         for use in uses:
             if not use.is_solved:
                 use.attempt()

@@ -14,12 +14,27 @@ from ...lang.source import Span
 from ..resolve.components import components
 from .errors import dtype_of, unequal_operands
 from .solver import Solver
-from .terms import COMPLEX, Failure, Place, Term, Var, Waiting, fields_of, find, peel, variables
+from .terms import (
+    COMPLEX,
+    Failure,
+    Place,
+    Term,
+    Var,
+    Waiting,
+    find,
+    numeric_fields,
+    peel,
+    variables,
+)
 
 
 def open_variable(base: Term) -> Var | None:
-    """`base`, if it is an unknown that may yet turn out to be an array."""
-    if isinstance(base, Var) and not base.quantified and "Element" not in base.classes:
+    """`base`, if it is an unknown that may yet turn out to be an array of numbers."""
+    if (
+        isinstance(base, Var)
+        and not base.quantified
+        and {"Element", "Ord"}.isdisjoint(base.classes)
+    ):
         return base
     return None
 
@@ -41,11 +56,11 @@ def _is_number(term: Term) -> bool:
 def _leaves(term: Term, span: Span) -> list[Term]:
     """What is under all the axes and in all the fields of `term`."""
     leaves, unvisited = [], [term]
-    if fields_of(peel(term)[1]):
+    if numeric_fields(peel(term)[1]):
         variables([term], span)  # which enforces the limit on a type's size
     while unvisited:
         base = peel(unvisited.pop())[1]
-        if fields := fields_of(base):
+        if fields := numeric_fields(base):
             unvisited += reversed(fields)
         else:
             leaves.append(base)
@@ -61,7 +76,7 @@ class Spread(NamedTuple):
 
 def _spread_over(term: Term) -> Spread:
     rank, base = peel(term)
-    return Spread(rank, tuple(map(_spread_over, fields_of(base))))
+    return Spread(rank, tuple(map(_spread_over, numeric_fields(base))))
 
 
 class Lift:
@@ -77,7 +92,7 @@ class Lift:
     def attempt(self) -> None:
         """Solve the constraint if nothing that is learnt later could change the answer."""
         left, right, result = self.terms
-        if fields_of(result):
+        if numeric_fields(result):
             self._learn_from_product()
         if scaling := self._scaling:
             number, whole = scaling
@@ -90,7 +105,7 @@ class Lift:
         (left_rank, left_base), (right_rank, right_base), (rank, base) = map(peel, self.terms)
         left_open, right_open = open_variable(left_base), open_variable(right_base)
         is_known = not open_variable(base)
-        is_scalar = is_known and rank == 0 and not fields_of(base)
+        is_scalar = is_known and rank == 0 and not numeric_fields(base)
         if left_base is right_base or not (left_open or right_open) or is_scalar:
             self._finish()
         elif is_known and not left_open and left_rank < rank:
@@ -112,7 +127,7 @@ class Lift:
     def _scaling(self) -> tuple[Term, Term] | None:
         """The operand that is a number and the one that has fields, if that is what they are."""
         return next(
-            ((a, b) for a, b in self._sides if _is_number(a) and fields_of(peel(b)[1])), None
+            ((a, b) for a, b in self._sides if _is_number(a) and numeric_fields(peel(b)[1])), None
         )
 
     def _learn_from_product(self) -> None:
@@ -121,7 +136,7 @@ class Lift:
             is_fixed = not isinstance(other, Var) or other.quantified
             is_unknown = isinstance(operand, Var) and not operand.quantified
             is_needed = is_unknown and _is_number(other) and (is_fixed or open_variable(operand))
-            if fields_of(operand) or is_needed:
+            if numeric_fields(operand) or is_needed:
                 self._solver.unify(self.terms[2], operand, self._operand_site)
 
     def default(self, is_exposed: Callable[[Var], bool]) -> None:
@@ -156,7 +171,7 @@ class Lift:
             self._solver.unify(target, operand, self._operand_site)
         for operand, other in self._sides:
             variable = open_variable(operand)
-            if not variable or not fields_of(peel(other)[1]):
+            if not variable or not numeric_fields(peel(other)[1]):
                 continue
             first, *rest = _leaves(other, self.place.span)
             is_uniform = all((dtype_of(x) or x) is (dtype_of(first) or first) for x in rest)
@@ -173,7 +188,9 @@ class Lift:
         if not (isinstance(operand, Var) and any(_is_number(term) for term in self.terms[:2])):
             return None
         makers = (lift for lift in _makers(operand) if find(lift.terms[2]) is operand)
-        return next((term for lift in makers for term in lift.terms[:2] if fields_of(term)), None)
+        return next(
+            (term for lift in makers for term in lift.terms[:2] if numeric_fields(term)), None
+        )
 
     @property
     def _operand_site(self) -> Place:

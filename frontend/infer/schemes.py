@@ -5,13 +5,12 @@ from dataclasses import dataclass, field
 
 from ...lang.dtypes import DType
 from ...lang.source import Span
-from .. import hir
+from .. import classes, hir
 from ..limits import count_type
 from ..resolve.written_types import Signature
-from ..types import TypeVar
-from . import classes
+from ..types import Constraint
 from .lifting import Elem
-from .solver import Solver, assume, resolve
+from .solver import Solver, resolve
 from .terms import Con, Place, Term, Var, find, peel
 
 
@@ -21,28 +20,24 @@ class Scheme:
 
     term: Term
     variables: Sequence[Var] = field(default_factory=list)
+    is_signed: bool = False
 
-    def constraints(self, span: Span) -> tuple[hir.Constraint, ...]:
+    def constraints(self, table: classes.Table, span: Span) -> tuple[Constraint, ...]:
         found = []
         for variable in self.variables:
             type_ = resolve(variable, span)
             if variable.element:
-                found.append(hir.Constraint("Elem", (type_, resolve(variable.element, span))))
-            for name in classes.essential(variable.classes):
-                found.append(hir.Constraint(name, (type_,)))
+                found.append(Constraint("Elem", (type_, resolve(variable.element, span))))
+            for name in table.essential(variable.classes):
+                found.append(Constraint(name, (type_,)))
         return tuple(found)
 
 
 def from_signature(solver: Solver, signature: Signature) -> Scheme:
     """The scheme that a signature states. Its variables are rigid, for the body to be checked."""
-    rigid: dict[TypeVar, Var] = {}
+    rigid = {v: Var(solver.level + 1, solver.type_variable(v.name)) for v in signature.variables}
     origin = Place(signature.span, "this signature")
-
-    def variable(written: TypeVar) -> Var:
-        if written not in rigid:
-            rigid[written] = Var(solver.level + 1, solver.type_variable(written.name))
-        return rigid[written]
-
+    variable = {**solver.scoped, **rigid}.__getitem__
     term = solver.term(signature.type, variable, origin)
     for constraint in signature.constraints:
         subject, *rest = (solver.term(type_, variable, origin) for type_ in constraint.types)
@@ -51,22 +46,22 @@ def from_signature(solver: Solver, signature: Signature) -> Scheme:
             base.element = rest[0]
             solver.require(base.element, "Element", origin)
         elif isinstance(base, Var):
-            assume(base, constraint.class_name, origin)
+            solver.assume(base, constraint.class_name, origin)
     for whole in rigid.values():
-        _share_lifted_classes(whole, origin)
-    return Scheme(term, list(rigid.values()))
+        _share_lifted_classes(solver, whole, origin)
+    return Scheme(term, list(rigid.values()), is_signed=True)
 
 
-def _share_lifted_classes(whole: Var, origin: Place) -> None:
+def _share_lifted_classes(solver: Solver, whole: Var, origin: Place) -> None:
     """Given `Elem t e`, `Num t` holds exactly if `Num e` does; so for all that arrays lift."""
     element = whole.element
     head = element.head if isinstance(element, Con) else None
     for name in classes.LIFTED:
         if isinstance(element, Var) and (name in whole.classes or name in element.classes):
-            assume(whole, name, origin)
-            assume(element, name, origin)
+            solver.assume(whole, name, origin)
+            solver.assume(element, name, origin)
         elif isinstance(head, DType) and name in classes.classes_of(head):
-            assume(whole, name, origin)
+            solver.assume(whole, name, origin)
 
 
 def instantiate_scheme(

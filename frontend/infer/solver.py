@@ -9,11 +9,12 @@ from collections.abc import Callable, Sequence
 
 from ...lang.dtypes import DType
 from ...lang.source import Span
+from .. import classes
 from ..limits import MAX_RANK, MAX_TYPE_SIZE, count_type, rank_too_high, type_too_large
-from ..types import Function, Type, TypeVar, parts
-from . import classes
+from ..types import Function, Type, TypeVar, arguments_of, head_name, parts, variables_in
 from .errors import ambiguous, explain
 from .terms import (
+    APPLIED,
     ARRAY,
     COMPLEX,
     FUNCTION,
@@ -29,19 +30,29 @@ from .terms import (
     Term,
     Var,
     Waiting,
+    as_application,
     assemble,
+    fields_of,
     find,
+    generic_of,
     head_of,
+    inside,
+    own_arguments,
     peel,
+    term_of,
     variables,
 )
+
+_ON_RANKS = frozenset({"Element", "Ord"})  # the classes that `lifting.py` waits for
 
 
 class Solver:
     """The state of inference for one group of top-level definitions."""
 
-    def __init__(self, owner: str) -> None:
-        self.level = 0
+    def __init__(self, owner: str, table: classes.Table) -> None:
+        self.table, self.level = table, 0
+        self.scoped: dict[TypeVar, Term] = {}  # what the `forall`s around have brought into scope
+        self.allows_functions = False  # in arrays, as the methods of `Applicative` need
         self.pending: list[Waiting] = []  # in source order
         self._woken: list[Waiting] = []
         self._owner = owner
@@ -98,6 +109,11 @@ class Solver:
             self._step(span)
             for x, y in zip(a.arguments, b.arguments, strict=True):
                 self._equate(x, y, span)
+        elif isinstance(a, Con) and isinstance(b, Con) and APPLIED in (a.head, b.head):
+            if not (as_application(a) and as_application(b)):
+                raise Mismatch(a, b)
+            for x, y in zip(as_application(a), as_application(b), strict=True):
+                self._equate(x, y, span)
         else:
             raise Mismatch(a, b)
 
@@ -122,19 +138,52 @@ class Solver:
         term = find(term)
         if isinstance(term, Con):
             self._step(origin.span)
-            instance = _instance(term, class_name)
-            if instance is None:
-                raise NoInstance(class_name, term, origin)
-            needed, inner = instance
-            for part in inner:
+            for part, needed in self._context(term, class_name, origin):
                 self._require(part, needed, origin)
         elif class_name not in term.classes:
             if term.quantified and class_name not in classes.IMPLICIT:
                 raise NoInstance(class_name, term, origin)
-            may_be_array = "Element" not in term.classes
-            assume(term, class_name, origin)
-            if may_be_array and "Element" in term.classes:
+            before = _ON_RANKS & term.classes.keys()
+            self.assume(term, class_name, origin)
+            if before != _ON_RANKS & term.classes.keys():
                 self._wake(term)
+
+    def assume(self, variable: Var, class_name: str, origin: Place) -> None:
+        """Arrays are in `Ord` and in `Num`. But an ordered number is none: `xs > 0` is wrong."""
+        for name in self.table.implied(class_name):
+            variable.classes.setdefault(name, origin)
+        if "Ord" in variable.classes and "Num" in variable.classes:
+            variable.classes.setdefault("Element", variable.classes["Ord"])
+
+    def _context(self, term: Con, name: str, origin: Place) -> list[tuple[Term, str]]:
+        """The classes that some parts of `term` must be in, for it to be in this one."""
+        head = term.head
+        if isinstance(head, DType) and name in classes.classes_of(head):
+            return []
+        if head == APPLIED:
+            if name not in (*classes.IMPLICIT, "Show"):
+                self.pending.append(waiting := Unreduced(self, origin, term, name))
+                waiting.attempt()
+            return []
+        if instance := self.table.instances.get((name, head_name(generic_of(term)))):
+            own, wanted = own_arguments(term), arguments_of(instance.type)
+            values = {v: x for v, x in zip(wanted, own, strict=True) if isinstance(v, TypeVar)}
+            if len(values) < len(wanted):  # as in `instance C [Double]`
+                values = {variable: self.fresh() for variable in variables_in(instance.type)}
+                self._equate(term_of(instance.type, values), term, origin.span)
+            return [(term_of(c.types[0], values), c.class_name) for c in instance.constraints]
+        fields = fields_of(term)
+        if isinstance(head, RecordHead):
+            derived = head.record.deriving
+        elif head == TUPLE:
+            derived = classes.STRUCTURAL.difference(() if fields else classes.ARITHMETIC)
+        elif head == FUNCTION and name == "Data" and self.allows_functions:
+            return []
+        else:
+            raise NoInstance(name, term, origin)
+        if name not in (*derived, "Data", "Element", "Show"):
+            raise NoInstance(name, term, origin)
+        return [(field, "Data" if name == "Element" else name) for field in fields]
 
     def _step(self, span: Span) -> None:
         self._steps += 1
@@ -185,36 +234,30 @@ class Solver:
 
     def instances(self, types: Sequence[Type], origin: Place) -> list[Term]:
         """`types` as terms, with a fresh unknown for each of their variables."""
-        fresh: dict[TypeVar, Term] = {}
+        fresh = dict(self.scoped)
         return [self.term(t, lambda v: fresh.setdefault(v, self.fresh()), origin) for t in types]
 
 
-def assume(variable: Var, class_name: str, origin: Place) -> None:
-    for name in classes.implied(class_name):
-        variable.classes.setdefault(name, origin)
+class Unreduced:
+    """`f a` must be in a class, and `f` is not known yet."""
 
+    def __init__(self, solver: Solver, place: Place, term: Con, class_name: str) -> None:
+        self._solver, self.place, self.term, self.class_name = solver, place, term, class_name
+        self.is_solved = False
 
-def _instance(term: Con, class_name: str) -> tuple[str, Sequence[Term]] | None:
-    """The class that some parts of `term` must be in for it to be in `class_name`, if it can."""
-    head, inner = term.head, term.arguments
-    if isinstance(head, DType):
-        return (class_name, ()) if class_name in classes.classes_of(head) else None
-    if head == ARRAY:
-        return (class_name, inner) if class_name in classes.LIFTED else None
-    if isinstance(head, RecordHead):
-        inner = inner[head.arity :]
-        structural = {name for own in head.deriving - {"Show"} for name in classes.implied(own)}
-    elif head == TUPLE:
-        structural = {"Eq", "Ord", "Bounded", *(classes.ARITHMETIC if inner else ())}
-    elif head == COMPLEX:
-        if class_name in classes.ARITHMETIC:
-            return "RealFloat", inner
-        structural = {"Eq"}
-    else:
-        return None
-    if class_name in ("Data", "Element"):
-        return "Data", inner
-    return (class_name, inner) if class_name in structural else None
+    @property
+    def function(self) -> Term:
+        term = find(self.term)
+        while arguments := inside(term, APPLIED):
+            term = find(arguments[0])
+        return term
+
+    def attempt(self) -> None:
+        if isinstance(function := self.function, Var):
+            function.watchers[self] = None
+        else:
+            self.is_solved = True
+            self._solver.require(self.term, self.class_name, self.place)
 
 
 def resolve(term: Term, span: Span) -> Type:
@@ -227,7 +270,8 @@ def _resolve(term: Term, span: Span) -> tuple[Type, int]:
     if isinstance(term, Var):
         if term.quantified:
             return term.quantified, 1
-        if not (default := classes.default_for(term.classes)):
+        is_plain = "Num" in term.classes or all(map(classes.is_built_in, term.classes))
+        if not (is_plain and (default := classes.default_for(term.classes))):
             raise ambiguous(term)
         term.link = Con(default)
         term = term.link

@@ -2,13 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Protocol, TypeAlias
 
 from ...lang.dtypes import DType
 from ...lang.source import Span
+from ..classes import is_fieldwise
 from ..limits import MAX_TYPE_SIZE, count_type
-from ..types import Array, Complex, Function, Record, Scalar, Text, Tuple, Type, TypeVar
+from ..types import (
+    Applied,
+    Array,
+    Complex,
+    Function,
+    Partial,
+    Record,
+    Scalar,
+    Text,
+    Tuple,
+    Type,
+    TypeVar,
+    applied,
+    generic,
+    parts,
+    variables_in,
+)
 
 
 class Place(NamedTuple):
@@ -45,20 +63,23 @@ class Var:
         self.watchers: dict[Waiting, None] = {}
 
 
-class RecordHead(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class RecordHead:
     """A record's term holds its `arity` type arguments, and then its fields."""
 
     module: str
     name: str
     arity: int
-    constructor: str
-    labels: tuple[str, ...]
-    deriving: frozenset[str]
+    record: Record = field(compare=False)  # at any arguments
 
 
-ARRAY, FUNCTION, TUPLE, COMPLEX, TEXT = "[]", "->", "(,)", "Complex", "String"
+class PartialHead(NamedTuple):
+    generic: Type
 
-Head: TypeAlias = DType | RecordHead | str
+
+ARRAY, FUNCTION, TUPLE, COMPLEX, TEXT, APPLIED = "[]", "->", "(,)", "Complex", "Message", "Applied"
+
+Head: TypeAlias = DType | RecordHead | PartialHead | str
 
 
 class Con:
@@ -94,7 +115,44 @@ def find(term: Term) -> Term:
         root = root.link
     while isinstance(term, Var) and term.link and term.link is not root:
         term.link, term = root, term.link
+    if isinstance(root, Con) and root.head is APPLIED:
+        _reduce(root)
     return root
+
+
+def _reduce(application: Con) -> None:
+    """`f a` becomes `Maybe a`, once `f` is known."""
+    function, argument = map(find, application.arguments)
+    if isinstance(function, Con) and isinstance(head := function.head, PartialHead):
+        whole, parameters = Con(head, [*function.arguments, argument]), variables_in(head.generic)
+        if len(whole.arguments) == len(parameters):
+            values = dict(zip(parameters, whole.arguments, strict=True))
+            whole = Con(head_of(head.generic), [term_of(x, values) for x in parts(head.generic)])
+        application.head, application.arguments = whole.head, whole.arguments
+
+
+def term_of(type_: Type, values: Mapping[TypeVar, Term]) -> Term:
+    if isinstance(type_, TypeVar):
+        return values[type_]
+    return Con(head_of(type_), [term_of(part, values) for part in parts(type_)])
+
+
+def generic_of(term: Con) -> Type:
+    """Its type constructor, on variables."""
+    return generic(assemble(term.head, [Text()] * len(term.arguments)))
+
+
+def own_arguments(term: Con) -> Sequence[Term]:
+    return (
+        term.arguments[: term.head.arity] if isinstance(term.head, RecordHead) else term.arguments
+    )
+
+
+def as_application(term: Con) -> Sequence[Term]:
+    """The `f` and the `a` of which it is `f a`, if it has arguments."""
+    if term.head is APPLIED or not (own := own_arguments(term)):
+        return own_arguments(term)
+    return Con(PartialHead(generic_of(term)), own[:-1]), own[-1]
 
 
 def inside(term: Term, head: Head) -> Sequence[Term] | None:
@@ -117,6 +175,14 @@ def fields_of(term: Term) -> Sequence[Term]:
     if isinstance(term, Con) and isinstance(term.head, RecordHead):
         return term.arguments[term.head.arity :]
     return inside(term, TUPLE) or ()
+
+
+def numeric_fields(term: Term) -> Sequence[Term]:
+    """The same, if arithmetic works on it field by field."""
+    term = find(term)
+    if isinstance(term, Con) and isinstance(term.head, RecordHead):
+        return fields_of(term) if is_fieldwise(term.head.record) else ()
+    return fields_of(term)
 
 
 def unfold(term: Term) -> tuple[list[Term], Term]:
@@ -148,12 +214,21 @@ def head_of(type_: Type) -> Head:
     match type_:
         case Scalar(dtype):
             return dtype
-        case Record(module, name, arguments, _, constructor, labels, deriving):
-            return RecordHead(module, name, len(arguments), constructor, labels, deriving)
+        case Record(module, name, arguments):
+            return RecordHead(module, name, len(arguments), type_)
+        case Partial(whole):
+            return PartialHead(whole)
     return _HEADS[type(type_)]
 
 
-_HEADS = {Array: ARRAY, Function: FUNCTION, Tuple: TUPLE, Complex: COMPLEX, Text: TEXT}
+_HEADS = {
+    Array: ARRAY,
+    Function: FUNCTION,
+    Tuple: TUPLE,
+    Complex: COMPLEX,
+    Text: TEXT,
+    Applied: APPLIED,
+}
 
 
 def assemble(head: Head, parts: Sequence[Type]) -> Type:
@@ -161,9 +236,14 @@ def assemble(head: Head, parts: Sequence[Type]) -> Type:
     if isinstance(head, DType):
         return Scalar(head)
     if isinstance(head, RecordHead):
-        module, name, arity, constructor, labels, deriving = head
-        arguments, fields = tuple(parts[:arity]), tuple(parts[arity:])
-        return Record(module, name, arguments, fields, constructor, labels, deriving)
+        arguments, fields = tuple(parts[: head.arity]), tuple(parts[head.arity :])
+        return (
+            replace(head.record, arguments=arguments, fields=fields) if arguments else head.record
+        )
+    if isinstance(head, PartialHead):
+        return Partial(head.generic, tuple(parts))
+    if head == APPLIED:
+        return applied(*parts)
     if head == ARRAY:
         return Array(*parts)
     if head == FUNCTION:

@@ -9,12 +9,19 @@ from typing import Any, TypeAlias, TypeVar
 from ...lang.source import Span
 from ..unsupported import lacks
 from . import syntax as s
-from .lexer import Token, is_constructor, number_value, plain_numbers, string_value, syntax_error
+from .lexer import (
+    Token,
+    is_constructor,
+    number_value,
+    plain_numbers,
+    split_qualifier,
+    string_value,
+    syntax_error,
+)
 
 T = TypeVar("T")
 
 _Header: TypeAlias = tuple[s.Name, Sequence[s.Entity] | None]
-_Constructor: TypeAlias = tuple[s.Name, Sequence[s.Expr], Sequence[s.Name]]
 
 
 def _name(token: Token) -> s.Name:
@@ -23,6 +30,34 @@ def _name(token: Token) -> s.Name:
 
 def _items(parts: Sequence[s.Expr | Token]) -> list[s.Expr | s.Operator]:
     return [s.Operator(_name(part)) if isinstance(part, Token) else part for part in parts]
+
+
+def _applied(words: Sequence[s.Expr]) -> s.Expr:
+    return s.Apply(words[0].span.to(words[-1].span), words[0], words[1:]) if words[1:] else words[0]
+
+
+def _constructor_name(written: s.Expr) -> s.Name:
+    if isinstance(written, s.Name) and is_constructor(written.text):
+        return written
+    hint = "a constructor starts with a capital letter, or with `:` if it is an operator"
+    raise syntax_error("expected a constructor here", written.span, hint)
+
+
+def _class_and_type(head: s.Scheme) -> tuple[s.Name, s.Expr]:
+    match head.type:
+        case s.Apply(_, s.Name() as name, [type_]) if is_constructor(name.text):
+            return name, type_
+        case s.Apply(span, s.Name(), _):
+            raise lacks("multi-parameter class", span)
+    raise syntax_error("expected a class and a type here", head.type.span, "as in `Eq a`")
+
+
+def _tuple_section(span: Span, slots: Sequence[s.Expr | None]) -> s.Expr:
+    """`(, y)` is `(\\b a -> (a, b)) y`."""
+    names = [s.Name(span, f"%slot{k}") for k in range(len(slots))]
+    given = {name: slot for name, slot in zip(names, slots, strict=True) if slot}
+    parameters = [*given, *(name for name in names if name not in given)]
+    return s.Apply(span, s.Lambda(span, parameters, s.Tuple(span, names)), [*given.values()])
 
 
 class Builder:
@@ -45,7 +80,9 @@ class Builder:
         name, exports = header or (None, None)
         types = [item for item in items if isinstance(item, s.Synonym | s.Data)]
         declarations = [item for item in items if isinstance(item, s.Declaration)]
-        return s.Module(name, exports, imports, types, declarations)
+        classes = [item for item in items if isinstance(item, s.Class)]
+        instances = [item for item in items if isinstance(item, s.Instance)]
+        return s.Module(name, exports, imports, types, classes, instances, declarations)
 
     def lone_expression(self, span: Span, body: s.Expr, where: Sequence[s.Declaration]) -> s.Expr:
         return s.Let(span, where, body) if where else body
@@ -90,22 +127,37 @@ class Builder:
         span: Span,
         name: Token,
         parameters: Sequence[s.Name],
-        constructors: Sequence[_Constructor],
+        constructors: Sequence[s.Constructor],
         deriving: Sequence[s.Name],
     ) -> s.Data:
-        if len(constructors) > 1:
-            raise lacks("sum type", constructors[1][0].span)
-        constructor, fields, labels = constructors[0]
-        return s.Data(_name(name), parameters, constructor, fields, labels, deriving)
+        return s.Data(_name(name), parameters, constructors, deriving)
 
-    def positional_constructor(self, span: Span, name: Token, *fields: s.Expr) -> _Constructor:
-        return _name(name), fields, ()
+    def deriving(self, span: Span, *tokens: Token) -> Sequence[s.Name]:
+        return [_name(token) for token in tokens if token.kind == "CONID"]
+
+    def positional_constructor(self, span: Span, words: Sequence[s.Expr]) -> s.Constructor:
+        return s.Constructor(_constructor_name(words[0]), words[1:])
+
+    def infix_constructor(
+        self, span: Span, left: Sequence[s.Expr], operator: Token, right: Sequence[s.Expr]
+    ) -> s.Constructor:
+        return s.Constructor(_constructor_name(_name(operator)), [_applied(left), _applied(right)])
 
     def labelled_constructor(
-        self, span: Span, name: Token, *groups: Sequence[tuple[s.Name, s.Expr]]
-    ) -> _Constructor:
+        self, span: Span, words: Sequence[s.Expr], *groups: Sequence[tuple[s.Name, s.Expr]]
+    ) -> s.Constructor:
         fields = [field for group in groups for field in group]
-        return _name(name), [type_ for _, type_ in fields], [label for label, _ in fields]
+        labels = [label for label, _ in fields]
+        return s.Constructor(_constructor_name(_applied(words)), [t for _, t in fields], labels)
+
+    def class_(self, span: Span, head: s.Scheme, body: Sequence[s.Declaration]) -> s.Class:
+        name, variable = _class_and_type(head)
+        if not isinstance(variable, s.Name) or not variable.text[0].islower():
+            raise syntax_error("a class has a variable here", variable.span, "write `class C a`")
+        return s.Class(name, variable, head, body)
+
+    def instance(self, span: Span, head: s.Scheme, body: Sequence[s.Declaration]) -> s.Instance:
+        return s.Instance(*_class_and_type(head), head, body)
 
     def labelled(self, span: Span, *parts: Any) -> Sequence[tuple[s.Name, s.Expr]]:
         *labels, type_ = parts
@@ -169,6 +221,11 @@ class Builder:
     def string(self, span: Span, token: Token) -> s.String:
         return s.String(span, string_value(token))
 
+    def character(self, span: Span, token: Token) -> s.Character:
+        if len(value := string_value(token)) != 1:
+            raise syntax_error("this is not one character", span, "a string takes double quotes")
+        return s.Character(span, value)
+
     def annotated(self, span: Span, value: s.Expr, scheme: s.Scheme) -> s.Annotated:
         return s.Annotated(span, value, scheme)
 
@@ -195,6 +252,26 @@ class Builder:
             raise syntax_error("this `case` has no alternatives", span, hint)
         return s.Case(span, value, alternatives)
 
+    def lambda_case(self, span: Span, *alternatives: s.Equation) -> s.Lambda:
+        value = s.Name(span, "%case")
+        return s.Lambda(span, [value], self.case(span, value, *alternatives))
+
+    def multi_way_if(self, span: Span, *bodies: s.Body) -> s.Case:
+        alternative = s.Equation(span, s.Name(span, "_"), bodies, ())
+        return s.Case(span, s.Tuple(span, ()), [alternative], "this `if`")
+
+    def do(self, span: Span, *statements: s.Qualifier) -> s.Do:
+        if not statements or isinstance(statements[-1], s.Draw | s.LetQualifier):
+            hint = "add a last line with the result, such as `pure x`"
+            raise syntax_error("a `do` must end in an expression", span, hint)
+        return s.Do(span, statements)
+
+    def lazy(self, span: Span, pattern: s.Expr) -> s.Lazy:
+        return s.Lazy(span, pattern)
+
+    def type_argument(self, span: Span, type_: s.Expr) -> s.TypeArgument:
+        return s.TypeArgument(span, type_)
+
     def as_pattern(self, span: Span, name: Token, pattern: s.Expr) -> s.As:
         return s.As(span, _name(name), pattern)
 
@@ -207,8 +284,14 @@ class Builder:
         items[0].span = span
         return items[0]
 
-    def tuple_constructor(self, span: Span, *commas: Token) -> s.Name:
-        return s.Name(span, "," * len(commas))
+    def slots(self, span: Span, *parts: s.Expr | Token) -> s.Expr:
+        """Parentheses with commas in them, between which some expressions may be missing."""
+        slots: list[s.Expr | None] = [None] * bool(parts)
+        for part in parts:
+            slots[-1:] = [slots[-1], None] if isinstance(part, Token) else [part]
+        if all(slots):
+            return self.parentheses(span, *filter(None, slots))
+        return _tuple_section(span, slots) if any(slots) else s.Name(span, "," * len(parts))
 
     def left_section(self, span: Span, *parts: Any) -> s.Section:
         return s.Section(span, _name(parts[-1]), _items(parts[:-1]), operand_is_left=True)
@@ -230,11 +313,13 @@ class Builder:
     ) -> s.Comprehension:
         return s.Comprehension(span, result, qualifiers)
 
-    def braces(self, span: Span, subject: s.Expr, *fields: tuple[s.Name, s.Expr]) -> s.Braces:
-        return s.Braces(span, subject, fields)
+    def braces(
+        self, span: Span, subject: s.Expr, *fields: tuple[s.Name, s.Expr] | None
+    ) -> s.Braces:
+        return s.Braces(span, subject, [*filter(None, fields)], None if all(fields) else span)
 
-    def field(self, span: Span, label: s.Name, value: s.Expr) -> tuple[s.Name, s.Expr]:
-        return label, value
+    def field(self, span: Span, label: s.Name, *value: s.Expr) -> tuple[s.Name, s.Expr]:
+        return label, value[0] if value else s.Name(span, split_qualifier(label.text)[1])
 
     # Types
 
@@ -243,3 +328,13 @@ class Builder:
 
     def arrow(self, span: Span, argument: s.Expr, result: s.Expr) -> s.Arrow:
         return s.Arrow(span, argument, result)
+
+    def arrow_constructor(self, span: Span) -> s.Name:
+        return s.Name(span, "->")
+
+    def quantified(self, span: Span, head: s.Expr, dot: Token, scheme: s.Scheme) -> s.Scheme:
+        match head:
+            case s.Apply(_, s.Name(text="forall"), words) if dot.text == ".":
+                names = [word for word in words if isinstance(word, s.Name)]
+                return s.Scheme(span, scheme.context, scheme.type, names)
+        raise syntax_error(f"`{dot.text}` cannot appear here", dot.span)

@@ -1,6 +1,5 @@
 """What to say when the parser meets a token that it cannot take."""
 
-import re
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -26,6 +25,7 @@ _HABITS = {
     "if": "an `if` that is an argument needs parentheses",
     "let": "a `let` that is an argument needs parentheses; at the top level, leave `let` out",
     "case": "a `case` that is an argument needs parentheses",
+    "do": "a `do` that is an argument needs parentheses, or a `$` before it",
     "where": "`where` follows a definition or a `case` alternative; in an expression, use `let`",
     "import": "imports come first, each at the left margin",
 }
@@ -42,8 +42,8 @@ def unexpected(
     hint: str | None
     if token.kind == "NUMBERS":
         token = replace(token, kind="[", text="[")
-    if feature := _missing_feature(token, previous):
-        return lacks(feature, token.span)
+    if token.kind == "default" or (token.kind == "deriving" and accepts("class")):
+        return lacks(token.kind, token.span)
     if bracket and accepts(_CLOSER[bracket.kind]):
         if by_layout or token.kind == END:
             hint = f"add `{_CLOSER[bracket.kind]}`, or indent the lines that continue it"
@@ -63,7 +63,7 @@ def unexpected(
         message = f"expected {expected or 'more'} after `{previous.text}`"
         indent = f"if line {token.span.line} continues this one, indent it further"
         return syntax_error(message, previous.span, hint or indent)
-    if token.kind in ("type", "data", "module", "newtype", "foreign", "infix"):
+    if token.kind in ("type", "data", "module", "newtype", "foreign", "infix", "class", "instance"):
         hint = f"`{token.text}` is a keyword, so it cannot be a name"
     hint = _HABITS.get(token.kind, hint)
     if expected:
@@ -92,26 +92,3 @@ def _expectation(accepts: Callable[[str], bool], bracket: Token | None) -> tuple
     if accepts("CONID"):
         return "a capitalised name", None
     return next((f"`{kind}`" for kind in ("::", "where", ")") if accepts(kind)), ""), None
-
-
-def _missing_feature(token: Token, previous: Token | None) -> str | None:
-    """The part of Haskell that the programmer seems to be using."""
-    if token.kind in ("class", "instance", "do", "default"):
-        return token.kind
-    line = token.span.source.text[token.span.start - token.span.column + 1 : token.span.start]
-    match previous.kind if previous else "", token.text:
-        case "\\", "case":
-            return "lambda case"
-        case "if", "|":
-            return "multi-way if"
-        case "{" | ",", "..":
-            return "record wildcard" if "{" in line else None
-        case ",", _ if token.kind == ")" or line.replace(" ", "").endswith("(,"):
-            return "tuple section"
-        case "VARID", "}" | "," if re.search(r"[A-Z][\w']* *\{(.*,)? *[\w']+ *$", line[-200:]):
-            return "field pun"
-        case _, text if re.match(r":(?!:)", text) and re.match(r"\s*data\b", line):
-            return "infix constructor"
-        case _, "." if re.search(r"\bforall\b", line):
-            return "forall"
-    return None

@@ -17,7 +17,7 @@ from .automaton import Automaton
 from .errors import unexpected
 from .lexer import Token
 
-_BLOCK_KEYWORDS = frozenset({"let", "where", "of"})
+_BLOCK_KEYWORDS = frozenset({"let", "where", "of", "do"})
 _EXPLICIT = 0  # the margin of a block in braces, which no line can fall short of
 
 
@@ -29,9 +29,12 @@ class Layout:
         self._previous: Token | None = None
 
     def run(self, tokens: Iterable[Token], *, is_module: bool) -> None:
+        is_lambda_case = False
         for token in tokens:
             if self._previous:
-                opens_block = self._previous.kind in _BLOCK_KEYWORDS
+                opens_block = self._previous.kind in _BLOCK_KEYWORDS or is_lambda_case
+                opens_block |= (self._previous.kind, token.kind) == ("if", "|")
+                is_lambda_case = (self._previous.kind, token.kind) == ("\\", "case")
             else:
                 opens_block = is_module and token.kind != "module"
             if opens_block and token.kind != "{":

@@ -15,7 +15,7 @@ from fractions import Fraction
 from ...lang.diagnostics import CompileError, compile_error
 from ...lang.source import Source, Span
 from ..limits import MAX_DIGITS, limit_exceeded
-from ..unsupported import RESULT_CHANGING_EXTENSIONS, lacks
+from ..unsupported import RESULT_CHANGING_EXTENSIONS
 
 END = "$END"
 
@@ -51,7 +51,8 @@ _TOKEN = re.compile(
 )
 _COMMENT_BRACKET = re.compile(r"\{-|-\}")
 _LANGUAGE_PRAGMA = re.compile(r"\{-#\s*LANGUAGE\b", re.IGNORECASE)
-_PREFIX_POSITION = re.compile(r"(?<![\w')\]}\"])[!~][\w(\[]")
+_PREFIX_POSITION = re.compile(r"(?<![\w')\]}\"])[!~@][\w(\[]")
+_PREFIXES = {"!": "_BANG", "~": "_LAZY", "@": "_AT"}
 _QUALIFIED = re.compile(rf"({_QUALIFIER})(.+)")
 _ESCAPE = re.compile(r"\\(\s+\\|[0-9]+|x[0-9a-fA-F]+|o[0-7]+|.)")
 _ESCAPED = dict(zip("abfnrtv\\\"'", "\a\b\f\n\r\t\v\\\"'", strict=True)) | {"&": ""}
@@ -104,6 +105,8 @@ def _column_after(column: int, text: str) -> int:
 
 def _classify(group: str, text: str, span: Span) -> tuple[str, str]:
     """A token's kind and text."""
+    if text in _PREFIXES and _is_prefix(span):
+        return _PREFIXES[text], text
     if group == "punctuation" or text in RESERVED:
         return text, text
     match group:
@@ -111,10 +114,6 @@ def _classify(group: str, text: str, span: Span) -> tuple[str, str]:
             pass
         case "word":
             return "CONID" if is_constructor(text) else "VARID", text
-        case "symbol" if text in ("!", "~") and _is_prefix(span):
-            if text == "~":
-                raise lacks("lazy pattern", span)
-            return "_BANG", text
         case "symbol":
             return "MINUS" if text == "-" else "OPERATOR", text
         case "backticks":
@@ -122,7 +121,7 @@ def _classify(group: str, text: str, span: Span) -> tuple[str, str]:
         case "tick":
             return "[", text
         case "character":
-            raise lacks("Char", span)
+            return "CHARACTER", text
         case "stray" if text == '"':
             raise syntax_error("this string is not closed on its line", span)
         case "stray" if text == "`":

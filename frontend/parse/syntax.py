@@ -51,6 +51,12 @@ class String:
 
 
 @node
+class Character:
+    span: Span
+    value: str
+
+
+@node
 class Apply:
     span: Span
     function: Expr
@@ -125,6 +131,12 @@ class Case:
 
 
 @node
+class Do:
+    span: Span
+    statements: Sequence[Qualifier]
+
+
+@node
 class Tuple:
     span: Span
     items: Sequence[Expr]
@@ -157,6 +169,7 @@ class Braces:
     span: Span
     subject: Expr
     fields: Sequence[tuple[Name, Expr]]
+    wildcard: Span | None = None  # the `..` of `P {..}`
 
 
 @node
@@ -180,6 +193,18 @@ class Bang:
 
 
 @node
+class Lazy:
+    span: Span
+    pattern: Expr
+
+
+@node
+class TypeArgument:
+    span: Span
+    type: Expr
+
+
+@node
 class Arrow:
     span: Span
     argument: Expr
@@ -189,16 +214,18 @@ class Arrow:
 Expr: TypeAlias = (
     Name | Number | String | Apply | Chain | Binary | Negate | Section | Lambda | Let | If | Case
     | Tuple | List | Range | Comprehension | Braces | Annotated | As | Bang | Arrow
+    | Character | Do | Lazy | TypeArgument
 )  # fmt: skip
 
 
 @node
 class Scheme:
-    """`context => type`."""
+    """`forall variables. context => type`."""
 
     span: Span
     context: Expr | None
     type: Expr
+    variables: Sequence[Name] | None = None
 
 
 @node
@@ -264,13 +291,38 @@ class Synonym:
 
 
 @node
+class Constructor:
+    name: Name
+    fields: Sequence[Expr]
+    labels: Sequence[Name] = ()
+
+
+@node
 class Data:
     name: Name
     parameters: Sequence[Name]
-    constructor: Name
-    fields: Sequence[Expr]
-    labels: Sequence[Name]
+    constructors: Sequence[Constructor]
     deriving: Sequence[Name]
+
+
+@node
+class Class:
+    """`class context => Name variable where declarations`."""
+
+    name: Name
+    variable: Name
+    head: Scheme
+    declarations: Sequence[Declaration]
+
+
+@node
+class Instance:
+    """`instance context => Name type where declarations`."""
+
+    class_name: Name
+    type: Expr
+    head: Scheme
+    declarations: Sequence[Declaration]
 
 
 # Modules
@@ -301,4 +353,6 @@ class Module:
     exports: Sequence[Entity] | None
     imports: Sequence[Import]
     types: Sequence[Synonym | Data]
+    classes: Sequence[Class]
+    instances: Sequence[Instance]
     declarations: Sequence[Declaration]

@@ -9,7 +9,7 @@ Clauses, signatures and fixities come together, and pattern bindings go:
 A name that starts with `%` and goes on in letters or digits is one that no user can write.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -18,7 +18,11 @@ from ...lang.source import Span
 from ..limits import MAX_BOUND_TOGETHER, limit_exceeded
 from ..parse import syntax as s
 from ..parse.lexer import is_constructor, split_qualifier, syntax_error
+from . import resolved as r
 from .scope import nearest_hint
+from .written_types import Signature
+
+FieldsIn = Callable[[s.Braces], Sequence[tuple[s.Name, s.Expr]]]
 
 
 class Clause(NamedTuple):
@@ -39,14 +43,18 @@ class Draft:
     fixity: s.Fixity = field(default_factory=s.Fixity)
     is_strict: bool = False
     is_printed: bool = False  # `main = print e`
+    given: Signature | None = None  # by a class, if it is a method
+    body: r.Expr | None = None  # in place of clauses, if the compiler writes it
 
 
 def is_hidden(name: str) -> bool:
     return name[0] == "%" and name[1:].isalnum()
 
 
-def gather(declarations: Sequence[s.Declaration]) -> list[Draft]:
-    """The definitions of one block, in source order."""
+def gather(
+    declarations: Sequence[s.Declaration], fields_in: FieldsIn, others: Collection[str] = ()
+) -> list[Draft]:
+    """The definitions of one block, in source order. It may also give fixities to `others`."""
     drafts: list[Draft] = []
     function: Draft | None = None  # the one that another clause would continue
     for declaration in declarations:
@@ -56,7 +64,7 @@ def gather(declarations: Sequence[s.Declaration]) -> list[Draft]:
                 drafts.append(Draft(name, span, foreign=declaration, scheme=scheme))
             case s.Equation(span, left, bodies, where):
                 if not (head := _head(left.pattern if isinstance(left, s.Bang) else left)):
-                    drafts += _pattern_binding(declaration)
+                    drafts += _pattern_binding(declaration, fields_in)
                     continue
                 name, patterns = head
                 if previous and previous.name.text == name.text and previous.clauses[0].patterns:
@@ -67,7 +75,7 @@ def gather(declarations: Sequence[s.Declaration]) -> list[Draft]:
                     drafts.append(function)
                 function.clauses.append(Clause(patterns, bodies, where))
     check_distinct([draft.name for draft in drafts], "a function's clauses must be adjacent")
-    _attach(declarations, {draft.name.text: draft for draft in drafts})
+    _attach(declarations, {draft.name.text: draft for draft in drafts}, others)
     return drafts
 
 
@@ -83,7 +91,9 @@ def check_distinct(names: Sequence[s.Name], hint: str | None = None) -> None:
             raise CompileError(Diagnostic("DuplicateName", message, name.span, hint, (note,)))
 
 
-def _attach(declarations: Sequence[s.Declaration], drafts: dict[str, Draft]) -> None:
+def _attach(
+    declarations: Sequence[s.Declaration], drafts: dict[str, Draft], others: Collection[str]
+) -> None:
     def draft_of(name: s.Name, what: str) -> Draft:
         if name.text not in drafts:
             message = f"`{name.text}` has {what}, but no definition beside it"
@@ -102,7 +112,8 @@ def _attach(declarations: Sequence[s.Declaration], drafts: dict[str, Draft]) -> 
             draft.start = min(draft.start, signature.span, key=lambda span: span.start)
     for fixity in fixities:
         for name in fixity.names:
-            draft_of(name, "a fixity").fixity = fixity.fixity
+            if name.text not in others:
+                draft_of(name, "a fixity").fixity = fixity.fixity
 
 
 def _check_arity(function: Draft, span: Span, count: int) -> None:
@@ -140,14 +151,14 @@ def _subchain(items: Sequence[s.Expr | s.Operator]) -> s.Expr:
     return first if len(items) == 1 else s.Chain(first.span.to(last.span), items)
 
 
-def _pattern_binding(equation: s.Equation) -> Iterator[Draft]:
+def _pattern_binding(equation: s.Equation, fields_in: FieldsIn) -> Iterator[Draft]:
     pattern = equation.left
     is_strict = isinstance(pattern, s.Bang)
     whole = s.Name(pattern.span, f"%pattern{pattern.span.start}")
     value = Clause((), equation.bodies, equation.where)
     yield Draft(whole, equation.span, [value], is_strict=is_strict)
     # A pattern without variables is still checked, and matched if it is strict.
-    names = list(pattern_variables(pattern))
+    names = list(pattern_variables(pattern, fields_in))
     if len(names) > MAX_BOUND_TOGETHER:
         message = f"this pattern binding has more than {MAX_BOUND_TOGETHER} variables"
         raise limit_exceeded(message, pattern.span, "match it with `case`, or index an array")
@@ -157,7 +168,7 @@ def _pattern_binding(equation: s.Equation) -> Iterator[Draft]:
         yield Draft(name, equation.span, [Clause((), [((), projection)])], is_strict=is_strict)
 
 
-def pattern_variables(pattern: s.Expr) -> Iterator[s.Name]:
+def pattern_variables(pattern: s.Expr, fields_in: FieldsIn) -> Iterator[s.Name]:
     unvisited: list[s.Expr | s.Operator] = [pattern]
     while unvisited:
         match part := unvisited.pop():
@@ -165,14 +176,14 @@ def pattern_variables(pattern: s.Expr) -> Iterator[s.Name]:
                 yield part
             case s.As(_, name, rest):
                 unvisited += rest, name
-            case s.Bang(_, rest):
+            case s.Bang(_, rest) | s.Lazy(_, rest) | s.Annotated(_, rest):
                 unvisited.append(rest)
             case s.Apply(_, _, items) | s.Tuple(_, items) | s.List(_, items):
                 unvisited += reversed(items)
             case s.Chain():
                 unvisited += reversed(part.items)
-            case s.Braces(_, _, fields):
-                unvisited += [value for _, value in reversed(fields)]
+            case s.Braces():
+                unvisited += [value for _, value in reversed(fields_in(part))]
 
 
 def strip_print(main: Draft) -> None:
@@ -198,6 +209,10 @@ def _printed(body: s.Expr) -> s.Expr | None:
                 return _subchain(rest)
         case s.Let(span, declarations, result) if inner := _printed(result):
             return s.Let(span, declarations, inner)
+        case s.Do(span, [s.LetQualifier(declarations), *others]):
+            return _printed(s.Let(span, declarations, s.Do(span, others)))
+        case s.Do(_, [only]) if not isinstance(only, s.Draw | s.LetQualifier):
+            return _printed(only)
     return None
 
 

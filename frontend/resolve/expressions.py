@@ -8,22 +8,24 @@ clauses go, and each block's definitions are sorted into cycles.
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 
-from ...lang.diagnostics import compile_error
+from ...lang.diagnostics import Diagnostic, compile_error
 from ...lang.source import Span
 from ..limits import MAX_DEPTH, MAX_RANK, limit_exceeded, rank_too_high
 from ..parse import syntax as s
-from ..parse.lexer import syntax_error
-from ..unsupported import lacks
+from ..parse.lexer import split_qualifier, syntax_error
 from . import resolved as r
 from .components import components
+from .coverage import Undecided, has_sum, missing_case
 from .definitions import Clause, Draft, comment_above, gather, is_hidden, is_variable
 from .fixity import associate, section_operand
 from .foreign import foreign_body
 from .names import Names, by_position
 from .patterns import bind_patterns
 from .scope import Constructor, Selector, Truth, tuple_constructor
-from .written_types import read_signature
+from .written_types import Signature, TypeReader, find_type
 
 # The operators whose operands may differ in rank, and the functions whose literal first argument
 # gives the rank of their result.
@@ -31,6 +33,9 @@ _LIFTED = frozenset(f"Arr.Base.{operator}" for operator in ("+", "-", "*", "/", 
 _SHAPED = frozenset(
     f"Arr.Tensor.{name}" for name in ("zeros", "ones", "full", "reshape", "broadcast", "permute")
 ) | {"Arr.Rank.tabulate"}
+
+
+_BINDING = "this pattern binding"
 
 
 def _hidden(name: str | int) -> r.Variable:
@@ -41,6 +46,7 @@ class Resolver:
     def __init__(self, names: Names) -> None:
         self._names = names
         self._depth = 0
+        self.warnings: list[Diagnostic] = []
 
     # Definitions
 
@@ -56,19 +62,22 @@ class Resolver:
         return r.Declarations([[definitions[variable] for variable in cycle] for cycle in cycles])
 
     def _local_block(self, declarations: Sequence[s.Declaration]) -> r.Declarations:
-        drafts = gather(declarations) if declarations else []
+        drafts = gather(declarations, self._names.fields_in) if declarations else []
         variables = [r.Variable(d.name.text, d.name.text, fixity=d.fixity) for d in drafts]
         return self.block(drafts, variables)
 
     def _definition(self, draft: Draft, variable: r.Variable) -> r.Definition:
-        signature = read_signature(draft.scheme, self._names.scope) if draft.scheme else None
+        names, name = self._names, draft.name.text
+        signature = draft.given or (names.signature(draft.scheme) if draft.scheme else None)
         body: r.Expr
         if draft.foreign and signature:
             body = foreign_body(draft.foreign, signature)
         else:
-            name = draft.name.text
-            subject = "this pattern binding" if is_hidden(name) else f"`{name}`"
-            body = self._function(draft.name.span, draft.clauses, subject)
+            subject = _BINDING if is_hidden(name) else f"`{name}`"
+            outside = names.type_variables
+            names.type_variables |= {v.name for v in signature.scopes} if signature else set()
+            body = draft.body or self._function(draft.name.span, draft.clauses, subject)
+            names.type_variables = outside
         return r.Definition(
             draft.name.span,
             variable,
@@ -78,6 +87,7 @@ class Resolver:
             comment=comment_above(draft.start) if variable.is_global else "",
             is_strict=draft.is_strict,
             is_printed=draft.is_printed,
+            is_method=bool(draft.given),
         )
 
     def _function(self, span: Span, written: Sequence[Clause], subject: str) -> r.Expr:
@@ -90,8 +100,24 @@ class Resolver:
             body = r.Let(body.span, first.where, body) if first.where.groups else body
         else:
             variables = [_hidden(position) for position in range(len(parameters))]
-            body = r.Match(span, [r.Use(span, v) for v in variables], clauses, subject)
+            body = self._match(span, [r.Use(span, v) for v in variables], clauses, subject)
         return r.Lambda(span, variables, body) if variables else body
+
+    def _match(
+        self, span: Span, values: Sequence[r.Expr], clauses: Sequence[r.Clause], subject: str
+    ) -> r.Match:
+        """Guards may cover every case in ways that do not show, so they cause no warning."""
+        match = r.Match(span, values, clauses, subject)
+        if any(has_sum(clause.patterns) for clause in clauses):
+            sure = [c.patterns for c in clauses if all(map(_always_holds, c.bodies[-1][0]))]
+            with suppress(Undecided):
+                match.is_exhaustive = missing_case(sure, len(values)) is None
+                case = missing_case([clause.patterns for clause in clauses], len(values))
+                if case and subject != _BINDING and not span.source.is_library:
+                    message, hint = f"{subject} has no case for `{case}`", "add one, or a last `_`"
+                    warning = Diagnostic("MissingCase", message, span, hint, severity="warning")
+                    self.warnings.append(warning)
+        return match
 
     def _clause(self, clause: Clause) -> r.Clause:
         with self._names.nested():
@@ -164,7 +190,7 @@ class Resolver:
             case s.Case(_, scrutinee, alternatives, subject):
                 values = [self.expression(scrutinee)]
                 clauses = [self._clause(Clause([a.left], a.bodies, a.where)) for a in alternatives]
-                return r.Match(span, values, clauses, subject)
+                return self._match(span, values, clauses, subject)
             case s.Tuple(_, items):
                 return r.Construct(span, tuple_constructor(len(items)), self._each(items))
             case s.List(_, items):
@@ -178,15 +204,41 @@ class Resolver:
                 return self._braces(expression)
             case s.Annotated():
                 return self._annotated(expression)
-            case s.String(_, text) if span.source.is_library:
-                return r.String(span, text)
-            case s.String():
-                raise lacks("String", span)
+            case s.String() | s.Character():
+                return names.text(expression)
+            case s.Do(_, statements):
+                return self._do(span, statements)
+            case s.Lazy():
+                raise syntax_error(
+                    "`~` can only appear in a pattern", span, "`not` negates a `Bool`"
+                )
             case s.Bang():
                 hint = "to index, put a space on both sides: `xs ! i`, or `(! i)`"
                 raise syntax_error("a `!` that touches what follows is a bang pattern", span, hint)
         hint = "to multiply arrays, use `dot` or `matmul`; to choose a type, write `e :: T`"
-        raise syntax_error("`@` can only appear in a pattern", span, hint)
+        raise syntax_error(
+            "`@` can only appear in a pattern, or before a type argument", span, hint
+        )
+
+    def _do(self, span: Span, statements: Sequence[s.Qualifier]) -> r.Expr:
+        first, *others = statements
+        names, rest = self._names, s.Do(span, others)
+        if isinstance(first, s.LetQualifier):
+            return self.expression(s.Let(span, first.declarations, rest))
+        if not isinstance(first, s.Draw):
+            action = self.expression(first)
+            if not others:
+                return action
+            then = names.library(first.span, "Arr.Monad.>>")
+            return r.Apply(span, then, [action, self.expression(rest)])
+        where, value, given = first.pattern.span, self.expression(first.value), _hidden("drawn")
+        clauses = [self._clause(Clause([first.pattern], [((), rest)]))]
+        if missing_case([clauses[0].patterns], 1):
+            reason = names.text(s.String(where, "a pattern in a `do` does not match"))
+            failure = r.Apply(where, names.library(where, "Arr.Monad.fail"), [reason])
+            clauses.append(r.Clause([r.Wildcard()], r.Declarations(()), [((), failure)]))
+        step = r.Lambda(where, [given], r.Match(where, [r.Use(where, given)], clauses, "this `do`"))
+        return r.Apply(span, names.library(where, "Arr.Monad.>>="), [value, step])
 
     def _global_name(self, function: s.Expr) -> str | None:
         meaning = self._names.meaning(function) if isinstance(function, s.Name) else None
@@ -196,19 +248,39 @@ class Resolver:
         match function, arguments:
             case s.Apply(_, inner, first), _:
                 return self._apply(span, inner, [*first, *arguments])
-            case s.Name() as name, [s.String(where, text), *rest] if (
-                self._global_name(name) == "Arr.Base.error"
-            ):
-                return self._call(span, name, [r.String(where, text), *self._each(rest)])
+            case s.Name() as name, [s.TypeArgument(), *_]:
+                return self._at_types(span, name, arguments)
             case s.Name() as name, _:
                 self._names.meaning(name)  # an unknown function is reported before its arguments
                 return self._call(span, name, self._each(arguments))
         return r.Apply(span, self.expression(function), self._each(arguments))
 
+    def _at_types(self, span: Span, name: s.Name, arguments: Sequence[s.Expr]) -> r.Expr:
+        names, types = self._names, list[Signature | None]()
+        if not isinstance(use := self._call(name.span, name, []), r.Use):
+            hint = "annotate the value instead: `x :: T`"
+            raise syntax_error(f"`{name.text}` cannot take a type argument", name.span, hint)
+        while arguments and isinstance(first := arguments[0], s.TypeArgument):
+            reader = TypeReader(partial(find_type, names.scope), names.type_variables)
+            scheme, arguments = s.Scheme(first.span, None, first.type), arguments[1:]
+            is_open = isinstance(first.type, s.Name) and first.type.text == "_"
+            types.append(
+                None if is_open else reader.signature(scheme, names.scope, names.table, None)
+            )
+        use.types = types
+        return r.Apply(span, use, self._each(arguments)) if arguments else use
+
     def _call(self, span: Span, name: s.Name, arguments: Sequence[r.Expr]) -> r.Expr:
         """`name` applied to any number of arguments. Constructors and selectors are built in."""
         function: r.Expr
         match meaning := self._names.meaning(name):
+            case r.Variable(name="Arr.Base.error") if not (
+                arguments and isinstance(arguments[0], r.String)
+            ):
+                # No string is made at run time, so the message is the text of the expression.
+                written = arguments[0].span if arguments else name.span
+                function = self._names.library(name.span, "Arr.Base.errorBeside")
+                arguments = [self._names.text(s.String(written, written.text)), *arguments]
             case r.Variable():
                 function = self._names.use(name.span, meaning)
                 if meaning.is_global and meaning.name in _SHAPED:
@@ -222,10 +294,10 @@ class Resolver:
                 uses = [r.Use(name.span, variable) for variable in variables]
                 function = r.Lambda(name.span, variables, r.Construct(name.span, meaning, uses))
             case Selector() if arguments:
-                function, arguments = r.Select(span, meaning, arguments[0]), arguments[1:]
+                function, arguments = _selected(span, meaning, arguments[0]), arguments[1:]
             case Selector():
                 record = _hidden("record")
-                return r.Lambda(span, [record], r.Select(span, meaning, r.Use(span, record)))
+                return r.Lambda(span, [record], _selected(span, meaning, r.Use(span, record)))
         return r.Apply(span, function, arguments) if arguments else function
 
     def _binary(self, span: Span, operator: s.Name, left: r.Expr, right: r.Expr) -> r.Expr:
@@ -264,31 +336,76 @@ class Resolver:
         span, subject = braces.span, braces.subject
         if isinstance(subject, s.Name) and subject.text != "_" and not is_variable(subject):
             constructor = self._names.constructor(subject)
-            given = by_position(constructor, braces.fields)
+            names = self._names
+            fields = [
+                (label, value)
+                for label, value in names.fields_in(braces)
+                if value is not label or isinstance(names.meaning(label), r.Variable)
+            ]
+            given = by_position(constructor, fields)
             if len(given) < len(constructor.fields):
                 labels = enumerate(constructor.labels)
                 absent = [f"`{label}`" for position, label in labels if position not in given]
                 message = f"this `{constructor.name}` lacks {', '.join(absent) or 'its fields'}"
                 raise compile_error("TypeMismatch", message, span, "give every field a value")
             return r.Construct(span, constructor, self._each([given[k] for k in sorted(given)]))
-        if not braces.fields:
-            raise syntax_error("an update must change at least one field", span)
-        constructor = self._names.selector(braces.fields[0][0]).constructor
-        changes = by_position(constructor, braces.fields)
+        if braces.wildcard or not braces.fields:
+            raise syntax_error("an update must name each field that it changes", span)
+        constructor, _, others = self._names.selector(braces.fields[0][0])
+        changed = {split_qualifier(label.text)[1] for label, _ in braces.fields}
+        owners = [c for c in (constructor, *others) if changed <= {*c.labels}] or [constructor]
+        changes = by_position(owners[0], braces.fields)
         record = self.expression(subject)
         values = {position: self.expression(value) for position, value in changes.items()}
-        return r.Update(span, constructor, record, values)
+        if constructor.tag is None:
+            return r.Update(span, constructor, record, values)
+        return _updated(span, owners, record, {owners[0].labels[k]: x for k, x in values.items()})
 
     def _annotated(self, annotated: s.Annotated) -> r.Expr:
         span = annotated.span
         value = self.expression(annotated.value)
-        signature = read_signature(annotated.scheme, self._names.scope)
-        if signature.is_polymorphic:
+        signature = self._names.signature(annotated.scheme)
+        if signature.variables:
             # As the Haskell report defines it: `let x :: T; x = e in x`.
             variable = _hidden("annotated")
             definition = r.Definition(span, variable, signature._replace(sizes=None), value)
             value = r.Let(span, r.Declarations([[definition]]), r.Use(span, variable))
         return r.Annotated(span, value, signature)
+
+
+def _always_holds(guard: r.Qualifier) -> bool:
+    match guard:
+        case r.Condition(r.Truth(value=True) | r.Use(variable=r.Variable("Arr.Base.otherwise"))):
+            return True
+    return isinstance(guard, r.Declarations)
+
+
+def _selected(span: Span, selector: Selector, record: r.Expr) -> r.Expr:
+    constructor, position, others = selector
+    if constructor.tag is None:
+        return r.Select(span, selector, record)
+    label = constructor.labels[position]
+    clauses = [
+        r.clause_for(span, c, lambda c, xs: xs[c.labels.index(label)])
+        for c in (constructor, *others)
+    ]
+    return r.Match(span, [record], clauses, f"`{label}`")
+
+
+def _updated(
+    span: Span, owners: Sequence[Constructor], record: r.Expr, changes: dict[str, r.Expr]
+) -> r.Expr:
+    """A value of a sum type is made again, by whichever of `owners` made it."""
+    new = {label: _hidden(f"new{k}") for k, label in enumerate(changes)}
+
+    def again(constructor: Constructor, fields: Sequence[r.Expr]) -> r.Expr:
+        pairs = zip(constructor.labels, fields, strict=True)
+        return r.Construct(
+            span, constructor, [r.Use(span, new[k]) if k in new else x for k, x in pairs]
+        )
+
+    match = r.Match(span, [record], [r.clause_for(span, c, again) for c in owners], "this update")
+    return r.Apply(span, r.Lambda(span, [*new.values()], match), [*changes.values()])
 
 
 def _plain_variable(position: int, pattern: r.Pattern) -> r.Variable | None:

@@ -6,14 +6,16 @@ from typing import TypeVar
 from ...lang.diagnostics import CompileError, compile_error
 from ..parse import syntax as s
 from ..parse.lexer import split_qualifier
-from .scope import Ambiguous, Scope, TypeDefinition, nearest_hint
+from .scope import Ambiguous, ClassName, Scope, TypeDefinition, nearest_hint
 
 T = TypeVar("T")
 
 # What Arr has of these Haskell modules is in its Prelude.
 PRELUDE_ALIASES = frozenset({
     "Prelude", "Data.List", "Data.Bits", "Data.Int", "Data.Word", "Data.Complex", "Data.Function",
-    "Data.Ord", "Data.Tuple", "Numeric", "H26.Tensor",
+    "Data.Ord", "Data.Tuple", "Data.Maybe", "Data.Either", "Data.Char", "Data.Bool", "Data.Monoid",
+    "Data.Semigroup", "Data.Foldable", "Data.Traversable", "Data.Functor", "Control.Applicative",
+    "Control.Monad", "Data.Ratio", "Numeric", "H26.Tensor",
 })  # fmt: skip
 
 
@@ -83,7 +85,7 @@ def _select(entities: Sequence[s.Entity], scope: Scope, complaint: str) -> Scope
         if entity.kind == "value":
             chosen.values[bare] = find(entity.name, scope.values)
             continue
-        definition: TypeDefinition = find(entity.name, scope.types)
+        definition: TypeDefinition | ClassName = find(entity.name, scope.types)
         chosen.types[bare] = definition
         for member in entity.members or ():
             if member.text not in definition.members:

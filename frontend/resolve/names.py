@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from ...lang.diagnostics import CompileError, compile_error
 from ...lang.source import Span
+from ..classes import Table
 from ..parse import syntax as s
 from ..parse.lexer import is_constructor, split_qualifier
 from ..unsupported import lacks_name
@@ -20,6 +21,7 @@ from .scope import (
     nearest_hint,
     tuple_constructor,
 )
+from .written_types import Signature, read_signature
 
 Meaning = r.Variable | Constructor | Selector | Truth
 
@@ -32,9 +34,10 @@ class Block:
 
 
 class Names:
-    def __init__(self, scope: Scope, importable: Mapping[str, Scope]) -> None:
+    def __init__(self, scope: Scope, table: Table, importable: Mapping[str, Scope]) -> None:
         """`importable` are the modules to suggest when a name is unknown."""
-        self.scope = scope
+        self.scope, self.table = scope, table
+        self.type_variables: frozenset[str] = frozenset()
         self._importable = importable
         self._locals: dict[str, r.Variable] = {}
         self._shadowed: list[tuple[str, r.Variable | None]] = []
@@ -75,6 +78,24 @@ class Names:
     def library(self, span: Span, name: str) -> r.Use:
         """A use of the library's `Module.name`, whatever the user has shadowed."""
         return self.use(span, self._global(Global(name)))
+
+    def text(self, written: s.String | s.Character) -> r.String:
+        maker = "fromCodes" if isinstance(written, s.String) else "fromCode"
+        return r.String(
+            written.span, written.value, self.library(written.span, f"Arr.Base.{maker}")
+        )
+
+    def signature(self, scheme: s.Scheme) -> Signature:
+        return read_signature(scheme, self.scope, self.table, self.type_variables)
+
+    def fields_in(self, braces: s.Braces) -> Sequence[tuple[s.Name, s.Expr]]:
+        """With `label = label` for each that a `..` stands for."""
+        if not (braces.wildcard and isinstance(braces.subject, s.Name)):
+            return braces.fields
+        given = {split_qualifier(label.text)[1] for label, _ in braces.fields}
+        labels = self.constructor(braces.subject).labels
+        others = [s.Name(braces.wildcard, label) for label in labels if label not in given]
+        return [*braces.fields, *zip(others, others, strict=True)]
 
     def meaning(self, name: s.Name) -> Meaning:
         if local := self._locals.get(name.text):

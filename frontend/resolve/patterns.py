@@ -6,7 +6,6 @@ from ...lang.diagnostics import compile_error, plural
 from ...lang.source import Span
 from ..parse import syntax as s
 from ..parse.lexer import syntax_error
-from ..unsupported import lacks
 from . import resolved as r
 from .definitions import check_distinct, is_variable, pattern_variables
 from .fixity import associate
@@ -16,7 +15,9 @@ from .scope import Truth, tuple_constructor
 
 def bind_patterns(patterns: Sequence[s.Expr], names: Names) -> list[r.Pattern]:
     """Resolve patterns that are matched together, so that no variable may appear twice."""
-    variables = [name for pattern in patterns for name in pattern_variables(pattern)]
+    variables = [
+        name for pattern in patterns for name in pattern_variables(pattern, names.fields_in)
+    ]
     check_distinct(variables, "use two names, and compare them in a guard")
     return [_pattern(pattern, names) for pattern in patterns]
 
@@ -31,12 +32,14 @@ def _pattern(pattern: s.Expr, names: Names) -> r.Pattern:
             return r.Named(names.bind(r.Variable(text, text)), _pattern(inner, names))
         case s.Bang(_, inner):
             return r.Bang(_pattern(inner, names))
+        case s.Lazy(_, inner):
+            return r.Lazy(_pattern(inner, names))
         case s.Number(span, value):
-            return r.EqualsNumber(r.Number(span, value), names.library(span, "Arr.Base.=="))
+            return r.EqualsLiteral(r.Number(span, value), names.library(span, "Arr.Base.=="))
         case s.Negate(span, s.Number(digits, value)):
             negate = names.library(span, "Arr.Base.negate")
             number = r.Negative(span, negate, r.Number(digits, value))
-            return r.EqualsNumber(number, names.library(span, "Arr.Base.=="))
+            return r.EqualsLiteral(number, names.library(span, "Arr.Base.=="))
         case s.Chain():
             return _pattern(associate(pattern, names.fixity), names)
         case s.Tuple(span, items):
@@ -50,19 +53,18 @@ def _pattern(pattern: s.Expr, names: Names) -> r.Pattern:
             return _constructed(span, name, arguments, names)
         case s.Binary(span, operator, left, right) if not is_variable(operator):
             return _constructed(span, operator, [left, right], names)
-        case s.Braces(span, s.Name() as name, fields) if not is_variable(name):
+        case s.Braces(span, s.Name() as name) if not is_variable(name):
             constructor = names.constructor(name)
-            given = by_position(constructor, fields)
+            given = by_position(constructor, names.fields_in(pattern))
             parts = [
                 _pattern(given[position], names) if position in given else r.Wildcard()
                 for position in range(len(constructor.fields))
             ]
             return r.Fields(span, constructor, parts)
-        case s.String(span):
-            raise lacks("String", span)
-        case s.Annotated(span):
-            hint = "give the function a signature, or annotate a use of the variable"
-            raise syntax_error("a pattern cannot have a type annotation", span, hint)
+        case s.String(span) | s.Character(span):
+            return r.EqualsLiteral(names.text(pattern), names.library(span, "Arr.Base.=="))
+        case s.Annotated(_, inner, scheme):
+            return r.Typed(names.signature(scheme), _pattern(inner, names))
     hint = "a pattern cannot compute: bind a variable, and test it in a guard"
     raise syntax_error("this is not a pattern", pattern.span, hint)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import TypeAlias
 
@@ -44,7 +44,18 @@ class Bang:
 
 
 @node
-class EqualsNumber:
+class Lazy:
+    pattern: Pattern
+
+
+@node
+class Typed:
+    signature: Signature
+    pattern: Pattern
+
+
+@node
+class EqualsLiteral:
     value: Expr
     equals: Expr
 
@@ -69,7 +80,9 @@ class Elements:
     rest: Pattern | None
 
 
-Pattern: TypeAlias = Wildcard | Named | Bang | EqualsNumber | EqualsTruth | Fields | Elements
+Pattern: TypeAlias = (
+    Wildcard | Named | Bang | Lazy | Typed | EqualsLiteral | EqualsTruth | Fields | Elements
+)
 
 # Qualifiers and clauses
 
@@ -111,6 +124,7 @@ class Use:
     span: Span
     variable: Variable
     rank: int | None = None  # of the final result, where a literal shape gives it
+    types: Sequence[Signature | None] = ()  # as in `f @Int @_`
 
 
 @node
@@ -127,8 +141,11 @@ class Truth:
 
 @node
 class String:
+    """A string or a character, which the library's `maker` makes from codes."""
+
     span: Span
     value: str
+    maker: Use
 
 
 @node
@@ -185,6 +202,7 @@ class Match:
     values: Sequence[Expr]
     clauses: Sequence[Clause]
     subject: str
+    is_exhaustive: bool = False
 
 
 @node
@@ -249,4 +267,15 @@ class Definition:
     comment: str = ""
     is_strict: bool = False
     is_printed: bool = False
+    is_method: bool = False  # of an instance, or a class's default
     hints: Sequence[Hint] = ()  # what the caller knows of the arguments of a lone expression
+
+
+def clause_for(
+    span: Span, constructor: Constructor, body: Callable[[Constructor, Sequence[Expr]], Expr]
+) -> Clause:
+    """One that the compiler writes. `body` is given the constructor's fields."""
+    fields = [Variable(f"%field{k}", f"%field{k}") for k in range(len(constructor.fields))]
+    pattern = Fields(span, constructor, [Named(field, Wildcard()) for field in fields])
+    result = body(constructor, [Use(span, field) for field in fields])
+    return Clause([pattern], Declarations(()), [((), result)])

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
 from ...lang.diagnostics import CompileError, compile_error
 from ...lang.dtypes import DType
 from ...lang.poly import Poly
+from ..classes import WRITTEN
 from ..parse.syntax import Fixity, Name
 from ..sizes import Axis, Sizes
-from ..types import Array, Complex, Scalar, Tuple, Type, TypeVar
+from ..types import Array, Complex, Record, Scalar, Tuple, Type, TypeVar, Variant
 
 
 class Global(NamedTuple):
@@ -27,11 +28,19 @@ class Constructor(NamedTuple):
     fields: tuple[Type, ...]
     labels: tuple[str, ...] = ()
     fixity: Fixity = Fixity()
+    tag: int | None = None  # its position, in a sum type
+
+    @property
+    def variants(self) -> tuple[Variant, ...]:
+        return self.type.variants if isinstance(self.type, Record) else ()
 
 
 class Selector(NamedTuple):
+    """A field of `constructor`. In a sum type, `others` may have a field of the same name."""
+
     constructor: Constructor
     position: int
+    others: tuple[Constructor, ...] = ()
 
 
 class Truth(NamedTuple):
@@ -63,7 +72,13 @@ class TypeDefinition(NamedTuple):
     sizes: Sizes = None
     parameters: tuple[str, ...] = ()
     size_parameters: frozenset[str] = frozenset()
-    members: tuple[str, ...] = ()  # a record's constructor and labels
+    members: tuple[str, ...] = ()  # a record's constructors and labels
+    arities: Mapping[str, int | None] = {}  # of the parameters that take arguments, or may
+
+
+class ClassName(NamedTuple):
+    name: str  # in the table
+    members: tuple[str, ...] = ()
 
 
 @dataclass
@@ -71,7 +86,7 @@ class Scope:
     """Meanings by name. A qualified name is a key of its own."""
 
     values: dict[str, Value] = field(default_factory=dict)
-    types: dict[str, TypeDefinition | Ambiguous] = field(default_factory=dict)
+    types: dict[str, TypeDefinition | ClassName | Ambiguous] = field(default_factory=dict)
 
     def include(self, other: Scope) -> None:
         self.values |= other.values
@@ -87,6 +102,11 @@ class Scope:
 def written_variable(name: str) -> TypeVar:
     """A variable of a written type. Inference gives it a key of its own at each use."""
     return TypeVar(name, name)
+
+
+def scoped(name: str) -> TypeVar:
+    """A variable of a `forall`, a class or an instance, as a signature inside it writes it."""
+    return TypeVar(f"^{name}", name)
 
 
 def tuple_constructor(size: int) -> Constructor:
@@ -129,6 +149,7 @@ BUILT_IN = Scope(
     },
     types={
         **{name: TypeDefinition(Scalar(dtype)) for name, dtype in _SPELLINGS.items()},
+        **{written: ClassName(name) for written, name in WRITTEN.items()},
         "Complex": TypeDefinition(Complex(_A), None, ("a",), members=(":+",)),
         "Complex64": TypeDefinition(Complex(Scalar(DType.Float))),
         "Complex128": TypeDefinition(Complex(Scalar(DType.Double))),

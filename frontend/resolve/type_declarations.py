@@ -1,29 +1,37 @@
 """A module's `type` and `data` declarations, to the types, constructors and selectors they name."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from ...lang.diagnostics import CompileError, compile_error
-from ..infer import classes
-from ..infer.solver import Solver
-from ..infer.terms import Place
+from ...lang.diagnostics import compile_error
+from ...lang.dtypes import BOOL, DType
 from ..limits import check_extent
 from ..parse import syntax as s
-from ..types import Record, Type
+from ..sizes import Sizes
+from ..types import Record, Scalar, Template, Type, Variant
 from ..unsupported import lacks
 from .definitions import check_distinct
 from .scope import Constructor, Scope, Selector, TypeDefinition, written_variable
 from .written_types import TypeReader, bad_type, find_type
 
-_DERIVABLE = ("Eq", "Ord", "Show", *classes.ARITHMETIC)
+
+def members_of(data: s.Data) -> list[s.Name]:
+    """Its constructors, and its labels. Several constructors may have one label."""
+    for constructor in data.constructors:
+        check_distinct(constructor.labels)
+    labels = {label.text: label for c in data.constructors for label in c.labels}
+    return [*(constructor.name for constructor in data.constructors), *labels.values()]
 
 
 def declare_types(
-    declarations: Sequence[s.Synonym | s.Data], module: str, imported: Scope
+    declarations: Sequence[s.Synonym | s.Data],
+    module: str,
+    imported: Scope,
+    fixities: Mapping[str, s.Fixity],
+    derived: Callable[[s.Data], frozenset[str]],
 ) -> Scope:
     """What `declarations` define. They may use each other in any order, but not in a cycle."""
     records = [d for d in declarations if isinstance(d, s.Data)]
-    check_distinct([d.name for d in declarations])
-    check_distinct([name for d in records for name in (d.constructor, *d.labels)])
+    check_distinct([name for d in records for name in members_of(d)])
     written = {d.name.text: d for d in declarations}
     started: set[str] = set()
     own = Scope()
@@ -35,20 +43,44 @@ def declare_types(
             if name.text in started:
                 raise lacks("recursive type", name.span)
             started.add(name.text)
-            own.types[name.text] = _define(written[name.text], module, TypeReader(find))
+            own.types[name.text] = _define(written[name.text], module, TypeReader(find), derived)
         return find_type(own, name)
 
     for declaration in declarations:
         record = find(declaration.name).type
         if isinstance(declaration, s.Data) and isinstance(record, Record):
-            constructor = Constructor(record.constructor, record, record.fields, record.labels)
-            own.values[record.constructor] = constructor
-            for position, label in enumerate(record.labels):
-                own.values[label] = Selector(constructor, position)
+            constructors = [*constructors_of(record)][: len(declaration.constructors)]
+            own.values |= {
+                c.name: c._replace(fixity=fixities.get(c.name, c.fixity)) for c in constructors
+            }
+            own.values |= _selectors(constructors, declaration)
     return own
 
 
-def _define(declaration: s.Synonym | s.Data, module: str, reader: TypeReader) -> TypeDefinition:
+def constructors_of(record: Record) -> Iterator[Constructor]:
+    if not record.variants:
+        yield Constructor(record.constructor, record, record.fields, record.labels)
+    for tag, (name, start, stop, labels) in enumerate(record.variants):
+        yield Constructor(name, record, record.fields[start:stop], labels, tag=tag)
+
+
+def _selectors(constructors: Sequence[Constructor], data: s.Data) -> dict[str, Selector]:
+    found = {}
+    for label in members_of(data)[len(constructors) :]:
+        first, *others = owners = [c for c in constructors if label.text in c.labels]
+        if len({c.fields[c.labels.index(label.text)] for c in owners}) > 1:
+            message = f"the constructors give the field `{label.text}` different types"
+            raise compile_error("TypeMismatch", message, label.span, "give them different names")
+        found[label.text] = Selector(first, first.labels.index(label.text), tuple(others))
+    return found
+
+
+def _define(
+    declaration: s.Synonym | s.Data,
+    module: str,
+    reader: TypeReader,
+    derived: Callable[[s.Data], frozenset[str]],
+) -> TypeDefinition:
     check_distinct(declaration.parameters)
     parameters = tuple(name.text for name in declaration.parameters)
     type_: Type
@@ -56,53 +88,35 @@ def _define(declaration: s.Synonym | s.Data, module: str, reader: TypeReader) ->
     if isinstance(declaration, s.Synonym):
         type_, type_sizes = reader.type(declaration.type)
     else:
-        fields, type_sizes = reader.fields(declaration.fields)
-        labels = tuple(label.text for label in declaration.labels)
-        members = (declaration.constructor.text, *labels)
-        type_ = Record(
-            module=module,
-            name=declaration.name.text,
-            arguments=tuple(
-                written_variable(name) for name in parameters if name not in reader.size_variables
-            ),
-            fields=fields,
-            constructor=declaration.constructor.text,
-            labels=labels,
-            deriving=_derived(declaration.deriving),
-        )
+        type_, type_sizes = _record(declaration, module, reader, derived(declaration))
+        members = tuple(name.text for name in members_of(declaration))
     check_extent(type_, declaration.name.span)
     for text, name in (reader.type_variables | reader.size_variables).items():
         if text not in parameters:
             hint = f"write `{' '.join([declaration.name.text, *parameters, text])} = ...`"
             message = f"`{text}` is not a parameter of `{declaration.name.text}`"
             raise bad_type(message, name.span, hint)
-    if isinstance(declaration, s.Data) and isinstance(type_, Record):
-        for name in declaration.deriving:
-            if name.text in classes.ARITHMETIC:
-                _check_arithmetic(type_, name, declaration.fields)
-    return TypeDefinition(type_, type_sizes, parameters, frozenset(reader.size_variables), members)
+    arities = {name: reader.arities.get(name) for name in parameters}
+    sized = frozenset(reader.size_variables)
+    return TypeDefinition(type_, type_sizes, parameters, sized, members, arities)
 
 
-def _check_arithmetic(record: Record, derived: s.Name, written: Sequence[s.Expr]) -> None:
-    """Every field must be in the class. What that asks of a parameter is checked at each use."""
-    refusal = f"`{record.name}` cannot derive `{derived.text}`"
-    if not record.fields:
-        raise compile_error("TypeMismatch", f"{refusal}, since it has no fields", derived.span)
-    solver, place = Solver(record.name), Place(derived.span, f"`{record.name}`")
-    for k, term in enumerate(solver.instances(record.fields, place)):
-        try:
-            solver.require(term, derived.text, place)
-        except CompileError:
-            field = f"the field `{record.labels[k]}`" if record.labels else f"field {k + 1}"
-            shown = written[k].span.text
-            message = f"{refusal}, since {field} is `{shown}`, which is not `{derived.text}`"
-            hint = "arithmetic works on every field, so keep this one outside the record"
-            raise compile_error("TypeMismatch", message, written[k].span, hint) from None
-
-
-def _derived(names: Sequence[s.Name]) -> frozenset[str]:
-    for name in names:
-        if name.text not in _DERIVABLE:
-            hint = "a record can derive `Eq`, `Ord`, `Show`, `Num`, `Fractional` and `Floating`"
-            raise compile_error("Unsupported", f"Arr cannot derive `{name.text}`", name.span, hint)
-    return frozenset(name.text for name in names)
+def _record(
+    data: s.Data, module: str, reader: TypeReader, deriving: frozenset[str]
+) -> tuple[Record, Sizes]:
+    """The arrays of the variants that a value is not are empty, so no size is claimed of them."""
+    name, count = data.name.text, len(data.constructors)
+    fields, sizes = reader.fields([field for c in data.constructors for field in c.fields])
+    variants: list[Variant] = []
+    for c in data.constructors:
+        start, labels = variants[-1].stop if variants else 1, tuple(x.text for x in c.labels)
+        variants.append(Variant(c.name.text, start, start + len(c.fields), labels))
+    own = (p.text for p in data.parameters if p.text not in reader.size_variables)
+    arguments = tuple(map(written_variable, own))
+    if count > 1:
+        tag = BOOL if count == 2 else DType.Int8 if count <= 128 else DType.Int32
+        fields, sizes, only = (Scalar(tag), *fields), None, Variant(name, 0, 0)
+    else:
+        only = variants.pop() if variants else Variant(name, 0, 0)
+    described = only.name, only.labels, deriving, tuple(variants), Template(arguments, fields)
+    return Record(module, name, arguments, fields, *described), sizes

@@ -6,32 +6,58 @@ Synonyms are expanded, and `Vector`, `Matrix` and `Tensor` go like them:
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from functools import partial, reduce
 from typing import NamedTuple
 
 from ...lang.diagnostics import CompileError, compile_error, plural
 from ...lang.poly import Poly
 from ...lang.source import Span
-from .. import hir, sizes
-from ..infer import classes
+from .. import classes, sizes
 from ..limits import check_extent
 from ..parse import syntax as s
 from ..parse.lexer import is_constructor
 from ..sizes import Size, Sizes
-from ..types import Array, Function, Text, Tuple, Type, substitute
-from ..unsupported import lacks, lacks_name
+from ..types import (
+    Array,
+    Constraint,
+    Function,
+    Text,
+    Tuple,
+    Type,
+    TypeVar,
+    applied,
+    arguments_of,
+    substitute,
+    unapplied,
+    variables_in,
+)
+from ..unsupported import lacks_name
 from .fixity import associate
-from .scope import TENSOR, Ambiguous, Scope, TypeDefinition, nearest_hint, written_variable
+from .scope import (
+    TENSOR,
+    Ambiguous,
+    ClassName,
+    Scope,
+    TypeDefinition,
+    nearest_hint,
+    scoped,
+    tuple_constructor,
+    written_variable,
+)
 
 _SIZE_HINT = "a size is a variable, a whole number, `_`, or a sum, difference, product or `div`"
 
 
 class Signature(NamedTuple):
+    """`variables` are in the order of type arguments. Its definition can name those it `scopes`."""
+
     span: Span
-    constraints: tuple[hir.Constraint, ...]
+    constraints: tuple[Constraint, ...]
     type: Type
     sizes: Sizes
-    is_polymorphic: bool
+    variables: tuple[TypeVar, ...]
+    scopes: tuple[TypeVar, ...] = ()
 
     @property
     def text(self) -> str:
@@ -47,55 +73,105 @@ def find_type(scope: Scope, name: s.Name) -> TypeDefinition:
     definition = scope.types.get(name.text)
     if isinstance(definition, Ambiguous):
         raise definition.error(name)
-    if definition:
-        return definition
-    if name.text == "String" and name.span.source.is_library:
-        return TypeDefinition(Text())
-    if name.text in classes.WRITTEN:
+    if isinstance(definition, ClassName):
         hint = f"a class goes before `=>`, as in `{name.text} a => a -> a`"
         raise bad_type(f"`{name.text}` is a class, not a type", name.span, hint)
-    raise lacks_name(name.text, name.span) or compile_error(
-        "UnknownName",
-        f"there is no type `{name.text}`",
-        name.span,
-        nearest_hint(name.text, scope.types),
+    if definition:
+        return definition
+    if name.text == "Message" and name.span.source.is_library:
+        return TypeDefinition(Text())
+    raise _unknown("type", name, scope, TypeDefinition)
+
+
+def find_class(scope: Scope, name: s.Name) -> str:
+    """Its name in the table."""
+    meaning = scope.types.get(name.text)
+    if isinstance(meaning, Ambiguous):
+        raise meaning.error(name)
+    if isinstance(meaning, ClassName):
+        return meaning.name
+    if name.text == "Data" and name.span.source.is_library:
+        return name.text
+    raise _unknown("class", name, scope, ClassName)
+
+
+def _unknown(what: str, name: s.Name, scope: Scope, kind: type) -> CompileError:
+    hint = nearest_hint(name.text, [n for n, x in scope.types.items() if isinstance(x, kind)])
+    error = compile_error("UnknownName", f"there is no {what} `{name.text}`", name.span, hint)
+    return lacks_name(name.text, name.span) or error
+
+
+def assertions(scheme: s.Scheme) -> Sequence[s.Expr]:
+    context = scheme.context
+    return context.items if isinstance(context, s.Tuple) else [context] if context else []
+
+
+def read_signature(
+    scheme: s.Scheme, scope: Scope, table: classes.Table, outer: Collection[str] = ()
+) -> Signature:
+    """`outer` are the type variables that are in scope."""
+    bound = [name.text for name in scheme.variables or ()]
+    return TypeReader(partial(find_type, scope), {*outer}.difference(bound)).signature(
+        scheme, scope, table
     )
 
 
-def read_signature(scheme: s.Scheme, scope: Scope) -> Signature:
-    reader = TypeReader(lambda name: find_type(scope, name))
-    type_, type_sizes = reader.type(scheme.type)
-    check_extent(type_, scheme.type.span)
-    context = scheme.context
-    assertions = context.items if isinstance(context, s.Tuple) else [context] if context else []
-    constraints = tuple(reader.constraint(assertion) for assertion in assertions)
-    return Signature(scheme.span, constraints, type_, type_sizes, bool(reader.type_variables))
+def _built_in(name: str) -> TypeDefinition | None:
+    """The type constructors that have syntax of their own, when they are written alone."""
+    if name[0] == ",":
+        whole = tuple_constructor(len(name) + 1).type
+    elif name in ("->", "[]"):
+        a, b = written_variable("a"), written_variable("b")
+        whole = Function(a, b) if name == "->" else Array(a)
+    else:
+        return None
+    return TypeDefinition(whole, None, tuple(v.name for v in variables_in(whole)))
 
 
 class TypeReader:
     """Reads the types of one signature or declaration, and notes the variables in them."""
 
-    def __init__(self, find: Callable[[s.Name], TypeDefinition]) -> None:
-        self._find = find
+    def __init__(
+        self, find: Callable[[s.Name], TypeDefinition], outer: Collection[str] = ()
+    ) -> None:
+        self._find, self._outer = find, outer
         self.type_variables: dict[str, s.Name] = {}
         self.size_variables: dict[str, s.Name] = {}
+        self.arities: dict[str, int] = {}
 
-    def type(self, written: s.Expr) -> tuple[Type, Sizes]:
+    def signature(
+        self, scheme: s.Scheme, scope: Scope, table: classes.Table, arity: int | None = 0
+    ) -> Signature:
+        type_, type_sizes = self.type(scheme.type, arity)
+        check_extent(type_, scheme.type.span)
+        constraints = tuple(self.constraint(x, scope, table) for x in assertions(scheme))
+        bound = [name.text for name in scheme.variables or ()]
+        for text, name in self.type_variables.items():
+            if scheme.variables is not None and text not in bound:
+                raise bad_type(f"the `forall` does not name `{text}`", name.span, "add it there")
+        in_context = [v.name for c in constraints for x in c.types for v in variables_in(x)]
+        names = dict.fromkeys([*bound, *in_context, *self.type_variables])
+        own = tuple(written_variable(name) for name in names if name in self.type_variables)
+        return Signature(scheme.span, constraints, type_, type_sizes, own, own * bool(bound))
+
+    def type(self, written: s.Expr, missing: int | None = 0) -> tuple[Type, Sizes]:
+        """It must lack so many arguments, as `Maybe` lacks one; or any number, for None."""
         match written:
             case s.Name(text="_"):
                 hint = "name a type or a variable, or leave the signature out"
                 raise bad_type("`_` can stand for a size, but not for a type", written.span, hint)
-            case s.Name(text=text) if not is_constructor(text):
-                self._note(written, self.type_variables, self.size_variables)
-                return written_variable(text), None
-            case s.Name():
-                return self._application(written.span, written, [])
+            case s.Name() | s.List(_, []):
+                return self.type(s.Apply(written.span, written, []), missing)
             case s.Apply(span, s.Apply(_, function, first), rest):
-                return self.type(s.Apply(span, function, [*first, *rest]))
+                return self.type(s.Apply(span, function, [*first, *rest]), missing)
+            case s.Apply(span, s.List(brackets, []), arguments):
+                return self._application(span, s.Name(brackets, "[]"), arguments, missing)
             case s.Apply(span, s.Name(text=text) as name, arguments):
-                if not is_constructor(text):
-                    raise lacks("forall" if text == "forall" else "type constructor variable", span)
-                return self._application(span, name, arguments)
+                if is_constructor(text) or _built_in(text):
+                    return self._application(span, name, arguments, missing)
+                return self._variable(name, arguments, missing), None
+            case _ if missing:
+                pass
             case s.Arrow(_, argument, result):
                 (before, before_sizes), (after, after_sizes) = map(self.type, (argument, result))
                 return Function(before, after), sizes.arrow(before_sizes, after_sizes)
@@ -105,48 +181,72 @@ class TypeReader:
             case s.Tuple(_, items):
                 types, field_sizes = self.fields(items)
                 return Tuple(types), field_sizes
+        if missing:
+            message = f"expected a type that still takes {plural(missing, 'argument')}"
+            raise bad_type(message, written.span, "`Maybe`, `[]` and `Either e` each take one")
         hint = "sizes come first, as in `Vector n Double` and `Tensor [b, m, n] Float`"
         raise bad_type("expected a type here", written.span, hint)
+
+    def _variable(self, name: s.Name, arguments: Sequence[s.Expr], missing: int | None) -> Type:
+        arity = len(arguments) + (missing or 0)
+        if missing is not None and (other := self.arities.setdefault(name.text, arity)) != arity:
+            message = f"`{name.text}` takes {plural(arity, 'argument')} here, and {other} elsewhere"
+            raise bad_type(message, name.span)
+        if name.text not in self._outer:
+            self._note(name, self.type_variables, self.size_variables)
+        variable: Type = (scoped if name.text in self._outer else written_variable)(name.text)
+        return reduce(applied, [self.type(argument)[0] for argument in arguments], variable)
 
     def fields(self, written: Sequence[s.Expr]) -> tuple[tuple[Type, ...], Sizes]:
         read = [self.type(field) for field in written]
         return tuple(type_ for type_, _ in read), sizes.fields(own for _, own in read)
 
-    def constraint(self, written: s.Expr) -> hir.Constraint:
-        known = classes.WRITTEN | ({"Data": "Data"} if written.span.source.is_library else {})
+    def constraint(self, written: s.Expr, scope: Scope, table: classes.Table) -> Constraint:
         match written:
             case s.Apply(span, s.Name(text="Elem"), [whole, element]) if span.source.is_library:
-                return hir.Constraint("Elem", (self.type(whole)[0], self.type(element)[0]))
-            case s.Apply(_, s.Name(span, text), _) if text not in known:
-                hint = nearest_hint(text, known) or f"the classes are {', '.join(known)}"
-                message = f"there is no class `{text}`"
-                raise lacks_name(text, span) or compile_error("UnknownName", message, span, hint)
-            case s.Apply(_, s.Name(text=text), [s.Name() as name]) if not is_constructor(name.text):
-                return hir.Constraint(known[text], (self.type(name)[0],))
+                return Constraint("Elem", (self.type(whole)[0], self.type(element)[0]))
+            case s.Apply(_, s.Name() as class_, [s.Name() as name]):
+                found = find_class(scope, class_)
+                if not is_constructor(name.text):
+                    return Constraint(found, (self.type(name, table.classes[found].arity)[0],))
         raise bad_type("a constraint is a class and a type variable, as in `Num a`", written.span)
 
     def _application(
-        self, span: Span, name: s.Name, arguments: Sequence[s.Expr]
+        self, span: Span, name: s.Name, arguments: Sequence[s.Expr], missing: int | None
     ) -> tuple[Type, Sizes]:
-        definition = self._find(name)
+        definition = _built_in(name.text) or self._find(name)
         if definition is TENSOR and len(arguments) == 2:
             return self._tensor(*arguments)
-        if len(arguments) != len(definition.parameters):
-            form = " ".join([name.text, *definition.parameters])
-            count = len(definition.parameters)
+        count = len(definition.parameters)
+        missing = max(0, count - len(arguments)) if missing is None else missing
+        if len(arguments) + missing != count:
+            form = " ".join([name.text, *definition.parameters[: count - missing]])
             message = f"`{name.text}` takes {plural(count, 'argument')}, but has {len(arguments)}"
-            raise bad_type(message, span, f"write it as `{form}`")
-        if not arguments:
+            message += f", and this place needs a type that lacks {missing}" * bool(missing)
+            raise bad_type(message, span, f"write it as `{form}`" if count >= missing else None)
+        if not count:
             return definition.type, definition.sizes
-        types, type_sizes, values = {}, {}, {}
-        for parameter, argument in zip(definition.parameters, arguments, strict=True):
+        holes = {
+            written_variable(p): scoped(f"%{p}") for p in definition.parameters[len(arguments) :]
+        }
+        types: dict[TypeVar, Type] = {**holes}
+        type_sizes, values = {}, {}
+        for parameter, argument in zip(definition.parameters, arguments, strict=False):
             if parameter in definition.size_parameters:
                 values[parameter] = self._size(argument)
             else:
                 variable = written_variable(parameter)
-                types[variable], type_sizes[variable] = self.type(argument)
+                types[variable], type_sizes[variable] = self.type(
+                    argument, definition.arities.get(parameter, 0)
+                )
         type_ = substitute(definition.type, types)
         check_extent(type_, span)
+        for hole in reversed(holes.values()):
+            type_, last = unapplied(type_) if arguments_of(type_) else (type_, None)
+            if last != hole or hole in variables_in(type_):
+                raise bad_type(f"`{name.text}` needs all its arguments", span)
+        if holes:
+            return type_, None
         named = sizes.substitute_sizes(definition.type, definition.sizes, type_sizes, values, span)
         return type_, named
 

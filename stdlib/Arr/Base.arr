@@ -21,7 +21,7 @@ infixl 0 `on`
 
 -- `require condition message values x` is `x`, or an error. The message is "Code: text | hint",
 -- with a `{}` for each value.
-foreign import prim "require" require :: Bool -> String -> [Int] -> a -> a
+foreign import prim "require" require :: Bool -> Message -> [Int] -> a -> a
 
 -- From a real number or a Bool to any number, or from a complex type to itself. Wraps, saturates or
 -- rounds to nearest even.
@@ -44,6 +44,9 @@ foreign import prim "shr" rawShiftR :: Bits a => a -> a -> a
 foreign import prim "lowest" lowest :: Ord a => a
 foreign import prim "highest" highest :: Ord a => a
 
+-- Whether the elements' type has those two. An array has not, nor a type with its own instance.
+foreign import prim "hasLimits" hasLimits :: [a] -> Bool
+
 -- The second argument's sign on the first.
 foreign import prim "copySign" copySign :: RealFloat a => a -> a -> a
 
@@ -53,6 +56,29 @@ foreign import prim "inversePower" inversePower :: Fractional a => a -> Word64 -
 
 -- `withRule f rule` is `f`, whose derivative is `rule x (f x) dx`. `f` may have no other variable.
 foreign import prim "withRule" withRule :: (a -> b) -> (a -> b -> a -> b) -> a -> b
+
+-- What literals call.
+fromCode :: Word32 -> Char
+fromCode = Char
+
+foreign import prim "asNewtype" fromCodes :: [Word32] -> [Char]
+
+---- Types
+
+-- A value, or none.
+data Maybe a = Nothing | Just a deriving (Eq, Ord)
+
+-- A value of one of two types. By custom, `Left` has an error and `Right` a result.
+data Either a b = Left a | Right b deriving (Eq, Ord)
+
+-- How two values compare.
+data Ordering = LT | EQ | GT deriving (Eq, Ord, Enum, Bounded)
+
+-- A Unicode code point.
+newtype Char = Char Word32 deriving (Eq, Ord)
+
+-- A string is an array of characters.
+type String = [Char]
 
 ---- Functions
 
@@ -115,8 +141,18 @@ until done f x = if done x then x else until done f (f x)
 -- Evaluates the first argument, then gives the second.
 foreign import prim "seq" seq :: a -> b -> b
 
--- Stops the program with a message.
-foreign import prim "error" error :: String -> a
+-- Stops the program with a message. One that is not a literal is shown as it is written.
+foreign import prim "error" error :: Message -> a
+
+foreign import prim "error" errorBeside :: Message -> String -> a
+
+-- Stops the program.
+undefined :: a
+undefined = error "undefined"
+
+-- The first argument, at the type of the second.
+asTypeOf :: a -> a -> a
+asTypeOf = const
 
 -- Builds its argument in memory, which opts out of fusion.
 foreign import prim "materialize" materialize :: a -> a
@@ -149,7 +185,13 @@ foreign import prim "eq" (==) :: Eq a => a -> a -> Bool
 (/=) :: Eq a => a -> a -> Bool
 a /= b = not (a == b)
 
--- Less than. Tuples and records compare field by field.
+-- Which of two values comes first.
+compare :: Ord a => a -> a -> Ordering
+compare a b = if a < b then LT else if tied a b then EQ else GT
+
+foreign import prim "tied" tied :: Ord a => a -> a -> Bool
+
+-- Less than. Tuples and records compare field by field, and arrays as words in a dictionary do.
 foreign import prim "lt" (<) :: Ord a => a -> a -> Bool
 
 -- At most.
@@ -174,10 +216,10 @@ clamp :: Ord a => (a, a) -> a -> a
 clamp (low, high) x = min high (max x low)
 
 -- The least value of a type.
-foreign import prim "lowest" minBound :: Bounded a => a
+foreign import prim "minBound" minBound :: Bounded a => a
 
 -- The greatest value of a type.
-foreign import prim "highest" maxBound :: Bounded a => a
+foreign import prim "maxBound" maxBound :: Bounded a => a
 
 ---- Arithmetic
 

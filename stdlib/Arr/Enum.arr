@@ -35,6 +35,9 @@ foreign import prim "pred" pred :: Enum a => a -> a
 -- The value as an Int: 0 or 1 for a Bool, and truncated for floating point.
 foreign import prim "fromEnum" fromEnum :: Enum a => a -> Int
 
+-- The value at a position: the opposite of `fromEnum`.
+foreign import prim "toEnum" toEnum :: Enum a => Int -> a
+
 fits :: Bool -> a -> a
 fits holds = require holds "OutOfMemory: the range has more elements than an Int can count" []
 
@@ -92,6 +95,38 @@ fromEnumWhole = int
 
 fromEnumWord64 :: Word64 -> Int
 fromEnumWord64 a = require (int a >= 0) "Overflow: the value is too large for an Int" [] (int a)
+
+toEnumWhole :: Int -> a
+toEnumWhole k = isValue (int x == k && (k >= 0 || (convert x :: Double) < 0)) k x
+  where x = convert k
+
+isValue :: Bool -> Int -> a -> a
+isValue holds k = require holds "Overflow: the type has no value at position {}" [k]
+
+---- Enumerations, which are their tags
+
+foreign import prim "highest" lastTag :: a
+
+fromEnumSum :: a -> Int
+fromEnumSum = int
+
+toEnumSum :: Int -> a
+toEnumSum k = isValue (0 <= k && k <= int (lastTag `asTypeOf` x)) k x
+  where x = convert k
+
+succSum, predSum :: a -> a
+succSum a = toEnumSum (int a + 1)
+predSum a = toEnumSum (int a - 1)
+
+enumFromSum :: a -> [a]
+enumFromSum a = enumFromToSum a lastTag
+
+enumFromToSum, enumFromThenSum :: a -> a -> [a]
+enumFromToSum a b = map convert (enumFromToWhole (int a) (int b))
+enumFromThenSum a b = enumFromThenToSum a b (if int a <= int b then lastTag else toEnumSum 0)
+
+enumFromThenToSum :: a -> a -> a -> [a]
+enumFromThenToSum a b c = map convert (enumFromThenToWhole (int a) (int b) (int c))
 
 ---- Floating point
 
@@ -168,3 +203,6 @@ predReal = subtract 1
 
 fromEnumReal :: RealFloat a => a -> Int
 fromEnumReal = truncate
+
+toEnumReal :: RealFloat a => Int -> a
+toEnumReal = fromIntegral

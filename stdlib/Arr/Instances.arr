@@ -1,6 +1,6 @@
 -- What the methods of Arr.Base mean at the types for which the machine has no instruction.
 -- A name is a method's `prim` name followed by a type, or by a family of them: Whole, Real,
--- Complex, Array or Product. specialise/methods.py looks them up, so nothing in Arr names them.
+-- Complex, Array, Product or Sum. specialise/methods.py looks them up, so nothing in Arr names them.
 -- Arr.Complex, Arr.Enum and Arr.Powers have more.
 module Arr.Instances where
 
@@ -56,9 +56,25 @@ stepsFrom zeroPoint q
 eqArray :: Eq a => [a] -> [a] -> Bool
 eqArray xs ys = length xs == length ys && and (build (length xs) (\i -> at xs i == at ys i))
 
-minProduct, maxProduct :: Ord a => a -> a -> a
+tiedArray, ltArray, leArray :: Ord a => [a] -> [a] -> Bool
+tiedArray xs ys = length xs == length ys && inDictionaryOrder tied (==) xs ys
+ltArray = inDictionaryOrder (<) (<)
+leArray = inDictionaryOrder (<) (<=)
+
+-- By the first elements that differ, or else by the lengths.
+inDictionaryOrder :: Ord a => (a -> a -> Bool) -> (Int -> Int -> Bool) -> [a] -> [a] -> Bool
+inDictionaryOrder onElements onLengths xs ys
+  | k < n = onElements (xs ! k) (ys ! k)
+  | otherwise = onLengths (length xs) (length ys)
+  where
+    n = min (length xs) (length ys)
+    k = length (takeWhile id (build n (\i -> tied (at xs i) (at ys i))))
+
+minProduct, maxProduct, minArray, maxArray :: Ord a => a -> a -> a
 minProduct a b = if a <= b then a else b
 maxProduct a b = if a <= b then b else a
+minArray = minProduct
+maxArray = maxProduct
 
 ---- Half and BFloat16
 

@@ -185,11 +185,11 @@ foldr1 f = foldl1 (flip f) . reverse
 
 -- The largest element, or NaN if there is one.
 maximum :: Ord a => [a] -> a
-maximum xs = nonEmpty xs (reduceAnyOrder max lowest xs)
+maximum xs = if hasLimits xs then nonEmpty xs (reduceAnyOrder max lowest xs) else foldl1 max xs
 
 -- The smallest element, or NaN if there is one.
 minimum :: Ord a => [a] -> a
-minimum xs = nonEmpty xs (reduceAnyOrder min highest xs)
+minimum xs = if hasLimits xs then nonEmpty xs (reduceAnyOrder min highest xs) else foldl1 min xs
 
 -- Whether all the elements are True.
 and :: [Bool] -> Bool

@@ -6,7 +6,7 @@ from functools import cache
 import ml_dtypes
 import numpy as np
 
-from arrlang.frontend.infer.classes import LIFTED, classes_of, implied
+from arrlang.frontend.classes import LIFTED, classes_of, implied
 from arrlang.lang.dtypes import DType
 
 

@@ -1,0 +1,103 @@
+-- Functor, Applicative and Monad, for arrays, Maybe, Either and functions.
+module Arr.Monad where
+
+import Arr.Array
+import Arr.Base
+import Arr.List
+import Arr.Monoid
+
+infixl 4 <$>, <$, <*>, *>, <*
+infixl 3 <|>
+infixl 1 >>=, >>
+
+class Functor f where
+  -- A function of each value inside.
+  fmap :: (a -> b) -> f a -> f b
+  -- One value in the place of each.
+  (<$) :: a -> f b -> f a
+  (<$) = fmap . const
+
+-- `fmap`, as an operator.
+(<$>) :: Functor f => (a -> b) -> f a -> f b
+(<$>) = fmap
+
+class Functor f => Applicative f where
+  -- A plain value, as `[x]`, `Just x` or `Right x`.
+  pure :: a -> f a
+  -- Applies each function to each value.
+  (<*>) :: f (a -> b) -> f a -> f b
+  -- A function of each pair of values.
+  liftA2 :: (a -> b -> c) -> f a -> f b -> f c
+  -- The right side's value for each pair.
+  (*>) :: f a -> f b -> f b
+  -- The left side's value for each pair.
+  (<*) :: f a -> f b -> f a
+  (<*>) = liftA2 id
+  liftA2 f a b = fmap f a <*> b
+  (*>) = liftA2 (const id)
+  (<*) = liftA2 const
+
+class Applicative m => Monad m where
+  -- Gives each value to the next step. `do` is written with it.
+  (>>=) :: m a -> (a -> m b) -> m b
+  -- The same, for a step that needs no value.
+  (>>) :: m a -> m b -> m b
+  -- The same as `pure`.
+  return :: a -> m a
+  a >> b = a >>= const b
+  return = pure
+
+class Monad m => MonadFail m where
+  -- What a `do` gives where a pattern does not match.
+  fail :: String -> m a
+
+class Applicative f => Alternative f where
+  -- No value: `[]` or `Nothing`.
+  empty :: f a
+  -- The values of both arrays, or the first `Just`.
+  (<|>) :: f a -> f a -> f a
+
+instance Functor [] where fmap = map
+instance Applicative [] where
+  pure x = [x]
+  liftA2 f xs ys = build (length xs *! n) (\k -> f (at xs (rawQuot k n)) (at ys (rawRem k n)))
+    where n = length ys
+instance Monad [] where xs >>= f = concatMap f xs
+instance MonadFail [] where fail _ = []
+instance Alternative [] where
+  empty = []
+  (<|>) = (++)
+
+instance Functor Maybe where fmap f m = m >>= Just . f
+instance Applicative Maybe where
+  pure = Just
+  f <*> m = f >>= (`fmap` m)
+instance Monad Maybe where
+  Just x >>= f = f x
+  Nothing >>= _ = Nothing
+instance MonadFail Maybe where fail _ = Nothing
+instance Alternative Maybe where
+  empty = Nothing
+  Nothing <|> b = b
+  a <|> _ = a
+
+instance Functor (Either e) where fmap f m = m >>= Right . f
+instance Applicative (Either e) where
+  pure = Right
+  f <*> m = f >>= (`fmap` m)
+instance Monad (Either e) where
+  Right x >>= f = f x
+  Left e >>= _ = Left e
+
+instance Functor ((->) r) where fmap = (.)
+instance Applicative ((->) r) where
+  pure = const
+  (f <*> g) x = f x (g x)
+instance Monad ((->) r) where (f >>= g) x = g (f x) x
+
+instance Functor ((,) a) where fmap f (a, b) = (a, f b)
+instance Monoid a => Applicative ((,) a) where
+  pure x = (mempty, x)
+  (a, f) <*> (b, x) = (a <> b, f x)
+instance Monoid a => Monad ((,) a) where
+  (a, x) >>= f = let (b, y) = f x in (a <> b, y)
