@@ -43,7 +43,7 @@ def _in_one_arm(term):
 
 def _may_wrap(term):
     """A jump has to stay a tail call."""
-    jumps = {inner.note for inner in term.walk() if inner.form == "jump"}
+    jumps = {inner.note for inner in term.walk() if inner.form in ("jump", "unending")}
     return term.callee != "materialize" and jumps.isdisjoint(term.free)
 
 

@@ -16,7 +16,7 @@ from differential.shrinker import shrink
 from .checks import judge
 from .subjects import subject
 
-_EVERY = {"gpu": 13, "dask": 17, "library": 61}  # in place of `fused`
+_EVERY = {"gpu": 13, "dask": 17, "library": 61, "sharing": 7}  # in place of `fused`
 _SECOND_ORDER_ODDS = 5
 _BATCH = 20
 
@@ -43,11 +43,11 @@ def shrunk(program, fault, seconds):
     return smallest, next(verdicts([smallest]))
 
 
-def run(seeds, shrink_seconds=0):
+def run(seeds, shrink_seconds=0, calling=False):
     """Prints each fault, and gives the counts."""
     counts = Counter()
     for first in range(0, len(seeds), _BATCH):
-        programs = [subject(seed) for seed in seeds[first : first + _BATCH]]
+        programs = [subject(seed, calling) for seed in seeds[first : first + _BATCH]]
         for program, verdict in zip(programs, verdicts(programs), strict=True):
             counts += verdict.inputs + Counter(["programs", f"programs in {executor_for(program)}"])
             if fault := verdict.fault:
@@ -66,13 +66,17 @@ def main():
     parser.add_argument(
         "--shrink", type=float, default=60, metavar="SECONDS", help="for each kind of fault"
     )
+    parser.add_argument(
+        "--calls", action="store_true", help="only recursion and repeated functions"
+    )
     options = parser.parse_args()
     sys.stdout.reconfigure(line_buffering=True)
     np.set_printoptions(threshold=60)
     with tempfile.TemporaryDirectory() as folder:
         os.environ["ARR_CACHE_DIR"] = folder
         warm_up()
-        counts = run(range(options.seed, options.seed + options.count), options.shrink)
+        seeds = range(options.seed, options.seed + options.count)
+        counts = run(seeds, options.shrink, options.calls)
     counts["seconds of CPU"] = round(sum(os.times()[:4]))
     for label, number in sorted(counts.items()):
         print(f"{number:>10,}  {label}")

@@ -102,11 +102,11 @@ def _fails(program):
     return any(isinstance(case.expected, Failure) for case in cases)
 
 
-def subject(seed):
+def subject(seed, calling=False):
     must_fail = seed % _FAILING_ODDS == _FAILING_ODDS - 1
     for attempt in attempts(seed):
-        if seed % _FEATURED_ODDS or must_fail or is_featured(attempt):
-            found = program(attempt, elements=_ELEMENTS)
+        if calling or seed % _FEATURED_ODDS or must_fail or is_featured(attempt):
+            found = program(attempt, elements=_ELEMENTS, calling=calling)
             # The rows of a repeated array cannot move apart.
             arguments = (
                 replace(a, layout="row-major") if a.layout == "repeated" else a

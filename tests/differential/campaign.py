@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +24,7 @@ from .shrinker import shrink
 _BATCH = 200  # programs in a line of the log, and at most in one library
 _SLOW_SECONDS = 15
 _LINES = {"1 to 4": 4, "5 to 10": 10, "11 to 19": 19, "20 to 49": 49, "50 to 100": 100}
-_MAKERS = {"program": program, "pair": pair_program}
+_MAKERS = {"program": program, "pair": pair_program, "call": partial(program, calling=True)}
 
 
 def executors_for(program, every):
@@ -96,6 +97,13 @@ def _options():
         default="program",
         help="run the pairs of a producer and a consumer",
     )
+    parser.add_argument(
+        "--calls",
+        dest="kind",
+        action="store_const",
+        const="call",
+        help="run only programs that recurse or repeat a function",
+    )
     parser.add_argument("--log", type=Path, help="a line for each batch; what agreed is not rerun")
     parser.add_argument("--total", nargs="+", type=Path, metavar="LOG", help="only sum these")
     parser.add_argument("--no-shrink", dest="shrinks", action="store_false")
@@ -120,9 +128,9 @@ def main():
         return False
     records = _read(options.log) if options.log and options.log.exists() else []
     kind, old = options.kind, len(records)
-    stop = options.seed + (options.count or (1000 if kind == "program" else len(pairs())))
+    stop = options.seed + (options.count or (1000 if kind != "pair" else len(pairs())))
     agreed = {number for number, fault in _latest(records, kind).items() if not fault}
-    numbers = range(options.seed, stop if kind == "program" else min(stop, len(pairs())))
+    numbers = range(options.seed, stop if kind != "pair" else min(stop, len(pairs())))
     numbers = [number for number in numbers if number not in agreed]
     sys.stdout.reconfigure(line_buffering=True)
     np.set_printoptions(threshold=60)

@@ -48,7 +48,7 @@ class Composer(Leaves):
         self.fuel = 0  # how many steps the lambdas and other arguments of a call may take
         self._library = list(functions.values())
         self._weights = list(accumulate(map(_weight, self._library)))
-        self.is_everyday = False
+        self.is_everyday, self.forms = False, FORMS
 
     def keep_to_everyday(self):
         """From now on it calls only the commonest functions, whose chains are then likely."""
@@ -90,7 +90,7 @@ class Composer(Leaves):
     def step(self, subject, wanted=None):
         """A name for some function of the subject; or the subject, if none works out."""
         subject = self.named(subject)
-        forms = [form for form in FORMS if form.applies(self, subject.type)]
+        forms = [form for form in self.forms if form.applies(self, subject.type)]
         for attempt in range(max(1, _ATTEMPTS - 2 * self.depth)):
             count = len(self.visible)
             try:

@@ -6,7 +6,7 @@ that runs the program on a `Case`. That one gives the results, raises an `ArrErr
 """
 
 import tempfile
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache, partial
 from math import inf
@@ -23,6 +23,8 @@ from arrlang.backend import jit
 from arrlang.backend.entry.executable import Executable
 from arrlang.backend.library.targets import platform_for
 from arrlang.core_ir.interpreter import Frame, interpret
+from arrlang.core_ir.procedures import call_graph
+from arrlang.core_ir.specialise import limits
 from arrlang.driver.compilation import Compilation, without_code
 from arrlang.driver.devices import make_function
 from arrlang.driver.function import Function
@@ -32,6 +34,7 @@ from arrlang.driver.pipeline import NAMES
 from arrlang.driver.request import Options, Request
 from arrlang.frontend import api
 from arrlang.lang.stack import deep
+from arrlang.loop_ir.schedule import kernel_sharing
 from arrlang.loop_ir.target import Tuning
 from arrlang.tensor_ir.chunking import Chunking, Grain
 
@@ -142,8 +145,31 @@ def miniature(program):
         )
 
 
+def sharing(program):
+    """Equal kernels are shared however small they are, and so mostly are repeated functions.
+
+    The caches know nothing of these thresholds, so it neither reads nor fills them.
+    """
+    with lowest_thresholds(calls_functions=program.seed % 3 > 0):
+        return _executable(Compilation(request_for(program, Options()), jit.host_target()))
+
+
+@contextmanager
+def lowest_thresholds(calls_functions):
+    with (
+        mock.patch("arrlang.driver.compilation._forms_for", lambda *_: {}),
+        mock.patch.multiple(kernel_sharing, _WORTH_A_CALL=1, _IN_A_STEP=1),
+        mock.patch.object(limits, "_MOST_COPIED", 0) if calls_functions else nullcontext(),
+    ):
+        yield
+
+
 def _loaded(program, made):
     made.core = _core(program)
+    return _executable(made)
+
+
+def _executable(made):
     flat_types = (None,) * len(made.interface.results)
     code = Executable(
         jit.object_code(made.llvm, made.target, made.module.speed_level), made.interface, flat_types
@@ -171,6 +197,36 @@ def fused(program):
     return call
 
 
+def _needs_a_stack(program, error):
+    """Whether a target without one is right to give this error: the CPU makes real calls too."""
+    if not (error.code == "Unsupported" and "needs a stack" in str(error) and program.recurses):
+        return False
+    return any(procedure.is_recursive for procedure in deep(call_graph, _core(program).roots))
+
+
+def _unless_refused(compile_program):
+    """For a target without a stack. It passes over every case of a program that needs one."""
+
+    def compile_or_skip(program):
+        function = None
+
+        def call(case):
+            nonlocal function
+            try:
+                function = function or compile_program(program)
+                return function(case)
+            except arrlang.CompileError as error:
+                if not _needs_a_stack(program, error):
+                    raise
+                function = lambda _: None  # noqa: E731
+                return None
+
+        return call
+
+    return compile_or_skip
+
+
+@_unless_refused
 def gpu(program):
     """On the simulated GPU, or with `pytest --card` on a real one."""
     device = None if simulator.ON_A_CARD else simulator.install()
@@ -192,6 +248,7 @@ def gpu(program):
     return call
 
 
+@_unless_refused
 def dask(program):
     """With each array in up to three chunks of rows."""
     import dask.array
@@ -267,5 +324,6 @@ EXECUTORS = {
         Executor("gpu", one_by_one(gpu), every=47),
         Executor("dask", one_by_one(dask), every=59),
         Executor("library", library, every=67, threads=(1, 3)),
+        Executor("sharing", one_by_one(sharing), every=19, threads=(1, 3)),
     ]
 }

@@ -40,9 +40,9 @@ class Form:
     weight: float
 
 
-def form(weight, *conditions):
+def form(weight, *conditions, among=FORMS):
     def register(write):
-        FORMS.append(Form(write, lambda w, t: all(holds(w, t) for holds in conditions), weight))
+        among.append(Form(write, lambda w, t: all(holds(w, t) for holds in conditions), weight))
         return write
 
     return register
@@ -203,7 +203,7 @@ def fieldwise(w, x):
 # Functions of the program's own
 
 
-def _define(w, parameters):
+def define(w, parameters):
     is_declared = not w.one_in(3)
     with w.at_top_level(is_declared):
         depth, w.depth = w.depth, -1
@@ -231,7 +231,7 @@ def _not_nested(w, _):
 def definition(w, x):
     others = [w.named(w.leaf(w.pick(x.type, w.element()))) for _ in range(w.pick(0, 1, 1))]
     arguments = [*others, x]
-    signature = _define(w, [argument.type for argument in arguments])
+    signature = define(w, [argument.type for argument in arguments])
     term = w.call(signature, *arguments)
     w.own.append(signature)
     return term
@@ -245,7 +245,7 @@ def polymorphic(w, x):
     element = array(base(x.type), sizes(x.type)[axes:])
     wanted = w.pick(*(k for k in [*kinds, ("Data",)] if has(element, *k)))
     variable = Variable("a", closure(*wanted))
-    signature = _define(w, [variable, array(variable, sizes(x.type)[:axes])])
+    signature = define(w, [variable, array(variable, sizes(x.type)[:axes])])
     first = w.named(w.call(signature, w.leaf(element), x))
     w.own.append(signature)
     others = [t for t in (w.element(variable.classes), w.data(variable.classes)) if t != element]

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 
+from .call_forms import CALLS, placed
 from .calls import Call
 from .composer import Composer
 from .datatypes import (
@@ -21,7 +22,7 @@ from .datatypes import (
     inside,
     is_flat,
 )
-from .forms import declare_record
+from .forms import FORMS, declare_record
 from .inputs import LAYOUTS
 from .kernel_forms import KERNELS
 from .leaves import has
@@ -41,6 +42,7 @@ _LITERAL_SIZES = (2, 3, 4, 5, 16, 33, 40, 70)
 _FEATURED = (*[changing] * 9, *[resizing] * 3, *[search, early_stop, endless] * 2, on_axes, divided)
 _FEATURED_ODDS, _MOST_FEATURED_TERMS = 7, 220
 _KERNEL_ODDS = 29
+_CALLING_ODDS, _MOST_CALLING_TERMS = 11, (80, 120, 160, 260)
 _LONG_ODDS = 25
 _LONG_LINES = (20, 20, 20, 22, 24, 26, 30, 35, 45, 80)  # at least
 
@@ -76,12 +78,17 @@ def is_featured(seed):
     return seed % _FEATURED_ODDS == _FEATURED_ODDS - 1
 
 
-def program(seed, functions=None, haskell=False, elements=_ELEMENTS):
-    """`functions` are signatures by name. With `haskell`, GHC can run it too, given `Shim.hs`."""
+def program(seed, functions=None, haskell=False, elements=_ELEMENTS, calling=False):
+    """`functions` are signatures by name. With `haskell`, GHC can run it too, given `Shim.hs`.
+
+    With `calling`, it has one of the `CALLS` whatever its seed.
+    """
     is_long = seed % _LONG_ODDS == _LONG_ODDS - 1
     write = _long if is_long else _featured if is_featured(seed) else _brief
     if write is _brief and seed % _KERNEL_ODDS == _KERNEL_ODDS - 1 and not (functions or haskell):
         write = _kernel
+    if calling or (write is _brief and seed % _CALLING_ODDS == _CALLING_ODDS - 1):
+        write = _calling
     for attempt in attempts(seed):
         w = writer(attempt, functions, haskell, elements)
         w.may_fail = w.one_in(16 if is_long else 6)
@@ -92,8 +99,9 @@ def program(seed, functions=None, haskell=False, elements=_ELEMENTS):
                 return found
 
 
-def stream(first, count, functions=None, haskell=False):
-    return [program(seed, functions, haskell) for seed in range(first, first + count)]
+def stream(first, count, functions=None, haskell=False, calling=False):
+    seeds = range(first, first + count)
+    return [program(seed, functions, haskell, calling=calling) for seed in seeds]
 
 
 def _start(w):
@@ -146,6 +154,25 @@ def _kernel(w, seed):
 
     found = finished(w, w.block(write), seed)
     require(len(found.terms) <= _MOST_FEATURED_TERMS)
+    return found
+
+
+def _calling(w, seed):
+    """Any other step may be one of the `CALLS` too, so they nest in each other and in the rest."""
+    w.forms, w.patience = [*FORMS, *CALLS], 3 * w.patience
+
+    def write():
+        element = Product((w.element(), w.element())) if w.one_in(8) else w.element()
+        require(subject := w.argument(w.array_of(element, w.pick(0, 1, 1, 1, 1, 2, 2, 3))))
+        w.visible.append(subject)
+        if w.one_in(2):
+            w.keep_to_everyday()
+        term = w.named(placed(w, w.step(subject) if w.one_in(4) else subject))
+        return _returnable(w, w.step(term) if w.one_in(3) else term)
+
+    found = finished(w, w.block(write), seed)
+    require(len(found.terms) <= w.pick(*_MOST_CALLING_TERMS))
+    require(found.recurses or found.repeats_a_function)
     return found
 
 

@@ -159,6 +159,9 @@ def main():
     parser.add_argument("--count", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--no-shrink", dest="shrinks", action="store_false")
+    parser.add_argument(
+        "--calls", action="store_true", help="only recursion and repeated functions"
+    )
     options = parser.parse_args()
     if not shutil.which("ghc"):
         return "this needs `ghc`, which Debian has as a package of that name"
@@ -167,7 +170,8 @@ def main():
     counts, stop = Counter(programs=options.count), options.seed + options.count
     functions = {name: library()[name] for name in _NAMES.split()}
     for first in range(options.seed, stop, _BATCH):
-        programs = stream(first, min(_BATCH, stop - first), functions, haskell=True)
+        count = min(_BATCH, stop - first)
+        programs = stream(first, count, functions, haskell=True, calling=options.calls)
         for program, verdict in zip(programs, verdicts(programs), strict=True):
             counts += verdict.inputs
             if verdict.fault:

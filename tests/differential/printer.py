@@ -168,6 +168,8 @@ def _loop(term, *parts):
     clauses = []
     for name, function in zip(term.note, functions, strict=True):
         *patterns, body = function.parts
+        if term.form == "recursion" and function.note:
+            clauses.append(f"{name} :: {function.type}")
         lines = _clause(_applied(name, patterns)[0], body)
         clauses.append(" ".join(line.strip() for line in lines))
     return f"let {{ {'; '.join(clauses)} }} in {show(start)}", _OPERATION
@@ -187,5 +189,6 @@ _FORMS = {
     "list": lambda _, *items: (f"[{', '.join(map(show, items))}]", _ATOM),
     "comprehension": _comprehension,
     "loop": _loop,
-    "jump": lambda term, *arguments: _applied(term.note, arguments),
+    "recursion": _loop,
+    **dict.fromkeys(("jump", "invoke", "unending"), lambda term, *xs: _applied(term.note, xs)),
 }

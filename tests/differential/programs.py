@@ -1,6 +1,7 @@
 """What the generator makes: a typed tree, and what is needed to choose its inputs."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -83,6 +84,18 @@ class Program:
 
     def calls(self, *names):
         return any(function.name in names for function in self.functions)
+
+    @cached_property
+    def recurses(self):
+        """Otherwise than by jumps alone."""
+        groups = (term for term in self.terms if term.form == "recursion")
+        return any(f.free.intersection(group.note) for group in groups for f in group.parts[:-1])
+
+    @cached_property
+    def repeats_a_function(self):
+        """Whether one of its own is called from several places."""
+        own = (t for t in self.terms if t.form == "invoke" or (t.callee and t.note.body))
+        return max(Counter(term.note for term in own).values(), default=0) > 1
 
     @cached_property
     def has_reference(self):

@@ -66,7 +66,7 @@ def _spare(program):
 
 def _is_whole(term):
     """Whether it has a meaning and a type by itself."""
-    is_value = not isinstance(term.type, Function) and term.form != "jump"
+    is_value = not isinstance(term.type, Function) and term.form not in ("jump", "unending")
     return is_value and not term.is_open and term.type != TEXT
 
 
@@ -77,6 +77,12 @@ def _inner_terms(term):
         yield from (value, *_inner_terms(value)) if _is_whole(value) else ()
         for inner in [*_inner_terms(body), body][: None if _is_whole(body) else -1]:
             yield Term("let", inner.type, (pattern, value, inner))
+    elif term.form == "recursion":
+        *functions, body = term.parts
+        for inner in _inner_terms(body):
+            yield Term("recursion", inner.type, (*functions, inner), term.note)
+        for function in functions:
+            yield from _inner_terms(function)
     else:
         yield from filter(_is_whole, term.parts[term.patterns :])
         for part in term.parts[term.patterns :]:

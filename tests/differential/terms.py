@@ -16,8 +16,12 @@
 | comprehension | the maps and filters that it means|                                      |
 | loop          | local functions, and a first jump | the functions' names                 |
 | jump          | the arguments of a tail call      | the function's name                  |
+| recursion     | local functions, and a body       | the functions' names                 |
+| invoke        | the arguments of a call of one    | the function's name                  |
+| unending      | the same, if its list has no end  | the function's name                  |
 
-A pattern is a name or a product of patterns.
+A pattern is a name or a product of patterns. The note of a lambda in a `recursion` says whether the
+function has a signature.
 """
 
 from dataclasses import dataclass, replace
@@ -39,9 +43,9 @@ class Term:
         if self.form == "name":
             return frozenset([self.note])
         used = frozenset().union(*(part.free for part in self.parts))
-        if self.form == "jump":
+        if self.form in ("jump", "invoke", "unending"):
             return used | {self.note}
-        bound = self.note if self.form == "loop" else ()
+        bound = self.note if self.form in ("loop", "recursion") else ()
         return used.difference(bound, *(part.free for part in self.parts[: self.patterns]))
 
     @property
@@ -85,5 +89,7 @@ class Term:
 def pruned(term):
     """Without the bindings that nothing uses."""
     term = term.with_parts(map(pruned, term.parts)) if term.parts else term
+    if term.form == "recursion" and term.parts[-1].free.isdisjoint(term.note):
+        return term.parts[-1]
     is_dead = term.form == "let" and term.parts[0].free.isdisjoint(term.parts[2].free)
     return term.parts[2] if is_dead else term

@@ -15,7 +15,7 @@ from differential.pairs import pairs
 @pytest.mark.parametrize("first", [1, 31])
 def test_programs_agree(first):
     warm_up()
-    every = dict(zip(EXECUTORS, (4, 8, 11, 1, 7, 13, 9, 14), strict=True))
+    every = dict(zip(EXECUTORS, (4, 8, 11, 1, 7, 13, 9, 14, 10), strict=True))
     record = run_batch("program", range(first, first + 30), every, shrinks=False)
     assert record["faults"] == {}
     assert all(record["counts"][f"programs in {name}"] for name in EXECUTORS.keys() - {"dask"})

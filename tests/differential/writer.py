@@ -160,6 +160,15 @@ class Writer:
         self.visible += [name] * is_visible
         return name
 
+    def assume(self, name, result):
+        """On the probes, a local function that is not yet written gives some value of this type."""
+        samples = self._random_samples(self._completed(result))
+        self._declare(None, [lambda *_, x=x: x for x in samples], name)
+
+    def define(self, name, function):
+        """From now on the probes can call this lambda."""
+        self._declare(None, [self._sample(function, names) for names in self._samples], name)
+
     def fields(self, term):
         """Those of a tuple or a record, by a pattern."""
         if term.form == "product":

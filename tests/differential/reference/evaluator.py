@@ -1,7 +1,7 @@
 """Evaluates the forms of the language.
 
-A binding, a branch and an argument of the program's own function run only where they are used, as
-in Arr. The library's functions take whole values, so the reference is at least as strict as any
+A binding, a branch and an argument of a top-level function run only where they are used, as in Arr.
+Local functions and the library's take whole values, so the reference is at least as strict as any
 executor: where it gives a value, they must. Its failure is certain only if every term between the
 failure and the result needs all of its operand.
 
@@ -10,6 +10,7 @@ error past the part that is needed is a failure that is not certain.
 """
 
 import math
+import sys
 from dataclasses import dataclass
 from functools import partial
 
@@ -30,9 +31,11 @@ from ..datatypes import (
 from ..signatures import Instance
 from .lists import drop, take
 from .ragged import ON_RAGGED_ROWS
-from .run import Divergent, Failure, Unknown, maybe_unneeded, rounded, run
+from .run import Divergent, Exhausted, Failure, Unknown, maybe_unneeded, rounded, run
 from .scalars import choose
-from .values import MEANINGS, Endless, Meaning, Ragged, Thunk, at, leaves, length, stacked
+from .values import MEANINGS, Endless, Meaning, Ragged, Thunk, at, leaves, length, no_rows, stacked
+
+_DEEPEST, _FRAMES_IN_A_CALL = 80, 100
 
 # These need all of their operands, if those are numbers or vectors of numbers.
 _STRICT = {
@@ -51,8 +54,13 @@ _MAPS = {
 def result_of(term, names, fuel, noise=None):
     """The value of a whole term. `run` then says how exact it is."""
     run.start(fuel, noise)
-    with np.errstate(all="ignore"):
-        value = _rows(term, names)
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(limit + _DEEPEST * _FRAMES_IN_A_CALL)
+    try:
+        with np.errstate(all="ignore"):
+            value = _rows(term, names)
+    finally:
+        sys.setrecursionlimit(limit)
     if isinstance(value, Ragged):
         raise Failure("RaggedRows")
     return value
@@ -301,6 +309,37 @@ def _jump(term, names, *parts):
         return _Jump(term.note, [evaluate(part, names) for part in parts])
 
 
+def _recursion(term, names, *parts):
+    *functions, body = parts
+    inner = dict(names)
+    inner.update(zip(term.note, [evaluate(function, inner) for function in functions], strict=True))
+    return evaluate(body, inner)
+
+
+def _deeper(compute):
+    run.spend(1)
+    if run.depth == _DEEPEST:
+        raise Exhausted
+    run.depth += 1
+    try:
+        return compute()
+    finally:
+        run.depth -= 1
+
+
+def _prepared_call(term, names):
+    with maybe_unneeded():
+        return partial(names[term.note], *(evaluate(part, names) for part in term.parts))
+
+
+def _unending(term, names, *_):
+    """Its arguments are evaluated at once, and its body when an element is asked for."""
+    if run.active is not None:
+        raise Divergent
+    call, row = _prepared_call(term, names), _resolved(term.type.row, names)
+    return Endless(lambda n: _deeper(lambda: take(n, call())) if n else no_rows(row))
+
+
 _FORMS = {
     "name": lambda term, names: _forced(names[term.note]),
     "literal": _literal,
@@ -316,4 +355,7 @@ _FORMS = {
     "comprehension": lambda _, names, meaning: evaluate(meaning, names),
     "loop": _loop,
     "jump": _jump,
+    "recursion": _recursion,
+    "invoke": lambda term, names, *_: _deeper(_prepared_call(term, names)),
+    "unending": _unending,
 }

@@ -58,6 +58,7 @@ class Run:
     def start(self, fuel, noise=None):
         self.fuel, self.noise = fuel, noise
         self.elements = 0  # that have been computed
+        self.depth = 0  # of the calls of local functions
         self.is_inexact = False
         self.has_doubts = False  # the language leaves open some value that was used
         self.has_lost_rows = False  # it made an array with inner sizes and no rows to show them
