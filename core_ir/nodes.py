@@ -13,6 +13,7 @@ Build nodes with `simplify.build`, which simplifies and shares them.
 from __future__ import annotations
 
 import itertools
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias, dataclass_transform
 
@@ -494,6 +495,8 @@ class Procedure(Callee):
     results: Nodes = ()
     may_fail: bool = True
     derivatives: dict[object, Procedure] = field(default_factory=dict)  # remembered by `autodiff`
+    # From a call's operands, a result's position and an axis: that size, if they show it.
+    size_of: Callable[[Nodes, int, int], Node | None] | None = None
 
 
 @node

@@ -37,7 +37,7 @@ from ..nodes import (
     Size,
 )
 from ..queries import edges
-from ..rewrite import Replace
+from ..rewrite import Bindings, Replace
 from ..simplify import arrays, build, loops
 
 
@@ -51,7 +51,8 @@ def pack_ragged(function: Function, stored: Collection[Origin]) -> Function | No
     for array in pending:
         users = _users(array, uses)
         sizes = [user for user in users if isinstance(user, Size)]
-        is_read = any(isinstance(user, Index) for user in users) or len(sizes) == len(users)
+        is_whole = not all(isinstance(user, Size | After) for user in users)
+        is_read = any(isinstance(user, Index) for user in users) or not is_whole
         if is_read and not _is_checked(array, sizes, function, uses):
             assert isinstance(array.loop, Counted)
             chosen.setdefault(array.loop, set()).add(array.position)
@@ -61,10 +62,38 @@ def pack_ragged(function: Function, stored: Collection[Origin]) -> Function | No
     if not chosen:
         return None
     views = {loop: replace(loop.origin, role=Role.Partial) for loop in chosen}
+    packings = {loop: _Packing(loop, views[loop]) for loop in chosen}
     replaced: dict[Loop, Mapping[int, Node]] = {
-        loop: _Packing(loop, views[loop]).results(positions) for loop, positions in chosen.items()
+        loop: packings[loop].results(positions) for loop, positions in chosen.items()
     }
-    return fuse_always(Replace(replaced).function(function), {*views.values()})
+    data = {array: own for packing in packings.values() for array, own in packing.data.items()}
+    return fuse_always(_Unpacking(replaced, data).function(function), {*views.values()})
+
+
+class _Unpacking(Replace):
+    """What only waits for a packed array waits for its `data`, or its rows would have to agree."""
+
+    def __init__(
+        self, replaced: Mapping[Loop, Mapping[int, Node]], data: Mapping[Node, Node]
+    ) -> None:
+        super().__init__(replaced)
+        self.data = data
+
+    def visit(self, node: Node, scope: Bindings) -> Node:
+        if not isinstance(node, After):
+            return super().visit(node, scope)
+        return build.after([self._effect(e, scope) for e in node.effects], self(node.value, scope))
+
+    def _effect(self, node: Node, scope: Bindings) -> Node:
+        def waiting(*effects: Node) -> Node:
+            return build.after([self._effect(effect, scope) for effect in effects], build.TRUE)
+
+        if node.rank > 1 and isinstance(node, Select):
+            test = self(node.condition, scope)
+            return build.select(test, waiting(node.then), waiting(node.otherwise))
+        if node.rank > 1 and isinstance(node, After):
+            return waiting(*node.effects, node.value)
+        return self(self.data.get(node, node), scope)
 
 
 def _ragged(loop: Loop, uses: Uses) -> list[Project]:
@@ -119,6 +148,7 @@ class _Packing:
         self.state = loop.state if isinstance(loop, Fold) else ()
         self.outputs: list[Node] = []
         self.spread: set[int] = set()
+        self.data: dict[Node, Node] = {}  # the elements of each array that is packed
 
     def results(self, packed: Collection[int]) -> dict[int, Node]:
         """What stands for each of the loop's results, once those at these positions are packed."""
@@ -134,6 +164,8 @@ class _Packing:
         results = dict(enumerate(new[:carried]))
         for array, (*tables, data) in places.items():
             results[array.position] = self._rows(array, [new[k] for k in tables], new[data])
+            if tables:
+                self.data[array] = new[data]
         if isinstance(loop, FlatMap):
             results[len(loop.values)] = arrays.size(new[0])
         return results

@@ -278,8 +278,9 @@ def _known_size(array: Node, axis: int, existing: int) -> Node | None:
             return own[k].shape[axis] or share(Size, array, axis)
         case Project(Invoke(CFunction() as callee, operands), k):
             return size(operands[callee.written[k - bool(callee.returns)]], axis)
-        case Project(Invoke()):
-            return share(Size, array, axis)
+        case Project(Invoke(Procedure(size_of=size_of), operands), k):
+            stored, found = share(Size, array, axis), size_of and size_of(operands, k, axis)
+            return after([stored], found) if found else stored
         case Project(Histogram(firsts=firsts), k):
             return size(firsts[k], axis)
         case Project(Counted() as loop):

@@ -50,6 +50,10 @@ def shapes_agree(array: Node, axis: int, origin: Origin) -> Node:
     return after([share(Regular, array, axis, origin)], TRUE)
 
 
+def may_be_ragged(array: Node) -> bool:
+    return any(arrays.known_size(array, k, existing=k) is None for k in range(1, array.rank))
+
+
 def _is_per_row(array: Node, axis: int) -> bool:
     """Whether the parts at a depth may differ in size, or have checks of their own."""
     known = arrays.known_size(array, axis, existing=axis)

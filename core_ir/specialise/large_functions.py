@@ -1,13 +1,13 @@
 """A large function that is used several times is specialised once, and called.
 
-A use is inlined all the same if an argument that may fail is not sure to be needed, or if a fusion
-law joins it to its neighbours (`law_keeping.py`). A function that only maps keeps its loop at each
-use, and calls the work on one element.
+A use is inlined all the same if an argument that may fail is not sure to be needed, if it may take
+or give ragged rows, or if a fusion law joins it to its neighbours (`law_keeping.py`). A function
+that only maps keeps its loop at each use, and calls the work on one element.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 from ...lang.diagnostics import CompileError
 from ...lang.dtypes import INT, DType
@@ -36,7 +36,7 @@ from ..queries import edges
 from ..rewrite import substitute, transplanted
 from ..risks import risks
 from ..simplify import arrays, build, loops
-from ..simplify.rectangles import with_inner_sizes
+from ..simplify.rectangles import may_be_ragged, with_inner_sizes
 from . import combinators
 from .context import CallSite
 from .law_keeping import with_laws_kept
@@ -59,6 +59,8 @@ def called(site: CallSite, function: Value) -> Value:
                 given = [combinators.placeholder(site, t, loops.state_for) for t in site.arguments]
                 given = [refill(x, leaves(x, span)) for x in given]
                 value = apply(function, *given)
+                if any(map(may_be_ragged, leaves(value, span))):
+                    return None
                 results = tuple(with_inner_sizes(x, site.origin()) for x in leaves(value, span))
         except CompileError as error:
             if error.code == "LimitExceeded" or isinstance(error, NotATailCall):
@@ -71,6 +73,7 @@ def called(site: CallSite, function: Value) -> Value:
         more, _ = lift(procedure, Param(INT), results, scope, ())
         procedure.results = with_laws_kept(procedure.results, span)
         procedure.may_fail = any(x.may_fail for x in procedure.results)
+        procedure.size_of = partial(_size_of, procedure)
         caller = _elementwise(procedure) or _plain(procedure)
         return value, lambda operands, origin: caller(operands + more, origin)
 
@@ -83,6 +86,14 @@ def called(site: CallSite, function: Value) -> Value:
         return apply(function, *given.fields)
 
     return Closure(len(site.arguments), call)
+
+
+def _size_of(procedure: Procedure, operands: Nodes, position: int, axis: int) -> Node | None:
+    """Plain arithmetic on the operands, so a map of no calls has the sizes that inlining gives."""
+    size = arrays.known_size(procedure.results[position], axis)
+    if not (size and bare(size).is_total) or len(operands) != len(procedure.parameters):
+        return None
+    return substitute([bare(size)], dict(zip(procedure.parameters, operands, strict=True)))[0]
 
 
 def _kinds(nodes: Nodes) -> list[tuple[DType, int]]:
@@ -113,7 +124,7 @@ def _plain(procedure: Procedure) -> Caller:
 
     def caller(operands: Nodes, origin: Origin) -> Nodes | None:
         pairs = zip(procedure.parameters, operands, strict=True)
-        if any(x.may_fail and param not in needed for param, x in pairs):
+        if any(may_be_ragged(x) or (x.may_fail and param not in needed) for param, x in pairs):
             return None
         if routine:
             return (build.call(routine, *operands),)

@@ -20,10 +20,21 @@ def _has_room(w, t):
     return w.depth < 3 and not variables(t)
 
 
+def _risky(w, x):
+    """A name for a value that fails on some inputs."""
+    options = [lambda: w.call(w.pick("div", "mod"), 100, w.coerced(x, INT))]
+    if isinstance(x.type, Array):
+        options += [
+            lambda: w.call(w.pick("head", "last", "maximum", "tail"), x),
+            lambda: w.call("!", x, w.pick(1, 2)),
+        ]
+    return w.named(w.pick(*options)(), is_guarded=True, is_visible=False)
+
+
 class _Group:
     """One or two functions. Each takes a `measure` that shrinks, and then some states of its own.
 
-    A subclass says how the measure shrinks. A `level` ends in `self.base` or in `self.deeper`, which
+    A subclass says how the measure shrinks. Its `level` ends in `base` or in `deeper`, which
     takes the smaller measures and the values that it may use beside them.
     """
 
@@ -37,6 +48,8 @@ class _Group:
             kinds = self.result, self._type(x, row), w.element()
             self.states[w.fresh()] = [w.pick(*kinds) for _ in range(w.pick(0, 1, 1, 2))]
         self.outer = [x, *w.visible[-2:]]
+        if w.may_fail:
+            self.outer += [_risky(w, x)] * 3
 
     def _type(self, x, row):
         w = self.w
@@ -83,7 +96,10 @@ class _Group:
     def _near(self, names):
         """It often has a variable from around the functions."""
         is_free = self.w.one_in(2) or not (names or self.own)
-        return [*names, *self.own, *[self.w.pick(*self.outer)] * is_free]
+        near = [*names, *self.own, *[self.w.pick(*self.outer)] * is_free]
+        if self.w.may_fail and self.w.one_in(4):
+            near.append(_risky(self.w, self.w.pick(*near)))
+        return near
 
     def base(self, *names):
         w = self.w
@@ -272,8 +288,10 @@ def _uses(w, x, use):
 def local_function(w, x):
     name, other = w.fresh(), w.pick(w.element(), x.type)
 
+    outer = [*w.visible[-2:], *([_risky(w, x)] * 2 if w.may_fail else [])]
+
     def steps(a, b):
-        return w.step(w.body([a, b, *w.visible[-4:]][: w.pick(2, 3)], None))
+        return w.step(w.body([a, b, w.pick(x, *outer)][: w.pick(2, 3)], None))
 
     def use(y):
         return Term("invoke", function.type.result, (y, w.other(other)), name)

@@ -24,7 +24,7 @@ from .shrinker import shrink
 _BATCH = 200  # programs in a line of the log, and at most in one library
 _SLOW_SECONDS = 15
 _LINES = {"1 to 4": 4, "5 to 10": 10, "11 to 19": 19, "20 to 49": 49, "50 to 100": 100}
-_MAKERS = {"program": program, "pair": pair_program, "call": partial(program, calling=True)}
+_MAKERS = {"program": program, "pair": pair_program, "calling program": partial(program, calling=True)}
 
 
 def executors_for(program, every):
@@ -101,7 +101,7 @@ def _options():
         "--calls",
         dest="kind",
         action="store_const",
-        const="call",
+        const="calling program",
         help="run only programs that recurse or repeat a function",
     )
     parser.add_argument("--log", type=Path, help="a line for each batch; what agreed is not rerun")

@@ -42,7 +42,7 @@ _LITERAL_SIZES = (2, 3, 4, 5, 16, 33, 40, 70)
 _FEATURED = (*[changing] * 9, *[resizing] * 3, *[search, early_stop, endless] * 2, on_axes, divided)
 _FEATURED_ODDS, _MOST_FEATURED_TERMS = 7, 220
 _KERNEL_ODDS = 29
-_CALLING_ODDS, _MOST_CALLING_TERMS = 11, (80, 120, 160, 260)
+_CALLING_ODDS, _MOST_CALLING_TERMS = 11, (100, 160, 220, 300)
 _LONG_ODDS = 25
 _LONG_LINES = (20, 20, 20, 22, 24, 26, 30, 35, 45, 80)  # at least
 
@@ -160,6 +160,7 @@ def _kernel(w, seed):
 def _calling(w, seed):
     """Any other step may be one of the `CALLS` too, so they nest in each other and in the rest."""
     w.forms, w.patience = [*FORMS, *CALLS], 3 * w.patience
+    w.may_fail |= w.one_in(4)
 
     def write():
         element = Product((w.element(), w.element())) if w.one_in(8) else w.element()
