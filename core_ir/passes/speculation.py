@@ -18,11 +18,16 @@ from ...lang.origin import Origin
 from ...lang.primitives import PRIMITIVES
 from ..nodes import (
     After,
+    ArrayLiteral,
+    Build,
     Call,
+    Change,
     Check,
     Counted,
+    FlatMap,
     Fold,
     ForeignCall,
+    Histogram,
     Index,
     Invoke,
     Loop,
@@ -149,6 +154,39 @@ class Speculation:
         state, nexts = (rounds, *loop.state), (counted, *nexts)
         count, *lasts = arrays.results(While(state, (ZERO, *firsts), goes_on, nexts, loop.origin))
         return _every([starts, op("le", ZERO, count)]), tuple(lasts)
+
+
+class WholeSpeculation(Speculation):
+    """It also judges the making of an array, with all its elements.
+
+    Of a call, or a loop with arrays in its state, it judges only what that starts from.
+    """
+
+    def __init__(self) -> None:
+        super().__init__((), None, frozenset())
+
+    def _attempt(self, node: Node) -> Attempt:
+        if isinstance(node, Change | ArrayLiteral) and self.is_risky(node):
+            return Attempt(self._all(node.operands)[0], node)
+        return super()._attempt(node)
+
+    def _loop(self, loop: Loop) -> tuple[Node, Nodes]:
+        if found := super()._loop(loop):
+            return found
+        is_safe, _ = self._all(loop.operands)
+        if isinstance(loop, Build | FlatMap | Reduce | Scan | Histogram):
+            is_safe = _every([is_safe, self._iterations(loop)])
+        return is_safe, arrays.results(loop)
+
+    def _iterations(self, loop: Build | FlatMap | Reduce | Scan | Histogram) -> Node:
+        is_safe, _ = self._all(loop.values + (loop.indices if isinstance(loop, Histogram) else ()))
+        if isinstance(loop, FlatMap | Histogram):
+            tests, keep = self.attempt(loop.keep)
+            is_safe = _every([tests, TRUE if is_safe is TRUE else select(keep, is_safe, TRUE)])
+        if is_safe is TRUE:
+            return TRUE
+        every, size = by_primitives([PRIMITIVES["and"]], [is_safe]), self.attempt(loop.size).value
+        return _reduction(size, loop.index, (is_safe,), every, loop.origin)[0]
 
 
 def _every(tests: Iterable[Node]) -> Node:

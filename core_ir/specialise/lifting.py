@@ -4,8 +4,8 @@ What it takes from around its definition becomes further parameters. A call need
 and Core is lazy, so care is taken that no operand fails where the body would not have needed it:
 
 - A few checks and loads are done again inside.
-- A loop from outside is run before the call only if it cannot fail. If it would, the body finds
-  the error again when it comes to need the value.
+- A loop from outside is run before the call only if it cannot fail. If it would, the body runs
+  it again when it comes to need the value.
 - An argument is left out if the body's first tests show that it is not needed.
 """
 
@@ -32,10 +32,10 @@ from ..nodes import (
     bare,
     reachable,
 )
-from ..passes.speculation import Speculation
+from ..passes.speculation import WholeSpeculation
 from ..rewrite import Bindings, Rewrite, Substitution, substitute
 from ..simplify import arrays, loops
-from ..simplify.build import FALSE, TRUE, after, select
+from ..simplify.build import FALSE, TRUE, select
 
 
 def lift(
@@ -136,6 +136,7 @@ class _Capture(Rewrite):
 
     def __init__(self, scope: Scope) -> None:
         self.scope, self.found = scope, dict[Node, Param]()
+        self.speculation = WholeSpeculation()
 
     def _parameter(self, node: Node) -> Node:
         if isinstance(node, Const | Table):
@@ -161,13 +162,11 @@ class _Capture(Rewrite):
             return super().visit(node, scope)
         if not node.may_fail or isinstance(node, Mark):
             return self._parameter(node)
-        probe = arrays.size(node) if node.rank else node
-        is_safe = Speculation((), None, node.free).attempt(probe).is_safe
+        is_safe = self.speculation.attempt(node).is_safe
         if is_safe is TRUE:
             return self._parameter(node)
-        again = after([super().visit(node, scope) if probe is node else self(probe, scope)], TRUE)
         value = self._parameter(select(is_safe, node, _blank(node)))
-        return after([select(self._parameter(is_safe), TRUE, again)], value)
+        return select(self._parameter(is_safe), value, super().visit(node, scope))
 
 
 class _Expansion(_Changing):

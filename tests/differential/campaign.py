@@ -24,7 +24,11 @@ from .shrinker import shrink
 _BATCH = 200  # programs in a line of the log, and at most in one library
 _SLOW_SECONDS = 15
 _LINES = {"1 to 4": 4, "5 to 10": 10, "11 to 19": 19, "20 to 49": 49, "50 to 100": 100}
-_MAKERS = {"program": program, "pair": pair_program, "calling program": partial(program, calling=True)}
+_MAKERS = {
+    "program": program,
+    "pair": pair_program,
+    "calling program": partial(program, calling=True),
+}
 
 
 def executors_for(program, every):

@@ -151,7 +151,7 @@ def sharing(program):
     The caches know nothing of these thresholds, so it neither reads nor fills them.
     """
     with lowest_thresholds(calls_functions=program.seed % 3 > 0):
-        return _executable(Compilation(request_for(program, Options()), jit.host_target()))
+        return executable(Compilation(request_for(program, Options()), jit.host_target()))
 
 
 @contextmanager
@@ -166,10 +166,10 @@ def lowest_thresholds(calls_functions):
 
 def _loaded(program, made):
     made.core = _core(program)
-    return _executable(made)
+    return executable(made)
 
 
-def _executable(made):
+def executable(made):
     flat_types = (None,) * len(made.interface.results)
     code = Executable(
         jit.object_code(made.llvm, made.target, made.module.speed_level), made.interface, flat_types
