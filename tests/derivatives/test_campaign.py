@@ -7,6 +7,7 @@ import os
 
 import pytest
 from derivatives.campaign import run, verdicts
+from derivatives.subjects import subject
 from differential.datatypes import DOUBLE
 from differential.isolation import warm_up
 from differential.mutants import Mutant
@@ -28,7 +29,8 @@ def _difference():
 
 def test_derivatives_agree():
     warm_up()
-    counts = run([5, 14, 58, 79])
+    assert subject(20).recurses
+    counts = run([14, 20, 58, 79])
     assert not counts["faults"]
     assert counts["programs with a derivative that is not zero"] == 4
     for check in "values", "dot products", "finite differences", "second derivatives", "errors":

@@ -6,7 +6,7 @@ evaluates all of a call's arguments and all of its result, so nothing relies on 
 
 from functools import partial, reduce
 
-from .datatypes import BOOL, INT, Array, Product, is_flat, rank, variables, without_sizes
+from .datatypes import BOOL, INT, Array, Product, array, is_flat, rank, variables, without_sizes
 from .forms import case, define, form, is_array, short_range
 from .leaves import has
 from .terms import Term
@@ -308,6 +308,28 @@ def top_level_function(w, x):
     others = [w.pick(x.type, w.element()) for _ in range(w.pick(0, 1))]
     signature = define(w, [*others, x.type])
     return _uses(w, x, lambda y: w.call(signature, *map(w.other, others), y))
+
+
+@form(8, _has_room, lambda w, t: not w.depth and rank(t) == 2 and has(t, "Num"), among=CALLS)
+def equal_layers(w, batch):
+    """Their kernels are large enough to be shared."""
+    name, row = w.fresh(), batch.type.row
+
+    def layer(weights, m):
+        def activated(r):
+            return w.call("map", lambda y: w.body([y], row.row), r)
+
+        return w.call("map", activated, w.named(w.call("matmul", weights, m)))
+
+    square = array(row.row, [batch.type.size] * 2)
+    function = w.function([square, batch.type], layer)
+    w.define(name, function)
+
+    def use(m, _):
+        return w.named(Term("invoke", batch.type, (w.leaf(square), m), name))
+
+    body = w.block(lambda: reduce(use, range(w.pick(4, 5)), batch))
+    return Term("recursion", body.type, (function, body), (name,))
 
 
 def placed(w, x):
