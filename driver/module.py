@@ -1,13 +1,15 @@
 """An Arr module, as Python sees it."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from difflib import get_close_matches
 from functools import partial
 from typing import Any
 
 from ..core_ir.specialise.boundary import is_first_order
+from ..core_ir.specialise.entry import EndlessResult
 from ..core_ir.specialise.limits import check_size
-from ..frontend import hir
+from ..frontend import classes, hir
 from ..lang.cache import cached
 from ..lang.diagnostics import CompileError, Diagnostic, UnknownEntry
 from ..lang.stack import deep
@@ -97,7 +99,7 @@ def check_everything(program: hir.Program, options: Options) -> list[tensor.Func
     functions = []
     for binding, is_exported in _to_check(program, polymorphic_too=True):
         if is_exported:
-            functions.append(_check_exported(program, binding, options))
+            functions += filter(None, [_check_exported(program, binding, options)])
         else:
             _check_private(program, binding, options)
     return functions
@@ -109,14 +111,23 @@ def _to_check(program: hir.Program, polymorphic_too: bool) -> list[tuple[hir.Bin
     own = [b for b in exported if is_first_order(b.type) and (polymorphic_too or not b.variables)]
     deep(check_size, program, *own)
     private = (b for b in program.own if b not in exported and (polymorphic_too or b.sizes))
-    return [*((binding, True) for binding in own), *((binding, False) for binding in private)]
+    found = [*((binding, True) for binding in own), *((binding, False) for binding in private)]
+    return [pair for pair in found if _has_defaults(pair[0])]
+
+
+def _has_defaults(binding: hir.Binding) -> bool:
+    """No type is the default of a class that a program declares."""
+    names = (constraint.class_name for constraint in binding.constraints)
+    return all(name == "Elem" or classes.is_built_in(name) for name in names)
 
 
 def _check_exported(
     program: hir.Program, binding: hir.Binding, options: Options
-) -> tensor.Function:
+) -> tensor.Function | None:
     """For its shapes and the fusion laws."""
-    return check(Instance.of(program, binding, unknown_arguments(binding)).request(options))
+    with suppress(EndlessResult):
+        return check(Instance.of(program, binding, unknown_arguments(binding)).request(options))
+    return None
 
 
 def warnings(functions: Sequence[tensor.Function]) -> list[Diagnostic]:

@@ -24,7 +24,7 @@ module Prelude
   , undefined, asTypeOf, compare, toEnum, show
   , fromInteger, toInteger, fromRational, toRational, numerator, denominator, properFraction
   , Foldable, foldMap, toList, Traversable (..)
-  , module Arr.Monad, module Arr.Monoid, module Arr.Search
+  , module Arr.Maybe, module Arr.Monad, module Arr.Monoid, module Arr.Search
   , mean, meanAxis, norm
   , module Arr.Tensor
   ) where
@@ -35,6 +35,7 @@ import Arr.Complex
 import Arr.Enum
 import Arr.Foldable (Foldable, Traversable (..), foldMap, toList)
 import Arr.List
+import Arr.Maybe
 import Arr.Monad
 import Arr.Monoid
 import Arr.Numbers

@@ -13,7 +13,7 @@ from ...frontend import hir, types
 from ...frontend.limits import check_extent, type_budget
 from ...frontend.sizes import Size, Sizes
 from ...frontend.types import Type
-from ...lang.diagnostics import compile_error
+from ...lang.diagnostics import CompileError, compile_error
 from ...lang.poly import Poly
 from ...lang.signature import FlatType, Layout
 from ..autodiff.erasure import without_marks
@@ -28,7 +28,11 @@ from .evaluator import Specialiser
 from .law_keeping import with_laws_kept
 from .limits import check_size, too_large
 from .shape_errors import reject_mismatches
-from .values import UNIT, Product, Repeated, Value, apply, leaves
+from .values import UNIT, Product, Repeated, Stream, Value, apply, leaves, not_data
+
+
+class EndlessResult(CompileError):
+    """The definition gives an endless list. Other definitions can still use it."""
 
 
 def specialise(
@@ -78,6 +82,8 @@ def specialise(
             )
     except RecursionError:
         raise too_large(binding.span) from None
+    if isinstance(result, Stream):
+        raise EndlessResult(not_data(result, binding.span).diagnostic)
     result_types, results = _results(site, result)
     if evaluator.large:
         results = with_laws_kept(results, binding.span)

@@ -37,7 +37,7 @@ from ..queries import edges
 from ..rewrite import substitute, transplanted
 from ..risks import fail_together
 from ..simplify import arrays, build, loops
-from ..simplify.rectangles import is_regular, with_inner_sizes
+from ..simplify.rectangles import may_be_ragged, with_inner_sizes
 from . import combinators, lists
 from .context import CallSite
 from .law_keeping import with_laws_kept, worker_of
@@ -61,20 +61,21 @@ def called(site: CallSite, function: Value) -> Value:
                 given = [combinators.placeholder(site, t, loops.state_for) for t in site.arguments]
                 given = [refill(x, leaves(x, span)) for x in given]
                 value = apply(function, *given)
-                if not _is_data(value):
+                if not _is_data(value) or any(map(may_be_ragged, leaves(value, span))):
                     return None
                 results = tuple(with_inner_sizes(x, site.origin()) for x in leaves(value, span))
         except CompileError as error:
             if error.code == "LimitExceeded" or isinstance(error, NotATailCall):
                 raise
             return None
-        if not (fail_together(results) and all(map(is_regular, leaves(value, span)))):
+        if not fail_together(results):
             return None
         own = tuple(x for x in leaves(Product(tuple(given)), span) if isinstance(x, Param))
         procedure = Procedure(site.mention.name, span, kinds=_kinds(results), parameters=own)
         more, _ = lift(procedure, Param(INT), results, scope, ())
         procedure.results = with_laws_kept(procedure.results, span)
         procedure.may_fail = any(x.may_fail for x in procedure.results)
+        procedure.size_of = partial(_size_of, procedure)
         caller = _elementwise(procedure) or _plain(_as_wrapper(procedure, site.origin()))
         return value, lambda operands, origin: caller(operands + more, origin)
 
@@ -99,9 +100,18 @@ def _as_wrapper(procedure: Procedure, origin: Origin) -> Procedure:
     results = tuple(with_inner_sizes(x, origin) for x in results)
     worker = replace(procedure, kinds=_kinds(results), parameters=own, results=results)
     worker.derivatives, worker.may_fail = {}, any(x.may_fail for x in results)
+    worker.size_of = partial(_size_of, worker)
     if made := _plain(worker)(inputs, origin):
         procedure.results = transplanted(procedure.results, dict(zip(outputs, made, strict=True)))
     return procedure
+
+
+def _size_of(procedure: Procedure, operands: Nodes, position: int, axis: int) -> Node | None:
+    """Plain arithmetic on the operands, so a map of no calls has the sizes that inlining gives."""
+    size = arrays.known_size(procedure.results[position], axis)
+    if not (size and bare(size).is_total) or len(operands) != len(procedure.parameters):
+        return None
+    return substitute([bare(size)], dict(zip(procedure.parameters, operands, strict=True)))[0]
 
 
 def _kinds(nodes: Nodes) -> list[tuple[DType, int]]:
@@ -145,9 +155,7 @@ def _plain(procedure: Procedure) -> Caller:
 
     def caller(operands: Nodes, origin: Origin) -> Nodes | None:
         pairs = zip(procedure.parameters, operands, strict=True)
-        if any(x.may_fail and param not in needed for param, x in pairs):
-            return None
-        if not all(map(is_regular, operands)):
+        if any(may_be_ragged(x) or (x.may_fail and param not in needed) for param, x in pairs):
             return None
         if routine:
             return (build.call(routine, *operands),)
@@ -207,6 +215,7 @@ def _elementwise(procedure: Procedure) -> Caller | None:
                 argument.parts[0]: x,
                 **dict(zip(argument.sizes, arrays.shape(x), strict=True)),
             }
-        return transplanted(made, given) if all(map(is_regular, operands)) else None
+        is_regular = all(arrays.known_size(x, axis) for x in operands for axis in range(x.rank))
+        return transplanted(made, given) if is_regular else None
 
     return caller

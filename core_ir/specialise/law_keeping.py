@@ -28,7 +28,7 @@ from ..nodes import (
 from ..procedures import Inlining
 from ..rewrite import Bindings
 from ..risks import fail_together
-from ..simplify.rectangles import is_regular
+from ..simplify.rectangles import may_be_ragged
 from .limits import too_large
 
 _CONSUMERS = Role.Map, Role.ZipWith, Role.Sum, Role.Fold
@@ -71,7 +71,7 @@ def worker_of(procedure: Procedure) -> tuple[Nodes, Nodes] | None:
     if len(reachable(outputs)) < _WORTH_A_WORKER:
         return None
     inputs = _frontier(outputs, is_given)
-    return (inputs, outputs) if all(map(is_regular, inputs + outputs)) else None
+    return None if any(map(may_be_ragged, inputs + outputs)) else (inputs, outputs)
 
 
 def _frontier(roots: Nodes, stops: Callable[[Node], bool]) -> Nodes:
