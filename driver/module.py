@@ -96,7 +96,7 @@ def _run(action: Callable[[], object]) -> None:
 
 def check_everything(program: hir.Program, options: Options) -> list[tensor.Function]:
     """Polymorphic definitions too, at their default types. Gives the exported functions."""
-    functions = []
+    functions: list[tensor.Function] = []
     for binding, is_exported in _to_check(program, polymorphic_too=True):
         if is_exported:
             functions += filter(None, [_check_exported(program, binding, options)])

@@ -176,7 +176,7 @@ def variables_in(type_: Type) -> list[TypeVar]:
 
 def generic(type_: Type) -> Type:
     """The same type constructor, on variables."""
-    own = tuple(TypeVar(str(k), str(k)) for k in range(len(parts(type_))))
+    own = tuple(TypeVar(str(k), chr(ord("a") + k % 26)) for k in range(len(parts(type_))))
     match type_:
         case Record(template=template) if type_.arguments:
             return replace(type_, arguments=template.parameters, fields=template.fields)

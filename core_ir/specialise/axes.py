@@ -9,6 +9,7 @@ from ...lang.dtypes import INT
 from ..nodes import Node, Nodes, constant
 from ..simplify import arrays, build, rectangles
 from . import combinators
+from .array_literals import literal
 from .boundary import unwrap
 from .builtin_table import Table
 from .context import CallSite
@@ -30,7 +31,7 @@ def entries(site: CallSite, vector: Value) -> list[Node]:
 
 
 def _vector(site: CallSite, items: Sequence[Value]) -> Value:
-    return combinators.literal(site, items, types.Scalar(INT))
+    return literal(site, items, types.Scalar(INT))
 
 
 def _sizes(site: CallSite, array: Value, rank: int) -> list[Node]:

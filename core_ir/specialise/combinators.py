@@ -6,17 +6,15 @@ out. So a `map` that gives pairs is one `Build` with two results, and its value 
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 
 from ...frontend import types
 from ...frontend.types import Type
 from ...lang.origin import Role
-from ..nodes import Build, FlatMap, Node, Nodes, Param, Reduce, constant, effects_of
+from ..nodes import Build, FlatMap, Node, Nodes, Param, Reduce, effects_of
 from ..simplify import arrays, build, counting, loops
 from ..simplify.monoids import monoid_of
 from . import zips
-from .boundary import components, flat_types, unwrap
-from .branches import choose
+from .boundary import components, unwrap
 from .context import CallSite
 from .shaping import has_repeated, outline, settle, settle_state
 from .values import (
@@ -195,43 +193,6 @@ def state_leaves(site: CallSite, state: Value, first: Value) -> tuple[Node, ...]
             raise not_data(first, site.span)
         return contents(state, site.span)
     return () if state is first and isinstance(state, Closure) else leaves(state, site.span)
-
-
-def literal(site: CallSite, items: Sequence[Value], type_: Type) -> Value:
-    """An array of `items`, each of type `type_`."""
-    if not items:
-        return placeholder(site, types.Array(type_), lambda node: node)
-    if has_function(items[0]):
-        return Functions(build.const(len(items)), partial(_chosen, site, items))
-    items = _with_common_blanks(items, type_)
-    model = next((item for item in items if not has_repeated(item)), items[0])
-    settled = [settle(item, model) for item in items]
-    is_alike = all(outline(item) == outline(model) for item in settled)
-    rows = [(contents if is_alike else leaves)(item, site.span) for item in settled]
-    origin = site.origin()
-    return array_of(model, [arrays.stack(column, origin) for column in zip(*rows, strict=True)])
-
-
-def _chosen(site: CallSite, items: Sequence[Value], i: Node) -> Value:
-    found = items[-1]
-    for k in reversed(range(len(items) - 1)):
-        found = choose(build.op("eq", i, build.const(k)), items[k], found, site.span)
-    return found
-
-
-def _with_common_blanks(items: Sequence[Value], type_: Type) -> Sequence[Value]:
-    """In `[Just xs, Nothing]` the second takes the first one's array, so that the rows agree."""
-    products = [item for item in items if isinstance(item, Product)]
-    if not (isinstance(type_, types.Record) and type_.variants) or len(products) < len(items):
-        return items
-    tags = [constant(x) if isinstance(x := item.fields[0], Node) else None for item in products]
-    rows = [list(item.fields) for item in products]
-    for position, (_, start, stop, _) in enumerate(type_.variants):
-        for k in range(start, stop) if position in tags else ():
-            for tag, row in zip(tags, rows, strict=True):
-                if tag not in (None, position) and any(x.rank for x in flat_types(type_.fields[k])):
-                    row[k] = products[tags.index(position)].fields[k]
-    return [replace(item, fields=tuple(row)) for item, row in zip(products, rows, strict=True)]
 
 
 def placeholder(

@@ -34,6 +34,8 @@ class Evaluator(ABC):
         self.streams: dict[Nodes, tuple[Callable[[], Stream], set[Node]]] = {}
         # For some lists: the lengths of those that `tail`, `drop` or `:` made them from.
         self.former_lengths: dict[Node, Nodes] = {}
+        # For a literal whose rows may differ: itself, and the same without that check.
+        self.unstacked: dict[Node, tuple[Value, Callable[[], Value]]] = {}
         self.scope = Scope()
         self.demand: Demand | None = None
 

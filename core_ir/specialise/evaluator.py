@@ -22,7 +22,7 @@ from ...lang.diagnostics import compile_error
 from ...lang.origin import Demand, Scope
 from ...lang.source import Span
 from ..nodes import Node
-from . import builtins, combinators, instances, literals, methods, signatures
+from . import array_literals, builtins, combinators, instances, literals, methods, signatures
 from .branches import choose
 from .context import CallSite, Mention, Suspended
 from .environment import Definition, Environment
@@ -112,7 +112,7 @@ class Specialiser(Matcher):
                 if table := literals.as_table(items, env.close(element)):
                     return table
                 values = [self.evaluate(item, env) for item in items]
-                return combinators.literal(
+                return array_literals.literal(
                     self.site(env, span, "literal"), values, env.close(element)
                 )
             case hir.Comprehension():

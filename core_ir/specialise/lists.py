@@ -33,6 +33,7 @@ from ..nodes import (
 from ..rewrite import Bindings, Substitution, substitute
 from ..simplify import arrays, build, loops
 from . import combinators, streams, zips
+from .array_literals import row_by_row
 from .builtin_table import Table
 from .context import CallSite
 from .pending import prefixed
@@ -269,12 +270,12 @@ def zip_with(
 
 @builtin("map")
 def _map(site: CallSite, function: Value, *inputs: Value) -> Value:
-    return zip_with(site, function, inputs, is_zip=True)
+    return zip_with(site, function, [row_by_row(site, xs) for xs in inputs], is_zip=True)
 
 
 def expand(site: CallSite, xs: Value, item: Callable[[Value], Value], spread: bool) -> Value:
     """`item` gives a pair: whether to keep something, and that element or, if `spread`, list."""
-    span, scope = site.span, site.evaluator.scope
+    span, scope, xs = site.span, site.evaluator.scope, row_by_row(site, xs)
 
     def select(x: Value) -> tuple[Node, Value]:
         is_kept, value = fields(item(x), span)

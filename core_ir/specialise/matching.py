@@ -15,6 +15,7 @@ from ...lang.source import Span
 from ..nodes import Node, constant
 from ..simplify import build
 from . import combinators, lists
+from .array_literals import row_by_row
 from .branches import choose
 from .comparisons import has_tag
 from .context import CallSite, Evaluator, Mention
@@ -202,7 +203,7 @@ class Matcher(Evaluator):
 
         if generator is None:
             return combinators.expand(site, build.ONE, lambda _: item(), spread=bool(rest))
-        xs = self.evaluate(generator.array, env)
+        xs = row_by_row(site, self.evaluate(generator.array, env))
         has_test = not all(isinstance(q, hir.Declarations) for q in guards)
         if _always_matches(generator.pattern) and not has_test and not rest:
             return lists.zip_with(site, strict(1, lambda x: _kept(site, item(x))), [xs])

@@ -31,7 +31,7 @@ from .terms import (
 )
 
 _MAX_SHOWN = 120  # parts of one type
-_ORDERINGS = frozenset(f"`{name}`" for name in ("<", "<=", ">", ">=", "min", "max", "clamp"))
+_SHAPED = "zeros", "ones", "full", "reshape", "broadcast", "permute"
 _LIBRARY_TYPES = {
     "Integer": "convert it with `fromIntegral`",
     "Char": "`ord` gives a character's code, and `chr` the character of a code",
@@ -248,9 +248,6 @@ def _no_instance(failure: NoInstance, place: Place) -> CompileError:
     elif term.head == FUNCTION and name in ("Data", "Element"):
         message = f"{origin.what} needs data, but here the type is a function, {shown}"
         hint = "functions cannot be array elements or be printed: is an argument missing?"
-    elif name == "Element" and origin.what in _ORDERINGS:
-        message = f"{origin.what} needs an ordered number, but here the type is {shown}"
-        hint = "arrays compare only as wholes: use `map` or `zipWith` to work on their elements"
     elif origin.what == "this number":
         message = f"the number `{origin.span.text.strip('()')}` cannot be {shown}"
         hint = _instance_hint(name, term, origin, place)
@@ -276,8 +273,10 @@ def _instance_hint(name: str, term: Con, origin: Place, place: Place) -> str | N
             return "a negative argument needs parentheses: write `f (-1)`, not `f -1`"
         return "that is a function: is an argument missing?"
     if head == ARRAY:
-        if name == "Element":
+        if name == "Element" and origin.what.strip("`") in _SHAPED:
             return "the array has more axes than its literal shape gives"
+        if name == "Element":
+            return "use `map` or `zipWith` to work on the array's elements"
         return f"arrays are not `{name}`: use `map` or `zipWith` to work on their elements"
     if isinstance(head, RecordHead) and head.module.startswith("Arr."):
         return _LIBRARY_TYPES.get(head.name)

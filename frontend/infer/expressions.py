@@ -46,6 +46,8 @@ T = TypeVar("T")
 
 _EXPRESSION = "this expression"
 _PATTERN = "this pattern"
+# A number that stands for an array has no length to compare, and `xs > 0` means `map (> 0) xs`.
+_ORDERINGS = frozenset(f"Arr.Base.{name}" for name in ("<", "<=", ">", ">=", "min", "max"))
 _OPERAND = "%operand"
 _TINY_BITS = 24  # the least positive `Half` is 2 ** -24
 
@@ -203,6 +205,7 @@ class _Checker:
             for argument in e.arguments[1:2]:
                 if isinstance(argument, r.Number | r.Negative):
                     raise number_as_updates(argument.span)
+        is_ordering = isinstance(e.function, r.Use) and e.function.variable.name in _ORDERINGS
         term, arguments = whole, []
         for position, argument in enumerate(e.arguments, 1):
             if not (arrow := inside(term, FUNCTION)):
@@ -212,6 +215,8 @@ class _Checker:
                     raise too_many_arguments(callee_site, whole, len(e.arguments), argument.span)
                 arrow = self.solver.fresh(), self.solver.fresh()
                 self.solver.unify(term, Con(FUNCTION, arrow), Place(e.function.span, name))
+            if is_ordering and isinstance(argument, r.Number | r.Negative):
+                self.solver.require(arrow[0], "Element", Place(e.function.span, name))
             arguments.append(self.check(argument, arrow[0], f"argument {position} of {name}"))
             term = arrow[1]
         self.solver.unify(expected, term, place)

@@ -1,5 +1,6 @@
 """What to say when the parser meets a token that it cannot take."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -42,7 +43,9 @@ def unexpected(
     hint: str | None
     if token.kind == "NUMBERS":
         token = replace(token, kind="[", text="[")
-    if token.kind == "default" or (token.kind == "deriving" and accepts("class")):
+    if re.compile(r"default\b|deriving\s+instance\b").match(
+        token.span.source.text, token.span.start
+    ):
         return lacks(token.kind, token.span)
     if bracket and accepts(_CLOSER[bracket.kind]):
         if by_layout or token.kind == END:

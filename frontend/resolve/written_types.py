@@ -222,7 +222,8 @@ class TypeReader:
         if len(arguments) + missing != count:
             form = " ".join([name.text, *definition.parameters[: count - missing]])
             message = f"`{name.text}` takes {plural(count, 'argument')}, but has {len(arguments)}"
-            message += f", and this place needs a type that lacks {missing}" * bool(missing)
+            if missing:
+                message = f"expected a type that still takes {plural(missing, 'argument')}"
             raise bad_type(message, span, f"write it as `{form}`" if count >= missing else None)
         if not count:
             return definition.type, definition.sizes

@@ -96,9 +96,9 @@ fromEnumWhole = int
 fromEnumWord64 :: Word64 -> Int
 fromEnumWord64 a = require (int a >= 0) "Overflow: the value is too large for an Int" [] (int a)
 
-toEnumWhole :: Int -> a
+toEnumWhole :: forall a. Int -> a
 toEnumWhole k = isValue (int x == k && (k >= 0 || (convert x :: Double) < 0)) k x
-  where x = convert k
+  where x = convert k :: a
 
 isValue :: Bool -> Int -> a -> a
 isValue holds k = require holds "Overflow: the type has no value at position {}" [k]
@@ -110,9 +110,8 @@ foreign import prim "highest" lastTag :: a
 fromEnumSum :: a -> Int
 fromEnumSum = int
 
-toEnumSum :: Int -> a
-toEnumSum k = isValue (0 <= k && k <= int (lastTag `asTypeOf` x)) k x
-  where x = convert k
+toEnumSum :: forall a. Int -> a
+toEnumSum k = isValue (0 <= k && k <= int (lastTag :: a)) k (convert k)
 
 succSum, predSum :: a -> a
 succSum a = toEnumSum (int a + 1)

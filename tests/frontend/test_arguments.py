@@ -21,15 +21,16 @@ def array(dtype, rank=1):
     return Exact(type_)
 
 
-def specialised(binding, hints):
-    types = instantiate(binding, hints)
+def specialised(program, hints):
+    binding = program.exports["it"]
+    types = instantiate(program, binding, hints)
     return show_type(substitute(binding.type, dict(zip(binding.variables, types, strict=True))))
 
 
 def expression(text, variables, arguments=(), after=None):
     program = deep(check_expression, make_source(text, "<text>"), variables, arguments, after)
     verify(program)
-    return program.exports["it"]
+    return program
 
 
 FITS = [
@@ -49,7 +50,7 @@ FITS = [
 
 @pytest.mark.parametrize(("text", "hints", "type_"), FITS)
 def test_fits(text, hints, type_, check):
-    assert specialised(check(text).exports["it"], hints) == type_
+    assert specialised(check(text), hints) == type_
 
 
 MISFITS = [
@@ -69,25 +70,25 @@ MISFITS = [
 @pytest.mark.parametrize(("text", "hints", "words"), MISFITS)
 def test_does_not_fit(text, hints, words, check):
     with pytest.raises(ArgumentError) as caught:
-        instantiate(check(text).exports["it"], hints)
+        specialised(check(text), hints)
     assert words in str(caught.value)
 
 
 def test_variables_are_known_before_lifting():
     variables = {"m": array("Float", 2), "bias": array("Float"), "k": INT}
-    binding = expression("k * m + bias", variables)
-    type_ = specialised(binding, list(variables.values()))
+    program = expression("k * m + bias", variables)
+    type_ = specialised(program, list(variables.values()))
     assert type_ == "[[Float]] -> [Float] -> Float -> [[Float]]"
-    assert "stretch 1 bias" in show_binding(binding)
+    assert "stretch 1 bias" in show_binding(program.exports["it"])
 
 
 def test_arguments_follow_the_variables():
     hints = [FLOAT, array("Float")]
-    binding = expression("\\xs -> xs / s where s = k", {"k": hints[0]}, hints[1:])
-    assert binding.parameters[0] == "k"
-    assert specialised(binding, hints) == "Float -> [Float] -> [Float]"
+    program = expression("\\xs -> xs / s where s = k", {"k": hints[0]}, hints[1:])
+    assert program.exports["it"].parameters[0] == "k"
+    assert specialised(program, hints) == "Float -> [Float] -> [Float]"
 
 
 def test_an_expression_sees_earlier_definitions(check):
-    binding = expression("twice not", {}, after=check("twice f = f . f"))
+    program = expression("twice not", {}, after=check("twice f = f . f"))
     assert show_type(binding.type) == "Bool -> Bool"

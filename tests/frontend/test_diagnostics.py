@@ -26,16 +26,28 @@ ERRORS = [
     ('it = error §"open', "SyntaxError", "not closed"),
     ("a = 1\n§import Data.List", "SyntaxError", "before"),
     ("§{-# LANGUAGE NegativeLiterals #-}", "Unsupported", "NegativeLiterals"),
-    ("§class C a where f :: a", "Unsupported", "`class`"),
-    ("main = §do print 1", "Unsupported", "`do`"),
-    ("data B = T | §F", "Unsupported", "sum types"),
+    ("class §C a b", "Unsupported", "several types"),
+    ("class C a\ninstance C §a", "Unsupported", "every type"),
+    ("§deriving instance Eq T", "Unsupported", "standalone"),
+    ("main = do { §print 1; print 2 }", "Unsupported", "tuple"),
     ("data L = L Int §L", "Unsupported", "recursive types"),
-    ("it :: §Integer\nit = 1", "Unsupported", "64 bits"),
-    ("it = §'x'", "Unsupported", "`Char`"),
-    ('it = §"text"', "Unsupported", "`error`"),
-    ("it = §sortBy", "Unsupported", "`sortOn`"),
-    ("it = \\§case", "Unsupported", "`\\case`"),
-    ("it = (,§1)", "Unsupported", "tuple sections"),
+    ("it = §do { x <- [1] }", "SyntaxError", "end in an expression"),
+    ("class C a where { f :: a }\ninstance C Int where { §g = 1 }", "UnknownName", "not a method"),
+    ("class C a where { f :: §Int }", "InvalidType", "must mention `a`"),
+    ("class D a => §C a\nclass C a => D a", "InvalidType", "its own superclass"),
+    ("instance Functor §Int", "InvalidType", "still takes 1 argument"),
+    ("it :: Functor §f => f -> Int\nit _ = 1", "InvalidType", "0 elsewhere"),
+    ("it :: forall a. a -> §b -> a\nit x _ = x", "InvalidType", "does not name `b`"),
+    ("instance §Num [a]", "DuplicateName", "`newtype`"),
+    ("data V = V deriving §Eq\ninstance Eq V", "DuplicateName", "already"),
+    ("data V = V\ninstance §Ord V", "TypeMismatch", "`Eq`"),
+    ("class C a where { f :: a -> Int }\nit = §f True", "TypeMismatch", "`instance C Bool`"),
+    ("it = §mempty == mempty", "TypeMismatch", "nothing says which type"),
+    ("it :: f a -> f a\nit = §fmap id", "TypeMismatch", "`Functor f`"),
+    ("data T = A | B Int deriving §Enum", "TypeMismatch", "several constructors"),
+    ("data T a = T (a -> Int) deriving §Functor", "TypeMismatch", "cannot derive"),
+    ("data S = C { r :: Int } | D { §r :: Bool }", "TypeMismatch", "different types"),
+    ("f x = x\nit = f §@Int 1", "TypeMismatch", "no signature"),
     ('foreign import §prim "add" f :: Int', "Unsupported", "ccall"),
     ("it = §revrese", "UnknownName", "did you mean `reverse`?"),
     ("it weight = §wieght", "UnknownName", "did you mean `weight`?"),
@@ -62,7 +74,7 @@ ERRORS = [
     ("it :: t -> t\nit x = §abs x", "TypeMismatch", "`Num t`"),
     ("it :: a -> b\nit x = §x", "TypeMismatch", "should be `b`, but it is `a`"),
     ("it x = y where { y :: a; y = §x }", "TypeMismatch", "local signature"),
-    ("it = [1] §< [2]", "TypeMismatch", "arrays are not `Ord`"),
+    ("it = [1, 2] §> 0", "TypeMismatch", "`map`"),
     ("it = §[not]", "TypeMismatch", "array elements"),
     ("data P = P Int\nit = P 1 §== P 2", "TypeMismatch", "deriving"),
     ("data P = P Int\nit = P 1 §+ P 2", "TypeMismatch", "`deriving (Num)`"),
@@ -133,3 +145,22 @@ def test_damaged_programs_give_only_compile_errors(check):
             assert str(error).startswith("test.arr:1:")
             rejected += 1
     assert rejected > 200
+
+
+@pytest.mark.parametrize(
+    ("clauses", "case"),
+    [
+        ("it A = 1\nit (B _) = 2", "C"),
+        ("it (Just A) [] = 1\nit Nothing _ = 2", "(Just (B _)) _"),
+        ("it x = case x of { (Left _, True) -> 1; (Right _, _) -> 2 }", "(Left _, False)"),
+        ("it (Just 0) = 1\nit Nothing = 2", "Just _"),
+        ("it (Just x) | x > 0 = 1 | x <= 0 = 2\nit Nothing = 3", None),
+        ("it [] = 0\nit (Just _ : _) = 1\nit (Nothing : _) = 2", None),
+        ("it 0 = 1\nJust x = Just 1", None),
+    ],
+)
+def test_a_missing_case_is_a_warning(check, clauses, case):
+    warnings = check("data T = A | B Int | C\n" + clauses).warnings
+    assert [w.message.partition("has no case for ")[2] for w in warnings] == [f"`{case}`"] * bool(
+        case
+    )

@@ -1,30 +1,19 @@
 -- Programs that must not compile, and the words that say why.
 
--- rejected: Unsupported instance
-data P = P Int
-instance Eq P where
-  a == b = True
-main = 1
-
--- rejected: Unsupported do
+-- rejected: Unsupported print tuple
 main = do
   print 1
   print 2
 
--- rejected: Unsupported constructor
-data Colour = Red | Green
+-- rejected: Unsupported show Double
+main = length (show 1.5)
+
+-- rejected: LiteralOutOfRange Integer
+main = 10000000000000000000 > (0 :: Integer)
+
+-- rejected: TypeMismatch function
+instance Num b => Num (a -> b)
 main = 1
-
--- rejected: Unsupported Integer Int
-f :: Integer -> Integer
-f x = x
-main = f 1
-
--- rejected: Unsupported Char
-main = 'a'
-
--- rejected: Unsupported error
-main = length "text"
 
 -- rejected: Unsupported "a new function at each level"
 depth :: Int -> (Int -> Int) -> Int
@@ -36,9 +25,6 @@ main = depth 5 id
 fibs :: [Int]
 fibs = 0 : 1 : zipWith (+) fibs (tail fibs)
 main = take 5 fibs
-
--- rejected: Unsupported lookup filter
-main = lookup 1 [(1, 2)]
 
 -- rejected: Unsupported NegativeLiterals
 {-# LANGUAGE NegativeLiterals #-}
@@ -53,9 +39,6 @@ main = foldl (\f x -> f . (+ x)) id [1, 2, 3] (0 :: Int)
 -- rejected: TypeMismatch function iteration
 main = go 3 id :: Int
   where go n k = if n == 0 then k 1 else go (n - 1) (k . (* n))
-
--- rejected: TypeMismatch Ord
-main = sort [[2, 1], [1, 2 :: Int]]
 
 -- rejected: TypeMismatch Ord
 main = maximum [1 :+ 2 :: Complex Double]
@@ -167,14 +150,6 @@ main = map (* 2) [1, 2] :: [[Double]]
 module M (main) where
 unused :: Num a => Vector n a -> Vector n a
 unused xs = tail xs
-main = 1
-
--- rejected: Unsupported puns
-data P = P { x :: Int }
-main = (\P { x } -> x) (P 3)
-
--- rejected: Unsupported operators
-data P = Int :* Int
 main = 1
 
 -- rejected: TypeMismatch "not an array"

@@ -44,9 +44,14 @@ consOfAnotherLength :: [Int] -> [Int] -> [[Int]]
 consOfAnotherLength a b = a : [b]
 
 -- input: [1,2] [3]
--- error: RaggedRows 2 1
+-- output: [3,3]
 literalOfTwoLengths :: [Int] -> [Int] -> [Int]
 literalOfTwoLengths a b = map sum [a, b]
+
+-- input: [1,2] [3]
+-- error: RaggedRows 2 1
+storedLiteral :: [Int] -> [Int] -> [[Int]]
+storedLiteral a b = map (map (+ 1)) [a, b]
 
 -- input: [[1,2,3]]
 -- output: ([[1]],[[4,5]],True)

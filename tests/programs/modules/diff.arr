@@ -105,3 +105,10 @@ columnsProduct = grad (sum . product)
 -- output: [[0,5,3],[5,0,2],[3,2,0]]
 pairsLeftOut :: [Double] -> [[Double]]
 pairsLeftOut = hessian product
+
+-- A gradient keeps each tag, and an unused payload has no part in it.
+-- output: ([6,0,-1],2)
+throughSums = (map (fromMaybe (-1)) (grad loss [Just 3, Just (-2), Nothing]), snd (jvp root 4 8))
+  where
+    loss ms = sum [if x > 0 then x * x else 0 | Just x <- ms] :: Double
+    root x = either id sqrt (if x < 0 then Left 0 else Right x) :: Double

@@ -454,3 +454,10 @@ network x a b c = layer c (layer b (layer a x)) where layer w y = materialize (m
 padded :: [Int] -> [Int]
 padded = step . step
   where step xs = map (\w -> sum (zipWith (\x k -> x * k `div` 2) w [2, 0, 2])) (windows 3 (pad 1 1 0 xs))
+
+-- Every case is covered, so nothing can fail, and the tags run in vectors.
+-- input: [1,2,3]
+-- output: [-1,0,1]
+-- structure: For/Fail 0, For/Store<> 1+
+covered :: [Int] -> [Int]
+covered = map (\x -> case compare x 2 of { LT -> -1; EQ -> 0; GT -> 1 })
