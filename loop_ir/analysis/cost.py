@@ -117,8 +117,8 @@ def measure(loop: Loop) -> Work:
                 case DoWhile(body):
                     work.is_guess = True
                     visit(body, times * UNKNOWN_TRIPS, lanes)
-                case If(_, [*_, Fail()]):
-                    pass
+                case If(_, [*_, Fail()], otherwise):
+                    visit(otherwise, times, lanes)
                 case _:
                     for body in usual_bodies(statement):
                         visit(body, times, lanes)

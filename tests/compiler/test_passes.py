@@ -36,3 +36,12 @@ def test_a_reduction_of_a_column_major_array_needs_the_pass_for_memory_order(mon
     assert "quot" not in arrlang.function(source).ir("tensor", matrix)
     monkeypatch.setenv("ARR_WITHOUT", "memory-order")
     assert "quot" in arrlang.function(source).ir("tensor", matrix)
+
+
+def test_a_version_that_is_left_out_changes_no_plan_of_the_one_beside_it(monkeypatch):
+    """Sums in vectors and sums in order round differently, so the bits show which ran."""
+    source = "zipWith (\\q k -> matmul (map (\\r -> exp (r - maximum r)) (matmul q k)) k)"
+    q, k = np.random.default_rng(0).random((2, 2, 40, 40))
+    selected = arrlang.function(source)(q, k)
+    monkeypatch.setenv("ARR_WITHOUT", "version-selection")
+    np.testing.assert_array_equal(selected, arrlang.function(source)(q, k))
