@@ -35,6 +35,11 @@ ERF_SPLIT = mp.mpf(1.15625)  # where the rounding errors of the two methods meet
 ERF_POWER = 8
 ERFC_SPLIT, ERFC_POLE, ERFC_END = mp.mpf(0.46875), 3, 28
 FLOAT_ERFC_END = mp.mpf(10.25)
+ERFINV_SPLIT = mp.mpf(6.25)
+GAMMA_LOW, GAMMA_MIDDLE, GAMMA_HIGH = mp.mpf(0.75), mp.mpf(1.5), mp.mpf(3)
+GAMMA_ENDS = GAMMA_LOW, GAMMA_HIGH
+DIGAMMA_ROOT = mp.findroot(mp.digamma, 1.46)
+DIGAMMA_SLOPE = mp.mpf(2.375)
 
 
 @dataclass(frozen=True)
@@ -122,8 +127,11 @@ def fit(curve: Curve, terms: int, form: Format, poles: int = 0) -> tuple[list[Re
         return [abs((p - y) * s) for p, y, s in zip(fitted, values, scales, strict=True)]
 
     def solve(weights: list[Real], keep: Callable[[Real], Real]) -> list[Real]:
-        weighted = ([w * b for w, b in zip(weights, row, strict=True)] for row in basis)
-        rows = [[mp.fdot(row, other) for other in (*basis, values)] for row in weighted]
+        rows: list[list[Real]] = []
+        for k, row in enumerate(basis):  # the normal equations are symmetric
+            weighted = [w * b for w, b in zip(weights, row, strict=True)]
+            known = [earlier[k] for earlier in rows]
+            rows.append(known + [mp.fdot(weighted, other) for other in (*basis[k:], values)])
         # Eliminating from the highest term down leaves row k with the terms up to k alone.
         for k in reversed(range(size)):
             for i in range(k):
@@ -189,6 +197,58 @@ def float_erfc_sample(u: Real) -> Sample:
     return scaled, 1 / scaled
 
 
+def exp2_sample(r: Real) -> Sample:
+    return (2**r - 1) / r, r / 2**r
+
+
+def cbrt_sample(f: Real) -> Sample:
+    return mp.cbrt(1 + f), 1 / mp.cbrt(1 + f)
+
+
+def erfinv_sample(w: Real) -> Sample:
+    square = mp.erfinv(mp.sqrt(-mp.expm1(-w))) ** 2
+    return square / w - 1, w / square / 2
+
+
+def erfinv_near_sample(t: Real) -> Sample:
+    return erfinv_sample(t + ERFINV_SPLIT / 2)
+
+
+def erfinv_tail(form: Format) -> Curve:
+    """Up to the w of the last number below 1."""
+    end = (form.precision - 1) * mp.ln2
+    return Curve(end**-0.5 - 0.25, ERFINV_SPLIT**-0.5 - 0.25, erfinv_tail_sample)
+
+
+def erfinv_tail_sample(t: Real) -> Sample:
+    return erfinv_sample((t + 0.25) ** -2)
+
+
+def stirling_sample(t: Real) -> Sample:
+    x = 1 / t
+    return (mp.loggamma(x) - (x - 0.5) * mp.log(x) + x - mp.log(2 * mp.pi) / 2) * x, t
+
+
+def lgamma_sample(v: Real) -> Sample:
+    x = GAMMA_MIDDLE * (1 + v) / (1 - v)
+    ratio = mp.loggamma(x) / ((x - 1) * (x - 2))
+    return ratio - 0.5, 1 / ratio
+
+
+def digamma_sample(v: Real) -> Sample:
+    ratio = mp.digamma((DIGAMMA_ROOT + v) / (1 - v)) / v
+    return ratio - DIGAMMA_SLOPE, 1 / ratio
+
+
+def digamma_tail_sample(t: Real) -> Sample:
+    return (-mp.log(t) - t / 2 - mp.digamma(1 / t)) / t**2, t**2
+
+
+def sinc_sample(z: Real) -> Sample:
+    sinc = mp.sincpi(mp.sqrt(z))
+    return (sinc - 1 + mp.zeta(2) * z) / z**2, z**2 / sinc
+
+
 def erf_end(form: Format) -> Real:
     """The first multiple of 1/16 at which erf rounds to 1 with room to spare."""
     sixteenths = (mp.mpf(k) / 16 for k in range(200))
@@ -205,6 +265,10 @@ def shared_curves(form: Format) -> dict[str, tuple[Curve, int]]:
         "cosCurve": (Curve(0, ANGLE_RADIUS**2, cos_sample), 6, 3),
         "erfCurve": (Curve(0, ERF_SPLIT**2, erf_sample), 13, 7),
         "erfcRoot": (Curve(0, erf_end(form) - ERF_SPLIT, erfc_root_sample), 17, 7),
+        "exp2Curve": (Curve(-0.5, mp.mpf(0.5), exp2_sample), 11, 6),
+        "cbrtCurve": (Curve(mp.sqrt(0.5) - 1, mp.sqrt(2) - 1, cbrt_sample), 5, 3),
+        "erfinvCurve": (Curve(-ERFINV_SPLIT / 2, ERFINV_SPLIT / 2, erfinv_near_sample), 23, 10),
+        "erfinvTail": (erfinv_tail(form), 25, 6),
     }
     return {
         name: (curve, double if form is DOUBLE else single)
@@ -248,6 +312,40 @@ DOUBLE_CURVES = [
         "To a Float's digits, exp r = 1 + r + r^2 * floatExpCurve r, for |r| <= ln 2 / 2",
         exp_curve(mp.exp),
         5,
+    ),
+    (
+        "sincCurve",
+        "sin (pi r) / (pi r) = 1 - zetaTwo * r^2 + r^4 * sincCurve (r^2), for |r| <= 1/2",
+        Curve(0, mp.mpf(0.25), sinc_sample),
+        7,
+    ),
+]
+
+# Each of these is fitted twice: with the terms for a Double's digits, and with those for a Float's.
+GAMMA_CURVES = [
+    (
+        "stirlingCurve",
+        "lgamma x = (x - 1/2) log x - x + log (2 pi) / 2 + stirlingCurve (1 / x) / x, from 2",
+        Curve(0, mp.mpf(0.5), stirling_sample),
+        (15, 6),
+    ),
+    (
+        "lgammaCurve",
+        "lgamma x = (x - 1) (x - 2) (1/2 + lgammaCurve ((x - 3/2) / (x + 3/2))), from 3/4 to 3",
+        Curve(*((x - GAMMA_MIDDLE) / (x + GAMMA_MIDDLE) for x in GAMMA_ENDS), lgamma_sample),
+        (21, 11),
+    ),
+    (
+        "digammaCurve",
+        "digamma x = v * (19/8 + digammaCurve v) at v = (x - digammaRoot) / (x + 1), likewise",
+        Curve(*((x - DIGAMMA_ROOT) / (x + 1) for x in GAMMA_ENDS), digamma_sample),
+        (23, 12),
+    ),
+    (
+        "digammaTail",
+        "digamma x = log x - 1 / (2 x) - digammaTail (1 / x) / x^2, from 3",
+        Curve(0, 1 / GAMMA_HIGH, digamma_tail_sample),
+        (12, 5),
     ),
 ]
 
@@ -305,6 +403,8 @@ def format_record(name: str, form: Format) -> str:
         "rounder": 3 * 2 ** (p - 2),
         "ln2": form.show_all(parts(mp.ln2, p - form.exponent_bits, p)),
         "log2e": form.show_all(parts(1 / mp.ln2, p // 2, p)),
+        "log10e": form.show_all(parts(1 / mp.ln10, p // 2, p)),
+        "log10Two": form.show_all(parts(mp.ln2 / mp.ln10, p - form.exponent_bits, p)),
         "expNormal": int((bias - 2) * mp.ln2),
         "expEnd": int((bias + p + 2) * mp.ln2),
         "twoOverPi": form.show(2 / mp.pi),
@@ -326,6 +426,15 @@ def format_record(name: str, form: Format) -> str:
 def constants(comment: str, type_: str, **values: str) -> str:
     lines = [f"-- {comment}", f"{', '.join(values)} :: {type_}"]
     return "\n".join(lines + [f"{name} = {value}" for name, value in values.items()])
+
+
+def twice_fitted(name: str, comment: str, curve: Curve, terms: tuple[int, int]) -> str:
+    names = name, f"float{name[0].upper()}{name[1:]}"
+    lines = (
+        f"{each} ={polynomial(curve, count, DOUBLE, indent=2)}"
+        for each, count in zip(names, terms, strict=True)
+    )
+    return "\n".join([f"-- {comment}", f"{', '.join(names)} :: Double -> Double", *lines])
 
 
 def two_over_pi_table(words: int = 20) -> str:
@@ -353,6 +462,9 @@ def source() -> str:
             "Fractional a => a",
             tanhSplit=DOUBLE.show(TANH_SPLIT),
             erfSplit=DOUBLE.show(ERF_SPLIT),
+            erfinvSplit=DOUBLE.show(ERFINV_SPLIT),
+            gammaLow=DOUBLE.show(GAMMA_LOW),
+            gammaHigh=DOUBLE.show(GAMMA_HIGH),
         ),
         "---- For Double alone",
         constants(
@@ -369,12 +481,16 @@ def source() -> str:
             halfPi=pair(mp.pi / 2),
             sqrtPi=pair(mp.sqrt(mp.pi)),
             twoThirds=pair(mp.mpf(2) / 3),
+            zetaTwo=pair(mp.zeta(2)),
+            logRootTwoPi=pair(mp.log(2 * mp.pi) / 2),
+            digammaRoot=pair(DIGAMMA_ROOT),
         ),
         *(
             f"-- {comment}\n{name} :: Double -> Double\n"
             f"{name} ={polynomial(curve, terms, DOUBLE, indent=2)}"
             for name, comment, curve, terms in DOUBLE_CURVES
         ),
+        *(twice_fitted(*row) for row in GAMMA_CURVES),
         two_over_pi_table(),
     ]
     return "\n\n".join(sections) + "\n"

@@ -11,6 +11,7 @@ import Arr.Base
 import Arr.Math.Coefficients
 import Arr.Math.Erf
 import Arr.Math.Exponential
+import Arr.Math.Gamma
 import Arr.Math.Scaled
 import Arr.Math.Trigonometric
 
@@ -22,6 +23,11 @@ expm1Double = exponentialMinusOne double
 logDouble = logarithm double
 log1pDouble = logarithmOfOnePlus double
 log2Double = binaryLogarithm double
+
+exp2Double, log10Double, cbrtDouble :: Double -> Double
+exp2Double = binaryExponential double
+log10Double = decimalLogarithm double
+cbrtDouble = cubeRoot double
 
 sinDouble, cosDouble, tanDouble, asinDouble, acosDouble, atanDouble :: Double -> Double
 sinDouble = ofAngle (sine double)
@@ -39,9 +45,15 @@ asinhDouble = oddFunction (inverseHyperbolic 1)
 acoshDouble x = if x < 1 then nan else inverseHyperbolic (-1) x
 atanhDouble = oddFunction inverseHyperbolicTangent
 
-erfDouble, erfcDouble :: Double -> Double
+erfDouble, erfcDouble, erfinvDouble :: Double -> Double
 erfDouble = errorFunction double
 erfcDouble = complementaryError
+erfinvDouble = inverseErrorFunction double
+
+gammaDouble, lgammaDouble, digammaDouble :: Double -> Double
+gammaDouble = gammaBy wideGamma
+lgammaDouble = logGammaBy wideLogGamma
+digammaDouble = digammaBy wideDigamma
 
 powDouble, atan2Double, hypotDouble :: Double -> Double -> Double
 powDouble = powerBy positivePower
@@ -72,6 +84,17 @@ expm1Float = exponentialMinusOne float
 logFloat = logarithm float
 log1pFloat = logarithmOfOnePlus float
 log2Float = binaryLogarithm float
+
+exp2Float, log10Float, cbrtFloat, erfinvFloat :: Float -> Float
+exp2Float = binaryExponential float
+log10Float = decimalLogarithm float
+cbrtFloat = cubeRoot float
+erfinvFloat = inverseErrorFunction float
+
+gammaFloat, lgammaFloat, digammaFloat :: Float -> Float
+gammaFloat = convert . gammaBy floatGamma . wide
+lgammaFloat = convert . logGammaBy floatLogGamma . wide
+digammaFloat = convert . digammaBy floatDigamma . wide
 
 sinFloat, cosFloat, tanhFloat, erfFloat, erfcFloat :: Float -> Float
 sinFloat = ofFloatAngle (sine float) sin

@@ -26,7 +26,7 @@ module Prelude
   , Foldable, foldMap, toList, Traversable (..)
   , module Arr.Maybe, module Arr.Monad, module Arr.Monoid, module Arr.Search
   , mean, meanAxis, norm
-  , module Arr.Tensor
+  , module Arr.Tensor, module Arr.Segments, module Arr.Special, module Arr.Triangles
   ) where
 
 import Arr.Array
@@ -40,6 +40,9 @@ import Arr.Monad
 import Arr.Monoid
 import Arr.Numbers
 import Arr.Search
+import Arr.Segments
+import Arr.Special
 import Arr.Statistics
 import Arr.Tensor
 import Arr.Text
+import Arr.Triangles

@@ -7,6 +7,7 @@ module Arr.Complex where
 import Arr.Base
 import Arr.Limits
 import Arr.Math.Scaled
+import Arr.Special (exp2)
 
 ---- Complex numbers
 
@@ -156,6 +157,17 @@ expm1Complex z@(x :+ y) = (if abs x < 1 then expm1 x * cos y - 2 * sin (y / 2) ^
 
 logComplex z@(x :+ y) = logMagnitude x y :+ phase z
 log2Complex = bothParts (* 1.44269504088896340736) . log
+
+log10Complex, exp2Complex :: RealFloat a => Complex a -> Complex a
+log10Complex = bothParts (* 0.43429448190325182765) . log
+
+-- The whole part of x is kept out of the product with ln 2, whose rounding would grow with it.
+exp2Complex (x :+ y)
+  | abs x < 100 = bothParts (exp2 x *) (cis angle)
+  | otherwise = rarely (spiral (convert k) ((x - k) * ln2) angle)
+  where
+    ln2 = 0.69314718055994530942
+    (k, angle) = (if abs x < 4096 then fround x else 0, y * ln2)
 
 -- The sum 1 + x is exact from -2 to -0.5, and above 1 its error is harmless.
 log1pComplex (x :+ y) = re :+ atan2 y (1 + x)

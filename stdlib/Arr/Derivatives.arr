@@ -8,7 +8,9 @@ import Arr.Base
 import Arr.Complex
 import Arr.Limits
 import Arr.List
+import Arr.Math.Format ((+>))
 import Arr.Math.Scaled (scaled, unscaled)
+import Arr.Special
 
 ---- Exponentials and powers
 
@@ -19,6 +21,11 @@ logRule x _ dx = dx / x
 log1pRule x _ dx = dx / (1 + x)
 log2Rule x _ dx = dx * 1.44269504088896340736 / x
 sqrtRule _ y dx = dx / (2 * y)
+
+log10Rule, exp2Rule, cbrtRule :: Floating a => a -> a -> a -> a
+log10Rule x _ dx = dx * 0.43429448190325182765 / x
+exp2Rule _ y dx = dx * (0.69314718055994530942 * y)
+cbrtRule _ y dx = dx / (3 * y * y)
 
 powRule :: (Floating a, Eq a) => a -> a -> a -> a -> a -> a
 powRule x y z dx dy = dx * (if y == 0 && x * x == 0 then 0 else y * x ** (y - 1))
@@ -72,6 +79,26 @@ siluRealRule x _ dx = dx * (logistic x + (if isInfinite x then 0 else x * bell x
 geluRealRule x _ dx = dx * (0.5 * erfc (x * (-0.70710678118654752440)) + peak)
   where peak = if isInfinite x then 0 else x * 0.39894228040143267794 * exp (-0.5 * x * x)
 asinhRealRule x _ dx = dx / hypot x 1
+
+---- Special functions
+
+gammaRealRule, lgammaRealRule, digammaRealRule, erfinvRealRule :: RealFloat a => a -> a -> a -> a
+gammaRealRule x y dx = dx * (y * digamma x)
+lgammaRealRule x _ dx = dx * digamma x
+digammaRealRule x _ dx = dx * trigamma x
+erfinvRealRule _ y dx = dx * (0.88622692545275801365 * exp (y * y))
+
+-- The sum of 1 / (x + k)^2: twelve terms, and Euler and Maclaurin's series for the others. It is
+-- plain arithmetic, so its own derivatives need no rule.
+trigamma :: RealFloat a => a -> a
+trigamma x = if x < 0 then (pi / sin (pi * (x - fround x))) ^ 2 - total else total
+  where
+    a = if x < 0 then 1 - x else x
+    four k = term k + term (k + 1) + (term (k + 2) + term (k + 3))
+    term k = recip (a + k) ^ 2
+    t = recip (a + 12)
+    bernoulli = 1 / 6 +> -1 / 30 +> 1 / 42 +> -1 / 30 +> 5 / 66 +> -691 / 2730 +> const (7 / 6)
+    total = four 0 + (four 4 + (four 8 + (t + t * t * (0.5 + t * bernoulli (t * t)))))
 
 ---- Steps
 

@@ -191,9 +191,11 @@ quotDeclared, remDeclared :: Integral a => a -> a -> a
 quotDeclared = quot
 remDeclared = rem
 
-rsqrtDeclared, log2Declared :: Floating a => a -> a
+rsqrtDeclared, log2Declared, log10Declared, exp2Declared :: Floating a => a -> a
 rsqrtDeclared = recip . sqrt
 log2Declared = logBase 2
+log10Declared = logBase 10
+exp2Declared = (2 **)
 
 hypotDeclared :: Floating a => a -> a -> a
 hypotDeclared x y = sqrt (x * x + y * y)

@@ -8,6 +8,7 @@ import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
+from statistics import NormalDist
 from unittest import mock
 
 import numpy as np
@@ -23,6 +24,7 @@ mp.prec = 100
 BOUND = 2
 DTYPES = [np.float64, np.float32]
 NATIVE_IN_FLOAT = ["exp", "expm1", "log", "log1p", "log2", "sin", "cos", "tanh", "erf", "erfc"]
+NATIVE_IN_FLOAT += ["exp2", "log10", "cbrt", "erfinv"]
 LN2, HALF_PI = np.log(2), np.pi / 2
 
 
@@ -116,6 +118,33 @@ def above_one(s):
     return [s.binades(low=0), s.between(1, 3), s.around(1), s.around(2.0**28, s.info.max)]
 
 
+def binary_exponentials(s):
+    ends = s.around(s.lowest - 1, s.lowest, s.info.minexp, s.highest, 86, -86, 707, -707)
+    whole = s.between(s.lowest - 4, s.highest + 2)
+    return [s.signed(s.binades()), whole, s.between(-2, 2), s.around(*np.arange(-4, 5) + 0.5), ends]
+
+
+def cubes(s):
+    return [s.signed(xs) for xs in logarithms(s)] + [s.between(1, 8)]
+
+
+def probabilities(s):
+    seams = s.around(2.0**-28, (1 - 0.5**0.5) ** 0.5, (1 - np.exp(-6.25)) ** 0.5)
+    return [s.signed(s.binades(high=-1)), s.between(-1, 1), s.signed(s.around(1)), seams]
+
+
+def factorials(s):
+    """mpmath is slow here, so the binades are a choice."""
+    seams = s.around(0.75, 1, 1.4616321449683622, 2, 3, 35.04, 171.62, 2.0**-60, 2.0**900)
+    sizes = s.random.choice(s.binades(), s.count)
+    spread = [s.between(0, 4), s.between(-6, 0), s.between(-190, 190), s.between(-45, 45)]
+    return [s.signed(sizes), *spread, seams, s.around(*range(-20, 0))]
+
+
+def with_poles(function, at_pole):
+    return lambda x: at_pole if x < 0 and mp.isint(x) else function(x)
+
+
 def points(s):
     far, near = s.binades(), s.between(-2, 2)
     similar = far * np.resize(s.between(0, 3), len(far))
@@ -144,6 +173,22 @@ def limited(function, limit):
     return lambda x: function(max(-limit, min(x, limit)))
 
 
+def inverse_erf(x):
+    """One step of Newton's method doubles the digits of a Double's inverse."""
+    if abs(x) >= 1:
+        return x * mp.inf if abs(x) == 1 else mp.j
+    if abs(x) < 1e-5:
+        y = x * mp.sqrt(mp.pi) / 2
+    else:
+        y = mp.sign(x) * -NormalDist().inv_cdf(float(1 - abs(x)) / 2) / mp.sqrt(2)
+    return y - (mp.erf(y) - x) * mp.exp(y * y) * mp.sqrt(mp.pi) / 2
+
+
+def floor_of(name, x):
+    """These have zeros between their poles, so there an error counts against 1, if that is more."""
+    return int(name in ("lgamma", "digamma") and x < 0)
+
+
 FUNCTIONS = {
     "exp": (limited(mp.exp, 800), exponentials),
     "expm1": (limited(mp.expm1, 800), exponentials),
@@ -165,6 +210,13 @@ FUNCTIONS = {
     "atanh": (mp.atanh, within_one),
     "erf": (limited(mp.erf, 30), error_function),
     "erfc": (limited(mp.erfc, 30), everywhere(0.46875, 1.15625, 6, 9.2, 10.05, 26.55, 27.22, 28)),
+    "exp2": (limited(lambda x: mp.power(2, x), 1200), binary_exponentials),
+    "log10": (mp.log10, logarithms),
+    "cbrt": (lambda x: mp.sign(x) * mp.cbrt(abs(x)), cubes),
+    "erfinv": (inverse_erf, probabilities),
+    "gamma": (with_poles(limited(mp.gamma, 200.5), mp.j), factorials),
+    "lgamma": (with_poles(lambda x: mp.re(mp.loggamma(x)), mp.inf), factorials),
+    "digamma": (with_poles(mp.digamma, mp.j), factorials),
     "hypot": (mp.hypot, points),
     "(**)": (mp.power, powers),
 }
@@ -189,7 +241,7 @@ def compute(name, rows, *, fused):
     return run(f"{'map' if len(rows) == 1 else 'zipWith'} {name}", *rows, fused=fused)
 
 
-def ulps(result, exact, info):
+def ulps(result, exact, info, scale=0):
     """Infinity counts as the power of two after the largest number, as it does in rounding."""
     if not isinstance(exact, mp.mpf):  # complex, so outside the domain
         return 0.0 if math.isnan(result) else math.inf
@@ -197,7 +249,8 @@ def ulps(result, exact, info):
         return math.inf
     if mp.isinf(exact):  # at a pole
         return 0.0 if result == exact else math.inf
-    binade = max(mp.mag(exact) - 1, info.minexp) if exact else info.minexp
+    size = max(abs(exact), scale)
+    binade = max(mp.mag(size) - 1, info.minexp) if size else info.minexp
     if math.isinf(result) or binade >= info.maxexp:
         top = mp.ldexp(1, info.maxexp)
         result, exact = (max(-top, min(x, top)) for x in (result, exact))
@@ -210,7 +263,10 @@ def worst(name, rows, results):
     info, arguments = np.finfo(rows.dtype), rows.T.tolist()
     exact = [FUNCTIONS[name][0](*map(mp.mpf, xs)) for xs in arguments]
     return [
-        max((ulps(y, e, info), xs) for y, e, xs in zip(ys.tolist(), exact, arguments, strict=True))
+        max(
+            (ulps(y, e, info, floor_of(name, xs[0])), xs)
+            for y, e, xs in zip(ys.tolist(), exact, arguments, strict=True)
+        )
         for ys in results
     ]
 
@@ -255,7 +311,7 @@ def long_erf(xs):
 
 def suspects(name, rows, keep=300):
     """The columns that look worst beside the function in long double, where there is one."""
-    if name == "erfc":
+    if name in ("erfc", "erfinv", "gamma", "lgamma", "digamma"):
         return np.arange(0, rows.shape[1], 20)
     reference = {"(**)": np.power, "erf": long_erf}.get(name) or getattr(np, name)
     info, results = np.finfo(rows.dtype), [compute(name, rows, fused=fused) for fused in MODES]
@@ -288,7 +344,8 @@ SEARCH_EVERY_FLOAT = """
 def worst_floats(name):
     """Of all finite Floats, the one in each binade that is furthest from the Double function."""
     blocks = np.arange(255)
-    if name in ("exp", "expm1", "log1p", "erfc"):  # the others are symmetric, or NaN, below zero
+    # The others are symmetric, or NaN, below zero.
+    if name in ("exp", "exp2", "expm1", "log1p", "erfc"):
         blocks = np.concatenate([blocks, blocks + 256])
     found = np.hstack([run(SEARCH_EVERY_FLOAT.format(name), blocks, fused=f) for f in MODES])
     return found[np.newaxis, found != 0]

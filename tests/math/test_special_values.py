@@ -14,6 +14,7 @@ UNARY = {
     **{name: getattr(np, name) for name in ["sin", "cos", "tan", "sinh", "cosh", "tanh"]},
     **{name: getattr(np, name) for name in ["asin", "acos", "atan", "asinh", "acosh", "atanh"]},
     **{name: np.vectorize(getattr(math, name), otypes="d") for name in ["erf", "erfc"]},
+    **{name: getattr(np, name) for name in ["exp2", "log10", "cbrt"]},
 }
 BINARY = {"atan2": np.atan2, "hypot": np.hypot, "(**)": np.power}
 
@@ -48,6 +49,31 @@ def test_special_arguments(name, dtype):
     assert_as_in_c(name, UNARY[name], specials(dtype))
 
 
+def test_poles_and_ends_of_the_special_functions(dtype):
+    inf, nan, big = np.inf, np.nan, np.finfo(dtype).max
+    xs = np.array([0, -0.0, 1, -1, 2, -2, big, -big, inf, -inf, nan], dtype)
+    expected = {  # None where the value is an ordinary number
+        "gamma": [inf, -inf, 1, nan, 1, nan, inf, nan, inf, nan, nan],
+        "lgamma": [inf, inf, 0, inf, 0, inf, inf, inf, inf, inf, nan],
+        "digamma": [-inf, inf, None, nan, None, nan, None, nan, inf, nan, nan],
+        "erfinv": [0, -0.0, inf, -inf, nan, nan, nan, nan, nan, nan, nan],
+    }
+    for name, values in expected.items():
+        for x, y, value in zip(xs, run(name, xs).tolist(), values, strict=True):
+            assert math.isfinite(y) if value is None else str(y) == str(float(value)), (name, x)
+
+
+def test_factorials_cubes_and_powers_of_ten_are_exact(dtype):
+    ns = np.arange(1, 24 if dtype is np.float64 else 15, dtype=dtype)
+    np.testing.assert_array_equal(run("gamma", ns), [float(math.factorial(int(n) - 1)) for n in ns])
+    xs = np.arange(-256, 257, dtype=dtype)
+    np.testing.assert_array_equal(run("cbrt", xs * xs * xs), xs)
+    ks = np.arange(
+        -int(np.log10(np.finfo(dtype).max)) + 1, np.log10(np.finfo(dtype).max), dtype=int
+    )
+    np.testing.assert_array_equal(run("log10", np.array([f"1e{k}" for k in ks], dtype)), ks)
+
+
 @pytest.mark.parametrize("name", BINARY)
 def test_every_pair_of_special_arguments(name, dtype):
     xs, ys = np.meshgrid(specials(dtype), specials(dtype))
@@ -73,6 +99,7 @@ def test_powers_of_two_and_their_logarithms_are_exact(dtype):
     exponents = np.arange(info.minexp - info.nmant, info.maxexp)
     ys, powers = exponents.astype(dtype), np.ldexp(dtype(1), exponents)
     np.testing.assert_array_equal(run("(**)", np.full_like(ys, 2), ys), powers)
+    np.testing.assert_array_equal(run("exp2", ys), powers)
     np.testing.assert_array_equal(run("log2", powers), ys)
 
 

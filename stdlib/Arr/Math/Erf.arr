@@ -1,7 +1,8 @@
--- The error function and its complement.
+-- The error function, its complement and its inverse.
 module Arr.Math.Erf where
 
 import Arr.Base
+import Arr.Limits
 import Arr.Math.Coefficients
 import Arr.Math.Exponential
 import Arr.Math.Format
@@ -33,6 +34,22 @@ upperTail exponent a = (k, narrow (m `over` divisor))
     (k, m) = wideExp exponent
     h = erfcCurve ((a - erfcSplit) / (a + erfcPole))
     divisor = (sqrtPi `times` (a, 0)) `plus` (h, 0)
+
+-- erfinv x = sqrt (w + w * g), where w = -log (1 - x^2) and g stays between -0.22 and -0.06. The
+-- root halves the errors under it. 1 - x^2 is kept as a sum, since both of its ends matter.
+inverseErrorFunction format x
+  | a < 1 / 2 ^ 28 = 0.88622692545275801365 * x
+  | otherwise = copySign (if a < 1 then sqrt (mulAdd w g (negate low) - high) else edge) x
+  where
+    a = abs x
+    upper = upperHalf format a
+    (rough, lost) = orderedSum 1 (negate upper * upper)
+    (u, e) = exactSum rough (mulAdd (upper - a) (a + upper) lost)
+    (high, low) = fineLogPlus format (e / u) (logParts format u)
+    w = negate (high + low)
+    g | w > erfinvSplit = rarely (erfinvTail format (1 / sqrt w - 0.25))
+      | otherwise = erfinvCurve format (w - erfinvSplit / 2)
+    edge = if a == 1 then infinity else nan
 
 -- x * erfc (-x / sqrt 2) / 2. The tail takes its square from x itself, and is scaled last.
 timesNormalDistribution :: Double -> Double

@@ -27,6 +27,14 @@ exponential format x
   | otherwise = careful (expParts format (within (expEnd format) x))
   where careful (k, _, m) = scale format k m
 
+-- 2^x = 2^k * 2^r, where k is the whole number nearest x. The difference r is exact.
+binaryExponential format x
+  | abs x <= expNormal format = quickExp format (parts x)
+  | otherwise = careful (parts (within (1.5 * expEnd format) x))
+  where
+    parts y = let (k, bits) = nearestWhole format y 1 in (k, bits, (1 +> exp2Curve format) (y - k))
+    careful (k, _, m) = scale format k m
+
 -- As `expParts`, for an argument in two parts, and with about three more correct bits:
 -- exp (x + x') = 2^k * (1 + high + rest), where `high` is exact and `rest` is below 0.07.
 fineExpParts format (x, x') = (k, bits, high, mulAdd (r * r) (expm1Curve format r) low)
@@ -120,6 +128,27 @@ binaryLogarithm format = logarithmBy format finish
         upper = upperHalf format f
         (s, e) = orderedSum k (upper * high)
 
+-- log10 x = k log10 2 + log (1 + f) * log10 e, in the same way.
+decimalLogarithm format = logarithmBy format finish
+  where
+    ((high, low), (twoHigh, twoLow)) = (log10e format, log10Two format)
+    finish (k, f) = s + mulAdd (logRest format f (f - upper)) (high + low) small
+      where
+        upper = upperHalf format f
+        (s, e) = orderedSum (k * twoHigh) (upper * high)
+        small = mulAdd upper low (mulAdd k twoLow e)
+
+-- log x + extra as a sum, with about three more correct bits than `logPlus`. The term f^2 / 2 is
+-- exact too, which leaves less than 0.02 to be rounded.
+fineLogPlus format extra (k, f) = (total, e + (e' + mulAdd s rest small))
+  where
+    (ln2High, ln2Low) = ln2 format
+    (s, upper) = (f / (2 + f), upperHalf format f)
+    rest = mulAdd (s * s) (logCurve format (s * s)) (0.5 * f * f)
+    small = mulAdd (0.5 * (upper - f)) (f + upper) (mulAdd k ln2Low extra)
+    (near, e') = orderedSum f (-0.5 * upper * upper)
+    (total, e) = orderedSum (k * ln2High) near
+
 -- log (1 + x) = log u + e / u, where 1 + x rounds to u with the error e.
 logarithmOfOnePlus format x
   | x == 0 = x
@@ -169,6 +198,24 @@ powerBy positive x y
       | x < 0 && not (isWhole y) = nan
       | x == -1 = 1  -- even for an infinite y
       | otherwise = positive (abs x) y
+
+-- cbrt x = 2^q * cbrt t, where |x| = 8^q * t and t is within a factor of 3 of 1. A guess y is cut
+-- to a third of the digits, so that its cube is exact. Then cbrt t = y * (1 - d)^(-1/3), where
+-- d = 1 - y^3 / t is so small that three terms of the series are enough.
+cubeRoot format x
+  | (a > 0) .&. isFinite a = copySign (quickExp format (q, bits, mulAdd (y * d) (series d) y)) x
+  | otherwise = x
+  where
+    a = abs x
+    (k, f) = subnormalLogParts format a
+    (q, bits) = nearestWhole format k (1 / 3)
+    r = mulAdd q (-3) k
+    t = (1 + f) * (1 +> 0.75 +> const 0.25) r  -- these parabolas are 2^r and 2^(r/3) at -1, 0 and 1
+    guess = cbrtCurve format f * (1 +> 0.2331103 +> const 0.0268108) r
+    unit = rawShiftL 1 (fractionBits format + 1 - rawQuot (fractionBits format + 1) 3)
+    y = fromBits format ((toBits format guess + rawShiftR unit 1) .&. negate unit)
+    d = mulAdd (negate y) (y * y) t / t
+    series = 1 / 3 +> 2 / 9 +> const (14 / 81)
 
 ---- Hyperbolic functions
 

@@ -14,6 +14,8 @@ data Format a w = Format
   , rounder :: a                 -- 1.5 * 2^fractionBits, near which only whole numbers exist
   , ln2 :: (a, a)                -- a sum, whose first part times any exponent is exact
   , log2e :: (a, a)              -- a sum, whose first part has half the digits
+  , log10e :: (a, a)             -- likewise
+  , log10Two :: (a, a)           -- a sum like `ln2`
   , expNormal :: a               -- up to this size of x, exp x is a normal number
   , expEnd :: a                  -- from this size of x, exp x rounds to zero or infinity
   , twoOverPi :: a
@@ -27,6 +29,10 @@ data Format a w = Format
   , cosCurve :: a -> a           -- cos r = 1 - r^2 / 2 + r^4 * cosCurve (r^2), likewise
   , erfCurve :: a -> a           -- erf x = x + x * erfCurve (x^2), up to erfSplit
   , erfcRoot :: a -> a           -- erfc x = erfcRoot (x - erfSplit) ^ 8, from there to erfEnd
+  , exp2Curve :: a -> a          -- 2^r = 1 + r * exp2Curve r, for |r| <= 1/2
+  , cbrtCurve :: a -> a          -- cbrt (1 + f) to a third of the digits, for the f of `logParts`
+  , erfinvCurve :: a -> a        -- erfinv x ^ 2 / w - 1 at w = -log (1 - x^2), from w - erfinvSplit / 2
+  , erfinvTail :: a -> a         -- the same past erfinvSplit, from 1 / sqrt w - 1/4
   , tanhRatio :: (a -> a, a -> a)  -- (p, q): tanh r = r + r^3 * p (r^2) / q (r^2), to tanhSplit
   }
 
