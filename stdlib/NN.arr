@@ -1,9 +1,12 @@
--- Layers of neural networks, with PyTorch's meanings and its channels-first axes.
+-- Layers of neural networks, with PyTorch's meanings. Channels come first, unless a name says otherwise.
 module NN
   ( relu, sigmoid, gelu, silu, softmax, logSoftmax, logSumExp
   , layerNorm, instanceNorm1d, batchNorm2d
   , Conv2d (..), conv2dDefaults, conv2d, Conv1d (..), conv1dDefaults, conv1d
-  , maxPool2d, avgPool2d, quantize, dequantize, pack4, unpack4
+  , maxPool2d, avgPool2d
+  , conv2dChannelsLast, conv1dChannelsLast, maxPool2dChannelsLast, avgPool2dChannelsLast
+  , attention, causalAttention, maskedAttention, crossEntropy, embedding
+  , quantize, dequantize, pack4, unpack4
   ) where
 
 import Arr.Array
@@ -184,19 +187,29 @@ positions size width step = require (width <= size)
   "ShapeMismatch: a window of {} does not fit in a size of {}" [width, size]
   (rawQuot (max 0 (size - width)) (atLeast 1 step) + 1)
 
--- `conv2d options weights input`. The weights are [out, in / groups, rows, columns], and the
--- input is [batch, in, rows, columns].
-conv2d :: Num a => Conv2d -> [[[[a]]]] -> [[[[a]]]] -> [[[[a]]]]
-conv2d (Conv2d (sy, sx) ((top, bottom), (left, right)) (dy, dx) g) weights input =
-  tabulate [batch, grouped filters, rows, cols] output
+-- The channels, rows and columns of a convolution, which carry its checks.
+convolved :: Conv2d -> (Int, Int, Int, Int) -> (Int, Int, Int) -> (Int, Int, Int)
+convolved options (filters, depth, kh, kw) (channels, h, w) = (grouped filters, rows, cols)
   where
-    [filters, depth, kh, kw] = shape weights
-    [batch, channels, h, w] = shape input
+    Conv2d (sy, sx) ((top, bottom), (left, right)) (dy, dx) g = options
     rows = positions (h +! atLeast 0 top +! atLeast 0 bottom) (reach dy kh) sy
     cols = positions (w +! atLeast 0 left +! atLeast 0 right) (reach dx kw) sx
     reach gap count = atLeast 1 gap *! (atLeast 1 count - 1) +! 1
     grouped = sameSize (depth *! atLeast 1 g) channels . require (rawRem filters g == 0)
       "InvalidOption: {} filters do not divide into {} groups" [filters, g]
+
+inside :: Int -> Int -> Bool
+inside i size = (0 <= i) .&. (i < size)
+
+-- `conv2d options weights input`. The weights are [out, in / groups, rows, columns], and the
+-- input is [batch, in, rows, columns].
+conv2d :: Num a => Conv2d -> [[[[a]]]] -> [[[[a]]]] -> [[[[a]]]]
+conv2d options@(Conv2d (sy, sx) ((top, bottom), (left, right)) (dy, dx) g) weights input =
+  tabulate [batch, outs, rows, cols] output
+  where
+    [filters, depth, kh, kw] = shape weights
+    [batch, channels, h, w] = shape input
+    (outs, rows, cols) = convolved options (filters, depth, kh, kw) (channels, h, w)
     output [n, o, y, x] = inFloat total total
       where
         total up = convert (wrappingSum (build depth (channel up)))
@@ -208,7 +221,6 @@ conv2d (Conv2d (sy, sx) ((top, bottom), (left, right)) (dy, dx) g) weights input
         pixel c r s
           | (top + bottom == 0 || inside r h) .&. (left + right == 0 || inside s w) = elementAt input [n, c, r, s]
           | otherwise = 0
-    inside i size = (0 <= i) .&. (i < size)
 
 -- `conv1d options weights input`. The weights are [out, in / groups, length], and the input is
 -- [batch, in, length].
@@ -233,6 +245,139 @@ maxPool2d = pool (maximum . map maximum)
 -- `avgPool2d window stride input`: the average of each window.
 avgPool2d :: Fractional a => (Int, Int) -> (Int, Int) -> [[[[a]]]] -> [[[[a]]]]
 avgPool2d = pool (mean . concat)
+
+---- Channels last. Images are [batch, rows, columns, channels], in and out.
+
+-- `conv2d`, with weights that are [rows, columns, in / groups, out].
+conv2dChannelsLast :: Num a => Conv2d -> [[[[a]]]] -> [[[[a]]]] -> [[[[a]]]]
+conv2dChannelsLast options@(Conv2d (sy, sx) ((top, bottom), (left, right)) (dy, dx) g) weights input
+  | (g > 1) .&. (depth == 1) .&. (filters == g) = inFloat depthwise depthwise
+  | g > 1 = images (\[n, y, x, o] -> elementAt byGroup [rawQuot o share, n, y, x, rawRem o share])
+  | (kw == 1) .&. isUnpadded = images (\[n, y, x, o] -> output (\_ -> elementAt input) 0 n y x o)
+  | otherwise = images (\[n, y, x, o] -> output padded 0 n y x o)
+  where
+    [kh, kw, depth, outs] = shape weights
+    [batch, h, w, channels] = shape input
+    (filters, rows, cols) = convolved options (outs, depth, kh, kw) (channels, h, w)
+    images = tabulate [batch, rows, cols, filters]
+    share = rawQuot filters (max 1 g)
+    isUnpadded = top + bottom + left + right == 0
+    pixel n r s c = if inside r h .&. inside s w then elementAt input [n, r, s, c] else 0
+
+    -- A copy of each group, with its padding. There a row of a window is one run in memory, with
+    -- the length of a row of the weights, so the two inner sums become one.
+    copies = materialize $ build (filters `seq` rows `seq` cols `seq` max 1 g) $ \k ->
+      tabulate [batch, max 0 (h + top + bottom), max 0 (w + left + right), depth]
+        (\[n, r, s, c] -> pixel n (r - top) (s - left) (k * depth + c)) `asTypeOf` input
+    padded k = elementAt (at copies k)
+    byGroup = materialize $ build (max 1 g) $ \k -> tabulate [batch, rows, cols, share]
+      (\[n, y, x, o] -> output padded k n y x (k * share + o)) `asTypeOf` input
+    output source k n y x o = inFloat total total
+      where
+        total up = convert $ over kh $ \i -> over kw $ \j -> over depth $ \c ->
+          up (source k [n, y * sy + i * dy, x * sx + j * dx, c]) * up (elementAt weights [i, j, c, o])
+
+    -- With a filter for each channel there is no product of matrices, and the cost of the short
+    -- loops shows. So the usual window has its size written out, and any other is added in order.
+    depthwise up
+      | (kh == 3) .&. (kw == 3) = each (\tap -> over 3 (\i -> over 3 (uncurry (*) . tap i)))
+      | otherwise = each (\tap -> along kh (\i -> along kw (uncurry mulAdd . tap i)) 0)
+      where
+        along count step start = foldl' (flip step) start (build count id)
+        each total = images $ \[n, y, x, c] -> convert $ total $ \i j ->
+          ( up (pixel n (y * sy + i * dy - top) (x * sx + j * dx - left) c)
+          , up (elementAt weights [i, j, 0, c]) )
+
+over :: Num a => Int -> (Int -> a) -> a
+over count = wrappingSum . build count
+
+-- `conv1d`, with weights that are [length, in / groups, out], on [batch, length, channels].
+conv1dChannelsLast :: Num a => Conv1d -> [[[a]]] -> [[[a]]] -> [[[a]]]
+conv1dChannelsLast (Conv1d s p d g) weights =
+  map head . conv2dChannelsLast options (replicate 1 weights) . map (replicate 1)
+  where options = Conv2d (1, s) ((0, 0), p) (1, d) g
+
+-- The images are stored first. A convolution inside the loops over a window would take twice as long.
+channelsLast :: ([[[[a]]]] -> [[[[a]]]]) -> [[[[a]]]] -> [[[[a]]]]
+channelsLast pooling = permute [0, 2, 3, 1] . pooling . permute [0, 3, 1, 2] . materialize
+
+-- `maxPool2d` of such images.
+maxPool2dChannelsLast :: Ord a => (Int, Int) -> (Int, Int) -> [[[[a]]]] -> [[[[a]]]]
+maxPool2dChannelsLast window = channelsLast . maxPool2d window
+
+-- `avgPool2d` of such images.
+avgPool2dChannelsLast :: Fractional a => (Int, Int) -> (Int, Int) -> [[[[a]]]] -> [[[[a]]]]
+avgPool2dChannelsLast window = channelsLast . avgPool2d window
+
+---- Attention. These take one head, with a row for each token. For more, use `zipWith3`.
+
+-- `attention queries keys values` gives each query a mean of the values. The weights are the
+-- `softmax` of its dot products with the keys, over the square root of their width.
+attention :: RealFloat a => [[a]] -> [[a]] -> [[a]] -> [[a]]
+attention = attend (\_ _ -> True)
+
+-- `attention` in which query `i` sees only the keys up to `i`.
+causalAttention :: RealFloat a => [[a]] -> [[a]] -> [[a]] -> [[a]]
+causalAttention queries keys values = build n (\i -> at (at blocks (rawQuot i height)) (rawRem i height))
+  where
+    -- A block of queries skips the keys that none of them sees. The last one repeats a row to fill it.
+    n = areHeads queries keys values (length queries)
+    count = min 16 (rawQuot (n + 47) 48)
+    height = max 1 (rawQuot (n + count - 1) (max 1 count))
+    blocks = materialize (build count (block . (* height)))
+    block first = attend (\i j -> j <= first + i) own (seen keys) (seen values)
+      where
+        own = build height (\i -> at queries (min (n - 1) (first + i)))
+        seen = take (first + height)
+
+-- `maskedAttention mask queries keys values`, in which query `i` sees key `j` if `mask ! (i, j)`.
+-- A query that sees none gives zeros.
+maskedAttention :: RealFloat a => [[Bool]] -> [[a]] -> [[a]] -> [[a]] -> [[a]]
+maskedAttention mask queries keys = attend (at . at mask) (fitting queries) (fitting keys)
+  where
+    fitting rows = section 0 (fits (length rows)) rows
+    fits = sameSize (length mask) (length queries) . sameSize (columns mask) (length keys)
+
+areHeads :: [[a]] -> [[a]] -> [[a]] -> b -> b
+areHeads queries keys values =
+  sameSize (columns queries) (columns keys) . sameSize (length keys) (length values)
+
+foreign import prim "stopGradient" constant :: a -> a
+
+attend :: RealFloat a => (Int -> Int -> Bool) -> [[a]] -> [[a]] -> [[a]] -> [[a]]
+attend sees queries keys values = inFloat rows rows
+  where
+    rows up = map (map convert) (matmul (imap shares matches) (wide values))
+      where
+        matches = matmul (wide queries) (transpose (wide keys))
+        wide = map (map up)
+        scale = rsqrt (fromIntegral (max 1 (columns keys)))
+        shares i products = map (* share) weights
+          where
+            -- With `seq`, the mask does not come between the loops of the product.
+            scores = imap (\j x -> x `seq` if sees i j then x * scale else negate infinity) products
+            top = constant (largest id scores)
+            -- `exp` is spared the hidden keys, which would take its slow path.
+            weight x = let isHidden = x == negate infinity in
+              exp (if isHidden then 0 else x - top) * (if isHidden then 0 else 1)
+            weights = map weight scores
+            share = recip (sum weights + (if top == negate infinity then 1 else 0))
+
+---- Classes and tokens
+
+-- `crossEntropy logits targets` is the mean over the rows of minus `logSoftmax` at the target
+-- class. Rows whose target is -100 do not count.
+crossEntropy :: (RealFloat a, Integral i) => [[a]] -> [i] -> a
+crossEntropy logits targets = inFloat average average
+  where
+    counts target = (convert target :: Double) /= -100
+    count = sum (map (convert . counts) targets) :: Int
+    average up = convert (sum (zipWith (loss up) logits targets) / convert count)
+    loss up row target = if counts target then negate (logSoftmax (map up row) ! target) else 0
+
+-- `embedding table tokens` is the table's row for each token. For a batch, use `map`.
+embedding :: Integral i => [[a]] -> [i] -> [[a]]
+embedding table tokens = gather tokens table
 
 ---- Quantisation
 
