@@ -1,8 +1,9 @@
 """Checking modules, each after those that it imports.
 
-A module's scope has three layers, and each shadows the one before: the Prelude, its imports, and
-its own definitions. Its global names are `Module.name`, with primes after `Module` where the
-library or an earlier module has that name already.
+A module's scope has four layers, and each shadows the one before: the Prelude, the library's modules
+that it imports, the user's, and its own definitions. So a new name in the library breaks nothing.
+Its global names are `Module.name`, with primes after `Module` where the library or an earlier
+module has that name already.
 """
 
 from collections import ChainMap
@@ -192,15 +193,17 @@ class Loader:
         return own, drafts
 
     def _imports(self, written: Sequence[s.Import], source: Source) -> tuple[Imports, Scope]:
-        imports, aliases = Imports(), Scope()
+        imports, library, aliases = Imports(), Imports(), Scope()
+        library.by_alias = imports.by_alias
         for import_ in written:
             if import_.module.text in PRELUDE_ALIASES and not source.is_library:
                 prelude = _layers(BUILT_IN, self._context.library["Prelude"])
                 aliases.include(prelude.qualified(import_.alias))
                 imports.by_alias.setdefault(import_.alias, Scope())
             else:
-                imports.add(import_, self.load(import_.module))
-        return imports, _layers(self._context.scope, aliases, imports.scope)
+                exported = self.load(import_.module)
+                (imports if import_.module.text in self.modules else library).add(import_, exported)
+        return imports, _layers(self._context.scope, aliases, library.scope, imports.scope)
 
     def _new_prefix(self, name: str) -> str:
         prefix, count = name, 0

@@ -90,5 +90,5 @@ def test_arguments_follow_the_variables():
 
 
 def test_an_expression_sees_earlier_definitions(check):
-    program = expression("twice not", {}, after=check("twice f = f . f"))
+    binding = expression("twice not", {}, after=check("twice f = f . f")).exports["it"]
     assert show_type(binding.type) == "Bool -> Bool"

@@ -24,6 +24,7 @@ def folder(tmp_path):
             "secret = 2\n"
             "a <+> b = (a, b)"
         ),
+        "Layers.arr": "relu = True",
         "Fields.arr": "area = True",
         "Deep/Both.arr": "module Deep.Both (module Shapes) where\nimport Shapes",
         "Math.arr": "mine = True",
