@@ -1,7 +1,7 @@
 """Checking modules, each after those that it imports.
 
-A module's scope has four layers, and each shadows the one before: the Prelude, the library's modules
-that it imports, the user's, and its own definitions. So a new name in the library breaks nothing.
+A module's scope has four layers, and each shadows the one before: the Prelude, the imports from the
+library, the other imports, and its own definitions. So a new name in the library breaks nothing.
 Its global names are `Module.name`, with primes after `Module` where the library or an earlier
 module has that name already.
 """

@@ -10,7 +10,7 @@ from ..nodes import Function, Invoke, Node, Procedure, reachable
 from ..procedures import Inlining
 
 _MOST_NODES = 250
-_MOST_ROUNDS = 12
+_MOST_ROUNDS = 4  # merged calls are lazy, and a long chain of those takes LLVM seconds
 
 
 def unroll_recursion(function: Function) -> Function:

@@ -38,6 +38,7 @@ def folder(tmp_path):
 
 
 IMPORTS = {
+    "import Layers\nimport NN\nit = relu": "Bool",
     "import Shapes\nit = area (Box 1)": "Double",
     "import Shapes ((<+>))\nit a = a <+> a <+> True": "a -> (a, (a, Bool))",
     "import Shapes (Box (side))\nit = side": "Box -> Double",
