@@ -9,15 +9,15 @@ from ...lang import remarks
 from ..nodes import Function, Invoke, Node, Procedure, reachable
 from ..procedures import Inlining
 
-_MOST_NODES = 250
-_MOST_ROUNDS = 4  # merged calls are lazy, and a long chain of those takes LLVM seconds
+# The most nodes after each round. Merged calls are lazy, and a long chain of those is slow in LLVM.
+_LIMITS = (250,) * 4 + (150,) * 8
 
 
 def unroll_recursion(function: Function) -> Function:
-    for _ in range(_MOST_ROUNDS if function.procedure else 0):
+    for limit in _LIMITS if function.procedure else ():
         nodes = reachable(function.results)
         calls = {node: size for node in nodes if (size := _size_if_inlined(node))}
-        if not calls or len(nodes) + sum(calls.values()) > _MOST_NODES:
+        if not calls or len(nodes) + sum(calls.values()) > limit:
             break
         for call in (node for node in calls if isinstance(node, Invoke)):
             remarks.applied(call.origin, "the body of the function is written out in its place")
