@@ -30,20 +30,26 @@ if TYPE_CHECKING:
         set_threads,
         value_and_grad,
     )
+    from arrlang.driver.calls.constructors import Just, Left, Right
     from arrlang.driver.function import Function
     from arrlang.driver.module import Module
     from arrlang.driver.report.facts import Report
+    from arrlang.driver.source_warnings import ArrWarning
 
 __version__ = "0.1.0"
 __all__ = [
     "ArgumentError",
     "ArrError",
+    "ArrWarning",
     "CompileError",
     "CompilerBug",
     "Function",
     "FusionError",
+    "Just",
+    "Left",
     "Module",
     "Report",
+    "Right",
     "RunError",
     "compile",
     "evaluate",
@@ -54,7 +60,13 @@ __all__ = [
     "set_threads",
     "value_and_grad",
 ]
-_HOMES = {"Function": "function", "Module": "module", "Report": "report.facts"}
+_HOMES = {
+    "Function": "function",
+    "Module": "module",
+    "Report": "report.facts",
+    "ArrWarning": "source_warnings",
+    **dict.fromkeys(["Just", "Left", "Right"], "calls.constructors"),
+}
 
 
 def __getattr__(name: str) -> object:

@@ -2,11 +2,14 @@
 
 An archive's comment is JSON, which NumPy ignores. It has the value's `type`, as Arr writes it, and
 its `nesting`: a member's name for an array, and for a product its `fields`, with the `name` and the
-`labels` of a record.
+`labels` of a record. If the type has a sum type or a `Char`, its `layout` is there too, in the form
+of `stored_types.py`.
 """
 
+import errno
 import json
 from collections.abc import Callable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 from zipfile import ZipFile
@@ -14,10 +17,15 @@ from zipfile import ZipFile
 import numpy as np
 
 from ..backend.entry.arrays import AnyArray, numpy_dtype
-from ..core_ir.specialise.boundary import flat_types
-from ..driver.calls.records import make_record
+from ..backend.entry.stored_types import read_type, write_type
+from ..core_ir.specialise.boundary import is_one_number, is_plain, limit_of, unwrap
+from ..driver.calls.arguments import receive
+from ..driver.calls.constructors import make_record, python_name, record_class
+from ..driver.calls.conversion import check_codes, convert
+from ..driver.calls.results import leaf_types, leaves, nested, nesting_of
+from ..driver.calls.values import as_integers, python_value
 from ..frontend.printer import show_type
-from ..frontend.types import Type
+from ..frontend.types import Record, Tuple, Type, Variant
 from ..lang.dtypes import DType
 from ..lang.signature import FlatType
 
@@ -25,17 +33,18 @@ from ..lang.signature import FlatType
 # truly raw ones lack, and reads both as raw.
 _BFLOAT16 = b"'descr': '<V2'"
 _HEADER_START = 64  # bytes, within which NumPy writes the dtype
+_LONGEST_COMMENT = 0xFFFF
 
 
 class ForeignArchive(Exception):
     """Arr did not write the archive, so nothing says how its arrays nest."""
 
 
-def save_array(file: IO[bytes], value: Any, flat_type: FlatType) -> None:
-    """A Python `int` does not show whether it is an `Int` or a `Word`, but its flattened parameter
-    does.
-    """
-    np.save(file, np.asarray(value, numpy_dtype(flat_type)))
+def arrays_of(value: Any, type_: Type) -> list[AnyArray]:
+    """One for each flattened parameter. A Python `int` would not show its dtype."""
+    arrays = convert(receive(value, "the result"), type_, "the result")
+    pairs = zip(arrays, leaf_types(type_), strict=True)
+    return [as_integers(array) if limit_of(leaf) else array for array, leaf in pairs]
 
 
 def map_array(path: Path) -> AnyArray:
@@ -53,22 +62,36 @@ def _typed(array: AnyArray, file: IO[bytes]) -> AnyArray:
 def save_archive(file: IO[bytes], value: Any, type_: Type) -> None:
     # `np.savez` would take a field called `file` or `allow_pickle` for its own parameter.
     with ZipFile(file, "w") as archive:
-        nesting = _save(archive, value, None, iter(flat_types(type_)))
-        archive.comment = json.dumps({"type": show_type(type_), "nesting": nesting}).encode()
+        nesting = _save(archive, type_, None, iter(arrays_of(value, type_)))
+        layout = {} if is_plain(type_) else {"layout": write_type(type_)}
+        comment = json.dumps({"type": show_type(type_), "nesting": nesting, **layout}).encode()
+        if len(comment) > _LONGEST_COMMENT:
+            raise OSError(errno.EFBIG, "its type is too large for an archive")
+        archive.comment = comment
 
 
-def _save(archive: ZipFile, value: Any, name: str | None, flat_types: Iterator[FlatType]) -> Any:
+def _save(archive: ZipFile, type_: Type, name: str | None, arrays: Iterator[AnyArray]) -> Any:
     """A record's fields keep their names, and a tuple's get NumPy's: `arr_0`, `arr_1`."""
-    if not isinstance(value, tuple):
+    element = unwrap(type_)[1]
+    if is_one_number(element) or not isinstance(element, Tuple | Record):
         member = f"{name or 'arr_0'}.npy"
         with archive.open(member, "w", force_zip64=True) as file:
-            save_array(file, value, next(flat_types))
+            np.save(file, next(arrays))
         return member
-    labels = getattr(value, "_fields", [f"arr_{n}" for n in range(len(value))])
+    labels, record = [f"arr_{n}" for n in range(len(element.fields))], {}
+    if isinstance(element, Record) and element.variants:
+        labels = ["tag", *chain.from_iterable(map(_labels, element.variants))]
+    elif isinstance(element, Record):
+        labels = record_class(element)._fields
+        record = {"name": python_name(element.constructor), "labels": labels}
     names = [f"{name}.{label}" if name else label for label in labels]
-    fields = [_save(archive, *pair, flat_types) for pair in zip(value, names, strict=True)]
-    record = {"name": type(value).__name__, "labels": labels} if type(value) is not tuple else {}
+    fields = [_save(archive, *pair, arrays) for pair in zip(element.fields, names, strict=True)]
     return {**record, "fields": fields}
+
+
+def _labels(variant: Variant) -> list[str]:
+    own = variant.labels or [f"_{k}" for k in range(variant.stop - variant.start)]
+    return [f"{variant.name}.{label}" for label in own]
 
 
 def load_archive(path: Path) -> tuple[Any, str]:
@@ -82,7 +105,18 @@ def load_archive(path: Path) -> tuple[Any, str]:
         if not archive.comment.startswith(b'{"type"'):
             raise ForeignArchive
         contents = json.loads(archive.comment)
-        return _nested(contents["nesting"], load), str(contents["type"])
+        value = _nested(contents["nesting"], load)
+    if "layout" in contents:
+        type_ = read_type(contents["layout"])
+        value = python_value(nested(nesting_of(type_), _checked(value, type_)), type_)
+    return value, str(contents["type"])
+
+
+def _checked(value: Any, type_: Type) -> Iterator[Any]:
+    for array, leaf in zip(leaves(value, nesting_of(type_)), leaf_types(type_), strict=True):
+        if isinstance(leaf, Record) and limit_of(leaf):
+            check_codes(array, leaf, "an array")
+        yield array[()]
 
 
 def _nested(nesting: Any, load: Callable[[str], AnyArray]) -> Any:

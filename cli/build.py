@@ -4,6 +4,8 @@ from pathlib import Path
 
 import click
 
+from .errors import show_warnings
+
 _DEFAULT_NAMES = {"so": "lib{}.so", "obj": "{}.o", "llvm": "{}.ll", "asm": "{}.s", "ptx": "{}.ptx"}
 
 
@@ -48,7 +50,7 @@ def build(
     """Build a shared library, and a C header beside it, from FILE's monomorphic exports."""
     from ..backend.library.targets import platform_for
     from ..driver.api import options_for, read_program
-    from ..driver.library_build import Order, build_library, build_ptx, left_out
+    from ..driver.library_build import Order, build_library, build_ptx
 
     if emit == "ptx" and (target or cpu == "native"):
         raise click.UsageError("PTX is for every NVIDIA GPU, so it takes no --cpu or --target")
@@ -61,13 +63,14 @@ def build(
         raise click.UsageError("the output needs a name, as in libNAME.so")
     output = output or Path(_DEFAULT_NAMES[emit].format(name))
     program = read_program(file)
+    show_warnings(program.warnings)
     if emit == "ptx":
-        build_ptx(program, options_for("cuda", schedule), output)
+        left_out = build_ptx(program, options_for("cuda", schedule), output)
         written = str(output)
     else:
         order = Order(name, output, emit, platform_for(target, native=cpu == "native"), extras)
-        build_library(program, options_for("cpu", schedule), order)
+        left_out = build_library(program, options_for("cpu", schedule), order)
         written = f"{order.output} and {order.header}"
-    for definition, reason in left_out(program).items():
+    for definition, reason in left_out.items():
         click.echo(f"note: `{definition}` is left out, since {reason}", err=True)
     click.echo(f"wrote {written}")

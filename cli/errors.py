@@ -1,6 +1,10 @@
 """What the user is told when something goes wrong. It is never a traceback."""
 
-from ..lang.diagnostics import ArrError
+from collections.abc import Iterable
+
+import click
+
+from ..lang.diagnostics import ArrError, Diagnostic
 from ..lang.faults import explained
 
 
@@ -11,3 +15,8 @@ def describe(error: BaseException) -> str:
         case KeyboardInterrupt():
             return "interrupted"
     return str(explained(error))
+
+
+def show_warnings(warnings: Iterable[Diagnostic]) -> None:
+    for warning in warnings:
+        click.echo(warning.render(), err=True)

@@ -4,20 +4,26 @@ import ast
 import os
 import re
 import shutil
+from contextlib import suppress
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..core_ir.specialise.boundary import flat_types
-from ..driver.api import evaluate
+from ..core_ir.specialise.boundary import is_one_number, limit_of, unwrap
+from ..driver.api import evaluation
+from ..driver.calls.arguments import Character
+from ..driver.calls.constructors import sum_type
+from ..driver.calls.values import tag_and_fields
 from ..driver.workspace import Workspace
 from ..frontend import hir
-from ..frontend.types import Type
+from ..frontend.types import CHAR, INTEGER, Array, Record, Tuple, Type, head_name
 from ..lang.diagnostics import ArrError, CompileError, Diagnostic
-from .archives import ForeignArchive, load_archive, map_array, save_archive, save_array
+from .archives import ForeignArchive, arrays_of, load_archive, map_array, save_archive
 
 _FILE_NAME = re.compile(r".*\.[A-Za-z]+")  # no literal ends so
+_NOT_ALIKE = re.compile(r"['\"]|None")  # Python would read these in its own way
 # NumPy's complaints about a file, in the user's terms.
 _CAUSES = {
     "magic string": "is not a .npy file",
@@ -31,28 +37,47 @@ def read_argument(text: str, program: hir.Program | None = None) -> Any:
     is_numpys = text.lower().endswith((".npy", ".npz"))
     if is_numpys or (_FILE_NAME.fullmatch(text) and os.path.isfile(text)):
         return read_file(Path(text))[0]
-    try:
+    if not _NOT_ALIKE.search(text):
         # Numbers, lists and tuples are written alike in Python, and need no compiling.
-        return ast.literal_eval(text.strip())
-    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
-        return _untyped(_evaluated(text, program))
+        with suppress(SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+            return ast.literal_eval(text.strip())
+    return _evaluated(text, program)
 
 
 def _evaluated(text: str, program: hir.Program | None) -> Any:
+    workspace = Workspace(program, transcript=program.sources) if program else Workspace.empty()
     try:
-        return evaluate(text)
+        expression = workspace.check(text)
     except CompileError as error:
-        if not program or error.code != "UnknownName":
+        if error.code != "UnknownName":
             raise
-    workspace = Workspace(program, transcript=program.sources)
-    return workspace.computation(workspace.check(text)).function()
+        try:  # it may name a module of the library in full
+            function = evaluation(text)
+            return _untyped(function(), function.prepare().result_type)
+        except CompileError:
+            raise error from None
+    computation = workspace.computation(expression)
+    return _untyped(computation.function(), computation.type)
 
 
-def _untyped(value: Any) -> Any:
-    """`value` in Python's numbers, which take the type that the function needs."""
-    if isinstance(value, tuple):
-        return tuple.__new__(type(value), map(_untyped, value))
-    return np.asarray(value).tolist()
+def _untyped(value: Any, type_: Type, rank: int = 0) -> Any:
+    """`value` in Python's numbers, which take the type that the function needs.
+
+    All else keeps its type: a `Just`, a character and a tag are marked as such.
+    """
+    if isinstance(type_, Array):
+        return _untyped(value, type_.element, rank + 1)
+    if not isinstance(type_, Tuple | Record) or head_name(type_) == INTEGER:
+        return np.asarray(value).tolist()
+    if isinstance(type_, Tuple) or not limit_of(type_):
+        return tuple.__new__(type(value), map(_untyped, value, type_.fields, repeat(rank)))
+    if head_name(type_) == CHAR and rank <= 1:
+        return value if rank else Character(value)
+    if rank:
+        return [_untyped(row, type_, rank - 1) for row in value]
+    tag, fields = tag_and_fields(value, type_)
+    own = map(_untyped, fields, type_.fields[type_.variants[tag].start :])
+    return None if value is None else sum_type(type_).value(tag, tuple(own))
 
 
 def read_file(path: Path) -> tuple[Any, str | None]:
@@ -73,14 +98,20 @@ def read_file(path: Path) -> tuple[Any, str | None]:
 
 def write_result(path: Path, result: Any, type_: Type) -> None:
     """One array to a `.npy` file, or any result to a `.npz`. A failure leaves the old file."""
-    if path.suffix == ".npy" and isinstance(result, tuple):
-        raise _file_error(f"the result is a tuple, and {path} can hold one array", "name a .npz")
+    element = unwrap(type_)[1]
+    if path.suffix == ".npy" and isinstance(element, Tuple | Record) and not is_one_number(element):
+        what = (
+            f"holds a {element.name}"
+            if isinstance(element, Record) and element.variants
+            else "is a tuple"
+        )
+        raise _file_error(f"the result {what}, and {path} can hold one array", "name a .npz")
     target = Path(os.path.realpath(path))  # a link stays a link
     draft = target.parent / f".arr-{os.getpid()}.draft"
     try:
         with draft.open("wb") as file:
             if path.suffix == ".npy":
-                save_array(file, result, *flat_types(type_))
+                np.save(file, arrays_of(result, type_)[0])
             else:
                 save_archive(file, result, type_)
         if target.exists():

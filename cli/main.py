@@ -4,6 +4,7 @@ wrong usage, and never show a traceback. Each imports the compiler itself, so `-
 
 import json
 import re
+import warnings as python_warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,7 +14,7 @@ import click
 from .. import __version__
 from ..lang.diagnostics import ArrError, Diagnostic
 from .build import build
-from .errors import describe
+from .errors import describe, show_warnings
 
 if TYPE_CHECKING:
     from ..driver.calls.caller import Caller
@@ -127,6 +128,7 @@ def run(
 def evaluate(expression: str, variables: tuple[str, ...], output: Path | None) -> None:
     """Evaluate one expression. Each ARG is an Arr literal, or a .npy or .npz file."""
     from ..driver.api import evaluation
+    from ..driver.source_warnings import ArrWarning
 
     values: dict[str, str] = {}
     for variable in variables:
@@ -136,7 +138,9 @@ def evaluate(expression: str, variables: tuple[str, ...], output: Path | None) -
         if name in values:
             raise click.UsageError(f"{name} is given twice")
         values[name] = text
-    _call(evaluation(expression, *values), tuple(values.values()), output)
+    with python_warnings.catch_warnings(action="always", category=ArrWarning):
+        python_warnings.showwarning = lambda message, *_, **__: click.echo(message, err=True)
+        _call(evaluation(expression, *values), tuple(values.values()), output)
 
 
 @main.command(cls=_Command)
@@ -157,8 +161,7 @@ def check(file: Path, no_fuse: bool, device: str) -> None:
     if no_fuse:
         options = replace(options, without=("producer-consumer-fusion", "horizontal-fusion"))
     program = read_program(file)
-    for warning in *program.warnings, *warnings(check_everything(program, options)):
-        click.echo(warning.render(), err=True)
+    show_warnings([*program.warnings, *warnings(check_everything(program, options))])
     click.echo(f"{file}: ok")
 
 
@@ -210,6 +213,7 @@ def _entry_point(
     from ..driver.module import missing_export
 
     program = read_program(file)
+    show_warnings(program.warnings)
     name = entry or (next(iter(program.exports)) if len(program.exports) == 1 else "main")
     if name not in program.exports:
         hint = "choose the definition with -e NAME" if program.exports else "define `main`"
@@ -226,10 +230,11 @@ def _call(
 ) -> None:
     from .files import read_argument, write_result
     from .literals import show
+    from .notation import Notation
 
     values = [read_argument(text, program) for text in arguments]
     result, type_ = function(*values), function.prepare(*values).result_type
     if output:
         write_result(output, result, type_)
     else:
-        click.echo(show(result, type_))
+        click.echo(show(result, type_, Notation(program)))

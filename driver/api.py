@@ -23,6 +23,7 @@ from .gradients import checked_argnums
 from .module import Module, check_exports
 from .origins import Derivative, Expression
 from .request import Options
+from .source_warnings import warn
 
 Schedule: TypeAlias = Literal["locality", "parallelism", "lexical"]
 
@@ -37,7 +38,9 @@ def compile(source: str, *, device: str = "cpu", schedule: Schedule = "locality"
     monomorphic definition. Machine code is made at a function's first call.
     """
     options = options_for(device, schedule)
-    return open_module(deep(api.check_module, _source(source, "<string>"), None), options)
+    program = deep(api.check_module, _source(source, "<string>"), None)
+    warn(program.warnings)
+    return open_module(program, options)
 
 
 @entry_point
@@ -61,7 +64,9 @@ def load(
             from .library_module import LibraryModule
 
         return LibraryModule(file)
-    return open_module(read_program(file), options)
+    program = read_program(file)
+    warn(program.warnings)
+    return open_module(program, options)
 
 
 @entry_point

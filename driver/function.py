@@ -11,8 +11,8 @@ from ..lang.faults import entry_point
 from ..lang.locks import IMPORTS
 from ..lang.threads import with_room
 from .calls.caller import Caller
+from .calls.constructors import python_name
 from .calls.prepared import holds_dask
-from .calls.records import python_name
 from .numba_hook import numba_type
 from .origins import Origin, unknown_arguments
 from .request import Options, Request

@@ -4,12 +4,12 @@ import operator
 from collections.abc import Callable, Iterator, Sequence
 from numbers import Integral
 
-from ..core_ir.specialise.boundary import flat_types, is_first_order, unwrap
+from ..core_ir.specialise.boundary import flat_types, is_first_order, is_one_number, is_sum, unwrap
 from ..frontend import hir
 from ..frontend.gradients import Gradient
-from ..frontend.hints import Exact, Fields, Hint, Number, Unknown
+from ..frontend.hints import Cases, Exact, Fields, Hint, Number, Unknown
 from ..frontend.printer import show_type
-from ..frontend.types import Record, Scalar, Tuple, Type, TypeVar, uncurry
+from ..frontend.types import MAYBE, Record, Scalar, Tuple, Type, TypeVar, head_name, uncurry
 from ..lang.diagnostics import ArgumentError, argument_error, option_error, plural
 
 _CONVERT = "convert an array with `astype(float)`"
@@ -86,7 +86,7 @@ def with_floats(
 def _by_field(hint: Hint, type_: Type) -> Hint:
     """An unknown tuple is a tuple of unknowns, and an empty list of tuples one of empty lists."""
     element = unwrap(type_)[1]
-    if isinstance(element, Tuple | Record) and element.fields:
+    if isinstance(element, Tuple | Record) and element.fields and _is_product(element):
         if isinstance(hint, Unknown) or (isinstance(hint, Number) and hint.kind is None):
             return Fields(tuple(_by_field(hint, field) for field in element.fields))
         if isinstance(hint, Fields):
@@ -94,12 +94,18 @@ def _by_field(hint: Hint, type_: Type) -> Hint:
     return hint
 
 
+def _is_product(type_: Type) -> bool:
+    return not (is_sum(type_) or is_one_number(type_))
+
+
 def _integers(
     hint: Hint, type_: Type, path: tuple[int, ...], above: int
 ) -> Iterator[tuple[tuple[int, ...], Hint, Hint]]:
     """The path to each integer field, its hint, and the hint of floats in its place."""
     rank, element = unwrap(type_)
-    if isinstance(hint, Fields) and isinstance(element, Tuple | Record):
+    if isinstance(element, Record) and head_name(element) == MAYBE and not isinstance(hint, Cases):
+        yield from _integers(hint, element.fields[1], path, above + rank)
+    elif isinstance(hint, Fields) and isinstance(element, Tuple | Record):
         for k, (part, field) in enumerate(zip(hint.fields, element.fields, strict=True)):
             yield from _integers(part, field, (*path, k), above + rank)
     elif isinstance(element, Scalar) and element.dtype.is_integer:

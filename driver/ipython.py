@@ -5,19 +5,23 @@ from typing import Any
 
 from IPython.core.error import UsageError
 
-from ..frontend import api
+from ..frontend import api, hir
 from ..lang.faults import entry_point
 from ..lang.source import Source
 from ..lang.stack import deep
 from .api import open_module
-from .calls.records import python_name
+from .calls.constructors import python_name
+from .data_names import data_names
 from .module import Module
 from .request import Options
+from .source_warnings import warn
 
 
 @entry_point
-def _open(source: Source) -> Module:
-    return open_module(deep(api.check_module, source, Path()), Options())
+def _open(source: Source) -> tuple[Module, hir.Program]:
+    program = deep(api.check_module, source, Path())
+    warn(program.warnings)
+    return open_module(program, Options()), program
 
 
 def register(shell: Any) -> None:
@@ -32,8 +36,9 @@ def register(shell: Any) -> None:
             raise UsageError(f"`%%arr` takes one name for the module, or none; not {name!r}")
         # The newline stands for the `%%arr` line, so that errors have the cell's line numbers.
         source = api.make_source("\n" + cell, "<cell>")
-        module = _open(source)
+        module, program = _open(source)
         exports = {python_name(export): module[export] for export in module}
+        exports |= data_names(program, with_library=False)
         shell.push(
             {name: module} if name else {n: f for n, f in exports.items() if n.isidentifier()}
         )

@@ -8,6 +8,7 @@ import errno
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,13 +17,14 @@ from ..backend.library.assembly import Assembled, Compiled, assemble
 from ..backend.library.linker import find_linker, link
 from ..backend.library.names import prefix_for
 from ..backend.library.targets import Platform
-from ..core_ir.specialise.boundary import flat_types, is_first_order
+from ..core_ir.specialise.boundary import flat_types, has_unit_array, is_first_order
+from ..core_ir.specialise.entry import EndlessResult
 from ..frontend import hir
-from ..frontend.types import uncurry
+from ..frontend.types import Array, uncurry
 from ..lang.diagnostics import ArrError, Diagnostic
 from ..lang.faults import entry_point
 from ..lang.locks import IMPORTS
-from .compilation import Compilation
+from .compilation import Compilation, without_code
 from .request import Options, Request
 
 
@@ -41,7 +43,7 @@ class Order:
         return self.output.with_name(f"{self.name}.h")
 
 
-def left_out(program: hir.Program) -> dict[str, str]:
+def left_out(program: hir.Program, options: Options) -> dict[str, str]:
     """The exports that C cannot call, each with the reason."""
     reasons = {}
     for name, binding in program.exports.items():
@@ -51,47 +53,66 @@ def left_out(program: hir.Program) -> dict[str, str]:
             reasons[name] = "it takes or gives a function"
         elif not flat_types(uncurry(binding.type)[1]):
             reasons[name] = "it gives only `()`"
+        elif any(map(has_unit_array, chain(uncurry(binding.type)[0], uncurry(binding.type)[1:]))):
+            reasons[name] = "it takes or gives an array of `()`"
+        elif _is_endless(Request(program, binding, (), (), options)):
+            reasons[name] = "it gives an endless list"
     return reasons
 
 
+def _is_endless(request: Request) -> bool:
+    if not isinstance(uncurry(request.binding.type)[1], Array):
+        return False
+    try:
+        _ = without_code(request).core
+    except EndlessResult:
+        return True
+    return False
+
+
 @entry_point
-def build_library(program: hir.Program, options: Options, order: Order) -> None:
+def build_library(program: hir.Program, options: Options, order: Order) -> dict[str, str]:
+    """Gives what `left_out` does."""
     # Looked for first, so that nobody waits for a compilation that cannot be linked.
     linker = find_linker(order.platform) if order.emit == "so" else []
-    functions = _compile(program, options, order.platform)
+    unfit = left_out(program, options)
+    functions = _compile(_requests(program, options, unfit), order.platform)
     library = assemble(program.name, prefix_for(order.name), functions, order.platform)
     try:
         _write(library, order, linker)
     except OSError as error:
         message = f"cannot write {order.output} and {order.header}: {error.strerror}"
         raise ArrError(Diagnostic("FileError", message)) from None
+    return unfit
 
 
 @entry_point
-def build_ptx(program: hir.Program, options: Options, output: Path) -> None:
+def build_ptx(program: hir.Program, options: Options, output: Path) -> dict[str, str]:
+    """Gives what `left_out` does."""
     with IMPORTS:
         from .gpu.code import annotated_ptx
 
-    text = annotated_ptx(_requests(program, options))
+    unfit = left_out(program, options)
+    text = annotated_ptx(_requests(program, options, unfit))
     try:
         output.write_text(text, encoding="ascii")
     except OSError as error:
         raise ArrError(
             Diagnostic("FileError", f"cannot write {output}: {error.strerror}")
         ) from None
+    return unfit
 
 
-def _compile(program: hir.Program, options: Options, platform: Platform) -> list[Compiled]:
+def _compile(requests: dict[str, Request], platform: Platform) -> list[Compiled]:
     functions = []
-    for name, request in _requests(program, options).items():
+    for name, request in requests.items():
         levels = (Compilation(request, target) for target in platform.levels.values())
         variants = [(jit.Job(c.llvm, c.target, c.module.speed_level), c.interface) for c in levels]
         functions.append(Compiled(name, request.binding, variants))
     return functions
 
 
-def _requests(program: hir.Program, options: Options) -> dict[str, Request]:
-    unfit = left_out(program)
+def _requests(program: hir.Program, options: Options, unfit: dict[str, str]) -> dict[str, Request]:
     functions = {
         name: Request(program, binding, (), (), options)
         for name, binding in program.exports.items()

@@ -17,6 +17,7 @@ from ..tensor_ir import nodes as tensor
 from ..tensor_ir.copies import find_copies
 from .cache_keys import fingerprint_of, key_of
 from .compilation import check, without_code
+from .data_names import data_names
 from .devices import make_function
 from .function import Function
 from .numba_hook import numba_type
@@ -28,6 +29,7 @@ from .request import Options, Request
 class Module:
     """A module's exported functions: `module.name`, or `module["name"]`. Iterating gives names.
 
+    Constructors and enumerations are found in the same two ways.
     It has no methods, so that no name of the user's is hidden.
     """
 
@@ -46,15 +48,16 @@ class Module:
         vars(self).update(self.__functions)
         self.__doc__ = "\n\n".join(f.__doc__ or "" for f in self.__functions.values())
 
-    def __getattr__(self, name: str) -> Function:
+    def __getattr__(self, name: str) -> Any:
+        if not name.startswith("_") and name in (found := data_names(self.__program)):
+            vars(self)[name] = found[name]
+            return found[name]
         raise UnknownEntry(Diagnostic("UnknownEntry", missing_export(self.__program, name)))
 
-    def __getitem__(self, name: str) -> Function:
-        if not isinstance(name, str) or name not in self.__functions:
-            raise UnknownEntry(
-                Diagnostic("UnknownEntry", missing_export(self.__program, str(name)))
-            )
-        return self.__functions[name]
+    def __getitem__(self, name: str) -> Any:
+        if isinstance(name, str) and name in self.__functions:
+            return self.__functions[name]
+        return self.__getattr__(str(name))
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.__functions)
@@ -96,7 +99,7 @@ def _run(action: Callable[[], object]) -> None:
 
 def check_everything(program: hir.Program, options: Options) -> list[tensor.Function]:
     """Polymorphic definitions too, at their default types. Gives the exported functions."""
-    functions = []
+    functions: list[tensor.Function] = []
     for binding, is_exported in _to_check(program, polymorphic_too=True):
         if is_exported:
             functions += filter(None, [_check_exported(program, binding, options)])

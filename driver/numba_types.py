@@ -17,7 +17,8 @@ from numba.np.numpy_support import as_dtype
 from ..backend.entry.executable import Executable
 from ..backend.entry.from_numba import lower_call, numba_type_of
 from ..backend.entry.tables import Nesting
-from ..lang.diagnostics import ArrError
+from ..core_ir.specialise.boundary import limit_of, records_in
+from ..lang.diagnostics import ArrError, argument_error
 from ..lang.signature import FlatType
 from .calls.caller import Caller
 from .calls.results import nesting_of
@@ -43,7 +44,12 @@ class FunctionType(types.Callable, types.Dummy):  # type: ignore[misc]
         given = tuple(map(types.unliteral, args))
         examples = tuple(map(_example, given))
         try:
-            nesting = nesting_of(self._function.prepare(*examples).result_type)
+            call = self._function.prepare(*examples)
+            if record := next(filter(limit_of, records_in(call.type)), None):
+                name = self._function.__name__
+                message = f"`{name}` takes or gives a {record.name}, which Numba's code cannot pass"
+                raise argument_error(message, "convert it from and to numbers in Arr")
+            nesting = nesting_of(call.result_type)
             self._executables[given] = executable = self._function.compile_for(*examples)
         except ArrError as error:
             raise TypingError(str(error)) from error

@@ -18,6 +18,7 @@ from ..lang.stack import deep
 from .gradients import check_result, with_floats
 from .pickling import plain, reduced, stored
 from .request import Options, Request
+from .source_warnings import warn
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +76,7 @@ class Expression:
         self._source = source
         self._variables = variables
         self._binding: hir.Binding | None = None
+        self._has_warned = False
 
     @property
     def binding(self) -> hir.Binding:
@@ -91,7 +93,11 @@ class Expression:
 
     def _check(self, hints: Sequence[Hint]) -> hir.Program:
         variables = dict(zip(self._variables, hints, strict=False))
-        return deep(api.check_expression, self._source, variables, hints[len(variables) :])
+        program = deep(api.check_expression, self._source, variables, hints[len(variables) :])
+        if not self._has_warned:
+            warn(program.warnings)
+            self._has_warned = True
+        return program
 
     def pickled(self, options: Options) -> tuple[Any, ...]:
         sources = plain([self._source])

@@ -8,6 +8,7 @@ dictionary of plain data. None of the compiler's own classes appears, so they ar
     definition    sources, schedule, name
     expression    sources, schedule, variables
     record        name, labels, fields
+    constructor   type, tag, fields         type: a sum type, as JSON of `stored_types.py`
     library       path, name                without a name, the whole of a built library
     gradient      of, argnums, with_value   of: the format, kind and fields of the function
 

@@ -10,7 +10,7 @@ from ..lang.faults import entry_point
 from ..lang.source import Source
 from ..lang.stack import deep
 from .api import grad, load, value_and_grad
-from .calls.records import make_record
+from .calls.constructors import make_record, stored_sum
 from .devices import make_function
 from .function import Function
 from .module import Module
@@ -18,7 +18,7 @@ from .origins import Definition, Expression
 from .pickling import FORMAT
 from .request import Options
 
-_KINDS = ("module", "definition", "expression", "record", "library", "gradient")
+_KINDS = ("module", "definition", "expression", "record", "constructor", "library", "gradient")
 
 
 class _NewerPickle(ArrError, UnpicklingError):
@@ -32,6 +32,8 @@ def restore(format_: int, kind: str, fields: dict[str, Any]) -> object:
         raise _NewerPickle(Diagnostic("VersionMismatch", message, None, "upgrade arrlang"))
     if kind == "record":
         return make_record(fields["name"], fields["labels"], fields["fields"])
+    if kind == "constructor":
+        return stored_sum(fields["type"]).value(fields["tag"], fields["fields"])
     if kind == "library":
         library = load(fields["path"])
         return library[fields["name"]] if "name" in fields else library

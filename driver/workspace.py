@@ -12,7 +12,13 @@ from typing import Any
 from ..frontend import api, hir
 from ..frontend.hints import Hint
 from ..frontend.hir import Context
-from ..frontend.inputs import abstract_inputs, declare_input, inputs_reached
+from ..frontend.inputs import (
+    abstract_inputs,
+    declare_input,
+    inputs_reached,
+    refuse_inputs_in_methods,
+)
+from ..frontend.library import library_context
 from ..frontend.parse.lexer import split_qualifier
 from ..frontend.resolve.scope import Global
 from ..frontend.types import Record, Type, parts
@@ -69,6 +75,7 @@ class Workspace:
         """With more declarations and imports."""
         source = api.make_source(text, SOURCE_NAME)
         program = deep(api.check_module, source, self.folder, self.program)
+        deep(refuse_inputs_in_methods, program, self.program)
         transcript = (*self.transcript, *program.sources)
         used = deep(inputs_reached, program, [binding.name for binding in program.own])
         return replace(self, program=program, transcript=transcript, used=self.used.union(used))
@@ -88,7 +95,7 @@ class Workspace:
     def load(self, path: Path) -> "Workspace":
         """With all of a file's definitions, exported or not, in place of the present ones.
 
-        Kept values stay, but for those of a `data` type, which goes with the definitions.
+        Kept values stay, but for those of the user's `data` types, which go with the definitions.
         """
         program = deep(api.check_module, api.read_source(path), path.parent)
         check_exports(program, Options())
@@ -129,4 +136,6 @@ def _at_default_types(program: hir.Program) -> Instance:
 
 
 def _has_record(type_: Type) -> bool:
-    return isinstance(type_, Record) or any(map(_has_record, parts(type_)))
+    """Whether it has a `data` type of the user's."""
+    is_users = isinstance(type_, Record) and type_.module not in library_context().library
+    return is_users or any(map(_has_record, parts(type_)))

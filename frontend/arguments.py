@@ -6,7 +6,7 @@ from typing import TypeAlias
 from ..lang.diagnostics import ArgumentError, CompileError, Diagnostic, plural
 from ..lang.dtypes import DType
 from . import classes, hir
-from .hints import Exact, Fields, Hint, Number
+from .hints import Cases, Exact, Fields, Hint, Number, Words
 from .infer.errors import class_words, dtype_of, show_terms
 from .infer.lifting import Elem
 from .infer.schemes import instantiate_binding
@@ -33,9 +33,9 @@ from .infer.terms import (
     unfold,
 )
 from .parse.lexer import split_qualifier
-from .types import Type
+from .types import CHAR, INTEGER, MAYBE, Record, Type, generic, head_name
 
-_Leaf: TypeAlias = tuple["_Argument", Exact | Number, Term]
+_Leaf: TypeAlias = tuple["_Argument", Exact | Number | Words, Term]
 
 _ITSELF = "the argument"  # the origin of the classes that a Python number brings along
 
@@ -80,9 +80,41 @@ def apply_hints(
         argument = _Argument(solver, callee, f"`{name}`" if name else str(position + 1), name)
         leaves += argument.leaves(hint, parameter)
     # A Python number adapts to the rest, so it waits for the arrays, and for the deeper lists.
-    leaves.sort(key=lambda leaf: (1, -leaf[1].rank) if isinstance(leaf[1], Number) else (0, 0))
+    leaves.sort(key=lambda leaf: _turn(leaf[1]))
     for argument, leaf, parameter_term in leaves:
         argument.fit(leaf, parameter_term)
+
+
+def _turn(hint: Exact | Number | Words) -> tuple[int, int]:
+    if isinstance(hint, Words):
+        return 1, hint.may_be_chars and not hint.must_be_chars
+    return (2, -hint.rank) if isinstance(hint, Number) else (0, 0)
+
+
+def _record_of(term: Term) -> Record | None:
+    """The element's type, if it is a `data` type."""
+    base = peel(term)[1]
+    return base.head.record if isinstance(base, Con) and isinstance(base.head, RecordHead) else None
+
+
+def _holds(term: Term, head: str) -> bool:
+    return (record := _record_of(term)) is not None and head_name(record) == head
+
+
+def _is_enumeration(term: Term) -> bool:
+    record = _record_of(term)
+    return record is not None and bool(record.variants) and len(record.fields) == 1
+
+
+def _inside(term: Term) -> Term:
+    """With the last field of its element, such as what a `Just` holds, for that element."""
+    rank, base = peel(term)
+    return array(fields_of(base)[-1], rank)
+
+
+def _is_same(a: Record, b: Record) -> bool:
+    """Whether they were declared alike, in whichever modules."""
+    return (a.name, a.variants, len(a.arguments)) == (b.name, b.variants, len(b.arguments))
 
 
 def _error(message: str, hint: str | None = None) -> ArgumentError:
@@ -98,10 +130,17 @@ class _Argument:
 
     def leaves(self, hint: Hint, term: Term) -> Iterator[_Leaf]:
         """Take tuples apart. An array of tuples or records is given as one array for each field."""
-        if isinstance(hint, Exact | Number):
+        is_maybe = isinstance(hint, Cases) and head_name(hint.declared) == MAYBE
+        own_rank = hint.rank if isinstance(hint, Cases) and is_maybe else None
+        while _holds(term, MAYBE) and (own_rank is None or own_rank > peel(term)[0]):
+            term = _inside(term)  # any other value stands for `Just` itself
+        if isinstance(hint, Exact | Number | Words):
             yield self, hint, term
+        elif isinstance(hint, Cases):
+            yield from self._cases(hint, term)
         elif isinstance(hint, Fields):
             rank, base = peel(term)
+            self._refuse_for_data(term, f"a tuple of {len(hint.fields)}")
             fields = [self._solver.fresh() for _ in hint.fields]
             found = Con(TUPLE, fields)
             if isinstance(base, Con) and isinstance(base.head, RecordHead):
@@ -112,8 +151,72 @@ class _Argument:
             for part, field in zip(hint.fields, fields, strict=True):
                 yield from self.leaves(part, array(field, rank))
 
-    def fit(self, hint: Exact | Number, term: Term) -> None:
+    def _cases(self, hint: Cases, term: Term) -> Iterator[_Leaf]:
+        """The type is the program's own, if that has one like it."""
+        rows = self._solver.table.instances.values()
+        known = [_record_of(term), *(row.type for row in rows)]
+        alike = (r for r in known if isinstance(r, Record) and _is_same(r, hint.declared))
+        record = generic(next(alike, hint.apart))
+        [found] = self._solver.instances([record], self._callee)
+        whole = array(found, hint.rank)
+        given = "None" if head_name(record) == MAYBE and not hint.rank else show_terms(whole)[0]
+        self._equate(term, term, whole, given)
+        for tag, hints in hint.fields:
+            _, start, stop, _ = hint.declared.variants[tag]
+            for part, field in zip(hints, fields_of(found)[start:stop], strict=True):
+                yield from self.leaves(part, array(field, min(hint.rank, 1)))
+
+    def _refuse_for_data(self, term: Term, given: str) -> None:
+        """Nothing but their own values may stand for the library's newtypes, or for a sum type."""
+        record = _record_of(term)
+        if record and (record.variants or head_name(record) in (INTEGER, CHAR)):
+            names = ", ".join(variant.name for variant in record.variants)
+            message = f"{self._what} should be {show_terms(term)[0]}, but it is {given}"
+            raise _error(message, f"its constructors are {names}" if names else None)
+
+    def _fit_words(self, hint: Words, term: Term) -> None:
+        given = f"a list of rank {hint.rank} that holds strs" if hint.rank else "a str"
+        is_same_rank = peel(term)[0] == hint.rank
+        if _is_enumeration(term) and is_same_rank:
+            return
+        is_chars = hint.may_be_chars and _holds(term, CHAR) and is_same_rank
+        if _holds(term, CHAR) and is_same_rank and not is_chars:
+            given += " whose length is not 1"
+        if not _holds(term, CHAR):
+            self._refuse_for_data(term, given)
+        rank = hint.rank + (not (is_chars or hint.must_be_chars))
+        [char] = self._solver.instances(
+            [self._solver.table.instances["Enum", CHAR].type], self._callee
+        )
+        self._equate(term, term, array(char, rank), given)
+
+    def _as_numbers(self, hint: Exact | Number, term: Term) -> Term:
+        """`term`, with the numbers that may stand for its element, if that is a `data` type."""
+        if isinstance(hint, Number):
+            if hint.kind is None:
+                return term
+            element = Con(DType.Int64) if hint.kind == "int" else None
+            given = f"a list of {hint.kind}s" if hint.rank else f"a Python {hint.kind}"
+        else:
+            [found] = self._solver.instances([hint.type], self._callee)
+            dtype, given = dtype_of(peel(found)[1]), show_terms(found)[0]
+            element = Con(dtype) if dtype and dtype.is_integer else None
+        if _is_enumeration(term) and element:
+            return array(element, peel(term)[0])
+        is_code = _holds(term, CHAR) and element is not None and element.head is DType.Word32
+        if is_code or (_holds(term, INTEGER) and (element or isinstance(hint, Exact))):
+            return _inside(term)
+        self._refuse_for_data(term, given)
+        return term
+
+    def fit(self, hint: Exact | Number | Words, term: Term) -> None:
         solver = self._solver
+        while _holds(term, MAYBE):  # another argument has shown it
+            term = _inside(term)
+        if isinstance(hint, Words):
+            self._fit_words(hint, term)
+            return
+        term = self._as_numbers(hint, term) if _record_of(term) else term
         if isinstance(hint, Exact):
             [found] = solver.instances([hint.type], self._callee)
             self._equate(term, term, found, show_terms(found)[0], is_array=True)

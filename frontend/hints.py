@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from .types import Type
+from .types import Record, Type
 
 NumberKind: TypeAlias = Literal["bool", "int", "float", "complex"]
 
@@ -41,4 +41,31 @@ class Fields:
     fields: tuple[Hint, ...]
 
 
-Hint: TypeAlias = Unknown | Exact | Number | Fields
+@dataclass(frozen=True, slots=True)
+class Words:
+    """A str, or lists of them nested `rank` deep. Each is a `String`, or names a constructor.
+
+    If they all have one character, they may be `Char`s.
+    """
+
+    rank: int
+    may_be_chars: bool
+    must_be_chars: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Cases:
+    """Values of the sum type `declared`, in lists nested `rank` deep.
+
+    `fields` has those of each tag that occurs: as one list of values, unless `rank` is 0. Another
+    program may have a different type of the same name, so `apart` is the type with a digest of its
+    declaration after a `#` in its module's name.
+    """
+
+    declared: Record
+    apart: Record
+    rank: int
+    fields: tuple[tuple[int, tuple[Hint, ...]], ...]
+
+
+Hint: TypeAlias = Unknown | Exact | Number | Fields | Words | Cases

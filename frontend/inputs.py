@@ -14,6 +14,7 @@ So an input's value is passed to the code and not compiled into it, however larg
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
+from ..lang.diagnostics import compile_error
 from ..lang.source import Source, Span
 from . import hir
 from .modules import extensible
@@ -45,6 +46,18 @@ def inputs_reached(program: hir.Program, names: Collection[str]) -> list[str]:
     """The global names of the inputs that the definitions `names` need."""
     firsts = (group.bindings[0] for group in _dependents(program, names))
     return [binding.name for binding in firsts if is_input(binding)]
+
+
+def refuse_inputs_in_methods(program: hir.Program, earlier: hir.Program) -> None:
+    """No use names an instance's definitions, so nothing could pass an input on to them."""
+    for _, names in program.classes.users[len(earlier.classes.users) :]:
+        for name in names:
+            for input_ in inputs_reached(program, [name]):
+                kept = program.groups[input_].bindings[0].span.text
+                [span] = (b.span for b in program.groups[name].bindings if b.name == name)
+                message = f"a method cannot use `{kept}`, which is a kept value"
+                hint = "define it with `=`, or make it an argument or a field"
+                raise compile_error("Unsupported", message, span, hint)
 
 
 def abstract_inputs(program: hir.Program, name: str) -> tuple[hir.Program, list[str]]:

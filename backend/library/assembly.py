@@ -21,6 +21,7 @@ from .. import abi, jit
 from ..codegen.instructions import quoted
 from ..runtime import NO_MEMORY, runtime_listing
 from . import manifest
+from .enumerations import enumerations
 from .header import header, type_names
 from .names import distinct
 from .prototypes import Prototype, prototype
@@ -77,7 +78,9 @@ def assemble(
     entry_point = [_FOLDER / f"{part}.ll" for part in ("library", loading, "checks", dispatch)]
     runtime = runtime_listing(platform.plainest.triple, *entry_point).llvm()
     exports = {f"export.{service}": f"{prefix}_{service}" for service in _SERVICES}
-    prototypes = _prototypes(prefix, functions, [*exports.values(), *_DECLARED.findall(runtime)])
+    taken = [*exports.values(), *_DECLARED.findall(runtime)]
+    tags = enumerations(prefix, (function.binding.type for function in functions), taken)
+    prototypes = _prototypes(prefix, functions, taken, [name for t in tags for name in t.constants])
     exports |= {f"export.{k}": each.symbol for k, each in enumerate(prototypes)}
 
     glue = _Glue(platform)
@@ -86,16 +89,18 @@ def assemble(
     glue.add_tables(module, prefix, functions)
     text = "\n".join([runtime, *glue.definitions])
     return Assembled(
-        text, platform.plainest, glue.units, exports, header(module, prefix, prototypes)
+        text, platform.plainest, glue.units, exports, header(module, prefix, prototypes, tags)
     )
 
 
-def _prototypes(prefix: str, functions: Sequence[Compiled], taken: list[str]) -> list[Prototype]:
+def _prototypes(
+    prefix: str, functions: Sequence[Compiled], taken: list[str], constants: list[str]
+) -> list[Prototype]:
     """A symbol must not hide a C function that the library itself calls."""
     foreign = [
         s for f in functions for _, interface in f.variants for s in interface.foreign_symbols
     ]
-    types = type_names(prefix)
+    types = [*type_names(prefix), *constants]
     symbols = distinct([f"{prefix}_{f.name}" for f in functions], [*taken, *foreign, *types])
     named = zip(functions, symbols, strict=True)
     return [prototype(function.name, symbol, function.binding, types) for function, symbol in named]

@@ -37,6 +37,40 @@ define internal void @require_memory(ptr %status, ptr %memory, i64 %bytes, ptr %
   ret void
 }
 
+; Each item, of one byte or of four, is a tag or a code point.
+define internal void @require_below(ptr %status, ptr %memory, i64 %bytes, i64 %item_bytes,
+                                    i64 %limit, ptr %format) {
+start:
+  %is_narrow = icmp eq i64 %item_bytes, 1
+  %may_read = call i1 @is_going_well(ptr %status)
+  br i1 %may_read, label %next, label %done
+next:
+  %offset = phi i64 [ 0, %start ], [ %following, %judge ]
+  %place = getelementptr i8, ptr %memory, i64 %offset
+  %has_ended = icmp uge i64 %offset, %bytes
+  br i1 %has_ended, label %done, label %read
+read:
+  br i1 %is_narrow, label %narrow, label %wide
+narrow:
+  %byte = load i8, ptr %place
+  %small = sext i8 %byte to i64
+  br label %judge
+wide:
+  %word = load i32, ptr %place, align 1
+  %large = sext i32 %word to i64
+  br label %judge
+judge:
+  %code = phi i64 [ %small, %narrow ], [ %large, %wide ]
+  %following = add i64 %offset, %item_bytes
+  %holds = icmp ult i64 %code, %limit
+  br i1 %holds, label %next, label %complain
+complain:
+  call void @require(ptr %status, i1 false, ptr %format, i64 %code)
+  br label %done
+done:
+  ret void
+}
+
 ; `result`, or null if the code could not write there without spoiling `argument`.
 define internal ptr @unless_overlapping(ptr %result, i64 %result_bytes, ptr %argument,
                                         i64 %argument_bytes) {

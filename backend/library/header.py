@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from ...frontend.printer import show_signature
 from ...lang.dtypes import DType
 from ...lang.signature import FlatType
+from .enumerations import Enumeration
 from .prototypes import Parameter, Prototype
 
 _WIDTH = 100
@@ -36,7 +37,7 @@ enum {{
     {macro}_OK = 0,
     {macro}_RUN_ERROR = 1,       /* the program failed: an index out of range, say */
     {macro}_OUT_OF_MEMORY = 2,
-    {macro}_INVALID_ARGUMENT = 3 /* a negative size, or a null pointer */
+    {macro}_INVALID_ARGUMENT = 3 /* a negative size, a null pointer, or an unknown tag */
 }};"""
 
 _NARROW_TYPES = """\
@@ -78,7 +79,9 @@ def type_names(prefix: str) -> list[str]:
     return [f"{prefix}_{name}" for name in _OWN_TYPES.values()]
 
 
-def header(module: str, prefix: str, prototypes: Sequence[Prototype]) -> str:
+def header(
+    module: str, prefix: str, prototypes: Sequence[Prototype], tags: Sequence[Enumeration]
+) -> str:
     names = {"module": module, "prefix": prefix, "macro": prefix.upper()}
     flat_types = [p.flat_type for each in prototypes for p in each.arguments + each.results]
     guard = f"ARR_{prefix.upper()}_H"
@@ -91,12 +94,18 @@ def header(module: str, prefix: str, prototypes: Sequence[Prototype]) -> str:
         *[_COMPLEX_TYPES.format_map(names)] * any(flat_type.is_complex for flat_type in flat_types),
         '#ifdef __cplusplus\nextern "C" {\n#endif',
         _CODES.format_map(names),
+        *map(_enumeration, tags),
         *(f"{_comment(_description(p, prefix))}\n{_declaration(p, prefix)}" for p in prototypes),
         _SERVICES.format_map(names),
         "#ifdef __cplusplus\n}\n#endif",
         "#endif",
     ]
     return "\n\n".join(parts) + "\n"
+
+
+def _enumeration(tags: Enumeration) -> str:
+    members = ",\n".join(f"    {name} = {tag}" for tag, name in enumerate(tags.constants))
+    return f"{_comment([f'The tags of {tags.name}.'])}\nenum {{\n{members}\n}};"
 
 
 def _declaration(prototype: Prototype, prefix: str) -> str:
@@ -109,16 +118,19 @@ def _declaration(prototype: Prototype, prefix: str) -> str:
 def _parameters(prototype: Prototype, prefix: str) -> Iterator[str]:
     yield from (f"int64_t {name}" for name in prototype.sizes.values())
     for argument in prototype.arguments:
-        element, flat_type = _element_type(argument.flat_type, prefix), argument.flat_type
+        element, flat_type = _element_type(argument, prefix), argument.flat_type
         by_address = flat_type.rank or flat_type.is_complex
         yield f"const {element} *{argument.name}" if by_address else f"{element} {argument.name}"
     for result in prototype.results:
         stars = "**" if result.reported_sizes else "*"
-        yield f"{_element_type(result.flat_type, prefix)} {stars}{result.name}"
+        yield f"{_element_type(result, prefix)} {stars}{result.name}"
         yield from (f"int64_t *{name}" for name in result.reported_sizes)
 
 
-def _element_type(flat_type: FlatType, prefix: str) -> str:
+def _element_type(parameter: Parameter, prefix: str) -> str:
+    flat_type = parameter.flat_type
+    if parameter.coded and flat_type.dtype is DType.Bool:
+        return "int8_t"
     if own := _OWN_TYPES.get(FlatType(flat_type.dtype, 0, flat_type.is_complex)):
         return f"{prefix}_{own}"
     return _PLAIN_TYPES.get(flat_type.dtype, f"{flat_type.dtype.numpy_name}_t")
@@ -138,6 +150,9 @@ def _description(prototype: Prototype, prefix: str) -> Iterator[str]:
     arrays = [describe("in", p) for p in prototype.arguments if p.flat_type.rank]
     arrays += [describe("out", p) for p in prototype.results if p.flat_type.rank]
     yield from ["", *arrays] if arrays else []
+    coded = (p for p in prototype.arguments + prototype.results if p.coded and p.coded.variants)
+    tags = [f"{p.name} holds a tag of {p.coded.name}." for p in coded if p.coded]
+    yield from ["", *tags] if tags else []
 
 
 def _comment(lines: Iterable[str]) -> str:

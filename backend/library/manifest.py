@@ -4,7 +4,9 @@ Libraries outlive releases. Whatever changes here or in the interface below take
 and `read` goes on reading the old ones. A new key that a reader may ignore needs none.
 
 Format 1 is `MARK`, a JSON object in ASCII, and a zero byte. It is found in the file, which need
-not be loaded, and whose name need not be the one that it was built with.
+not be loaded, and whose name need not be the one that it was built with. Format 2 adds sum types,
+`Integer` and `Char`, which a reader of format 1 would take for records. A library without them has
+format 1.
 
 `PREFIX_arr_entries` holds a pointer for each of the manifest's functions, to
 `int32_t entry(entry point, arguments, results, int64_t failure[5])`:
@@ -23,13 +25,13 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from ...frontend import types
+from ...core_ir.specialise.boundary import is_one_number, is_sum, records_in
 from ...frontend.types import Type
-from ...lang.dtypes import DType
 from ...lang.signature import Failure
 from ...lang.source import Source, Span
+from ..entry.stored_types import read_type, write_type
 
-FORMAT = 1
+FORMAT = 2
 MARK = b"\xffArr library\xff"  # no UTF-8 text holds it
 
 
@@ -59,7 +61,7 @@ def write(manifest: Manifest) -> bytes:
     functions = [
         {
             "name": function.name,
-            "type": _write_type(function.type),
+            "type": write_type(function.type),
             "signature": function.signature,
             "parameters": function.parameters,
             "comment": function.comment,
@@ -71,7 +73,7 @@ def write(manifest: Manifest) -> bytes:
         for f in manifest.failures
     ]
     data = {
-        "format": FORMAT,
+        "format": _least_format(manifest),
         "module": manifest.module,
         "prefix": manifest.prefix,
         "triple": manifest.triple,
@@ -79,6 +81,11 @@ def write(manifest: Manifest) -> bytes:
         "failures": failures,
     }
     return MARK + json.dumps(data, separators=(",", ":")).encode() + b"\0"
+
+
+def _least_format(manifest: Manifest) -> int:
+    records = (record for function in manifest.functions for record in records_in(function.type))
+    return 2 if any(is_sum(record) or is_one_number(record) for record in records) else 1
 
 
 def read(image: bytes) -> Manifest:
@@ -91,7 +98,7 @@ def read(image: bytes) -> Manifest:
         functions = tuple(
             Export(
                 f["name"],
-                _read_type(f["type"]),
+                read_type(f["type"]),
                 f["signature"],
                 tuple(f["parameters"]),
                 f["comment"],
@@ -105,53 +112,6 @@ def read(image: bytes) -> Manifest:
         return Manifest(data["module"], data["prefix"], data["triple"], functions, failures)
     except (KeyError, TypeError) as error:
         raise ValueError(error) from None
-
-
-def _write_type(type_: Type) -> Any:
-    match type_:
-        case types.Scalar(dtype):
-            return dtype.name
-        case types.Complex(part):
-            return {"complex": _write_type(part)}
-        case types.Array(element):
-            return {"array": _write_type(element)}
-        case types.Tuple(fields):
-            return {"tuple": list(map(_write_type, fields))}
-        case types.Function(argument, result):
-            return {"from": _write_type(argument), "to": _write_type(result)}
-        case types.Record():
-            return {
-                "record": type_.name,
-                "module": type_.module,
-                "arguments": list(map(_write_type, type_.arguments)),
-                "fields": list(map(_write_type, type_.fields)),
-                "constructor": type_.constructor,
-                "labels": type_.labels,
-            }
-    raise AssertionError(f"{type_} is not a type that crosses the boundary")
-
-
-def _read_type(data: Any) -> Type:
-    match data:
-        case str():
-            return types.Scalar(DType[data])
-        case {"complex": part}:
-            return types.Complex(_read_type(part))
-        case {"array": element}:
-            return types.Array(_read_type(element))
-        case {"tuple": fields}:
-            return types.Tuple(tuple(map(_read_type, fields)))
-        case {"from": argument, "to": result}:
-            return types.Function(_read_type(argument), _read_type(result))
-    return types.Record(
-        data["module"],
-        data["record"],
-        tuple(map(_read_type, data["arguments"])),
-        tuple(map(_read_type, data["fields"])),
-        data["constructor"],
-        tuple(data["labels"]),
-        frozenset(),
-    )
 
 
 def _write_place(span: Span) -> dict[str, Any]:

@@ -6,14 +6,16 @@
 
 A tuple or a record is a parameter for each field, as it is a flattened parameter for each. The
 caller supplies a result's memory when the arguments' sizes determine its own; otherwise the library
-does.
+does. A sum type is its tag, and then the fields of all its constructors:
+
+    area      :: Shape -> Double                        (s_tag, s_Circle, s_Rect_w, s_Rect_h, ...)
 """
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, repeat
 
-from ...core_ir.specialise.boundary import flat_types, unwrap
+from ...core_ir.specialise.boundary import flat_types, is_one_number, limit_of, unwrap
 from ...core_ir.specialise.signatures import split
 from ...frontend import hir
 from ...frontend.sizes import Axis, FieldSizes, Size, SizeDiv, Sizes
@@ -31,6 +33,7 @@ class Parameter:
     flat_type: FlatType
     shape: tuple[Size, ...]
     reported_sizes: tuple[str, ...] = ()  # in place of a shape: the parameters that receive it
+    coded: Record | None = None  # the sum type whose tag it is, or `Char`
 
     @property
     def item_bytes(self) -> int:
@@ -68,6 +71,7 @@ class _Leaf:
     name: str
     flat_type: FlatType
     shape: tuple[Size, ...]
+    coded: Record | None = None
 
     @property
     def variables(self) -> list[str]:
@@ -90,7 +94,8 @@ def prototype(name: str, symbol: str, binding: hir.Binding, taken: Iterable[str]
 
     def settled(leaf: _Leaf, axes: list[str]) -> Parameter:
         shape = () if axes else leaf.shape
-        return Parameter(next(names), leaf.flat_type, shape, tuple(next(names) for _ in axes))
+        own = next(names)
+        return Parameter(own, leaf.flat_type, shape, tuple(next(names) for _ in axes), leaf.coded)
 
     return Prototype(
         name,
@@ -128,6 +133,16 @@ def _leaves(
                 )
                 outer += (Poly.atom(f"?{path}?{axis_name}") if size is None else size,)
             yield from _leaves(name, path, element, sizes, outer)
+        case Record() if is_one_number(type_):
+            coded = type_ if limit_of(type_) else None
+            yield _Leaf(name, flat_types(type_, len(outer))[0], outer, coded)
+        case Record(fields=fields, variants=variants) if variants:
+            yield _Leaf(f"{name}_tag", flat_types(fields[0], len(outer))[0], outer, type_)
+            for constructor, start, stop, labels in variants:
+                for k, field in enumerate(fields[start:stop]):
+                    suffix = f"_{labels[k]}" if labels else f"_{k + 1}" * (stop - start > 1)
+                    own = f"{name}_{constructor}{suffix}"
+                    yield from _leaves(own, f"{path}.{start + k}", field, None, outer)
         case Tuple(fields) | Record(fields=fields):
             labels = type_.labels if isinstance(type_, Record) else ()
             parts = sizes.fields if isinstance(sizes, FieldSizes) else repeat(None)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from functools import reduce
 from itertools import accumulate, count
 
+from ...core_ir.specialise.boundary import limit_of
 from ...frontend.sizes import Size, SizeDiv
 from ...lang.diagnostics import Diagnostic
 from ...lang.dtypes import INT, DType
@@ -66,8 +67,13 @@ class _Wrapper:
             shape = list(map(self._size, argument.shape))
             self._check_array(argument, self._row(shape))
             unit = f"i64 {1 + flat_type.is_complex}"
+            self._check_codes(argument, _c_value(argument), self._bytes[argument.name])
             strides = list(accumulate(shape[:0:-1], self._product, initial=unit))
             return [_c_value(argument), *shape, *strides[::-1]]
+        if argument.coded:
+            self._check_codes(
+                argument, self._row([_c_value(argument)]), f"i64 {argument.item_bytes}"
+            )
         if not flat_type.is_complex:
             return [_c_value(argument)]
         self._require_memory(argument.name, "i64 1")
@@ -83,6 +89,15 @@ class _Wrapper:
         shown = array.name + self._prototype.show_shape(array)
         self._require_natural(self._bytes[array.name], f"no array has the shape of `{shown}`")
         self._require_memory(array.name, self._bytes[array.name])
+
+    def _check_codes(self, argument: Parameter, memory: str, bytes_: str) -> None:
+        if record := argument.coded:
+            limit, what = limit_of(record), "the tag of " * bool(record.variants)
+            message = (
+                f"`{argument.name}` holds %lld, and {what}a {record.name} is from 0 to {limit - 1}"
+            )
+            sizes = bytes_, f"i64 {argument.item_bytes}", f"i64 {limit}"
+            self._do("require_below", memory, *sizes, self._complaint(message))
 
     def _size(self, size: Size) -> str:
         def factor(atom: str | SizeDiv) -> str:

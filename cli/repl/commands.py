@@ -16,6 +16,7 @@ import click
 import numpy as np
 
 from ...driver.calls.arguments import hint_for, receive
+from ...driver.calls.results import first_object
 from ...driver.function import STAGES
 from ...driver.workspace import Computation, Workspace
 from ...frontend import hir
@@ -25,8 +26,10 @@ from ...frontend.printer import show_signature, show_type
 from ...frontend.resolve.scope import Global, nearest_hint
 from ...frontend.types import Function, Type, uncurry
 from ...lang.diagnostics import ArrError, Diagnostic
+from ..errors import show_warnings
 from ..files import read_file, write_result
 from ..literals import abridge, show
+from ..notation import Notation
 from . import entries, info
 
 _TIMING_SECONDS = 0.2
@@ -43,6 +46,10 @@ class Session:
     def __contains__(self, name: object) -> bool:
         return name in self.workspace.context.scope.values
 
+    @property
+    def notation(self) -> Notation:
+        return Notation(self.workspace.program)
+
     def enter(self, text: str) -> None:
         if entries.is_command(text):
             _run_command(self, text.strip())
@@ -50,6 +57,7 @@ class Session:
             self.evaluate(binding[1], keep_as=binding[0])
         elif declarations := entries.as_declarations(text, self):
             self.workspace = self.workspace.define(declarations)
+            show_warnings(self.workspace.program.warnings)
         elif not entries.is_blank(text):
             _answer(self, text)
 
@@ -65,6 +73,7 @@ class Session:
             message = f"this is a function, of type `{show_signature(binding)}`, and not a value"
             hint = "give it its arguments, or name it with `=`"
             raise ArrError(Diagnostic("TypeMismatch", message, binding.span, hint))
+        show_warnings(expression.warnings)
         return self.workspace.computation(expression)
 
 
@@ -108,7 +117,7 @@ def _answer(session: Session, expression: str) -> None:
         return _type(session, expression.strip())
     computation = session.computation(checked)
     value = computation.function(*computation.arguments)
-    click.echo(abridge(value, computation.type))
+    click.echo(abridge(value, computation.type, session.notation))
     session.workspace = session.workspace.keep("it", value, computation.type)
 
 
@@ -139,6 +148,7 @@ def _load(session: Session, written: str) -> None:
 def load(session: Session, path: Path) -> None:
     session.file = path  # even if it has an error, so that `:reload` can follow the fix
     session.workspace = session.workspace.load(path)
+    show_warnings(session.workspace.program.warnings)
     count = len(session.workspace.program.own)
     click.echo(f"Loaded {path}: {count} definition{'s' * (count != 1)}.")
 
@@ -181,7 +191,7 @@ def _time(session: Session, expression: str) -> None:
         value = function(*arguments)
         end = perf_counter()
         runs, best = runs + 1, min(best, end - begin)
-    click.echo(abridge(value, computation.type))
+    click.echo(abridge(value, computation.type, session.notation))
     among = f", the best of {runs:,} runs" * (runs > 1)
     click.echo(f"-- compiled in {_duration(compiled - start)}; ran in {_duration(best)}{among}")
     session.workspace = session.workspace.keep("it", value, computation.type)
@@ -206,7 +216,8 @@ def _read(session: Session, operand: str) -> None:
     # A mapping would change with its file, so what is small enough is copied.
     value = receive(np.array(array) if array.nbytes < _MAPPED_BYTES else array, rest[0])
     hint = hint_for(value)
-    assert isinstance(hint, Exact)
+    if not isinstance(hint, Exact):
+        raise _error(f"{rest[0]} does not hold numbers")
     session.workspace = session.workspace.keep(name, value, hint.type)
     sizes = f"  -- {' x '.join(map(str, array.shape))} elements" * bool(array.shape)
     click.echo(f"{name} :: {show_type(hint.type)}{sizes}")
@@ -237,19 +248,21 @@ def _path(written: str) -> Path:
 def _plot(session: Session, expression: str) -> None:
     from .plot import plot
 
-    value, _ = session.evaluate(expression)
+    value, type_ = session.evaluate(expression)
+    if record := first_object(type_):
+        raise _error(f"`:plot` draws numbers, and this holds a {record.name}")
     in_colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     click.echo(plot(value, *shutil.get_terminal_size(), in_colour=in_colour))
 
 
 def _print(session: Session, expression: str) -> None:
-    click.echo(show(*session.evaluate(expression)))
+    click.echo(show(*session.evaluate(expression), session.notation))
 
 
 def _help(session: Session, _: str) -> None:
     rows = [
         ("EXPR", "evaluate, print, and keep the value as `it`"),
-        ("f x = ...", "define; also `import`, `data`, `type` and signatures"),
+        ("f x = ...", "define; also `import`, `data`, `class`, `instance` and signatures"),
         ("NAME <- EXPR", "evaluate once, and keep the value"),
         (f"{entries.OPEN} ... {entries.CLOSE}", "several lines as one entry"),
         *((f":{command.name} {command.usage}", command.summary) for command in COMMANDS),

@@ -10,6 +10,7 @@ from ...frontend.parse.syntax import Fixity
 from ...frontend.printer import show_signature, show_type
 from ...frontend.resolve.scope import (
     BUILT_IN,
+    ClassName,
     Constructor,
     Global,
     Scope,
@@ -19,9 +20,10 @@ from ...frontend.resolve.scope import (
     Value,
     nearest_hint,
 )
-from ...frontend.types import Function, Record, Type
+from ...frontend.resolve.type_declarations import constructors_of
+from ...frontend.types import CHAR, INTEGER, Function, Record, Type, head_name
 from ...lang.diagnostics import compile_error
-from ...lang.dtypes import DType
+from .class_info import class_head, describe_class, instances_for
 
 
 def type_of(workspace: Workspace, value: Value) -> str:
@@ -43,10 +45,13 @@ def describe(workspace: Workspace, written: str) -> str:
     """All that is known of a name, as Arr declarations and comments."""
     name, scope = written.strip("()`"), workspace.context.scope
     lines = []
+    table = workspace.context.classes
     if isinstance(definition := scope.types.get(name), TypeDefinition):
         lines.append(_declaration(name, definition))
-    if name in classes.WRITTEN:
-        lines += _class(name)
+        if isinstance(definition.type, Record) and definition.members:
+            lines += instances_for(table, definition.type)
+    elif isinstance(definition, ClassName):
+        lines += describe_class(table, name, definition.name)
     if name in scope.values:
         lines += _value(workspace, name, scope.values[name])
     if not lines:
@@ -88,9 +93,11 @@ def _listing(
     def is_plain(name: str) -> bool:
         return not split_qualifier(name)[0] and name[0] != "%"
 
+    table = workspace.context.classes
     definitions = [(name, scope.types[name]) for name in filter(is_plain, types)]
     return [
         *(_declaration(name, d) for name, d in definitions if isinstance(d, TypeDefinition)),
+        *(class_head(table, name, d.name) for name, d in definitions if isinstance(d, ClassName)),
         *(
             _signature(workspace, name, scope.values[name])
             for name in filter(is_plain, values)
@@ -109,9 +116,13 @@ def _value(workspace: Workspace, name: str, value: Value) -> list[str]:
     if isinstance(value, Global | Constructor) and value.fixity != Fixity():
         operator = f"`{name}`" if name[-1].isalnum() else name
         lines.append(f"{value.fixity.associativity} {value.fixity.precedence} {operator}")
+    if isinstance(value, Constructor) and isinstance(value.type, Record) and value.variants:
+        lines.append(f"-- A constructor of {value.type.name}.")
     if not isinstance(value, Global):
         return lines
     binding = workspace.binding(value)
+    if method := workspace.context.classes.methods.get(value.name):
+        lines.append(f"-- A method of {classes.shown(method.class_name)}.")
     if is_input(binding):
         place = "A kept value."
     elif binding.span.source.name == SOURCE_NAME:
@@ -124,32 +135,24 @@ def _value(workspace: Workspace, name: str, value: Value) -> list[str]:
 def _declaration(name: str, definition: TypeDefinition) -> str:
     head, type_ = " ".join([name, *definition.parameters]), definition.type
     if isinstance(type_, Record) and definition.members:
-        return f"data {head} = {type_.constructor} {_fields(type_)}"
+        if head_name(type_) in (INTEGER, CHAR):
+            return f"data {head}  -- built in"
+        return f"data {head} = {' | '.join(map(_constructor, constructors_of(type_)))}"
     is_built_in = BUILT_IN.types.get(name) is definition
     meaning = show_type(type_, None if is_built_in else definition.sizes)
     return f"data {head}  -- built in" if meaning == head else f"type {head} = {meaning}"
 
 
-def _fields(record: Record) -> str:
-    if not record.labels:
-        return " ".join(map(_operand, record.fields))
-    pairs = zip(record.labels, map(show_type, record.fields), strict=True)
-    return "{ " + ", ".join(f"{label} :: {type_}" for label, type_ in pairs) + " }"
+def _constructor(constructor: Constructor) -> str:
+    name, _, fields, labels, _, _ = constructor
+    if labels:
+        pairs = zip(labels, map(show_type, fields), strict=True)
+        return f"{name} {{ {', '.join(f'{label} :: {type_}' for label, type_ in pairs)} }}"
+    if name.startswith(":") and len(fields) == 2:
+        return f" {name} ".join(map(_operand, fields))
+    return " ".join([name, *map(_operand, fields)])
 
 
 def _operand(type_: Type) -> str:
     text = show_type(type_)
     return f"({text})" if " " in text and text[0] not in "([" else text
-
-
-def _class(name: str) -> list[str]:
-    meaning = classes.WRITTEN[name]
-    above = classes.built_in().essential(
-        [c for c in classes.implied(meaning)[1:] if c in classes.WRITTEN]
-    )
-    context = f"({', '.join(f'{parent} a' for parent in above)}) => " if above else ""
-    members = [str(dtype) for dtype in DType if meaning in classes.classes_of(dtype)]
-    arrays = ", and arrays of them" * (meaning in classes.LIFTED)
-    if meaning in classes.ARITHMETIC:
-        arrays = ", arrays and tuples of them, and records that derive it"
-    return [f"class {context}{name} a", f"-- Includes {', '.join(members)}{arrays}."]

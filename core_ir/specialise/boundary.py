@@ -1,6 +1,6 @@
 """How the values of a type are laid out as scalars and arrays."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from ...frontend import types
 from ...frontend.types import Type
@@ -8,6 +8,8 @@ from ...lang.diagnostics import CompileError, compile_error
 from ...lang.signature import FlatType
 from ..nodes import Node
 from .values import UNIT, Product, Value
+
+_CODE_POINTS = 0x110000
 
 
 def flat_types(type_: Type, rank: int = 0) -> tuple[FlatType, ...]:
@@ -27,13 +29,47 @@ def flat_types(type_: Type, rank: int = 0) -> tuple[FlatType, ...]:
     raise compile_error("TypeMismatch", message, None, "apply it in Arr, and export the result")
 
 
+def is_sum(type_: Type) -> bool:
+    return isinstance(type_, types.Record) and bool(type_.variants)
+
+
+def is_enumeration(type_: Type) -> bool:
+    """Whether it has several constructors, and none has a field."""
+    return isinstance(type_, types.Record) and bool(type_.variants) and len(type_.fields) == 1
+
+
+def is_one_number(type_: Type) -> bool:
+    """Whether it is a record that callers see as its only field."""
+    return is_enumeration(type_) or types.head_name(type_) in (types.INTEGER, types.CHAR)
+
+
+def limit_of(type_: Type) -> int:
+    """How many values a sum type's tag has, or a `Char`; and 0 for any other type."""
+    if isinstance(type_, types.Record):
+        return _CODE_POINTS if types.head_name(type_) == types.CHAR else len(type_.variants)
+    return 0
+
+
+def is_plain(type_: Type) -> bool:
+    """Whether it has no sum type and no `Char`, so that its numbers mean only themselves."""
+    inner = type_.fields if isinstance(type_, types.Record) else types.parts(type_)
+    return not limit_of(type_) and all(map(is_plain, inner))
+
+
+def records_in(type_: Type) -> Iterator[types.Record]:
+    if isinstance(type_, types.Record):
+        yield type_
+    for part in type_.fields if isinstance(type_, types.Record) else types.parts(type_):
+        yield from records_in(part)
+
+
 def has_unit_array(type_: Type, rank: int = 0) -> bool:
-    """Such an array has no flattened parameter to tell its length."""
+    """Such an array has no flattened parameter to tell its length. A sum type's tag does."""
     axes, element = unwrap(type_)
     parts = components(element)
     if parts == ():
         return rank + axes > 0
-    return any(has_unit_array(part, rank + axes) for part in parts or ())
+    return any(has_unit_array(part, 0 if is_sum(element) else rank + axes) for part in parts or ())
 
 
 def is_first_order(type_: Type) -> bool:

@@ -22,13 +22,14 @@ from ..procedures import call_graph, mark_calls_of_c
 from ..simplify import arrays, build
 from ..simplify.rectangles import with_inner_sizes
 from . import methods, signatures
-from .boundary import assemble, components, flat_types, has_unit_array, unwrap
+from .boundary import assemble, components, flat_types, has_unit_array, is_one_number, unwrap
 from .context import CallSite, Mention
 from .evaluator import Specialiser
 from .law_keeping import with_laws_kept
 from .limits import check_size, too_large
+from .padding import Within, padded, with_unit_arrays
 from .shape_errors import reject_mismatches
-from .values import UNIT, Product, Repeated, Stream, Value, apply, leaves, not_data
+from .values import UNIT, Product, Repeated, Stream, Value, apply, leaves, not_data, scalar
 
 
 class EndlessResult(CompileError):
@@ -75,6 +76,7 @@ def specialise(
 
     given = [argument(position, type_) for position, type_ in enumerate(site.arguments)]
     checks, named = _apply_signature(site, given, binding.sizes)
+    given = list(map(with_unit_arrays, given, site.arguments, repeat(site.origin())))
     try:
         with type_budget():
             result = apply(
@@ -99,6 +101,13 @@ def specialise(
 def _port_names(name: str, type_: Type) -> Iterator[str]:
     """A record's flattened parameters are named after its fields, as in `model.layer.weights`."""
     match unwrap(type_)[1]:
+        case element if is_one_number(element):
+            yield name
+        case types.Record(fields=fields, variants=variants) if variants:
+            yield f"{name}.tag"
+            for variant in variants:
+                for field in fields[variant.start : variant.stop]:
+                    yield from _port_names(f"{name}.{variant.name}", field)
         case types.Tuple(fields) | types.Record(fields=fields) as product:
             labels = product.labels if isinstance(product, types.Record) else ()
             for k, field in enumerate(fields):
@@ -156,7 +165,7 @@ def _shared_axes(
     parts = components(element)
     if not parts or not isinstance(value, Product):
         return []
-    nodes = leaves(value, site.span) if rank else ()
+    nodes = [n for n in leaves(value, site.span) if n is not UNIT] if rank else []
     own: list[tuple[Size, Node, int]] = [
         (Poly.atom(f"{nodes[0].id}:{axis}"), n, axis)
         for n in nodes
@@ -175,14 +184,21 @@ def _results(site: CallSite, value: Value) -> tuple[tuple[FlatType, ...], tuple[
     """
     units: list[Node] = []
 
-    def data(value: Value, type_: Type) -> tuple[Node, ...]:
-        parts = components(unwrap(type_)[1])
+    def data(value: Value, type_: Type, above: tuple[Within, ...] = ()) -> tuple[Node, ...]:
+        element = unwrap(type_)[1]
+        parts = components(element)
         if parts == ():
             units.extend(leaves(value, site.span))
             return ()
         if parts is None or not isinstance(value, Product):
-            return leaves(value, site.span)
-        return tuple(chain(*map(data, value.fields, parts)))
+            return tuple(padded(leaf, above, site.origin()) for leaf in leaves(value, site.span))
+        within = [above] * len(parts)
+        for tag, variant in enumerate(
+            element.variants if isinstance(element, types.Record) else ()
+        ):
+            for k in range(variant.start, variant.stop):
+                within[k] += (Within(scalar(value.fields[0], site.span), tag),)
+        return tuple(chain(*map(data, value.fields, parts, within)))
 
     results = [with_inner_sizes(node, site.origin()) for node in data(value, site.result)]
     first, *others = results or [UNIT]

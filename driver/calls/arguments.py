@@ -1,8 +1,9 @@
 """From the values that a caller passes to the values of flattened parameters, in three steps.
 
-`receive` reduces a Python value to arrays, untyped numbers and tuples of those. `hint_for` tells
-inference what is known of it. `convert` then makes a NumPy value for each flattened parameter of
-the chosen type. A NumPy array is copied only if it is unaligned or byte-swapped.
+`receive` reduces a Python value to arrays, untyped numbers, text, constructors and tuples of those.
+`hint_for` tells inference what is known of it. `conversion.py` then makes a NumPy value for each
+flattened parameter of the chosen type. A NumPy array is copied only if it is unaligned or
+byte-swapped.
 """
 
 from dataclasses import dataclass, replace
@@ -11,15 +12,13 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from ...backend.entry.arrays import AnyArray, element_type, is_readable, numpy_dtype
-from ...core_ir.specialise.boundary import flat_types
+from ...backend.entry.arrays import AnyArray, element_type, is_readable
 from ...frontend import hints
 from ...frontend.limits import MAX_RANK
-from ...frontend.types import Array, Complex, Record, Scalar, Tuple, Type
+from ...frontend.types import Array, Complex, Scalar, Type
 from ...lang.diagnostics import Diagnostic, RunError, argument_error
-from ...lang.numbers import nearest
-from ...lang.signature import FlatType
-from .importing import as_array
+from .constructors import Case, Member, SumType, just
+from .importing import as_array, is_masked
 
 _KINDS: dict[type, hints.NumberKind] = {
     bool: "bool",
@@ -38,21 +37,73 @@ class Numbers:
     kind: hints.NumberKind | None
 
 
-Given: TypeAlias = "AnyArray | Numbers | tuple[Given, ...]"
+class Character(str):
+    """A str that is known to be a `Char`, and not a `String`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Texts:
+    """A str, or regular lists of them."""
+
+    values: list[str]  # row-major
+    shape: tuple[int, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Choices:
+    """A value of a sum type, or regular lists of them.
+
+    `fields` has those of each tag that occurs. If there is a `shape`, each has one more axis, for
+    the values with that tag.
+    """
+
+    type: SumType
+    tags: AnyArray  # row-major
+    fields: dict[int, tuple["Given", ...]]
+    shape: tuple[int, ...]
+
+
+class Units(tuple[()]):
+    """Regular lists of `()`, which have no field to show their shape."""
+
+    shape: tuple[int, ...]
+
+
+Given: TypeAlias = "AnyArray | Numbers | Texts | Choices | tuple[Given, ...]"
+
+_OBJECTS = type(None), str, Case, Member
 
 
 def receive(value: object, name: str) -> Given:
+    if isinstance(value, _OBJECTS):
+        return _receive_objects([value], (), name)
     if isinstance(value, tuple):
         return tuple(receive(field, name) for field in value)
     if isinstance(value, list | range) or _kind_of(type(value)):
         return _receive_lists(value, name)
     array = as_array(value, name)
+    if holds_objects(array):
+        return _receive_array_of_objects(array, name)
     if element_type(array.dtype) is None:
         advice = "pass a tuple of its fields" if array.dtype.names else "convert it with `astype`"
         raise argument_error(f"{name} has the dtype {array.dtype}, which Arr lacks", advice)
     if array.ndim > MAX_RANK:
         raise argument_error(f"{name} has rank {array.ndim}, and the limit is {MAX_RANK}")
     return array if is_readable(array) else copied(array, name)
+
+
+def holds_objects(value: object) -> bool:
+    return isinstance(value, np.ndarray) and value.dtype.kind in "OUT" and not is_masked(value)
+
+
+def _receive_array_of_objects(array: AnyArray, name: str) -> Given:
+    if not array.size:
+        return Numbers([], array.shape, None)
+    return (
+        _split_rows(_receive_lists(array.ravel().tolist(), name), array.shape)
+        if array.ndim
+        else receive(array.item(), name)
+    )
 
 
 def copied(array: AnyArray, name: str, order: Literal["C", "K"] = "K") -> AnyArray:
@@ -64,7 +115,7 @@ def copied(array: AnyArray, name: str, order: Literal["C", "K"] = "K") -> AnyArr
 
 
 def _kind_of(class_: type) -> hints.NumberKind | None:
-    if issubclass(class_, np.generic):  # `np.float64` is also a `float`
+    if issubclass(class_, np.generic | Member):  # `np.float64` is also a `float`
         return None
     return next((kind for base, kind in _KINDS.items() if issubclass(class_, base)), None)
 
@@ -73,7 +124,7 @@ def _receive_lists(value: object, name: str) -> Given:
     shape: list[int] = []
     level: list[Any] = [value]
     while (classes := set(map(type, level))) and all(issubclass(c, list | range) for c in classes):
-        shape.append(_common_length(level, name, "rows"))
+        shape.append(common_length(level, name, "rows"))
         if len(shape) > MAX_RANK:
             raise argument_error(f"{name} is nested deeper than the limit of {MAX_RANK}")
         level = _joined(level)
@@ -87,14 +138,20 @@ def _joined(rows: list[Any]) -> list[Any]:
 
 def _receive_elements(elements: list[Any], shape: tuple[int, ...], name: str) -> Given:
     classes = set(map(type, elements))
+    if any(issubclass(class_, _OBJECTS) for class_ in classes):
+        return _receive_objects(elements, shape, name)
     kinds = set(map(_kind_of, classes))
     if None not in kinds:
         widest = next((kind for kind in reversed(_KINDS.values()) if kind in kinds), None)
         return Numbers(elements, shape, widest)
     if all(issubclass(class_, tuple) for class_ in classes):
-        _common_length(elements, name, "tuples")
+        if not common_length(elements, name, "tuples"):
+            return _units(shape)
         columns = [receive(list(column), name) for column in zip(*elements, strict=True)]
         return tuple(_split_rows(column, shape) for column in columns)
+    if np.ndarray in classes and any(map(holds_objects, elements)):
+        lists = [item.tolist() if isinstance(item, np.ndarray) else item for item in elements]
+        return _split_rows(receive(lists, name), shape)
     if any(issubclass(class_, list | range | tuple) for class_ in classes):
         raise argument_error(f"the elements of {name} are not all nested equally deep")
     rows = [item if _kind_of(type(item)) else as_array(item, name) for item in elements]
@@ -103,7 +160,47 @@ def _receive_elements(elements: list[Any], shape: tuple[int, ...], name: str) ->
     return _split_rows(receive(np.array(rows), name), shape)
 
 
-def _common_length(items: list[Any], name: str, what: str) -> int:
+def _receive_objects(elements: list[Any], shape: tuple[int, ...], name: str) -> Given:
+    classes = set(map(type, elements))
+    if classes & {type(None), just()}:
+        rows = [() if x is None else x if type(x) is just() else (x,) for x in elements]
+        return _choices(just()._sum, list(map(len, rows)), rows, shape, name)
+    if all(issubclass(class_, Member | Case) for class_ in classes):
+        sum_type, *others = {x._sum for x in elements}
+        if not others and sum_type.enumeration:
+            return Choices(sum_type, np.array(elements, int), {}, shape)
+        if all(other.record.variants == sum_type.record.variants for other in others):
+            tags = [x._tag if isinstance(x, Case) else int(x) for x in elements]
+            rows = [x if isinstance(x, Case) else () for x in elements]
+            return _choices(sum_type, tags, rows, shape, name)
+    elif all(issubclass(class_, Member | str) for class_ in classes):
+        return Texts([x if isinstance(x, str) else x.name for x in elements], shape)
+    elif all(issubclass(class_, int) for class_ in classes):
+        return Numbers(list(map(int, elements)), shape, "int")
+    kinds = " and ".join(sorted(class_.__name__ for class_ in classes))
+    raise argument_error(f"{name} holds {kinds}, which are not of one type")
+
+
+def _choices(
+    sum_type: SumType, tags: list[int], rows: list[Any], shape: tuple[int, ...], name: str
+) -> Choices:
+    groups: dict[int, list[Any]] = {}
+    for tag, row in zip(tags, rows, strict=True):
+        groups.setdefault(tag, []).append(row)
+    fields = {
+        tag: tuple(receive(list(x) if shape else x[0], name) for x in zip(*own, strict=True))
+        for tag, own in sorted(groups.items())
+    }
+    return Choices(sum_type, np.array(tags), fields, shape)
+
+
+def _units(shape: tuple[int, ...]) -> Units:
+    units = Units()
+    units.shape = shape
+    return units
+
+
+def common_length(items: list[Any], name: str, what: str) -> int:
     try:
         lengths = sorted(set(map(len, items)))
     except OverflowError:
@@ -115,9 +212,11 @@ def _common_length(items: list[Any], name: str, what: str) -> int:
 
 def _split_rows(given: Given, shape: tuple[int, ...]) -> Given:
     """`given`, with `shape` in place of its first axis."""
+    if isinstance(given, Units):
+        return _units(shape + given.shape[1:])
     if isinstance(given, tuple):
         return tuple(_split_rows(field, shape) for field in given)
-    if isinstance(given, Numbers):
+    if isinstance(given, Numbers | Texts | Choices):
         return replace(given, shape=shape + given.shape[1:])
     return given.reshape(shape + given.shape[1:])
 
@@ -127,6 +226,12 @@ def hint_for(given: Given) -> hints.Hint:
         return hints.Fields(tuple(map(hint_for, given)))
     if isinstance(given, Numbers):
         return hints.Number(given.kind, len(given.shape))
+    if isinstance(given, Texts):
+        are_chars = isinstance(given.values[0], Character)
+        return hints.Words(len(given.shape), set(map(len, given.values)) == {1}, are_chars)
+    if isinstance(given, Choices):
+        fields = tuple((tag, tuple(map(hint_for, own))) for tag, own in given.fields.items())
+        return hints.Cases(given.type.record, given.type.apart, len(given.shape), fields)
     flat_type = element_type(given.dtype)
     assert flat_type is not None
     type_: Type = (
@@ -135,64 +240,3 @@ def hint_for(given: Given) -> hints.Hint:
     for _ in given.shape:
         type_ = Array(type_)
     return hints.Exact(type_)
-
-
-def is_number_for_array(given: Given, type_: Type) -> bool:
-    return isinstance(type_, Array) and not isinstance(given, tuple) and not given.shape
-
-
-def convert(given: Given, type_: Type, name: str, rank: int = 0) -> list[AnyArray]:
-    """An array, perhaps of rank 0, for each flattened parameter of `type_` inside `rank` more array
-    types.
-    """
-    if isinstance(type_, Array):
-        return convert(given, type_.element, name, rank + 1)
-    if not isinstance(type_, Tuple | Record):
-        return [_convert_leaf(given, flat_types(type_, rank)[0], name)]
-    is_empty_list = isinstance(given, Numbers) and given.kind is None
-    fields = (given,) * len(type_.fields) if is_empty_list else given
-    if not isinstance(fields, tuple) or len(fields) != len(type_.fields):
-        raise argument_error(f"{name} needs a tuple of {len(type_.fields)} fields")
-    parts = zip(fields, type_.fields, strict=True)
-    return [array for field, part in parts for array in convert(field, part, name, rank)]
-
-
-def _convert_leaf(given: Given, flat_type: FlatType, name: str) -> AnyArray:
-    if isinstance(given, tuple):
-        raise argument_error(f"{name} has a tuple where none is expected")
-    array = _convert_numbers(given, flat_type, name) if isinstance(given, Numbers) else given
-    dtype = numpy_dtype(flat_type)
-    if array.ndim != flat_type.rank or array.dtype != dtype:
-        raise argument_error(
-            f"{name} needs rank {flat_type.rank} and dtype {dtype}, "
-            f"and has rank {array.ndim} and dtype {array.dtype}"
-        )
-    return array.view(dtype)  # NumPy has two equal dtypes for `Int`, and the entry knows one
-
-
-def _convert_numbers(numbers: Numbers, flat_type: FlatType, name: str) -> AnyArray:
-    dtype = numpy_dtype(flat_type)
-    # An empty list cannot show its inner axes.
-    hidden_axes = (0,) * (flat_type.rank - len(numbers.shape)) if numbers.kind is None else ()
-    staging = np.result_type(np.float64, dtype) if flat_type.dtype.is_float else dtype
-    try:
-        staged = np.array(numbers.values, staging)
-    except OverflowError:
-        low, high = flat_type.dtype.bounds
-        integers = [value for value in numbers.values if isinstance(value, int)]
-        misfit = (
-            max(integers, key=abs)
-            if flat_type.dtype.is_float
-            else next(value for value in integers if not low <= value <= high)
-        )
-        shown = misfit if abs(misfit) < 10**40 else "a huge number"
-        raise argument_error(
-            f"{name} holds {shown}, which does not fit in {flat_type.dtype}"
-        ) from None
-    if flat_type.dtype.is_float and flat_type.dtype.bits < 64:
-        # A whole number that `Double` has rounded already must not be rounded again.
-        for k in np.flatnonzero(abs(staged.real) >= 2**53):
-            if isinstance(numbers.values[k], int):
-                staged[k] = nearest(numbers.values[k], flat_type.dtype)
-    with np.errstate(over="ignore"):
-        return staged.astype(dtype, copy=False).reshape(numbers.shape + hidden_axes)

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from ...backend.entry.arrays import layout_of
-from ...core_ir.specialise.boundary import is_first_order, unwrap
+from ...core_ir.specialise.boundary import is_first_order, is_plain, unwrap
 from ...frontend.hints import Hint
 from ...frontend.types import uncurry
 from ...lang.diagnostics import ArgumentError, CompileError, argument_error
@@ -21,11 +21,13 @@ from ...lang.threads import with_room
 from ..compilation import check
 from ..origins import Instance, Origin
 from ..request import Options
-from .arguments import convert, hint_for, is_number_for_array, receive
+from .arguments import hint_for, receive
+from .conversion import convert, is_number_for_array
 from .outputs import call_into
 from .prepared import Call, holds_dask
 from .records import arranged, may_hold_names
 from .results import nesting_of
+from .values import python_value
 
 if TYPE_CHECKING:
     from ...backend.entry.executable import Executable
@@ -64,8 +66,11 @@ class Caller:
         inputs = [array if array.ndim else array[()] for array in call.flattened]
         if out is not None:
             return call_into(out, executable, call.result_type, inputs)
+        outputs = [None] * len(executable.interface.results)
+        if not is_plain(call.type):  # the native entry checks no tags, and makes no objects
+            return python_value(executable(*inputs, *outputs), call.result_type)
         executable.serve(self, call.arguments)
-        return executable(*inputs, *[None] * len(executable.interface.results))
+        return executable(*inputs, *outputs)
 
     def _refuse(self, keywords: Collection[str]) -> None:
         if keywords:
@@ -95,7 +100,7 @@ class Caller:
     def arranged(self, arguments: Sequence[Any]) -> tuple[Any, ...]:
         """With the fields of named tuples in the order of the records that they stand for.
 
-        Arguments never make a type a record, so the function's most general type has them all.
+        A named tuple never makes a type a record, so the function's most general type has them all.
         """
         if not may_hold_names(arguments):
             return tuple(arguments)

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...backend.entry.arrays import AnyArray, is_readable, numpy_dtype
+from ...core_ir.specialise.boundary import is_plain, limit_of
 from ...frontend.types import Type
 from ...lang.diagnostics import argument_error
 from .importing import is_masked
 from .records import arranged
-from .results import leaves, nesting_of
+from .results import first_object, leaf_types, leaves, nesting_of
 
 if TYPE_CHECKING:
     from ...backend.entry.executable import Executable
@@ -21,7 +22,19 @@ _MOST_WORK: Any = 1 << 20  # in NumPy's search for a shared element, which may b
 
 def targets_in(out: object, type_: Type) -> list[Any]:
     """What `out` has for each flattened parameter of a result of this type."""
-    return list(leaves(arranged(out, type_, "`out`"), nesting_of(type_)))
+    if record := first_object(type_):
+        message = f"the result holds a {record.name}, which `out` cannot receive"
+        raise argument_error(message, "take the result that the call returns")
+    targets = list(leaves(arranged(out, type_, "`out`"), nesting_of(type_)))
+    return targets if is_plain(type_) else list(map(_as_stored, targets, leaf_types(type_)))
+
+
+def _as_stored(target: Any, type_: Type) -> Any:
+    """The tag of two constructors is an `int8` to the caller, and a `Bool` inside."""
+    if limit_of(type_) != 2:
+        return target
+    check_target(target, np.dtype(np.int8), np.ndim(target))
+    return target.view(bool)
 
 
 def call_into(out: object, executable: "Executable", type_: Type, inputs: Sequence[Any]) -> object:

@@ -1,38 +1,22 @@
-"""Records as named tuples: the classes of results, and a caller's fields matched by name."""
+"""A caller's named tuples, with their fields matched by name."""
 
-import keyword
-from collections import namedtuple
 from collections.abc import Iterator, Sequence
-from functools import cache
+from dataclasses import replace
+from itertools import repeat
 from typing import Any
+
+import numpy as np
 
 from ...backend.entry.records import Arranged
 from ...core_ir.specialise.boundary import unwrap
 from ...frontend.limits import MAX_RANK
-from ...frontend.types import Record, Tuple, Type
+from ...frontend.types import MAYBE, Record, Tuple, Type, head_name
 from ...lang.diagnostics import argument_error
-from ..pickling import reduced
+from .arguments import holds_objects
+from .constructors import Case, just, python_name, record_class, sum_type
 
 _DEEPEST = 2 * MAX_RANK
 _NESTS = tuple, list
-
-
-def make_record(name: str, labels: tuple[str, ...], fields: tuple[Any, ...]) -> tuple[Any, ...]:
-    class_: type[tuple[Any, ...]] = _record_class(name, labels)
-    return tuple.__new__(class_, fields)
-
-
-@cache
-def _record_class(name: str, labels: tuple[str, ...]) -> Any:
-    factory: Any = namedtuple
-    class_ = factory(python_name(name), map(python_name, labels), rename=True, module="arrlang")
-    # The class has no name that pickle could import.
-    class_.__reduce__ = lambda self: reduced("record", name=name, labels=labels, fields=tuple(self))
-    return class_
-
-
-def python_name(name: str) -> str:
-    return name.replace("'", "_") + "_" * keyword.iskeyword(name)
 
 
 def levels(values: Sequence[Any]) -> Iterator[tuple[Sequence[Any], set[type]]]:
@@ -46,8 +30,10 @@ def levels(values: Sequence[Any]) -> Iterator[tuple[Sequence[Any], set[type]]]:
 
 def may_hold_names(values: Sequence[Any]) -> bool:
     """False if there is certainly no named tuple among the values, or inside them."""
-    for depth, (_, classes) in enumerate(levels(values), 1):
+    for depth, (level, classes) in enumerate(levels(values), 1):
         if depth == _DEEPEST or any(issubclass(c, tuple) and _names_in(c) for c in classes):
+            return True
+        if np.ndarray in classes and any(map(holds_objects, level)):
             return True
     return False
 
@@ -60,13 +46,21 @@ def arranged(value: Any, type_: Type, name: str) -> Any:
     product = unwrap(type_)[1]
     if not isinstance(product, Tuple | Record) or isinstance(value, Arranged):
         return value
+    if holds_objects(value) and value.size:
+        return arranged(value.tolist(), product, name)
     if isinstance(value, list):
         return [arranged(item, product, name) for item in value]
     if not isinstance(value, tuple):
         return value
+    if head_name(product) == MAYBE and type(value) is not just():
+        return arranged(value, product.fields[1], name)
+    if isinstance(product, Record) and product.variants:
+        return _as_case(value, product, name)
+    if isinstance(value, Case):
+        return value
     positions: Sequence[int] = range(len(value))
     if isinstance(product, Record) and product.labels and (names := _names_in(type(value))):
-        wanted = _record_class(product.constructor, product.labels)._fields
+        wanted = record_class(product)._fields
         if sorted(names) != sorted(wanted):
             raise argument_error(
                 f"{name} has the fields {', '.join(names)}, "
@@ -78,6 +72,18 @@ def arranged(value: Any, type_: Type, name: str) -> Any:
         return value
     pairs = zip(positions, product.fields, strict=True)
     return Arranged.of((arranged(value[k], t, name) for k, t in pairs), type(value), positions)
+
+
+def _as_case(value: tuple[Any, ...], record: Record, name: str) -> Any:
+    """Any named tuple that is named after one of the constructors stands for it."""
+    for tag, (constructor, start, stop, labels) in enumerate(record.variants):
+        if type(value).__name__ == python_name(constructor) and len(value) == stop - start:
+            own = record.fields[start:stop]
+            if isinstance(value, Case):
+                return tuple.__new__(type(value), map(arranged, value, own, repeat(name)))
+            alone = replace(record, fields=own, constructor=constructor, labels=labels, variants=())
+            return sum_type(record).value(tag, arranged(value, alone, name))
+    return value
 
 
 def _names_in(class_: type) -> tuple[str, ...]:

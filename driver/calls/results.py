@@ -3,23 +3,35 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from ...core_ir.specialise.boundary import unwrap
+from ...core_ir.specialise.boundary import (
+    is_enumeration,
+    is_one_number,
+    is_sum,
+    limit_of,
+    records_in,
+    unwrap,
+)
 from ...frontend.types import Record, Tuple, Type
 from ...lang.diagnostics import argument_error
-from .records import make_record
+from .constructors import record_class
 
 if TYPE_CHECKING:
     from ...backend.entry.tables import Nesting
 
 
 def nesting_of(type_: Type) -> "Nesting":
-    """An array of tuples is a tuple of arrays, so only the products matter."""
+    """An array of tuples is a tuple of arrays, so only the products matter.
+
+    A sum type is a tuple of its tag and all its fields, until `values.py` has made objects of it.
+    """
     match unwrap(type_)[1]:
-        case Tuple(fields):
+        case element if is_one_number(element):
+            return None
+        case Tuple(fields) | Record(fields=fields, variants=[_, *_]):
             return tuple(map(nesting_of, fields))
         case Record() as record:
-            labels = record.labels or tuple(f"_{n}" for n in range(len(record.fields)))
-            return make_record(record.constructor, labels, tuple(map(nesting_of, record.fields)))
+            class_: type[tuple[Any, ...]] = record_class(record)
+            return tuple.__new__(class_, map(nesting_of, record.fields))
     return None
 
 
@@ -37,3 +49,19 @@ def leaves(value: Any, nesting: "Nesting") -> Iterator[Any]:
             yield from leaves(field, inner)
     else:
         raise argument_error(f"`out` needs a tuple of {len(nesting)} fields, as the result has")
+
+
+def first_object(type_: Type) -> Record | None:
+    """A part of the type that no array of numbers stands for in Python."""
+    return next((r for r in records_in(type_) if limit_of(r) and not is_enumeration(r)), None)
+
+
+def leaf_types(type_: Type) -> Iterator[Type]:
+    """The element of each flattened parameter. That of a tag is its sum type."""
+    element = unwrap(type_)[1]
+    if is_one_number(element) or not isinstance(element, Tuple | Record):
+        yield element
+        return
+    yield from [element] * is_sum(element)
+    for field in element.fields[is_sum(element) :]:
+        yield from leaf_types(field)

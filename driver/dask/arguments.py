@@ -11,8 +11,11 @@ import numpy as np
 from dask import config
 from dask.utils import parse_bytes
 
+from ...core_ir.specialise.boundary import limit_of, records_in
+from ...frontend.types import uncurry
 from ...lang.diagnostics import argument_error
 from ...tensor_ir.partition.plan import Kind
+from ..calls.constructors import Case
 from ..calls.prepared import Call, holds_dask
 from .arrays import of_frame, settled
 from .tasks import checked_block
@@ -39,15 +42,22 @@ def receive(prepare: Callable[..., Call], values: Sequence[object], names: list[
     lazy: list[tuple[object, Any, str]] = []
 
     def blank(value: object, name: str) -> object:
-        if isinstance(value, tuple):
-            return tuple(blank(field, name) for field in value)
         if not holds_dask([value]):
             return value
+        if isinstance(value, tuple):
+            fields = [blank(field, name) for field in value]
+            return tuple.__new__(type(value) if isinstance(value, Case) else tuple, fields)
         array = _as_array(value, name)
         lazy.append((np.zeros((0,) * array.ndim, array.dtype.newbyteorder("=")), array, name))
         return lazy[-1][0]
 
     call = prepare(*map(blank, values, names))
+    for value, type_, name in zip(values, uncurry(call.type)[0], names, strict=True):
+        if holds_dask([value]) and (record := next(filter(limit_of, records_in(type_)), None)):
+            message = (
+                f"{name} has a Dask array, and its type has a {record.name}, which none can hold"
+            )
+            raise argument_error(message, "pass numbers, and convert them in Arr, as `toEnum` does")
     flattened, kinds = [], []
     for given in call.flattened:
         found = next((entry[1:] for entry in lazy if given.base is entry[0]), None)

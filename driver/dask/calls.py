@@ -11,13 +11,14 @@ from dask.task_spec import Alias, Task, TaskRef
 
 from ...backend import jit
 from ...backend.entry.tables import Nesting
+from ...core_ir.specialise.boundary import limit_of
 from ...lang.diagnostics import argument_error, option_error
 from ...lang.stack import deep
 from ...loop_ir import printer as loop_printer
 from ...tensor_ir.partition import printer
 from ...tensor_ir.partition.plan import Chunked, Slot
 from ..calls.prepared import Call
-from ..calls.results import nesting_of
+from ..calls.results import first_object, leaf_types, nesting_of
 from ..machine_code import compilation_of
 from ..origins import Origin
 from ..report.facts import Report
@@ -44,6 +45,9 @@ class LazyCall:
         if not call.request.program.sources:
             message = f"`{origin.name}` is only machine code, which cannot be split for Dask arrays"
             raise argument_error(message, "load its source file")
+        if record := first_object(call.result_type):
+            message = f"`{origin.name}` gives a {record.name}, which a Dask array cannot hold"
+            raise argument_error(message, "convert it to numbers in Arr, as `fromMaybe` does")
         self.program = Program.of(
             origin, options, call.hints, call.request.numbers, arguments.kinds
         )
@@ -62,7 +66,11 @@ class LazyCall:
         name = f"arr-stages-{made.graph.token}"
         stages = HighLevelGraph.from_collections(name, made.graph.tasks, dependencies=lazy)
         arrays = (_array(made, stages, name, k, result) for k, result in enumerate(plan.results))
-        return _nested(nesting_of(self.arguments.call.result_type), arrays)
+        type_ = self.arguments.call.result_type
+        pairs = zip(arrays, leaf_types(type_), strict=False)
+        return _nested(
+            nesting_of(type_), (a.astype("int8") if limit_of(t) == 2 else a for a, t in pairs)
+        )
 
     def report(self, measure: bool) -> Report:
         if measure:

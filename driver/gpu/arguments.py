@@ -9,12 +9,15 @@ import numpy as np
 
 from ...backend.cuda.arrays import DeviceArray, borrow, download
 from ...backend.entry.arrays import AnyArray, is_on_device, numpy_dtype
-from ...frontend.types import Complex, Scalar
+from ...core_ir.specialise.boundary import limit_of, records_in
+from ...frontend.types import Complex, Scalar, uncurry
 from ...lang.diagnostics import ArrError, argument_error
 from ...lang.dtypes import INT, DType
 from ...lang.faults import is_from_a_signal
 from ...lang.signature import FlatType, Layout, Order
-from ..calls.arguments import convert, receive
+from ..calls.arguments import receive
+from ..calls.constructors import Case
+from ..calls.conversion import convert
 from ..calls.importing import is_masked
 from ..calls.prepared import Call
 
@@ -31,11 +34,15 @@ class Arguments:
     def __init__(self, arguments: Sequence[Any], names: Sequence[str]) -> None:
         self.lender: object = None
         self.ordinal = 0
+        self._names = names
         self._leaves: list[tuple[Any, str]] = []
         self._kinds: list[object] = []
         self._values = tuple(map(self._take, arguments, names))
 
     def _take(self, value: Any, name: str) -> Any:
+        if isinstance(value, Case):
+            self._kinds.append(None)
+            return tuple.__new__(type(value), [self._take(field, name) for field in value])
         if isinstance(value, tuple):
             self._kinds.append(len(value))
             return tuple(self._take(field, name) for field in value)
@@ -75,7 +82,7 @@ class Arguments:
 
         def stand_in(value: Any) -> Any:
             if isinstance(value, tuple):
-                return tuple(map(stand_in, value))
+                return tuple.__new__(type(value), map(stand_in, value))
             if not isinstance(value, DeviceArray):
                 return value
             one = np.zeros(1, value.dtype)
@@ -83,6 +90,16 @@ class Arguments:
             return np.ndarray(value.shape, value.dtype, one, 0, (0,) * len(value.shape))
 
         call = prepare(*stand_in(self._values)).with_axes()
+        for given_value, type_, name in zip(
+            self._values, uncurry(call.type)[0], self._names, strict=True
+        ):
+            if _has_device_array(given_value) and (
+                record := next(filter(limit_of, records_in(type_)), None)
+            ):
+                message = f"{name} is on a GPU, and a {record.name} must come from the host"
+                raise argument_error(
+                    message, "pass numbers, and convert them in Arr, as `toEnum` does"
+                )
         values: list[Value] = []
         layouts = []
         for given, layout in zip(call.flattened, call.request.layouts, strict=True):
@@ -94,6 +111,14 @@ class Arguments:
             values.append(value)
             layouts.append(layout)
         return replace(call, request=replace(call.request, layouts=tuple(layouts))), values
+
+
+def _has_device_array(value: Any) -> bool:
+    return (
+        any(map(_has_device_array, value))
+        if isinstance(value, tuple)
+        else isinstance(value, DeviceArray)
+    )
 
 
 def borrowed(value: Any, name: str) -> DeviceArray | None:

@@ -13,6 +13,7 @@ from ...backend.cuda.driver import Gpu, gpu_at
 from ...backend.cuda.program import Program, Seconds
 from ...backend.entry.arrays import AnyArray
 from ...backend.entry.dlpack import pending_signs
+from ...core_ir.specialise.boundary import is_plain
 from ...frontend.types import Type
 from ...lang.diagnostics import CompileError, argument_error, option_error
 from ...lang.faults import entry_point
@@ -21,6 +22,7 @@ from ...lang.signature import Layout
 from ..calls.outputs import check_apart, check_target, targets_in
 from ..calls.prepared import Call
 from ..calls.results import nested, nesting_of
+from ..calls.values import PYTHON_SCALARS, python_value
 from ..function import Function
 from ..origins import Origin
 from ..request import Options, Request
@@ -30,8 +32,6 @@ from .code import DeviceCompilation, code_of
 if TYPE_CHECKING:
     from ...backend.entry.tables import Nesting
     from ..report.facts import Report
-
-_PYTHON_SCALARS = {*map(np.dtype, ("bool", "int64", "uint64", "float64", "complex128"))}
 
 
 class DeviceFunction(Function):
@@ -50,11 +50,12 @@ class DeviceFunction(Function):
         self._refuse(others)
         given = self._given(arguments)
         program, type_, nesting, values = self._plan(given, keeps_axes=out is None)
-        results = _run(program, values, lends=out is None and given.lender is not None)
+        lender = given.lender if is_plain(type_) else None  # Python's objects are on the host
+        results = _run(program, values, lends=out is None and lender is not None)
         if out is not None:
             _fill(program.gpu, targets_in(out, type_), results)
             return out
-        return nested(nesting, (_for_caller(result, given.lender) for result in results))
+        return python_value(nested(nesting, (_for_caller(r, lender) for r in results)), type_)
 
     def _given(self, arguments: Sequence[Any]) -> Arguments:
         return Arguments(self.arranged(arguments), self._origin.argument_names(len(arguments)))
@@ -68,7 +69,7 @@ class DeviceFunction(Function):
             return *known, given.values(known[0].interface.arguments)
         call, values = given.bind(super().prepare, keeps_axes)
         program, nesting = self._program(call, gpu_at(given.ordinal)), nesting_of(call.result_type)
-        if kind is not None:
+        if kind is not None and is_plain(call.type):
             self._by_kind[kind, keeps_axes] = program, call.result_type, nesting
         return program, call.result_type, nesting, values
 
@@ -132,7 +133,7 @@ def _on_host(value: Value) -> AnyArray:
 def _for_caller(result: Value, lender: object) -> object:
     if isinstance(result, DeviceArray):
         return download(result) if lender is None else importer_of(lender)(result)
-    return result.item() if result.dtype in _PYTHON_SCALARS else result[()]
+    return result.item() if result.dtype in PYTHON_SCALARS else result[()]
 
 
 def _fill(gpu: Gpu, out: list[Any], results: Sequence[Value]) -> None:

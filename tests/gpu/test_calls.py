@@ -291,3 +291,16 @@ def test_without_a_gpu_the_message_says_what_is_missing(run_python, setting, mes
     """
     said = run_python(script, CUDA_VISIBLE_DEVICES="")
     assert "error[NoDevice]" in said and message in said
+
+
+def test_sum_types_come_from_the_host_and_go_back_to_it(device):
+    doubled = on_gpu("map (fmap (* 2)) :: [Maybe Double] -> [Maybe Double]")
+    assert doubled([1.0, None]).tolist() == [2, None]
+    with pytest.raises(arrlang.ArgumentError, match="a Maybe must come from the host"):
+        doubled(to_device(np.ones(2)))
+    some = on_gpu(r"\e -> map (\x -> if x > either id negate e then Just x else Nothing)")
+    assert some(arrlang.Right(-1.0), to_device(np.arange(3.0))).tolist() == [None, None, 2]
+    following = on_gpu("succ :: Ordering -> Ordering")
+    assert following(0).name == "EQ"
+    with pytest.raises(arrlang.ArgumentError, match="from 0 to 2"):
+        following(3)

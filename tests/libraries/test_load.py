@@ -117,7 +117,7 @@ def test_a_long_call_obeys_the_thread_limit_and_ctrl_c(kit, tmp_path, run_python
         (lambda image: b"", "not a library that `arr build` made"),
         (lambda image: image.replace(b'"prefix"', b'"suffix"'), "or is damaged"),
         (lambda image: image[:-100], "its end is missing"),
-        (lambda image: image.replace(b'"format":1', b'"format":2'), "a later release"),
+        (lambda image: image.replace(b'"format":1', b'"format":9'), "a later release"),
         (lambda image: image.replace(b"unknown-linux-gnu", b"apple-darwin-0000"), "built for"),
     ],
 )

@@ -66,3 +66,10 @@ def test_arrlang_alone_does_not_import_numba(run_python):
         print(module.f(1), "numba" in sys.modules)
     """
     assert run_python(script) == "2 False"
+
+
+def test_an_integer_passes_and_a_sum_type_is_refused():
+    m = arrlang.compile("twice :: Integer -> Integer\ntwice n = 2 * n\nsome n = Just (twice n)")
+    assert numba.njit(lambda n: m.twice(n))(4) == 8
+    with pytest.raises(numba.TypingError, match="takes or gives a Maybe"):
+        numba.njit(lambda n: m.some(n))(4)

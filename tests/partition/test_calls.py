@@ -236,3 +236,15 @@ def test_a_gradient_runs_chunk_by_chunk():
     by_weight, by_element = dask.compute(*arrlang.grad(loss, (0, 1))(3, tens()))
     assert by_weight == (2 * (3 * XS - 1) * XS).sum()
     np.testing.assert_array_equal(by_element, 6 * (3 * XS - 1))
+
+
+def test_sum_types_are_given_whole_and_used_inside():
+    f = arrlang.function(r"\m -> map (\x -> compare x (fromMaybe 1 m))")
+    assert f(None, tens()).compute()[:3].tolist() == [0, 1, 2]
+    assert f(arrlang.Just(2.0), tens()).compute()[:3].tolist() == [0, 0, 1]
+    total = arrlang.evaluate("sum xs :: Integer", xs=tens(np.arange(40)))
+    assert total.compute() == 780
+    with pytest.raises(arrlang.ArgumentError, match="gives a Maybe, which a Dask array cannot"):
+        arrlang.evaluate("map Just xs", xs=tens())
+    with pytest.raises(arrlang.ArgumentError, match="has a Dask array, and its type has a Maybe"):
+        arrlang.evaluate("map (fromMaybe 0) xs", xs=tens())
