@@ -28,6 +28,7 @@ from ..frontend.printer import show_type
 from ..frontend.types import Record, Tuple, Type, Variant
 from ..lang.dtypes import DType
 from ..lang.signature import FlatType
+from .marking import marked
 
 # The format has no name for `bfloat16`. NumPy writes it as raw bytes that have a byte order, which
 # truly raw ones lack, and reads both as raw.
@@ -108,7 +109,8 @@ def load_archive(path: Path) -> tuple[Any, str]:
         value = _nested(contents["nesting"], load)
     if "layout" in contents:
         type_ = read_type(contents["layout"])
-        value = python_value(nested(nesting_of(type_), _checked(value, type_)), type_)
+        stored = nested(nesting_of(type_), _checked(value, type_))
+        value = marked(python_value(stored, type_), type_)
     return value, str(contents["type"])
 
 

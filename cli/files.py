@@ -5,22 +5,19 @@ import os
 import re
 import shutil
 from contextlib import suppress
-from itertools import repeat
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..core_ir.specialise.boundary import is_one_number, limit_of, unwrap
+from ..core_ir.specialise.boundary import is_one_number, unwrap
 from ..driver.api import evaluation
-from ..driver.calls.arguments import Character
-from ..driver.calls.constructors import sum_type
-from ..driver.calls.values import tag_and_fields
 from ..driver.workspace import Workspace
 from ..frontend import hir
-from ..frontend.types import CHAR, INTEGER, Array, Record, Tuple, Type, head_name
+from ..frontend.types import Record, Tuple, Type
 from ..lang.diagnostics import ArrError, CompileError, Diagnostic
 from .archives import ForeignArchive, arrays_of, load_archive, map_array, save_archive
+from .marking import untyped
 
 _FILE_NAME = re.compile(r".*\.[A-Za-z]+")  # no literal ends so
 _NOT_ALIKE = re.compile(r"['\"]|None")  # Python would read these in its own way
@@ -53,31 +50,11 @@ def _evaluated(text: str, program: hir.Program | None) -> Any:
             raise
         try:  # it may name a module of the library in full
             function = evaluation(text)
-            return _untyped(function(), function.prepare().result_type)
+            return untyped(function(), function.prepare().result_type)
         except CompileError:
             raise error from None
     computation = workspace.computation(expression)
-    return _untyped(computation.function(), computation.type)
-
-
-def _untyped(value: Any, type_: Type, rank: int = 0) -> Any:
-    """`value` in Python's numbers, which take the type that the function needs.
-
-    All else keeps its type: a `Just`, a character and a tag are marked as such.
-    """
-    if isinstance(type_, Array):
-        return _untyped(value, type_.element, rank + 1)
-    if not isinstance(type_, Tuple | Record) or head_name(type_) == INTEGER:
-        return np.asarray(value).tolist()
-    if isinstance(type_, Tuple) or not limit_of(type_):
-        return tuple.__new__(type(value), map(_untyped, value, type_.fields, repeat(rank)))
-    if head_name(type_) == CHAR and rank <= 1:
-        return value if rank else Character(value)
-    if rank:
-        return [_untyped(row, type_, rank - 1) for row in value]
-    tag, fields = tag_and_fields(value, type_)
-    own = map(_untyped, fields, type_.fields[type_.variants[tag].start :])
-    return None if value is None else sum_type(type_).value(tag, tuple(own))
+    return untyped(computation.function(), computation.type)
 
 
 def read_file(path: Path) -> tuple[Any, str | None]:

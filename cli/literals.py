@@ -11,6 +11,7 @@ import numpy as np
 from ..driver.calls.values import tag_and_fields
 from ..frontend.types import CHAR, INTEGER, Array, Complex, Record, Scalar, Tuple, Type, head_name
 from .characters import show_char, show_string
+from .marking import rows_of
 from .notation import Notation
 
 LONG = 200  # elements
@@ -101,7 +102,7 @@ class _Printer:
 
     def rows(self, value: Any, element: Type) -> list[str]:
         def shown(part: slice) -> list[str]:
-            return [self.show(row, element) for row in _rows(value, part)]
+            return [self.show(row, element) for row in rows_of(value, part)]
 
         if (ends := self._ends) and _length(value) > 2 * ends + 1:
             return [*shown(slice(ends)), ELLIPSIS, *shown(slice(-ends, None))]
@@ -125,13 +126,6 @@ def _prefix(name: str) -> str:
 
 def _length(value: Any) -> int:
     return max(map(_length, value), default=0) if isinstance(value, tuple) else len(value)
-
-
-def _rows(value: Any, part: slice) -> Any:
-    """An array of tuples arrives as a tuple of arrays."""
-    if isinstance(value, tuple):
-        return zip(*(_rows(field, part) for field in value), strict=False)
-    return value[part]
 
 
 def _show_float(value: Any) -> str:

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from numbers import Integral
 
 from ..core_ir.specialise.boundary import flat_types, is_first_order, is_one_number, is_sum, unwrap
@@ -90,7 +91,7 @@ def _by_field(hint: Hint, type_: Type) -> Hint:
         if isinstance(hint, Unknown) or (isinstance(hint, Number) and hint.kind is None):
             return Fields(tuple(_by_field(hint, field) for field in element.fields))
         if isinstance(hint, Fields):
-            return Fields(tuple(map(_by_field, hint.fields, element.fields)))
+            return replace(hint, fields=tuple(map(_by_field, hint.fields, element.fields)))
     return hint
 
 
@@ -105,6 +106,15 @@ def _integers(
     rank, element = unwrap(type_)
     if isinstance(element, Record) and head_name(element) == MAYBE and not isinstance(hint, Cases):
         yield from _integers(hint, element.fields[1], path, above + rank)
+    elif isinstance(hint, Cases) and is_sum(element):
+        assert isinstance(element, Record)
+        if element.variants != hint.declared.variants or hint.rank > above + rank:  # inside `Just`
+            yield from _integers(hint, element.fields[1], path, above + rank)
+            return
+        for j, (tag, parts) in enumerate(hint.fields):
+            for k, part in enumerate(parts):
+                field = element.fields[element.variants[tag].start + k]
+                yield from _integers(part, field, (*path, j, k), min(hint.rank, 1))
     elif isinstance(hint, Fields) and isinstance(element, Tuple | Record):
         for k, (part, field) in enumerate(zip(hint.fields, element.fields, strict=True)):
             yield from _integers(part, field, (*path, k), above + rank)
@@ -115,7 +125,14 @@ def _integers(
 def _replaced(hint: Hint, path: tuple[int, ...], new: Hint) -> Hint:
     if not path:
         return new
+    if isinstance(hint, Cases):
+        cases = list(hint.fields)
+        tag, parts = cases[path[0]]
+        inner = _replaced(Fields(parts), path[1:], new)
+        assert isinstance(inner, Fields)
+        cases[path[0]] = tag, inner.fields
+        return replace(hint, fields=tuple(cases))
     assert isinstance(hint, Fields)
     fields = list(hint.fields)
     fields[path[0]] = _replaced(fields[path[0]], path[1:], new)
-    return Fields(tuple(fields))
+    return replace(hint, fields=tuple(fields))

@@ -139,6 +139,7 @@ class _Argument:
         elif isinstance(hint, Cases):
             yield from self._cases(hint, term)
         elif isinstance(hint, Fields):
+            self._adopt(hint, term)
             rank, base = peel(term)
             self._refuse_for_data(term, f"a tuple of {len(hint.fields)}")
             fields = [self._solver.fresh() for _ in hint.fields]
@@ -151,6 +152,21 @@ class _Argument:
             for part, field in zip(hint.fields, fields, strict=True):
                 yield from self.leaves(part, array(field, rank))
 
+    def _adopt(self, hint: Fields, term: Term) -> None:
+        """A record that has instances must not become a tuple, whose own may differ."""
+        if hint.constructor and isinstance(base := peel(term)[1], Var):
+            rows = self._solver.table.instances.values()
+            for record in (generic(row.type) for row in rows):
+                if (
+                    isinstance(record, Record)
+                    and not record.variants
+                    and (record.constructor, len(record.fields))
+                    == (hint.constructor, len(hint.fields))
+                ):
+                    [found] = self._solver.instances([record], self._callee)
+                    self._equate(term, base, found, f"a `{record.name}`")
+                    return
+
     def _cases(self, hint: Cases, term: Term) -> Iterator[_Leaf]:
         """The type is the program's own, if that has one like it."""
         rows = self._solver.table.instances.values()
@@ -159,8 +175,10 @@ class _Argument:
         record = generic(next(alike, hint.apart))
         [found] = self._solver.instances([record], self._callee)
         whole = array(found, hint.rank)
-        given = "None" if head_name(record) == MAYBE and not hint.rank else show_terms(whole)[0]
-        self._equate(term, term, whole, given)
+        given = show_terms(whole)[0]
+        if head_name(record) == MAYBE and any(tag == 0 for tag, _ in hint.fields):
+            given = f"a list of rank {hint.rank} that holds None" if hint.rank else "None"
+        self._equate(term, term, whole, given, may_advise=False)
         for tag, hints in hint.fields:
             _, start, stop, _ = hint.declared.variants[tag]
             for part, field in zip(hints, fields_of(found)[start:stop], strict=True):
@@ -185,10 +203,8 @@ class _Argument:
         if not _holds(term, CHAR):
             self._refuse_for_data(term, given)
         rank = hint.rank + (not (is_chars or hint.must_be_chars))
-        [char] = self._solver.instances(
-            [self._solver.table.instances["Enum", CHAR].type], self._callee
-        )
-        self._equate(term, term, array(char, rank), given)
+        [char] = self._solver.instances([hint.char], self._callee)
+        self._equate(term, term, array(char, rank), given, may_advise=False)
 
     def _as_numbers(self, hint: Exact | Number, term: Term) -> Term:
         """`term`, with the numbers that may stand for its element, if that is a `data` type."""
@@ -242,7 +258,14 @@ class _Argument:
         self._equate(term, peel(term)[1] if stands_for_array else term, array(element, rank), given)
 
     def _equate(
-        self, whole: Term, expected: Term, found: Term, given: str, *, is_array: bool = False
+        self,
+        whole: Term,
+        expected: Term,
+        found: Term,
+        given: str,
+        *,
+        is_array: bool = False,
+        may_advise: bool = True,
     ) -> None:
         [wanted] = show_terms(whole)
         (wanted_rank, wanted_base), (rank, base) = peel(expected), peel(found)
@@ -271,7 +294,7 @@ class _Argument:
                 hint = f"its rank is {rank}, not {wanted_rank}"
             elif is_array and target and target != _numpy_name(base):
                 hint = f"convert it with `{self._name}.astype({target})`"
-            raise _error(message, hint) from None
+            raise _error(message, hint if may_advise else None) from None
         if isinstance(base := find(base), Var) and not classes.default_for(base.classes):
             raise _error(f"{self._what} should be an integer, but it is {given}")
 

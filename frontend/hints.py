@@ -36,9 +36,13 @@ class Number:
 
 @dataclass(frozen=True, slots=True)
 class Fields:
-    """A Python tuple. It fits a tuple, a record, or an array of either with an array per field."""
+    """A Python tuple. It fits a tuple, a record, or an array of either with an array per field.
+
+    It has a `constructor` if it is one of Arr's own records.
+    """
 
     fields: tuple[Hint, ...]
+    constructor: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,9 +52,10 @@ class Words:
     If they all have one character, they may be `Char`s.
     """
 
+    char: Type
     rank: int
     may_be_chars: bool
-    must_be_chars: bool = False
+    must_be_chars: bool
 
 
 @dataclass(frozen=True, slots=True)

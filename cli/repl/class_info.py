@@ -20,7 +20,7 @@ def class_head(table: Table, name: str, key: str) -> str:
 
 def describe_class(table: Table, name: str, key: str) -> list[str]:
     methods = [f"  {_method(own, method)}" for own, method in table.classes[key].methods.items()]
-    lines = [class_head(table, name, key) + " where" * bool(methods), *methods]
+    lines = [class_head(table, name, key) + " where" * bool(methods)]
     if classes.is_built_in(key):
         members = [str(dtype) for dtype in DType if key in classes.classes_of(dtype)]
         arrays = ", and arrays of them" * (key in classes.LIFTED)
@@ -28,6 +28,7 @@ def describe_class(table: Table, name: str, key: str) -> list[str]:
             arrays = ", arrays and tuples of them, and records that derive it"
         lines.append(f"-- Includes {', '.join(members)}{arrays}.")
     rows = table.instances.items()
+    lines += methods
     return lines + [
         _instance(key, row) for (c, _), row in rows if c == key and row.methods is not None
     ]

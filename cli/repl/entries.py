@@ -56,7 +56,7 @@ def as_declarations(text: str, scope: Container[str]) -> str | None:
     for token in _outermost(tokens):
         if token.kind in ("=", "|"):
             return text
-        if token.kind in ("let", "where", "of", "\\"):
+        if token.kind in ("let", "where", "of", "\\", "if", "do"):
             break
     # `x :: Int` is both. It annotates a value that there is, or else declares one to come.
     return text if any(name not in scope for name in _signed_names(text)) else None
@@ -91,7 +91,9 @@ def is_question(text: str, scope: Container[str]) -> bool:
     """Whether `text` is a whole command or expression, which should be answered at once."""
     if is_blank(text) or is_unfinished(text, scope):
         return False
-    return is_command(text) or not (as_declarations(text, scope) or _may_be_head(text, scope))
+    if is_command(text):
+        return True
+    return not (as_declarations(text, scope) or _may_be_head(text, scope) or _ends_in_block(text))
 
 
 def split(lines: Iterable[str], scope: Container[str]) -> Iterator[str]:
@@ -149,6 +151,11 @@ def _may_be_head(text: str, scope: Container[str]) -> bool:
     has_unknown = any(token.kind == "VARID" and token.text not in scope for token in tokens[1:])
     binds = any(token.kind in ("\\", "<-", "->", "=", "::") for token in tokens)
     return has_unknown and tokens[0].kind == "VARID" and not binds
+
+
+def _ends_in_block(text: str) -> bool:
+    """Whether it has several lines of a `do` or a `case`, to which the next line may add."""
+    return "\n" in text and any(t.text in ("do", "case") for t in _outermost(_tokens(text)))
 
 
 def _signed_names(text: str) -> list[str]:

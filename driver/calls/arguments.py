@@ -17,7 +17,7 @@ from ...frontend import hints
 from ...frontend.limits import MAX_RANK
 from ...frontend.types import Array, Complex, Scalar, Type
 from ...lang.diagnostics import Diagnostic, RunError, argument_error
-from .constructors import Case, Member, SumType, just
+from .constructors import Case, Member, SumType, char_type, constructor_name, just, like
 from .importing import as_array, is_masked
 
 _KINDS: dict[type, hints.NumberKind] = {
@@ -78,7 +78,7 @@ def receive(value: object, name: str) -> Given:
     if isinstance(value, _OBJECTS):
         return _receive_objects([value], (), name)
     if isinstance(value, tuple):
-        return tuple(receive(field, name) for field in value)
+        return like(value, (receive(field, name) for field in value))
     if isinstance(value, list | range) or _kind_of(type(value)):
         return _receive_lists(value, name)
     array = as_array(value, name)
@@ -148,7 +148,7 @@ def _receive_elements(elements: list[Any], shape: tuple[int, ...], name: str) ->
         if not common_length(elements, name, "tuples"):
             return _units(shape)
         columns = [receive(list(column), name) for column in zip(*elements, strict=True)]
-        return tuple(_split_rows(column, shape) for column in columns)
+        return like(elements[0], (_split_rows(column, shape) for column in columns))
     if np.ndarray in classes and any(map(holds_objects, elements)):
         lists = [item.tolist() if isinstance(item, np.ndarray) else item for item in elements]
         return _split_rows(receive(lists, name), shape)
@@ -215,7 +215,7 @@ def _split_rows(given: Given, shape: tuple[int, ...]) -> Given:
     if isinstance(given, Units):
         return _units(shape + given.shape[1:])
     if isinstance(given, tuple):
-        return tuple(_split_rows(field, shape) for field in given)
+        return like(given, (_split_rows(field, shape) for field in given))
     if isinstance(given, Numbers | Texts | Choices):
         return replace(given, shape=shape + given.shape[1:])
     return given.reshape(shape + given.shape[1:])
@@ -223,12 +223,14 @@ def _split_rows(given: Given, shape: tuple[int, ...]) -> Given:
 
 def hint_for(given: Given) -> hints.Hint:
     if isinstance(given, tuple):
-        return hints.Fields(tuple(map(hint_for, given)))
+        return hints.Fields(tuple(map(hint_for, given)), constructor_name(given))
     if isinstance(given, Numbers):
         return hints.Number(given.kind, len(given.shape))
     if isinstance(given, Texts):
         are_chars = isinstance(given.values[0], Character)
-        return hints.Words(len(given.shape), set(map(len, given.values)) == {1}, are_chars)
+        return hints.Words(
+            char_type(), len(given.shape), set(map(len, given.values)) == {1}, are_chars
+        )
     if isinstance(given, Choices):
         fields = tuple((tag, tuple(map(hint_for, own))) for tag, own in given.fields.items())
         return hints.Cases(given.type.record, given.type.apart, len(given.shape), fields)

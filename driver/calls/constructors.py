@@ -7,6 +7,7 @@ of one of its values all have the same ones.
 import json
 import keyword
 from collections import namedtuple
+from collections.abc import Iterable
 from dataclasses import replace
 from enum import IntEnum
 from functools import cache
@@ -16,8 +17,8 @@ from typing import Any, ClassVar
 from ...backend.entry.stored_types import read_type, write_type
 from ...core_ir.specialise.boundary import is_enumeration
 from ...frontend.library import library_context
-from ...frontend.resolve.scope import Constructor
-from ...frontend.types import Record, generic
+from ...frontend.resolve.scope import Constructor, TypeDefinition
+from ...frontend.types import Record, Type, generic
 from ..pickling import reduced
 
 
@@ -38,9 +39,21 @@ def record_class(record: Record) -> Any:
 @cache
 def _record_class(name: str, labels: tuple[str, ...]) -> Any:
     class_ = _named_tuple(name, labels)
+    class_._constructor = name
     # The class has no name that pickle could import.
     class_.__reduce__ = lambda self: reduced("record", name=name, labels=labels, fields=tuple(self))
     return class_
+
+
+def constructor_name(value: tuple[Any, ...]) -> str | None:
+    """That of one of Arr's own records."""
+    return getattr(type(value), "_constructor", None)
+
+
+def like(value: tuple[Any, ...], fields: Iterable[Any]) -> tuple[Any, ...]:
+    """A tuple of `fields`. It has the class of `value`, if that tells an Arr type."""
+    is_own = isinstance(value, Case) or constructor_name(value)
+    return tuple.__new__(type(value), fields) if is_own else tuple(fields)
 
 
 def _named_tuple(name: str, labels: tuple[str, ...]) -> Any:
@@ -150,7 +163,15 @@ def _from_prelude(name: str) -> Any:
     return constructor_of(constructor.type, constructor.tag)
 
 
-just = cache(lambda: _from_prelude("Just"))
+@cache
+def just() -> Any:
+    return _from_prelude("Just")
+
+
+def char_type() -> Type:
+    definition = library_context().scope.types["Char"]
+    assert isinstance(definition, TypeDefinition)
+    return definition.type
 
 
 def __getattr__(name: str) -> Any:

@@ -10,10 +10,10 @@ import numpy as np
 from ...backend.entry.records import Arranged
 from ...core_ir.specialise.boundary import unwrap
 from ...frontend.limits import MAX_RANK
-from ...frontend.types import MAYBE, Record, Tuple, Type, head_name
+from ...frontend.types import MAYBE, Record, Tuple, Type, TypeVar, head_name
 from ...lang.diagnostics import argument_error
 from .arguments import holds_objects
-from .constructors import Case, just, python_name, record_class, sum_type
+from .constructors import Case, just, like, python_name, record_class, sum_type
 
 _DEEPEST = 2 * MAX_RANK
 _NESTS = tuple, list
@@ -33,7 +33,8 @@ def may_hold_names(values: Sequence[Any]) -> bool:
     for depth, (level, classes) in enumerate(levels(values), 1):
         if depth == _DEEPEST or any(issubclass(c, tuple) and _names_in(c) for c in classes):
             return True
-        if np.ndarray in classes and any(map(holds_objects, level)):
+        arrays = filter(holds_objects, level) if np.ndarray in classes else ()
+        if any(may_hold_names(array.ravel().tolist()) for array in arrays):
             return True
     return False
 
@@ -44,6 +45,8 @@ def arranged(value: Any, type_: Type, name: str) -> Any:
     Whatever else does not suit `type_` stays as it is, for inference to refuse.
     """
     product = unwrap(type_)[1]
+    if isinstance(product, TypeVar):
+        return _by_own_types(value, product, name)
     if not isinstance(product, Tuple | Record) or isinstance(value, Arranged):
         return value
     if holds_objects(value) and value.size:
@@ -72,6 +75,18 @@ def arranged(value: Any, type_: Type, name: str) -> Any:
         return value
     pairs = zip(positions, product.fields, strict=True)
     return Arranged.of((arranged(value[k], t, name) for k, t in pairs), type(value), positions)
+
+
+def _by_own_types(value: Any, unknown: TypeVar, name: str) -> Any:
+    """A constructor of a sum type knows which of its fields are records."""
+    if isinstance(value, Case):
+        return _as_case(value, value._sum.record, name)
+    if holds_objects(value) and value.size:
+        value = value.tolist()
+    if not any(issubclass(class_, Case) for _, classes in levels([value]) for class_ in classes):
+        return value
+    items = [_by_own_types(item, unknown, name) for item in value]
+    return items if isinstance(value, list) else like(value, items)
 
 
 def _as_case(value: tuple[Any, ...], record: Record, name: str) -> Any:

@@ -15,7 +15,7 @@ from ...core_ir.specialise.boundary import limit_of, records_in
 from ...frontend.types import uncurry
 from ...lang.diagnostics import argument_error
 from ...tensor_ir.partition.plan import Kind
-from ..calls.constructors import Case
+from ..calls.constructors import like
 from ..calls.prepared import Call, holds_dask
 from .arrays import of_frame, settled
 from .tasks import checked_block
@@ -45,8 +45,7 @@ def receive(prepare: Callable[..., Call], values: Sequence[object], names: list[
         if not holds_dask([value]):
             return value
         if isinstance(value, tuple):
-            fields = [blank(field, name) for field in value]
-            return tuple.__new__(type(value) if isinstance(value, Case) else tuple, fields)
+            return like(value, (blank(field, name) for field in value))
         array = _as_array(value, name)
         lazy.append((np.zeros((0,) * array.ndim, array.dtype.newbyteorder("=")), array, name))
         return lazy[-1][0]

@@ -16,7 +16,7 @@ from ...lang.dtypes import INT, DType
 from ...lang.faults import is_from_a_signal
 from ...lang.signature import FlatType, Layout, Order
 from ..calls.arguments import receive
-from ..calls.constructors import Case
+from ..calls.constructors import like
 from ..calls.conversion import convert
 from ..calls.importing import is_masked
 from ..calls.prepared import Call
@@ -40,12 +40,9 @@ class Arguments:
         self._values = tuple(map(self._take, arguments, names))
 
     def _take(self, value: Any, name: str) -> Any:
-        if isinstance(value, Case):
-            self._kinds.append(None)
-            return tuple.__new__(type(value), [self._take(field, name) for field in value])
         if isinstance(value, tuple):
-            self._kinds.append(len(value))
-            return tuple(self._take(field, name) for field in value)
+            self._kinds.append((type(value), len(value)))
+            return like(value, (self._take(field, name) for field in value))
         if array := borrowed(value, name):
             if self.lender is None:
                 self.lender, self.ordinal = value, array.ordinal
@@ -82,7 +79,7 @@ class Arguments:
 
         def stand_in(value: Any) -> Any:
             if isinstance(value, tuple):
-                return tuple.__new__(type(value), map(stand_in, value))
+                return like(value, map(stand_in, value))
             if not isinstance(value, DeviceArray):
                 return value
             one = np.zeros(1, value.dtype)

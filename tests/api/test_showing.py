@@ -41,13 +41,18 @@ def arr(tmp_path, monkeypatch):
     "text",
     [
         "(Just (-3),Just Nothing,Just (Just ()),Left 'a',Right LT)",
-        '([Nothing,Just 2.5],[North,South],[(1,Just "ab")])',
+        '([Nothing,Just 2.5],[North,South],(1,[Just "ab",Nothing]))',
         "([Circle 1.0,Rect {w = 1.0, h = -2.0},Empty],Just (Rect {w = 1.0, h = 2.0}))",
-        r"""('\'','"',"\"'\\\n\NUL\DEL\233\&1\SO\&H\1234",["ab","cd"],"")""",
+        r"""('\'','"',"\"'\\\n\1234",["ab","cd"],"")""",
     ],
 )
 def test_what_is_printed_reads_back(arr, text):
     assert arr("run", "p.arr", "-e", "same", text) == text
+
+
+def test_control_characters_have_names(arr):
+    codes = "map toEnum [0, 127, 233, 49, 14, 72] :: String"
+    assert arr("eval", codes) == r'"\NUL\DEL\233\&1\SO\&H"'
 
 
 def test_operators_and_integers(arr):

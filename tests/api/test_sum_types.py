@@ -24,6 +24,7 @@ instance Sized Shape where
   size (Rect a b) = a * b
   size (Dot p) = x p
   size Empty = 0
+instance Sized Point where size = y
 
 turn :: Way -> Way
 turn way = toEnum (mod (fromEnum way + 1) 4)
@@ -113,8 +114,13 @@ def test_types_of_one_name_stay_apart():
     assert type(M.same(other.Circle(1))[0]) is int
 
 
+def test_a_record_keeps_its_instances():
+    assert M.size(M.Point(1, 2)) == 2
+    assert M.sizes([M.Point(1, 2), M.Point(3, 4)]).tolist() == [2, 4]
+
+
 def test_rows_are_missing_without_being_ragged():
-    assert plain(M.rows([None, [1, 2], np.array([3.0, 4])])) == [None, [2, 4], [6, 8]]
+    assert plain(M.rows([None, [1, 2], [3.0, 4]])) == [None, [2, 4], [6, 8]]
     assert plain(M.rows([None])) == [None] and plain(M.rows([])) == []
     some = arrlang.function(r"map (\n -> if n > 0 then Just (iota n) else Nothing)")
     assert plain(some([0, 2, 0, 2])) == [None, [0, 1], None, [0, 1]]
@@ -132,14 +138,14 @@ def test_rows_are_missing_without_being_ragged():
         ("turns", [np.array([0, 256])], "holds 256"),
         ("flips", [np.array([-1], np.int8)], "holds -1"),
         ("turn", ["Up"], "no constructor of Way"),
-        ("turn", [1.0], "should be Way"),
-        ("turn", [M.On], "should be Way, but it is Switch"),
-        ("turn", [(0,)], "should be Way, but it is a tuple"),
-        ("turn", [None], "should be Way, but it is None"),
-        ("double", [[1], 1.5], "should be Integer"),
+        ("turn", [1.0], "should be `Way`"),
+        ("turn", [M.On], "should be `Way`, but it is `Switch`"),
+        ("turn", [(0,)], "should be `Way`, but it is a tuple"),
+        ("turn", [None], "should be `Way`, but it is None"),
+        ("double", [[1], 1.5], "should be `Integer`"),
         ("double", [np.zeros(1, np.int32), 1], "astype"),
         ("shout", ["ab", ""], "whose length is not 1"),
-        ("shout", [97, ""], "should be Char"),
+        ("shout", [97, ""], "should be `Char`"),
         ("shout", ["a", np.array([0x110000], np.uint32)], "from 0 to 1114111"),
         ("same", [["a", "bc"]], "strings of lengths 1 and 2"),
         ("same", [[M.Empty, Left(1)]], "not of one type"),

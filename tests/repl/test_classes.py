@@ -48,6 +48,8 @@ def test_blocks(piped):
     expression = ":{", "do a <- Just 1", "   f (Just a)", ":}"
     opened = "do", "  a <- Just 1", "  b <- Just 2", "  pure (a + b)"
     assert piped(*definition, *expression, *opened) == ["Just 2", "Just 3"]
+    cases = "case Just 1 of", "  Nothing -> 0", "  Just a -> a"
+    assert piped(*cases, "if | 1 > 2 -> 1 | otherwise -> 2") == ["1", "2"]
 
 
 def test_a_long_array_of_them_is_abridged(piped):

@@ -97,7 +97,7 @@ def test_a_question_is_answered_before_the_next_line_is_read():
         ("y :: Int", "UnknownName"),
         ("head []", "EmptyArray"),
         ("x <- map", "TypeMismatch"),
-        ("class C a", "Unsupported"),
+        ("data Tree = Leaf | Node Tree Tree", "Unsupported"),
         ("import Absent", "ImportError"),
     ],
 )
