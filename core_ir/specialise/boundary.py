@@ -40,6 +40,8 @@ def is_enumeration(type_: Type) -> bool:
 
 def is_one_number(type_: Type) -> bool:
     """Whether it is a record that callers see as its only field."""
+    if not isinstance(type_, types.Record):
+        return False
     return is_enumeration(type_) or types.head_name(type_) in (types.INTEGER, types.CHAR)
 
 
@@ -52,8 +54,13 @@ def limit_of(type_: Type) -> int:
 
 def is_plain(type_: Type) -> bool:
     """Whether it has no sum type and no `Char`, so that its numbers mean only themselves."""
-    inner = type_.fields if isinstance(type_, types.Record) else types.parts(type_)
-    return not limit_of(type_) and all(map(is_plain, inner))
+    if isinstance(type_, types.Array):
+        return is_plain(type_.element)
+    if isinstance(type_, types.Function):
+        return is_plain(type_.argument) and is_plain(type_.result)
+    if isinstance(type_, types.Tuple | types.Record):
+        return not limit_of(type_) and all(map(is_plain, type_.fields))
+    return True
 
 
 def records_in(type_: Type) -> Iterator[types.Record]:

@@ -82,9 +82,9 @@ def receive(value: object, name: str) -> Given:
     if isinstance(value, list | range) or _kind_of(type(value)):
         return _receive_lists(value, name)
     array = as_array(value, name)
-    if holds_objects(array):
-        return _receive_array_of_objects(array, name)
     if element_type(array.dtype) is None:
+        if holds_objects(array):
+            return _receive_array_of_objects(array, name)
         advice = "pass a tuple of its fields" if array.dtype.names else "convert it with `astype`"
         raise argument_error(f"{name} has the dtype {array.dtype}, which Arr lacks", advice)
     if array.ndim > MAX_RANK:
@@ -115,7 +115,7 @@ def copied(array: AnyArray, name: str, order: Literal["C", "K"] = "K") -> AnyArr
 
 
 def _kind_of(class_: type) -> hints.NumberKind | None:
-    if issubclass(class_, np.generic | Member):  # `np.float64` is also a `float`
+    if issubclass(class_, (np.generic, Member)):  # `np.float64` is also a `float`
         return None
     return next((kind for base, kind in _KINDS.items() if issubclass(class_, base)), None)
 
@@ -138,12 +138,12 @@ def _joined(rows: list[Any]) -> list[Any]:
 
 def _receive_elements(elements: list[Any], shape: tuple[int, ...], name: str) -> Given:
     classes = set(map(type, elements))
-    if any(issubclass(class_, _OBJECTS) for class_ in classes):
-        return _receive_objects(elements, shape, name)
     kinds = set(map(_kind_of, classes))
     if None not in kinds:
         widest = next((kind for kind in reversed(_KINDS.values()) if kind in kinds), None)
         return Numbers(elements, shape, widest)
+    if any(issubclass(class_, _OBJECTS) for class_ in classes):
+        return _receive_objects(elements, shape, name)
     if all(issubclass(class_, tuple) for class_ in classes):
         if not common_length(elements, name, "tuples"):
             return _units(shape)

@@ -22,11 +22,12 @@ _MOST_WORK: Any = 1 << 20  # in NumPy's search for a shared element, which may b
 
 def targets_in(out: object, type_: Type) -> list[Any]:
     """What `out` has for each flattened parameter of a result of this type."""
-    if record := first_object(type_):
+    has_tags = not is_plain(type_)
+    if has_tags and (record := first_object(type_)):
         message = f"the result holds a {record.name}, which `out` cannot receive"
         raise argument_error(message, "take the result that the call returns")
     targets = list(leaves(arranged(out, type_, "`out`"), nesting_of(type_)))
-    return targets if is_plain(type_) else list(map(_as_stored, targets, leaf_types(type_)))
+    return list(map(_as_stored, targets, leaf_types(type_))) if has_tags else targets
 
 
 def _as_stored(target: Any, type_: Type) -> Any:

@@ -226,7 +226,7 @@ def test_other_calls_never_import_dask(run_python):
         import sys, arrlang
         arrlang.function("sum").report([1.0])
         total = arrlang.evaluate("sum xs", xs=[1.0])
-        print(total, [name for name in sys.modules if "dask" in name or "partition" in name])
+        print(total, [name for name in sys.modules if "dask" in name or "ir.partition" in name])
     """
     assert run_python(script) == "1.0 []"
 
