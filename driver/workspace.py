@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from ..frontend import api, hir
-from ..frontend.classes import is_built_in
 from ..frontend.hints import Hint
 from ..frontend.hir import Context
 from ..frontend.inputs import (
@@ -70,11 +69,7 @@ class Workspace:
 
     def binding(self, value: Global) -> hir.Binding:
         group = self.program.groups[value.name]
-        found = next(binding for binding in group.bindings if binding.name == value.name)
-        method = self.program.classes.methods.get(value.name)
-        # A class writes its methods' types without itself.
-        is_partial = method and not is_built_in(method.class_name)
-        return replace(found, signature=None) if is_partial else found
+        return next(binding for binding in group.bindings if binding.name == value.name)
 
     def define(self, text: str) -> "Workspace":
         """With more declarations and imports."""

@@ -70,8 +70,9 @@ class Bindings:
         else:
             binding = self._find_global(variable.name, span)
             term, unknowns = instantiate_binding(solver, binding, origin)
+        is_signed = scheme.is_signed if scheme else binding.signature
         for argument, unknown in zip_longest(use.types, [*fresh.values()] if scheme else unknowns):
-            if argument and not (unknown and (scheme.is_signed if scheme else binding.signature)):
+            if argument and not (unknown and (is_signed or variable.name in solver.table.methods)):
                 raise no_type_parameter(origin, argument.span)
             if argument:
                 place = Place(argument.span, "this type")
@@ -182,7 +183,7 @@ class Bindings:
             sizes=signature.sizes if signature else None,
             body=body(),
             parameters=definition.parameters,
-            signature=signature.text if signature else None,
+            signature=signature.text if signature and not definition.is_method else None,
             comment=definition.comment,
             is_strict=definition.is_strict,
         )

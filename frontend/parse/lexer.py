@@ -54,8 +54,13 @@ _LANGUAGE_PRAGMA = re.compile(r"\{-#\s*LANGUAGE\b", re.IGNORECASE)
 _PREFIX_POSITION = re.compile(r"(?<![\w')\]}\"])[!~@][\w(\[]")
 _PREFIXES = {"!": "_BANG", "~": "_LAZY", "@": "_AT"}
 _QUALIFIED = re.compile(rf"({_QUALIFIER})(.+)")
-_ESCAPE = re.compile(r"\\(\s+\\|[0-9]+|x[0-9a-fA-F]+|o[0-7]+|.)")
-_ESCAPED = dict(zip("abfnrtv\\\"'", "\a\b\f\n\r\t\v\\\"'", strict=True)) | {"&": ""}
+_CONTROLS = (
+    "NUL SOH STX ETX EOT ENQ ACK BEL BS HT LF VT FF CR SO SI "
+    "DLE DC1 DC2 DC3 DC4 NAK SYN ETB CAN EM SUB ESC FS GS RS US SP"
+)
+_ESCAPED = {name: chr(code) for code, name in enumerate(_CONTROLS.split())} | {"DEL": "\x7f"}
+_ESCAPE = re.compile(rf"\\(\s+\\|[0-9]+|x[0-9a-fA-F]+|o[0-7]+|{'|'.join(_ESCAPED)}|.)")
+_ESCAPED |= dict(zip("abfnrtv\\\"'", "\a\b\f\n\r\t\v\\\"'", strict=True)) | {"&": ""}
 _LOOKALIKES = {
     "\u2018": "'", "\u2019": "'", "\u201c": '"', "\u201d": '"', "\u2212": "-", "\u2013": "-",
     "\u2014": "--", "\u00d7": "*", "\u00f7": "/", "\u2218": ".", "\u2264": "<=", "\u2265": ">=",

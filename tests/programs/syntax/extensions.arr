@@ -49,3 +49,7 @@ main = (\ ~(Just x) -> x + 1) Nothing
 -- alone: main
 -- error: ErrorCall bad
 main = error ("bad " ++ show 3) + 1
+
+-- alone: main
+-- output: [0,1,14,72,127,27]
+main = map fromEnum ("\NUL\SOH\SO\&H\DEL" ++ ['\ESC'])
