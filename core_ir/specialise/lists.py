@@ -226,6 +226,16 @@ def _is_endless(site: CallSite, xs: Value) -> Value:
     return build.const(isinstance(xs, Stream), BOOL)
 
 
+@builtin("hasRows")
+def _has_rows(site: CallSite, xs: Value) -> Value:
+    return build.const(any(leaf.rank > 1 for leaf in _key(xs)), BOOL)
+
+
+@builtin("akinTo")
+def _akin_to(site: CallSite, xs: Value, source: Value) -> Value:
+    return zips.made_from(site, xs, source)
+
+
 def zip_with(
     site: CallSite,
     function: Lazy,

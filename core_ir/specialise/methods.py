@@ -62,6 +62,8 @@ def method(site: CallSite, name: str) -> Value:
             return _instance(site, name + "Array") or _elementwise(site, name)
         case types.Record(variants=[_, *_]) if function_ := _instance(site, name + "Sum"):
             return function_
+        case types.Tuple(parts) if function_ := _instance(site, f"{name}Tuple{len(parts)}"):
+            return function_
     if instances.only_field(subject) and name in ("min", "max"):
         return instances.through_newtype(site, subject, lambda inner: method(inner, name))
     family = "Complex" if isinstance(subject, types.Complex) else "Product"

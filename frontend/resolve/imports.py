@@ -15,7 +15,9 @@ PRELUDE_ALIASES = frozenset({
     "Prelude", "Data.List", "Data.Bits", "Data.Int", "Data.Word", "Data.Complex", "Data.Function",
     "Data.Ord", "Data.Tuple", "Data.Maybe", "Data.Either", "Data.Char", "Data.Bool", "Data.Monoid",
     "Data.Semigroup", "Data.Foldable", "Data.Traversable", "Data.Functor", "Control.Applicative",
-    "Control.Monad", "Data.Ratio", "Numeric", "H26.Tensor",
+    "Control.Monad", "Control.Monad.Fail", "Control.Arrow", "Data.Bifunctor", "Data.String",
+    "Data.Functor.Identity", "Data.Eq", "Data.Ratio", "Text.Read", "Text.Show", "Numeric",
+    "H26.Tensor",
 })  # fmt: skip
 
 

@@ -47,6 +47,13 @@ foreign import prim "endless" endless :: Int -> (Int -> a) -> [a]
 -- It is known at compile time.
 foreign import prim "isEndless" isEndless :: [a] -> Bool
 
+-- Whether the list is an array whose elements hold arrays, which may then differ in length. It is
+-- known at compile time.
+foreign import prim "hasRows" hasRows :: [a] -> Bool
+
+-- The first array. It is one longer or shorter than the second, and a zip may take the two together.
+foreign import prim "akinTo" akinTo :: [a] -> [b] -> [a]
+
 -- The last argument of each of these is its meaning on arrays. They also work on endless lists, and
 -- compute no more of a filter or a scan than is needed.
 foreign import prim "joined" joined :: [a] -> [a] -> [a] -> [a]
@@ -65,6 +72,9 @@ foreign import prim "whereNeeded" whereNeeded :: (a -> b -> b) -> a -> b -> b
 
 -- `update`, unchecked.
 foreign import prim "replace" replace :: Int -> a -> [a] -> [a]
+
+indicesOf :: [a] -> [Int]
+indicesOf xs = build (length xs) id
 
 validSize :: Int -> Int
 validSize n = require (n >= 0) "NegativeSize: the size {} is negative" [n] (max 0 n)

@@ -48,6 +48,14 @@ phase (x :+ y) = atan2 y x
 cis :: RealFloat a => a -> Complex a
 cis angle = cos angle :+ sin angle
 
+-- The number with a magnitude and a phase.
+mkPolar :: RealFloat a => a -> a -> Complex a
+mkPolar r angle = r * cos angle :+ r * sin angle
+
+-- `magnitude` and `phase` together.
+polar :: RealFloat a => Complex a -> (a, a)
+polar z = (magnitude z, phase z)
+
 ---- Routines of Math, for any arguments
 
 foreign import prim "realOfProduct" realOfProduct :: RealFloat a => a -> a -> a -> a -> a

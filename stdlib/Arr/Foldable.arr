@@ -81,7 +81,7 @@ class (Functor t, Foldable t) => Traversable t where
   sequenceA = traverse id
 
 instance Traversable [] where
-  traverse f = A.foldr (\x rest -> liftA2 (:) (f x) rest) (pure [])
+  traverse = traverseArray
 
 instance Traversable Maybe where
   traverse f m = case m of { Just x -> Just <$> f x; Nothing -> pure Nothing }

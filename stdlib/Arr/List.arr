@@ -24,6 +24,10 @@ xs ++ ys = joined xs ys $ build (n +! length ys) (\i -> if i < n then at xs i el
 concat :: [[a]] -> [a]
 concat = concatMap id
 
+-- An array of one value.
+singleton :: a -> [a]
+singleton x = [x]
+
 -- `n` copies of a value.
 replicate :: Int -> a -> [a]
 replicate n x = build (max 0 n) (const x)
@@ -41,6 +45,26 @@ cycle xs
 -- The endless list `[x, f x, f (f x), ..]`.
 iterate :: (a -> a) -> a -> [a]
 iterate f x = outputsOf (\y i -> both (if i == 0 then y else f y)) x (endless maxBound id) []
+
+-- The same as `iterate`.
+iterate' :: (a -> a) -> a -> [a]
+iterate' = iterate
+
+-- The elements that a step gives from a seed, until it gives `Nothing`. They may be endless.
+unfoldr :: (s -> Maybe (a, s)) -> s -> [a]
+unfoldr step start
+  | hasRows first && not (isEndless items) = rows
+  | otherwise = items
+  where
+    items = go start
+    go seed = case step seed of
+      Just (x, next) -> x : go next
+      Nothing -> []
+    first = [x | Just (x, _) <- [step start]]
+    -- A recursion's rows must agree in length, and those of a scan need not.
+    rows = map (fst . held) (takeWhile goesOn (iterate (step . snd . held) (step start)))
+    goesOn result = case result of { Just _ -> True; Nothing -> False }
+    held result = case result of { Just pair -> pair; Nothing -> undefined }
 
 -- `f` applied `n` times.
 iterateN :: Int -> (a -> a) -> a -> a
@@ -260,6 +284,10 @@ mapAccumL f z xs = (if isEndless xs then never else fst run, outputsOf f z xs (s
     run = steps (length xs) z (\i s -> f s (at xs i))
     never = require False "EndlessList: an endless list has no last state" [] z
 
+-- A `map` that carries a state from right to left.
+mapAccumR :: (s -> a -> (s, b)) -> s -> [a] -> (s, [b])
+mapAccumR f z xs = let (end, ys) = mapAccumL f z (reverse xs) in (end, reverse ys)
+
 ---- Sorting
 
 -- The order of sorting: the usual one, with NaN last.
@@ -283,7 +311,9 @@ mergeSort before xs = passes 1 xs
 
 -- The elements in rising order, with NaN last. Equal ones keep their order.
 sort :: Ord a => [a] -> [a]
-sort = withRule (mergeSort precedes) (\xs _ steps -> map (at steps) (argsort xs))
+sort xs
+  | hasRows xs = sortOn id xs
+  | otherwise = withRule (mergeSort precedes) (\ys _ steps -> map (at steps) (argsort ys)) xs
 
 -- The elements in rising order of a key, which is computed once for each.
 sortOn :: Ord b => (a -> b) -> [a] -> [a]
@@ -291,4 +321,6 @@ sortOn key xs = map (at xs) (argsort (map key xs))
 
 -- The indices that would sort the array.
 argsort :: Ord a => [a] -> [Int]
-argsort = map fst . mergeSort (precedes `on` snd) . imap (,)
+argsort xs
+  | hasRows xs = mergeSort (precedes `on` (xs !)) (indicesOf xs)
+  | otherwise = map fst (mergeSort (precedes `on` snd) (imap (,) xs))

@@ -10,6 +10,14 @@ infixr 6 <>
 class Semigroup a where
   -- Combines two values. It must be associative.
   (<>) :: a -> a -> a
+  -- Combines `n` copies of a value, by doubling. Most types need `n` to be at least 1.
+  stimes :: Integral n => n -> a -> a
+  stimes n x = if n < 1 then error "`stimes` needs a count of at least 1" else evenly x n
+    where
+      evenly y k = if even k then evenly (y <> y) (quot k 2) else withRest y k y
+      withRest y k rest
+        | k == 1 = rest
+        | otherwise = let z = y <> y in withRest z (quot k 2) (if odd (quot k 2) then z <> rest else rest)
 
 class Semigroup a => Monoid a where
   -- The value that `<>` ignores.
@@ -21,7 +29,9 @@ class Semigroup a => Monoid a where
   mappend = (<>)
   mconcat = reduce (<>) mempty
 
-instance Semigroup [a] where (<>) = (++)
+instance Semigroup [a] where
+  (<>) = (++)
+  stimes n xs = concat (generate (fromIntegral n) (const xs))
 instance Monoid [a] where
   mempty = []
   mconcat = concat
@@ -36,6 +46,7 @@ instance Semigroup a => Semigroup (Maybe a) where
   Just a <> Just b = Just (a <> b)
   Nothing <> b = b
   a <> Nothing = a
+  stimes n m = case m of { Just a | n /= 0 -> Just (stimes n a); _ -> Nothing }
 instance Semigroup a => Monoid (Maybe a) where mempty = Nothing
 
 instance Semigroup b => Semigroup (a -> b) where f <> g = \x -> f x <> g x
@@ -45,27 +56,34 @@ instance Monoid b => Monoid (a -> b) where
 
 instance (Semigroup a, Semigroup b) => Semigroup (a, b) where
   (a, b) <> (c, d) = (a <> c, b <> d)
+  stimes n (a, b) = (stimes n a, stimes n b)
 instance (Monoid a, Monoid b) => Monoid (a, b) where mempty = (mempty, mempty)
 
 instance (Semigroup a, Semigroup b, Semigroup c) => Semigroup (a, b, c) where
   (a, b, c) <> (d, e, f) = (a <> d, b <> e, c <> f)
+  stimes n (a, b, c) = (stimes n a, stimes n b, stimes n c)
 instance (Monoid a, Monoid b, Monoid c) => Monoid (a, b, c) where mempty = (mempty, mempty, mempty)
 
 instance (Semigroup a, Semigroup b, Semigroup c, Semigroup d) => Semigroup (a, b, c, d) where
   (a, b, c, d) <> (e, f, g, h) = (a <> e, b <> f, c <> g, d <> h)
+  stimes n (a, b, c, d) = (stimes n a, stimes n b, stimes n c, stimes n d)
 instance (Monoid a, Monoid b, Monoid c, Monoid d) => Monoid (a, b, c, d) where
   mempty = (mempty, mempty, mempty, mempty)
 
 -- Combines by `+`.
 newtype Sum a = Sum { getSum :: a } deriving (Eq, Ord, Num, Bounded)
 
-instance Num a => Semigroup (Sum a) where Sum a <> Sum b = Sum (a + b)
+instance Num a => Semigroup (Sum a) where
+  Sum a <> Sum b = Sum (a + b)
+  stimes n (Sum a) = Sum (fromIntegral n * a)
 instance Num a => Monoid (Sum a) where mempty = Sum 0
 
 -- Combines by `*`.
 newtype Product a = Product { getProduct :: a } deriving (Eq, Ord, Num, Bounded)
 
-instance Num a => Semigroup (Product a) where Product a <> Product b = Product (a * b)
+instance Num a => Semigroup (Product a) where
+  Product a <> Product b = Product (a * b)
+  stimes n (Product a) = Product (a ^ n)
 instance Num a => Monoid (Product a) where mempty = Product 1
 
 -- Combines by `&&`.

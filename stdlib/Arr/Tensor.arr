@@ -45,8 +45,10 @@ shape = sizesOf
 
 -- A NaN stands in as the best value there is, with an index below any other, so that it wins ties.
 firstBest :: Ord a => (a -> a -> Bool) -> a -> a -> [a] -> Int
-firstBest beats best worst xs = nonEmpty xs (index .&. maxBound)
+firstBest beats best worst xs = nonEmpty xs (if hasLimits xs then index .&. maxBound else inOrder)
   where
+    inOrder = fst (foldl1 (\a b -> if snd b `displaces` snd a then b else a) (imap (,) xs))
+    displaces b a = a == a && (b /= b || beats b a)
     (index, _) = reduceAnyOrder pick (maxBound, worst) (imap entry xs)
     entry i x = if x == x then (i, x) else (i .|. minBound, best)
     pick (i, a) (j, b) = if beats b a .|. ((b == a) .&. (j < i)) then (j, b) else (i, a)
