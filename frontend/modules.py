@@ -29,6 +29,7 @@ from .resolve.imports import PRELUDE_ALIASES, Imports, exports
 from .resolve.names import Names
 from .resolve.scope import BUILT_IN, Global, Scope, nearest_hint
 from .resolve.type_declarations import declare_types, members_of
+from .unsupported import module_advice
 
 
 class _Checked(NamedTuple):
@@ -122,6 +123,7 @@ class Loader:
         hint = nearest_hint(name, self._context.importable)
         if name.startswith(("Data.", "Control.", "Text.", "System.", "Foreign", "GHC.", "Debug.")):
             hint = "what Arr has of Haskell's libraries is in its Prelude: leave the import out"
+        hint = module_advice(name) or hint
         hint = hint or f"it would be the file {name.replace('.', '/')}.arr, beside this one"
         return compile_error("ImportError", f"there is no module {name}", module.span, hint)
 

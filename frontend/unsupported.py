@@ -37,6 +37,20 @@ _NAMES = {
     "CInt CUInt CLong CSize CFloat CDouble": "use `Int32`, `Word32`, `Int`, `Float` or `Double`",
     "!=": "inequality is written `/=`",
     "fix": "define a local function that calls itself",
+    "forever": "write the loop as a function that calls itself",
+    "some many": "write the repetition as a function that calls itself",
+    "NonEmpty :| sconcat": "use an array: `head` and `foldl1 (<>)` fail if it is empty",
+    "Const Compose Alt Ap Arg": "declare it as a type of your own, with the instances you need",
+    "State StateT runState evalState execState": (
+        "pass the state as an argument; along an array, use `mapAccumL` or `foldl'`"
+    ),
+    "reads readsPrec readEither lex": "`readMaybe` reads a whole number that is the entire string",
+    "showFFloat showEFloat showGFloat showFloat": (
+        "floating-point numbers have no text form: return the number itself"
+    ),
+    "generalCategory isMark": "Arr has no Unicode tables: compare `ord c` with the codes you need",
+    "bitSize bitSizeMaybe": "for a type of fixed width, use `finiteBitSize`",
+    "toIntegralSized": "compare with the new type's limits, and then use `fromIntegral`",
     "lambda": "write `\\x -> e`",
     "np numpy": "the array functions are in the Prelude, and need no prefix",
     "arange range": "write `iota n` or `[a .. b]`",
@@ -48,6 +62,35 @@ _NAMES = {
     "std": "write `sqrt (mean ((xs - mean xs) ^ 2))`",
 }
 _ADVICE = {name: advice for names, advice in _NAMES.items() for name in names.split()}
+
+_MODULES = {
+    "Data.Map Data.IntMap Data.HashMap": (
+        "keep an array of pairs, with one for each key, and read it with `lookup`; "
+        "for keys from 0 to n - 1, index an array, and change it with `update` or `//`"
+    ),
+    "Data.Set Data.IntSet Data.HashSet": (
+        "`map head (group (sort xs))` has a set's elements in order, and `elem` tests for one; "
+        "for members from 0 to n - 1, keep an array of `Bool`"
+    ),
+    "Data.Array Data.Vector Data.Sequence": (
+        "every list is an array whose indices start at 0: "
+        "use `!`, `//` and `generate`, and subtract any other lower bound"
+    ),
+    "Data.IORef Data.STRef Control.Monad.ST Control.Monad.State Control.Monad.Trans.State": (
+        "carry the value as the state of `foldl'`, `mapAccumL` or a function that calls itself, "
+        "in which `update` changes an array in place"
+    ),
+    "Data.List.NonEmpty": "use an array: `head` and `foldl1` fail if it is empty",
+    "Data.Text Data.ByteString": "use `String` or `[Word8]`, which are packed arrays",
+}
+
+
+def module_advice(module: str) -> str | None:
+    """What to write without a module of Haskell's, or without one below it."""
+    for names, advice in _MODULES.items():
+        if any(f"{module}.".startswith(f"{name}.") for name in names.split()):
+            return advice
+    return None
 
 
 def lacks(feature: str, span: Span) -> CompileError:

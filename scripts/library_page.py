@@ -6,15 +6,16 @@ With `--check` it writes nothing, and fails if the page is not what it would wri
 import argparse
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
 from arrlang.driver.workspace import Workspace
+from arrlang.frontend import classes
 from arrlang.frontend.parse.syntax import Fixity
-from arrlang.frontend.printer import show_signature
-from arrlang.frontend.resolve.scope import Global
+from arrlang.frontend.printer import show_signature, show_type
+from arrlang.frontend.resolve.scope import BUILT_IN, ClassName, Global, Scope
 from arrlang.lang.source import Span
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -32,6 +33,8 @@ Every name of the [Prelude](#prelude), [NN](#nn), [Random](#random) and [Diff](#
   any number of axes, so such a function works at every rank.
 - A shape or a permutation is a list literal, whose length gives the rank: `reshape [2, n] xs`.
 - An axis is a constant, and a negative one counts from the end: `sumAxis (-1) m`.
+- A function of an array, such as `sum`, `length` or `elem`, also takes any other `Foldable` if it
+  does so in Haskell.
 - An operator with no fixity shown is `infixl 9`.
 """
 
@@ -48,13 +51,33 @@ MODULES = {
 # The Prelude's files, in the order of the page, each with the start of its sections' titles.
 TITLES = {
     "stdlib/Arr/Base.arr": "",
+    "stdlib/Arr/Bits.arr": "Single bits and shifts",
+    "stdlib/Arr/Functions.arr": "Combining functions",
+    "stdlib/Arr/Numbers.arr": "",
     "stdlib/Arr/Complex.arr": "",
     "stdlib/Arr/Enum.arr": "Ranges",
     "stdlib/Arr/Array.arr": "Arrays",
     "stdlib/Arr/List.arr": "Lists",
+    "stdlib/Arr/Order.arr": "Lists: comparing",
+    "stdlib/Arr/Search.arr": "Searching",
+    "stdlib/Arr/Sublists.arr": "Lists of lists",
+    "stdlib/Arr/Sets.arr": "Lists as sets",
+    "stdlib/Arr/Variants.arr": "Variants",
     "stdlib/Arr/Tensor.arr": "Tensors",
     "stdlib/Arr/Statistics.arr": "Averages and lengths",
+    "stdlib/Arr/Maybe.arr": "Maybe and Either",
+    "stdlib/Arr/Char.arr": "Characters",
+    "stdlib/Arr/Text.arr": "Text",
+    "stdlib/Arr/Monoid.arr": "Monoids",
+    "stdlib/Arr/Wrappers.arr": "Monoids",
+    "stdlib/Arr/Monad.arr": "Functors and monads",
+    "stdlib/Arr/Foldable.arr": "Containers",
+    "stdlib/Arr/Control.arr": "Monads",
 }
+
+CLASSES = """\
+An `instance` may define these methods. A built-in class also has
+[the instances of the built-in types](language.md#types), and a type has those that it derives."""
 
 
 @dataclass(frozen=True, order=True)
@@ -81,6 +104,17 @@ def section_of(span: Span) -> tuple[str, str]:
     return (f"{group}: {title.lower()}" if group else title), note
 
 
+def signature(workspace: Workspace, value: Global) -> str:
+    """A method's is written inside its class, and so leaves that class out."""
+    text = show_signature(workspace.binding(value)).replace("Message", "String")
+    method = workspace.context.classes.methods.get(value.name)
+    if not method or classes.is_built_in(method.class_name):
+        return text
+    own = f"{method.class_name} {method.variable.name}"
+    others, _, type_ = text.rpartition(" => ")
+    return f"({own}, {others.strip('()')}) => {type_}" if others else f"{own} => {type_}"
+
+
 def entry(workspace: Workspace, name: str, value: Global) -> Entry:
     binding = workspace.binding(value)
     if not binding.comment:
@@ -92,17 +126,40 @@ def entry(workspace: Workspace, name: str, value: Global) -> Entry:
     return Entry(
         (list(TITLES).index(file) if file in TITLES else len(TITLES), binding.span.start),
         section_of(binding.span),
-        row(code(name), code(show_signature(binding)), meaning),
+        row(code(name), code(signature(workspace, value)), meaning),
     )
 
 
-def records(module: str, names: list[str]) -> Iterator[str]:
-    """The declarations of exported records, as they are written, with their comments."""
-    text = (ROOT / "stdlib" / f"{module}.arr").read_text(encoding="utf-8")
-    for paragraph in text.split("\n\n"):
-        declared = re.search(r"^data (\w+)", paragraph, re.MULTILINE)
-        if declared and declared[1] in names:
-            yield paragraph
+def declarations(module: str, exports: Scope) -> Iterator[str]:
+    """Those of the exported types, with their comments, but without hidden constructors."""
+    for file in TITLES if module == "Prelude" else [f"stdlib/{module}.arr"]:
+        for paragraph in (ROOT / file).read_text(encoding="utf-8").split("\n\n"):
+            declared = re.search(r"^(data|newtype|type) (\w+)", paragraph, re.MULTILINE)
+            if not declared or declared[2] not in exports.types:
+                continue
+            members = getattr(exports.types[declared[2]], "members", ())
+            is_open = all(member in exports.values for member in members)
+            yield paragraph if is_open else paragraph[: declared.end()]
+
+
+def class_rows(table: classes.Table, exports: Scope) -> Iterator[str]:
+    def cell(names: Iterable[str]) -> str:
+        return ", ".join(map(code, names))
+
+    for written, meaning in (BUILT_IN.types | exports.types).items():
+        if isinstance(meaning, ClassName) and meaning.name == written:
+            class_ = table.classes[written]
+            instances = [
+                show_type(instance.type)
+                for (name, _), instance in table.instances.items()
+                if name == written and instance.methods is not None
+            ]
+            yield row(
+                code(written),
+                cell(name for name in class_.superclasses if name not in classes.IMPLICIT),
+                cell(name for name in class_.methods if name in exports.values),
+                cell(sorted(instances)),
+            )
 
 
 def chapter(workspace: Workspace, module: str) -> Iterator[str]:
@@ -117,9 +174,14 @@ def chapter(workspace: Workspace, module: str) -> Iterator[str]:
     for (title, note), members in groupby(entries, lambda entry: entry.section):
         yield from filter(None, [title and f"### {title}", note])
         yield "\n".join(["| Name | Type | Meaning |", "|---|---|---|", *(m.row for m in members)])
-    if declarations := list(records(module, list(exports.types))):
-        yield "### Records"
-        yield "```haskell\n" + "\n\n".join(declarations) + "\n```"
+    if types := list(declarations(module, exports)):
+        yield "### Types" if module == "Prelude" else "### Records"
+        yield "```haskell\n" + "\n\n".join(types) + "\n```"
+    if module == "Prelude":
+        heading = ["| Class | Superclasses | Methods | Instances |", "|---|---|---|---|"]
+        yield "### Classes"
+        yield CLASSES
+        yield "\n".join([*heading, *class_rows(workspace.context.classes, exports)])
 
 
 def page() -> str:

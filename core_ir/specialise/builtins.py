@@ -16,7 +16,18 @@ from ...lang.origin import Demand, Role
 from ...lang.signature import Failure
 from ..nodes import After, ArrayLiteral, Change, Node, Project, Select, constant
 from ..simplify import arrays, build, counting
-from . import axes, combinators, comparisons, derivatives, folds, lists, methods, products, scans, survivors
+from . import (
+    axes,
+    combinators,
+    comparisons,
+    derivatives,
+    folds,
+    lists,
+    methods,
+    products,
+    scans,
+    survivors,
+)
 from .boundary import components, element_of, flat_types, unwrap
 from .builtin_table import Table
 from .context import CallSite, Suspended

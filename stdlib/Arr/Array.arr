@@ -51,7 +51,7 @@ foreign import prim "isEndless" isEndless :: [a] -> Bool
 -- known at compile time.
 foreign import prim "hasRows" hasRows :: [a] -> Bool
 
--- The first array. It is one longer or shorter than the second, and a zip may take the two together.
+-- The first array. The second accounts for its length, so a zip may take the two together.
 foreign import prim "akinTo" akinTo :: [a] -> [b] -> [a]
 
 -- The last argument of each of these is its meaning on arrays. They also work on endless lists, and

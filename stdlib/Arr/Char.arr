@@ -87,8 +87,7 @@ isAsciiLower c = c `within` ('a', 'z')
 
 known :: Char -> a -> a
 known c = require (isLatin1 c)
-  "ErrorCall: Arr knows the classes and cases of characters up to the code 255, and this one has {} | test it with `isLatin1` first"
-  [ord c]
+  "ErrorCall: Arr has no Unicode tables, so it knows the codes up to 255, but not {}" [ord c]
 
 -- Whether it is a capital letter.
 isUpper :: Char -> Bool

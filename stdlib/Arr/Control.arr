@@ -119,7 +119,7 @@ asum = foldr (<|>) empty . toList
 msum :: (Foldable t, MonadPlus m) => t (m a) -> m a
 msum = foldr mplus mzero . toList
 
----- A step for each element. In `Maybe` and `Either` these stop at the first failure. In arrays they give every choice.
+---- A step for each element. `Maybe` and `Either` stop at a failure; arrays give every choice.
 
 -- The same as `traverse`.
 mapM :: (Traversable t, Monad m) => (a -> m b) -> t a -> m (t b)

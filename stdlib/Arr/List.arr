@@ -52,19 +52,14 @@ iterate' = iterate
 
 -- The elements that a step gives from a seed, until it gives `Nothing`. They may be endless.
 unfoldr :: (s -> Maybe (a, s)) -> s -> [a]
-unfoldr step start
-  | hasRows first && not (isEndless items) = rows
-  | otherwise = items
+unfoldr step start = map (fst . held) (if neverEnds then results else takeWhile goesOn results)
   where
-    items = go start
-    go seed = case step seed of
-      Just (x, next) -> x : go next
-      Nothing -> []
-    first = [x | Just (x, _) <- [step start]]
-    -- A recursion's rows must agree in length, and those of a scan need not.
-    rows = map (fst . held) (takeWhile goesOn (iterate (step . snd . held) (step start)))
+    results = iterate (step . snd . held) (step start)
     goesOn result = case result of { Just _ -> True; Nothing -> False }
     held result = case result of { Just pair -> pair; Nothing -> undefined }
+    -- A recursion is known to be endless if its step always gives `Just`.
+    neverEnds = isEndless (marks start)
+    marks seed = case step seed of { Just (_, next) -> True : marks next; Nothing -> [] }
 
 -- `f` applied `n` times.
 iterateN :: Int -> (a -> a) -> a -> a

@@ -17,7 +17,8 @@ class Semigroup a where
       evenly y k = if even k then evenly (y <> y) (quot k 2) else withRest y k y
       withRest y k rest
         | k == 1 = rest
-        | otherwise = let z = y <> y in withRest z (quot k 2) (if odd (quot k 2) then z <> rest else rest)
+        | otherwise = withRest twice half (if odd half then twice <> rest else rest)
+        where (twice, half) = (y <> y, quot k 2)
 
 class Semigroup a => Monoid a where
   -- The value that `<>` ignores.

@@ -36,7 +36,7 @@ sortBy order xs
   where falls a b = order a b == GT
 
 -- Finds the runs that rise or fall, turns the falling ones round, and merges neighbours until one
--- is left. GHC makes the same comparisons, so even one that is no order, as with NaN, has its result.
+-- is left. These are GHC's comparisons, so the result is GHC's even where NaN breaks the order.
 mergeRuns :: (a -> a -> Bool) -> [a] -> [a]
 mergeRuns falls xs = passes 1 (snd (steps n (0, 0) rising))
   where
@@ -49,17 +49,19 @@ mergeRuns falls xs = passes 1 (snd (steps n (0, 0) rising))
       | otherwise = ((if fall == down then count + 1 else 0, down), False)
     runs = length starts
     edge r = if r < runs then at starts r else n
-    rising k (r, end) = ((next, edge next), at xs (if at isFall start then start + edge next - 1 - k else k))
+    rising k (r, end) = ((next, edge next), at xs (if at isFall start then mirrored else k))
       where
         next = if k == end then r + 1 else r
         start = at starts (next - 1)
+        mirrored = start + edge next - 1 - k
     passes width ys
       | width >= runs = ys
       | otherwise = passes (2 * width) (snd (steps n (0, 0, 0, 0, 0) (merge width ys)))
     merge width ys k cursors@(run, _, _, _, stop)
-      | j < end && (i == middle || falls (at ys i) (at ys j)) = ((r, i, middle, j + 1, end), at ys j)
+      | takesRight = ((r, i, middle, j + 1, end), at ys j)
       | otherwise = ((r, i + 1, middle, j, end), at ys i)
       where
+        takesRight = j < end && (i == middle || falls (at ys i) (at ys j))
         half = edge (run + width)
         (r, i, middle, j, end)
           | k == stop = (run + 2 * width, k, half, half, edge (run + 2 * width))

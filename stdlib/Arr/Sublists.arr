@@ -87,7 +87,8 @@ arrangement n k = order
 intersperse :: a -> [a] -> [a]
 intersperse gap xs
   | isEndless xs = drop 1 (concatMap (\x -> [gap, x]) xs)
-  | otherwise = build (max 0 (2 *! length xs - 1)) (\i -> if odd i then gap else at xs (rawQuot i 2))
+  | otherwise = build (max 0 (2 *! length xs - 1)) item
+  where item i = if odd i then gap else at xs (rawQuot i 2)
 
 -- The rows joined, with an array between each two.
 intercalate :: [a] -> [[a]] -> [a]

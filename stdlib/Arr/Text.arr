@@ -20,7 +20,7 @@ import Arr.Sublists
 
 ---- Words and lines
 
--- The runs of characters between white space. They may differ in length, so take them one at a time.
+-- The runs of characters between white space. They may differ in length, as `group`'s rows do.
 words :: String -> [String]
 words text = build (rawQuot (length edges) 2) word
   where
@@ -107,8 +107,10 @@ showBin = showIntAtBase 2 intToDigit
 
 -- Those of the absolute value, which the type itself may not hold.
 digitsOf :: Integral a => a -> a -> [Int]
-digitsOf base n = reverse (snd (steps (count 1 n) n (\_ k -> (quot k base, abs (convert (rem k base))))))
-  where count found k = if quot k base == 0 then found else count (found + 1) (quot k base)
+digitsOf base n = reverse (snd (steps (count 1 n) n lastDigit))
+  where
+    lastDigit _ k = (quot k base, abs (convert (rem k base)))
+    count found k = if quot k base == 0 then found else count (found + 1) (quot k base)
 
 showWhole :: Integral a => a -> String
 showWhole n = replicate (fromEnum (n < 0)) '-' ++ map (\d -> Char (48 + convert d)) (digitsOf 10 n)
@@ -177,7 +179,8 @@ escaped quote c
   | c == '\x7f' = "\\DEL"
   | otherwise = '\\' : showWhole (ord c)
   where
-    names = "NULSOHSTXETXEOTENQACKa  b  t  n  v  f  r  SO SI DLEDC1DC2DC3DC4NAKSYNETBCANEM SUBESCFS GS RS US "
+    names = "NULSOHSTXETXEOTENQACKa  b  t  n  v  f  r  SO SI \
+            \DLEDC1DC2DC3DC4NAKSYNETBCANEM SUBESCFS GS RS US "
 
 ---- Reading
 

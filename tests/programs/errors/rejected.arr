@@ -37,8 +37,8 @@ fibs :: [Int]
 fibs = 0 : 1 : zipWith (+) fibs (tail fibs)
 main = take 5 fibs
 
--- rejected: Unsupported lookup filter
-main = lookup 1 [(1, 2)]
+-- rejected: Unsupported runState mapAccumL
+main = runState 1 2
 
 -- rejected: Unsupported NegativeLiterals
 {-# LANGUAGE NegativeLiterals #-}
@@ -103,7 +103,7 @@ main = 2 * -1
 -- rejected: SyntaxError
 main = (1 + 2
 
--- rejected: ImportError Data.Map
+-- rejected: ImportError Data.Map lookup
 import qualified Data.Map as M
 main = 1
 
