@@ -25,7 +25,7 @@ from .resolve import resolved as r
 from .resolve.class_declarations import ClassDeclarations, methods_of
 from .resolve.definitions import Draft, check_distinct, gather, is_hidden, strip_print
 from .resolve.expressions import Resolver
-from .resolve.imports import PRELUDE_ALIASES, Imports, exports
+from .resolve.imports import PRELUDE_ALIASES, Imports, exports, overrides
 from .resolve.names import Names
 from .resolve.scope import BUILT_IN, Global, Scope, nearest_hint
 from .resolve.type_declarations import declare_types, members_of
@@ -199,6 +199,7 @@ class Loader:
             if import_.module.text in PRELUDE_ALIASES and not source.is_library:
                 prelude = _layers(BUILT_IN, self._context.library["Prelude"])
                 aliases.include(prelude.qualified(import_.alias))
+                aliases.include(overrides(import_, self._context.library))
                 imports.by_alias.setdefault(import_.alias, Scope())
             else:
                 imports.add(import_, self.load(import_.module))

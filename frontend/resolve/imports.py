@@ -21,6 +21,24 @@ PRELUDE_ALIASES = frozenset({
 })  # fmt: skip
 
 
+def overrides(import_: s.Import, library: Mapping[str, Scope]) -> Scope:
+    """The names to which an import of an alias gives another meaning than the Prelude's."""
+    if import_.module.text != "Data.Semigroup":
+        return Scope()
+    own = library["Arr.Semigroup"]
+    chosen = Scope()
+    if import_.entities is None:
+        chosen.include(own)
+    else:
+        entities = [e for e in import_.entities if e.name.text in {*own.types, *own.values}]
+        listed = _select(entities, own, "Data.Semigroup does not export")
+        chosen = _without(own, listed) if import_.is_hiding else listed
+    names = chosen.qualified(import_.alias)
+    if not import_.is_qualified:
+        names.include(chosen)
+    return names
+
+
 class Imports:
     """What a module's imports bring into scope."""
 

@@ -115,7 +115,8 @@ newtype Max a = Max { getMax :: a } deriving (Eq, Ord, Num, Bounded)
 instance Ord a => Semigroup (Max a) where Max a <> Max b = Max (max a b)
 instance (Ord a, Bounded a) => Monoid (Max a) where mempty = minBound
 
--- Keeps the first value that is there.
+-- Keeps the first value that is there. `import Data.Semigroup` gives a `First` and a `Last` of any
+-- value in place of these two.
 newtype First a = First { getFirst :: Maybe a } deriving (Eq, Ord)
 
 instance Semigroup (First a) where
