@@ -26,10 +26,11 @@ from .resolve import resolved as r
 from .resolve.class_declarations import ClassDeclarations, methods_of
 from .resolve.definitions import Draft, check_distinct, gather, is_hidden, strip_print
 from .resolve.expressions import Resolver
-from .resolve.imports import PRELUDE_ALIASES, Imports, exports
+from .resolve.imports import PRELUDE_ALIASES, Imports, exports, overrides
 from .resolve.names import Names
 from .resolve.scope import BUILT_IN, Global, Scope, nearest_hint
 from .resolve.type_declarations import declare_types, members_of
+from .unsupported import module_advice
 
 
 class _Checked(NamedTuple):
@@ -123,6 +124,7 @@ class Loader:
         hint = nearest_hint(name, self._context.importable)
         if name.startswith(("Data.", "Control.", "Text.", "System.", "Foreign", "GHC.", "Debug.")):
             hint = "what Arr has of Haskell's libraries is in its Prelude: leave the import out"
+        hint = module_advice(name) or hint
         hint = hint or f"it would be the file {name.replace('.', '/')}.arr, beside this one"
         return compile_error("ImportError", f"there is no module {name}", module.span, hint)
 
@@ -199,6 +201,7 @@ class Loader:
             if import_.module.text in PRELUDE_ALIASES and not source.is_library:
                 prelude = _layers(BUILT_IN, self._context.library["Prelude"])
                 aliases.include(prelude.qualified(import_.alias))
+                aliases.include(overrides(import_, self._context.library))
                 imports.by_alias.setdefault(import_.alias, Scope())
             else:
                 exported = self.load(import_.module)
