@@ -178,7 +178,8 @@ def is_at(row: Node, array: Node, indices: Nodes) -> bool:
 
 def ragged(origin: Origin) -> Failure:
     text = "rows of lengths ", " and ", " cannot form one array"
-    return Failure("RaggedRows", text, origin.span)
+    hint = "a stored array is a rectangle: reduce each row as it is made, or `concat` or `pad` them"
+    return Failure("RaggedRows", text, origin.span, hint)
 
 
 def same_shape(first: Sequence[Node], other: Sequence[Node], origin: Origin) -> list[Node]:

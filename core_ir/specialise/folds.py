@@ -19,12 +19,14 @@ from .builtin_table import Table
 from .context import CallSite
 from .shaping import has_repeated, settle
 from .values import (
+    Functions,
     Product,
     Repeated,
     Value,
     apply,
     element,
     fields,
+    guard,
     leaves,
     length,
     refill,
@@ -33,6 +35,8 @@ from .values import (
 )
 
 builtin = Table()
+
+_UNROLLED = 256  # the steps of a fold over functions, whose state may then be a function too
 
 
 @builtin("steps")
@@ -47,6 +51,14 @@ def _fold(site: CallSite, function: Value, first: Value, xs: Value) -> Value:
     def step(i: Node, state: Value) -> list[Value]:
         return [apply(function, state, element(xs, i, site.span))]
 
+    if (
+        isinstance(xs, Functions)
+        and (count := constant(xs.size)) is not None
+        and count <= _UNROLLED
+    ):
+        for k in range(int(count)):
+            (first,) = step(build.const(k), first)
+        return guard([xs.size], first)
     return combinators.steps(
         site, length(combinators.visited(site, xs), site.span), first, step, Role.Fold
     ).fields[0]

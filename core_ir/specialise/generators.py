@@ -10,8 +10,9 @@ from collections.abc import Sequence
 from ...lang.dtypes import BOOL, INT
 from ..nodes import Node, Param
 from ..rewrite import Substitution
-from ..simplify.build import ONE, TRUE, ZERO, after, op, select
-from . import lists, streams
+from ..simplify import arrays
+from ..simplify.build import ONE, TRUE, ZERO, after, nonnegative, op, select
+from . import combinators, lists, streams
 from .branches import choose
 from .context import CallSite
 from .pending import only_element, too_deep
@@ -23,6 +24,7 @@ from .values import (
     Stream,
     Value,
     as_stream,
+    fields,
     leaves,
     refill,
     transform,
@@ -71,4 +73,44 @@ def generated(
 
     if not jump.rest:
         return stream(is_stored=False)
-    return lists.remember(site, streams.stored(site, stream(True)), lambda: stream(False))
+    has_rows = is_single and max(leaf.rank for leaf in leaves(element, span)) == 1
+    whole = _packed(site, stream(True), element) if has_rows else streams.stored(site, stream(True))
+    return lists.remember(site, whole, lambda: stream(False))
+
+
+def _packed(site: CallSite, xs: Stream, like: Value) -> Value:
+    """Rows that may differ in length are kept end to end, with the place and length of each."""
+    span, origin, model = site.span, site.origin(), leaves(like, site.span)
+
+    def added(old: Value, new: Node) -> Value:
+        def with_one(array: Node, x: Node) -> Node:
+            return arrays.append(array, arrays.stack([x], origin), False, origin)
+
+        data, *table = leaves(old, span)
+        if not new.rank:
+            return Product((with_one(data, new),))
+        bounds = map(with_one, table, (arrays.size(data), arrays.size(new)))
+        return Product((arrays.append(data, new, False, origin), *bounds))
+
+    def step(state: Value) -> tuple[Node, Value]:
+        inner, kept = fields(state, span)
+        own = xs.step(ZERO, inner)
+        longer = Product(tuple(map(added, fields(kept, span), leaves(own.element, span))))
+        return own.is_alive, Product((own.state, choose(own.is_kept, longer, kept, span)))
+
+    def column(kept: Value, i: Node) -> Node:
+        data, *table = leaves(kept, span)
+        if not table:
+            return arrays.index(data, i)
+        start, size = (arrays.index(array, i) for array in table)
+        return arrays.generate(
+            nonnegative(size), lambda j: arrays.index(data, op("add", start, j)), origin
+        )
+
+    empty = ((arrays.empty(x.dtype, 1), *[arrays.empty(INT, 1)] * 2 * x.rank) for x in model)
+    first = Product((xs.state, Product(tuple(map(Product, empty)))))
+    columns = fields(fields(combinators.repeat_while(site, first, step), span)[1], span)
+    count = arrays.size(leaves(columns[0], span)[-1])
+    return combinators.generate(
+        site, count, lambda i: refill(like, [column(c, i) for c in columns])
+    )

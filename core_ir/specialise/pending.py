@@ -8,7 +8,8 @@ from dataclasses import replace
 
 from ...lang.signature import Failure
 from ...lang.source import Span
-from ..nodes import After, ArrayLiteral, Node, Select, Table
+from ..nodes import After, ArrayLiteral, Build, Node, Project, Select, Table
+from ..rewrite import substitute
 from ..simplify import arrays, build
 from ..simplify.build import FALSE, ONE, TRUE, ZERO, after, op, select
 from .context import CallSite
@@ -82,4 +83,6 @@ def only_element(array: Node) -> tuple[Node, Node] | None:
             return FALSE, arrays.empty(array.dtype, array.rank - 1)
         case Table() | ArrayLiteral() if arrays.size(array) is ONE:
             return TRUE, arrays.index(array, ZERO)
+        case Project(Build(size, index, values), position) if size is ONE:
+            return TRUE, substitute([values[position]], {index: ZERO})[0]
     return None

@@ -196,7 +196,7 @@ def not_data(value: Value, span: Span) -> CompileError:
             return compile_error("EndlessList", message, value.span, hint)
         case Jump():
             return NotATailCall(value.depth, value.span)
-    message = "a function cannot be an array element, or change from one iteration to the next"
+    message = "a function cannot be stored in an array, or change from one iteration to the next"
     hint = "keep the data that the function depends on, and apply the function to that"
     return compile_error("TypeMismatch", message, span, hint)
 

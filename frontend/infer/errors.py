@@ -247,7 +247,7 @@ def _no_instance(failure: NoInstance, place: Place) -> CompileError:
         hint = f"add `{constraint}` to the signature's context, as in `{constraint} => ...`"
     elif term.head == FUNCTION and name in ("Data", "Element"):
         message = f"{origin.what} needs data, but here the type is a function, {shown}"
-        hint = "functions cannot be array elements or be printed: is an argument missing?"
+        hint = "functions cannot be stored or printed: is an argument missing?"
     elif origin.what == "this number":
         message = f"the number `{origin.span.text.strip('()')}` cannot be {shown}"
         hint = _instance_hint(name, term, origin, place)

@@ -7,7 +7,7 @@ type arguments, every literal its type, and the shallower operand of a lifted op
     xs - mean xs    =>    (-) @[Double] xs (stretch 1 (mean @Double xs))
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import TypeVar, assert_never
@@ -20,7 +20,7 @@ from ..classes import Table
 from ..parse.lexer import is_bits
 from ..resolve import resolved as r
 from ..resolve.scope import Constructor
-from ..types import Record, Scalar, Type
+from ..types import Function, Record, Scalar, Type, parts, uncurry
 from .bindings import Bindings, FindGlobal, Later, describe
 from .errors import number_as_updates, too_many_arguments, too_many_parameters
 from .generalise import Generaliser
@@ -66,6 +66,8 @@ def infer_group(
     try:
         return _check_with_ranks(plain, definitions)
     except CompileError:
+        if plain.solver.has_refused_function and (group := _with_functions(checker, definitions)):
+            return group
         if not plain.bindings.has_twins:
             raise
         twinned = checker(defers_lifts=False, allows_twins=True)
@@ -75,6 +77,26 @@ def infer_group(
             if any(use.is_twin for use in twinned.bindings.twinned):
                 raise
         raise
+
+
+def _with_functions(
+    checker: Callable[..., "_Checker"], definitions: Sequence[r.Definition]
+) -> hir.Group | None:
+    """An array may hold functions. But one in a result most likely comes of a missing argument."""
+    lenient = checker(defers_lifts=False, allows_twins=False)
+    lenient.solver.allows_functions = True
+    with suppress(CompileError):
+        group = lenient.bindings.group(definitions)()
+        is_meant = (d.signature or isinstance(d.body, r.ArrayLiteral) for d in definitions)
+        results = (
+            uncurry(b.type)[1] for b, own in zip(group.bindings, is_meant, strict=True) if not own
+        )
+        return None if any(map(_has_function, results)) else group
+    return None
+
+
+def _has_function(type_: Type) -> bool:
+    return isinstance(type_, Function) or any(map(_has_function, parts(type_)))
 
 
 def _check_with_ranks(haskell: "_Checker", definitions: Sequence[r.Definition]) -> hir.Group:
@@ -367,14 +389,14 @@ class _Checker:
                 subject = hir.Var(span, "%value", False, ())
                 test = subject if value else hir.If(span, subject, no, yes)
                 return lambda: hir.Equals(hir.Lambda(span, ("%value",), test))
-            case r.Fields(span, constructor, parts):
+            case r.Fields(span, constructor, items):
                 whole, terms = self._instance(constructor, Place(span, _PATTERN))
                 self.solver.unify(term, whole, Place(span, _PATTERN))
-                fields = [self._pattern(p, t) for p, t in zip(parts, terms, strict=True)]
+                fields = [self._pattern(p, t) for p, t in zip(items, terms, strict=True)]
                 return lambda: _taken_apart(constructor, _all(fields))
-            case r.Elements(span, parts, others):
+            case r.Elements(span, items, others):
                 element = self._element(term, Place(span, _PATTERN))
-                first = [self._pattern(part, element) for part in parts]
+                first = [self._pattern(part, element) for part in items]
                 tail = self._pattern(others, term) if others else None
                 return lambda: hir.Elements(_all(first), tail() if tail else None)
         assert_never(pattern)
@@ -387,10 +409,10 @@ def _constructed(
         return hir.Product(span, fields)
     record = resolve(whole, span)
     assert isinstance(record, Record)
-    parts: list[hir.Expr] = [hir.Blank(span, field) for field in record.fields]
-    parts[0] = hir.Literal(span, constructor.tag, record.fields[0])
+    row: list[hir.Expr] = [hir.Blank(span, field) for field in record.fields]
+    row[0] = hir.Literal(span, constructor.tag, record.fields[0])
     _, start, stop, _ = record.variants[constructor.tag]
-    return hir.Product(span, (*parts[:start], *fields, *parts[stop:]))
+    return hir.Product(span, (*row[:start], *fields, *row[stop:]))
 
 
 def _taken_apart(constructor: Constructor, fields: tuple[hir.Pattern, ...]) -> hir.Pattern:

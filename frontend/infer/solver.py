@@ -52,7 +52,7 @@ class Solver:
     def __init__(self, owner: str, table: classes.Table) -> None:
         self.table, self.level = table, 0
         self.scoped: dict[TypeVar, Term] = {}  # what the `forall`s around have brought into scope
-        self.allows_functions = False  # in arrays, as the methods of `Applicative` need
+        self.allows_functions = self.has_refused_function = False  # in arrays
         self.pending: list[Waiting] = []  # in source order
         self._woken: list[Waiting] = []
         self._owner = owner
@@ -180,6 +180,7 @@ class Solver:
         elif head == FUNCTION and name == "Data" and self.allows_functions:
             return []
         else:
+            self.has_refused_function |= head == FUNCTION and name == "Data"
             raise NoInstance(name, term, origin)
         if name not in (*derived, "Data", "Element", "Show"):
             raise NoInstance(name, term, origin)

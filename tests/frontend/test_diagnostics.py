@@ -77,7 +77,7 @@ ERRORS = [
     ("it :: a -> b\nit x = §x", "TypeMismatch", "should be `b`, but it is `a`"),
     ("it x = y where { y :: a; y = §x }", "TypeMismatch", "local signature"),
     ("it = [1, 2] §> 0", "TypeMismatch", "`map`"),
-    ("it = §[not]", "TypeMismatch", "array elements"),
+    ("it xs = §map (+) xs", "TypeMismatch", "argument missing"),
     ("data P = P Int\nit = P 1 §== P 2", "TypeMismatch", "deriving"),
     ("data P = P Int\nit = P 1 §+ P 2", "TypeMismatch", "`deriving (Num)`"),
     ("data P = P Int deriving Num\nit = P 1 §== P 2", "TypeMismatch", "`Eq`"),

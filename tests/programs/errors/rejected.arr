@@ -34,7 +34,7 @@ main = runState 1 2
 main = -1 `mod` 3
 
 -- rejected: TypeMismatch function
-main = map ($ 1) [(+ 1), (* 2)] :: [Int]
+main = map (+) [1, 2 :: Int]
 
 -- rejected: TypeMismatch function iteration
 main = foldl (\f x -> f . (+ x)) id [1, 2, 3] (0 :: Int)
