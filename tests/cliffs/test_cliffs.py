@@ -15,7 +15,7 @@ from cliffs.trial import Finding, Outcome
 from cliffs.variants import KINDS, variants
 from differential.generator import program
 
-BRANCHING, FOLDING, FIXED = 43, 4, 2  # seeds
+BRANCHING, FOLDING, FIXED = 114, 4, 2  # seeds
 
 
 def small_arguments(found):

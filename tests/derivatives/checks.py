@@ -75,7 +75,8 @@ class _Trial:
 
     def run(self):
         for case in cases_of(self.program):
-            if case.work > _MOST_WORK:
+            case = case.truncated or case
+            if case.work > _MOST_WORK or case.expected is None:
                 continue
             if isinstance(case.expected, Failure):
                 self.check_failure(case)
@@ -142,7 +143,8 @@ class _Trial:
             return
         is_open = case.has_lost_rows or case.has_doubts
         if isinstance(found, Exception):
-            if not is_open and is_settled(case):
+            is_refused = case.truncates and found.code == "ShapeMismatch"
+            if not (is_open or is_refused) and is_settled(case):
                 raise Disagreement(f"reported {found.code} wrongly", str(found))
             return self.count("values", False)
         *values, tangent, adjoint = found

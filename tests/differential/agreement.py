@@ -134,6 +134,8 @@ def _compare_with_reference(program, case, outcome, is_interpreted):
     expected, has_failed = case.expected, isinstance(outcome, Exception)
     if expected is None:
         return "without a reference"
+    if not has_failed and case.truncated:
+        return _compare_with_reference(program, case.truncated, outcome, is_interpreted)
     # An inner size is 0 where it cannot be computed. Only the interpreter says where that is.
     may_lose_sizes = case.has_lost_rows and not program.has_plain_sizes
     is_deferred = may_lose_sizes and is_interpreted

@@ -100,8 +100,9 @@ DTYPES = {
 
 
 def closure(*names):
-    """These classes and their superclasses."""
-    return frozenset(ancestor for name in names for ancestor in implied(name))
+    """These classes and their superclasses. The reference does not order arrays."""
+    found = frozenset(ancestor for name in names for ancestor in implied(name))
+    return found | {"Element"} if "Ord" in found else found
 
 
 @cache

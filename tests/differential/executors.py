@@ -123,7 +123,7 @@ def scalar(program):
 
 
 @cache
-def _hasty_machine(target):
+def _hasty_machine(target, _core):
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     return llvm.Target.from_triple(target.triple).create_target_machine(

@@ -10,7 +10,7 @@ from arrlang.loop_ir.target import Tuning
 
 from .inputs import Input, make_input, ordinary_sizes, reduced, sizes_past
 from .reference.evaluator import result_of
-from .reference.run import Exhausted, Failure, Noise, Unknown, epsilon, is_exact, run, wide
+from .reference.run import Exhausted, Failure, Noise, Uneven, Unknown, epsilon, is_exact, run, wide
 from .reference.values import leaves
 
 _FUEL, _FUEL_FOR_A_TERM, _FUEL_FOR_AN_INPUT = 600, 4, 100
@@ -33,11 +33,22 @@ class Case:
     has_lost_rows: bool = False
     longest_sum: int = 0
     orders: tuple = ()
+    truncates: bool = False
 
     @property
     def is_open(self):
         """Whether the reference may not settle its inner sizes, or whether it fails."""
         return self.has_lost_rows or not getattr(self.expected, "is_certain", True)
+
+    @cached_property
+    def truncated(self):
+        """If it fails in a zip that Arr may allow, the case in which such zips are Haskell's."""
+        if not isinstance(self.expected, Uneven):
+            return None
+        try:
+            return case_on(self.given, _GENEROUS_FUEL, truncates=True)
+        except Exhausted:
+            return replace(self, expected=None, truncates=True)
 
     @cached_property
     def _noisy(self):
@@ -48,7 +59,7 @@ class Case:
         for k in range(_NOISY_RUNS * self.is_inexact):
             if k == len(self._noisy):
                 try:
-                    noisy = case_on(self.given, 2 * self.fuel, Noise(k))
+                    noisy = case_on(self.given, 2 * self.fuel, Noise(k), self.truncates)
                     is_apart = noisy.has_doubts or noisy.orders != self.orders
                     self._noisy.append(None if is_apart else noisy.expected)
                 except Exhausted:
@@ -56,9 +67,9 @@ class Case:
             yield self._noisy[k]
 
 
-def case_on(given, fuel, noise=None):
+def case_on(given, fuel, noise=None, truncates=False):
     try:
-        value = result_of(given.program.body, given.names, fuel, noise)
+        value = result_of(given.program.body, given.names, fuel, noise, truncates)
         expected = [np.asarray(leaf) for leaf in leaves(value)]
     except Failure as failure:
         expected = failure
@@ -68,7 +79,7 @@ def case_on(given, fuel, noise=None):
     parts = (np.prod([*takewhile(bool, leaf.shape)]) for leaf in leaves(tuple(given.values)))
     work = run.elements + int(sum(parts))
     notes = run.is_inexact, run.has_doubts, run.has_lost_rows, run.longest_sum, (*run.orders,)
-    return Case(given, expected, work, fuel, *notes)
+    return Case(given, expected, work, fuel, *notes, truncates)
 
 
 def _affordable(program, sizes, is_wild, fuel, rng):

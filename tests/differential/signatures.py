@@ -1,4 +1,7 @@
-"""The standard library's functions, with the types that the compiler has checked for them."""
+"""The standard library's functions on numbers and arrays, with their checked types.
+
+Those on sum types, `Integer`, `Char` and the classes of containers are left to `tests/haskell/`.
+"""
 
 from dataclasses import dataclass, field
 from functools import cache
@@ -28,6 +31,10 @@ from .datatypes import (
 LIFTED = ("+", "-", "*", "/", "**")  # their operands may differ in rank
 _INSTANCES = {"Math"}  # what it exports is reached through `exp` and the other methods
 _TESTED_APART = {"Diff"}  # a derivative needs a function's text, which a reference does not have
+_PRELUDE_PARTS = {
+    f"Arr.{name}" for name in ("Array", "Base", "Complex", "Enum", "List", "Statistics", "Tensor")
+}
+_HASKELL_ONLY = {"asTypeOf", "compare", "toEnum", "undefined"}  # although those parts define them
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,8 +147,14 @@ def members(product):
     ]
 
 
+def _is_drawn(name, value):
+    """Of a name that the Prelude exports."""
+    is_function = isinstance(value, scope.Global) and name not in _HASKELL_ONLY
+    return is_function and value.name.removesuffix(f".{name}") in _PRELUDE_PARTS
+
+
 def signatures_of(context):
-    """By name, for all that the Prelude and the library's modules export."""
+    """By name, for the Prelude's parts on numbers and arrays, and the library's other modules."""
     part, row = Variable("a", closure("Part")), Variable("a", closure("Data"))
     found = [
         Signature(":", Function((row, Array(row)), Array(row))),
@@ -149,6 +162,8 @@ def signatures_of(context):
     ]
     for module in ["Prelude", *sorted(context.importable.keys() - _INSTANCES - _TESTED_APART)]:
         for name, value in sorted(context.library[module].values.items()):
+            if module == "Prelude" and not _is_drawn(name, value):
+                continue
             if isinstance(value, scope.Global):
                 group = context.groups[value.name].bindings
                 binding = next(binding for binding in group if binding.name == value.name)
@@ -161,3 +176,9 @@ def signatures_of(context):
 @cache
 def library():
     return signatures_of(library_context())
+
+
+def left_to_haskell():
+    """The other names of the Prelude."""
+    values = library_context().library["Prelude"].values
+    return {name for name, value in values.items() if not _is_drawn(name, value)}

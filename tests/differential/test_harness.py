@@ -12,7 +12,17 @@ from differential import executors
 from differential.agreement import judge
 from differential.calls import Call
 from differential.campaign import longest_agreement
-from differential.datatypes import DTYPES, INT, Array, Function, base, inside, rank, variables
+from differential.datatypes import (
+    DTYPES,
+    INT,
+    Array,
+    Function,
+    Product,
+    base,
+    inside,
+    rank,
+    variables,
+)
 from differential.expectations import difference
 from differential.generator import finished, program, stream, writer
 from differential.inputs import LAYOUTS
@@ -21,9 +31,9 @@ from differential.mutants import MUTANTS, catch
 from differential.pairs import pairs, pairs_of
 from differential.reference.evaluator import _FORMS, result_of
 from differential.reference.run import Failure
-from differential.reference.values import MEANINGS
+from differential.reference.values import MEANINGS, each
 from differential.shrinker import shrink
-from differential.signatures import Signature, library
+from differential.signatures import Signature, left_to_haskell, library
 from differential.terms import Term
 from differential.writer import GiveUp, Reject
 
@@ -50,7 +60,7 @@ def test_every_documented_function_has_a_signature_and_a_reference():
     page = Path(arrlang.__file__).with_name("docs") / "library.md"
     text = page.read_text().partition("\n## Diff\n")[0]  # derivatives are tested apart
     names = re.findall(r"^\| `(\S+)` \| `", text.replace("\\|", "|"), re.MULTILINE)
-    assert len(names) > 240 and not set(names) - library().keys()
+    assert len(names) > 240 and not set(names) - library().keys() - left_to_haskell()
     assert {name for name, function in library().items() if not function.meaning} == set(MEANINGS)
 
 
@@ -177,6 +187,26 @@ def test_a_lost_error_and_a_changed_argument_are_caught():
     found = _written(lambda w, xs: w.call("maximum", xs), Array(INT))
     assert _fault(found, hiding) == "unfused missed EmptyArray"
     assert _fault(found, changing) == "an executor changed an argument"
+
+
+def test_a_zip_with_a_tail_may_give_only_haskells_answer():
+    found = _written(lambda w, xs: _zipped(w, xs, w.call("drop", 1, xs)), Array(INT))
+    assert (
+        _fault(found, lambda f, case: each(lambda x: x[1:], f(case)))
+        == "unfused gave another shape"
+    )
+
+
+def test_the_reference_refuses_a_zip_of_unrelated_lengths():
+    w, xs = writer(0), Term("name", Array(INT), note="xs")
+    with pytest.raises(Failure, match="ShapeMismatch"):
+        pairs = _zipped(w, xs, w.call("take", 2, xs))
+        result_of(pairs, {"xs": np.arange(3)}, 1000, truncates=True)
+
+
+def _zipped(w, xs, ys):
+    type_ = Array(Product((INT, INT)))
+    return Term("call", type_, (xs, ys), library()["zip"])
 
 
 def test_lost_inner_sizes_are_caught():

@@ -51,9 +51,9 @@ _MAPS = {
 }
 
 
-def result_of(term, names, fuel, noise=None):
+def result_of(term, names, fuel, noise=None, truncates=False):
     """The value of a whole term. `run` then says how exact it is."""
-    run.start(fuel, noise)
+    run.start(fuel, noise, truncates)
     limit = sys.getrecursionlimit()
     sys.setrecursionlimit(limit + _DEEPEST * _FRAMES_IN_A_CALL)
     try:

@@ -1,10 +1,10 @@
-"""Haskell's list functions, on arrays. Zips need equal lengths, and NaN sorts last."""
+"""Haskell's list functions, on arrays. Zips need related lengths, and NaN sorts last."""
 
 from functools import partial
 
 import numpy as np
 
-from .run import epsilon, is_exact, require, rounded, run, wide
+from .run import Uneven, epsilon, is_exact, require, rounded, run, wide
 from .scalars import bounds, doubt_nan_in_fields
 from .values import (
     Endless,
@@ -31,8 +31,16 @@ from .values import (
 
 def _bounded(arrays):
     """Each endless list is cut to the length of a finite array."""
-    count = next(length(xs) for xs in arrays if not isinstance(xs, Endless))
-    return [xs.prefix(count) if isinstance(xs, Endless) else xs for xs in arrays]
+    counts = {length(xs) for xs in arrays if not isinstance(xs, Endless)}
+    if len(counts) == 1:
+        return [xs.prefix(*counts) if isinstance(xs, Endless) else xs for xs in arrays]
+    lineages = [run.lineage(count) for count in counts]
+    require(any(all(a & b for b in lineages) for a in lineages), "ShapeMismatch")
+    if not run.truncates:
+        raise Uneven("ShapeMismatch")
+    for count in counts:
+        run.resize(count, min(counts))
+    return [take(min(counts), xs) for xs in arrays]
 
 
 def _shortest(count, lists):
@@ -66,6 +74,8 @@ def _imap(function, xs):
 @means("++")
 def _append(xs, ys):
     if not (isinstance(xs, Endless) or isinstance(ys, Endless)):
+        if 1 in (length(xs), length(ys)):
+            run.resize(length(xs) + length(ys) - 1, length(xs) + length(ys))
         return joined([xs, ys])
 
     def prefix(n):
@@ -243,6 +253,7 @@ def drop(n, xs):
     n = max(0, int(n))
     if isinstance(xs, Endless):
         return Endless(lambda count: drop(n, xs.prefix(count + n)))
+    run.resize(length(xs), max(0, length(xs) - n))
     return at(xs, slice(n, None))
 
 

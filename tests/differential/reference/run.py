@@ -23,6 +23,10 @@ class Failure(Exception):
         self.code, self.is_certain = code, is_certain
 
 
+class Uneven(Failure):
+    """A zip of lengths that differ by what was dropped or added. Arr may give Haskell's answer."""
+
+
 class Exhausted(Exception):
     """The evaluation would take more than its fuel."""
 
@@ -55,8 +59,10 @@ class Noise:
 
 
 class Run:
-    def start(self, fuel, noise=None):
+    def start(self, fuel, noise=None, truncates=False):
         self.fuel, self.noise = fuel, noise
+        self.truncates = truncates  # such a zip gives Haskell's answer, and is not `Uneven`
+        self.former = {}  # for a length that dropping or adding gave, those that it came from
         self.elements = 0  # that have been computed
         self.depth = 0  # of the calls of local functions
         self.is_inexact = False
@@ -85,6 +91,17 @@ class Run:
     @excuses.setter
     def excuses(self, values):
         self.is_inexact, self.has_doubts, self.has_lost_rows = values
+
+    def resize(self, old, new):
+        self.former.setdefault(new, set()).add(old)
+
+    def lineage(self, length):
+        """The length, and all that it came from."""
+        found, new = set(), {length}
+        while new:
+            found |= new
+            new = {old for n in new for old in self.former.get(n, ())} - found
+        return found
 
     def add_up(self, count):
         self.longest_sum = max(self.longest_sum, count)
