@@ -4,7 +4,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := "$(CURDIR)"/$(VENV)/bin
 
-.PHONY: demo gpt2 gpt2-compare test differential pairs passes mutants ghc derivatives cliffs bench gpu lint hazards fuzz
+.PHONY: demo gpt2 gpt2-compare test differential pairs passes mutants ghc haskell derivatives cliffs bench gpu lint hazards fuzz
 
 demo: $(VENV)/.has-arrlang
 	$(BIN)/python examples/demo.py
@@ -37,6 +37,10 @@ mutants: $(VENV)/.has-test
 
 ghc: $(VENV)/.has-test
 	cd tests && $(BIN)/python -m differential.ghc --count $(COUNT) --seed $(SEED) $(OPTIONS)
+
+# Whole programs with sum types, classes, Integer and Char, against GHC: see docs/testing.md.
+haskell: $(VENV)/.has-test
+	cd tests && $(BIN)/python -m haskell.campaign --count $(COUNT) --seed $(SEED) $(OPTIONS)
 
 # The derivatives of generated programs: see docs/testing.md.
 derivatives: $(VENV)/.has-test

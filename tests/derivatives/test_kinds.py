@@ -29,13 +29,40 @@ PROGRAMS = {
     "search": (
         "head (dropWhile (< 0.5) (map (^ 2) xs)) * sum (takeWhile (< 5) (scanl (+) 0 (abs xs)))"
     ),
+    "payloads in an array": "sum (map area (reverse (materialize (map shapeOf xs))))",
+    "payloads that are filtered and sorted": (
+        "foldl' (\\s c -> sin s + area c) 0 (sort (filter (/= Dot) (map shapeOf xs)))"
+    ),
+    "a sum type as a loop's state": (
+        "area (foldl' (\\s x -> shapeOf (sin (3 * x + area s) / 2 + 0.5)) Dot xs)"
+    ),
+    "an unused payload without a slope": (
+        "sum [maybe x (* x) (if x > 0 then Just (sqrt x) else Nothing) | x <- xs]"
+    ),
+    "a reduction of Maybe": (
+        "maybe 0 getProduct (foldMap (\\x -> if x > 0 then Just (Product (x + 1)) else Nothing) xs)"
+    ),
+    "an instance of Num": (
+        "let Dual a b = product [Dual x (x * x) + 1 | x <- xs] + sum [Dual x 1 ^ 3 | x <- xs] "
+        "in a * b"
+    ),
 }
+_TYPES = """
+data Shape = Dot | Disc Double | Oblong Double Double deriving (Eq, Ord)
+shapeOf x = if x < -0.5 then Dot else if x < 0.3 then Disc (x + 1) else Oblong x (exp x)
+area s = case s of { Dot -> 1; Disc r -> pi * r * r; Oblong w h -> w * h }
+data Dual = Dual Double Double
+instance Num Dual where
+  Dual a b + Dual c d = Dual (a + c) (b + d)
+  Dual a b * Dual c d = Dual (a * c) (a * d + b * c)
+  fromInteger n = Dual (fromInteger n) 0
+"""
 
 
 @pytest.mark.parametrize("kind", PROGRAMS)
 def test_the_gradient_is_the_slope_along_each_axis(kind):
     module = arrlang.compile(
-        f"import Diff\nf :: [Double] -> Double\nf xs = {PROGRAMS[kind]}\ng xs = grad f xs"
+        f"import Diff{_TYPES}f :: [Double] -> Double\nf xs = {PROGRAMS[kind]}\ng xs = grad f xs"
     )
     xs = np.random.default_rng(0).uniform(-1, 1, 12)
     slopes = [(module.f(xs + step) - module.f(xs - step)) / 2e-6 for step in np.eye(12) * 1e-6]

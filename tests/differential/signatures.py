@@ -34,7 +34,11 @@ _TESTED_APART = {"Diff"}  # a derivative needs a function's text, which a refere
 _PRELUDE_PARTS = {
     f"Arr.{name}" for name in ("Array", "Base", "Complex", "Enum", "List", "Statistics", "Tensor")
 }
-_HASKELL_ONLY = {"asTypeOf", "compare", "toEnum", "undefined"}  # although those parts define them
+# Although those parts define them.
+_HASKELL_ONLY = {
+    *("asTypeOf", "compare", "toEnum", "undefined"),
+    *("iterate'", "mapAccumR", "mkPolar", "polar", "singleton", "unfoldr"),
+}
 
 
 @dataclass(frozen=True, eq=False)

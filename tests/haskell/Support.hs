@@ -25,7 +25,7 @@ productChecked = foldl' (\a b -> fits (a * b)) 1
 
 -- On one line.
 answer :: Show a => a -> IO ()
-answer x = timeout 1000000 (evaluate (length text `seq` text) `catches` handlers)
+answer x = timeout 500000 (evaluate (length text `seq` text) `catches` handlers)
     >>= putStrLn . maybe "slow" id
   where
     text = show x

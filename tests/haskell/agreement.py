@@ -42,7 +42,7 @@ def judge(program, names, expected):
                 for count in executor.threads[: None if case.work > 10_000 else 1]:
                     arrlang.set_threads(count)
                     if answer.value != "slow" and (outcome := outcome_of(function, case)):
-                        verdict.inputs[_agreement(program, outcome, answer)] += 1
+                        verdict.inputs[agreement(program, outcome, answer)] += 1
                         verdict.calls[name] += 1
     except Disagreement as found:
         verdict.fault = f"{name} {found.args[0]}"
@@ -58,7 +58,7 @@ def judge(program, names, expected):
     return verdict
 
 
-def _agreement(program, outcome, answer):
+def agreement(program, outcome, answer):
     """Arrays are stricter than lists, so a partial function may fail in Arr alone."""
     detail = f"Arr: {str(outcome)[:600]}\nGHC: {str(answer.value)[:600]}"
     if not isinstance(outcome, Exception):

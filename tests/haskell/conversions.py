@@ -32,6 +32,8 @@ def maker(w, type_, name):
         seeds = (f"(n `div` {j + len(constructors)} + {j})" for j in range(len(c.fields)))
         fields = [f"({w.maker(t)} {seed})" for t, seed in zip(c.fields, seeds, strict=True)]
         arms.append(f"{k if k < len(constructors) - 1 else '_'} -> {w.built(type_, c, fields)}")
+    if not arms[1:]:
+        return head + arms[0].removeprefix("_ -> ")
     return head + f"case n `mod` {len(arms)} of {{ {'; '.join(arms)} }}"
 
 

@@ -137,6 +137,13 @@ class Universe:
         own = self.data[type_.name].constructors if type_.name in self.data else ()
         return tuple(c._replace(fields=tuple(t.given(values) for t in c.fields)) for c in own)
 
+    def width(self, type_):
+        """How many fields a value has, with all its payloads side by side."""
+        if type_.name == "[]":
+            return 2 + self.width(type_.parts[0])
+        own = self.constructors(type_)
+        return (len(own) != 1) + sum(self.width(field) for c in own for field in c.fields)
+
     def has(self, type_, name):
         """`Flat` holds no array. `Num` is exact and cannot fail, so `Integer` is not in it."""
 

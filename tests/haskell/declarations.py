@@ -150,6 +150,8 @@ def _random_type(w, name, usual):
     letters = "abcde"[: w.rng.choice([2, 3, 5] if is_enumeration else [1, 2, 2, 3, 4])]
     counts = [0] if is_enumeration else [0, 1, 1, 2, 3] if letters[1:] else [1, 2, 3]
     constructors = tuple(constructor(letter, w.rng.choice(counts)) for letter in letters)
+    if not w.is_narrow(Type(",", tuple(field for c in constructors for field in c.fields))):
+        return _random_type(w, name, usual)
     is_finite = not any(c.fields for c in constructors)
     classes = ["Eq", "Ord", *["Enum", "Bounded"] * is_finite]
     keyword = "newtype" if [len(c.fields) for c in constructors] == [1] and w.one_in(2) else "data"

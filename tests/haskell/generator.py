@@ -11,7 +11,9 @@ from .programs import Program, Term
 _ARGUMENTS = {"k0": INT, "xs": list_of(INT), "ys": list_of(INT)}
 _NEAR_LIMITS_ODDS, _PARTIAL_ODDS = 10, 6
 _LONGEST = 500  # in characters, of each of a program's two results
-_LIMITS = (2**63 - 1, -(2**63), 2**62, -(2**62), 2**32, 2**31, -(2**31), 3037000500, 2097152, 3, -1)
+_WIDEST = 9  # in fields, since the time to compile grows with them
+_LEAST = f"-{2**63 - 1} - 1"  # a literal is negated, and 2^63 does not fit
+_LIMITS = (2**63 - 1, _LEAST, 2**62, -(2**62), 2**32, 2**31, -(2**31), 3037000500, 2097152, 3, -1)
 _NON_ZERO = "nonZero :: Integer -> Integer\nnonZero n = if n == 0 then 1 else n"
 
 
@@ -38,7 +40,11 @@ class Writer:
         if not kind:
             return self.rng.choice(self._usual if not self.one_in(3) else declarations.NUMBERS)
         depths = self.rng.choices([0, depth - 1], k=1 + (kind in ("Either", ",")))
-        return Type(kind, tuple(map(self._element, depths)))
+        found = Type(kind, tuple(map(self._element, depths)))
+        return found if self.is_narrow(found) else found.parts[0]
+
+    def is_narrow(self, type_):
+        return self.universe.width(type_) <= _WIDEST
 
     def any_type(self):
         if self.one_in(4):
@@ -119,6 +125,8 @@ class Writer:
         if None in values.values():
             return None
         type_, parameters = row.result.given(values), [t.given(values) for t in row.parameters]
+        if not all(self.is_narrow(t) for t in parameters if t.name == "Box"):
+            return None
         parts = tuple(self.term(t, scope, depth - 1) for t in parameters)
         is_decided = len(parts) > 1 and row.classes and "Left" not in row.text
         form = row.text if is_decided else f"({row.text}) :: {type_}"

@@ -13,9 +13,9 @@ _EXTENSIONS = """
     NamedFieldPuns RecordWildCards ScopedTypeVariables TupleSections TypeApplications
 """
 _IMPORTS = """
-    Control.Applicative Control.Monad Data.Bits Data.Char Data.Either Data.Foldable Data.Function
-    Data.Int Data.List Data.Maybe Data.Monoid Data.Ord Data.Semigroup(Min(..),Max(..)) Data.Word
-    Support
+    Control.Applicative Control.Monad Data.Bits Data.Char Data.Complex Data.Either Data.Foldable
+    Data.Function Data.Int Data.List Data.Maybe Data.Monoid Data.Ord
+    Data.Semigroup(Min(..),Max(..)) Data.Word Support
 """
 
 

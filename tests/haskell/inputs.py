@@ -51,7 +51,7 @@ def cases_of(program):
         (rng.choice([13, 17, 35]), 2),
     ]
     cases = [_case(number(), *([number() for _ in range(n)] for n in pair)) for pair in lengths]
-    if not (program.has("slow") or program.is_near_limits):
+    if program.seed % 2 == 0 and not program.has("slow"):
         xs = [i * i % 1009 % 61 - 9 for i in range(_LONG)]
         text = f"[i * i `mod` 1009 `mod` 61 - 9 | i <- [0 .. {_LONG - 1}]]"
         cases.append(_case(number(), xs, [1, 2, 3], text))

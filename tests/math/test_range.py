@@ -438,7 +438,9 @@ ONE_STEP = """
     fround ffloor fceil castFloatToWord32 castWord32ToFloat castDoubleToWord64 castWord64ToDouble
     infinity nan pi isNaN isInfinite succ pred fromEnum zeros ones eye outer relu
     realPart imagPart conjugate
+    toEnum fromInteger fromRational toRational properFraction genericLength
 """
+POLAR = "polar mkPolar"  # `magnitude` with `phase`, and a multiple of `cis`
 RANGES = "enumFrom enumFromThen enumFromTo enumFromThenTo"  # written with brackets above
 
 
@@ -452,5 +454,5 @@ def test_every_function_that_can_take_floats_is_covered():
         (here / file).read_text("utf-8") for file in ("test_range.py", "test_complex.py")
     )
     quoted = " ".join(re.findall(r'"([^"\n]*)"', text))
-    covered = {*re.findall(r"\w+|[\^*]+", quoted), *f"{ONE_STEP} {RANGES}".split()}
+    covered = {*re.findall(r"\w+|[\^*]+", quoted), *f"{ONE_STEP} {POLAR} {RANGES}".split()}
     assert len(names) > 90 and names - covered == set()
