@@ -23,6 +23,11 @@ sumChecked, productChecked :: [Integer] -> Integer
 sumChecked = foldl' (\a b -> fits (a + b)) 0
 productChecked = foldl' (\a b -> fits (a * b)) 1
 
+-- Haskell's take the absolute values first.
+gcdChecked, lcmChecked :: Integer -> Integer -> Integer
+gcdChecked a b = gcd (fits (abs a)) (fits (abs b))
+lcmChecked a b = lcm (fits (abs a)) (fits (abs b))
+
 -- On one line.
 answer :: Show a => a -> IO ()
 answer x = timeout 500000 (evaluate (length text `seq` text) `catches` handlers)

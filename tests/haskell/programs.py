@@ -25,7 +25,7 @@ class Term:
         parts = [part.text(is_checked) for part in self.parts]
         form = self.form
         if is_checked:
-            form = re.sub(r"\b(sum|product) ", r"\1Checked ", form)
+            form = re.sub(r"\b(sum|product|gcd|lcm) ", r"\1Checked ", form)
         text = re.sub(r"\$(\d+)", lambda found: parts[int(found[1]) - 1], form)
         text = text if re.fullmatch(r"\w+", text) else f"({text})"
         return f"(fits {text})" if is_checked and self.type == INTEGER else text
