@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from .types import Type
+from .types import Record, Type
 
 NumberKind: TypeAlias = Literal["bool", "int", "float", "complex"]
 
@@ -36,9 +36,41 @@ class Number:
 
 @dataclass(frozen=True, slots=True)
 class Fields:
-    """A Python tuple. It fits a tuple, a record, or an array of either with an array per field."""
+    """A Python tuple. It fits a tuple, a record, or an array of either with an array per field.
+
+    It has a `constructor` if it is one of Arr's own records.
+    """
 
     fields: tuple[Hint, ...]
+    constructor: str | None = None
 
 
-Hint: TypeAlias = Unknown | Exact | Number | Fields
+@dataclass(frozen=True, slots=True)
+class Words:
+    """A str, or lists of them nested `rank` deep. Each is a `String`, or names a constructor.
+
+    If they all have one character, they may be `Char`s.
+    """
+
+    char: Type
+    rank: int
+    may_be_chars: bool
+    must_be_chars: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Cases:
+    """Values of the sum type `declared`, in lists nested `rank` deep.
+
+    `fields` has those of each tag that occurs: as one list of values, unless `rank` is 0. Another
+    program may have a different type of the same name, so `apart` is the type with a digest of its
+    declaration after a `#` in its module's name.
+    """
+
+    declared: Record
+    apart: Record
+    rank: int
+    fields: tuple[tuple[int, tuple[Hint, ...]], ...]
+
+
+Hint: TypeAlias = Unknown | Exact | Number | Fields | Words | Cases

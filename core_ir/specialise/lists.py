@@ -33,6 +33,7 @@ from ..nodes import (
 from ..rewrite import Bindings, Substitution, substitute
 from ..simplify import arrays, build, loops
 from . import combinators, streams, zips
+from .array_literals import row_by_row
 from .builtin_table import Table
 from .context import CallSite
 from .pending import prefixed
@@ -226,6 +227,16 @@ def _is_endless(site: CallSite, xs: Value) -> Value:
     return build.const(isinstance(xs, Stream), BOOL)
 
 
+@builtin("hasRows")
+def _has_rows(site: CallSite, xs: Value) -> Value:
+    return build.const(any(leaf.rank > 1 for leaf in _key(xs)), BOOL)
+
+
+@builtin("akinTo")
+def _akin_to(site: CallSite, xs: Value, source: Value) -> Value:
+    return zips.made_from(site, xs, source)
+
+
 def zip_with(
     site: CallSite,
     function: Lazy,
@@ -269,12 +280,12 @@ def zip_with(
 
 @builtin("map")
 def _map(site: CallSite, function: Value, *inputs: Value) -> Value:
-    return zip_with(site, function, inputs, is_zip=True)
+    return zip_with(site, function, [row_by_row(site, xs) for xs in inputs], is_zip=True)
 
 
 def expand(site: CallSite, xs: Value, item: Callable[[Value], Value], spread: bool) -> Value:
     """`item` gives a pair: whether to keep something, and that element or, if `spread`, list."""
-    span, scope = site.span, site.evaluator.scope
+    span, scope, xs = site.span, site.evaluator.scope, row_by_row(site, xs)
 
     def select(x: Value) -> tuple[Node, Value]:
         is_kept, value = fields(item(x), span)

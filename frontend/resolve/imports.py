@@ -15,8 +15,28 @@ PRELUDE_ALIASES = frozenset({
     "Prelude", "Data.List", "Data.Bits", "Data.Int", "Data.Word", "Data.Complex", "Data.Function",
     "Data.Ord", "Data.Tuple", "Data.Maybe", "Data.Either", "Data.Char", "Data.Bool", "Data.Monoid",
     "Data.Semigroup", "Data.Foldable", "Data.Traversable", "Data.Functor", "Control.Applicative",
-    "Control.Monad", "Data.Ratio", "Numeric", "H26.Tensor",
+    "Control.Monad", "Control.Monad.Fail", "Control.Arrow", "Data.Bifunctor", "Data.String",
+    "Data.Functor.Identity", "Data.Eq", "Data.Ratio", "Text.Read", "Text.Show", "Numeric",
+    "H26.Tensor",
 })  # fmt: skip
+
+
+def overrides(import_: s.Import, library: Mapping[str, Scope]) -> Scope:
+    """The names to which an import of an alias gives another meaning than the Prelude's."""
+    if import_.module.text != "Data.Semigroup":
+        return Scope()
+    own = library["Arr.Semigroup"]
+    chosen = Scope()
+    if import_.entities is None:
+        chosen.include(own)
+    else:
+        entities = [e for e in import_.entities if e.name.text in {*own.types, *own.values}]
+        listed = _select(entities, own, "Data.Semigroup does not export")
+        chosen = _without(own, listed) if import_.is_hiding else listed
+    names = chosen.qualified(import_.alias)
+    if not import_.is_qualified:
+        names.include(chosen)
+    return names
 
 
 class Imports:

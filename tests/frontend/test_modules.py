@@ -24,6 +24,7 @@ def folder(tmp_path):
             "secret = 2\n"
             "a <+> b = (a, b)"
         ),
+        "Layers.arr": "relu = True",
         "Fields.arr": "area = True",
         "Deep/Both.arr": "module Deep.Both (module Shapes) where\nimport Shapes",
         "Math.arr": "mine = True",
@@ -37,6 +38,7 @@ def folder(tmp_path):
 
 
 IMPORTS = {
+    "import Layers\nimport NN\nit = relu": "Bool",
     "import Shapes\nit = area (Box 1)": "Double",
     "import Shapes ((<+>))\nit a = a <+> a <+> True": "a -> (a, (a, Bool))",
     "import Shapes (Box (side))\nit = side": "Box -> Double",
