@@ -324,6 +324,7 @@ def _scan1(states):
 def _scanl(function, z, xs):
     if isinstance(xs, Endless):
         return Endless(lambda n: take(n, _scanl(function, z, take(n - 1, xs))))
+    run.resize(length(xs), length(xs) + 1)
     return _scan(_from_left)(function, z, xs)
 
 
