@@ -33,7 +33,7 @@ class Foldable t where
   null = A.null . toList
   length = A.length . toList
   elem x = A.elem x . toList
-  maximum = A.maximum . toList
+  maximum = A.maximum . A.reverse . toList  -- the first of those that tie, unlike an array's
   minimum = A.minimum . toList
   sum = A.sum . toList
   product = A.product . toList
