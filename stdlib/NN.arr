@@ -120,7 +120,7 @@ rescaled up eps xs = (factor, pivot, scale, negate rest * scale)
 layerNorm :: RealFloat a => a -> [a] -> [a] -> [a] -> [a]
 layerNorm eps gain bias xs = inFloat layer layer
   where
-    layer up = zipWith3 (\x g b -> convert (mulAdd (standard x) (up g) (up b))) xs gain bias
+    layer up = evenly3 (\x g b -> convert (mulAdd (standard x) (up g) (up b))) xs gain bias
       where standard = standardizer up eps xs
 
 -- Gives each channel of each sample mean 0 and variance 1.
@@ -132,9 +132,9 @@ instanceNorm1d eps = inFloat channels channels
 batchNorm2d :: RealFloat a => a -> [a] -> [a] -> [a] -> [a] -> [[[[a]]]] -> [[[[a]]]]
 batchNorm2d eps centres variances gains biases = inFloat images images
   where
-    images up = map (\image -> zipWith channel image statistics)
+    images up = map (\image -> evenly channel image statistics)
       where
-        statistics = zip4 centres variances gains biases
+        statistics = evenly4 (,,,) centres variances gains biases
         channel plane (c, v, g, bias) =
           map (map (\x -> convert (mulAdd (mulAdd (up x) half centre * far) scale (up bias)))) plane
           where (half, centre, far, scale) = channelFactors (up eps) (up c) (up v) (up g)

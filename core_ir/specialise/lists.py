@@ -283,6 +283,11 @@ def _map(site: CallSite, function: Value, *inputs: Value) -> Value:
     return zip_with(site, function, [row_by_row(site, xs) for xs in inputs], is_zip=True)
 
 
+@builtin("mapEven")
+def _map_even(site: CallSite, function: Value, *inputs: Value) -> Value:
+    return zip_with(site, function, inputs)
+
+
 def expand(site: CallSite, xs: Value, item: Callable[[Value], Value], spread: bool) -> Value:
     """`item` gives a pair: whether to keep something, and that element or, if `spread`, list."""
     span, scope, xs = site.span, site.evaluator.scope, row_by_row(site, xs)

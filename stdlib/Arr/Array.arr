@@ -9,6 +9,11 @@ infixl 6 +!
 
 ---- For the library alone
 
+-- Zips whose lengths must be equal, even if one array is the tail of another.
+foreign import prim "mapEven" evenly :: (a -> b -> c) -> [a] -> [b] -> [c]
+foreign import prim "mapEven" evenly3 :: (a -> b -> c -> d) -> [a] -> [b] -> [c] -> [d]
+foreign import prim "mapEven" evenly4 :: (a -> b -> c -> d -> e) -> [a] -> [b] -> [c] -> [d] -> [e]
+
 -- An array from a length that is not negative and a function of the index.
 foreign import prim "build" build :: Int -> (Int -> a) -> [a]
 

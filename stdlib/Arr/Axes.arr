@@ -31,10 +31,10 @@ gatherAxes :: [i] -> [r] -> [e]
 gatherAxes is xs = map (indexAxes xs) is
 
 scatterAxes :: [r] -> [i] -> [e] -> [r]
-scatterAxes dest is vs = updateAllAxes dest (zip is vs)
+scatterAxes dest is vs = updateAllAxes dest (evenly (,) is vs)
 
 scatterWithAxes :: (e -> e -> e) -> [r] -> [i] -> [e] -> [r]
-scatterWithAxes op dest is vs = foldl' put dest (zip is vs)
+scatterWithAxes op dest is vs = foldl' put dest (evenly (,) is vs)
   where put xs (i, v) = updateAxes i (op (indexAxes xs i) v) xs
 
 sliceAxes :: i -> i -> i -> [r] -> [r]

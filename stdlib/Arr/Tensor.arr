@@ -247,7 +247,7 @@ matmul a b = sameSize (columns a) (length b) (map (\row -> map (dot row) (transp
 
 -- `matmul` of each pair of matrices.
 batchMatmul :: Num a => [[[a]]] -> [[[a]]] -> [[[a]]]
-batchMatmul = zipWith matmul
+batchMatmul = evenly matmul
 
 -- The diagonal of a matrix.
 diag :: [[a]] -> [a]
