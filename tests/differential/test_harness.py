@@ -59,6 +59,7 @@ def programs():
 def test_every_documented_function_has_a_signature_and_a_reference():
     page = Path(arrlang.__file__).with_name("docs") / "library.md"
     text = page.read_text().partition("\n## Diff\n")[0]  # derivatives are tested apart
+    text = re.sub(r"(?s)\n### Classes\n.*?\n## ", "\n## ", text)  # it lists no functions
     names = re.findall(r"^\| `(\S+)` \| `", text.replace("\\|", "|"), re.MULTILINE)
     assert len(names) > 240 and not set(names) - library().keys() - left_to_haskell()
     assert {name for name, function in library().items() if not function.meaning} == set(MEANINGS)

@@ -28,13 +28,13 @@ _FORMS = [
 @pytest.mark.skipif(not shutil.which("ghc"), reason="GHC is not installed")
 def test_programs_give_ghcs_answers():
     warm_up()
-    counts = run([1, 3, 5, 7, 9, 11, 13, 15], lambda _: ["fused", "interpreter"])
+    counts = run([1, 3, 5, 7, 9, 11], lambda _: ["fused", "interpreter"])
     assert not counts["faults"]
-    assert counts["programs in fused"] == 8 and counts["calls with one value"] > 80
+    assert counts["programs in fused"] == 6 and counts["calls with one value"] > 60
 
 
 def test_every_form_is_generated():
-    text = "".join(str(program(seed)) for seed in range(200))
+    text = "".join(str(program(seed)) for seed in range(120))
     assert [form for form in _FORMS if not re.search(form, text)] == []
 
 

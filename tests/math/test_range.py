@@ -447,6 +447,7 @@ RANGES = "enumFrom enumFromThen enumFromTo enumFromThenTo"  # written with brack
 def test_every_function_that_can_take_floats_is_covered():
     here = Path(__file__).parent
     page = (here.parents[1] / "docs/library.md").read_text("utf-8")
+    page = re.sub(r"(?s)\n### Classes\n.*?\n## ", "\n## ", page)  # it lists no functions
     entries = re.findall(r"^\| `(\S+)` \| `(.*?)` \|", page, re.MULTILINE)
     numeric = r"\b(Num|Fractional|Floating|Real\w*|Enum|Complex|Float|Double)\b"
     names = {name for name, type_ in entries if re.search(numeric, type_)}
