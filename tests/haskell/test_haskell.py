@@ -34,7 +34,7 @@ def test_programs_give_ghcs_answers():
 
 
 def test_every_form_is_generated():
-    text = "".join(str(program(seed)) for seed in range(120))
+    text = "".join(str(program(seed)) for seed in range(200))
     assert [form for form in _FORMS if not re.search(form, text)] == []
 
 
