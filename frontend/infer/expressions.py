@@ -20,7 +20,7 @@ from ..classes import Table
 from ..parse.lexer import is_bits
 from ..resolve import resolved as r
 from ..resolve.scope import Constructor
-from ..types import Function, Record, Scalar, Type, parts, uncurry
+from ..types import INTEGER, Function, Record, Scalar, Type, head_name, parts, uncurry
 from .bindings import Bindings, FindGlobal, Later, describe
 from .errors import number_as_updates, too_many_arguments, too_many_parameters
 from .generalise import Generaliser
@@ -435,8 +435,9 @@ def _negative(e: r.Negative, type_: Type) -> hir.Expr:
     # A literal has no negative zero: not for `-0.0`, for the imaginary part of `-1`, or for a
     # number so small that it rounds to zero.
     value, bits = e.number.value, is_bits(e.number.span.text)
-    if isinstance(type_, Scalar) and (
-        type_.dtype.is_integer or value.numerator << _TINY_BITS > value.denominator
+    if head_name(type_) == INTEGER or (
+        isinstance(type_, Scalar)
+        and (type_.dtype.is_integer or value.numerator << _TINY_BITS > value.denominator)
     ):
         return hir.Literal(e.span, -value, type_, bits, is_negated=True)
     negate = hir.Var(e.span, e.negate.variable.name, True, (type_,))

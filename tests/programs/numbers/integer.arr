@@ -45,3 +45,7 @@ main = (shiftL 3 62 :: Integer) > 0
 -- alone: main
 -- error: Overflow Integer
 main = ([0, 10 ^ 18 ..] !! 10 :: Integer) > 0
+
+-- alone: main
+-- output: -9223372036854775808
+main = fromInteger (-9223372036854775808) :: Int
