@@ -2,14 +2,15 @@
 
 import operator
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from numbers import Integral
 
-from ..core_ir.specialise.boundary import flat_types, is_first_order, unwrap
+from ..core_ir.specialise.boundary import flat_types, is_first_order, is_one_number, is_sum, unwrap
 from ..frontend import hir
 from ..frontend.gradients import Gradient
-from ..frontend.hints import Exact, Fields, Hint, Number, Unknown
+from ..frontend.hints import Cases, Exact, Fields, Hint, Number, Unknown
 from ..frontend.printer import show_type
-from ..frontend.types import Record, Scalar, Tuple, Type, TypeVar, uncurry
+from ..frontend.types import MAYBE, Record, Scalar, Tuple, Type, TypeVar, head_name, uncurry
 from ..lang.diagnostics import ArgumentError, argument_error, option_error, plural
 
 _CONVERT = "convert an array with `astype(float)`"
@@ -86,12 +87,16 @@ def with_floats(
 def _by_field(hint: Hint, type_: Type) -> Hint:
     """An unknown tuple is a tuple of unknowns, and an empty list of tuples one of empty lists."""
     element = unwrap(type_)[1]
-    if isinstance(element, Tuple | Record) and element.fields:
+    if isinstance(element, Tuple | Record) and element.fields and _is_product(element):
         if isinstance(hint, Unknown) or (isinstance(hint, Number) and hint.kind is None):
             return Fields(tuple(_by_field(hint, field) for field in element.fields))
         if isinstance(hint, Fields):
-            return Fields(tuple(map(_by_field, hint.fields, element.fields)))
+            return replace(hint, fields=tuple(map(_by_field, hint.fields, element.fields)))
     return hint
+
+
+def _is_product(type_: Type) -> bool:
+    return not (is_sum(type_) or is_one_number(type_))
 
 
 def _integers(
@@ -99,7 +104,18 @@ def _integers(
 ) -> Iterator[tuple[tuple[int, ...], Hint, Hint]]:
     """The path to each integer field, its hint, and the hint of floats in its place."""
     rank, element = unwrap(type_)
-    if isinstance(hint, Fields) and isinstance(element, Tuple | Record):
+    if isinstance(element, Record) and head_name(element) == MAYBE and not isinstance(hint, Cases):
+        yield from _integers(hint, element.fields[1], path, above + rank)
+    elif isinstance(hint, Cases) and is_sum(element):
+        assert isinstance(element, Record)
+        if element.variants != hint.declared.variants or hint.rank > above + rank:  # inside `Just`
+            yield from _integers(hint, element.fields[1], path, above + rank)
+            return
+        for j, (tag, parts) in enumerate(hint.fields):
+            for k, part in enumerate(parts):
+                field = element.fields[element.variants[tag].start + k]
+                yield from _integers(part, field, (*path, j, k), min(hint.rank, 1))
+    elif isinstance(hint, Fields) and isinstance(element, Tuple | Record):
         for k, (part, field) in enumerate(zip(hint.fields, element.fields, strict=True)):
             yield from _integers(part, field, (*path, k), above + rank)
     elif isinstance(element, Scalar) and element.dtype.is_integer:
@@ -109,7 +125,14 @@ def _integers(
 def _replaced(hint: Hint, path: tuple[int, ...], new: Hint) -> Hint:
     if not path:
         return new
+    if isinstance(hint, Cases):
+        cases = list(hint.fields)
+        tag, parts = cases[path[0]]
+        inner = _replaced(Fields(parts), path[1:], new)
+        assert isinstance(inner, Fields)
+        cases[path[0]] = tag, inner.fields
+        return replace(hint, fields=tuple(cases))
     assert isinstance(hint, Fields)
     fields = list(hint.fields)
     fields[path[0]] = _replaced(fields[path[0]], path[1:], new)
-    return Fields(tuple(fields))
+    return replace(hint, fields=tuple(fields))

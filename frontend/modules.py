@@ -1,8 +1,9 @@
 """Checking modules, each after those that it imports.
 
-A module's scope has three layers, and each shadows the one before: the Prelude, its imports, and
-its own definitions. Its global names are `Module.name`, with primes after `Module` where the
-library or an earlier module has that name already.
+A module's scope has four layers, and each shadows the one before: the Prelude, the imports from the
+library, the other imports, and its own definitions. So a new name in the library breaks nothing.
+Its global names are `Module.name`, with primes after `Module` where the library or an earlier
+module has that name already.
 """
 
 from collections import ChainMap
@@ -25,10 +26,11 @@ from .resolve import resolved as r
 from .resolve.class_declarations import ClassDeclarations, methods_of
 from .resolve.definitions import Draft, check_distinct, gather, is_hidden, strip_print
 from .resolve.expressions import Resolver
-from .resolve.imports import PRELUDE_ALIASES, Imports, exports
+from .resolve.imports import PRELUDE_ALIASES, Imports, exports, overrides
 from .resolve.names import Names
 from .resolve.scope import BUILT_IN, Global, Scope, nearest_hint
 from .resolve.type_declarations import declare_types, members_of
+from .unsupported import module_advice
 
 
 class _Checked(NamedTuple):
@@ -122,6 +124,7 @@ class Loader:
         hint = nearest_hint(name, self._context.importable)
         if name.startswith(("Data.", "Control.", "Text.", "System.", "Foreign", "GHC.", "Debug.")):
             hint = "what Arr has of Haskell's libraries is in its Prelude: leave the import out"
+        hint = module_advice(name) or hint
         hint = hint or f"it would be the file {name.replace('.', '/')}.arr, beside this one"
         return compile_error("ImportError", f"there is no module {name}", module.span, hint)
 
@@ -192,15 +195,18 @@ class Loader:
         return own, drafts
 
     def _imports(self, written: Sequence[s.Import], source: Source) -> tuple[Imports, Scope]:
-        imports, aliases = Imports(), Scope()
+        imports, library, aliases = Imports(), Imports(), Scope()
+        library.by_alias = imports.by_alias
         for import_ in written:
             if import_.module.text in PRELUDE_ALIASES and not source.is_library:
                 prelude = _layers(BUILT_IN, self._context.library["Prelude"])
                 aliases.include(prelude.qualified(import_.alias))
+                aliases.include(overrides(import_, self._context.library))
                 imports.by_alias.setdefault(import_.alias, Scope())
             else:
-                imports.add(import_, self.load(import_.module))
-        return imports, _layers(self._context.scope, aliases, imports.scope)
+                exported = self.load(import_.module)
+                (imports if import_.module.text in self.modules else library).add(import_, exported)
+        return imports, _layers(self._context.scope, aliases, library.scope, imports.scope)
 
     def _new_prefix(self, name: str) -> str:
         prefix, count = name, 0

@@ -227,6 +227,16 @@ def _is_endless(site: CallSite, xs: Value) -> Value:
     return build.const(isinstance(xs, Stream), BOOL)
 
 
+@builtin("hasRows")
+def _has_rows(site: CallSite, xs: Value) -> Value:
+    return build.const(any(leaf.rank > 1 for leaf in _key(xs)), BOOL)
+
+
+@builtin("akinTo")
+def _akin_to(site: CallSite, xs: Value, source: Value) -> Value:
+    return zips.made_from(site, xs, source)
+
+
 def zip_with(
     site: CallSite,
     function: Lazy,
@@ -271,6 +281,11 @@ def zip_with(
 @builtin("map")
 def _map(site: CallSite, function: Value, *inputs: Value) -> Value:
     return zip_with(site, function, [row_by_row(site, xs) for xs in inputs], is_zip=True)
+
+
+@builtin("mapEven")
+def _map_even(site: CallSite, function: Value, *inputs: Value) -> Value:
+    return zip_with(site, function, inputs)
 
 
 def expand(site: CallSite, xs: Value, item: Callable[[Value], Value], spread: bool) -> Value:

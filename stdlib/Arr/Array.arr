@@ -9,6 +9,11 @@ infixl 6 +!
 
 ---- For the library alone
 
+-- Zips whose lengths must be equal, even if one array is the tail of another.
+foreign import prim "mapEven" evenly :: (a -> b -> c) -> [a] -> [b] -> [c]
+foreign import prim "mapEven" evenly3 :: (a -> b -> c -> d) -> [a] -> [b] -> [c] -> [d]
+foreign import prim "mapEven" evenly4 :: (a -> b -> c -> d -> e) -> [a] -> [b] -> [c] -> [d] -> [e]
+
 -- An array from a length that is not negative and a function of the index.
 foreign import prim "build" build :: Int -> (Int -> a) -> [a]
 
@@ -47,6 +52,13 @@ foreign import prim "endless" endless :: Int -> (Int -> a) -> [a]
 -- It is known at compile time.
 foreign import prim "isEndless" isEndless :: [a] -> Bool
 
+-- Whether the list is an array whose elements hold arrays, which may then differ in length. It is
+-- known at compile time.
+foreign import prim "hasRows" hasRows :: [a] -> Bool
+
+-- The first array. The second accounts for its length, so a zip may take the two together.
+foreign import prim "akinTo" akinTo :: [a] -> [b] -> [a]
+
 -- The last argument of each of these is its meaning on arrays. They also work on endless lists, and
 -- compute no more of a filter or a scan than is needed.
 foreign import prim "joined" joined :: [a] -> [a] -> [a] -> [a]
@@ -65,6 +77,9 @@ foreign import prim "whereNeeded" whereNeeded :: (a -> b -> b) -> a -> b -> b
 
 -- `update`, unchecked.
 foreign import prim "replace" replace :: Int -> a -> [a] -> [a]
+
+indicesOf :: [a] -> [Int]
+indicesOf xs = build (length xs) id
 
 validSize :: Int -> Int
 validSize n = require (n >= 0) "NegativeSize: the size {} is negative" [n] (max 0 n)

@@ -33,7 +33,7 @@ class Foldable t where
   null = A.null . toList
   length = A.length . toList
   elem x = A.elem x . toList
-  maximum = A.maximum . toList
+  maximum = A.maximum . A.reverse . toList  -- the first of those that tie, unlike an array's
   minimum = A.minimum . toList
   sum = A.sum . toList
   product = A.product . toList
@@ -81,7 +81,7 @@ class (Functor t, Foldable t) => Traversable t where
   sequenceA = traverse id
 
 instance Traversable [] where
-  traverse f = A.foldr (\x rest -> liftA2 (:) (f x) rest) (pure [])
+  traverse = traverseArray
 
 instance Traversable Maybe where
   traverse f m = case m of { Just x -> Just <$> f x; Nothing -> pure Nothing }
