@@ -253,13 +253,15 @@ conv2dChannelsLast :: Num a => Conv2d -> [[[[a]]]] -> [[[[a]]]] -> [[[[a]]]]
 conv2dChannelsLast options@(Conv2d (sy, sx) ((top, bottom), (left, right)) (dy, dx) g) weights input
   | (g > 1) .&. (depth == 1) .&. (filters == g) = inFloat depthwise depthwise
   | g > 1 = images (\[n, y, x, o] -> elementAt byGroup [rawQuot o share, n, y, x, rawRem o share])
-  | (kw == 1) .&. isUnpadded = images (\[n, y, x, o] -> output (\_ -> elementAt input) 0 n y x o)
-  | otherwise = images (\[n, y, x, o] -> output padded 0 n y x o)
+  | (kw == 1) .&. isUnpadded = whole (\_ -> elementAt input)
+  | otherwise = whole padded
   where
     [kh, kw, depth, outs] = shape weights
     [batch, h, w, channels] = shape input
     (filters, rows, cols) = convolved options (outs, depth, kh, kw) (channels, h, w)
     images = tabulate [batch, rows, cols, filters]
+    -- It is stored, because a pooling that took it in would come between the loops of its tiles.
+    whole source = materialize (images (\[n, y, x, o] -> output source 0 n y x o))
     share = rawQuot filters (max 1 g)
     isUnpadded = top + bottom + left + right == 0
     pixel n r s c = if inside r h .&. inside s w then elementAt input [n, r, s, c] else 0
@@ -297,9 +299,8 @@ conv1dChannelsLast (Conv1d s p d g) weights =
   map head . conv2dChannelsLast options (replicate 1 weights) . map (replicate 1)
   where options = Conv2d (1, s) ((0, 0), p) (1, d) g
 
--- The images are stored first. A convolution inside the loops over a window would take twice as long.
 channelsLast :: ([[[[a]]]] -> [[[[a]]]]) -> [[[[a]]]] -> [[[[a]]]]
-channelsLast pooling = permute [0, 2, 3, 1] . pooling . permute [0, 3, 1, 2] . materialize
+channelsLast pooling = permute [0, 2, 3, 1] . pooling . permute [0, 3, 1, 2]
 
 -- `maxPool2d` of such images.
 maxPool2dChannelsLast :: Ord a => (Int, Int) -> (Int, Int) -> [[[[a]]]] -> [[[[a]]]]
