@@ -37,7 +37,6 @@ ERFC_SPLIT, ERFC_POLE, ERFC_END = mp.mpf(0.46875), 3, 28
 FLOAT_ERFC_END = mp.mpf(10.25)
 ERFINV_SPLIT = mp.mpf(6.25)
 GAMMA_LOW, GAMMA_MIDDLE, GAMMA_HIGH = mp.mpf(0.75), mp.mpf(1.5), mp.mpf(3)
-GAMMA_ENDS = GAMMA_LOW, GAMMA_HIGH
 DIGAMMA_ROOT = mp.findroot(mp.digamma, 1.46)
 DIGAMMA_SLOPE = mp.mpf(2.375)
 
@@ -229,6 +228,12 @@ def stirling_sample(t: Real) -> Sample:
     return (mp.loggamma(x) - (x - 0.5) * mp.log(x) + x - mp.log(2 * mp.pi) / 2) * x, t
 
 
+def gamma_curve(centre: Real, pole: Real, sample: Callable[[Real], Sample]) -> Curve:
+    """In the variable (x - centre) / (x + pole)."""
+    low, high = ((x - centre) / (x + pole) for x in (GAMMA_LOW, GAMMA_HIGH))
+    return Curve(low, high, sample)
+
+
 def lgamma_sample(v: Real) -> Sample:
     x = GAMMA_MIDDLE * (1 + v) / (1 - v)
     ratio = mp.loggamma(x) / ((x - 1) * (x - 2))
@@ -332,13 +337,13 @@ GAMMA_CURVES = [
     (
         "lgammaCurve",
         "lgamma x = (x - 1) (x - 2) (1/2 + lgammaCurve ((x - 3/2) / (x + 3/2))), from 3/4 to 3",
-        Curve(*((x - GAMMA_MIDDLE) / (x + GAMMA_MIDDLE) for x in GAMMA_ENDS), lgamma_sample),
+        gamma_curve(GAMMA_MIDDLE, GAMMA_MIDDLE, lgamma_sample),
         (21, 11),
     ),
     (
         "digammaCurve",
         "digamma x = v * (19/8 + digammaCurve v) at v = (x - digammaRoot) / (x + 1), likewise",
-        Curve(*((x - DIGAMMA_ROOT) / (x + 1) for x in GAMMA_ENDS), digamma_sample),
+        gamma_curve(DIGAMMA_ROOT, 1, digamma_sample),
         (23, 12),
     ),
     (

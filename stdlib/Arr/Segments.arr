@@ -10,17 +10,19 @@ import Arr.Tensor
 
 -- `segmentedReduce op unit lengths xs` is `reduce op unit` of each segment.
 segmentedReduce :: (a -> a -> a) -> a -> [Int] -> [a] -> [a]
-segmentedReduce op unit lengths xs = if hasLong then reduceEach counts partials else partials
+segmentedReduce op unit lengths xs = if hasLong then reduceEach (length partials) counts partials else partials
   where
     sizes = checked lengths xs
     -- A long segment is reduced in pieces first, so that the threads can share it.
     piece = 16384
-    hasLong = reduceAnyOrder max 0 sizes > piece
+    longest = reduceAnyOrder max 0 sizes
+    hasLong = longest > piece
     counts = map (\size -> rawQuot (size + piece - 1) piece) sizes
     pieces size = build (rawQuot (size + piece - 1) piece) (\k -> min piece (size - k * piece))
-    partials = reduceEach (if hasLong then concatMap pieces sizes else sizes) xs
-    reduceEach ns ys = zipWith one ns (materialize (cumsum ns))
-      where one n end = reduce op unit (section (end - n) (max 0 n) ys)
+    partials = reduceEach (min piece longest) (if hasLong then concatMap pieces sizes else sizes) xs
+    -- `most` changes no length. It tells the cost model whether threads would pay.
+    reduceEach most ns ys = zipWith one ns (materialize (cumsum ns))
+      where one n end = reduce op unit (section (end - n) (min most (max 0 n)) ys)
 
 -- `segmentedScan op lengths xs` is `scan op` of each segment, with the results joined.
 segmentedScan :: (a -> a -> a) -> [Int] -> [a] -> [a]
