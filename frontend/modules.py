@@ -1,7 +1,8 @@
 """Checking modules, each after those that it imports.
 
-A module's scope has four layers, and each shadows the one before: the Prelude, the imports from the
-library, the other imports, and its own definitions. So a new name in the library breaks nothing.
+A module's scope has three layers, and each shadows the one before: the Prelude, its imports, and
+its own definitions.
+
 Its global names are `Module.name`, with primes after `Module` where the library or an earlier
 module has that name already.
 """
@@ -195,8 +196,7 @@ class Loader:
         return own, drafts
 
     def _imports(self, written: Sequence[s.Import], source: Source) -> tuple[Imports, Scope]:
-        imports, library, aliases = Imports(), Imports(), Scope()
-        library.by_alias = imports.by_alias
+        imports, aliases = Imports(self._context.importable.values()), Scope()
         for import_ in written:
             if import_.module.text in PRELUDE_ALIASES and not source.is_library:
                 prelude = _layers(BUILT_IN, self._context.library["Prelude"])
@@ -204,9 +204,8 @@ class Loader:
                 aliases.include(overrides(import_, self._context.library))
                 imports.by_alias.setdefault(import_.alias, Scope())
             else:
-                exported = self.load(import_.module)
-                (imports if import_.module.text in self.modules else library).add(import_, exported)
-        return imports, _layers(self._context.scope, aliases, library.scope, imports.scope)
+                imports.add(import_, self.load(import_.module))
+        return imports, _layers(self._context.scope, aliases, imports.scope)
 
     def _new_prefix(self, name: str) -> str:
         prefix, count = name, 0

@@ -1,6 +1,6 @@
 """Import and export lists: which names pass from one module to another."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import TypeVar
 
 from ...lang.diagnostics import CompileError, compile_error
@@ -40,9 +40,13 @@ def overrides(import_: s.Import, library: Mapping[str, Scope]) -> Scope:
 
 
 class Imports:
-    """What a module's imports bring into scope."""
+    """What a module's imports bring into scope.
 
-    def __init__(self) -> None:
+    A user's name shadows one of the `library`'s, so that a new name there breaks no program.
+    """
+
+    def __init__(self, library: Collection[Scope]) -> None:
+        self._library = library
         self.scope = Scope()
         self.by_alias: dict[str, Scope] = {}
         self._value_homes: dict[str, str] = {}
@@ -56,33 +60,49 @@ class Imports:
         self.by_alias.setdefault(import_.alias, Scope()).include(chosen)
         qualified = chosen.qualified(import_.alias)
         for scope in [qualified] if import_.is_qualified else [qualified, chosen]:
-            _merge(self.scope.values, scope.values, self._value_homes, module)
-            _merge(self.scope.types, scope.types, self._type_homes, module)
+            self._merge(self.scope.values, scope.values, self._value_homes, module)
+            self._merge(self.scope.types, scope.types, self._type_homes, module)
 
+    def _merge(
+        self,
+        names: dict[str, T | Ambiguous],
+        added: Mapping[str, T | Ambiguous],
+        homes: dict[str, str],
+        module: str,
+    ) -> None:
+        for name, meaning in added.items():
+            home = homes.setdefault(name, module)
+            if (earlier := names.setdefault(name, meaning)) == meaning:
+                continue
+            was_library, is_library = (self._is_library(name, x) for x in (earlier, meaning))
+            if was_library == is_library:
+                names[name] = Ambiguous(home, module)
+            elif was_library:
+                names[name], homes[name] = meaning, module
 
-def _merge(
-    names: dict[str, T | Ambiguous],
-    added: Mapping[str, T | Ambiguous],
-    homes: dict[str, str],
-    module: str,
-) -> None:
-    for name, meaning in added.items():
-        home = homes.setdefault(name, module)
-        if names.setdefault(name, meaning) != meaning:
-            names[name] = Ambiguous(home, module)
+    def _is_library(self, name: str, meaning: object) -> bool:
+        bare = split_qualifier(name)[1]
+        return any(meaning in (x.values.get(bare), x.types.get(bare)) for x in self._library)
 
 
 def exports(entities: Sequence[s.Entity], visible: Scope, modules: Mapping[str, Scope]) -> Scope:
-    """What an export list names. `modules` are those that `module M` can stand for."""
-    exported = Scope()
+    """What an export list names. `modules` are those that `module M` can stand for.
+
+    Of two meanings of a name, one that is listed by itself wins, and else the one in scope.
+    """
+    exported, named = Scope(), Scope()
     for entity in entities:
         if entity.kind != "module":
-            exported.include(_select([entity], visible, "the module exports, but does not define,"))
-        elif entity.name.text in modules:
-            exported.include(modules[entity.name.text])
-        else:
+            named.include(_select([entity], visible, "the module exports, but does not define,"))
+        elif entity.name.text not in modules:
             message = f"the module {entity.name.text} is exported, but not imported"
             raise compile_error("UnknownName", message, entity.name.span)
+        else:
+            for name, value in (whole := modules[entity.name.text]).values.items():
+                if name not in exported.values or visible.values.get(name) == value:
+                    exported.values[name] = value
+            exported.types |= whole.types
+        exported.include(named)
     return exported
 
 

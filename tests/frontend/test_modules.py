@@ -25,6 +25,8 @@ def folder(tmp_path):
             "a <+> b = (a, b)"
         ),
         "Layers.arr": "relu = True",
+        "Kit.arr": "module Kit (relu, module NN) where\nimport NN\nrelu = True",
+        "Again.arr": "module Again (module NN) where\nimport NN",
         "Fields.arr": "area = True",
         "Deep/Both.arr": "module Deep.Both (module Shapes) where\nimport Shapes",
         "Math.arr": "mine = True",
@@ -38,6 +40,8 @@ def folder(tmp_path):
 
 
 IMPORTS = {
+    "import Kit\nit = relu": "Bool",
+    "import Again\nimport Layers\nit = relu": "Bool",
     "import Layers\nimport NN\nit = relu": "Bool",
     "import Shapes\nit = area (Box 1)": "Double",
     "import Shapes ((<+>))\nit a = a <+> a <+> True": "a -> (a, (a, Bool))",
