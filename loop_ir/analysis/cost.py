@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ...lang.operands import Const, Size, Var, as_size
+from ...lang.operands import Atom, Const, Size, Var, as_size
 from ...lang.poly import Monomial, Poly
 from ...lang.primitives import PRIMITIVES
 from ..nodes import (
@@ -76,11 +76,16 @@ class Limits:
             case Arithmetic(_, value):
                 return self.most(value)
             case Compute(_, "min", operands):
-                known = sorted(operands, key=lambda operand: operand in self.definitions)
+                known = sorted(operands, key=lambda x: (_is_vast(x), x in self.definitions))
                 return self.most(as_size(known[0]))
-            case Compute(_, "max", (size, Const(0))):
+            case Compute(_, "max", (size, Const(0 | 1))):
                 return self.most(as_size(size))
         return None
+
+
+def _is_vast(limit: Atom) -> bool:
+    """Such a limit says nothing of a loop's length, and would make the estimate overflow."""
+    return isinstance(limit, Const) and limit.value >= 2**31
 
 
 def usual_path(routine: Sequence[Statement]) -> list[Statement]:
@@ -117,8 +122,8 @@ def measure(loop: Loop) -> Work:
                 case DoWhile(body):
                     work.is_guess = True
                     visit(body, times * UNKNOWN_TRIPS, lanes)
-                case If(_, [*_, Fail()]):
-                    pass
+                case If(_, [*_, Fail()], otherwise):
+                    visit(otherwise, times, lanes)
                 case _:
                     for body in usual_bodies(statement):
                         visit(body, times, lanes)

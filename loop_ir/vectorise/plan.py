@@ -117,8 +117,8 @@ class _Chooser:
                     for s in every(Compute, body)
                 )
                 return UNKNOWN_TRIPS * self.cycles(body, lanes) * (2 if lanes and divides else 1)
-            case If(_, [*_, Fail()]):
-                return 1
+            case If(_, [*_, Fail()], otherwise):
+                return 1 + self.cycles(otherwise, lanes, index)
             case Compute(target, operation) if operation in PRIMITIVES:
                 if operation not in DIVISIONS:
                     return PRIMITIVES[operation].cycles / 2
