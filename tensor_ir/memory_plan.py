@@ -66,7 +66,8 @@ class _Planner:
 
     def _read(self, statement: Statement) -> set[Tensor]:
         if isinstance(statement, Force):
-            return self.read(statement.delay)
+            # Its own arrays are of no use to a later `Force`, since it runs at most once.
+            return self.read(statement.delay).difference(owners(statement.delay))
         return _roots(operands(statement)) | self._read_inside(statement)
 
     def _read_inside(self, statement: Statement) -> set[Tensor]:

@@ -150,7 +150,8 @@ class _Rules:
     def branches(self) -> set[Node]:
         """(if c then xs else ys)[i]  =  if c then xs[i] else ys[i]"""
         choices = (node for node in self.uses.nodes if isinstance(node, Select) and node.rank)
-        return {node for node in choices if self.uses.readers([node]).only_index}
+        read = (node for node in choices if self.uses.readers([node]).only_index)
+        return {node for node in read if not _is_stored_anyway(node)}
 
     def views(self) -> set[Node]:
         cost = RowCost()
@@ -212,6 +213,16 @@ class _Rules:
         for producer in list(cost.inlined):
             self.promised.update(row.origin for row in cost.rows(producer))
         return set(cost.inlined)
+
+
+def _is_stored_anyway(array: Node) -> bool:
+    """Whether it is a fold's last state in every arm, so that no reader could take a part of it."""
+    match bare(array):
+        case Select(_, then, otherwise):
+            return _is_stored_anyway(then) and _is_stored_anyway(otherwise)
+        case Project(Fold(state=state, monoid=None), position):
+            return position < len(state)
+    return False
 
 
 def _read_by_maps(uses: Uses) -> set[Origin]:
