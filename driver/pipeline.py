@@ -71,6 +71,7 @@ from ..tensor_ir.chunking import reduce_rows_pairwise, scan_filters, split_loops
 from ..tensor_ir.foreign import refuse_foreign_calls
 from ..tensor_ir.memory_plan import plan_memory
 from ..tensor_ir.results_in_place import make_results_in_place
+from ..tensor_ir.room import leave_room_unfilled
 from ..tensor_ir.uniqueness import prove_uniqueness
 from .passes import Pass
 
@@ -137,7 +138,7 @@ CPU = Pipeline(
         Pass(write_only_changes, "patches"),
         Pass(narrow_integers, "narrowing"),
     ],
-    tensors=_SPLIT,
+    tensors=[Pass(leave_room_unfilled), *_SPLIT],
     planned=[Pass(make_results_in_place, "results-in-place")],
     nests=[
         Pass(lower_histograms),

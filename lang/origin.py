@@ -15,6 +15,8 @@ class Role(Enum):
     Fold = "foldl'"
     Materialize = "materialize"
     Partial = "partial result"
+    Apart = "steps that touch different elements"
+    Room = "elements that are replaced before they are read"
     Other = "other"
 
 

@@ -10,7 +10,7 @@ from functools import partial
 
 from ...frontend import types
 from ...lang import numbers
-from ...lang.dtypes import BOOL
+from ...lang.dtypes import BOOL, DType
 from ...lang.origin import Demand, Role
 from ...lang.signature import Failure
 from ..nodes import After, ArrayLiteral, Change, Node, Project, Select, constant
@@ -105,6 +105,12 @@ def _materialize(site: CallSite, value: Value) -> Value:
     return transform(copy, value)
 
 
+@builtin("stored", 1)
+def _stored(site: CallSite, value: Value) -> Value:
+    with site.evaluator.within(site.evaluator.scope, None):
+        return _materialize(site, value)
+
+
 @builtin("fused", 1, is_lazy=True)
 def _fused(site: CallSite, argument: Lazy) -> Value:
     demand = Demand(site.span, site.evaluator.scope, site.evaluator.demand)
@@ -179,6 +185,24 @@ def _has_limits(site: CallSite, _: Value) -> Value:
     return build.const(comparisons.has_limits(table, element), BOOL)
 
 
+@builtin("numberKind")
+def _number_kind(site: CallSite, _: Value) -> Value:
+    table, element = site.evaluator.program.classes, element_of(site.arguments[0])
+    if not comparisons.has_limits(table, element) or len(parts := flat_types(element)) != 1:
+        return build.const(0)
+    return build.const(3 if parts[0].dtype.is_float else 2 if parts[0].dtype is DType.Word64 else 1)
+
+
+@builtin("onlyNumber")
+def _only_number(site: CallSite, x: Value) -> Value:
+    return methods.number(site, leaves(x, site.span)[0], site.result)
+
+
+@builtin("isDifferentiated")
+def _is_differentiated(site: CallSite, _: Value) -> Value:
+    return build.const(site.evaluator.scope.rules is not None, BOOL)
+
+
 @builtin("isNarrow")
 def _is_narrow(site: CallSite, x: Value) -> Value:
     return build.const(isinstance(x, Node) and not x.rank and x.dtype.is_narrow_float, BOOL)
@@ -240,6 +264,12 @@ def _as_newtype(site: CallSite, xs: Value) -> Value:
 
 
 builtin("blankRow")(combinators.blank_row)
+
+
+@builtin("room")
+def _room(site: CallSite, size: Value, item: Value) -> Value:
+    role = site.unless_differentiated(Role.Room)
+    return combinators.generate(site, scalar(size, site.span), lambda _: item, role)
 
 
 @builtin("build")

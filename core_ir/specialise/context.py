@@ -110,6 +110,10 @@ class CallSite:
     def at(self, type_: Type) -> CallSite:
         return CallSite(self.evaluator, self.mention, type_)
 
+    def unless_differentiated(self, role: Role) -> Role:
+        """What the library promises of a loop need not hold for the loops of its derivative."""
+        return role if self.evaluator.scope.rules is None else Role.Other
+
     def origin(self, role: Role = Role.Other) -> Origin:
         return self.evaluator.origin(self.mention, role)
 

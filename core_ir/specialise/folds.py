@@ -42,6 +42,13 @@ def _steps(site: CallSite, size: Value, first: Value, step: Value) -> Value:
     return combinators.steps(site, count, first, lambda i, s: fields(apply(step, i, s), site.span))
 
 
+@builtin("stepsApart")
+def _steps_apart(site: CallSite, size: Value, first: Value, step: Value) -> Value:
+    count = scalar(size, site.span)
+    role = site.unless_differentiated(Role.Apart)
+    return combinators.steps(site, count, first, lambda i, s: [apply(step, i, s)], role).fields[0]
+
+
 @builtin("fold", 3)
 def _fold(site: CallSite, function: Value, first: Value, xs: Value) -> Value:
     def step(i: Node, state: Value) -> list[Value]:

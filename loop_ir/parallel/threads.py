@@ -23,6 +23,7 @@ from ..schedule.pairwise_reduction import block_length
 from ..target import Tuning
 from ..transform.collapse import collapsed_by_division
 from ..transform.strip_mine import Partials, combine_into, strip
+from .steps_apart import as_map_if_apart
 
 WORTH_THREADS_PICOSECONDS = 3_000_000  # where the runtime starts to use threads that are awake
 _FEW = 12  # iterations
@@ -51,7 +52,7 @@ def split_for_threads(function: Function, tuning: Tuning) -> Function:
     repeated = {s for loop in every(DoWhile, function.body) for s in walk(loop.body)}
 
     def visit(loop: Loop, is_repeated: bool) -> Code:
-        if is_parallel(loop):
+        if is_parallel(loop := as_map_if_apart(loop)):
             return (
                 _unless_short(loop, tuning)
                 if is_repeated or loop in repeated

@@ -10,6 +10,7 @@ from dataclasses import replace
 from ...lang import remarks
 from ...lang.dtypes import INT
 from ...lang.operands import Size, as_size
+from ...lang.origin import Role
 from ..analysis.divergence import stride
 from ..analysis.nests import aligned, is_map, is_perfect
 from ..analysis.queries import defined_in, every, not_simple
@@ -24,7 +25,8 @@ _LIGHT_LOOP = 24  # statements: a heavier one does not wait for memory
 
 
 def mark_non_temporal(nest: Loop, target: Target) -> Code:
-    if not target.triple.startswith("x86"):
+    is_step_by_step = nest.origin and nest.origin.role is Role.Apart  # each reads what it writes
+    if is_step_by_step or not target.triple.startswith("x86"):
         return [nest]
     if nest.is_sequential:
         replace_loops(nest.body, mark_non_temporal, target)

@@ -12,6 +12,13 @@ infixl 6 +!
 -- An array from a length that is not negative and a function of the index.
 foreign import prim "build" build :: Int -> (Int -> a) -> [a]
 
+-- So many copies of a value, each to be replaced before it is read. They need not be written. In a
+-- loop the value should depend on the step, or the array would be made outside it and copied.
+foreign import prim "room" room :: Int -> a -> [a]
+
+-- `materialize`, for scratch beside other arrays. It is no error of its own inside `fused`.
+foreign import prim "stored" stored :: a -> a
+
 -- The sum and the product of two sizes, which are not negative. They fail where `+` and `*` wrap.
 foreign import prim "addSizes" (+!) :: Int -> Int -> Int
 foreign import prim "multiplySizes" (*!) :: Int -> Int -> Int
@@ -22,6 +29,10 @@ foreign import prim "at" at :: [a] -> Int -> a
 
 -- A loop over indices that carries a state, and keeps one output of every step.
 foreign import prim "steps" steps :: Int -> s -> (Int -> s -> (s, b)) -> (s, [b])
+
+-- A loop over indices whose state is arrays. No step may read or replace an element that another
+-- step replaces. It runs on threads if the arrays are sure to be updated in place.
+foreign import prim "stepsApart" stepsApart :: Int -> s -> (Int -> s -> s) -> s
 
 -- `reduce`, for an operator that is also commutative.
 foreign import prim "reduceAnyOrder" reduceAnyOrder :: (a -> a -> a) -> a -> [a] -> a
