@@ -40,6 +40,7 @@ import Arr.Monad
 import Arr.Monoid
 import Arr.Numbers
 import Arr.Search
+import Arr.Sort
 import Arr.Statistics
 import Arr.Tensor
 import Arr.Text

@@ -273,22 +273,16 @@ mergeSort before xs = passes 1 xs
     n = length xs
     passes width ys
       | width >= n = ys
-      | otherwise = passes (2 * width) (snd (steps n (0, 0, 0, 0) (merge width ys)))
-    merge width ys k cursors@(_, _, _, stop)
-      | j < end && (i == middle || before (at ys j) (at ys i)) = ((i, middle, j + 1, end), at ys j)
-      | otherwise = ((i + 1, middle, j, end), at ys i)
-      where
-        half = min n (k + width)
-        (i, middle, j, end) = if k == stop then (k, half, half, min n (half + width)) else cursors
+      | otherwise = passes (2 * width) (snd (steps n (0, 0, 0, 0) (mergeStep before width ys)))
 
--- The elements in rising order, with NaN last. Equal ones keep their order.
-sort :: Ord a => [a] -> [a]
-sort = withRule (mergeSort precedes) (\xs _ steps -> map (at steps) (argsort xs))
+type Cursors = (Int, Int, Int, Int)
 
--- The elements in rising order of a key, which is computed once for each.
-sortOn :: Ord b => (a -> b) -> [a] -> [a]
-sortOn key xs = map (at xs) (argsort (map key xs))
-
--- The indices that would sort the array.
-argsort :: Ord a => [a] -> [Int]
-argsort = map fst . mergeSort (precedes `on` snd) . imap (,)
+-- Element `k` of a pass. The cursors are where the two runs go on and where they end.
+mergeStep :: (a -> a -> Bool) -> Int -> [a] -> Int -> Cursors -> (Cursors, a)
+mergeStep before width ys k cursors@(_, _, _, stop)
+  | j < end && (i == middle || before (at ys j) (at ys i)) = ((i, middle, j + 1, end), at ys j)
+  | otherwise = ((i + 1, middle, j, end), at ys i)
+  where
+    n = length ys
+    half = min n (k + width)
+    (i, middle, j, end) = if k == stop then (k, half, half, min n (half + width)) else cursors
