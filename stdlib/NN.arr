@@ -373,7 +373,7 @@ crossEntropy logits targets = inFloat average average
   where
     counts target = (convert target :: Double) /= -100
     count = sum (map (convert . counts) targets) :: Int
-    average up = convert (sum (zipWith (loss up) logits targets) / convert count)
+    average up = convert (sum (evenly (loss up) logits targets) / convert count)
     loss up row target = if counts target then negate (logSoftmax (map up row) ! target) else 0
 
 -- `embedding table tokens` is the table's row for each token. For a batch, use `map`.

@@ -49,6 +49,7 @@ import Arr.Order
 import Arr.Search
 import Arr.Segments
 import Arr.Sets
+import Arr.Sort
 import Arr.Special
 import Arr.Statistics
 import Arr.Sublists
