@@ -25,6 +25,7 @@ FOLDERS = {
     "problems": programs,
     "applications": programs,
     "gradients": programs,
+    "library": programs,
     "spellings": spellings,
 }
 ROWS = {name: module.ROWS for name, module in RACES.items()} | {

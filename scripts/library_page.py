@@ -26,8 +26,8 @@ INTRODUCTION = """\
 
 <!-- Written by scripts/library_page.py from the comments in stdlib/. Change those, not this. -->
 
-Every name of the [Prelude](#prelude), [NN](#nn), [Random](#random) and [Diff](#diff). In
-[the REPL](repl.md), `:info NAME` shows the same.
+Every name of the [Prelude](#prelude), [Stats](#stats), [NN](#nn), [Random](#random) and
+[Diff](#diff). In [the REPL](repl.md), `:info NAME` shows the same.
 
 - `[a]` is an array whose elements may be arrays themselves. `Elem t e` says that `t` is `e` under
   any number of axes, so such a function works at every rank.
@@ -41,10 +41,12 @@ Every name of the [Prelude](#prelude), [NN](#nn), [Random](#random) and [Diff](#
 MODULES = {
     "Prelude": "Every program sees these names. The constructors are built in: `True`, `False`,\n"
     "`x : xs` (`infixr 5`) and the complex number `re :+ im` (`infix 6`).",
-    "NN": "`import NN` gives layers of neural networks for inference. They have PyTorch's\n"
-    "meanings, with the channels before the rows and columns.",
-    "Random": "`import Random` gives arrays whose element `i` depends only on the seed and `i`\n"
-    "(Philox-4x32-10). They fuse like any other, and are the same on any number of threads.",
+    "Stats": "`import Stats` gives spread, order, groups and moving windows.\n"
+    "[Sorting and statistics](statistics.md) has their methods.",
+    "NN": "`import NN` gives layers of neural networks, with PyTorch's meanings. The channels\n"
+    "come before the rows and columns, unless a name says otherwise.",
+    "Random": "`import Random` gives random arrays that depend only on a seed, and so are the\n"
+    "same on any number of threads. [Random numbers](sampling.md) has their methods.",
     "Diff": "`import Diff` gives the [derivatives](derivatives.md) of any function.",
 }
 
@@ -54,16 +56,20 @@ TITLES = {
     "stdlib/Arr/Bits.arr": "Single bits and shifts",
     "stdlib/Arr/Functions.arr": "Combining functions",
     "stdlib/Arr/Numbers.arr": "",
+    "stdlib/Arr/Special.arr": "",
     "stdlib/Arr/Complex.arr": "",
     "stdlib/Arr/Enum.arr": "Ranges",
     "stdlib/Arr/Array.arr": "Arrays",
+    "stdlib/Arr/Segments.arr": "",
     "stdlib/Arr/List.arr": "Lists",
+    "stdlib/Arr/Sort.arr": "Sorting",
     "stdlib/Arr/Order.arr": "Lists: comparing",
     "stdlib/Arr/Search.arr": "Searching",
     "stdlib/Arr/Sublists.arr": "Lists of lists",
     "stdlib/Arr/Sets.arr": "Lists as sets",
     "stdlib/Arr/Variants.arr": "Variants",
     "stdlib/Arr/Tensor.arr": "Tensors",
+    "stdlib/Arr/Triangles.arr": "",
     "stdlib/Arr/Statistics.arr": "Averages and lengths",
     "stdlib/Arr/Maybe.arr": "Maybe and Either",
     "stdlib/Arr/Char.arr": "Characters",

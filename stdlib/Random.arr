@@ -80,7 +80,7 @@ standardGamma :: RealFloat a => Int -> a -> Int -> [a]
 standardGamma seed shape n =
   generate (valid n) (\i -> convert (withRule (sample i) slope (convert shape)))
   where
-    valid = require (not (shape < 0)) "InvalidOption: the shape is negative" []
+    valid = require (not (shape < 0)) "InvalidArgument: the shape is negative" []
     slope a x da = da * quantileSlope a x
     sample :: Int -> Double -> Double
     sample i a
@@ -132,7 +132,7 @@ below purpose seed count i = convert (mulHigh accepted count)
 integers :: Int -> Int -> Int -> Int -> [Int]
 integers seed low high n = generate (valid n) (\i -> low + below 5 seed (convert (high - low)) i)
   where
-    valid = require (low < high || n <= 0) "InvalidOption: no number is at least {} and below {}" [low, high]
+    valid = require (low < high || n <= 0) "InvalidArgument: no number is at least {} and below {}" [low, high]
 
 -- `permutation seed n` is the numbers from 0 to `n - 1`, with every order as likely.
 permutation :: Int -> Int -> [Int]
@@ -157,7 +157,7 @@ weightedChoice seed weights xs n = generate (valid (drawing xs n)) pick
     totals = cumsum (map convert weights) :: [Double]
     total = last totals
     valid = sameSize (length weights) (length xs) . require (n <= 0 || areChances)
-      "InvalidOption: the weights must not be negative, and their sum must be positive and finite" []
+      "InvalidArgument: the weights must not be negative, and their sum must be positive and finite" []
     areChances = minimum weights >= 0 && total > 0 && isFinite total
     -- The first total to reach a positive number never belongs to a weight of 0.
     pick i = at xs (reaching (max least (total * inner (fst (philox 8 seed i)))))

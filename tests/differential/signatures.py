@@ -1,6 +1,7 @@
 """The standard library's functions on numbers and arrays, with their checked types.
 
 Those on sum types, `Integer`, `Char` and the classes of containers are left to `tests/haskell/`.
+Those that need arguments of a special form, or a statistical test, are left to `tests/numerical/`.
 """
 
 from dataclasses import dataclass, field
@@ -31,8 +32,16 @@ from .datatypes import (
 LIFTED = ("+", "-", "*", "/", "**")  # their operands may differ in rank
 _INSTANCES = {"Math"}  # what it exports is reached through `exp` and the other methods
 _TESTED_APART = {"Diff"}  # a derivative needs a function's text, which a reference does not have
+_NUMERICAL_MODULES = {"Stats"}
+_NUMERICAL_NAMES = {
+    *("attention", "causalAttention", "maskedAttention", "crossEntropy", "embedding"),
+    *(f"{name}ChannelsLast" for name in ("avgPool2d", "maxPool2d", "conv1d", "conv2d")),
+    *("choice", "weightedChoice", "exponential", "standardGamma", "integers"),
+    *("permutation", "shuffle", "spawn", "stream"),
+}
 _PRELUDE_PARTS = {
-    f"Arr.{name}" for name in ("Array", "Base", "Complex", "Enum", "List", "Statistics", "Tensor")
+    f"Arr.{name}"
+    for name in ("Array", "Base", "Complex", "Enum", "List", "Sort", "Statistics", "Tensor")
 }
 # Although those parts define them.
 _HASKELL_ONLY = {
@@ -157,6 +166,10 @@ def _is_drawn(name, value):
     return is_function and value.name.removesuffix(f".{name}") in _PRELUDE_PARTS
 
 
+def _is_numerical(module, name):
+    return module in _NUMERICAL_MODULES or name in _NUMERICAL_NAMES
+
+
 def signatures_of(context):
     """By name, for the Prelude's parts on numbers and arrays, and the library's other modules."""
     part, row = Variable("a", closure("Part")), Variable("a", closure("Data"))
@@ -166,7 +179,7 @@ def signatures_of(context):
     ]
     for module in ["Prelude", *sorted(context.importable.keys() - _INSTANCES - _TESTED_APART)]:
         for name, value in sorted(context.library[module].values.items()):
-            if module == "Prelude" and not _is_drawn(name, value):
+            if _is_numerical(module, name) or (module == "Prelude" and not _is_drawn(name, value)):
                 continue
             if isinstance(value, scope.Global):
                 group = context.groups[value.name].bindings
@@ -186,3 +199,9 @@ def left_to_haskell():
     """The other names of the Prelude."""
     values = library_context().library["Prelude"].values
     return {name for name, value in values.items() if not _is_drawn(name, value)}
+
+
+def left_to_numerical():
+    context = library_context()
+    exports = ((module, context.library[module].values) for module in context.importable)
+    return {name for module, names in exports for name in names if _is_numerical(module, name)}

@@ -33,7 +33,7 @@ from differential.reference.evaluator import _FORMS, result_of
 from differential.reference.run import Failure
 from differential.reference.values import MEANINGS, each
 from differential.shrinker import shrink
-from differential.signatures import Signature, left_to_haskell, library
+from differential.signatures import Signature, left_to_haskell, left_to_numerical, library
 from differential.terms import Term
 from differential.writer import GiveUp, Reject
 
@@ -61,8 +61,15 @@ def test_every_documented_function_has_a_signature_and_a_reference():
     text = page.read_text().partition("\n## Diff\n")[0]  # derivatives are tested apart
     text = re.sub(r"(?s)\n### Classes\n.*?\n## ", "\n## ", text)  # it lists no functions
     names = re.findall(r"^\| `(\S+)` \| `", text.replace("\\|", "|"), re.MULTILINE)
-    assert len(names) > 240 and not set(names) - library().keys() - left_to_haskell()
+    assert len(names) > 240
+    assert not set(names) - library().keys() - left_to_haskell() - left_to_numerical()
     assert {name for name, function in library().items() if not function.meaning} == set(MEANINGS)
+
+
+def test_what_is_left_to_the_numerical_tests_is_named_there():
+    files = (Path(__file__).parents[1] / "numerical").glob("*.py")
+    words = {word for file in files for word in re.findall(r"\w+", file.read_text("utf-8"))}
+    assert not left_to_numerical() - words
 
 
 def test_every_function_is_called_in_a_program_that_type_checks():
