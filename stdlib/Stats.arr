@@ -10,28 +10,30 @@ import Arr.Array
 import Arr.Base
 import Arr.Groups
 import Arr.Keys
-import Arr.Limits (isFinite)
+import Arr.Limits (isFinite, isNarrow)
 import Arr.List
 import Arr.Selection
 import Arr.Sort
-import Arr.Statistics (mean)
+import Arr.Statistics (mean, meanSquare, rootMeanSquare)
 import Arr.Tensor (matmul, scatterWith)
 
 ---- Spread
 
 -- The mean squared distance from the mean, of the elements or of the rows. It divides by `n`.
 var :: Floating a => [a] -> a
-var xs = mean (map (\x -> let d = abs (x - centre) in d * d) xs)
-  where centre = mean xs
+var = meanSquare . deviations
 
 -- The square root of `var`.
 std :: Floating a => [a] -> a
-std = sqrt . var
+std = rootMeanSquare . deviations
+
+deviations :: Fractional a => [a] -> [a]
+deviations xs = let centre = mean xs in map (subtract centre) xs
 
 -- The covariances of variables, each of which is a row of `n` observations. It divides by `n - 1`.
 cov :: RealFloat a => [[a]] -> [[a]]
 cov m = map (map (/ fromIntegral (max 0 (columns m - 1)))) (matmul centred (transpose centred))
-  where centred = materialize (map (\row -> let centre = mean row in map (subtract centre) row) m)
+  where centred = materialize (map deviations m)
 
 ---- Order
 
@@ -143,11 +145,18 @@ rolling op w xs = section 0 count (concatMap block (build blocks (* width)))
 
 -- The sum of each run of `w` neighbours. No element affects a window that it is not in.
 rollingSum :: Num a => Int -> [a] -> [a]
-rollingSum = rolling (+)
+rollingSum w xs
+  | isNarrow (blankRow xs) = map convert (rolling (+) w (map convert xs :: [Float]))
+  | otherwise = rolling (+) w xs
 
 -- The mean of each run of `w` neighbours.
 rollingMean :: Fractional a => Int -> [a] -> [a]
-rollingMean w = map (/ fromIntegral w) . rollingSum w
+rollingMean w xs
+  | isNarrow (blankRow xs) = map convert (averages (map convert xs :: [Float]))
+  | otherwise = averages xs
+  where
+    averages :: Fractional b => [b] -> [b]
+    averages = map (/ fromIntegral w) . rolling (+) w
 
 -- The smallest of each run of `w` neighbours, or NaN if it has one.
 rollingMin :: Ord a => Int -> [a] -> [a]

@@ -78,7 +78,7 @@ def call(body, **arguments):
 
 @functools.cache
 def _compiled(definition):
-    return arrlang.compile(f"import NN\nimport Random\n{definition}").it
+    return arrlang.compile(f"import NN\nimport Stats\nimport Random\n{definition}").it
 
 
 def exactly(xs):

@@ -346,3 +346,14 @@ builtin("productTally")(partial(_tally, Role.Other))
 @builtin("mean")
 def _mean(site: CallSite, xs: Value) -> Value:
     return methods.by_element(site, "mean", xs)
+
+
+def _of_squares(name: str, site: CallSite, xs: Value) -> Value:
+    """Only the built-in numbers have a range to stay in."""
+    if isinstance(unwrap(site.result)[1], types.Scalar | types.Complex):
+        return methods.by_element(site, name, xs)
+    return apply(site.evaluator.library(f"Arr.Statistics.{name}Other", site.type, site.mention), xs)
+
+
+builtin("meanSquare", 1)(partial(_of_squares, "meanSquare"))
+builtin("rootMeanSquare", 1)(partial(_of_squares, "rootMeanSquare"))

@@ -27,9 +27,11 @@ euclidean xs = inFloat size size
   where
     size up
       | hasRoom (blankRow xs) = convert (sqrt (sum (map (\x -> up x ^ 2) xs)))
-      | otherwise = sumTally (squares . up) addThree (0, 0, 0) (const (convert . rootOfSquares)) xs
-    squares x = (x ^ 2, (x * far) ^ 2, (x * recip far) ^ 2)
-    addThree (a, b, c) (x, y, z) = (a + x, b + y, c + z)
+      | otherwise = sumTally (squares . up) addThree (0, 0, 0) (const (convert . rootOfSquares 1)) xs
+
+-- The mean of the squared magnitudes of the elements, or of the rows, and its square root.
+foreign import prim "meanSquare" meanSquare :: Floating a => [a] -> a
+foreign import prim "rootMeanSquare" rootMeanSquare :: Floating a => [a] -> a
 
 -- `sumTally enter combine unit leave` reduces what `enter` makes of each element, in any order. `leave`
 -- gets the count and the total. Rows are reduced column by column, where `e` is their element.
@@ -45,10 +47,21 @@ hasRoom :: RealFloat a => a -> Bool
 hasRoom like = (convert (binade (like `ofType` infinity)) :: Double) < 2 ^ 32
 
 -- Of three sums of squares, after Blue, one is in range unless the length itself is not.
-rootOfSquares :: RealFloat a => (a, a, a) -> a
-rootOfSquares (plain, enlarged, shrunk)
-  | (plain >= leastNormal / epsilon) .&. (plain < infinity) = sqrt plain
-  | otherwise = rarely (if plain < 1 then sqrt enlarged / far else sqrt shrunk * far)
+squares :: RealFloat a => a -> (a, a, a)
+squares x = (x ^ 2, (x * far) ^ 2, (x * recip far) ^ 2)
+
+addThree :: Num a => (a, a, a) -> (a, a, a) -> (a, a, a)
+addThree (a, b, c) (x, y, z) = (a + x, b + y, c + z)
+
+-- These divide the sum by `n`.
+rootOfSquares, ratioOfSquares :: RealFloat a => a -> (a, a, a) -> a
+rootOfSquares n (plain, enlarged, shrunk)
+  | isSafe plain = sqrt (plain / n)
+  | otherwise = rarely (if plain < 1 then sqrt (enlarged / n) / far else sqrt (shrunk / n) * far)
+ratioOfSquares n (plain, _, shrunk) = if plain < infinity then plain / n else rarely (shrunk / n * far * far)
+
+isSafe :: RealFloat a => a -> Bool
+isSafe total = (total >= leastNormal / epsilon) .&. (total < infinity)
 
 ---- Each of these is picked by specialise/methods.py, and is given a zero to show the element type
 
@@ -65,6 +78,26 @@ meanComplex like = sumTally enter combine ((0, 0), (0, 0)) leave
     enter (x :+ y) = (withSpare x, withSpare y)
     combine (a, b) (c, d) = (addTwo a c, addTwo b d)
     leave n (x, y) = like `ofType` (quotient n x :+ quotient n y)
+
+meanSquareReal, rootMeanSquareReal :: RealFloat e => e -> [t] -> t
+meanSquareReal like = inFloat (squaresBy like ratioOfSquares) (squaresBy like ratioOfSquares)
+rootMeanSquareReal like = inFloat (squaresBy like rootOfSquares) (squaresBy like rootOfSquares)
+
+meanSquareComplex, rootMeanSquareComplex :: RealFloat a => Complex a -> [t] -> t
+meanSquareComplex like = squaresOfParts like ratioOfSquares
+rootMeanSquareComplex like = squaresOfParts like rootOfSquares
+
+meanSquareOther, rootMeanSquareOther :: Floating a => [a] -> a
+meanSquareOther = mean . map (\x -> abs x * abs x)
+rootMeanSquareOther = sqrt . meanSquareOther
+
+squaresBy :: RealFloat w => e -> (w -> (w, w, w) -> w) -> (e -> w) -> [t] -> t
+squaresBy like leave up =
+  sumTally (squares . up) addThree (0, 0, 0) (\n -> ofType like . convert . leave (fromIntegral n))
+
+squaresOfParts :: RealFloat a => Complex a -> (a -> (a, a, a) -> a) -> [t] -> t
+squaresOfParts like leave = sumTally enter addThree (0, 0, 0) (\n -> ofType like . (:+ 0) . leave (fromIntegral n))
+  where enter (x :+ y) = addThree (squares x) (squares y)
 
 productReal :: RealFloat e => e -> [t] -> t
 productReal like = inFloat total total

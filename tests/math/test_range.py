@@ -225,6 +225,25 @@ def test_probabilities(f):
         assert_within(f, 3, total, max(row) + rest, 1, row)
 
 
+def test_spread_and_order(f):
+    sizes = [f.least * 16, f.tiny, 1, 2.0 ** (f.maxexp // 2 - 1), 2.0 ** (f.maxexp - 3)]
+    m = f.cast(np.outer(sizes, [-3, 1, 1, 1] * 4))
+    variances, deviations, middles, quarters, across = call(
+        "[map var m, map std m, map median (abs m), map (quantile 0.25) m, std (transpose m)]",
+        m=m,
+    )
+    exact = exactly(sizes)
+    assert_within(f, 2, variances, 3 * exact**2)
+    assert_within(f, 2, [deviations, across], [mp.sqrt(3) * exact] * 2)
+    assert_within(f, 0, [middles, quarters], [exact, 0 * exact])
+
+
+def test_narrow_windows_do_not_stall():
+    xs = np.full(3000, 60000, np.float16)
+    means, sums = call("(rollingMean 2999 x, rollingSum 3000 (x / x))", x=xs)
+    assert means.tolist() == [60000] * 2 and sums.tolist() == [3000]
+
+
 def test_long_arrays(f):
     """Neither their counts nor their partial sums fit in a narrow type."""
     xs = f.cast(np.resize([1, 3], LONG))
@@ -441,6 +460,13 @@ ONE_STEP = """
     toEnum fromInteger fromRational toRational properFraction genericLength
 """
 POLAR = "polar mkPolar"  # `magnitude` with `phase`, and a multiple of `cis`
+# These overflow where a sum does, or call functions above. tests/numerical checks them.
+COMPOSED = """
+    cov histogram attention causalAttention maskedAttention crossEntropy tril triu
+    conv1dChannelsLast conv2dChannelsLast avgPool2dChannelsLast maxPool2dChannelsLast
+    exponential standardGamma weightedChoice
+"""
+SPECIAL = "log10 exp2 cbrt gamma lgamma digamma erfinv"  # test_accuracy.py has them
 RANGES = "enumFrom enumFromThen enumFromTo enumFromThenTo"  # written with brackets above
 
 
@@ -455,5 +481,6 @@ def test_every_function_that_can_take_floats_is_covered():
         (here / file).read_text("utf-8") for file in ("test_range.py", "test_complex.py")
     )
     quoted = " ".join(re.findall(r'"([^"\n]*)"', text))
-    covered = {*re.findall(r"\w+|[\^*]+", quoted), *f"{ONE_STEP} {POLAR} {RANGES}".split()}
+    elsewhere = f"{ONE_STEP} {POLAR} {COMPOSED} {SPECIAL} {RANGES}".split()
+    covered = {*re.findall(r"\w+|[\^*]+", quoted), *elsewhere}
     assert len(names) > 90 and names - covered == set()
