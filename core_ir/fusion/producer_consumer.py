@@ -22,6 +22,7 @@ from ..nodes import (
     Histogram,
     Index,
     Input,
+    Invoke,
     Loop,
     Node,
     Op,
@@ -150,7 +151,8 @@ class _Rules:
     def branches(self) -> set[Node]:
         """(if c then xs else ys)[i]  =  if c then xs[i] else ys[i]"""
         choices = (node for node in self.uses.nodes if isinstance(node, Select) and node.rank)
-        return {node for node in choices if self.uses.readers([node]).only_index}
+        useful = (node for node in choices if not _is_stored_anyway(node))
+        return {node for node in useful if self.uses.readers([node]).only_index}
 
     def views(self) -> set[Node]:
         cost = RowCost()
@@ -212,6 +214,18 @@ class _Rules:
         for producer in list(cost.inlined):
             self.promised.update(row.origin for row in cost.rows(producer))
         return set(cost.inlined)
+
+
+def _is_stored_anyway(array: Node) -> bool:
+    """Whether each arm is a loop's state or a call's result. Choosing it once is then enough."""
+    match bare(array):
+        case Select(_, then, otherwise):
+            return _is_stored_anyway(then) and _is_stored_anyway(otherwise)
+        case Project(Fold(state=state), position):
+            return position < len(state)
+        case Project(Invoke()):
+            return True
+    return False
 
 
 def _read_by_maps(uses: Uses) -> set[Origin]:

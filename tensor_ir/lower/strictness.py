@@ -229,7 +229,9 @@ class _BothArms:
                 counts[operand] = counts.get(operand, 0) + 1
         for node in self.strictness.order:
             bits = self._common(node)
-            for operand in self.strictness.edges[node].strict:
+            found = self.strictness.edges[node]
+            always_runs = isinstance(node, Counted) and interval(bare(node.size))[0] > 0
+            for operand in [*found.strict, *(found.looped if always_runs else ())]:
                 bits |= self.needs.get(operand, 0)
             if counts.get(node, 0) > 1:
                 bits |= 1 << len(self.shared)
