@@ -187,6 +187,11 @@ ROWS: list[tuple[str, str, Callable[[], Sequence[Any]]]] = [
         lambda: [reals(200_000)],
     ),
     (
+        "lane-arrays",
+        r"map (\u -> sum (foldl' (\v i -> update i (v ! (i - 1) / v ! i) v) (abs u) [1 .. 99]))",
+        lambda: [reals(200_000).reshape(-1, 100)],
+    ),
+    (
         "load-unmasking",
         r"\xs -> imap (\i x -> if x > 127 then xs ! max 0 (i - 1) else x) xs",
         lambda: [octets(500_000)],

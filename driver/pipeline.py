@@ -45,6 +45,7 @@ from ..loop_ir.schedule.distribution import distribute_folds, distribute_rows
 from ..loop_ir.schedule.division import divide_by_multiplying, divide_indices
 from ..loop_ir.schedule.index_set_splitting import split_index_sets
 from ..loop_ir.schedule.kernel_sharing import share_kernels
+from ..loop_ir.schedule.lane_arrays import give_arrays_to_lanes
 from ..loop_ir.schedule.loop_exits import free_exits
 from ..loop_ir.schedule.loop_order import interchange
 from ..loop_ir.schedule.memory_reuse import reuse_memory
@@ -158,6 +159,7 @@ CPU = Pipeline(
         Pass(share_kernels, SHARING),
     ],
     kernels=[
+        Pass(give_arrays_to_lanes, "lane-arrays"),
         Pass(cut_triangles, "triangles"),
         Pass(multiversion, "multiversioning"),
         Pass(select_versions, "version-selection"),

@@ -1,9 +1,10 @@
 """Which variables differ between the lanes of a vector loop, and how memory is then reached."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 
 from ...lang.operands import Size, Var
 from ..nodes import (
+    NULL,
     Address,
     AddressOf,
     Allocate,
@@ -26,7 +27,6 @@ from .queries import (
     bodies,
     calls_c,
     carried,
-    changed_in,
     contains,
     every,
     reads,
@@ -49,7 +49,10 @@ def varying(code: Sequence[Statement], seeds: Iterable[Var]) -> set[Var]:
                 case Assign(target, _, is_first):
                     born[target] = depth if is_first else born.get(target, 0)
                     differs |= born[target] < depth
-                case Local() | Allocate() | Runtime(service="allocate" | "resize"):
+                case Allocate(pointer):
+                    found.add(pointer)  # each lane has its own, in a block that they share
+                    continue
+                case Local() | Runtime(service="allocate" | "resize"):
                     differs = True  # each lane has its own
                 case Loop(index, start, stop):
                     uneven = not found.isdisjoint(start.atoms | stop.atoms)
@@ -83,7 +86,6 @@ def vector_obstacle(loop: Loop) -> str | None:
     """Why a loop's iterations cannot be the lanes of a vector."""
     counts = {push.count for push in every(CompressStore, [loop])}
     is_filter = bool(counts) and counts.issuperset(carried(loop))
-    has_addresses = any(isinstance(s, Assign | Load) and not s.target.dtype for s in walk([loop]))
     if calls_c([loop]):
         return "it calls a C function"
     if contains([loop], Invoke):
@@ -93,7 +95,8 @@ def vector_obstacle(loop: Loop) -> str | None:
     if not all(reduction.monoid.commutes for reduction in loop.reductions):
         return "its operator does not commute"
     services = {s for s in walk([loop]) if isinstance(s, Service)}
-    if has_addresses or contains([loop], AddressOf, Delay) or services - _lane_arrays(loop):
+    addresses = {s for s in walk([loop]) if isinstance(s, Assign | Load) and not s.target.dtype}
+    if contains([loop], AddressOf, Delay) or (services | addresses) - _lane_arrays(loop):
         return "each element needs an array, or a lazy value, of its own"
     return "it filters inside" if contains(every(Loop, loop.body), CompressStore) else None
 
@@ -103,14 +106,27 @@ def _lane_arrays(loop: Loop) -> set[Statement]:
 
     The lanes then share one array, in which their elements take turns.
     """
-    arrays = [s for s in loop.body if isinstance(s, Allocate)]
-    if not arrays or not any(s.is_sequential for s in every(Loop, loop.body)):
+    if not contains(loop.body, Allocate):
         return set()
+    if not any(s.is_sequential for s in every(Loop, loop.body)):
+        return set()
+    differing = varying(loop.body, [loop.index])
+    shared = list(run_alike(loop.body, differing))
     found: set[Statement] = set()
-    for array in arrays:
+    for array in (s for s in shared if isinstance(s, Allocate)):
         uses = [s for s in walk([loop]) if not {array.pointer, array.block}.isdisjoint(reads(s))]
-        releases = [s for s in uses if isinstance(s, Release) and s in loop.body]
+        releases = [s for s in uses if isinstance(s, Release) and s in shared]
         is_plain = all(isinstance(s, Load | Store) or s in releases for s in uses)
-        if is_plain and releases and changed_in([loop]).isdisjoint(reads(array)):
-            found.update([array, *releases])
+        if is_plain and releases and differing.isdisjoint(reads(array)):
+            blanks = (s for s in shared if isinstance(s, Assign) and s.value is NULL)
+            found.update([array, *releases, *(s for s in blanks if s.target is array.block)])
     return found
+
+
+def run_alike(code: Sequence[Statement], differing: Container[Var]) -> Iterator[Statement]:
+    """The statements of a block, and of those of its branches that all lanes take alike."""
+    for statement in code:
+        yield statement
+        if isinstance(statement, If) and statement.condition not in differing:
+            for arm in bodies(statement):
+                yield from run_alike(arm, differing)

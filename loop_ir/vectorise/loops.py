@@ -5,6 +5,9 @@ Afterwards only `For` and `DoWhile` are left. A vector loop has three parts:
     main loop    `unroll` vectors at a time, with an accumulator for each lane
     last loop    one vector at a time, under a mask; or scalar, if that is cheaper
     reduction    the accumulators' halves are combined until one lane is left
+
+A long map whose lanes have arrays of their own is only a last loop. Just its inner loops that reach
+other memory are there twice, with and without the mask.
 """
 
 from collections.abc import Sequence
@@ -12,9 +15,10 @@ from dataclasses import replace
 
 from ...lang.dtypes import BOOL, INT
 from ...lang.operands import Atom, Size, Var, as_size
-from ..analysis.queries import carried, defined_in, reads, scanned, walk
+from ..analysis.queries import carried, contains, defined_in, reads, scanned, walk
 from ..builder import Builder
 from ..nodes import (
+    Allocate,
     Arithmetic,
     Assign,
     Code,
@@ -30,6 +34,8 @@ from ..nodes import (
 from ..rewriting import fresh, renamed, replace_inner_loops, replace_loops, rewritten
 from ..transform.strip_mine import of_parts
 from .widen import Widener
+
+_LONG_BODY = 200  # statements
 
 
 def vectorise(function: Function) -> Function:
@@ -58,6 +64,9 @@ class _Vectoriser:
                     out.assign(reduction.results, reduction.values)
                 else:
                     out.accumulate(reduction, reduction.results)
+        if loop.lanes > 1 and _has_one_body(loop):
+            self.vector_loop(out, replace(loop, body=body), [], loop.lanes, True, {})
+            return out.code
         if loop.lanes > 1:
             self.in_lanes(out, replace(loop, body=body, unroll=1 if scanned(loop) else loop.unroll))
             return out.code
@@ -122,7 +131,13 @@ class _Vectoriser:
             given = dict(zip(loop.results, totals, strict=True))
             given[loop.index] = out.compute("add", first, steps)
             counter = loop.index, first
-            Widener(out, lanes, given | carries, self.routines, counter).run(loop.body, mask)
+            widener = Widener(out, lanes, given | carries, self.routines, counter)
+            if mask and _has_one_body(loop):
+                widener.ragged_end = (
+                    mask,
+                    out.mutable("is_full", out.compute("le", first + lanes, loop.stop)),
+                )
+            widener.run(loop.body, mask)
 
     def halve(
         self, out: Builder, reductions: Sequence[Reduction], totals: Sequence[Atom], lanes: int
@@ -134,6 +149,12 @@ class _Vectoriser:
             widener = Widener(out, half, {}, self.routines)
             totals = [x for a, b in pairs for x in widener.combined(a.monoid, a.values, b.values)]
         return totals
+
+
+def _has_one_body(loop: Loop) -> bool:
+    """Whether it is a long map that works in the lanes' own arrays, where no mask is needed."""
+    is_map = not (loop.reductions or loop.is_sequential) and loop.unroll == 1
+    return is_map and contains(loop.body, Allocate) and len(list(walk(loop.body))) > _LONG_BODY
 
 
 def _left_for_last(out: Builder, loop: Loop) -> Size:

@@ -17,7 +17,7 @@ from ...lang.dtypes import BOOL, INT
 from ...lang.operands import Atom, Const, Size, Var, as_size
 from ...lang.poly import Poly
 from ..analysis.divergence import stride, varying
-from ..analysis.queries import bodies, consists_of, is_check, read_in, walk, walk_usual
+from ..analysis.queries import bodies, consists_of, contains, is_check, read_in, walk, walk_usual
 from ..builder import Builder, variable, zero
 from ..nodes import (
     Address,
@@ -71,6 +71,9 @@ class Widener:
         self.is_whole = False  # each lane has an iteration
         self.may_be_off = False  # the code runs even if no lane is on
         self.private: set[Var] = set()  # stack memory of which each lane has its own
+        # The mask of a map's last vector, and whether it is full. No result comes from the other
+        # lanes, so they may do as they like in memory of their own.
+        self.ragged_end: tuple[Var, Var] | None = None
         self.born: dict[Var, Var | None] = {}  # the mask under which each variable's life began
 
     def run(self, code: Sequence[Statement], mask: Var | None) -> None:
@@ -135,6 +138,14 @@ class Widener:
                 self.scan(statement, mask)
             case If():
                 self.branch(statement, mask)
+            case For() if (
+                self.ragged_end and mask is self.ragged_end[0] and self.spreads(statement)
+            ):
+                with out.nested() as whole:
+                    self.loop(statement, None)
+                with out.nested() as partial:
+                    self.loop(statement, mask)
+                out.emit(If(self.ragged_end[1], whole, partial, mostly_holds=True))
             case For():
                 self.loop(statement, mask)
             case DoWhile(body, again):
@@ -211,13 +222,21 @@ class Widener:
 
     # Memory
 
+    def spreads(self, loop: For) -> bool:
+        """Whether it is an innermost loop in which the lanes load or store places of their own."""
+        places = (s.address for s in walk(loop.body) if isinstance(s, Load | Store))
+        shared = (place.affine.atoms for place in places if place.base not in self.private)
+        is_innermost = not contains(loop.body, For, DoWhile)
+        return is_innermost and not all(map(self.differing.isdisjoint, shared))
+
     def access(self, access: Load | Store) -> None:
         out, base, offset = self.out, access.address.base, access.address.affine
         step: Size | None = None
         if base in self.private:  # the lanes' copies are interleaved
             first, offset = offset * self.lanes, self.size(offset) * self.lanes
             step = as_size(1) if first == offset else None
-            if step and isinstance(access, Load):
+            is_spare = self.ragged_end and access.mask is self.ragged_end[0]
+            if step and (isinstance(access, Load) or is_spare):
                 access.mask = None
             offset += as_size(out.compute("lanes", dtype=INT, lanes=self.lanes))
         else:

@@ -461,3 +461,18 @@ padded = step . step
 -- structure: For/Fail 0, For/Store<> 1+
 covered :: [Int] -> [Int]
 covered = map (\x -> case compare x 2 of { LT -> -1; EQ -> 0; GT -> 1 })
+
+-- input: [[1,2,4],[8,4,1]]
+-- output: [1.625,12]
+-- structure: For/For/fdiv<> 1+
+-- needs: lane-arrays
+sweptRows :: [[Double]] -> [Double]
+sweptRows = map (\u -> sum (foldl' (\v i -> update i (v ! (i - 1) / v ! i) v) (map abs u) [1 .. length u - 1]))
+
+-- The loop that reads the array is outside the branch that makes it.
+-- input: True [1,2,3]
+-- output: [2,6,12]
+-- structure: Delay 0
+chosenWhole :: Bool -> [Int] -> [Int]
+chosenWhole c xs = map (* 2) (if c then sweep (+) else sweep (*))
+  where sweep op = foldl' (\v i -> update i (op (v ! (i - 1)) (v ! i)) v) xs [1 .. length xs - 1]
