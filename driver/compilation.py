@@ -76,6 +76,7 @@ class Compilation:
         same = request.binding, request.types, layouts, request.options, request.numbers
         self._forms, self._seen = _forms_for(*same, id(self.PIPELINE)), set[object]()
         self.absorbed: Absorbed = {}
+        self._plans: dict[Procedure | None, tensor.Function] = {}
         self.passes = self.manager()
 
     def manager(self, *also_without: str) -> PassManager:
@@ -179,8 +180,12 @@ class Compilation:
 
     @cached_property
     def procedure_tensors(self) -> list[tensor.Function]:
-        functions = self.procedures.values()
-        return deep(lambda: [self.plan(self.place(f), self.passes) for f in functions])
+        return deep(lambda: [*map(self._planned, self.procedures.values())])
+
+    def _planned(self, procedure: Function) -> tensor.Function:
+        if procedure.procedure not in self._plans:
+            self._plans[procedure.procedure] = self.plan(self.place(procedure), self.passes)
+        return self._plans[procedure.procedure]
 
     def procedure_loops(self, main: loop.Function) -> list[loop.Function]:
         """A task cannot start tasks, and a recursion would spend its time on deciding not to."""
@@ -188,8 +193,14 @@ class Compilation:
         may_use_threads = set[Callee | None](callers_first(self.calls))
         may_use_threads.update(kernel.procedure for kernel in main.kernels)
         may_use_threads -= _called_from_tasks(main, is_task=False)
-        functions: list[loop.Function | tensor.Function] = [*main.kernels, *self.procedure_tensors]
+        # A procedure is not compiled if only the versions that were left out call it.
+        after_callers = callers_first(self.calls)
+        functions: list[loop.Function | Function] = [*main.kernels, *self.procedures.values()]
         for function in functions:
+            if function.procedure in after_callers and not _calls(
+                [main, *made], function.procedure
+            ):
+                continue
             is_alone = function.procedure not in may_use_threads
             passes = self.manager(*["threads"] * is_alone)
             passes.remarks = self.passes.remarks
@@ -198,7 +209,7 @@ class Compilation:
                     self.PIPELINE.kernels, replace(function, body=deep_copy(function.body))
                 )
             else:
-                nests = self.nests(copy_of_function(function), passes)
+                nests = self.nests(copy_of_function(self._planned(function)), passes)
             made.append(self.finish(nests, passes))
             may_use_threads -= _called_from_tasks(made[-1], is_alone)
         return made
@@ -244,6 +255,10 @@ class Compilation:
 
 def _shown(show: Callable[[Any], str], *functions: object) -> str:
     return "\n\n".join(deep(show, function) for function in functions)
+
+
+def _calls(functions: Sequence[loop.Function], callee: Callee | None) -> bool:
+    return any(call.callee is callee for f in functions for call in every(loop.Invoke, f.body))
 
 
 def _called_from_tasks(function: loop.Function, is_task: bool) -> set[Callee]:

@@ -19,7 +19,6 @@ from ...lang.signature import OTHER_VERSION
 from ..analysis.queries import (
     calls_c,
     carried,
-    changed_in,
     contains,
     defined_in,
     every,
@@ -38,6 +37,7 @@ from ..nodes import (
     Delay,
     DoWhile,
     Fail,
+    Force,
     Function,
     If,
     Invoke,
@@ -68,12 +68,21 @@ def select_versions(function: Function) -> Function:
         if len(taken) == 1
     )
     unused = [arm for arm in arms if _has_nest(arm) and not contains(arm, Delay)]
-    if sum(len(list(walk(arm))) for arm in unused) >= _WORTH_A_SECOND_COMPILE or function.procedure:
+    is_much = sum(len(list(walk(arm))) for arm in unused) >= _WORTH_A_SECOND_COMPILE
+    if is_much or function.procedure or any(contains(arm, Invoke) for arm in unused):
         for arm in unused:
             arm[:] = [*_blanks(arm, function.body), Fail(OTHER_VERSION, ())]
+        _empty_unforced_delays(function.body)
         called = {call.callee for call in every(Invoke, function.body)}
         function.kernels = [kernel for kernel in function.kernels if kernel.procedure in called]
     return function
+
+
+def _empty_unforced_delays(code: Code) -> None:
+    """A delay comes after those that it forces."""
+    for delay in reversed([s for s in every(Delay, code) if contains(s.body, Invoke)]):
+        if all(force.done is not delay.done for force in every(Force, code)):
+            delay.body[:] = _blanks(delay.body, code)
 
 
 def _has_nest(code: Code) -> bool:
@@ -112,10 +121,13 @@ class _Rehearsal:
             self.taken[s].add(bool(holds))
             self.block(s.then if holds else s.otherwise, values)
             return
+        if isinstance(s, Delay):  # it gives the same values, wherever it is forced
+            self.block(s.body, values)
+            return
         if isinstance(s, Invoke):
             given = enumerate(_value(x, values) for x in s.operands)
             self.calls[s.callee].append({k: x for k, x in given if x is not None})
-        for var in changed_in([s]):
+        for var in defined_in([s]):
             values.pop(var, None)
         if isinstance(s, If):
             self.taken[s] |= {True, False}
