@@ -497,6 +497,7 @@ class Procedure(Callee):
     derivatives: dict[object, Procedure] = field(default_factory=dict)  # remembered by `autodiff`
     # From a call's operands, a result's position and an axis: that size, if they show it.
     size_of: Callable[[Nodes, int, int], Node | None] | None = None
+    is_self_adjoint: bool = False  # it is linear, and its matrix is symmetric
 
 
 @node

@@ -1,6 +1,7 @@
 """The derivative of a call is a call of another procedure, which is made from the first one's body.
 
-There is one for each mode, and each set of parameters that depend on the variables.
+There is one for each mode, and each set of parameters that depend on the variables. A procedure
+that is self-adjoint is its own derivative in both modes.
 """
 
 from collections.abc import Callable, Collection, Sequence
@@ -30,6 +31,11 @@ class Trace(NamedTuple):
 
 def changing(call: Invoke, active: Collection[Node]) -> tuple[int, ...]:
     return tuple(k for k, operand in enumerate(call.operands) if operand in active)
+
+
+def is_self_adjoint(call: Node) -> bool:
+    callee = call.callee if isinstance(call, Invoke) else None
+    return isinstance(callee, Procedure) and callee.is_self_adjoint
 
 
 def change_kinds(nodes: Sequence[Node]) -> list[tuple[DType, int]]:

@@ -19,6 +19,7 @@ from ..nodes import (
     Node,
     Nodes,
     Op,
+    Procedure,
     Project,
     Reduce,
     Search,
@@ -169,7 +170,8 @@ class Failures:
         """A check that needs the loop's state needs the loop."""
         before = self._all(loop.operands)
         if isinstance(loop, Invoke):
-            return [*before, ((), result)]
+            is_safe = isinstance(loop.callee, Procedure) and not loop.callee.may_fail
+            return before if is_safe else [*before, ((), result)]
         if not isinstance(loop, Counted) or isinstance(loop, Search):
             return [*before, ((), result)] if self._all(loop.body) else before
         inside = self._all(loop.body)

@@ -36,7 +36,7 @@ from ..nodes import (
 from ..simplify import arrays, build
 from ..simplify.monoids import by_primitives
 from .activity import active_results, operators
-from .calls import Trace, change_kinds, changing, derived
+from .calls import Trace, change_kinds, changing, derived, is_self_adjoint
 from .patching import Redirection
 from .slopes import as_change_of, plus, scale, slopes, ties, total, zero, zeros
 
@@ -110,6 +110,9 @@ class _Forward:
     def _loop(self, loop: Loop, live: list[int]) -> Nodes:
         if isinstance(loop, Fold):
             return self._fold(loop, live)
+        if isinstance(loop, Invoke) and is_self_adjoint(loop):
+            whole = arrays.invoke(loop.callee, tuple(map(self.tangent, loop.operands)), loop.origin)
+            return tuple(whole[k] for k in live)
         if isinstance(loop, Invoke):
             positions = changing(loop, self.active)
             steps = [self.tangent(loop.operands[k]) for k in positions]

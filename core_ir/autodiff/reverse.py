@@ -43,7 +43,7 @@ from ..rewrite import substitute
 from ..simplify import arrays, build, loops
 from ..simplify.build import op
 from .activity import active_results, operators
-from .calls import Trace, change_kinds, changing, derived
+from .calls import Trace, change_kinds, changing, derived, is_self_adjoint
 from .contributions import Contribution, where_needed
 from .failures import Failures
 from .forward import pushed_forward
@@ -276,6 +276,9 @@ class _Reverse(Transposer):
             failures = Failures(trace.results, trace.since, self.origin)
             return adjoints(trace.variables, own, trace.seeds, trace.active, origins, failures)[1]
 
+        if is_self_adjoint(call):
+            back = arrays.invoke(call.callee, tuple(seeds), call.origin)
+            return [_whole(call.operands[k], back[k]) for k in positions]
         if not any(x.rank for x in operands):
             return [_whole(x, by_one(x, k)) for x, k in zip(operands, positions, strict=True)]
         kinds = change_kinds(seeds), change_kinds(operands)

@@ -1,7 +1,8 @@
 """What the library's `foreign import prim` declarations mean.
 
 Those for control, scalars and making arrays are here, and the others in `lists.py`, `folds.py`,
-`scans.py`, `axes.py` and `derivatives.py`. A name that none of them declares is a class method.
+`scans.py`, `axes.py`, `derivatives.py` and `library_calls.py`. A name that none of them declares is
+a class method.
 """
 
 from collections.abc import Sequence
@@ -15,7 +16,18 @@ from ...lang.origin import Demand, Role
 from ...lang.signature import Failure
 from ..nodes import After, ArrayLiteral, Change, Node, Project, Select, constant
 from ..simplify import arrays, build, counting
-from . import axes, combinators, comparisons, derivatives, folds, lists, methods, products, scans
+from . import (
+    axes,
+    combinators,
+    comparisons,
+    derivatives,
+    folds,
+    library_calls,
+    lists,
+    methods,
+    products,
+    scans,
+)
 from .boundary import components, element_of, flat_types, unwrap
 from .builtin_table import Table
 from .context import CallSite, Suspended
@@ -50,7 +62,8 @@ _FAMILIES = {types.Scalar: "Real", types.Complex: "Complex", types.Array: "Rows"
 def primitive(site: CallSite, name: str) -> Value:
     if name in _TOTALS:
         return products.by_fields(site, partial(_total, name))
-    for table in builtin, *(m.builtin for m in (lists, folds, scans, axes, derivatives)):
+    others = lists, folds, scans, axes, derivatives, library_calls
+    for table in builtin, *(m.builtin for m in others):
         if name in table.entries:
             return table.entries[name](site)
     return methods.method(site, name)
@@ -182,6 +195,11 @@ def _has_limits(site: CallSite, _: Value) -> Value:
 @builtin("isNarrow")
 def _is_narrow(site: CallSite, x: Value) -> Value:
     return build.const(isinstance(x, Node) and not x.rank and x.dtype.is_narrow_float, BOOL)
+
+
+@builtin("atItsType", 2, is_lazy=True)
+def _at_its_type(site: CallSite, special: Lazy, general: Lazy) -> Value:
+    return force(special if site.arguments[0] == site.arguments[1] else general)
 
 
 @builtin("unrollPower")

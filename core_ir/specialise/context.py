@@ -13,7 +13,7 @@ from ...frontend.types import Type, uncurry
 from ...lang.origin import Demand, Origin, Role, Scope
 from ...lang.signature import Failure
 from ...lang.source import Span
-from ..nodes import Node, Nodes
+from ..nodes import Node, Nodes, Procedure
 from .values import Stream, Thunk, Value
 
 
@@ -36,6 +36,9 @@ class Evaluator(ABC):
         self.former_lengths: dict[Node, Nodes] = {}
         # For a literal whose rows may differ: itself, and the same without that check.
         self.unstacked: dict[Node, tuple[Value, Callable[[], Value]]] = {}
+        # By name and type: a procedure, and a value of its result's form. See `library_calls.py`.
+        self.library_calls: dict[tuple[str, Type], tuple[Procedure, Value]] = {}
+        self.may_call = True
         self.scope = Scope()
         self.demand: Demand | None = None
 

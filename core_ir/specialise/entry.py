@@ -26,6 +26,7 @@ from .boundary import assemble, components, flat_types, has_unit_array, unwrap
 from .context import CallSite, Mention
 from .evaluator import Specialiser
 from .law_keeping import with_laws_kept
+from .library_calls import with_linear_maps_inlined
 from .limits import check_size, too_large
 from .shape_errors import reject_mismatches
 from .values import UNIT, Product, Repeated, Stream, Value, apply, leaves, not_data
@@ -46,6 +47,7 @@ def specialise(
 ) -> Function:
     """`numbers` are the positions of the array arguments that are given as one number."""
     evaluator = Specialiser(program, is_chunked, check_size(program, binding, may_call=may_call))
+    evaluator.may_call = may_call
     mention = Mention(binding.name.removeprefix(f"{program.name}."), binding.span)
     chosen = dict(zip(binding.variables, closed, strict=True))
     site = CallSite(evaluator, mention, types.substitute(binding.type, chosen))
@@ -85,6 +87,8 @@ def specialise(
     if isinstance(result, Stream):
         raise EndlessResult(not_data(result, binding.span).diagnostic)
     result_types, results = _results(site, result)
+    if evaluator.library_calls:
+        results = with_linear_maps_inlined(results)
     if evaluator.large:
         results = with_laws_kept(results, binding.span)
     function = Function(mention.name, mention.span, tuple(arguments), checks, result_types, results)

@@ -71,11 +71,11 @@ def called(site: CallSite, function: Value) -> Value:
         if not fail_together(results):
             return None
         own = tuple(x for x in leaves(Product(tuple(given)), span) if isinstance(x, Param))
-        procedure = Procedure(site.mention.name, span, kinds=_kinds(results), parameters=own)
+        procedure = Procedure(site.mention.name, span, kinds=kinds_of(results), parameters=own)
         more, _ = lift(procedure, Param(INT), results, scope, ())
         procedure.results = with_laws_kept(procedure.results, span)
         procedure.may_fail = any(x.may_fail for x in procedure.results)
-        procedure.size_of = partial(_size_of, procedure)
+        procedure.size_of = partial(size_of_result, procedure)
         caller = _elementwise(procedure) or _plain(_as_wrapper(procedure, site.origin()))
         return value, lambda operands, origin: caller(operands + more, origin)
 
@@ -98,15 +98,15 @@ def _as_wrapper(procedure: Procedure, origin: Origin) -> Procedure:
     own = tuple(map(loops.state_for, inputs))
     results = transplanted(outputs, dict(zip(inputs, own, strict=True)))
     results = tuple(with_inner_sizes(x, origin) for x in results)
-    worker = replace(procedure, kinds=_kinds(results), parameters=own, results=results)
+    worker = replace(procedure, kinds=kinds_of(results), parameters=own, results=results)
     worker.derivatives, worker.may_fail = {}, any(x.may_fail for x in results)
-    worker.size_of = partial(_size_of, worker)
+    worker.size_of = partial(size_of_result, worker)
     if made := _plain(worker)(inputs, origin):
         procedure.results = transplanted(procedure.results, dict(zip(outputs, made, strict=True)))
     return procedure
 
 
-def _size_of(procedure: Procedure, operands: Nodes, position: int, axis: int) -> Node | None:
+def size_of_result(procedure: Procedure, operands: Nodes, position: int, axis: int) -> Node | None:
     """Plain arithmetic on the operands, so a map of no calls has the sizes that inlining gives."""
     size = arrays.known_size(procedure.results[position], axis)
     if not (size and bare(size).is_total) or len(operands) != len(procedure.parameters):
@@ -114,7 +114,7 @@ def _size_of(procedure: Procedure, operands: Nodes, position: int, axis: int) ->
     return substitute([bare(size)], dict(zip(procedure.parameters, operands, strict=True)))[0]
 
 
-def _kinds(nodes: Nodes) -> list[tuple[DType, int]]:
+def kinds_of(nodes: Nodes) -> list[tuple[DType, int]]:
     return [(node.dtype, node.rank) for node in nodes]
 
 
@@ -198,7 +198,9 @@ def _elementwise(procedure: Procedure) -> Caller | None:
     if item.rank or any(isinstance(x, Input) for x in reachable((result,))):
         return None
     on_element = _plain(
-        replace(procedure, kinds=_kinds((item,)), parameters=(*inputs.values(),), results=(result,))
+        replace(
+            procedure, kinds=kinds_of((item,)), parameters=(*inputs.values(),), results=(result,)
+        )
     )
 
     def caller(operands: Nodes, origin: Origin) -> Nodes | None:

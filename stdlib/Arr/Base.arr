@@ -57,6 +57,21 @@ foreign import prim "inversePower" inversePower :: Fractional a => a -> Word64 -
 -- `withRule f rule` is `f`, whose derivative is `rule x (f x) dx`. `f` may have no other variable.
 foreign import prim "withRule" withRule :: (a -> b) -> (a -> b -> a -> b) -> a -> b
 
+-- `compiledOnce name f` is `f`, as one procedure for all its uses at a type, except under a
+-- derivative and on a target without calls. It needs its whole argument, but may run before the
+-- checks on a number in that. `f` may have no other variable, and can fail only for want of memory.
+foreign import prim "compiledOnce" compiledOnce :: Message -> (a -> b) -> a -> b
+
+-- Whether the target has procedures, as a GPU has not. It is known at compile time.
+foreign import prim "canCall" canCall :: () -> Bool
+
+-- `selfAdjoint name f` is such an `f` that is linear, with a symmetric matrix, on nothing but
+-- floats. A derivative in either mode applies it to the change, and never looks inside.
+foreign import prim "selfAdjoint" selfAdjoint :: Message -> (a -> a) -> a -> a
+
+-- The first argument if it has the type of the second, and else the second.
+foreign import prim "atItsType" atItsType :: b -> a -> a
+
 -- What literals call.
 fromCode :: Word32 -> Char
 fromCode = Char
