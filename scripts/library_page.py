@@ -26,8 +26,8 @@ INTRODUCTION = """\
 
 <!-- Written by scripts/library_page.py from the comments in stdlib/. Change those, not this. -->
 
-Every name of the [Prelude](#prelude), [Stats](#stats), [NN](#nn), [Random](#random) and
-[Diff](#diff). In [the REPL](repl.md), `:info NAME` shows the same.
+Every name of the [Prelude](#prelude), [Stats](#stats), [FFT](#fft), [NN](#nn),
+[Random](#random) and [Diff](#diff). In [the REPL](repl.md), `:info NAME` shows the same.
 
 - `[a]` is an array whose elements may be arrays themselves. `Elem t e` says that `t` is `e` under
   any number of axes, so such a function works at every rank.
@@ -43,6 +43,8 @@ MODULES = {
     "`x : xs` (`infixr 5`) and the complex number `re :+ im` (`infix 6`).",
     "Stats": "`import Stats` gives spread, order, groups and moving windows.\n"
     "[Sorting and statistics](statistics.md) has their methods.",
+    "FFT": "`import FFT` gives Fourier transforms of any length, with NumPy's conventions.\n"
+    "[Fourier transforms](fft.md) has their methods and accuracy.",
     "NN": "`import NN` gives layers of neural networks, with PyTorch's meanings. The channels\n"
     "come before the rows and columns, unless a name says otherwise.",
     "Random": "`import Random` gives random arrays that depend only on a seed, and so are the\n"

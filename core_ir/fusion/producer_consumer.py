@@ -22,6 +22,7 @@ from ..nodes import (
     Histogram,
     Index,
     Input,
+    Invoke,
     Loop,
     Node,
     Op,
@@ -216,12 +217,14 @@ class _Rules:
 
 
 def _is_stored_anyway(array: Node) -> bool:
-    """Whether it is a fold's last state in every arm, so that no reader could take a part of it."""
+    """Whether each arm is a fold's last state or a call's result, and so is made whole."""
     match bare(array):
         case Select(_, then, otherwise):
             return _is_stored_anyway(then) and _is_stored_anyway(otherwise)
         case Project(Fold(state=state, monoid=None), position):
             return position < len(state)
+        case Project(Invoke()):
+            return True
     return False
 
 

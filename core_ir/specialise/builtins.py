@@ -1,8 +1,8 @@
 """What the library's `foreign import prim` declarations mean.
 
 Those for control, scalars and making arrays are here, and the others in `lists.py`, `folds.py`,
-`scans.py`, `survivors.py`, `axes.py` and `derivatives.py`. A name that none of them declares is a
-class method.
+`scans.py`, `survivors.py`, `axes.py`, `derivatives.py` and `library_calls.py`. A name that none of
+them declares is a class method.
 """
 
 from collections.abc import Sequence
@@ -22,6 +22,7 @@ from . import (
     comparisons,
     derivatives,
     folds,
+    library_calls,
     lists,
     methods,
     products,
@@ -62,7 +63,8 @@ _FAMILIES = {types.Scalar: "Real", types.Complex: "Complex", types.Array: "Rows"
 def primitive(site: CallSite, name: str) -> Value:
     if name in _TOTALS:
         return products.by_fields(site, partial(_total, name))
-    for table in builtin, *(m.builtin for m in (lists, folds, scans, survivors, axes, derivatives)):
+    others = lists, folds, scans, survivors, axes, derivatives, library_calls
+    for table in builtin, *(m.builtin for m in others):
         if name in table.entries:
             return table.entries[name](site)
     return methods.method(site, name)
@@ -218,6 +220,11 @@ def _is_differentiated(site: CallSite, _: Value) -> Value:
 @builtin("isNarrow")
 def _is_narrow(site: CallSite, x: Value) -> Value:
     return build.const(isinstance(x, Node) and not x.rank and x.dtype.is_narrow_float, BOOL)
+
+
+@builtin("atItsType", 2, is_lazy=True)
+def _at_its_type(site: CallSite, special: Lazy, general: Lazy) -> Value:
+    return force(special if site.arguments[0] == site.arguments[1] else general)
 
 
 @builtin("unrollPower")

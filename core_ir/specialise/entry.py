@@ -26,6 +26,7 @@ from .boundary import assemble, components, flat_types, has_unit_array, is_one_n
 from .context import CallSite, Mention
 from .evaluator import Specialiser
 from .law_keeping import with_laws_kept
+from .library_calls import with_linear_maps_inlined
 from .limits import check_size, too_large
 from .padding import Within, padded, with_unit_arrays
 from .shape_errors import reject_mismatches
@@ -47,6 +48,7 @@ def specialise(
 ) -> Function:
     """`numbers` are the positions of the array arguments that are given as one number."""
     evaluator = Specialiser(program, is_chunked, check_size(program, binding, may_call=may_call))
+    evaluator.may_call = may_call
     mention = Mention(binding.name.removeprefix(f"{program.name}."), binding.span)
     chosen = dict(zip(binding.variables, closed, strict=True))
     site = CallSite(evaluator, mention, types.substitute(binding.type, chosen))
@@ -87,6 +89,8 @@ def specialise(
     if isinstance(result, Stream):
         raise EndlessResult(not_data(result, binding.span).diagnostic)
     result_types, results = _results(site, result)
+    if evaluator.library_calls:
+        results = with_linear_maps_inlined(results)
     if evaluator.large:
         results = with_laws_kept(results, binding.span)
     function = Function(mention.name, mention.span, tuple(arguments), checks, result_types, results)

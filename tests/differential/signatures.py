@@ -32,7 +32,7 @@ from .datatypes import (
 LIFTED = ("+", "-", "*", "/", "**")  # their operands may differ in rank
 _INSTANCES = {"Math"}  # what it exports is reached through `exp` and the other methods
 _TESTED_APART = {"Diff"}  # a derivative needs a function's text, which a reference does not have
-_NUMERICAL_MODULES = {"Stats"}
+_NUMERICAL_MODULES = {"Stats", "LinAlg", "FFT"}
 _NUMERICAL_NAMES = {
     *("attention", "causalAttention", "maskedAttention", "crossEntropy", "embedding"),
     *(f"{name}ChannelsLast" for name in ("avgPool2d", "maxPool2d", "conv1d", "conv2d")),
