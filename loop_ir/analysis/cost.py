@@ -117,7 +117,7 @@ def measure(loop: Loop) -> Work:
                 case DoWhile(body):
                     work.is_guess = True
                     visit(body, times * UNKNOWN_TRIPS, lanes)
-                case If(_, [*_, Fail()]):
+                case If(_, [*_, Fail()], []):
                     pass
                 case _:
                     for body in usual_bodies(statement):

@@ -38,6 +38,7 @@ from ..nodes import (
     Delay,
     DoWhile,
     Fail,
+    Force,
     Function,
     If,
     Invoke,
@@ -67,7 +68,7 @@ def select_versions(function: Function) -> Function:
         for branch, taken in run.taken.items()
         if len(taken) == 1
     )
-    unused = [arm for arm in arms if _has_nest(arm) and not contains(arm, Delay)]
+    unused = [arm for arm in arms if _has_nest(arm) and not _lends_delays(arm, function.body)]
     if sum(len(list(walk(arm))) for arm in unused) >= _WORTH_A_SECOND_COMPILE or function.procedure:
         for arm in unused:
             arm[:] = [*_blanks(arm, function.body), Fail(OTHER_VERSION, ())]
@@ -78,6 +79,12 @@ def select_versions(function: Function) -> Function:
 
 def _has_nest(code: Code) -> bool:
     return contains(code, Invoke) or any(has_loops(loop.body) for loop in every(Loop, code))
+
+
+def _lends_delays(arm: Code, body: Code) -> bool:
+    """Whether code outside the arm forces one of its delays."""
+    own, inside = {s.done for s in every(Delay, arm)}, set(every(Force, arm))
+    return any(s.done in own and s not in inside for s in every(Force, body))
 
 
 def _blanks(arm: Code, body: Code) -> Code:

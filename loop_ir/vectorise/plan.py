@@ -48,7 +48,9 @@ from ..nodes import (
     Statement,
     Store,
 )
+from ..rewriting import replace_loops
 from ..target import Target
+from .own_arrays import name_arrays_once
 
 _LOOP_CYCLES = 3
 _CHAIN = 4  # how much slower operations are that wait for each other
@@ -62,6 +64,7 @@ _BY_CONSTANT_CYCLES = 4  # a division that LLVM makes a multiplication
 
 
 def plan_vectors(function: Function, target: Target) -> Function:
+    replace_loops(function.body, name_arrays_once)
     chooser = _Chooser(target)
     chooser.cycles(function.body, None)
     chooser.commit(function.body)
@@ -117,7 +120,7 @@ class _Chooser:
                     for s in every(Compute, body)
                 )
                 return UNKNOWN_TRIPS * self.cycles(body, lanes) * (2 if lanes and divides else 1)
-            case If(_, [*_, Fail()]):
+            case If(_, [*_, Fail()], []):
                 return 1
             case Compute(target, operation) if operation in PRIMITIVES:
                 if operation not in DIVISIONS:
@@ -190,6 +193,8 @@ class _Chooser:
 def _unroll(loop: Loop, target: Target) -> int:
     """Several vectors in flight hide the latency of a chain, as long as they fit in registers."""
     inside = list(walk_usual([loop]))
+    if contains(loop.body, Allocate) and _depth(loop.body) > 2:
+        return 2  # its inner loops are short, and the vectors share the cost of starting them
     operations = sum(isinstance(s, Compute | Load) + 10 * isinstance(s, Call) for s in inside)
     # A call saves every vector register first, and a `DoWhile`'s state then lives in memory.
     is_crowded = any(_calls_rarely(s.body) for s in inside if isinstance(s, DoWhile))
@@ -208,6 +213,11 @@ def _unroll(loop: Loop, target: Target) -> int:
     while unroll > 1 and unroll * loop.lanes > min(64, loop.length.value or 64):
         unroll //= 2
     return unroll
+
+
+def _depth(code: Sequence[Statement]) -> int:
+    inner = (_depth(body) + isinstance(s, Loop) for s in code for body in bodies(s))
+    return max(inner, default=0)
 
 
 def _is_light(loop: Loop) -> bool:

@@ -219,6 +219,12 @@ class Widener:
             step = as_size(1) if first == offset else None
             if step and isinstance(access, Load):
                 access.mask = None
+            elif step and isinstance(access, Store) and access.mask and not self.may_be_off:
+                # Nothing else can see this memory, and a blend is quicker than a masked store.
+                old = variable("old", access.value.dtype, self.lanes)
+                out.emit(Load(old, Address(base, first)))
+                access.value = out.compute("select", access.mask, access.value, old)
+                access.mask = None
             offset += as_size(out.compute("lanes", dtype=INT, lanes=self.lanes))
         else:
             if self.counter:
