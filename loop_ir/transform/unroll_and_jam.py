@@ -36,7 +36,24 @@ def can_jam(rows: Loop, own: Collection[Var]) -> bool:
     loaded = {load.address.base for load in every(Load, rows.body)}
     stored = {store.address.base for store in every(Store, rows.body)}
     is_plain = is_map(rows) and not contains(rows.body, Delay, DoWhile, AddressOf, Invoke)
-    return is_plain and loaded & stored <= defined_in([rows]) | set(own)
+    return is_plain and loaded & stored <= defined_in([rows]) | {*own, *_updated(rows)}
+
+
+def _updated(rows: Loop) -> set[Var]:
+    """The arrays that an inner map changes in place, an element at a time.
+
+    The copies of a row then all load an element before any of them stores it.
+    """
+    differing, found = varying(rows.body, [rows.index]), set[Var]()
+    accesses = [*every(Load, rows.body), *every(Store, rows.body)]
+    for columns in rows.body:
+        if isinstance(columns, Loop) and is_map(columns) and differing.isdisjoint(columns.limits):
+            for store in (s for s in columns.body if isinstance(s, Store)):
+                same = [s for s in accesses if s.address.base is store.address.base]
+                before = columns.body[: columns.body.index(store) + 1]
+                if all(s in before and s.address == store.address for s in same):
+                    found.add(store.address.base)
+    return found
 
 
 def jammed(rows: Loop, count: int) -> Code:
