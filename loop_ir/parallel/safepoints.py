@@ -11,15 +11,17 @@ loop runs in stretches, with the safepoint between them.
                                           safepoint 9
 """
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from ...lang.dtypes import INT
-from ...lang.operands import Size, Var, as_size
+from ...lang.operands import Const, Size, Var, as_size
 from ...lang.signature import CFunction
 from ..analysis.queries import bodies, contains, walk
 from ..builder import Builder
 from ..nodes import (
     Arithmetic,
+    Assign,
     Call,
     Code,
     Compute,
@@ -27,6 +29,7 @@ from ..nodes import (
     DoWhile,
     For,
     Function,
+    If,
     Invoke,
     Parallel,
     Routine,
@@ -65,6 +68,9 @@ class _Safepoints:
         self.definitions = {
             s.target: s for s in walk(function.body) if isinstance(s, Arithmetic | Compute)
         }
+        self.ceilings: dict[Var, Size] = {}  # what the enclosing branches and loops guarantee
+        self.floors: dict[Var, Size] = {}
+        self.changing = {s.target for s in walk(function.body) if isinstance(s, Assign)}
 
     def work(self, code: Code) -> int:
         """Adds the safepoints, and gives the most statements that they leave uncounted."""
@@ -73,7 +79,7 @@ class _Safepoints:
     def _statement(self, statement: Statement) -> int:
         match statement:
             case For(body=body) | DoWhile(body=body):
-                each, trips = 1 + self.work(body), self._trips(statement)
+                each, trips = 1 + self._round(statement), self._trips(statement)
                 if trips is not None and trips * each <= _SHORT:
                     return trips * each
                 if isinstance(statement, For) and _is_tight(statement):
@@ -81,6 +87,9 @@ class _Safepoints:
                 else:  # at the top of a `DoWhile`, it is not in the way of the jumps that leave
                     body.insert(len(body) * isinstance(statement, For), Safepoint(as_size(each)))
                 return 1
+            case If(Var() as condition, then, otherwise):
+                arms = (then, True), (otherwise, False)
+                return 1 + sum(self._under(self._tested(condition, k), arm) for arm, k in arms)
             case Call(_, Routine(body=body)):
                 return len(body)
             case Invoke(callee=callee) if not isinstance(callee, CFunction):
@@ -88,6 +97,36 @@ class _Safepoints:
             case Call() | Invoke():
                 return _FOREIGN_CALL
         return 1 + sum(map(self.work, bodies(statement)))
+
+    def _under(self, ceilings: dict[Var, Size], code: Code) -> int:
+        outer, self.ceilings = self.ceilings, self.ceilings | ceilings
+        work, self.ceilings = self.work(code), outer
+        return work
+
+    def _round(self, loop: For | DoWhile) -> int:
+        if isinstance(loop, DoWhile) or self.changing & (loop.start.atoms | loop.stop.atoms):
+            return self.work(loop.body)
+        self.floors[loop.index] = loop.start
+        work = self._under({loop.index: loop.stop - 1}, loop.body)
+        self.floors.pop(loop.index, None)
+        return work
+
+    def _tested(self, condition: Var, holds: bool) -> dict[Var, Size]:
+        match self.definitions.get(condition), holds:
+            case Compute(_, "le", (Var() as var, Const(int(most)))), True:
+                return self._at_most(var, most)
+            case Compute(_, "le", (Const(int(least)), Var() as var)), False:
+                return self._at_most(var, least - 1)
+        return {}
+
+    def _at_most(self, var: Var, most: int) -> dict[Var, Size]:
+        if var.dtype is not INT or var in self.changing:
+            return {}
+        found = {var: as_size(most)}
+        if isinstance(made := self.definitions.get(var), Compute) and made.operation == "max":
+            for operand in made.operands:
+                found |= self._at_most(operand, most) if isinstance(operand, Var) else {}
+        return found
 
     def _trips(self, loop: For | DoWhile) -> int | None:
         if isinstance(loop, DoWhile) or (length := self._most(loop.stop - loop.start)) is None:
@@ -103,7 +142,16 @@ class _Safepoints:
         if line is None or line[0].value is None:
             return None
         slope, rest = line[0].value, line[1]
-        bounds = (self._most(rest + x * slope, steps - 1) for x in self._limits(var, slope > 0))
+
+        def most_with(values: Iterable[Size]) -> list[int | None]:
+            return [self._most(rest + x * slope, steps - 1) for x in values]
+
+        known = self.ceilings if slope > 0 else self.floors
+        bounds = most_with([known[var]] if var in known else self._limits(var, slope > 0))
+        match self.definitions.get(var):
+            case Compute(_, "max", (value, Const(0))) if slope > 0 and not bounds:
+                either = most_with([as_size(value), as_size(0)])
+                return None if None in either else max(x or 0 for x in either)
         return min((bound for bound in bounds if bound is not None), default=None)
 
     def _limits(self, var: Var, is_upper: bool) -> list[Size]:

@@ -9,8 +9,8 @@ from dataclasses import replace
 
 from ...lang import remarks
 from ...lang.dtypes import INT
-from ...lang.operands import Size, as_size
-from ..analysis.divergence import stride
+from ...lang.operands import Size, Var, as_size
+from ..analysis.divergence import stride, varying
 from ..analysis.nests import aligned, is_map, is_perfect
 from ..analysis.queries import defined_in, every, not_simple
 from ..builder import Builder
@@ -24,17 +24,20 @@ _LIGHT_LOOP = 24  # statements: a heavier one does not wait for memory
 
 
 def mark_non_temporal(nest: Loop, target: Target) -> Code:
-    if not target.triple.startswith("x86"):
-        return [nest]
+    return _marked(nest, target, set()) if target.triple.startswith("x86") else [nest]
+
+
+def _marked(nest: Loop, target: Target, changing: set[Var]) -> Code:
+    """A part whose size is `changing` from step to step is seldom worth the code."""
     if nest.is_sequential:
-        replace_loops(nest.body, mark_non_temporal, target)
+        replace_loops(nest.body, _marked, target, changing | varying(nest.body, [nest.index]))
         return [nest]
     out, inside = Builder(), defined_in([nest])
     unfit = inside | {s.address.base for s in every(Load, [nest])}
 
     def visit(loop: Loop, rows: Size) -> None:
         length = loop.length
-        if not (is_map(loop) and inside.isdisjoint(length.atoms)):
+        if not (is_map(loop) and (inside | changing).isdisjoint(length.atoms)):
             return
         for inner in loop.body if loop.lanes == 1 else []:
             if isinstance(inner, Loop) and is_perfect(loop, inner):
