@@ -13,6 +13,8 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 
 from ...lang.origin import Origin, Role
+from ..aliases import taken_by
+from ..methods import is_choice_of_method
 from ..nodes import (
     After,
     Build,
@@ -24,11 +26,13 @@ from ..nodes import (
     Input,
     Loop,
     Node,
+    Nodes,
     Op,
     Project,
     Regular,
     Select,
     Size,
+    While,
     bare,
     by_id,
     effects_of,
@@ -85,10 +89,15 @@ def fuse_always(function: Function, origins: Collection[Origin]) -> Function:
 def anchor_rows(function: Function) -> Function:
     """Keeps cheap rows that are all the same inside their loop.
 
-    Moved out, as in `zeros [m, n]`, one row would be stored only to be copied.
+    Moved out, as in `zeros [m, n]`, one row would be stored only to be copied. So would the first
+    state of an inner loop that updates it.
     """
-    builds = (node for node in reachable(function.roots) if isinstance(node, Build))
-    if all(_anchored(row, loop.index) is row for loop in builds for row in loop.values):
+    nodes = list(reachable(function.roots))
+    builds = (node for node in nodes if isinstance(node, Build))
+    folds = (node for node in nodes if isinstance(node, Fold | While))
+    if all(_anchored(row, loop.index) is row for loop in builds for row in loop.values) and all(
+        _anchored_firsts(loop) == loop.firsts for loop in folds
+    ):
         return function
     return _Anchor().function(function)
 
@@ -97,7 +106,31 @@ class _Anchor(Rewrite):
     def loop(self, loop: Loop, scope: Bindings) -> Mapping[int, Node]:
         if isinstance(loop, Build):
             loop = replace(loop, values=tuple(_anchored(row, loop.index) for row in loop.values))
+        elif isinstance(loop, Fold | While):
+            loop = replace(loop, firsts=_anchored_firsts(loop))
         return super().loop(loop, scope)
+
+
+def _anchored_firsts(loop: Fold | While) -> Nodes:
+    def anchored(state: Node, first: Node) -> Node:
+        made = bare(first)
+        if not (isinstance(made, Project) and isinstance(nest := made.loop, Build)):
+            return first
+        if loop.free <= made.free or len(nest.values) > 1 or not _is_cheap_nest(nest):
+            return first
+        if state not in taken_by(list(reachable(loop.nexts))):
+            return first
+        nest = replace(nest, anchors=tuple(sorted(loop.free, key=by_id)))
+        return build.after(effects_of(first), arrays.project(nest, 0))
+
+    return tuple(map(anchored, loop.state, loop.firsts))
+
+
+def _is_cheap_nest(nest: Build) -> bool:
+    row = bare(nest.values[0])
+    if isinstance(row, Project) and isinstance(row.loop, Build):
+        return _is_cheap_nest(row.loop)
+    return RowCost().of(nest) <= RECOMPUTE_CYCLES
 
 
 def _anchored(row: Node, index: Node) -> Node:
@@ -148,9 +181,13 @@ class _Rules:
         }
 
     def branches(self) -> set[Node]:
-        """(if c then xs else ys)[i]  =  if c then xs[i] else ys[i]"""
+        """(if c then xs else ys)[i]  =  if c then xs[i] else ys[i]
+
+        A choice of method stays whole: its arms' long work would else be left until the first read.
+        """
         choices = (node for node in self.uses.nodes if isinstance(node, Select) and node.rank)
-        return {node for node in choices if self.uses.readers([node]).only_index}
+        read_once = (node for node in choices if self.uses.readers([node]).only_index)
+        return {node for node in read_once if not is_choice_of_method(node)}
 
     def views(self) -> set[Node]:
         cost = RowCost()

@@ -30,9 +30,11 @@ from ..rewrite import Replace, Substitution, element_at, substitute
 from ..simplify import arrays, build, loops
 from ..simplify.monoids import bare_shape
 from .columns import Place, by_columns, column_of, is_worth_parting, row_checks
+from .unswitching import unswitch_maps
 
 
 def part_folds(function: Function, absorbed: Absorbed) -> Function:
+    function = unswitch_maps(function)
     found: dict[Loop, Mapping[int, Node]] = {}
     for loop in reachable(function.roots):
         if isinstance(loop, Fold) and _is_elementwise(loop):

@@ -13,10 +13,11 @@ Of the nodes that do not depend on an inner loop's variables, each gets one of t
 
 from collections.abc import Container, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, reduce
 from typing import TypeAlias
 
 from ...core_ir.fusion.cost import RECOMPUTE_CYCLES, cycles
+from ...core_ir.methods import is_choice_of_method
 from ...core_ir.nodes import (
     After,
     Build,
@@ -98,7 +99,10 @@ def analyse(roots: Sequence[Node], later: Sequence[Node], around: Surroundings) 
 
     for root in [*roots, *later]:
         visit(root)
-    _find_needed(strictness, roots, later)
+    _find_needed(strictness, dict.fromkeys(roots, ALWAYS), later)
+    if together := _results_of_methods(strictness):
+        strictness.here.clear()
+        _find_needed(strictness, together | dict.fromkeys(roots, ALWAYS), later)
     _settle(strictness)
     # A choice of scalars goes with a branch that is taken anyway, and then waits for no load.
     branches = {
@@ -110,10 +114,27 @@ def analyse(roots: Sequence[Node], later: Sequence[Node], around: Surroundings) 
     return strictness
 
 
-def _find_needed(strictness: Strictness, roots: Sequence[Node], later: Sequence[Node]) -> None:
+def _results_of_methods(strictness: Strictness) -> dict[Node, Guard]:
+    """The arrays of one choice of method are made together, wherever any of them is needed.
+
+    In branches of their own, all the work that they share would be delayed.
+    """
+    groups: dict[Node, list[Node]] = {}
+    for node in strictness.here:
+        if isinstance(node, Select) and node.rank:
+            groups.setdefault(node.condition, []).append(node)
+    found: dict[Node, Guard] = {}
+    for group in groups.values():
+        guards = {strictness.here[node] for node in group}
+        if len(guards) > 1 and all(map(is_choice_of_method, group)):
+            found |= dict.fromkeys(group, reduce(_either, guards))
+    return found
+
+
+def _find_needed(strictness: Strictness, roots: dict[Node, Guard], later: Sequence[Node]) -> None:
     """A node runs here if the conditions on which it `must` run cover those on which it `may`."""
-    must = dict.fromkeys(roots, ALWAYS)
-    may = dict.fromkeys([*roots, *later], ALWAYS)
+    must = dict(roots)
+    may = roots | dict.fromkeys(later, ALWAYS)
     in_both_arms = _BothArms(strictness)
     either = cache(_either)
     position = {node: k for k, node in enumerate(strictness.order)}
