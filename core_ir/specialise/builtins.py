@@ -1,7 +1,8 @@
 """What the library's `foreign import prim` declarations mean.
 
 Those for control, scalars and making arrays are here, and the others in `lists.py`, `folds.py`,
-`scans.py`, `axes.py` and `derivatives.py`. A name that none of them declares is a class method.
+`scans.py`, `axes.py`, `derivatives.py` and `unrolling.py`. A name that none of them declares is a
+class method.
 """
 
 from collections.abc import Sequence
@@ -15,7 +16,18 @@ from ...lang.origin import Demand, Role
 from ...lang.signature import Failure
 from ..nodes import After, ArrayLiteral, Change, Node, Project, Select, constant
 from ..simplify import arrays, build, counting
-from . import axes, combinators, comparisons, derivatives, folds, lists, methods, products, scans
+from . import (
+    axes,
+    combinators,
+    comparisons,
+    derivatives,
+    folds,
+    lists,
+    methods,
+    products,
+    scans,
+    unrolling,
+)
 from .boundary import components, element_of, flat_types, unwrap
 from .builtin_table import Table
 from .context import CallSite, Suspended
@@ -50,7 +62,7 @@ _FAMILIES = {types.Scalar: "Real", types.Complex: "Complex", types.Array: "Rows"
 def primitive(site: CallSite, name: str) -> Value:
     if name in _TOTALS:
         return products.by_fields(site, partial(_total, name))
-    for table in builtin, *(m.builtin for m in (lists, folds, scans, axes, derivatives)):
+    for table in builtin, *(m.builtin for m in (lists, folds, scans, axes, derivatives, unrolling)):
         if name in table.entries:
             return table.entries[name](site)
     return methods.method(site, name)
@@ -90,6 +102,11 @@ def _error(site: CallSite, message: Text) -> Value:
 @builtin("seq", 2)
 def _seq(site: CallSite, first: Value, second: Value) -> Value:
     return guard(forcing(first), second)
+
+
+@builtin("strictly", 2)
+def _strictly(site: CallSite, first: Value, second: Value) -> Value:
+    return guard(leaves(first, site.span), second)
 
 
 @builtin("materialize", 1)

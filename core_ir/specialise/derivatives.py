@@ -21,7 +21,7 @@ from .builtin_table import Table
 from .context import CallSite
 from .rules import as_type, in_shape_of, with_rule
 from .shaping import settle
-from .values import Lazy, Product, Value, apply, force, leaves, refill, transform
+from .values import Closure, Lazy, Product, Value, apply, force, leaves, refill, strict, transform
 
 builtin = Table()
 
@@ -127,3 +127,10 @@ def _with_rule(site: CallSite, function: Lazy, rule: Lazy, x: Lazy) -> Value:
     if not site.evaluator.scope.rules:
         return apply(function, x)
     return with_rule(site, partial(apply, function), partial(apply, rule), force(x), True)
+
+
+@builtin("withRecursiveRule", 3, is_lazy=True)
+def _with_recursive_rule(site: CallSite, function: Lazy, rule: Lazy, x: Lazy) -> Value:
+    """The rule is given the function with that same rule, which ends where the levels do."""
+    itself = strict(1, partial(_with_recursive_rule, site, function, rule))
+    return _with_rule(site, function, Closure(3, lambda given: apply(rule, itself, *given)), x)

@@ -36,6 +36,7 @@ _INSTANCE_MODULES = (
     "Arr.Classes",
     "Arr.Numbers",
     "Arr.Text",
+    "Arr.LinAlg.Scalars",
 )
 _WIDER = {DType.Half: DType.Float, DType.BFloat16: DType.Float, DType.Float: DType.Double}
 
