@@ -45,7 +45,7 @@ def _updated(rows: Loop) -> set[Var]:
     The copies of a row then all load an element before any of them stores it.
     """
     differing, found = varying(rows.body, [rows.index]), set[Var]()
-    accesses = [*every(Load, rows.body), *every(Store, rows.body)]
+    accesses: list[Load | Store] = [*every(Load, rows.body), *every(Store, rows.body)]
     for columns in rows.body:
         if isinstance(columns, Loop) and is_map(columns) and differing.isdisjoint(columns.limits):
             for store in (s for s in columns.body if isinstance(s, Store)):

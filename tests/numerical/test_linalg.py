@@ -292,6 +292,7 @@ def test_empty_matrices(name):
 
 CUBES = "(sum . map (^ 3) . flatten)"
 LOSSES = {
+    "tiny": ("sum (solve (generate (3, 3) (a !)) [1, 2, 3] ^ 2)", 3, 3),
     "solve": ("sum (solve a (head a * last a) ^ 2)", 5, 5),
     "inv": (f"{CUBES} (inv a)", 5, 5),
     "triangles": ("sum (solveLower a (head a) * solveUpper a (last a))", 5, 5),
@@ -310,7 +311,7 @@ def difference(function, a, step, h=1e-6):
     return (function(a + h * step) - function(a - h * step)) / (2 * h)
 
 
-@pytest.mark.parametrize("name", LOSSES if IS_FULL else ["det"])
+@pytest.mark.parametrize("name", LOSSES if IS_FULL else ["tiny"])
 def test_gradients_match_differences(name):
     loss, m, n = LOSSES[name]
     both = arr(f"valueAndGrad (\\a -> {loss})")
