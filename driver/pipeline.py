@@ -33,6 +33,7 @@ from ..core_ir.passes.searches import (
 )
 from ..core_ir.passes.short_loops import unroll_short_loops
 from ..core_ir.passes.short_scatters import unroll_scatters
+from ..core_ir.passes.unswitching import unswitch_maps
 from ..loop_ir.arrays import lower_arrays, lower_histograms
 from ..loop_ir.gpu.mapping import map_to_grid
 from ..loop_ir.parallel.compaction import compact_streams, grow_buffers
@@ -127,6 +128,7 @@ CPU = Pipeline(
         Pass(find_appends, "appends"),
         *_FUSED,
         *_ROWS,
+        Pass(unswitch_maps, "unswitching"),
         *_COLUMNS,
         Pass(unroll_short_loops, "short-loops"),
         FUSION,

@@ -1,8 +1,8 @@
 """What the library's `foreign import prim` declarations mean.
 
 Those for control, scalars and making arrays are here, and the others in `lists.py`, `folds.py`,
-`scans.py`, `survivors.py`, `axes.py`, `derivatives.py` and `library_calls.py`. A name that none of
-them declares is a class method.
+`scans.py`, `survivors.py`, `axes.py`, `derivatives.py`, `library_calls.py` and `unrolling.py`. A
+name that none of them declares is a class method.
 """
 
 from collections.abc import Sequence
@@ -28,6 +28,7 @@ from . import (
     products,
     scans,
     survivors,
+    unrolling,
 )
 from .boundary import components, element_of, flat_types, unwrap
 from .builtin_table import Table
@@ -63,7 +64,7 @@ _FAMILIES = {types.Scalar: "Real", types.Complex: "Complex", types.Array: "Rows"
 def primitive(site: CallSite, name: str) -> Value:
     if name in _TOTALS:
         return products.by_fields(site, partial(_total, name))
-    others = lists, folds, scans, survivors, axes, derivatives, library_calls
+    others = lists, folds, scans, survivors, axes, derivatives, library_calls, unrolling
     for table in builtin, *(m.builtin for m in others):
         if name in table.entries:
             return table.entries[name](site)
@@ -104,6 +105,11 @@ def _error(site: CallSite, message: Text) -> Value:
 @builtin("seq", 2)
 def _seq(site: CallSite, first: Value, second: Value) -> Value:
     return guard(forcing(first), second)
+
+
+@builtin("strictly", 2)
+def _strictly(site: CallSite, first: Value, second: Value) -> Value:
+    return guard(leaves(first, site.span), second)
 
 
 @builtin("materialize", 1)

@@ -190,6 +190,8 @@ class _Chooser:
 def _unroll(loop: Loop, target: Target) -> int:
     """Several vectors in flight hide the latency of a chain, as long as they fit in registers."""
     inside = list(walk_usual([loop]))
+    if contains(loop.body, Allocate) and _depth(loop.body) > 2:
+        return 2  # its inner loops are short, and the vectors share the cost of starting them
     operations = sum(isinstance(s, Compute | Load) + 10 * isinstance(s, Call) for s in inside)
     # A call saves every vector register first, and a `DoWhile`'s state then lives in memory.
     is_crowded = any(_calls_rarely(s.body) for s in inside if isinstance(s, DoWhile))
@@ -208,6 +210,11 @@ def _unroll(loop: Loop, target: Target) -> int:
     while unroll > 1 and unroll * loop.lanes > min(64, loop.length.value or 64):
         unroll //= 2
     return unroll
+
+
+def _depth(code: Sequence[Statement]) -> int:
+    inner = (_depth(body) + isinstance(s, Loop) for s in code for body in bodies(s))
+    return max(inner, default=0)
 
 
 def _is_light(loop: Loop) -> bool:

@@ -238,6 +238,12 @@ class Widener:
             is_spare = self.ragged_end and access.mask is self.ragged_end[0]
             if step and (isinstance(access, Load) or is_spare):
                 access.mask = None
+            elif step and isinstance(access, Store) and access.mask and not self.may_be_off:
+                # Nothing else can see this memory, and a blend is quicker than a masked store.
+                old = variable("old", access.value.dtype, self.lanes)
+                out.emit(Load(old, Address(base, first)))
+                access.value = out.compute("select", access.mask, access.value, old)
+                access.mask = None
             offset += as_size(out.compute("lanes", dtype=INT, lanes=self.lanes))
         else:
             if self.counter:

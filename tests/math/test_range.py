@@ -465,6 +465,7 @@ COMPOSED = """
     cov histogram attention causalAttention maskedAttention crossEntropy tril triu
     conv1dChannelsLast conv2dChannelsLast avgPool2dChannelsLast maxPool2dChannelsLast
     exponential standardGamma weightedChoice fft ifft rfft irfft fft2 ifft2 convolve
+    solve solveLower solveUpper inv det slogdet cholesky lu qr lstsq eigh svd
 """
 SPECIAL = "log10 exp2 cbrt gamma lgamma digamma erfinv"  # test_accuracy.py has them
 RANGES = "enumFrom enumFromThen enumFromTo enumFromThenTo"  # written with brackets above
