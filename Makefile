@@ -4,7 +4,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := "$(CURDIR)"/$(VENV)/bin
 
-.PHONY: demo gpt2 gpt2-compare test differential pairs passes mutants ghc haskell derivatives cliffs bench gpu lint hazards fuzz
+.PHONY: demo gpt2 gpt2-compare test full differential pairs passes mutants ghc haskell derivatives cliffs bench gpu lint hazards fuzz
 
 demo: $(VENV)/.has-arrlang
 	$(BIN)/python examples/demo.py
@@ -17,7 +17,11 @@ gpt2-compare: $(VENV)/.has-gpt2-compare
 	$(BIN)/python examples/gpt2/compare.py
 
 test: $(VENV)/.has-test
-	$(BIN)/pytest -q -n auto --maxprocesses 4
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
+
+# The same, with every type, method and way of running. It is far slower, and needs 7 GB.
+full: $(VENV)/.has-test
+	ARR_TEST_FULL=1 $(BIN)/pytest -q
 
 # Generated programs through every executor: see docs/testing.md.
 COUNT ?= 1000

@@ -187,6 +187,11 @@ ROWS: list[tuple[str, str, Callable[[], Sequence[Any]]]] = [
         lambda: [reals(200_000)],
     ),
     (
+        "unswitching",
+        "map LinAlg.cholesky",
+        lambda: [np.tile(np.eye(8) + 1, (20_000, 1, 1))],
+    ),
+    (
         "lane-arrays",
         r"map (\u -> sum (foldl' (\v i -> update i (v ! (i - 1) / v ! i) v) (abs u) [1 .. 99]))",
         lambda: [reals(200_000).reshape(-1, 100)],

@@ -29,7 +29,7 @@ from ...tensor_ir.copies import find_copies
 from ...tensor_ir.copying import copy_of_function
 from ...tensor_ir.footprint import VARYING, Allocation, Amount, Footprint
 from ...tensor_ir.kernel_graph import Kernel, kernel_graph
-from ..compilation import Compilation, Kernels
+from ..compilation import Compilation, GridCompilation, Kernels
 from ..pipeline import SHARING
 from . import views
 from .probing import observe, time_kernels
@@ -146,7 +146,8 @@ class Reporter:
         self.footprint = Footprint().follow(function, known)
         self.peak: int | None = None
         sizes = (allocation.bytes.value for allocation in self.footprint.allocations.values())
-        if arguments is not None and None in sizes:
+        is_on_host = not isinstance(compilation, GridCompilation)
+        if is_on_host and arguments is not None and None in sizes:
             unknowns, made = self.footprint.unknowns, self.footprint.allocations
             open_ = [s for s, allocation in made.items() if allocation.bytes.value is None]
             observed, counts, self.peak = observe(

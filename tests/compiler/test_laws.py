@@ -59,10 +59,14 @@ def test_a_law_holds_across_modules(tmp_path):
 @pytest.mark.parametrize(
     ("text", "law", "expected"),
     [
-        ("map reverse (map sort m)", 1, lambda m: np.sort(m)[:, ::-1]),
-        ("zipWith (+) (map sort m) (map cumsum m)", 2, lambda m: np.sort(m) + m.cumsum(1)),
+        ("map reverse (map (sortBy compare) m)", 1, lambda m: np.sort(m)[:, ::-1]),
+        (
+            "zipWith (+) (map (sortBy compare) m) (map cumsum m)",
+            2,
+            lambda m: np.sort(m) + m.cumsum(1),
+        ),
         ("sum (map sort m)", 3, lambda m: np.sort(m).sum(0)),
-        ("foldl' (-) 0 (map sort m)", 4, lambda m: -np.sort(m).sum(0)),
+        ("foldl' (-) 0 (map (sortBy compare) m)", 4, lambda m: -np.sort(m).sum(0)),
         ("map (\\r -> sum (map (+ 1) r)) m", 3, lambda m: (m + 1).sum(1)),
     ],
 )

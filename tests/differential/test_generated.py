@@ -10,9 +10,10 @@ from differential.campaign import run_batch
 from differential.executors import EXECUTORS
 from differential.isolation import warm_up
 from differential.pairs import pairs
+from floats import IS_FULL
 
 
-@pytest.mark.parametrize("first", [1, 31])
+@pytest.mark.parametrize("first", [1, 31] if IS_FULL else [1])
 def test_programs_agree(first):
     warm_up()
     every = dict(zip(EXECUTORS, (4, 8, 11, 1, 7, 13, 9, 14, 10), strict=True))

@@ -78,9 +78,9 @@ def test_bad_import(text, error_of, folder):
 
 
 def test_only_the_export_list_is_exported(check):
-    program = check("module Stats (b) where\n(a, b) = (1, 2)")
-    assert (program.name, list(program.exports)) == ("Stats", ["b"])
-    assert [binding.name for binding in program.own] == ["Stats.a", "Stats.b"]
+    program = check("module Pair (b) where\n(a, b) = (1, 2)")
+    assert (program.name, list(program.exports)) == ("Pair", ["b"])
+    assert [binding.name for binding in program.own] == ["Pair.a", "Pair.b"]
 
 
 def test_a_module_may_share_a_name_with_the_library_s(check):

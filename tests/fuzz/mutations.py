@@ -8,7 +8,7 @@ from pathlib import Path
 
 from arrlang.frontend.library import library_context
 from arrlang.frontend.printer import show_type
-from arrlang.frontend.resolve.scope import BUILT_IN, Global
+from arrlang.frontend.resolve.scope import BUILT_IN, ClassName, Global
 
 ROOT = Path(__file__).parents[2]
 TOKEN = re.compile(r"""[0-9][\w.]*\w|[\w']+|"[^"\n]*"|[-!#$%&*+./<=>?@\\^|~:]+|\s+|.""")
@@ -135,7 +135,8 @@ def numbers(rng, text):
 
 
 def types(rng, text):
-    scalars = [name for name, meaning in BUILT_IN.types.items() if not meaning.parameters]
+    named = {name: it for name, it in BUILT_IN.types.items() if not isinstance(it, ClassName)}
+    scalars = [name for name, meaning in named.items() if not meaning.parameters]
     old = rng.choice([name for name in scalars if name in text] or scalars)
     form = rng.choice(["#", "#", "#", "[#]", "(#, Int)", "(Vector $ #)", "(Matrix $ n #)", "()"])
     new = form.replace("#", rng.choice([old, rng.choice(scalars)])).replace("$", rng.choice(SIZES))

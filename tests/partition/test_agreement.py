@@ -104,7 +104,7 @@ def test_answers_match_the_local_ones(expression, are_known):
 @pytest.mark.parametrize(
     ("expression", "operation", "reason"),
     [
-        ("sort xs", "sort", "depends on the data"),
+        ("sort xs", "sort", "all of `xs`"),
         ("gather ks xs", "gather", "which rows of `xs`"),
         ("outer xs ys", "outer", "all of `ys`"),
         ("matmul m m", "matmul", "all of `m`"),

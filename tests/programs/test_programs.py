@@ -5,12 +5,14 @@ README.md describes the format.
 
 import re
 import shlex
+import zlib
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pytest
+from floats import IS_FULL
 from programs import structure
 
 import arrlang
@@ -201,7 +203,7 @@ def check_structure(request, expected):
         assert structure.unmet(expected["structure"], without), f"it holds without {name}"
 
 
-def check_case(case):
+def check_case(case, left_out=()):
     if "rejected" in case.settings:
         with pytest.raises(arrlang.CompileError) as caught:
             arrlang.compile(case.source).main()
@@ -223,7 +225,7 @@ def check_case(case):
         return tuple(deep(interpret, cores[call.type], call.flattened))
 
     ways = dict(zip(WAYS, (native, unfused, interpreter), strict=True))
-    for way in case.settings.get("skip", "").replace(",", " ").split():
+    for way in {*case.settings.get("skip", "").replace(",", " ").split(), *left_out}:
         del ways[way]
     tolerance = float(case.settings.get("tolerance", 0))
     for run in case.runs:
@@ -250,7 +252,9 @@ CASES = [case for path in sorted(FOLDER.rglob("*.arr")) for case in read_cases(p
 
 @pytest.mark.parametrize("case", CASES, ids=str)
 def test_program(case):
-    check_case(case)
+    """Compiling twice is slow, so only `make full` runs every case unfused."""
+    is_sampled = IS_FULL or zlib.crc32(str(case).encode()) % 4 == 0
+    check_case(case, () if is_sampled or "native" in case.settings.get("skip", "") else ["unfused"])
 
 
 def test_every_pass_has_a_program_that_needs_it():
