@@ -24,7 +24,7 @@ from ..types import INTEGER, Function, Record, Scalar, Type, head_name, parts, u
 from .bindings import Bindings, FindGlobal, Later, describe
 from .errors import number_as_updates, too_many_arguments, too_many_parameters
 from .generalise import Generaliser
-from .lifting import Lift, Spread, open_variable
+from .lifting import Lift, Spread, open_variable, unknown_container
 from .solver import Solver, resolve
 from .terms import (
     ARRAY,
@@ -248,9 +248,8 @@ class _Checker:
         solver, name = self.solver, describe(e.operator.variable)
         operator = self.check(e.operator, function([expected, expected], expected))
         # Operands are never deeper than the result, so a scalar result leaves nothing to decide.
-        is_scalar = not (
-            inside(expected, ARRAY) or numeric_fields(expected) or open_variable(find(expected))
-        )
+        is_open = open_variable(find(expected)) or unknown_container(expected)
+        is_scalar = not (is_open or inside(expected, ARRAY) or numeric_fields(expected))
         terms = [expected if is_scalar else solver.fresh() for _ in range(2)]
         left = self.check(e.left, terms[0], f"the left operand of {name}")
         right = self.check(e.right, terms[1], f"the right operand of {name}")

@@ -15,6 +15,7 @@ from ..resolve.components import components
 from .errors import dtype_of, unequal_operands
 from .solver import Solver
 from .terms import (
+    APPLIED,
     COMPLEX,
     Failure,
     Place,
@@ -22,6 +23,7 @@ from .terms import (
     Var,
     Waiting,
     find,
+    inside,
     numeric_fields,
     peel,
     variables,
@@ -37,6 +39,13 @@ def open_variable(base: Term) -> Var | None:
     ):
         return base
     return None
+
+
+def unknown_container(term: Term) -> Var | None:
+    """The `t` of a `t a` under any axes, as `sum` leaves it, if it may yet be one more axis."""
+    arguments = inside(peel(term)[1], APPLIED)
+    function = find(arguments[0]) if arguments else None
+    return function if isinstance(function, Var) and not function.quantified else None
 
 
 def _watch(constraint: Waiting, *bases: Term) -> None:
@@ -92,6 +101,9 @@ class Lift:
     def attempt(self) -> None:
         """Solve the constraint if nothing that is learnt later could change the answer."""
         left, right, result = self.terms
+        if containers := [*filter(None, map(unknown_container, self.terms))]:
+            _watch(self, *containers)
+            return
         if numeric_fields(result):
             self._learn_from_product()
         if scaling := self._scaling:

@@ -49,7 +49,11 @@ def some_instance(rng, program, binding):
             return Instance.of(program, binding, hints)
         except ArgumentError as error:
             assert str(error)
-    return Instance.of(program, binding, [Unknown()] * count)
+    try:
+        return Instance.of(program, binding, [Unknown()] * count)
+    except ArgumentError as error:  # a class such as `Monad` has no default type
+        assert "nothing says which type" in str(error)
+        return None
 
 
 def compile_mutant(seed):
@@ -62,7 +66,7 @@ def compile_mutant(seed):
         for binding in program.own[:1]:
             show_binding(binding)
             instance = some_instance(rng, program, binding)
-            if is_first_order(instance.type):
+            if instance and is_first_order(instance.type):
                 compilation = compilation_of(instance.request(Options()))
                 assert compilation.tensors
                 stage = "kernels"

@@ -477,10 +477,10 @@ chosenWhole :: Bool -> [Int] -> [Int]
 chosenWhole c xs = map (* 2) (if c then sweep (+) else sweep (*))
   where sweep op = foldl' (\v i -> update i (op (v ! (i - 1)) (v ! i)) v) xs [1 .. length xs - 1]
 
--- Each method gets a map of its own, so the first one's rows can share a vector.
+-- Each method gets a map of its own.
 -- input: [[1,2,4],[8,4,1]]
 -- output: [11,33]
--- structure: For/For/fadd<> 1+
+-- structure: Parallel 2
 -- needs: unswitching
 eitherMethod :: [[Double]] -> [Double]
 eitherMethod = map (\u -> if length u <= 8 then last (twice u) else head (sortBy compare u))

@@ -160,3 +160,9 @@ main = (getSum (foldMap Sum (Just 2)), mconcat [[1, 2], [3, 4]], foldMap (\x -> 
 class C a where { f, g :: a -> Int; f = g; g = f }
 instance C Int
 main = f (1 :: Int)
+
+-- Arithmetic lifts inside the argument of a function that takes any container.
+-- input: [1,2] 3
+-- output: 30
+liftedInAContainer :: [Double] -> Double -> Double
+liftedInAContainer xs k = sum (xs * (k * k)) + sum (Just k)
