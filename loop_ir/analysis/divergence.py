@@ -36,8 +36,11 @@ from .queries import (
 )
 
 
-def varying(code: Sequence[Statement], seeds: Iterable[Var]) -> set[Var]:
-    """The variables that depend on `seeds`, or that only some lanes set. All others are uniform."""
+def varying(code: Sequence[Statement], seeds: Iterable[Var], in_vector: bool = False) -> set[Var]:
+    """The variables that depend on `seeds`, or that only some lanes set. All others are uniform.
+
+    Rows that run side by side each allocate a block. Only the lanes `in_vector` share one.
+    """
     found = set(seeds)
     born: dict[Var, int] = {}
 
@@ -49,10 +52,10 @@ def varying(code: Sequence[Statement], seeds: Iterable[Var]) -> set[Var]:
                 case Assign(target, _, is_first):
                     born[target] = depth if is_first else born.get(target, 0)
                     differs |= born[target] < depth
-                case Allocate(pointer):
+                case Allocate(pointer) if in_vector:
                     found.add(pointer)  # each lane has its own, in a block that they share
                     continue
-                case Local() | Runtime(service="allocate" | "resize"):
+                case Local() | Allocate() | Runtime(service="allocate" | "resize"):
                     differs = True  # each lane has its own
                 case Loop(index, start, stop):
                     uneven = not found.isdisjoint(start.atoms | stop.atoms)
@@ -110,7 +113,7 @@ def _lane_arrays(loop: Loop) -> set[Statement]:
         return set()
     if not any(s.is_sequential for s in every(Loop, loop.body)):
         return set()
-    differing = varying(loop.body, [loop.index])
+    differing = varying(loop.body, [loop.index], in_vector=True)
     shared = list(run_alike(loop.body, differing))
     found: set[Statement] = set()
     for array in (s for s in shared if isinstance(s, Allocate)):

@@ -164,7 +164,8 @@ class _Chooser:
         is_packed = any(index is loop.index for _, index in self.packed)
         inside = interior.loop if not is_packed and (interior := vector_interior(loop)) else loop
         code = [statement for body in bodies(inside) for statement in body]
-        lanes = _Lanes(loop.index, self._width(inside), varying(inside.body, [loop.index]))
+        differing = varying(inside.body, [loop.index], in_vector=True)
+        lanes = _Lanes(loop.index, self._width(inside), differing)
         in_lanes = _LOOP_CYCLES + math.ceil(trips / lanes.count) * (1 + self.cycles(code, lanes))
         in_lanes += _ACROSS_LANES_CYCLES * len(loop.results)
         if in_lanes < as_is:

@@ -77,7 +77,7 @@ class Widener:
         self.born: dict[Var, Var | None] = {}  # the mask under which each variable's life began
 
     def run(self, code: Sequence[Statement], mask: Var | None) -> None:
-        self.differing, self.is_whole = varying(code, self.wide), not mask
+        self.differing, self.is_whole = varying(code, self.wide, in_vector=True), not mask
         self.code(code, mask)
 
     def var(self, var: Var) -> Var:
