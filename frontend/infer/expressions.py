@@ -24,7 +24,7 @@ from ..types import INTEGER, Function, Record, Scalar, Type, head_name, parts, u
 from .bindings import Bindings, FindGlobal, Later, describe
 from .errors import number_as_updates, too_many_arguments, too_many_parameters
 from .generalise import Generaliser
-from .lifting import Lift, Spread, open_variable, unknown_container
+from .lifting import Lift, Spread, is_container, open_variable, unknown_container
 from .solver import Solver, resolve
 from .terms import (
     ARRAY,
@@ -253,7 +253,11 @@ class _Checker:
         terms = [expected if is_scalar else solver.fresh() for _ in range(2)]
         left = self.check(e.left, terms[0], f"the left operand of {name}")
         right = self.check(e.right, terms[1], f"the right operand of {name}")
-        lift = Lift(solver, Place(e.operator.span, name), terms[0], terms[1], expected)
+        place = Place(e.operator.span, name)
+        for operand, term, other in zip((e.left, e.right), terms, reversed(terms), strict=True):
+            if isinstance(operand, r.Number) and is_container(other):
+                solver.unify(other, term, place)  # it is that type's number, and never an array
+        lift = Lift(solver, place, terms[0], terms[1], expected)
         solver.add(lift)
 
         def build() -> hir.Expr:

@@ -17,8 +17,10 @@ from .solver import Solver
 from .terms import (
     APPLIED,
     COMPLEX,
+    Con,
     Failure,
     Place,
+    RecordHead,
     Term,
     Var,
     Waiting,
@@ -46,6 +48,14 @@ def unknown_container(term: Term) -> Var | None:
     arguments = inside(peel(term)[1], APPLIED)
     function = find(arguments[0]) if arguments else None
     return function if isinstance(function, Var) and not function.quantified else None
+
+
+def is_container(term: Term) -> bool:
+    """Whether it is a data type that can be a `t a` by itself, and has its own arithmetic."""
+    term = find(term)
+    if not (isinstance(term, Con) and isinstance(term.head, RecordHead)):
+        return False
+    return term.head.arity > 0 and not numeric_fields(term)
 
 
 def _watch(constraint: Waiting, *bases: Term) -> None:
@@ -101,8 +111,9 @@ class Lift:
     def attempt(self) -> None:
         """Solve the constraint if nothing that is learnt later could change the answer."""
         left, right, result = self.terms
-        if containers := [*filter(None, map(unknown_container, self.terms))]:
-            _watch(self, *containers)
+        containers = [*filter(None, map(unknown_container, self.terms))]
+        if containers and not (is_container(left) or is_container(right)):
+            _watch(self, *containers, find(left), find(right))
             return
         if numeric_fields(result):
             self._learn_from_product()

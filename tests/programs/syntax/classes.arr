@@ -166,3 +166,18 @@ main = f (1 :: Int)
 -- output: 30
 liftedInAContainer :: [Double] -> Double -> Double
 liftedInAContainer xs k = sum (xs * (k * k)) + sum (Just k)
+
+-- A container with arithmetic of its own is not taken for an array.
+-- alone: main
+-- output: (30,9,14)
+data V2 a = V2 a a deriving (Functor, Foldable)
+instance Num a => Num (V2 a) where
+  V2 a b + V2 c d = V2 (a + c) (b + d)
+  V2 a b * V2 c d = V2 (a * c) (b * d)
+  negate = fmap negate
+  abs = fmap abs
+  signum = fmap signum
+  fromInteger n = V2 (fromInteger n) (fromInteger n)
+m = V2 (V2 1 2) (V2 3 4) :: V2 (V2 Int)
+nine = sum (V2 1 2 * 3)
+main = (sum (sum (m * m)), nine, sum (sum (1 + m)))
