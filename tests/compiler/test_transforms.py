@@ -7,10 +7,11 @@ from arrlang.lang.dtypes import INT
 from arrlang.lang.operands import Const, Var, as_size
 from arrlang.lang.signature import Failure
 from arrlang.loop_ir.analysis.contractions import panels
+from arrlang.loop_ir.analysis.divergence import varying
 from arrlang.loop_ir.analysis.nests import can_collapse
 from arrlang.loop_ir.analysis.queries import walk
 from arrlang.loop_ir.builder import Builder
-from arrlang.loop_ir.nodes import Address, Assign, Fail, Function, If, Loop, Store
+from arrlang.loop_ir.nodes import Address, Allocate, Assign, Fail, Function, If, Loop, Store
 from arrlang.loop_ir.printer import show
 from arrlang.loop_ir.transform.code_motion import move_invariant_checks, move_invariants
 from arrlang.loop_ir.transform.collapse import collapsed, collapsed_by_division
@@ -430,3 +431,10 @@ def test_distribution_of_rows():
               out[4 * block * n + j + n * row_2] := total_4
     """
     assert_reads([*out.code, blocks], after)
+
+
+def test_only_the_lanes_of_a_vector_share_a_block():
+    pointer, block = Var("p", None), Var("block", None)
+    code = [Allocate(pointer, block, INT, (n,), None)]
+    assert varying(code, []) == {pointer, block}
+    assert varying(code, [], in_vector=True) == {pointer}
