@@ -24,7 +24,9 @@ STOPPED = (
 )
 NEEDS_VALUE = 16  # and above: private to generated code, from a task to the code that ran it
 
-MAX_FAILURE_VALUES = 4
+# A failure's number has its position in `Interface.failures` in its lowest bits. Each call of a
+# shared procedure that it passes adds a field above: 1 + the position of that call's own entry.
+FAILURE_BITS, CALL_BITS = 24, 13
 ALIGNMENT = 64
 
 RUNTIME_DECLARATIONS = """
@@ -47,6 +49,9 @@ declare ptr @arr_result(ptr %context, i64 %position, ptr %sizes)
 
 ; Records failure number `failure` of `Interface.failures`. The code then returns FAILED.
 declare void @arr_fail(ptr %context, i64 %failure, i64, i64, i64, i64)
+
+; After a procedure has returned `status`: if that is FAILED, adds `field` to the failure's number.
+declare void @arr_note_call(ptr %context, i32 %status, i64 %field)
 
 ; Runs `i32 task(ptr context, ptr captured, i64 first, i64 last)` over ranges that together
 ; cover [0, chunks) once, on as many threads as `nanoseconds` of estimated work pay for, each

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from decimal import Decimal
 from itertools import repeat
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 
 from ..driver.calls.values import tag_and_fields
 from ..frontend.types import CHAR, INTEGER, Array, Complex, Record, Scalar, Tuple, Type, head_name
+from ..lang.numbers import show_float
 from .characters import show_char, show_string
 from .marking import rows_of
 from .notation import Notation
@@ -80,7 +80,7 @@ class _Printer:
             case Complex(part):
                 return self._infix(":+", 6, (value.real, value.imag), (part, part))
         is_float = isinstance(type_, Scalar) and type_.dtype.is_float
-        text = _show_float(value) if is_float else str(value)
+        text = show_float(value, "nan", "infinity") if is_float else str(value)
         return text, _NEGATION if text.startswith("-") else _ATOM
 
     def _constructed(
@@ -126,21 +126,3 @@ def _prefix(name: str) -> str:
 
 def _length(value: Any) -> int:
     return max(map(_length, value), default=0) if isinstance(value, tuple) else len(value)
-
-
-def _show_float(value: Any) -> str:
-    """The fewest digits that identify `value` in its own type."""
-    if math.isnan(value):
-        return "nan"
-    if math.copysign(1, value) < 0:
-        return "-" + _show_float(-value)
-    if math.isinf(value):
-        return "infinity"
-    exact = Decimal(np.format_float_scientific(value)).normalize()
-    if exact == 0 or Decimal("0.1") <= exact < 10**7:
-        return _with_point(f"{exact:f}")
-    return f"{_with_point(f'{exact.scaleb(-exact.adjusted()):f}')}e{exact.adjusted()}"
-
-
-def _with_point(digits: str) -> str:
-    return digits if "." in digits else f"{digits}.0"

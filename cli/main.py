@@ -92,6 +92,9 @@ _device = click.option(
     show_default=True,
     help="Where it runs: on this machine's cores, or on an NVIDIA GPU.",
 )
+_check_nan = click.option(
+    "--check-nan", is_flag=True, help="Stop at the operation that makes a NaN or an infinity."
+)
 _output = click.option(
     "-o",
     "--output",
@@ -108,6 +111,7 @@ _output = click.option(
 @_output
 @_schedule
 @_device
+@_check_nan
 def run(
     file: Path,
     arguments: tuple[str, ...],
@@ -115,9 +119,10 @@ def run(
     output: Path | None,
     schedule: str,
     device: str,
+    check_nan: bool,
 ) -> None:
     """Run a definition in FILE. Each ARG is an Arr literal, or a .npy or .npz file."""
-    function, program = _entry_point(file, entry, device, schedule)
+    function, program = _entry_point(file, entry, device, schedule, check_nan=check_nan)
     _call(function, arguments, output, program)
 
 
@@ -125,7 +130,10 @@ def run(
 @click.argument("expression", metavar="EXPR")
 @click.argument("variables", nargs=-1, metavar="[NAME=ARG]...")
 @_output
-def evaluate(expression: str, variables: tuple[str, ...], output: Path | None) -> None:
+@_check_nan
+def evaluate(
+    expression: str, variables: tuple[str, ...], output: Path | None, check_nan: bool
+) -> None:
     """Evaluate one expression. Each ARG is an Arr literal, or a .npy or .npz file."""
     from ..driver.api import evaluation
     from ..driver.source_warnings import ArrWarning
@@ -140,7 +148,7 @@ def evaluate(expression: str, variables: tuple[str, ...], output: Path | None) -
         values[name] = text
     with python_warnings.catch_warnings(action="always", category=ArrWarning):
         python_warnings.showwarning = lambda message, *_, **__: click.echo(message, err=True)
-        _call(evaluation(expression, *values), tuple(values.values()), output)
+        _call(evaluation(expression, *values, check_nan=check_nan), tuple(values.values()), output)
 
 
 @main.command(cls=_Command)
@@ -203,11 +211,33 @@ def explain(
         click.echo(function.report(*values))
 
 
+@main.command(cls=_Command)
+@_file
+@_arguments
+@_entry
+@_schedule
+@click.option("--json", "as_json", is_flag=True, help="Print the profile as JSON.")
+def profile(
+    file: Path, arguments: tuple[str, ...], entry: str | None, schedule: str, as_json: bool
+) -> None:
+    """Run a definition in FILE, and show its time by source line."""
+    from .files import read_argument
+
+    function, program = _entry_point(file, entry, "cpu", schedule)
+    found = function.profile(*(read_argument(text, program) for text in arguments))
+    click.echo(json.dumps(found.to_dict(), indent=2) if as_json else found)
+
+
 main.command(cls=_Command)(_file(_schedule(build)))
 
 
 def _entry_point(
-    file: Path, entry: str | None, device: str, schedule: str, without: tuple[str, ...] = ()
+    file: Path,
+    entry: str | None,
+    device: str,
+    schedule: str,
+    without: tuple[str, ...] = (),
+    check_nan: bool = False,
 ) -> tuple["Function", "Program"]:
     from ..driver.api import open_module, options_for, read_program
     from ..driver.module import missing_export
@@ -218,7 +248,7 @@ def _entry_point(
     if name not in program.exports:
         hint = "choose the definition with -e NAME" if program.exports else "define `main`"
         raise ArrError(Diagnostic("UnknownEntry", missing_export(program, name), None, hint))
-    options = options_for(device, schedule)
+    options = options_for(device, schedule, check_nan)
     return open_module(program, replace(options, without=options.without + without))[name], program
 
 

@@ -31,13 +31,15 @@ _Evaluation = with_entry(Caller)
 
 
 @entry_point
-def compile(source: str, *, device: str = "cpu", schedule: Schedule = "locality") -> Module:
+def compile(
+    source: str, *, device: str = "cpu", schedule: Schedule = "locality", check_nan: bool = False
+) -> Module:
     """The module whose text is `source`.
 
     Syntax and types are checked now, and so are the shapes and the fusion laws of every exported
     monomorphic definition. Machine code is made at a function's first call.
     """
-    options = options_for(device, schedule)
+    options = options_for(device, schedule, check_nan)
     program = deep(api.check_module, _source(source, "<string>"), None)
     warn(program.warnings)
     return open_module(program, options)
@@ -46,7 +48,11 @@ def compile(source: str, *, device: str = "cpu", schedule: Schedule = "locality"
 @entry_point
 @with_room
 def load(
-    path: str | os.PathLike[str], *, device: str = "cpu", schedule: Schedule = "locality"
+    path: str | os.PathLike[str],
+    *,
+    device: str = "cpu",
+    schedule: Schedule = "locality",
+    check_nan: bool = False,
 ) -> Module:
     """The module in a source file, as `compile` gives it, or in a library that `arr build` made.
 
@@ -54,12 +60,16 @@ def load(
     """
     if not isinstance(path, str | os.PathLike) or not isinstance(os.fspath(path), str):
         raise argument_error(f"a path is a str or a Path, not a {type(path).__name__}")
-    options, file = options_for(device, schedule), Path(path)
+    options, file = options_for(device, schedule, check_nan), Path(path)
     if "\0" in str(file):
         raise option_error("a path cannot hold a null character")
     if file.suffix != ".arr" and {".so", ".dylib"} & set(file.suffixes):
         if device != "cpu":
             raise option_error("a built library runs on the CPU; for a GPU, load its source file")
+        if check_nan:
+            raise option_error(
+                "a built library is compiled already; for `check_nan`, load its source"
+            )
         with IMPORTS:
             from .library_module import LibraryModule
 
@@ -70,10 +80,16 @@ def load(
 
 
 @entry_point
-def function(expression: str, *, device: str = "cpu", schedule: Schedule = "locality") -> Function:
+def function(
+    expression: str,
+    *,
+    device: str = "cpu",
+    schedule: Schedule = "locality",
+    check_nan: bool = False,
+) -> Function:
     r"""One expression as a function: `function(r"\a -> map (* a)")(2.0, xs)`."""
     origin = Expression(_source(expression, "<expression>"), ())
-    return make_function(origin, options_for(device, schedule))
+    return make_function(origin, options_for(device, schedule, check_nan))
 
 
 def evaluate(expression: str, /, **variables: Any) -> Any:
@@ -88,9 +104,11 @@ def evaluate(expression: str, /, **variables: Any) -> Any:
 
 @lru_cache(maxsize=512)
 @entry_point
-def evaluation(expression: str, *variables: str) -> Caller:
+def evaluation(expression: str, *variables: str, check_nan: bool = False) -> Caller:
     """What `evaluate` calls with the variables' values."""
-    return _Evaluation(Expression(_source(expression, "<expression>"), variables), Options())
+    return _Evaluation(
+        Expression(_source(expression, "<expression>"), variables), Options(check_nan=check_nan)
+    )
 
 
 @entry_point
@@ -147,14 +165,14 @@ def get_threads() -> int:
     return process.threads()
 
 
-def options_for(device: str, schedule: str) -> Options:
+def options_for(device: str, schedule: str, check_nan: bool = False) -> Options:
     if device not in DEVICES:
         raise option_error(f"the device is one of {', '.join(DEVICES)}; not {device!r}")
     if schedule not in get_args(Schedule):
         raise option_error(
             f"the schedule is one of {', '.join(get_args(Schedule))}; not {schedule!r}"
         )
-    return Options(schedule=schedule, device=device)
+    return Options(schedule, device, bool(check_nan))
 
 
 def read_program(path: Path) -> hir.Program:

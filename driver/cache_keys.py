@@ -4,7 +4,6 @@ That is the meaning of the definition, the types, the layouts, the options, perh
 compiler itself. The text is not among them, so an entry has numbers in the place of source spans.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from hashlib import sha256
@@ -15,7 +14,8 @@ from ..lang.cache import ROOT, fingerprint
 from ..lang.source import Span
 from .request import Request
 
-Places = tuple[int | None, ...]  # for each failure, which of the fingerprint's spans it has
+# For each failure, its span and then its calls. A number is one of the fingerprint's spans.
+Places = tuple[tuple[int | Span | None, ...], ...]
 _FOLDERS = "lang", "frontend", "core_ir", "tensor_ir", "loop_ir", "backend", "stdlib", "driver"
 _SUFFIXES = ".py", ".arr", ".lark", ".ll"
 
@@ -38,16 +38,17 @@ def key_of(request: Request, meaning: Fingerprint, *machine: object) -> str:
 
 def without_places(interface: Interface, meaning: Fingerprint) -> tuple[Interface, Places]:
     """Only the library's spans stay."""
-    spans = (failure.span for failure in interface.failures)
-    places = tuple(meaning.spans[s] if s and not s.source.is_library else None for s in spans)
-    return _placed(interface, places, [None] * len(meaning.spans)), places
+    places = tuple(
+        tuple(meaning.spans[s] if s and not s.source.is_library else s for s in (f.span, *f.calls))
+        for f in interface.failures
+    )
+    bare = tuple(replace(failure, span=None, calls=()) for failure in interface.failures)
+    return replace(interface, failures=bare), places
 
 
 def with_places(interface: Interface, places: Places, meaning: Fingerprint) -> Interface:
-    return _placed(interface, places, list(meaning.spans))
-
-
-def _placed(interface: Interface, places: Places, spans: Sequence[Span | None]) -> Interface:
-    pairs = zip(interface.failures, places, strict=True)
-    failures = tuple(f if k is None else replace(f, span=spans[k]) for f, k in pairs)
-    return replace(interface, failures=failures)
+    spans, failures = list(meaning.spans), []
+    for failure, own in zip(interface.failures, places, strict=True):
+        span, *calls = (spans[place] if isinstance(place, int) else place for place in own)
+        failures.append(replace(failure, span=span, calls=tuple(filter(None, calls))))
+    return replace(interface, failures=tuple(failures))

@@ -24,6 +24,7 @@ from ..loop_ir import nodes as loop
 from ..loop_ir import printer as loop_printer
 from ..loop_ir.analysis.queries import every
 from ..loop_ir.lower import lower
+from ..loop_ir.marks import Marks
 from ..loop_ir.rewriting import deep_copy
 from ..loop_ir.target import GPU_CHUNKING, Target
 from ..tensor_ir import laws
@@ -68,10 +69,10 @@ class Compilation:
     SYMBOL = "arr_main"
     PIPELINE = CPU
 
-    def __init__(self, request: Request, target: Target) -> None:
+    def __init__(self, request: Request, target: Target, marks: Marks | None = None) -> None:
         for name in {*request.options.without}.difference(NAMES):
             raise option_error(f"no pass is named {name!r}: they are {', '.join(NAMES)}")
-        self.request, self.target = request, target
+        self.request, self.target, self.marks = request, target, marks
         layouts = request.layouts * any(layout != Layout() for layout in request.layouts)
         same = request.binding, request.types, layouts, request.options, request.numbers
         self._forms, self._seen = _forms_for(*same, id(self.PIPELINE)), set[object]()
@@ -84,6 +85,7 @@ class Compilation:
             {*self.request.options.without, *also_without},
             absorbed=self.absorbed,
             chunking=self.chunking,
+            marks=self.marks,
             span=self.request.binding.span,
             target=self.target,
             tuning=self.target.tuning,
@@ -112,7 +114,9 @@ class Compilation:
     def core(self) -> Function:
         def specialised() -> Function:
             r, kind = self.request, (self.PIPELINE.is_chunked, self.PIPELINE.has_procedures)
-            graph = specialise(r.program, r.binding, r.types, r.layouts, r.numbers, *kind)
+            graph = specialise(
+                r.program, r.binding, r.types, r.layouts, r.numbers, *kind, r.options.check_nan
+            )
             return verified(specialise, graph)
 
         return self._form("core", SIMPLIFY, specialised)
@@ -149,7 +153,7 @@ class Compilation:
         function = passes.run(
             [*self.PIPELINE.tensors, *MEMORY, *self.PIPELINE.planned], kernels.function
         )
-        if LAWS not in passes.without:
+        if LAWS not in passes.without and not self.request.options.check_nan:
             is_off = not {FUSION.name, HORIZONTAL_FUSION}.isdisjoint(passes.without)
             why = "fusion is switched off" if is_off else "of a fault in the compiler"
             laws.enforce(function, kernels.instances, why)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from ..backend.entry.vectorcall import with_entry
 from ..frontend.printer import show_signature
 from ..frontend.types import uncurry
-from ..lang.diagnostics import option_error
+from ..lang.diagnostics import argument_error, option_error
 from ..lang.faults import entry_point
 from ..lang.locks import IMPORTS
 from ..lang.threads import with_room
@@ -19,6 +19,7 @@ from .request import Options, Request
 
 if TYPE_CHECKING:
     from .report.facts import Report
+    from .report.profile import Profile
 
 STAGES = ("hir", "core", "tensor", "loop", "llvm", "asm")
 
@@ -72,6 +73,19 @@ class Function(Caller):
             return self._lazily(arguments).report(measure)
         request, values = self._example(arguments)
         return make_report(compilation_of(request), values, measure)
+
+    @entry_point
+    @with_room
+    def profile(self, *arguments: Any) -> "Profile":
+        """Runs the function for at least half a second, and gives its time by source line."""
+        with IMPORTS:
+            from .report.profile import make_profile
+
+        _, options = self._recipe()
+        if options.device != "cpu" or holds_dask(arguments):
+            message = "a profile samples a call on the CPU, with NumPy arrays"
+            raise argument_error(message, "`report(..., measure=True)` times a GPU's kernels")
+        return make_profile(self.prepare(*arguments).with_axes().with_widths())
 
     def _example(self, arguments: tuple[Any, ...]) -> tuple[Request, list[Any] | None]:
         unknown = unknown_arguments(self._origin.binding)

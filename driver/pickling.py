@@ -12,7 +12,7 @@ dictionary of plain data. None of the compiler's own classes appears, so they ar
     library       path, name                without a name, the whole of a built library
     gradient      of, argnums, with_value   of: the format, kind and fields of the function
 
-Beside a schedule there may be a device, which is otherwise "cpu".
+Beside a schedule there may be a device, which is otherwise "cpu", and check_nan, otherwise false.
 
 A kind may be added, and so may a field if its absence has a meaning. Any other change needs a new
 FORMAT, and `unpickling.py` goes on reading the old ones.
@@ -33,8 +33,8 @@ def reduced(kind: str, **fields: object) -> tuple[Any, ...]:
     return _restore, (FORMAT, kind, fields)
 
 
-def stored(options: Options) -> dict[str, str]:
-    return {"schedule": options.schedule, "device": options.device}
+def stored(options: Options) -> dict[str, object]:
+    return {"schedule": options.schedule, "device": options.device, "check_nan": options.check_nan}
 
 
 def plain(sources: Iterable[Source]) -> list[tuple[str, str]]:

@@ -36,6 +36,7 @@ from ..core_ir.passes.short_scatters import unroll_scatters
 from ..core_ir.passes.unswitching import unswitch_maps
 from ..loop_ir.arrays import lower_arrays, lower_histograms
 from ..loop_ir.gpu.mapping import map_to_grid
+from ..loop_ir.marks import add_marks
 from ..loop_ir.parallel.compaction import compact_streams, grow_buffers
 from ..loop_ir.parallel.safepoints import add_safepoints
 from ..loop_ir.parallel.threads import split_for_threads
@@ -184,6 +185,7 @@ CPU = Pipeline(
         _PAIRWISE,
         Pass(align_non_temporal, "non-temporal-stores"),
         Pass(unroll_short_rows, "interleaving"),
+        Pass(add_marks),
         Pass(vectorise),
         Pass(interleave, "interleaving"),
         Pass(unmask_loads, "load-unmasking"),

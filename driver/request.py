@@ -18,6 +18,7 @@ class Options:
 
     schedule: str = "locality"
     device: str = "cpu"
+    check_nan: bool = False
     without: tuple[str, ...] = field(default_factory=_switched_off)
 
 

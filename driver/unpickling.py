@@ -42,7 +42,9 @@ def restore(format_: int, kind: str, fields: dict[str, Any]) -> object:
         assert isinstance(of, Function)
         return (value_and_grad if fields["with_value"] else grad)(of, fields["argnums"])
     sources = tuple(Source(name, text) for name, text in fields["sources"])
-    options = Options(schedule=fields["schedule"], device=fields.get("device", "cpu"))
+    options = Options(
+        fields["schedule"], fields.get("device", "cpu"), fields.get("check_nan", False)
+    )
     if kind == "module":
         return Module(_program(sources), options)
     if kind == "definition":

@@ -118,11 +118,11 @@ class Workspace:
         source = api.make_source(expression, SOURCE_NAME)
         return deep(api.check_expression, source, {}, (), self.program)
 
-    def computation(self, expression: hir.Program) -> Computation:
+    def computation(self, expression: hir.Program, check_nan: bool = False) -> Computation:
         """For a program that `check` gave."""
         program, inputs = deep(abstract_inputs, expression, "it")
         program = replace(program, sources=(*self.transcript, *expression.sources))
-        function = Function(_Line(program, "it"), Options())
+        function = Function(_Line(program, "it"), Options(check_nan=check_nan))
         type_ = _at_default_types(expression).type
         return Computation(function, tuple(self.values[name] for name in inputs), type_)
 

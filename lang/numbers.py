@@ -6,8 +6,11 @@ exactly.
 
 import math
 import struct
+from decimal import Decimal
 from fractions import Fraction
 from typing import TypeAlias
+
+import numpy as np
 
 from .dtypes import DType
 
@@ -82,3 +85,21 @@ def extremes(dtype: DType) -> tuple[Number, Number]:
     if dtype.is_float:
         return -math.inf, math.inf
     return (False, True) if dtype is DType.Bool else dtype.bounds
+
+
+def show_float(value: float | np.floating, nan: str = "NaN", infinity: str = "Infinity") -> str:
+    """As GHC's `show` writes it, with the fewest digits that identify it in its own type."""
+    if math.isnan(value):
+        return nan
+    if math.copysign(1, value) < 0:
+        return "-" + show_float(-value, nan, infinity)
+    if math.isinf(value):
+        return infinity
+    exact = Decimal(np.format_float_scientific(value)).normalize()
+    if exact == 0 or Decimal("0.1") <= exact < 10**7:
+        return _with_point(f"{exact:f}")
+    return f"{_with_point(f'{exact.scaleb(-exact.adjusted()):f}')}e{exact.adjusted()}"
+
+
+def _with_point(digits: str) -> str:
+    return digits if "." in digits else f"{digits}.0"

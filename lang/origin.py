@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import Enum
+from typing import NamedTuple
 
 from .source import Span
 
@@ -43,6 +44,23 @@ class Demand:
     results: set["Origin"] = field(default_factory=set)
 
 
+class Calls(NamedTuple):
+    """An application in the user's source, and those that led to it."""
+
+    span: Span
+    outer: "Calls | None"
+
+
+def calls_to(span: Span, calls: Calls | None) -> tuple[Span, ...]:
+    """The innermost first, without those that are only the expression around the one before."""
+    found = [span]
+    while calls:
+        (call, calls), last = calls, found[-1]
+        if not (call.source is last.source and call.start <= last.start and last.end <= call.end):
+            found.append(call)
+    return tuple(found[1:])
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Origin:
     """One evaluation of one array operation. `name` and `span` are of the user's own call."""
@@ -52,3 +70,4 @@ class Origin:
     role: Role
     scope: Scope
     demand: Demand | None
+    calls: Calls | None = None

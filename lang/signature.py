@@ -1,11 +1,16 @@
 """How a compiled function is called, and how it fails."""
 
+import ctypes
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
+from typing import Any
+
+import numpy as np
 
 from .diagnostics import Diagnostic
 from .dtypes import DType
+from .numbers import show_float
 from .source import Span
 
 
@@ -44,21 +49,54 @@ class FlatType:
     is_complex: bool = False
 
 
+MOST_VALUES = 4  # that a failure can show
+TEXT = "text"
+_MOST_CALLS = 12
+
+
 @dataclass(frozen=True, slots=True)
 class Failure:
-    """A run-time error: `text`'s parts, with one of the failing code's `Int`s between each two."""
+    """A run-time error: `text`'s parts, with one of the failing code's `Int`s between each two.
+
+    `kinds` says what those stand for, if not for themselves. Each is the name of a dtype, and a
+    float comes as the bits of a `Double`. `TEXT` is the address of a C string, for its reader to
+    free. `calls` are those that led here, from the innermost.
+    """
 
     code: str
     text: tuple[str, ...]
     span: Span | None
     hint: str | None = None
+    calls: tuple[Span, ...] = ()
+    kinds: tuple[str, ...] = ()
 
-    def message(self, values: Sequence[object]) -> str:
-        rest = zip(values, self.text[1:], strict=False)
+    def message(self, values: Sequence[Any]) -> str:
+        shown = map(_shown, self.kinds, values) if self.kinds else values
+        rest = zip(shown, self.text[1:], strict=False)
         return self.text[0] + "".join(f"{value}{part}" for value, part in rest)
 
     def diagnostic(self, values: Sequence[object]) -> Diagnostic:
-        return Diagnostic(self.code, self.message(values), self.span, self.hint)
+        return Diagnostic(self.code, self.message(values), self.span, self.hint, self.notes)
+
+    @property
+    def notes(self) -> tuple[tuple[Span, str], ...]:
+        notes = [(call, "called from here") for call in self.calls]
+        if (skipped := len(notes) - _MOST_CALLS) > 1:
+            through = self.calls[-1], f"called from here, through {skipped} more calls"
+            notes[_MOST_CALLS - 1 :] = [through]
+        return tuple(notes)
+
+
+def _shown(kind: str, value: int) -> str:
+    if kind == TEXT:
+        text = ctypes.string_at(value) if value else b"(there is no memory for the message)"
+        ctypes.CDLL(None).free(ctypes.c_void_p(value))
+        return text.decode(errors="replace")
+    dtype = DType[kind]
+    if not dtype.is_float:
+        return str(dtype.wrap(value))
+    real = np.int64(value).view(np.float64)
+    return show_float(real if dtype is DType.Double else real.astype(np.float32))
 
 
 @dataclass(eq=False)

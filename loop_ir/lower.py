@@ -161,8 +161,8 @@ class _Lowering(BufferLowering):
             case tensor.Call(result, callee, operands):
                 lowered = callee if isinstance(callee, str) else self.routine(callee)
                 self.emit(Call(result, lowered, operands))
-            case tensor.Invoke(results, called, given):
-                self.emit(Invoke(self.variables(results), called, self.atoms(given)))
+            case tensor.Invoke(results, called, given, origin):
+                self.emit(Invoke(self.variables(results), called, self.atoms(given), origin))
             case tensor.Check(condition, failure, report):
                 with self.when(self.compute("not", condition)):
                     self.statements(report)

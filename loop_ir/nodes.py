@@ -200,6 +200,7 @@ class Result(Service):
 class Runtime(Service):
     """One of: allocate bytes; result position sizes; retain block; release block; is_unique block;
     capacity block; copy to from bytes; clock; threads; resize block used bytes (a new block).
+    For a profile there are also: own_slot; slot spare; mark slot word number; marked slot.
 
     Without memory, those that give some fail with `failure`, of `shown`. A GPU's host has more.
     """
@@ -213,11 +214,15 @@ class Runtime(Service):
 
 @dataclass(eq=False)
 class Invoke(Service):
-    """A call that may use memory. A procedure may also fail, or never end."""
+    """A call that may use memory. A procedure may also fail, or never end.
+
+    One that several places share does not know who called it. The `origin` then joins its failure.
+    """
 
     targets: list[Var]
     callee: Callee
     operands: list[Atom]
+    origin: Origin | None = None
 
 
 @dataclass(eq=False)

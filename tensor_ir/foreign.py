@@ -24,6 +24,8 @@ def refuse_procedures(function: Function, where: str) -> Function:
         hint = "run it on the CPU, on NumPy arrays"
         if isinstance(call.callee, CFunction):
             message = f"the C function `{call.callee.name}` takes arrays, and cannot run {where}"
+            if call.callee.name == "write" and call.origin.name.startswith("trace"):
+                message = f"`{call.origin.name}` prints through C, and cannot run {where}"
         else:
             message = f"the recursion in `{call.callee.name}` needs a stack, and cannot run {where}"
             hint = f"pass the result so far as an argument, or {hint}"

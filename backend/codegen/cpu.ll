@@ -58,3 +58,18 @@ define internal i64 @arr.clock() #0 {
 }
 
 declare i32 @timespec_get(ptr, i32)
+
+; The marks of a profile. See loop_ir/marks.py, and backend/sampler.ll for the slot.
+define internal void @arr.mark(ptr %slot, i64 %word, i64 %number) alwaysinline #0 {
+  %place = getelementptr i64, ptr %slot, i64 %word
+  store volatile i64 %number, ptr %place
+  ret void
+}
+
+define internal i64 @arr.marked(ptr %slot) alwaysinline #0 {
+  %number = load volatile i64, ptr %slot
+  ret i64 %number
+}
+
+declare ptr @arr.own_slot()
+declare ptr @arr.slot(ptr)

@@ -13,7 +13,7 @@ from pathlib import Path
 from ...lang.diagnostics import CompilerBug
 from ...lang.dtypes import INT, DType
 from ...lang.operands import Var, as_size
-from ...lang.signature import Callee, Failure
+from ...lang.signature import MOST_VALUES, Callee, Failure
 from ...loop_ir.analysis.queries import every, walk_usual
 from ...loop_ir.nodes import (
     NULL,
@@ -287,7 +287,7 @@ class Body(Masks):
 
     def fail(self, status: int, failure: Failure | Value, values: list[Value]) -> None:
         number = failure if isinstance(failure, Value) else self._number(failure)
-        unused = [constant(0, I64)] * (abi.MAX_FAILURE_VALUES - len(values))
+        unused = [constant(0, I64)] * (MOST_VALUES - len(values))
         self.record_failure(number, *values, *unused)
         self.leave(constant(status, I32))
 

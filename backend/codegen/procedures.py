@@ -11,6 +11,7 @@ from string import Template
 
 from ...lang.dtypes import INT, DType
 from ...lang.operands import Const, Var
+from ...lang.origin import calls_to
 from ...lang.signature import Callee, CFunction, Failure
 from ...loop_ir.nodes import Invoke, Return, Statement
 from .. import abi
@@ -114,7 +115,7 @@ class Calling(Body):
 
     def _invoke(self, call: Invoke) -> None:
         def by(name: str) -> None:
-            self._call(name, call.targets, [*map(self.read, call.operands)])
+            self._call(name, call)
 
         name = self.module.procedures[call.callee]
         self.count_work(constant(_WORK_OF_A_CALL, I64))
@@ -131,14 +132,27 @@ class Calling(Body):
             self.do(f"br label %{after}")
         self.start(after)
 
-    def _call(self, name: str, targets: Sequence[Var], operands: Sequence[Value]) -> None:
-        left, *values = self._answer_of(name, [*map(type_of, targets)], operands)
-        for target, value in zip([self.budget, *targets], [left, *values], strict=True):
+    def _call(self, name: str, call: Invoke) -> None:
+        def fail() -> None:
+            status = self.convert(self.operate("neg", left), DType.Int32)
+            if field := self._field_for(call):
+                self.call(None, "@arr_note_call", self.context, status, constant(field, I64))
+            self.leave(status)
+
+        operands = [*map(self.read, call.operands)]
+        left, *values = self._answer_of(name, [*map(type_of, call.targets)], operands)
+        for target, value in zip([self.budget, *call.targets], [left, *values], strict=True):
             self.write(target, value)
-        self.rarely(
-            self.operate("lt", left, constant(0, I64)),
-            lambda: self.leave(self.convert(self.operate("neg", left), DType.Int32)),
-        )
+        self.rarely(self.operate("lt", left, constant(0, I64)), fail)
+
+    def _field_for(self, call: Invoke) -> int:
+        """What the call adds to a failure's number. A recursion knows its only caller."""
+        if not call.origin or call.callee.is_recursive:
+            return 0
+        span, failures = call.origin.span, self.module.failures
+        entry = Failure("Call", ("",), span, calls=calls_to(span, call.origin.calls))
+        field = failures.setdefault(entry, len(failures)) + 1 if entry.calls else 0
+        return 0 if field >> abi.CALL_BITS else field
 
     def _answer_of(self, name: str, types: Sequence[Type], given: Sequence[Value]) -> list[Value]:
         kind, listed = (

@@ -2,6 +2,7 @@
 
 import ctypes
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import chain, repeat
 from typing import Any
@@ -102,7 +103,7 @@ def _foreign_address(symbol: str) -> int:
 
 def _raise_failure(failures: Sequence[Failure], status: int, number: int, *values: int) -> None:
     """It returns only if the entry is to hand the call to Python."""
-    if not (status == abi.FAILED and failures[number] == OTHER_VERSION):
+    if not (status == abi.FAILED and _failure(failures, number) == OTHER_VERSION):
         raise RunError(diagnose(failures, status, number, *values))
 
 
@@ -111,7 +112,17 @@ def diagnose(failures: Sequence[Failure], status: int, number: int, *values: int
     # The runtime itself can run out of memory, and then nothing is recorded.
     is_located = 0 <= number < len(failures) and failures[number].code == NO_MEMORY.code
     if status == abi.FAILED or (status == abi.OUT_OF_MEMORY and is_located):
-        return failures[number].diagnostic(values)
+        return _failure(failures, number).diagnostic(values)
     if status == abi.OUT_OF_MEMORY:
         return NO_MEMORY
     raise CompilerBug(f"compiled code returned the status {status}")
+
+
+def _failure(failures: Sequence[Failure], number: int) -> Failure:
+    """With the calls of procedures that its number holds."""
+    fields, position = divmod(number, 1 << abi.FAILURE_BITS)
+    calls = failures[position].calls
+    while fields:
+        fields, field = divmod(fields, 1 << abi.CALL_BITS)
+        calls += failures[field - 1].calls
+    return replace(failures[position], calls=calls)

@@ -10,12 +10,14 @@ or even one link. Each has a runtime and a pool of its own.
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain, repeat
 from pathlib import Path
 
 from ...frontend import hir
 from ...frontend.printer import show_signature
 from ...lang.diagnostics import Diagnostic
-from ...lang.signature import Failure
+from ...lang.dtypes import INT, DType
+from ...lang.signature import TEXT, Failure
 from ...loop_ir.target import Target
 from .. import abi, jit
 from ..codegen.instructions import quoted
@@ -32,6 +34,7 @@ _FOLDER = Path(__file__).parent
 _SERVICES = ("free", "error", "set_threads", "arr_cpu", "arr_entries", "arr_manifest")
 _DECLARED = re.compile(r"^declare [^@]*@(\w+)", re.MULTILINE)
 _CODE = "ptr %context, ptr %arguments, ptr %results"
+_DIGITS = {"Half": 4, "BFloat16": 3, "Float": 7, "Double": 15, TEXT: 255}
 _ENTRY = "ptr %entry_point, ptr %arguments, ptr %results, ptr %failure"
 
 
@@ -136,6 +139,7 @@ class _Glue:
     def add_tables(self, module: str, prefix: str, functions: Sequence[Compiled]) -> None:
         self._table("@level_names", "ptr", map(self._text, self._platform.levels))
         self._table("@failure_formats", "ptr", (self._text(_format(f)) for f in self._failures))
+        self._table("@failure_kinds", "i32", (str(_kinds(f)) for f in self._failures))
         self._bytes("@no_memory_format", NO_MEMORY.render().encode() + b"\0")
         self._table("@export.arr_entries", "ptr", (f"@entry.{k}" for k in range(len(functions))))
         triple, exports = self._platform.plainest.triple, tuple(map(_export, functions))
@@ -169,8 +173,19 @@ def _export(function: Compiled) -> manifest.Export:
 
 def _format(failure: Failure) -> str:
     """The rendered diagnostic as a format for `printf`, which takes the failure's values."""
-    before, after = Diagnostic(failure.code, "", failure.span, failure.hint).frame()
+    before, after = Diagnostic(failure.code, "", failure.span, failure.hint, failure.notes).frame()
     parts = list(failure.text)
     parts[0] = before + parts[0]
     parts[-1] += after
-    return "%lld".join(part.replace("%", "%%").replace("\0", "\\0") for part in parts)
+    first, *rest = (part.replace("%", "%%").replace("\0", "\\0") for part in parts)
+    kinds = chain(failure.kinds, repeat(INT.name))
+    return first + "".join(_conversion(next(kinds)) + part for part in rest)
+
+
+def _conversion(kind: str) -> str:
+    return "%s" if kind in _DIGITS else "%llu" if kind == DType.Word64.name else "%lld"
+
+
+def _kinds(failure: Failure) -> int:
+    """As `@describe` reads them."""
+    return sum(_DIGITS.get(kind, 0) << 8 * k for k, kind in enumerate(failure.kinds))

@@ -100,19 +100,54 @@ failed:
   %is_recorded = icmp ne i64 %number, $NO_FAILURE
   br i1 %is_recorded, label %describe, label %no_memory
 describe:
-  %a = load i64, ptr %failure->FailureRecord.first
-  %b = load i64, ptr %failure->FailureRecord.second
-  %c = load i64, ptr %failure->FailureRecord.third
-  %d = load i64, ptr %failure->FailureRecord.fourth
-  %place = getelementptr ptr, ptr @failure_formats, i64 %number
-  %format = load ptr, ptr %place
-  call void @note_error(ptr %format, i64 %a, i64 %b, i64 %c, i64 %d)
+  call void @describe(ptr %failure)
   br label %done
 no_memory:
   call void @note_error(ptr @no_memory_format, i64 0, i64 0, i64 0, i64 0)
   br label %done
 done:
   ret void
+}
+
+; A failure's kinds have a byte for each value: the digits to show of a float, 255 for a C string
+; that must be freed, or else 0. Its format takes a float as text.
+define internal void @describe(ptr %failure) cold noinline {
+  %number = load i64, ptr %failure->FailureRecord.number
+  %kinds_place = getelementptr i32, ptr @failure_kinds, i64 %number
+  %kinds = load i32, ptr %kinds_place
+  %texts = alloca [4 x [32 x i8]]
+  %a = call i64 @printable(ptr %failure, i32 %kinds, ptr %texts, i32 0)
+  %b = call i64 @printable(ptr %failure, i32 %kinds, ptr %texts, i32 1)
+  %c = call i64 @printable(ptr %failure, i32 %kinds, ptr %texts, i32 2)
+  %d = call i64 @printable(ptr %failure, i32 %kinds, ptr %texts, i32 3)
+  %place = getelementptr ptr, ptr @failure_formats, i64 %number
+  %format = load ptr, ptr %place
+  call void @note_error(ptr %format, i64 %a, i64 %b, i64 %c, i64 %d)
+  %is_text = icmp eq i32 %kinds, 255
+  %address = select i1 %is_text, i64 %a, i64 0
+  %text = inttoptr i64 %address to ptr
+  call void @free(ptr %text)
+  ret void
+}
+
+@float_format = private constant [5 x i8] c"%.*g\00"
+
+define internal i64 @printable(ptr %failure, i32 %kinds, ptr %texts, i32 %k) cold noinline {
+  %place = getelementptr i64, ptr %failure->FailureRecord.first, i32 %k
+  %value = load i64, ptr %place
+  %shift = mul i32 %k, 8
+  %lowered = lshr i32 %kinds, %shift
+  %digits = and i32 %lowered, 255
+  switch i32 %digits, label %float [i32 0, label %plain  i32 255, label %plain]
+plain:
+  ret i64 %value
+float:
+  %text = getelementptr [32 x i8], ptr %texts, i32 %k
+  %real = bitcast i64 %value to double
+  call i32 (ptr, i64, ptr, ...) @snprintf(
+      ptr %text, i64 32, ptr @float_format, i32 %digits, double %real)
+  %address = ptrtoint ptr %text to i64
+  ret i64 %address
 }
 
 define internal void @transfer(ptr %status, ptr %to, ptr %from, i64 %bytes) alwaysinline {

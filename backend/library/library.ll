@@ -55,7 +55,8 @@ define internal i32 @dispatch(ptr %variants, ptr %context, ptr %arguments, ptr %
   %code = load ptr, ptr %variant->Variant.code
   %status = call i32 %code(ptr %context, ptr %arguments, ptr %results)
   %failure = getelementptr i8, ptr %context->Context.failure, i64 0
-  %own = load i64, ptr %failure->FailureRecord.number
+  %with_calls = load i64, ptr %failure->FailureRecord.number
+  %own = and i64 %with_calls, $FAILURE_MASK
   store i64 $NO_FAILURE, ptr %failure->FailureRecord.number
   %count = load i64, ptr %variant->Variant.failure_count
   %is_recorded = icmp ult i64 %own, %count

@@ -5,8 +5,8 @@ and `read` goes on reading the old ones. A new key that a reader may ignore need
 
 Format 1 is `MARK`, a JSON object in ASCII, and a zero byte. It is found in the file, which need
 not be loaded, and whose name need not be the one that it was built with. Format 2 adds sum types,
-`Integer` and `Char`, which a reader of format 1 would take for records. A library without them has
-format 1.
+`Integer` and `Char`, which a reader of format 1 would take for records, and failures whose values
+have `kinds`. A library without them has format 1.
 
 `PREFIX_arr_entries` holds a pointer for each of the manifest's functions, to
 `int32_t entry(entry point, arguments, results, int64_t failure[5])`:
@@ -68,24 +68,21 @@ def write(manifest: Manifest) -> bytes:
         }
         for function in manifest.functions
     ]
-    failures = [
-        {"code": f.code, "text": f.text, "place": f.span and _write_place(f.span), "hint": f.hint}
-        for f in manifest.failures
-    ]
     data = {
         "format": _least_format(manifest),
         "module": manifest.module,
         "prefix": manifest.prefix,
         "triple": manifest.triple,
         "functions": functions,
-        "failures": failures,
+        "failures": [*map(_write_failure, manifest.failures)],
     }
     return MARK + json.dumps(data, separators=(",", ":")).encode() + b"\0"
 
 
 def _least_format(manifest: Manifest) -> int:
     records = (record for function in manifest.functions for record in records_in(function.type))
-    return 2 if any(is_sum(record) or is_one_number(record) for record in records) else 1
+    has_new_types = any(is_sum(record) or is_one_number(record) for record in records)
+    return 2 if has_new_types or any(failure.kinds for failure in manifest.failures) else 1
 
 
 def read(image: bytes) -> Manifest:
@@ -105,13 +102,20 @@ def read(image: bytes) -> Manifest:
             )
             for f in data["functions"]
         )
-        failures = tuple(
-            Failure(f["code"], tuple(f["text"]), f["place"] and _read_place(f["place"]), f["hint"])
-            for f in data["failures"]
-        )
+        failures = tuple(map(_read_failure, data["failures"]))
         return Manifest(data["module"], data["prefix"], data["triple"], functions, failures)
     except (KeyError, TypeError) as error:
         raise ValueError(error) from None
+
+
+def _write_failure(f: Failure) -> dict[str, Any]:
+    places = {"place": f.span and _write_place(f.span), "calls": [*map(_write_place, f.calls)]}
+    return {"code": f.code, "text": f.text, **places, "hint": f.hint, "kinds": f.kinds}
+
+
+def _read_failure(f: dict[str, Any]) -> Failure:
+    span, calls = f["place"] and _read_place(f["place"]), map(_read_place, f.get("calls", ()))
+    return Failure(f["code"], (*f["text"],), span, f["hint"], (*calls,), (*f.get("kinds", ()),))
 
 
 def _write_place(span: Span) -> dict[str, Any]:

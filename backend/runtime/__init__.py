@@ -28,6 +28,9 @@ _ABI_CONSTANTS = {
     "OUT_OF_MEMORY": abi.OUT_OF_MEMORY,
     "STOPPED": abi.STOPPED,
     "ALIGNMENT": abi.ALIGNMENT,
+    "FAILURE_BITS": abi.FAILURE_BITS,
+    "FAILURE_MASK": (1 << abi.FAILURE_BITS) - 1,
+    "CALL_BITS": abi.CALL_BITS,
 }
 
 

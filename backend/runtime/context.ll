@@ -142,6 +142,30 @@ define void @arr_fail(ptr %context, i64 %number, i64 %a, i64 %b, i64 %c, i64 %d)
   ret void
 }
 
+define void @arr_note_call(ptr %context, i32 %status, i64 %field) {
+entry:
+  %failure = getelementptr i8, ptr %context->Context.failure, i64 0
+  %number = load i64, ptr %failure->FailureRecord.number
+  %has_failed = icmp eq i32 %status, $FAILED
+  br i1 %has_failed, label %search, label %done
+search:
+  %shift = phi i64 [$FAILURE_BITS, %entry], [%next, %taken]
+  %above = lshr i64 %number, %shift
+  %is_free = icmp eq i64 %above, 0
+  br i1 %is_free, label %note, label %taken
+taken:
+  %next = add i64 %shift, $CALL_BITS
+  %has_room = icmp ult i64 %next, 63
+  br i1 %has_room, label %search, label %done
+note:
+  %moved = shl i64 %field, %shift
+  %noted = or i64 %number, %moved
+  store i64 %noted, ptr %failure->FailureRecord.number
+  br label %done
+done:
+  ret void
+}
+
 define i32 @arr_poll(ptr %context) {
   %status = call i32 @check_in(ptr %context, i64 $POLL_NS)
   ret i32 %status

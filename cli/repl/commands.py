@@ -67,14 +67,14 @@ class Session:
         self.workspace = self.workspace.keep(keep_as, value, computation.type)
         return value, computation.type
 
-    def computation(self, expression: hir.Program) -> Computation:
+    def computation(self, expression: hir.Program, check_nan: bool = False) -> Computation:
         binding = expression.exports["it"]
         if isinstance(binding.type, Function):
             message = f"this is a function, of type `{show_signature(binding)}`, and not a value"
             hint = "give it its arguments, or name it with `=`"
             raise ArrError(Diagnostic("TypeMismatch", message, binding.span, hint))
         show_warnings(expression.warnings)
-        return self.workspace.computation(expression)
+        return self.workspace.computation(expression, check_nan)
 
 
 class Command(NamedTuple):
@@ -197,6 +197,17 @@ def _time(session: Session, expression: str) -> None:
     session.workspace = session.workspace.keep("it", value, computation.type)
 
 
+def _profile(session: Session, expression: str) -> None:
+    computation = session.computation(session.workspace.check(expression))
+    click.echo(computation.function.profile(*computation.arguments))
+
+
+def _check_nan(session: Session, expression: str) -> None:
+    computation = session.computation(session.workspace.check(expression), check_nan=True)
+    value = computation.function(*computation.arguments)
+    click.echo(abridge(value, computation.type, session.notation))
+
+
 def _duration(seconds: float) -> str:
     units = [("s", 1.0), ("ms", 1e-3), ("µs", 1e-6), ("ns", 1e-9)]
     name, unit = next((pair for pair in units if seconds >= pair[1]), units[-1])
@@ -291,6 +302,10 @@ COMMANDS = (
     Command("write", "FILE.npy EXPR", "save a value; a tuple or a record needs a .npz", _write),
     Command("plot", "EXPR", "draw a vector, a matrix, or pairs of numbers", _plot),
     Command("print", "EXPR", "print a value in full, however long", _print),
+    Command("profile", "EXPR", "evaluate, and show the time by source line", _profile),
+    Command(
+        "check-nan", "EXPR", "evaluate, and stop where a NaN or an infinity is made", _check_nan
+    ),
     Command("help", "", "show this list", _help),
     Command("quit", "", "leave; so does Ctrl-D", _quit),
 )

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...lang import numbers
 from ...lang.dtypes import BOOL, INT, DType
-from ...lang.origin import Origin
+from ...lang.origin import Origin, calls_to
 from ...lang.signature import CFunction, Failure
 from ..nodes import (
     After,
@@ -179,7 +179,7 @@ def is_at(row: Node, array: Node, indices: Nodes) -> bool:
 def ragged(origin: Origin) -> Failure:
     text = "rows of lengths ", " and ", " cannot form one array"
     hint = "a stored array is a rectangle: reduce each row as it is made, or `concat` or `pad` them"
-    return Failure("RaggedRows", text, origin.span, hint)
+    return Failure("RaggedRows", text, origin.span, hint, calls_to(origin.span, origin.calls))
 
 
 def same_shape(first: Sequence[Node], other: Sequence[Node], origin: Origin) -> list[Node]:

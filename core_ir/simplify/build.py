@@ -7,6 +7,7 @@ Equal nodes are one object, constants fold, `Int` arithmetic becomes a polynomia
 """
 
 from collections.abc import Callable, Hashable, Iterable
+from dataclasses import replace
 from functools import cache
 from typing import TypeVar, cast
 from weakref import WeakValueDictionary
@@ -87,9 +88,12 @@ def after(effects: Iterable[Node], value: Node) -> Node:
 
 
 def check(condition: Node, failure: Failure, *values: Node) -> Node:
-    """An effect that fails unless `condition` holds."""
-    holds = bare(condition)
-    node = TRUE if holds is TRUE else share(Check, holds, failure, tuple(map(bare, values)))
+    """An effect that fails unless `condition` holds. Equal tests are one, whatever called them."""
+    holds, shown = bare(condition), tuple(map(bare, values))
+    if holds is TRUE:
+        return after(effects_of(condition), TRUE)
+    place = replace(failure, calls=()) if failure.calls and holds is not FALSE else failure
+    node = share(Check, holds, failure, shown, key=(holds, place, shown))
     return after(effects_of(condition), node)
 
 

@@ -1,8 +1,8 @@
 """What the library's `foreign import prim` declarations mean.
 
 Those for control, scalars and making arrays are here, and the others in `lists.py`, `folds.py`,
-`scans.py`, `survivors.py`, `axes.py`, `derivatives.py`, `library_calls.py` and `unrolling.py`. A
-name that none of them declares is a class method.
+`scans.py`, `survivors.py`, `axes.py`, `derivatives.py`, `library_calls.py`, `messages.py` and
+`unrolling.py`. A name that none of them declares is a class method.
 """
 
 from collections.abc import Sequence
@@ -13,7 +13,6 @@ from ...frontend import types
 from ...lang import numbers
 from ...lang.dtypes import BOOL, DType
 from ...lang.origin import Demand, Role
-from ...lang.signature import Failure
 from ..nodes import After, ArrayLiteral, Change, Node, Project, Select, constant
 from ..simplify import arrays, build, counting
 from . import (
@@ -24,6 +23,7 @@ from . import (
     folds,
     library_calls,
     lists,
+    messages,
     methods,
     products,
     scans,
@@ -64,7 +64,7 @@ _FAMILIES = {types.Scalar: "Real", types.Complex: "Complex", types.Array: "Rows"
 def primitive(site: CallSite, name: str) -> Value:
     if name in _TOTALS:
         return products.by_fields(site, partial(_total, name))
-    others = lists, folds, scans, survivors, axes, derivatives, library_calls, unrolling
+    others = lists, messages, folds, scans, survivors, axes, derivatives, library_calls, unrolling
     for table in builtin, *(m.builtin for m in others):
         if name in table.entries:
             return table.entries[name](site)
@@ -93,13 +93,6 @@ def _require(site: CallSite, condition: Value, message: Text, shown: Value, valu
     values = axes.entries(site, shown)
     check = build.check(scalar(condition, site.span), site.failure(message.text), *values)
     return guard([check], value)
-
-
-@builtin("error", 1)
-def _error(site: CallSite, message: Text) -> Value:
-    failed = build.check(build.FALSE, Failure("ErrorCall", (message.text,), site.span))
-    assert isinstance(site.type, types.Function)
-    return combinators.placeholder(site, site.type.result, lambda node: build.after([failed], node))
 
 
 @builtin("seq", 2)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ...frontend import hir
 from ...frontend.types import Type, uncurry
-from ...lang.origin import Demand, Origin, Role, Scope
+from ...lang.origin import Calls, Demand, Origin, Role, Scope, calls_to
 from ...lang.signature import Failure
 from ...lang.source import Span
 from ..nodes import Node, Nodes, Procedure
@@ -38,7 +38,10 @@ class Evaluator(ABC):
         self.unstacked: dict[Node, tuple[Value, Callable[[], Value]]] = {}
         # By name and type: a procedure, and a value of its result's form. See `library_calls.py`.
         self.library_calls: dict[tuple[str, Type], tuple[Procedure, Value]] = {}
+        # For some strings: the two that `++` joined, or the number that `show` wrote.
+        self.spellings: dict[Node, Node | tuple[Value, Value]] = {}
         self.may_call = True
+        self.calls: Calls | None = None
         self.scope = Scope()
         self.demand: Demand | None = None
 
@@ -48,12 +51,19 @@ class Evaluator(ABC):
 
     @contextmanager
     def within(self, scope: Scope, demand: Demand | None) -> Iterator[None]:
-        outside = self.scope, self.demand
+        outside = self.scope, self.demand, self.calls
         self.scope, self.demand = scope, demand
         try:
             yield
         finally:
-            self.scope, self.demand = outside
+            self.scope, self.demand, self.calls = outside
+
+    @contextmanager
+    def for_all_callers(self, scope: Scope) -> Iterator[None]:
+        """For the body of a procedure that several places share."""
+        with self.within(scope, None):
+            self.calls = None
+            yield
 
     def in_loop(self, compute: Callable[[], Value], traverses: bool = True) -> Value:
         with self.within(Scope(self.scope, traverses, self.scope.rules), self.demand):
@@ -64,29 +74,34 @@ class Evaluator(ABC):
             return compute()
 
     def delay(self, compute: Callable[[], Value]) -> Thunk:
-        """A thunk belongs to the loop, and to the `fused`, in which it is written."""
-        return Suspended(self, compute, self.scope, self.demand)
+        """A thunk belongs to the loop, the `fused` and the call in which it is written."""
+        return Suspended(self, compute, self.scope, self.demand, self.calls)
 
     def origin(self, mention: Mention, role: Role = Role.Other) -> Origin:
-        return Origin(mention.name, mention.span, role, self.scope, self.demand)
+        return Origin(mention.name, mention.span, role, self.scope, self.demand, self.calls)
 
 
 class Suspended(Thunk):
-    __slots__ = ("body", "demand", "evaluator", "scope")
+    __slots__ = ("body", "calls", "demand", "evaluator", "scope")
 
     def __init__(
-        self, evaluator: Evaluator, body: Callable[[], Value], scope: Scope, demand: Demand | None
+        self,
+        evaluator: Evaluator,
+        body: Callable[[], Value],
+        scope: Scope,
+        demand: Demand | None,
+        calls: Calls | None,
     ) -> None:
-        self.value = None
+        self.value, self.calls = None, calls
         self.evaluator, self.body, self.scope, self.demand = evaluator, body, scope, demand
 
     def compute(self) -> Value:
         # `evaluator.within`, written out, because nearly every argument comes through here.
         evaluator = self.evaluator
-        outside = evaluator.scope, evaluator.demand
-        evaluator.scope, evaluator.demand = self.scope, self.demand
+        outside = evaluator.scope, evaluator.demand, evaluator.calls
+        evaluator.scope, evaluator.demand, evaluator.calls = self.scope, self.demand, self.calls
         value = self.body()
-        evaluator.scope, evaluator.demand = outside
+        evaluator.scope, evaluator.demand, evaluator.calls = outside
         return value
 
 
@@ -125,4 +140,7 @@ class CallSite:
         code, _, rest = message.partition(": ")
         text, _, hint = rest.partition(" | ")
         parts = tuple(f"in `{self.mention.name}`, {text}".split("{}"))
-        return Failure(code, parts, self.span, hint or None)
+        return self.failure_of(code, *parts, hint=hint or None)
+
+    def failure_of(self, code: str, *text: str, hint: str | None = None) -> Failure:
+        return Failure(code, text, self.span, hint, calls_to(self.span, self.evaluator.calls))

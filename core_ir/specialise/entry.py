@@ -28,6 +28,7 @@ from .evaluator import Specialiser
 from .law_keeping import with_laws_kept
 from .library_calls import with_linear_maps_inlined
 from .limits import check_size, too_large
+from .nan_checks import NanChecks
 from .padding import Within, padded, with_unit_arrays
 from .shape_errors import reject_mismatches
 from .values import UNIT, Product, Repeated, Stream, Value, apply, leaves, not_data, scalar
@@ -45,10 +46,12 @@ def specialise(
     numbers: Collection[int],
     is_chunked: bool = False,
     may_call: bool = True,
+    check_nan: bool = False,
 ) -> Function:
     """`numbers` are the positions of the array arguments that are given as one number."""
     evaluator = Specialiser(program, is_chunked, check_size(program, binding, may_call=may_call))
     evaluator.may_call = may_call
+    evaluator.nan_checks = NanChecks(evaluator) if check_nan else None
     mention = Mention(binding.name.removeprefix(f"{program.name}."), binding.span)
     chosen = dict(zip(binding.variables, closed, strict=True))
     site = CallSite(evaluator, mention, types.substitute(binding.type, chosen))

@@ -19,7 +19,7 @@ from ...frontend.limits import check_extent
 from ...frontend.parse.lexer import split_qualifier
 from ...frontend.types import Type
 from ...lang.diagnostics import compile_error
-from ...lang.origin import Demand, Scope
+from ...lang.origin import Calls, Demand, Scope
 from ...lang.source import Span
 from ..nodes import Node
 from . import array_literals, builtins, combinators, instances, literals, methods, signatures
@@ -30,6 +30,7 @@ from .foreign import c_function
 from .large_functions import called
 from .limits import MAX_NODES, too_large
 from .matching import Matcher
+from .nan_checks import NanChecks
 from .recursion import Body, Mentions, Recursion
 from .values import (
     UNIT,
@@ -62,7 +63,8 @@ class Specialiser(Matcher):
         self.large = large
         self.real_calls: dict[hir.Group, set[Span]] = {}
         self.top = self.scope
-        self.calls = 0
+        self.applications = 0
+        self.nan_checks: NanChecks | None = None
         self.globals: dict[tuple[hir.Group, Mention | None], dict[str, Definition]] = {}
         self.group = cache(program.groups.__getitem__)
 
@@ -70,11 +72,15 @@ class Specialiser(Matcher):
         if isinstance(expr, hir.Var):  # the two commonest, ahead of the slower `match`
             return force(self.variable(expr, env))
         if isinstance(expr, hir.Apply):
-            self.calls += 1
-            if self.calls > MAX_NODES // _NODES_IN_A_CALL:
+            self.applications += 1
+            if self.applications > MAX_NODES // _NODES_IN_A_CALL:
                 raise too_large(env.place(expr.span))
             function = self.evaluate(expr.function, env)
-            return apply(function, *[self.lazy(argument, env) for argument in expr.arguments])
+            arguments, outer = [self.lazy(argument, env) for argument in expr.arguments], self.calls
+            if not env.mention:
+                self.calls = Calls(expr.span, outer)
+            result, self.calls = apply(function, *arguments), outer
+            return result
         match expr:
             case hir.Literal(span, value, type_):
                 closed = env.close(type_)
@@ -147,6 +153,8 @@ class Specialiser(Matcher):
             for type_ in closed:
                 if not isinstance(type_, types.Scalar):
                     check_extent(type_, span)
+        if self.nan_checks and var.is_global and not env.mention:
+            return self.nan_checks.around(var, closed, found.at(closed, span))
         return found.at(closed, span)
 
     # Definitions
@@ -158,7 +166,7 @@ class Specialiser(Matcher):
         found = self.globals.get((group, blamed))
         if found is None:
             scope, demand = (self.scope, self.demand) if blamed else (self.top, None)
-            found = self.define(group, Environment((), {}, blamed), scope, demand)
+            found = self.define(group, Environment((), {}, blamed), scope, demand, None)
             self.globals[group, blamed] = found
         return found[name]
 
@@ -176,7 +184,7 @@ class Specialiser(Matcher):
     ) -> tuple[Environment, list[Node]]:
         effects = []
         for group in declarations.groups:
-            defined = self.define(group, env, self.scope, self.demand)
+            defined = self.define(group, env, self.scope, self.demand, self.calls)
             env = env.extend(defined.items())
             for binding in group.bindings:
                 if binding.is_strict and not binding.variables:
@@ -184,11 +192,16 @@ class Specialiser(Matcher):
         return env, effects
 
     def define(
-        self, group: hir.Group, env: Environment, scope: Scope, demand: Demand | None
+        self,
+        group: hir.Group,
+        env: Environment,
+        scope: Scope,
+        demand: Demand | None,
+        calls: Calls | None,
     ) -> dict[str, Definition]:
         def instance(binding: hir.Binding, closed: tuple[Type, ...], _: Span) -> Thunk:
             return Suspended(
-                self, lambda: self.instance(group, binding, closed, env), scope, demand
+                self, lambda: self.instance(group, binding, closed, env), scope, demand, calls
             )
 
         return {b.name: Definition(partial(instance, b), is_shared=True) for b in group.bindings}

@@ -13,7 +13,6 @@ from ...frontend.printer import show_type
 from ...frontend.types import Type, TypeVar
 from ...lang.diagnostics import compile_error
 from ...lang.origin import Role
-from ...lang.signature import Failure
 from ..simplify import build
 from . import combinators, lists
 from .boundary import components
@@ -55,7 +54,7 @@ def method_at(site: CallSite, method: Method, subject: Type) -> Value:
     instance = f"`{classes.shown(class_name)}` for `{show_type(subject)}`"
     if evaluator.program.classes.declared(class_name, subject):
         message = f"the instance of {instance} does not define `{split_qualifier(method.name)[1]}`"
-        failed = build.check(build.FALSE, Failure("MissingMethod", (message,), site.span))
+        failed = build.check(build.FALSE, site.failure_of("MissingMethod", message))
         return combinators.placeholder(site, site.type, lambda node: build.after([failed], node))
     if not (isinstance(subject, types.Record) and class_name in subject.deriving):
         message, hint = f"there is no instance of {instance}", "annotate a value with its type"

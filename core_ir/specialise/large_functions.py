@@ -57,7 +57,7 @@ def called(site: CallSite, function: Value) -> Value:
         """It may be that only the constants of a use, such as an axis, make it compile."""
         scope = Scope(around)
         try:
-            with evaluator.within(scope, None):
+            with evaluator.for_all_callers(scope):
                 given = [combinators.placeholder(site, t, loops.state_for) for t in site.arguments]
                 given = [refill(x, leaves(x, span)) for x in given]
                 value = apply(function, *given)

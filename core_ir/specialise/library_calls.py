@@ -45,7 +45,7 @@ def _self_adjoint(site: CallSite, name: Text, function: Value, x: Value) -> Valu
 def _call(site: CallSite, name: Text, function: Value, x: Value, is_linear: bool) -> Value:
     evaluator, span, key = site.evaluator, site.span, (name.text, site.type)
     if key not in evaluator.library_calls:
-        with evaluator.within(Scope(), None):
+        with evaluator.for_all_callers(Scope()):
             blank = combinators.placeholder(site, site.arguments[2], loops.state_for)
             own = leaves(blank, span)
             value = apply(function, refill(blank, own))

@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import cache, partial
 
 from ...frontend import types
-from ...lang.dtypes import BOOL
+from ...lang.dtypes import BOOL, DType
 from ...lang.origin import Role, Scope
 from ..nodes import (
     After,
@@ -347,7 +347,10 @@ def _joined(site: CallSite, first: Lazy, second: Lazy, array: Lazy) -> Value:
         return streams.joined(site, *[_source(site, xs, scope) for xs in parts])
 
     longer = (xs for xs, other in zip(parts, parts[::-1], strict=True) if _is_short(site, other))
-    return zips.made_from(site, _derived(site, parts, stream, array), *longer)
+    whole = zips.made_from(site, _derived(site, parts, stream, array), *longer)
+    if len(key := _key(whole)) == 1 and key[0].dtype is DType.Word32:
+        site.evaluator.spellings.setdefault(key[0], (parts[0], parts[1]))
+    return whole
 
 
 def _is_short(site: CallSite, xs: Value) -> bool:

@@ -64,7 +64,7 @@ class Matcher(Evaluator):
 
     def match(self, expr: hir.Match, env: Environment) -> Value:
         site = self.site(env, expr.span, "pattern")
-        failure = Failure("PatternFailed", (f"nothing matches in {expr.subject}",), site.span)
+        failure = site.failure_of("PatternFailed", f"nothing matches in {expr.subject}")
         arms = self._arms(_Attempt(site, failure), expr, env)
         *others, (condition, last) = [arm for arm in arms if arm[0] is not build.FALSE] or arms[-1:]
         is_sure = expr.is_exhaustive and constant(condition) is None
@@ -184,7 +184,7 @@ class Matcher(Evaluator):
     ) -> Value:
         """One loop for the first generator, with the guards that follow it, around the others."""
         site = self.site(env, expr.span, "comprehension")
-        failure = Failure("PatternFailed", ("nothing matches in a comprehension",), site.span)
+        failure = site.failure_of("PatternFailed", "nothing matches in a comprehension")
         attempt = _Attempt(site, failure)
         generator = qualifiers[0] if isinstance(qualifiers[0], hir.Generator) else None
         following = qualifiers[bool(generator) :]

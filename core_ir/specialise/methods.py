@@ -12,7 +12,6 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 
 from ...frontend import types
-from ...frontend.printer import show_type
 from ...frontend.types import Type
 from ...lang import numbers
 from ...lang.diagnostics import compile_error
@@ -21,7 +20,7 @@ from ...lang.origin import Role
 from ...lang.primitives import PRIMITIVES
 from ..nodes import Input, Node, Routine, constant
 from ..simplify import build
-from . import comparisons, instances, lists, pending, products
+from . import comparisons, instances, lists, pending, products, showing
 from .boundary import components, function_type, unwrap
 from .context import CallSite
 from .rules import with_library_rule
@@ -51,6 +50,10 @@ def method(site: CallSite, name: str) -> Value:
     if declared := _by_declaration(site, name, subject):
         return declared
     match subject:
+        case types.Scalar(dtype) if name == "show":
+            return showing.noted(site, _scalar_method(site, name, dtype))
+        case types.Record() if name == "show":
+            return showing.derived(site, subject)
         case types.Scalar(dtype):
             function = _scalar_method(site, name, dtype)
             if not dtype.is_float or (name in PRIMITIVES and not dtype.is_narrow_float):
@@ -128,7 +131,7 @@ def _scalar_method(site: CallSite, name: str, dtype: DType) -> Value:
     if family := _instance(site, name + ("Real" if dtype.is_float else "Whole")):
         return family
     if dtype not in _WIDER:
-        raise _no_instance(site, name)
+        raise _no_instance(site)
     narrow, wide = types.Scalar(dtype), types.Scalar(_WIDER[dtype])
     parts = [wide if part == narrow else part for part in [*site.arguments, site.result]]
     wider = method(site.at(function_type(*parts)), name)
@@ -140,10 +143,7 @@ def _scalar_method(site: CallSite, name: str, dtype: DType) -> Value:
     return _on_scalars(site, through_wider)
 
 
-def _no_instance(site: CallSite, name: str = "") -> Exception:
-    if name == "show":
-        message = f"Arr cannot `show` a value of the type `{show_type(site.arguments[0])}`"
-        return compile_error("Unsupported", message, site.span, "return the value itself")
+def _no_instance(site: CallSite) -> Exception:
     message = f"`{site.mention.name}` is not defined for this element type"
     return compile_error(
         "DTypeMismatch", message, site.span, "it takes real floating-point numbers"
@@ -186,9 +186,9 @@ def _fieldwise(site: CallSite, name: str, subject: Type) -> Value:
         return comparisons.comparison(site, name, method)
     if products.field_types(site.result):
         return products.by_fields(site, lambda field: method(field, name))
-    if instances.only_field(subject) and name != "show":
+    if instances.only_field(subject):
         return instances.through_newtype(site, subject, lambda inner: method(inner, name))
-    raise _no_instance(site, name)
+    raise _no_instance(site)
 
 
 def by_element(site: CallSite, name: str, xs: Value) -> Value:

@@ -24,7 +24,7 @@ def _bytes(figure: int | str) -> str:
     return _scaled(figure, ["B", "kB", "MB", "GB"])
 
 
-def _time(figure: int | str) -> str:
+def duration(figure: int | str) -> str:
     return _scaled(figure, ["ns", "µs", "ms", "s"])
 
 
@@ -47,9 +47,9 @@ def _cost(kernel: Data) -> str:
     parts = [_scaled(kernel["flops"], ["flop", "kflop", "Mflop", "Gflop"]), _bytes(kernel["bytes"])]
     if isinstance(kernel["estimated_ns"], int):
         machine = "a whole GPU" if "grid" in kernel else "one core"
-        parts.append(f"about {_time(kernel['estimated_ns'])} on {machine}")
+        parts.append(f"about {duration(kernel['estimated_ns'])} on {machine}")
     if "measured_ns" in kernel:
-        parts.append(f"measured {_time(kernel['measured_ns'])}")
+        parts.append(f"measured {duration(kernel['measured_ns'])}")
     return ", ".join(parts)
 
 

@@ -277,10 +277,7 @@ class Resolver:
             case r.Variable(name="Arr.Base.error") if not (
                 arguments and isinstance(arguments[0], r.String)
             ):
-                # No string is made at run time, so the message is the text of the expression.
-                written = arguments[0].span if arguments else name.span
-                function = self._names.library(name.span, "Arr.Base.errorBeside")
-                arguments = [self._names.text(s.String(written, written.text)), *arguments]
+                function = self._names.library(name.span, "Arr.Base.errorOfString")
             case r.Variable():
                 function = self._names.use(name.span, meaning)
                 if meaning.is_global and meaning.name in _SHAPED:

@@ -156,10 +156,10 @@ until done f x = if done x then x else until done f (f x)
 -- Evaluates the first argument, then gives the second.
 foreign import prim "seq" seq :: a -> b -> b
 
--- Stops the program with a message. One that is not a literal is shown as it is written.
+-- Stops the program with a message, which may show values: `error ("no root of " ++ show x)`.
 foreign import prim "error" error :: Message -> a
 
-foreign import prim "error" errorBeside :: Message -> String -> a
+foreign import prim "error" errorOfString :: String -> a
 
 -- Stops the program.
 undefined :: a

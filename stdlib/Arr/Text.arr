@@ -11,6 +11,7 @@ import Arr.Array
 import Arr.Base
 import Arr.Char
 import Arr.Classes ()
+import Arr.Decimal
 import Arr.Enum
 import Arr.List
 import Arr.Maybe
@@ -57,14 +58,19 @@ class Show a where
   showsPrec _ x rest = show x ++ rest
   showList = inBrackets
 
--- A value as Haskell writes it: a whole number, a `Bool`, a `Char`, an `Ordering`, a type with an
--- `instance Show`, or an array, tuple, `Maybe` or `Either` of those.
+-- A value as Haskell writes it. A `data` type without an instance shows as `deriving Show` would.
 foreign import prim "show" show :: Show a => a -> String
 
 -- `shows`, in parentheses if the value needs them beside an operator of this precedence.
 showsPrec :: Show a => Int -> a -> ShowS
-showsPrec precedence x = showParen (precedence > 6 && head text == '-') (text ++)
+showsPrec context x = showParen (context > 6 && (context > precedence x || head text == '-')) (text ++)
   where text = show x
+
+foreign import prim "precedence" precedence :: a -> Int
+
+-- A constructor's field, after what comes before it.
+showField :: Show a => String -> Int -> a -> ShowS
+showField before context x rest = before ++ showsPrec context x rest
 
 -- `shows` of an array of the type.
 showList :: Show a => [a] -> ShowS
@@ -115,6 +121,14 @@ digitsOf base n = reverse (snd (steps (count 1 n) n lastDigit))
 showWhole :: Integral a => a -> String
 showWhole n = replicate (fromEnum (n < 0)) '-' ++ map (\d -> Char (48 + convert d)) (digitsOf 10 n)
 
+showReal :: RealFloat a => a -> String
+showReal x = showDecimal (precision x) (convert x)
+
+foreign import prim "digits" precision :: a -> Int
+
+showComplex :: Show a => Complex a -> String
+showComplex (re :+ im) = showsPrec 7 re (" :+ " ++ showsPrec 7 im "")
+
 showBool :: Bool -> String
 showBool b = if b then "True" else "False"
 
@@ -151,18 +165,18 @@ showTuple7
 showTuple7 (a, b, c, d, e, f, g) = beforeFields a (b, c, d, e, f, g)
 
 applied :: Show a => Int -> String -> a -> ShowS
-applied precedence name x = showParen (precedence > 10) ((name ++) . (' ' :) . showsPrec 11 x)
+applied context name x = showParen (context > 10) ((name ++) . (' ' :) . showsPrec 11 x)
 
-instance Show Integer where showsPrec precedence (Integer n) = showsPrec precedence n
+instance Show Integer where showsPrec context (Integer n) = showsPrec context n
 
 instance Show Ordering where
   show order = case order of { LT -> "LT"; EQ -> "EQ"; GT -> "GT" }
 
 instance Show a => Show (Maybe a) where
-  showsPrec precedence = maybe ("Nothing" ++) (applied precedence "Just")
+  showsPrec context = maybe ("Nothing" ++) (applied context "Just")
 
 instance (Show a, Show b) => Show (Either a b) where
-  showsPrec precedence = either (applied precedence "Left") (applied precedence "Right")
+  showsPrec context = either (applied context "Left") (applied context "Right")
 
 instance Show Char where
   show c = '\'' : escaped '\'' c ++ "'"

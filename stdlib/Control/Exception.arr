@@ -1,0 +1,4 @@
+-- Where Haskell keeps `assert`.
+module Control.Exception (assert) where
+
+import Debug.Trace
