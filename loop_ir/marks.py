@@ -12,7 +12,7 @@ from collections.abc import Callable, Hashable, Sequence
 from ..lang.dtypes import INT
 from ..lang.operands import Atom, Const, Var
 from ..lang.origin import Origin
-from .analysis.queries import bodies, every
+from .analysis.queries import bodies, every, walk
 from .nodes import Code, DoWhile, Function, Invoke, Local, Loop, Parallel, Runtime, Statement
 
 IDLE, OUTSIDE_LOOPS = 0, 1
@@ -46,6 +46,8 @@ def add_marks(function: Function, marks: Marks | None) -> Function:
                 found = source.origins
             case DoWhile(source=Origin() as origin) | Invoke(origin=Origin() as origin):
                 found = [origin]
+            case Parallel(task=task):  # the wait for other threads belongs to its work
+                found = next(filter(None, map(origins, walk(task))), ())
         return [x for x in found if not function.procedure or x.span != function.procedure.span]
 
     def marked(code: Code, slot: Var, around: Atom) -> Code:

@@ -27,7 +27,8 @@ INTRODUCTION = """\
 <!-- Written by scripts/library_page.py from the comments in stdlib/. Change those, not this. -->
 
 Every name of the [Prelude](#prelude), [Stats](#stats), [LinAlg](#linalg), [FFT](#fft), [NN](#nn),
-[Random](#random) and [Diff](#diff). In [the REPL](repl.md), `:info NAME` shows the same.
+[Random](#random), [Diff](#diff) and [Debug.Trace](#debugtrace). In [the REPL](repl.md),
+`:info NAME` shows the same.
 
 - `[a]` is an array whose elements may be arrays themselves. `Elem t e` says that `t` is `e` under
   any number of axes, so such a function works at every rank.
@@ -52,6 +53,7 @@ MODULES = {
     "Random": "`import Random` gives random arrays that depend only on a seed, and so are the\n"
     "same on any number of threads. [Random numbers](sampling.md) has their methods.",
     "Diff": "`import Diff` gives the [derivatives](derivatives.md) of any function.",
+    "Debug.Trace": "`import Debug.Trace` [prints values](debugging.md) from a running program.",
 }
 
 # The Prelude's files, in the order of the page, each with the start of its sections' titles.
@@ -142,7 +144,7 @@ def entry(workspace: Workspace, name: str, value: Global) -> Entry:
 
 def declarations(module: str, exports: Scope) -> Iterator[str]:
     """Those of the exported types, with their comments, but without hidden constructors."""
-    for file in TITLES if module == "Prelude" else [f"stdlib/{module}.arr"]:
+    for file in TITLES if module == "Prelude" else [f"stdlib/{module.replace('.', '/')}.arr"]:
         for paragraph in (ROOT / file).read_text(encoding="utf-8").split("\n\n"):
             declared = re.search(r"^(data|newtype|type) (\w+)", paragraph, re.MULTILINE)
             if not declared or declared[2] not in exports.types:

@@ -149,17 +149,17 @@ entry:
   %has_failed = icmp eq i32 %status, $FAILED
   br i1 %has_failed, label %search, label %done
 search:
-  %shift = phi i64 [$FAILURE_BITS, %entry], [%next, %taken]
+  %shift = phi i64 [$FAILURE_BITS, %entry], [%next, %search]
   %above = lshr i64 %number, %shift
   %is_free = icmp eq i64 %above, 0
-  br i1 %is_free, label %note, label %taken
-taken:
   %next = add i64 %shift, $CALL_BITS
-  %has_room = icmp ult i64 %next, 63
-  br i1 %has_room, label %search, label %done
+  %is_last = icmp uge i64 %next, 63  ; it gives way, so that the outermost call is never lost
+  %is_found = or i1 %is_free, %is_last
+  br i1 %is_found, label %note, label %search
 note:
-  %moved = shl i64 %field, %shift
-  %noted = or i64 %number, %moved
+  %change = xor i64 %above, %field
+  %moved = shl i64 %change, %shift
+  %noted = xor i64 %number, %moved
   store i64 %noted, ptr %failure->FailureRecord.number
   br label %done
 done:

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from ...lang.origin import Origin
-from ..nodes import Node, Nodes, Param, Project, Reduce, bare
+from ..nodes import Node, Nodes, Param, Project, Reduce, bare, constant
 from ..simplify import arrays, build
 from .failures import Risk
 from .patching import Exchange
@@ -19,12 +19,14 @@ from .steps import exists, is_index, leading_tests, size_of
 class Contribution:
     """`adjoint[place] += value`, inside `steps`, from the outermost: loops' indices, and tests.
 
-    Each part may be computed only inside the steps before it.
+    Each part may be computed only inside the steps before it. `source` is the operation whose
+    derivative it is.
     """
 
     steps: Nodes
     place: Nodes
     value: Node
+    source: Origin | None = None
 
     @property
     def indices(self) -> list[Param]:
@@ -70,7 +72,9 @@ class Contribution:
                 steps.append(arrays.loop_index(size))
                 exchange.bind(step, steps[-1])
         kept = tuple(step for step in steps if step is not build.TRUE)
-        return Contribution(kept, tuple(map(exchange, self.place)), exchange(self.value))
+        return replace(
+            self, steps=kept, place=(*map(exchange, self.place),), value=exchange(self.value)
+        )
 
 
 def summed(steps: Nodes, value: Node, origin: Origin) -> Node:
@@ -79,7 +83,7 @@ def summed(steps: Nodes, value: Node, origin: Origin) -> Node:
     if (
         isinstance(value, Project)
         and isinstance(value.loop, Reduce)
-        and value.loop.origin is origin
+        and constant(value.loop.monoid.units[value.position]) == 0
     ):
         sizes.append(value.loop.size)
     implied = {

@@ -138,11 +138,11 @@ class _Reverse(Transposer):
                 continue
             guard, parts = self._guarded(node, [part for _, part in entries])
             own = [(target, part) for (target, _), part in zip(entries, parts, strict=True)]
-            found = (
-                self._loop(node, own, taped)
-                if isinstance(node, Loop)
-                else self._scalar(node, parts)
-            )
+            if isinstance(node, Loop):
+                passed = self._loop(node, own, taped)
+                found = [(x, replace(part, source=node.origin)) for x, part in passed]
+            else:
+                found = self._scalar(node, parts)
             add((target, _under(guard, part)) for target, part in found)
         if not taped:
             return left, primal
@@ -425,6 +425,6 @@ def _redirected(part: Contribution, shared: Redirection) -> Contribution:
             indices.bind(step, steps[-1])
         else:
             steps.append(step if is_index(step) else shared(step))
-    return Contribution(tuple(steps), tuple(map(shared, part.place)), shared(part.value)).changed(
-        indices
-    )
+    return replace(
+        part, steps=tuple(steps), place=(*map(shared, part.place),), value=shared(part.value)
+    ).changed(indices)

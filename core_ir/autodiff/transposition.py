@@ -57,9 +57,18 @@ class Transposer:
 
     def __init__(self, origin: Origin, failures: Failures) -> None:
         self.origin, self.failures, self.changing = origin, failures, set[Node]()
+        self._name = origin.name
 
     def dense(self, like: Node, parts: Sequence[Contribution]) -> Node:
-        """The adjoint of `like`, in its shape."""
+        """The adjoint of `like`, in its shape. Its loops have the place of its reader."""
+        outer, source = self.origin, next((part.source for part in parts if part.source), None)
+        if source:
+            name = f"{self._name} of {source.name}"
+            self.origin = replace(outer, name=name, span=source.span, calls=source.calls)
+        adjoint, self.origin = self._dense(like, parts), outer
+        return adjoint
+
+    def _dense(self, like: Node, parts: Sequence[Contribution]) -> Node:
         if not like.rank:
             terms = [summed(part.steps, part.value, self.origin) for part in parts]
             return reduce(partial(plus, origin=self.origin), terms or [zero(like)])

@@ -19,8 +19,9 @@ from ...lang.signature import MOST_VALUES
 from ..nodes import Node, Stop
 from ..simplify import build
 from . import combinators, lists, messages, methods
-from .boundary import function_type
+from .boundary import element_of, function_type
 from .context import CallSite, Evaluator, Mention
+from .products import by_fields, field_types
 from .rules import with_rule
 from .values import (
     Closure,
@@ -36,8 +37,6 @@ from .values import (
     strict,
 )
 
-_CODE = "NotFinite"
-_MADE = "an infinity", "a NaN"  # in the order of `_badness`
 _LINEAR = "+", "-", "*", "negate", "subtract", "abs"  # their slopes are as finite as their operands
 
 
@@ -65,28 +64,33 @@ class NanChecks:
         is_alike = [argument == result for argument in arguments]
         is_pointwise = isinstance(result, types.TypeVar) and is_alike[0]
         is_pointwise &= all(len(c.types) == 1 for c in binding.constraints)
-
-        def call(given: Sequence[Lazy]) -> Value:
-            if is_pointwise:
-                return _pointwise(site, var.name, is_alike, *map(force, given))
-            return _checked(site, apply(function, *given), [*map(force, given)])
-
-        return Closure(len(arguments), call)
+        if is_pointwise and len(site.arguments) == len(arguments):
+            return _pointwise(site, var.name, is_alike)
+        return Closure(
+            len(arguments), lambda xs: _checked(site, apply(function, *xs), [*map(force, xs)])
+        )
 
 
-def _pointwise(site: CallSite, name: str, is_alike: Sequence[bool], *given: Value) -> Value:
-    """On arrays it is checked for each element, so that the message has that one's operands."""
-    if not isinstance(site.result, types.Array):
+def _pointwise(site: CallSite, name: str, is_alike: Sequence[bool]) -> Value:
+    """It is checked for each element and field, so that the message has that one's operands."""
+
+    def on_numbers(*given: Value) -> Value:
         function = site.evaluator.library(name, site.type, site.mention)
         if site.evaluator.scope.rules and site.mention.name not in _LINEAR:
             given = tuple(_with_slope_checked(site, function, given, k) for k in range(len(given)))
         return _checked(site, apply(function, *given), given)
-    pairs = zip(site.arguments, is_alike, strict=True)
-    row = site.result.element
-    inner = site.at(function_type(*(row if is_row else type_ for type_, is_row in pairs), row))
-    rows = [x if a else Repeated(x, site.origin()) for x, a in zip(given, is_alike, strict=True)]
-    each = strict(len(given), partial(_pointwise, inner, name, is_alike))
-    return lists.zip_with(site, each, rows, Role.Other)
+
+    def on_arrays(*given: Value) -> Value:
+        row, pairs = element_of(site.result), zip(site.arguments, is_alike, strict=True)
+        inner = site.at(function_type(*(row if a else type_ for type_, a in pairs), row))
+        rows = [
+            x if a else Repeated(x, site.origin()) for x, a in zip(given, is_alike, strict=True)
+        ]
+        return lists.zip_with(site, _pointwise(inner, name, is_alike), rows, Role.Other)
+
+    if field_types(site.result):
+        return by_fields(site, lambda field: _pointwise(field, name, is_alike))
+    return strict(len(is_alike), on_arrays if isinstance(site.result, types.Array) else on_numbers)
 
 
 def _with_slope_checked(site: CallSite, function: Value, given: Sequence[Value], k: int) -> Value:
@@ -121,20 +125,16 @@ def _checked(site: CallSite, result: Value, given: Sequence[Value]) -> Value:
 
 
 def _checks(site: CallSite, subject: str, result: Node, given: Sequence[Value]) -> list[Node]:
-    operands = _nodes(Product(tuple(given)))
-    shown: list[str | Node] = []
-    if operands and len(operands) <= MOST_VALUES and not any(x.rank for x in operands):
-        shown = [piece for x in operands for piece in (" and ", x)]
-        shown[0] = " from "
-    own = _badness(site, result)
+    """Operands that are arrays are looked at only if the result is no number."""
+    operands, own = _nodes(Product(tuple(given))), _badness(site, result)
     worst = reduce(partial(build.op, "max"), [build.ZERO, *(_badness(site, x) for x in operands)])
-
-    def check(level: int, made: str) -> Node:
-        bad = build.const(level)
-        holds = build.select(build.op("eq", own, bad), build.op("le", bad, worst), build.TRUE)
-        return messages.check(site, holds, _CODE, [f"{subject} makes {made}", *shown])
-
-    return [check(level, made) for level, made in enumerate(_MADE, 1)]
+    holds, pieces = build.op("le", own, worst), list[str | Node]([f"{subject} makes ", result])
+    if any(x.rank for x in operands):
+        holds = build.select(build.op("eq", own, build.ZERO), build.TRUE, holds)
+    elif len(operands) < MOST_VALUES:
+        for k, x in enumerate(operands):
+            pieces += " and " if k else " from ", x
+    return [messages.check(site, holds, "NotFinite", pieces)]
 
 
 def _nodes(value: Value) -> list[Node]:

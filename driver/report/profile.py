@@ -94,7 +94,7 @@ def _lines(
     """A loop's time is its first operation's own. It counts in the total of all that share it."""
     own, total = Counter[_Line](), Counter[_Line]()
     names: dict[_Line, Counter[str]] = {}
-    fused: dict[_Line, set[_Line]] = {}
+    fused: dict[_Line, Counter[_Line]] = {}
     for (mark, call), count in samples.items():
         origins = _with_producers(marks.operations[mark], absorbed)
         line = _line_of(origins[0].span if origins else definition)
@@ -104,7 +104,7 @@ def _lines(
         spans = (span for x in (*origins, *marks.operations[call]) for span in _places(x))
         total.update(dict.fromkeys({line, *map(_line_of, spans)}, count))
         for other in {_line_of(origin.span) for origin in origins} - {line}:
-            fused.setdefault(other, set()).add(line)
+            fused.setdefault(other, Counter())[line] += count
     scale = nanoseconds / max(own.total(), 1)
     return [
         {
@@ -116,7 +116,7 @@ def _lines(
             "ops": [name for name, _ in names.get((source, number), Counter()).most_common()],
             "fused_into": [
                 {"file": other.name, "line": k}
-                for other, k in sorted(fused.get((source, number), ()), key=_order)
+                for (other, k), _ in fused.get((source, number), Counter()).most_common()
             ],
         }
         for source, number in sorted(total, key=_order)
@@ -145,7 +145,7 @@ def _text(data: Data) -> Iterator[str]:
     for line in lines:
         text = line["text"].strip()
         text = text if len(text) <= _LONGEST_LINE else text[: _LONGEST_LINE - 3] + "..."
-        others = ", ".join(map(place, line["fused_into"]))
-        notes = filter(None, [", ".join(line["ops"]), others and f"fused into {others}"])
+        notes = [", ".join(line["ops"][:3])] * bool(line["ops"])
+        notes += [f"fused into {place(other)}" for other in line["fused_into"][:1]]
         figures = f"{figure(line['own_ns'])}  {figure(line['total_ns'])}  {place(line):>{width}}"
         yield f"{figures} | {text}  -- {'; '.join(notes)}".removesuffix("  -- ")

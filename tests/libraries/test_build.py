@@ -177,3 +177,21 @@ def test_only_linking_needs_a_c_compiler(arr_build, source, tmp_path, monkeypatc
     assert "@my_sum_total(" in (tmp_path / "my-sum.ll").read_text()
     arr_build(source, "--emit", "obj", "--target", "arm64-apple-darwin")
     assert (tmp_path / "my-sum.o").read_bytes().startswith(b"\xcf\xfa\xed\xfe")
+
+
+def test_a_message_shows_values_and_calls(build, capfd):
+    library = build("""import Debug.Trace
+half k = fromIntegral k / 2 :: Double
+refuse k = if k < 0 then error ("100% below " ++ show (half k, k)) else error (show [1 .. k])
+check :: Int -> Int
+check k = if k == 0 then trace "zero" 0 else refuse k
+""")
+    result, loaded = np.zeros(1, np.int64), arrlang.load(library)
+    assert call(library, "small_check", 0, result)[0] == 0
+    assert capfd.readouterr().err == "zero\n"
+    for k, message in (-3, "100% below (-1.5,-3)"), (3, "[1,2,3]"):
+        _, text = call(library, "small_check", k, result)
+        assert f"error[ErrorCall]: {message}\n" in text and "5:46: note: called from here" in text
+        with pytest.raises(arrlang.RunError) as error:
+            loaded.check(k)
+        assert str(error.value) == text
