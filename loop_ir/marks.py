@@ -42,8 +42,9 @@ def add_marks(function: Function, marks: Marks | None) -> Function:
         """A library's procedure has the place of its first use, so it keeps its caller's mark."""
         found: Sequence[Origin] = ()
         match statement:
-            case Loop(source=source) if source:
-                found = source.origins
+            case Loop(lanes=lanes):  # in vectors it has no marks, and its inner loops dominate
+                loops = every(Loop, [statement])[::-1] if lanes > 1 else [statement]
+                found = [origin for x in loops if x.source for origin in x.source.origins]
             case DoWhile(source=Origin() as origin) | Invoke(origin=Origin() as origin):
                 found = [origin]
             case Parallel(task=task):  # the wait for other threads belongs to its work
