@@ -13,7 +13,7 @@ A `context` belongs to one thread's part in one call. It holds that thread's are
 
 from dataclasses import dataclass
 
-from ..lang.signature import Failure, FlatType, Layout
+from ..lang.signature import Donation, Failure, FlatType, Layout
 
 # Statuses. Generated code passes any that is not OK up to its caller, and cleans nothing up.
 OK = 0
@@ -74,3 +74,5 @@ class Interface:
     # Only where a layout has `axes`: each result's axes in memory, if it is not row-major. The code
     # asks for that result with its sizes in this order, and the entry point transposes it back.
     result_axes: tuple[tuple[int, ...] | None, ...] = ()
+    # The code may change these arguments, and `arr_result` may give their memory for these results.
+    donations: tuple[Donation, ...] = ()

@@ -24,7 +24,7 @@ from ..lang.numbers import Number
 from ..lang.origin import Origin
 from ..lang.poly import Poly
 from ..lang.primitives import Primitive
-from ..lang.signature import Callee, CFunction, Failure, FlatType, Layout
+from ..lang.signature import Callee, CFunction, Donation, Failure, FlatType, Layout
 from ..lang.source import Span
 
 _ids = itertools.count()
@@ -606,10 +606,16 @@ class Function:
     flat_types: tuple[FlatType, ...]
     results: Nodes  # one for each flattened parameter, and two for a complex one
     procedure: Procedure | None = None
+    donations: tuple[Donation, ...] = ()
 
     @property
     def roots(self) -> Nodes:
         return self.preconditions + self.results
+
+    def ends_of(self, donation: Donation) -> tuple[Input, Node]:
+        """The donated argument, and the result that is wanted in its memory."""
+        position = sum(1 + t.is_complex for t in self.flat_types[: donation.result])
+        return self.arguments[donation.argument].parts[0], self.results[position]
 
 
 def by_id(node: Node) -> int:

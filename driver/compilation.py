@@ -74,7 +74,8 @@ class Compilation:
         self.request, self.target = request, target
         layouts = request.layouts * any(layout != Layout() for layout in request.layouts)
         same = request.binding, request.types, layouts, request.options, request.numbers
-        self._forms, self._seen = _forms_for(*same, id(self.PIPELINE)), set[object]()
+        self._forms = _forms_for(*same, request.donations, id(self.PIPELINE))
+        self._seen = set[object]()
         self.absorbed: Absorbed = {}
         self._plans: dict[Procedure | None, tensor.Function] = {}
         self.passes = self.manager()
@@ -113,7 +114,7 @@ class Compilation:
         def specialised() -> Function:
             r, kind = self.request, (self.PIPELINE.is_chunked, self.PIPELINE.has_procedures)
             graph = specialise(r.program, r.binding, r.types, r.layouts, r.numbers, *kind)
-            return verified(specialise, graph)
+            return verified(specialise, replace(graph, donations=r.donations))
 
         return self._form("core", SIMPLIFY, specialised)
 
@@ -160,7 +161,8 @@ class Compilation:
 
     def lower(self, function: tensor.Function) -> loop.Function:
         lowered = lower(function, can_resize=True)
-        if self.request.shapes and not function.procedure:
+        # A call that meets a missing version starts again, which it cannot after an update.
+        if self.request.shapes and not (function.procedure or function.donated):
             pairs = zip(function.arguments, self.request.shapes, strict=True)
             lowered.examples = [
                 {n: k for a, shape in pairs for n, k in zip(a.sizes, shape, strict=True)}
@@ -236,6 +238,7 @@ class Compilation:
             tuple(module.failures),
             tuple(module.foreign_symbols),
             self.tensors.result_axes,
+            tuple(d for d in self.core.donations if self.tensors.arguments[d.argument].is_donated),
         )
 
     def text(self, stage: str) -> str:

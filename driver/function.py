@@ -5,13 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 from ..backend.entry.vectorcall import with_entry
 from ..frontend.printer import show_signature
-from ..frontend.types import uncurry
 from ..lang.diagnostics import option_error
 from ..lang.faults import entry_point
 from ..lang.locks import IMPORTS
 from ..lang.threads import with_room
 from .calls.caller import Caller
-from .calls.constructors import python_name
 from .calls.prepared import holds_dask
 from .numba_hook import numba_type
 from .origins import Origin, unknown_arguments
@@ -25,7 +23,7 @@ STAGES = ("hir", "core", "tensor", "loop", "llvm", "asm")
 
 @with_entry
 class Function(Caller):
-    """A compiled Arr function. Call it with arrays, numbers and tuples, and perhaps `out=`.
+    """A compiled Arr function. Call it with arrays, numbers and records, and perhaps `out=`.
 
     It is compiled at its first call with each set of element types, ranks and layouts.
     """
@@ -39,16 +37,17 @@ class Function(Caller):
 
     @entry_point
     @with_room
-    def ir(self, stage: str, *arguments: Any) -> str:
+    def ir(self, stage: str, *arguments: Any, out: Any = None, **keywords: Any) -> str:
         """The code for these arguments, as "hir", "core", "tensor", "loop", "llvm" or "asm".
 
         Without arguments, it is the code for row-major arrays of the default types.
         """
         if stage not in STAGES:
             raise option_error(f"the stage is one of {', '.join(STAGES)}; not {stage!r}")
+        arguments = self._by_position(arguments, keywords)
         if holds_dask(arguments):
             return self._lazily(arguments).text(stage)
-        return self._text(self._example(arguments)[0], stage)
+        return self._text(self._example(arguments, out)[0], stage)
 
     def _text(self, request: Request, stage: str) -> str:
         with IMPORTS:
@@ -58,7 +57,7 @@ class Function(Caller):
 
     @entry_point
     @with_room
-    def report(self, *arguments: Any, measure: bool = False) -> "Report":
+    def report(self, /, *arguments: Any, measure: bool = False, **keywords: Any) -> "Report":
         """What the compiler does for these arguments. Without any, sizes stay symbolic.
 
         With `measure`, the function also runs a few times, and each kernel is timed. For Dask
@@ -68,16 +67,19 @@ class Function(Caller):
             from .machine_code import compilation_of
             from .report.facts import make_report
 
+        arguments = self._by_position(arguments, keywords)
         if holds_dask(arguments):
             return self._lazily(arguments).report(measure)
         request, values = self._example(arguments)
         return make_report(compilation_of(request), values, measure)
 
-    def _example(self, arguments: tuple[Any, ...]) -> tuple[Request, list[Any] | None]:
+    def _example(
+        self, arguments: tuple[Any, ...], out: Any = None
+    ) -> tuple[Request, list[Any] | None]:
         unknown = unknown_arguments(self._origin.binding)
         if unknown and not arguments:
             return self._instance(unknown).request(self._options), None
-        call = self.prepare(*arguments).with_axes()
+        call = self._into(self.prepare(*arguments), out)[0]
         call = call.with_widths() if self._options.device == "cpu" else call
         return call.request, [array if array.ndim else array.item() for array in call.flattened]
 
@@ -87,14 +89,8 @@ class Function(Caller):
 
     @property
     def __signature__(self) -> inspect.Signature:
-        binding = self._origin.binding
-        written = dict(enumerate(binding.parameters))
-        names: list[str] = []
-        for position in range(len(uncurry(binding.type)[0])):
-            name = python_name(written.get(position) or "")
-            is_usable = name.isidentifier() and name not in (*names, "out")
-            names.append(name if is_usable else f"_{position + 1}")
-        inputs = [inspect.Parameter(name, inspect.Parameter.POSITIONAL_ONLY) for name in names]
+        kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
+        inputs = [inspect.Parameter(name, kind) for name in self._keywords]
         out = inspect.Parameter("out", inspect.Parameter.KEYWORD_ONLY, default=None)
         return inspect.Signature([*inputs, out])
 

@@ -55,7 +55,7 @@ class LibraryFunction(Function):
             self._executables.setdefault(call.type, executable)
         return self._executables[call.type]
 
-    def _example(self, arguments: tuple[Any, ...]) -> NoReturn:
+    def _example(self, arguments: tuple[Any, ...], out: Any = None) -> NoReturn:
         raise self._no_source("load the source file to see what the compiler does with it")
 
     def _recipe(self) -> NoReturn:

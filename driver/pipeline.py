@@ -12,6 +12,7 @@ from ..core_ir.passes.column_folds import part_folds
 from ..core_ir.passes.common_loops import share_reductions
 from ..core_ir.passes.counted_loops import count_loops
 from ..core_ir.passes.dead_code import eliminate_dead_results
+from ..core_ir.passes.donations import accept_donations
 from ..core_ir.passes.histograms import merge_histograms
 from ..core_ir.passes.memory_order import follow_memory
 from ..core_ir.passes.narrowing import narrow_integers
@@ -140,6 +141,7 @@ CPU = Pipeline(
         _ROW_UPDATES,
         Pass(write_only_changes, "patches"),
         Pass(narrow_integers, "narrowing"),
+        Pass(accept_donations),
     ],
     tensors=[Pass(leave_room_unfilled), *_SPLIT],
     planned=[Pass(make_results_in_place, "results-in-place")],

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from ..frontend import hir
 from ..frontend.types import Type
-from ..lang.signature import Layout
+from ..lang.signature import Donation, Layout
 
 
 def _switched_off() -> tuple[str, ...]:
@@ -35,3 +35,4 @@ class Request:
     options: Options
     numbers: frozenset[int] = frozenset()
     shapes: tuple[tuple[int, ...], ...] = ()
+    donations: tuple[Donation, ...] = ()  # on offer; the code's `Interface` has those that it took

@@ -36,8 +36,21 @@ from .parse.lexer import split_qualifier
 from .types import CHAR, INTEGER, MAYBE, Record, Type, generic, head_name
 
 _Leaf: TypeAlias = tuple["_Argument", Exact | Number | Words, Term]
+_Path: TypeAlias = tuple[tuple[int, str | None], ...]  # each field's position and label
 
 _ITSELF = "the argument"  # the origin of the classes that a Python number brings along
+
+
+class WrongDtype(ArgumentError):
+    """An array that should be converted to NumPy's `dtype`. Only its caller knows how to say that.
+
+    It lies in the argument `name` at `position`, under the fields of `path`.
+    """
+
+    position: int
+    name: str
+    path: _Path
+    dtype: str
 
 
 def instantiate(
@@ -77,7 +90,7 @@ def apply_hints(
     leaves: list[_Leaf] = []
     for position, (hint, parameter) in enumerate(zip(hints, terms, strict=True)):
         name = names[position] if position < len(names) else None
-        argument = _Argument(solver, callee, f"`{name}`" if name else str(position + 1), name)
+        argument = _Argument(solver, callee, position, name)
         leaves += argument.leaves(hint, parameter)
     # A Python number adapts to the rest, so it waits for the arrays, and for the deeper lists.
     leaves.sort(key=lambda leaf: _turn(leaf[1]))
@@ -122,11 +135,27 @@ def _error(message: str, hint: str | None = None) -> ArgumentError:
 
 
 class _Argument:
-    def __init__(self, solver: Solver, callee: Place, label: str, name: str | None) -> None:
+    """An argument, or the field of it at `path`."""
+
+    def __init__(
+        self, solver: Solver, callee: Place, position: int, name: str | None, path: _Path = ()
+    ) -> None:
         self._solver = solver
         self._callee = callee
-        self._what = f"argument {label} of {callee.what}"
-        self._name = name or "x"
+        self._position, self._name, self._path = position, name, path
+        self._what = f"argument {f'`{name}`' if name else position + 1} of {callee.what}"
+        if labels := ".".join(label for _, label in path if label):
+            self._what = f"field `{labels}` of {self._what}"
+
+    def _field(self, position: int, label: str | None) -> "_Argument":
+        path = (*self._path, (position, label))
+        return _Argument(self._solver, self._callee, self._position, self._name, path)
+
+    def _wrong_dtype(self, message: str, dtype: str) -> WrongDtype:
+        error = WrongDtype(Diagnostic("ArgumentError", message, None, f"convert it to {dtype}"))
+        error.position, error.name = self._position, self._name or "x"
+        error.path, error.dtype = self._path, dtype
+        return error
 
     def leaves(self, hint: Hint, term: Term) -> Iterator[_Leaf]:
         """Take tuples apart. An array of tuples or records is given as one array for each field."""
@@ -149,8 +178,9 @@ class _Argument:
             if len(fields) == 1 and found.head == TUPLE:
                 raise _error(f"{self._what} is a tuple of 1, but a tuple needs 2 or more")
             self._equate(term, base, found, f"a tuple of {len(fields)}")
-            for part, field in zip(hint.fields, fields, strict=True):
-                yield from self.leaves(part, array(field, rank))
+            labels = dict(enumerate(record.labels if (record := _record_of(term)) else ()))
+            for k, (part, field) in enumerate(zip(hint.fields, fields, strict=True)):
+                yield from self._field(k, labels.get(k)).leaves(part, array(field, rank))
 
     def _adopt(self, hint: Fields, term: Term) -> None:
         """A record that has instances must not become a tuple, whose own may differ."""
@@ -281,7 +311,7 @@ class _Argument:
                 needed = class_words(failure.class_name)
                 message = f"{self._what} is {given}, but {failure.origin.what} needs {needed}"
                 default = classes.default_for([failure.class_name])
-                target = target or (default and f"np.{default.numpy_name}")
+                target = target or (default and default.numpy_name)
             wants_element = isinstance(failure, NoInstance) and inside(failure.term, ARRAY)
             hint = None
             if isinstance(base, Con) and base.head == TUPLE and not inside(wanted_base, TUPLE):
@@ -293,7 +323,7 @@ class _Argument:
             elif rank < wanted_rank or (rank > wanted_rank and not isinstance(wanted_base, Var)):
                 hint = f"its rank is {rank}, not {wanted_rank}"
             elif is_array and target and target != _numpy_name(base):
-                hint = f"convert it with `{self._name}.astype({target})`"
+                raise self._wrong_dtype(message, target) from None
             raise _error(message, hint if may_advise else None) from None
         if isinstance(base := find(base), Var) and not classes.default_for(base.classes):
             raise _error(f"{self._what} should be an integer, but it is {given}")
@@ -301,8 +331,5 @@ class _Argument:
 
 def _numpy_name(term: Term) -> str | None:
     if part := inside(term, COMPLEX):
-        return "np.complex64" if dtype_of(part[0]) is DType.Float else "np.complex128"
-    if not (dtype := dtype_of(term)):
-        return None
-    special = {DType.BFloat16: "ml_dtypes.bfloat16", DType.Bool: "bool"}
-    return special.get(dtype, f"np.{dtype.numpy_name}")
+        return "complex64" if dtype_of(part[0]) is DType.Float else "complex128"
+    return dtype.numpy_name if (dtype := dtype_of(term)) else None

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
+from typing import NamedTuple
 
 from .diagnostics import Diagnostic
 from .dtypes import DType
@@ -42,6 +43,17 @@ class FlatType:
     dtype: DType
     rank: int
     is_complex: bool = False
+
+
+class Donation(NamedTuple):
+    """The caller wants a result in the memory of an argument, which the code may therefore change.
+
+    Both are positions of flattened parameters. The array is row-major, is not complex, and overlaps
+    no other argument.
+    """
+
+    argument: int
+    result: int
 
 
 @dataclass(frozen=True, slots=True)

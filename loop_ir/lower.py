@@ -20,7 +20,7 @@ from ..tensor_ir.nodes import Given, Tensor, Transfer, atom_of
 from .analysis.queries import calls_c, changed_in, defined_in, every
 from .arrays import no_memory
 from .buffers import BufferLowering, counters, rows_of_one_shape
-from .builder import zero
+from .builder import no_room_for, zero
 from .nodes import (
     NULL,
     Address,
@@ -70,6 +70,8 @@ def lower(function: tensor.Function, can_resize: bool) -> Function:
         parameters = lowering.variables(given)
         return Function(*head, lowering.extents(parameters), function.procedure, parameters)
     lowering.read_arguments(arguments, function.arguments)
+    for array in function.donated:
+        lowering.adopt(array)
     for k, flat_type in enumerate(function.flat_types):
         if flat_type.rank:
             lowering.results[k] = lowering.mutable("result", NULL)
@@ -194,6 +196,8 @@ class _Lowering(BufferLowering):
                 self.extend(statement)
             case tensor.CopyOnWrite():
                 self.own(statement)
+            case tensor.Same(result, left, right):
+                self.emit(Compute(result, "eq", (self.address(left), self.address(right))))
             case tensor.Release(array):
                 self.emit(Release(self.block(array)))
             case tensor.If(results, condition, then, otherwise):
@@ -292,6 +296,14 @@ class _Lowering(BufferLowering):
         names = self.pointer(array), self.block(array)
         failure = no_memory(len(shape), origin.span)
         self.emit(Allocate(*names, array.dtype, tuple(shape), failure, origin))
+
+    def address(self, array: Tensor) -> Atom:
+        return self.compute("bits", self.pointer(array), dtype=INT)
+
+    def adopt(self, array: Tensor) -> None:
+        """The caller's memory has no count of owners, so an empty block keeps the count for it."""
+        failure = no_room_for("an update in place")
+        self.emit(Runtime(self.block(array), "allocate", (Const(0, INT),), failure))
 
     def own(self, statement: tensor.CopyOnWrite) -> None:
         """Takes over an array that has no other owner and the right strides, or else copies it."""

@@ -37,7 +37,7 @@ from .nodes import (
 
 def plan_memory(function: Function) -> Function:
     parts = (part for argument in function.arguments for part in argument.parts)
-    owned = set(_tensors(parts) if function.procedure else ())
+    owned = set(_tensors(parts) if function.procedure else function.donated)
     _Planner().block(function.body, owned, owned)
     return function
 

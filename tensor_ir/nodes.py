@@ -242,6 +242,15 @@ class CopyOnWrite:
 
 
 @dataclass(eq=False)
+class Same:
+    """Whether two tensors start at one address."""
+
+    result: Var
+    left: Tensor
+    right: Tensor
+
+
+@dataclass(eq=False)
 class Release:
     tensor: Tensor
 
@@ -368,20 +377,24 @@ class DoWhile:
 Statement: TypeAlias = (
     Compute | Select | Arithmetic | Call | Check | Load | Store | View | Constant | Allocate
     | Result | Buffer | Append | Extend | CopyOnWrite | Release | If | When | Delay | Force | Each
-    | DoWhile | Scan | Histogram | Invoke
+    | DoWhile | Scan | Histogram | Invoke | Same
 )  # fmt: skip
 S = TypeVar("S", bound=Statement)
 
 
 @dataclass(eq=False)
 class Argument:
-    """A flattened parameter. `parts` is its value, or a complex value's two halves."""
+    """A flattened parameter. `parts` is its value, or a complex value's two halves.
+
+    The function is the one owner of an argument that `is_donated`, as if it had allocated it.
+    """
 
     flat_type: FlatType
     layout: Layout
     parts: list[Variable]
     sizes: list[Var]
     strides: list[Var]
+    is_donated: bool = False
 
 
 @dataclass(eq=False)
@@ -397,6 +410,11 @@ class Function:
     result_axes: tuple[tuple[int, ...] | None, ...]
     body: Block
     procedure: Callee | None = None
+
+    @property
+    def donated(self) -> list[Tensor]:
+        parts = (part for a in self.arguments if a.is_donated for part in a.parts)
+        return [part for part in parts if isinstance(part, Tensor)]
 
 
 def monoids(statement: Statement) -> list[Monoid]:
@@ -485,6 +503,8 @@ def operands(statement: Statement) -> list[Operand | Tensor | Size]:
             return [source] if before is None else [source, before, *result.shape]
         case Release(tensor):
             return [tensor]
+        case Same(_, left, right):
+            return [left, right]
         case Each(size=size, firsts=firsts):
             return [size, *firsts, *(unit for m in monoids(statement) for unit in m.units)]
         case Scan(state, values, monoid):

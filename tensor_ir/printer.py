@@ -29,6 +29,7 @@ from .nodes import (
     Operand,
     Release,
     Result,
+    Same,
     Scan,
     Select,
     Statement,
@@ -101,6 +102,8 @@ class _Printer:
             case CopyOnWrite(result, source, before=before):
                 place = "" if before is None else f" from row {self(before)}"
                 return [f"{self.typed(result)} = own {self(source)}{place}"]
+            case Same(result, left, right):
+                return [f"{self(result)} = same {self(left, right)}"]
             case Release(tensor):
                 return [f"release {self(tensor)}"]
             case If(results, condition, then, otherwise):

@@ -1,6 +1,6 @@
 """Uniqueness analysis: an update need not ask at run time if its array can have no other owner.
 
-That is so of a new array, and of whatever it is only ever moved to.
+That is so of a new or a donated array, and of whatever it is only ever moved to.
 """
 
 from collections.abc import Sequence
@@ -33,6 +33,7 @@ def prove_uniqueness(function: Function) -> Function:
     moves += given_to_calls(statements)
     shared = {x.tensor.root for x in moves if isinstance(x, Given) and x.how is Transfer.Share}
     new = {s.result for s in statements if isinstance(s, Allocate | Buffer | CopyOnWrite)}
+    new.update(function.donated)
     unique = (new | {v for v in sources if isinstance(v, Tensor)}) - shared
 
     def is_sole(given: Operand) -> bool:

@@ -50,7 +50,7 @@ class Executable:
             report=memory.pointer(partial(_raise_failure, interface.failures)),
         )
         guards = list(map(tables.port_guard, interface.arguments, interface.layouts))
-        self._add_variant(self, guards, outputs=len(recipes))
+        self.attach(self, guards, outputs=len(recipes))
 
     def __call__(self, *values: object) -> Any:
         """The native entry comes here only with values that it has no variant for.
@@ -61,18 +61,23 @@ class Executable:
             raise OtherVersion
         raise CompilerBug(f"{values} do not suit the parameters {self.interface.arguments}")
 
-    def serve(self, owner: object, arguments: Sequence[object]) -> None:
-        """Send calls of `owner` with arguments like these straight to this code from now on.
+    def serve(self, owner: object, arguments: Sequence[object]) -> bool:
+        """Send calls of `owner` with arguments like these straight to this code, if it can.
 
         `owner`'s class is `with_entry`. It must keep this object, and be its only owner.
         """
-        parameters = zip(self.interface.arguments, self.interface.layouts, strict=True)
-        guards = tables.guards_like(arguments, parameters)
+        guards = self.guards_for(arguments)
         if guards is not None and guards not in self._attached:
             self._attached.add(guards)
-            self._add_variant(owner, guards, outputs=0)
+            self.attach(owner, guards, outputs=0)
+        return guards is not None
 
-    def _add_variant(self, owner: object, guards: Sequence[tables.Guard], outputs: int) -> None:
+    def guards_for(self, arguments: Sequence[object]) -> tuple[tables.Guard, ...] | None:
+        parameters = zip(self.interface.arguments, self.interface.layouts, strict=True)
+        return tables.guards_like(arguments, parameters)
+
+    def attach(self, owner: object, guards: Sequence[tables.Guard], outputs: int) -> None:
+        """Calls of `owner` that pass the guards, and end in so many outputs, run this code."""
         # Of two threads that race here one may lose its variant, and its calls stay in Python.
         entry = LISTING.structure("Entry").from_address(entry_address(owner))
         entry.variants = self._memory.record(

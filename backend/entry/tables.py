@@ -89,9 +89,12 @@ def guards_like(
     for value in values:
         if isinstance(value, tuple):
             fields = guards_like(value, flat_types)
-            if fields is None:
-                return None
             class_, positions = origin_of(value)
+            is_whole = issubclass(class_, tuple) and len(getattr(class_, "_fields", value)) == len(
+                value
+            )
+            if fields is None or not is_whole:
+                return None
             fields = tuple(f._replace(position=k) for f, k in zip(fields, positions, strict=True))
             guards.append(Guard(_CODES["READ_TUPLE"], class_, len(value), fields=fields))
         elif (flat_type := next(flat_types, None)) and (guard := _leaf_guard(value, *flat_type)):

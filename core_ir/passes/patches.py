@@ -8,11 +8,13 @@ any size, if the rest of what it reads of the old array is a few rows or columns
 place. Otherwise the blocks must be thin, since they are made apart and copied in.
 
 A fold's state that is changed element by element is one such block, so its steps allocate nothing.
+A donated argument counts as the state of a loop that the caller runs.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
+from operator import is_
 from typing import NamedTuple, TypeAlias
 
 from ...lang import remarks
@@ -60,6 +62,7 @@ from ..simplify.build import (
 from ..simplify.monoids import bare_shape
 
 Box: TypeAlias = tuple[tuple[Node, Node], ...]  # where it starts and stops along each axis
+_IsState: TypeAlias = Callable[[Node], bool]
 
 _MOST_BLOCKS = 4
 _FAR = 1 << 60  # past any array's end, and still safe to add to
@@ -67,19 +70,27 @@ _FAR = 1 << 60  # past any array's end, and still safe to add to
 
 def write_only_changes(function: Function) -> Function:
     found: dict[Loop, Mapping[int, Node]] = {}
+    for following, is_state, is_row in _steps(function):
+        pending = [following]
+        for array in pending:
+            builds = (node.loop for node in forebears(array) if isinstance(node, Project))
+            for nest in {b for b in builds if isinstance(b, Build) and b not in found}:
+                patches = [_patch(nest, k, is_state, is_row) for k in range(len(nest.values))]
+                if results := [patch.result() for patch in patches if patch and all(patches)]:
+                    found[nest] = dict(enumerate(results))
+                    pending += [patch.old for patch in patches if patch]
+                    remarks.applied(nest.origin, "it writes only the part that changes")
+    return Replace(found).function(function) if found else function
+
+
+def _steps(function: Function) -> Iterator[tuple[Node, _IsState, bool]]:
+    """Each next state, a test for the old ones, and whether it may be written over whole."""
     for loop in reachable(function.roots):
         for following in loop.nexts if isinstance(loop, Fold | While) else ():
             is_row = isinstance(loop, Fold) and _is_running_row(following, loop)
-            pending = [following]
-            for array in pending:
-                builds = (node.loop for node in forebears(array) if isinstance(node, Project))
-                for nest in {b for b in builds if isinstance(b, Build) and b not in found}:
-                    patches = [_patch(nest, k, is_row) for k in range(len(nest.values))]
-                    if results := [patch.result() for patch in patches if patch and all(patches)]:
-                        found[nest] = dict(enumerate(results))
-                        pending += [patch.old for patch in patches if patch]
-                        remarks.applied(nest.origin, "it writes only the part that changes")
-    return Replace(found).function(function) if found else function
+            yield following, lambda node: isinstance(node, Param), is_row
+    for argument, result in map(function.ends_of, function.donations):
+        yield result, partial(is_, argument), True
 
 
 def _is_running_row(following: Node, fold: Fold) -> bool:
@@ -88,7 +99,7 @@ def _is_running_row(following: Node, fold: Fold) -> bool:
     return is_along_rows and not fold.monoid and bare(following) not in map(bare, fold.outputs)
 
 
-def _patch(nest: Build, position: int, is_row: bool) -> "_Patch | None":
+def _patch(nest: Build, position: int, is_state: _IsState, is_row: bool) -> "_Patch | None":
     array = arrays.project(nest, position)
     sizes = [arrays.known_size(array, axis, existing=axis) for axis in range(array.rank)]
     if nest.origin.demand or nest.origin.role is Role.Materialize or constant(nest.size):
@@ -100,14 +111,14 @@ def _patch(nest: Build, position: int, is_row: bool) -> "_Patch | None":
     element = _element(array, place)
     for old in _kept(element, place):
         patch = _Patch(array, old, place, element)
-        if any(isinstance(node, Param) for node in forebears(old)) and patch.pays():
+        if any(map(is_state, forebears(old))) and patch.pays():
             return patch
     reads = [
         as_element(node)
         for node in reachable((element,))
         if isinstance(node, Index) and not node.rank
     ]
-    for old in dict.fromkeys(whole for whole, _ in reads if isinstance(whole, Param) and is_row):
+    for old in dict.fromkeys(whole for whole, _ in reads if is_state(whole) and is_row):
         is_own = all([*map(bare, indices)] == place for whole, indices in reads if whole is old)
         if (
             is_own
@@ -132,8 +143,9 @@ def _element(array: Node, place: Sequence[Node]) -> Node:
         case Project(Build() as loop, position):
             (item,) = substitute([loop.values[position]], {loop.index: place[0]})
             return after(effects_of(loop.size), _element(item, place[1:]))
-        case Update(row, (index,), value) if not value.rank:
-            return select(op("eq", place[0], index), value, _element(row, place))
+        case Update(row, (index,), value):
+            new = _element(value, place[1:])
+            return select(op("eq", place[0], index), new, _element(row, place))
     return _element(arrays.index(array, place[0]), place[1:])
 
 

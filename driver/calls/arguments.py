@@ -6,6 +6,7 @@ flattened parameter of the chosen type. A NumPy array is copied only if it is un
 byte-swapped.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, Literal, TypeAlias
@@ -13,6 +14,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from ...backend.entry.arrays import AnyArray, element_type, is_readable
+from ...backend.entry.records import Arranged
 from ...frontend import hints
 from ...frontend.limits import MAX_RANK
 from ...frontend.types import Array, Complex, Scalar, Type
@@ -77,19 +79,29 @@ _OBJECTS = type(None), str, Case, Member
 def receive(value: object, name: str) -> Given:
     if isinstance(value, _OBJECTS):
         return _receive_objects([value], (), name)
+    if isinstance(value, Numbers | Texts | Choices | Units):  # a column that has been received
+        return value
     if isinstance(value, tuple):
-        return like(value, (receive(field, name) for field in value))
+        return like(value, map(receive, value, _names_of(value, name)))
     if isinstance(value, list | range) or _kind_of(type(value)):
         return _receive_lists(value, name)
     array = as_array(value, name)
     if element_type(array.dtype) is None:
         if holds_objects(array):
             return _receive_array_of_objects(array, name)
-        advice = "pass a tuple of its fields" if array.dtype.names else "convert it with `astype`"
+        advice = "convert it with `astype`"
         raise argument_error(f"{name} has the dtype {array.dtype}, which Arr lacks", advice)
     if array.ndim > MAX_RANK:
         raise argument_error(f"{name} has rank {array.ndim}, and the limit is {MAX_RANK}")
     return array if is_readable(array) else copied(array, name)
+
+
+def field_name(name: str, label: str, noun: str = "field") -> str:
+    return f"{noun} `{label}` of {name}"
+
+
+def _names_of(value: tuple[Any, ...], name: str) -> Sequence[str]:
+    return (value.names if isinstance(value, Arranged) else ()) or [name] * len(value)
 
 
 def holds_objects(value: object) -> bool:
@@ -100,7 +112,7 @@ def _receive_array_of_objects(array: AnyArray, name: str) -> Given:
     if not array.size:
         return Numbers([], array.shape, None)
     return (
-        _split_rows(_receive_lists(array.ravel().tolist(), name), array.shape)
+        split_rows(_receive_lists(array.ravel().tolist(), name), array.shape)
         if array.ndim
         else receive(array.item(), name)
     )
@@ -147,17 +159,18 @@ def _receive_elements(elements: list[Any], shape: tuple[int, ...], name: str) ->
     if all(issubclass(class_, tuple) for class_ in classes):
         if not common_length(elements, name, "tuples"):
             return _units(shape)
-        columns = [receive(list(column), name) for column in zip(*elements, strict=True)]
-        return like(elements[0], (_split_rows(column, shape) for column in columns))
+        fields = map(list, zip(*elements, strict=True))
+        columns = [*map(receive, fields, _names_of(elements[0], name))]
+        return like(elements[0], (split_rows(column, shape) for column in columns))
     if np.ndarray in classes and any(map(holds_objects, elements)):
         lists = [item.tolist() if isinstance(item, np.ndarray) else item for item in elements]
-        return _split_rows(receive(lists, name), shape)
+        return split_rows(receive(lists, name), shape)
     if any(issubclass(class_, list | range | tuple) for class_ in classes):
         raise argument_error(f"the elements of {name} are not all nested equally deep")
     rows = [item if _kind_of(type(item)) else as_array(item, name) for item in elements]
     if len({np.shape(row) for row in rows}) > 1:
         raise argument_error(f"{name} has rows of different shapes, and arrays are regular")
-    return _split_rows(receive(np.array(rows), name), shape)
+    return split_rows(receive(np.array(rows), name), shape)
 
 
 def _receive_objects(elements: list[Any], shape: tuple[int, ...], name: str) -> Given:
@@ -210,12 +223,12 @@ def common_length(items: list[Any], name: str, what: str) -> int:
     return lengths[0]
 
 
-def _split_rows(given: Given, shape: tuple[int, ...]) -> Given:
+def split_rows(given: Given, shape: tuple[int, ...]) -> Given:
     """`given`, with `shape` in place of its first axis."""
     if isinstance(given, Units):
         return _units(shape + given.shape[1:])
     if isinstance(given, tuple):
-        return like(given, (_split_rows(field, shape) for field in given))
+        return like(given, (split_rows(field, shape) for field in given))
     if isinstance(given, Numbers | Texts | Choices):
         return replace(given, shape=shape + given.shape[1:])
     return given.reshape(shape + given.shape[1:])

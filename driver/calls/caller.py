@@ -1,37 +1,47 @@
 """The slow path of a call: it converts the arguments, and compiles if it must.
 
 It then teaches the native entry to recognise arguments like these, so that the next such call
-runs no Python at all. Two threads may compile the same code at once; one copy is kept.
+runs no Python at all, or else leaves a shortcut for it. Two threads may compile the same code at
+once; one copy is kept.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NoReturn
+from itertools import chain, repeat
+from typing import TYPE_CHECKING, Any
 
 from ...backend.entry.arrays import layout_of
 from ...core_ir.specialise.boundary import is_first_order, is_plain, unwrap
+from ...frontend.arguments import WrongDtype
 from ...frontend.hints import Hint
-from ...frontend.types import uncurry
+from ...frontend.types import Type, TypeVar, uncurry
 from ...lang.diagnostics import ArgumentError, CompileError, argument_error
-from ...lang.faults import entry_point
-from ...lang.locks import IMPORTS
+from ...lang.faults import entry_point, explained
+from ...lang.locks import IMPORTS, cached_property
 from ...lang.signature import OtherVersion
 from ...lang.threads import with_room
 from ..compilation import check
 from ..origins import Instance, Origin
 from ..request import Options
+from .advice import with_advice
 from .arguments import hint_for, receive
 from .conversion import convert, is_number_for_array
-from .outputs import call_into
+from .keywords import by_position, keywords_of
+from .outputs import Memory, Outputs, fill, share_memory
 from .prepared import Call, holds_dask
-from .records import arranged, may_hold_names
+from .records import Arranger, is_bare
 from .results import nesting_of
+from .shortcuts import Shortcut, Unlike
 from .values import python_value
 
 if TYPE_CHECKING:
     from ...backend.entry.executable import Executable
     from ..dask.calls import LazyCall
+
+_MOST_SHORTCUTS = 8
+_NUMERIC = "Num", "Real", "Fractional", "Floating", "RealFrac", "RealFloat"
+_OPEN = TypeVar("open", "a")
 
 
 class Caller:
@@ -45,39 +55,79 @@ class Caller:
         self._instances: dict[tuple[Hint, ...], Instance] = {}
         self._executables: dict[object, Executable] = {}
         self._replaced: list[Executable] = []  # which the native entry may still run
+        self._shortcuts: dict[object, Shortcut] = {}
+        self._recent: tuple[Shortcut, ...] = ()
+
+    def __call__(self, /, *arguments: Any, out: Any = None, **keywords: Any) -> Any:
+        if keywords:
+            arguments = self._by_position(arguments, keywords)
+            if out is None:
+                return self(*arguments)
+        for shortcut in self._recent:
+            try:
+                return shortcut(arguments, out)
+            except Unlike:
+                pass
+            except MemoryError as error:
+                raise explained(error) from error
+        return self._call(arguments, out)
 
     @entry_point
-    def __call__(self, /, *arguments: Any, out: Any = None, **others: NoReturn) -> Any:
-        self._refuse(others)
+    def _call(self, arguments: tuple[Any, ...], out: Any) -> Any:
         if holds_dask(arguments):
             if out is not None:
                 message = "a call on Dask arrays gives a lazy result, which `out` cannot receive"
                 raise argument_error(message, "`dask.array.store` writes one to an array")
             return self._lazily(arguments).result()
-        call = self.prepare(*arguments)
-        call = call.with_axes() if out is None else call
+        call, into = self._into(self.prepare(*arguments), out)
         shapes = tuple(array.shape for array in call.flattened)
         with suppress(OtherVersion):
-            return self._run(replace(call, request=replace(call.request, shapes=shapes)), out)
-        return self._run(call, out)
+            first = replace(call, request=replace(call.request, shapes=shapes))
+            return self._run(arguments, first, into)
+        return self._run(arguments, call, into)
 
-    def _run(self, call: Call, out: Any) -> Any:
-        executable = self._best_executable(call)
+    def _into(self, call: Call, out: Any) -> tuple[Call, tuple[Outputs, Memory] | None]:
+        if out is None:
+            return call.with_axes(), None
+        outputs = Outputs.of(out, call.result_type).checked(call.result_type)
+        memory = share_memory(call.flattened, outputs.targets)
+        return call.with_memory(memory), (outputs, memory)
+
+    def _run(
+        self, arguments: tuple[Any, ...], call: Call, into: tuple[Outputs, Memory] | None
+    ) -> Any:
+        executable, type_ = self._best_executable(call), call.result_type
         inputs = [array if array.ndim else array[()] for array in call.flattened]
-        if out is not None:
-            return call_into(out, executable, call.result_type, inputs)
-        outputs = [None] * len(executable.interface.results)
-        if not is_plain(call.type):  # the native entry checks no tags, and makes no objects
-            return python_value(executable(*inputs, *outputs), call.result_type)
-        executable.serve(self, call.arguments)
-        return executable(*inputs, *outputs)
+        # The native entry checks no tags, and makes no objects.
+        if is_plain(call.type) and (into or not executable.serve(self, call.arguments)):
+            self._remember(arguments, call, executable, into and into[0])
+        if into is None:
+            outputs = [None] * len(executable.interface.results)
+            return python_value(executable(*inputs, *outputs), type_)
+        out, memory = into[0], into[1]._replace(inputs=inputs)
+        result = fill(executable, executable.interface, nesting_of(type_), memory, out.targets)
+        return out.given if out.is_whole else python_value(result, type_)
 
-    def _refuse(self, keywords: Collection[str]) -> None:
-        if keywords:
-            message = (
-                f"`{self._origin.name}` takes no keyword but `out`, and is given `{min(keywords)}`"
-            )
-            raise argument_error(message, "pass the arguments by position")
+    def _remember(
+        self, arguments: tuple[Any, ...], call: Call, executable: "Executable", out: Outputs | None
+    ) -> None:
+        if not (out or any(isinstance(value, tuple) for value in call.arguments)):
+            return
+        with suppress(Unlike):
+            new = Shortcut(arguments, call, executable, out)
+            known = self._shortcuts.get(new.key) or self._shortcuts.setdefault(new.key, new.open())
+            others = (shortcut for shortcut in self._recent if shortcut is not known)
+            self._recent = (known, *others)[:_MOST_SHORTCUTS]
+
+    def _by_position(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[Any, ...]:
+        if not keywords:
+            return arguments
+        return by_position(self._origin.name, self._keywords, arguments, keywords)
+
+    @cached_property
+    @entry_point
+    def _keywords(self) -> list[str]:
+        return keywords_of(self._origin.binding)
 
     @with_room
     def _lazily(self, arguments: Sequence[object]) -> "LazyCall":
@@ -98,15 +148,24 @@ class Caller:
         return self._executable(self.prepare(*arguments))
 
     def arranged(self, arguments: Sequence[Any]) -> tuple[Any, ...]:
-        """With the fields of named tuples in the order of the records that they stand for.
+        """As `records.py` makes them, by the function's most general type.
 
-        A named tuple never makes a type a record, so the function's most general type has them all.
+        No argument makes a type a record, so that type has all the records.
         """
-        if not may_hold_names(arguments):
+        if is_bare(arguments):
             return tuple(arguments)
-        types = uncurry(self._origin.binding.type)[0]
+        types, arranger = self._general
         names = self._origin.argument_names(len(arguments))
-        return (*map(arranged, arguments, types, names), *arguments[len(types) :])
+        return tuple(map(arranger, arguments, chain(types, repeat(_OPEN)), names))
+
+    @cached_property
+    def _general(self) -> tuple[list[Type], Arranger]:
+        try:
+            binding = self._origin.binding
+        except CompileError:  # an expression may have a type only once its arguments are known
+            return [], Arranger()
+        numeric = (c.types[0] for c in binding.constraints if c.class_name in _NUMERIC)
+        return uncurry(binding.type)[0], Arranger(frozenset(numeric))
 
     @entry_point
     def prepare(self, *arguments: object) -> Call:
@@ -114,10 +173,13 @@ class Caller:
         if holds_dask(arguments):  # NumPy would compute all of it, here
             raise self._not_on_dask()
         names = self._origin.argument_names(len(arguments))
-        arguments = self.arranged(arguments)
+        given, arguments = arguments, self.arranged(arguments)
         received = list(map(receive, arguments, names))
         hints = tuple(map(hint_for, received))
-        instance = self._instance(hints)
+        try:
+            instance = self._instance(hints)
+        except WrongDtype as error:
+            raise with_advice(error, given) from None
         flattened, numbers = [], set()
         for position, type_ in enumerate(uncurry(instance.type)[0]):
             if is_number_for_array(received[position], type_):
@@ -149,7 +211,7 @@ class Caller:
         return self._executable(call)
 
     def _executable(self, call: Call) -> "Executable":
-        key = (call.type, call.request.layouts, call.request.numbers)
+        key = (call.type, call.request.layouts, call.request.numbers, call.request.donations)
         if not (found := self._executables.get(key)):
             found = self._executables.setdefault(key, self._compile(call))
         if found.lacks_versions and not call.request.shapes:

@@ -14,7 +14,7 @@ from ...frontend.types import CHAR, INTEGER, MAYBE, Array, Record, Tuple, Type, 
 from ...lang.diagnostics import argument_error
 from ...lang.numbers import nearest
 from ...lang.signature import FlatType
-from .arguments import Choices, Given, Numbers, Texts, Units, common_length
+from .arguments import Choices, Given, Numbers, Texts, Units, common_length, field_name
 
 
 def is_number_for_array(given: Given, type_: Type) -> bool:
@@ -44,8 +44,10 @@ def convert(given: Given, type_: Type, name: str, rank: int = 0) -> list[AnyArra
     fields = (given,) * len(type_.fields) if is_empty_list else given
     if not isinstance(fields, tuple) or len(fields) != len(type_.fields):
         raise argument_error(f"{name} needs a tuple of {len(type_.fields)} fields")
-    parts = zip(fields, type_.fields, strict=True)
-    return [array for field, part in parts for array in convert(field, part, name, rank)]
+    labels = type_.labels if isinstance(type_, Record) else ()
+    names = [field_name(name, label) for label in labels] or [name] * len(fields)
+    parts = zip(fields, type_.fields, names, strict=True)
+    return [array for field, part, own in parts for array in convert(field, part, own, rank)]
 
 
 def _is_maybe(given: Given, rank: int) -> bool:
@@ -84,7 +86,7 @@ def _convert_codes(given: Given, record: Record, name: str, rank: int) -> AnyArr
     """The tags of an enumeration, or the code points of characters."""
     (flat_type,) = flat_types(record, rank)
     if isinstance(given, Texts):
-        given = _tags(given, record, name) if record.variants else _code_points(given, name, rank)
+        given = tags_of(given, record, name) if record.variants else _code_points(given, name, rank)
     elif isinstance(given, Numbers):
         given = np.array(given.values, object).reshape(given.shape)
     if not isinstance(given, np.ndarray):
@@ -102,7 +104,7 @@ def check_codes(codes: AnyArray, record: Record, name: str) -> None:
             raise argument_error(message)
 
 
-def _tags(texts: Texts, record: Record, name: str) -> AnyArray:
+def tags_of(texts: Texts, record: Record, name: str) -> AnyArray:
     tags = {variant.name: tag for tag, variant in enumerate(record.variants)}
     if unknown := set(texts.values) - tags.keys():
         message = f"{name} holds {min(unknown)!r}, which is no constructor of {record.name}"

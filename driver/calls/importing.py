@@ -1,5 +1,6 @@
 """Another library's array on the host, as a NumPy array of the same values; or a refusal."""
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,12 @@ _MASKED = {"MaskedArray", "MaskedTensor", "MaskedNDArray"}
 
 def is_masked(value: object) -> bool:
     return any(class_.__name__ in _MASKED for class_ in type(value).__mro__)
+
+
+def is_instance(value: object, module: str, *classes: str) -> bool:
+    """Without importing the module: until something else has, there are no such values."""
+    found = sys.modules.get(module)
+    return found is not None and isinstance(value, tuple(getattr(found, c, ()) for c in classes))
 
 
 def as_array(value: Any, name: str) -> AnyArray:
@@ -45,7 +52,7 @@ def _exported(value: Any, name: str) -> Any:
         raise argument_error(f"{name} is on a GPU, and the function is for the CPU", advice)
     if _has_nulls(value):
         advice = "replace them with `fill_null`, or remove them with `drop_null`"
-        raise argument_error(f"{name} has nulls, and Arr has no missing values", advice)
+        raise argument_error(f"{name} has nulls, which a matrix of numbers cannot hold", advice)
     value, converts = resolved(value), hasattr(value, "__array__")
     if hasattr(value, "__dlpack__"):
         try:

@@ -1,63 +1,143 @@
 """Arrays given as `out=`: whether each can hold its result, and the call that fills them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ...backend.entry.arrays import AnyArray, is_readable, numpy_dtype
-from ...core_ir.specialise.boundary import is_plain, limit_of
-from ...frontend.types import Type
+from ...backend.abi import Interface
+from ...backend.entry.arrays import AnyArray, numpy_dtype
+from ...core_ir.specialise.boundary import flat_types, is_one_number, is_sum, limit_of, unwrap
+from ...frontend.types import Record, Tuple, Type
 from ...lang.diagnostics import argument_error
+from ...lang.signature import Donation
+from .arguments import copied
 from .importing import is_masked
-from .records import arranged
-from .results import first_object, leaf_types, leaves, nesting_of
+from .records import Arranger
+from .results import first_object, leaves, nested
 
 if TYPE_CHECKING:
-    from ...backend.entry.executable import Executable
+    from ...backend.entry.tables import Nesting
 
 _MOST_WORK: Any = 1 << 20  # in NumPy's search for a shared element, which may be exponential
 
 
-def targets_in(out: object, type_: Type) -> list[Any]:
-    """What `out` has for each flattened parameter of a result of this type."""
-    has_tags = not is_plain(type_)
-    if has_tags and (record := first_object(type_)):
+class Outputs(NamedTuple):
+    """`targets` has an array for each flattened result, or None for one that is to be new."""
+
+    given: Any
+    arranged: Any
+    targets: list[Any]
+
+    @staticmethod
+    def of(out: object, type_: Type) -> "Outputs":
+        arranged = Arranger(converts=False)(out, type_, "`out`")
+        return Outputs(out, arranged, [*_targets(arranged, type_)])
+
+    def checked(self, type_: Type) -> "Outputs":
+        """For the host, where all that can be known before the call is the dtypes and the ranks."""
+        for target, flat_type in zip(self.targets, flat_types(type_), strict=True):
+            if target is not None:
+                check_target(target, numpy_dtype(flat_type), flat_type.rank)
+        return self
+
+    @property
+    def is_whole(self) -> bool:
+        return all(target is not None for target in self.targets)
+
+
+def _targets(out: Any, type_: Type) -> Iterator[Any]:
+    element = unwrap(type_)[1]
+    is_leaf = is_sum(element) or is_one_number(element)
+    fields = element.fields if isinstance(element, Tuple | Record) and not is_leaf else None
+    if out is None:
+        yield from [None] * len(flat_types(type_))
+    elif fields is not None and isinstance(out, tuple) and len(out) == len(fields):
+        for part, field in zip(out, fields, strict=True):
+            yield from _targets(part, field)
+    elif record := first_object(type_):
         message = f"the result holds a {record.name}, which `out` cannot receive"
-        raise argument_error(message, "take the result that the call returns")
-    targets = list(leaves(arranged(out, type_, "`out`"), nesting_of(type_)))
-    return list(map(_as_stored, targets, leaf_types(type_))) if has_tags else targets
+        raise argument_error(message, "put None in its place, and take what the call returns")
+    elif fields is not None:
+        raise argument_error(f"`out` needs a tuple of {len(fields)} fields, as the result has")
+    elif limit_of(element) == 2:  # its tag is an `int8` to the caller, and a `Bool` inside
+        check_target(out, np.dtype(np.int8), np.ndim(out))
+        yield out.view(bool)
+    else:
+        yield out
 
 
-def _as_stored(target: Any, type_: Type) -> Any:
-    """The tag of two constructors is an `int8` to the caller, and a `Bool` inside."""
-    if limit_of(type_) != 2:
-        return target
-    check_target(target, np.dtype(np.int8), np.ndim(target))
-    return target.view(bool)
+class Memory(NamedTuple):
+    """The code can write straight to the `free` targets, and to those whose donation it takes."""
+
+    inputs: list[Any]
+    donations: tuple[Donation, ...]
+    free: list[Any]
 
 
-def call_into(out: object, executable: "Executable", type_: Type, inputs: Sequence[Any]) -> object:
-    """Runs `executable` and leaves its result in `out`, which nests as the result does.
+def share_memory(inputs: Sequence[Any], targets: Sequence[Any]) -> Memory:
+    """A target that is also an argument is donated, unless another argument is as much of it.
 
-    The code writes straight into an array where nothing could tell; the others get a copy.
+    Arguments that are smaller parts of it are copied, so that they do not change as they are read.
     """
-    targets = targets_in(out, type_)
-    for target, flat_type in zip(targets, executable.interface.results, strict=True):
-        check_target(target, numpy_dtype(flat_type), flat_type.rank)
-    check_apart(targets)
-    direct = [target if _is_private(target, inputs) else None for target in targets]
-    results = list(leaves(executable(*inputs, *direct), nesting_of(type_)))
-    for target, result in zip(targets, results, strict=True):
+    if len(given := [target for target in targets if target is not None]) > 1:
+        check_apart(given)
+    memory, donations = Memory([*inputs], (), [None] * len(targets)), []
+    arrays = [(k, x) for k, x in enumerate(inputs) if isinstance(x, np.ndarray)]
+    for position, target in enumerate(targets):
+        if target is None:
+            continue
+        flags = target.flags
+        if not (flags.c_contiguous and flags.behaved and target.dtype.isnative and target.ndim):
+            _check_writable(target)
+            continue
+        shared = [(k, x) for k, x in arrays if np.may_share_memory(x, target)]
+        large = [(k, x) for k, x in shared if x.nbytes >= target.nbytes]
+        if not shared:
+            memory.free[position] = target
+        elif len(large) == 1 and _is_same(large[0][1], target) and target.dtype.kind != "c":
+            donations.append(Donation(large[0][0], position))
+            for k, part in shared:
+                if k != large[0][0]:
+                    memory.inputs[k] = copied(part, "an argument", "C")
+    return Memory(memory.inputs, tuple(donations), memory.free)
+
+
+def _is_same(array: AnyArray, target: AnyArray) -> bool:
+    if array is target:
+        return True
+    is_alike = (array.shape, array.dtype) == (target.shape, target.dtype)
+    return is_alike and array.flags.c_contiguous and array.ctypes.data == target.ctypes.data
+
+
+def fill(
+    run: Callable[..., Any],
+    interface: Interface,
+    nesting: "Nesting",
+    memory: Memory,
+    targets: Sequence[Any],
+) -> Any:
+    """Runs the code, and gives its result with the targets in their places.
+
+    A target that the code cannot write to, or whose shape it finds wrong, is left for last.
+    """
+    direct = memory.free + [None] * (len(interface.results) - len(targets))
+    for donation in interface.donations:
+        direct[donation.result] = targets[donation.result]
+    whole = run(*memory.inputs, *direct)
+    results = [whole] if nesting is None else [*leaves(whole, nesting)]
+    late = [(t, r) for t, r in zip(targets, results, strict=True) if t is not None and t is not r]
+    if not late:
+        return whole
+    for target, result in late:
         if target.shape != np.shape(result):
             raise argument_error(
                 f"`out` has the shape {target.shape}, and the result {np.shape(result)}"
             )
-    for target, result in zip(targets, results, strict=True):
-        if result is not target:
-            np.asarray(target)[...] = result  # as the code does, whatever a subclass would do
-    return out
+    for target, result in late:
+        np.asarray(target)[...] = result  # as the code does, whatever a subclass would do
+    return nested(nesting, (r if t is None else t for t, r in zip(targets, results, strict=True)))
 
 
 def check_target(target: object, dtype: np.dtype[Any], rank: int) -> None:
@@ -71,6 +151,10 @@ def check_target(target: object, dtype: np.dtype[Any], rank: int) -> None:
             f"`out` has rank {target.ndim} and dtype {target.dtype}, "
             f"and the result rank {rank} and dtype {dtype}"
         )
+    _check_writable(target)
+
+
+def _check_writable(target: AnyArray) -> None:
     if _overlaps_itself(target):
         raise argument_error("`out` has elements that share memory, so some would be lost")
     if not target.flags.writeable:
@@ -101,8 +185,3 @@ def _overlaps_itself(array: AnyArray) -> bool:
     # Only strides that were set by hand come this far.
     offsets = sum(np.ix_(*(stride * np.arange(size) for stride, size in axes)))
     return bool(np.diff(np.sort(offsets, axis=None)).min() < array.itemsize)
-
-
-def _is_private(target: AnyArray, inputs: Sequence[Any]) -> bool:
-    overlaps = any(np.may_share_memory(target, other) for other in inputs)
-    return target.flags.c_contiguous and is_readable(target) and not overlaps

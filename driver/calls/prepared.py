@@ -5,15 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ...backend.entry.arrays import AnyArray, axes_of, width_of
+from ...backend.entry.arrays import AnyArray, axes_of, layout_of, width_of
 from ...frontend.hints import Hint
 from ...frontend.types import Type, uncurry
 from ..request import Request
+from .outputs import Memory
 from .records import levels
 
 
 def holds_dask(values: Sequence[Any]) -> bool:
-    """Whether a Dask collection is among the values, or in their tuples and lists."""
+    """Whether a Dask collection is among the values, or inside them."""
     for level, classes in levels(values) if "dask" in sys.modules else ():
         lazy = {class_ for class_ in classes if hasattr(class_, "__dask_graph__")}
         # An xarray has the method even if its data is NumPy's.
@@ -41,6 +42,12 @@ class Call:
         pairs = zip(self.request.layouts, self.flattened, strict=True)
         layouts = tuple(replace(layout, axes=axes_of(array)) for layout, array in pairs)
         return replace(self, request=replace(self.request, layouts=layouts))
+
+    def with_memory(self, memory: Memory) -> "Call":
+        """The call of code that may update the donated arguments in place."""
+        layouts = tuple(map(layout_of, memory.inputs))
+        request = replace(self.request, layouts=layouts, donations=memory.donations)
+        return replace(self, request=request, flattened=memory.inputs)
 
     def with_widths(self) -> "Call":
         """The call of code that knows the length of short rows, and so keeps them in registers."""

@@ -48,7 +48,7 @@ def leaves(value: Any, nesting: "Nesting") -> Iterator[Any]:
         for field, inner in zip(value, nesting, strict=True):
             yield from leaves(field, inner)
     else:
-        raise argument_error(f"`out` needs a tuple of {len(nesting)} fields, as the result has")
+        raise argument_error(f"a tuple of {len(nesting)} fields is needed")
 
 
 def first_object(type_: Type) -> Record | None:

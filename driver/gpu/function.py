@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import repeat
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
@@ -19,7 +20,7 @@ from ...lang.diagnostics import CompileError, argument_error, option_error
 from ...lang.faults import entry_point
 from ...lang.locks import IMPORTS
 from ...lang.signature import Layout
-from ..calls.outputs import check_apart, check_target, targets_in
+from ..calls.outputs import Outputs, check_apart, check_target
 from ..calls.prepared import Call
 from ..calls.results import nested, nesting_of
 from ..calls.values import PYTHON_SCALARS, python_value
@@ -46,16 +47,20 @@ class DeviceFunction(Function):
         self._by_kind: dict[object, tuple[Program, Type, Nesting]] = {}
 
     @entry_point
-    def __call__(self, /, *arguments: Any, out: Any = None, **others: NoReturn) -> Any:
-        self._refuse(others)
-        given = self._given(arguments)
+    def __call__(self, /, *arguments: Any, out: Any = None, **keywords: Any) -> Any:
+        given = self._given(self._by_position(arguments, keywords))
         program, type_, nesting, values = self._plan(given, keeps_axes=out is None)
         lender = given.lender if is_plain(type_) else None  # Python's objects are on the host
-        results = _run(program, values, lends=out is None and lender is not None)
-        if out is not None:
-            _fill(program.gpu, targets_in(out, type_), results)
+        outputs = None if out is None else Outputs.of(out, type_)
+        is_whole = outputs is not None and outputs.is_whole
+        results = _run(program, values, lends=not is_whole and lender is not None)
+        pairs = [*zip(outputs.targets if outputs else repeat(None), results, strict=False)]
+        if outputs:
+            _fill(program.gpu, [pair for pair in pairs if pair[0] is not None])
+        if is_whole:
             return out
-        return python_value(nested(nesting, (_for_caller(r, lender) for r in results)), type_)
+        parts = (_for_caller(r, lender) if target is None else target for target, r in pairs)
+        return python_value(nested(nesting, parts), type_)
 
     def _given(self, arguments: Sequence[Any]) -> Arguments:
         return Arguments(self.arranged(arguments), self._origin.argument_names(len(arguments)))
@@ -91,7 +96,9 @@ class DeviceFunction(Function):
     def compile_for(self, *arguments: object) -> NoReturn:
         raise argument_error(f"`{self.__name__}` is for a GPU, and only Python can call it")
 
-    def _example(self, arguments: tuple[Any, ...]) -> tuple[Request, list[Any] | None]:
+    def _example(
+        self, arguments: tuple[Any, ...], out: Any = None
+    ) -> tuple[Request, list[Any] | None]:
         if not arguments:
             return super()._example(arguments)
         call, values = self._given(arguments).bind(super().prepare, keeps_axes=True)
@@ -101,7 +108,8 @@ class DeviceFunction(Function):
         return DeviceCompilation(request).text(stage)
 
     @entry_point
-    def report(self, *arguments: Any, measure: bool = False) -> Report:
+    def report(self, /, *arguments: Any, measure: bool = False, **keywords: Any) -> Report:
+        arguments = self._by_position(arguments, keywords)
         with IMPORTS:
             from .report import device_report
 
@@ -136,13 +144,13 @@ def _for_caller(result: Value, lender: object) -> object:
     return result.item() if result.dtype in PYTHON_SCALARS else result[()]
 
 
-def _fill(gpu: Gpu, out: list[Any], results: Sequence[Value]) -> None:
+def _fill(gpu: Gpu, pairs: Sequence[tuple[Any, Value]]) -> None:
     """Nothing is written until every part of `out` is known to suit."""
-    targets = [_target(gpu, part, result) for part, result in zip(out, results, strict=True)]
+    targets = [_target(gpu, part, result) for part, result in pairs]
     check_apart([target.extent for target in targets if isinstance(target, DeviceArray)])
     check_apart([target for target in targets if not isinstance(target, DeviceArray)])
     with gpu:
-        for target, result in zip(targets, results, strict=True):
+        for target, (_, result) in zip(targets, pairs, strict=True):
             if not isinstance(target, DeviceArray):
                 np.asarray(target)[...] = _on_host(result)
             elif isinstance(result, DeviceArray):

@@ -2,6 +2,7 @@
 
 Each argument gets the strides of its layout. The preconditions run first, and then the results.
 An array among them is made in the caller's memory, a `Result`, where it can be, and else copied.
+One whose memory is a donated argument's goes there last.
 """
 
 from collections.abc import Sequence
@@ -16,6 +17,7 @@ from ...lang.signature import Order
 from ..builder import Destination
 from ..dead_code import eliminate_dead_code
 from ..nodes import Argument, Function, Result, Tensor, Variable, row_major
+from .donations import send_home
 from .horizontal_fusion import Scheduler
 from .loops import KernelPlacer
 
@@ -39,14 +41,20 @@ def place(function: core.Function, scheduler: Scheduler) -> Function:
         placer.emit(Result(tensor, position, part, function.span, tuple(order)))
         return tensor
 
+    homes = {d.result: function.ends_of(d)[1] for d in function.donations}
+    placer.donated = {function.ends_of(d)[0] for d in function.donations}
+    for donation in function.donations:
+        arguments[donation.argument].is_donated = True
     destinations: list[Destination | None] = [
-        partial(result, k, part) if flat_type.rank else None
+        partial(result, k, part) if flat_type.rank and k not in homes else None
         for k, flat_type in enumerate(function.flat_types)
         for part in range(1 + flat_type.is_complex)
     ]
     placer.run(function.preconditions)
     placer.run(function.results, destinations)
     placer.block.results += [placer.scalar(node) for node in function.results if not node.rank]
+    away = [(placer.tensor(node), partial(result, k, 0)) for k, node in homes.items()]
+    send_home(placer, away, placer.origin)
     placed = Function(function.name, arguments, function.flat_types, axes, placer.block)
     return eliminate_dead_code(placed)
 

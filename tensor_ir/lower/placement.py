@@ -58,6 +58,7 @@ class Placer(Builder):
         self.made_aside: set[Node] = set()  # rows that read the memory which they will replace
         self.passed_on: dict[Node, Node] = {}  # from each update to the array in its destination
         self.in_place: set[Node] = set()  # the arrays of scatters
+        self.donated: set[Node] = set()  # the arguments that may be changed
         self.guards: dict[Node, Guard] = {}  # of the values that are only made on a condition
         self.redirected: dict[Node, Callable[[], Value]] = {}  # reads that go to other memory
         self.rebound: dict[Node, Value] = {}  # what they were before this block

@@ -35,9 +35,12 @@ _SPARE_ROWS = 16
 
 class UpdatePlacer(Placer):
     def place_all(self, units: Sequence[Unit], afterwards: Sequence[Node]) -> None:
-        """Outside all loops a copy is made only once, so nothing is saved there."""
+        """Outside all loops a copy is made only once, so nothing is saved there.
+
+        But a caller that donates memory has the loop itself.
+        """
         start = 0
-        for k, unit in enumerate(units if self.params else ()):
+        for k, unit in enumerate(units if self.params or self.donated else ()):
             # A delay reads its arrays when it is forced, which may be after any later unit.
             takers = [u for u in (units[k + 1 :] if unit.is_delay else [unit]) if u.takes]
             if takers:
@@ -71,7 +74,8 @@ class UpdatePlacer(Placer):
 
     def _sharing(self, taken: Iterable[Node], uses: Uses) -> list[Node]:
         """The arrays at hand that are still to be used, and may lie in the taken memory."""
-        own = (self.values.get(node) for node in taken if not isinstance(node, core.Input))
+        free = (node for node in taken if node in self.donated or not isinstance(node, core.Input))
+        own = map(self.values.get, free)
         roots = {tensor.root for tensor in own if isinstance(tensor, Tensor)}
 
         def shares(array: Node) -> bool:

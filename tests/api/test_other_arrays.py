@@ -107,17 +107,24 @@ def test_arrow():
     [
         pa.array([True, None]),
         pa.array([1, None]),
-        pa.chunked_array([[1.0], [None]]),
+        pa.chunked_array([[1], [None]]),
         pa.table({"a": [1.0, None]}),
         pa.record_batch({"a": [1, None]}),
-        pa.DictionaryArray.from_arrays([0, 1], [1.0, None]),
+        pa.DictionaryArray.from_arrays([0, 1], [1, None]),
         pa.array([[1.0, None]], pa.list_(pa.float64(), 2)).cast(
             pa.fixed_shape_tensor(pa.float64(), [2])
         ),
-        pc.run_end_encode(pa.array([1.0, None])),
+        pc.run_end_encode(pa.array([1, None])),
     ],
     ids=lambda value: type(value).__name__,
 )
 def test_arrows_nulls_are_refused(value):
     with pytest.raises(arrlang.ArgumentError, match="nulls"):
         same(value)
+
+
+def test_nulls_among_floats_are_nan():
+    floats = pa.array([1.0, None])
+    coded = pa.DictionaryArray.from_arrays([0, 1], floats)
+    for value in floats, pa.chunked_array([[1.0], [None]]), coded, pc.run_end_encode(floats):
+        assert_array_equal(same(value), np.array([1, np.nan]), strict=True)

@@ -51,7 +51,7 @@ def test_a_module_offers_its_exports(stats):
 def test_functions_show_their_types(stats):
     assert repr(stats.at) == "<Arr function at :: Vector n Double -> Int -> Double>"
     assert "at :: Vector n Double" in repr(stats)
-    assert str(inspect.signature(stats.at)) == "(xs, i, /, *, out=None)"
+    assert str(inspect.signature(stats.at)) == "(xs, i, *, out=None)"
     manual = pydoc.render_doc(stats.sumSquares)
     assert "sumSquares :: Num a => [a] -> a" in manual and "The sum of the squares." in manual
 
@@ -171,6 +171,7 @@ def test_an_expression_names_library_modules_in_full():
         arrlang.evaluate("relu 1")
 
 
-def test_arguments_go_by_position(stats):
-    with pytest.raises(arrlang.ArgumentError, match="is given `i`"):
-        stats.at(XS, i=1)
+def test_arguments_go_by_position_or_by_name(stats):
+    assert stats.at(XS, i=1) == stats.at(i=1, xs=XS) == XS[1]
+    with pytest.raises(arrlang.ArgumentError, match="no argument named `j`"):
+        stats.at(XS, j=1)

@@ -79,13 +79,20 @@ def test_where_arr_has_no_names_the_order_counts(module):
     assert [module.minus(YX(3, 1), YX(7, 4)) for _ in range(2)] == [23, 23]
 
 
-@pytest.mark.parametrize("names", ["a b", "y z", "x y z", "X Y"])
+@pytest.mark.parametrize("names", ["a b", "y z", "X Y"])
 def test_other_names_are_refused(module, names):
     class_ = namedtuple("Q", names)
     value = class_(*[ONES] * len(class_._fields))
     for call in lambda: module.gaps(value), lambda: module.points(ONES, out=value):
         with pytest.raises(arrlang.ArgumentError, match=r"has the fields .*, and `P` has x, y"):
             call()
+
+
+def test_further_names_are_ignored(module):
+    wide = namedtuple("Wide", "z y x")(None, ONES, FIVES)
+    table = np.rec.fromarrays([ONES, FIVES], names="y, x")
+    for value in [wide, wide._asdict(), table] * 2:
+        assert module.gaps(value).tolist() == [4] * 4
 
 
 def test_numba(module):
