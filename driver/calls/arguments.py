@@ -9,7 +9,7 @@ byte-swapped.
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, cast
 
 import numpy as np
 
@@ -154,6 +154,8 @@ def _receive_elements(elements: list[Any], shape: tuple[int, ...], name: str) ->
     if None not in kinds:
         widest = next((kind for kind in reversed(_KINDS.values()) if kind in kinds), None)
         return Numbers(elements, shape, widest)
+    if Choices in classes:
+        return _receive_columns(elements, shape, name)
     if any(issubclass(class_, _OBJECTS) for class_ in classes):
         return _receive_objects(elements, shape, name)
     if all(issubclass(class_, tuple) for class_ in classes):
@@ -171,6 +173,28 @@ def _receive_elements(elements: list[Any], shape: tuple[int, ...], name: str) ->
     if len({np.shape(row) for row in rows}) > 1:
         raise argument_error(f"{name} has rows of different shapes, and arrays are regular")
     return split_rows(receive(np.array(rows), name), shape)
+
+
+def _receive_columns(columns: list[Any], shape: tuple[int, ...], name: str) -> Given:
+    """Columns of `Maybe` numbers, of which some have missing values and the others are arrays."""
+    tags, present = list[AnyArray](), list[Given]()
+    for column in columns:
+        if isinstance(column, Choices):
+            tags.append(column.tags.reshape(column.shape))
+            present += column.fields.get(1, ())
+        else:
+            tags.append(np.ones(np.shape(column), bool))
+            present.append(np.ravel(column))
+    dtypes = {getattr(values, "dtype", None) for values in present}
+    if (
+        len({t.shape for t in tags}) > 1
+        or len(dtypes) > 1
+        or not all(isinstance(values, np.ndarray) for values in present)
+    ):
+        message = f"{name} is a list of columns with missing values"
+        raise argument_error(f"{message}, which must be numbers of one dtype and one length")
+    own = {1: (receive(np.concatenate(cast(list[AnyArray], present)), name),)} if present else {}
+    return Choices(just()._sum, np.ravel(tags), {0: (), **own}, shape + tags[0].shape)
 
 
 def _receive_objects(elements: list[Any], shape: tuple[int, ...], name: str) -> Given:

@@ -92,7 +92,14 @@ def as_table(value: Any) -> Any:
 
 
 def is_dataclass(value: object) -> bool:
-    return hasattr(type(value), "__dataclass_fields__")
+    return is_dataclass_type(type(value))
+
+
+def is_dataclass_type(class_: type) -> bool:
+    """Not one that is an array, whose fields are its own affair."""
+    if not hasattr(class_, "__dataclass_fields__"):
+        return False
+    return not (hasattr(class_, "__dlpack__") or hasattr(class_, "__array__"))
 
 
 def is_structured(value: object) -> bool:

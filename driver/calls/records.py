@@ -29,7 +29,7 @@ from .arguments import Choices, Texts, field_name, holds_objects, receive, split
 from .columns import Categories, Column, Rows, Structs, Values, column_of
 from .constructors import Case, just, like, python_name, sum_type
 from .conversion import tags_of
-from .fields import Named, as_table, is_dataclass, is_structured, named, names_in
+from .fields import Named, as_table, is_dataclass, is_dataclass_type, is_structured, named, names_in
 from .importing import is_instance, is_masked
 from .missing import as_maybes, is_float, is_missing, missing_error, with_nans
 from .times import TIMES, count_of, counts_of, is_date
@@ -48,7 +48,7 @@ def levels(values: Sequence[Any]) -> Iterator[tuple[Sequence[Any], set[type]]]:
 
 
 def _nests(class_: type) -> bool:
-    return issubclass(class_, tuple | list | dict) or hasattr(class_, "__dataclass_fields__")
+    return issubclass(class_, tuple | list | dict) or is_dataclass_type(class_)
 
 
 def _items(value: Any) -> Collection[Any]:
@@ -201,7 +201,8 @@ class Arranger:
             return self(value.tolist(), type_, name)
         if _labels(type_) and is_instance(value, "pandas", "Series"):  # one row of a table
             return self._named(value, Named([*value.index], value.loc.__getitem__), type_, name)
-        has_maybes = head_name(_item(type_, getattr(value, "ndim", 1))) == MAYBE
+        rank = value.ndim if isinstance(value, np.ndarray) else 1
+        has_maybes = head_name(_item(type_, rank)) == MAYBE
         if is_masked(value) and not (has_maybes or self.is_inside):
             return value
         if column := column_of(value, name, finds_nan=has_maybes):

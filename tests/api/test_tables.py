@@ -168,6 +168,12 @@ def test_single_columns():
         assert_array_equal(M.filled(column), np.array([2, 0]), strict=True)
     for column in column_forms([2, None]):
         refused(["argument `xs`", "1 missing value"], M.ints, column)
+    rows = [pa.array([1, None]), pl.Series([2, 3]), pa.nulls(2)]
+    assert arrlang.evaluate("map (map (fromMaybe 0)) m", m=rows).tolist() == [
+        [1, 0],
+        [2, 3],
+        [0, 0],
+    ]
     assert np.isnan(M.filled(pa.array([np.nan, None]))[0])  # to Arrow, NaN is a value
 
 

@@ -157,6 +157,14 @@ def test_signs_masks_and_outputs_that_overlap(device):
     assert to_host(whole).tolist() == [2, 3, 4, 2, 4, 6]
 
 
+def test_keywords_tables_and_a_new_part_of_out():
+    source = "data P = P { x :: Double, y :: Double }\nf ps = (map x ps, map y ps)"
+    f, out = arrlang.compile(source, device="cuda").f, np.zeros(2)
+    xs, ys = f(ps={"y": [3, None], "x": np.ones(2)}, out=(None, out))
+    assert ys is out
+    np.testing.assert_equal((xs, ys), ([1, 1], [3, np.nan]))
+
+
 def test_named_tuples_are_matched_by_name(device):
     source = "data P = P {x, y :: [Double]}\nf p = P (x p - y p) (y p)"
     f, swapped = arrlang.compile(source, device="cuda").f, namedtuple("P", "y x")
