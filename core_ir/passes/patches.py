@@ -273,6 +273,8 @@ class _Patch:
         origin = replace(nest.origin, role=Role.Partial)
         pairs = zip(self.shape, self.old_shape, strict=True)
         fits = reduce(both, (op("eq", new, old) for new, old in pairs))
+        if any(isinstance(x, Update) and x.value.rank for x in reachable(nest.values)):
+            fits = both(fits, _has_elements(self.whole))  # a row's checks run even if it is empty
         result = after(self.checks, self.old)
         for box, element, _ in self.blocks:
             counts = [nonnegative(op("sub", stop, start)) for start, stop in box]

@@ -185,3 +185,10 @@ def test_a_repeated_call_infers_nothing(monkeypatch):
     monkeypatch.setattr(M.both, "prepare", None, raising=False)
     M.both(4, 2 * ROW, state, out=state)
     assert_array_equal(M.both(5, ROW, state).keys[3:6], [ROW, 2 * ROW, ROW])
+
+
+def test_an_empty_row_still_has_its_index_checked():
+    fill = arrlang.function(r"\n row c -> foldl' (\s k -> map (update k row) s) c [0 .. n]")
+    c = np.zeros((2, 3, 0))
+    with pytest.raises(arrlang.RunError, match="IndexOutOfRange"):
+        fill(3, ROW[:0], c, out=c)
