@@ -71,3 +71,4 @@ class Origin:
     scope: Scope
     demand: Demand | None
     calls: Calls | None = None
+    whole: "Origin | None" = None  # the derivative that it is a part of

@@ -91,30 +91,40 @@ logSumExp xs = inFloat total total
 
 ---- Normalisation
 
--- The function that gives `xs` mean 0 and variance 1. The plain statistics serve unless the
--- variance is out of range, or is so small beside the mean that the mean's rounding would show.
-standardizer :: RealFloat b => (a -> b) -> a -> [a] -> a -> b
-standardizer up eps xs = \x -> mulAdd (mulAdd (up x) factor (negate pivot)) scale shift
+-- Gives `xs` mean 0 and variance 1. Its rule spares a derivative the steps for extreme numbers.
+standardized :: RealFloat a => a -> [a] -> [a]
+standardized = curry (fst . withRule (uncurry withScale) rule)
   where
-    average f = sum (map (f . up) xs) / fromIntegral (length xs)
+    rule _ (ys, scale) (dEps, dxs) = (zipWith change dxs ys, negate scale * scale * along)
+      where
+        n = fromIntegral (length ys)
+        (level, along) = (sum dxs / n, dot dxs ys / n + 0.5 * scale * dEps)
+        change dx y = scale * (dx - level - y * along)
+
+-- The same, and what it multiplied by. The plain statistics serve unless the variance is out of
+-- range, or is so small beside the mean that the mean's rounding would show.
+withScale :: RealFloat a => a -> [a] -> ([a], a)
+withScale eps xs = (map (\x -> mulAdd (mulAdd x factor (negate pivot)) scale shift) xs, factor * scale)
+  where
+    average f = sum (map f xs) / fromIntegral (length xs)
     centre = average id
-    spread = average (\x -> (x - centre) ^ 2) + up eps
+    spread = average (\x -> (x - centre) ^ 2) + eps
     isSafe = isNormal (spread * epsilon) .&. ((centre / 1024) ^ 2 < spread)
     (factor, pivot, scale, shift)
       | isSafe = (1, centre, rsqrt spread, negate 0)
-      | otherwise = rarely (rescaled up (up eps) xs)
+      | otherwise = rarely (rescaled eps xs)
 
 -- The same four numbers for any `xs`. `factor` is a power of two that brings the largest to about
 -- 1, and the differences from `pivot` give what its rounding lost of the mean.
-rescaled :: RealFloat b => (a -> b) -> b -> [a] -> (b, b, b, b)
-rescaled up eps xs = (factor, pivot, scale, negate rest * scale)
+rescaled :: RealFloat a => a -> [a] -> (a, a, a, a)
+rescaled eps xs = (factor, pivot, scale, negate rest * scale)
   where
     n = fromIntegral (length xs)
-    (low, high) = reduceAnyOrder wider (highest, lowest) (map (\x -> (up x, up x)) xs)
+    (low, high) = reduceAnyOrder wider (highest, lowest) (zip xs xs)
     wider (a, b) (c, d) = (min a c, max b d)
     factor = 2 / binade (max (max (abs low) (abs high)) (sqrt (abs eps)))
-    pivot = clamp (low * factor, high * factor) (sum (map (\x -> up x * factor) xs) / n)
-    average f = sum (map (\x -> f (up x * factor - pivot)) xs) / n
+    pivot = clamp (low * factor, high * factor) (sum (map (* factor) xs) / n)
+    average f = sum (map (\x -> f (x * factor - pivot)) xs) / n
     rest = average id
     variance = max 0 (average (^ 2) - rest ^ 2) + eps * factor * factor
     scale = rsqrt (if eps > 0 then max leastNormal variance else variance)
@@ -123,13 +133,13 @@ rescaled up eps xs = (factor, pivot, scale, negate rest * scale)
 layerNorm :: RealFloat a => a -> [a] -> [a] -> [a] -> [a]
 layerNorm eps gain bias xs = inFloat layer layer
   where
-    layer up = evenly3 (\x g b -> convert (mulAdd (standard x) (up g) (up b))) xs gain bias
-      where standard = standardizer up eps xs
+    layer up = evenly3 (\x g b -> convert (mulAdd x (up g) (up b))) standard gain bias
+      where standard = standardized (up eps) (map up xs)
 
 -- Gives each channel of each sample mean 0 and variance 1.
 instanceNorm1d :: RealFloat a => a -> [[[a]]] -> [[[a]]]
 instanceNorm1d eps = inFloat channels channels
-  where channels up = map (map (\xs -> map (convert . standardizer up eps xs) xs))
+  where channels up = map (map (map convert . standardized (up eps) . map up))
 
 -- `batchNorm2d eps mean variance gain bias input`, with statistics for each channel.
 batchNorm2d :: RealFloat a => a -> [a] -> [a] -> [a] -> [a] -> [[[[a]]]] -> [[[[a]]]]
@@ -374,7 +384,13 @@ crossEntropy logits targets = inFloat average average
     counts target = (convert target :: Double) /= -100
     count = sum (map (convert . counts) targets) :: Int
     average up = convert (sum (evenly (loss up) logits targets) / convert count)
-    loss up row target = if counts target then negate (logSoftmax (map up row) ! target) else 0
+    -- Every row is computed, so that no test comes between the loops of a product before it.
+    loss up row target = let x = surprise (map up row, if counts target then target else 0) in
+      x `seq` if counts target then x else 0
+
+surprise :: (RealFloat a, Integral i) => ([a], i) -> a
+surprise = withRule (\(row, k) -> negate (logShares row ! k)) slope
+  where slope (row, k) _ (steps, _) = dot steps (imap (\j p -> p - convert (j == convert k)) (softmax row))
 
 -- `embedding table tokens` is the table's row for each token. For a batch, use `map`.
 embedding :: Integral i => [[a]] -> [i] -> [[a]]

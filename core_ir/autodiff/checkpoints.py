@@ -9,7 +9,20 @@ from functools import partial, reduce
 
 from ...lang.dtypes import INT, DType
 from ...lang.origin import Origin
-from ..nodes import Build, Const, Fold, Loop, Node, Nodes, Param, Project, constant
+from ..nodes import (
+    Build,
+    Const,
+    Fold,
+    Index,
+    Loop,
+    Node,
+    Nodes,
+    Param,
+    Project,
+    bare,
+    constant,
+    reachable,
+)
 from ..rewrite import Bindings, substitute
 from ..simplify import arrays, build
 from ..simplify.bounds import MAX_ELEMENTS, interval
@@ -40,13 +53,20 @@ def with_checkpoints(
 
 
 def _may_be_long(loop: Fold) -> bool:
-    """A few numbers for each element of an array take no more room than that array, by order."""
+    """States that are like the elements of an array take no more room than it does, by order."""
     if any(not isinstance(output, Const) for output in loop.outputs) or updated_in_place(loop):
         return False
     most = interval(loop.size)[1]
-    if any(param.rank for param in loop.state):
-        return most > _FEW_STEPS
+    if rank := max(param.rank for param in loop.state):
+        return most > _FEW_STEPS and not _reads_rows(loop, max(rank, 2))
     return most > 4 * MAX_ELEMENTS or (constant(loop.size) or 0) * 8 > 8 * SEGMENT_BYTES
+
+
+def _reads_rows(loop: Fold, rank: int) -> bool:
+    """Whether each step has an array of its own, as a network's layers have their weights."""
+    own = (node for node in reachable(loop.nexts, loop.index.id) if isinstance(node, Index))
+    rows = (x for x in own if x.rank >= rank and bare(x.index) is loop.index)
+    return any(row.array.free <= loop.free for row in rows)
 
 
 def _in_segments(loop: Fold, origin: Origin) -> Nodes:

@@ -77,6 +77,12 @@ class Contribution:
         )
 
 
+def derivative_of(operation: Origin, whole: Origin) -> Origin:
+    """For the loops of a derivative that come from one operation, so that reports can place them."""
+    name = f"{whole.name} of {operation.name}"
+    return replace(whole, name=name, span=operation.span, calls=operation.calls, whole=whole)
+
+
 def summed(steps: Nodes, value: Node, origin: Origin) -> Node:
     """Of a scalar. A test that is safe anywhere goes outside the loops that do not change it."""
     sizes = [size_of(index) for index in filter(is_index, steps)]

@@ -13,6 +13,7 @@ from ..nodes import (
     After,
     Build,
     Check,
+    Counted,
     Index,
     Node,
     Nodes,
@@ -65,7 +66,9 @@ def _is_inlined(read: Index, readers: dict[Node, list[Node]]) -> bool:
         return True
     index = bare(read.index)
     is_whole = isinstance(index, Param) and index.bound and bare(index.bound) is bare(loop.size)
-    is_repeated = len(index.free - loop.free) > 1
+    inner = index.free - loop.free
+    around = (x for x in readers if isinstance(x, Counted) and x.index in inner)
+    is_repeated = len(inner) > 1 or any(not x.free <= loop.free for x in around)
     return not (is_whole or is_repeated) and others == [read] and _is_plain(index, loop)
 
 

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from ...lang.dtypes import INT
 from ...lang.origin import Origin, Role
+from ..fusion.contractions import is_contraction
 from ..nodes import (
     After,
     Append,
@@ -20,6 +21,7 @@ from ..nodes import (
     Build,
     Call,
     Change,
+    Const,
     FlatMap,
     Fold,
     Histogram,
@@ -37,6 +39,7 @@ from ..nodes import (
     Splice,
     Update,
     bare,
+    effects_of,
     reachable,
 )
 from ..rewrite import substitute
@@ -44,7 +47,7 @@ from ..simplify import arrays, build, loops
 from ..simplify.build import op
 from .activity import active_results, operators
 from .calls import Trace, change_kinds, changing, derived, is_self_adjoint
-from .contributions import Contribution, where_needed
+from .contributions import Contribution, derivative_of, where_needed
 from .failures import Failures
 from .forward import pushed_forward
 from .patching import Exchange, Redirection
@@ -105,6 +108,8 @@ class _Reverse(Transposer):
         super().__init__(origins.plain, failures)
         self.risk = failures.risk
         self.variables, self.active, self.origins = variables, active, origins
+        # The scalars that `seq` puts before a loop's element, each with that element's adjoint.
+        self.forced: dict[Node, Node] = {}
 
     def sweep(
         self, seeds: Iterable[Entry], binders: Collection[Param] | None, primal: Nodes = ()
@@ -137,8 +142,8 @@ class _Reverse(Transposer):
                 add(self._array(node, _for(node, entries)))
                 continue
             guard, parts = self._guarded(node, [part for _, part in entries])
-            own = [(target, part) for (target, _), part in zip(entries, parts, strict=True)]
             if isinstance(node, Loop):
+                own = [(target, part) for (target, _), part in zip(entries, parts, strict=True)]
                 passed = self._loop(node, own, taped)
                 found = [(x, replace(part, source=node.origin)) for x, part in passed]
             else:
@@ -154,6 +159,10 @@ class _Reverse(Transposer):
     ) -> tuple[Nodes, list[Contribution]]:
         """Where the node was needed, and its contributions there."""
         guard = either(where_needed(part.steps, self.risk(node), self.origin) for part in parts)
+        if guard and node in self.forced and any(map(is_contraction, reachable((node,)))):
+            # As values, the tests stay out of the products that follow.
+            adjoint = build.after([self.forced[node]], self.dense(node, parts))
+            return (), [Contribution((), (), adjoint)]
         return guard, [part.assuming(guard) for part in parts]
 
     def _scalar(self, node: Node, parts: Sequence[Contribution]) -> list[Entry]:
@@ -241,7 +250,11 @@ class _Reverse(Transposer):
             else:
                 is_it, share = ties(loop, k, self.origin)
                 seeds.append(_whole(value, build.select(is_it, scale(adjoint, share), zero(value))))
-        exit_ = Exit(loop.index, [loop.index], self.changing, self.failures, self.origins.tapes)
+        origin = derivative_of(loop.origin, self.origins.tapes)
+        exit_ = Exit(loop.index, [loop.index], self.changing, self.failures, origin)
+        if isinstance(loop, Build | Reduce) and not any(value.rank for value in loop.values):
+            own = ((x, seed.value) for value, seed in seeds for x in effects_of(value))
+            self.forced.update((x, seed) for x, seed in own if loop.index in x.free and not x.rank)
         entries, _ = self.sweep(seeds, [loop.index])
         if isinstance(loop, Build):
             entries, more = from_results(loop, entries, seeds, self.risk)
@@ -250,7 +263,7 @@ class _Reverse(Transposer):
         # A contraction is faster for every element than under a test of each.
         sums = [part.value for _, part in seeds if isinstance(loop, Build) and _is_sum(part)]
         rows = tuple(build.after(sums * (not row.rank), row) for row in exit_.rows)
-        tapes = arrays.results(Build(loop.size, loop.index, rows, self.origins.tapes))
+        tapes = arrays.results(Build(loop.size, loop.index, rows, origin))
         totals = self._totals(loop.index, exit_.terms) if exit_.sums else ()
         return direct + exit_.entries([arrays.index(tape, loop.index) for tape in tapes], totals)
 
@@ -309,7 +322,13 @@ class _Reverse(Transposer):
     def _rows(self, row: Node, array: Node, parts: Sequence[Contribution], i: Node) -> list[Entry]:
         """An array has all its elements, so the tests on which of them are used become values."""
         (rows,) = self.rows(array, parts, (i,))
-        return [(row, part) for part in rows] if row.rank else [_whole(row, self.dense(row, rows))]
+        if row.rank:
+            return [(row, part) for part in rows]
+        adjoint = self.dense(row, rows)
+        assert isinstance(array, Project)
+        if not isinstance(bare(adjoint), Index | Const) and _has_contraction(array.loop):
+            adjoint = arrays.index(self.dense(array, parts), i)  # a factor of two more products
+        return [_whole(row, adjoint)]
 
     def _of_kept(self, loop: FlatMap, value: Node, adjoint: Node) -> Contribution:
         if width := arrays.joined_width(loop):
@@ -390,6 +409,16 @@ class _Reverse(Transposer):
         loads = {node: arrays.index(tape, loop.index) for node, tape in tapes}
         restored = Exchange({loop.index: index}, residuals.inner | loads, [*loop.state, *adjoints])
         return tuple(map(restored, body)), results[: len(primal)]
+
+
+def _has_contraction(loop: Loop) -> bool:
+    """Whether each of its elements is one."""
+    own = (x for x in reachable(loop.body, loop.binders[0].id) if loop.binders[0] in x.free)
+    return (
+        isinstance(loop, Build)
+        and not any(x.rank for x in loop.values)
+        and any(map(is_contraction, own))
+    )
 
 
 def _test(condition: Node) -> Nodes:

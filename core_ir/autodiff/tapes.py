@@ -67,6 +67,10 @@ def blank_unless(guard: Nodes, node: Node, changing: Collection[Param], origin: 
     return build.select(all_of(guard), node, other)
 
 
+def _whole(origin: Origin) -> Origin:
+    return origin.whole or origin
+
+
 def _tests_as_values(part: Contribution) -> Contribution:
     """A test of floats keeps no plain index in range, so outside it the place can take a zero."""
 
@@ -207,7 +211,7 @@ class Exit:
         self.kept.append((target, part))
         for node, steps in self._expensive(part):
             # An empty loop's own tape is empty, and fails no sooner than the loop.
-            is_tape = isinstance(node, Project) and node.loop.origin is self.origin
+            is_tape = isinstance(node, Project) and _whole(node.loop.origin) is _whole(self.origin)
             is_plain = all(map(is_index, steps[len(leading_tests(steps)) :]))
             risk = Risk.Anywhere if is_tape and is_plain else self.failures.risk(node)
             self.taped.setdefault(node, []).append(where_needed(steps, risk, self.origin))

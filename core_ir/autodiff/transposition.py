@@ -37,7 +37,7 @@ from ..simplify import arrays, build
 from ..simplify.bounds import is_nonnegative, poly
 from ..simplify.build import ZERO, from_poly, op
 from ..simplify.monoids import by_primitives
-from .contributions import Contribution, summed
+from .contributions import Contribution, derivative_of, summed
 from .failures import Failures
 from .patching import Exchange
 from .slopes import plus, zero, zeros
@@ -57,14 +57,13 @@ class Transposer:
 
     def __init__(self, origin: Origin, failures: Failures) -> None:
         self.origin, self.failures, self.changing = origin, failures, set[Node]()
-        self._name = origin.name
+        self._own = origin
 
     def dense(self, like: Node, parts: Sequence[Contribution]) -> Node:
         """The adjoint of `like`, in its shape. Its loops have the place of its reader."""
         outer, source = self.origin, next((part.source for part in parts if part.source), None)
         if source:
-            name = f"{self._name} of {source.name}"
-            self.origin = replace(outer, name=name, span=source.span, calls=source.calls)
+            self.origin = derivative_of(source, self._own)
         adjoint, self.origin = self._dense(like, parts), outer
         return adjoint
 
