@@ -40,6 +40,7 @@ _DEFAULT_NAMES = {"so": "lib{}.so", "obj": "{}.o", "llvm": "{}.ll", "asm": "{}.s
 )
 def build(
     file: Path,
+    path: tuple[Path, ...],
     schedule: str,
     output: Path | None,
     cpu: str,
@@ -62,7 +63,7 @@ def build(
     if not name:
         raise click.UsageError("the output needs a name, as in libNAME.so")
     output = output or Path(_DEFAULT_NAMES[emit].format(name))
-    program = read_program(file)
+    program = read_program(file, path)
     show_warnings(program.warnings)
     if emit == "ptx":
         left_out = build_ptx(program, options_for("cuda", schedule), output)

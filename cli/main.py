@@ -14,6 +14,7 @@ import click
 from .. import __version__
 from ..lang.diagnostics import ArrError, Diagnostic
 from .build import build
+from .check import check
 from .errors import describe, show_warnings
 
 if TYPE_CHECKING:
@@ -41,14 +42,34 @@ class _Command(click.Command):
             ctx.exit(INTERRUPTED if isinstance(error, KeyboardInterrupt) else 1)
 
 
+def _whole_path(
+    ctx: click.Context, option: click.Parameter, path: tuple[Path, ...]
+) -> tuple[Path, ...]:
+    """`-I` may come before the command's name, or after it."""
+    return (*(ctx.parent.params["path"] if ctx.parent else ()), *path)
+
+
+_path = click.option(
+    "-I",
+    "--import-path",
+    "path",
+    multiple=True,
+    metavar="FOLDER",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    callback=_whole_path,
+    help="Look for imports here too, before the folders of ARR_PATH. May be repeated.",
+)
+
+
 @click.group(
     name="arr",
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="arr")
+@_path
 @click.pass_context
-def main(ctx: click.Context) -> None:
+def main(ctx: click.Context, path: tuple[Path, ...]) -> None:
     """Arr: a Haskell-style array language that compiles to fused, vectorised, threaded code.
 
     Without a command, it starts the REPL.
@@ -59,11 +80,12 @@ def main(ctx: click.Context) -> None:
 
 @main.command(cls=_Command)
 @click.argument("file", required=False, type=click.Path(path_type=Path, readable=False))
-def repl(file: Path | None) -> None:
+@_path
+def repl(file: Path | None, path: tuple[Path, ...]) -> None:
     """Start the REPL, with FILE's definitions. It reads piped input too."""
     from .repl import loop
 
-    if not loop.repl(file):
+    if not loop.repl(file, path):
         raise click.exceptions.Exit(1)
 
 
@@ -108,8 +130,10 @@ _output = click.option(
 @_output
 @_schedule
 @_device
+@_path
 def run(
     file: Path,
+    path: tuple[Path, ...],
     arguments: tuple[str, ...],
     entry: str | None,
     output: Path | None,
@@ -117,7 +141,7 @@ def run(
     device: str,
 ) -> None:
     """Run a definition in FILE. Each ARG is an Arr literal, or a .npy or .npz file."""
-    function, program = _entry_point(file, entry, device, schedule)
+    function, program = _entry_point(file, path, entry, device, schedule)
     _call(function, arguments, output, program)
 
 
@@ -125,7 +149,10 @@ def run(
 @click.argument("expression", metavar="EXPR")
 @click.argument("variables", nargs=-1, metavar="[NAME=ARG]...")
 @_output
-def evaluate(expression: str, variables: tuple[str, ...], output: Path | None) -> None:
+@_path
+def evaluate(
+    expression: str, variables: tuple[str, ...], output: Path | None, path: tuple[Path, ...]
+) -> None:
     """Evaluate one expression. Each ARG is an Arr literal, or a .npy or .npz file."""
     from ..driver.api import evaluation
     from ..driver.source_warnings import ArrWarning
@@ -140,29 +167,7 @@ def evaluate(expression: str, variables: tuple[str, ...], output: Path | None) -
         values[name] = text
     with python_warnings.catch_warnings(action="always", category=ArrWarning):
         python_warnings.showwarning = lambda message, *_, **__: click.echo(message, err=True)
-        _call(evaluation(expression, *values), tuple(values.values()), output)
-
-
-@main.command(cls=_Command)
-@_file
-@click.option("--no-fuse", is_flag=True, help="Switch fusion off, and leave the law checker on.")
-@_device
-def check(file: Path, no_fuse: bool, device: str) -> None:
-    """Check the types, shapes and fusion laws of FILE's exports.
-
-    Polymorphic definitions are checked at their default types. It warns of an update that must
-    copy its array on each round of a loop.
-    """
-    from ..driver.api import read_program
-    from ..driver.module import check_everything, warnings
-    from ..driver.request import Options
-
-    options = Options(device=device)
-    if no_fuse:
-        options = replace(options, without=("producer-consumer-fusion", "horizontal-fusion"))
-    program = read_program(file)
-    show_warnings([*program.warnings, *warnings(check_everything(program, options))])
-    click.echo(f"{file}: ok")
+        _call(evaluation(expression, *values, path=path), tuple(values.values()), output)
 
 
 @main.command(cls=_Command)
@@ -175,8 +180,10 @@ def check(file: Path, no_fuse: bool, device: str) -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
 @click.option("--dot", "as_dot", is_flag=True, help="Print the kernels as a Graphviz graph.")
 @click.option("--ir", "stage", type=click.Choice(_STAGES), help="Print the code at this stage.")
+@_path
 def explain(
     file: Path,
+    path: tuple[Path, ...],
     arguments: tuple[str, ...],
     entry: str | None,
     schedule: str,
@@ -191,7 +198,7 @@ def explain(
 
     if as_json + as_dot + bool(stage) > 1:
         raise click.UsageError("give only one of --json, --dot and --ir")
-    function, program = _entry_point(file, entry, device, schedule, without)
+    function, program = _entry_point(file, path, entry, device, schedule, without)
     values = [read_argument(text, program) for text in arguments]
     if stage:
         click.echo(function.ir(stage, *values))
@@ -203,16 +210,22 @@ def explain(
         click.echo(function.report(*values))
 
 
-main.command(cls=_Command)(_file(_schedule(build)))
+main.command(cls=_Command)(_file(_path(_schedule(build))))
+main.command(cls=_Command)(_path(_device(check)))
 
 
 def _entry_point(
-    file: Path, entry: str | None, device: str, schedule: str, without: tuple[str, ...] = ()
+    file: Path,
+    path: tuple[Path, ...],
+    entry: str | None,
+    device: str,
+    schedule: str,
+    without: tuple[str, ...] = (),
 ) -> tuple["Function", "Program"]:
     from ..driver.api import open_module, options_for, read_program
     from ..driver.module import missing_export
 
-    program = read_program(file)
+    program = read_program(file, path)
     show_warnings(program.warnings)
     name = entry or (next(iter(program.exports)) if len(program.exports) == 1 else "main")
     if name not in program.exports:

@@ -2,6 +2,7 @@
 
 import operator
 import os
+from collections.abc import Sequence
 from functools import lru_cache
 from numbers import Integral
 from pathlib import Path
@@ -22,6 +23,7 @@ from .function import Function
 from .gradients import checked_argnums
 from .module import Module, check_exports
 from .origins import Derivative, Expression
+from .paths import File, Folders, checked_file, checked_path
 from .request import Options
 from .source_warnings import warn
 
@@ -31,14 +33,16 @@ _Evaluation = with_entry(Caller)
 
 
 @entry_point
-def compile(source: str, *, device: str = "cpu", schedule: Schedule = "locality") -> Module:
-    """The module whose text is `source`.
+def compile(
+    source: str, *, path: Folders = (), device: str = "cpu", schedule: Schedule = "locality"
+) -> Module:
+    """The module whose text is `source`. Its imports are looked for in the folders of `path`.
 
     Syntax and types are checked now, and so are the shapes and the fusion laws of every exported
     monomorphic definition. Machine code is made at a function's first call.
     """
     options = options_for(device, schedule)
-    program = deep(api.check_module, _source(source, "<string>"), None)
+    program = deep(api.check_module, _source(source, "<string>"), None, None, checked_path(path))
     warn(program.warnings)
     return open_module(program, options)
 
@@ -46,17 +50,19 @@ def compile(source: str, *, device: str = "cpu", schedule: Schedule = "locality"
 @entry_point
 @with_room
 def load(
-    path: str | os.PathLike[str], *, device: str = "cpu", schedule: Schedule = "locality"
+    file: File | None = None,
+    *,
+    path: Folders | None = None,
+    device: str = "cpu",
+    schedule: Schedule = "locality",
 ) -> Module:
     """The module in a source file, as `compile` gives it, or in a library that `arr build` made.
 
-    A source's imports are looked for beside it. A library's schedule was fixed when it was built.
+    A source's imports are looked for beside it, and then in the folders of `path`. A library's
+    schedule was fixed when it was built. Given alone, `path` is the file.
     """
-    if not isinstance(path, str | os.PathLike) or not isinstance(os.fspath(path), str):
-        raise argument_error(f"a path is a str or a Path, not a {type(path).__name__}")
-    options, file = options_for(device, schedule), Path(path)
-    if "\0" in str(file):
-        raise option_error("a path cannot hold a null character")
+    given, folders = (path, None) if file is None else (file, path)
+    options, file = options_for(device, schedule), checked_file(given)
     if file.suffix != ".arr" and {".so", ".dylib"} & set(file.suffixes):
         if device != "cpu":
             raise option_error("a built library runs on the CPU; for a GPU, load its source file")
@@ -64,16 +70,19 @@ def load(
             from .library_module import LibraryModule
 
         return LibraryModule(file)
-    program = read_program(file)
+    program = read_program(file, checked_path(folders))
     warn(program.warnings)
     return open_module(program, options)
 
 
 @entry_point
-def function(expression: str, *, device: str = "cpu", schedule: Schedule = "locality") -> Function:
+def function(
+    expression: str, *, path: Folders = (), device: str = "cpu", schedule: Schedule = "locality"
+) -> Function:
     r"""One expression as a function: `function(r"\a -> map (* a)")(2.0, xs)`."""
-    origin = Expression(_source(expression, "<expression>"), ())
-    return make_function(origin, options_for(device, schedule))
+    return make_function(
+        _expression(expression, (), checked_path(path)), options_for(device, schedule)
+    )
 
 
 def evaluate(expression: str, /, **variables: Any) -> Any:
@@ -88,9 +97,14 @@ def evaluate(expression: str, /, **variables: Any) -> Any:
 
 @lru_cache(maxsize=512)
 @entry_point
-def evaluation(expression: str, *variables: str) -> Caller:
+def evaluation(expression: str, *variables: str, path: tuple[Path, ...] = ()) -> Caller:
     """What `evaluate` calls with the variables' values."""
-    return _Evaluation(Expression(_source(expression, "<expression>"), variables), Options())
+    return _Evaluation(_expression(expression, variables, path), Options())
+
+
+def _expression(text: str, variables: tuple[str, ...], path: Sequence[Path]) -> Expression:
+    source = _source(text, "<expression>")
+    return Expression(source, variables, deep(api.modules_named_in, source, path))
 
 
 @entry_point
@@ -157,8 +171,8 @@ def options_for(device: str, schedule: str) -> Options:
     return Options(schedule=schedule, device=device)
 
 
-def read_program(path: Path) -> hir.Program:
-    return deep(api.check_module, api.read_source(path), path.parent)
+def read_program(file: Path, path: Sequence[Path] = ()) -> hir.Program:
+    return deep(api.check_module, api.read_source(file), file.parent, None, path)
 
 
 def open_module(program: hir.Program, options: Options) -> Module:

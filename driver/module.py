@@ -22,7 +22,7 @@ from .devices import make_function
 from .function import Function
 from .numba_hook import numba_type
 from .origins import Definition, Instance, unknown_arguments
-from .pickling import plain, reduced, stored
+from .pickling import reduced, stored, stored_sources
 from .request import Options, Request
 
 
@@ -69,8 +69,7 @@ class Module:
         return f"<Arr module {self.__program.name}{''.join(lines)}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        sources = plain(self.__program.sources)
-        return reduced("module", sources=sources, **stored(self.__options))
+        return reduced("module", **stored_sources(self.__program.sources), **stored(self.__options))
 
 
 def missing_export(program: hir.Program, name: str) -> str:

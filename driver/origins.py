@@ -16,7 +16,7 @@ from ..lang.diagnostics import argument_error
 from ..lang.source import Source
 from ..lang.stack import deep
 from .gradients import check_result, with_floats
-from .pickling import plain, reduced, stored
+from .pickling import plain, reduced, stored, stored_sources
 from .request import Options, Request
 from .source_warnings import warn
 
@@ -59,20 +59,25 @@ class Definition:
         return _instantiate(self._program, self.name, hints, f"`{self.name}`")
 
     def pickled(self, options: Options) -> tuple[Any, ...]:
-        sources = plain(self._program.sources)
-        return reduced("definition", sources=sources, name=self.name, **stored(options))
+        sources = stored_sources(self._program.sources)
+        return reduced("definition", **sources, name=self.name, **stored(options))
 
 
 class Expression:
     """A function of `variables`, and then of the expression's own arguments.
 
-    It is checked again for each set of hints, because they decide which operators lift.
+    It is checked again for each set of hints, because they decide which operators lift. It sees
+    all that is in scope in `after`.
     """
 
     name = "it"
 
-    def __init__(self, source: Source, variables: tuple[str, ...]) -> None:
-        self.meaning = (source.name, source.text, variables)
+    def __init__(
+        self, source: Source, variables: tuple[str, ...], after: hir.Program | None = None
+    ) -> None:
+        self._sources = (source, *(after.sources if after else ()))
+        self.meaning = (plain(self._sources), variables)
+        self._after = after and api.with_qualified_library(after)
         self._source = source
         self._variables = variables
         self._binding: hir.Binding | None = None
@@ -93,15 +98,16 @@ class Expression:
 
     def _check(self, hints: Sequence[Hint]) -> hir.Program:
         variables = dict(zip(self._variables, hints, strict=False))
-        program = deep(api.check_expression, self._source, variables, hints[len(variables) :])
+        arguments = hints[len(variables) :]
+        program = deep(api.check_expression, self._source, variables, arguments, self._after)
         if not self._has_warned:
             warn(program.warnings)
             self._has_warned = True
         return program
 
     def pickled(self, options: Options) -> tuple[Any, ...]:
-        sources = plain([self._source])
-        return reduced("expression", sources=sources, variables=self._variables, **stored(options))
+        sources = stored_sources(self._sources)
+        return reduced("expression", **sources, variables=self._variables, **stored(options))
 
 
 class Derivative:

@@ -12,13 +12,18 @@ dictionary of plain data. None of the compiler's own classes appears, so they ar
     library       path, name                without a name, the whole of a built library
     gradient      of, argnums, with_value   of: the format, kind and fields of the function
 
+Beside the sources, `modules` has the name by which each was imported. Without it, the names follow
+from the files' own. The first source has no such name. Any other without one is a notebook's cell:
+the cells are in the order in which they ran. An expression is followed by the sources of the
+module whose scope it sees, if there is one.
+
 Beside a schedule there may be a device, which is otherwise "cpu".
 
 A kind may be added, and so may a field if its absence has a meaning. Any other change needs a new
 FORMAT, and `unpickling.py` goes on reading the old ones.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from .. import _restore
@@ -39,3 +44,7 @@ def stored(options: Options) -> dict[str, str]:
 
 def plain(sources: Iterable[Source]) -> list[tuple[str, str]]:
     return [(source.name, source.text) for source in sources]
+
+
+def stored_sources(sources: Sequence[Source]) -> dict[str, object]:
+    return {"sources": plain(sources), "modules": [source.module for source in sources]}

@@ -1,6 +1,8 @@
 """Objects from the stored form that `pickling.py` describes. Their code is compiled afresh."""
 
+from dataclasses import replace
 from functools import lru_cache
+from pathlib import PurePath
 from pickle import UnpicklingError
 from typing import Any
 
@@ -42,12 +44,21 @@ def restore(format_: int, kind: str, fields: dict[str, Any]) -> object:
         assert isinstance(of, Function)
         return (value_and_grad if fields["with_value"] else grad)(of, fields["argnums"])
     sources = tuple(Source(name, text) for name, text in fields["sources"])
+    modules = fields.get("modules") or _module_names(sources)
+    sources = tuple(replace(s, module=name) for s, name in zip(sources, modules, strict=True))
     options = Options(schedule=fields["schedule"], device=fields.get("device", "cpu"))
     if kind == "module":
         return Module(_program(sources), options)
     if kind == "definition":
         return make_function(Definition(_program(sources), fields["name"]), options)
-    return make_function(Expression(sources[0], fields["variables"]), options)
+    after = _program(sources[1:]) if sources[1:] else None
+    return make_function(Expression(sources[0], fields["variables"], after), options)
+
+
+def _module_names(sources: tuple[Source, ...]) -> list[str]:
+    """For a pickle without them, whose imports all lay under the folder of its first source."""
+    depth = len(PurePath(sources[0].name).parent.parts)
+    return ["", *(".".join(PurePath(s.name).with_suffix("").parts[depth:]) for s in sources[1:])]
 
 
 @lru_cache(maxsize=32)  # a worker process is sent the same function again with every task

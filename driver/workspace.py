@@ -4,7 +4,7 @@ A workspace never changes. Each step gives a new one, so a step that fails or is
 nothing. As in GHCi, a name may be defined again, and whatever used the old one still does.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from typing import Any
 from ..frontend import api, hir
 from ..frontend.hints import Hint
 from ..frontend.hir import Context
+from ..frontend.import_path import ImportPath
 from ..frontend.inputs import (
     abstract_inputs,
     declare_input,
@@ -20,12 +21,14 @@ from ..frontend.inputs import (
 )
 from ..frontend.library import library_context
 from ..frontend.parse.lexer import split_qualifier
+from ..frontend.parse.parser import parse_module
+from ..frontend.redefinition import declared_names, refuse_self_reference
 from ..frontend.resolve.scope import Global
-from ..frontend.types import Record, Type, parts
+from ..frontend.types import Record, Type, parts, uncurry
 from ..lang.source import Source
 from ..lang.stack import deep
 from .function import Function
-from .module import check_exports
+from .module import check_everything, check_exports
 from .origins import Definition, Instance
 from .request import Options
 
@@ -52,15 +55,17 @@ class _Line(Definition):
 @dataclass(frozen=True)
 class Workspace:
     program: hir.Program  # the latest step, whose context holds all the earlier ones
-    folder: Path = Path()  # where imports are looked for
+    folders: tuple[Path, ...] = ()  # where imports are looked for
+    path: tuple[Path, ...] = ()  # those of them that the user gave
     values: Mapping[str, Any] = field(default_factory=dict)  # by global name
     used: frozenset[str] = frozenset()  # the values that definitions need
     # All that gave the scope its meaning, which identifies an expression's code in the cache.
     transcript: tuple[Source, ...] = ()
 
     @staticmethod
-    def empty() -> "Workspace":
-        return Workspace(deep(api.check_module, Source(SOURCE_NAME, ""), None))
+    def empty(path: tuple[Path, ...] = ()) -> "Workspace":
+        program = deep(api.check_module, Source(SOURCE_NAME, ""), None)
+        return Workspace(program, (Path(), *path), path)
 
     @property
     def context(self) -> Context:
@@ -72,13 +77,31 @@ class Workspace:
         return next(binding for binding in group.bindings if binding.name == value.name)
 
     def define(self, text: str) -> "Workspace":
-        """With more declarations and imports."""
+        """With more declarations and imports. What could never run replaces no kept value."""
         source = api.make_source(text, SOURCE_NAME)
-        program = deep(api.check_module, source, self.folder, self.program)
+        program = deep(api.check_module, source, None, self.program, self.folders)
         deep(refuse_inputs_in_methods, program, self.program)
+        deep(refuse_self_reference, program, self.context)
         transcript = (*self.transcript, *program.sources)
         used = deep(inputs_reached, program, [binding.name for binding in program.own])
-        return replace(self, program=program, transcript=transcript, used=self.used.union(used))
+        after = replace(self, program=program, transcript=transcript, used=self.used.union(used))
+        own = declared_names(deep(parse_module, source), program)[0]
+        for name, old in self._kept():
+            if name not in own:
+                after.context.scope.values[name] = old  # which an import may have hidden
+            elif isinstance(new := after.context.scope.values[name], Global):
+                after._check_shapes(name, after.binding(new))
+        return after
+
+    def _kept(self) -> Iterator[tuple[str, Global]]:
+        for name, value in self.context.scope.values.items():
+            if isinstance(value, Global) and value.name in self.values:
+                yield name, value
+
+    def _check_shapes(self, name: str, binding: hir.Binding) -> None:
+        if not uncurry(binding.type)[0]:
+            program = deep(abstract_inputs, self.check(name), "it")[0]
+            check_everything(program, Options())
 
     def keep(self, name: str, value: Any, type_: Type) -> "Workspace":
         """With `name` for `value`, which is in the form that a function gives to Python."""
@@ -97,14 +120,14 @@ class Workspace:
 
         Kept values stay, but for those of the user's `data` types, which go with the definitions.
         """
-        program = deep(api.check_module, api.read_source(path), path.parent)
+        program = deep(api.check_module, api.read_source(path), path.parent, None, self.path)
         check_exports(program, Options())
-        loaded = Workspace(program, path.parent, transcript=program.sources)
-        for name, value in self.context.scope.values.items():
-            if isinstance(value, Global) and value.name in self.values:
-                type_ = self.binding(value).type
-                if not loaded.is_users(name) and not _has_record(type_):
-                    loaded = loaded.keep(name, self.values[value.name], type_)
+        folders = ImportPath.of(program.sources[0], path.parent, self.path).folders
+        loaded = Workspace(program, folders, self.path, transcript=program.sources)
+        for name, value in self._kept():
+            type_ = self.binding(value).type
+            if not loaded.is_users(name) and not _has_record(type_):
+                loaded = loaded.keep(name, self.values[value.name], type_)
         return loaded
 
     def is_users(self, name: str) -> bool:

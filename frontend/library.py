@@ -14,6 +14,7 @@ from ..lang.cache import ROOT, cached, fingerprint
 from ..lang.source import Source, Span
 from . import classes, hir
 from .hir import Context
+from .import_path import Given
 from .modules import Loader, user_context
 from .parse.syntax import Name
 from .resolve.scope import BUILT_IN, Scope
@@ -43,7 +44,7 @@ def library_context() -> Context:
 
 def _check_library() -> _Stored:
     sources = dict(map(_read, sorted(_FOLDER.rglob("*.arr"))))
-    loader = Loader(Context(BUILT_IN, classes.built_in()), sources.get)
+    loader = Loader(Context(BUILT_IN, classes.built_in()), Given(sources))
     for module, source in sources.items():
         loader.load(Name(Span(source, 0, 0), module))
     pickled = {group: _dump(group) for group in set(loader.groups.values())}

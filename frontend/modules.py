@@ -8,7 +8,7 @@ module has that name already.
 """
 
 from collections import ChainMap
-from collections.abc import Callable, Mapping, MutableMapping, Sequence
+from collections.abc import Mapping, MutableMapping, Sequence
 from functools import partial
 from typing import NamedTuple, cast
 
@@ -18,6 +18,7 @@ from . import hir
 from .classes import Table
 from .hints import Hint
 from .hir import Context
+from .import_path import Finder
 from .infer.expressions import infer_group
 from .method_cycles import recursive_methods
 from .parse import syntax as s
@@ -44,9 +45,9 @@ class _Checked(NamedTuple):
 class Loader:
     """Runs the front end's passes on one module, and on those that it imports."""
 
-    def __init__(self, context: Context, find_source: Callable[[str], Source | None]) -> None:
+    def __init__(self, context: Context, finder: Finder) -> None:
         self._context = context
-        self._find_source = find_source
+        self._finder = finder
         self._prefixes = set(context.prefixes)
         self._importing: list[str] = []
         self._sources: list[Source] = []
@@ -106,7 +107,7 @@ class Loader:
         name = module.text
         if name in self.modules:
             return self.modules[name]
-        source = self._find_source(name)
+        source = self._finder.find(name)
         is_cycle = name in self._importing or source in self._sources
         if source and not is_cycle:
             self.modules[name] = self._check(source, name).exported
@@ -126,7 +127,10 @@ class Loader:
         if name.startswith(("Data.", "Control.", "Text.", "System.", "Foreign", "GHC.", "Debug.")):
             hint = "what Arr has of Haskell's libraries is in its Prelude: leave the import out"
         hint = module_advice(name) or hint
-        hint = hint or f"it would be the file {name.replace('.', '/')}.arr, beside this one"
+        places = ", ".join(map(str, self._finder.places(name)))
+        tried = f"looked for {places}" if places else "there is no folder to look in"
+        advice = hint or "to add a folder, use `-I`, `ARR_PATH` or `path=`"
+        hint = f"{tried}; {advice}" if places or not hint else hint
         return compile_error("ImportError", f"there is no module {name}", module.span, hint)
 
     def _check(self, source: Source, imported_as: str | None) -> _Checked:

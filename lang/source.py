@@ -10,6 +10,7 @@ class Source:
     name: str
     text: str = field(repr=False)
     is_library: bool = False
+    module: str = ""  # the name by which a user's file was imported, if it was
 
 
 # Never changed, but not `frozen`, which would make the parser's commonest step three times slower.

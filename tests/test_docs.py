@@ -44,7 +44,8 @@ def folder(page, tmp_path, monkeypatch):
     """An empty working folder, but for the examples and the files that the page shows."""
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     for _, source, _ in blocks(page, "haskell"):
-        if named := re.match(r"-- (\w+\.arr)\n", source):
+        if named := re.match(r"-- ([\w/]+\.arr)\n", source):
+            (tmp_path / named[1]).parent.mkdir(exist_ok=True)
             (tmp_path / named[1]).write_text(source, encoding="utf-8")
     monkeypatch.chdir(tmp_path)
     return tmp_path
@@ -112,9 +113,9 @@ def test_the_prompts_of_the_repl():
 
 
 @pytest.mark.parametrize("page", sorted({*pages_with("haskell")} - {"docs/errors.md"}))
-def test_the_modules_compile(page):
+def test_the_modules_compile(page, folder):
     for _, source, _ in blocks(page, "haskell"):
-        arrlang.compile(source)
+        arrlang.compile(source, path=folder)
 
 
 def phrases():

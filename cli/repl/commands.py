@@ -38,8 +38,8 @@ _PATH_AND_REST = re.compile(r"""(?:"([^"]+)"|(\S+))\s+(\S.*)""", re.DOTALL)
 
 
 class Session:
-    def __init__(self) -> None:
-        self.workspace = Workspace.empty()
+    def __init__(self, path: tuple[Path, ...] = ()) -> None:
+        self.workspace = Workspace.empty(path)
         self.file: Path | None = None
         self.has_ended = False
 

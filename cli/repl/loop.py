@@ -19,9 +19,9 @@ from . import entries
 from .commands import Session, load
 
 
-def repl(file: Path | None) -> bool:
+def repl(file: Path | None, path: tuple[Path, ...] = ()) -> bool:
     """Runs until the input ends. False if the input was piped and had an error."""
-    session = Session()
+    session = Session(path)
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         if isinstance(sys.stdin, io.TextIOWrapper):
             sys.stdin.reconfigure(encoding="utf-8-sig", errors="replace")

@@ -118,3 +118,25 @@ def test_long_arrays_are_elided(piped):
         " [500,501,502,...,997,998,999]]  -- 2 x 500 elements",
     ]
     assert piped(":print iota 1000") == [str(np.arange(1000).tolist()).replace(" ", "")]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["ys = ys + 1"],
+        ["let ys = map (* 2) ys"],
+        ["(ys, n) = (reverse ys, 1)"],
+        [":{", "ys = f 1", "f k = map (* k) ys", ":}"],
+        ["ys = sumAxis 3 [[1]]"],
+        ["it = it + 1"],
+        ["f = f . f"],
+    ],
+)
+def test_what_could_never_run_replaces_nothing(piped, lines):
+    output = piped("ys <- [1, 2]", "f x = x + 1", "3", *lines, "(ys, f it)", status=1)
+    assert "error[" in output[1] and output[-1] == "([1,2],4)"
+
+
+def test_a_kept_value_is_replaced_only_on_purpose(piped):
+    lines = ["relu <- [1, 2]", "import NN", "relu <- relu + 1", "relu", "relu = 0", "relu"]
+    assert piped(*lines) == ["[2,3]", "0"]
