@@ -114,6 +114,9 @@ _device = click.option(
     show_default=True,
     help="Where it runs: on this machine's cores, or on an NVIDIA GPU.",
 )
+_check_nan = click.option(
+    "--check-nan", is_flag=True, help="Stop at the operation that makes a NaN or an infinity."
+)
 _output = click.option(
     "-o",
     "--output",
@@ -131,6 +134,7 @@ _output = click.option(
 @_schedule
 @_device
 @_path
+@_check_nan
 def run(
     file: Path,
     path: tuple[Path, ...],
@@ -139,9 +143,10 @@ def run(
     output: Path | None,
     schedule: str,
     device: str,
+    check_nan: bool,
 ) -> None:
     """Run a definition in FILE. Each ARG is an Arr literal, or a .npy or .npz file."""
-    function, program = _entry_point(file, path, entry, device, schedule)
+    function, program = _entry_point(file, path, entry, device, schedule, check_nan=check_nan)
     _call(function, arguments, output, program)
 
 
@@ -150,8 +155,13 @@ def run(
 @click.argument("variables", nargs=-1, metavar="[NAME=ARG]...")
 @_output
 @_path
+@_check_nan
 def evaluate(
-    expression: str, variables: tuple[str, ...], output: Path | None, path: tuple[Path, ...]
+    expression: str,
+    variables: tuple[str, ...],
+    output: Path | None,
+    path: tuple[Path, ...],
+    check_nan: bool,
 ) -> None:
     """Evaluate one expression. Each ARG is an Arr literal, or a .npy or .npz file."""
     from ..driver.api import evaluation
@@ -167,7 +177,11 @@ def evaluate(
         values[name] = text
     with python_warnings.catch_warnings(action="always", category=ArrWarning):
         python_warnings.showwarning = lambda message, *_, **__: click.echo(message, err=True)
-        _call(evaluation(expression, *values, path=path), tuple(values.values()), output)
+        _call(
+            evaluation(expression, *values, path=path, check_nan=check_nan),
+            tuple(values.values()),
+            output,
+        )
 
 
 @main.command(cls=_Command)
@@ -210,6 +224,29 @@ def explain(
         click.echo(function.report(*values))
 
 
+@main.command(cls=_Command)
+@_file
+@_arguments
+@_entry
+@_schedule
+@click.option("--json", "as_json", is_flag=True, help="Print the profile as JSON.")
+@_path
+def profile(
+    file: Path,
+    path: tuple[Path, ...],
+    arguments: tuple[str, ...],
+    entry: str | None,
+    schedule: str,
+    as_json: bool,
+) -> None:
+    """Run a definition in FILE, and show its time by source line."""
+    from .files import read_argument
+
+    function, program = _entry_point(file, path, entry, "cpu", schedule)
+    found = function.profile(*(read_argument(text, program) for text in arguments))
+    click.echo(json.dumps(found.to_dict(), indent=2) if as_json else found)
+
+
 main.command(cls=_Command)(_file(_path(_schedule(build))))
 main.command(cls=_Command)(_path(_device(check)))
 
@@ -221,6 +258,7 @@ def _entry_point(
     device: str,
     schedule: str,
     without: tuple[str, ...] = (),
+    check_nan: bool = False,
 ) -> tuple["Function", "Program"]:
     from ..driver.api import open_module, options_for, read_program
     from ..driver.module import missing_export
@@ -231,7 +269,7 @@ def _entry_point(
     if name not in program.exports:
         hint = "choose the definition with -e NAME" if program.exports else "define `main`"
         raise ArrError(Diagnostic("UnknownEntry", missing_export(program, name), None, hint))
-    options = options_for(device, schedule)
+    options = options_for(device, schedule, check_nan)
     return open_module(program, replace(options, without=options.without + without))[name], program
 
 

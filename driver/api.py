@@ -34,14 +34,19 @@ _Evaluation = with_entry(Caller)
 
 @entry_point
 def compile(
-    source: str, *, path: Folders = (), device: str = "cpu", schedule: Schedule = "locality"
+    source: str,
+    *,
+    path: Folders = (),
+    device: str = "cpu",
+    schedule: Schedule = "locality",
+    check_nan: bool = False,
 ) -> Module:
     """The module whose text is `source`. Its imports are looked for in the folders of `path`.
 
     Syntax and types are checked now, and so are the shapes and the fusion laws of every exported
     monomorphic definition. Machine code is made at a function's first call.
     """
-    options = options_for(device, schedule)
+    options = options_for(device, schedule, check_nan)
     program = deep(api.check_module, _source(source, "<string>"), None, None, checked_path(path))
     warn(program.warnings)
     return open_module(program, options)
@@ -55,6 +60,7 @@ def load(
     path: Folders | None = None,
     device: str = "cpu",
     schedule: Schedule = "locality",
+    check_nan: bool = False,
 ) -> Module:
     """The module in a source file, as `compile` gives it, or in a library that `arr build` made.
 
@@ -62,10 +68,14 @@ def load(
     schedule was fixed when it was built. Given alone, `path` is the file.
     """
     given, folders = (path, None) if file is None else (file, path)
-    options, file = options_for(device, schedule), checked_file(given)
+    options, file = options_for(device, schedule, check_nan), checked_file(given)
     if file.suffix != ".arr" and {".so", ".dylib"} & set(file.suffixes):
         if device != "cpu":
             raise option_error("a built library runs on the CPU; for a GPU, load its source file")
+        if check_nan:
+            raise option_error(
+                "a built library is compiled already; for `check_nan`, load its source"
+            )
         with IMPORTS:
             from .library_module import LibraryModule
 
@@ -77,11 +87,16 @@ def load(
 
 @entry_point
 def function(
-    expression: str, *, path: Folders = (), device: str = "cpu", schedule: Schedule = "locality"
+    expression: str,
+    *,
+    path: Folders = (),
+    device: str = "cpu",
+    schedule: Schedule = "locality",
+    check_nan: bool = False,
 ) -> Function:
     r"""One expression as a function: `function(r"\a -> map (* a)")(2.0, xs)`."""
     return make_function(
-        _expression(expression, (), checked_path(path)), options_for(device, schedule)
+        _expression(expression, (), checked_path(path)), options_for(device, schedule, check_nan)
     )
 
 
@@ -97,9 +112,11 @@ def evaluate(expression: str, /, **variables: Any) -> Any:
 
 @lru_cache(maxsize=512)
 @entry_point
-def evaluation(expression: str, *variables: str, path: tuple[Path, ...] = ()) -> Caller:
+def evaluation(
+    expression: str, *variables: str, path: tuple[Path, ...] = (), check_nan: bool = False
+) -> Caller:
     """What `evaluate` calls with the variables' values."""
-    return _Evaluation(_expression(expression, variables, path), Options())
+    return _Evaluation(_expression(expression, variables, path), Options(check_nan=check_nan))
 
 
 def _expression(text: str, variables: tuple[str, ...], path: Sequence[Path]) -> Expression:
@@ -161,14 +178,14 @@ def get_threads() -> int:
     return process.threads()
 
 
-def options_for(device: str, schedule: str) -> Options:
+def options_for(device: str, schedule: str, check_nan: bool = False) -> Options:
     if device not in DEVICES:
         raise option_error(f"the device is one of {', '.join(DEVICES)}; not {device!r}")
     if schedule not in get_args(Schedule):
         raise option_error(
             f"the schedule is one of {', '.join(get_args(Schedule))}; not {schedule!r}"
         )
-    return Options(schedule=schedule, device=device)
+    return Options(schedule, device, bool(check_nan))
 
 
 def read_program(file: Path, path: Sequence[Path] = ()) -> hir.Program:

@@ -17,7 +17,7 @@ from the files' own. The first source has no such name. Any other without one is
 the cells are in the order in which they ran. An expression is followed by the sources of the
 module whose scope it sees, if there is one.
 
-Beside a schedule there may be a device, which is otherwise "cpu".
+Beside a schedule there may be a device, which is otherwise "cpu", and check_nan, otherwise false.
 
 A kind may be added, and so may a field if its absence has a meaning. Any other change needs a new
 FORMAT, and `unpickling.py` goes on reading the old ones.
@@ -38,8 +38,8 @@ def reduced(kind: str, **fields: object) -> tuple[Any, ...]:
     return _restore, (FORMAT, kind, fields)
 
 
-def stored(options: Options) -> dict[str, str]:
-    return {"schedule": options.schedule, "device": options.device}
+def stored(options: Options) -> dict[str, object]:
+    return {"schedule": options.schedule, "device": options.device, "check_nan": options.check_nan}
 
 
 def plain(sources: Iterable[Source]) -> list[tuple[str, str]]:

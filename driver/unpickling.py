@@ -46,7 +46,9 @@ def restore(format_: int, kind: str, fields: dict[str, Any]) -> object:
     sources = tuple(Source(name, text) for name, text in fields["sources"])
     modules = fields.get("modules") or _module_names(sources)
     sources = tuple(replace(s, module=name) for s, name in zip(sources, modules, strict=True))
-    options = Options(schedule=fields["schedule"], device=fields.get("device", "cpu"))
+    options = Options(
+        fields["schedule"], fields.get("device", "cpu"), fields.get("check_nan", False)
+    )
     if kind == "module":
         return Module(_program(sources), options)
     if kind == "definition":

@@ -27,8 +27,9 @@ from ..frontend.resolve.scope import Global
 from ..frontend.types import Record, Type, parts, uncurry
 from ..lang.source import Source
 from ..lang.stack import deep
+from .compilation import check
 from .function import Function
-from .module import check_everything, check_exports
+from .module import check_exports
 from .origins import Definition, Instance
 from .request import Options
 
@@ -101,7 +102,7 @@ class Workspace:
     def _check_shapes(self, name: str, binding: hir.Binding) -> None:
         if not uncurry(binding.type)[0]:
             program = deep(abstract_inputs, self.check(name), "it")[0]
-            check_everything(program, Options())
+            check(_at_default_types(program).request(Options()))
 
     def keep(self, name: str, value: Any, type_: Type) -> "Workspace":
         """With `name` for `value`, which is in the form that a function gives to Python."""
@@ -141,11 +142,11 @@ class Workspace:
         source = api.make_source(expression, SOURCE_NAME)
         return deep(api.check_expression, source, {}, (), self.program)
 
-    def computation(self, expression: hir.Program) -> Computation:
+    def computation(self, expression: hir.Program, check_nan: bool = False) -> Computation:
         """For a program that `check` gave."""
         program, inputs = deep(abstract_inputs, expression, "it")
         program = replace(program, sources=(*self.transcript, *expression.sources))
-        function = Function(_Line(program, "it"), Options())
+        function = Function(_Line(program, "it"), Options(check_nan=check_nan))
         type_ = _at_default_types(expression).type
         return Computation(function, tuple(self.values[name] for name in inputs), type_)
 
