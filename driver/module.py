@@ -1,7 +1,6 @@
 """An Arr module, as Python sees it."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from difflib import get_close_matches
 from functools import partial
 from typing import Any
@@ -11,7 +10,7 @@ from ..core_ir.specialise.entry import EndlessResult
 from ..core_ir.specialise.limits import check_size
 from ..frontend import classes, hir
 from ..lang.cache import cached
-from ..lang.diagnostics import CompileError, Diagnostic, UnknownEntry
+from ..lang.diagnostics import CompileError, Diagnostic, FusionError, UnknownEntry
 from ..lang.stack import deep
 from ..tensor_ir import nodes as tensor
 from ..tensor_ir.copies import find_copies
@@ -81,14 +80,13 @@ def missing_export(program: hir.Program, name: str) -> str:
 
 def check_exports(program: hir.Program, options: Options) -> None:
     """Checks the monomorphic definitions, but for those that have passed as they are now."""
-    for binding, is_exported in _to_check(program, polymorphic_too=False):
-        check_one = partial(
-            _check_exported if is_exported else _check_private, program, binding, options
-        )
+    found = to_check(program, polymorphic_too=False)
+    deep(check_size, program, *(binding for binding, is_exported in found if is_exported))
+    for binding, is_exported in found:
         request = Request(program, binding, (), (), options)
         cached(
             f"checked-{key_of(request, fingerprint_of(request), is_exported)}",
-            partial(_run, check_one),
+            partial(_run, partial(check_definition, program, binding, is_exported, options)),
         )
 
 
@@ -96,22 +94,20 @@ def _run(action: Callable[[], object]) -> None:
     action()
 
 
-def check_everything(program: hir.Program, options: Options) -> list[tensor.Function]:
-    """Polymorphic definitions too, at their default types. Gives the exported functions."""
-    functions: list[tensor.Function] = []
-    for binding, is_exported in _to_check(program, polymorphic_too=True):
-        if is_exported:
-            functions += filter(None, [_check_exported(program, binding, options)])
-        else:
-            _check_private(program, binding, options)
-    return functions
+def check_definition(
+    program: hir.Program, binding: hir.Binding, is_exported: bool, options: Options
+) -> tensor.Function | None:
+    """At its default types. Gives the function, if it is exported."""
+    if is_exported:
+        return _check_exported(program, binding, options)
+    _check_private(program, binding, options)
+    return None
 
 
-def _to_check(program: hir.Program, polymorphic_too: bool) -> list[tuple[hir.Binding, bool]]:
+def to_check(program: hir.Program, polymorphic_too: bool) -> list[tuple[hir.Binding, bool]]:
     """Each with whether it is exported."""
     exported = dict.fromkeys(program.exports.values())
-    own = [b for b in exported if is_first_order(b.type) and (polymorphic_too or not b.variables)]
-    deep(check_size, program, *own)
+    own = [b for b in exported if (polymorphic_too if b.variables else is_first_order(b.type))]
     private = (b for b in program.own if b not in exported and (polymorphic_too or b.sizes))
     found = [*((binding, True) for binding in own), *((binding, False) for binding in private)]
     return [pair for pair in found if _has_defaults(pair[0])]
@@ -126,9 +122,14 @@ def _has_defaults(binding: hir.Binding) -> bool:
 def _check_exported(
     program: hir.Program, binding: hir.Binding, options: Options
 ) -> tensor.Function | None:
-    """For its shapes and the fusion laws."""
-    with suppress(EndlessResult):
-        return check(Instance.of(program, binding, unknown_arguments(binding)).request(options))
+    """For its shapes and the fusion laws. A polymorphic one may be meant for other types."""
+    try:
+        instance = Instance.of(program, binding, unknown_arguments(binding))
+        return check(instance.request(options)) if is_first_order(instance.type) else None
+    except CompileError as error:
+        is_certain = error.diagnostic.is_proof or isinstance(error, FusionError)
+        if is_certain or not (binding.variables or isinstance(error, EndlessResult)):
+            raise
     return None
 
 

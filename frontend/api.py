@@ -49,14 +49,14 @@ def check_module(
 
     It sees all that is in scope at the top level of `after`, and may shadow it, as in a REPL.
     """
-    with _checking(source):
+    with checking(source):
         return Loader(_context(after), ImportPath.of(source, folder, path)).program(source)
 
 
 def check_sources(sources: Sequence[Source]) -> hir.Program:
     """Check a module again from its `Program.sources`, without reading any of the user's files."""
     main, *others = sources
-    with _checking(main):
+    with checking(main):
         if all(source.module for source in others):
             imports = Given({source.module: source for source in others})
             return Loader(library_context(), imports).program(main)
@@ -66,7 +66,7 @@ def check_sources(sources: Sequence[Source]) -> hir.Program:
 
 def check_cell(notebook: Notebook, source: Source, path: Sequence[Path]) -> Notebook:
     """Its imports are looked for in the working folder, and then along `path`."""
-    with _checking(source):
+    with checking(source):
         return notebook.run(source, ImportPath.of(source, Path(), path))
 
 
@@ -89,7 +89,7 @@ def free_names(expression: Source, offered: Container[str], after: hir.Program) 
     usable = [x for x in written if not (is_constructor(x) and x in context.scope.values)]
     names = Names(context.scope, context.classes, context.importable)
     block = names.bind_block([Variable(name, name) for name in usable if name != "_"])
-    with _checking(expression):
+    with checking(expression):
         Resolver(names).expression(parse_expression(expression))
     return [variable.name for variable in block.uses]
 
@@ -111,7 +111,7 @@ def check_expression(
     nowhere to import a module, so it may name the library's in full, as in `NN.softmax`.
     """
     context = _context(after) if after else _qualified_library()
-    with _checking(source):
+    with checking(source):
         return Loader(context, Given()).expression(source, variables, arguments)
 
 
@@ -138,7 +138,7 @@ def _context(after: hir.Program | None) -> Context:
 
 
 @contextmanager
-def _checking(source: Source) -> Iterator[None]:
+def checking(source: Source) -> Iterator[None]:
     try:
         with type_budget():
             yield

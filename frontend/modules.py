@@ -35,15 +35,27 @@ from .resolve.type_declarations import declare_types, members_of
 from .unsupported import module_advice
 
 
-class _Checked(NamedTuple):
+class Checked(NamedTuple):
     name: str
     visible: Scope
     exported: Scope
     own: tuple[hir.Binding, ...]
 
 
+class TopLevel(NamedTuple):
+    """A module whose names are all declared, and whose definitions are yet to be resolved."""
+
+    own: Scope
+    names: Names
+    drafts: dict[r.Variable, Draft]
+    methods: dict[r.Variable, Draft]
+
+
 class Loader:
-    """Runs the front end's passes on one module, and on those that it imports."""
+    """Runs the front end's passes on one module, and on those that it imports.
+
+    It stops at the first error. `survey/loading.py` overrides its steps with some that go on.
+    """
 
     def __init__(self, context: Context, finder: Finder) -> None:
         self._context = context
@@ -133,49 +145,50 @@ class Loader:
         hint = f"{tried}; {advice}" if places or not hint else hint
         return compile_error("ImportError", f"there is no module {name}", module.span, hint)
 
-    def _check(self, source: Source, imported_as: str | None) -> _Checked:
+    def _check(self, source: Source, imported_as: str | None) -> Checked:
         self._sources.append(source)
-        module = parse_module(source)
+        module = self._parse(source)
         name = imported_as or (module.name.text if module.name else "Main")
         prefix = self._new_prefix(name)
         self._importing.append(name)
         imports, outer = self._imports(module.imports, source)
-
-        declared = ClassDeclarations(
-            module, prefix, self.table, source.is_library, self._context.classes
-        )
-        own, drafts = self._declare(module, name, prefix, outer, declared)
-        variables = [r.Variable(f"{prefix}.{d.name.text}", d.name.text, True) for d in drafts]
-        definitions = {
-            v.written: Global(v.name, d.fixity) for v, d in zip(variables, drafts, strict=True)
-        }
-        own.values |= {text: value for text, value in definitions.items() if not is_hidden(text)}
-        visible = _layers(outer, Scope(dict(definitions)), own, own.qualified(name))
-        for draft in drafts:
-            if draft.name.text == "main" and "print" not in visible.values:
-                strip_print(draft)
-        names = self._names(visible)
-        methods = declared.methods(names) | declared.instances(names)
-        declared.check(visible)
-        resolver = Resolver(names)
-        named = [r.Variable(key, draft.name.text, True) for key, draft in methods.items()]
-        for group in resolver.block([*drafts, *methods.values()], [*variables, *named]).groups:
-            self._infer(group)
+        own, names, drafts, methods = self._top_level(module, name, prefix, outer, source)
+        resolver, everything = self._resolver(names), drafts | methods
+        self._infer_all(resolver.block([*everything.values()], [*everything]).groups)
         if methods and not source.is_library:
             self.groups.update(
-                recursive_methods([v.name for v in variables + named], self.groups, self.table)
+                recursive_methods([v.name for v in everything], self.groups, self.table)
             )
         self._warnings += resolver.warnings
         self._importing.pop()
         exported = own
         if module.exports is not None:
-            exported = exports(module.exports, visible, imports.by_alias | {name: own})
+            exported = self._exports(module.exports, names.scope, imports.by_alias | {name: own})
         bindings = [
             self._binding(variable.name, draft.start)
-            for variable, draft in zip(variables, drafts, strict=True)
+            for variable, draft in drafts.items()
             if not is_hidden(variable.written)
         ]
-        return _Checked(name, visible, exported, tuple(bindings))
+        return Checked(name, names.scope, exported, tuple(bindings))
+
+    def _top_level(
+        self, module: s.Module, name: str, prefix: str, outer: Scope, source: Source
+    ) -> TopLevel:
+        declared = ClassDeclarations(
+            module, prefix, self.table, source.is_library, self._context.classes
+        )
+        own, written = self._declare(module, name, prefix, outer, declared)
+        drafts = _by_variable({f"{prefix}.{draft.name.text}": draft for draft in written})
+        definitions = {v.written: Global(v.name, draft.fixity) for v, draft in drafts.items()}
+        own.values |= {text: value for text, value in definitions.items() if not is_hidden(text)}
+        visible = _layers(outer, Scope(dict(definitions)), own, own.qualified(name))
+        for draft in written:
+            if draft.name.text == "main" and "print" not in visible.values:
+                strip_print(draft)
+        names = self._names(visible)
+        methods = declared.methods(names) | declared.instances(names)
+        declared.check(visible)
+        return TopLevel(own, names, drafts, _by_variable(methods))
 
     def _declare(
         self, module: s.Module, name: str, prefix: str, outer: Scope, declared: ClassDeclarations
@@ -219,6 +232,21 @@ class Loader:
         self._prefixes.add(prefix)
         return prefix
 
+    def _parse(self, source: Source) -> s.Module:
+        return parse_module(source)
+
+    def _exports(
+        self, entities: Sequence[s.Entity], visible: Scope, modules: Mapping[str, Scope]
+    ) -> Scope:
+        return exports(entities, visible, modules)
+
+    def _resolver(self, names: Names) -> Resolver:
+        return Resolver(names)
+
+    def _infer_all(self, groups: Sequence[Sequence[r.Definition]]) -> None:
+        for group in groups:
+            self._infer(group)
+
     def _names(self, scope: Scope) -> Names:
         return Names(scope, self.table, self._context.importable)
 
@@ -239,6 +267,10 @@ def extensible(groups: Mapping[str, hir.Group]) -> MutableMapping[str, hir.Group
     if isinstance(groups, ChainMap):
         return groups.copy()
     return ChainMap({}, cast(MutableMapping[str, hir.Group], groups))
+
+
+def _by_variable(drafts: Mapping[str, Draft]) -> dict[r.Variable, Draft]:
+    return {r.Variable(key, d.name.text, True, span=d.name.span): d for key, d in drafts.items()}
 
 
 def _layers(*scopes: Scope) -> Scope:

@@ -56,7 +56,7 @@ class Bindings:
         self._schemes: dict[r.Variable, Scheme] = {}
 
     def assume(self, variable: r.Variable, term: Term) -> None:
-        self._schemes[variable] = Scheme(term)
+        self._schemes[variable] = variable.scheme = Scheme(term)
 
     def use(self, use: r.Use) -> tuple[Term, Later[hir.Expr]]:
         span, variable, solver = use.span, use.variable, self._solver
@@ -114,7 +114,7 @@ class Bindings:
         for definition in definitions:
             if definition.signature:
                 scheme = from_signature(self._solver, definition.signature)
-                self._schemes[definition.variable] = scheme
+                self._schemes[definition.variable] = definition.variable.scheme = scheme
         unsigned = {d.variable: d for d in definitions if not d.signature}
         for cycle in components(list(unsigned), lambda variable: unsigned[variable].uses):
             bodies |= self._infer([unsigned[variable] for variable in cycle])

@@ -59,6 +59,14 @@ _CLASS_WORDS = {
 }
 
 
+class Undetermined(CompileError):
+    """A type is too little known. If a definition that it uses has an error, that may be why."""
+
+
+def _undetermined(message: str, span: Span, hint: str) -> CompileError:
+    return Undetermined(Diagnostic("TypeMismatch", message, span, hint))
+
+
 def class_words(name: str) -> str:
     return _CLASS_WORDS.get(name, f"an instance of `{classes.shown(name)}`")
 
@@ -135,7 +143,7 @@ def number_as_updates(span: Span) -> CompileError:
 
 def no_type_parameter(origin: Place, span: Span) -> CompileError:
     message = f"{origin.what} has no signature with a variable for this type"
-    return compile_error("TypeMismatch", message, span, "annotate a value instead: `x :: T`")
+    return _undetermined(message, span, "annotate a value instead: `x :: T`")
 
 
 def unreduced(origin: Place, class_name: str, term: Term) -> CompileError:
@@ -143,7 +151,7 @@ def unreduced(origin: Place, class_name: str, term: Term) -> CompileError:
         f"{origin.what} needs {class_words(class_name)}, but the type is {show_terms(term)[0]}"
     )
     hint = "a constraint can only be on a variable: write a signature that says which type this is"
-    return compile_error("TypeMismatch", message, origin.span, hint)
+    return _undetermined(message, origin.span, hint)
 
 
 def ambiguous(variable: Var) -> CompileError:
@@ -151,7 +159,7 @@ def ambiguous(variable: Var) -> CompileError:
     if classes.default_for(variable.classes):
         name, origin = next(x for x in variable.classes.items() if not classes.is_built_in(x[0]))
         message = f"{origin.what} needs {class_words(name)}, and nothing says which type that is"
-        return compile_error("TypeMismatch", message, origin.span, "annotate it, as in `x :: T`")
+        return _undetermined(message, origin.span, "annotate it, as in `x :: T`")
     above = {ancestor for name in variable.classes for ancestor in classes.implied(name)[1:]}
     names = [n for n in variable.classes if classes.is_built_in(n) and n not in above]
     first = next(name for name in names if name not in classes.classes_of(DType.Double))

@@ -3,9 +3,11 @@
 A method gets the span of what the rule matched, then the rule's parts, without punctuation.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import dropwhile
 from typing import Any, TypeAlias, TypeVar
 
+from ...lang.diagnostics import CompileError
 from ...lang.source import Span
 from ..unsupported import lacks
 from . import syntax as s
@@ -60,6 +62,12 @@ def _tuple_section(span: Span, slots: Sequence[s.Expr | None]) -> s.Expr:
     return s.Apply(span, s.Lambda(span, parameters, s.Tuple(span, names)), [*given.values()])
 
 
+def misplaced_imports(items: Sequence[object]) -> Iterator[CompileError]:
+    for item in dropwhile(lambda item: isinstance(item, s.Import), items):
+        if isinstance(item, s.Import):
+            yield syntax_error("imports must come before all declarations", item.span)
+
+
 class Builder:
     def nothing(self, span: Span) -> None:
         return None
@@ -74,9 +82,8 @@ class Builder:
 
     def module(self, span: Span, header: _Header | None, *items: object) -> s.Module:
         imports = [item for item in items if isinstance(item, s.Import)]
-        for import_, item in zip(imports, items, strict=False):
-            if import_ is not item:
-                raise syntax_error("imports must come before all declarations", import_.span)
+        for error in misplaced_imports(items):
+            raise error
         name, exports = header or (None, None)
         types = [item for item in items if isinstance(item, s.Synonym | s.Data)]
         declarations = [item for item in items if isinstance(item, s.Declaration)]

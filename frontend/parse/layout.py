@@ -27,6 +27,7 @@ class Layout:
         self._margins: list[int] = []
         self._brackets: list[Token] = []
         self._previous: Token | None = None
+        self.item_starts: list[Token] = []  # of the outermost block
 
     def run(self, tokens: Iterable[Token], *, is_module: bool) -> None:
         is_lambda_case = False
@@ -50,6 +51,7 @@ class Layout:
     def _open_block(self, first: Token) -> None:
         self._insert("_OPEN", first)
         if first.indentation > self._margin:
+            self.item_starts += [first] * (not self._margins)
             self._margins.append(first.indentation)
         else:
             self._insert("_CLOSE", first)
@@ -63,6 +65,7 @@ class Layout:
             self._margins.pop()
         if indentation == self._margin != _EXPLICIT:
             self._insert(";", token)
+            self.item_starts += [token] * (len(self._margins) == 1)
 
     def _take(self, token: Token) -> None:
         while not self._automaton.feed(token):

@@ -81,10 +81,10 @@ def syntax_error(message: str, span: Span, hint: str | None = None) -> CompileEr
     return compile_error("SyntaxError", message, span, hint)
 
 
-def tokenize(source: Source) -> Iterator[Token]:
-    """The tokens of `source`, and then `END`, just after the last of them."""
-    position = last_end = column = 0
-    starts_line = True
+def tokenize(source: Source, position: int = 0) -> Iterator[Token]:
+    """The tokens of `source` from `position`, and then `END`, just after the last of them."""
+    before = source.text[source.text.rfind("\n", 0, position) + 1 : position]
+    last_end, column, starts_line = position, _column_after(0, before), not before
     while found := _TOKEN.match(source.text, position):
         group, text = found.lastgroup or "", found.group()
         start, position = found.span()

@@ -45,6 +45,7 @@ class Draft:
     is_printed: bool = False  # `main = print e`
     given: Signature | None = None  # by a class, if it is a method
     body: r.Expr | None = None  # in place of clauses, if the compiler writes it
+    mentions: list[s.Name] = field(default_factory=list)  # in its clauses, signature and fixity
 
 
 def is_hidden(name: str) -> bool:
@@ -74,6 +75,7 @@ def gather(
                     function = Draft(name, span, is_strict=isinstance(left, s.Bang))
                     drafts.append(function)
                 function.clauses.append(Clause(patterns, bodies, where))
+                function.mentions.append(name)
     check_distinct([draft.name for draft in drafts], "a function's clauses must be adjacent")
     _attach(declarations, {draft.name.text: draft for draft in drafts}, others)
     return drafts
@@ -98,6 +100,7 @@ def _attach(
         if name.text not in drafts:
             message = f"`{name.text}` has {what}, but no definition beside it"
             raise compile_error("UnknownName", message, name.span, nearest_hint(name.text, drafts))
+        drafts[name.text].mentions.append(name)
         return drafts[name.text]
 
     signatures = [d for d in declarations if isinstance(d, s.Signature)]
@@ -129,6 +132,13 @@ def _check_arity(function: Draft, span: Span, count: int) -> None:
 
 def is_variable(name: s.Name) -> bool:
     return name.text != "_" and name.text[0] != "," and not is_constructor(name.text)
+
+
+def names_defined_by(equation: s.Equation) -> list[s.Name]:
+    """But for those of a `P {..}`."""
+    left = equation.left
+    head = _head(left.pattern if isinstance(left, s.Bang) else left)
+    return [head[0]] if head else [*pattern_variables(left, lambda braces: braces.fields)]
 
 
 def _head(left: s.Expr) -> tuple[s.Name, list[s.Expr]] | None:

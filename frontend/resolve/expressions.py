@@ -63,7 +63,9 @@ class Resolver:
 
     def _local_block(self, declarations: Sequence[s.Declaration]) -> r.Declarations:
         drafts = gather(declarations, self._names.fields_in) if declarations else []
-        variables = [r.Variable(d.name.text, d.name.text, fixity=d.fixity) for d in drafts]
+        variables = [
+            r.Variable(d.name.text, d.name.text, fixity=d.fixity, span=d.name.span) for d in drafts
+        ]
         return self.block(drafts, variables)
 
     def _definition(self, draft: Draft, variable: r.Variable) -> r.Definition:

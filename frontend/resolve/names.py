@@ -48,13 +48,15 @@ class Names:
     def nested(self) -> Iterator[None]:
         """Whatever is bound inside is unbound again at the end."""
         mark = len(self._shadowed)
-        yield
-        while len(self._shadowed) > mark:
-            name, outer = self._shadowed.pop()
-            if outer:
-                self._locals[name] = outer
-            else:
-                del self._locals[name]
+        try:
+            yield
+        finally:
+            while len(self._shadowed) > mark:
+                name, outer = self._shadowed.pop()
+                if outer:
+                    self._locals[name] = outer
+                else:
+                    del self._locals[name]
 
     def bind(self, variable: r.Variable) -> r.Variable:
         if variable.is_global:

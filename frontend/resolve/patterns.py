@@ -26,10 +26,10 @@ def _pattern(pattern: s.Expr, names: Names) -> r.Pattern:
     match pattern:
         case s.Name(text="_"):
             return r.Wildcard()
-        case s.Name(_, text) if is_variable(pattern):
-            return r.Named(names.bind(r.Variable(text, text)), r.Wildcard())
-        case s.As(_, s.Name(_, text), inner):
-            return r.Named(names.bind(r.Variable(text, text)), _pattern(inner, names))
+        case s.Name(span, text) if is_variable(pattern):
+            return r.Named(names.bind(r.Variable(text, text, span=span)), r.Wildcard())
+        case s.As(_, s.Name(span, text), inner):
+            return r.Named(names.bind(r.Variable(text, text, span=span)), _pattern(inner, names))
         case s.Bang(_, inner):
             return r.Bang(_pattern(inner, names))
         case s.Lazy(_, inner):

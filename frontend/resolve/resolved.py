@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from fractions import Fraction
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from ...lang.source import Span
 from .. import hir
@@ -22,6 +22,8 @@ class Variable:
     written: str
     is_global: bool = False
     fixity: Fixity = Fixity()  # a global's is in the module's scope
+    span: Span | None = None  # where the user's text binds it
+    scheme: Any = None  # its type, which inference leaves here for an editor to show
 
 
 # Patterns
