@@ -6,6 +6,7 @@ import json
 import re
 import warnings as python_warnings
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -245,6 +246,20 @@ def profile(
     function, program = _entry_point(file, path, entry, "cpu", schedule)
     found = function.profile(*(read_argument(text, program) for text in arguments))
     click.echo(json.dumps(found.to_dict(), indent=2) if as_json else found)
+
+
+@main.command(cls=_Command)
+@_path
+@click.option("--stdio", is_flag=True, expose_value=False, hidden=True)  # some editors add it
+def lsp(path: tuple[Path, ...]) -> None:
+    """Serve an editor, by the Language Server Protocol on standard input and output."""
+    if not find_spec("pygls"):
+        hint = "install it with `pip install 'arrlang[lsp]'`"
+        raise ArrError(Diagnostic("CommandError", "`arr lsp` needs pygls", None, hint))
+    from ..editor.lsp.server import serve
+
+    if not serve(path):
+        raise click.exceptions.Exit(1)
 
 
 main.command(cls=_Command)(_file(_path(_schedule(build))))

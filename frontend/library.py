@@ -14,7 +14,7 @@ from ..lang.cache import ROOT, cached, fingerprint
 from ..lang.source import Source, Span
 from . import classes, hir
 from .hir import Context
-from .import_path import Given
+from .import_path import Given, file_of
 from .modules import Loader, user_context
 from .parse.syntax import Name
 from .resolve.scope import BUILT_IN, Scope
@@ -40,6 +40,10 @@ def library_fingerprint() -> str:
 def library_context() -> Context:
     stored = cached(f"library-{library_fingerprint()}", _check_library)
     return user_context(stored.exports, _Groups(stored), stored.table)
+
+
+def library_source(module: str) -> Source:
+    return _read(_FOLDER / file_of(module))[1]
 
 
 def _check_library() -> _Stored:

@@ -32,8 +32,12 @@ def show_signature(binding: hir.Binding) -> str:
     """What follows `::`: as the user wrote it, or else as it was inferred."""
     if binding.signature:
         return binding.signature
-    written = [c for c in binding.constraints if c.class_name not in classes.IMPLICIT]
-    return _context(written) + show_type(binding.type)
+    return show_context(binding.constraints) + show_type(binding.type)
+
+
+def show_context(constraints: Iterable[Constraint]) -> str:
+    """Those that a user would write, with their `=>`."""
+    return _context(c for c in constraints if c.class_name not in classes.IMPLICIT)
 
 
 def _context(constraints: Iterable[Constraint]) -> str:

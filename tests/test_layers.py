@@ -9,7 +9,17 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
-LAYERS = ["lang", "frontend", "core_ir", "tensor_ir", "loop_ir", "backend", "driver", "cli"]
+LAYERS = [
+    "lang",
+    "frontend",
+    "core_ir",
+    "tensor_ir",
+    "loop_ir",
+    "backend",
+    "driver",
+    "editor",
+    "cli",
+]
 
 
 def package_of(path):

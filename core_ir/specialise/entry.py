@@ -47,9 +47,10 @@ def specialise(
     is_chunked: bool = False,
     may_call: bool = True,
     check_nan: bool = False,
+    kind: type[Specialiser] = Specialiser,
 ) -> Function:
     """`numbers` are the positions of the array arguments that are given as one number."""
-    evaluator = Specialiser(program, is_chunked, check_size(program, binding, may_call=may_call))
+    evaluator = kind(program, is_chunked, check_size(program, binding, may_call=may_call))
     evaluator.may_call = may_call
     evaluator.nan_checks = NanChecks(evaluator) if check_nan else None
     mention = Mention(binding.name.removeprefix(f"{program.name}."), binding.span)

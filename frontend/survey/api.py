@@ -12,6 +12,7 @@ from ..parse import syntax as s
 from .declaring import EVERYTHING
 from .lint import lint
 from .loading import Surveyor
+from .memory import Memory
 from .notes import Doubts, Sheet, in_order
 
 
@@ -21,18 +22,28 @@ class Survey:
     sheets: list[Sheet]  # the module's own, and then those of the user's modules that it imports
     diagnostics: list[Diagnostic]
     doubts: Doubts
+    memory: Memory
 
     def is_sound(self, binding: hir.Binding) -> bool:
         return self.doubts.unsound.isdisjoint([binding.name, EVERYTHING])
 
 
-def survey(source: Source, finder: Finder) -> Survey:
-    """It raises an error only where it cannot go on, as when a program is nested too deeply."""
+def survey(
+    source: Source,
+    finder: Finder,
+    context: hir.Context | None = None,
+    earlier: Survey | None = None,
+) -> Survey:
+    """It raises an error only where it cannot go on, as when a program is nested too deeply.
+
+    With an `earlier` survey of the module it is quicker, and its program has only types to offer.
+    """
+    memory = Memory(earlier.memory if earlier else None)
     with checking(source):
-        surveyor = Surveyor(library_context(), finder)
+        surveyor = Surveyor(context or library_context(), finder, memory)
         program = surveyor.program(source)
     main, *imported = sheets = surveyor.sheets
     has_instances = any(isinstance(x, s.Instance) for sheet in imported for x in sheet.parsed.items)
     warnings = lint(main, {sheet.name for sheet in imported if has_instances})
     found = [*surveyor.doubts.errors.values(), *program.warnings, *warnings]
-    return Survey(program, sheets, in_order(found, source), surveyor.doubts)
+    return Survey(program, sheets, in_order(found, source), surveyor.doubts, memory)

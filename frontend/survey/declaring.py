@@ -27,7 +27,7 @@ _ANYTHING = "%broken"
 class Items:
     def __init__(self, sheet: Sheet, doubts: Doubts) -> None:
         self._sheet, self._doubts, parsed = sheet, doubts, sheet.parsed
-        self._items = sorted(parsed.items, key=lambda item: not isinstance(item, s.Import))
+        self.kept = sorted(parsed.items, key=lambda item: not isinstance(item, s.Import))
         self._lost_values, self._lost_types = set[str](), set[str]()
         for error in (*parsed.errors, *(e.diagnostic for e in misplaced_imports(parsed.items))):
             doubts.errors.setdefault(error.span, error)
@@ -42,7 +42,11 @@ class Items:
 
     def module(self) -> s.Module:
         whole = Span(self._sheet.source, 0, 0)
-        return Builder().module(whole, self._sheet.parsed.header, *self._items)
+        return Builder().module(whole, self._sheet.parsed.header, *self.kept)
+
+    @property
+    def lost(self) -> tuple[frozenset[str], frozenset[str]]:
+        return frozenset(self._lost_values), frozenset(self._lost_types)
 
     def hide_in(self, outer: Scope) -> None:
         """A name that was lost must not mean the Prelude's instead."""
@@ -54,7 +58,7 @@ class Items:
     def _lose_tokens(self, tokens: list[Token]) -> None:
         words = {token.text for token in tokens if token.kind in NAMES}
         start, stop = tokens[0].span.start, tokens[-1].span.end
-        has_head = any(start <= start_of(item) < stop for item in self._items)
+        has_head = any(start <= start_of(item) < stop for item in self.kept)
         match tokens[0].kind:
             case "import":
                 self._doubts.qualifiers |= set() if has_head else {"", *words}
@@ -80,28 +84,28 @@ class Items:
         self._doubts.names |= values | types
 
     def _break(self, names: Sequence[s.Name]) -> None:
-        defined = {name.text for item in self._items for name in _defined(item)}
+        defined = {name.text for item in self.kept for name in _defined(item)}
         for name in names:
             if name.text not in defined and name.text not in self._sheet.broken:
                 body = s.Name(name.span, _ANYTHING)
-                self._items.append(s.Equation(name.span, name, [((), body)], ()))
+                self.kept.append(s.Equation(name.span, name, [((), body)], ()))
             self._sheet.broken.add(name.text)
 
     def drop(self, error: CompileError) -> None:
         """Report `error`, and take out the item that has it."""
         span, self._sheet.is_resolved = error.diagnostic.span, False
-        before = [x for x in self._items if span and start_of(x) <= span.start]
+        before = [x for x in self.kept if span and start_of(x) <= span.start]
         if not (span and span.source is self._sheet.source and before):
             raise error
         item = max(before, key=start_of)
-        position = self._items.index(item)
-        del self._items[position]
+        position = self.kept.index(item)
+        del self.kept[position]
         self._report(error.diagnostic, item)
         match item:
             case s.Instance():
                 self._doubts.unsound.add(EVERYTHING)
                 if item.declarations:
-                    self._items.insert(position, replace(item, declarations=()))
+                    self.kept.insert(position, replace(item, declarations=()))
                 else:
                     self._doubts.instances |= {
                         item.class_name.text,

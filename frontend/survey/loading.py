@@ -5,7 +5,7 @@ each unsigned definition that uses it, whose own type would be a guess.
 """
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 
 from ...lang.diagnostics import CompileError, Diagnostic
@@ -15,20 +15,23 @@ from ..import_path import Finder
 from ..infer.errors import Undetermined
 from ..modules import Checked, Loader, TopLevel
 from ..parse import syntax as s
+from ..parse.lexer import split_qualifier
 from ..resolve import resolved as r
 from ..resolve.expressions import Resolver
 from ..resolve.imports import PRELUDE_ALIASES, Imports, exports, overrides
 from ..resolve.names import Names
 from ..resolve.scope import Scope
 from .declaring import EVERYTHING, Items
+from .memory import Memory, Recall
 from .notes import Doubts, Sheet
 from .parsing import parse_leniently
 from .resolving import UNKNOWN, NotingNames, RecoveringResolver, given_up
 
 
 class Surveyor(Loader):
-    def __init__(self, context: hir.Context, finder: Finder) -> None:
+    def __init__(self, context: hir.Context, finder: Finder, memory: Memory) -> None:
         super().__init__(context, finder)
+        self._memory = memory
         self.doubts = Doubts(untyped={UNKNOWN}, unsound={UNKNOWN})
         self.sheets: list[Sheet] = []
         self._open: list[tuple[Sheet, Items]] = []  # the innermost import last
@@ -103,17 +106,34 @@ class Surveyor(Loader):
         return RecoveringResolver(names)
 
     def _infer_all(self, groups: Sequence[Sequence[r.Definition]]) -> None:
-        used = defaultdict[r.Variable, set[str]](set)
+        uses = defaultdict[r.Variable, list[str]](list)
         for use in self._sheet.uses:
-            used[use.inside[0]].add(use.variable.name if use.variable.is_global else "")
+            uses[use.inside[0]].append(use.variable.name if use.variable.is_global else "")
+        unfinished = [sheet for sheet, _ in self._open]
+        finished = [x for x in self.sheets if all(x is not sheet for sheet in unfinished)]
+        recall = Recall(self._memory, *self._open[-1], finished)
         for group in groups:
-            self._infer_leniently(group, {name for d in group for name in used[d.variable]})
+            self._infer_leniently(group, uses, recall)
 
-    def _infer_leniently(self, group: Sequence[r.Definition], used: set[str]) -> None:
+    def _type_of(self, name: str) -> Hashable:
+        """All that inference reads of a global. The library's never change."""
+        if not name or split_qualifier(name)[0] in self._context.library:
+            return None
+        binding = next(x for x in self.groups[name].bindings if x.name == name)
+        return binding.variables, binding.constraints, binding.type, binding.signature
+
+    def _infer_leniently(
+        self, group: Sequence[r.Definition], uses: Mapping[r.Variable, list[str]], recall: Recall
+    ) -> None:
         sheet, doubts = self._sheet, self.doubts
+        used = {name for definition in group for name in uses[definition.variable]}
         is_guess = not used.isdisjoint(doubts.untyped)
         try:
-            self._infer(group)
+            if sheet.failed.isdisjoint(definition.variable for definition in group):
+                checked = recall.group(group, uses, self._type_of, self._infer)
+                self.groups.update({binding.name: checked for binding in checked.bindings})
+            else:
+                self._infer(group)
         except CompileError as error:
             span = error.diagnostic.span or group[0].span
             before = [d for d in group if d.span.start <= span.start] or group[:1]

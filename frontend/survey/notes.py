@@ -46,6 +46,7 @@ class Sheet:
     definitions: dict[r.Variable, r.Definition] = field(default_factory=dict)
     broken: set[str] = field(default_factory=set)  # the names whose error came before resolving
     failed: set[r.Variable] = field(default_factory=set)  # top-level definitions with an error
+    given_up: set[r.Variable] = field(default_factory=set)  # those of them that are half resolved
     is_resolved: bool = True  # so that every use of a name is among `uses`
 
 

@@ -110,6 +110,7 @@ class RecoveringResolver(Resolver):
             definition = super()._definition(draft, variable)
         except CompileError as error:
             names.fail(error)
+            names.sheet.given_up.add(variable)
             names.type_variables, self._depth = frozenset(), 0
             span, signature = draft.name.span, draft.given
             with suppress(CompileError):

@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import permutations
 from pathlib import Path
 
 import pytest
@@ -10,8 +11,9 @@ from click.testing import CliRunner
 import arrlang
 from arrlang.cli.main import main
 from arrlang.frontend.api import check_module, make_source, read_source
-from arrlang.frontend.import_path import ImportPath, source_files
+from arrlang.frontend.import_path import Given, ImportPath, source_files
 from arrlang.frontend.parse.lexer import tokenize
+from arrlang.frontend.printer import show_signature
 from arrlang.frontend.survey.api import survey
 from arrlang.lang.stack import deep
 
@@ -173,3 +175,29 @@ def test_only_check_warns_of_names(tmp_path):
     assert arrlang.load(file).main() == 2
     done = CliRunner().invoke(main, ["check", str(file)])
     assert done.exit_code == 0 and done.output.count("UnusedName") == 2
+
+
+BEFORE = "data P = P Int\ninfixl 6 +.\na +. _ = a\nk = 1\nf (P n) = n + k\n"
+BEFORE += "g = sum [1 +. 2 == 3 +. 4]"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("P Int", "P Bool"),
+        ("k = 1", "k = 1.5 :: Double"),
+        ("infixl 6", "infixl 3"),
+        ("k = 1", "k = 1\nsum = or"),
+        ("k = 1", "k = 1\nf :: P -> Bool"),
+        ("k = 1", "\n-- A comment.\nk = ("),
+    ],
+)
+def test_an_earlier_survey_changes_nothing_but_the_speed(old, new):
+    def outcome(text, earlier=None):
+        found = deep(survey, make_source(text, "test.arr"), Given(), earlier=earlier)
+        types = [(x.span, x.comment, show_signature(x)) for x in found.program.own]
+        return found, (found.diagnostics, types)
+
+    for first, second in permutations([BEFORE, BEFORE.replace(old, new)]):
+        earlier, before = outcome(first)
+        assert outcome(second, earlier)[1] == outcome(second)[1] != before

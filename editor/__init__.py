@@ -1,0 +1,1 @@
+"""What an editor asks of a project's texts. Only `lsp/` knows the protocol, and imports pygls."""
