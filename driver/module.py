@@ -10,7 +10,7 @@ from ..core_ir.specialise.entry import EndlessResult
 from ..core_ir.specialise.limits import check_size
 from ..frontend import classes, hir
 from ..lang.cache import cached
-from ..lang.diagnostics import CompileError, Diagnostic, FusionError, UnknownEntry
+from ..lang.diagnostics import ArgumentError, CompileError, Diagnostic, FusionError, UnknownEntry
 from ..lang.stack import deep
 from ..tensor_ir import nodes as tensor
 from ..tensor_ir.copies import find_copies
@@ -126,7 +126,7 @@ def _check_exported(
     try:
         instance = Instance.of(program, binding, unknown_arguments(binding))
         return check(instance.request(options)) if is_first_order(instance.type) else None
-    except CompileError as error:
+    except (CompileError, ArgumentError) as error:
         is_certain = error.diagnostic.is_proof or isinstance(error, FusionError)
         if is_certain or not (binding.variables or isinstance(error, EndlessResult)):
             raise
@@ -154,6 +154,6 @@ def _check_private(program: hir.Program, binding: hir.Binding, options: Options)
         instance = Instance.of(program, binding, unknown_arguments(binding))
         if is_first_order(instance.type):
             assert without_code(instance.request(options)).core
-    except CompileError as error:
+    except (CompileError, ArgumentError) as error:
         if error.diagnostic.is_proof:
             raise

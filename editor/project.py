@@ -74,7 +74,9 @@ class Project:
 
     def text(self, file: Path) -> str:
         """As an editor has it. One that opens a file leaves its byte order mark out."""
-        return self.buffers[file] if file in self.buffers else file.read_text("utf-8-sig")
+        if file in self.buffers:
+            return self.buffers[file]
+        return file.read_text("utf-8-sig") if self._readable(file) else ""
 
     def source(self, place: Path) -> Source | None:
         if (text := self.buffers.get(real(place))) is not None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -11,6 +12,7 @@ from typing import Any, TypeVar
 from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
+from pygls.protocol import json_rpc
 
 from ... import __version__
 from ...frontend.library import library_context
@@ -43,6 +45,7 @@ def serve(path: Sequence[Path]) -> bool:
     """On standard input and output. False if the editor left without asking it to shut down."""
     server = LanguageServer("arr", __version__, lsp.TextDocumentSyncKind.Full)
     session = Session(server, path)
+    logging.getLogger(json_rpc.__name__).addFilter(_is_a_fault)
     for method, options, handler in _HANDLERS:
         server.feature(method, options)(partial(handler, session))
     try:
@@ -50,6 +53,11 @@ def serve(path: Sequence[Path]) -> bool:
     finally:
         session.background.stop()
     return session.has_shut_down
+
+
+def _is_a_fault(record: logging.LogRecord) -> bool:
+    """A refusal is an answer, and needs no traceback in the editor's log."""
+    return not (record.exc_info and isinstance(record.exc_info[1], JsonRpcException))
 
 
 def _on(method: str, options: object = None) -> Callable[[F], F]:

@@ -5,6 +5,7 @@ start after a pause in the typing, and theirs are published again with the fast 
 """
 
 import asyncio
+import gc
 from collections.abc import Sequence
 from contextlib import aclosing
 from dataclasses import dataclass
@@ -111,6 +112,7 @@ class Session:
         """One document at a time, so that a new change need not wait for all that import it."""
         self._timer = None
         if any(map(self.publish, reversed(self.documents))):
+            gc.collect()  # now, or the trees of a dozen edits would go while the user waits
             self.publish_soon()
 
     def publish(self, file: Path) -> bool:

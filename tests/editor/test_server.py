@@ -23,10 +23,13 @@ local function ask(method, params)
   local _, answer = next(vim.lsp.buf_request_sync(0, "textDocument/" .. method, params, 60000))
   return answer.result or answer.error or answer.err
 end
+local function encoding()
+  return (vim.lsp.get_clients or vim.lsp.get_active_clients)()[1].offset_encoding
+end
 local function on(word)
   vim.fn.cursor(1, 1)
   vim.fn.search(word)
-  return vim.lsp.util.make_position_params(0, "utf-16")
+  return vim.lsp.util.make_position_params(0, encoding())
 end
 local function marked(wanted)
   local found
@@ -51,13 +54,16 @@ local function work()
   seen.symbols = ask("documentSymbol", {})
   seen.tokens = ask("semanticTokens/full", {}).data
   local all = { start = { line = 0, character = 0 }, ["end"] = { line = 9, character = 0 } }
-  seen.hints = ask("inlayHint", { range = all })
+  vim.wait(60000, function()
+    seen.hints = ask("inlayHint", { range = all })
+    return #seen.hints > 1
+  end, 100)
   local only_uses = { context = { includeDeclaration = false } }
   seen.uses = ask("references", vim.tbl_extend("force", on("twice"), only_uses))
   seen.refusal = ask("rename", vim.tbl_extend("force", on("twice"), { newName = "xs" })).message
   for old, new in pairs({ twice = "double", ["where \\zs"] = "k" }) do
     local edit = ask("rename", vim.tbl_extend("force", on(old), { newName = new }))
-    vim.lsp.util.apply_workspace_edit(edit, "utf-16")
+    vim.lsp.util.apply_workspace_edit(edit, encoding())
   end
   vim.cmd("wall")
 end

@@ -155,6 +155,8 @@ def test_check_goes_on_to_the_shapes_and_prints_json(tmp_path, monkeypatch):
         "g unused = f [1, 2] [1, 2, 3] :: [Int]",
         "h = absent :: Int",
         "k = h + 1 :: Int",
+        "noDefault :: (Integral a, Fractional a) => a -> a",
+        "noDefault = id",
     ]
     Path("A.arr").write_text("\n".join(lines))
     Path("B.arr").write_text("import A\nb = k")
