@@ -4,7 +4,7 @@ import ctypes
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -47,6 +47,17 @@ class FlatType:
     dtype: DType
     rank: int
     is_complex: bool = False
+
+
+class Donation(NamedTuple):
+    """The caller wants a result in the memory of an argument, which the code may therefore change.
+
+    Both are positions of flattened parameters. The array is row-major, is not complex, and overlaps
+    no other argument.
+    """
+
+    argument: int
+    result: int
 
 
 MOST_VALUES = 4  # that a failure can show

@@ -12,7 +12,7 @@ from collections.abc import Callable, Hashable, Sequence
 from ..lang.dtypes import INT
 from ..lang.operands import Atom, Const, Var
 from ..lang.origin import Origin
-from .analysis.queries import bodies, every
+from .analysis.queries import bodies, every, walk
 from .nodes import Code, DoWhile, Function, Invoke, Local, Loop, Parallel, Runtime, Statement
 
 IDLE, OUTSIDE_LOOPS = 0, 1
@@ -42,10 +42,13 @@ def add_marks(function: Function, marks: Marks | None) -> Function:
         """A library's procedure has the place of its first use, so it keeps its caller's mark."""
         found: Sequence[Origin] = ()
         match statement:
-            case Loop(source=source) if source:
-                found = source.origins
+            case Loop(lanes=lanes):  # in vectors it has no marks, and its inner loops dominate
+                loops = every(Loop, [statement])[::-1] if lanes > 1 else [statement]
+                found = [origin for x in loops if x.source for origin in x.source.origins]
             case DoWhile(source=Origin() as origin) | Invoke(origin=Origin() as origin):
                 found = [origin]
+            case Parallel(task=task):  # the wait for other threads belongs to its work
+                found = next(filter(None, map(origins, walk(task))), ())
         return [x for x in found if not function.procedure or x.span != function.procedure.span]
 
     def marked(code: Code, slot: Var, around: Atom) -> Code:
