@@ -20,7 +20,7 @@ from .parse.lexer import split_qualifier, tokenize
 from .parse.parser import parse_module
 from .redefinition import declared_names, refuse_self_reference
 from .resolve.definitions import is_hidden
-from .resolve.scope import Global, Scope
+from .resolve.scope import Constructor, Global, Scope, Selector, TypeDefinition
 
 PLAIN = "<cell>"  # the name of a cell's source, unless the user has named its module
 _LEFT_BEHIND = "this cell no longer fits the others, and keeps its old meaning until it does"
@@ -114,7 +114,9 @@ class Notebook:
     ) -> tuple["Notebook", set[Key]]:
         """With this cell checked against the present meanings; and the names that it changed."""
         now = _meanings(self.context)
-        before = replace(self.context, scope=_scope({key: now[key] for key in visible}))
+        before = replace(
+            self.context, scope=_scope({k: now[k] for k in visible if k in self.claims})
+        )
         program = Loader(before, finder).program(source)
         assert program.context
         old, (values, types) = _meanings(before), declared_names(parse_module(source), program)
@@ -126,6 +128,9 @@ class Notebook:
             if claim >= claims.get(key, claim):
                 claims[key], now[key] = claim, meaning
                 changed.add(key)
+        for key in _orphans(self.context.scope, changed).intersection(claims):
+            del claims[key]
+            changed.add(key)
         table = program.classes.copy()
         table.instances |= {key.name: x for key, x in now.items() if key.space == "instance"}
         scope = _scope({key: now[key] for key in claims})
@@ -179,6 +184,15 @@ class _Reader:
 
     def has_edits(self) -> bool:
         return [*map(self.find, self._known)] != [*self._known.values()]
+
+
+def _orphans(earlier: Scope, changed: set[Key]) -> set[Key]:
+    """The constructors and the fields that a type had, and has lost by being declared again."""
+    types = [earlier.types.get(key.name) for key in changed if key.space == "type"]
+    replaced = [x.type for x in types if isinstance(x, TypeDefinition) and x.members]
+    makers = {n: x.constructor if isinstance(x, Selector) else x for n, x in earlier.values.items()}
+    lost = (name for name, x in makers.items() if isinstance(x, Constructor) and x.type in replaced)
+    return {Key("value", name) for name in lost} - changed
 
 
 def _imported(source: Source) -> list[str]:

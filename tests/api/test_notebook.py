@@ -67,6 +67,7 @@ def test_types_and_instances_may_be_declared_again(run):
     assert run(data, instance, "%%arr\nsizes s = size (s :: Shape)", "b = Box(3); sizes(b)") == "3"
     assert run(data, "%arr sizes b + size (Box 1)") == "4"
     assert run(instance.replace("-> s ", "-> s * s "), "sizes(b)") == "9"
+    assert "`Dot` is not defined" in run("%%arr\ndata Shape = Box Int")
 
 
 def test_imports_last_and_are_read_again(run, folder):
