@@ -2,6 +2,7 @@
 
 import operator
 import os
+from collections.abc import Sequence
 from functools import lru_cache
 from numbers import Integral
 from pathlib import Path
@@ -22,6 +23,7 @@ from .function import Function
 from .gradients import checked_argnums
 from .module import Module, check_exports
 from .origins import Derivative, Expression
+from .paths import File, Folders, checked_file, checked_path
 from .request import Options
 from .source_warnings import warn
 
@@ -32,15 +34,20 @@ _Evaluation = with_entry(Caller)
 
 @entry_point
 def compile(
-    source: str, *, device: str = "cpu", schedule: Schedule = "locality", check_nan: bool = False
+    source: str,
+    *,
+    path: Folders = (),
+    device: str = "cpu",
+    schedule: Schedule = "locality",
+    check_nan: bool = False,
 ) -> Module:
-    """The module whose text is `source`.
+    """The module whose text is `source`. Its imports are looked for in the folders of `path`.
 
     Syntax and types are checked now, and so are the shapes and the fusion laws of every exported
     monomorphic definition. Machine code is made at a function's first call.
     """
     options = options_for(device, schedule, check_nan)
-    program = deep(api.check_module, _source(source, "<string>"), None)
+    program = deep(api.check_module, _source(source, "<string>"), None, None, checked_path(path))
     warn(program.warnings)
     return open_module(program, options)
 
@@ -48,21 +55,20 @@ def compile(
 @entry_point
 @with_room
 def load(
-    path: str | os.PathLike[str],
+    file: File | None = None,
     *,
+    path: Folders | None = None,
     device: str = "cpu",
     schedule: Schedule = "locality",
     check_nan: bool = False,
 ) -> Module:
     """The module in a source file, as `compile` gives it, or in a library that `arr build` made.
 
-    A source's imports are looked for beside it. A library's schedule was fixed when it was built.
+    A source's imports are looked for beside it, and then in the folders of `path`. A library's
+    schedule was fixed when it was built. Given alone, `path` is the file.
     """
-    if not isinstance(path, str | os.PathLike) or not isinstance(os.fspath(path), str):
-        raise argument_error(f"a path is a str or a Path, not a {type(path).__name__}")
-    options, file = options_for(device, schedule, check_nan), Path(path)
-    if "\0" in str(file):
-        raise option_error("a path cannot hold a null character")
+    given, folders = (path, None) if file is None else (file, path)
+    options, file = options_for(device, schedule, check_nan), checked_file(given)
     if file.suffix != ".arr" and {".so", ".dylib"} & set(file.suffixes):
         if device != "cpu":
             raise option_error("a built library runs on the CPU; for a GPU, load its source file")
@@ -74,7 +80,7 @@ def load(
             from .library_module import LibraryModule
 
         return LibraryModule(file)
-    program = read_program(file)
+    program = read_program(file, checked_path(folders))
     warn(program.warnings)
     return open_module(program, options)
 
@@ -83,13 +89,15 @@ def load(
 def function(
     expression: str,
     *,
+    path: Folders = (),
     device: str = "cpu",
     schedule: Schedule = "locality",
     check_nan: bool = False,
 ) -> Function:
     r"""One expression as a function: `function(r"\a -> map (* a)")(2.0, xs)`."""
-    origin = Expression(_source(expression, "<expression>"), ())
-    return make_function(origin, options_for(device, schedule, check_nan))
+    return make_function(
+        _expression(expression, (), checked_path(path)), options_for(device, schedule, check_nan)
+    )
 
 
 def evaluate(expression: str, /, **variables: Any) -> Any:
@@ -104,11 +112,16 @@ def evaluate(expression: str, /, **variables: Any) -> Any:
 
 @lru_cache(maxsize=512)
 @entry_point
-def evaluation(expression: str, *variables: str, check_nan: bool = False) -> Caller:
+def evaluation(
+    expression: str, *variables: str, path: tuple[Path, ...] = (), check_nan: bool = False
+) -> Caller:
     """What `evaluate` calls with the variables' values."""
-    return _Evaluation(
-        Expression(_source(expression, "<expression>"), variables), Options(check_nan=check_nan)
-    )
+    return _Evaluation(_expression(expression, variables, path), Options(check_nan=check_nan))
+
+
+def _expression(text: str, variables: tuple[str, ...], path: Sequence[Path]) -> Expression:
+    source = _source(text, "<expression>")
+    return Expression(source, variables, deep(api.modules_named_in, source, path))
 
 
 @entry_point
@@ -175,8 +188,8 @@ def options_for(device: str, schedule: str, check_nan: bool = False) -> Options:
     return Options(schedule, device, bool(check_nan))
 
 
-def read_program(path: Path) -> hir.Program:
-    return deep(api.check_module, api.read_source(path), path.parent)
+def read_program(file: Path, path: Sequence[Path] = ()) -> hir.Program:
+    return deep(api.check_module, api.read_source(file), file.parent, None, path)
 
 
 def open_module(program: hir.Program, options: Options) -> Module:

@@ -14,6 +14,7 @@ from ..lang.cache import ROOT, cached, fingerprint
 from ..lang.source import Source, Span
 from . import classes, hir
 from .hir import Context
+from .import_path import Given, file_of
 from .modules import Loader, user_context
 from .parse.syntax import Name
 from .resolve.scope import BUILT_IN, Scope
@@ -41,9 +42,13 @@ def library_context() -> Context:
     return user_context(stored.exports, _Groups(stored), stored.table)
 
 
+def library_source(module: str) -> Source:
+    return _read(_FOLDER / file_of(module))[1]
+
+
 def _check_library() -> _Stored:
     sources = dict(map(_read, sorted(_FOLDER.rglob("*.arr"))))
-    loader = Loader(Context(BUILT_IN, classes.built_in()), sources.get)
+    loader = Loader(Context(BUILT_IN, classes.built_in()), Given(sources))
     for module, source in sources.items():
         loader.load(Name(Span(source, 0, 0), module))
     pickled = {group: _dump(group) for group in set(loader.groups.values())}
