@@ -9,8 +9,9 @@ of `stored_types.py`.
 import errno
 import json
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from itertools import chain
-from pathlib import Path
 from typing import IO, Any
 from zipfile import ZipFile
 
@@ -26,8 +27,10 @@ from ..driver.calls.results import leaf_types, leaves, nested, nesting_of
 from ..driver.calls.values import as_integers, python_value
 from ..frontend.printer import show_type
 from ..frontend.types import Record, Tuple, Type, Variant
+from ..lang.diagnostics import ArrError
 from ..lang.dtypes import DType
 from ..lang.signature import FlatType
+from .data.sources import Source, file_error
 from .marking import marked
 
 # The format has no name for `bfloat16`. NumPy writes it as raw bytes that have a byte order, which
@@ -35,10 +38,28 @@ from .marking import marked
 _BFLOAT16 = b"'descr': '<V2'"
 _HEADER_START = 64  # bytes, within which NumPy writes the dtype
 _LONGEST_COMMENT = 0xFFFF
+_CAUSES = {
+    "magic string": "is not a .npy file",
+    "not a zip file": "is not a .npz file, or is cut short",
+    "Python objects": "holds pickled Python objects, which are not safe to load",
+    "allow_pickle": "holds pickled Python objects, which are not safe to load",
+    "greater than file size": "is cut short: it has less data than its header says",
+}
 
 
-class ForeignArchive(Exception):
-    """Arr did not write the archive, so nothing says how its arrays nest."""
+@contextmanager
+def reading(name: str) -> Iterator[None]:
+    """Gives NumPy's complaints about a file in the user's terms."""
+    try:
+        yield
+    except OSError as error:
+        raise file_error(f"cannot read {name}: {error.strerror or error}") from None
+    except (MemoryError, ArrError):
+        raise
+    except Exception as error:  # NumPy parses the header with Python's own tokenizer
+        causes = (cause for words, cause in _CAUSES.items() if words in str(error))
+        cause = next(causes, f"is damaged ({error})")
+        raise file_error(f"{name} {cause}", "write arrays of numbers with `numpy.save`") from None
 
 
 def arrays_of(value: Any, type_: Type) -> list[AnyArray]:
@@ -48,10 +69,14 @@ def arrays_of(value: Any, type_: Type) -> list[AnyArray]:
     return [as_integers(array) if limit_of(leaf) else array for array, leaf in pairs]
 
 
-def map_array(path: Path) -> AnyArray:
-    array = np.lib.format.open_memmap(path, mode="r")
-    with path.open("rb") as file:
-        return _typed(array, file)
+def map_array(source: Source) -> AnyArray:
+    with reading(source.name):
+        return _typed(np.lib.format.open_memmap(source.path, mode="r"), source.file)
+
+
+def load_member(archive: ZipFile, member: str) -> AnyArray:
+    with archive.open(member) as file:
+        return _typed(np.lib.format.read_array(file), file)
 
 
 def _typed(array: AnyArray, file: IO[bytes]) -> AnyArray:
@@ -95,23 +120,20 @@ def _labels(variant: Variant) -> list[str]:
     return [f"{variant.name}.{label}" for label in own]
 
 
-def load_archive(path: Path) -> tuple[Any, str]:
-    """The value, and the text of its type."""
+def description(source: Source) -> dict[str, Any] | None:
+    """The comment of an archive that Arr wrote."""
+    with reading(source.name), ZipFile(source.file) as archive:
+        return json.loads(archive.comment) if archive.comment.startswith(b'{"type"') else None
 
-    def load(member: str) -> AnyArray:
-        with archive.open(member) as file:
-            return _typed(np.lib.format.read_array(file), file)
 
-    with ZipFile(path) as archive:
-        if not archive.comment.startswith(b'{"type"'):
-            raise ForeignArchive
-        contents = json.loads(archive.comment)
-        value = _nested(contents["nesting"], load)
-    if "layout" in contents:
+def load_archive(source: Source, contents: dict[str, Any]) -> Any:
+    with reading(source.name), ZipFile(source.file) as archive:
+        value = _nested(contents["nesting"], partial(load_member, archive))
+        if "layout" not in contents:
+            return value
         type_ = read_type(contents["layout"])
         stored = nested(nesting_of(type_), _checked(value, type_))
-        value = marked(python_value(stored, type_), type_)
-    return value, str(contents["type"])
+        return marked(python_value(stored, type_), type_)
 
 
 def _checked(value: Any, type_: Type) -> Iterator[Any]:

@@ -1,39 +1,80 @@
-"""Values from the command line and from NumPy's files, and results to files."""
+"""Values from the command line and from files, and results to files."""
 
 import ast
 import os
 import re
 import shutil
+import sys
+import tempfile
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import click
 import numpy as np
 
 from ..core_ir.specialise.boundary import is_one_number, unwrap
 from ..driver.api import evaluation
 from ..driver.workspace import Workspace
 from ..frontend import hir
-from ..frontend.types import Record, Tuple, Type
-from ..lang.diagnostics import ArrError, CompileError, Diagnostic
-from .archives import ForeignArchive, arrays_of, load_archive, map_array, save_archive
+from ..frontend.types import Array, Record, Tuple, Type
+from ..lang.diagnostics import CompileError
+from .archives import arrays_of, description, load_archive, map_array, save_archive
+from .data.arguments import bind, parameter_types
+from .data.columns import is_string
+from .data.sources import STANDARD_STREAM, Source, file_error, open_source, split_name
+from .data.writing import write_table
 from .marking import untyped
 
-_FILE_NAME = re.compile(r".*\.[A-Za-z]+")  # no literal ends so
+if TYPE_CHECKING:
+    from .data.flattened import AnyCaller
+
 _NOT_ALIKE = re.compile(r"['\"]|None")  # Python would read these in its own way
-# NumPy's complaints about a file, in the user's terms.
-_CAUSES = {
-    "magic string": "is not a .npy file",
-    "Python objects": "holds pickled Python objects, which are not safe to load",
-    "greater than file size": "is cut short: it has less data than its header says",
-}
+# Piped text is a literal if it starts with a bracket, or is one line that is not a row of cells.
+_BRACKET = re.compile(rb"(\xef\xbb\xbf)?\s*[\[(]")
+_ONE_VALUE = re.compile(rb"""\s*([^,;|\t\r\n]+|[^,\r\n]*[{(\[].*|(\w+ )*(".*"|'.*'))\s*""")
+_LONGEST_LINE = 1 << 16
 
 
-def read_argument(text: str, program: hir.Program | None = None) -> Any:
-    """The value in a file, or that of a literal, which may use the records of `program`."""
-    is_numpys = text.lower().endswith((".npy", ".npz"))
-    if is_numpys or (_FILE_NAME.fullmatch(text) and os.path.isfile(text)):
-        return read_file(Path(text))[0]
+def read_arguments(
+    function: "AnyCaller", texts: Sequence[str], program: hir.Program | None = None
+) -> tuple["AnyCaller", tuple[Any, ...]]:
+    """The values that `texts` stand for, with the form of `function` that takes them."""
+    if sum(text.partition(":")[0].strip() == STANDARD_STREAM for text in texts) > 1:
+        raise click.UsageError("standard input can be read only once")
+    if not texts:
+        return function, ()
+    pairs = zip(texts, parameter_types(function, len(texts)), strict=True)
+    return bind(function, [read_argument(text, program, wanted) for text, wanted in pairs])
+
+
+def read_argument(text: str, program: hir.Program | None = None, wanted: Type | None = None) -> Any:
+    """The value of a literal, which may use the records of `program`, or that in a file.
+
+    It is a `Source` if the value depends on the type at which the file is read.
+    """
+    if not (named := split_name(text)):
+        return _literal(text, program)
+    source = open_source(*named)
+    if named == (STANDARD_STREAM, None) and (literal := piped_literal(source, wanted)):
+        return _literal(literal, program)
+    return read_file(source, wanted)[0]
+
+
+def piped_literal(source: Source, wanted: Type | None) -> str | None:
+    start = os.pread(source.file.fileno(), _LONGEST_LINE, 0)
+    is_column = isinstance(wanted, Array) and not is_string(wanted)
+    is_literal = _BRACKET.match(start) or (not is_column and _ONE_VALUE.fullmatch(start))
+    if source.kind != "csv" or source.part or not is_literal or not start.strip():
+        return None
+    try:
+        return source.file.read().decode("utf-8-sig").strip()
+    except UnicodeDecodeError:
+        raise file_error(f"{source.name} is not UTF-8 text") from None
+
+
+def _literal(text: str, program: hir.Program | None) -> Any:
     if not _NOT_ALIKE.search(text):
         # Numbers, lists and tuples are written alike in Python, and need no compiling.
         with suppress(SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
@@ -57,49 +98,61 @@ def _evaluated(text: str, program: hir.Program | None) -> Any:
     return untyped(computation.function(), computation.type)
 
 
-def read_file(path: Path) -> tuple[Any, str | None]:
-    """Its value, and an archive's type. A `.npy` is mapped, so it may be larger than memory."""
-    try:
-        return load_archive(path) if path.suffix.lower() == ".npz" else (map_array(path), None)
-    except OSError as error:
-        raise _file_error(f"cannot read {path}: {error.strerror or error}") from None
-    except MemoryError:
-        raise
-    except ForeignArchive:
-        cause = "is not a .npy file, nor an archive that `arr` wrote"
-    except Exception as error:  # NumPy parses the header with Python's own tokenizer
-        causes = (cause for words, cause in _CAUSES.items() if words in str(error))
-        cause = next(causes, f"is damaged ({error})")
-    raise _file_error(f"{path} {cause}", "write one array of numbers with `numpy.save`")
+def read_file(source: Source, wanted: Type | None) -> tuple[Any, str | None]:
+    """Its value and an archive's type, if the file settles them; and else the source itself.
+
+    A `.npy` is mapped, so it may be larger than memory.
+    """
+    if source.kind == "npy":
+        if source.part is not None:
+            raise file_error(f"{source.name} is one array, and has no part `{source.part}`")
+        with source.file:
+            return map_array(source), None
+    contents = source.kind == "npz" and source.part is None and description(source)
+    if not contents or _is_taken_by_names(contents, wanted):
+        return source, None
+    with source.file:
+        return load_archive(source, contents), str(contents["type"])
+
+
+def _is_taken_by_names(contents: dict[str, Any], wanted: Type | None) -> bool:
+    """A record of plain arrays, which may have more fields than the one that it fills."""
+    record = wanted and unwrap(wanted)[1]
+    has_labels = isinstance(record, Record) and bool(record.labels)
+    labels = contents["nesting"].get("labels") if isinstance(contents["nesting"], dict) else None
+    return has_labels and bool(labels) and "_0" not in (labels or ()) and "layout" not in contents
 
 
 def write_result(path: Path, result: Any, type_: Type) -> None:
-    """One array to a `.npy` file, or any result to a `.npz`. A failure leaves the old file."""
-    element = unwrap(type_)[1]
-    if path.suffix == ".npy" and isinstance(element, Tuple | Record) and not is_one_number(element):
+    """In the format that the suffix names, or as CSV to `-`. A failure leaves the old file."""
+    if str(path) == STANDARD_STREAM:
+        with tempfile.TemporaryFile() as table:
+            write_table(table, "standard output", ".csv", result, type_)
+            table.seek(0)
+            return shutil.copyfileobj(table, sys.stdout.buffer)
+    element, suffix = unwrap(type_)[1], path.suffix.lower()
+    if suffix == ".npy" and isinstance(element, Tuple | Record) and not is_one_number(element):
         what = (
             f"holds a {element.name}"
             if isinstance(element, Record) and element.variants
             else "is a tuple"
         )
-        raise _file_error(f"the result {what}, and {path} can hold one array", "name a .npz")
+        raise file_error(f"the result {what}, and {path} can hold one array", "name a .npz")
     target = Path(os.path.realpath(path))  # a link stays a link
     draft = target.parent / f".arr-{os.getpid()}.draft"
     try:
         with draft.open("wb") as file:
-            if path.suffix == ".npy":
+            if suffix == ".npy":
                 np.save(file, arrays_of(result, type_)[0])
-            else:
+            elif suffix == ".npz":
                 save_archive(file, result, type_)
+            else:
+                write_table(file, str(path), suffix, result, type_)
         if target.exists():
             shutil.copymode(target, draft)
         draft.replace(target)
     except OSError as error:
-        raise _file_error(f"cannot write {path}: {error.strerror or error}") from None
+        raise file_error(f"cannot write {path}: {error.strerror or error}") from None
     finally:
         if os.path.exists(draft):
             draft.unlink()
-
-
-def _file_error(message: str, hint: str | None = None) -> ArrError:
-    return ArrError(Diagnostic("FileError", message, None, hint))

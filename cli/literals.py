@@ -11,6 +11,7 @@ import numpy as np
 from ..driver.calls.values import tag_and_fields
 from ..frontend.types import CHAR, INTEGER, Array, Complex, Record, Scalar, Tuple, Type, head_name
 from .characters import show_char, show_string
+from .data.columns import TEXT
 from .marking import rows_of
 from .notation import Notation
 
@@ -73,6 +74,8 @@ class _Printer:
                 return "(" + ",".join(map(self.show, value, fields)) + ")", _ATOM
             case Record() if head_name(type_) == CHAR:
                 return show_char(value), _ATOM
+            case Record() if head_name(type_) == TEXT:
+                return show_string(value[0].partition("\0")[0]), _ATOM
             case Record() if head_name(type_) == _RATIONAL:
                 return self._infix("%", 7, value[:2], type_.fields[:2])
             case Record() if head_name(type_) != INTEGER:

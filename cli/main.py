@@ -14,6 +14,7 @@ import click
 from .. import __version__
 from ..lang.diagnostics import ArrError, Diagnostic
 from .build import build
+from .data.sources import STANDARD_STREAM, WRITTEN
 from .errors import describe, show_warnings
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 
 INTERRUPTED = 130  # as shells report a SIGINT
 _STAGES = ("hir", "core", "tensor", "loop", "llvm", "asm")
-_NEGATED = re.compile(r"-([\d( ]|infinity)")
+_NEGATED = re.compile(r"-([\d( :]|infinity)")
 
 
 class _Command(click.Command):
@@ -68,8 +69,8 @@ def repl(file: Path | None) -> None:
 
 
 def _check_output(ctx: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
-    if path and path.suffix not in (".npy", ".npz"):
-        raise click.BadParameter("the name ends in .npy or .npz")
+    if path and path.suffix.lower() not in WRITTEN and str(path) != STANDARD_STREAM:
+        raise click.BadParameter(f"the name ends in one of {', '.join(WRITTEN)}, or is -")
     return path
 
 
@@ -97,7 +98,7 @@ _output = click.option(
     "--output",
     type=click.Path(path_type=Path, readable=False),
     callback=_check_output,
-    help="Write the result to this .npy or .npz file, and print nothing.",
+    help="Write the result to this .npy, .npz, .csv, .tsv or .parquet file; - prints it as CSV.",
 )
 
 
@@ -116,7 +117,7 @@ def run(
     schedule: str,
     device: str,
 ) -> None:
-    """Run a definition in FILE. Each ARG is an Arr literal, or a .npy or .npz file."""
+    """Run a definition in FILE. Each ARG is an Arr literal, a data file, or - for stdin."""
     function, program = _entry_point(file, entry, device, schedule)
     _call(function, arguments, output, program)
 
@@ -126,7 +127,7 @@ def run(
 @click.argument("variables", nargs=-1, metavar="[NAME=ARG]...")
 @_output
 def evaluate(expression: str, variables: tuple[str, ...], output: Path | None) -> None:
-    """Evaluate one expression. Each ARG is an Arr literal, or a .npy or .npz file."""
+    """Evaluate one expression. Each ARG is an Arr literal, a data file, or - for stdin."""
     from ..driver.api import evaluation
     from ..driver.source_warnings import ArrWarning
 
@@ -187,12 +188,12 @@ def explain(
     stage: str | None,
 ) -> None:
     """Show what the compiler does with a definition in FILE. Without ARGs, sizes stay symbolic."""
-    from .files import read_argument
+    from .files import read_arguments
 
     if as_json + as_dot + bool(stage) > 1:
         raise click.UsageError("give only one of --json, --dot and --ir")
     function, program = _entry_point(file, entry, device, schedule, without)
-    values = [read_argument(text, program) for text in arguments]
+    function, values = read_arguments(function, arguments, program)
     if stage:
         click.echo(function.ir(stage, *values))
     elif as_json:
@@ -228,11 +229,11 @@ def _call(
     output: Path | None,
     program: "Program | None" = None,
 ) -> None:
-    from .files import read_argument, write_result
+    from .files import read_arguments, write_result
     from .literals import show
     from .notation import Notation
 
-    values = [read_argument(text, program) for text in arguments]
+    function, values = read_arguments(function, arguments, program)
     result, type_ = function(*values), function.prepare(*values).result_type
     if output:
         write_result(output, result, type_)

@@ -27,7 +27,8 @@ INTRODUCTION = """\
 <!-- Written by scripts/library_page.py from the comments in stdlib/. Change those, not this. -->
 
 Every name of the [Prelude](#prelude), [Stats](#stats), [LinAlg](#linalg), [FFT](#fft), [NN](#nn),
-[Random](#random) and [Diff](#diff). In [the REPL](repl.md), `:info NAME` shows the same.
+[Random](#random), [Diff](#diff) and [Text](#text). In [the REPL](repl.md), `:info NAME` shows
+the same.
 
 - `[a]` is an array whose elements may be arrays themselves. `Elem t e` says that `t` is `e` under
   any number of axes, so such a function works at every rank.
@@ -52,6 +53,7 @@ MODULES = {
     "Random": "`import Random` gives random arrays that depend only on a seed, and so are the\n"
     "same on any number of threads. [Random numbers](sampling.md) has their methods.",
     "Diff": "`import Diff` gives the [derivatives](derivatives.md) of any function.",
+    "Text": "`import Text` gives the type of a [column of text](files.md#text).",
 }
 
 # The Prelude's files, in the order of the page, each with the start of its sections' titles.

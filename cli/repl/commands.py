@@ -13,27 +13,24 @@ from time import perf_counter
 from typing import Any, NamedTuple
 
 import click
-import numpy as np
 
-from ...driver.calls.arguments import hint_for, receive
 from ...driver.calls.results import first_object
 from ...driver.function import STAGES
 from ...driver.workspace import Computation, Workspace
 from ...frontend import hir
-from ...frontend.hints import Exact
 from ...frontend.parse.lexer import RESERVED
-from ...frontend.printer import show_signature, show_type
+from ...frontend.printer import show_signature
 from ...frontend.resolve.scope import Global, nearest_hint
-from ...frontend.types import Function, Type, uncurry
+from ...frontend.types import Function, Type
 from ...lang.diagnostics import ArrError, Diagnostic
+from ..data.sources import WRITTEN
 from ..errors import show_warnings
-from ..files import read_file, write_result
+from ..files import write_result
 from ..literals import abridge, show
 from ..notation import Notation
-from . import entries, info
+from . import entries, info, reading
 
 _TIMING_SECONDS = 0.2
-_MAPPED_BYTES = 64 << 20
 _PATH_AND_REST = re.compile(r"""(?:"([^"]+)"|(\S+))\s+(\S.*)""", re.DOTALL)
 
 
@@ -74,7 +71,7 @@ class Session:
             hint = "give it its arguments, or name it with `=`"
             raise ArrError(Diagnostic("TypeMismatch", message, binding.span, hint))
         show_warnings(expression.warnings)
-        return self.workspace.computation(expression)
+        return reading.computation(self.workspace, expression)
 
 
 class Command(NamedTuple):
@@ -161,7 +158,7 @@ def _reload(session: Session, _: str) -> None:
 
 def _example(session: Session, expression: str) -> tuple[Computation, tuple[Any, ...]]:
     """A function is shown without arguments, and so for any sizes."""
-    computation = session.workspace.computation(session.workspace.check(expression))
+    computation = reading.computation(session.workspace, session.workspace.check(expression))
     return computation, () if isinstance(computation.type, Function) else computation.arguments
 
 
@@ -208,34 +205,14 @@ def _read(session: Session, operand: str) -> None:
     if not rest:
         raise _wrong_usage("read")
     if not re.fullmatch(r"[^\W\d][\w']*", name) or name[0].isupper() or name in {*RESERVED, "_"}:
-        raise _error(f"`{name}` cannot be a variable's name", "write `:read NAME FILE.npy`")
-    array, written_type = read_file(_path(rest[0]))
-    if written_type:
-        _keep_as(session, name, array, written_type)
-        return
-    # A mapping would change with its file, so what is small enough is copied.
-    value = receive(np.array(array) if array.nbytes < _MAPPED_BYTES else array, rest[0])
-    hint = hint_for(value)
-    if not isinstance(hint, Exact):
-        raise _error(f"{rest[0]} does not hold numbers")
-    session.workspace = session.workspace.keep(name, value, hint.type)
-    sizes = f"  -- {' x '.join(map(str, array.shape))} elements" * bool(array.shape)
-    click.echo(f"{name} :: {show_type(hint.type)}{sizes}")
-
-
-def _keep_as(session: Session, name: str, value: Any, written_type: str) -> None:
-    """An archive's value. Its records are those that have their names now, and must still fit."""
-    program = session.workspace.check(f"(\\x -> x) :: ({written_type}) -> ({written_type})")
-    identity = session.workspace.computation(program)
-    type_ = uncurry(identity.type)[1]
-    session.workspace = session.workspace.keep(name, identity.function(value), type_)
-    click.echo(f"{name} :: {show_type(type_)}")
+        raise _error(f"`{name}` cannot be a variable's name", "write `:read NAME FILE`")
+    session.workspace = reading.read(session.workspace, name, rest[0])
 
 
 def _write(session: Session, operand: str) -> None:
     found = _PATH_AND_REST.fullmatch(operand)
     path = _path(found[1] or found[2]) if found else Path()
-    if not found or path.suffix not in (".npy", ".npz"):
+    if not found or path.suffix.lower() not in WRITTEN:
         raise _wrong_usage("write")
     write_result(path, *session.evaluate(found[3]))
     click.echo(f"Wrote {path}.")
@@ -287,8 +264,8 @@ COMMANDS = (
     Command("explain", "EXPR", "show the kernels, the fusion and the memory", _explain),
     Command("ir", "[STAGE] EXPR", f"show the code: {', '.join(STAGES)}", _ir),
     Command("time", "EXPR", "evaluate, and time the compiling and the running", _time),
-    Command("read", "NAME FILE.npy", "keep a file's array, or a .npz's value, as NAME", _read),
-    Command("write", "FILE.npy EXPR", "save a value; a tuple or a record needs a .npz", _write),
+    Command("read", "NAME FILE", "keep a file's value as NAME; `:: TYPE` may follow", _read),
+    Command("write", "FILE.npy EXPR", "save a value; also to a .npz, .csv or .parquet", _write),
     Command("plot", "EXPR", "draw a vector, a matrix, or pairs of numbers", _plot),
     Command("print", "EXPR", "print a value in full, however long", _print),
     Command("help", "", "show this list", _help),

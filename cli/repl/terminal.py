@@ -20,6 +20,7 @@ from pygments.lexers.haskell import HaskellLexer
 
 from ...frontend.parse.lexer import RESERVED
 from ...lang.cache import users_folder
+from ..data.sources import SUFFIXES
 from . import entries, info
 from .commands import COMMANDS, Session, find_command
 
@@ -30,7 +31,7 @@ _NAME = re.compile(r"(?:[A-Z][\w']*\.)*[\w']*$")
 _FILE_OPERAND = re.compile(r"\s*:(?:l\w*|w\w*|read\s+\S+)\s+(\S*)")
 _FILES = PathCompleter(
     expanduser=True,
-    file_filter=lambda path: path.endswith((".arr", ".npy", ".npz")) or os.path.isdir(path),
+    file_filter=lambda path: path.endswith((".arr", *SUFFIXES)) or os.path.isdir(path),
 )
 # The terminal's own colours, which suit its background, be it dark or light.
 _STYLE = Style.from_dict(

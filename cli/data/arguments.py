@@ -1,0 +1,118 @@
+"""The types at which a function takes its files.
+
+A parameter's type says what to read. Where it leaves a choice, each file offers types made of its
+own, and the first that the function accepts is taken. The file is then read at that type.
+"""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from itertools import islice, product
+from typing import Any
+
+from ...core_ir.specialise.boundary import records_in
+from ...driver.calls.arguments import hint_for, receive
+from ...driver.calls.caller import Caller
+from ...driver.origins import Expression, Instance, Origin
+from ...driver.workspace import Workspace
+from ...frontend.hints import Hint, Unknown
+from ...frontend.types import Type, uncurry, variables_in
+from ...lang.diagnostics import ArgumentError, ArrError, CompileError
+from ..errors import show_warnings
+from .declaring import Declarations, ExpressionAfter, is_declared, library_workspace
+from .flattened import AnyCaller, hint_of, opened_call
+from .sources import Source
+from .table_data import TableData
+from .tensors import TensorData
+
+Data = TableData | TensorData
+
+_MOST_ATTEMPTS = 200
+
+
+def open_data(source: Source, wanted: Type | None) -> Data:
+    is_table = source.kind in ("csv", "parquet")
+    return TableData(source, wanted) if is_table else TensorData(source, wanted)
+
+
+def parameter_types(function: Caller, count: int) -> list[Type | None]:
+    """As far as they are known before the arguments are. An expression's depend on those."""
+    origin = function._origin
+    if isinstance(origin, Expression):
+        return [None] * count
+    types = uncurry(origin.binding.type)[0]
+    if len(types) != count:
+        origin.instantiate([Unknown()] * count)  # which says so
+    return [*types]
+
+
+def bind(function: AnyCaller, values: Sequence[Any]) -> tuple[AnyCaller, tuple[Any, ...]]:
+    """A function and its arguments, with values in place of each `Source`."""
+    if not any(isinstance(value, Source) for value in values):
+        return function, tuple(values)
+    wanted = parameter_types(function, len(values))
+    files = {k: open_data(v, wanted[k]) for k, v in enumerate(values) if isinstance(v, Source)}
+    origin = function._origin
+    if not isinstance(origin, Expression):
+        values = function.arranged(values)
+    names = origin.argument_names(len(values))
+    given = [
+        Unknown() if k in files else hint_for(receive(v, names[k])) for k, v in enumerate(values)
+    ]
+    open_files = {k: file for k, file in files.items() if not (t := wanted[k]) or variables_in(t)}
+    instance = _settle(origin, given, open_files)
+    show_warnings(instance.program.warnings if isinstance(origin, Expression) else ())
+    types = uncurry(instance.type)[0]
+    values = [files[k].read(types[k]) if k in files else value for k, value in enumerate(values)]
+    return opened_call(function, values, instance)
+
+
+def _settle(origin: Origin, given: list[Hint], files: dict[int, Data]) -> Instance:
+    if not files:
+        return origin.instantiate(given)
+    if isinstance(origin, Expression):
+        # Only the columns that it names need be read, unless whole rows come out.
+        words = {*re.findall(r"[\w']+", origin._source.text)} - {*origin._variables}
+        try:
+            found = _choose(origin, given, files, words)
+        except (ArgumentError, CompileError):
+            pass
+        else:
+            parameters, result = uncurry(found.type)
+            if all(_has_rows(parameters[k]) for k in files) and not _has_rows(result):
+                return found
+    try:
+        return _choose(origin, given, files, None)
+    except (ArgumentError, CompileError) as error:
+        doubts = (file.doubt() for file in files.values() if error.code != "UnknownName")
+        raise next(filter(None, doubts), error) from None
+
+
+def _has_rows(type_: Type) -> bool:
+    return any(map(is_declared, records_in(type_)))
+
+
+def _choose(
+    origin: Origin, given: list[Hint], files: dict[int, Data], words: Collection[str] | None
+) -> Instance:
+    if isinstance(origin, Expression):
+        declarations = Declarations(library_workspace(), origin._variables)
+    else:
+        program = origin.instantiate(given).program
+        declarations = Declarations(Workspace(program), is_seen=False)
+    guesses = [[*file.guesses(declarations, words)] for file in files.values()]
+    if isinstance(origin, Expression):
+        origin = ExpressionAfter(origin, declarations.workspace.program)
+    refusals: list[ArrError] = []
+    for hints in islice(_attempts(guesses), _MOST_ATTEMPTS):
+        chosen = dict(zip(files, hints, strict=True))
+        try:
+            return origin.instantiate([chosen.get(k, h) for k, h in enumerate(given)])
+        except (ArgumentError, CompileError) as refusal:
+            refusals.append(refusal)
+    raise refusals[0]
+
+
+def _attempts(guesses: list[list[Type]]) -> Iterator[tuple[Hint, ...]]:
+    """The files' own types come first, and then those that their numbers could have."""
+    for may_adapt in False, True:
+        yield from product(*([hint_of(type_, may_adapt) for type_ in own] for own in guesses))

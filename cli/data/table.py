@@ -1,0 +1,68 @@
+"""A table as DuckDB sees it, whichever file holds it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+
+from ...backend.entry.arrays import AnyArray
+from .engine import connect, running
+from .readings import Habits
+from .sources import Source
+
+
+class Table(ABC):
+    """Its columns are `c0`, `c1` and so on in SQL. Rows count from 0, without the empty ones."""
+
+    names: list[str]
+    types: list[str]  # DuckDB's
+    has_header = True
+    habits = Habits()
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self._connection = connect(source.name)
+
+    @abstractmethod
+    def select(
+        self, inner: Sequence[str], outer: Sequence[str], limit: int | None
+    ) -> list[AnyArray]:
+        """The `outer` expressions of each row, which may use the names that `inner` gives."""
+
+    @abstractmethod
+    def place(self, row: int) -> str:
+        """Where the user finds the row, such as `line 7`."""
+
+    @abstractmethod
+    def size(self, is_exact: bool) -> int:
+        """The number of rows, or a quick guess."""
+
+    def check_whole(self, columns: Mapping[int, AnyArray]) -> None:  # noqa: B027
+        """Refuses what only the values of whole columns show."""
+
+    def cell(self, row: int, column: int) -> str | None:
+        """As text, for a message."""
+        (text,) = self._fetch(f"SELECT c{column}::VARCHAR FROM {self._rows} LIMIT 1 OFFSET {row}")
+        return next(iter(text.tolist()), None)
+
+    def describe(self, row: int, column: int) -> str:
+        name = self.names[column]
+        which = f"`{name}`" if self.has_header and name else column + 1
+        return f"{self.source.name}, {self.place(row)}, column {which}"
+
+    @property
+    @abstractmethod
+    def _rows(self) -> str:
+        """In SQL."""
+
+    def _select(
+        self, inner: Sequence[str], outer: Sequence[str], limit: int | None
+    ) -> list[AnyArray]:
+        rows = f"(FROM {self._rows} LIMIT {limit})" if limit else self._rows
+        named = ", ".join(f"{expression} AS r{k}" for k, expression in enumerate(outer))
+        return self._fetch(f"SELECT {named} FROM (SELECT {', '.join(['*', *inner])} FROM {rows})")
+
+    def _fetch(self, query: str) -> list[AnyArray]:
+        with running(self.source.name):
+            return [*self._connection.execute(query).fetchnumpy().values()]
+
+    def _count(self) -> int:
+        return int(self._fetch(f"SELECT count(*) FROM {self._rows}")[0][0])
