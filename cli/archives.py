@@ -2,8 +2,8 @@
 
 An archive's comment is JSON, which NumPy ignores. It has the value's `type`, as Arr writes it, and
 its `nesting`: a member's name for an array, and for a product its `fields`, with the `name` and the
-`labels` of a record. If the type has a sum type or a `Char`, its `layout` is there too, in the form
-of `stored_types.py`.
+`labels` of a record. If the type has a sum type, a `Char` or a record that was declared for a
+file, its `layout` is there too, in the form of `stored_types.py`.
 """
 
 import errno
@@ -19,7 +19,7 @@ import numpy as np
 
 from ..backend.entry.arrays import AnyArray, numpy_dtype
 from ..backend.entry.stored_types import read_type, write_type
-from ..core_ir.specialise.boundary import is_one_number, is_plain, limit_of, unwrap
+from ..core_ir.specialise.boundary import flat_types, is_one_number, is_plain, limit_of, unwrap
 from ..driver.calls.arguments import receive
 from ..driver.calls.constructors import make_record, python_name, record_class
 from ..driver.calls.conversion import check_codes, convert
@@ -30,6 +30,7 @@ from ..frontend.types import Record, Tuple, Type, Variant
 from ..lang.diagnostics import ArrError
 from ..lang.dtypes import DType
 from ..lang.signature import FlatType
+from .data.declaring import has_files_types
 from .data.sources import Source, file_error
 from .marking import marked
 
@@ -89,7 +90,9 @@ def save_archive(file: IO[bytes], value: Any, type_: Type) -> None:
     # `np.savez` would take a field called `file` or `allow_pickle` for its own parameter.
     with ZipFile(file, "w") as archive:
         nesting = _save(archive, type_, None, iter(arrays_of(value, type_)))
-        layout = {} if is_plain(type_) else {"layout": write_type(type_)}
+        layout = (
+            {} if is_plain(type_) and not has_files_types(type_) else {"layout": write_type(type_)}
+        )
         comment = json.dumps({"type": show_type(type_), "nesting": nesting, **layout}).encode()
         if len(comment) > _LONGEST_COMMENT:
             raise OSError(errno.EFBIG, "its type is too large for an archive")
@@ -134,6 +137,13 @@ def load_archive(source: Source, contents: dict[str, Any]) -> Any:
         type_ = read_type(contents["layout"])
         stored = nested(nesting_of(type_), _checked(value, type_))
         return marked(python_value(stored, type_), type_)
+
+
+def load_flattened(source: Source, contents: dict[str, Any], type_: Type) -> list[AnyArray]:
+    with reading(source.name), ZipFile(source.file) as archive:
+        value = _nested(contents["nesting"], partial(load_member, archive))
+        pairs = zip(_checked(value, type_), flat_types(type_), strict=True)
+        return [np.asarray(array).view(numpy_dtype(flat_type)) for array, flat_type in pairs]
 
 
 def _checked(value: Any, type_: Type) -> Iterator[Any]:

@@ -14,14 +14,14 @@ from typing import TYPE_CHECKING, Any
 import click
 import numpy as np
 
-from ..core_ir.specialise.boundary import is_one_number, unwrap
+from ..core_ir.specialise.boundary import is_one_number, is_plain, unwrap
 from ..driver.api import evaluation
 from ..driver.workspace import Workspace
 from ..frontend import hir
 from ..frontend.types import Array, Record, Tuple, Type
 from ..lang.diagnostics import CompileError
 from .archives import arrays_of, description, load_archive, map_array, save_archive
-from .data.arguments import bind, parameter_types
+from .data.arguments import bind, needs_declarations, parameter_types
 from .data.columns import is_string
 from .data.sources import STANDARD_STREAM, Source, file_error, open_source, split_name
 from .data.writing import write_table
@@ -74,11 +74,16 @@ def piped_literal(source: Source, wanted: Type | None) -> str | None:
         raise file_error(f"{source.name} is not UTF-8 text") from None
 
 
+class _SpecialFloats(ast.NodeTransformer):
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        return ast.Constant(float(node.id)) if node.id in ("nan", "infinity") else node
+
+
 def _literal(text: str, program: hir.Program | None) -> Any:
     if not _NOT_ALIKE.search(text):
         # Numbers, lists and tuples are written alike in Python, and need no compiling.
         with suppress(SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
-            return ast.literal_eval(text.strip())
+            return ast.literal_eval(_SpecialFloats().visit(ast.parse(text.strip(), mode="eval")))
     return _evaluated(text, program)
 
 
@@ -109,7 +114,7 @@ def read_file(source: Source, wanted: Type | None) -> tuple[Any, str | None]:
         with source.file:
             return map_array(source), None
     contents = source.kind == "npz" and source.part is None and description(source)
-    if not contents or _is_taken_by_names(contents, wanted):
+    if not contents or needs_declarations(contents, wanted) or _is_taken_by_names(contents, wanted):
         return source, None
     with source.file:
         return load_archive(source, contents), str(contents["type"])
@@ -117,10 +122,10 @@ def read_file(source: Source, wanted: Type | None) -> tuple[Any, str | None]:
 
 def _is_taken_by_names(contents: dict[str, Any], wanted: Type | None) -> bool:
     """A record of plain arrays, which may have more fields than the one that it fills."""
-    record = wanted and unwrap(wanted)[1]
-    has_labels = isinstance(record, Record) and bool(record.labels)
-    labels = contents["nesting"].get("labels") if isinstance(contents["nesting"], dict) else None
-    return has_labels and bool(labels) and "_0" not in (labels or ()) and "layout" not in contents
+    record, nesting = wanted and unwrap(wanted)[1], contents["nesting"]
+    if not (isinstance(record, Record) and record.labels and is_plain(record)):
+        return False
+    return isinstance(nesting, dict) and "_0" not in nesting.get("labels", ["_0"])
 
 
 def write_result(path: Path, result: Any, type_: Type) -> None:

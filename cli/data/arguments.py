@@ -9,29 +9,70 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import islice, product
 from typing import Any
 
-from ...core_ir.specialise.boundary import records_in
+from ...backend.entry.stored_types import read_type
+from ...core_ir.specialise.boundary import flat_types, records_in
 from ...driver.calls.arguments import hint_for, receive
 from ...driver.calls.caller import Caller
 from ...driver.origins import Expression, Instance, Origin
 from ...driver.workspace import Workspace
 from ...frontend.hints import Hint, Unknown
+from ...frontend.printer import show_type
 from ...frontend.types import Type, uncurry, variables_in
 from ...lang.diagnostics import ArgumentError, ArrError, CompileError
+from ..archives import description, load_flattened
 from ..errors import show_warnings
-from .declaring import Declarations, ExpressionAfter, is_declared, library_workspace
-from .flattened import AnyCaller, hint_of, opened_call
-from .sources import Source
+from .columns import is_open
+from .declaring import (
+    Declarations,
+    ExpressionAfter,
+    has_files_types,
+    is_declared,
+    library_workspace,
+)
+from .flattened import AnyCaller, Flattened, hint_of, opened_call
+from .sources import Source, data_error
 from .table_data import TableData
 from .tensors import TensorData
-
-Data = TableData | TensorData
 
 _MOST_ATTEMPTS = 200
 
 
+class SavedData:
+    """An archive that `arr` wrote of a value that came from a file. Its type is known."""
+
+    def __init__(self, source: Source, contents: dict[str, Any]) -> None:
+        self._source, self._contents = source, contents
+        self._type = read_type(contents["layout"])
+
+    def guesses(self, declarations: Declarations, words: Collection[str] | None) -> Iterator[Type]:
+        yield declarations.again(self._type)
+
+    def read(self, type_: Type) -> Flattened:
+        if flat_types(type_) != flat_types(self._type):
+            held = f"{self._source.name} holds a `{show_type(self._type)}`"
+            raise data_error(f"{held}, and should hold a `{show_type(type_)}`")
+        return Flattened(type_, load_flattened(self._source, self._contents, self._type))
+
+    def doubt(self) -> ArrError | None:
+        return None
+
+
+Data = TableData | TensorData | SavedData
+
+
+def needs_declarations(contents: dict[str, Any], wanted: Type | None) -> bool:
+    """Whether an archive of that description is `SavedData`."""
+    is_free = wanted is None or is_open(wanted)
+    return is_free and "layout" in contents and has_files_types(read_type(contents["layout"]))
+
+
 def open_data(source: Source, wanted: Type | None) -> Data:
-    is_table = source.kind in ("csv", "parquet")
-    return TableData(source, wanted) if is_table else TensorData(source, wanted)
+    if source.kind in ("csv", "parquet"):
+        return TableData(source, wanted)
+    contents = source.kind == "npz" and source.part is None and description(source)
+    if contents and needs_declarations(contents, wanted):
+        return SavedData(source, contents)
+    return TensorData(source, wanted)
 
 
 def parameter_types(function: Caller, count: int) -> list[Type | None]:

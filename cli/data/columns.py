@@ -9,6 +9,7 @@ from ...frontend.types import CHAR, MAYBE, Array, Record, Scalar, Tuple, Type, T
 from .names import column_name
 
 TEXT = "Text.Text"  # by `head_name`
+VECTOR_NAME, MATRIX_NAME = "value", "column"  # of the columns that a type gives no names
 
 
 class Field(NamedTuple):

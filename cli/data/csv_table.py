@@ -21,7 +21,7 @@ from .engine import EngineError, quoted
 from .headers import Expected, Row, find_start, usual_width
 from .readings import Habits
 from .sources import Source, data_error, file_error, path_of
-from .table import Table
+from .table import Steps, Table
 
 _FIRST_ROWS = 200
 _LONGEST_ROW = 2_000_000  # characters, as in DuckDB
@@ -29,6 +29,8 @@ _BLANKS = " \t\r\n\u00a0"
 _QUOTES = """quote = '"', escape = '"', comment = ''"""
 _SNIFFS = "", ", null_padding = true", ", ignore_errors = true"
 _DECIMAL_COMMA = re.compile(r"[-+]?[\d.\s]*\d,(\d\d?|\d{4,})")
+_QUOTED_SPACE = re.compile(rb'"(?:(?<=[,;|\t\r\n]") |(?<= ")(?:[,;|\t\r\n]|$))')
+_BLOCK = 1 << 20  # bytes
 _TOTAL = re.compile(r"(?im)^\W*(grand )?(totals?|sum)\b.*[\s,;|]*\Z")
 
 
@@ -40,6 +42,10 @@ class CsvTable(Table):
         first_rows = [*islice(self._walk(self._separator), _FIRST_ROWS)]
         if not first_rows:
             raise file_error(f"{source.name} is empty")
+        if self._separator == " ":  # a comment's `#` is no name
+            first_rows = [
+                r._replace(cells=r.cells[r.cells[0] == "#" :] or ["#"]) for r in first_rows
+            ]
         self._header, self._first, self._width = find_start(first_rows, expected)
         self._refuse_numbered_header()
         cells = self._header.cells if self._header else []
@@ -50,13 +56,13 @@ class CsvTable(Table):
         self._copy: IO[bytes] | None = None
         self._skipped = self._first[0].index if self._first else first_rows[-1].index + 1
         # DuckDB may pass over more than it is told to, if a title has a stray quote.
-        if any('"' in row.text for row in first_rows if row.index < self._skipped):
-            (found,) = self.select([], ["count(*) OVER ()"], len(self._first) or 1)
-            if len(found) != len(self._first) or not self._starts_alike():
-                self._make_copy()
+        has_quotes = any('"' in row.text for row in first_rows if row.index < self._skipped)
+        if has_quotes and self._first and self._first_row() != self._first[0].cells[: self._width]:
+            self._make_copy()
 
-    def _starts_alike(self) -> bool:
-        return not self._first or (self.cell(0, 0) or "").strip() == self._first[0].cells[0]
+    def _first_row(self) -> list[str]:
+        cells = self.select([], [f"coalesce(c{k}, '')" for k in range(self._width)], 1)
+        return [text.strip() for column in cells for text in column]
 
     def _find_separator(self) -> str:
         """Of DuckDB's proposals, the one that gives the most rows of one width."""
@@ -84,12 +90,23 @@ class CsvTable(Table):
     def _habits(self) -> Habits:
         top = self._header or self._first[0]
         has_commas = any(_DECIMAL_COMMA.fullmatch(c) for row in self._first for c in row.cells)
+        is_padded = top.text.count(f"{self._separator} ") >= max(self._width - 1, 1)
         return Habits(
             is_csv=True,
-            is_padded=top.text.count(f"{self._separator} ") >= max(self._width - 1, 1),
+            keeps_margins=not is_padded and self._quotes_spaces(),
             has_semicolons=self._separator == ";",
             has_decimal_commas=has_commas and self._separator != ",",
         )
+
+    def _quotes_spaces(self) -> bool:
+        """DuckDB does not say which texts had quotes, so one such text speaks for the file."""
+        rest = b""
+        for start in range(0, os.fstat(self.source.file.fileno()).st_size, _BLOCK):
+            block = rest + os.pread(self.source.file.fileno(), _BLOCK, start)
+            if b'"' in block and _QUOTED_SPACE.search(block):
+                return True
+            rest = block[-3:]
+        return False
 
     def _refuse_numbered_header(self) -> None:
         """pandas names a matrix's columns 0, 1, 2, and nothing tells those from a first row."""
@@ -118,16 +135,14 @@ class CsvTable(Table):
         is_row = f"CASE WHEN c0 >= '!' THEN true ELSE {has_text} OR list_contains({spoken}, '') END"
         return f"(FROM {reader} WHERE {is_row})"
 
-    def select(
-        self, inner: Sequence[str], outer: Sequence[str], limit: int | None
-    ) -> list[AnyArray]:
+    def select(self, steps: Steps, outer: Sequence[str], limit: int | None) -> list[AnyArray]:
         try:
-            return self._select(inner, outer, limit)
+            return self._select(steps, outer, limit)
         except EngineError as error:
             if self._copy:
                 raise self._unreadable(error) from None
         self._make_copy()
-        return self.select(inner, outer, limit)
+        return self.select(steps, outer, limit)
 
     def _make_copy(self) -> None:
         """Of the rows of data, with one kind of line end. A row that is at fault ends it."""

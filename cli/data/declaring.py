@@ -7,14 +7,26 @@ vectors, and for every file that has those names.
 import re
 from collections.abc import Sequence
 
+from ...core_ir.specialise.boundary import records_in
 from ...driver.origins import Expression
 from ...driver.workspace import Workspace
 from ...frontend import api, hir
 from ...frontend.hints import Hint
 from ...frontend.library import library_context
 from ...frontend.resolve.scope import Constructor, Scope, TypeDefinition
-from ...frontend.types import Record, Type, applied, substitute, unapplied, variables_in
+from ...frontend.types import (
+    Array,
+    Record,
+    Tuple,
+    Type,
+    applied,
+    head_name,
+    substitute,
+    unapplied,
+    variables_in,
+)
 from ...lang.stack import deep
+from .columns import TEXT
 from .names import field_names
 
 _OWN = re.compile(r"(Row|Arrays)\d*")
@@ -65,6 +77,21 @@ class Declarations:
         assert isinstance(constructor, Constructor) and isinstance(constructor.type, Record)
         return constructor.type
 
+    def again(self, type_: Type) -> Type:
+        """A stored type, with records of this workspace for those that were declared elsewhere."""
+        match type_:
+            case Array(element):
+                return Array(self.again(element))
+            case Tuple(fields):
+                return Tuple(tuple(map(self.again, fields)))
+            case Record() if is_declared(type_):
+                stem = type_.name.rstrip("0123456789")
+                return self.record(stem, type_.labels, [*map(self.again, type_.fields)])
+        if head_name(type_) == TEXT:
+            self.offer_text()
+            return text_type()
+        return type_
+
     def offer_text(self) -> None:
         """Brings `Text` and its functions into scope, but for names that are in use."""
         scope = self._scope
@@ -76,6 +103,11 @@ class Declarations:
 def is_declared(record: Record) -> bool:
     """Whether it is of the kind that is declared here."""
     return bool(_OWN.fullmatch(record.name)) and record.fields == record.arguments
+
+
+def has_files_types(type_: Type) -> bool:
+    """Whether it has a type that came with a file, and that no program need have in scope."""
+    return any(is_declared(record) or head_name(record) == TEXT for record in records_in(type_))
 
 
 def library_workspace() -> Workspace:

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,7 +20,8 @@ _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "temp_directory": "",
     "python_enable_replacements": False,
     "enable_external_file_cache": False,
-    "disabled_optimizers": "type_pushdown",  # it turns a `try_cast` into the reader's own cast
+    # The first turns a `try_cast` into the reader's own cast. The second is slow on wide tables.
+    "disabled_optimizers": "type_pushdown,common_subexpressions",
 }
 
 
@@ -33,13 +36,20 @@ class EngineError(Exception):
 def connect(name: str) -> "DuckDBPyConnection":
     """For the file that the user knows as `name`."""
     try:
-        import duckdb
+        import_module("duckdb")
     except ImportError:
         message = f"{name} is a table, and tables need DuckDB, which is not installed"
         raise file_error(message, "install it with `pip install 'arrlang[tables]'`") from None
-    connection = duckdb.connect(config=_SETTINGS)
+    connection = _database().cursor()
     connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
     return connection
+
+
+@cache
+def _database() -> "DuckDBPyConnection":
+    import duckdb
+
+    return duckdb.connect(config=_SETTINGS)
 
 
 @contextmanager

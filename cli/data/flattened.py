@@ -106,6 +106,6 @@ def hint_of(type_: Type, may_adapt: bool) -> hints.Hint:
         held = tuple(hint_of(arrays_around(f, min(rank, 1)), False) for f in element.fields[1:])
         known = sum_type(element)
         return hints.Cases(known.record, known.apart, rank, ((1, held),) * bool(held))
-    if isinstance(element, Record) and not may_adapt:
+    if not may_adapt:
         return hints.Exact(type_)
     return hints.Fields(tuple(hint_of(arrays_around(f, rank), may_adapt) for f in element.fields))

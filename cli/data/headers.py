@@ -10,6 +10,7 @@ from collections.abc import Collection, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from .columns import VECTOR_NAME
 from .names import key, matches
 from .readings import MISSING
 
@@ -58,8 +59,12 @@ def usual_width(rows: Sequence[Row]) -> int:
 def find_start(rows: Sequence[Row], expected: Expected) -> Start:
     usual = usual_width([row for row in rows if _has_values(row, expected)] or rows)
     used = max((row.used for row in rows if len(row.cells) == usual), default=0) or usual
-    place = _by_names(rows, expected.names)
-    place = _by_shape(rows, used, expected) if place is None else place
+    place, named = _by_shape(rows, used, expected), _by_names(rows, expected.names)
+    # Below a header, a row with the names and some numbers is data.
+    if named is not None and (
+        place is None or named < place or not _has_values(rows[named], expected)
+    ):
+        place = named
     if place is None:
         is_data = [_has_values(row, expected) or len(row.filled) >= used for row in rows]
         return Start(None, rows[is_data.index(True) if any(is_data) else 0 :], used)
@@ -85,7 +90,9 @@ def _by_shape(rows: Sequence[Row], used: int, expected: Expected) -> int | None:
     full = [k for k in texts if len(rows[k].filled) + (not rows[k].cells[0]) >= used]
     nearly = [k for k in texts if 2 * len(rows[k].filled) > used and not _is_remark(rows[k])]
     if found := (full or nearly[::-1]) if first < len(rows) else nearly or full:
-        return _after_a_gap(rows, found[0], expected) if used <= 2 else found[0]
+        # Of several comments, only the last can be the header.
+        place = next(k for k in found if not (k + 1 in found and _is_comment(rows[k + 1])))
+        return _after_a_gap(rows, place, expected) if used <= 2 else place
     # A header that is too short for its rows is no title: the rows will be refused.
     if texts and texts[-1] == first - 1 < len(rows) - 1:
         above = rows[first - 1]
@@ -107,8 +114,12 @@ def _after_a_gap(rows: Sequence[Row], place: int, expected: Expected) -> int:
     return place
 
 
+def _is_comment(row: Row) -> bool:
+    return bool(re.match(r"#\s*\w", row.text))
+
+
 def _is_remark(row: Row) -> bool:
-    return row.cells[0].startswith("#") and len(row.filled) == 1
+    return _is_comment(row) and len(row.filled) == 1
 
 
 def _is_value(cell: str) -> bool:
@@ -117,6 +128,8 @@ def _is_value(cell: str) -> bool:
 
 def _has_values(row: Row, expected: Expected) -> bool:
     """Words that may also be names, such as `NA`, count only if the row has nothing else."""
+    if row.cells == [VECTOR_NAME]:
+        return False
     return any(map(_is_value, row.filled)) or all(
         _STARTS_AS_A_NUMBER.match(cell) or cell.lower() in MISSING or key(cell) in expected.words
         for cell in row.filled

@@ -30,7 +30,7 @@ def position(wanted: str, names: Sequence[str], owner: str, noun: str) -> int:
     found = matches(wanted, names)
     if not found:
         message = f"{owner} has no {noun} `{wanted}`; it has {listed(names)}"
-        raise data_error(message, nearest_hint(wanted, names))
+        raise data_error(message, nearest_hint(wanted, filter(None, names)) if wanted else None)
     if len(found) > 1:
         alike = listed([names[k] for k in found])
         raise data_error(f"{owner} has several {noun}s for `{wanted}`: {alike}", "rename one")
@@ -58,7 +58,7 @@ def field_names(names: Sequence[str], taken: Container[str] = ()) -> list[str]:
 
 def column_name(label: str) -> str:
     """A field can be called `type_` but not `type`, and a column can."""
-    bare = label.rstrip("_")
+    bare = label.removesuffix("_")
     return bare if _is_reserved(bare) else label
 
 

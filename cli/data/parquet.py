@@ -7,7 +7,7 @@ from typing import Any
 from ...backend.entry.arrays import AnyArray
 from .engine import EngineError, identifier, quoted, running
 from .sources import Source, file_error
-from .table import Table
+from .table import Steps, Table
 
 
 class ParquetTable(Table):
@@ -26,11 +26,9 @@ class ParquetTable(Table):
         columns = ", ".join(f"{column} AS c{k}" for k, column in enumerate(self._columns))
         return f"(SELECT {columns} FROM {self._reader} AS t)"
 
-    def select(
-        self, inner: Sequence[str], outer: Sequence[str], limit: int | None
-    ) -> list[AnyArray]:
+    def select(self, steps: Steps, outer: Sequence[str], limit: int | None) -> list[AnyArray]:
         with self._reading():
-            return self._select(inner, outer, limit)
+            return self._select(steps, outer, limit)
 
     def place(self, row: int) -> str:
         return f"row {row + 1}"

@@ -27,7 +27,11 @@ SQL_TYPES = {
     DType.Double: "DOUBLE",
 }
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none")  # in lower case
-FORMULA = r"'*[-=+@\t\r]"  # the start of what a spreadsheet would run, or would without its `'`s
+# A text that starts so is written after a `'`. A spreadsheet would run it, or it would be read as
+# an empty row, or it has such a `'` of its own.
+FORMULA = r"'*([-=+@\t\r]|[\s\xa0]+$)"
+
+CAST = "<cast>"
 
 _INTEGERS = {name for dtype, name in SQL_TYPES.items() if dtype.is_integer}
 _DATE = r"\d{4}[-/]\d\d?[-/]\d\d?"
@@ -42,10 +46,10 @@ _GAP = r"[ \x{a0}\x{202f}]"
 
 
 class Habits(NamedTuple):
-    """What the start of a CSV file shows of the way in which all of it is written."""
+    """The way in which a CSV file is written."""
 
     is_csv: bool = False
-    is_padded: bool = False  # with a space after each separator
+    keeps_margins: bool = False  # the spaces around a text
     has_semicolons: bool = False
     has_decimal_commas: bool = False
 
@@ -54,6 +58,7 @@ class Reading(NamedTuple):
     type: Type
     sql: str
     manner: str = ""  # which tells it from its rivals
+    cast: str = "NULL"  # what `sql` calls CAST: DuckDB would compute it again for each use
 
 
 Rivals = list[Reading]  # all that fit a whole column must agree
@@ -100,6 +105,7 @@ def own_readings(column: str, stored: str, habits: Habits) -> Iterator[Rivals]:
         if own or stored.startswith(("DATE", "TIMESTAMP", "DECIMAL")):
             yield from readings(column, stored, own or [int_, double]["DECIMAL" in stored], habits)
     elif habits.is_csv:
+        yield [_as_printed(column, int_, "BIGINT")]
         yield [Reading(int_, _digits(column, DType.Int64))]
         plain, *others = _numbers(column, double, habits)
         is_truth = f"lower({trimmed(column)}) IN ('true', 'false')"
@@ -120,7 +126,7 @@ def _is(text: str, pattern: str) -> str:
 def _text(text: str, habits: Habits) -> str:
     if not habits.is_csv:
         return text
-    text = trimmed(text) if habits.is_padded else text
+    text = text if habits.keeps_margins else f"trim({text}, ' ')"
     is_guarded = f"starts_with({text}, '''') AND regexp_matches({text}, {quoted('^' + FORMULA)})"
     return f"nullif(CASE WHEN {is_guarded} THEN {text}[2:] ELSE {text} END, '')"
 
@@ -202,10 +208,19 @@ def _numbers(text: str, cell: Type, habits: Habits) -> Iterator[Rivals]:
     if habits.has_decimal_commas:
         yield [plain, comma]
         return
-    yield [Reading(cell, (_usual_float if dtype.is_float else _digits)(text, dtype))]
+    yield [
+        _usual_float(text, cell) if dtype.is_float else _as_printed(text, cell, SQL_TYPES[dtype])
+    ]
     yield [plain]
     thousands = grouped(",", ".", "with commas between thousands")
     yield [comma] if habits.has_semicolons else [comma, thousands]
+
+
+def _as_printed(text: str, cell: Type, sql_type: str) -> Reading:
+    """A short way for most columns: a value that prints as its own text has lost nothing."""
+    value = _if(f"{CAST}::VARCHAR = {text}", CAST)
+    value = _from_integer(_days(value), dtype_of(cell)) if sql_type == "DATE" else value
+    return Reading(cell, value, cast=f"try_cast({text} AS {sql_type})")
 
 
 def _digits(text: str, dtype: DType) -> str:
@@ -226,11 +241,14 @@ def _cast_float(text: str, dtype: DType) -> str:
     return f"try_cast({text} AS {SQL_TYPES.get(dtype, 'DOUBLE')})"
 
 
-def _usual_float(text: str, dtype: DType) -> str:
+def _usual_float(text: str, cell: Type) -> Reading:
     """A short way for most columns, whose numbers are far from the type's limits."""
-    value, (precision, top) = _cast_float(text, dtype), FORMATS[dtype]
-    is_usual = f"abs({value}) BETWEEN {2.0 ** (1 - top):.17e} AND {2.0**precision - 1:.17e}"
-    return _if(f"({is_usual} AND NOT contains({text}, '_')) OR {text} IN ('0', '0.0')", value)
+    precision, top = FORMATS[dtype_of(cell)]
+    is_usual = f"abs({CAST}) BETWEEN {2.0 ** (1 - top):.17e} AND {2.0**precision - 1:.17e}"
+    is_zero = f"{CAST} = 0 AND {_is(text, r'-?[0.]+([eE][-+]?0+)?')}"
+    is_usual += f" AND NOT contains({text}, '_')"
+    value = f"CASE WHEN {is_usual} THEN {CAST} WHEN {is_zero} THEN {CAST} END"
+    return Reading(cell, value, cast=_cast_float(text, dtype_of(cell)))
 
 
 def _float(text: str, dtype: DType) -> str:
@@ -243,12 +261,15 @@ def _float(text: str, dtype: DType) -> str:
 
 
 def _days(date: str) -> str:
-    return _if(f"isfinite({date})", f"{date} - DATE '1970-01-01'")
+    """Infinite dates have no number of seconds."""
+    return f"(epoch({date}) / 86400)::BIGINT"
 
 
 def _times(text: str, cell: Type) -> Iterator[Rivals]:
     """Days, or microseconds if a cell has a time of day, since 1970 in UTC."""
-    dtype, text = dtype_of(cell), trimmed(text)
+    dtype = dtype_of(cell)
+    yield [_as_printed(text, cell, "DATE")]
+    text = trimmed(text)
 
     def days(iso: str, manner: str = "") -> Reading:
         date = f"try_cast({iso} AS DATE)"

@@ -21,7 +21,7 @@ from ...lang.signature import FlatType
 from .columns import TEXT, is_text
 from .engine import check_room, free_memory
 from .names import listed
-from .readings import MISSING, Reading, Rivals, dtype_of, is_missing, own_readings, readings
+from .readings import CAST, MISSING, Reading, Rivals, dtype_of, is_missing, own_readings, readings
 from .sources import data_error
 from .table import Table
 
@@ -96,13 +96,16 @@ def _try(table: Table, searches: list[_Search], limit: int | None) -> None:
     pairs = [(search, reading) for search in searches for reading in search.rivals]
     if not pairs:
         return
-    inner = [f"{reading.sql} AS v{k}" for k, (_, reading) in enumerate(pairs)]
+    steps = [
+        [f"{reading.cast} AS t{k}" for k, (_, reading) in enumerate(pairs)],
+        [f"{reading.sql.replace(CAST, f't{k}')} AS v{k}" for k, (_, reading) in enumerate(pairs)],
+    ]
     # A value is NULL where it is missing or does not fit. One more column tells which, in each row.
     misfits = [
         f"CASE WHEN v{k} IS NULL THEN NOT {is_missing(f'c{search.column}')} ELSE false END"
         for k, (search, _) in enumerate(pairs)
     ]
-    arrays = table.select(inner, [*(f"v{k}" for k in range(len(pairs))), *misfits], limit)
+    arrays = table.select(steps, [*(f"v{k}" for k in range(len(pairs))), *misfits], limit)
     results = iter(zip(arrays[: len(pairs)], arrays[len(pairs) :], strict=True))
     for search in searches:
         fitting = []

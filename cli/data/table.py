@@ -8,6 +8,8 @@ from .engine import connect, running
 from .readings import Habits
 from .sources import Source
 
+Steps = Sequence[Sequence[str]]  # each names some expressions, for the later ones to use
+
 
 class Table(ABC):
     """Its columns are `c0`, `c1` and so on in SQL. Rows count from 0, without the empty ones."""
@@ -22,10 +24,8 @@ class Table(ABC):
         self._connection = connect(source.name)
 
     @abstractmethod
-    def select(
-        self, inner: Sequence[str], outer: Sequence[str], limit: int | None
-    ) -> list[AnyArray]:
-        """The `outer` expressions of each row, which may use the names that `inner` gives."""
+    def select(self, steps: Steps, outer: Sequence[str], limit: int | None) -> list[AnyArray]:
+        """The `outer` expressions of each row, which may use the names that `steps` give."""
 
     @abstractmethod
     def place(self, row: int) -> str:
@@ -53,12 +53,12 @@ class Table(ABC):
     def _rows(self) -> str:
         """In SQL."""
 
-    def _select(
-        self, inner: Sequence[str], outer: Sequence[str], limit: int | None
-    ) -> list[AnyArray]:
+    def _select(self, steps: Steps, outer: Sequence[str], limit: int | None) -> list[AnyArray]:
         rows = f"(FROM {self._rows} LIMIT {limit})" if limit else self._rows
         named = ", ".join(f"{expression} AS r{k}" for k, expression in enumerate(outer))
-        return self._fetch(f"SELECT {named} FROM (SELECT {', '.join(['*', *inner])} FROM {rows})")
+        for step in steps:
+            rows = f"(SELECT *, {', '.join(step)} FROM {rows})"
+        return self._fetch(f"SELECT {named} FROM {rows}")
 
     def _fetch(self, query: str) -> list[AnyArray]:
         with running(self.source.name):

@@ -11,7 +11,17 @@ from ...frontend.printer import show_type
 from ...frontend.types import Array, Record, Scalar, Tuple, Type, TypeVar, head_name, substitute
 from ...lang.diagnostics import ArrError, plural
 from ...lang.dtypes import DType
-from .columns import TEXT, Field, Layout, NoTable, arrays_around, is_open, is_text, layout_of
+from .columns import (
+    MATRIX_NAME,
+    TEXT,
+    Field,
+    Layout,
+    NoTable,
+    arrays_around,
+    is_open,
+    is_text,
+    layout_of,
+)
 from .csv_table import CsvTable
 from .declaring import Declarations, maybe, text_type
 from .flattened import Flattened
@@ -22,7 +32,6 @@ from .scanning import Column, Misfit, code_points, error_for, scan
 from .sources import Source, data_error
 from .table import Table
 
-VECTOR_NAME, MATRIX_NAME = "value", "column"  # of the columns that a type gives no names
 _DOUBLE = Scalar(DType.Double)
 _TRUTHS = "yes", "no", "y", "n", "t", "f"
 
@@ -37,6 +46,7 @@ class TableData:
         self._columns = self._chosen()
         self._scanned: dict[tuple[int, Type], Column] = {}
         self._own: dict[int, Type] = {}
+        self._declared: dict[tuple[str, ...], list[int]] = {}  # the columns of a record's labels
         self._misfits: list[Misfit] = []
 
     def _expected(self) -> Expected:
@@ -68,12 +78,17 @@ class TableData:
         names = [self._table.names[column] for column in self._columns]
         if layout.rank == 2:
             return [(layout.fields[0], column) for column in self._columns]
+        if columns := self._declared.get(tuple(str(f.path[0]) for f in layout.fields if f.path)):
+            return [*zip(layout.fields, columns, strict=True)]
         if layout.is_named and not (self._part and len(names) == len(layout.fields) == 1):
             if not self._table.has_header:
                 wanted = listed([field.name for field in layout.fields])
                 message = f"{self._name} has no header, and a record finds its columns by name"
                 raise data_error(message, f"add a first line that names {wanted}")
-            places = (position(f.name, names, self._name, "column") for f in layout.fields)
+            places = [position(f.name, names, self._name, "column") for f in layout.fields]
+            for place in (place for place in places if places.count(place) > 1):
+                alike = [f.name for f, k in zip(layout.fields, places, strict=True) if k == place]
+                raise data_error(f"{self._name} has one column for the fields {listed(alike)}")
             return [(f, self._columns[k]) for f, k in zip(layout.fields, places, strict=True)]
         if len(layout.fields) != len(names):
             message = (
@@ -159,8 +174,9 @@ class TableData:
         records: list[Type] = []
         if not is_unnamed or not is_whole:
             own = [names[column] for column in columns]
-            records.append(Array(declarations.record("Row", own, cells)))
-            records.append(declarations.record("Row", own, [*map(Array, cells)]))
+            row = declarations.record("Row", own, cells)
+            records = [Array(row), declarations.record("Row", own, [*map(Array, cells)])]
+            self._declared[row.labels] = columns
         yield from [*plain, *records] if len(names) == 1 else [*records, *plain]
 
     def _filled_in(self, wanted: Type) -> Type:

@@ -67,6 +67,7 @@ class TensorData:
         elif source.part is not None:
             for step in source.part.split("."):
                 self._tree, self._path = self._child(self._tree, self._path, step)
+        self._names: dict[tuple[str, str], str] = {}  # by their parents' paths and their labels
         self._variables: dict[TypeVar, Type] = {}
 
     def read(self, type_: Type) -> Flattened:
@@ -109,7 +110,7 @@ class TensorData:
                 if head_name(field) == MAYBE
                 and not variables_in(field)
                 and not matches(label, names)
-                else self._child(tree, path, label)
+                else self._child(tree, path, self._names.get((path, label), label))
                 for label, field in zip(product.labels, product.fields, strict=True)
             ]
         if len(product.fields) == 1:
@@ -179,7 +180,9 @@ class TensorData:
             return Array(fields[0]) if is_regular and len({*fields}) == 1 else Tuple(tuple(fields))
         if _numbered(tree):
             return fields[0] if callable(items[0][1]) else Array(fields[0])
-        return declarations.record("Arrays", names, fields)
+        record = declarations.record("Arrays", names, fields)
+        self._names |= {(path, label): n for label, n in zip(record.labels, names, strict=True)}
+        return record
 
     def _own_type(self, load: Callable[[], AnyArray], path: str) -> Type:
         array = load()

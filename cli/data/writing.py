@@ -11,11 +11,10 @@ from ...core_ir.specialise.boundary import is_enumeration
 from ...frontend.printer import show_type
 from ...frontend.types import CHAR, Record, Scalar, Type, head_name
 from ..archives import arrays_of
-from .columns import TEXT, Field, NoTable, is_text, layout_of
+from .columns import MATRIX_NAME, TEXT, VECTOR_NAME, Field, NoTable, is_text, layout_of
 from .engine import EngineError, connect, identifier, quoted, running
 from .readings import FORMULA
 from .sources import file_error, path_of
-from .table_data import MATRIX_NAME, VECTOR_NAME
 
 
 def write_table(file: IO[bytes], name: str, suffix: str, value: Any, type_: Type) -> None:
@@ -55,6 +54,8 @@ def write_table(file: IO[bytes], name: str, suffix: str, value: Any, type_: Type
     has_header = not is_bare or first.is_optional
     separator = quoted("\t" if suffix == ".tsv" else ",")
     form = f"csv, header {has_header}, delimiter {separator}" if is_csv else "parquet"
+    spaced = [identifier(title) for k, title in enumerate(titles) if _has_margins(data[f"v{k}"])]
+    form += f", force_quote ({', '.join(spaced)})" * (is_csv and bool(spaced))
     target = f"{quoted(path_of(file))} (format {form}, use_tmp_file false)"
     try:
         with running(name):
@@ -95,6 +96,11 @@ def _cell(column: str, field: Field, values: AnyArray, is_csv: bool) -> str:
     text = f"{column}::VARCHAR"
     is_formula = f"regexp_matches({text}, {quoted('^' + FORMULA)})"
     return f"CASE WHEN {is_formula} THEN '''' || {text} ELSE {text} END" if is_csv else text
+
+
+def _has_margins(values: AnyArray) -> bool:
+    """Spaces around a text are read as a part of it only if they are in quotes."""
+    return values.dtype == object and any(text != text.strip(" ") for text in values)
 
 
 def _guarded(text: str) -> str:

@@ -127,8 +127,14 @@ def test_a_damaged_array_is_named_with_its_cause(damage, words):
 
 
 def test_a_file_of_another_kind_is_not_taken_for_an_expression():
-    np.savez("both.npz", M, M)
-    assert "both.npz is not a .npy file" in arr("eval", "x", "x=both.npz", status=1)
+    for name, words in [("a.npz", "is not a .npz file"), ("a.xlsx", "is a spreadsheet")]:
+        Path(name).write_bytes(Path("m.npy").read_bytes())
+        assert f"{name} {words}" in arr("eval", "x", f"x={name}", status=1)
+
+
+def test_the_unnamed_arrays_of_an_archive_are_a_tuple():
+    np.savez("both.npz", M[0], M[1])
+    assert arr("eval", "x", "x=both.npz") == "([0.0,1.0,2.0],[3.0,4.0,5.0])"
 
 
 def test_an_output_keeps_its_link_and_its_permissions():
