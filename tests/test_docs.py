@@ -2,7 +2,8 @@
 
 `python` and `pycon` blocks share their variables down a page. `console` blocks are `arr` commands
 with their output. `haskell` blocks are whole modules; one that opens
-with `-- NAME.arr` is that file for the page's other examples.
+with `-- NAME.arr` is that file for the page's other examples. So is a `csv` block that follows
+its file's name.
 """
 
 import ast
@@ -46,6 +47,8 @@ def folder(page, tmp_path, monkeypatch):
     for _, source, _ in blocks(page, "haskell"):
         if named := re.match(r"-- (\w+\.arr)\n", source):
             (tmp_path / named[1]).write_text(source, encoding="utf-8")
+    for name, table in re.findall(r"(?s)`(\w+\.csv)`[^`]*```csv\n(.*?)```", read(page)):
+        (tmp_path / name).write_text(table, encoding="utf-8")
     monkeypatch.chdir(tmp_path)
     return tmp_path
 
@@ -103,7 +106,8 @@ def test_the_shell_examples(page, folder):
             assert portable(output) == portable(shown), command
 
 
-def test_the_prompts_of_the_repl():
+def test_the_prompts_of_the_repl(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     turns = re.findall(
         r"^    arr> (.*\n)((?:    (?!arr>).*\n)*)", read("docs/repl.md"), re.MULTILINE
     )

@@ -39,7 +39,7 @@ class CsvTable(Table):
         super().__init__(source)
         csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_ROW))
         self._separator = self._find_separator()
-        first_rows = [*islice(self._walk(self._separator), _FIRST_ROWS)]
+        first_rows = self._first_rows(self._separator)
         if not first_rows:
             raise file_error(f"{source.name} is empty")
         if self._separator == " ":  # a comment's `#` is no name
@@ -80,7 +80,7 @@ class CsvTable(Table):
             proposals.add(" ")  # as `numpy.savetxt` writes
 
         def merit(separator: str) -> tuple[int, bool, bool]:
-            rows = [*islice(self._walk(separator), _FIRST_ROWS)]
+            rows = self._first_rows(separator)
             width = usual_width(rows)
             count = sum(len(row.cells) == width > 1 for row in rows)
             return count, separator != " ", (separator != ",") == bool(count)
@@ -147,12 +147,12 @@ class CsvTable(Table):
     def _make_copy(self) -> None:
         """Of the rows of data, with one kind of line end. A row that is at fault ends it."""
         copy = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the table)
-        for row in self._data():
-            if len(row.cells) != self._width and (
-                len(row.cells) < self._width or row.used > self._width
+        for index, line, cells, text in self._walk(self._separator, self._skipped):
+            if len(cells) != self._width and (
+                len(cells) < self._width or any(cells[self._width :])
             ):
-                raise self._wrong_width(row)
-            copy.write(row.text.rstrip("\r\n").encode() + b"\n")
+                raise self._wrong_width(Row(index, line, cells, text))
+            copy.write(text.rstrip("\r\n").encode() + b"\n")
         copy.flush()
         self._copy = copy
 
@@ -181,8 +181,8 @@ class CsvTable(Table):
         return data_error(f"{self.source.name}, {self.place(int(found[1]) - 1)}: {cause}")
 
     def place(self, row: int) -> str:
-        found = next(islice(self._data(), row, None), None)
-        return f"line {found.line}" if found else "the last line"
+        found = next(islice(self._walk(self._separator, self._skipped), row, None), None)
+        return f"line {found[1]}" if found else "the last line"
 
     def size(self, is_exact: bool) -> int:
         if is_exact:
@@ -204,10 +204,12 @@ class CsvTable(Table):
     def _open(self) -> IO[str]:
         return open(self.source.path, encoding="utf-8-sig", errors="surrogateescape", newline="")
 
-    def _data(self) -> Iterator[Row]:
-        return (row for row in self._walk(self._separator) if row.index >= self._skipped)
+    def _first_rows(self, separator: str) -> list[Row]:
+        rows = islice(self._walk(separator), _FIRST_ROWS)
+        return [Row(k, line, [*map(str.strip, cells)], text) for k, line, cells, text in rows]
 
-    def _walk(self, separator: str) -> Iterator[Row]:
+    def _walk(self, separator: str, start: int = 0) -> Iterator[tuple[int, int, list[str], str]]:
+        """The fields of a `Row`, for each that is not empty."""
         taken: list[str] = []
 
         def lines(file: IO[str]) -> Iterator[str]:
@@ -224,8 +226,8 @@ class CsvTable(Table):
             reader = csv.reader(lines(file), delimiter=separator, skipinitialspace=separator != " ")
             try:
                 for index, cells in enumerate(reader):
-                    if (text := "".join(taken)).strip(blanks):
-                        yield Row(index, line, [cell.strip() for cell in cells], text)
+                    if (text := "".join(taken)).strip(blanks) and index >= start:
+                        yield index, line, cells, text
                     line += len(taken)
                     taken.clear()
             except csv.Error:

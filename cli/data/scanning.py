@@ -64,7 +64,7 @@ def scan(table: Table, wanted: Sequence[tuple[int, Type | None]]) -> list[Column
     pending = searches
     while pending:
         ready = []
-        while pending := [search for search in pending if _advance(search)]:
+        while pending := [search for search in pending if _advance(table, search)]:
             _try(table, pending, SAMPLE)
             ready += [search for search in pending if search.rivals]
             pending = [search for search in pending if not search.rivals]
@@ -79,8 +79,21 @@ def _readings(table: Table, column: int, cell: Type | None) -> Iterator[Rivals]:
     return readings(f"c{column}", table.types[column], cell, table.habits)
 
 
-def _advance(search: _Search) -> bool:
-    search.rivals = next(search.remaining, [])
+def _advance(table: Table, search: _Search) -> bool:
+    """To its next readings. After a late misfit, those that fit that cell: it saves a pass."""
+
+    def fits(reading: Reading) -> bool:
+        late = search.outcome
+        if (
+            not isinstance(late, Misfit)
+            or late.row < SAMPLE
+            or table.types[late.column] != "VARCHAR"
+        ):
+            return True
+        return table.has_value(reading.sql.replace(CAST, reading.cast), late.row, late.column)
+
+    remaining = ([*filter(fits, rivals)] for rivals in search.remaining)
+    search.rivals = next(filter(None, remaining), [])
     return bool(search.rivals)
 
 

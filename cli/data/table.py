@@ -22,6 +22,7 @@ class Table(ABC):
     def __init__(self, source: Source) -> None:
         self.source = source
         self._connection = connect(source.name)
+        self._cells: dict[tuple[int, int], str | None] = {}
 
     @abstractmethod
     def select(self, steps: Steps, outer: Sequence[str], limit: int | None) -> list[AnyArray]:
@@ -40,8 +41,16 @@ class Table(ABC):
 
     def cell(self, row: int, column: int) -> str | None:
         """As text, for a message."""
-        (text,) = self._fetch(f"SELECT c{column}::VARCHAR FROM {self._rows} LIMIT 1 OFFSET {row}")
-        return next(iter(text.tolist()), None)
+        if (row, column) not in self._cells:
+            query = f"SELECT c{column}::VARCHAR FROM {self._rows} LIMIT 1 OFFSET {row}"
+            self._cells[row, column] = next(iter(self._fetch(query)[0].tolist()), None)
+        return self._cells[row, column]
+
+    def has_value(self, expression: str, row: int, column: int) -> bool:
+        """Whether an expression of one column of text is not NULL in that row."""
+        text = (self.cell(row, column) or "").encode().hex()
+        cell = f"(SELECT decode(unhex('{text}')) AS c{column})"
+        return bool(self._fetch(f"SELECT ({expression}) IS NOT NULL FROM {cell}")[0][0])
 
     def describe(self, row: int, column: int) -> str:
         name = self.names[column]

@@ -43,9 +43,9 @@ def write_table(file: IO[bytes], name: str, suffix: str, value: Any, type_: Type
         if field.is_optional:
             data[f"p{k}"] = np.ascontiguousarray(own[0]).view(bool)
             cells[k] = f"CASE WHEN p{k} THEN {cells[k]} END"
-    if is_csv and all(field.is_optional for _, field, _ in columns):
+    if is_csv and all(field.is_optional or is_text(field.cell) for field in layout.fields):
         # A row of nothing but separators would be read as an empty row, so it gets a `""`.
-        has_value = " OR ".join(f"p{k}" for k in range(len(columns)))
+        has_value = " OR ".join(f"({cell}) IS NOT NULL" for cell in cells)
         cells[0] = f"CASE WHEN {has_value} THEN ({cells[0]})::VARCHAR ELSE '' END"
     titles = [_guarded(title) if is_csv else title for title, _, _ in columns]
     named = ", ".join(f"{c} AS {identifier(title)}" for c, title in zip(cells, titles, strict=True))
@@ -95,7 +95,8 @@ def _cell(column: str, field: Field, values: AnyArray, is_csv: bool) -> str:
         return column
     text = f"{column}::VARCHAR"
     is_formula = f"regexp_matches({text}, {quoted('^' + FORMULA)})"
-    return f"CASE WHEN {is_formula} THEN '''' || {text} ELSE {text} END" if is_csv else text
+    guarded = f"CASE WHEN {is_formula} THEN '''' || {text} ELSE nullif({text}, '') END"
+    return guarded if is_csv else text
 
 
 def _has_margins(values: AnyArray) -> bool:

@@ -298,6 +298,12 @@ def test_any_header_gives_fields_and_an_archive_keeps_them():
     assert arr("eval", "last t", "t=t.npz") == last
 
 
+def test_texts_compare_without_their_padding():
+    Path("t.csv").write_text("name\nBo\nAnnabel\nAnn\n")
+    said = arr("eval", '(sort t, map (== pack "Ann") t, map (length . unpack) t)', "t=t.csv")
+    assert said == '(["Ann","Annabel","Bo"],[False,False,True],[2,7,3])'
+
+
 def test_standard_input():
     np.save("m.npy", np.array([[1, 2]]))
     for piped in "[[1, 2]]\n", "1,2\n", "1;2\r\n", Path("m.npy").read_bytes():

@@ -31,7 +31,8 @@ from .datatypes import (
 
 LIFTED = ("+", "-", "*", "/", "**")  # their operands may differ in rank
 _INSTANCES = {"Math"}  # what it exports is reached through `exp` and the other methods
-_TESTED_APART = {"Diff"}  # a derivative needs a function's text, which a reference does not have
+# A derivative needs a function's text, which a reference does not have. A `Text` comes from a table.
+_TESTED_APART = {"Diff", "Text"}
 _NUMERICAL_MODULES = {"Stats", "LinAlg", "FFT"}
 _NUMERICAL_NAMES = {
     *("attention", "causalAttention", "maskedAttention", "crossEntropy", "embedding"),
