@@ -9,6 +9,8 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import islice, product
 from typing import Any
 
+import click
+
 from ...backend.entry.stored_types import read_type
 from ...core_ir.specialise.boundary import flat_types, records_in
 from ...driver.calls.arguments import hint_for, receive
@@ -53,7 +55,7 @@ class SavedData:
             raise data_error(f"{held}, and should hold a `{show_type(type_)}`")
         return Flattened(type_, load_flattened(self._source, self._contents, self._type))
 
-    def doubt(self) -> ArrError | None:
+    def doubt(self, words: Collection[str] | None = None) -> ArrError | None:
         return None
 
 
@@ -103,6 +105,8 @@ def bind(function: AnyCaller, values: Sequence[Any]) -> tuple[AnyCaller, tuple[A
     instance = _settle(origin, given, open_files)
     show_warnings(instance.program.warnings if isinstance(origin, Expression) else ())
     types = uncurry(instance.type)[0]
+    for k, file in open_files.items():
+        _check_texts(file, types[k], _words(origin))
     values = [files[k].read(types[k]) if k in files else value for k, value in enumerate(values)]
     return opened_call(function, values, instance)
 
@@ -112,9 +116,8 @@ def _settle(origin: Origin, given: list[Hint], files: dict[int, Data]) -> Instan
         return origin.instantiate(given)
     if isinstance(origin, Expression):
         # Only the columns that it names need be read, unless whole rows come out.
-        words = {*re.findall(r"[\w']+", origin._source.text)} - {*origin._variables}
         try:
-            found = _choose(origin, given, files, words)
+            found = _choose(origin, given, files, _words(origin))
         except (ArgumentError, CompileError):
             pass
         else:
@@ -126,6 +129,26 @@ def _settle(origin: Origin, given: list[Hint], files: dict[int, Data]) -> Instan
     except (ArgumentError, CompileError) as error:
         doubts = (file.doubt() for file in files.values() if error.code != "UnknownName")
         raise next(filter(None, doubts), error) from None
+
+
+def _words(origin: Origin) -> set[str]:
+    if not isinstance(origin, Expression):
+        return set()
+    return {*re.findall(r"[\w']+", origin._source.text)} - {*origin._variables}
+
+
+def _check_texts(file: Data, type_: Type, words: Collection[str]) -> None:
+    """Numbers that one bad cell has made text would sort as text. That must be asked for."""
+    if not has_files_types(type_) or {"Text", "pack", "unpack"} & {*words}:
+        return
+    if error := file.doubt(words if _has_rows(type_) else None):
+        raise error
+    warn_of_text(file)
+
+
+def warn_of_text(file: Data) -> None:
+    if doubt := file.doubt():
+        click.echo(f"warning: {doubt.diagnostic.message}, so the column is text", err=True)
 
 
 def _has_rows(type_: Type) -> bool:

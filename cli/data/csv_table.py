@@ -53,6 +53,8 @@ class CsvTable(Table):
         self.names = cells[: self._width] or [f"column{k + 1}" for k in range(self._width)]
         self.types = ["VARCHAR"] * self._width
         self.habits = self._habits()
+        used = {k for row in self._first for k, cell in enumerate(row.cells) if cell}
+        self.margins = {k for k, name in enumerate(self.names) if not name and k not in used}
         self._copy: IO[bytes] | None = None
         self._skipped = self._first[0].index if self._first else first_rows[-1].index + 1
         # DuckDB may pass over more than it is told to, if a title has a stray quote.

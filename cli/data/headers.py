@@ -17,6 +17,7 @@ from .readings import MISSING
 _VALUE = re.compile(
     r"(?i)[-+\u2212]?[.,]?\d[-+\d.,:/\sT]*(e[-+]?\d+|Z)?|[-+]?inf(inity)?|true|false"
 )
+_YEAR = re.compile(r"(19|20)\d\d")
 _STARTS_AS_A_NUMBER = re.compile(r"[-+(\u2212$€£]*[.,]?\d")
 
 
@@ -85,6 +86,10 @@ def _by_shape(rows: Sequence[Row], used: int, expected: Expected) -> int | None:
         return _has_values(row, expected) and (is_full or all(map(_is_value, row.filled)))
 
     first = next((k for k, row in enumerate(rows) if is_data(row)), len(rows))
+    if first + 1 < len(rows) and _is_header_of_years(rows[first], rows[first + 1]):
+        is_first = not any(len(row.filled) >= used for row in rows[:first])
+        if is_first:
+            return first
     texts = [k for k in range(first) if not _has_values(rows[k], expected)]
     # The first column of a saved data frame, its index, has no name.
     full = [k for k in texts if len(rows[k].filled) + (not rows[k].cells[0]) >= used]
@@ -99,6 +104,17 @@ def _by_shape(rows: Sequence[Row], used: int, expected: Expected) -> int | None:
         is_title = _is_remark(above) or (len(above.filled) == 1 and " " in above.filled[0])
         return None if is_title or rows[first].index > above.index + 1 else first - 1
     return None
+
+
+def _is_header_of_years(row: Row, below: Row) -> bool:
+    """As `country,2023,2024` is, above a row that has no years."""
+    years = [cell for cell in row.filled if _is_value(cell)]
+    has_names = 1 < len(years) < len(row.filled) and len({*years}) == len(years)
+    return (
+        has_names
+        and all(map(_YEAR.fullmatch, years))
+        and not any(map(_YEAR.fullmatch, below.cells))
+    )
 
 
 def _after_a_gap(rows: Sequence[Row], place: int, expected: Expected) -> int:

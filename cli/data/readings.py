@@ -112,7 +112,10 @@ def own_readings(column: str, stored: str, habits: Habits) -> Iterator[Rivals]:
         yield [Reading(word, _digits(column, DType.Word64))]
         yield plain
         yield [Reading(Scalar(DType.Bool), _if(is_truth, f"{trimmed(column)} ILIKE 'true'"))]
-        yield from [*_times(column, int_), *others]
+        bare = f"regexp_replace({column}, {quoted(_GAP)}, '', 'g')"
+        is_spaced = _is(column, rf"-?(\d+|\d{{1,3}}({_GAP}\d{{3}})+)")
+        spaced = Reading(int_, _if(is_spaced, _digits(bare, DType.Int64)))
+        yield from [*_times(column, int_), [spaced], *others]
 
 
 def _if(condition: str, value: str) -> str:

@@ -46,7 +46,7 @@ class Misfit(NamedTuple):
     column: int
     type: Type
     rivals: tuple[str, ...] = ()
-    is_rare: bool = True  # whether most of the first cells do fit
+    is_rare: bool = True  # whether half of the first cells do fit
 
 
 @dataclass
@@ -134,7 +134,7 @@ def _try(table: Table, searches: list[_Search], limit: int | None) -> None:
 
 def _note(search: _Search, reading: Reading, values: AnyArray, is_misfit: AnyArray) -> None:
     row, earlier = int(is_misfit.argmax()), search.outcome
-    is_rare = np.ma.count(values[:SAMPLE]) > np.count_nonzero(is_misfit[:SAMPLE])
+    is_rare = np.ma.count(values[:SAMPLE]) >= np.count_nonzero(is_misfit[:SAMPLE])
     misfit = Misfit(row, search.column, reading.type, is_rare=bool(is_rare))
     if not isinstance(earlier, Misfit) or (misfit.is_rare, row) > (earlier.is_rare, earlier.row):
         search.outcome = misfit
@@ -213,7 +213,8 @@ def _advice(table: Table, misfit: Misfit, text: str) -> str | None:
     if re.match(r"\s*\d+[-/.]\d+[-/.]\d", text):
         return "a date is an `Int`, from a text like 2024-01-31 or 2024-01-31 12:30:00.123456"
     if not re.fullmatch(r"\s*[-+]?[\d.]+([eE][-+]?\d+)?\s*", text):
-        if misfit.row == 0 and table.habits.is_csv and not any(map(str.isdigit, text)):
+        is_top = misfit.row == 0 and misfit.is_rare and table.habits.is_csv
+        if is_top and not any(map(str.isdigit, text)):
             return "if this line is a second header or a row of units, remove it"
         return None
     if dtype.is_integer:

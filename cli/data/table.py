@@ -1,7 +1,7 @@
 """A table as DuckDB sees it, whichever file holds it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from ...backend.entry.arrays import AnyArray
 from .engine import connect, running
@@ -17,6 +17,7 @@ class Table(ABC):
     names: list[str]
     types: list[str]  # DuckDB's
     has_header = True
+    margins: Collection[int] = ()  # columns without a name or values, as a spreadsheet leaves
     habits = Habits()
 
     def __init__(self, source: Source) -> None:

@@ -62,7 +62,7 @@ class TableData:
     def _chosen(self) -> list[int]:
         names = self._table.names
         if self._part is None:
-            return [*range(len(names))]
+            return [k for k in range(len(names)) if k not in self._table.margins]
         parts = [self._part] if matches(self._part, names) else self._part.split(",")
         return [position(part, names, self._name, "column") for part in parts]
 
@@ -178,6 +178,8 @@ class TableData:
             records = [Array(row), declarations.record("Row", own, [*map(Array, cells)])]
             self._declared[row.labels] = columns
         yield from [*plain, *records] if len(names) == 1 else [*records, *plain]
+        if is_whole and not _common(cells):  # to read it so shows the cell that is in the way
+            yield Array(Array(_DOUBLE))
 
     def _filled_in(self, wanted: Type) -> Type:
         """With the columns' own types for its variables."""
@@ -210,9 +212,12 @@ class TableData:
                 self._misfits.append(found)
         return [self._own[column] for column in columns]
 
-    def doubt(self) -> ArrError | None:
-        """Why a column that is mostly numbers has become text, if one has."""
-        return error_for(self._table, self._misfits[0]) if self._misfits else None
+    def doubt(self, words: Collection[str] | None = None) -> ArrError | None:
+        """Why a column that is mostly numbers has become text, if one has that `words` name."""
+        labels = (pair for own in self._declared.items() for pair in zip(*own, strict=True))
+        named = {column for label, column in labels if words and label in words}
+        misfits = (m for m in self._misfits if words is None or m.column in named)
+        return next((error_for(self._table, misfit) for misfit in misfits), None)
 
 
 def _gap(field: Field, column: int, found: Column) -> Misfit | None:

@@ -38,7 +38,7 @@ from ..archives import load_member, reading
 from .columns import arrays_around, is_open, is_product
 from .declaring import Declarations
 from .flattened import Flattened
-from .names import listed, matches, position
+from .names import field_names, listed, matches, position
 from .sources import Source, data_error, file_error
 
 Tree: TypeAlias = "Callable[[], AnyArray] | dict[str, Tree]"
@@ -163,16 +163,20 @@ class TensorData:
                 yield self._own_type(only, name)
                 if name == "arr_0":
                     return
-        yield self._declared(tree, path, declarations)
+        yield self._declared(tree, path, declarations, {word.rstrip("_") for word in words or ()})
 
-    def _declared(self, tree: Tree, path: str, declarations: Declarations) -> Type:
+    def _declared(self, tree: Tree, path: str, declarations: Declarations, words: set[str]) -> Type:
+        """If `words` name some of a record's fields, then it has only those."""
         if callable(tree):
             return self._own_type(tree, path)
         if not tree:
             raise data_error(f"{self._name} has no arrays")
         items = _numbered(tree) or _numbered(tree, "arr_")
-        names = [name for name, _ in items] or [*tree]
-        fields = [self._declared(tree[n], _joined(path, n), declarations) for n in names]
+        named = [
+            n for n, f in zip(tree, field_names([*tree]), strict=True) if f.rstrip("_") in words
+        ]
+        names = [name for name, _ in items] or named or [*tree]
+        fields = [self._declared(tree[n], _joined(path, n), declarations, words) for n in names]
         if len(items) > 1:
             is_regular = _numbered(tree) and all(
                 _shapes(t) == _shapes(items[0][1]) for _, t in items
@@ -193,7 +197,7 @@ class TensorData:
             raise data_error(message, f"name the array that you need, as in `{self._name}:NAME`")
         return hint.type
 
-    def doubt(self) -> ArrError | None:
+    def doubt(self, words: Collection[str] | None = None) -> ArrError | None:
         return None
 
 

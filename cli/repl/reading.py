@@ -18,7 +18,7 @@ from ...frontend import hir
 from ...frontend.hints import Exact
 from ...frontend.printer import show_type
 from ...frontend.types import Type, uncurry
-from ..data.arguments import open_data
+from ..data.arguments import open_data, warn_of_text
 from ..data.declaring import Declarations, is_declared
 from ..data.flattened import Flattened, opened_call
 from ..data.sources import (
@@ -91,8 +91,7 @@ def _keep_data(workspace: Workspace, name: str, source: Source, wanted: Type | N
     for record in dict.fromkeys(filter(is_declared, records_in(type_))):
         pairs = zip(record.labels, map(show_type, record.fields), strict=True)
         click.echo(f"  {record.name} {{{', '.join(f'{label} :: {t}' for label, t in pairs)}}}")
-    if doubt := data.doubt():
-        click.echo(f"warning: {doubt.diagnostic.message}, so the column is text", err=True)
+    warn_of_text(data)
     return kept
 
 

@@ -73,6 +73,11 @@ def test_one_of_several_arrays_must_be_named():
     assert "as in `w.npz:a`" in arr("run", "p.arr", "-e", "total", "w.npz", status=1)
 
 
+def test_an_expression_reads_only_the_arrays_that_it_names():
+    np.savez("w.npz", a=np.ones(2), notes=np.array([{}]))
+    assert arr("eval", "sum (a w)", "w=w.npz") == "2.0"
+
+
 def test_safetensors_are_mapped_and_checked():
     save_file({"a": np.arange(4, dtype=np.float32)}, "w.safetensors")
     data = open_data(open_source("w.safetensors"), None)

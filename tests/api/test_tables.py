@@ -93,6 +93,7 @@ SAVED = {
     "stray quote": '"Best" prices\n' + CLEAN,
     "remarks": "# made by hand, on Monday\n# x,unitPrice\n1,2.5\n3,4.5\n",
     "trailing separators": CLEAN.replace("\n", ",\n"),
+    "margin": ",,\n,x,unitPrice\n,1,2.5\n,3,4.5\n",
     "exponents": "x,unitPrice\n1.000e+00,25e-1\n+3.0,4.5\n",
 }
 
@@ -123,6 +124,7 @@ def test_a_table_means_the_same_however_it_is_saved(text):
         ("[Way]", "North\n\nNorth\n", "[North,North]"),
         ("[(Text, Int)]", "s,n\n a ,1\n", '[("a",1)]'),
         ("[Text]", 's\n" a "\n', '[" a "]'),
+        ("[(Text, Int, Int)]", "land,2023,2024\nA,1,2\n", '[("A",1,2)]'),
         ("[Bool]", "yes\nFALSE\n", "[True,False]"),
         ("[[Double]]", "1,5;2,5\n3,5;4\n", "[[1.5,2.5],[3.5,4.0]]"),
         ("[[Int]]", "A matrix\n1,2\n3,4\n", "[[1,2],[3,4]]"),
@@ -280,7 +282,7 @@ def test_a_formula_is_written_as_text_and_a_failure_keeps_the_file():
 def test_the_files_own_types_come_from_all_of_it():
     Path("t.csv").write_text(f"Length,Unit Price\n{MANY}0.5,x\n")
     assert arr("eval", "sum (map length_ t)", "t=t.csv") == f"{2 * scanning.SAMPLE}.5"
-    message = arr("eval", "sum (unit_price t)", "t=t.csv", status=1)
+    message = arr("eval", "maximum (unit_price t)", "t=t.csv", status=1)
     assert f"line {2 + 2 * scanning.SAMPLE}, column `Unit Price`" in message
 
 

@@ -31,7 +31,7 @@ from .datatypes import (
 
 LIFTED = ("+", "-", "*", "/", "**")  # their operands may differ in rank
 _INSTANCES = {"Math"}  # what it exports is reached through `exp` and the other methods
-# A derivative needs a function's text, which a reference does not have. A `Text` comes from a table.
+# A derivative needs a function's text, which a reference does not have. Tables make `Text`s.
 _TESTED_APART = {"Diff", "Text"}
 _NUMERICAL_MODULES = {"Stats", "LinAlg", "FFT"}
 _NUMERICAL_NAMES = {
