@@ -24,6 +24,7 @@ from ..loop_ir import nodes as loop
 from ..loop_ir import printer as loop_printer
 from ..loop_ir.analysis.queries import every
 from ..loop_ir.lower import lower
+from ..loop_ir.marks import Marks
 from ..loop_ir.rewriting import deep_copy
 from ..loop_ir.target import GPU_CHUNKING, Target
 from ..tensor_ir import laws
@@ -68,13 +69,14 @@ class Compilation:
     SYMBOL = "arr_main"
     PIPELINE = CPU
 
-    def __init__(self, request: Request, target: Target) -> None:
+    def __init__(self, request: Request, target: Target, marks: Marks | None = None) -> None:
         for name in {*request.options.without}.difference(NAMES):
             raise option_error(f"no pass is named {name!r}: they are {', '.join(NAMES)}")
-        self.request, self.target = request, target
+        self.request, self.target, self.marks = request, target, marks
         layouts = request.layouts * any(layout != Layout() for layout in request.layouts)
         same = request.binding, request.types, layouts, request.options, request.numbers
-        self._forms, self._seen = _forms_for(*same, id(self.PIPELINE)), set[object]()
+        self._forms = _forms_for(*same, request.donations, id(self.PIPELINE))
+        self._seen = set[object]()
         self.absorbed: Absorbed = {}
         self._plans: dict[Procedure | None, tensor.Function] = {}
         self.passes = self.manager()
@@ -84,6 +86,7 @@ class Compilation:
             {*self.request.options.without, *also_without},
             absorbed=self.absorbed,
             chunking=self.chunking,
+            marks=self.marks,
             span=self.request.binding.span,
             target=self.target,
             tuning=self.target.tuning,
@@ -112,8 +115,10 @@ class Compilation:
     def core(self) -> Function:
         def specialised() -> Function:
             r, kind = self.request, (self.PIPELINE.is_chunked, self.PIPELINE.has_procedures)
-            graph = specialise(r.program, r.binding, r.types, r.layouts, r.numbers, *kind)
-            return verified(specialise, graph)
+            graph = specialise(
+                r.program, r.binding, r.types, r.layouts, r.numbers, *kind, r.options.check_nan
+            )
+            return verified(specialise, replace(graph, donations=r.donations))
 
         return self._form("core", SIMPLIFY, specialised)
 
@@ -149,7 +154,7 @@ class Compilation:
         function = passes.run(
             [*self.PIPELINE.tensors, *MEMORY, *self.PIPELINE.planned], kernels.function
         )
-        if LAWS not in passes.without:
+        if LAWS not in passes.without and not self.request.options.check_nan:
             is_off = not {FUSION.name, HORIZONTAL_FUSION}.isdisjoint(passes.without)
             why = "fusion is switched off" if is_off else "of a fault in the compiler"
             laws.enforce(function, kernels.instances, why)
@@ -160,7 +165,8 @@ class Compilation:
 
     def lower(self, function: tensor.Function) -> loop.Function:
         lowered = lower(function, can_resize=True)
-        if self.request.shapes and not function.procedure:
+        # A call that meets a missing version starts again, which it cannot after an update.
+        if self.request.shapes and not (function.procedure or function.donated):
             pairs = zip(function.arguments, self.request.shapes, strict=True)
             lowered.examples = [
                 {n: k for a, shape in pairs for n, k in zip(a.sizes, shape, strict=True)}
@@ -236,6 +242,7 @@ class Compilation:
             tuple(module.failures),
             tuple(module.foreign_symbols),
             self.tensors.result_axes,
+            tuple(d for d in self.core.donations if self.tensors.arguments[d.argument].is_donated),
         )
 
     def text(self, stage: str) -> str:

@@ -12,6 +12,7 @@ from ..core_ir.passes.column_folds import part_folds
 from ..core_ir.passes.common_loops import share_reductions
 from ..core_ir.passes.counted_loops import count_loops
 from ..core_ir.passes.dead_code import eliminate_dead_results
+from ..core_ir.passes.donations import accept_donations
 from ..core_ir.passes.histograms import merge_histograms
 from ..core_ir.passes.memory_order import follow_memory
 from ..core_ir.passes.narrowing import narrow_integers
@@ -36,6 +37,7 @@ from ..core_ir.passes.short_scatters import unroll_scatters
 from ..core_ir.passes.unswitching import unswitch_maps
 from ..loop_ir.arrays import lower_arrays, lower_histograms
 from ..loop_ir.gpu.mapping import map_to_grid
+from ..loop_ir.marks import add_marks
 from ..loop_ir.parallel.compaction import compact_streams, grow_buffers
 from ..loop_ir.parallel.safepoints import add_safepoints
 from ..loop_ir.parallel.threads import split_for_threads
@@ -140,6 +142,7 @@ CPU = Pipeline(
         _ROW_UPDATES,
         Pass(write_only_changes, "patches"),
         Pass(narrow_integers, "narrowing"),
+        Pass(accept_donations),
     ],
     tensors=[Pass(leave_room_unfilled), *_SPLIT],
     planned=[Pass(make_results_in_place, "results-in-place")],
@@ -184,6 +187,7 @@ CPU = Pipeline(
         _PAIRWISE,
         Pass(align_non_temporal, "non-temporal-stores"),
         Pass(unroll_short_rows, "interleaving"),
+        Pass(add_marks),
         Pass(vectorise),
         Pass(interleave, "interleaving"),
         Pass(unmask_loads, "load-unmasking"),

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from ..frontend import hir
 from ..frontend.types import Type
-from ..lang.signature import Layout
+from ..lang.signature import Donation, Layout
 
 
 def _switched_off() -> tuple[str, ...]:
@@ -18,6 +18,7 @@ class Options:
 
     schedule: str = "locality"
     device: str = "cpu"
+    check_nan: bool = False
     without: tuple[str, ...] = field(default_factory=_switched_off)
 
 
@@ -35,3 +36,4 @@ class Request:
     options: Options
     numbers: frozenset[int] = frozenset()
     shapes: tuple[tuple[int, ...], ...] = ()
+    donations: tuple[Donation, ...] = ()  # on offer; the code's `Interface` has those that it took

@@ -142,6 +142,30 @@ define void @arr_fail(ptr %context, i64 %number, i64 %a, i64 %b, i64 %c, i64 %d)
   ret void
 }
 
+define void @arr_note_call(ptr %context, i32 %status, i64 %field) {
+entry:
+  %failure = getelementptr i8, ptr %context->Context.failure, i64 0
+  %number = load i64, ptr %failure->FailureRecord.number
+  %has_failed = icmp eq i32 %status, $FAILED
+  br i1 %has_failed, label %search, label %done
+search:
+  %shift = phi i64 [$FAILURE_BITS, %entry], [%next, %search]
+  %above = lshr i64 %number, %shift
+  %is_free = icmp eq i64 %above, 0
+  %next = add i64 %shift, $CALL_BITS
+  %is_last = icmp uge i64 %next, 63  ; it gives way, so that the outermost call is never lost
+  %is_found = or i1 %is_free, %is_last
+  br i1 %is_found, label %note, label %search
+note:
+  %change = xor i64 %above, %field
+  %moved = shl i64 %change, %shift
+  %noted = xor i64 %number, %moved
+  store i64 %noted, ptr %failure->FailureRecord.number
+  br label %done
+done:
+  ret void
+}
+
 define i32 @arr_poll(ptr %context) {
   %status = call i32 @check_in(ptr %context, i64 $POLL_NS)
   ret i32 %status

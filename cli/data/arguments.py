@@ -96,7 +96,7 @@ def bind(function: AnyCaller, values: Sequence[Any]) -> tuple[AnyCaller, tuple[A
     files = {k: open_data(v, wanted[k]) for k, v in enumerate(values) if isinstance(v, Source)}
     origin = function._origin
     if not isinstance(origin, Expression):
-        values = function.arranged(values)
+        values = function.arranged([0 if k in files else v for k, v in enumerate(values)])
     names = origin.argument_names(len(values))
     given = [
         Unknown() if k in files else hint_for(receive(v, names[k])) for k, v in enumerate(values)

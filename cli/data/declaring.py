@@ -4,8 +4,10 @@ Each has a parameter for each field, so one `Row` serves for an array of records
 vectors, and for every file that has those names.
 """
 
+import os
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
 from ...core_ir.specialise.boundary import records_in
 from ...driver.origins import Expression
@@ -111,9 +113,12 @@ def has_files_types(type_: Type) -> bool:
 
 
 def library_workspace() -> Workspace:
-    """The scope of `arr eval`, in which the library's modules can be named in full."""
+    """The scope of `arr eval`, in which the library's modules can be named in full.
+
+    No module of the user's is in it, so it has no folder to import from.
+    """
     imports = (f"import qualified {module}" for module in library_context().importable)
-    return Workspace.empty().define("\n".join(imports))
+    return Workspace(Workspace.empty().program, Path(os.devnull)).define("\n".join(imports))
 
 
 class ExpressionAfter(Expression):

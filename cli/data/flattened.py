@@ -46,7 +46,9 @@ class _Opened:
 
     @property
     def binding(self) -> hir.Binding:
-        return self._instance.binding if self._instance else self._origin.binding
+        """A call arranges its arguments by this type, and must leave the tuples as they are."""
+        binding = self._instance.binding if self._instance else self._origin.binding
+        return replace(binding, type=self._taking_arrays(binding.type))
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._origin, name)
@@ -54,10 +56,14 @@ class _Opened:
     def instantiate(self, given: Sequence[hints.Hint]) -> Instance:
         # Without an instance the origin is a line of the REPL, which knows its arguments' types.
         instance = self._instance or self._origin.instantiate(given)
-        parameters, result = uncurry(instance.type)
-        for position, type_ in self._types.items():
-            parameters[position] = _opened(type_)
-        return replace(instance, type=function_type(*parameters, result))
+        return replace(instance, type=self._taking_arrays(instance.type))
+
+    def _taking_arrays(self, function: Type) -> Type:
+        parameters, result = uncurry(function)
+        opened = (
+            _opened(self._types[k]) if k in self._types else p for k, p in enumerate(parameters)
+        )
+        return function_type(*opened, result)
 
 
 def _opened(type_: Type) -> Type:

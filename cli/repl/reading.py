@@ -36,9 +36,11 @@ _MAPPED_BYTES = 64 << 20
 _FILE_AND_TYPE = re.compile(r"""(?s)(?:"(.+)"(:\S+)?|(.+?))(?:\s+::\s*(\S.*))?""")
 
 
-def computation(workspace: Workspace, expression: hir.Program) -> Computation:
+def computation(
+    workspace: Workspace, expression: hir.Program, check_nan: bool = False
+) -> Computation:
     """What the workspace makes of an expression, some of whose kept values may be flattened."""
-    made = workspace.computation(expression)
+    made = workspace.computation(expression, check_nan)
     function, arguments = opened_call(made.function, made.arguments)
     return replace(made, function=function, arguments=arguments)
 
