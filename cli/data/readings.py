@@ -248,9 +248,9 @@ def _usual_float(text: str, cell: Type) -> Reading:
     """A short way for most columns, whose numbers are far from the type's limits."""
     precision, top = FORMATS[dtype_of(cell)]
     is_usual = f"abs({CAST}) BETWEEN {2.0 ** (1 - top):.17e} AND {2.0**precision - 1:.17e}"
-    is_zero = f"{CAST} = 0 AND {_is(text, r'-?[0.]+([eE][-+]?0+)?')}"
+    is_special = _is(text, r"(?i)\s*[-+]?([0.]+(e[-+]?0+)?|nan|inf)\s*")
     is_usual += f" AND NOT contains({text}, '_')"
-    value = f"CASE WHEN {is_usual} THEN {CAST} WHEN {is_zero} THEN {CAST} END"
+    value = f"CASE WHEN {is_usual} THEN {CAST} WHEN {is_special} THEN {CAST} END"
     return Reading(cell, value, cast=_cast_float(text, dtype_of(cell)))
 
 

@@ -125,6 +125,8 @@ def test_a_table_means_the_same_however_it_is_saved(text):
         ("[(Text, Int)]", "s,n\n a ,1\n", '[("a",1)]'),
         ("[Text]", 's\n" a "\n', '[" a "]'),
         ("[(Text, Int, Int)]", "land,2023,2024\nA,1,2\n", '[("A",1,2)]'),
+        ("[[Maybe Double]]", '"",\nnan,NA\n', "[[Nothing,Nothing],[Just nan,Nothing]]"),
+        ("[Text]", 's\n\'=1\n""\nNA\n"\' "\n', '["=1","","NA"," "]'),
         ("[Bool]", "yes\nFALSE\n", "[True,False]"),
         ("[[Double]]", "1,5;2,5\n3,5;4\n", "[[1.5,2.5],[3.5,4.0]]"),
         ("[[Int]]", "A matrix\n1,2\n3,4\n", "[[1,2],[3,4]]"),
