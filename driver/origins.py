@@ -77,9 +77,9 @@ class Expression:
     ) -> None:
         self._sources = (source, *(after.sources if after else ()))
         self.meaning = (plain(self._sources), variables)
-        self._after = after and api.with_qualified_library(after)
+        self.after = after and api.with_qualified_library(after)
         self._source = source
-        self._variables = variables
+        self.variables = variables
         self._binding: hir.Binding | None = None
         self._has_warned = False
 
@@ -87,19 +87,25 @@ class Expression:
     def binding(self) -> hir.Binding:
         """The expression as it is typed when nothing is known of the arguments."""
         if self._binding is None:
-            self._binding = self._check([Unknown()] * len(self._variables)).exports[self.name]
+            self._binding = self._check([Unknown()] * len(self.variables)).exports[self.name]
         return self._binding
 
+    def seeing(self, program: hir.Program) -> "Expression":
+        """The same after other declarations. Its warnings are left to the caller."""
+        other = Expression(self._source, self.variables, program)
+        other._has_warned = True
+        return other
+
     def argument_names(self, count: int) -> list[str]:
-        return _argument_names(self._variables or self.binding.parameters, count)
+        return _argument_names(self.variables or self.binding.parameters, count)
 
     def instantiate(self, hints: Sequence[Hint]) -> Instance:
         return _instantiate(self._check(hints), self.name, hints, "the expression")
 
     def _check(self, hints: Sequence[Hint]) -> hir.Program:
-        variables = dict(zip(self._variables, hints, strict=False))
+        variables = dict(zip(self.variables, hints, strict=False))
         arguments = hints[len(variables) :]
-        program = deep(api.check_expression, self._source, variables, arguments, self._after)
+        program = deep(api.check_expression, self._source, variables, arguments, self.after)
         if not self._has_warned:
             warn(program.warnings)
             self._has_warned = True
@@ -107,7 +113,7 @@ class Expression:
 
     def pickled(self, options: Options) -> tuple[Any, ...]:
         sources = stored_sources(self._sources)
-        return reduced("expression", **sources, variables=self._variables, **stored(options))
+        return reduced("expression", **sources, variables=self.variables, **stored(options))
 
 
 class Derivative:

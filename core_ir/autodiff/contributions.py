@@ -78,7 +78,7 @@ class Contribution:
 
 
 def derivative_of(operation: Origin, whole: Origin) -> Origin:
-    """For the loops of a derivative that come from one operation, so that reports can place them."""
+    """For the loops of a derivative that come from one operation, so a report can place them."""
     name = f"{whole.name} of {operation.name}"
     return replace(whole, name=name, span=operation.span, calls=operation.calls, whole=whole)
 

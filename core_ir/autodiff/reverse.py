@@ -253,8 +253,10 @@ class _Reverse(Transposer):
         origin = derivative_of(loop.origin, self.origins.tapes)
         exit_ = Exit(loop.index, [loop.index], self.changing, self.failures, origin)
         if isinstance(loop, Build | Reduce) and not any(value.rank for value in loop.values):
-            own = ((x, seed.value) for value, seed in seeds for x in effects_of(value))
-            self.forced.update((x, seed) for x, seed in own if loop.index in x.free and not x.rank)
+            pairs = ((x, seed.value) for value, seed in seeds for x in effects_of(value))
+            self.forced.update(
+                (x, seed) for x, seed in pairs if loop.index in x.free and not x.rank
+            )
         entries, _ = self.sweep(seeds, [loop.index])
         if isinstance(loop, Build):
             entries, more = from_results(loop, entries, seeds, self.risk)
