@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from difflib import get_close_matches
 from functools import partial
 from typing import Any
 
@@ -10,6 +9,7 @@ from ..core_ir.specialise.boundary import is_first_order
 from ..core_ir.specialise.entry import EndlessResult
 from ..core_ir.specialise.limits import check_size
 from ..frontend import classes, hir
+from ..frontend.advice.spelling import did_you_mean, slips
 from ..lang.cache import cached
 from ..lang.diagnostics import CompileError, Diagnostic, UnknownEntry
 from ..lang.stack import deep
@@ -75,8 +75,8 @@ class Module:
 
 def missing_export(program: hir.Program, name: str) -> str:
     message = f"the module {program.name} exports no `{name}`"
-    if nearest := get_close_matches(name, list(program.exports), n=1):
-        return f"{message}; did you mean `{nearest[0]}`?"
+    if guess := did_you_mean(slips(name, program.exports)):
+        return f"{message}; {guess}"
     return f"{message}; it exports {', '.join(program.exports) or 'nothing'}"
 
 

@@ -12,7 +12,7 @@ from ..frontend import api, hir
 from ..frontend.gradients import Gradient, gradient_binding, gradient_program
 from ..frontend.hints import Hint, Unknown
 from ..frontend.types import Type, substitute, uncurry
-from ..lang.diagnostics import argument_error
+from ..lang.diagnostics import ArgumentError
 from ..lang.source import Source
 from ..lang.stack import deep
 from .gradients import check_result, with_floats
@@ -89,7 +89,13 @@ class Expression:
         return _argument_names(self._variables or self.binding.parameters, count)
 
     def instantiate(self, hints: Sequence[Hint]) -> Instance:
-        return _instantiate(self._check(hints), self.name, hints, "the expression")
+        try:
+            program = self._check(hints)
+        except ArgumentError:
+            if not self._variables and hints:  # the caller's order may be to blame
+                _instantiate(self._check(()), self.name, hints, "the expression")
+            raise
+        return _instantiate(program, self.name, hints, "the expression")
 
     def _check(self, hints: Sequence[Hint]) -> hir.Program:
         variables = dict(zip(self._variables, hints, strict=False))
@@ -150,9 +156,4 @@ def _argument_names(written: Sequence[str | None], count: int) -> list[str]:
 
 
 def _instantiate(program: hir.Program, name: str, hints: Sequence[Hint], title: str) -> Instance:
-    binding = program.exports[name]
-    arity = len(uncurry(binding.type)[0])
-    if len(hints) != arity:
-        plural = "s" * (arity != 1)
-        raise argument_error(f"{title} takes {arity} argument{plural}, but is given {len(hints)}")
-    return Instance.of(program, binding, hints)
+    return Instance.at(*deep(api.fit_call, program, program.exports[name], hints, title))

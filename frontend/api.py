@@ -13,6 +13,7 @@ from pathlib import Path, PurePath
 from ..lang.source import Source, Span
 from . import hir
 from .arguments import instantiate
+from .calls import fit_call
 from .hints import Hint
 from .hir import Context
 from .library import library_context, library_fingerprint
@@ -25,6 +26,7 @@ __all__ = [
     "check_expression",
     "check_module",
     "check_sources",
+    "fit_call",
     "instantiate",
     "library_fingerprint",
     "make_source",

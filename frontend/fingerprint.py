@@ -15,7 +15,7 @@ from . import hir
 from .types import Type, TypeVar
 
 _MADE_UP = re.compile(r"([\w.']+\.)?%\w+|\w+'\d+\.(?P<own>.+)")
-_FOR_PEOPLE = "comment", "signature"
+_FOR_PEOPLE = "comment", "signature", "written"
 
 
 class Fingerprint:

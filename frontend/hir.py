@@ -8,10 +8,10 @@ are calls of the Prelude; pattern bindings are one binding for the value and one
 from __future__ import annotations
 
 import typing
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, is_dataclass
 from fractions import Fraction
-from typing import TypeAlias, dataclass_transform
+from typing import Any, TypeAlias, dataclass_transform
 
 from ..lang.diagnostics import Diagnostic
 from ..lang.source import Source, Span
@@ -321,10 +321,14 @@ class Binding:
 
 @node
 class Group:
-    """One binding, or a cycle of them. Signatures do not break a cycle."""
+    """One binding, or a cycle of them. Signatures do not break a cycle.
+
+    A user's top-level group keeps its resolved definitions, to be checked again at other ranks.
+    """
 
     bindings: tuple[Binding, ...]
     is_recursive: bool
+    written: Sequence[Any] = ()
 
 
 @dataclass(frozen=True)
@@ -361,11 +365,16 @@ class Program:
 
 def globals_in(root: object) -> Iterator[Var]:
     """The uses of global names in a part of a program."""
-    if isinstance(root, Var):
-        yield from [root] * root.is_global
-    elif isinstance(root, tuple):
-        for item in root:
-            yield from globals_in(item)
-    elif is_dataclass(root) and type(root).__module__ == __name__:
-        for part in fields(root):
-            yield from globals_in(getattr(root, part.name))
+    return (part for part in nodes_in(root) if isinstance(part, Var) and part.is_global)
+
+
+def nodes_in(root: object) -> Iterator[object]:
+    """All the nodes of a part of a program, each before those inside it."""
+    unvisited = [root]
+    while unvisited:
+        part = unvisited.pop()
+        if isinstance(part, tuple):
+            unvisited += reversed(part)
+        elif is_dataclass(part) and type(part).__module__ == __name__:
+            yield part
+            unvisited += [getattr(part, own.name) for own in reversed(fields(part))]

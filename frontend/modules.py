@@ -16,9 +16,9 @@ from ..lang.diagnostics import CompileError, Diagnostic, compile_error
 from ..lang.source import Source, Span
 from . import hir
 from .classes import Table
+from .groups import check_group
 from .hints import Hint
 from .hir import Context
-from .infer.expressions import infer_group
 from .method_cycles import recursive_methods
 from .parse import syntax as s
 from .parse.lexer import split_qualifier
@@ -219,7 +219,7 @@ class Loader:
         return Names(scope, self.table, self._context.importable)
 
     def _infer(self, definitions: Sequence[r.Definition]) -> hir.Group:
-        group = infer_group(definitions, self._binding, self.table)
+        group = check_group(definitions, self._binding, self.groups, self.table, self._context)
         self.groups.update({binding.name: group for binding in group.bindings})
         return group
 

@@ -27,7 +27,7 @@ _FEATURES = {
     ),
 }
 
-# Names from Haskell's libraries and from Python, by the advice that they share.
+# Names from Haskell's libraries, by the advice that they share.
 _NAMES = {
     "Natural": "use `Integer`, which is an error where it does not fit in 64 bits",
     "Ratio %": "a remainder is ``a `mod` b``; for a ratio, declare a type with a `Num` instance",
@@ -35,7 +35,6 @@ _NAMES = {
         "programs are pure: the only output is `main = print e`, where `e` may be a tuple"
     ),
     "CInt CUInt CLong CSize CFloat CDouble": "use `Int32`, `Word32`, `Int`, `Float` or `Double`",
-    "!=": "inequality is written `/=`",
     "fix": "define a local function that calls itself",
     "forever": "write the loop as a function that calls itself",
     "some many": "write the repetition as a function that calls itself",
@@ -51,15 +50,6 @@ _NAMES = {
     "generalCategory isMark": "Arr has no Unicode tables: compare `ord c` with the codes you need",
     "bitSize bitSizeMaybe": "for a type of fixed width, use `finiteBitSize`",
     "toIntegralSized": "compare with the new type's limits, and then use `fromIntegral`",
-    "lambda": "write `\\x -> e`",
-    "np numpy": "the array functions are in the Prelude, and need no prefix",
-    "arange range": "write `iota n` or `[a .. b]`",
-    "len": "use `length`",
-    "prod": "use `product`",
-    "clip": "write `clamp (low, high) x`",
-    "concatenate hstack vstack": "use `++`, `concat` or `concatAxis`",
-    "argwhere nonzero flatnonzero": "use `findIndices`",
-    "std": "write `sqrt (mean ((xs - mean xs) ^ 2))`",
 }
 _ADVICE = {name: advice for names, advice in _NAMES.items() for name in names.split()}
 

@@ -54,9 +54,13 @@ class Bindings:
         self._check = check
         self._find_global = find_global
         self._schemes: dict[r.Variable, Scheme] = {}
+        self._copied: set[r.Variable] = set()
 
     def assume(self, variable: r.Variable, term: Term) -> None:
         self._schemes[variable] = Scheme(term)
+
+    def knows(self, variable: r.Variable) -> bool:
+        return variable in self._schemes
 
     def use(self, use: r.Use) -> tuple[Term, Later[hir.Expr]]:
         span, variable, solver = use.span, use.variable, self._solver
@@ -86,7 +90,8 @@ class Bindings:
             # A recursive use came before generalisation, so it is at the variables themselves.
             terms = [fresh.get(v, v) for v in scheme.variables] if scheme else unknowns
             types = tuple([resolve(term, span) for term in terms])
-            return hir.Var(span, variable.name, variable.is_global, types)
+            is_global = variable.is_global and variable not in self._copied
+            return hir.Var(span, variable.name, is_global, types)
 
         return term, build
 
@@ -128,6 +133,20 @@ class Bindings:
 
         return build
 
+    def copy(self, use: r.Use, definitions: Sequence[r.Definition]) -> tuple[Term, Later[hir.Expr]]:
+        """A use of a top-level group, as a local copy of it that has only the type of this use."""
+        self._copied.update(definition.variable for definition in definitions)
+        bodies = self._infer_bodies(definitions)
+        [own] = (d.variable for d in definitions if d.variable.name == use.variable.name)
+        term, name = self.use(r.Use(use.span, own))
+        is_recursive = len(definitions) > 1 or own in definitions[0].uses
+
+        def build() -> hir.Expr:
+            group = hir.Group(tuple([self._build(d, bodies[d]) for d in definitions]), is_recursive)
+            return hir.Let(use.span, hir.Declarations((group,)), name())
+
+        return term, build
+
     def _infer(self, cycle: Sequence[r.Definition]) -> dict[r.Definition, Later[hir.Expr]]:
         """The definitions of a cycle are monomorphic in each other, and share their variables."""
         if self._solver.level and any(definition.is_strict for definition in cycle):
@@ -167,7 +186,7 @@ class Bindings:
         if definition.is_printed:
             self._solver.require(term, "Data", Place(definition.body.span, "`print`"))
         if definition.hints:
-            place = Place(definition.span, "the expression")
+            place = Place(definition.span, describe(definition.variable).replace("this ", "the "))
             apply_hints(self._solver, term, definition.hints, definition.parameters, place)
         return body
 

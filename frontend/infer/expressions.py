@@ -52,8 +52,25 @@ _OPERAND = "%operand"
 _TINY_BITS = 24  # the least positive `Half` is 2 ** -24
 
 
+class Variation:
+    """What to check in the place of some parts of a group. This one changes nothing."""
+
+    def replacement(self, e: r.Expr) -> r.Expr:
+        return e
+
+    def copy_of(self, use: r.Use) -> Sequence[r.Definition]:
+        """The top-level group to check again for this use alone, if any."""
+        return ()
+
+
+AS_WRITTEN = Variation()
+
+
 def infer_group(
-    definitions: Sequence[r.Definition], find_global: FindGlobal, table: Table
+    definitions: Sequence[r.Definition],
+    find_global: FindGlobal,
+    table: Table,
+    variation: Variation = AS_WRITTEN,
 ) -> hir.Group:
     """Check one cycle of top-level definitions.
 
@@ -61,7 +78,7 @@ def infer_group(
     `a` and `x` differ in rank, but not both. Haskell's reading is tried first. Likewise a function
     is taken for its twin only if it cannot be itself.
     """
-    checker = partial(_Checker, definitions[0].variable.name, find_global, table)
+    checker = partial(_Checker, definitions[0].variable.name, find_global, table, variation)
     plain = checker(defers_lifts=False, allows_twins=False)
     try:
         return _check_with_ranks(plain, definitions)
@@ -119,21 +136,32 @@ class _Checker:
         owner: str,
         find_global: FindGlobal,
         table: Table,
+        variation: Variation,
         *,
         defers_lifts: bool,
         allows_twins: bool,
     ) -> None:
-        self.again = partial(_Checker, owner, find_global, table, allows_twins=allows_twins)
+        self.again = partial(
+            _Checker, owner, find_global, table, variation, allows_twins=allows_twins
+        )
+        self._variation = variation
         self.solver = Solver(owner, table)
         self.generaliser = Generaliser(self.solver, defers_lifts=defers_lifts)
-        self.bindings = Bindings(
-            self.solver, self.generaliser, self.check, find_global, allows_twins=allows_twins
+        self._new_bindings = partial(
+            Bindings,
+            self.solver,
+            self.generaliser,
+            self.check,
+            find_global,
+            allows_twins=allows_twins,
         )
+        self.bindings = self._new_bindings()
 
     # Expressions
 
     def check(self, e: r.Expr, expected: Term, role: str = _EXPRESSION) -> Later[hir.Expr]:
         """Check `e` against `expected`. If it does not fit, the diagnostic calls it `role`."""
+        e = self._variation.replacement(e)
         solver, span = self.solver, e.span
         place = Place(span, role)
         match e:
@@ -142,7 +170,7 @@ class _Checker:
                 solver.require(expected, class_name, Place(span, "this number"))
                 return lambda: hir.Literal(span, value, resolve(expected, span), is_bits(span.text))
             case r.Use():
-                term, use = self.bindings.use(e)
+                term, use = self._use(e)
                 solver.unify(expected, term, place)
                 return use
             case r.Apply():
@@ -205,9 +233,20 @@ class _Checker:
 
     def _infer(self, e: r.Expr) -> tuple[Term, Later[hir.Expr]]:
         if isinstance(e, r.Use):
-            return self.bindings.use(e)
+            return self._use(e)
         term = self.solver.fresh()
         return term, self.check(e, term)
+
+    def _use(self, e: r.Use) -> tuple[Term, Later[hir.Expr]]:
+        if self.bindings.knows(e.variable) or not (definitions := self._variation.copy_of(e)):
+            return self.bindings.use(e)
+        outer, self.bindings = self.bindings, self._new_bindings()
+        try:
+            return self.bindings.copy(e, definitions)
+        finally:
+            outer.has_twins |= self.bindings.has_twins
+            outer.twinned += self.bindings.twinned
+            self.bindings = outer
 
     def _characters(self, e: r.String, expected: Term, place: Place) -> Later[hir.Expr]:
         """`e.maker` takes a character's code, or an array of them."""

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias, TypeVar
 
 from ...lang.source import Span
+from ..advice.habits import habit_at
 from ..unsupported import lacks
 from . import syntax as s
 from .lexer import (
@@ -113,7 +114,7 @@ class Builder:
             case [module] | [module, s.Name(text="as"), _] if is_constructor(module.text):
                 return s.Import(span, module, rest[-1].text, is_qualified, is_hiding, entities)
         forms = "`import M`, `import M (f)`, `import M hiding (f)` or `import qualified M as N`"
-        raise syntax_error("this import is malformed", span, f"write {forms}")
+        raise syntax_error("this import is malformed", span, habit_at(span) or f"write {forms}")
 
     # Declarations
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from ...lang.diagnostics import CompileError, Diagnostic
+from ..advice.habits import habit_at
 from ..unsupported import lacks
 from .lexer import END, Token, syntax_error
 
@@ -40,6 +41,19 @@ def unexpected(
     by_layout: bool,
 ) -> CompileError:
     """`bracket` is the innermost open one; `by_layout`, whether indentation ended something."""
+    error = _unexpected(token, previous, bracket, accepts, by_layout)
+    span = error.diagnostic.span
+    habit = span and error.code == "SyntaxError" and habit_at(span)
+    return CompileError(replace(error.diagnostic, hint=habit)) if habit else error
+
+
+def _unexpected(
+    token: Token,
+    previous: Token | None,
+    bracket: Token | None,
+    accepts: Callable[[str], bool],
+    by_layout: bool,
+) -> CompileError:
     hint: str | None
     if token.kind == "NUMBERS":
         token = replace(token, kind="[", text="[")

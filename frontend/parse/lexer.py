@@ -147,6 +147,7 @@ def _stray(character: str, span: Span) -> CompileError:
     described = "" if character.isascii() else f" ({f'U+{ord(character):04X} {name}'.strip()})"
     plain = _LOOKALIKES.get(character) or unicodedata.normalize("NFKC", character)
     hint = f"write `{plain}`" if plain != character and plain.isascii() else None
+    hint = 'a string has double quotes, as in "abc"' if character == "'" else hint
     return syntax_error(f"the character {character!r}{described} cannot appear here", span, hint)
 
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 
 from ...lang.diagnostics import CompileError, compile_error
 from ...lang.source import Span
+from ..advice.unknown_names import Unknown
 from ..classes import Table
 from ..parse import syntax as s
-from ..parse.lexer import is_constructor, split_qualifier
+from ..parse.lexer import split_qualifier
 from ..unsupported import lacks_name
 from . import resolved as r
 from .scope import (
@@ -125,27 +126,15 @@ class Names:
         return self._globals[value.name]
 
     def _unknown(self, name: s.Name) -> CompileError:
-        qualifier, bare = split_qualifier(name.text)
+        bare = split_qualifier(name.text)[1]
         if name.text == "_":
             return compile_error("SyntaxError", "`_` can only be a pattern", name.span)
         homes = [module for module, scope in self._importable.items() if bare in scope.values]
         if not homes and (lacking := lacks_name(bare, name.span)):
             return lacking
-        hint: str | None
-        if is_constructor(bare) and name.text in self.scope.types:
-            hint = f"`{bare}` is a type; to give a value that type, write `value :: {bare}`"
-        elif qualified := [n for n in self.scope.values if split_qualifier(n)[1] == name.text]:
-            hint = f"write `{qualified[0]}`"
-        elif homes and qualifier and qualifier != homes[0]:
-            hint = f"add `import qualified {homes[0]} as {qualifier}`"
-        elif homes:
-            hint = f"add `import {homes[0]}`"
-        elif qualifier and qualifier in self.scope.values:
-            hint = f"to compose with a constructor, write `{qualifier} . {bare}` with spaces"
-        elif "-" in bare[1:] and bare.removesuffix("-") in self.scope.values:
-            hint = f"for a negative operand, write `a {bare.removesuffix('-')} (-b)`"
-        else:
-            hint = nearest_hint(name.text, [*self._locals, *self.scope.values])
+        modules = {module: scope.values for module, scope in self._importable.items()}
+        unknown = Unknown(self._locals | self.scope.values, self.scope.types, modules)
+        hint = unknown.hint(name.text, name.span)
         return compile_error("UnknownName", f"`{name.text}` is not defined", name.span, hint)
 
     def constructor(self, name: s.Name) -> Constructor:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from typing import TypeAlias
 
@@ -269,6 +269,18 @@ class Definition:
     is_printed: bool = False
     is_method: bool = False  # of an instance, or a class's default
     hints: Sequence[Hint] = ()  # what the caller knows of the arguments of a lone expression
+
+
+def nodes_in(root: object) -> Iterator[object]:
+    """All the nodes of a part of the tree, each before those inside it."""
+    unvisited = [root]
+    while unvisited:
+        part = unvisited.pop()
+        if type(part) in (list, tuple, dict):
+            unvisited += reversed(part.values() if isinstance(part, dict) else part)  # type: ignore[call-overload]
+        elif type(part).__module__ == __name__ and not isinstance(part, Variable):
+            yield part
+            unvisited += reversed(vars(part).values())
 
 
 def clause_for(

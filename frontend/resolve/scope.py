@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeAlias
 from ...lang.diagnostics import CompileError, compile_error
 from ...lang.dtypes import DType
 from ...lang.poly import Poly
+from ..advice.spelling import did_you_mean, slips
 from ..classes import WRITTEN
 from ..parse.syntax import Fixity, Name
 from ..sizes import Axis, Sizes
@@ -115,13 +116,9 @@ def tuple_constructor(size: int) -> Constructor:
 
 
 def nearest_hint(name: str, candidates: Iterable[str]) -> str | None:
-    import difflib
-
     is_qualified = "." in name[:-1]
-    visible = {c for c in candidates if c[0] != "%" and (is_qualified or "." not in c[:-1])}
-    close = [c for c in sorted(visible) if c.lower() == name.lower()]
-    close = close or difflib.get_close_matches(name, visible, n=1, cutoff=0.65)
-    return f"did you mean `{close[0]}`?" if close else None
+    visible = (c for c in candidates if c[0] != "%" and (is_qualified or "." not in c[:-1]))
+    return did_you_mean(slips(name, visible))
 
 
 _A = written_variable("a")

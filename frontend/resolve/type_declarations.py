@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from ...lang.diagnostics import compile_error
 from ...lang.dtypes import BOOL, DType
+from ..advice.phrase_book import type_for_variable
 from ..limits import check_extent
 from ..parse import syntax as s
 from ..sizes import Sizes
@@ -95,7 +96,7 @@ def _define(
         if text not in parameters:
             hint = f"write `{' '.join([declaration.name.text, *parameters, text])} = ...`"
             message = f"`{text}` is not a parameter of `{declaration.name.text}`"
-            raise bad_type(message, name.span, hint)
+            raise bad_type(message, name.span, type_for_variable(text) or hint)
     arities = {name: reader.arities.get(name) for name in parameters}
     sized = frozenset(reader.size_variables)
     return TypeDefinition(type_, type_sizes, parameters, sized, members, arities)

@@ -14,6 +14,7 @@ from ...lang.diagnostics import CompileError, compile_error, plural
 from ...lang.poly import Poly
 from ...lang.source import Span
 from .. import classes, sizes
+from ..advice.phrase_book import type_for
 from ..limits import check_extent
 from ..parse import syntax as s
 from ..parse.lexer import is_constructor
@@ -96,7 +97,8 @@ def find_class(scope: Scope, name: s.Name) -> str:
 
 
 def _unknown(what: str, name: s.Name, scope: Scope, kind: type) -> CompileError:
-    hint = nearest_hint(name.text, [n for n, x in scope.types.items() if isinstance(x, kind)])
+    alike = [n for n, x in scope.types.items() if isinstance(x, kind)]
+    hint = type_for(name.text) or nearest_hint(name.text, alike)
     error = compile_error("UnknownName", f"there is no {what} `{name.text}`", name.span, hint)
     return lacks_name(name.text, name.span) or error
 

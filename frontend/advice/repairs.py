@@ -1,0 +1,336 @@
+"""Advice for a group that does not check, found by checking it again with one call rewritten.
+
+So whatever is suggested is known to check, for any function: the library's or the user's.
+
+    gather xs ix    fails, and    gather ix xs    checks    =>    "the arguments look swapped"
+"""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import NamedTuple, TypeVar
+
+from ...lang.diagnostics import ArgumentError, ArrError, CompileError, plural
+from ...lang.source import Source, Span
+from .. import hir
+from ..classes import Table
+from ..infer.bindings import FindGlobal
+from ..infer.expressions import infer_group
+from ..infer.ranks import Copying
+from ..limits import type_budget
+from ..parse import syntax as s
+from ..parse.lexer import split_qualifier
+from ..parse.parser import parse_expression
+from ..resolve import resolved as r
+from ..resolve.definitions import is_hidden
+from ..resolve.expressions import Resolver
+from ..resolve.names import Names
+from ..resolve.scope import BUILT_IN, Scope
+from ..types import uncurry
+from . import notation, rewrites
+from .phrase_book import false_friend, type_for_variable
+from .rewrites import Rewrite
+
+E = TypeVar("E", bound=ArrError)
+
+_MOST_TRIALS = 400
+_MOST_WORK = 40_000  # nodes, over all the trials of one group
+_LONGEST_SHOWN = 40  # characters of one argument
+_PLACEHOLDER = re.compile(r"\b(f0|a\d+)\b")
+
+
+class Call(NamedTuple):
+    node: r.Expr
+    function: r.Expr
+    arguments: Sequence[r.Expr]
+    name: str  # as it is written
+    library_name: str | None
+    is_operator: bool = False
+
+
+class _Edits(Copying):
+    def __init__(self, groups: Mapping[str, hir.Group], edits: Mapping[r.Expr, r.Expr]) -> None:
+        super().__init__(groups)
+        self._edits = edits
+
+    def replacement(self, e: r.Expr) -> r.Expr:
+        return self._edits.get(e, e)
+
+
+class Trials:
+    """Checks a group with some of its expressions replaced, for as long as that stays cheap."""
+
+    def __init__(
+        self,
+        definitions: Sequence[r.Definition],
+        find_global: FindGlobal,
+        groups: Mapping[str, hir.Group],
+        table: Table,
+        context: hir.Context,
+    ) -> None:
+        self.definitions, self.nodes = definitions, list(r.nodes_in(definitions))
+        self._find_global, self._groups, self._table = find_global, groups, table
+        self._prelude = Scope(BUILT_IN.values | context.library["Prelude"].values)
+        self._may_copy = Copying(groups).applies_to(definitions)
+        self._left = min(_MOST_TRIALS, _MOST_WORK // len(self.nodes))
+
+    @property
+    def are_spent(self) -> bool:
+        return self._left <= 0
+
+    def checks(self, edits: Mapping[r.Expr, r.Expr]) -> bool:
+        """A definition that is left waiting for a further argument has not been cured."""
+        if self.are_spent:
+            return False
+        self._left -= 1
+        variation = _Edits(self._groups if self._may_copy else {}, edits)
+        try:
+            with type_budget():
+                group = infer_group(self.definitions, self._find_global, self._table, variation)
+        except (CompileError, ArgumentError) as error:
+            self._left = 0 if error.code == "LimitExceeded" else self._left
+            return False
+        finally:
+            self._left -= variation.copied // (_MOST_WORK // _MOST_TRIALS)
+        return all(
+            d.signature or len(uncurry(b.type)[0]) <= max(len(d.parameters), len(d.hints))
+            for d, b in zip(self.definitions, group.bindings, strict=True)
+        )
+
+    def applied(self, text: str, parts: Mapping[str, r.Expr], span: Span) -> r.Expr:
+        """`text`, with `parts` for its free variables."""
+        names = Names(self._prelude, self._table, {})
+        variables = [names.bind(r.Variable(name, name)) for name in parts]
+        function = r.Lambda(span, variables, Resolver(names).expression(_parsed(text)))
+        return r.Apply(span, function, list(parts.values()))
+
+    def arity(self, e: r.Expr) -> int:
+        """How many arguments it takes, as far as that shows without inference."""
+        if isinstance(e, r.Use) and e.variable.is_global and e.variable.name in self._groups:
+            return len(uncurry(self._find_global(e.variable.name, e.span).type)[0])
+        if isinstance(e, r.Use):
+            own = (d for d in self.nodes if isinstance(d, r.Definition))
+            return next((len(d.parameters) for d in own if d.variable is e.variable), 0)
+        return len(e.parameters) if isinstance(e, r.Lambda) else 0
+
+
+@lru_cache(maxsize=512)
+def _parsed(text: str) -> s.Expr:
+    return parse_expression(Source("<advice>", text))
+
+
+def advised(error: E, trials: Trials) -> E:
+    """`error`, with a better hint if one can be found."""
+    diagnostic = error.diagnostic
+    places = [span for span in (diagnostic.span, *(x for x, _ in diagnostic.related)) if span]
+    hint = (
+        _capitals(diagnostic.message, trials)
+        or _notation(trials)
+        or _repair(trials, places, diagnostic.hint)
+    )
+    return with_hint(error, hint) if hint else error
+
+
+def with_hint(error: E, hint: str) -> E:
+    kind = ArgumentError if isinstance(error, ArgumentError) else CompileError
+    return kind(replace(error.diagnostic, hint=hint))  # type: ignore[return-value]
+
+
+def unfinished(trials: Trials) -> str | None:
+    """Why a definition takes more arguments than it has parameters, if that looks like a slip."""
+    return _notation(trials) or _repair(trials, [], None, only_partial=True)
+
+
+def partial_call(trials: Trials) -> str | None:
+    """The last step of a lone expression, if that lacks arguments."""
+    body = trials.definitions[0].body
+    body = body.body if isinstance(body, r.Lambda) else body
+    while isinstance(body, r.Let):
+        body = body.body
+    if (call := _call(body)) and (arity := trials.arity(call.function)) > len(call.arguments):
+        return f"`{call.name}` takes {plural(arity, 'argument')}, but is given {len(call.arguments)}"
+    return None
+
+
+def _capitals(message: str, trials: Trials) -> str | None:
+    signed = (n for n in trials.nodes if isinstance(n, r.Definition | r.Annotated | r.Typed))
+    words = {word for quoted in re.findall("`(.*?)`", message) for word in re.findall(r"\w+", quoted)}
+    names = (v.name for node in signed if node.signature for v in node.signature.variables)
+    return next(filter(None, (type_for_variable(name) for name in names if name in words)), None)
+
+
+def _notation(trials: Trials) -> str | None:
+    """Python's `p.a` and `xs[0]` parse. They are to blame if all else checks, and `p` is data."""
+    found = [habit for node in trials.nodes if (habit := notation.habit_in(node))]
+    found = [habit for habit in found if not trials.arity(habit.subject)]
+    edits = {
+        node: trials.applied("const undefined (show a0)", {"a0": subject}, node.span)
+        for node, subject, _ in found
+    }
+    return found[0].advice if found and trials.checks(edits) else None
+
+
+def _repair(
+    trials: Trials, places: Sequence[Span], otherwise: str | None, only_partial: bool = False
+) -> str | None:
+    """The calls around the error are tried first, from the innermost, and then the others."""
+    calls = [call for node in trials.nodes if (call := _call(node))]
+    if only_partial:
+        calls = [call for call in calls if trials.arity(call.function) > len(call.arguments)]
+    calls.sort(key=lambda call: call.node.span.end - call.node.span.start)
+    near = [c for c in calls if not places or any(_holds(c.node.span, x) for x in places)]
+    far = [call for call in calls if places and not any(call.node is c.node for c in near)]
+    for call in near:
+        if call.library_name and (advice := false_friend(call.library_name)):
+            if trials.checks({call.node: trials.applied("undefined", {}, call.node.span)}):
+                return advice
+    for some, steps in (near, _STEPS), (far, _STEPS[:2]):
+        for step in steps:
+            for call in some:
+                if trials.are_spent:
+                    return None
+                if advice := step(_Repairer(trials, call, otherwise)):
+                    return advice
+    return None
+
+
+def _holds(outer: Span, inner: Span) -> bool:
+    return outer.source is inner.source and outer.start <= inner.start and inner.end <= outer.end
+
+
+def _call(node: object) -> Call | None:
+    """`node`, if it is a call that the user wrote, and not one that stands for other syntax."""
+    match node:
+        case r.Apply(span, r.Use(at, variable) as function, arguments):
+            name = at.text.strip("`() ")
+            if split_qualifier(name or "?")[1] != variable.written or any(map(_is_made, arguments)):
+                return None
+            is_operator = at.start > span.start and not name[0].isalpha() and at.text == name
+            if is_operator and len(arguments) != 2:
+                return None
+            while name == "." and (inner := _call(arguments[-1])) and inner.name == ".":
+                arguments = [*arguments[:-1], *inner.arguments]
+            own = variable.written if variable.name.startswith("Arr.") else None
+            return Call(node, function, arguments, at.text if at.text[0] == "(" else name, own, is_operator)
+        case r.Construct(span, constructor, fields) if span.text.lstrip("( ").startswith(
+            f"{constructor.name} "
+        ) and "{" not in span.text:
+            variables = [r.Variable(f"%{k}", f"%{k}") for k in range(len(fields))]
+            made = r.Construct(span, constructor, [r.Use(span, v) for v in variables])
+            return Call(node, r.Lambda(span, variables, made), fields, constructor.name, None)
+    return None
+
+
+def _is_made(e: r.Expr) -> bool:
+    return isinstance(e, r.Use) and is_hidden(e.variable.written)
+
+
+def _is_tuple(e: r.Expr) -> bool:
+    return isinstance(e, r.Construct) and e.constructor.name.startswith("(,")
+
+
+class _Repairer:
+    """The ways to mend one call."""
+
+    def __init__(self, trials: Trials, call: Call, otherwise: str | None) -> None:
+        self._trials, self._call, self._otherwise = trials, call, otherwise
+        self._lead = ""
+        last = call.arguments[-1] if call.arguments else None
+        if len(call.arguments) == 1 and isinstance(last, r.Construct) and _is_tuple(last):
+            self._call = call = call._replace(arguments=last.fields)
+            self._lead = "arguments are separated by spaces, without a comma; "
+        self._form = rewrites.as_written(call.name if call.is_operator else None, len(call.arguments))
+        self._functions = [k for k, a in enumerate(call.arguments) if trials.arity(a)]
+        self._arrays = [
+            k
+            for k, argument in enumerate(call.arguments)
+            if k not in self._functions and not isinstance(argument, r.Number | r.Negative)
+        ]
+
+    def by_kin(self) -> str | None:
+        call, form = self._call, self._form
+        if self._lead and (plain := self._first([Rewrite("write {}", form.text)])):
+            return plain
+        other = self._first(rewrites.kin(call.library_name or "", len(call.arguments)))
+        if other and call.library_name == "matvec" and (swap := self._first(rewrites.reordered(form))):
+            return f"{swap}; {other}"
+        return other
+
+    def by_order(self) -> str | None:
+        form = self._form
+        pairs = (Rewrite("it takes a pair there: {}", f.text) for f in rewrites.paired(form))
+        return (
+            self._first(rewrites.regrouped(form, self._functions))
+            or self._first(rewrites.reordered(form))
+            or (self._first(pairs) if self._has_too_many else None)
+        )
+
+    def by_rank(self) -> str | None:
+        if self._has_too_many:
+            return self._first(x for f in rewrites.paired(self._form) for x in self._mapped(f))
+        each = self._first(self._mapped(self._form))
+        is_whole = each and "element" in each
+        whole = None if is_whole else self._first(rewrites.flattened(self._form, self._arrays))
+        return "; ".join(filter(None, [each, whole])) or None
+
+    @property
+    def _has_too_many(self) -> bool:
+        return 0 < self._trials.arity(self._call.function) < len(self._call.arguments)
+
+    def _mapped(self, form: rewrites.Form) -> Iterator[Rewrite]:
+        taken = set(re.findall(r"[\w']+", self._call.node.span.text))
+        name = next((name for name in ("x", "v", "u", "item") if name not in taken), "item'")
+        return rewrites.mapped(form, self._arrays, name)
+
+    def _first(self, candidates: Iterable[Rewrite]) -> str | None:
+        for rewrite in candidates:
+            if self._checks(rewrite.text, rewrite.ranks):
+                advice, text = rewrite.advice, self._shown(rewrite.text)
+                # Two numbers that fit in each other's places more likely need converting.
+                if rewrite.moved and self._checks(rewrite.text, dict.fromkeys(rewrite.moved, 0)):
+                    advice = "if the arguments are swapped, write {}"
+                    return "; ".join(filter(None, [self._otherwise, advice.format(text)]))
+                return self._lead + advice.format(text)
+        return None
+
+    def _checks(self, text: str, ranks: Mapping[int, int]) -> bool:
+        """A number may stand for an array, but one that has to is no cure."""
+        call, trials = self._call, self._trials
+        if trials.are_spent:
+            return False
+        parts = {"f0": call.function} if "f0" in text else {}
+        for k, argument in enumerate(call.arguments):
+            if isinstance(argument, r.Number | r.Negative):
+                if ranks.get(k):
+                    return False
+                argument = _of_rank(argument, 0)
+            parts[f"a{k}"] = _of_rank(argument, ranks[k]) if k in ranks else argument
+        if call.is_operator and not call.library_name:
+            parts[call.name] = call.function
+        return trials.checks({call.node: trials.applied(text, parts, call.node.span)})
+
+    def _shown(self, text: str) -> str:
+        call = self._call
+
+        def written(found: re.Match[str]) -> str:
+            if found[0] == "f0":
+                return call.name
+            own = " ".join(call.arguments[int(found[0][1:])].span.text.split())
+            own = "(...)" if len(own) > _LONGEST_SHOWN else own
+            is_last_operand = text[: found.start()].endswith("$ ")
+            return own if is_last_operand else notation.as_argument(own)
+
+        return notation.quoted(_PLACEHOLDER.sub(written, text))
+
+
+_STEPS: Sequence[Callable[[_Repairer], str | None]] = (
+    _Repairer.by_kin,
+    _Repairer.by_order,
+    _Repairer.by_rank,
+)
+
+
+def _of_rank(e: r.Expr, rank: int) -> r.Expr:
+    identity = r.Variable("Arr.Base.id", "id", is_global=True)
+    return r.Apply(e.span, r.Use(e.span, identity, rank), [e])

@@ -1,0 +1,131 @@
+"""A call from outside: fitting all its arguments to a definition, or saying what to change."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from ..lang.diagnostics import ArgumentError, CompileError, argument_error, plural
+from . import hir
+from .advice import repairs, rewrites
+from .arguments import instantiate
+from .hints import Exact, Fields, Hint, Number
+from .infer.expressions import infer_group
+from .infer.ranks import Copying
+from .inputs import with_binding
+from .limits import type_budget
+from .parse.lexer import split_qualifier
+from .printer import show_signature
+from .resolve import resolved as r
+from .types import Array, Tuple, Type, substitute, uncurry
+
+Fitted = tuple[hir.Program, hir.Binding, tuple[Type, ...]]
+
+
+def fit_call(program: hir.Program, binding: hir.Binding, hints: Sequence[Hint], title: str) -> Fitted:
+    """The binding to run, and closed types for its variables. Errors call the function `title`."""
+    call = _Call(program, binding)
+    if len(hints) != len(uncurry(binding.type)[0]):
+        raise call.wrong_count(hints, title)
+    try:
+        return call.fit(hints)
+    except ArgumentError as error:
+        raise call.reordered(hints, error) or error from None
+
+
+def _rank(hint: Hint) -> int:
+    rank, type_ = 0, hint.type if isinstance(hint, Exact) else None
+    while isinstance(type_, Array):
+        rank, type_ = rank + 1, type_.element
+    return hint.rank if isinstance(hint, Number) else rank
+
+
+class _Call:
+    def __init__(self, program: hir.Program, binding: hir.Binding) -> None:
+        self._program, self._binding = program, binding
+        self._name = split_qualifier(binding.name)[1]
+        self._written: Sequence[r.Definition] = program.groups[binding.name].written
+        self._is_expression = any(d.variable.written == "%it" for d in self._written)
+
+    def fit(self, hints: Sequence[Hint]) -> Fitted:
+        program, binding = self._program, self._binding
+        try:
+            return program, binding, instantiate(program, binding, hints)
+        except ArgumentError:
+            try:
+                if lifted := self._at_own_ranks(hints):
+                    return lifted
+            except (ArgumentError, CompileError) as error:
+                # If the ranks differ, then that is allowed, and what else is wrong is the mistake.
+                if len({*map(_rank, hints)} - {0}) > 1 and error.code != "LimitExceeded":
+                    raise ArgumentError(replace(error.diagnostic, code="ArgumentError")) from None
+            raise
+
+    def _at_own_ranks(self, hints: Sequence[Hint]) -> Fitted | None:
+        """A new definition, `f = f`, whose right side is a copy that knows of the arguments."""
+        program, binding, span = self._program, self._binding, self._binding.span
+        use = r.Use(span, r.Variable(binding.name, self._name, is_global=True))
+        if not (copying := Copying(program.groups)).applies_to(use):
+            return None
+        variable = r.Variable(f"Lifted'0.{self._name}", "%it" if self._is_expression else self._name, True)
+        written = r.Definition(span, variable, None, use, parameters=binding.parameters, hints=hints)
+        with type_budget():
+            [lifted] = infer_group([written], self._find, program.classes, copying).bindings
+        if len(uncurry(lifted.type)[0]) != len(hints):
+            return None
+        groups = with_binding(program.groups, lifted)
+        program = replace(program, own=(lifted,), exports={self._name: lifted}, groups=groups)
+        return program, lifted, instantiate(program, lifted, hints)
+
+    def _find(self, name: str, _: object) -> hir.Binding:
+        return next(b for b in self._program.groups[name].bindings if b.name == name)
+
+    def _fits(self, hints: Sequence[Hint]) -> bool:
+        """A number may stand for an array, but one that has to is no cure."""
+        with suppress(ArgumentError, CompileError):
+            _, binding, types = self.fit(hints)
+            chosen = dict(zip(binding.variables, types, strict=True))
+            wanted = uncurry(substitute(binding.type, chosen))[0]
+            return len(wanted) == len(hints) and not any(
+                isinstance(hint, Number) and not hint.rank and isinstance(type_, Array)
+                for hint, type_ in zip(hints, wanted, strict=True)
+            )
+        return False
+
+    def reordered(self, hints: Sequence[Hint], error: ArgumentError) -> ArgumentError | None:
+        """The error to give if the same arguments fit in another order."""
+        fitting = (o for o in rewrites.orders(len(hints)) if self._fits([hints[k] for k in o]))
+        if not (order := next(fitting, None)):
+            return None
+        names = self._binding.parameters
+        how = f"they fit in the order {', '.join(str(k + 1) for k in order)}"
+        if len(names) == len(hints) and all(names):
+            how = f"it takes ({', '.join(map(str, names))})"
+        hint = f"the arguments look swapped: {how}"
+        if not any(_rank(hints[k]) for place, k in enumerate(order) if k != place):
+            hint = f"the arguments may be swapped: {how}"
+        return repairs.with_hint(error, hint)
+
+    def wrong_count(self, hints: Sequence[Hint], title: str) -> ArgumentError:
+        binding, program = self._binding, self._program
+        arity, shown = len(uncurry(binding.type)[0]), show_signature(binding)
+        message = f"{title} takes {plural(arity, 'argument')}, but is given {len(hints)}"
+        if arity == 1 < len(hints) and self._takes_tuple(hints):
+            name = "f" if self._is_expression else self._name
+            return argument_error(
+                message, f"it takes one tuple: pass `((a, b))`, or define it as `{name} a b = ...`"
+            )
+        if len(hints) == 1 and isinstance(hints[0], Fields) and len(hints[0].fields) == arity:
+            return argument_error(message, "to pass the parts of a tuple, put a `*` before it")
+        hint = None
+        if self._written and program.context and len(binding.parameters) == len(hints) < arity:
+            context = program.groups, program.classes, program.context
+            trials = repairs.Trials(self._written, self._find, *context)
+            hint = None if binding.signature else repairs.unfinished(trials)
+            if step := repairs.partial_call(trials) if self._is_expression else None:
+                message = f"the expression gives a function, because {step}"
+                shown = ""
+        return argument_error(message, hint or (shown and f"its type is `{shown}`") or None)
+
+    def _takes_tuple(self, hints: Sequence[Hint]) -> bool:
+        [type_] = uncurry(self._binding.type)[0]
+        return isinstance(type_, Tuple) and len(type_.fields) == len(hints)

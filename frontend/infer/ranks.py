@@ -1,0 +1,71 @@
+"""Definitions without a signature, at other ranks than those that inference chose for them.
+
+`f m b = m + b` has the type `a -> a -> a`, since nothing tells its `+` of two ranks. Where a use
+does not fit that type, it gets a copy of the definition, whose operators learn from the arguments:
+
+    f matrix vector    =>    (let f m b = m + stretch 1 b in f) matrix vector
+"""
+
+from collections.abc import Mapping, Sequence
+
+from .. import hir
+from ..limits import limit_exceeded
+from ..resolve import resolved as r
+from ..types import Array, Function, uncurry, variables_in
+from .expressions import Variation
+
+_MAX_COPIED = 200_000  # nodes, over all the attempts at one group
+
+
+class Copying(Variation):
+    """Copies each function without a signature that has a lifted operator, or calls such a one."""
+
+    def __init__(self, groups: Mapping[str, hir.Group]) -> None:
+        self._groups = groups
+        self._sizes: dict[hir.Group, int] = {}  # 0 for a group that a copy would not change
+        self.copied = 0
+
+    def applies_to(self, root: object) -> bool:
+        return any(isinstance(part, r.Use) and self._size(part) for part in r.nodes_in(root))
+
+    def copy_of(self, use: r.Use) -> Sequence[r.Definition]:
+        if not (size := self._size(use)):
+            return ()
+        self.copied += size
+        if self.copied > _MAX_COPIED:
+            raise limit_exceeded("too many definitions would be copied", use.span)
+        return self._groups[use.variable.name].written
+
+    def _size(self, use: r.Use) -> int:
+        group = self._groups.get(use.variable.name) if use.variable.is_global else None
+        if not group or not group.written or use.types:
+            return 0
+        if group not in self._sizes:
+            self._sizes[group] = 0
+            if all(isinstance(b.type, Function) for b in group.bindings) and not any(
+                definition.signature for definition in group.written
+            ):
+                parts = list(r.nodes_in(group.written))
+                if any(isinstance(part, r.Lifted) for part in parts) or self.applies_to(
+                    group.written
+                ):
+                    self._sizes[group] = len(parts)
+        return self._sizes[group]
+
+
+def has_numbers_for_rows(group: hir.Group, groups: Mapping[str, hir.Group]) -> bool:
+    """Whether an array of numbers, such as `[10, 20]`, was made to fit by taking each for a row."""
+    for part in hir.nodes_in(group):
+        match part:
+            case hir.ArrayLiteral(_, items, Array()):
+                if not all(isinstance(item, hir.ArrayLiteral) for item in items):
+                    return True
+            case hir.Var(_, name, True, types) if any(isinstance(t, Array) for t in types):
+                [binding] = (b for b in groups[name].bindings if b.name == name)
+                arguments, result = uncurry(binding.type)
+                given = {variable for argument in arguments for variable in variables_in(argument)}
+                chosen = dict(zip(binding.variables, types, strict=True))
+                free = (chosen[v] for v in variables_in(result) if v not in given)
+                if isinstance(result, Array) and any(isinstance(t, Array) for t in free):
+                    return True
+    return False
