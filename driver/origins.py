@@ -91,10 +91,10 @@ class Expression:
     def instantiate(self, hints: Sequence[Hint]) -> Instance:
         try:
             program = self._check(hints)
-        except ArgumentError:
-            if not self._variables and hints:  # the caller's order may be to blame
-                _instantiate(self._check(()), self.name, hints, "the expression")
-            raise
+        except ArgumentError as error:
+            if self._variables:  # they are passed by name, so their order is not to blame
+                raise
+            raise deep(api.misordered, self._check(()), hints, error) from None
         return _instantiate(program, self.name, hints, "the expression")
 
     def _check(self, hints: Sequence[Hint]) -> hir.Program:

@@ -13,7 +13,7 @@ from pathlib import Path, PurePath
 from ..lang.source import Source, Span
 from . import hir
 from .arguments import instantiate
-from .calls import fit_call
+from .calls import fit_call, misordered, why_a_function
 from .hints import Hint
 from .hir import Context
 from .library import library_context, library_fingerprint
@@ -30,7 +30,9 @@ __all__ = [
     "instantiate",
     "library_fingerprint",
     "make_source",
+    "misordered",
     "read_source",
+    "why_a_function",
 ]
 
 

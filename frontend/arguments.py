@@ -6,6 +6,7 @@ from typing import TypeAlias
 from ..lang.diagnostics import ArgumentError, CompileError, Diagnostic, plural
 from ..lang.dtypes import DType
 from . import classes, hir
+from .advice.phrase_book import rank_advice
 from .hints import Cases, Exact, Fields, Hint, Number, Words
 from .infer.errors import class_words, dtype_of, show_terms
 from .infer.lifting import Elem
@@ -291,7 +292,7 @@ class _Argument:
             elif rank > wanted_rank and wants_element:
                 hint = "only arithmetic lifts: use `map` or `zipWith`, as in `map (> 0) xs`"
             elif rank < wanted_rank or (rank > wanted_rank and not isinstance(wanted_base, Var)):
-                hint = f"its rank is {rank}, not {wanted_rank}"
+                hint = rank_advice(self._name, rank, wanted_rank)
             elif is_array and target and target != _numpy_name(base):
                 hint = f"convert it with `{self._name}.astype({target})`"
             raise _error(message, hint if may_advise else None) from None

@@ -21,7 +21,9 @@ from .types import Array, Tuple, Type, substitute, uncurry
 Fitted = tuple[hir.Program, hir.Binding, tuple[Type, ...]]
 
 
-def fit_call(program: hir.Program, binding: hir.Binding, hints: Sequence[Hint], title: str) -> Fitted:
+def fit_call(
+    program: hir.Program, binding: hir.Binding, hints: Sequence[Hint], title: str
+) -> Fitted:
     """The binding to run, and closed types for its variables. Errors call the function `title`."""
     call = _Call(program, binding)
     if len(hints) != len(uncurry(binding.type)[0]):
@@ -29,7 +31,17 @@ def fit_call(program: hir.Program, binding: hir.Binding, hints: Sequence[Hint], 
     try:
         return call.fit(hints)
     except ArgumentError as error:
-        raise call.reordered(hints, error) or error from None
+        raise call.reordered(hints, call.blamed(hints, error)) from None
+
+
+def misordered(program: hir.Program, hints: Sequence[Hint], error: ArgumentError) -> ArgumentError:
+    """`error` from a call of a lone expression, with advice if another order would fit."""
+    return _Call(program, program.exports["it"]).reordered(hints, error)
+
+
+def why_a_function(program: hir.Program) -> str | None:
+    """Advice for a lone expression that is a function, if it looks meant to be a value."""
+    return _Call(program, program.exports["it"]).unfinished()
 
 
 def _rank(hint: Hint) -> int:
@@ -44,19 +56,23 @@ class _Call:
         self._program, self._binding = program, binding
         self._name = split_qualifier(binding.name)[1]
         self._written: Sequence[r.Definition] = program.groups[binding.name].written
-        self._is_expression = any(d.variable.written == "%it" for d in self._written)
+        self._is_expression = any(d.is_lone for d in self._written)
 
     def fit(self, hints: Sequence[Hint]) -> Fitted:
         program, binding = self._program, self._binding
         try:
             return program, binding, instantiate(program, binding, hints)
         except ArgumentError:
+            # Ranks may differ. If they do, the mistake is whatever else stands in the way.
+            ranks_differ = len({*map(_rank, hints)} - {0}) > 1
             try:
                 if lifted := self._at_own_ranks(hints):
                     return lifted
-            except (ArgumentError, CompileError) as error:
-                # If the ranks differ, then that is allowed, and what else is wrong is the mistake.
-                if len({*map(_rank, hints)} - {0}) > 1 and error.code != "LimitExceeded":
+            except ArgumentError:
+                if ranks_differ:
+                    raise
+            except CompileError as error:
+                if ranks_differ and error.code != "LimitExceeded":
                     raise ArgumentError(replace(error.diagnostic, code="ArgumentError")) from None
             raise
 
@@ -66,8 +82,12 @@ class _Call:
         use = r.Use(span, r.Variable(binding.name, self._name, is_global=True))
         if not (copying := Copying(program.groups)).applies_to(use):
             return None
-        variable = r.Variable(f"Lifted'0.{self._name}", "%it" if self._is_expression else self._name, True)
-        written = r.Definition(span, variable, None, use, parameters=binding.parameters, hints=hints)
+        variable = r.Variable(
+            f"Lifted'0.{self._name}", "%it" if self._is_expression else self._name, True
+        )
+        written = r.Definition(
+            span, variable, None, use, parameters=binding.parameters, hints=hints
+        )
         with type_budget():
             [lifted] = infer_group([written], self._find, program.classes, copying).bindings
         if len(uncurry(lifted.type)[0]) != len(hints):
@@ -91,40 +111,61 @@ class _Call:
             )
         return False
 
-    def reordered(self, hints: Sequence[Hint], error: ArgumentError) -> ArgumentError | None:
-        """The error to give if the same arguments fit in another order."""
+    def _trials(self, hints: Sequence[Hint] = ()) -> repairs.Trials | None:
+        """For a definition without a signature, whose mistakes may show only when it is called."""
+        program, name = self._program, self._binding.name
+        if not self._written or not program.context or self._binding.signature:
+            return None
+        written = [replace(d, hints=hints) if d.variable.name == name else d for d in self._written]
+        return repairs.Trials(written, self._find, program.groups, program.classes, program.context)
+
+    def blamed(self, hints: Sequence[Hint], error: ArgumentError) -> ArgumentError:
+        """`error`, with advice if a change to the definition would let it take the arguments."""
+        trials = self._trials(hints)
+        if not trials or (better := repairs.advised(error, trials)) is error:
+            return error
+        return repairs.with_hint(better, f"in `{self._name}`, {better.diagnostic.hint}")
+
+    def unfinished(self) -> str | None:
+        trials = self._trials()
+        return repairs.unfinished(trials) if trials else None
+
+    def reordered(self, hints: Sequence[Hint], error: ArgumentError) -> ArgumentError:
+        """`error`, with advice if the same arguments fit in another order."""
         fitting = (o for o in rewrites.orders(len(hints)) if self._fits([hints[k] for k in o]))
         if not (order := next(fitting, None)):
-            return None
-        names = self._binding.parameters
+            return error
+        names, other = self._binding.parameters, error.diagnostic.hint or ""
         how = f"they fit in the order {', '.join(str(k + 1) for k in order)}"
         if len(names) == len(hints) and all(names):
             how = f"it takes ({', '.join(map(str, names))})"
-        hint = f"the arguments look swapped: {how}"
-        if not any(_rank(hints[k]) for place, k in enumerate(order) if k != place):
+        hint = f"{rewrites.SWAPPED}{how}"
+        if rewrites.SWAPPED in other:
+            hint += f"; if that is how you pass them, then {other.replace(rewrites.SWAPPED, '')}"
+        elif not any(_rank(hints[k]) for place, k in enumerate(order) if k != place):
             hint = f"the arguments may be swapped: {how}"
         return repairs.with_hint(error, hint)
 
     def wrong_count(self, hints: Sequence[Hint], title: str) -> ArgumentError:
-        binding, program = self._binding, self._program
-        arity, shown = len(uncurry(binding.type)[0]), show_signature(binding)
+        binding = self._binding
+        arity = len(uncurry(binding.type)[0])
         message = f"{title} takes {plural(arity, 'argument')}, but is given {len(hints)}"
         if arity == 1 < len(hints) and self._takes_tuple(hints):
             name = "f" if self._is_expression else self._name
             return argument_error(
-                message, f"it takes one tuple: pass `((a, b))`, or define it as `{name} a b = ...`"
+                message,
+                f"it takes one tuple: put the arguments in one, or define it as `{name} a b = ...`",
             )
         if len(hints) == 1 and isinstance(hints[0], Fields) and len(hints[0].fields) == arity:
             return argument_error(message, "to pass the parts of a tuple, put a `*` before it")
-        hint = None
-        if self._written and program.context and len(binding.parameters) == len(hints) < arity:
-            context = program.groups, program.classes, program.context
-            trials = repairs.Trials(self._written, self._find, *context)
-            hint = None if binding.signature else repairs.unfinished(trials)
-            if step := repairs.partial_call(trials) if self._is_expression else None:
-                message = f"the expression gives a function, because {step}"
-                shown = ""
-        return argument_error(message, hint or (shown and f"its type is `{shown}`") or None)
+        hint = f"its type is `{show_signature(binding)}`"
+        if len(binding.parameters) == len(hints) < arity and (trials := self._trials(hints)):
+            advice = repairs.unfinished(trials)
+            if self._is_expression and (step := repairs.partial_call(trials)):
+                return argument_error(f"the expression gives a function, because {step}", advice)
+            if advice:
+                hint = advice if self._is_expression else f"in `{self._name}`, {advice}"
+        return argument_error(message, hint)
 
     def _takes_tuple(self, hints: Sequence[Hint]) -> bool:
         [type_] = uncurry(self._binding.type)[0]

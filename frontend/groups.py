@@ -5,13 +5,13 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from ..lang.diagnostics import ArgumentError, CompileError
+from ..lang.diagnostics import ArgumentError, CompileError, Diagnostic
 from . import hir
 from .advice.repairs import Trials, advised
 from .classes import Table
 from .infer.bindings import FindGlobal
 from .infer.expressions import infer_group
-from .infer.ranks import Copying, has_numbers_for_rows
+from .infer.ranks import Copying, numbers_for_rows, repeats_an_array
 from .resolve import resolved as r
 
 
@@ -21,7 +21,9 @@ def check_group(
     groups: Mapping[str, hir.Group],
     table: Table,
     context: hir.Context,
+    warnings: list[Diagnostic],
 ) -> hir.Group:
+    """`groups` are those that have been checked so far. It may add to `warnings`."""
     infer = partial(infer_group, definitions, find_global, table)
     if definitions[0].span.source.is_library:
         return infer()
@@ -31,19 +33,22 @@ def check_group(
     except (CompileError, ArgumentError) as error:
         if error.code == "LimitExceeded":
             raise
-        try:
-            if not copying.applies_to(definitions):
-                raise
-            group = infer(copying)
-        except (CompileError, ArgumentError) as lifted:
-            # If only the element types are left to differ, the ranks were not the mistake.
-            is_nearer = lifted.code == "DTypeMismatch" != error.code
-            trials = Trials(definitions, find_global, groups, table, context)
-            raise advised(lifted if is_nearer else error, trials) from None
-    else:
-        # A line of the REPL is a call like one from Python, where `[10, 20]` has rank 1.
-        is_lone = definitions[0].variable.written == "%it"
-        if is_lone and copying.applies_to(definitions) and has_numbers_for_rows(group, groups):
-            with suppress(CompileError, ArgumentError):
-                group = infer(copying)
+        if copying.applies_to(definitions):
+            try:
+                return replace(infer(copying), written=list(definitions))
+            except (CompileError, ArgumentError) as lifted:
+                # If only the element types are left to differ, the ranks were not the mistake.
+                error = lifted if lifted.code == "DTypeMismatch" != error.code else error
+        raise advised(error, Trials(definitions, find_global, groups, table, context)) from None
+    if (span := numbers_for_rows(group, groups)) and copying.applies_to(definitions):
+        with suppress(CompileError, ArgumentError):
+            if repeats_an_array(copied := infer(copying)):
+                if definitions[0].is_lone:  # a call like one from Python, where `[1, 2]` has rank 1
+                    group = copied
+                else:
+                    message = "each number in this array stands for a whole row"
+                    hint = "to use the array with every row, give it a type, as in `xs :: [Double]`"
+                    warnings.append(
+                        Diagnostic("NumberAsRow", message, span, hint, severity="warning")
+                    )
     return replace(group, written=list(definitions))

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import typing
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, TypeAlias, dataclass_transform
 
@@ -375,6 +375,6 @@ def nodes_in(root: object) -> Iterator[object]:
         part = unvisited.pop()
         if isinstance(part, tuple):
             unvisited += reversed(part)
-        elif is_dataclass(part) and type(part).__module__ == __name__:
+        elif type(part).__module__ == __name__:
             yield part
-            unvisited += [getattr(part, own.name) for own in reversed(fields(part))]
+            unvisited += reversed([getattr(part, name) for name in part.__slots__])  # type: ignore[attr-defined]

@@ -219,7 +219,8 @@ class Loader:
         return Names(scope, self.table, self._context.importable)
 
     def _infer(self, definitions: Sequence[r.Definition]) -> hir.Group:
-        group = check_group(definitions, self._binding, self.groups, self.table, self._context)
+        known = self.groups, self.table, self._context
+        group = check_group(definitions, self._binding, *known, self._warnings)
         self.groups.update({binding.name: group for binding in group.bindings})
         return group
 

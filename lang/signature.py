@@ -76,7 +76,10 @@ class Failure:
         return self.text[0] + "".join(f"{value}{part}" for value, part in rest)
 
     def diagnostic(self, values: Sequence[object]) -> Diagnostic:
-        return Diagnostic(self.code, self.message(values), self.span, self.hint, self.notes)
+        message, hint = self.message(values), self.hint
+        if self.code == "IndexOutOfRange" and "index -" in message:
+            hint = "an index does not count from the end: use `last xs`, or `length xs - k`"
+        return Diagnostic(self.code, message, self.span, hint, self.notes)
 
     @property
     def notes(self) -> tuple[tuple[Span, str], ...]:

@@ -20,12 +20,14 @@ from ...driver.calls.results import first_object
 from ...driver.function import STAGES
 from ...driver.workspace import Computation, Workspace
 from ...frontend import hir
+from ...frontend.api import why_a_function
 from ...frontend.hints import Exact
 from ...frontend.parse.lexer import RESERVED
 from ...frontend.printer import show_signature, show_type
 from ...frontend.resolve.scope import Global, nearest_hint
 from ...frontend.types import Function, Type, uncurry
 from ...lang.diagnostics import ArrError, Diagnostic
+from ...lang.stack import deep
 from ..errors import show_warnings
 from ..files import read_file, write_result
 from ..literals import abridge, show
@@ -114,7 +116,10 @@ def _answer(session: Session, expression: str) -> None:
     """A function has no value to print, and its type is the next best thing."""
     checked = session.workspace.check(expression)
     if isinstance(checked.exports["it"].type, Function):
-        return _type(session, expression.strip())
+        _type(session, expression.strip())
+        if advice := deep(why_a_function, checked):
+            click.echo(f"hint: {advice}")
+        return
     computation = session.computation(checked)
     value = computation.function(*computation.arguments)
     click.echo(abridge(value, computation.type, session.notation))

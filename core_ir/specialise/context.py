@@ -112,6 +112,7 @@ class CallSite:
     evaluator: Evaluator
     mention: Mention
     type: Type
+    stretched: int | None = None  # the operand that is an array of lower rank than the other
 
     @property
     def span(self) -> Span:
@@ -126,7 +127,7 @@ class CallSite:
         return uncurry(self.type)[1]
 
     def at(self, type_: Type) -> CallSite:
-        return CallSite(self.evaluator, self.mention, type_)
+        return CallSite(self.evaluator, self.mention, type_, self.stretched)
 
     def unless_differentiated(self, role: Role) -> Role:
         """What the library promises of a loop need not hold for the loops of its derivative."""

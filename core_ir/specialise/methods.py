@@ -9,6 +9,7 @@ In order, a method `m` at a type is:
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from fractions import Fraction
 
 from ...frontend import types
@@ -156,9 +157,12 @@ def _elementwise(site: CallSite, name: str) -> Value:
         raise _no_limits(site)
     is_array = [isinstance(part, types.Array) for part in site.arguments]
     parts = [p.element if isinstance(p, types.Array) else p for p in [*site.arguments, site.result]]
-    inner = method(site.at(function_type(*parts)), name)
+    within = site.at(function_type(*parts))
+    plain = method(within, name)
 
     def each(*inputs: Value) -> Value:
+        rows = [k for k, x in enumerate(inputs) if isinstance(x, Repeated) and _has_axes(x.element)]
+        inner = method(replace(within, stretched=rows[0]), name) if rows else plain
         spread = [
             x if a else Repeated(x, site.origin()) for x, a in zip(inputs, is_array, strict=True)
         ]
@@ -166,6 +170,10 @@ def _elementwise(site: CallSite, name: str) -> Value:
         return lists.zip_with(site, inner, spread, role)
 
     return strict(len(site.arguments), each)
+
+
+def _has_axes(value: Value) -> bool:
+    return isinstance(value, Node) and value.rank > 0
 
 
 def _no_limits(site: CallSite) -> Exception:

@@ -186,7 +186,10 @@ def not_data(value: Value, span: Span) -> CompileError:
     match value:
         case Repeated(origin=origin) | Unshaped(Repeated(origin=origin)):
             message = "this number is used as an array, but nothing gives it a shape"
-            hint = "write `replicate n x` or `full [m, n] x`"
+            hint = (
+                "write `[x]`, `replicate n x` or `full [m, n] x`; if it is meant as a number, "
+                "look for swapped arguments, or for a missing `map`, as in `map (== 0) xs`"
+            )
             return compile_error("ShapeMismatch", message, origin.span, hint)
         case Stream():
             message = "nothing bounds this endless list"

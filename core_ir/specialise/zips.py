@@ -7,15 +7,13 @@ zip xs (tail ys)          n and m - 1, which was m      an error, unless n is m 
 from collections.abc import Sequence
 from functools import reduce
 
+from ...lang.signature import Failure
 from ..nodes import Node, Nodes, bare
 from ..simplify import arrays, build
 from .context import CallSite
 from .values import Product, Value
 
-_UNEQUAL_LENGTHS = (
-    "ShapeMismatch: the arrays have lengths {} and {}, which must be equal"
-    " | nothing is truncated: shorten the longer one with `init` or `take`"
-)
+_UNEQUAL_LENGTHS = "ShapeMismatch: the arrays have lengths {} and {}, which must be equal"
 _MOST_LENGTHS = 4
 
 
@@ -46,8 +44,26 @@ def _noted(site: CallSite, xs: Value, lengths: Sequence[Node]) -> Value:
     return xs
 
 
+def _unequal(site: CallSite) -> Failure:
+    name = site.mention.name
+    hint = (
+        "nothing is truncated or stretched: use `take` to shorten one, or `broadcast` to repeat it"
+    )
+    if site.stretched is not None:
+        body = f"row {name} {{}}" if site.stretched else f"{{}} {name} row"
+        hint = (
+            "the operand of lower rank lines up with the last axes, so a vector has a value for "
+            f"each column; for a value for each row, write "
+            f"`zipWith (\\row v -> {body.format('v')}) m vs`, "
+            f"or compute it from the row, as in `map (\\row -> {body.format('sum row')}) m`"
+        )
+    elif name == "dot":
+        hint = "`dot` pairs the elements of two vectors; for the product of matrices, use `matmul`"
+    return site.failure(f"{_UNEQUAL_LENGTHS} | {hint}")
+
+
 def common_length(site: CallSite, sizes: Sequence[Node]) -> Node:
-    size, failure = sizes[0], site.failure(_UNEQUAL_LENGTHS)
+    size, failure = sizes[0], _unequal(site)
     for other in sizes:
         size = build.after([build.check(build.op("eq", size, other), failure, size, other)], size)
     return size
@@ -69,7 +85,7 @@ def least_length(site: CallSite, lists: Sequence[Value], sizes: Sequence[Node]) 
     holds = either([reduce(build.both, [are_akin(a, b) for b in lengths]) for a in lengths])
     least, most = (reduce(lambda a, b: build.op(name, a, b), sizes) for name in ("min", "max"))
     shown = sizes if len(sizes) == 2 else (least, most)
-    size = build.after([build.check(holds, site.failure(_UNEQUAL_LENGTHS), *shown)], least)
+    size = build.after([build.check(holds, _unequal(site), *shown)], least)
     for k in reversed(range(1, len(sizes))):
         if sizes[k].may_fail and lengths[k - 1][0] in lengths[k][1:]:
             size = build.select(build.positive(sizes[k - 1]), size, build.ZERO)

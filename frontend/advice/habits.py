@@ -9,17 +9,20 @@ from .notation import subscript_advice
 
 _REACH = 200  # characters on each side of the error
 _TEXT = re.compile(r'"(?:[^"\\]|\\.)*"|--\s.*')
+_DEF = re.compile(r"^ *def +\w+ *\([^\n=]*\)[^\n=]*:", re.MULTILINE)
 _NAME = r"[^\W\d][\w']*"
 
 # The first that fits is given. `§` marks where the parser stopped.
 _HABITS: list[tuple[str, str | Callable[[re.Match[str]], str | None]]] = [
     (r"(^|\s)§?#(\s.*|\w.*)?(§|$)|^\s*§?(//|/\*)", "a comment starts with `--`"),
-    (r"^\s*def\s+\w+\s*\(", "write `f x y = x + y`, without `def`, commas or `return`"),
     (r"^\s*from\s+([A-Z][\w.]*)\s+§?import\s+(.*)", lambda m: f"write `import {m[1]} ({m[2]})`"),
     (r"^\s*(§?import\s+§?[a-z]|from\s+\S+\s+§?import\b)", lambda _: _NO_PYTHON),
     (r"\blambda\b[^:]*:", "write a lambda as `\\x -> x + 1`"),
     (r"\belif\b", "write `else if`, or use guards"),
-    (r"\[.*\bfor\b.*\bin\b", "a comprehension reads `[2 * x | x <- xs, x > 0]`"),
+    (
+        r"\[.*(\bfor\b.*\b|\|(?!.*\blet\b).*§)in\b",
+        "a comprehension reads `[2 * x | x <- xs, x > 0]`",
+    ),
     (r"^\s*(for\b.*\bin\b|while\b).*:", lambda _: _NO_LOOPS),
     (r"§?\bwhere\s*§?\(", lambda _: phrase_book.translation("where")),
     (r"§if\b(?!.*\bthen\b).*\belse\b", "write `if condition then a else b`"),
@@ -47,6 +50,8 @@ def habit_at(span: Span) -> str | None:
     before = text[max(0, span.start - _REACH) : span.start].rpartition("\n")[2]
     after = text[span.start : span.start + _REACH].partition("\n")[0]
     line = _TEXT.sub('""', f"{before}§{after}")
+    if _DEF.search(text, max(0, span.start - 10 * _REACH), span.start + len(after)):
+        return "write `f x y = x + y`, without `def`, commas or `return`"
     for pattern, advice in _HABITS:
         if found := re.search(pattern, line):
             return advice if isinstance(advice, str) else advice(found)

@@ -105,6 +105,7 @@ _ADVICE |= _by_name({
     "amax": _reduction("maximum", "maximumAxis"), "amin": _reduction("minimum", "minimumAxis"),
     "prod": _reduction("product", "productAxis"), "average avg": _reduction("mean", "meanAxis"),
     "fmax fmin": "`zipWith max x y` and `zipWith min x y` differ from it only in keeping a NaN",
+    "erfcinv": "`erfinv (1 - x)` is the same, but is not accurate for a small x",
     "fmod": "for integers, write `rem n 2`, which has the sign of the dividend",
     "stdev stddev variance": "`Stats.std x` and `Stats.var x` divide by n, and not by n - 1",
     "mode": "write `fst (maximumBy (comparing snd) (reverse (runLengths (sort ix))))`",
@@ -126,20 +127,20 @@ _ADVICE |= _by_name({
     "eig eigvals": "Arr has only `LinAlg.eigh m`, which is for a symmetric or Hermitian matrix",
     "solve_triangular": "write `LinAlg.solveLower m x` or `LinAlg.solveUpper m x`",
     "astype float double float32 float64": (
-        "write `fromIntegral n` for an integer, or `realToFrac 0.5` for a float, with `map` for arrays"
+        "write `fromIntegral n` for an integer or `realToFrac 0.5` for a float, and `map` it"
     ),
     "int long int32 int64": "`truncate 2.5` rounds a float towards zero, and `fromEnum True` is 1",
     "str repr": "write `show n`",
     "seed manual_seed default_rng": "each function takes its own seed, as in `Random.uniform 42 n`",
     "None": "a value that may be missing is `Nothing` or `Just 1`",
     "lambda": "write `\\v -> v + 1`",
-    "def": "a definition is its name, its parameters and `=`, as in f x y = x + y",
+    "def": "a definition is its name, its parameters and `=`, as in `f x y = x + y`",
     "while": "write a loop as `until (> 100) (* 2) 1`, `iterateN n (* 2) 1` or a recursion",
-    "elif": "write else if, or use guards",
-    "!=": "inequality is written `(/=)`; for each pair of elements, write `zipWith (/=) x y`",
-    "#": "a comment starts with --",
+    "elif": "write `else if`, or use guards",
+    "!=": "inequality is written `x /= y`; for each pair of elements, write `zipWith (/=) x y`",
+    "#": "a comment starts with `--`",
     "+= -= *= ++= :=": "nothing is assigned to: give the new value a name of its own",
-    "exit quit help": "the commands of the REPL start with a colon: try :help or :quit",
+    "exit quit help": "the commands of the REPL start with a colon: try `:help` or `:quit`",
 })  # fmt: skip
 
 # Arr has these names too, with another meaning.
@@ -157,7 +158,7 @@ _DIFFERENCES = _by_name({
     "max": _ADVICE["amax"], "min": _ADVICE["amin"],
     "maximum": "write `zipWith max x y`, or `map (max 0) x`",
     "minimum": "write `zipWith min x y`, or `map (min 0) x`",
-    "dot": "write `dot x y` for two vectors, `matvec m x` for a matrix and a vector, or `matmul m w`",
+    "dot": "write `dot x y` for vectors, `matvec m x` for a matrix and a vector, or `matmul m w`",
     "matmul": "write `matmul m w` for two matrices, `matvec m x` for a matrix and a vector",
     "sort": "write `sort x`, or `map sort m` to sort each row",
     "argsort": "write `argsort x`, or `map argsort m` for each row",
@@ -232,8 +233,20 @@ def with_imports(advice: str, scope: Container[str]) -> str:
     """With the import that a name such as `Stats.std` needs, if it is not in `scope`."""
     for name, module in re.findall(r"\b(([A-Z]\w+)\.\w+)", advice):
         if name not in scope:
-            return f"{advice}, after `import {module}`"
+            return f"{advice} (it needs `import {module}`)"
     return advice
+
+
+def rank_advice(name: str, rank: int, wanted: int) -> str:
+    """For an argument that comes from Python."""
+    if rank < wanted:
+        advice = f"`{name}[None]` adds a first axis, and `{name}[..., None]` a last one"
+    elif wanted:
+        advice = "to do this for each row, use `map` in Arr"
+        advice += f"; for all the elements as one vector, pass `np.ravel({name})`" * (wanted == 1)
+    else:
+        advice = "pass one number, or use `map` in Arr to do this for each element"
+    return f"its rank is {rank}, not {wanted}; {advice}"
 
 
 def type_for(name: str) -> str | None:

@@ -9,15 +9,15 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar, cast
 
-from ...lang.diagnostics import ArgumentError, ArrError, CompileError, plural
+from ...lang.diagnostics import ArgumentError, ArrError, CompileError, Diagnostic, plural
 from ...lang.source import Source, Span
 from .. import hir
 from ..classes import Table
 from ..infer.bindings import FindGlobal
 from ..infer.expressions import infer_group
-from ..infer.ranks import Copying
+from ..infer.ranks import Copying, numbers_for_rows
 from ..limits import type_budget
 from ..parse import syntax as s
 from ..parse.lexer import split_qualifier
@@ -93,7 +93,7 @@ class Trials:
             return False
         finally:
             self._left -= variation.copied // (_MOST_WORK // _MOST_TRIALS)
-        return all(
+        return not numbers_for_rows(group, self._groups) and all(
             d.signature or len(uncurry(b.type)[0]) <= max(len(d.parameters), len(d.hints))
             for d, b in zip(self.definitions, group.bindings, strict=True)
         )
@@ -124,22 +124,28 @@ def advised(error: E, trials: Trials) -> E:
     """`error`, with a better hint if one can be found."""
     diagnostic = error.diagnostic
     places = [span for span in (diagnostic.span, *(x for x, _ in diagnostic.related)) if span]
-    hint = (
-        _capitals(diagnostic.message, trials)
-        or _notation(trials)
-        or _repair(trials, places, diagnostic.hint)
-    )
+    if hint := _capitals(diagnostic.message, trials):
+        return with_hint(error, hint)
+    if habit := _notation(trials):
+        message = f"{habit.reading}, but `{habit.subject.span.text}` is not a function"
+        return _as(error, Diagnostic(error.code, message, habit.subject.span, habit.advice))
+    hint = _repair(trials, places, diagnostic.hint)
     return with_hint(error, hint) if hint else error
 
 
 def with_hint(error: E, hint: str) -> E:
+    return _as(error, replace(error.diagnostic, hint=hint))
+
+
+def _as(error: E, diagnostic: Diagnostic) -> E:
     kind = ArgumentError if isinstance(error, ArgumentError) else CompileError
-    return kind(replace(error.diagnostic, hint=hint))  # type: ignore[return-value]
+    return cast(E, kind(diagnostic))
 
 
 def unfinished(trials: Trials) -> str | None:
     """Why a definition takes more arguments than it has parameters, if that looks like a slip."""
-    return _notation(trials) or _repair(trials, [], None, only_partial=True)
+    habit = _notation(trials)
+    return habit.advice if habit else _repair(trials, [], None, only_partial=True)
 
 
 def partial_call(trials: Trials) -> str | None:
@@ -149,26 +155,30 @@ def partial_call(trials: Trials) -> str | None:
     while isinstance(body, r.Let):
         body = body.body
     if (call := _call(body)) and (arity := trials.arity(call.function)) > len(call.arguments):
-        return f"`{call.name}` takes {plural(arity, 'argument')}, but is given {len(call.arguments)}"
+        return (
+            f"`{call.name}` takes {plural(arity, 'argument')}, but is given {len(call.arguments)}"
+        )
     return None
 
 
 def _capitals(message: str, trials: Trials) -> str | None:
     signed = (n for n in trials.nodes if isinstance(n, r.Definition | r.Annotated | r.Typed))
-    words = {word for quoted in re.findall("`(.*?)`", message) for word in re.findall(r"\w+", quoted)}
+    words = {
+        word for quoted in re.findall("`(.*?)`", message) for word in re.findall(r"\w+", quoted)
+    }
     names = (v.name for node in signed if node.signature for v in node.signature.variables)
     return next(filter(None, (type_for_variable(name) for name in names if name in words)), None)
 
 
-def _notation(trials: Trials) -> str | None:
+def _notation(trials: Trials) -> notation.Habit | None:
     """Python's `p.a` and `xs[0]` parse. They are to blame if all else checks, and `p` is data."""
     found = [habit for node in trials.nodes if (habit := notation.habit_in(node))]
     found = [habit for habit in found if not trials.arity(habit.subject)]
     edits = {
         node: trials.applied("const undefined (show a0)", {"a0": subject}, node.span)
-        for node, subject, _ in found
+        for node, subject, *_ in found
     }
-    return found[0].advice if found and trials.checks(edits) else None
+    return found[0] if found and trials.checks(edits) else None
 
 
 def _repair(
@@ -182,9 +192,11 @@ def _repair(
     near = [c for c in calls if not places or any(_holds(c.node.span, x) for x in places)]
     far = [call for call in calls if places and not any(call.node is c.node for c in near)]
     for call in near:
-        if call.library_name and (advice := false_friend(call.library_name)):
-            if trials.checks({call.node: trials.applied("undefined", {}, call.node.span)}):
-                return advice
+        advice = false_friend(call.library_name or "")
+        # It is surely misused if the rest checks with its first argument in its place.
+        first = call.arguments[0]
+        if advice and not trials.arity(first) and trials.checks({call.node: first}):
+            return advice
     for some, steps in (near, _STEPS), (far, _STEPS[:2]):
         for step in steps:
             for call in some:
@@ -212,10 +224,14 @@ def _call(node: object) -> Call | None:
             while name == "." and (inner := _call(arguments[-1])) and inner.name == ".":
                 arguments = [*arguments[:-1], *inner.arguments]
             own = variable.written if variable.name.startswith("Arr.") else None
-            return Call(node, function, arguments, at.text if at.text[0] == "(" else name, own, is_operator)
-        case r.Construct(span, constructor, fields) if span.text.lstrip("( ").startswith(
-            f"{constructor.name} "
-        ) and "{" not in span.text:
+            return Call(
+                node, function, arguments, at.text if at.text[0] == "(" else name, own, is_operator
+            )
+        case r.Apply(span, function, arguments) if function.span.end < arguments[0].span.start:
+            return Call(node, function, arguments, notation.as_argument(function.span.text), None)
+        case r.Construct(span, constructor, fields) if (
+            span.text.lstrip("( ").startswith(f"{constructor.name} ") and "{" not in span.text
+        ):
             variables = [r.Variable(f"%{k}", f"%{k}") for k in range(len(fields))]
             made = r.Construct(span, constructor, [r.Use(span, v) for v in variables])
             return Call(node, r.Lambda(span, variables, made), fields, constructor.name, None)
@@ -240,7 +256,9 @@ class _Repairer:
         if len(call.arguments) == 1 and isinstance(last, r.Construct) and _is_tuple(last):
             self._call = call = call._replace(arguments=last.fields)
             self._lead = "arguments are separated by spaces, without a comma; "
-        self._form = rewrites.as_written(call.name if call.is_operator else None, len(call.arguments))
+        self._form = rewrites.as_written(
+            call.name if call.is_operator else None, len(call.arguments)
+        )
         self._functions = [k for k, a in enumerate(call.arguments) if trials.arity(a)]
         self._arrays = [
             k
@@ -253,20 +271,28 @@ class _Repairer:
         if self._lead and (plain := self._first([Rewrite("write {}", form.text)])):
             return plain
         other = self._first(rewrites.kin(call.library_name or "", len(call.arguments)))
-        if other and call.library_name == "matvec" and (swap := self._first(rewrites.reordered(form))):
+        if (
+            other
+            and call.library_name == "matvec"
+            and (swap := self._first(rewrites.reordered(form)))
+        ):
             return f"{swap}; {other}"
         return other
 
     def by_order(self) -> str | None:
-        form = self._form
+        call, form = self._call, self._form
+        words = {k: call.arguments[k].span.text for k in self._functions}
         pairs = (Rewrite("it takes a pair there: {}", f.text) for f in rewrites.paired(form))
         return (
             self._first(rewrites.regrouped(form, self._functions))
+            or self._first(rewrites.infix(form, {} if self._trials.arity(call.function) else words))
             or self._first(rewrites.reordered(form))
             or (self._first(pairs) if self._has_too_many else None)
         )
 
     def by_rank(self) -> str | None:
+        if isinstance(self._call.function, r.Use) and self._call.function.rank is not None:
+            return None  # its literal shape decides the rank
         if self._has_too_many:
             return self._first(x for f in rewrites.paired(self._form) for x in self._mapped(f))
         each = self._first(self._mapped(self._form))
@@ -286,13 +312,23 @@ class _Repairer:
     def _first(self, candidates: Iterable[Rewrite]) -> str | None:
         for rewrite in candidates:
             if self._checks(rewrite.text, rewrite.ranks):
-                advice, text = rewrite.advice, self._shown(rewrite.text)
-                # Two numbers that fit in each other's places more likely need converting.
+                text = self._shown(rewrite.text)
                 if rewrite.moved and self._checks(rewrite.text, dict.fromkeys(rewrite.moved, 0)):
-                    advice = "if the arguments are swapped, write {}"
-                    return "; ".join(filter(None, [self._otherwise, advice.format(text)]))
-                return self._lead + advice.format(text)
+                    return self._swapped_numbers(rewrite.moved, text)
+                return self._lead + rewrite.advice.format(text)
         return None
+
+    def _swapped_numbers(self, moved: Sequence[int], text: str) -> str | None:
+        """A number that fits in another's place more likely needs converting.
+
+        A literal fits almost anywhere: `linspace 1 2.5 0` is no cure for `linspace 0 1 2.5`.
+        """
+        arguments = self._call.arguments
+        plain = (r.Use, r.Truth, r.String, *[r.Number] * (len(arguments) == 2))
+        if not all(isinstance(arguments[k], plain) for k in moved):
+            return None
+        advice = f"if the arguments are swapped, write {text}"
+        return f"{advice}; if not, {self._otherwise}" if self._otherwise else advice
 
     def _checks(self, text: str, ranks: Mapping[int, int]) -> bool:
         """A number may stand for an array, but one that has to is no cure."""
@@ -318,8 +354,9 @@ class _Repairer:
                 return call.name
             own = " ".join(call.arguments[int(found[0][1:])].span.text.split())
             own = "(...)" if len(own) > _LONGEST_SHOWN else own
-            is_last_operand = text[: found.start()].endswith("$ ")
-            return own if is_last_operand else notation.as_argument(own)
+            before, after = text[: found.start()], text[found.end() :]
+            is_item = before.endswith(("[", "(", ", ")) and after.startswith(("]", ")", ","))
+            return own if is_item or before.endswith("$ ") else notation.as_argument(own)
 
         return notation.quoted(_PLACEHOLDER.sub(written, text))
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
+SWAPPED = "the arguments look swapped: "
 _MOST_MOVED = 8  # arguments of a call whose order is tried
 
 
@@ -55,26 +56,27 @@ _PRODUCTS = (
     _ranked("to scale by a number, write {}", "a0 * a1", None, 0),
 )
 _AT_INDICES = "for the elements at several indices, write {}"
+_NO_START = "it needs a starting value; to start from an element, write {}"
 _AT_END = Rewrite("to add one element at the end, write {}", "a0 ++ [a1]")
 
 
 def _extremes(two: str, many: str, word: str) -> dict[tuple[str, int], Sequence[Rewrite]]:
     of_array = f"`{two}` compares two values; for the {word} element of an array, write {{}}"
-    along = f"for the {word} along an axis, write {{}}"
+    each = "to compare each element, write {}"
     return {
         (two, 1): [
             _ranked(of_array, f"{many} a0", 1),
-            Rewrite(of_array, f"{many} (flatten a0)"),
+            *(_ranked(of_array, f"{many} (flatten a0)", rank) for rank in (2, 3)),
         ],
         (two, 3): [Rewrite(f"for the {word} of several, write {{}}", f"{many} [a0, a1, a2]")],
         (many, 2): [
             _ranked(f"for the {word} of two numbers, write {{}}", f"{two} a0 a1", 0, 0),
             _ranked(f"for the {word} of each pair, write {{}}", f"zipWith {two} a0 a1", 1, 1),
-            _ranked(f"to compare each element, write {{}}", f"map ({two} a0) a1", 0, 1),
-            _ranked(f"to compare each element, write {{}}", f"map ({two} a1) a0", 1, 0),
-            _ranked(f"to compare each element, write {{}}", f"map (map ({two} a0)) a1", 0, 2),
+            _ranked(each, f"map ({two} a0) a1", 0, 1),
+            _ranked(each, f"map ({two} a1) a0", 1, 0),
+            _ranked(each, f"map (map ({two} a0)) a1", 0, 2),
             _ranked(
-                f"to compare each element, write {{}}; {along.format(f'`{many}Axis`')}",
+                f"{each}; for the {word} along an axis, use `{many}Axis`",
                 f"map (map ({two} a1)) a0",
                 2,
                 0,
@@ -104,7 +106,7 @@ _KIN: dict[tuple[str, int], Sequence[Rewrite]] = {
         for name in ("sort", "argsort", "cumsum", "reverse")
     },
     **{
-        (name, 2): [Rewrite("it needs a starting value; to start from an element, write {}", text)]
+        (name, 2): [_ranked(_NO_START, text, None, rank) for rank in (1, 2)]
         for name, text in {
             "foldl": "foldl1 a0 a1",
             "foldl'": "foldl1' a0 a1",
@@ -114,12 +116,12 @@ _KIN: dict[tuple[str, int], Sequence[Rewrite]] = {
         }.items()
     },
     **{
-        (name, 1): [_ranked(f"for an array of `Bool`, write {{}}", f"{other} a0", 1)]
+        (name, 1): [_ranked("for an array of `Bool`, write {}", f"{other} a0", 1)]
         for name, other in (("all", "and"), ("any", "or"))
     },
     **{
         (name, 2): [Rewrite("to join two conditions, write {}", f"a0 {operator} a1")]
-        for name, operator in (("and", "&&"), ("or", "||"), ("&", "&&"))
+        for name, operator in (("and", "&&"), ("or", "||"))
     },
     ("take", 2): [
         _ranked(_AT_INDICES, "gather a1 a0", None, 1),
@@ -128,16 +130,34 @@ _KIN: dict[tuple[str, int], Sequence[Rewrite]] = {
     ("gather", 2): [_ranked("for one element, write {}", "a1 ! a0", 0)],
     ("iota", 2): [Rewrite("to count up from another start, write {}", "[a0 .. a1 - 1]")],
     ("slice", 3): [Rewrite("it also takes a step: {}", "slice a0 a1 1 a2")],
-    ("transpose", 1): [_ranked("a vector has one axis; for a column, write {}", "map (: []) a0", 1)],
+    ("transpose", 1): [
+        _ranked("a vector has one axis; for a column, write {}", "map (: []) a0", 1)
+    ],
     ("diag", 1): [
         _ranked("it takes a diagonal out; to make a matrix, write {}", "eye (length a0) * a0", 1)
     ],
-    ("concat", 2): [Rewrite("to join two arrays, write {}", "a0 ++ a1")],
+    ("concat", 2): [
+        Rewrite("to join two arrays, write {}", "a0 ++ a1"),
+        _ranked(
+            "it takes no axis: write {}, or join two arrays with `concatAxis`", "concat a0", None, 0
+        ),
+    ],
+    ("&", 2): [
+        Rewrite("to join two conditions, write {}", "a0 && a1"),
+        Rewrite("to join two masks, write {}", "zipWith (&&) a0 a1"),
+        Rewrite("for the bits that both have, write {}", "a0 .&. a1"),
+    ],
+    ("fromIntegral", 1): [
+        _ranked("to convert each element, write {}", "map fromIntegral a0", 1),
+        _ranked("to convert each element, write {}", "map realToFrac a0", 1),
+    ],
     (":", 2): [Rewrite("to join two arrays, write {}", "a0 ++ a1"), _AT_END],
     ("++", 2): [Rewrite("to add one element at the start, write {}", "a0 : a1"), _AT_END],
     ("^", 2): [Rewrite("`^` takes a whole power; for any other, write {}", "a0 ** a1")],
     ("map", 3): [Rewrite("to map over two arrays, write {}", "zipWith a0 a1 a2")],
-    ("map", 2): [Rewrite("to pass the parts of a pair, write {}", "map (uncurry a0) a1")],
+    ("map", 2): [
+        Rewrite("is an argument missing? For an array of pairs, write {}", "map (uncurry a0) a1")
+    ],
     ("zip", 3): [Rewrite("for three arrays, write {}", "zip3 a0 a1 a2")],
     ("zipWith", 4): [Rewrite("for three arrays, write {}", "zipWith3 a0 a1 a2 a3")],
 }
@@ -179,7 +199,7 @@ def reordered(form: Form) -> Iterator[Rewrite]:
         for order in orders(len(form.arguments)):
             text = Form(form.head, [form.arguments[k] for k in order]).text
             moved = [k for place, k in enumerate(order) if k != place]
-            yield Rewrite("the arguments look swapped: write {}", text, moved=moved)
+            yield Rewrite(SWAPPED + "write {}", text, moved=moved)
 
 
 def regrouped(form: Form, functions: Sequence[int]) -> Iterator[Rewrite]:
@@ -194,6 +214,17 @@ def regrouped(form: Form, functions: Sequence[int]) -> Iterator[Rewrite]:
         opened = [f"({a}" if k in functions else a for k, a in enumerate(arguments)]
         text = Form(head, opened).text + ")" * len(functions)
         yield Rewrite("an argument that is itself a call needs parentheses: {}", text)
+
+
+def infix(form: Form, words: Mapping[int, str]) -> Iterator[Rewrite]:
+    """With an argument that is a function, and is spelt as in `words`, between the others."""
+    for k, word in words.items():
+        left, right = form.arguments[:k], form.arguments[k + 1 :]
+        if right and not form.is_operator:
+            operator = {"and": "&&", "or": "||"}.get(word, f"`a{k}`")
+            advice = "a function between its arguments needs backticks: {}"
+            advice = advice if "`" in operator else "to join two conditions, write {}"
+            yield Rewrite(advice, " ".join([form.head, *left, operator, *right]))
 
 
 def paired(form: Form) -> Iterator[Form]:
@@ -229,7 +260,9 @@ def mapped(form: Form, arrays: Sequence[int], name: str) -> Iterator[Rewrite]:
 def flattened(form: Form, arrays: Sequence[int]) -> Iterator[Rewrite]:
     for k in reversed(arrays):
         arguments = [f"(flatten {a})" if a == f"a{k}" else a for a in form.arguments]
-        yield Rewrite("to take all the elements as one vector, write {}", Form(form.head, arguments).text)
+        yield Rewrite(
+            "to take all the elements as one vector, write {}", Form(form.head, arguments).text
+        )
 
 
 def _partial(form: Form, missing: int) -> str:

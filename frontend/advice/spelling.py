@@ -2,14 +2,15 @@
 
 Names that merely look alike are often other functions: `sinc` and `sin`, `nanmean` and `mean`,
 `w1` and `w2`. A wrong guess would check, and give a wrong number, so only these count: the case,
-underscores, two letters exchanged, and one letter doubled, left out or hit beside its key.
+underscores, two letters exchanged, and one letter doubled, left out or hit beside its key. In a
+long name, so do a wrong vowel and a plural.
 """
 
 from collections.abc import Iterable
-from os.path import commonprefix
 
 _ROWS = "qwertyuiop", "asdfghjkl", "zxcvbnm"
 _KEYS = {key: (y, x + y / 2) for y, row in enumerate(_ROWS) for x, key in enumerate(row)}
+_VOWELS = frozenset("aeiou")
 _SHORT, _LONG = 3, 6  # letters
 
 
@@ -32,8 +33,8 @@ def _plain(name: str) -> str:
 def _is_slip(typed: str, meant: str) -> bool:
     if abs(len(typed) - len(meant)) > 1 or min(len(typed), len(meant)) < _SHORT:
         return False
-    start = len(commonprefix([typed, meant]))
-    end = len(commonprefix([typed[start:][::-1], meant[start:][::-1]]))
+    start = _shared(typed, meant)
+    end = _shared(typed[start:][::-1], meant[start:][::-1])
     wrong, right = typed[start : len(typed) - end], meant[start : len(meant) - end]
     if not (wrong + right).isalpha():
         return False
@@ -46,12 +47,18 @@ def _is_slip(typed: str, meant: str) -> bool:
     # A letter before a name makes another name, as in `pinv`. So does one after a short name.
     if not start:
         return len(meant) >= _LONG and not wrong
-    if len(meant) >= _LONG:
+    if len(meant) >= _LONG and (wrong + right == "s" or (right and {wrong, right} <= _VOWELS)):
         return True
     if not wrong:
         return bool(end) or len(meant) > _SHORT + 1
     beside = right or typed[start - 1] + typed[start + 1 : start + 2]
     return bool(end or right) and len(meant) > _SHORT and any(_touch(wrong, x) for x in beside)
+
+
+def _shared(one: str, other: str) -> int:
+    """How many letters they start with in common."""
+    pairs = enumerate(zip(one, other, strict=False))
+    return next((k for k, (a, b) in pairs if a != b), min(len(one), len(other)))
 
 
 def _touch(one: str, other: str) -> bool:

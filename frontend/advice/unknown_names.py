@@ -63,10 +63,9 @@ class Unknown:
 
     def _elsewhere(self, qualifier: str, bare: str) -> str | None:
         """For a name that another prefix, or an import, would give."""
-        for name in self._scope:
-            if name != bare and name.endswith(bare) and split_qualifier(name)[1] == bare:
-                if bare not in self._scope:
-                    return f"write `{name}`"
+        for name in () if bare in self._scope else self._scope:
+            if name.endswith(bare) and split_qualifier(name)[1] == bare:
+                return f"write `{name}`"
         for module, names in self._modules.items():
             if bare in names and qualifier not in ("", module):
                 return f"add `import qualified {module} as {qualifier}`"
@@ -93,7 +92,7 @@ class Unknown:
             return did_you_mean(prefix + other for other in near)
         for module, names in self._modules.items():
             if near := slips(bare, names):
-                guess = did_you_mean(f"{module}.{other}" for other in near) or ""
-                is_visible = f"{module}.{near[0]}" in self._scope
-                return guess if is_visible else f"{guess} It needs `import {module}`"
+                if f"{module}.{near[0]}" in self._scope:
+                    return did_you_mean(f"{module}.{other}" for other in near)
+                return f"{did_you_mean(near)} It needs `import {module}`"
         return None

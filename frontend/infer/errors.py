@@ -1,5 +1,7 @@
 """Type errors in words: what was expected, what was found, and what to write instead."""
 
+import re
+
 from ...lang.diagnostics import CompileError, Diagnostic, compile_error, plural
 from ...lang.dtypes import DType
 from ...lang.source import Span
@@ -86,6 +88,9 @@ def explain(failure: Failure, place: Place, expected: Term, found: Term) -> Comp
         return _no_instance(failure, place)
     wanted, got = show_terms(expected, found)
     message = f"{place.what} should be {wanted}, but it is {got}"
+    (wanted_rank, wanted_base), (rank, base) = peel(expected), peel(found)
+    if isinstance(failure, Infinite) and base is wanted_base:
+        return compile_error("TypeMismatch", message, place.span, _rank_hint(rank, wanted_rank))
     if isinstance(failure, Infinite):
         message += ", and a type cannot contain itself"
         hint = "look for a missing or an extra argument, or a `:` that should be `++`"
@@ -117,6 +122,9 @@ def too_many_arguments(callee: Place, term: Term, given: int, extra: Span) -> Co
     kind = shown if isinstance(find(term), Con) or not _is_number(term) else "a number"
     message = f"{what} is {kind}, not a function, so it takes no arguments"
     hint = "to index an array, write `xs ! i`" if peel(term)[0] else "is an operator missing?"
+    before = callee.span.source.text[max(0, callee.span.start - 2) : callee.span.start]
+    if re.fullmatch(r"[\w')][-+*/]", before):
+        hint = "an argument with an operator in it needs parentheses: `f (n - 1) xs`"
     return compile_error("TypeMismatch", message, callee.span, hint)
 
 
@@ -201,6 +209,11 @@ def _hint(failure: Failure, expected: Term, found: Term) -> str | None:
         return f"element types never convert by themselves: use `{conversion}`"
     if dtype_of(wanted) is DType.Bool and dtype_of(got):
         return "a number is not a truth value: compare it, as in `x /= 0`"
+    if inside(wanted, ARRAY) and dtype_of(got) is DType.Bool and got is find(found):
+        return (
+            "a comparison gives one `Bool`: `map (> 0) xs` has one for each element, "
+            "and `length (filter (> 0) xs)` counts them"
+        )
     if inside(wanted, FUNCTION) and inside(got, ARRAY):
         advice = "index it with `xs ! i`, or use `take`, `drop` or `slice`"
         return f"an array is not a function: {advice}"
@@ -214,12 +227,21 @@ def _hint(failure: Failure, expected: Term, found: Term) -> str | None:
         return "each signature has variables of its own: leave the local signature out"
     (wanted_rank, wanted_base), (rank, base) = peel(expected), peel(found)
     if rank != wanted_rank and (dtype_of(base) or base is wanted_base):
-        advice = "; `map` applies a function to each row or element" if rank > wanted_rank else ""
-        return f"its rank is {rank}, not {wanted_rank}{advice}"
+        return _rank_hint(rank, wanted_rank)
     if rigid:
         [name] = show_terms(rigid[0])
         return f"the signature lets the caller choose {name}, so it can be any type"
     return None
+
+
+def _rank_hint(rank: int, wanted: int) -> str:
+    if rank > wanted:
+        advice = "`map` applies a function to each row or element"
+    elif rank:
+        advice = "`[xs]` makes an array of one row"
+    else:
+        advice = "`[x]` makes an array of one element"
+    return f"its rank is {rank}, not {wanted}; {advice}"
 
 
 def _conversion(wanted: Term, got: Term) -> str | None:
@@ -259,6 +281,12 @@ def _no_instance(failure: NoInstance, place: Place) -> CompileError:
     return CompileError(Diagnostic("TypeMismatch", message, origin.span, hint, related))
 
 
+def _is_negation(span: Span) -> bool:
+    """Whether it is the whole of a `(- x)`, or its `x`."""
+    before = span.source.text[max(0, span.start - 4) : span.start]
+    return bool(re.match(r"\(\s*-", span.text) or re.search(r"\(\s*-\s*$", before))
+
+
 def _instance_hint(name: str, term: Con, origin: Place, place: Place) -> str | None:
     head = term.head
     if name == "Part":
@@ -269,6 +297,8 @@ def _instance_hint(name: str, term: Con, origin: Place, place: Place) -> str | N
         written = f"({whole})" if " " in whole and whole[0] not in "([" else whole
         return f"declare `instance {classes.shown(name)} {written}`" if is_own else None
     if head == FUNCTION:
+        if _is_negation(origin.span):
+            return "`(- 1)` is a negative number: for the function, write `(subtract 1)`"
         if "`-`" in origin.what + place.what:
             return "a negative argument needs parentheses: write `f (-1)`, not `f -1`"
         return "that is a function: is an argument missing?"
@@ -295,6 +325,8 @@ def _instance_hint(name: str, term: Con, origin: Place, place: Place) -> str | N
         return "take its `magnitude`, `realPart` or `imagPart` first"
     if head is DType.Bool and "Num" in classes.implied(name):
         return "compare a number, as in `x /= 0`, or turn a `Bool` into 0 or 1 with `fromEnum`"
+    if isinstance(head, DType) and head.is_integer and origin.what == "this number":
+        return "write a whole number, or convert the integer that it meets with `fromIntegral`"
     if isinstance(head, DType) and head.is_integer:
         divide = ", or divide integers with `div`" if origin.what == "`/`" else ""
         power = ", or raise to a whole power with `^`" if origin.what == "`**`" else ""

@@ -8,6 +8,7 @@ does not fit that type, it gets a copy of the definition, whose operators learn 
 
 from collections.abc import Mapping, Sequence
 
+from ...lang.source import Span
 from .. import hir
 from ..limits import limit_exceeded
 from ..resolve import resolved as r
@@ -53,13 +54,26 @@ class Copying(Variation):
         return self._sizes[group]
 
 
-def has_numbers_for_rows(group: hir.Group, groups: Mapping[str, hir.Group]) -> bool:
-    """Whether an array of numbers, such as `[10, 20]`, was made to fit by taking each for a row."""
+def repeats_an_array(group: hir.Group) -> bool:
+    """Whether an operator's operand of lower rank is an array, and not just a number."""
+    for part in hir.nodes_in(group):
+        match part:
+            case hir.Apply(_, hir.Var(types=[type_]), operands):
+                axes = [operand.axes for operand in operands if isinstance(operand, hir.Stretch)]
+                for _ in range(sum(axes)):
+                    type_ = type_.element if isinstance(type_, Array) else type_
+                if axes and isinstance(type_, Array):
+                    return True
+    return False
+
+
+def numbers_for_rows(group: hir.Group, groups: Mapping[str, hir.Group]) -> Span | None:
+    """An array of numbers, such as `[10, 20]`, that was made to fit by taking each for a row."""
     for part in hir.nodes_in(group):
         match part:
             case hir.ArrayLiteral(_, items, Array()):
-                if not all(isinstance(item, hir.ArrayLiteral) for item in items):
-                    return True
+                if any(isinstance(item, hir.Literal) for item in items):
+                    return part.span
             case hir.Var(_, name, True, types) if any(isinstance(t, Array) for t in types):
                 [binding] = (b for b in groups[name].bindings if b.name == name)
                 arguments, result = uncurry(binding.type)
@@ -67,5 +81,5 @@ def has_numbers_for_rows(group: hir.Group, groups: Mapping[str, hir.Group]) -> b
                 chosen = dict(zip(binding.variables, types, strict=True))
                 free = (chosen[v] for v in variables_in(result) if v not in given)
                 if isinstance(result, Array) and any(isinstance(t, Array) for t in free):
-                    return True
-    return False
+                    return part.span
+    return None

@@ -13,6 +13,7 @@ from functools import partial
 
 from ...lang.diagnostics import Diagnostic, compile_error
 from ...lang.source import Span
+from ..advice.notation import shape_advice
 from ..limits import MAX_DEPTH, MAX_RANK, limit_exceeded, rank_too_high
 from ..parse import syntax as s
 from ..parse.lexer import split_qualifier, syntax_error
@@ -215,7 +216,7 @@ class Resolver:
             case s.Bang():
                 hint = "to index, put a space on both sides: `xs ! i`, or `(! i)`"
                 raise syntax_error("a `!` that touches what follows is a bang pattern", span, hint)
-        hint = "to multiply arrays, use `dot` or `matmul`; to choose a type, write `e :: T`"
+        hint = "a product is `matmul m w`, `matvec m x` or `dot x y`; a type is given by `e :: T`"
         raise syntax_error(
             "`@` can only appear in a pattern, or before a type argument", span, hint
         )
@@ -445,5 +446,5 @@ def _literal_rank(function: s.Name, arguments: Sequence[r.Expr]) -> int | None:
         "TypeMismatch",
         f"the first argument of `{function.text}` must be a list literal",
         arguments[0].span if arguments else function.span,
-        f"its length gives the rank, which the type must know: write `{function.text} [m, n]`",
+        shape_advice(function.span, arguments),
     )

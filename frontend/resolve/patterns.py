@@ -1,5 +1,6 @@
 """Patterns, which were parsed as expressions, to resolved patterns. Their variables are bound."""
 
+import re
 from collections.abc import Sequence
 
 from ...lang.diagnostics import compile_error, plural
@@ -66,6 +67,8 @@ def _pattern(pattern: s.Expr, names: Names) -> r.Pattern:
         case s.Annotated(_, inner, scheme):
             return r.Typed(names.signature(scheme), _pattern(inner, names))
     hint = "a pattern cannot compute: bind a variable, and test it in a guard"
+    if re.compile(r"\s*:(?!:)").match(pattern.span.source.text, pattern.span.end):
+        hint = "a pattern with `:` needs parentheses: `f (x : xs) = ...`"
     raise syntax_error("this is not a pattern", pattern.span, hint)
 
 

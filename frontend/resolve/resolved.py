@@ -270,6 +270,11 @@ class Definition:
     is_method: bool = False  # of an instance, or a class's default
     hints: Sequence[Hint] = ()  # what the caller knows of the arguments of a lone expression
 
+    @property
+    def is_lone(self) -> bool:
+        """Whether it stands for an expression that was given by itself."""
+        return self.variable.written == "%it"
+
 
 def nodes_in(root: object) -> Iterator[object]:
     """All the nodes of a part of the tree, each before those inside it."""

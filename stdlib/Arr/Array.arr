@@ -120,6 +120,11 @@ nonEmpty xs = require (length xs > 0) "EmptyArray: the array is empty" []
 sameSize :: Int -> Int -> a -> a
 sameSize m n = require (m == n) "ShapeMismatch: the sizes {} and {} must be equal" [m, n]
 
+innerSize :: Int -> Int -> a -> a
+innerSize m n = require (m == n)
+  "ShapeMismatch: the sizes {} and {} must be equal | they are the columns of the first and the rows of the second: is a `transpose` missing?"
+  [m, n]
+
 ---- Public
 
 -- The number of elements, or of rows.

@@ -133,7 +133,7 @@ reshape sizes t = tabulate (eachAxis (\_ -> agree . validSize) sizes) (at flat .
     flat = flatten t
     count = foldAxes (\n _ size -> n * size) 1 sizes
     agree = require (count == length flat)
-      "ShapeMismatch: a shape of {} elements cannot hold an array of {}"
+      "ShapeMismatch: a shape of {} elements cannot hold an array of {} | no size is inferred from a -1, but `chunksOf k` makes rows of k"
       [count, length flat] . countable
     countable = require (length sizes < 2 || roughCount < 1e19)
       "ShapeMismatch: the shape has more elements than an Int can count" []
@@ -239,11 +239,11 @@ outer xs ys = map (\x -> map (x *) ys) xs
 
 -- A matrix times a vector.
 matvec :: Num a => [[a]] -> [a] -> [a]
-matvec m v = sameSize (columns m) (length v) (map (`dot` v) m)
+matvec m v = innerSize (columns m) (length v) (map (`dot` v) m)
 
 -- The product of two matrices.
 matmul :: Num a => [[a]] -> [[a]] -> [[a]]
-matmul a b = sameSize (columns a) (length b) (map (\row -> map (dot row) (transpose b)) a)
+matmul a b = innerSize (columns a) (length b) (map (\row -> map (dot row) (transpose b)) a)
 
 -- `matmul` of each pair of matrices.
 batchMatmul :: Num a => [[[a]]] -> [[[a]]] -> [[[a]]]
