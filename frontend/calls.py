@@ -55,7 +55,10 @@ class _Call:
     def __init__(self, program: hir.Program, binding: hir.Binding) -> None:
         self._program, self._binding = program, binding
         self._name = split_qualifier(binding.name)[1]
-        self._written: Sequence[r.Definition] = program.groups[binding.name].written
+        group = program.groups.get(binding.name)  # a built library has none
+        self._written: Sequence[r.Definition] = group.written if group else ()
+        self._use = r.Use(binding.span, r.Variable(binding.name, self._name, is_global=True))
+        self._copying = Copying(program.groups)
         self._is_expression = any(d.is_lone for d in self._written)
 
     def fit(self, hints: Sequence[Hint]) -> Fitted:
@@ -79,8 +82,8 @@ class _Call:
     def _at_own_ranks(self, hints: Sequence[Hint]) -> Fitted | None:
         """A new definition, `f = f`, whose right side is a copy that knows of the arguments."""
         program, binding, span = self._program, self._binding, self._binding.span
-        use = r.Use(span, r.Variable(binding.name, self._name, is_global=True))
-        if not (copying := Copying(program.groups)).applies_to(use):
+        use, copying = self._use, self._copying
+        if not copying.cost(use):
             return None
         variable = r.Variable(
             f"Lifted'0.{self._name}", "%it" if self._is_expression else self._name, True
@@ -124,7 +127,10 @@ class _Call:
         trials = self._trials(hints)
         if not trials or (better := repairs.advised(error, trials)) is error:
             return error
-        return repairs.with_hint(better, f"in `{self._name}`, {better.diagnostic.hint}")
+        hint, own = f"in `{self._name}`, {better.diagnostic.hint}", error.diagnostic.hint or ""
+        if own.startswith("its rank") and rewrites.SWAPPED not in hint:
+            hint = f"{own.partition(';')[0]}; if the argument is right, then {hint}"
+        return repairs.with_hint(better, hint)
 
     def unfinished(self) -> str | None:
         trials = self._trials()
@@ -132,7 +138,8 @@ class _Call:
 
     def reordered(self, hints: Sequence[Hint], error: ArgumentError) -> ArgumentError:
         """`error`, with advice if the same arguments fit in another order."""
-        fitting = (o for o in rewrites.orders(len(hints)) if self._fits([hints[k] for k in o]))
+        orders = rewrites.orders(len(hints))[: repairs.most_trials(self._copying.cost(self._use))]
+        fitting = (order for order in orders if self._fits([hints[k] for k in order]))
         if not (order := next(fitting, None)):
             return error
         names, other = self._binding.parameters, error.diagnostic.hint or ""

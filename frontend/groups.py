@@ -33,14 +33,14 @@ def check_group(
     except (CompileError, ArgumentError) as error:
         if error.code == "LimitExceeded":
             raise
-        if copying.applies_to(definitions):
+        if copying.cost(definitions):
             try:
                 return replace(infer(copying), written=list(definitions))
             except (CompileError, ArgumentError) as lifted:
                 # If only the element types are left to differ, the ranks were not the mistake.
                 error = lifted if lifted.code == "DTypeMismatch" != error.code else error
         raise advised(error, Trials(definitions, find_global, groups, table, context)) from None
-    if (span := numbers_for_rows(group, groups)) and copying.applies_to(definitions):
+    if (span := numbers_for_rows(group, groups)) and copying.cost(definitions):
         with suppress(CompileError, ArgumentError):
             if repeats_an_array(copied := infer(copying)):
                 if definitions[0].is_lone:  # a call like one from Python, where `[1, 2]` has rank 1

@@ -32,7 +32,8 @@ _NAMES = {
     "Natural": "use `Integer`, which is an error where it does not fit in 64 bits",
     "Ratio %": "a remainder is ``a `mod` b``; for a ratio, declare a type with a `Num` instance",
     "IO print putStr putStrLn getLine getContents interact readFile printf": (
-        "programs are pure: the only output is `main = print e`, where `e` may be a tuple"
+        "programs are pure: the only output is `main = print e`, where `e` may be a tuple; "
+        "the REPL shows any expression's value"
     ),
     "CInt CUInt CLong CSize CFloat CDouble": "use `Int32`, `Word32`, `Int`, `Float` or `Double`",
     "fix": "define a local function that calls itself",
@@ -70,6 +71,11 @@ _MODULES = {
         "carry the value as the state of `foldl'`, `mapAccumL` or a function that calls itself, "
         "in which `update` changes an array in place"
     ),
+    "Numeric.LinearAlgebra Data.Matrix Linear": (
+        "`matmul` and its kin need no import, and `import LinAlg` has solvers and factorisations"
+    ),
+    "Statistics": "the library's statistics come with `import Stats`",
+    "System.Random": "random numbers come with `import Random`, whose functions take a seed",
     "Data.List.NonEmpty": "use an array: `head` and `foldl1` fail if it is empty",
     "Data.Text Data.ByteString": "use `String` or `[Word8]`, which are packed arrays",
 }

@@ -16,8 +16,14 @@ _NAME = r"[^\W\d][\w']*"
 _HABITS: list[tuple[str, str | Callable[[re.Match[str]], str | None]]] = [
     (r"(^|\s)§?#(\s.*|\w.*)?(§|$)|^\s*§?(//|/\*)", "a comment starts with `--`"),
     (r"^\s*from\s+([A-Z][\w.]*)\s+§?import\s+(.*)", lambda m: f"write `import {m[1]} ({m[2]})`"),
+    (
+        r"^\s*§?import\s+(stats|linalg|fft|nn|random|diff)\s*$",
+        lambda m: f"a module's name starts with a capital: `import {_MODULES[m[1]]}`",
+    ),
     (r"^\s*(§?import\s+§?[a-z]|from\s+\S+\s+§?import\b)", lambda _: _NO_PYTHON),
     (r"\blambda\b[^:]*:", "write a lambda as `\\x -> x + 1`"),
+    (r"\\[\w\s]*§=>|\(\s*\w+(\s+\w+)*\s*§->", "write a lambda as `\\x -> x + 1`"),
+    (r"<-.*,\s*if\b(?!.*\bthen\b).*§\]", "a condition needs no `if`: `[x | x <- xs, x > 0]`"),
     (r"\belif\b", "write `else if`, or use guards"),
     (
         r"\[.*(\bfor\b.*\b|\|(?!.*\blet\b).*§)in\b",
@@ -39,6 +45,7 @@ _HABITS: list[tuple[str, str | Callable[[re.Match[str]], str | None]]] = [
     (r"\b(data|type|newtype)\s+§[a-z]", "the name of a type starts with a capital"),
     (r"^\s+\w+\s*§=", "to name a value, write `let y = ... in ...`, or put it after `where`"),
 ]
+_MODULES = {name.lower(): name for name in ("Stats", "LinAlg", "FFT", "NN", "Random", "Diff")}
 _NO_PYTHON = "Arr does not use Python's modules: the array functions need no import, and no prefix"
 _NO_LOOPS = "a loop is a `map`, a fold such as `foldl'`, or a comprehension: `[2 * x | x <- xs]`"
 _MEMBERSHIP = "to test for an element, write ``x `elem` xs`` or ``x `notElem` xs``"

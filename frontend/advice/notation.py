@@ -70,6 +70,7 @@ def subscript_advice(subject: str, index: str) -> str:
     if re.search("[<>]|[=/]=", index):
         return "to select elements, use `filter`, as in `filter (> 0) xs`"
     several = "" if index.isdigit() or "," in index else ", or `gather` for an array of indices"
+    several += "; a pair has `fst` and `snd`" * (index in ("0", "1"))
     return f"to index an array, write `{xs} ! {as_argument(index)}`{several}"
 
 
@@ -80,7 +81,8 @@ def shape_advice(name: Span, arguments: Sequence[r.Expr]) -> str:
         return method_advice(function, "[m, n] xs")
     shapes = {k: shape for k, e in enumerate(arguments[:2]) if (shape := _as_shape(e))}
     if not shapes or (function.endswith("full") and 0 not in shapes and len(arguments) == 2):
-        return f"its length gives the rank, which the type must know: write `{function} [m, n]`"
+        forms = f"`{function} [n]` for a vector, or `{function} [m, n]`"
+        return f"its length gives the rank, which the type must know: write {forms}"
     place = min(shapes)
     rest = [as_argument(e.span.text) for k, e in enumerate(arguments) if k != place]
     if function in ("zeros", "ones") and len(arguments) > 1:

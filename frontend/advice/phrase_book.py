@@ -72,7 +72,7 @@ _CALLS = _by_name({
     "searchsorted": "map (searchSorted (sort y)) x", "lexsort": "argsort (zip y x)",
     "ptp": "maximum x - minimum x", "isin in1d": "map (`elem` [1, 2]) ix",
     "percentile": "Stats.quantile (25 / 100) x", "zscore": "(x - mean x) / Stats.std x",
-    "topk": "Stats.topK n x", "value_counts": "runLengths (sort ix)",
+    "topk": "Stats.topK n x", "value_counts": "zip (Stats.unique ix) (runLengths (sort ix))",
     "groupby": "Stats.reduceByKey (+) ix (take 3 x)", "dropna": "filter (not . isNaN) x",
     "fillna": "map (\\v -> if isNaN v then 0 else v) x",
     "corrcoef": "Stats.cov m / sqrt (outer (diag (Stats.cov m)) (diag (Stats.cov m)))",
@@ -83,6 +83,9 @@ _CALLS = _by_name({
     "matrix_power": "iterateN n (matmul m) (eye (length m))",
     "cdist": "[[norm (a - b) | b <- m] | a <- m]",
     "polyval": "map (\\v -> foldl' (\\total c -> total * v + c) 0 y) x",
+    "kron": "[[a * b | a <- p, b <- q] | p <- m, q <- w]",
+
+    "rows": "length m", "cols columns": "shape m ! 1", "<.>": "dot x y", "#>": "matvec m x",
     "fftconvolve": "FFT.convolve x y", "fftshift": "roll (length x `div` 2) x",
     # Layers, derivatives and random numbers
     "expit": "NN.sigmoid x", "swish": "NN.silu x", "logsumexp": "NN.logSumExp x",
@@ -106,9 +109,21 @@ _ADVICE |= _by_name({
     "prod": _reduction("product", "productAxis"), "average avg": _reduction("mean", "meanAxis"),
     "fmax fmin": "`zipWith max x y` and `zipWith min x y` differ from it only in keeping a NaN",
     "erfcinv": "`erfinv (1 - x)` is the same, but is not accurate for a small x",
+    "gradient": (
+        "`Diff.grad sum x` differentiates a function, and `(drop 2 x - slice 0 (-2) 1 x) / 2` has "
+        "the central differences inside an array"
+    ),
+    "interp": "find each interval with `map (searchSorted x) y`, and weigh its two ends",
+    "nanargmax nanargmin": (
+        "first replace each NaN by `-infinity` for `argmax x`, or by `infinity` for `argmin x`"
+    ),
+    "cross": "for vectors of 3, write `roll (-1) x * roll 1 y - roll 1 x * roll (-1) y`",
+    "fromList": "leave it out: a list is an array already",
+    "is": "to compare, write `x == y`; to test for an empty array, write `null x`",
+    "?": "write `if n > 0 then 1 else 2`",
     "fmod": "for integers, write `rem n 2`, which has the sign of the dividend",
     "stdev stddev variance": "`Stats.std x` and `Stats.var x` divide by n, and not by n - 1",
-    "mode": "write `fst (maximumBy (comparing snd) (reverse (runLengths (sort ix))))`",
+    "mode": "write `Stats.unique ix ! argmax (runLengths (sort ix))`",
     "size": "`length m` counts the rows, `product (shape m)` the elements, and `shape m` both",
     "arange range": "write `iota n` to count from 0, or `[2 .. n - 1]`, which includes its end",
     "array asarray tensor list tolist copy clone item": (

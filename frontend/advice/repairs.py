@@ -6,7 +6,7 @@ So whatever is suggested is known to check, for any function: the library's or t
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple, TypeVar, cast
@@ -16,7 +16,7 @@ from ...lang.source import Source, Span
 from .. import hir
 from ..classes import Table
 from ..infer.bindings import FindGlobal
-from ..infer.expressions import infer_group
+from ..infer.expressions import AS_WRITTEN, Variation, infer_group
 from ..infer.ranks import Copying, numbers_for_rows
 from ..limits import type_budget
 from ..parse import syntax as s
@@ -27,7 +27,7 @@ from ..resolve.definitions import is_hidden
 from ..resolve.expressions import Resolver
 from ..resolve.names import Names
 from ..resolve.scope import BUILT_IN, Scope
-from ..types import uncurry
+from ..types import Array, uncurry
 from . import notation, rewrites
 from .phrase_book import false_friend, type_for_variable
 from .rewrites import Rewrite
@@ -35,7 +35,7 @@ from .rewrites import Rewrite
 E = TypeVar("E", bound=ArrError)
 
 _MOST_TRIALS = 400
-_MOST_WORK = 40_000  # nodes, over all the trials of one group
+_MOST_WORK = 20_000  # nodes, over all the trials of one group
 _LONGEST_SHOWN = 40  # characters of one argument
 _PLACEHOLDER = re.compile(r"\b(f0|a\d+)\b")
 
@@ -49,13 +49,19 @@ class Call(NamedTuple):
     is_operator: bool = False
 
 
-class _Edits(Copying):
-    def __init__(self, groups: Mapping[str, hir.Group], edits: Mapping[r.Expr, r.Expr]) -> None:
-        super().__init__(groups)
-        self._edits = edits
+class _Edits(Variation):
+    def __init__(self, edits: Mapping[r.Expr, r.Expr], copying: Variation) -> None:
+        self._edits, self._copying = edits, copying
 
     def replacement(self, e: r.Expr) -> r.Expr:
         return self._edits.get(e, e)
+
+    def copy_of(self, use: r.Use) -> Sequence[r.Definition]:
+        return self._copying.copy_of(use)
+
+
+def most_trials(nodes: int) -> int:
+    return min(_MOST_TRIALS, _MOST_WORK // max(nodes, 1))
 
 
 class Trials:
@@ -72,27 +78,29 @@ class Trials:
         self.definitions, self.nodes = definitions, list(r.nodes_in(definitions))
         self._find_global, self._groups, self._table = find_global, groups, table
         self._prelude = Scope(BUILT_IN.values | context.library["Prelude"].values)
-        self._may_copy = Copying(groups).applies_to(definitions)
-        self._left = min(_MOST_TRIALS, _MOST_WORK // len(self.nodes))
+        copied = (copying := Copying(groups)).cost(definitions)
+        self._copying = copying if copied else AS_WRITTEN
+        self._left = most_trials(len(self.nodes) + copied)
 
     @property
     def are_spent(self) -> bool:
         return self._left <= 0
 
-    def checks(self, edits: Mapping[r.Expr, r.Expr]) -> bool:
-        """A definition that is left waiting for a further argument has not been cured."""
+    def checks(self, edits: Mapping[r.Expr, r.Expr], numbers: Container[Span] = ()) -> bool:
+        """It is no cure to lack an argument, or to take one of the `numbers` for an array."""
         if self.are_spent:
             return False
         self._left -= 1
-        variation = _Edits(self._groups if self._may_copy else {}, edits)
+        variation = _Edits(edits, self._copying)
         try:
             with type_budget():
                 group = infer_group(self.definitions, self._find_global, self._table, variation)
         except (CompileError, ArgumentError) as error:
             self._left = 0 if error.code == "LimitExceeded" else self._left
             return False
-        finally:
-            self._left -= variation.copied // (_MOST_WORK // _MOST_TRIALS)
+        literals = (part for part in hir.nodes_in(group) if isinstance(part, hir.Literal))
+        if any(x.span in numbers and isinstance(x.type, Array) for x in literals):
+            return False
         return not numbers_for_rows(group, self._groups) and all(
             d.signature or len(uncurry(b.type)[0]) <= max(len(d.parameters), len(d.hints))
             for d, b in zip(self.definitions, group.bindings, strict=True)
@@ -124,6 +132,9 @@ def advised(error: E, trials: Trials) -> E:
     """`error`, with a better hint if one can be found."""
     diagnostic = error.diagnostic
     places = [span for span in (diagnostic.span, *(x for x, _ in diagnostic.related)) if span]
+    if not places and (blamed := re.match(r"argument `(.*?)`", diagnostic.message)):
+        uses = (node for node in trials.nodes if isinstance(node, r.Use))
+        places = [use.span for use in uses if use.variable.written == blamed[1]]
     if hint := _capitals(diagnostic.message, trials):
         return with_hint(error, hint)
     if habit := _notation(trials):
@@ -197,8 +208,8 @@ def _repair(
         first = call.arguments[0]
         if advice and not trials.arity(first) and trials.checks({call.node: first}):
             return advice
-    for some, steps in (near, _STEPS), (far, _STEPS[:2]):
-        for step in steps:
+    for some in near, far:
+        for step in _STEPS:
             for call in some:
                 if trials.are_spent:
                     return None
@@ -294,7 +305,10 @@ class _Repairer:
         if isinstance(self._call.function, r.Use) and self._call.function.rank is not None:
             return None  # its literal shape decides the rank
         if self._has_too_many:
-            return self._first(x for f in rewrites.paired(self._form) for x in self._mapped(f))
+            paired = (x for f in rewrites.paired(self._form) for x in self._mapped(f))
+            return self._first(
+                [rewrites.WITHOUT_AXIS] if len(self._call.arguments) == 2 else paired
+            )
         each = self._first(self._mapped(self._form))
         is_whole = each and "element" in each
         whole = None if is_whole else self._first(rewrites.flattened(self._form, self._arrays))
@@ -310,11 +324,14 @@ class _Repairer:
         return rewrites.mapped(form, self._arrays, name)
 
     def _first(self, candidates: Iterable[Rewrite]) -> str | None:
-        for rewrite in candidates:
+        rest = iter(candidates)
+        for rewrite in rest:
             if self._checks(rewrite.text, rewrite.ranks):
                 text = self._shown(rewrite.text)
                 if rewrite.moved and self._checks(rewrite.text, dict.fromkeys(rewrite.moved, 0)):
                     return self._swapped_numbers(rewrite.moved, text)
+                if rewrite.moved and any(self._checks(other.text, {}) for other in rest):
+                    text += "; other orders check too, so see which argument is which"
                 return self._lead + rewrite.advice.format(text)
         return None
 
@@ -331,20 +348,18 @@ class _Repairer:
         return f"{advice}; if not, {self._otherwise}" if self._otherwise else advice
 
     def _checks(self, text: str, ranks: Mapping[int, int]) -> bool:
-        """A number may stand for an array, but one that has to is no cure."""
         call, trials = self._call, self._trials
-        if trials.are_spent:
+        given = dict(enumerate(call.arguments))
+        numbers = {k: e.span for k, e in given.items() if isinstance(e, r.Number | r.Negative)}
+        if trials.are_spent or any(map(ranks.get, numbers)):
             return False
-        parts = {"f0": call.function} if "f0" in text else {}
-        for k, argument in enumerate(call.arguments):
-            if isinstance(argument, r.Number | r.Negative):
-                if ranks.get(k):
-                    return False
-                argument = _of_rank(argument, 0)
-            parts[f"a{k}"] = _of_rank(argument, ranks[k]) if k in ranks else argument
-        if call.is_operator and not call.library_name:
+        parts = {f"a{k}": _of_rank(e, ranks[k]) if k in ranks else e for k, e in given.items()}
+        if "f0" in text:
+            parts["f0"] = call.function
+        elif call.is_operator and not call.library_name:
             parts[call.name] = call.function
-        return trials.checks({call.node: trials.applied(text, parts, call.node.span)})
+        edits = {call.node: trials.applied(text, parts, call.node.span)}
+        return trials.checks(edits, numbers.values())
 
     def _shown(self, text: str) -> str:
         call = self._call

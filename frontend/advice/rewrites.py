@@ -94,6 +94,10 @@ _KIN: dict[tuple[str, int], Sequence[Rewrite]] = {
         (name, 2): [
             _ranked(_AT_INDICES, "gather a1 a0", None, 1),
             _ranked("to select by a mask, write {}", "map snd (filter fst (zip a1 a0))", None, 1),
+            Rewrite(
+                "a tuple has no index: use `fst`, `snd` or a pattern such as `(a, b)`",
+                "const undefined (fst a0, iota a1)",
+            ),
         ]
         for name in ("!", "!!")
     },
@@ -181,10 +185,13 @@ def as_written(operator: str | None, count: int) -> Form:
 
 
 def orders(count: int) -> list[tuple[int, ...]]:
-    """Other orders: first those in which one argument moves, and then those in which two swap."""
+    """Other orders: those in which one argument moves, nearest first, and then swaps of two.
+
+    So arguments of one type, whose order no check can tell, keep theirs where they can.
+    """
     found: list[list[int]] = []
     pairs = list(combinations(range(count if count <= _MOST_MOVED else 0), 2))
-    for start, end in sorted([*pairs, *(p[::-1] for p in pairs)], key=lambda p: -abs(p[0] - p[1])):
+    for start, end in sorted([*pairs, *(p[::-1] for p in pairs)], key=lambda p: abs(p[0] - p[1])):
         found.append(order := list(range(count)))
         order.insert(end, order.pop(start))
     for one, other in pairs:
@@ -255,6 +262,14 @@ def mapped(form: Form, arrays: Sequence[int], name: str) -> Iterator[Rewrite]:
             ranks = {one: depth, other: depth} if what == "element" else {}
             advice = f"`zipWith` applies it to each pair of {what}s: {{}}"
             yield Rewrite(advice, f"zipWith {function} a{one} a{other}", ranks)
+
+
+WITHOUT_AXIS = _ranked(
+    "it takes no axis: for each row, write {}, and for each column, `transpose` first",
+    "map f0 a0",
+    2,
+    0,
+)
 
 
 def flattened(form: Form, arrays: Sequence[int]) -> Iterator[Rewrite]:

@@ -214,6 +214,8 @@ def _hint(failure: Failure, expected: Term, found: Term) -> str | None:
             "a comparison gives one `Bool`: `map (> 0) xs` has one for each element, "
             "and `length (filter (> 0) xs)` counts them"
         )
+    if isinstance(got, Con) and isinstance(got.head, RecordHead) and got.head.name == "Maybe":
+        return _LIBRARY_TYPES["Maybe"]
     if inside(wanted, FUNCTION) and inside(got, ARRAY):
         advice = "index it with `xs ! i`, or use `take`, `drop` or `slice`"
         return f"an array is not a function: {advice}"
@@ -299,6 +301,9 @@ def _instance_hint(name: str, term: Con, origin: Place, place: Place) -> str | N
     if head == FUNCTION:
         if _is_negation(origin.span):
             return "`(- 1)` is a negative number: for the function, write `(subtract 1)`"
+        before = origin.span.source.text[max(0, origin.span.start - 20) : origin.span.start]
+        if not origin.span.text[0].isalnum() and re.search(r"\b(map|filter|any|all) +$", before):
+            return "an operator with one operand needs parentheses, as in `map (* 2) xs`"
         if "`-`" in origin.what + place.what:
             return "a negative argument needs parentheses: write `f (-1)`, not `f -1`"
         return "that is a function: is an argument missing?"
@@ -334,6 +339,8 @@ def _instance_hint(name: str, term: Con, origin: Place, place: Place) -> str | N
     if isinstance(head, DType) and name == "Integral":
         other = {"`^`": ", or use `**`", "`div`": ", or divide with `/`"}.get(origin.what, "")
         if origin.what == "`fromIntegral`":
-            return "between floating-point types, use `realToFrac`"
+            return (
+                "between floating-point types, use `realToFrac`; for an integer, `round` or `floor`"
+            )
         return f"make it whole with `round` or `floor`{other}"
     return None

@@ -10,12 +10,11 @@ from collections.abc import Mapping, Sequence
 
 from ...lang.source import Span
 from .. import hir
-from ..limits import limit_exceeded
 from ..resolve import resolved as r
 from ..types import Array, Function, uncurry, variables_in
 from .expressions import Variation
 
-_MAX_COPIED = 200_000  # nodes, over all the attempts at one group
+_MAX_COPIED = 50_000  # nodes. Each level of calls can double the copies.
 
 
 class Copying(Variation):
@@ -24,18 +23,14 @@ class Copying(Variation):
     def __init__(self, groups: Mapping[str, hir.Group]) -> None:
         self._groups = groups
         self._sizes: dict[hir.Group, int] = {}  # 0 for a group that a copy would not change
-        self.copied = 0
 
-    def applies_to(self, root: object) -> bool:
-        return any(isinstance(part, r.Use) and self._size(part) for part in r.nodes_in(root))
+    def cost(self, root: object) -> int:
+        """The nodes that would be copied for a part of a program; 0 if none, or too many."""
+        total = sum(self._size(part) for part in r.nodes_in(root) if isinstance(part, r.Use))
+        return total if total <= _MAX_COPIED else 0
 
     def copy_of(self, use: r.Use) -> Sequence[r.Definition]:
-        if not (size := self._size(use)):
-            return ()
-        self.copied += size
-        if self.copied > _MAX_COPIED:
-            raise limit_exceeded("too many definitions would be copied", use.span)
-        return self._groups[use.variable.name].written
+        return self._groups[use.variable.name].written if self._size(use) else ()
 
     def _size(self, use: r.Use) -> int:
         group = self._groups.get(use.variable.name) if use.variable.is_global else None
@@ -43,14 +38,12 @@ class Copying(Variation):
             return 0
         if group not in self._sizes:
             self._sizes[group] = 0
-            if all(isinstance(b.type, Function) for b in group.bindings) and not any(
-                definition.signature for definition in group.written
-            ):
+            are_functions = all(isinstance(binding.type, Function) for binding in group.bindings)
+            if are_functions and not any(definition.signature for definition in group.written):
                 parts = list(r.nodes_in(group.written))
-                if any(isinstance(part, r.Lifted) for part in parts) or self.applies_to(
-                    group.written
-                ):
-                    self._sizes[group] = len(parts)
+                inner = sum(self._size(part) for part in parts if isinstance(part, r.Use))
+                if inner or any(isinstance(part, r.Lifted) for part in parts):
+                    self._sizes[group] = len(parts) + inner
         return self._sizes[group]
 
 
@@ -75,7 +68,7 @@ def numbers_for_rows(group: hir.Group, groups: Mapping[str, hir.Group]) -> Span 
                 if any(isinstance(item, hir.Literal) for item in items):
                     return part.span
             case hir.Var(_, name, True, types) if any(isinstance(t, Array) for t in types):
-                [binding] = (b for b in groups[name].bindings if b.name == name)
+                [binding] = (b for b in groups.get(name, group).bindings if b.name == name)
                 arguments, result = uncurry(binding.type)
                 given = {variable for argument in arguments for variable in variables_in(argument)}
                 chosen = dict(zip(binding.variables, types, strict=True))

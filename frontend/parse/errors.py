@@ -83,6 +83,11 @@ def _unexpected(
     if token.kind in ("type", "data", "module", "newtype", "foreign", "infix", "class", "instance"):
         hint = f"`{token.text}` is a keyword, so it cannot be a name"
     hint = _HABITS.get(token.kind, hint)
+    if token.kind == "=" and expected == "`where`":  # after a whole lone expression
+        expected = ""
+        hint = (
+            "to compare, write `==`; to name a value in an expression, write `let a = ... in ...`"
+        )
     if expected:
         return syntax_error(f"expected {expected}, but found `{token.text}`", token.span, hint)
     if token.starts_line and not hint:

@@ -215,6 +215,7 @@ class Resolver:
                 )
             case s.Bang():
                 hint = "to index, put a space on both sides: `xs ! i`, or `(! i)`"
+                hint += "; to negate a `Bool`, use `not`"
                 raise syntax_error("a `!` that touches what follows is a bang pattern", span, hint)
         hint = "a product is `matmul m w`, `matvec m x` or `dot x y`; a type is given by `e :: T`"
         raise syntax_error(
