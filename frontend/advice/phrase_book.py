@@ -86,6 +86,8 @@ _CALLS = _by_name({
     "kron": "[[a * b | a <- p, b <- q] | p <- m, q <- w]",
 
     "rows": "length m", "cols columns": "shape m ! 1", "<.>": "dot x y", "#>": "matvec m x",
+    "digitize": "map (\\v -> length (takeWhile (<= v) y)) x",
+    "rfftfreq": "map fromIntegral [0 .. div n 2] / fromIntegral n",
     "fftconvolve": "FFT.convolve x y", "fftshift": "roll (length x `div` 2) x",
     # Layers, derivatives and random numbers
     "expit": "NN.sigmoid x", "swish": "NN.silu x", "logsumexp": "NN.logSumExp x",

@@ -275,9 +275,9 @@ WITHOUT_AXIS = _ranked(
 def flattened(form: Form, arrays: Sequence[int]) -> Iterator[Rewrite]:
     for k in reversed(arrays):
         arguments = [f"(flatten {a})" if a == f"a{k}" else a for a in form.arguments]
-        yield Rewrite(
-            "to take all the elements as one vector, write {}", Form(form.head, arguments).text
-        )
+        advice = "to take all the elements as one vector, write {}"
+        for rank in 2, 3, 4:
+            yield Rewrite(advice, Form(form.head, arguments).text, {k: rank})
 
 
 def _partial(form: Form, missing: int) -> str:
