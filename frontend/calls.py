@@ -18,6 +18,8 @@ from .printer import show_signature
 from .resolve import resolved as r
 from .types import Array, Tuple, Type, substitute, uncurry
 
+_LIFTED = "Lifted'0"  # the module of a definition at a call's own ranks
+
 Fitted = tuple[hir.Program, hir.Binding, tuple[Type, ...]]
 
 
@@ -86,7 +88,7 @@ class _Call:
         if not copying.cost(use):
             return None
         variable = r.Variable(
-            f"Lifted'0.{self._name}", "%it" if self._is_expression else self._name, True
+            f"{_LIFTED}.{self._name}", "%it" if self._is_expression else self._name, True
         )
         written = r.Definition(
             span, variable, None, use, parameters=binding.parameters, hints=hints
@@ -96,7 +98,9 @@ class _Call:
         if len(uncurry(lifted.type)[0]) != len(hints):
             return None
         groups = with_binding(program.groups, lifted)
-        program = replace(program, own=(lifted,), exports={self._name: lifted}, groups=groups)
+        program = replace(
+            program, name=_LIFTED, own=(lifted,), exports={self._name: lifted}, groups=groups
+        )
         return program, lifted, instantiate(program, lifted, hints)
 
     def _find(self, name: str, _: object) -> hir.Binding:

@@ -35,6 +35,7 @@ def test_from_python(module):
     np.testing.assert_array_equal(module.add(B, M), M + B)
     np.testing.assert_array_equal(module.add(M, M), M + M)
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(module.add))(M, B), M + B)
+    assert str(module.add.report(M, B)).startswith("add: 1 kernel")
     assert module.add.type == "Num a => a -> a -> a"
 
 
