@@ -12,6 +12,7 @@ from pathlib import Path
 from ..lang.source import Source, Span
 from . import hir
 from .arguments import instantiate
+from .calls import fit_call, misordered, why_a_function
 from .cells import Notebook
 from .hints import Hint
 from .hir import Context
@@ -32,12 +33,15 @@ __all__ = [
     "check_expression",
     "check_module",
     "check_sources",
+    "fit_call",
     "free_names",
     "instantiate",
     "library_fingerprint",
     "make_source",
+    "misordered",
     "modules_named_in",
     "read_source",
+    "why_a_function",
     "with_qualified_library",
 ]
 

@@ -132,7 +132,7 @@ def _settle(origin: Origin, given: list[Hint], files: dict[int, Data]) -> Instan
 def _words(origin: Origin) -> set[str]:
     if not isinstance(origin, Expression):
         return set()
-    return {*re.findall(r"[\w']+", origin._source.text)} - {*origin._variables}
+    return {*re.findall(r"[\w']+", origin._source.text)} - {*origin.variables}
 
 
 def _check_texts(file: Data, type_: Type, words: Collection[str]) -> None:

@@ -37,6 +37,7 @@ from .values import (
     strict,
 )
 
+_CODE = "NotFinite"
 _LINEAR = "+", "-", "*", "negate", "subtract", "abs"  # their slopes are as finite as their operands
 
 
@@ -134,7 +135,7 @@ def _checks(site: CallSite, subject: str, result: Node, given: Sequence[Value]) 
     elif len(operands) < MOST_VALUES:
         for k, x in enumerate(operands):
             pieces += " and " if k else " from ", x
-    return [messages.check(site, holds, "NotFinite", pieces)]
+    return [messages.check(site, holds, _CODE, pieces)]
 
 
 def _nodes(value: Value) -> list[Node]:

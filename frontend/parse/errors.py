@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from ...lang.diagnostics import CompileError, Diagnostic
+from ..advice.habits import habit_at
 from ..unsupported import lacks
 from .lexer import END, Token, syntax_error
 
@@ -40,6 +41,19 @@ def unexpected(
     by_layout: bool,
 ) -> CompileError:
     """`bracket` is the innermost open one; `by_layout`, whether indentation ended something."""
+    error = _unexpected(token, previous, bracket, accepts, by_layout)
+    span = error.diagnostic.span
+    habit = span and error.code == "SyntaxError" and habit_at(span)
+    return CompileError(replace(error.diagnostic, hint=habit)) if habit else error
+
+
+def _unexpected(
+    token: Token,
+    previous: Token | None,
+    bracket: Token | None,
+    accepts: Callable[[str], bool],
+    by_layout: bool,
+) -> CompileError:
     hint: str | None
     if token.kind == "NUMBERS":
         token = replace(token, kind="[", text="[")
@@ -69,6 +83,11 @@ def unexpected(
     if token.kind in ("type", "data", "module", "newtype", "foreign", "infix", "class", "instance"):
         hint = f"`{token.text}` is a keyword, so it cannot be a name"
     hint = _HABITS.get(token.kind, hint)
+    if token.kind == "=" and expected == "`where`":  # after a whole lone expression
+        expected = ""
+        hint = (
+            "to compare, write `==`; to name a value in an expression, write `let a = ... in ...`"
+        )
     if expected:
         return syntax_error(f"expected {expected}, but found `{token.text}`", token.span, hint)
     if token.starts_line and not hint:

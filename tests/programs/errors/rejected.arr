@@ -5,8 +5,8 @@ main = do
   print 1
   print 2
 
--- rejected: Unsupported show Double
-main = length (show 1.5)
+-- rejected: Unsupported show Rational
+main = length (show (toRational 1.5))
 
 -- rejected: LiteralOutOfRange Integer
 main = 10000000000000000000 > (0 :: Integer)
