@@ -70,7 +70,7 @@ bench: $(VENV)/.has-bench
 
 # On a machine with an NVIDIA card: the GPU's tests, and then its benchmark.
 gpu: $(VENV)/.has-test $(VENV)/.has-card
-	$(BIN)/pytest -q tests/gpu --card
+	ARR_TEST_FULL=1 $(BIN)/pytest -q tests/gpu --card
 	$(BIN)/python benchmarks/gpu.py
 
 # mypy names a package after its folder, so it is shown the checkout as `arrlang`.

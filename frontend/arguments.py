@@ -153,8 +153,10 @@ class _Argument:
         return _Argument(self._solver, self._callee, self._position, self._name, path)
 
     def _wrong_dtype(self, message: str, dtype: str) -> WrongDtype:
-        error = WrongDtype(Diagnostic("ArgumentError", message, None, f"convert it to {dtype}"))
-        error.position, error.name = self._position, self._name or "x"
+        name = self._name or "x"
+        hint = f"convert it to {dtype}" if self._path else f"write `{name}.astype(np.{dtype})`"
+        error = WrongDtype(Diagnostic("ArgumentError", message, None, hint))
+        error.position, error.name = self._position, name
         error.path, error.dtype = self._path, dtype
         return error
 

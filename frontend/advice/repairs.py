@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar, cast
 
 from ...lang.diagnostics import ArgumentError, ArrError, CompileError, Diagnostic, plural
 from ...lang.source import Source, Span
@@ -149,7 +149,8 @@ def with_hint(error: E, hint: str) -> E:
 
 
 def _as(error: E, diagnostic: Diagnostic) -> E:
-    return type(error)(diagnostic)
+    kind = ArgumentError if isinstance(error, ArgumentError) else type(error)
+    return cast(E, kind(diagnostic))
 
 
 def unfinished(trials: Trials) -> str | None:

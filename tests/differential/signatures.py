@@ -31,8 +31,9 @@ from .datatypes import (
 
 LIFTED = ("+", "-", "*", "/", "**")  # their operands may differ in rank
 _INSTANCES = {"Math"}  # what it exports is reached through `exp` and the other methods
-# A derivative needs a function's text, which a reference does not have. Tables make `Text`s.
-_TESTED_APART = {"Diff", "Text"}
+# A derivative needs a function's text, which a reference does not have. Tables make `Text`s, and
+# a trace prints.
+_TESTED_APART = {"Diff", "Text", "Debug.Trace", "Control.Exception"}
 _NUMERICAL_MODULES = {"Stats", "LinAlg", "FFT"}
 _NUMERICAL_NAMES = {
     *("attention", "causalAttention", "maskedAttention", "crossEntropy", "embedding"),

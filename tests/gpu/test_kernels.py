@@ -10,6 +10,7 @@ import pytest
 from differential.agreement import judge
 from differential.executors import EXECUTORS
 from differential.generator import stream
+from sampling import sampled
 
 import arrlang
 from arrlang.backend.cuda.arrays import upload
@@ -118,7 +119,7 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", sampled(CASES, 2))
 def test_a_kernel_agrees_with_the_cpu(device, name):
     source, tolerance, *calls = CASES[name]
     gpu, cpu = on_both(source)

@@ -8,6 +8,7 @@ import monoids
 import numpy as np
 import pytest
 from chunking import leaves, random_chunks, uncounted
+from sampling import sampled
 
 import arrlang
 
@@ -82,7 +83,8 @@ def outcome(expression, given):
 
 @pytest.mark.parametrize(
     ("expression", "are_known"),
-    [(e, True) for e in UNKNOWN_CHUNKS + KNOWN_CHUNKS] + [(e, False) for e in UNKNOWN_CHUNKS],
+    [(e, True) for e in KNOWN_CHUNKS + sampled(UNKNOWN_CHUNKS, 4)]
+    + [(e, False) for e in UNKNOWN_CHUNKS],
 )
 def test_answers_match_the_local_ones(expression, are_known):
     rng = np.random.default_rng(len(expression))

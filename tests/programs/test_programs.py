@@ -253,7 +253,7 @@ CASES = [case for path in sorted(FOLDER.rglob("*.arr")) for case in read_cases(p
 @pytest.mark.parametrize("case", CASES, ids=str)
 def test_program(case):
     """Compiling twice is slow, so only `make full` runs every case unfused."""
-    is_sampled = IS_FULL or zlib.crc32(str(case).encode()) % 4 == 0
+    is_sampled = IS_FULL or zlib.crc32(str(case).encode()) % 8 == 0
     check_case(case, () if is_sampled or "native" in case.settings.get("skip", "") else ["unfused"])
 
 

@@ -1,0 +1,9 @@
+"""Long tables of slow cases, of which only `make full` runs every row."""
+
+import os
+
+IS_FULL = bool(os.environ.get("ARR_TEST_FULL"))
+
+
+def sampled(cases, one_in):
+    return list(cases)[:: 1 if IS_FULL else one_in]
