@@ -4,7 +4,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := "$(CURDIR)"/$(VENV)/bin
 
-.PHONY: demo gpt2 gpt2-compare test full differential pairs passes mutants ghc haskell derivatives cliffs bench gpu lint hazards fuzz
+.PHONY: demo gpt2 gpt2-train gpt2-compare test full differential pairs passes mutants ghc haskell derivatives cliffs bench gpu lint hazards fuzz
 
 demo: $(VENV)/.has-arrlang
 	$(BIN)/python examples/demo.py
@@ -12,6 +12,9 @@ demo: $(VENV)/.has-arrlang
 # These download a model of 350 MB. For a text of your own: make gpt2 GPT2="'Once upon' --tokens 80"
 gpt2: $(VENV)/.has-gpt2
 	$(BIN)/python examples/gpt2/generate.py $(GPT2)
+
+gpt2-train: $(VENV)/.has-gpt2
+	$(BIN)/python examples/gpt2/train.py $(GPT2)
 
 gpt2-compare: $(VENV)/.has-gpt2-compare
 	$(BIN)/python examples/gpt2/compare.py

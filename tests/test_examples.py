@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from manual import ROOT, read
 from PIL import Image
+from sampling import IS_FULL
 
 import arrlang
 
@@ -113,15 +114,30 @@ def test_gpt2_gives_numpys_logits(gpt2, tensors):
     for count in 1, 13, 400:
         tokens = np.arange(count) * 7 % WORDS
         expected = logits_in_numpy(tensors, tokens)
-        np.testing.assert_allclose(gpt2.logits(model, tokens), expected, atol=1e-3)
+        np.testing.assert_allclose(gpt2.logits(CONFIG["n_head"], model, tokens), expected, atol=1e-3)
     with pytest.raises(arrlang.RunError, match="index 400 is out of range"):
-        gpt2.logits(model, np.zeros(401, int))
+        gpt2.logits(CONFIG["n_head"], model, np.zeros(401, int))
 
 
 def test_gpt2_draws_each_token_by_its_probability(gpt2, tensors):
     tokens = [3, 1, 4]
-    for chance in arrlang.evaluate("Random.uniform 5 8 :: [Float]"):
+    for chance in np.random.default_rng(5).random(8):
         shares = np.exp(logits_in_numpy(tensors, tokens)[-1] / 0.8).cumsum()
         tokens.append(shares.searchsorted(chance * shares[-1]))
     model = GENERATE["as_model"](tensors, CONFIG)
-    assert gpt2["continue"](model, 0.8, 5, 8, tokens[:3]).tolist() == tokens
+    assert [*GENERATE["written"](gpt2, CONFIG["n_head"], model, tokens[:3], 8, 0.8, 5)] == tokens[3:]
+
+
+@pytest.mark.skipif(not IS_FULL, reason="compiling takes half a minute: set ARR_TEST_FULL=1")
+def test_gpt2_learns_a_text_in_place(tensors):
+    def each(function, weights):
+        is_nest = type(weights) is tuple
+        return tuple(each(function, x) for x in weights) if is_nest else function(weights)
+
+    step, model = arrlang.load(EXAMPLES / "gpt2/Train.arr").step, GENERATE["as_model"](tensors, CONFIG)
+    state = each(np.copy, model), each(np.zeros_like, model), each(np.zeros_like, model)
+    text = np.arange(20) * 7 % WORDS
+    losses = [step(CONFIG["n_head"], 0.01, t, text, state, out=(None, state))[0] for t in range(1, 40)]
+    scores = logits_in_numpy(tensors, text[:-1])
+    expected = np.mean(np.log(np.exp(scores).sum(1)) - scores[range(19), text[1:]])
+    assert losses[0] == pytest.approx(expected, rel=1e-4) and losses[-1] < losses[0] / 10

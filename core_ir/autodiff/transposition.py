@@ -109,6 +109,7 @@ class Transposer:
     def _scattered(self, array: Node, part: Contribution) -> Node:
         part = part.by_elements()
         guard, part = part.guard, part.assuming(part.guard)
+        part = self._with_sums_done(array, part)
         if part.indices:
             index, *tests = (part := self._in_one_loop(part)).steps
             assert is_index(index)
@@ -120,6 +121,24 @@ class Transposer:
             value = op("add", reduce(arrays.index, part.place, array), part.value)
             added = Update(array, part.place, value, self.origin)
         return build.select(all_of(guard), added, array)
+
+    def _with_sums_done(self, array: Node, part: Contribution) -> Contribution:
+        """The loops that its place does not follow become sums, which can be tiled."""
+        old = [i for i in part.indices if any(i in node.free for node in part.place)]
+        is_free = all(_can_move(i, part) for i in old) and all(bare(k).is_total for k in part.place)
+        if not (old and is_free) or len(old) == len(part.indices):
+            return part
+        new = {i: arrays.loop_index(bare(size_of(i))) for i in old}
+        rest = replace(part, steps=tuple(x for x in part.steps if x not in old)).changed(Exchange(new))
+        sums = summed(rest.steps, rest.value, self.origin)
+        for i in reversed(new.values()):
+            sums = arrays.project(Build(size_of(i), i, (sums,), self.origin), 0)
+        # Its tests may have kept the place inside the array.
+        place, tests = tuple(map(bare, rest.place)), list[Node]()
+        for k, size in zip(place, arrays.shape(array), strict=False):
+            tests.append(op("and", op("le", ZERO, k), op("lt", k, bare(size))))
+        steps = *new.values(), *(test for test in tests if test is not build.TRUE)
+        return Contribution(steps, place, reduce(arrays.index, new.values(), sums))
 
     def _in_one_loop(self, part: Contribution) -> Contribution:
         """Loops that form no rectangle make a list first."""

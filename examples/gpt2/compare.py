@@ -1,97 +1,123 @@
-"""Checks GPT2.arr's logits against PyTorch's, and times a pass over 128 tokens in each.
+"""Checks GPT2.arr's logits and gradients against PyTorch's, and times writing and training in each.
 
-Each library runs in a process of its own, and they take turns. A turn ends only when the library's
-threads have gone to sleep, since a pool that still spins would slow the next one.
+Each job runs in a process of its own, after the last one has ended, and reports its peak memory.
 """
 
 import multiprocessing
 import os
-import statistics
+import resource
 import time
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import ExitStack
-from functools import cache
 
 import numpy as np
-from generate import NAME, SOURCE, load
+from generate import NAME, SOURCE, as_model, load, written
+from train import TRAINING, first_state
 
 import arrlang
 
-TOKENS, ROUNDS, TOLERANCE = 128, 11, 1e-3
+PROMPT, WRITTEN, WINDOW, ROUNDS, RATE, TOLERANCE = 16, 64, 128, 5, 1e-4, 1e-3
 TEXT = "The river rose in the night, and by morning the miller had carried his 40 sacks upstairs. "
-# glibc then keeps freed memory, so that no library pays for page faults on its temporaries.
-MALLOC = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(1 << 30)}
 
 
-def in_arr(model, tokens, threads):
-    logits = arrlang.load(SOURCE).logits
-    return lambda: logits(model, tokens)
-
-
-def in_torch(_, tokens, threads):
+def in_torch():
     os.environ["OMP_PROC_BIND"] = "true"  # or two of OpenMP's threads may spin on one core
+    threads = arrlang.get_threads()
     import torch
     from transformers import GPT2LMHeadModel
 
     torch.set_num_threads(threads)
-    model, batch = GPT2LMHeadModel.from_pretrained(NAME).eval(), torch.tensor(tokens)[None]
-    return torch.inference_mode()(lambda: model(batch, use_cache=False).logits[0].numpy())
+    return torch, GPT2LMHeadModel.from_pretrained(NAME).eval()  # without dropout, as in Arr
 
 
-def products_alone(model, tokens, threads):
-    """The products with the weights and nothing else: the least that a pass on NumPy could take."""
-    _, meanings, _, layers, _ = model
-    weights = [matrix for stack, _ in layers if stack.ndim == 3 for matrix in stack] + [meanings.T]
-    pairs = [(np.ones((len(tokens), len(w)), np.float32), w) for w in weights]
-    return lambda: [x @ w for x, w in pairs][-1]
+def loss_in_torch(torch, model, tokens):
+    logits = model(torch.tensor(tokens[None, :-1]), use_cache=False).logits[0]
+    return logits, torch.nn.functional.cross_entropy(logits, torch.tensor(tokens[1:]))
 
 
-@cache
-def prepared(library):
-    model, tokenizer = load(NAME)
-    tokens = np.array(tokenizer.encode(TEXT * TOKENS).ids[:TOKENS])
-    return library(model, tokens, arrlang.get_threads())
+def arrays(weights):
+    return [x for part in weights for x in arrays(part)] if isinstance(weights, tuple) else [weights]
 
 
-def answer(library):
-    return prepared(library)()
+def check(tokens):
+    """Each array's error is measured against its own largest element."""
+    (heads, weights, _), (torch, model) = load(NAME), in_torch()
+    logits, loss = loss_in_torch(torch, model, tokens)
+    loss.backward()
+    slopes = {name: weight.grad.numpy() for name, weight in model.named_parameters()}
+    theirs = arrays(as_model(slopes, model.config.to_dict()))
+    ours = arrays(arrlang.load(TRAINING).gradient(heads, tokens, weights)[1])
+    errors = [abs(a - b).max() / abs(b).max() for a, b in zip(ours, theirs, strict=True)]
+    gap = abs(arrlang.load(SOURCE).logits(heads, weights, tokens[:-1]) - logits.detach().numpy())
+    print(f"Logits differ by {gap.max():.1e} at most, and gradients by {max(errors):.1e}.")
+    assert gap.max() < TOLERANCE and all(error < TOLERANCE for error in errors)
 
 
-def turn(library):
-    """The seconds of one pass, straight after another that wakes the threads."""
-    answer(library)
-    start = time.perf_counter()
-    answer(library)
-    seconds = time.perf_counter() - start
-    for _ in range(200):
-        before = time.process_time()
-        time.sleep(0.01)
-        if time.process_time() - before < 0.0005:
-            return seconds
-    raise RuntimeError("threads that never sleep would slow the others: see OMP_WAIT_POLICY")
+def writing_in_arr(tokens):
+    (heads, model, _), gpt2 = load(NAME), arrlang.load(SOURCE)
+    return lambda _: list(written(gpt2, heads, model, tokens[:PROMPT], WRITTEN))
+
+
+def writing_in_torch(tokens):
+    torch, model = in_torch()
+
+    @torch.inference_mode()
+    def write(_):
+        new, cache = torch.tensor(tokens[None, :PROMPT]), None
+        for _ in range(WRITTEN):
+            output = model(new, past_key_values=cache, use_cache=True, logits_to_keep=1)
+            new = torch.multinomial(torch.softmax(output.logits[:, -1] / 0.7, -1), 1)
+            cache = output.past_key_values
+
+    return write
+
+
+def training_in_arr(tokens):
+    (heads, model, _), step = load(NAME), arrlang.load(TRAINING).step
+    state = first_state(model)
+    return lambda t: step(heads, RATE, t, tokens, state, out=(None, state))
+
+
+def training_in_torch(tokens):
+    torch, model = in_torch()
+    adam = torch.optim.Adam(model.parameters(), RATE, fused=True)
+
+    def step(_):
+        adam.zero_grad()
+        loss_in_torch(torch, model, tokens)[1].backward()
+        adam.step()
+
+    return step
+
+
+def measured(job, tokens):
+    """The least seconds of some rounds after the first, and the process's peak in MB."""
+    run, times = job(tokens), []
+    for t in range(1, ROUNDS + 2):
+        start = time.perf_counter()
+        run(t)
+        times.append(time.perf_counter() - start)
+    return min(times[1:]), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def tokens_of_the_text():
+    return np.array(load(NAME)[2].encode(TEXT * WINDOW).ids[: WINDOW + 1])
+
+
+def alone(function, *arguments):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(function, *arguments).result()
 
 
 def main():
-    names = {in_arr: "Arr", in_torch: "PyTorch", products_alone: "NumPy, products alone"}
-    os.environ.update(MALLOC)
-    with ExitStack() as stack:
-        spawn = multiprocessing.get_context("spawn")
-        processes = {f: stack.enter_context(ProcessPoolExecutor(1, spawn)) for f in names}
-
-        def ask(request, library):
-            return processes[library].submit(request, library).result()
-
-        ours, theirs = ask(answer, in_arr), ask(answer, in_torch)
-        np.testing.assert_allclose(ours, theirs, rtol=0, atol=TOLERANCE, equal_nan=False)
-        print(
-            f"{ours.size:,} logits differ from PyTorch's by {abs(ours - theirs).max():.1e} at most"
-        )
-        rounds = [{library: ask(turn, library) for library in names} for _ in range(ROUNDS)]
-
-    print(f"{TOKENS} tokens on {arrlang.get_threads()} threads, median of {ROUNDS} turns:")
-    medians = {library: statistics.median(times[library] for times in rounds) for library in names}
-    for library, seconds in medians.items():
-        print(f"  {names[library]:22}{seconds * 1e3:5.0f} ms  {seconds / medians[in_arr]:.2f}")
+    tokens = alone(tokens_of_the_text)
+    alone(check, tokens)
+    for title, *jobs in (
+        (f"{WRITTEN} tokens after {PROMPT}", writing_in_arr, writing_in_torch),
+        (f"a step of Adam on {WINDOW} tokens", training_in_arr, training_in_torch),
+    ):
+        (ours, our_peak), (theirs, their_peak) = (alone(measured, job, tokens) for job in jobs)
+        print(f"{title}: Arr {ours:.2f} s and {our_peak:.0f} MB", end="; ")
+        print(f"PyTorch {theirs:.2f} s and {their_peak:.0f} MB; speed {theirs / ours:.2f}")
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import argparse
 import json
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -25,11 +26,11 @@ def as_model(tensors, config):
 
     parts = "ln_1", "attn.c_attn", "attn.c_proj", "ln_2", "mlp.c_fc", "mlp.c_proj"
     layers, last_norm = tuple(map(stacked, parts)), (tensors["ln_f.weight"], tensors["ln_f.bias"])
-    return config["n_head"], tensors["wte.weight"], tensors["wpe.weight"], layers, last_norm
+    return tensors["wte.weight"], tensors["wpe.weight"], layers, last_norm
 
 
 def load(name):
-    """The model and its tokenizer, from a folder or else from the Hugging Face hub."""
+    """The number of heads, the weights and the tokenizer, from a folder or else from the Hugging Face hub."""
     from huggingface_hub import hf_hub_download
     from safetensors.numpy import load_file
     from tokenizers import Tokenizer
@@ -39,7 +40,19 @@ def load(name):
 
     config = json.loads(Path(fetch("config.json")).read_bytes())
     model = as_model(load_file(fetch("model.safetensors")), config)
-    return model, Tokenizer.from_file(fetch("tokenizer.json"))
+    return config["n_head"], model, Tokenizer.from_file(fetch("tokenizer.json"))
+
+
+def written(gpt2, heads, model, prompt, count, temperature=0.7, seed=0):
+    """Yields `count` tokens after the prompt. Each call adds its own rows to the cache, in place."""
+    layers, width = model[2][0][0].shape
+    cache = tuple(np.zeros((2, layers, len(prompt) + count, width), np.float32))
+    start, tokens = 0, np.array(prompt)
+    for chance in np.random.default_rng(seed).random(count):
+        scores, _ = gpt2.feed(heads, model, start, tokens, cache, out=(None, cache))
+        token = gpt2.pick(temperature, float(chance), scores)
+        start, tokens = start + len(tokens), np.array([token])
+        yield token
 
 
 def main():
@@ -53,17 +66,17 @@ def main():
     if not options.prompt or options.tokens < 1 or not options.temperature > 0:
         parser.error("give a prompt, and a count and a temperature above 0")
 
-    model, tokenizer = load(options.model)
-    prompt, room = np.array(tokenizer.encode(options.prompt).ids), len(model[2])
+    heads, model, tokenizer = load(options.model)
+    prompt, room = tokenizer.encode(options.prompt).ids, len(model[1])
     if len(prompt) + options.tokens > room:
         parser.error(f"the model has room for {room} tokens, and the prompt takes {len(prompt)}")
 
-    write = arrlang.load(SOURCE)["continue"]
-    write(model, options.temperature, options.seed, 0, prompt)  # compiles
+    write = partial(written, arrlang.load(SOURCE), heads, model, prompt)
+    list(write(2))  # compiles
     start = time.perf_counter()
-    tokens = write(model, options.temperature, options.seed, options.tokens, prompt)
+    tokens = list(write(options.tokens, options.temperature, options.seed))
     seconds = time.perf_counter() - start
-    print(tokenizer.decode(tokens.tolist()))
+    print(tokenizer.decode(prompt + tokens))
     print(f"\n[{options.tokens / seconds:.0f} tokens a second]")
 
 
