@@ -114,7 +114,9 @@ def test_gpt2_gives_numpys_logits(gpt2, tensors):
     for count in 1, 13, 400:
         tokens = np.arange(count) * 7 % WORDS
         expected = logits_in_numpy(tensors, tokens)
-        np.testing.assert_allclose(gpt2.logits(CONFIG["n_head"], model, tokens), expected, atol=1e-3)
+        np.testing.assert_allclose(
+            gpt2.logits(CONFIG["n_head"], model, tokens), expected, atol=1e-3
+        )
     with pytest.raises(arrlang.RunError, match="index 400 is out of range"):
         gpt2.logits(CONFIG["n_head"], model, np.zeros(401, int))
 
@@ -125,7 +127,9 @@ def test_gpt2_draws_each_token_by_its_probability(gpt2, tensors):
         shares = np.exp(logits_in_numpy(tensors, tokens)[-1] / 0.8).cumsum()
         tokens.append(shares.searchsorted(chance * shares[-1]))
     model = GENERATE["as_model"](tensors, CONFIG)
-    assert [*GENERATE["written"](gpt2, CONFIG["n_head"], model, tokens[:3], 8, 0.8, 5)] == tokens[3:]
+    assert [*GENERATE["written"](gpt2, CONFIG["n_head"], model, tokens[:3], 8, 0.8, 5)] == tokens[
+        3:
+    ]
 
 
 @pytest.mark.skipif(not IS_FULL, reason="compiling takes half a minute: set ARR_TEST_FULL=1")
@@ -134,10 +138,15 @@ def test_gpt2_learns_a_text_in_place(tensors):
         is_nest = type(weights) is tuple
         return tuple(each(function, x) for x in weights) if is_nest else function(weights)
 
-    step, model = arrlang.load(EXAMPLES / "gpt2/Train.arr").step, GENERATE["as_model"](tensors, CONFIG)
+    step, model = (
+        arrlang.load(EXAMPLES / "gpt2/Train.arr").step,
+        GENERATE["as_model"](tensors, CONFIG),
+    )
     state = each(np.copy, model), each(np.zeros_like, model), each(np.zeros_like, model)
     text = np.arange(20) * 7 % WORDS
-    losses = [step(CONFIG["n_head"], 0.01, t, text, state, out=(None, state))[0] for t in range(1, 40)]
+    losses = [
+        step(CONFIG["n_head"], 0.01, t, text, state, out=(None, state))[0] for t in range(1, 40)
+    ]
     scores = logits_in_numpy(tensors, text[:-1])
     expected = np.mean(np.log(np.exp(scores).sum(1)) - scores[range(19), text[1:]])
     assert losses[0] == pytest.approx(expected, rel=1e-4) and losses[-1] < losses[0] / 10

@@ -129,7 +129,9 @@ class Transposer:
         if not (old and is_free) or len(old) == len(part.indices):
             return part
         new = {i: arrays.loop_index(bare(size_of(i))) for i in old}
-        rest = replace(part, steps=tuple(x for x in part.steps if x not in old)).changed(Exchange(new))
+        rest = replace(part, steps=tuple(x for x in part.steps if x not in old)).changed(
+            Exchange(new)
+        )
         sums = summed(rest.steps, rest.value, self.origin)
         for i in reversed(new.values()):
             sums = arrays.project(Build(size_of(i), i, (sums,), self.origin), 0)

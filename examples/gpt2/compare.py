@@ -35,13 +35,18 @@ def loss_in_torch(torch, model, tokens):
 
 
 def arrays(weights):
-    return [x for part in weights for x in arrays(part)] if isinstance(weights, tuple) else [weights]
+    return (
+        [x for part in weights for x in arrays(part)] if isinstance(weights, tuple) else [weights]
+    )
 
 
 def check(tokens):
-    """Each array's error is measured against its own largest element."""
+    """Each array's error is measured against its own largest element.
+
+    PyTorch works in float64 here, since in float32 its own gradients are off by 0.003.
+    """
     (heads, weights, _), (torch, model) = load(NAME), in_torch()
-    logits, loss = loss_in_torch(torch, model, tokens)
+    logits, loss = loss_in_torch(torch, model.double(), tokens)
     loss.backward()
     slopes = {name: weight.grad.numpy() for name, weight in model.named_parameters()}
     theirs = arrays(as_model(slopes, model.config.to_dict()))

@@ -30,7 +30,7 @@ def as_model(tensors, config):
 
 
 def load(name):
-    """The number of heads, the weights and the tokenizer, from a folder or else from the Hugging Face hub."""
+    """The number of heads, the weights and the tokenizer, from a folder or the Hugging Face hub."""
     from huggingface_hub import hf_hub_download
     from safetensors.numpy import load_file
     from tokenizers import Tokenizer
@@ -44,7 +44,7 @@ def load(name):
 
 
 def written(gpt2, heads, model, prompt, count, temperature=0.7, seed=0):
-    """Yields `count` tokens after the prompt. Each call adds its own rows to the cache, in place."""
+    """Yields `count` tokens after the prompt. Each call adds its rows to the cache, in place."""
     layers, width = model[2][0][0].shape
     cache = tuple(np.zeros((2, layers, len(prompt) + count, width), np.float32))
     start, tokens = 0, np.array(prompt)

@@ -14,7 +14,9 @@ TRAINING = Path(__file__).with_name("Train.arr")
 
 def each(function, weights):
     """The same nest of tuples, with a function of each array."""
-    return tuple(each(function, x) for x in weights) if type(weights) is tuple else function(weights)
+    return (
+        tuple(each(function, x) for x in weights) if type(weights) is tuple else function(weights)
+    )
 
 
 def first_state(model):

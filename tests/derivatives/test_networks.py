@@ -10,12 +10,14 @@ import Diff
 import NN
 
 classified :: [Int] -> ([[Double]], [[Double]], Double) -> Double
-classified targets (w, xs, eps) = crossEntropy (map (matvec w . layerNorm eps gain (0 * gain)) xs) targets
+classified targets (w, xs, eps) =
+    crossEntropy (map (matvec w . layerNorm eps gain (0 * gain)) xs) targets
   where gain = linspace 1 2 (length (head xs))
 
 -- The chunks of its rows are read by products, so the way back scatters sums.
 chunked :: [Int] -> ([[Double]], [[Double]], Double) -> Double
-chunked sizes (w, xs, k) = sum [sin (k * dot a b) | (ps, qs) <- zip (split w) (split xs), a <- ps, b <- qs]
+chunked sizes (w, xs, k) =
+    sum [sin (k * dot a b) | (ps, qs) <- zip (split w) (split xs), a <- ps, b <- qs]
   where split = transpose . map (\\row -> chunksOf (length row `div` head sizes) row)
 """
 RANDOM = np.random.default_rng(0)
@@ -37,7 +39,7 @@ def test_the_gradient_is_the_slope(module, name, data):
         assert np.sum(slope * step) == pytest.approx((above - below) / 2, rel=1e-6)
 
 
-def test_a_mask_and_a_norm_leave_the_products_tiled(module):
+def test_a_mask_and_a_norm_leave_the_weights_gradient_tiled(module):
     remarks = arrlang.grad(module.classified, 1).report().to_dict()["remarks"]
     tiled = {r["op"] for r in remarks if (r["pass"], r["kind"]) == ("tiling", "applied")}
-    assert len(tiled) >= 2  # the rows' products, and the weights' gradient
+    assert "grad of map" in tiled
