@@ -12,9 +12,11 @@ from ...lang.primitives import DIVISIONS
 from ..nodes import (
     After,
     Build,
+    Call,
     Check,
     Counted,
     Index,
+    Loop,
     Node,
     Nodes,
     Op,
@@ -68,7 +70,8 @@ def _is_inlined(read: Index, readers: dict[Node, list[Node]]) -> bool:
     is_whole = isinstance(index, Param) and index.bound and bare(index.bound) is bare(loop.size)
     inner = index.free - loop.free
     around = (x for x in readers if isinstance(x, Counted) and x.index in inner)
-    is_repeated = len(inner) > 1 or any(not x.free <= loop.free for x in around)
+    is_light = not any(isinstance(x, Loop | Call) and x.free for x in reachable(loop.values))
+    is_repeated = len(inner) > 1 or not (is_light or all(x.free <= loop.free for x in around))
     return not (is_whole or is_repeated) and others == [read] and _is_plain(index, loop)
 
 
