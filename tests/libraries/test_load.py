@@ -96,9 +96,9 @@ def test_a_long_call_obeys_the_thread_limit_and_ctrl_c(kit, tmp_path, run_python
         import arrlang
         kit = arrlang.load("renamed.so.1")
         arrlang.set_threads(5)
-        before = len(os.listdir("/proc/self/task"))
+        before = set(os.listdir("/proc/self/task"))  # of which one may be about to end
         kit.collatz(np.arange(1, 1_000_000))
-        print(len(os.listdir("/proc/self/task")) - before)
+        print(len(set(os.listdir("/proc/self/task")) - before))
         try:
             # The timer's thread can only run if the endless call has let go of the GIL.
             threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT)).start()
