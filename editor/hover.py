@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from ..core_ir.specialise.boundary import function_type
 from ..frontend import hir
 from ..frontend.infer.errors import show_terms
 from ..frontend.infer.solver import resolve
@@ -108,9 +109,7 @@ def type_of(survey: Survey, meaning: object, findings: Findings | None = None) -
         case Global(name) if name not in survey.doubts.untyped:
             return show_signature(binding_of(survey, name))
         case Constructor(type=type_, fields=fields):
-            for field in reversed(fields):
-                type_ = Function(field, type_)
-            return show_type(type_)
+            return show_type(function_type(*fields, type_))
         case Selector(constructor, position):
             return show_type(Function(constructor.type, constructor.fields[position]))
         case Truth():

@@ -1,8 +1,6 @@
 """Long tables of slow cases, of which only `make full` runs every row."""
 
-import os
-
-IS_FULL = bool(os.environ.get("ARR_TEST_FULL"))
+from floats import IS_FULL
 
 
 def sampled(cases, one_in):

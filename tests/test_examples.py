@@ -7,9 +7,9 @@ import sys
 
 import numpy as np
 import pytest
+from floats import IS_FULL
 from manual import ROOT, read
 from PIL import Image
-from sampling import IS_FULL
 
 import arrlang
 

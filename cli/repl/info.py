@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from ...core_ir.specialise.boundary import function_type
 from ...driver.workspace import SOURCE_NAME, Workspace
 from ...frontend import classes
 from ...frontend.inputs import is_input
@@ -31,9 +32,7 @@ def type_of(workspace: Workspace, value: Value) -> str:
         case Global():
             return show_signature(workspace.binding(value))
         case Constructor(type=type_, fields=fields):
-            for field in reversed(fields):
-                type_ = Function(field, type_)
-            return show_type(type_)
+            return show_type(function_type(*fields, type_))
         case Selector(constructor, position):
             return show_type(Function(constructor.type, constructor.fields[position]))
         case Truth():

@@ -14,7 +14,7 @@ from itertools import groupby
 
 from ...frontend import types
 from ...lang.dtypes import INT, DType
-from ...lang.signature import MOST_VALUES, TEXT, Failure
+from ...lang.signature import MOST_VALUES, TEXT
 from ..nodes import Node, Table, bare, constant
 from ..rewrite import element_at
 from ..simplify import arrays, build
@@ -46,9 +46,7 @@ def _error(site: CallSite, message: Value) -> Value:
     return combinators.placeholder(site, site.type.result, lambda node: build.after([failed], node))
 
 
-def check(
-    site: CallSite, holds: Node, code: str, pieces: Sequence[str | Node | None], hint: str = ""
-) -> Node:
+def check(site: CallSite, holds: Node, code: str, pieces: Sequence[str | Node | None]) -> Node:
     """A check whose message shows numbers of any type, as many as a failure has room for."""
     text, numbers = [""], list[Node]()
     for piece in pieces:
@@ -57,7 +55,7 @@ def check(
             numbers.append(piece)
         else:
             text[-1] += piece if isinstance(piece, str) else _UNKNOWN
-    failure: Failure = site.failure_of(code, *text, hint=hint or None)
+    failure = site.failure_of(code, *text)
     if any(x.dtype.is_float or x.dtype is DType.Word64 for x in numbers):
         failure = replace(failure, kinds=tuple(x.dtype.name for x in numbers))
     return build.check(holds, failure, *(_as_int(site, x) for x in numbers))
