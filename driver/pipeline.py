@@ -41,6 +41,7 @@ from ..loop_ir.marks import add_marks
 from ..loop_ir.parallel.compaction import compact_streams, grow_buffers
 from ..loop_ir.parallel.safepoints import add_safepoints
 from ..loop_ir.parallel.threads import split_for_threads
+from ..loop_ir.schedule.byte_tables import tabulate_bytes
 from ..loop_ir.schedule.delay_inlining import inline_delays
 from ..loop_ir.schedule.delinearisation import delinearise
 from ..loop_ir.schedule.destination_passing import pass_destinations
@@ -60,6 +61,7 @@ from ..loop_ir.schedule.reduction_tiling import tile_reductions
 from ..loop_ir.schedule.shared_passes import share_passes
 from ..loop_ir.schedule.stack_allocation import allocate_on_stack
 from ..loop_ir.schedule.store_forwarding import forward_stores
+from ..loop_ir.schedule.tabulation import tabulate
 from ..loop_ir.schedule.tiling import tile
 from ..loop_ir.schedule.time_tiling import tile_time
 from ..loop_ir.schedule.triangles import cut_triangles
@@ -74,6 +76,7 @@ from ..loop_ir.vectorise.unmasking import unmask_loads
 from ..tensor_ir.chunking import reduce_rows_pairwise, scan_filters, split_loops
 from ..tensor_ir.foreign import refuse_foreign_calls
 from ..tensor_ir.memory_plan import plan_memory
+from ..tensor_ir.repeated_checks import drop_repeated_checks
 from ..tensor_ir.results_in_place import make_results_in_place
 from ..tensor_ir.room import leave_room_unfilled
 from ..tensor_ir.uniqueness import prove_uniqueness
@@ -144,7 +147,7 @@ CPU = Pipeline(
         Pass(narrow_integers, "narrowing"),
         Pass(accept_donations),
     ],
-    tensors=[Pass(leave_room_unfilled), *_SPLIT],
+    tensors=[Pass(drop_repeated_checks, "repeated-checks"), Pass(leave_room_unfilled), *_SPLIT],
     planned=[Pass(make_results_in_place, "results-in-place")],
     nests=[
         Pass(lower_histograms),
@@ -155,6 +158,7 @@ CPU = Pipeline(
         Pass(delinearise, "delinearisation"),
         _INTERCHANGE,
         Pass(unroll_windows, "window-unrolling"),
+        Pass(tabulate_bytes, "byte-tables"),
         Pass(divide_by_multiplying, "division"),
         Pass(tile_time, "time-tiling"),
         Pass(pass_destinations, "destination-passing"),
@@ -167,6 +171,7 @@ CPU = Pipeline(
     kernels=[
         Pass(give_arrays_to_lanes, "lane-arrays"),
         Pass(cut_triangles, "triangles"),
+        Pass(tabulate, "tabulation"),
         Pass(multiversion, "multiversioning"),
         Pass(select_versions, "version-selection"),
         Pass(plan_vectors, "vectorisation"),

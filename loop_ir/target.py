@@ -25,6 +25,7 @@ class Tuning:
 
     chunking: Chunking = CPU_CHUNKING
     thread_chunks: int = 256  # of a map or a reduction, at most
+    table_elements: int = 1 << 18  # at most, of work that the rows of a nest share
     # Filters
     filter_chunk: int = 8192  # elements, at least
     first_buffer_bytes: int = 32 << 20  # what a filter may set aside before it has kept anything

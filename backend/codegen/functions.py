@@ -17,6 +17,7 @@ from ...lang.signature import MOST_VALUES, Callee, Failure
 from ...loop_ir.analysis.queries import every, walk_usual
 from ...loop_ir.nodes import (
     NULL,
+    Address,
     AddressOf,
     Arithmetic,
     Assign,
@@ -39,6 +40,7 @@ from ...loop_ir.nodes import (
     Statement,
     Store,
     Table,
+    Vector,
     lanes_of,
 )
 from ...loop_ir.target import Target
@@ -154,6 +156,11 @@ class Body(Masks):
             case Call(target, symbol, operands):
                 arguments = [self.read(operand) for operand in operands]
                 self.write(target, self.foreign(type_of(target), str(symbol), arguments))
+            case Load(target, Address(start, Vector() as offsets), mask) if (
+                lanes_of(start) == 1 and not self.target.has_quick_gathers
+            ):
+                places = self.read(start), self.read(offsets)
+                self.write(target, self.gather(type_of(target), *places, self.mask(mask)))
             case Load(target, address, mask):
                 type_, place = type_of(target), self.address(address, target)
                 if statement.prefetch and place.type.lanes == 1:

@@ -28,10 +28,31 @@ class Memory(Instructions):
         return self.locate(base, constant(number, I64), INT)
 
     def load(self, type_: Type, address: Value, stride: int | Value, mask: Value | None) -> Value:
-        loaded = self._load(in_memory(type_), address, stride, mask)
+        return self._from_memory(self._load(in_memory(type_), address, stride, mask), type_)
+
+    def _from_memory(self, loaded: Value, type_: Type) -> Value:
         if type_.dtype is not BOOL:
             return loaded
         return self.value(type_, f"icmp ne {loaded}, zeroinitializer")  # NumPy allows any byte
+
+    def gather(self, type_: Type, base: Value, offsets: Value, mask: Value | None) -> Value:
+        """Lane by lane. One that is off reads what the first that is on does, or a constant."""
+        if mask:
+            is_on = self.across("any", mask)
+            first = self.across("lane", offsets, self.across("first", mask))
+            spare = self.spread(self.pick(is_on, first, constant(0, I64)), type_.lanes)
+            base = self.pick(is_on, base, Value(POINTER, "@arr.nothing"))
+            offsets = self.pick(mask, offsets, spare)
+        each = (self.shuffle(offsets, [lane]) for lane in range(type_.lanes))
+        places = [self.locate(base, offset, type_.dtype) for offset in each]
+        return self._from_memory(self._one_by_one(in_memory(type_), places), type_)
+
+    def _one_by_one(self, type_: Type, places: list[Value]) -> Value:
+        found, scalar = Value(type_, "poison"), Type(type_.dtype)
+        for k, place in enumerate(places):
+            x = self._load(scalar, place, 1, None)
+            found = self.value(type_, f"insertelement {found}, {x}, i32 {k}")
+        return found
 
     def prefetch(self, address: Value, distance: int) -> None:
         """Into the second-level cache. No address is an error."""
@@ -54,11 +75,9 @@ class Memory(Instructions):
         kind = "load"
         if not is_run or stride != 1:
             if lanes > 1 and not self.target.has_quick_gathers:
-                found, scalar = Value(type_, "poison"), Type(type_.dtype)
-                for k, place in enumerate(self._places(address, type_, stride, is_whole or mask)):
-                    x = self._load(scalar, place, 1, None)
-                    found = self.value(type_, f"insertelement {found}, {x}, i32 {k}")
-                return found
+                return self._one_by_one(
+                    type_, self._places(address, type_, stride, is_whole or mask)
+                )
             kind, address = "gather", self._each(address, type_, stride)
         name = f"@llvm.masked.{kind}.{type_.suffix}.{address.type.suffix}"
         return self.external(type_, name, address, alignment, mask, Value(type_, "zeroinitializer"))

@@ -50,6 +50,7 @@ _MAX_TERMS = 12
 _MAX_DEGREE = 5
 # Past this, effects stay where they are: each partial sum of `x!0 + x!1 + ..` would list them all.
 _MAX_FLOATED = 64
+_ROUNDINGS = "ffloor", "fceil", "fround"
 
 _shared: WeakValueDictionary[Hashable, Node] = WeakValueDictionary()
 
@@ -223,6 +224,11 @@ def _general_law(name: str, operands: Nodes, dtype: DType) -> Node | None:
     match name, operands:
         case "convert" | "bitcast", (x,) if x.dtype is dtype:
             return x
+        case "convert", (Op(inner, (Op(rounding) as x,)) as n,) if (
+            dtype.is_float and n.dtype is INT
+        ):
+            if inner.name == "convert" and rounding.name in _ROUNDINGS:
+                return op("convert", _as_int_would_be(x), to=dtype)
         case "not", (Op(inner, (x,)),) if inner.name == "not":
             return x
         case "eq" | "le" | "lt", (a, b) if a is b and whole and a.is_total:
@@ -245,6 +251,14 @@ def _general_law(name: str, operands: Nodes, dtype: DType) -> Node | None:
                 else op("quot", a, b)
             )
     return None
+
+
+def _as_int_would_be(whole: Node) -> Node:
+    """fromIntegral (floor x), which stays a float: few machines convert vectors of `Int`s."""
+    zero, limit = const(0.0, whole.dtype), const(2.0**63, whole.dtype)
+    fits = op("lt", op("abs", whole), limit)
+    beyond = select(op("eq", whole, whole), op("copySign", limit, whole), zero)
+    return select(fits, op("add", whole, zero), beyond)
 
 
 def _is_natural(*operands: Node) -> bool:

@@ -97,6 +97,25 @@ def usual_path(routine: Sequence[Statement]) -> list[Statement]:
     return [statement for arm in arms for statement in arm]
 
 
+def typical_cycles(code: Sequence[Statement]) -> int:
+    """Of one pass through the code, whose loops have typical lengths."""
+
+    def cycles(s: Statement) -> int:
+        match s:
+            case Compute(_, operation):
+                return PRIMITIVES[operation].cycles if operation in PRIMITIVES else 1
+            case Call(_, Routine(body=body)):
+                return typical_cycles(body)
+            case Load() | Store() | CompressStore() | If(_, [*_, Fail()], []):
+                return 1
+        inner = sum(map(typical_cycles, usual_bodies(s)))
+        if isinstance(s, Loop):
+            return (s.length.value or s.typical_trips) * (1 + inner)
+        return inner * (UNKNOWN_TRIPS if isinstance(s, DoWhile) else 1)
+
+    return sum(map(cycles, code))
+
+
 def measure(loop: Loop) -> Work:
     work, limits = Work(), Limits(loop)
 

@@ -82,7 +82,14 @@ class RowSteps:
             for load in depth.body
             if isinstance(load, Load) and self.differing.isdisjoint(reads(load))
             if {columns.index, depth.index} <= set(reads(load))
+            if not self._is_window(columns, depth)
         }
+
+    def _is_window(self, columns: Loop, depth: Loop) -> bool:
+        """Whether each column reads other data of the row's, so that tiles would share nothing."""
+        own = [s for s in every(Load, depth.body) if not self.differing.isdisjoint(reads(s))]
+        moving = varying(columns.body, [columns.index]) if own else set()
+        return bool(own) and all(load.target in moving for load in own)
 
     def _is_even(self, loop: Loop) -> bool:
         return self.differing.isdisjoint(loop.limits)

@@ -255,6 +255,8 @@ class Widener:
             out.emit(replace(access, address=Address(base, first, step.value)))
             return
         if step is None:
+            if isinstance(access, Load) and base not in self.private:
+                base, offset = self.past_the_uniform_part(access, offset)
             offsets = out.mutable("offsets", out.atom(offset), self.lanes)
             each = offsets if isinstance(offsets, Vector) else as_size(offsets)
             out.emit(replace(access, address=Address(base, each)))
@@ -263,6 +265,16 @@ class Widener:
         apart = out.mutable("stride", out.atom(step))
         contiguous, strided = (replace(access, address=Address(base, first, k)) for k in (1, apart))
         out.emit(If(out.compute("eq", step, 1), [contiguous], [strided]))
+
+    def past_the_uniform_part(self, gather: Load, offset: Size) -> tuple[Var, Size]:
+        """Gathers of neighbours then have equal offsets, which are taken apart only once."""
+        base, terms = gather.address.base, offset.terms.items()
+        uniform = Poly({term: k for term, k in terms if all(lanes_of(v) == 1 for v, _ in term)})
+        if not uniform.terms or uniform == offset:
+            return base, offset
+        place = Var("place", None)
+        self.out.emit(AddressOf(place, Address(base, uniform), gather.target.dtype or INT))
+        return place, offset - uniform
 
     # Control
 

@@ -1,0 +1,195 @@
+"""Work that an outer loop would repeat is done once, into a table.
+
+    for i < n:                              for j < m: table[j] := exp t[j]
+      sum j < m: a[i, j] * exp t[j]         for i < n: sum j < m: a[i, j] * table[j]
+
+A table must be small, so the nest is kept as it was for other sizes. What a contraction packs is
+left to `tiling.py`.
+"""
+
+from collections.abc import Iterable
+from functools import reduce
+from math import prod
+
+from ...lang import remarks
+from ...lang.dtypes import INT
+from ...lang.operands import Atom, Var, as_size
+from ..analysis.common_work import CommonWork, Site
+from ..analysis.contractions import own_panels, panels
+from ..analysis.cost import typical_cycles
+from ..analysis.divergence import vector_obstacle
+from ..analysis.queries import (
+    contains,
+    defined_in,
+    every,
+    has_loops,
+    needed_for,
+    read_in,
+    reads,
+    walk,
+)
+from ..builder import Builder
+from ..nodes import (
+    Address,
+    Allocate,
+    Arithmetic,
+    Call,
+    Code,
+    Compute,
+    Delay,
+    DoWhile,
+    Fail,
+    If,
+    Load,
+    Loop,
+    Release,
+    Statement,
+    Store,
+)
+from ..rewriting import deep_copy, fresh, renamed, replace_inner_loops, rewritten
+from ..target import Tuning
+
+_FEWEST_ROWS = 4
+_MOST_AXES = 3  # so that a table's size cannot overflow
+_WORTH_A_LOAD, _WORTH_A_COPY = 3, 8  # cycles for one value, and for all those of a loop
+_LEAST_SHARE = 0.2  # of the loop's work
+
+
+def tabulate(rows: Loop, tuning: Tuning) -> Code:
+    if not has_loops(rows.body):
+        return [rows]
+    copy, is_few = deep_copy(rows), (rows.length.value or _FEWEST_ROWS) < _FEWEST_ROWS
+    if is_few or contains(rows.body, Delay) or not (tables := _Tables(copy)).values:
+        has_lane_arrays = contains(rows.body, Allocate) and not vector_obstacle(rows)
+        if not has_lane_arrays:  # which a table inside would cost it
+            replace_inner_loops(rows, tabulate, tuning)
+        return [rows]
+    remarks.applied(rows.origin, "the work that its iterations share is done once, into a table")
+    out = Builder()
+    fits = tables.fit(out, tuning.table_elements)
+    with out.nested() as quick:
+        arrays = tables.fill(out)
+        out.emit(*tabulate(tables.looked_up(arrays), tuning), *map(Release, arrays.values()))
+    return [*out.code, If(fits, quick, [rows])]
+
+
+class _Tables:
+    """`values` are the variables that are worth a table, each with the loops along its axes."""
+
+    def __init__(self, rows: Loop) -> None:
+        self.rows, self.sites = rows, CommonWork(rows).sites
+        self.work = [*self.sites]
+        self.values: dict[Var, list[Loop]] = {}
+        candidates = self._frontier() if any(site.loops for site in self.sites.values()) else {}
+        for loop in dict.fromkeys(self._site(var).loops[-1] for var in candidates):
+            own = {x: axes for x, axes in candidates.items() if self._site(x).loops[-1] is loop}
+            spare = [s for s in self._spare(own) if loop in self.sites[s].loops]
+            saved = typical_cycles(spare) - len(own)
+            if saved >= max(_WORTH_A_COPY, _LEAST_SHARE * typical_cycles(loop.body)):
+                self.values |= own
+
+    def _site(self, var: Var) -> Site:
+        return self.sites[needed_for(self.work, [var])[-1]]
+
+    def _wanted(self) -> set[Var]:
+        """What the rest of the nest reads."""
+        common = set(walk(self.work))
+        return {var for s in walk([self.rows]) if s not in common for var in reads(s)}
+
+    def _frontier(self) -> dict[Var, list[Loop]]:
+        """The last costly values of the common work."""
+        found: dict[Var, list[Loop]] = {}
+        wanted, packed = self._wanted(), None
+        for s in reversed(self.work):
+            for var in sorted(defined_in([s]) & wanted, key=lambda var: var.id):
+                work = needed_for(self.work, [var])
+                axes = [loop for loop in self.sites[s].loops if loop.index in read_in(work)]
+                is_fit = var.dtype and not isinstance(s, Arithmetic) and 0 < len(axes) <= _MOST_AXES
+                if is_fit and _has_data(work) and typical_cycles(work) >= _WORTH_A_LOAD:
+                    packed = _packed(self.rows) if packed is None else packed
+                    if s not in packed:
+                        found[var] = axes
+                        continue
+                wanted |= read_in([s])
+        return found
+
+    def _for(self, values: Iterable[Var]) -> Code:
+        """The work for these values, with the checks on the way, which may make its loads safe."""
+        work = set(needed_for(self.work, values))
+        while True:
+            sites = {self.sites[s] for s in work}
+            failing = (s for s in self.work if s not in work and contains([s], Fail))
+            checks = [s for s in failing if any(_is_around(self.sites[s], x) for x in sites)]
+            if not checks:
+                return [s for s in self.work if s in work]
+            work.update(checks, needed_for(self.work, read_in(checks)))
+
+    def _spare(self, values: Iterable[Var]) -> Code:
+        """What the nest need not do, once it has these values."""
+        done = set(self._for(values))
+        wanted = self._wanted() | read_in([s for s in self.work if s not in done])
+        for s in reversed(self.work):
+            if s in done and not wanted.isdisjoint(defined_in([s]).difference(values)):
+                done.remove(s)
+                wanted |= read_in([s])
+        return [s for s in self.work if s in done]
+
+    def fit(self, out: Builder, most: int) -> Atom:
+        """Whether all the work would run, and often, and the tables are small."""
+        tests: list[Atom] = [out.compute("le", _FEWEST_ROWS, self.rows.length)]
+        sites = [self.sites[s] for s in self._for(self.values)]
+        for loop in dict.fromkeys(loop for site in sites for loop in site.loops):
+            tests.append(out.compute("lt", loop.start, loop.stop))
+        tests += dict.fromkeys(branch for site in sites for branch in site.branches)
+        for axes in dict.fromkeys(map(tuple, self.values.values())):
+            lengths = (out.clamp(loop.length, 0, most + 1) for loop in axes)
+            tests.append(out.compute("le", prod(lengths, start=as_size(1)), most))
+        return reduce(lambda a, b: out.compute("and", a, b), tests)
+
+    def fill(self, out: Builder) -> dict[Var, Var]:
+        arrays = {
+            var: out.array(var.dtype, [loop.length for loop in axes], "a table")
+            for var, axes in self.values.items()
+        }
+        for site in dict.fromkeys(map(self._site, self.values)):
+            own = [var for var in self.values if self._site(var) == site]
+            work = self._for(own)
+            code: Code = [Store(self._place(var, arrays), var) for var in own]
+            for depth in reversed(range(len(site.loops) + 1)):
+                code[:0] = [s for s in work if len(self.sites[s].loops) == depth]
+                if depth and (loop := site.loops[depth - 1]).index in read_in(code):
+                    is_shared = any(loop not in self.values[var] for var in own)
+                    code = [Loop(loop.index, loop.start, loop.stop, code, [], is_shared)]
+            out.emit(*renamed(code, fresh(defined_in(code))))
+        return arrays
+
+    def _place(self, var: Var, arrays: dict[Var, Var]) -> Address:
+        offset = as_size(0)
+        for loop in self.values[var]:
+            offset = offset * loop.length + as_size(loop.index) - loop.start
+        return Address(arrays[var], offset)
+
+    def looked_up(self, arrays: dict[Var, Var]) -> Loop:
+        spare = set(self._spare(self.values))
+        loads: dict[Statement, Code] = {s: [] for s in spare}
+        for var in self.values:
+            if (last := needed_for(self.work, [var])[-1]) in spare:
+                loads[last].append(Load(var, self._place(var, arrays)))
+        self.rows.body = rewritten(self.rows.body, loads.get)
+        return self.rows
+
+
+def _has_data(work: Code) -> bool:
+    """Arithmetic on indices stays, so that loads keep their strides and borders can be found."""
+    has_floats = any((s.target.dtype or INT).is_float for s in every(Compute, work))
+    return has_floats or contains(work, Load, Call, Loop, DoWhile)
+
+
+def _is_around(outer: Site, inner: Site) -> bool:
+    has_loops_of = inner.loops[: len(outer.loops)] == outer.loops
+    return has_loops_of and inner.branches[: len(outer.branches)] == outer.branches
+
+
+def _packed(nest: Loop) -> set[Statement]:
+    found = (panel for loop in every(Loop, [nest]) for panel in (*panels(loop), *own_panels(loop)))
+    return {statement for panel in found for statement in panel.spare}
