@@ -10,6 +10,7 @@ from ..core_ir.passes.appends import find_appends
 from ..core_ir.passes.branch_balancing import balance_branches
 from ..core_ir.passes.column_folds import part_folds
 from ..core_ir.passes.common_loops import share_reductions
+from ..core_ir.passes.counted_appends import count_appends
 from ..core_ir.passes.counted_loops import count_loops
 from ..core_ir.passes.dead_code import eliminate_dead_results
 from ..core_ir.passes.donations import accept_donations
@@ -132,6 +133,8 @@ CPU = Pipeline(
         _COUNTED,
         Pass(find_appends, "appends"),
         *_FUSED,
+        Pass(count_appends, "counted-appends"),
+        FUSION,
         *_ROWS,
         Pass(unswitch_maps, "unswitching"),
         *_COLUMNS,

@@ -339,6 +339,7 @@ class Loop:
     unroll: int = 1
     masks_main_loop: bool = False  # it then also takes a last part that is nearly full
     has_scalar_tail: bool = False  # in place of one under a mask
+    overlaps: bool = False  # its last vector starts early, so that it lies inside the range
     is_jammed: bool = False  # its body is that of several rows, side by side
     is_block: bool = False  # one short block of a loop, whose whole length the loop around `covers`
     covers: Size | None = None  # the trips that the cost model counts, in place of its length

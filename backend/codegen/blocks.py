@@ -111,7 +111,7 @@ class Blocks(Memory):
         values = [self.read(operand, lanes_of(target)) for operand in operands]
         match operation:
             case "lanes":
-                return sequence(range(lanes_of(target)), INT)
+                return sequence(range(lanes_of(target)), target.dtype or INT)
             case "select":
                 return self.pick(*values)
             case "opaque":  # or LLVM may compute it again, inside a loop that uses it

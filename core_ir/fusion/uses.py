@@ -12,6 +12,7 @@ from ..nodes import (
     Node,
     Param,
     Project,
+    Select,
     Size,
     bare,
     reachable,
@@ -81,12 +82,24 @@ class Uses:
         varying = {param for loop in loops for param in loop.binders}
         known: set[Node] = set()
         for _ in indices:  # one index may settle a variable that another needs
-            for index in map(poly, indices):
+            for index in map(_unwrapped, indices):
                 moving = (atom for atom in index.atoms if not varying.isdisjoint(atom.free))
                 unknown = [atom for atom in moving if atom not in known]
                 if _determines(index, unknown):
                     known.update(unknown)
         return all(loop.binders[0] in known for loop in loops)
+
+
+def _unwrapped(index: Node) -> Poly[Node]:
+    """An index that wraps round at its loop's own length, as in `roll`, still never repeats."""
+    if isinstance(choice := bare(index), Select):
+        line, jump = poly(choice.then), poly(choice.then) - poly(choice.otherwise)
+        for atom in line.atoms:
+            if isinstance(atom, Param) and atom.bound and choice.condition.free >= {atom}:
+                is_step = (line - Poly.atom(atom)).atoms.isdisjoint([atom])
+                if is_step and poly(atom.bound) in (jump, jump * -1):
+                    return line
+    return poly(index)
 
 
 def _determines(index: Poly[Node], unknown: list[Node]) -> bool:

@@ -40,7 +40,8 @@ def narrow_integers(function: Function) -> Function:
             kinds[node] = dtype
     worthwhile = (node for node in kinds if node.free and isinstance(node, Op | Polynomial))
     chosen: list[Node] = [node for node in worthwhile if not _is_widened(node) and _has_data(node)]
-    if not chosen:
+    tests = [node for node in nodes if _compares(node, kinds) and _has_data(node)]
+    if not (chosen or tests):
         return function
 
     @cache
@@ -63,11 +64,20 @@ def narrow_integers(function: Function) -> Function:
                 return reduce(partial(build.op, "add"), terms)
         return build.op("convert", node.operands[0], to=dtype)
 
-    indices = {param for node in chosen for param in node.free}
+    indices = {param for node in chosen + tests for param in node.free}
     for loop in (x for x in nodes if isinstance(x, Loop) and indices.intersection(x.binders)):
         remarks.applied(loop.origin, "its small integers are computed in a narrow type")
     narrowed = {node: build.op("convert", narrow(node, kinds[node]), to=INT) for node in chosen}
+    for test in tests:
+        assert isinstance(test, Op)
+        dtype = max((kinds[x] for x in test.operands), key=lambda t: t.bits)
+        narrowed[test] = build.op(test.primitive.name, *(narrow(x, dtype) for x in test.operands))
     return Replace(nodes=narrowed).function(function)
+
+
+def _compares(node: Node, kinds: dict[Node, DType]) -> bool:
+    is_test = isinstance(node, Op) and node.primitive.compares and bool(node.free)
+    return is_test and all(operand in kinds for operand in node.operands)
 
 
 def _is_widened(node: Node) -> bool:

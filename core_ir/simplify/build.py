@@ -241,6 +241,8 @@ def _general_law(name: str, operands: Nodes, dtype: DType) -> Node | None:
             return op("add", op("mul", a, b), c)
         case "quot", (x, Const(1)):
             return x
+        case "rem", (Const(0) as zero, x) if x.is_total:
+            return zero
         case "div", (a, b) if not dtype.is_signed or isinstance(b, Const) or _is_natural(a, b):
             nothing = const(0, dtype)
             is_negative = op("xor", op("lt", a, nothing), op("lt", b, nothing))

@@ -127,9 +127,12 @@ def _lane_arrays(loop: Loop) -> set[Statement]:
 
 
 def run_alike(code: Sequence[Statement], differing: Container[Var]) -> Iterator[Statement]:
-    """The statements of a block, and of those of its branches that all lanes take alike."""
+    """The statements of a block, and of its branches and folds that all lanes take alike."""
     for statement in code:
         yield statement
-        if isinstance(statement, If) and statement.condition not in differing:
+        is_fold = isinstance(statement, Loop) and statement.is_sequential
+        if (isinstance(statement, If) and statement.condition not in differing) or (
+            is_fold and not any(var in differing for var in reads(statement))
+        ):
             for arm in bodies(statement):
                 yield from run_alike(arm, differing)

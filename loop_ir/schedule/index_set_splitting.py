@@ -63,7 +63,8 @@ def _segment(out: Builder, loop: Loop, found: Interior, start: Size) -> Size:
     limits = [out.mutable("limit", out.atom(x)) for x in (start, start, loop.stop)]
     with out.when(out.compute("le", _FEWEST_VECTORS * loop.lanes, loop.stop - start)):
         low, high, end = interior_range(out, found, start, loop.stop)
-        if is_map(loop) and not found.turns:  # a sum's grouping may not depend on an address
+        # A sum's grouping may not depend on an address, and narrow lanes make a long border.
+        if is_map(loop) and not (found.turns or loop.overlaps):
             is_long = out.compute("le", _VECTORS_TO_ALIGN * loop.lanes, high - low)
             low = as_size(out.compute("select", is_long, aligned(out, loop, low), low))
         out.assign(limits, [out.atom(x) for x in (low, high, end)])

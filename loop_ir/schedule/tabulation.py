@@ -17,7 +17,7 @@ from ...lang.operands import Atom, Var, as_size
 from ..analysis.common_work import CommonWork, Site
 from ..analysis.contractions import own_panels, panels
 from ..analysis.cost import typical_cycles
-from ..analysis.divergence import vector_obstacle
+from ..analysis.divergence import stride, vector_obstacle
 from ..analysis.queries import (
     contains,
     defined_in,
@@ -52,6 +52,7 @@ from ..target import Tuning
 _FEWEST_ROWS = 4
 _MOST_AXES = 3  # so that a table's size cannot overflow
 _WORTH_A_LOAD, _WORTH_A_COPY = 3, 8  # cycles for one value, and for all those of a loop
+_SKIP = 2  # cycles
 _LEAST_SHARE = 0.2  # of the loop's work
 
 
@@ -84,12 +85,19 @@ class _Tables:
         for loop in dict.fromkeys(self._site(var).loops[-1] for var in candidates):
             own = {x: axes for x, axes in candidates.items() if self._site(x).loops[-1] is loop}
             spare = [s for s in self._spare(own) if loop in self.sites[s].loops]
-            saved = typical_cycles(spare) - len(own)
+            saved = self._cycles(spare) - len(own)
             if saved >= max(_WORTH_A_COPY, _LEAST_SHARE * typical_cycles(loop.body)):
                 self.values |= own
 
     def _site(self, var: Var) -> Site:
         return self.sites[needed_for(self.work, [var])[-1]]
+
+    def _cycles(self, work: Code) -> int:
+        """A load that skips through memory counts for more, since a table's would not."""
+        loads = (s for s in work if isinstance(s, Load) and self.sites[s].loops)
+        steps = (stride(s.address, self.sites[s].loops[-1].index, set()) for s in loads)
+        skipping = sum(not step or step.value not in (-1, 0, 1) for step in steps)
+        return typical_cycles(work) + _SKIP * skipping
 
     def _wanted(self) -> set[Var]:
         """What the rest of the nest reads."""
@@ -105,7 +113,7 @@ class _Tables:
                 work = needed_for(self.work, [var])
                 axes = [loop for loop in self.sites[s].loops if loop.index in read_in(work)]
                 is_fit = var.dtype and not isinstance(s, Arithmetic) and 0 < len(axes) <= _MOST_AXES
-                if is_fit and _has_data(work) and typical_cycles(work) >= _WORTH_A_LOAD:
+                if is_fit and _has_data(work) and self._cycles(work) >= _WORTH_A_LOAD:
                     packed = _packed(self.rows) if packed is None else packed
                     if s not in packed:
                         found[var] = axes

@@ -3,7 +3,7 @@
 Afterwards only `For` and `DoWhile` are left. A vector loop has three parts:
 
     main loop    `unroll` vectors at a time, with an accumulator for each lane
-    last loop    one vector at a time, under a mask; or scalar, if that is cheaper
+    last loop    one vector at a time, under a mask; or scalar or overlapping, if masks are slow
     reduction    the accumulators' halves are combined until one lane is left
 
 A long map whose lanes have arrays of their own is only a last loop. Just its inner loops that reach
@@ -13,7 +13,7 @@ other memory are there twice, with and without the mask.
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ...lang.dtypes import BOOL, INT
+from ...lang.dtypes import BOOL, INT, DType
 from ...lang.operands import Atom, Size, Var, as_size
 from ..analysis.queries import carried, contains, defined_in, reads, scanned, walk
 from ..builder import Builder
@@ -24,6 +24,7 @@ from ..nodes import (
     Code,
     For,
     Function,
+    If,
     Loop,
     Reduction,
     Routine,
@@ -93,7 +94,13 @@ class _Vectoriser:
             unrolled = _accumulators(out, loop, wide)
             self.vector_loop(out, replace(loop, stop=middle), unrolled, wide, is_masked, carries)
             out.assign(totals, self.halve(out, loop.reductions, unrolled, loop.lanes))
-        if middle != loop.stop:
+        if middle != loop.stop and loop.overlaps and not is_masked:
+            with out.nested() as long:
+                self.overlapping_loop(out, replace(loop, start=middle))
+            with out.nested() as short:
+                self.last_loop(out, replace(loop, unroll=1), totals, carries)
+            out.emit(If(out.compute("le", loop.lanes, loop.length), long, short))
+        elif middle != loop.stop:
             self.last_loop(out, replace(loop, start=middle), totals, carries)
         for state, carry in carries.items():
             out.emit(Assign(state, out.compute("lane", carry, 0, dtype=state.dtype, lanes=1)))
@@ -113,6 +120,18 @@ class _Vectoriser:
             loop.body, lambda s: [replace(s, streams=None)] if isinstance(s, Store) else None
         )
         out.emit(For(loop.index, middle, loop.stop, plain))
+
+    def overlapping_loop(self, out: Builder, loop: Loop) -> None:
+        """The last vector is moved back to end with the loop. The lanes that are done are off."""
+        with out.loop(loop.index.name, loop.start, loop.stop, loop.lanes) as position:
+            first = out.size("min", position, loop.stop - loop.lanes)
+            done = out.compute("convert", position - first, dtype=DType.Int8)
+            places = out.compute("lanes", dtype=DType.Int8, lanes=loop.lanes)
+            steps = out.compute("lanes", dtype=INT, lanes=loop.lanes)
+            given = {loop.index: out.compute("add", first, steps)}
+            widener = Widener(out, loop.lanes, given, self.routines, (loop.index, first))
+            widener.overlap = out.compute("le", done, places)
+            widener.run(loop.body, widener.overlap)
 
     def vector_loop(
         self,

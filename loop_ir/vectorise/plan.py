@@ -55,6 +55,7 @@ _CHAIN = 4  # how much slower operations are that wait for each other
 _ACROSS_LANES_CYCLES = 10  # to reduce a vector to a scalar
 _STRIDED_CYCLES = 1.5  # a scalar load or store that jumps through memory
 _LIGHT, _TIGHT = 64, 12  # statements
+_SHORT_CHAIN = 30  # operations, of which a core overlaps several vectors' by itself
 _STATE_REGISTERS = 8  # of 16
 _GATHER_CYCLES = 3  # for each lane
 _SCATTER_CYCLES = 6
@@ -88,6 +89,7 @@ class _Chooser:
                 statement.lanes = self.best[statement]
                 remarks.applied(statement.origin, f"it runs in vectors of {statement.lanes} lanes")
                 statement.unroll = 1 if is_rare else _unroll(statement, self.target)
+                statement.overlaps = not self.target.has_cheap_masks and _can_overlap(statement)
                 statement.has_scalar_tail = not self.target.has_cheap_masks and _is_light(statement)
             elif isinstance(statement, If) and statement.mostly_holds:
                 self.cycles(statement.otherwise, None)  # which no estimate has visited
@@ -197,7 +199,8 @@ def _unroll(loop: Loop, target: Target) -> int:
     # A call saves every vector register first, and a `DoWhile`'s state then lives in memory.
     is_crowded = any(_calls_rarely(s.body) for s in inside if isinstance(s, DoWhile))
     interior = vector_interior(loop)
-    is_crowded |= gathers(interior.loop if interior else loop) > 0 and not has_loops(loop.body)
+    is_gather = gathers(interior.loop if interior else loop) > 0 and not has_loops(loop.body)
+    is_crowded |= is_gather and operations <= _SHORT_CHAIN
     is_crowded |= contains(loop.body, Allocate) and operations > 40
     if operations > 80 or is_crowded or scanned(loop) or contains([loop], CompressStore):
         return 1
@@ -224,6 +227,16 @@ def _is_light(loop: Loop) -> bool:
     is_narrow = any((s.value.dtype or INT).bytes < 4 for s in every(Store, loop.body))
     size = len(list(walk(loop.body))) * (2 if is_narrow else loop.lanes)  # it stores lane by lane
     return is_map(loop) and is_plain and size <= _LIGHT
+
+
+def _can_overlap(loop: Loop) -> bool:
+    """Whether it is a plain map of numbers so narrow that a mask takes them one by one."""
+    accesses = (s for s in loop.body if isinstance(s, Load | Store))
+    values = (s.target if isinstance(s, Load) else s.value for s in accesses)
+
+    is_narrow = any((value.dtype or INT).bytes < 4 for value in values)
+    is_plain = consists_of(loop.body, Compute, Arithmetic, Load, Store, If, Fail, Assign)
+    return is_narrow and is_plain and is_map(loop)
 
 
 def _is_tight_scatter(loop: Loop) -> bool:

@@ -74,6 +74,7 @@ class Widener:
         # The mask of a map's last vector, and whether it is full. No result comes from the other
         # lanes, so they may do as they like in memory of their own.
         self.ragged_end: tuple[Var, Var] | None = None
+        self.overlap: Var | None = None  # a mask whose other lanes are iterations that have run
         self.born: dict[Var, Var | None] = {}  # the mask under which each variable's life began
 
     def run(self, code: Sequence[Statement], mask: Var | None) -> None:
@@ -239,11 +240,7 @@ class Widener:
             if step and (isinstance(access, Load) or is_spare):
                 access.mask = None
             elif step and isinstance(access, Store) and access.mask and not self.may_be_off:
-                # Nothing else can see this memory, and a blend is quicker than a masked store.
-                old = variable("old", access.value.dtype, self.lanes)
-                out.emit(Load(old, Address(base, first)))
-                access.value = out.compute("select", access.mask, access.value, old)
-                access.mask = None
+                access = self.blended(replace(access, address=Address(base, first)))
             offset += as_size(out.compute("lanes", dtype=INT, lanes=self.lanes))
         else:
             if self.counter:
@@ -252,7 +249,14 @@ class Widener:
                 first = substituted(offset, {index: start})
             offset = self.size(offset)
         if step is not None and step.value is not None:
-            out.emit(replace(access, address=Address(base, first, step.value)))
+            access = replace(access, address=Address(base, first, step.value))
+            if access.mask and access.mask is self.overlap:
+                access = (
+                    self.blended(access)
+                    if isinstance(access, Store)
+                    else replace(access, mask=None)
+                )
+            out.emit(access)
             return
         if step is None:
             if isinstance(access, Load) and base not in self.private:
@@ -265,6 +269,15 @@ class Widener:
         apart = out.mutable("stride", out.atom(step))
         contiguous, strided = (replace(access, address=Address(base, first, k)) for k in (1, apart))
         out.emit(If(out.compute("eq", step, 1), [contiguous], [strided]))
+
+    def blended(self, store: Store) -> Store:
+        """It is quicker than a masked store, but is only for memory that no other thread sees."""
+        old = variable("old", store.value.dtype, self.lanes)
+        self.out.emit(Load(old, store.address))
+        assert store.mask
+        return replace(
+            store, value=self.out.compute("select", store.mask, store.value, old), mask=None
+        )
 
     def past_the_uniform_part(self, gather: Load, offset: Size) -> tuple[Var, Size]:
         """Gathers of neighbours then have equal offsets, which are taken apart only once."""

@@ -190,7 +190,10 @@ roll :: Int -> [a] -> [a]
 roll k xs = build n (\i -> at xs (if i < by then i - by + n else i - by))
   where
     n = length xs
-    by = k `mod` max 1 n
+    -- From 0 to n, in a way that leaves no remainder to compute for a roll by one place.
+    by | k == 0 = 0
+       | k > 0 = 1 + (k - 1) `rem` max 1 n
+       | otherwise = n - 1 - (-1 - k) `rem` max 1 n
 
 -- `pad before after x xs` puts copies of `x` on both sides.
 pad :: Int -> Int -> a -> [a] -> [a]

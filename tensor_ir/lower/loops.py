@@ -283,9 +283,14 @@ class KernelPlacer(UpdatePlacer):
         outputs = []
         for array, row, shape in zip(results, loop.values, known, strict=True):
             width, *inner = map(self.extent, shape)
-            rows = self.allocate(array.dtype, [size, width, *inner], loop.origin)
             joined = [size * width, *inner]
-            self.values[array] = self.view(rows, as_size(0), joined, row_major(joined))
+            if array in self.destinations:
+                whole = self.values[array] = self.memory_for(array, joined, loop.origin)
+                strides = [width * whole.strides[0], *whole.strides]
+                rows = self.view(whole, as_size(0), [size, width, *inner], strides)
+            else:
+                rows = self.allocate(array.dtype, [size, width, *inner], loop.origin)
+                self.values[array] = self.view(rows, as_size(0), joined, row_major(joined))
             self.values[count] = self.atom(joined[0])
             outputs.append(_Output(merge(row), rows, loop.origin))
         return outputs

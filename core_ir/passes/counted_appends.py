@@ -1,0 +1,100 @@
+"""A list that gains as many numbers at every step of a fold is made at its last length, and filled.
+
+    fold i < n with s from a: s ++ [f s]        fold i < n with t from a ++ (n blanks):
+                                                  t with f (take (m + i) t) at m + i
+
+Its length is then known at every step and afterwards, which removes checks. The rows of a map that
+have such lists have one size, so they can run side by side.
+"""
+
+from ...lang import remarks
+from ..fusion.uses import Uses
+from ..nodes import (
+    Append,
+    ArrayLiteral,
+    Fold,
+    Function,
+    Index,
+    Loop,
+    Node,
+    Nodes,
+    Param,
+    Size,
+    Update,
+    bare,
+    effects_of,
+)
+from ..rewrite import Replace, Substitution
+from ..simplify import arrays
+from ..simplify.build import ZERO, after, const, op, select
+
+
+def count_appends(function: Function) -> Function:
+    uses = Uses(function)
+    found: dict[Loop, dict[int, Node]] = {}
+    for loop in uses.loops:
+        if type(loop) is Fold and not loop.monoid and (growing := _growing(loop, uses)):
+            remarks.applied(loop.origin, "its list is made at its last length, and then filled")
+            found[loop] = dict(enumerate(_filled(loop, growing)))
+    return Replace(found).function(function) if found else function
+
+
+def _growing(loop: Fold, uses: Uses) -> dict[int, Append]:
+    """By their places in the state: the lists of which a step otherwise only reads elements."""
+
+    def is_only_read(array: Node, append: Node) -> bool:
+        others = (user for user in uses.users[array] if not isinstance(user, Index | Size))
+        is_passed_on = array in (*loop.nexts, *loop.outputs)
+        return not is_passed_on and all(
+            user is append or (bare(user) is array and is_only_read(user, append))
+            for user in others
+        )
+
+    found = {}
+    for k, (param, step) in enumerate(zip(loop.state, loop.nexts, strict=True)):
+        match bare(step):
+            case Append(array, ArrayLiteral()) as append if bare(array) is param:
+                is_last = all(user in (step, loop) for user in uses.users[append])
+                is_last &= step not in (*loop.nexts[:k], *loop.nexts[k + 1 :], *loop.outputs)
+                is_last &= uses.users[step] == [loop]
+                if param.rank == 1 and is_last and is_only_read(param, append):
+                    found[k] = append
+    return found
+
+
+def _filled(loop: Fold, growing: dict[int, Append]) -> Nodes:
+    state, firsts, nexts = [*loop.state], [*loop.firsts], [*loop.nexts]
+    views: dict[Param, Node] = {}
+    for k, append in growing.items():
+        items, first = append.value.operands, loop.firsts[k]
+        given, each = arrays.size(first), const(len(items))
+        added, done = op("mul", loop.size, each), op("mul", loop.index, each)
+        length = op("add", given, added)
+        whole = state[k] = Param(first.dtype, (length,))
+        start = op("sub", added, done) if append.at_front else ZERO
+        firsts[k] = _padded(first, added if append.at_front else ZERO, length, append)
+        views[loop.state[k]] = _section(whole, start, op("add", given, done), append)
+        place = op("sub", start, each) if append.at_front else op("add", given, done)
+        step: Node = whole
+        for n, item in enumerate(items):
+            step = Update(step, (op("add", place, const(n)),), item, append.origin)
+        nexts[k] = after([*effects_of(loop.nexts[k]), *effects_of(append.array)], step)
+    moved = Substitution(views)
+    body = tuple(map(moved, nexts)), tuple(map(moved, loop.outputs))
+    head = loop.size, loop.index, tuple(state), tuple(firsts)
+    return arrays.results(Fold(*head, *body, loop.origin, loop.spread))
+
+
+def _section(array: Node, start: Node, length: Node, append: Append) -> Node:
+    return arrays.generate(
+        length, lambda i: arrays.index(array, op("add", start, i)), append.origin
+    )
+
+
+def _padded(array: Node, start: Node, length: Node, append: Append) -> Node:
+    def element(i: Node) -> Node:
+        own = op("sub", i, start)
+        is_given = op("and", op("le", ZERO, own), op("lt", own, arrays.size(array)))
+        return select(is_given, arrays.index(array, own), arrays.empty(array.dtype, 0))
+
+    return arrays.generate(length, element, append.origin)
