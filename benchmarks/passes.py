@@ -89,7 +89,11 @@ ROWS: list[tuple[str, str, Callable[[], Sequence[Any]]]] = [
         r"\xs -> sum (reverse (materialize (map (* 2) xs)))",
         lambda: [reals(16_000_000)],
     ),
-    ("appends", r"\n -> foldl' (\ys i -> ys ++ [i]) [] [1 .. n]", lambda: [10_000]),
+    (
+        "appends",
+        r"\n -> foldl' (\ys i -> if odd i then ys ++ [i] else ys) [] [1 .. n]",
+        lambda: [20_000],
+    ),
     (
         "scan-narrowing",
         r"\x -> last (scanl (\s k -> reverse s + k) x [1 .. 1000])",

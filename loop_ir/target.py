@@ -31,7 +31,7 @@ class Tuning:
     first_buffer_bytes: int = 32 << 20  # what a filter may set aside before it has kept anything
     buffer_slack_bytes: int = 1 << 20  # unused room that is not worth a copy
     buffer_stretch: int = 1 << 16  # elements between two requests for room
-    # Summation trees. A contraction's accumulators fill the registers, and are expensive to save.
+    # Summation trees, in powers of 2. A contraction's many accumulators are expensive to save.
     steps_in_a_block: int = 32
     steps_in_a_contraction: int = 256  # as in BLAS
     # Contractions

@@ -15,6 +15,7 @@ from ..nodes import (
     Fold,
     Function,
     Index,
+    Invoke,
     Loop,
     Node,
     Nodes,
@@ -22,7 +23,9 @@ from ..nodes import (
     Size,
     Update,
     bare,
+    constant,
     effects_of,
+    reachable,
 )
 from ..rewrite import Replace, Substitution
 from ..simplify import arrays
@@ -57,9 +60,18 @@ def _growing(loop: Fold, uses: Uses) -> dict[int, Append]:
                 is_last = all(user in (step, loop) for user in uses.users[append])
                 is_last &= step not in (*loop.nexts[:k], *loop.nexts[k + 1 :], *loop.outputs)
                 is_last &= uses.users[step] == [loop]
-                if param.rank == 1 and is_last and is_only_read(param, append):
+                is_fit = param.rank == 1 and not _may_have_room(loop.firsts[k])
+                if is_fit and is_last and is_only_read(param, append):
                     found[k] = append
     return found
+
+
+def _may_have_room(first: Node) -> bool:
+    """Such a list, which an outer loop or a call passes along, would be copied again and again."""
+    if constant(arrays.size(first)) is not None:
+        return False
+    sources = reachable((first,))
+    return any(isinstance(x, Invoke) or (x in first.free and x.rank) for x in sources)
 
 
 def _filled(loop: Fold, growing: dict[int, Append]) -> Nodes:

@@ -40,6 +40,7 @@ from ..nodes import (
 
 _SHORT = 1 << 17  # statements
 _FOREIGN_CALL = 1 << 10  # C code may be slow, and says nothing of it
+_HEAVY_ROUND = 1 << 8  # statements, beside which a count costs less than starting a stretch
 _PROOF_STEPS = 12
 
 
@@ -82,7 +83,7 @@ class _Safepoints:
                 each, trips = 1 + self._round(statement), self._trips(statement)
                 if trips is not None and trips * each <= _SHORT:
                     return trips * each
-                if isinstance(statement, For) and _is_tight(statement):
+                if isinstance(statement, For) and each < _HEAVY_ROUND and _is_tight(statement):
                     _in_stretches(statement, each)
                 else:  # at the top of a `DoWhile`, it is not in the way of the jumps that leave
                     body.insert(len(body) * isinstance(statement, For), Safepoint(as_size(each)))

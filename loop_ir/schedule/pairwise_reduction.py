@@ -9,7 +9,7 @@ from ...lang.dtypes import INT
 from ...lang.operands import Const, Var, as_size
 from ..analysis.queries import every
 from ..builder import Builder
-from ..nodes import Code, Compute, Local, Loop, Reduction
+from ..nodes import Code, Compute, If, Local, Loop, Reduction
 from ..rewriting import replace_inner_loops
 from ..target import Tuning
 from ..transform.strip_mine import Partials, combine_into, strip
@@ -41,13 +41,13 @@ def reduce_pairwise(loop: Loop, tuning: Tuning) -> Code:
     top = out.mutable("top", Const(0, INT))
 
     # The last block stays out of the stack, so a short reduction never touches it.
-    blocks = out.size("max", out.parts(count, length), 1)
+    blocks = out.size("shr", out.size("max", count - 1, 0), length.bit_length() - 1) + 1
     for r in loop.reductions:
         out.assign(r.results, r.firsts, is_first=True)
     with out.loop("block", 0, blocks) as block:
         out.emit(part := strip(out, loop, block, length))
         out.assign(loop.results, part.results)
-        with out.when(out.compute("lt", 1, blocks)):
+        with out.nested() as pairing:
             is_last = out.compute("eq", block + 1, blocks)
             carries = out.compute("select", is_last, top, out.compute("trailingZeros", block + 1))
             with out.loop("carry", 0, out.size("min", as_size(carries), _MAX_DEPTH)):
@@ -56,4 +56,5 @@ def reduce_pairwise(loop: Loop, tuning: Tuning) -> Code:
             with out.when(out.compute("not", is_last)):
                 out.emit(*stack.store(loop.results, as_size(top)))
                 out.count_up(top, 1)
+        out.emit(If(out.compute("le", count, length), [], pairing, mostly_holds=True))
     return out.code

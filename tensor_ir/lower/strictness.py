@@ -34,6 +34,7 @@ from ...core_ir.nodes import (
     Param,
     Polynomial,
     Project,
+    Scan,
     Select,
     Size,
     Table,
@@ -193,19 +194,25 @@ def _padded(node: Node, strictness: Strictness) -> list[Node]:
     """
     if not (isinstance(node, Select) and node.condition.is_total and not node.rank):
         return []
-    array, indices = as_element(node.then)
-    is_made = isinstance(array, Project) and isinstance(array.loop, Build)
+    is_past_first = isinstance(node.condition, Op) and node.condition.primitive.name == "eq"
+    read, other = (node.otherwise, node.then) if is_past_first else (node.then, node.otherwise)
+    array, indices = as_element(read)
+    is_made = isinstance(array, Project) and (
+        isinstance(array.loop, Build) or (isinstance(array.loop, Scan) and not array.may_fail)
+    )
     if not is_made or not all(i.is_total for i in indices) or array not in strictness.edges:
         return []
     tests = _conjuncts(node.condition)
     is_border = all(not test.free <= array.free and _compares_indices(test) for test in tests)
-    return [array] if is_border and indices and node.otherwise.is_total else []
+    is_border &= not (is_past_first and array.may_fail)
+    return [array] if is_border and indices and other.is_total else []
 
 
 def _compares_indices(test: Node) -> bool:
     if isinstance(test, Op) and test.primitive.name == "not":
         test = test.operands[0]
-    return isinstance(test, Op) and test.primitive.name == "le" and test.operands[0].dtype is INT
+    is_comparison = isinstance(test, Op) and test.primitive.name in ("le", "eq")
+    return is_comparison and test.operands[0].dtype is INT
 
 
 def _later_steps(node: Node, strictness: Strictness) -> Node | None:

@@ -206,7 +206,7 @@ powers a b = map (\r -> matvec v (map (\x -> x ^ (x `mod` 4)) (matvec b r))) v
 -- structure: capacity 1
 -- needs: appends
 counted :: Int -> [Int]
-counted n = foldl' (\ys i -> ys ++ [i]) [] [1 .. n]
+counted n = foldl' (\ys i -> if i > 0 then ys ++ [i] else ys) [] [-2 .. n]
 
 -- input: [1,2,3]
 -- output: 3.25
