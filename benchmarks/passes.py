@@ -95,6 +95,26 @@ ROWS: list[tuple[str, str, Callable[[], Sequence[Any]]]] = [
         lambda: [20_000],
     ),
     (
+        "counted-appends",
+        r"map (\w -> last (foldl' (\v i -> v ++ [v ! (i - 1) + 3 * v ! (i - 7)]) w [16 .. 63]))",
+        lambda: [(reals(20_000, 16) * 1000).astype("uint32")],
+    ),
+    (
+        "row-weights",
+        r"\m w -> sum (map (\r -> map (* tanh (dot r w)) r) m)",
+        lambda: [reals(100_000, 20), reals(20)],
+    ),
+    (
+        "tabulation",
+        r"\ts -> map (sum . zipWith (\t c -> c * exp (-t)) ts)",
+        lambda: [reals(120), reals(10_000, 120)],
+    ),
+    (
+        "byte-tables",
+        r"map (\p -> (fromIntegral p / 255) ** 2.2 :: Double)",
+        lambda: [octets(1_000_000)],
+    ),
+    (
         "scan-narrowing",
         r"\x -> last (scanl (\s k -> reverse s + k) x [1 .. 1000])",
         lambda: [reals(10_000)],

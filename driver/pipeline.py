@@ -24,6 +24,7 @@ from ..core_ir.passes.row_reductions import (
     fold_rows,
     interchange_outer_rows,
     interchange_rows,
+    interchange_weighted_rows,
 )
 from ..core_ir.passes.row_updates import update_rows_in_place
 from ..core_ir.passes.scan_ranges import narrow_scans
@@ -97,7 +98,8 @@ _FUSED = (
     FUSION,
 )
 _SEARCHES = Pass(search_in_order)
-_ROWS = Pass(interchange_rows, "row-interchange"), Pass(fold_rows), FUSION
+_ROW_INTERCHANGE = Pass(interchange_rows, "row-interchange")
+_ROWS = _ROW_INTERCHANGE, Pass(fold_rows), FUSION
 _COLUMNS = Pass(part_folds, "fold-interchange"), FUSION
 _COUNTED = Pass(count_loops, "counted-loops")
 _MEMORY_ORDER = Pass(follow_memory, "memory-order")
@@ -135,7 +137,10 @@ CPU = Pipeline(
         *_FUSED,
         Pass(count_appends, "counted-appends"),
         FUSION,
-        *_ROWS,
+        _ROW_INTERCHANGE,
+        Pass(interchange_weighted_rows, "row-weights"),
+        Pass(fold_rows),
+        FUSION,
         Pass(unswitch_maps, "unswitching"),
         *_COLUMNS,
         Pass(unroll_short_loops, "short-loops"),
@@ -150,7 +155,7 @@ CPU = Pipeline(
         Pass(narrow_integers, "narrowing"),
         Pass(accept_donations),
     ],
-    tensors=[Pass(drop_repeated_checks, "repeated-checks"), Pass(leave_room_unfilled), *_SPLIT],
+    tensors=[Pass(drop_repeated_checks), Pass(leave_room_unfilled), *_SPLIT],
     planned=[Pass(make_results_in_place, "results-in-place")],
     nests=[
         Pass(lower_histograms),

@@ -156,6 +156,7 @@ class _Rules:
         found = {b: uses.readers_of(b) for b in builds if b.origin.role is not Role.Materialize}
         kept = _needed_before_scatters(uses)
         kept |= {p for p in found if p.origin not in direct and is_kept_whole(p, uses)}
+        kept |= {p for p in found if p.origin not in direct and _feeds_a_scan(p, uses)}
         self.readers = {p: r for p, r in found.items() if r.indexes and p not in kept}
         self.measured = {p for p, r in found.items() if not (r.indexes or r.is_whole)}
 
@@ -262,6 +263,15 @@ def _is_stored_anyway(array: Node) -> bool:
         case Project(Invoke()):
             return True
     return False
+
+
+def _feeds_a_scan(producer: Build, uses: Uses) -> bool:
+    """Rows with recurrences run side by side while they stay apart. A scan stores as much again."""
+    rows = (row.loop for row in map(bare, producer.values) if isinstance(row, Project) and row.rank)
+    if producer.origin.demand or not any(type(row) is Fold and row.outputs for row in rows):
+        return False
+    consumer = uses.consumer(producer)
+    return type(consumer) is Fold and any(row.rank for row in consumer.outputs)
 
 
 def _read_by_maps(uses: Uses) -> set[Origin]:

@@ -1,4 +1,4 @@
-"""A list that gains as many numbers at every step of a fold is made at its last length, and filled.
+"""A list that gains as many rows at every step of a fold is made at its last length, and filled.
 
     fold i < n with s from a: s ++ [f s]        fold i < n with t from a ++ (n blanks):
                                                   t with f (take (m + i) t) at m + i
@@ -7,11 +7,16 @@ Its length is then known at every step and afterwards, which removes checks. The
 have such lists have one size, so they can run side by side.
 """
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 from ...lang import remarks
+from ...lang.origin import Role
 from ..fusion.uses import Uses
 from ..nodes import (
     Append,
     ArrayLiteral,
+    Build,
     Fold,
     Function,
     Index,
@@ -21,6 +26,7 @@ from ..nodes import (
     Nodes,
     Param,
     Size,
+    Splice,
     Update,
     bare,
     constant,
@@ -29,7 +35,7 @@ from ..nodes import (
 )
 from ..rewrite import Replace, Substitution
 from ..simplify import arrays
-from ..simplify.build import ZERO, after, const, op, select
+from ..simplify.build import ONE, ZERO, after, const, op
 
 
 def count_appends(function: Function) -> Function:
@@ -60,7 +66,7 @@ def _growing(loop: Fold, uses: Uses) -> dict[int, Append]:
                 is_last = all(user in (step, loop) for user in uses.users[append])
                 is_last &= step not in (*loop.nexts[:k], *loop.nexts[k + 1 :], *loop.outputs)
                 is_last &= uses.users[step] == [loop]
-                is_fit = param.rank == 1 and not _may_have_room(loop.firsts[k])
+                is_fit = all(param.shape[1:]) and not _may_have_room(loop.firsts[k])
                 if is_fit and is_last and is_only_read(param, append):
                     found[k] = append
     return found
@@ -82,9 +88,11 @@ def _filled(loop: Fold, growing: dict[int, Append]) -> Nodes:
         given, each = arrays.size(first), const(len(items))
         added, done = op("mul", loop.size, each), op("mul", loop.index, each)
         length = op("add", given, added)
-        whole = state[k] = Param(first.dtype, (length,))
+        whole = state[k] = Param(first.dtype, (length, *loop.state[k].shape[1:]))
         start = op("sub", added, done) if append.at_front else ZERO
-        firsts[k] = _padded(first, added if append.at_front else ZERO, length, append)
+        firsts[k] = _padded(
+            first, added if append.at_front else ZERO, [length, *arrays.shape(first)[1:]], append
+        )
         views[loop.state[k]] = _section(whole, start, op("add", given, done), append)
         place = op("sub", start, each) if append.at_front else op("add", given, done)
         step: Node = whole
@@ -103,10 +111,9 @@ def _section(array: Node, start: Node, length: Node, append: Append) -> Node:
     )
 
 
-def _padded(array: Node, start: Node, length: Node, append: Append) -> Node:
-    def element(i: Node) -> Node:
-        own = op("sub", i, start)
-        is_given = op("and", op("le", ZERO, own), op("lt", own, arrays.size(array)))
-        return select(is_given, arrays.index(array, own), arrays.empty(array.dtype, 0))
-
-    return arrays.generate(length, element, append.origin)
+def _padded(array: Node, start: Node, shape: Sequence[Node], append: Append) -> Node:
+    room = arrays.empty(array.dtype, 0)
+    for size in reversed(shape):
+        origin = replace(append.origin, role=Role.Room)
+        room = arrays.project(Build(size, arrays.loop_index(size), (room,), origin), 0)
+    return Splice(room, (start,), (ONE,), array, append.origin)

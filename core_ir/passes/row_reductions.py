@@ -37,8 +37,10 @@ from ..nodes import (
 )
 from ..rewrite import Bindings, Rewrite, combine, state_like, substitute
 from ..simplify import arrays, build
+from ..simplify.bounds import MAX_ELEMENTS, interval
 from ..simplify.monoids import bare_shape, on_elements_of_equal_rows, side_by_side
 from .columns import by_columns, column_of, is_worth_parting, repeated_work, row_checks
+from .row_weights import in_blocks, with_weights_apart
 
 _DEEPEST = 6  # nested reductions
 
@@ -52,6 +54,11 @@ def interchange_rows(function: Function, absorbed: Absorbed) -> Function:
         if not is_nested:
             break
     return function
+
+
+def interchange_weighted_rows(function: Function, absorbed: Absorbed) -> Function:
+    """Of those that are left, the ones that `row_weights.py` makes cheap enough."""
+    return _replaced(function, absorbed, _reduces_rows, _if_cheap_without_weights)
 
 
 def interchange_outer_rows(function: Function, absorbed: Absorbed) -> Function:
@@ -168,6 +175,21 @@ def _if_cheap(loop: Reduce, origin: Origin, absorbed: Absorbed) -> Nodes | None:
         remarks.missed(loop.origin, "each column would repeat much of its row's work")
         return None
     return _interchanged(loop, origin, absorbed)
+
+
+def _if_cheap_without_weights(loop: Reduce, origin: Origin, absorbed: Absorbed) -> Nodes | None:
+    shape = arrays.shape(loop.monoid.units[0])
+    if not _can_interchange(loop) or row_checks(loop, loop.values, shape) is None:
+        return None
+    weighted = with_weights_apart(loop, origin)
+    if not (weighted and is_worth_parting(weighted, weighted.values, shape)):
+        return None
+
+    def parted(rows: Reduce) -> Nodes:
+        return _interchanged(with_weights_apart(rows, origin) or rows, origin, absorbed)
+
+    is_row_scratch = not _is_outermost(loop) and interval(loop.size)[1] <= MAX_ELEMENTS
+    return parted(loop) if is_row_scratch else in_blocks(loop, origin, parted)
 
 
 def _unless_loops_repeat(loop: Reduce, origin: Origin, absorbed: Absorbed) -> Nodes | None:

@@ -202,3 +202,21 @@ def test_a_whole_reduction_follows_memory_unless_order_matters(layout):
     assert total(t) == ((t * t).sum(), t.max())
     assert "quot" not in total.ir("tensor", t)
     assert arrlang.function("argmax . flatten")(t) == t.argmax()
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int16"])
+def test_the_last_vector_of_a_narrow_map_changes_no_element_twice(dtype):
+    function = arrlang.function("\\n -> iterateN n (map (\\x -> if x > 9 then x - 7 else 3 * x))")
+    for length in [*range(70), 127, 128, 129, 2049]:
+        xs = expected = RNG.integers(0, 100, length).astype(dtype)
+        for _ in range(4):
+            expected = np.where(expected > 9, expected - 7, 3 * expected)
+        np.testing.assert_array_equal(function(4, xs), expected)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_rounded_number_comes_back_as_its_int_would(dtype):
+    function = arrlang.function("map (\\x -> fromIntegral (ceiling x :: Int) `asTypeOf` x)")
+    xs = np.array([-0.5, 2.5, -3e9, 1e30, -np.inf, np.nan], dtype)
+    whole = arrlang.function("map (\\x -> ceiling x :: Int)")(xs)
+    assert function(xs).tobytes() == whole.astype(dtype).tobytes()

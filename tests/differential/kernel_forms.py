@@ -82,4 +82,51 @@ def pixels(w, m):
     return w.call("generate", w.call("div", w.call("length", xs), width), pixel)
 
 
-KERNELS = rows_and_columns, loss, triangle, two_histograms, sweep, ring, pixels
+def _costly(w, x):
+    """Enough work on a number to be worth a table."""
+    for _ in range(w.pick(2, 6)):
+        x = w.named(w.call("max", w.call("*", x, x), w.call("+", w.body([x], x.type), x)))
+    return x
+
+
+def shared_work(w, m):
+    """Every row repeats the same work on a vector, perhaps under a branch or at a checked index."""
+    xs = w.named(w.call("sum", m))
+
+    def term(j, y):
+        shared = _costly(w, w.call("!", xs, w.pick(j, j, j, w.call("+", j, 1))))
+        return w.pick(w.call("*", y, shared), w.choice(w.call("<", y, w.leaf(y.type)), shared, y))
+
+    def row(r):
+        terms = w.call("imap", term, r)
+        return w.pick(terms, w.call("sum", terms))
+
+    return w.call("map", row, m)
+
+
+def weighted_rows(w, m):
+    def row(r):
+        weight = w.named(w.call(w.pick("sum", "product"), r))
+        return w.call("map", lambda x: w.call("*", weight, w.body([x], x.type)), r)
+
+    return w.call("sum", w.call("map", row, m))
+
+
+def history(w, m):
+    """A list that gains a row or two at each step, made from those that it has."""
+
+    def grown(first):
+        def step(ys, k):
+            earlier = w.call("!", ys, w.pick(k, w.call("-", w.call("length", ys), 1), 0))
+            new = w.list(*(w.call("+", earlier, earlier) for _ in range(w.pick(1, 1, 2))))
+            return w.call("++", *w.pick((ys, new), (ys, new), (new, ys)))
+
+        return w.call("foldl'", step, first, w.call("iota", w.pick(3, w.call("length", m))))
+
+    return w.pick(grown, lambda rows: w.call("map", grown, rows))(m)
+
+
+KERNELS = (
+    rows_and_columns, loss, triangle, two_histograms, sweep, ring, pixels, shared_work,
+    weighted_rows, history,
+)  # fmt: skip

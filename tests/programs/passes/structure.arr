@@ -487,3 +487,39 @@ eitherMethod = map (\u -> if length u <= 8 then last (twice u) else head (sortBy
   where
     twice u = foldl' (\v _ -> sweep v) (map abs u) [1 .. length u - 1]
     sweep u = foldl' (\v i -> update i (v ! (i - 1) + v ! i) v) u [1 .. length u - 1]
+
+-- The powers are in a loop of their own, and the loop over the rows calls nothing.
+-- input: [1,2] [[1,1],[2,0],[0,4],[8,8]]
+-- output: [0.75,1,1,6]
+-- structure: allocate 1
+-- needs: tabulation
+discounted :: [Double] -> [[Double]] -> [Double]
+discounted times = map (sum . zipWith (\t c -> c * 2 ** (-t)) times)
+
+-- input: [0,1,4,255]
+-- output: [0,1,2,16]
+-- structure: Parallel/Call 0, Parallel/Call<> 0
+-- needs: byte-tables
+roots :: [Word8] -> [Word8]
+roots = map (\p -> if p == 0 then 0 else round (exp (log (fromIntegral p) / 2 :: Double)))
+
+-- input: [[1,2],[3,4]] 1
+-- output: 7
+-- structure: Fail 3
+checkedOnce :: [[Int]] -> Int -> Int
+checkedOnce m i = m ! i ! 0 + m ! i ! 1
+
+-- input: 4 [1,2]
+-- output: [[1,1,2,3,5],[1,2,3,5,8]]
+-- structure: capacity 0
+-- needs: counted-appends
+recurrences :: Int -> [Int] -> [[Int]]
+recurrences n = map (\x -> foldl' (\ys k -> ys ++ [ys ! (k - 1) + ys ! (k - 2)]) [1, x] [2 .. n])
+
+-- The exponentials are computed in vectors, for several rows at once.
+-- input: [[0,0,0,0,0],[1,-1,2,-2,0]]
+-- output: [1,-1,2,-2,0]
+-- structure: Parallel/For/Call<> 1+
+-- needs: row-weights
+weighted :: [[Double]] -> [Double]
+weighted = sum . map (\r -> map (* exp (head r + r ! 1)) r)
