@@ -115,6 +115,12 @@ ROWS: list[tuple[str, str, Callable[[], Sequence[Any]]]] = [
         lambda: [octets(1_000_000)],
     ),
     (
+        "products-ahead",
+        r"\a b -> cumsum (matmul a b)",
+        lambda: [reals(400, 400), reals(400, 400)],
+    ),
+    ("layouts", "transpose . map cumsum . transpose", lambda: [reals(4000, 500)]),
+    (
         "scan-narrowing",
         r"\x -> last (scanl (\s k -> reverse s + k) x [1 .. 1000])",
         lambda: [reals(10_000)],

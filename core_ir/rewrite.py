@@ -178,7 +178,7 @@ class Rewrite:
         match loop:
             case Build(values=elements, origin=origin):
                 elements, anchors = copy(elements, inner), self.all(loop.anchors, scope)
-                new = Build(size, index, elements, origin, anchors)
+                new = Build(size, index, elements, origin, anchors, loop.is_column_major)
             case FlatMap(keep=keep, values=elements, spread=spread, origin=origin):
                 new = FlatMap(size, index, self(keep, inner), copy(elements, inner), spread, origin)
             case Search(test=test, origin=origin):

@@ -15,12 +15,14 @@ from ..core_ir.passes.counted_loops import count_loops
 from ..core_ir.passes.dead_code import eliminate_dead_results
 from ..core_ir.passes.donations import accept_donations
 from ..core_ir.passes.histograms import merge_histograms
+from ..core_ir.passes.layouts import choose_layouts
 from ..core_ir.passes.memory_order import follow_memory
 from ..core_ir.passes.narrowing import narrow_integers
 from ..core_ir.passes.patches import write_only_changes
 from ..core_ir.passes.recursion_unrolling import unroll_recursion
 from ..core_ir.passes.row_reductions import (
     filter_indices,
+    filter_light_rows,
     fold_rows,
     interchange_outer_rows,
     interchange_rows,
@@ -58,6 +60,7 @@ from ..loop_ir.schedule.memory_reuse import reuse_memory
 from ..loop_ir.schedule.multiversioning import multiversion
 from ..loop_ir.schedule.non_temporal import align_non_temporal, mark_non_temporal
 from ..loop_ir.schedule.pairwise_reduction import reduce_pairwise
+from ..loop_ir.schedule.products_ahead import make_products_ahead
 from ..loop_ir.schedule.rare_reductions import sink_rare_reductions
 from ..loop_ir.schedule.reduction_tiling import tile_reductions
 from ..loop_ir.schedule.shared_passes import share_passes
@@ -149,6 +152,8 @@ CPU = Pipeline(
         Pass(search_in_blocks, "block-search"),
         _SEARCHES,
         _MEMORY_ORDER,
+        Pass(filter_light_rows, "stream-compaction"),
+        Pass(choose_layouts, "layouts"),
         Pass(unroll_scatters, "scatter-unrolling"),
         _ROW_UPDATES,
         Pass(write_only_changes, "patches"),
@@ -171,6 +176,7 @@ CPU = Pipeline(
         Pass(tile_time, "time-tiling"),
         Pass(pass_destinations, "destination-passing"),
         Pass(compact_streams, "stream-compaction"),
+        Pass(make_products_ahead, "products-ahead"),
         Pass(distribute_folds, "fold-distribution"),
         Pass(share_passes, "shared-passes"),
         Pass(distribute_rows, "row-distribution"),

@@ -206,6 +206,10 @@ class _Lowering(BufferLowering):
                     condition, then, otherwise = self.compute("not", condition), otherwise, then
                 arms = self.into(results, then), self.into(results, otherwise)
                 self.emit(If(condition, *arms, any(map(_is_marker, otherwise.statements))))
+            case tensor.When(_, body, tensor.Block([], [])) if all(
+                map(_is_choice, body.statements)
+            ):
+                self.statements(body)  # it is safe anywhere, and a branch would spoil a nest
             case tensor.When(condition, body, otherwise):
                 self.declare([self.block(array) for array in owners(statement)])
                 self.emit(If(condition, self.into([], body), self.into([], otherwise)))
@@ -345,6 +349,10 @@ class _Lowering(BufferLowering):
         end = high - low + tensor.elements(result.shape) * result.dtype.bytes
         is_above, is_below = self.compute("le", 0, high - low), self.compute("le", end, room)
         return start, self.compute("and", is_above, is_below)
+
+
+def _is_choice(statement: tensor.Statement) -> bool:
+    return isinstance(statement, tensor.Select | tensor.Arithmetic)
 
 
 def _is_marker(statement: tensor.Statement) -> bool:

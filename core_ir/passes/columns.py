@@ -19,12 +19,13 @@ from ..nodes import (
     Project,
     Reduce,
     Select,
+    as_element,
     bare,
     constant,
     effects_of,
     reachable,
 )
-from ..rewrite import element_at, substitute
+from ..rewrite import element_at, substitute, transplanted
 from ..simplify import arrays, build
 from ..simplify.monoids import by_primitives
 
@@ -61,12 +62,26 @@ def column_of(row: Node, place: Place, index: Param | None = None) -> Node:
     """`element_at`, with the checks of the row's sizes, on which the element may rely."""
     for k, j in enumerate(place[: row.rank]):
         if isinstance(part := bare(row), Select) and index in part.free:
-            arms = (column_of(arm, place[k:], index) for arm in (part.then, part.otherwise))
-            return build.after(effects_of(row), build.select(part.condition, *arms))
+            first, later = (column_of(arm, place[k:], index) for arm in (part.then, part.otherwise))
+            later = _with_element(later, part.then, place[k:], first)
+            return build.after(effects_of(row), build.select(part.condition, first, later))
         if isinstance(part, Project) and isinstance(part.loop, Build):
             j = build.after(effects_of(part.loop.size), j)
         row = build.after(effects_of(j), element_at(row, [j], index))
     return row
+
+
+def _with_element(value: Node, row: Node, place: Place, element: Node) -> Node:
+    """A step of `foldl1` gives a row or else reads it, so fusion has had to keep that row whole."""
+    if not (isinstance(made := bare(row), Project) and isinstance(made.loop, Build)):
+        return value
+    reads = ((node, *as_element(node)) for node in reachable((value,)) if not node.rank)
+    own = {
+        node: build.after([e for index in at for e in effects_of(index)], element)
+        for node, array, at in reads
+        if array is made and [*map(bare, at)] == [*map(bare, place)]
+    }
+    return transplanted([value], own)[0] if own else value
 
 
 def _has_elements_apart(row: Node, changing: set[Param]) -> bool:

@@ -7,7 +7,8 @@ they have in common. The rows may have any rank.
     reduce k: build j: x[k] * b[k, j]        becomes        build j: reduce k: x[k] * b[k, j]
 
 A GPU needs thousands of independent iterations, so there an outermost reduction is interchanged
-even if work is repeated, and an outermost filter of rows only collects their indices.
+even if work is repeated. An outermost filter of rows only collects their indices, which it can do
+in vectors and on threads.
 
     flatmap i if keep i: row i       kept = flatmap i if keep i: i;  build k: row kept[k]
 """
@@ -22,8 +23,10 @@ from ...lang.origin import Origin, Role, Scope
 from ..fusion.producer_consumer import Absorbed
 from ..nodes import (
     Build,
+    Call,
     FlatMap,
     Fold,
+    ForeignCall,
     Function,
     Loop,
     Monoid,
@@ -35,6 +38,7 @@ from ..nodes import (
     effects_of,
     reachable,
 )
+from ..queries import stored_shape
 from ..rewrite import Bindings, Rewrite, combine, state_like, substitute
 from ..simplify import arrays, build
 from ..simplify.bounds import MAX_ELEMENTS, interval
@@ -73,6 +77,11 @@ def fold_rows(function: Function, absorbed: Absorbed) -> Function:
 def filter_indices(function: Function, absorbed: Absorbed) -> Function:
     """It comes after fusion, which would undo it."""
     return _replaced(function, absorbed, _filters_rows, _by_indices)
+
+
+def filter_light_rows(function: Function, absorbed: Absorbed) -> Function:
+    """On a CPU, only if the rows share no costly work with their test, which would be repeated."""
+    return _replaced(function, absorbed, _filters_light_rows, _by_indices)
 
 
 def _replaced(
@@ -115,6 +124,16 @@ def _reduces_outer_rows(node: Node) -> bool:
 def _filters_rows(node: Node) -> bool:
     is_filter = isinstance(node, FlatMap) and not node.spread
     return is_filter and any(value.rank for value in node.body) and _is_outermost(node)
+
+
+def _filters_light_rows(node: Node) -> bool:
+    if not (isinstance(node, FlatMap) and _filters_rows(node)) or node.origin.demand:
+        return False
+    shared = set(reachable((node.keep,))).intersection(reachable(node.values))
+    is_light = not any(
+        isinstance(x, Loop | Call | ForeignCall) and node.index in x.free for x in shared
+    )
+    return is_light and all(stored_shape(node, row) is not None for row in node.values)
 
 
 def _is_outermost(loop: Node) -> bool:

@@ -28,6 +28,7 @@ from ..nodes import (
     Nodes,
     Op,
     Param,
+    Polynomial,
     Project,
     Reduce,
     Select,
@@ -106,6 +107,8 @@ def _looks_up(node: Node) -> bool:
     match node:
         case Op(primitive, (a, Const())) if primitive.name in ("quot", "eq"):
             return isinstance(a, Param)
+        case Op(primitive, (Polynomial(poly), _)) if primitive.name == "rem":
+            return len(poly.atoms) == 1 and len(node.free) == 1  # a `roll` by the index
         case Index(array):
             return isinstance(bare(array), Table | ArrayLiteral)
     return False

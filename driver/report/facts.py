@@ -46,9 +46,11 @@ _RESHAPING = (
     "time-tiling",
     "destination-passing",
     "stream-compaction",
+    "products-ahead",
     "fold-distribution",
     "shared-passes",
     "row-distribution",
+    "tabulation",
     "multiversioning",
 )
 _OBSTACLES = {

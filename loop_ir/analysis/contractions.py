@@ -156,7 +156,8 @@ def _panel(
 
     def is_operand(var: Var) -> bool:
         work = needed_for(common, [var])
-        has_data = any(isinstance(s, Load) and columns[-1].index in reads(s) for s in walk(work))
+        by_column = varying(work, [columns[-1].index])
+        has_data = any(load.target in by_column for load in every(Load, work))
         return has_data and indices <= read_in(work)
 
     made = [var for s in loops[-1].body if s in common for var in defined_in([s])]

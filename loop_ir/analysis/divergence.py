@@ -105,13 +105,16 @@ def vector_obstacle(loop: Loop) -> str | None:
 
 
 def _lane_arrays(loop: Loop) -> set[Statement]:
-    """What makes and frees the arrays of one size that every iteration has, if it has a recurrence.
+    """What makes and frees the arrays of one size that every iteration has.
 
-    The lanes then share one array, in which their elements take turns.
+    That pays if it has a recurrence, or reads a column of a matrix. The lanes then share one
+    array, in which their elements take turns.
     """
     if not contains(loop.body, Allocate):
         return set()
-    if not any(s.is_sequential for s in every(Loop, loop.body)):
+    inner = every(Loop, loop.body)
+    steps = (stride(s.address, loop.index, set()) for s in every(Load, inner))
+    if not (any(s.is_sequential for s in inner) or any(step and step.value == 1 for step in steps)):
         return set()
     differing = varying(loop.body, [loop.index], in_vector=True)
     shared = list(run_alike(loop.body, differing))

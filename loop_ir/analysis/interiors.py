@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ...lang.dtypes import BOOL, INT, DType
-from ...lang.operands import Atom, Const, Size, Var, as_size, spelled_out
+from ...lang.operands import Atom, Const, Size, Var, as_atom, as_size, spelled_out
 from ...lang.poly import Poly
 from ...lang.primitives import DIVISIONS
 from ..builder import Builder
@@ -70,6 +70,7 @@ class Interior:
 
         self._changing = changed_in([*around, loop])
         self._length = loop.source.size if loop.source else loop.stop
+        self._lengths = {as_atom(inner.stop) for inner in every(Loop, loop.body)}
         self._windows = {outer.index: (outer.start, outer.stop) for outer in around}
         self._values: dict[Atom, Size | Atom] = {}
         self._narrow: dict[Atom, list[Size]] = {}  # a value, and those on the way to it
@@ -279,6 +280,9 @@ class Interior:
             case "min" | "max" if self._is_fixed(a) or self._is_fixed(b):
                 moving, limit = (b, a) if self._is_fixed(a) else (a, b)
                 room = limit - moving if s.operation == "min" else moving - limit
+                if s.operation == "min" and self._is_window(s.target, moving, limit):
+                    self._assume(s.target, room * -1)
+                    return limit
                 if not self._ends_soon(room):
                     self._assume(s.target, room)
                     return moving
@@ -305,6 +309,13 @@ class Interior:
     def _is_at_end(self, size: Size) -> bool:
         margin = self._least(size)
         return spelled_out(margin.base + self._length * margin.slope).value is not None
+
+    def _is_window(self, length: Var, distance: Size, width: Size) -> bool:
+        """Whether an inner loop has this `width`, but within that `distance` of an end."""
+        if length not in self._lengths or spelled_out(width - self._length).value is not None:
+            return False
+        slope = self._least(distance).slope
+        return self._is_at_start(distance) if slope > 0 else slope < 0 and self._is_at_end(distance)
 
     def _may_turn(self, size: Size) -> bool:
         has_room = self.can_turn and len(self.turns) < _MOST_TURNS

@@ -13,9 +13,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ...lang import remarks
-from ...lang.operands import Atom, Var
-from ...tensor_ir.nodes import Each
-from ..analysis.queries import contains, defined_in, free_in, outer_blocks, read_in
+from ...lang.operands import Atom, Var, as_size
+from ...tensor_ir.nodes import Each, elements
+from ..analysis.queries import (
+    consists_of,
+    contains,
+    defined_in,
+    free_in,
+    outer_blocks,
+    read_in,
+    reads,
+    walk,
+)
 from ..builder import Builder
 from ..nodes import (
     NULL,
@@ -72,6 +81,8 @@ def borrowing(array: Allocate, memory: Var) -> Code:
 
 def pass_destinations(function: Function) -> Function:
     for code in outer_blocks(function.body):
+        for result in [s for s in code if isinstance(s, Result)]:
+            _make_in_result(code, result)
         for found in list(result_copies(code)):
             earlier = code[: code.index(found.result)]
             makers = [k for k, s in enumerate(earlier) if found.source in defined_in([s])]
@@ -82,6 +93,32 @@ def pass_destinations(function: Function) -> Function:
             if found.needs & changed == {found.source} and not is_checked:
                 _end_in_result(code, since[0], found)
     return function
+
+
+def _make_in_result(code: Code, result: Result) -> None:
+    """An array that lies as the result does, once a `transpose` has been seen through."""
+    match [s for s in code if result.pointer in read_in([s])]:
+        case [Loop(source=Each(is_copy=False), body=[Load(x, source), Store(place, y)]) as copy]:
+            if x is not y or not source.offset == place.offset == as_size(copy.index):
+                return
+        case _:
+            return
+    start = next((k for k, s in enumerate(code) if source.base in defined_in([s])), None)
+    if start is None or copy.stop != elements(result.shape):
+        return
+    maker, since = code[start], code[start : code.index(result)]
+    block = maker.then if isinstance(maker, If) and not maker.otherwise else code
+    array = allocation_of(source.base, block)
+    if not (array and elements(array.shape) == copy.stop and array.dtype is result.dtype):
+        return
+    checks = [*walk(since)][: [*walk(since)].index(array)]
+    uses = [s for s in walk(code) if source.base in reads(s)]
+    is_ready = defined_in(since).isdisjoint(reads(result)) and not contains(checks, Fail)
+    if is_ready and consists_of(uses, Load, Store):
+        remarks.applied(array.origin, "it is made in the result's own memory")
+        ResultCopy(result, copy, source.base).skip_if_made(code)
+        code.insert(start, result)
+        splice(block, [array], borrowing(array, result.pointer))
 
 
 def _end_in_result(code: Code, loop: Statement, found: ResultCopy) -> None:

@@ -34,6 +34,7 @@ def split_index_sets(loop: Loop) -> Code:
     if loop.lanes == 1:
         replace_loops(loop.body, split_index_sets)
         return _peel(loop)
+    replace_loops(loop.body, _peel)
     is_split = any(isinstance(s, Store) and s.streams for s in loop.body)
     found = None if is_split else vector_interior(loop)
     if not found:
@@ -99,7 +100,7 @@ def _peel(loop: Loop) -> Code:
 
     inside = list(walk(loop.body))
     is_flat = not contains(loop.body, Loop, DoWhile, Delay, Parallel)
-    is_plain = is_flat and len(inside) <= _SHORT_STEP and not loop.reductions
+    is_plain = is_flat and (loop.is_jammed or len(inside) <= _SHORT_STEP) and not loop.reductions
     if not (loop.is_sequential and is_plain and not loop.start.terms and any(map(is_test, inside))):
         return [loop]
     out = Builder()

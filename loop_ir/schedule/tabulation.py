@@ -14,6 +14,7 @@ from math import prod
 from ...lang import remarks
 from ...lang.dtypes import INT
 from ...lang.operands import Atom, Var, as_size
+from ...lang.primitives import DIVISIONS
 from ..analysis.common_work import CommonWork, Site
 from ..analysis.contractions import own_panels, panels
 from ..analysis.cost import typical_cycles
@@ -189,8 +190,9 @@ class _Tables:
 
 def _has_data(work: Code) -> bool:
     """Arithmetic on indices stays, so that loads keep their strides and borders can be found."""
-    has_floats = any((s.target.dtype or INT).is_float for s in every(Compute, work))
-    return has_floats or contains(work, Load, Call, Loop, DoWhile)
+    steps = every(Compute, work)
+    is_costly = any((s.target.dtype or INT).is_float or s.operation in DIVISIONS for s in steps)
+    return is_costly or contains(work, Load, Call, Loop, DoWhile)
 
 
 def _is_around(outer: Site, inner: Site) -> bool:

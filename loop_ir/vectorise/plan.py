@@ -56,6 +56,7 @@ _ACROSS_LANES_CYCLES = 10  # to reduce a vector to a scalar
 _STRIDED_CYCLES = 1.5  # a scalar load or store that jumps through memory
 _LIGHT, _TIGHT = 64, 12  # statements
 _SHORT_CHAIN = 30  # operations, of which a core overlaps several vectors' by itself
+_CACHE_LINE = 64  # bytes
 _STATE_REGISTERS = 8  # of 16
 _GATHER_CYCLES = 3  # for each lane
 _SCATTER_CYCLES = 6
@@ -195,6 +196,8 @@ def _unroll(loop: Loop, target: Target) -> int:
     inside = list(walk_usual([loop]))
     if contains(loop.body, Allocate) and _depth(loop.body) > 2:
         return 2  # its inner loops are short, and the vectors share the cost of starting them
+    if contains(loop.body, Allocate) and _walks_down_columns(loop):
+        return max(1, _CACHE_LINE // target.vector_bytes)  # so that no line is fetched twice
     operations = sum(isinstance(s, Compute | Load) + 10 * isinstance(s, Call) for s in inside)
     # A call saves every vector register first, and a `DoWhile`'s state then lives in memory.
     is_crowded = any(_calls_rarely(s.body) for s in inside if isinstance(s, DoWhile))
@@ -214,6 +217,11 @@ def _unroll(loop: Loop, target: Target) -> int:
     while unroll > 1 and unroll * loop.lanes > min(64, loop.length.value or 64):
         unroll //= 2
     return unroll
+
+
+def _walks_down_columns(loop: Loop) -> bool:
+    steps = (stride(s.address, loop.index, set()) for s in every(Load, every(Loop, loop.body)))
+    return any(step and step.value == 1 for step in steps)
 
 
 def _depth(code: Sequence[Statement]) -> int:

@@ -261,6 +261,12 @@ class KernelPlacer(UpdatePlacer):
         if inner is None:  # the first row will show its shape
             known = [s if s.is_total else build.ZERO for s in shape_without_rows(loop, row)]
             tensor = self._buffer(array, as_size(0), [*map(self.extent, known)], loop.origin)
+        elif (
+            isinstance(loop, core.Build) and loop.is_column_major and array not in self.destinations
+        ):
+            shape = [size, *map(self.extent, inner)]
+            memory = self.allocate(array.dtype, shape[::-1], loop.origin)
+            tensor = self.values[array] = self.view(memory, as_size(0), shape, memory.strides[::-1])
         else:
             shape = [size, *map(self.extent, inner)]
             tensor = self.values[array] = self.memory_for(array, shape, loop.origin)

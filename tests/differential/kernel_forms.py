@@ -126,7 +126,34 @@ def history(w, m):
     return w.pick(grown, lambda rows: w.call("map", grown, rows))(m)
 
 
+def stepped_product(w, m):
+    """The rows of a product go into a loop that takes them in order."""
+    product = w.call("matmul", m, w.call("transpose", m))
+    if w.one_in(2):
+        return w.call("scanl1", lambda a, b: w.call("-", b, a), product)
+    return w.call("filter", lambda r: w.call("<", w.call("sum", r), w.leaf(base(m.type))), product)
+
+
+def by_columns(w, m):
+    def column(c):
+        total = w.named(w.call("sum", c))
+        shifted = w.call("map", lambda x: w.call("-", w.body([x], x.type), total), c)
+        return w.pick(shifted, w.call("scanl1", lambda a, b: w.call("-", b, a), shifted))
+
+    return w.call("transpose", w.call("map", column, w.call("transpose", m)))
+
+
+def short_windows(w, m):
+    xs, width = w.named(w.call("flatten", m)), w.pick(3, 7, w.leaf(INT))
+
+    def window(i, _):
+        later = w.call("take", width, w.call("drop", w.call("-", i, w.pick(0, 2)), xs))
+        return w.call("sum", later)
+
+    return w.call("imap", window, xs)
+
+
 KERNELS = (
     rows_and_columns, loss, triangle, two_histograms, sweep, ring, pixels, shared_work,
-    weighted_rows, history,
+    weighted_rows, history, stepped_product, by_columns, short_windows,
 )  # fmt: skip

@@ -523,3 +523,31 @@ recurrences n = map (\x -> foldl' (\ys k -> ys ++ [ys ! (k - 1) + ys ! (k - 2)])
 -- needs: row-weights
 weighted :: [[Double]] -> [Double]
 weighted = sum . map (\r -> map (* exp (head r + r ! 1)) r)
+
+-- input: [[1,2],[3,4],[5,6]] [[1,0,2],[0,1,2]]
+-- output: [[1,2,6],[5,8,26],[15,22,74]]
+-- structure: Parallel/For/For/For/mulAdd<> 12+
+-- needs: products-ahead
+recurrent :: [[Double]] -> [[Double]] -> [[Double]]
+recurrent xs w = tail (scanl (\h x -> 2 * h + matvec (transpose w) x) (zeros [length (head w)]) xs)
+
+-- input: [[1,2,3],[4,5,7]]
+-- output: [[1,2,3],[5,7,10]]
+-- structure: Strided 0
+-- needs: layouts
+downColumns :: [[Double]] -> [[Double]]
+downColumns = transpose . map (scanl1 (+)) . transpose
+
+-- input: [[1,2,3],[0,5,7],[2,0,0]]
+-- output: [[1,2,3],[2,0,0]]
+-- structure: Parallel/CompressStore 1+
+someRows :: [[Double]] -> [[Double]]
+someRows = filter (\r -> head r > 0)
+
+-- The windows near the end are shorter, and only those are summed under a mask.
+-- input: [1,2,3,4,5]
+-- output: [6,9,12,9,5]
+-- structure: Unmasked 1+
+-- needs: index-set-splitting
+trailing :: [Double] -> [Double]
+trailing xs = imap (\i _ -> sum (take 3 (drop i xs))) xs
