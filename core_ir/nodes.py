@@ -331,7 +331,7 @@ class Build(Counted):
     values: Nodes
     origin: Origin
     anchors: Nodes = ()
-    is_column_major: bool = False  # if it is a matrix that gets memory of its own
+    is_column_major: bool = False  # in memory of its own, its first axis is innermost
 
     def __post_init__(self) -> None:
         self.kinds = _kinds(self.values, 1)

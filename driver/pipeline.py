@@ -29,6 +29,7 @@ from ..core_ir.passes.row_reductions import (
     interchange_weighted_rows,
 )
 from ..core_ir.passes.row_updates import update_rows_in_place
+from ..core_ir.passes.running_loops import drop_known_checks
 from ..core_ir.passes.scan_ranges import narrow_scans
 from ..core_ir.passes.searches import (
     search_chunks,
@@ -138,6 +139,7 @@ CPU = Pipeline(
         _COUNTED,
         Pass(find_appends, "appends"),
         *_FUSED,
+        Pass(drop_known_checks),
         Pass(count_appends, "counted-appends"),
         FUSION,
         _ROW_INTERCHANGE,

@@ -45,7 +45,7 @@ multiply:
   %goes_on = icmp ult i64 %next_axis, %rank
   br i1 %goes_on, label %multiply, label %judge
 judge:
-  %is_large = icmp sge i64 %bytes, $HUGE_CHUNK
+  %is_large = icmp sge i64 %bytes, $SMALLEST_CHUNK
   br i1 %is_large, label %ask, label %plain
 ask:
   %current = call ptr @PyDataMem_GetHandler()
@@ -94,7 +94,9 @@ obtain:
   %needed = add i64 %bytes, $ALIGNMENT
   %eighth = lshr i64 %needed, 3
   %roomy = add i64 %needed, %eighth
-  %most = call i64 @round_up(i64 %roomy, i64 $HUGE_PAGE)
+  %is_huge = icmp uge i64 %needed, $HUGE_CHUNK
+  %step = select i1 %is_huge, i64 $HUGE_PAGE, i64 $SMALLEST_CHUNK
+  %most = call i64 @round_up(i64 %roomy, i64 %step)
   %chunk = call ptr @obtain_chunk(i64 %needed, i64 %needed, i64 %most)
   %is_missing = icmp eq ptr %chunk, null
   br i1 %is_missing, label %refuse, label %done

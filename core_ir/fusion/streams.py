@@ -13,10 +13,12 @@ from dataclasses import replace
 from itertools import combinations
 
 from ...lang.origin import Origin
+from ...lang.poly import Poly
 from ..nodes import (
     After,
     Build,
     Check,
+    Const,
     Counted,
     FlatMap,
     Fold,
@@ -28,10 +30,12 @@ from ..nodes import (
     Monoid,
     Node,
     Nodes,
+    Op,
     Param,
     Project,
     Reduce,
     Search,
+    Select,
     Size,
     bare,
     effects_of,
@@ -40,6 +44,7 @@ from ..nodes import (
 from ..rewrite import Replace, Substitution, element_at, state_like, substitute
 from ..risks import Path, risks
 from ..simplify import arrays, build, counting
+from ..simplify.bounds import poly
 from ..simplify.monoids import side_by_side
 from .uses import Uses
 
@@ -143,7 +148,7 @@ def _can_follow(source: FlatMap, consumer: Counted, uses: Uses) -> bool:
     reads = set(uses.readers_of(source).indexes)
     positions = [consumer.index, *(u for u in uses.users[consumer.index] if isinstance(u, After))]
     return (
-        bare(consumer.size) is bare(arrays.size(arrays.project(source, 0)))
+        _plain(consumer.size, source) == _plain(arrays.size(arrays.project(source, 0)), source)
         and all(user in reads or user in positions for p in positions for user in uses.users[p])
         and not isinstance(consumer, Search)
         and not (isinstance(consumer, Fold) and (consumer.outputs or consumer.monoid))
@@ -153,6 +158,22 @@ def _can_follow(source: FlatMap, consumer: Counted, uses: Uses) -> bool:
             or uses.reads_once(source, [consumer.index])
         )
     )
+
+
+def _plain(length: Node, source: FlatMap) -> Poly[Node]:
+    """A stream's length, without the guards on its rows' width, which change no product."""
+
+    def unguarded(size: Node) -> Node:
+        match bare(size):
+            case Select(test, width, Const(0)) if test is build.positive(bare(source.size)):
+                return unguarded(width)
+            case Op(primitive, (width, Const(0))) if primitive.name == "max":
+                return unguarded(width)
+        return bare(size)
+
+    total = poly(length)
+    is_product = source.spread and len(total.terms) == 1
+    return total.substitute(lambda x: Poly.atom(unguarded(x))) if is_product else total
 
 
 def _count(source: FlatMap) -> Node:

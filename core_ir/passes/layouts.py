@@ -1,4 +1,4 @@
-"""Stores a matrix column by column, if it is made from the columns of another and read transposed.
+"""Stores an array with its first axis innermost, if it is made from columns and read transposed.
 
     transpose (map f (transpose m))
 
@@ -19,9 +19,9 @@ from ..views import as_views
 def choose_layouts(function: Function) -> Function:
     uses, found = Uses(function), dict[Loop, Mapping[int, Node]]()
     for loop in uses.loops:
-        is_matrix = isinstance(loop, Build) and all(row.rank == 1 for row in loop.values)
+        has_rows = isinstance(loop, Build) and all(row.rank for row in loop.values)
         if (
-            is_matrix
+            has_rows
             and isinstance(loop, Build)
             and _is_read_across(loop, uses)
             and _reads_columns(loop)
@@ -33,11 +33,13 @@ def choose_layouts(function: Function) -> Function:
 
 def _is_read_across(matrix: Build, uses: Uses) -> bool:
     """Whether only its elements are read, and always with the row as the faster index."""
-    rows = uses.readers_of(matrix)
-    elements = uses.readers(rows.indexes)
-    places = ([uses.enclosing(i.free) for i in as_element(x)[1]] for x in elements.indexes)
-    is_whole = rows.is_whole or elements.is_whole or not elements.indexes
-    return not is_whole and all(column < row for row, column in places)
+    parts, places = uses.readers_of(matrix), list[list[set[Loop]]]()
+    while parts.indexes and not parts.is_whole:
+        elements = (as_element(x)[1] for x in parts.indexes if not x.rank)
+        places += [[uses.enclosing(i.free) for i in indices] for indices in elements]
+        parts = uses.readers(x for x in parts.indexes if x.rank)
+    is_across = all(other < row for row, *others in places for other in others)
+    return bool(places) and is_across and not parts.is_whole
 
 
 def _reads_columns(matrix: Build) -> bool:

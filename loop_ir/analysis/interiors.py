@@ -264,6 +264,8 @@ class Interior:
 
     def _of_lines(self, s: Compute, a: Size, b: Size) -> Size | Atom | None:
         match s.operation:
+            case "lt" | "le" | "eq" if self._is_fixed(a - b):
+                return self._once(s.operation, a - b, Const(0, INT), dtype=BOOL)
             case "lt" | "le":
                 return self._test(s.target, b - a - (s.operation == "lt"))
             case "eq" if self.index in (a - b).atoms:
@@ -277,6 +279,8 @@ class Interior:
                 is_past = is_at_start or (is_inside and self._is_later)
                 self._assume(s.target, rising - 1 if is_past else rising * -1 - 1)
                 return Const(False, BOOL)
+            case "min" | "max" if self._is_fixed(a - b):
+                return b + self._size(self._once(s.operation, a - b, Const(0, INT), dtype=INT))
             case "min" | "max" if self._is_fixed(a) or self._is_fixed(b):
                 moving, limit = (b, a) if self._is_fixed(a) else (a, b)
                 room = limit - moving if s.operation == "min" else moving - limit

@@ -11,7 +11,7 @@ from math import prod
 
 from ...lang import remarks
 from ...lang.dtypes import BOOL, INT, DType
-from ...lang.operands import Size, Var, as_size
+from ...lang.operands import Const, Size, Var, as_size
 from ...lang.poly import Poly
 from ...tensor_ir.nodes import elements
 from ..analysis.contractions import panels
@@ -19,6 +19,7 @@ from ..analysis.interiors import gathers
 from ..analysis.nests import is_map
 from ..analysis.queries import (
     bodies,
+    carried,
     contains,
     defined_in,
     every,
@@ -205,7 +206,26 @@ def _saved_by_vectors(statement: Statement) -> float:
     return _CALL * (is_long or isinstance(statement, Call))
 
 
+def _with_later_work_first(loop: Loop) -> Loop:
+    """What all steps but the first compute from their elements, as in `scanl1`, all may compute."""
+    tests = (s for s in loop.body if isinstance(s, Compute) and s.operation == "eq")
+    firsts = {s.target for s in tests if s.operands == (loop.index, Const(0, INT))}
+    body: Code = []
+    for s in loop.body:
+        if isinstance(s, If) and s.condition in firsts:
+            arm = replace(loop, body=s.otherwise)
+            total = [x for x in independent(arm, carried(loop)) if isinstance(x, Compute | Call)]
+            early: Code = []
+            for x in total:
+                early += [x] * (read_in([x]) & defined_in([s]) <= defined_in(early))
+            body += [*early, replace(s, otherwise=[x for x in s.otherwise if x not in early])]
+        else:
+            body.append(s)
+    return replace(loop, body=body)
+
+
 def distribute_folds(loop: Loop) -> Code:
+    written, loop = loop, _with_later_work_first(loop) if loop.is_sequential else loop
     is_plain = not contains(loop.body, Force, Delay, CompressStore, Service, Scan, AddressOf)
     front = independent(loop) if loop.is_sequential and is_plain and not loop.reductions else []
     work = list(
@@ -218,5 +238,5 @@ def distribute_folds(loop: Loop) -> Code:
     if is_long and has_data and is_innermost and operations >= _WORTH_VECTORS:
         remarks.applied(loop.origin, "what needs no state is computed ahead, in blocks")
         return distributed_fold(loop, front, _FOLD_BLOCK)
-    replace_inner_loops(loop, distribute_folds)
-    return [loop]
+    replace_inner_loops(written, distribute_folds)
+    return [written]

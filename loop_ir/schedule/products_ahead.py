@@ -60,7 +60,8 @@ def make_products_ahead(steps: Loop, tuning: Tuning) -> Code:
     is_plain = steps.is_sequential and not (steps.reductions or steps.start.terms)
     is_plain &= not any(isinstance(s, Scan) for s in steps.body)
     is_long = (steps.stop.value or _FEWEST_STEPS) >= _FEWEST_STEPS
-    if is_plain and is_long and not contains(steps.body, CompressStore):
+    counts = {push.count for push in every(CompressStore, steps.body)}
+    if is_plain and is_long and (not counts or counts.isdisjoint(carried(steps))):
         for columns in (s for s in steps.body if isinstance(s, Loop) and not s.start.terms):
             for depth in (s for s in columns.body if isinstance(s, Loop) and s.reductions):
                 if product := _product(steps, columns, depth):

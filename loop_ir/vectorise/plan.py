@@ -167,6 +167,8 @@ class _Chooser:
         is_packed = any(index is loop.index for _, index in self.packed)
         inside = interior.loop if not is_packed and (interior := vector_interior(loop)) else loop
         code = [statement for body in bodies(inside) for statement in body]
+        if inside is not loop and _has_windows(loop):  # whose lengths only the interior shows
+            as_is = min(as_is, _LOOP_CYCLES + trips * (1 + self.cycles(code, None, loop.index)))
         differing = varying(inside.body, [loop.index], in_vector=True)
         lanes = _Lanes(loop.index, self._width(inside), differing)
         in_lanes = _LOOP_CYCLES + math.ceil(trips / lanes.count) * (1 + self.cycles(code, lanes))
@@ -217,6 +219,11 @@ def _unroll(loop: Loop, target: Target) -> int:
     while unroll > 1 and unroll * loop.lanes > min(64, loop.length.value or 64):
         unroll //= 2
     return unroll
+
+
+def _has_windows(loop: Loop) -> bool:
+    limits = {var for inner in every(Loop, loop.body) for var in inner.limits}
+    return bool(limits) and not limits.isdisjoint(varying(loop.body, [loop.index]))
 
 
 def _walks_down_columns(loop: Loop) -> bool:

@@ -241,7 +241,10 @@ class KernelPlacer(UpdatePlacer):
             for keep, collected in filters:
                 with self.scope() as kept:
                     self._write(collected, as_size(i), [], [])
-                self.emit(If([], self.scalar(keep), kept, Block()))
+                if keep is build.TRUE and all(output.row.rank for output in collected):
+                    body.statements += kept.statements
+                else:
+                    self.emit(If([], self.scalar(keep), kept, Block()))
             self._step(states, nexts)
             values = [list(map(self.scalar, nodes)) for _, nodes in reduces]
         reductions = [
@@ -265,8 +268,9 @@ class KernelPlacer(UpdatePlacer):
             isinstance(loop, core.Build) and loop.is_column_major and array not in self.destinations
         ):
             shape = [size, *map(self.extent, inner)]
-            memory = self.allocate(array.dtype, shape[::-1], loop.origin)
-            tensor = self.values[array] = self.view(memory, as_size(0), shape, memory.strides[::-1])
+            memory = self.allocate(array.dtype, [*shape[1:], size], loop.origin)
+            strides = [as_size(1), *memory.strides[:-1]]
+            tensor = self.values[array] = self.view(memory, as_size(0), shape, strides)
         else:
             shape = [size, *map(self.extent, inner)]
             tensor = self.values[array] = self.memory_for(array, shape, loop.origin)

@@ -26,8 +26,6 @@ def words(statement):
     if isinstance(statement, nodes.Load) and max(lanes) > 1:
         found.add("Gather" if isinstance(statement.address.offset, nodes.Vector) else "Contiguous")
         found.add("Masked" if statement.mask else "Unmasked")
-    if isinstance(statement, nodes.Load | nodes.Store) and statement.address.stride != 1:
-        found.add("Strided")
     return found
 
 

@@ -533,7 +533,7 @@ recurrent xs w = tail (scanl (\h x -> 2 * h + matvec (transpose w) x) (zeros [le
 
 -- input: [[1,2,3],[4,5,7]]
 -- output: [[1,2,3],[5,7,10]]
--- structure: Strided 0
+-- structure: allocate 0
 -- needs: layouts
 downColumns :: [[Double]] -> [[Double]]
 downColumns = transpose . map (scanl1 (+)) . transpose

@@ -1,0 +1,31 @@
+"""Inside a loop over an array, that array is not empty. So a check that it is not can go.
+
+    build i < n: build j < m: after (check 0 < n) min j (m - 1)         as `length (head a)` gives
+
+A size without checks is plain arithmetic, which need not wait until it is needed.
+"""
+
+from functools import cache
+
+from ..fusion.uses import Uses
+from ..nodes import After, Check, Function, Node, Param, bare
+from ..rewrite import Replace
+from ..simplify import build
+
+
+def drop_known_checks(function: Function) -> Function:
+    uses = Uses(function)
+
+    @cache
+    def facts(param: Param) -> frozenset[Node]:
+        own = [build.positive(bare(param.bound))] if param.bound else []
+        return frozenset(own).union(*map(facts, uses.owner[param].free))
+
+    found: dict[Node, Node] = {}
+    for node in uses.nodes:
+        if isinstance(node, After) and node.free:
+            known = frozenset[Node]().union(*map(facts, node.free))
+            left = [e for e in node.effects if not (isinstance(e, Check) and e.condition in known)]
+            if len(left) < len(node.effects):
+                found[node] = build.after(left, node.value)
+    return Replace(nodes=found).function(function) if found else function
