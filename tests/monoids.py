@@ -126,7 +126,7 @@ CASES = {
         lambda ks: added(np.zeros(5, int), ks[ks > 9] % 5, ks[ks > 9]),
     ),
     "a sum of rows": Case(
-        "sum (map (\\r -> map (/ sum r) r) wide)",
-        lambda wide: (wide / wide.sum(1, keepdims=True)).sum(0),
+        "sum (map (\\r -> map (/ sum r) (materialize (map (+ 1) r))) wide)",
+        lambda wide: ((wide + 1) / wide.sum(1, keepdims=True)).sum(0),
     ),
 }

@@ -127,14 +127,14 @@ def _shared(code: Code, first: Statement, second: Statement, tuning: Tuning) -> 
 
 
 def _reads_same_rows(across: Loop, rows: Loop) -> bool:
-    """Whether the map runs along rows that the reduction reads, and is no contraction to tile."""
+    """Whether the map runs along rows that the reduction reads, and has no tiles or lanes to lose."""
     along = [s for inner in every(Loop, across.body) for s in inner.body]
     matrices = {
         s.address.base
         for s in along
         if isinstance(s, Load | Store) and across.index in s.address.affine.atoms
     }
-    is_flat = not any(has_loops(inner.body) for inner in every(Loop, across.body))
+    is_flat = not any(s.is_sequential or has_loops(s.body) for s in every(Loop, across.body))
     return is_flat and not matrices.isdisjoint(_bases(Load, rows.body))
 
 

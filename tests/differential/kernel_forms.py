@@ -107,7 +107,8 @@ def shared_work(w, m):
 def weighted_rows(w, m):
     def row(r):
         weight = w.named(w.call(w.pick("sum", "product"), r))
-        return w.call("map", lambda x: w.call("*", weight, w.body([x], x.type)), r)
+        scaled = w.call("map", lambda x: w.call("*", weight, w.body([x], x.type)), r)
+        return w.pick(scaled, scaled, w.call("scanl1", lambda a, b: w.call("-", b, a), scaled))
 
     return w.call("sum", w.call("map", row, m))
 
