@@ -68,6 +68,7 @@ _BLOCKS, _LOWEST_BLOCK = 16, 48  # of the rows of a reduction, for the threads
 _DEEP = 16  # steps of a contraction, which pay for storing its result
 _FEW_STEPS = 4  # contractions in a row, up to which it has a version that stays whole
 _WORTH_A_ROW = 4  # operations on the operand of a small contraction
+_LIGHT_OPERAND = 32  # times smaller a contraction must be, to repeat even a few such operations
 _FOLD_BLOCK = 128  # steps
 _WORTH_VECTORS = 4  # operations, which pay for storing their results and loading them again
 _CALL, _GATHER = 8, 2  # operations
@@ -95,7 +96,8 @@ def _distribute(rows: Loop, known: set[Var], tuning: Tuning) -> Code | None:
     if rows.is_sequential or len(every(Loop, rows.body)) < 2 or contains(rows.body, Delay, Invoke):
         return None
     rows = _with_operands_apart(rows, _WORTH_A_ROW)
-    parted, depths = _with_contractions_apart(_with_operands_apart(rows, 1))
+    bare = _with_operands_apart(rows, 1)
+    parted, depths = _with_contractions_apart(bare)
     out, steps, most = Builder(), RowSteps(parted), tuning.distributed_rows
     if rows.reductions and steps.operands:
         remarks.applied(rows.origin, "it computes a block of rows, and then reduces that")
@@ -118,6 +120,7 @@ def _distribute(rows: Loop, known: set[Var], tuning: Tuning) -> Code | None:
     out.emit(found[0])
     is_long = len({*steps.operands.values()}) > _FEW_STEPS
     packed, cached = None if is_long else _packed_bytes(steps, rows), tuning.cached_operand_bytes
+    cached //= 1 if bare is rows else _LIGHT_OPERAND
     if packed is not None and packed.value is not None and packed.value <= cached:
         return [rows]
     remarks.applied(rows.origin, "with large operands, each step takes a block of rows")

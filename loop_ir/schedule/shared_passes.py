@@ -127,7 +127,7 @@ def _shared(code: Code, first: Statement, second: Statement, tuning: Tuning) -> 
 
 
 def _reads_same_rows(across: Loop, rows: Loop) -> bool:
-    """Whether the map runs along rows that the reduction reads, and has no tiles or lanes to lose."""
+    """Whether the map runs along rows that the reduction reads, and loses no tiles or lanes."""
     along = [s for inner in every(Loop, across.body) for s in inner.body]
     matrices = {
         s.address.base
