@@ -9,6 +9,7 @@ from ..backend.abi import Interface
 from ..backend.codegen.cpu import Module
 from ..backend.codegen.functions import Unit
 from ..core_ir import printer as core_printer
+from ..core_ir.autodiff.assumptions import assumptions_in, with_assumptions_first
 from ..core_ir.fusion.producer_consumer import Absorbed, anchor_rows
 from ..core_ir.nodes import Function, Procedure
 from ..core_ir.passes.ragged import pack_ragged
@@ -75,7 +76,10 @@ class Compilation:
         self.request, self.target, self.marks = request, target, marks
         layouts = request.layouts * any(layout != Layout() for layout in request.layouts)
         same = request.binding, request.types, layouts, request.options, request.numbers
-        self._forms = _forms_for(*same, request.donations, id(self.PIPELINE))
+        self._assumes = request.assumes_sizes and self.PIPELINE is CPU
+        forms = partial(_forms_for, *same, request.donations, id(self.PIPELINE))
+        known = None if self._assumes else forms(True).get("core")
+        self._forms = forms(self._assumes or bool(known and not assumptions_in(known.function)))
         self._seen = set[object]()
         self.absorbed: Absorbed = {}
         self._plans: dict[Procedure | None, tensor.Function] = {}
@@ -113,14 +117,15 @@ class Compilation:
 
     @cached_property
     def core(self) -> Function:
-        def specialised() -> Function:
+        def specialised(assumes: bool) -> Function:
             r, kind = self.request, (self.PIPELINE.is_chunked, self.PIPELINE.has_procedures)
-            graph = specialise(
-                r.program, r.binding, r.types, r.layouts, r.numbers, *kind, r.options.check_nan
-            )
-            return verified(specialise, replace(graph, donations=r.donations))
+            given = r.program, r.binding, r.types, r.layouts, r.numbers
+            graph = specialise(*given, *kind, r.options.check_nan, assumes_sizes=assumes)
+            graph = replace(graph, donations=r.donations)
+            ready = with_assumptions_first(graph) if assumes else graph
+            return verified(specialise, ready) if ready else specialised(False)
 
-        return self._form("core", SIMPLIFY, specialised)
+        return self._form("core", SIMPLIFY, partial(specialised, self._assumes))
 
     @cached_property
     def calls(self) -> CallGraph:

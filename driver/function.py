@@ -1,6 +1,8 @@
 """An Arr function, as Python sees it."""
 
 import inspect
+from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from ..backend.entry.vectorcall import with_entry
@@ -8,6 +10,7 @@ from ..frontend.printer import show_signature
 from ..lang.diagnostics import argument_error, option_error
 from ..lang.faults import entry_point
 from ..lang.locks import IMPORTS
+from ..lang.signature import UnfitSizes
 from ..lang.threads import with_room
 from .calls.caller import Caller
 from .calls.prepared import holds_dask
@@ -72,7 +75,9 @@ class Function(Caller):
         if holds_dask(arguments):
             return self._lazily(arguments).report(measure)
         request, values = self._example(arguments)
-        return make_report(compilation_of(request), values, measure)
+        with suppress(UnfitSizes):
+            return make_report(compilation_of(request), values, measure)
+        return make_report(compilation_of(replace(request, assumes_sizes=False)), values, measure)
 
     @entry_point
     @with_room
@@ -85,7 +90,10 @@ class Function(Caller):
         if options.device != "cpu" or holds_dask(arguments):
             message = "a profile samples a call on the CPU, with NumPy arrays"
             raise argument_error(message, "`report(..., measure=True)` times a GPU's kernels")
-        return make_profile(self.prepare(*arguments).with_axes().with_widths())
+        call = self.prepare(*arguments).with_axes().with_widths()
+        with suppress(UnfitSizes):
+            return make_profile(call)
+        return make_profile(call.without_assumptions())
 
     def _example(
         self, arguments: tuple[Any, ...], out: Any = None

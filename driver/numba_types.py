@@ -50,7 +50,7 @@ class FunctionType(types.Callable, types.Dummy):  # type: ignore[misc]
                 message = f"`{name}` takes or gives a {record.name}, which Numba's code cannot pass"
                 raise argument_error(message, "convert it from and to numbers in Arr")
             nesting = nesting_of(call.result_type)
-            self._executables[given] = executable = self._function.compile_for(*examples)
+            self._executables[given] = executable = self._function.code_for_all_sizes(*examples)
         except ArrError as error:
             raise TypingError(str(error)) from error
         return signature(_result_type(nesting, iter(executable.interface.results)), *given)

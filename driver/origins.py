@@ -42,7 +42,7 @@ class Instance:
 
     def request(self, options: Options) -> Request:
         """For row-major arrays."""
-        return Request(self.program, self.binding, self.types, (), options)
+        return Request(self.program, self.binding, self.types, (), options, assumes_sizes=True)
 
 
 class Definition:

@@ -36,4 +36,5 @@ class Request:
     options: Options
     numbers: frozenset[int] = frozenset()
     shapes: tuple[tuple[int, ...], ...] = ()
+    assumes_sizes: bool = False  # a derivative may then raise `UnfitSizes`
     donations: tuple[Donation, ...] = ()  # on offer; the code's `Interface` has those that it took

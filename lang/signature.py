@@ -141,3 +141,11 @@ OTHER_VERSION = Failure("OtherVersion", ("the code has no version for these size
 
 class OtherVersion(Exception):
     """That failure, on its way to the caller that will compile the rest."""
+
+
+# Likewise, of a derivative whose function's sizes do not fit together as it assumed.
+UNFIT_SIZES = Failure("UnfitSizes", ("the code assumes other sizes",), None)
+
+
+class UnfitSizes(Exception):
+    """That failure, on its way to the caller that will compile code without assumptions."""

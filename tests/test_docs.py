@@ -156,7 +156,14 @@ def codes_in_the_source():
                 case ast.Call(callee, [ast.Constant(str() as first), _, *_]):
                     if re.search("(?i)error|fail|diagnostic", ast.unparse(callee)):
                         found.update(re.findall(f"^{code}$", first))
-    return found - {"Call", "Code", "OtherVersion", "Request", "Unreachable"}  # never shown
+    return found - {
+        "Call",
+        "Code",
+        "OtherVersion",
+        "Request",
+        "UnfitSizes",
+        "Unreachable",
+    }  # never shown
 
 
 def test_the_errors_page_has_the_codes_of_the_source():

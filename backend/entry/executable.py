@@ -1,6 +1,7 @@
 """A compiled function, loaded and ready to be called from Python."""
 
 import ctypes
+import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -8,7 +9,7 @@ from itertools import chain, repeat
 from typing import Any
 
 from ...lang.diagnostics import CompilerBug, Diagnostic, RunError, compile_error
-from ...lang.signature import OTHER_VERSION, Failure, OtherVersion
+from ...lang.signature import OTHER_VERSION, UNFIT_SIZES, Failure, OtherVersion, UnfitSizes
 from .. import abi, jit
 from ..runtime import NO_MEMORY
 from . import tables
@@ -33,6 +34,7 @@ class Executable:
         imports: Mapping[str, int] | None = None,
     ) -> None:
         self.interface, self.lacks_versions = interface, OTHER_VERSION in interface.failures
+        self.assumes_sizes, self._gap = UNFIT_SIZES in interface.failures, threading.local()
         foreign = {symbol: _foreign_address(symbol) for symbol in interface.foreign_symbols}
         self._library = jit.Library(
             code, [interface.symbol], {**foreign, **(imports or {})}, uses=LIBRARY
@@ -48,7 +50,7 @@ class Executable:
             recipe=memory.rows([tables.nested_recipe(nesting, results)]),
             recipes=memory.rows(recipes),
             port_count=len(recipes),
-            report=memory.pointer(partial(_raise_failure, interface.failures)),
+            report=memory.pointer(partial(_raise_failure, interface.failures, self._gap)),
         )
         guards = list(map(tables.port_guard, interface.arguments, interface.layouts))
         self.attach(self, guards, outputs=len(recipes))
@@ -58,8 +60,8 @@ class Executable:
 
         Those include the sizes that the code has no version for.
         """
-        if self.lacks_versions:
-            raise OtherVersion
+        if self.lacks_versions or self.assumes_sizes:
+            raise UnfitSizes if getattr(self._gap, "is_unfit", False) else OtherVersion
         raise CompilerBug(f"{values} do not suit the parameters {self.interface.arguments}")
 
     def serve(self, owner: object, arguments: Sequence[object]) -> bool:
@@ -106,10 +108,14 @@ def _foreign_address(symbol: str) -> int:
     return ctypes.cast(function, ctypes.c_void_p).value or 0
 
 
-def _raise_failure(failures: Sequence[Failure], status: int, number: int, *values: int) -> None:
-    """It returns only if the entry is to hand the call to Python."""
-    if not (status == abi.FAILED and _failure(failures, number) == OTHER_VERSION):
+def _raise_failure(
+    failures: Sequence[Failure], gap: threading.local, status: int, number: int, *values: int
+) -> None:
+    """It returns only if the entry is to hand the call to Python, and says why in `gap`."""
+    code = _failure(failures, number).code if status == abi.FAILED else None
+    if code not in (OTHER_VERSION.code, UNFIT_SIZES.code):
         raise RunError(diagnose(failures, status, number, *values))
+    gap.is_unfit = code == UNFIT_SIZES.code
 
 
 def diagnose(failures: Sequence[Failure], status: int, number: int, *values: int) -> Diagnostic:

@@ -1,5 +1,6 @@
 """Derivatives of a Core graph, which the specialiser takes when it meets `jvp` or `vjp`.
 
+assumptions.py     takes out the checks of sizes, which are tried ahead
 preparation.py     expands rules, and makes folds of the loops that have no rule of their own
 inlining.py        an array that a loop reads only in part is computed where it is read
 activity.py        which nodes lie between the variables and the results

@@ -7,11 +7,11 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from ...lang.origin import Origin
-from ..nodes import Node, Nodes, Param, Project, Reduce, bare, constant
+from ..nodes import Build, Node, Nodes, Op, Param, Project, Reduce, bare, constant
 from ..simplify import arrays, build
 from .failures import Risk
 from .patching import Exchange
-from .slopes import total, zero
+from .slopes import is_scaling, scale, total, zero
 from .steps import exists, is_index, leading_tests, size_of
 
 
@@ -85,6 +85,8 @@ def derivative_of(operation: Origin, whole: Origin) -> Origin:
 
 def summed(steps: Nodes, value: Node, origin: Origin) -> Node:
     """Of a scalar. A test that is safe anywhere goes outside the loops that do not change it."""
+    if factored := _with_slope_outside(steps, value, origin):
+        return factored
     sizes = [size_of(index) for index in filter(is_index, steps)]
     if (
         isinstance(value, Project)
@@ -107,6 +109,26 @@ def summed(steps: Nodes, value: Node, origin: Origin) -> Node:
         else:
             (value,) = total(step, (value,), origin)
     return value
+
+
+def _with_slope_outside(steps: Nodes, value: Node, origin: Origin) -> Node | None:
+    """sum n: sum i: g[n, i] * w[i]  =  sum i: (sum n: g[n, i]) * w[i], as for a bias before `w`."""
+    term = bare(value)
+    if isinstance(term, Op) and term.primitive.name == "neg" and term is value:
+        found = _with_slope_outside(steps, term.operands[0], origin)
+        return found and build.op("neg", found)
+    if not (len(steps) == 2 and all(map(is_index, steps)) and is_scaling(value)):
+        return None
+    (change, slope), (outer, inner) = value.operands, filter(is_index, steps)
+    size = size_of(inner)
+    is_apart = outer not in slope.free | size.free and inner in slope.free and not size.may_fail
+    if not is_apart or slope.may_fail or slope.free <= change.free or not size_of(outer).is_total:
+        return None
+    i, n = arrays.loop_index(size), arrays.loop_index(size_of(outer))
+    (sums,) = total(n, (Exchange({outer: n, inner: i})(change),), origin)
+    stored = arrays.index(arrays.project(Build(size, i, (sums,), origin), 0), inner)
+    runs = build.positive(size_of(outer))
+    return summed((runs, inner), scale(stored, slope), origin)
 
 
 def where_needed(steps: Nodes, risk: Risk, origin: Origin) -> Nodes:

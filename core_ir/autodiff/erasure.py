@@ -11,7 +11,6 @@ from ...lang.primitives import PRIMITIVES
 from ..nodes import (
     Call,
     Const,
-    Index,
     Loop,
     Mark,
     Node,
@@ -22,6 +21,7 @@ from ..nodes import (
     Reduce,
     Select,
     bare,
+    reachable,
 )
 from ..rewrite import Bindings, Rewrite
 from ..simplify import build
@@ -125,7 +125,10 @@ def _nest(loop: Loop) -> tuple[list[Reduce], Node]:
 
 
 def _is_contraction(term: Node, sums: list[Reduce]) -> bool:
-    """Whether each factor is loaded, and serves several terms."""
+    """Whether each factor is light, and serves several terms."""
     a, b = map(bare, term.operands)
-    are_loads = all(isinstance(x, Index) for x in (a, b))
-    return are_loads and sums[-1].index in term.free and bool(a.free - b.free and b.free - a.free)
+    own = (x for x in reachable((a, b), sums[-1].index.id) if sums[-1].index in x.free)
+    are_light = not any(
+        isinstance(x, Loop) or (isinstance(x, Call) and not is_scaling(x)) for x in own
+    )
+    return are_light and sums[-1].index in term.free and bool(a.free - b.free and b.free - a.free)

@@ -1,7 +1,7 @@
 """The checks of a graph without its arithmetic: an error in a function is one in its derivative."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from typing import TypeAlias
 
@@ -51,10 +51,15 @@ class Risk(IntEnum):
 
 
 class Failures:
-    """Of these roots. What is older than `since` is the caller's, and runs as it is."""
+    """Of these roots. What is older than `since` is the caller's, and runs as it is.
 
-    def __init__(self, roots: Nodes, since: int, origin: Origin) -> None:
-        self.since, self.origin = since, origin
+    The `assumed` checks have passed before any of them runs.
+    """
+
+    def __init__(
+        self, roots: Nodes, since: int, origin: Origin, assumed: Sequence[Check] = ()
+    ) -> None:
+        self.since, self.origin, self.assumed = since, origin, set[Node](assumed)
         self.found: dict[Node, list[Guarded]] = {}
         self.risks: dict[Node, Risk] = {}
         self.runs: set[Node] = set()  # the tests that say only that a loop runs
@@ -71,6 +76,7 @@ class Failures:
             and effect.failure.code in _OF_SHAPES
             and effect.condition.is_total
         ]
+        self.equalities[:0] = filter(_is_equality, assumed)
 
     @property
     def effect(self) -> Node:
@@ -84,7 +90,7 @@ class Failures:
                 assert isinstance(check, Check)
                 sides = check.condition.operands
                 for other in {*sides} - paths.keys() if size in sides else ():
-                    paths[other] = [*paths[size], check]
+                    paths[other] = [*paths[size], *{check} - self.assumed]
                     pending.append(other)
         return paths.get(bare(b))
 

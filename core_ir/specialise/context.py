@@ -13,7 +13,7 @@ from ...frontend.types import Type, uncurry
 from ...lang.origin import Calls, Demand, Origin, Role, Scope, calls_to
 from ...lang.signature import Failure
 from ...lang.source import Span
-from ..nodes import Node, Nodes, Procedure
+from ..nodes import Check, Node, Nodes, Procedure
 from .values import Stream, Thunk, Value
 
 
@@ -41,6 +41,7 @@ class Evaluator(ABC):
         # For some strings: the two that `++` joined, or the number that `show` wrote.
         self.spellings: dict[Node, Node | tuple[Value, Value]] = {}
         self.may_call = True
+        self.assumed: list[Check] | None = None  # by derivatives, if they may assume sizes
         self.calls: Calls | None = None
         self.scope = Scope()
         self.demand: Demand | None = None

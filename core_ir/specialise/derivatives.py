@@ -6,6 +6,7 @@ from functools import partial
 from ...frontend import types
 from ...frontend.types import Type
 from ..autodiff.activity import active_nodes, refuse_what_has_no_derivative
+from ..autodiff.assumptions import assumption, with_sizes_assumed
 from ..autodiff.checkpoints import with_checkpoints
 from ..autodiff.erasure import without_marks, without_proxies
 from ..autodiff.failures import Failures
@@ -13,7 +14,7 @@ from ..autodiff.forward import tangents
 from ..autodiff.preparation import prepared
 from ..autodiff.reverse import Origins, adjoints
 from ..autodiff.slopes import change_type, zeros
-from ..nodes import Node, Nodes, Proxy, Stop
+from ..nodes import Check, Node, Nodes, Proxy, Stop
 from ..simplify import build
 from . import methods
 from .boundary import components, unwrap
@@ -29,7 +30,7 @@ builtin = Table()
 class _Trace:
     """A function's graph, from its `variables` to its `results`."""
 
-    def __init__(self, site: CallSite, function: Value, x: Value) -> None:
+    def __init__(self, site: CallSite, function: Value, x: Value, is_reverse: bool = False) -> None:
         self.site, self.origin, evaluator = site, site.origin(), site.evaluator
         self.arguments = leaves(x, site.span)
         self.since = Proxy(build.ZERO).id
@@ -39,6 +40,10 @@ class _Trace:
         depth = (evaluator.scope.rules or 1) + 1
         self.value = evaluator.with_rules(depth, lambda: apply(function, refill(x, marked)))
         self.results, self.active = leaves(self.value, site.span), set[Node]()
+        self.assumed: list[Check] = []
+        if self.variables and is_reverse and evaluator.assumed is not None:
+            self.results, self.assumed = with_sizes_assumed(self.results, self.since, self.origin)
+            evaluator.assumed += self.assumed
         if self.variables:
             self.results, self.active = prepared(self.variables, self.results)
             refuse_what_has_no_derivative(self.variables, self.results, self.active, site.span)
@@ -66,6 +71,7 @@ class _Trace:
             roots = without_marks(roots, self.since, partial(methods.convert, site))
         else:
             roots = without_proxies(roots, self.since)
+        roots = tuple(build.after(map(assumption, self.assumed), root) for root in roots)
         return Product((refill(self.value, roots), refill(like, roots[len(results) :])))
 
 
@@ -98,14 +104,14 @@ def _jvp(site: CallSite, function: Value, x: Value, dx: Value) -> Value:
 
 @builtin("vjp", 3)
 def _vjp(site: CallSite, function: Value, x: Value, dy: Value) -> Value:
-    trace = _Trace(site, function, x)
+    trace = _Trace(site, function, x, is_reverse=True)
     origins = Origins(trace.origin, site.origin(), site.origin())
     results, active = trace.results, trace.active
     if active:
         results = with_checkpoints(trace.variables, results, active, origins.segments)
         active = active_nodes(trace.variables, results)
     seeds = trace.seeds(results, leaves(settle(dy, refill(trace.value, results)), site.span))
-    failures = Failures(results, trace.since, trace.origin)
+    failures = Failures(results, trace.since, trace.origin, trace.assumed)
     results, changes = adjoints(trace.variables, results, seeds, active, origins, failures)
     return trace.finished(results, x, site.arguments[1], changes, seeds)
 

@@ -6,6 +6,7 @@ preconditions.
 """
 
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import chain, repeat
 
@@ -48,10 +49,11 @@ def specialise(
     may_call: bool = True,
     check_nan: bool = False,
     kind: type[Specialiser] = Specialiser,
+    assumes_sizes: bool = False,
 ) -> Function:
     """`numbers` are the positions of the array arguments that are given as one number."""
     evaluator = kind(program, is_chunked, check_size(program, binding, may_call=may_call))
-    evaluator.may_call = may_call
+    evaluator.may_call, evaluator.assumed = may_call, [] if assumes_sizes else None
     evaluator.nan_checks = NanChecks(evaluator) if check_nan else None
     mention = Mention(binding.name.removeprefix(f"{program.name}."), binding.span)
     chosen = dict(zip(binding.variables, closed, strict=True))
@@ -98,7 +100,7 @@ def specialise(
     if evaluator.large:
         results = with_laws_kept(results, binding.span)
     function = Function(mention.name, mention.span, tuple(arguments), checks, result_types, results)
-    reject_mismatches(function, named)
+    reject_mismatches(replace(function, results=(*results, *(evaluator.assumed or ()))), named)
     procedures = call_graph(function.roots)
     mark_calls_of_c(procedures)
     for procedure in procedures:  # which a derivative may have needed marks in

@@ -49,6 +49,9 @@ class Call:
         request = replace(self.request, layouts=layouts, donations=memory.donations)
         return replace(self, request=request, flattened=memory.inputs)
 
+    def without_assumptions(self) -> "Call":
+        return replace(self, request=replace(self.request, assumes_sizes=False))
+
     def with_widths(self) -> "Call":
         """The call of code that knows the length of short rows, and so keeps them in registers."""
         pairs = zip(self.request.layouts, self.flattened, strict=True)

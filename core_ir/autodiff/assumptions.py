@@ -1,0 +1,104 @@
+"""A derivative is first taken on the assumption that the function's sizes fit together.
+
+The way back must compute nothing that could fail where the function would not. So each check of a
+shape would put guards on all that comes after it, and those hide the products from tiling. Such
+checks are therefore taken out, and are tried ahead instead.
+
+    grad (\\x -> .. if mask[i] then after (check m == n) ..)         after (assume m == n) grad ..
+
+If one does not hold, the function may still be right, since it may never come to that check. The
+call then starts again, on code that assumes nothing.
+"""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from ...lang.origin import Origin
+from ...lang.signature import UNFIT_SIZES
+from ..nodes import Check, ForeignCall, Function, Invoke, Mark, Node, Nodes, by_id, reachable
+from ..procedures import call_graph
+from ..rewrite import Bindings
+from ..simplify import build
+from .failures import Failures
+from .patching import Patch
+from .steps import is_index
+
+
+def with_sizes_assumed(roots: Nodes, since: int, origin: Origin) -> tuple[Nodes, list[Check]]:
+    """The roots, and the checks that they no longer have. One may have hidden another."""
+    assumed: list[Check] = []
+    while more := _checks_of_sizes(roots, since, origin):
+        roots, assumed = _without(roots, more, since), assumed + more
+    return roots, assumed
+
+
+def assumption(check: Check) -> Node:
+    return build.check(check.condition, UNFIT_SIZES)
+
+
+def _checks_of_sizes(roots: Nodes, since: int, origin: Origin) -> list[Check]:
+    """Those that no loop changes, unless a test that none changes may be there to avoid them."""
+    failures = Failures(roots, since, origin)
+    own = {param for node in reachable(roots, since) for param in node.binders}
+
+    def is_fixed(test: Node) -> bool:
+        return test.is_total and test.free.isdisjoint(own)
+
+    found = {
+        check: None
+        for steps, check in failures.checks
+        if isinstance(check, Check) and check.id >= since and _is_of_sizes(check)
+        if is_fixed(check.condition) and check.condition is not build.FALSE
+        if all(is_index(step) or step in failures.runs or not is_fixed(step) for step in steps)
+    }
+    return [*found]
+
+
+def _is_of_sizes(check: Check) -> bool:
+    """And not of what is being differentiated."""
+    return not any(isinstance(node, Mark) for node in reachable((check.condition,)))
+
+
+def _without(roots: Nodes, checks: Collection[Node], since: int) -> Nodes:
+    passed = set(checks)
+
+    class Pass(Patch):
+        def visit(self, node: Node, scope: Bindings) -> Node:
+            return build.TRUE if node in passed else super().visit(node, scope)
+
+    return tuple(map(Pass(roots, passed.__contains__, since), roots))
+
+
+def with_assumptions_first(function: Function) -> Function | None:
+    """Those about the arguments alone become preconditions.
+
+    None if another is left, and the function may by then have done what it must not do twice.
+    """
+    ahead = [x for x in reachable(function.results) if _is_assumption(x) and not x.free]
+    if set(assumptions_in(function)).difference(ahead) and not _can_start_again(function):
+        return None
+    if not ahead:
+        return function
+    results = _without(function.results, ahead, min(map(by_id, ahead)))
+    return replace(function, preconditions=(*function.preconditions, *ahead), results=results)
+
+
+def assumptions_in(function: Function) -> list[Node]:
+    return [*filter(_is_assumption, _all_nodes(function))]
+
+
+def _can_start_again(function: Function) -> bool:
+    nodes = _all_nodes(function)
+    calls_c = (
+        isinstance(x, ForeignCall) or (isinstance(x, Invoke) and x.callee.calls_c) for x in nodes
+    )
+    return not (function.donations or any(calls_c))
+
+
+def _all_nodes(function: Function) -> list[Node]:
+    called = (result for procedure in call_graph(function.roots) for result in procedure.results)
+    return reachable((*function.roots, *called))
+
+
+def _is_assumption(node: Node) -> bool:
+    return isinstance(node, Check) and node.failure == UNFIT_SIZES
