@@ -84,6 +84,12 @@ class Poly(Generic[A]):
                 rest[monomial] = k
         return Poly(slope), Poly(rest)
 
+    def divided_by(self, atom: A) -> Poly[A] | None:
+        """The exact quotient, if every term has the atom as a factor."""
+        if not all(atom in dict(monomial) for monomial in self.terms):
+            return None
+        return Poly({_over(monomial, atom): k for monomial, k in self.terms.items()})
+
     def substitute(self, replace: Callable[[A], Poly[B]]) -> Poly[B]:
         terms: dict[Monomial[B], int] = {}
         for monomial, k in self.terms.items():
@@ -124,3 +130,8 @@ def _times(left: Monomial[A], right: Monomial[A]) -> Monomial[A]:
     for atom, power in right:
         powers[atom] = powers.get(atom, 0) + power
     return frozenset(powers.items())
+
+
+def _over(monomial: Monomial[A], factor: A) -> Monomial[A]:
+    powers = ((atom, power - (atom == factor)) for atom, power in monomial)
+    return frozenset((atom, power) for atom, power in powers if power)

@@ -224,9 +224,9 @@ def _quotient(whole: Poly[Node], divisor: Poly[Node]) -> Poly[Node] | None:
         return None
     ((k, factors),) = divisor.sorted_terms(by_id)
     for factor in factors:
-        if not (line := whole.linear_in(factor)) or line[1].terms:
+        if (rest := whole.divided_by(factor)) is None:
             return None
-        whole = line[0]
+        whole = rest
     is_exact = k > 0 and all(j % k == 0 for j in whole.terms.values())
     return Poly({term: j // k for term, j in whole.terms.items()}) if is_exact else None
 

@@ -58,8 +58,7 @@ def _height(loop: Loop, width: Atom) -> Size | None:
     if loop.start.terms or not all(var.is_natural for var in loop.stop.atoms):
         return None
     if isinstance(width, Var):
-        line = loop.stop.linear_in(width)
-        return line[0] if line and line[0].terms and not line[1].terms else None
+        return loop.stop.divided_by(width) if loop.stop.terms else None
     each = int(width.value)
     if each < _SHORTEST_ROW or any(k % each for k in loop.stop.terms.values()):
         return None

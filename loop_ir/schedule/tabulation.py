@@ -53,7 +53,7 @@ from ..target import Tuning
 _FEWEST_ROWS = 4
 _MOST_AXES = 3  # so that a table's size cannot overflow
 _WORTH_A_LOAD, _WORTH_A_COPY = 3, 8  # cycles for one value, and for all those of a loop
-_SKIP = 2  # cycles
+_SKIP = 4  # cycles
 _LEAST_SHARE = 0.2  # of the loop's work
 
 

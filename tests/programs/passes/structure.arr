@@ -415,6 +415,14 @@ thereAndBack cs = map (\t -> foldr (\x s -> x * x + s * t) 0 (reverse (materiali
 byColumns :: [[Double]] -> [Double]
 byColumns = map (+ 1) . flatten . transpose
 
+-- Both sizes are the same one.
+-- input: [1,2,4]
+-- output: [0,-1,-3,1,0,-2,3,2,0]
+-- structure: mulHigh<> 0
+-- needs: delinearisation
+allGaps :: [Double] -> [Double]
+allGaps xs = flatten [[x - y | y <- xs] | x <- xs]
+
 -- input: [[[1,2],[3,4]],[[5,6],[7,8]],[[9,10],[11,12]]]
 -- output: 17448
 -- input: [[[],[]]]
