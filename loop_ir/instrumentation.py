@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ..lang.dtypes import INT
 from ..lang.operands import Const, Var, as_size
-from .analysis.queries import bodies, targets
+from .analysis.queries import bodies, every, targets
 from .builder import Builder
 from .nodes import Address, Arithmetic, Assign, Code, Function, Loop, Runtime, Store
 from .rewriting import replace_loops
@@ -14,11 +14,13 @@ def add_timers(function: Function, sources: Sequence[object], first_slot: int) -
     totals = {source: Var("nanoseconds", INT) for source in sources}
 
     def timed(loop: Loop) -> Code:
-        identity = loop.source and loop.source.identity
-        if identity not in totals:
+        # Iterations that run at once cannot share a timer, so they count for their first kernel.
+        loops = [loop] if loop.is_sequential else every(Loop, [loop])
+        identities = (x.source.identity for x in loops if x.source)
+        if not (total := next((totals[x] for x in identities if x in totals), None)):
             replace_loops(loop.body, timed)
             return [loop]
-        total, (start, stop, more) = totals[identity], (Var("clock", INT) for _ in range(3))
+        start, stop, more = (Var("clock", INT) for _ in range(3))
         elapsed = Arithmetic(more, as_size(total) + as_size(stop) - as_size(start))
         clocked: Code = [Runtime(start, "clock", ()), loop, Runtime(stop, "clock", ())]
         return [*clocked, elapsed, Assign(total, more)]

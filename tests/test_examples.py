@@ -68,6 +68,15 @@ def test_the_digits():
     assert float(re.search(r"held-out accuracy: (.*)%", run("digits/digits.py"))[1]) > 95
 
 
+def test_the_throw_hits_its_target():
+    velocity, _ = arrlang.load(EXAMPLES / "throw.arr").aim((7, 2.5), (1, 1))
+    place, velocity = np.array([0, 2.0]), np.array(velocity)
+    for _ in range(2000):
+        velocity += 0.001 * ([0, -9.81] - 0.02 * np.hypot(*velocity) * velocity)
+        place += 0.001 * velocity
+    np.testing.assert_allclose(place, [7, 2.5])
+
+
 @pytest.fixture(scope="module")
 def tensors():
     """Random weights, named as in a checkpoint."""

@@ -77,7 +77,7 @@ class Transposer:
         base = self._one_of(like, wholes) if wholes and (is_changing or not others) else None
         if not base:
             i = arrays.loop_index(size := arrays.size(like))
-            rows, others = _turned_all(parts, i, _Axis(size, self.failures))
+            rows, others = _turned_all(self._unreshaped(like, parts), i, _Axis(size, self.failures))
             row = self.dense(arrays.index(like, i), rows)
             base = arrays.project(Build(size, i, (row,), self.origin), 0)
         return reduce(self._scattered, others, base)
@@ -86,12 +86,17 @@ class Transposer:
         self, like: Node, parts: Sequence[Contribution], at: Nodes
     ) -> list[list[Contribution]]:
         """The contributions to some of its rows."""
+        parts = self._unreshaped(like, parts)
         found = [_turned_all(parts, i, _Axis(arrays.size(like), self.failures)) for i in at]
         if not found[0][1]:
             return [rows for rows, _ in found]
         rest = reduce(self._scattered, found[0][1], zeros(like, self.origin))
         whole = (Contribution((), (), arrays.index(rest, i)) for i in at)
         return [[*rows, row] for (rows, _), row in zip(found, whole, strict=True)]
+
+    def _unreshaped(self, like: Node, parts: Sequence[Contribution]) -> list[Contribution]:
+        """Sums are done in their own shape, before a division can come between their loops."""
+        return [self._with_sums_done(like, p) if _is_reshaped(p) else p for p in parts]
 
     def _one_of(self, like: Node, wholes: Sequence[Contribution]) -> Node | None:
         """Where no two of them hold at once."""
@@ -133,8 +138,9 @@ class Transposer:
             Exchange(new)
         )
         sums = summed(rest.steps, rest.value, self.origin)
+        origin = replace(self.origin, whole=self._own)
         for i in reversed(new.values()):
-            sums = arrays.project(Build(size_of(i), i, (sums,), self.origin), 0)
+            sums = arrays.project(Build(size_of(i), i, (sums,), origin), 0)
         # Its tests may have kept the place inside the array.
         place, tests = tuple(map(bare, rest.place)), list[Node]()
         for k, size in zip(place, arrays.shape(array), strict=False):
@@ -271,6 +277,14 @@ def _in_one_digit(part: Contribution, moving: Sequence[Param]) -> list[Contribut
         if slopes[high] == slopes[low] * poly(size_of(low)) and (found := _joined(part, high, low)):
             return [found]
     return None
+
+
+def _is_reshaped(part: Contribution) -> bool:
+    """Whether two of its loops count in one index of its place."""
+    axes = ((k, [i for i in part.indices if i in k.free]) for k in part.place)
+    return not part.value.rank and any(
+        len(moving) > 1 and _in_one_digit(replace(part, place=(k,)), moving) for k, moving in axes
+    )
 
 
 def _can_move(index: Param, part: Contribution) -> bool:

@@ -50,6 +50,9 @@ def _is_broken(producer: Build, uses: Uses) -> bool:
     around, shape = uses.enclosing(producer.free), arrays.shape(array)
     reads = uses.readers_of(producer).indexes
     is_broken = any(_is_flattened(shape, bare(read.index), around) for read in reads)
+    if producer.origin.whole:  # a derivative uses all of what it makes
+        positions = (_dividend(bare(read.index)) for read in reads)
+        is_broken |= any(position and _lengths(position, around) for position in positions)
     for size in shape if array.rank > 1 else ():
         is_broken |= any(_is_surrounded(size, read.index, around) for read in reads)
         reads = uses.readers(reads).indexes

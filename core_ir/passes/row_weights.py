@@ -69,8 +69,9 @@ def _weights(loop: Reduce) -> Nodes:
 
 
 def _is_recurrence(row: Node, loop: Reduce) -> bool:
-    is_scan = isinstance(row, Project) and type(row.loop) is Fold
-    return is_scan and stored_shape(loop, row) is not None
+    if not (isinstance(row, Project) and type(row.loop) is Fold):
+        return False
+    return row.position >= len(row.loop.state) and stored_shape(loop, row) is not None
 
 
 def _is_costly(number: Node, loop: Reduce) -> bool:

@@ -32,7 +32,7 @@ _LIGHT = 40  # statements
 
 def is_parallel(loop: Loop) -> bool:
     """A loop that does not start at 0 is a piece of a longer one, which has had its chance."""
-    if loop.is_sequential or loop.is_block or loop.start.terms:
+    if loop.is_sequential or loop.is_block or loop.is_coarse or loop.start.terms:
         return False
     known = measure(loop).picoseconds.value
     return known is None or known >= WORTH_THREADS_PICOSECONDS

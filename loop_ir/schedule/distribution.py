@@ -63,8 +63,9 @@ from ..transform.distribute import (
 )
 
 _BLOCK_BYTES = 8 << 20  # of scratch, unless one row needs more
+_SHARE = 2  # each block reads all the shared operands, so it may take 1 / _SHARE of their memory
 _UNKNOWN_BYTES = 1 << 14
-_BLOCKS, _LOWEST_BLOCK = 16, 48  # of the rows of a reduction, for the threads
+_REDUCED_BLOCKS = 8  # of rows, whose values are computed before they are reduced
 _DEEP = 16  # steps of a contraction, which pay for storing its result
 _FEW_STEPS = 4  # contractions in a row, up to which it has a version that stays whole
 _WORTH_A_ROW = 4  # operations on the operand of a small contraction
@@ -101,16 +102,15 @@ def _distribute(rows: Loop, known: set[Var], tuning: Tuning) -> Code | None:
     out, steps, most = Builder(), RowSteps(parted), tuning.distributed_rows
     if rows.reductions and steps.operands:
         remarks.applied(rows.origin, "it computes a block of rows, and then reduces that")
-        least = min(_LOWEST_BLOCK, most)
-        height = out.clamp(out.parts(rows.stop, _BLOCKS * least) * least, least, most)
-        blocks = map_then_reduce(out, rows, height, most)
+        blocks = map_then_reduce(out, rows, _REDUCED_BLOCKS * most)
         _visit(blocks.body, known, tuning)
         return [*out.code, blocks]
     if not _has_steps(steps):
         return None
     sizes = (elements(array.shape) * array.dtype.bytes for array in steps.scratch)
     row_bytes = Poly.total(s if s.atoms <= known else as_size(_UNKNOWN_BYTES) for s in sizes)
-    fitting = out.size("quot", _BLOCK_BYTES, out.size("max", row_bytes, 1))
+    room = out.size("max", out.size("quot", _operand_bytes(steps, known), _SHARE), _BLOCK_BYTES)
+    fitting = out.size("quot", room, out.size("max", row_bytes, 1))
     height = out.size("max", out.size("min", fitting, most), 1)
     if not (found := distributed_rows(out, parted, height, most)):
         remarks.missed(rows.origin, "its steps share a lazy value, or pass on whole arrays")
@@ -185,6 +185,17 @@ def _has_steps(row: RowSteps) -> bool:
     own = [step for step in row.steps(row.rows.body) if row.differs(step)]
     steps = [step for step in own if has_loops([step]) or contains([step], Fail)]
     return is_map(row.rows) and bool(row.operands) and len(steps) > 1
+
+
+def _operand_bytes(row: RowSteps, known: set[Var]) -> Size:
+    """Of the shared operands whose sizes are known before the rows."""
+    sizes = {
+        columns.stop * depth.stop * (load.target.dtype or INT).bytes
+        for columns in row.steps(row.rows.body)
+        if isinstance(columns, Loop)
+        for load, depth in row.contracted(columns).items()
+    }
+    return Poly.total(size for size in sizes if size.atoms <= known)
 
 
 def _packed_bytes(steps: RowSteps, rows: Loop) -> Size | None:

@@ -237,14 +237,17 @@ def _mentioned(code: Sequence[Statement]) -> list[Var]:
 #                                                                  sum i: t[i]
 
 
-def map_then_reduce(out: Builder, rows: Loop, height: Size, most: int) -> Loop:
-    """The loop over blocks of `height` rows, which is at `most` so many."""
+def map_then_reduce(out: Builder, rows: Loop, height: int) -> Loop:
+    """The loop over blocks of `height` rows. The threads share the rows of each block."""
     block = Var("block", INT)
     values = [value for reduction in rows.reductions for value in reduction.values]
     partials = Partials(with_own_results(rows), [Var("values", None) for _ in values])
     with out.nested() as body:
         out.emit(
-            *(Local(a, x.dtype or INT, most) for a, x in zip(partials.arrays, values, strict=True))
+            *(
+                Local(a, x.dtype or INT, height)
+                for a, x in zip(partials.arrays, values, strict=True)
+            )
         )
         top = as_size(block) * height
         count = out.size("min", height, rows.stop - top)
@@ -253,7 +256,9 @@ def map_then_reduce(out: Builder, rows: Loop, height: Size, most: int) -> Loop:
         out.emit(own, deep_copy(partials.combination(count)))
     totals = of_parts(rows.reductions, partials.loop.results)
     blocks = out.parts(rows.stop, height)
-    return Loop(block, as_size(0), blocks, body, totals, False, rows.source, typical_trips=1)
+    return Loop(
+        block, as_size(0), blocks, body, totals, False, rows.source, is_coarse=True, typical_trips=1
+    )
 
 
 def inner_loops_first(columns: Loop, depths: Sequence[Loop]) -> Code | None:

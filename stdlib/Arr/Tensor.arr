@@ -171,8 +171,9 @@ concatAxis axis a b = tabulate (eachAxis joined (sizesOf a)) source
 
 -- Equal blocks of `k` elements. `k` must divide the length.
 chunksOf :: Int -> [a] -> [[a]]
-chunksOf k xs = build count (\i -> section (i * k) (max 0 k) xs)
+chunksOf k xs = build count (\i -> section (i * width) width xs)
   where
+    width = max 0 k
     count = require (k > 0 && rawRem (length xs) k == 0)
       "UnevenChunks: {} elements do not divide into chunks of {}" [length xs, k]
       (rawQuot (length xs) k)

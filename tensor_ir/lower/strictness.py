@@ -4,7 +4,7 @@ Of the nodes that do not depend on an inner loop's variables, each gets one of t
 
 - needed whenever the block runs: it runs here;
 - needed whenever certain inner loops run, and only by them: it runs here, if they will;
-- an array that such loops read everywhere but at its borders: the same;
+- an array that such loops read everywhere but at its borders, or in a triangle: the same;
 - needed by one arm of one branch: it is left to that arm;
 - arithmetic that cannot fail: it runs here, needed or not;
 - a few instructions: each place that needs it gets a copy;
@@ -174,7 +174,7 @@ def _find_needed(strictness: Strictness, roots: dict[Node, Guard], later: Sequen
                 )
         both = in_both_arms(node) if sure and isinstance(node, Select) else ()
         demands = [
-            ([*found.strict, *both, *_padded(node, strictness)], sure, possible),
+            ([*found.strict, *both, *_read_by_place(node, strictness)], sure, possible),
             (found.looped, looped_sure, looped_possible),
             (found.lazy, NEVER, looped_possible),
         ]
@@ -187,25 +187,40 @@ def _find_needed(strictness: Strictness, roots: dict[Node, Guard], later: Sequen
                 may[operand] = either(may.get(operand, NEVER), at_most)
 
 
-def _padded(node: Node, strictness: Strictness) -> list[Node]:
-    """The array that a branch reads, unless an inner loop's index is beyond its borders.
+def _read_by_place(node: Node, strictness: Strictness) -> list[Node]:
+    """The arrays that are read under a test which only the indices of inner loops decide.
 
-    The checks of its size have run, or the read would carry them. So only an element can fail.
+    The checks of their sizes have run, or the reads would carry them. So only an element can fail.
     """
     if not (isinstance(node, Select) and node.condition.is_total and not node.rank):
         return []
-    is_past_first = isinstance(node.condition, Op) and node.condition.primitive.name == "eq"
-    read, other = (node.otherwise, node.then) if is_past_first else (node.then, node.otherwise)
-    array, indices = as_element(read)
-    is_made = isinstance(array, Project) and (
-        isinstance(array.loop, Build) or (isinstance(array.loop, Scan) and not array.may_fail)
-    )
-    if not is_made or not all(i.is_total for i in indices) or array not in strictness.edges:
+    if not all(map(_compares_indices, tests := _conjuncts(node.condition))):
         return []
-    tests = _conjuncts(node.condition)
-    is_border = all(not test.free <= array.free and _compares_indices(test) for test in tests)
-    is_border &= not (is_past_first and array.may_fail)
-    return [array] if is_border and indices and other.is_total else []
+    is_past_first = isinstance(node.condition, Op) and node.condition.primitive.name == "eq"
+    padded = None if is_past_first else node.then
+
+    def is_fit(read: Node) -> bool:
+        array, indices = as_element(read)
+        if not (isinstance(array, Project) and isinstance(array.loop, Build | Scan)):
+            return False
+        is_harmless = not array.may_fail or (read is padded and isinstance(array.loop, Build))
+        is_border = not any(test.free <= array.free for test in tests)
+        is_safe = is_harmless and all(i.is_total for i in indices)
+        return is_border and is_safe and array in strictness.edges
+
+    arms = (node.then, node.otherwise), (node.otherwise, node.then)
+    reads = _reads_in([arm for arm, other in arms if other.is_total])
+    return [as_element(read)[0] for read in reads if is_fit(read)]
+
+
+def _reads_in(values: Sequence[Node]) -> list[Node]:
+    """The elements that this arithmetic is sure to read."""
+    pending, seen = [*values], dict[Node, None]()
+    while pending:
+        if (node := pending.pop()) not in seen and not node.is_total:
+            seen[node] = None
+            pending += edges(node).strict if isinstance(node, Op | Select | After) else ()
+    return [node for node in seen if isinstance(node, Index)]
 
 
 def _compares_indices(test: Node) -> bool:

@@ -22,7 +22,7 @@ XS = np.arange(4.0)
 SOURCE = "f :: [Double] -> Double\nf xs = sum xs + 7041"
 
 
-def broken(*_):
+def broken(*_, **__):
     raise IndexError("tuple index out of range")
 
 

@@ -121,3 +121,11 @@ def test_the_users_names_stay_text():
     )
     assert 'label="<\\\\&amp;: ' in report.to_dot()
     assert "<\\&" not in report._repr_html_() and "&lt;b&gt;" in report._repr_html_()
+
+
+def test_kernels_inside_a_loop_that_is_split_into_chunks_are_timed():
+    source = (
+        "import Diff\nf w x = valueAndGrad (\\(w, x) -> head (sum (gather [1, 2] w * x))) (w, x)"
+    )
+    report = arrlang.compile(source).f.report(np.ones((5, 3)), np.ones((2, 3)), measure=True)
+    assert sum(kernel["measured_ns"] for kernel in report.to_dict()["kernels"]) > 0

@@ -43,3 +43,14 @@ def test_a_mask_and_a_norm_leave_the_weights_gradient_tiled(module):
     remarks = arrlang.grad(module.classified, 1).report().to_dict()["remarks"]
     tiled = {r["op"] for r in remarks if (r["pass"], r["kind"]) == ("tiling", "applied")}
     assert "grad of map" in tiled
+
+
+def test_the_way_back_through_chunks_scatters_nothing(module):
+    assert "histogram" not in arrlang.grad(module.chunked, 1).ir("tensor", [2], POINT)
+
+
+def test_the_way_back_through_a_flattened_square_scatters_nothing():
+    source = "import Diff\nf = grad (\\xs -> sum (flatten [[x * x * y | y <- xs] | x <- xs]))"
+    slope, xs = arrlang.compile(source).f, np.array([1.0, 2, 4])
+    assert slope(xs).tolist() == (2 * xs * xs.sum() + xs @ xs).tolist()
+    assert "histogram" not in slope.ir("tensor", xs)

@@ -119,7 +119,7 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("name", sampled(CASES, 2))
+@pytest.mark.parametrize("name", sampled(CASES, 3))
 def test_a_kernel_agrees_with_the_cpu(device, name):
     source, tolerance, *calls = CASES[name]
     gpu, cpu = on_both(source)

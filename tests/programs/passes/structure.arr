@@ -283,7 +283,8 @@ howManyLarge = go 0
 
 -- input: [[1,2],[3,4]]
 -- output: 54
--- structure: Parallel/allocate 1+, Parallel 1
+-- temp_bytes: 0
+-- structure: Parallel/allocate 3+, Parallel 5
 -- needs: reduction-nesting
 squareTotal :: [[Double]] -> Double
 squareTotal a = sum (flatten (matmul a a))
