@@ -72,3 +72,4 @@ class Origin:
     demand: Demand | None
     calls: Calls | None = None
     whole: "Origin | None" = None  # the derivative that it is a part of
+    is_derived: bool = False  # a derivative made it, so its `scope` does not tell what it is inside

@@ -114,7 +114,7 @@ class Transposer:
     def _scattered(self, array: Node, part: Contribution) -> Node:
         part = part.by_elements()
         guard, part = part.guard, part.assuming(part.guard)
-        part = self._with_sums_done(array, part)
+        part = self._by_rows(array, self._with_sums_done(array, part))
         if part.indices:
             index, *tests = (part := self._in_one_loop(part)).steps
             assert is_index(index)
@@ -138,15 +138,29 @@ class Transposer:
             Exchange(new)
         )
         sums = summed(rest.steps, rest.value, self.origin)
-        origin = replace(self.origin, whole=self._own)
         for i in reversed(new.values()):
-            sums = arrays.project(Build(size_of(i), i, (sums,), origin), 0)
+            sums = arrays.project(Build(size_of(i), i, (sums,), self.origin), 0)
         # Its tests may have kept the place inside the array.
         place, tests = tuple(map(bare, rest.place)), list[Node]()
         for k, size in zip(place, arrays.shape(array), strict=False):
             tests.append(op("and", op("le", ZERO, k), op("lt", k, bare(size))))
         steps = *new.values(), *(test for test in tests if test is not build.TRUE)
         return Contribution(steps, place, reduce(arrays.index, new.values(), sums))
+
+    def _by_rows(self, array: Node, part: Contribution) -> Contribution:
+        """An inner loop along a whole row of the array adds that row at once, in vectors."""
+        if len(part.indices) < 2 or len(part.place) < 2:
+            return part
+        *steps, i = part.steps
+        *place, last = part.place
+        if not (is_index(i) and last is i) or any(i in k.free for k in place):
+            return part
+        width = arrays.shape(array)[len(place)]
+        if (checks := self.failures.equality(size_of(i), width)) is None:
+            return part
+        row = arrays.project(Build(size_of(i), i, (part.value,), self.origin), 0)
+        whole = Contribution(tuple(steps), tuple(place), build.after(checks, row))
+        return self._by_rows(array, whole)
 
     def _in_one_loop(self, part: Contribution) -> Contribution:
         """Loops that form no rectangle make a list first."""

@@ -50,7 +50,7 @@ def _is_broken(producer: Build, uses: Uses) -> bool:
     around, shape = uses.enclosing(producer.free), arrays.shape(array)
     reads = uses.readers_of(producer).indexes
     is_broken = any(_is_flattened(shape, bare(read.index), around) for read in reads)
-    if producer.origin.whole:  # a derivative uses all of what it makes
+    if producer.origin.is_derived:  # a derivative uses all of what it makes
         positions = (_dividend(bare(read.index)) for read in reads)
         is_broken |= any(position and _lengths(position, around) for position in positions)
     for size in shape if array.rank > 1 else ():

@@ -179,6 +179,7 @@ class _Rules:
             or (
                 (consumer := self.uses.consumer(producer))
                 and consumer.origin.scope is producer.origin.scope
+                and not (consumer.origin.is_derived or producer.origin.is_derived)
             )
         }
 

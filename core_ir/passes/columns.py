@@ -35,25 +35,31 @@ FEW_COLUMNS = 4
 _CHEAP_TO_REPEAT = 16  # operations, which a vector of columns does once
 
 
-def _few_places(shape: Sequence[Node]) -> list[Place]:
-    """All of them, if they are few enough to share one loop."""
-    if len(shape) == 1 and 0 < (width := int(constant(shape[0]) or 0)) <= FEW_COLUMNS:
-        return [[build.const(j)] for j in range(width)]
-    return []
+def _few(size: Node) -> list[Node]:
+    """Every index of an axis, if they are few enough to share one loop."""
+    width = int(constant(size) or 0)
+    return [build.const(j) for j in range(width)] if width <= FEW_COLUMNS else []
 
 
 def by_columns(
-    shape: Sequence[Node], columns: Callable[[Sequence[Place]], Nodes], origin: Origin
+    shape: Sequence[Node],
+    columns: Callable[[Sequence[Place]], Nodes],
+    origin: Origin,
+    shares_last: bool = False,
 ) -> Nodes:
-    """Arrays of this shape. `columns` gives the elements of them all, for each of some places."""
-    if places := _few_places(shape):
-        items = columns(places)
-        count = len(items) // len(places)
-        rows = (arrays.stack(items[k::count], origin) for k in range(count))
-        return tuple(build.after(effects_of(shape[0]), row) for row in rows)
-    place = [arrays.loop_index(size) for size in shape]
-    results = columns([place])
-    for size, j in zip(shape[::-1], place[::-1], strict=True):
+    """Arrays of this shape. `columns` gives the elements of them all, for each of some places.
+
+    A short axis shares one loop if it is the only one, or with `shares_last` if it is the last.
+    """
+    lasts = _few(shape[-1]) if shares_last or len(shape) == 1 else []
+    outer = shape[:-1] if lasts else shape
+    place = [arrays.loop_index(size) for size in outer]
+    results = columns([[*place, j] for j in lasts] or [place])
+    if lasts:
+        count = len(results) // len(lasts)
+        rows = (arrays.stack(results[k::count], origin) for k in range(count))
+        results = tuple(build.after(effects_of(shape[-1]), row) for row in rows)
+    for size, j in zip(outer[::-1], place[::-1], strict=True):
         results = arrays.results(Build(size, j, results, origin))
     return results
 
@@ -127,17 +133,20 @@ def row_checks(loop: Counted, rows: Nodes, shape: Sequence[Node]) -> list[Node] 
     return [] if checks is build.TRUE else [build.select(is_full, build.TRUE, checks)]
 
 
-def repeated_work(loop: Counted, rows: Nodes, shape: Sequence[Node]) -> list[Node]:
+def repeated_work(
+    loop: Counted, rows: Nodes, shape: Sequence[Node], shares_last: bool = False
+) -> list[Node]:
     """What the loop of each column would compute again."""
     place = [arrays.loop_index(size) for size in shape]
     items = tuple(column_of(row, place, loop.index) for row in rows)
     steps = (node for node in reachable(items) if not node.free.isdisjoint(loop.binders))
-    return [node for node in steps if not node.free.issuperset(place)]
+    apart = place[:-1] if shares_last and _few(shape[-1]) else place
+    return [node for node in steps if not node.free.issuperset(apart)]
 
 
-def is_worth_parting(loop: Counted, rows: Nodes, shape: Sequence[Node]) -> bool:
-    if _few_places(shape):
-        return True
-    repeated = repeated_work(loop, rows, shape)
+def is_worth_parting(
+    loop: Counted, rows: Nodes, shape: Sequence[Node], shares_last: bool = False
+) -> bool:
+    repeated = repeated_work(loop, rows, shape, shares_last or len(shape) == 1)
     is_light = not any(isinstance(n, Loop | Call | ForeignCall) for n in repeated)
     return is_light and sum(isinstance(n, Op) for n in repeated) <= _CHEAP_TO_REPEAT

@@ -1,8 +1,8 @@
 """A reduction of whole rows becomes reductions of scalars, or else a fold that keeps its monoid.
 
 If each column can be reduced by itself with little work repeated, the two loops are interchanged,
-and the loop passes see an ordinary contraction. A few columns share one loop, however much work
-they have in common. The rows may have any rank.
+and the loop passes see an ordinary contraction. A last axis of a few columns shares one loop,
+however much work they have in common. The rows may have any rank.
 
     reduce k: build j: x[k] * b[k, j]        becomes        build j: reduce k: x[k] * b[k, j]
 
@@ -167,9 +167,11 @@ def _columns(loop: Reduce, places: Sequence[Sequence[Node]], origin: Origin) -> 
     return arrays.results(Reduce(loop.size, k, substitute(items, {loop.index: k}), monoid, origin))
 
 
-def _interchanged(loop: Reduce, origin: Origin, absorbed: Absorbed) -> Nodes:
+def _interchanged(
+    loop: Reduce, origin: Origin, absorbed: Absorbed, shares_last: bool = False
+) -> Nodes:
     shape = arrays.shape(loop.monoid.units[0])
-    results = by_columns(shape, partial(_columns, loop, origin=origin), origin)
+    results = by_columns(shape, partial(_columns, loop, origin=origin), origin, shares_last)
     if isinstance(built := bare(loop.values[0]), Project) and isinstance(built.loop, Build):
         absorbed[origin] = {built.loop.origin: None}
     remarks.applied(loop.origin, "each column is reduced by itself")
@@ -190,10 +192,11 @@ def _if_cheap(loop: Reduce, origin: Origin, absorbed: Absorbed) -> Nodes | None:
     if not _can_interchange(loop) or row_checks(loop, loop.values, shape) is None:
         remarks.missed(loop.origin, "its rows are not plain arrays of one shape")
         return None
-    if not is_worth_parting(loop, loop.values, shape):
-        remarks.missed(loop.origin, "each column would repeat much of its row's work")
-        return None
-    return _interchanged(loop, origin, absorbed)
+    for shares_last in False, True:
+        if is_worth_parting(loop, loop.values, shape, shares_last):
+            return _interchanged(loop, origin, absorbed, shares_last)
+    remarks.missed(loop.origin, "each column would repeat much of its row's work")
+    return None
 
 
 def _if_cheap_without_weights(loop: Reduce, origin: Origin, absorbed: Absorbed) -> Nodes | None:

@@ -1,10 +1,12 @@
 """`jvp` and `vjp`: the function is applied to marked variables, and `autodiff` takes its graph."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from ...frontend import types
 from ...frontend.types import Type
+from ...lang.origin import Origin
 from ..autodiff.activity import active_nodes, refuse_what_has_no_derivative
 from ..autodiff.assumptions import assumption, with_sizes_assumed
 from ..autodiff.checkpoints import with_checkpoints
@@ -31,7 +33,7 @@ class _Trace:
     """A function's graph, from its `variables` to its `results`."""
 
     def __init__(self, site: CallSite, function: Value, x: Value, is_reverse: bool = False) -> None:
-        self.site, self.origin, evaluator = site, site.origin(), site.evaluator
+        self.site, self.origin, evaluator = site, _origin(site), site.evaluator
         self.arguments = leaves(x, site.span)
         self.since = Proxy(build.ZERO).id
         marked = [Proxy(leaf) if leaf.dtype.is_float else leaf for leaf in self.arguments]
@@ -82,6 +84,10 @@ def _tags(type_: Type) -> list[bool]:
     return [(isinstance(element, types.Record) and bool(element.variants)) or found[0], *found[1:]]
 
 
+def _origin(site: CallSite) -> Origin:
+    return replace(site.origin(), is_derived=True)
+
+
 def _floats(likes: Nodes, nodes: Nodes) -> Nodes:
     return tuple(node for like, node in zip(likes, nodes, strict=True) if like.dtype.is_float)
 
@@ -105,7 +111,7 @@ def _jvp(site: CallSite, function: Value, x: Value, dx: Value) -> Value:
 @builtin("vjp", 3)
 def _vjp(site: CallSite, function: Value, x: Value, dy: Value) -> Value:
     trace = _Trace(site, function, x, is_reverse=True)
-    origins = Origins(trace.origin, site.origin(), site.origin())
+    origins = Origins(trace.origin, _origin(site), _origin(site))
     results, active = trace.results, trace.active
     if active:
         results = with_checkpoints(trace.variables, results, active, origins.segments)

@@ -310,6 +310,12 @@ class Interior:
     def _ends_soon(self, size: Size) -> bool:
         return self._least(size).slope < 0 and self._is_at_start(size)
 
+    def _is_brief(self, size: Size) -> bool:
+        """Whether a line is negative everywhere but near one end of the loop."""
+        margin = self._least(size)
+        last = spelled_out(margin.base + self._length * margin.slope).value
+        return self._ends_soon(size) or (margin.slope > 0 and last is not None and last < _SMALL)
+
     def _is_at_end(self, size: Size) -> bool:
         margin = self._least(size)
         return spelled_out(margin.base + self._length * margin.slope).value is not None
@@ -339,7 +345,7 @@ class Interior:
         if sure := [holds for holds, size in sides.items() if self._is_sure(size)]:
             return Const(sure[0], BOOL)
         moves = slope or not self.can_turn  # with the index, or with a loop around
-        if usual and (usual.is_check or (moves and not self._ends_soon(sides[usual.holds]))):
+        if usual and (usual.is_check or (moves and not self._is_brief(sides[usual.holds]))):
             holds = usual.holds
         elif not slope:
             return None

@@ -220,3 +220,13 @@ def test_a_rounded_number_comes_back_as_its_int_would(dtype):
     xs = np.array([-0.5, 2.5, -3e9, 1e30, -np.inf, np.nan], dtype)
     whole = arrlang.function("map (\\x -> ceiling x :: Int)")(xs)
     assert function(xs).tobytes() == whole.astype(dtype).tobytes()
+
+
+def test_short_rows_that_share_their_work_are_summed_in_one_loop():
+    points = np.random.default_rng(0).random((400, 3))
+    forces = arrlang.function(r"\ps -> sum [[(a - b) / (1 + dot a b) ** 1.5 | b <- ps] | a <- ps]")
+    gaps = points[:, None] - points
+    expected = (gaps / (1 + points @ points.T)[..., None] ** 1.5).sum(0)
+    np.testing.assert_allclose(forces(points), expected, atol=1e-10)
+    report = forces.report(points).to_dict()
+    assert report["temp_bytes"] == 0 and report["scratch_bytes"] <= points.nbytes

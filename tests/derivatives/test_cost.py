@@ -55,3 +55,18 @@ def test_a_chain_of_branches_has_no_check_for_each_of_its_paths():
         return function.ir("core", np.ones(20)).count("\n")
 
     assert nodes(12) < 6 * nodes(6)
+
+
+def test_a_rows_own_work_is_not_repeated_for_each_weight():
+    gradient = arrlang.compile(
+        "import Diff\nf xs = grad (\\w -> sum (map (\\x -> log1p (exp (dot w x))) xs)) (head xs)"
+    ).f
+    small, large = (counts(gradient, np.ones((20, n)) / n) for n in (10, 40))
+    assert large.iterations < 5 * small.iterations
+
+
+def test_rows_that_were_looked_up_are_added_whole():
+    source = "import Diff\nf ks = grad (\\m -> sum [dot (m ! k) (m ! k) | k <- ks])"
+    gradient, m = arrlang.compile(source).f, np.arange(15.0).reshape(3, 5)
+    np.testing.assert_array_equal(gradient([2, 0, 2], m), 2 * m * [[1], [0], [2]])
+    assert "quot" not in gradient.ir("core", [2, 0, 2], m)
