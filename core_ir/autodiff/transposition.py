@@ -20,10 +20,13 @@ from ..nodes import (
     Const,
     FlatMap,
     Histogram,
+    Index,
     Node,
     Nodes,
     Op,
     Param,
+    Polynomial,
+    Project,
     Select,
     Update,
     bare,
@@ -214,8 +217,11 @@ def _turned(part: Contribution, row: Node, axis: _Axis, depth: int) -> list[Cont
 
 
 def _simplified(part: Contribution, atom: Node) -> list[Contribution] | None:
-    """Contributions with the same sum, whose places do without this choice or quotient."""
+    """Contributions with the same sum, whose places do without this choice, quotient or load."""
     match atom:
+        case Index(array, k) if (element := _of_range(bare(array), bare(k))) is not None:
+            inlined = Exchange({}, {atom: element}, part.indices)
+            return [replace(part, place=tuple(map(inlined, part.place)))]
         case Op(primitive, (a, b)) if primitive.name in ("min", "max"):
             return _split(
                 part, atom, op("le", a, b), *((a, b) if primitive.name == "min" else (b, a))
@@ -226,6 +232,16 @@ def _simplified(part: Contribution, atom: Node) -> list[Contribution] | None:
             found = _in_digits(part, index)
             return [found] if found else None
     return None
+
+
+def _of_range(array: Node, k: Node) -> Node | None:
+    """An element of an array of indices that plain arithmetic makes, such as `[1 .. n]`."""
+    if not (isinstance(array, Project) and isinstance(loop := array.loop, Build)):
+        return None
+    value = bare(loop.values[array.position])
+    own = (node for node in reachable((value,), loop.index.id) if loop.index in node.free)
+    is_plain = all(isinstance(node, Param | Polynomial | Op) for node in own)
+    return substitute([value], {loop.index: k})[0] if is_plain and not value.may_fail else None
 
 
 def _split(part: Contribution, choice: Node, test: Node, a: Node, b: Node) -> list[Contribution]:

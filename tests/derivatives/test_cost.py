@@ -70,3 +70,12 @@ def test_rows_that_were_looked_up_are_added_whole():
     gradient, m = arrlang.compile(source).f, np.arange(15.0).reshape(3, 5)
     np.testing.assert_array_equal(gradient([2, 0, 2], m), 2 * m * [[1], [0], [2]])
     assert "quot" not in gradient.ir("core", [2, 0, 2], m)
+
+
+def test_reads_at_the_numbers_of_a_range_scatter_nothing():
+    source = (
+        "import Diff\nf xs = grad (\\x -> sum [x ! i * x ! (i - 1) | i <- [1 .. length x - 1]]) xs"
+    )
+    gradient, xs = arrlang.compile(source).f, np.array([1.0, 2, 4, 8])
+    assert gradient(xs).tolist() == [2, 5, 10, 4]
+    assert "histogram" not in gradient.ir("core", xs)
