@@ -52,7 +52,8 @@ def without_marks(roots: Nodes, since: int, convert: Callable[[Node, DType], Nod
                 return convert(self(node.operands[0], scope), node.dtype)
             return super().visit(node, scope)
 
-    strip = Strip(roots, lambda node: isinstance(node, Mark) or _is_narrow_conversion(node), since)
+    # Equal nodes are shared, so a conversion may be as old as an earlier derivative.
+    strip = Strip(roots, lambda node: isinstance(node, Mark) or _is_narrow_conversion(node), 0)
     plain = tuple(map(strip, roots))
     return tuple(map(_Products(plain, is_scaling, since), plain))
 

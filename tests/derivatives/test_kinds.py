@@ -67,3 +67,12 @@ def test_the_gradient_is_the_slope_along_each_axis(kind):
     xs = np.random.default_rng(0).uniform(-1, 1, 12)
     slopes = [(module.f(xs + step) - module.f(xs - step)) / 2e-6 for step in np.eye(12) * 1e-6]
     np.testing.assert_allclose(module.g(xs), slopes, rtol=1e-5, atol=1e-6)
+
+
+def test_two_derivatives_may_convert_the_same_number_to_half():
+    module = arrlang.compile(
+        "import Diff\nf :: Int -> [Half] -> ([Half], [Half])\n"
+        "f k xs = (fst (jvp same xs xs), fst (vjp same xs xs))\n"
+        "  where same = map (\\_ -> fromIntegral k)"
+    )
+    assert [x.tolist() for x in module.f(3, np.ones(2, np.float16))] == [[3, 3]] * 2
