@@ -70,9 +70,12 @@ def test_the_gradient_is_the_slope_along_each_axis(kind):
 
 
 def test_two_derivatives_may_convert_the_same_number_to_half():
-    module = arrlang.compile(
-        "import Diff\nf :: Int -> [Half] -> ([Half], [Half])\n"
-        "f k xs = (fst (jvp same xs xs), fst (vjp same xs xs))\n"
-        "  where same = map (\\_ -> fromIntegral k)"
-    )
-    assert [x.tolist() for x in module.f(3, np.ones(2, np.float16))] == [[3, 3]] * 2
+    module = arrlang.compile("""
+        import Diff
+        h :: [Half] -> Int -> ([Int], ([Half], Half)) -> ([Half], [Half])
+        h like k (steps, x) = mapAccumL (\\_ _ -> x) (map (\\_ -> fromIntegral k) like) steps
+        f like k x dy = (jvp (h like k) x x, vjp (h like k) x dy)
+    """)
+    ones = np.ones(2, np.float16)
+    (forwards, _), (backwards, _) = module.f(ones, 3, ([], (ones, 1)), (ones, ones[:0]))
+    assert forwards[0].tolist() == backwards[0].tolist() == [3, 3]
