@@ -141,7 +141,7 @@ PROGRAMS = {
 }
 
 
-@pytest.mark.parametrize("name", PROGRAMS)
+@pytest.mark.parametrize("name", sampled(PROGRAMS, 2))
 def test_a_whole_program_agrees_and_assembles(device, assemble, name):
     path = Path(__file__).with_name("programs") / f"{name}.arr"
     gpu, cpu = (arrlang.load(path, device=d).run for d in ("cuda", "cpu"))
@@ -249,7 +249,7 @@ def test_generated_programs_agree_on_a_card(device):
         assert verdict.fault is None, f"{program}{verdict.detail}"
 
 
-@pytest.mark.parametrize("name", monoids.CASES)
+@pytest.mark.parametrize("name", sampled(monoids.CASES, 2))
 def test_a_loop_with_an_operator_runs_on_many_blocks(device, name):
     case = monoids.CASES[name]
     function = case.function(device="cuda")

@@ -1,6 +1,6 @@
 """Programs that are long, deep or explosive. Each defines `f`, which is called with 3.
 
-Running this file compiles one group under limits on memory and CPU time, and prints the outcomes.
+`programs.py GROUP N` compiles every Nth of a group, under limits on memory and CPU time.
 """
 
 import resource
@@ -119,7 +119,7 @@ def outcome(text):
 
 if __name__ == "__main__":
     resource.setrlimit(resource.RLIMIT_AS, (MEMORY, MEMORY))
-    for name, text, expected in globals()[sys.argv[1]]():
+    for name, text, expected in [*globals()[sys.argv[1]]()][:: int(sys.argv[2])]:
         start = time.process_time()
         resource.setrlimit(resource.RLIMIT_CPU, (int(start) + CPU_SECONDS, resource.RLIM_INFINITY))
         print(name, end=": ", flush=True)

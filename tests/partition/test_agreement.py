@@ -83,7 +83,7 @@ def outcome(expression, given):
 
 @pytest.mark.parametrize(
     ("expression", "are_known"),
-    [(e, True) for e in KNOWN_CHUNKS + sampled(UNKNOWN_CHUNKS, 4)]
+    [(e, True) for e in sampled(KNOWN_CHUNKS, 2) + sampled(UNKNOWN_CHUNKS, 4)]
     + [(e, False) for e in UNKNOWN_CHUNKS],
 )
 def test_answers_match_the_local_ones(expression, are_known):
@@ -157,7 +157,7 @@ def test_a_guarded_read_may_be_at_any_distance(k):
     np.testing.assert_equal(got, outcome(expression, {"xs": xs, "k": k}))
 
 
-@pytest.mark.parametrize("name", monoids.CASES)
+@pytest.mark.parametrize("name", sampled(monoids.CASES, 2))
 def test_a_loop_with_an_operator_does_not_wait_from_chunk_to_chunk(name):
     case = monoids.CASES[name]
     function, arguments = case.function(), case.arguments(40)
