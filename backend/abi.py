@@ -60,6 +60,9 @@ declare void @arr_note_call(ptr %context, i32 %status, i64 %field)
 ; call it. Long work also lets the entry point know, so that Python can release the GIL.
 declare i32 @arr_parallel(ptr %context, ptr %task, ptr %captured, i64 %chunks, i64 %nanoseconds)
 
+; The most threads that `arr_parallel` would use.
+declare i64 @arr_threads()
+
 ; Called after each stretch of work in a loop that may run long, from any thread, in or out
 ; of tasks. Cheap. Not OK means: return this status now.
 declare i32 @arr_poll(ptr %context)

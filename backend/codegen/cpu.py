@@ -164,7 +164,7 @@ class _CpuBody(Calling):
         if call.service in ("allocate", "resize", "result", "release"):
             result = self.call(type_, f"@arr_{call.service}", self.context, *operands)
         elif call.service == "threads":
-            result = self.external(type_, "@arr_threads")
+            result = self.call(type_, "@arr_threads")
         else:
             result = self.call(type_, f"@arr.{call.service}", *operands)
         self.receive(call, result)

@@ -195,3 +195,11 @@ check k = if k == 0 then trace "zero" 0 else refuse k
         with pytest.raises(arrlang.RunError) as error:
             loaded.check(k)
         assert str(error.value) == text
+
+
+def test_a_tiled_product_links_and_runs(build):
+    library = build(
+        "times :: Matrix m k Double -> Matrix k n Double -> Matrix m n Double\ntimes = matmul\n"
+    )
+    a, b = np.arange(600.0).reshape(20, 30), np.arange(1200.0).reshape(30, 40)
+    np.testing.assert_array_equal(arrlang.load(library).times(a, b), a @ b)
