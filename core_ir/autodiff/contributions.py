@@ -3,7 +3,7 @@
 So reading one element costs one addition on the way back, however large the array.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 from ...lang.origin import Origin
@@ -33,6 +33,11 @@ class Contribution:
         return list(filter(is_index, self.steps))
 
     @property
+    def place_indices(self) -> list[Param]:
+        """Those that its place follows. Its other loops only add up."""
+        return [i for i in self.indices if any(i in node.free for node in self.place)]
+
+    @property
     def guard(self) -> Nodes:
         """The tests outside its loops."""
         return leading_tests(self.steps)
@@ -51,6 +56,10 @@ class Contribution:
         """Of a test that its loops do not change. One that cannot fail goes outside them."""
         k = len(self.steps if test.may_fail else self.guard)
         return replace(self, steps=(*self.steps[:k], test, *self.steps[k:]))
+
+    def at(self, indices: Mapping[Param, Param]) -> "Contribution":
+        """One iteration of some of its loops, whose indices are then these of loops outside."""
+        return self.assuming(indices).changed(Exchange(indices))
 
     def by_elements(self) -> "Contribution":
         if not self.value.rank:

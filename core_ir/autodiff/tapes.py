@@ -260,7 +260,7 @@ class Exit:
 
     def _can_collapse(self, part: Contribution) -> bool:
         """Whether the loops that its place needs can go outside, and so leave some inside."""
-        kept = [i for i in part.indices if any(i in node.free for node in part.place)]
+        kept = part.place_indices
         if any(self._varies(i) for i in part.place) and len(kept) == len(part.indices):
             return False
         fixed = {*self.binders, *part.indices}
@@ -280,10 +280,9 @@ class Exit:
 
     def _collapsed(self, target: Node, part: Contribution) -> tuple[Contribution, Node]:
         """The same with its sums done; and the array that it reads its values from."""
-        old = [i for i in part.indices if any(i in node.free for node in part.place)]
+        old = part.place_indices
         new = {i: self._index(bare(size_of(i)), depth) for depth, i in enumerate(old)}
-        rest = replace(part, steps=tuple(step for step in part.steps if step not in old))
-        rest = rest.changed(Exchange(new))
+        rest = part.at(new)
         array = summed(rest.steps, rest.value, self.origin)
         for i in reversed(new.values()):
             is_copy = isinstance(array, Index) and array.index is i and i not in array.array.free

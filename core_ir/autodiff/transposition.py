@@ -132,14 +132,12 @@ class Transposer:
 
     def _with_sums_done(self, array: Node, part: Contribution) -> Contribution:
         """The loops that its place does not follow become sums, which can be tiled."""
-        old = [i for i in part.indices if any(i in node.free for node in part.place)]
+        old = part.place_indices
         is_free = all(_can_move(i, part) for i in old) and all(bare(k).is_total for k in part.place)
         if not (old and is_free) or len(old) == len(part.indices):
             return part
         new = {i: arrays.loop_index(bare(size_of(i))) for i in old}
-        rest = replace(part, steps=tuple(x for x in part.steps if x not in old)).changed(
-            Exchange(new)
-        )
+        rest = part.at(new)
         sums = summed(rest.steps, rest.value, self.origin)
         for i in reversed(new.values()):
             sums = arrays.project(Build(size_of(i), i, (sums,), self.origin), 0)

@@ -147,6 +147,8 @@ def repeated_work(
 def is_worth_parting(
     loop: Counted, rows: Nodes, shape: Sequence[Node], shares_last: bool = False
 ) -> bool:
-    repeated = repeated_work(loop, rows, shape, shares_last or len(shape) == 1)
+    if len(shape) == 1 and _few(shape[0]):
+        return True
+    repeated = repeated_work(loop, rows, shape, shares_last)
     is_light = not any(isinstance(n, Loop | Call | ForeignCall) for n in repeated)
     return is_light and sum(isinstance(n, Op) for n in repeated) <= _CHEAP_TO_REPEAT

@@ -18,14 +18,9 @@ from ..views import as_views
 
 def choose_layouts(function: Function) -> Function:
     uses, found = Uses(function), dict[Loop, Mapping[int, Node]]()
-    for loop in uses.loops:
-        has_rows = isinstance(loop, Build) and all(row.rank for row in loop.values)
-        if (
-            has_rows
-            and isinstance(loop, Build)
-            and _is_read_across(loop, uses)
-            and _reads_columns(loop)
-        ):
+    for loop in (x for x in uses.loops if isinstance(x, Build)):
+        has_rows = all(row.rank for row in loop.values)
+        if has_rows and _is_read_across(loop, uses) and _reads_columns(loop):
             remarks.applied(loop.origin, "it is stored column by column")
             found[loop] = dict(enumerate(arrays.results(replace(loop, is_column_major=True))))
     return Replace(found).function(function) if found else function

@@ -33,11 +33,11 @@ from .queries import (
     contains,
     defined_in,
     every,
+    exposed_in,
     read_in,
     reads,
     targets,
     usual_bodies,
-    walk,
 )
 
 _PURE = Compute, Arithmetic, Assign, Call, Load, If, Fail, Loop, DoWhile
@@ -56,8 +56,7 @@ class CommonWork:
 
     def __init__(self, rows: Loop) -> None:
         self._inside = changed_in([rows])
-        others = (s for s in walk([rows]) if not isinstance(s, Load))
-        written = {var for s in others for var in reads(s) if not var.dtype}
+        written = exposed_in([rows])
         self._differing = (self._inside - defined_in(rows.body)) | written | {*carried(rows)}
         self.sites: dict[Statement, Site] = {}
         known = -1
@@ -65,8 +64,7 @@ class CommonWork:
             known, self.sites = len(self._differing), {}
             self._block(rows.body, Site(), True, [])
 
-    def _block(self, code: Code, site: Site, is_sure: bool, loaded: list[Load]) -> bool:
-        """Gives whether what comes after is still sure to be safe."""
+    def _block(self, code: Code, site: Site, is_sure: bool, loaded: list[Load]) -> None:
         loaded = [*loaded]
         for s in code:
             is_again = isinstance(s, Load) and any(s.address == x.address for x in loaded)
@@ -87,7 +85,6 @@ class CommonWork:
                 for body in usual_bodies(s) if isinstance(s, If | Loop | DoWhile) else ():
                     self._block(body, site, False, loaded)
             is_sure &= not contains([s], Fail, Force, Invoke)  # which may make a later load safe
-        return is_sure
 
     def _is_common(self, s: Statement) -> bool:
         if not (self._differing.isdisjoint(reads(s)) and consists_of([s], *_PURE)):

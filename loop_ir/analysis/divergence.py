@@ -112,9 +112,7 @@ def _lane_arrays(loop: Loop) -> set[Statement]:
     """
     if not contains(loop.body, Allocate):
         return set()
-    inner = every(Loop, loop.body)
-    steps = (stride(s.address, loop.index, set()) for s in every(Load, inner))
-    if not (any(s.is_sequential for s in inner) or any(step and step.value == 1 for step in steps)):
+    if not (any(s.is_sequential for s in every(Loop, loop.body)) or walks_down_columns(loop)):
         return set()
     differing = varying(loop.body, [loop.index], in_vector=True)
     shared = list(run_alike(loop.body, differing))
@@ -127,6 +125,12 @@ def _lane_arrays(loop: Loop) -> set[Statement]:
             blanks = (s for s in shared if isinstance(s, Assign) and s.value is NULL)
             found.update([array, *releases, *(s for s in blanks if s.target is array.block)])
     return found
+
+
+def walks_down_columns(loop: Loop) -> bool:
+    """Whether its inner loops load what lies side by side for its own iterations."""
+    steps = (stride(s.address, loop.index, set()) for s in every(Load, every(Loop, loop.body)))
+    return any(step and step.value == 1 for step in steps)
 
 
 def run_alike(code: Sequence[Statement], differing: Container[Var]) -> Iterator[Statement]:

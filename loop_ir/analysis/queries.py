@@ -286,3 +286,9 @@ def scanned(loop: Loop) -> list[Var]:
     """The loop's state, if all of it is that of scans."""
     state = [var for s in loop.body if isinstance(s, Scan) for var in s.state]
     return state if state and {*carried(loop)} <= {*state} and not calls_c([loop]) else []
+
+
+def exposed_in(code: Sequence[Statement]) -> set[Var]:
+    """The pointers that anything but a load uses, and whose memory may therefore change."""
+    others = (s for s in walk(code) if not isinstance(s, Load))
+    return {var for s in others for var in reads(s) if not var.dtype}

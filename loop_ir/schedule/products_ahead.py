@@ -23,10 +23,9 @@ from ..analysis.queries import (
     contains,
     defined_in,
     every,
+    exposed_in,
     needed_for,
     read_in,
-    reads,
-    walk,
 )
 from ..builder import Builder
 from ..nodes import (
@@ -84,8 +83,7 @@ def _product(steps: Loop, columns: Loop, depth: Loop) -> Loop | None:
     outer = needed_for(outer, read_in([*inner, depth]))
     nest = replace(columns, body=[*inner, depth], reductions=[], is_sequential=False)
     nest = replace(steps, body=[*outer, nest], is_sequential=False)
-    others = (s for s in walk([steps]) if not isinstance(s, Load))
-    changing = changed_in([steps]) | {v for s in others for v in reads(s) if not v.dtype}
+    changing = changed_in([steps]) | exposed_in([steps])
     is_closed = read_in([nest]) & changing <= defined_in([nest]) and not carried(nest)
     is_even = changing.isdisjoint(columns.limits | depth.limits)
     is_fit = is_closed and is_even and all(isinstance(s, Simple) for s in outer + inner)

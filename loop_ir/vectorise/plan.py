@@ -15,7 +15,7 @@ from ...lang.operands import Var
 from ...lang.primitives import DIVISIONS, PRIMITIVES
 from ..analysis.contractions import own_panels, panels
 from ..analysis.cost import UNKNOWN_TRIPS, usual_path
-from ..analysis.divergence import stride, varying, vector_obstacle
+from ..analysis.divergence import stride, varying, vector_obstacle, walks_down_columns
 from ..analysis.interiors import gathers, vector_interior
 from ..analysis.nests import is_map
 from ..analysis.queries import (
@@ -198,7 +198,7 @@ def _unroll(loop: Loop, target: Target) -> int:
     inside = list(walk_usual([loop]))
     if contains(loop.body, Allocate) and _depth(loop.body) > 2:
         return 2  # its inner loops are short, and the vectors share the cost of starting them
-    if contains(loop.body, Allocate) and _walks_down_columns(loop):
+    if contains(loop.body, Allocate) and walks_down_columns(loop):
         return max(1, _CACHE_LINE // target.vector_bytes)  # so that no line is fetched twice
     operations = sum(isinstance(s, Compute | Load) + 10 * isinstance(s, Call) for s in inside)
     # A call saves every vector register first, and a `DoWhile`'s state then lives in memory.
@@ -226,11 +226,6 @@ def _has_windows(loop: Loop) -> bool:
     return bool(limits) and not limits.isdisjoint(varying(loop.body, [loop.index]))
 
 
-def _walks_down_columns(loop: Loop) -> bool:
-    steps = (stride(s.address, loop.index, set()) for s in every(Load, every(Loop, loop.body)))
-    return any(step and step.value == 1 for step in steps)
-
-
 def _depth(code: Sequence[Statement]) -> int:
     inner = (_depth(body) + isinstance(s, Loop) for s in code for body in bodies(s))
     return max(inner, default=0)
@@ -248,7 +243,6 @@ def _can_overlap(loop: Loop) -> bool:
     """Whether it is a plain map of numbers so narrow that a mask takes them one by one."""
     accesses = (s for s in loop.body if isinstance(s, Load | Store))
     values = (s.target if isinstance(s, Load) else s.value for s in accesses)
-
     is_narrow = any((value.dtype or INT).bytes < 4 for value in values)
     is_plain = consists_of(loop.body, Compute, Arithmetic, Load, Store, If, Fail, Assign)
     return is_narrow and is_plain and is_map(loop)
