@@ -35,10 +35,10 @@ def split_index_sets(loop: Loop) -> Code:
         replace_loops(loop.body, split_index_sets)
         return _peel(loop)
     replace_loops(loop.body, _peel)
-    is_split = any(isinstance(s, Store) and s.streams for s in loop.body)
-    found = None if is_split else vector_interior(loop)
-    if not found:
+    if not (found := vector_interior(loop)):
         return [loop]
+    for store in every(Store, loop.body):
+        store.streams = None  # only the interior is long enough to write past the cache
     out = Builder()
     remarks.applied(loop.origin, "its interior runs without the tests for the borders")
     if found.only_checks and loop.reductions:

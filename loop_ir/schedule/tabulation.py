@@ -19,6 +19,7 @@ from ..analysis.common_work import CommonWork, Site
 from ..analysis.contractions import own_panels, panels
 from ..analysis.cost import typical_cycles
 from ..analysis.divergence import stride, vector_obstacle
+from ..analysis.interiors import vector_interior
 from ..analysis.queries import (
     contains,
     defined_in,
@@ -114,7 +115,8 @@ class _Tables:
                 work = needed_for(self.work, [var])
                 axes = [loop for loop in self.sites[s].loops if loop.index in read_in(work)]
                 is_fit = var.dtype and not isinstance(s, Arithmetic) and 0 < len(axes) <= _MOST_AXES
-                if is_fit and _has_data(work) and self._cycles(work) >= _WORTH_A_LOAD:
+                is_fit = is_fit and (_has_data(work) or _divides(work, axes[-1]))
+                if is_fit and self._cycles(work) >= _WORTH_A_LOAD:
                     packed = _packed(self.rows) if packed is None else packed
                     if s not in packed:
                         found[var] = axes
@@ -190,9 +192,17 @@ class _Tables:
 
 def _has_data(work: Code) -> bool:
     """Arithmetic on indices stays, so that loads keep their strides and borders can be found."""
-    steps = every(Compute, work)
-    is_costly = any((s.target.dtype or INT).is_float or s.operation in DIVISIONS for s in steps)
-    return is_costly or contains(work, Load, Call, Loop, DoWhile)
+    has_floats = any((s.target.dtype or INT).is_float for s in every(Compute, work))
+    return has_floats or contains(work, Load, Call, Loop, DoWhile)
+
+
+def _divides(work: Code, loop: Loop) -> bool:
+    """An index that only wraps round needs no division in the loop's interior."""
+    quotients = {s.target for s in every(Compute, work) if s.operation in DIVISIONS}
+    if quotients and (interior := vector_interior(loop)):
+        quotients -= defined_in([loop]) - {s.target for s in every(Compute, interior.loop.body)}
+        quotients &= defined_in([loop])
+    return bool(quotients)
 
 
 def _is_around(outer: Site, inner: Site) -> bool:
