@@ -11,6 +11,7 @@ from ..core_ir.passes.branch_balancing import balance_branches
 from ..core_ir.passes.column_folds import part_folds
 from ..core_ir.passes.common_loops import share_reductions
 from ..core_ir.passes.counted_appends import count_appends
+from ..core_ir.passes.counted_joins import count_joins
 from ..core_ir.passes.counted_loops import count_loops
 from ..core_ir.passes.dead_code import eliminate_dead_results
 from ..core_ir.passes.donations import accept_donations
@@ -37,6 +38,7 @@ from ..core_ir.passes.searches import (
     search_in_order,
     search_on_grid,
 )
+from ..core_ir.passes.selections import reduce_selections
 from ..core_ir.passes.short_loops import unroll_short_loops
 from ..core_ir.passes.short_scatters import unroll_scatters
 from ..core_ir.passes.unswitching import unswitch_maps
@@ -106,6 +108,7 @@ _ROW_INTERCHANGE = Pass(interchange_rows, "row-interchange")
 _ROWS = _ROW_INTERCHANGE, Pass(fold_rows), FUSION
 _COLUMNS = Pass(part_folds, "fold-interchange"), FUSION
 _COUNTED = Pass(count_loops, "counted-loops")
+_SELECTIONS = Pass(reduce_selections, "selections")
 _MEMORY_ORDER = Pass(follow_memory, "memory-order")
 _ROW_UPDATES = Pass(update_rows_in_place, "row-updates")
 _SPLIT = Pass(split_loops, "split"), Pass(reduce_rows_pairwise, "pairwise-reduction")
@@ -150,11 +153,13 @@ CPU = Pipeline(
         *_COLUMNS,
         Pass(unroll_short_loops, "short-loops"),
         FUSION,
+        _SELECTIONS,
         Pass(share_reductions, "common-loops"),
         Pass(search_in_blocks, "block-search"),
         _SEARCHES,
         _MEMORY_ORDER,
         Pass(filter_light_rows, "stream-compaction"),
+        Pass(count_joins, "counted-joins"),
         Pass(choose_layouts, "layouts"),
         Pass(unroll_scatters, "scatter-unrolling"),
         _ROW_UPDATES,
@@ -230,6 +235,7 @@ GPU = Pipeline(
         FUSION,
         *_ROWS,
         *_COLUMNS,
+        _SELECTIONS,
         Pass(search_on_grid, "block-search"),
         _SEARCHES,
         _MEMORY_ORDER,

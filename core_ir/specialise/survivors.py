@@ -8,7 +8,19 @@ A key is any part of the test that always runs, and that depends on the best ele
 from collections.abc import Sequence
 
 from ...lang.origin import Role
-from ..nodes import After, Call, Node, Op, Param, Polynomial, Select
+from ..nodes import (
+    After,
+    Call,
+    Check,
+    Invoke,
+    Node,
+    Op,
+    Param,
+    Polynomial,
+    Select,
+    While,
+    reachable,
+)
 from ..rewrite import Substitution, substitute
 from ..simplify import arrays, build, loops
 from . import combinators
@@ -49,6 +61,9 @@ def _survivor(site: CallSite, displaces: Value, xs: Value) -> Value:
     )
     keys = _keys(test, best, rival)
     no_keys = Product(tuple(arrays.empty(key.dtype, 0) for key in keys))
+    # A single element is never compared, so its keys must not fail or run for ever.
+    is_safe = not any(isinstance(node, Check | While | Invoke) for node in reachable(tuple(keys)))
+    has_keys = build.TRUE if is_safe else build.op("lt", build.ONE, size)
 
     def step(i: Node, state: Value) -> list[Value]:
         (so_far, carried), x = fields(state, span), element(xs, i, span)
@@ -56,8 +71,7 @@ def _survivor(site: CallSite, displaces: Value, xs: Value) -> Value:
         given = Substitution(dict(zip(best + rival, sides, strict=True)))
         given.scope.copies.update(zip(keys, leaves(carried, span), strict=True))
         own = Product(substitute(keys, dict(zip(best, leaves(x, span), strict=True))))
-        # A single element is never compared, so its keys must not run.
-        keyed = Product((x, choose(build.op("lt", build.ONE, size), own, no_keys, span)))
+        keyed = Product((x, choose(has_keys, own, no_keys, span)))
         wins = build.select(build.op("eq", i, build.ZERO), build.TRUE, given(test))
         return [choose(wins, keyed, state, span)]
 

@@ -1,7 +1,7 @@
 """Loops and updates on single entries, which are written out for a matrix of a small, known size.
 
 So the library has one text for an algorithm. On such a matrix it becomes plain arithmetic, and on
-any other it is loops that update in place.
+any other it is loops that update in place. A short list's `rounds` are written out too.
 """
 
 from functools import partial, reduce
@@ -13,11 +13,12 @@ from ..simplify import arrays, build
 from . import combinators
 from .builtin_table import Table
 from .context import CallSite
-from .values import Product, Value, apply, array_of, element, guard, leaves, refill, scalar
+from .values import Product, Value, apply, array_of, element, guard, leaves, length, refill, scalar
 
 builtin = Table()
 
 _FEW = 4
+_SHORT = 25  # elements of a list, as in a window of 5 by 5
 
 
 def _few(size: Node) -> int | None:
@@ -129,3 +130,21 @@ def _updated(array: Node, place: tuple[Node, ...], new: Node, origin: Origin) ->
         )
 
     return part(array, place, build.TRUE)
+
+
+@builtin("isShort", 1)
+def _is_short(site: CallSite, xs: Value) -> Value:
+    parts = leaves(xs, site.span)
+    known = constant(arrays.size(parts[0])) if parts and parts[0].rank == 1 else None
+    return build.const(0 < (known or 0) <= _SHORT and all(x.rank == 1 for x in parts), BOOL)
+
+
+@builtin("rounds", 2)
+def _rounds(site: CallSite, step: Value, xs: Value) -> Value:
+    size = length(xs, site.span)
+    places = [build.const(k) for k in range(int(constant(size) or 0))]
+    items = [element(xs, build.after(effects_of(size), k), site.span) for k in places]
+    for number in places:
+        before = _stacked(items, site)
+        items = [apply(step, number, before, k) for k in places]
+    return guard(effects_of(size), _stacked(items, site))

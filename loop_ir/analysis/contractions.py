@@ -61,8 +61,12 @@ class Panel:
     is_flat: bool  # the loops of columns can be joined into one
 
     @property
+    def all_work(self) -> Code:
+        return [statement for code in self.work.values() for statement in code]
+
+    @property
     def loads(self) -> list[Load]:
-        return [s for code in self.work.values() for s in every(Load, code)]
+        return every(Load, self.all_work)
 
     @property
     def lanes(self) -> int:

@@ -1,6 +1,7 @@
 """Compiles a nest twice where the best loops depend on a size that is only known at run time.
 
-- A contraction with a row or two is a product of a matrix and a vector: it is not worth packing.
+- A contraction with a row or two, or one column, is a product of a matrix and a vector. It is not
+  worth packing.
 - A reduction over a few elements, such as the channels of a pixel, is not worth a vector loop.
 
 The copy only says how short its loops are, and the later passes choose accordingly.
@@ -8,8 +9,9 @@ The copy only says how short its loops are, and the later passes choose accordin
 
 from ...lang import remarks
 from ...lang.operands import Size, Var, as_atom, as_size
-from ..analysis.contractions import own_panels, panels
+from ..analysis.contractions import Panel, own_panels, panels
 from ..analysis.divergence import stride
+from ..analysis.nests import is_perfect
 from ..analysis.queries import contains, defined_in, every, has_loops, reads, walk_usual
 from ..builder import Builder
 from ..nodes import Call, Code, Delay, Force, If, Load, Loop, Service
@@ -37,7 +39,10 @@ def multiversion(nest: Loop) -> Code:
         copy, few = copy_with(nest, rows)
         few.typical_trips = 1
         few.is_sequential = few is copy  # which leaves the threads to the loops inside it
-        out.emit(If(out.compute("le", rows.stop, _FEW_ROWS), [copy], [nest]))
+        wide: Code = [nest]
+        if (columns := _columns(rows)) and columns is not as_atom(rows.stop):
+            wide = [specialised(out, nest, columns, 1, wide)]
+        out.emit(If(out.compute("le", rows.stop, _FEW_ROWS), [copy], wide))
     elif length := _row_length(nest, unknown):
         copy, bounded = deep_copy(nest), out.size("min", length, _FEW_ELEMENTS)
         for loop in every(Loop, [copy])[1:]:
@@ -50,6 +55,14 @@ def multiversion(nest: Loop) -> Code:
                 short = [specialised(out, nest, var, size, short)]
         out.emit(If(out.compute("le", length, _FEW_ELEMENTS), short, [nest]))
     return out.code or [nest]
+
+
+def _columns(rows: Loop) -> Var | None:
+    """The number of columns of a plain product."""
+    match panels(rows):
+        case [Panel(columns=[columns], depth=[_])] if is_perfect(rows, columns):
+            return columns.stop.only_atom
+    return None
 
 
 def _size(nest: Loop) -> int:

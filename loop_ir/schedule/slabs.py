@@ -5,7 +5,7 @@ Its slabs are then blocks of their own, and a last pass combines their totals. T
 sizes alone, so the threads change no result.
 
 So it is with a few rows and a large operand, which then is nearly all that there is to do. Thin
-slabs, each taken from left to right, read it in the order of its memory.
+slabs, each taken from left to right, read it in the order of its memory, unless it is transposed.
 """
 
 from collections.abc import Iterator
@@ -13,9 +13,11 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from ...lang.operands import Size, Var, as_size
+from ..analysis.contractions import Panel
 from ..builder import Builder
 from ..nodes import Code, If, Loop, Release
 from ..rewriting import fresh_copy
+from ..transform.pack import contiguous_depth
 from ..transform.strip_mine import Partials, combine_into
 
 _MOST_SLABS = 64  # their totals are added in order, so more would cost accuracy
@@ -29,11 +31,13 @@ _DEPTH_FOR_A_ROW, _THINNEST = 8, 32
 class Slabs:
     """The slabs are dealt into `shares`: all in one, or else one in each."""
 
-    def __init__(self, out: Builder, rows: Loop, columns: Loop, depth: Loop, deepest: int) -> None:
+    def __init__(self, out: Builder, rows: Loop, panel: Panel, deepest: int) -> None:
+        (columns,), (depth,) = panel.columns, panel.depth
         self.rows, self.columns, self.depth = rows, columns, depth
         whole, cells = depth.stop, rows.stop * columns.stop
         is_large = out.compute("le", deepest * _STREAMED_COLUMNS, whole * columns.stop)
-        is_streamed = out.compute("and", is_large, out.compute("le", rows.stop, _FEW_ROWS))
+        few_rows = 0 if contiguous_depth(panel) else _FEW_ROWS
+        is_streamed = out.compute("and", is_large, out.compute("le", rows.stop, few_rows))
         thin = out.size("min", out.size("max", rows.stop * _DEPTH_FOR_A_ROW, _THINNEST), deepest)
         wanted = out.parts(whole, as_size(out.compute("select", is_streamed, thin, deepest)))
         self.thickness = out.parts(whole, out.clamp(wanted, 1, _MOST_SLABS))

@@ -132,7 +132,7 @@ class _Tiler:
         bands = out.size("max", bands, out.parts(rows.stop, self.tuning.tallest_block))
         height = out.parts(rows.stop, bands * ROWS_IN_REGISTERS) * ROWS_IN_REGISTERS
         depth = _slab_loop(found, self.tuning.deepest_panel)
-        slabs = depth and Slabs(out, rows, levels[0], depth, self.tuning.deepest_panel)
+        slabs = depth and Slabs(out, rows, found[0], self.tuning.deepest_panel)
         tiles = out.parts(rows.stop, height) * strips
         with out.each("block", tiles * (slabs.shares if slabs else 1)) as block:
             tile = out.size("rem", block, tiles) if slabs else block
@@ -186,7 +186,7 @@ def _joined_rows(out: Builder, outer: Loop) -> Loop | None:
         if any(loop.lanes > 1 for loop in loops[: count + 1]):
             break
         if found := _packable(rows):
-            work = [s for panel in found for code in panel.work.values() for s in code]
+            work = [s for panel in found for s in panel.all_work]
             if defined_in([outer]) & read_in(work) <= defined_in([rows]) and not outer.start.terms:
                 return _collapsed_rows(out, loops[: count + 1])
             break

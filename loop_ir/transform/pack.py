@@ -30,6 +30,21 @@ def is_in_order(panel: Panel) -> bool:
     return len(loads) == len(panel.values) and steps == {as_size(1)}
 
 
+def contiguous_depth(panel: Panel) -> Loop | None:
+    """The loop of the depth along which the operand lies, if it does not along the columns."""
+    column, made = panel.columns[-1].index, defined_in(panel.all_work)
+    if contains(panel.all_work, Fail):
+        return None
+    loads = [load.address for load in panel.loads if column in reads(load)]
+    steps = [stride(address, column, made) for address in loads]
+    if all(step and step.value in _SHORT_STRIDES for step in steps):
+        return None
+    for loop in reversed(panel.depth):
+        if any(stride(address, loop.index, made) == as_size(1) for address in loads):
+            return loop
+    return None
+
+
 class Packer(Builder):
     """Packs the columns from `left` to `right`, counted through all the loops of columns."""
 
@@ -82,7 +97,7 @@ class Packer(Builder):
     def _run(self, start: Size, stop: Size, origin: Size, unroll: int, masks: bool) -> None:
         """Packs a run of the innermost columns, whose column 0 would be at `origin`."""
         panel, inner = self.panel, self.panel.columns[-1]
-        if along := self._contiguous_depth():
+        if along := contiguous_depth(panel):
             self._turn(start, stop, origin, along)
             return
         for load in panel.loads if self.width.value else ():
@@ -90,10 +105,10 @@ class Packer(Builder):
                 load.prefetch = _AHEAD
         column = origin + as_size(inner.index)
         code: Code = [Store(self._place(value, column), value) for value in panel.values]
-        if self._has_checks() or len(panel.depth) == 1:
+        if contains(panel.all_work, Fail) or len(panel.depth) == 1:
             levels = [*panel.work.items()]
         else:  # A convolution's channels go innermost, since its borders do not depend on them.
-            code = [*self._all_work(), *code]
+            code = [*panel.all_work, *code]
             levels = [(loop, []) for loop in [*panel.depth[1:], panel.depth[0]]]
         for loop, work in reversed(levels):
             code = [*work, *code]
@@ -101,27 +116,6 @@ class Packer(Builder):
                 code = [_part(loop.index, loop.start, loop.stop, code)]
         whole = Loop(inner.index, start, stop, code, [], False, lanes=inner.lanes, unroll=unroll)
         self.emit(*move_invariants(replace(whole, masks_main_loop=masks)))
-
-    def _all_work(self) -> Code:
-        return [statement for code in self.panel.work.values() for statement in code]
-
-    def _has_checks(self) -> bool:
-        return contains(self._all_work(), Fail)
-
-    def _contiguous_depth(self) -> Loop | None:
-        """The loop of the depth along which the operand lies, if it does not along the columns."""
-        panel, column = self.panel, self.panel.columns[-1].index
-        made = defined_in(self._all_work())
-        if self._has_checks():
-            return None
-        loads = [load.address for load in panel.loads if column in reads(load)]
-        steps = [stride(address, column, made) for address in loads]
-        if all(step and step.value in _SHORT_STRIDES for step in steps):
-            return None
-        for loop in reversed(panel.depth):
-            if any(stride(address, loop.index, made) == as_size(1) for address in loads):
-                return loop
-        return None
 
     def _turn(self, start: Size, stop: Size, origin: Size, along: Loop) -> None:
         """Fills each tile in vectors `along` the depth, and drains it in vectors of columns."""
@@ -139,7 +133,7 @@ class Packer(Builder):
             top = loops.enter_context(self.loop("depth", along.start, along.stop, side))
             bottom = self.size("min", top + side, along.stop)
             x, y = as_size(j) - left, as_size(k) - top
-            fill = self._all_work()
+            fill = panel.all_work
             fill += [Store(Address(tile, x * side + y), value) for value, tile in tiles.items()]
             self.emit(_part(k, top, bottom, [_part(j, left, right, fill)], side))
             with self.nested() as drain:

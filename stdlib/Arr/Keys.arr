@@ -18,6 +18,23 @@ foreign import prim "stopGradient" constant :: a -> a
 -- Whether this is inside a function that is differentiated. It is known at compile time.
 foreign import prim "isDifferentiated" isDifferentiated :: [a] -> Bool
 
+-- Whether the list has a few elements without arrays, and their number is known at compile time.
+foreign import prim "isShort" isShort :: [a] -> Bool
+
+-- As many rounds as such a list has elements, without a loop. The function gives each new element
+-- from the round's number, the list before it, and the element's place.
+foreign import prim "rounds" rounds :: (Int -> [a] -> Int -> a) -> [a] -> [a]
+
+-- Sorts such a list in registers, so that a loop around it can run in vectors. In each round, every
+-- other pair of neighbours is put in order by the function. Only neighbours meet, so it is stable.
+byExchanges :: (a -> a -> (a, a)) -> [a] -> [a]
+byExchanges ordered = rounds item
+  where
+    item r xs i
+      | even (r + i) && i + 1 < length xs = fst (ordered (at xs i) (at xs (i + 1)))
+      | odd (r + i) && i > 0 = snd (ordered (at xs (i - 1)) (at xs i))
+      | otherwise = at xs i
+
 -- A key that rises with the number, and is the same for two zeros, and for two NaNs.
 keyOf :: Eq a => Int -> a -> Int
 keyOf kind x = if x /= x then maxBound else evenBelow 0 kind x

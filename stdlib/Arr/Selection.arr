@@ -26,8 +26,10 @@ wholeRoot n = truncate (sqrt (convert n :: Double))
 -- either finds that the element is one of them, or keeps the part that has it, without them.
 -- The `ceiling` is the least element that has been left out above.
 selected :: RealFloat a => Int -> [a] -> (a, a)
-selected = go False 0 infinity
+selected place xs = if isShort xs then fromSorted else go False 0 infinity place xs
   where
+    sorted = byExchanges (\a b -> (min a b, max a b)) xs  -- in which one NaN reaches every place
+    fromSorted = (at sorted place, at sorted (min (length xs - 1) (place + 1)))
     go isFound x ceiling k ys
       | isFound = (x, if x /= x || countOf (<= x) ys > k + 1 then x else following)
       | numbers < n = go True nan ceiling k ys

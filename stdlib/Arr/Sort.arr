@@ -27,10 +27,12 @@ argsort = withRule order (\_ indices _ -> indices)
 -- Items in the order of one of their fields, whose `numberKind` is given.
 sortedBy :: Ord a => Int -> (e -> a) -> [e] -> [e]
 sortedBy kind value items
+  | isShort items && kind /= 0 = byExchanges ordered items
   | kind == 0 = merged (precedes `on` value) items
   | otherwise = stepsApart (some cells) rough finish
   where
     n = length items
+    ordered a b = if precedes (value b) (value a) then (b, a) else (a, b)
     (isFew, isOneCell) = (n <= 48, n < 32768)
     blank = room n (head items)
     -- A table has the cells' ends, from the place `row` on. Every case reads one, or it would be
