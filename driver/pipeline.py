@@ -54,6 +54,7 @@ from ..loop_ir.schedule.delinearisation import delinearise
 from ..loop_ir.schedule.destination_passing import pass_destinations
 from ..loop_ir.schedule.distribution import distribute_folds, distribute_rows
 from ..loop_ir.schedule.division import divide_by_multiplying, divide_indices
+from ..loop_ir.schedule.implied_checks import drop_implied_checks
 from ..loop_ir.schedule.index_set_splitting import split_index_sets
 from ..loop_ir.schedule.kernel_sharing import share_kernels
 from ..loop_ir.schedule.lane_arrays import give_arrays_to_lanes
@@ -171,6 +172,7 @@ CPU = Pipeline(
     planned=[Pass(make_results_in_place, "results-in-place")],
     nests=[
         Pass(lower_histograms),
+        Pass(drop_implied_checks, "implied-checks"),
         Pass(sink_rare_reductions, "rare-reductions"),
         _INVARIANTS,
         Pass(move_invariant_checks, "loop-invariant-code-motion"),

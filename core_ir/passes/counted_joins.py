@@ -11,9 +11,10 @@ from dataclasses import replace
 
 from ...lang import remarks
 from ...lang.dtypes import INT
-from ...lang.origin import Role, calls_to
+from ...lang.origin import Origin, Role, calls_to
 from ...lang.signature import Failure
 from ..nodes import (
+    ArrayLiteral,
     Build,
     Call,
     FlatMap,
@@ -26,7 +27,11 @@ from ..nodes import (
     Nodes,
     Param,
     Scan,
+    Select,
     Splice,
+    Update,
+    bare,
+    effects_of,
     reachable,
 )
 from ..rewrite import Replace, substitute
@@ -67,14 +72,27 @@ def _in_two_passes(loop: FlatMap) -> Nodes:
     start, length = arrays.index(starts, i), arrays.size(lists[0])
     fits = build.op("le", length, build.op("sub", total, start))
     changed = _failure(loop, "InvalidArgument", "another thread changed an argument")
-    place = (build.after([build.check(fits, changed)], start),), (build.ONE,)
+    start = build.after([build.check(fits, changed)], start)
     nexts = (
-        build.select(keep, Splice(whole, *place, own, loop.origin), whole)
+        build.select(keep, _written(whole, start, own, loop.origin), whole)
         for whole, own in zip(state, lists, strict=True)
     )
     head = loop.size, i, state, tuple(arrays.project(first, 0) for first in firsts)
     filling = Fold(*head, tuple(nexts), (), replace(loop.origin, role=Role.Apart))
     return *arrays.results(filling), total
+
+
+def _written(whole: Node, start: Node, own: Node, origin: Origin) -> Node:
+    """A choice between lists, or a literal, needs no memory of its own."""
+    match bare(own):
+        case Select(test, a, b):
+            whole = build.select(test, *(_written(whole, start, arm, origin) for arm in (a, b)))
+        case ArrayLiteral(items):
+            for k, item in enumerate(items):
+                whole = Update(whole, (build.op("add", start, build.const(k)),), item, origin)
+        case _:
+            return Splice(whole, (start,), (build.ONE,), own, origin)
+    return build.after(effects_of(own), whole)
 
 
 def _starts(loop: FlatMap) -> tuple[Node, Node]:

@@ -289,6 +289,8 @@ def _int_law(name: str, operands: Nodes) -> Node | None:
                 return const(a is b, BOOL)
             if bounds.is_nonnegative(gap, 0) and bounds.is_nonnegative(gap * -1, 0):
                 return TRUE
+        case "rem", (a, b) if _is_natural(a) and bounds.is_nonnegative(bounds.difference(b, a) - 1):
+            return a
         case "min" | "max", (a, b):
             for small, large in (a, b), (b, a):
                 if bounds.at_most(small, large):

@@ -69,7 +69,7 @@ class Interior:
         self.only_checks = True  # outside the interior, the loop fails
 
         self._changing = changed_in([*around, loop])
-        self._length = loop.source.size if loop.source else loop.stop
+        self.length = loop.source.size if loop.source else loop.stop
         self._lengths = {as_atom(inner.stop) for inner in every(Loop, loop.body)}
         self._windows = {outer.index: (outer.start, outer.stop) for outer in around}
         self._values: dict[Atom, Size | Atom] = {}
@@ -313,16 +313,16 @@ class Interior:
     def _is_brief(self, size: Size) -> bool:
         """Whether a line is negative everywhere but near one end of the loop."""
         margin = self._least(size)
-        last = spelled_out(margin.base + self._length * margin.slope).value
+        last = spelled_out(margin.base + self.length * margin.slope).value
         return self._ends_soon(size) or (margin.slope > 0 and last is not None and last < _SMALL)
 
     def _is_at_end(self, size: Size) -> bool:
         margin = self._least(size)
-        return spelled_out(margin.base + self._length * margin.slope).value is not None
+        return spelled_out(margin.base + self.length * margin.slope).value is not None
 
     def _is_window(self, length: Var, distance: Size, width: Size) -> bool:
         """Whether an inner loop has this `width`, but within that `distance` of an end."""
-        if length not in self._lengths or spelled_out(width - self._length).value is not None:
+        if length not in self._lengths or spelled_out(width - self.length).value is not None:
             return False
         slope = self._least(distance).slope
         return self._is_at_start(distance) if slope > 0 else slope < 0 and self._is_at_end(distance)
@@ -365,7 +365,7 @@ class Interior:
             return None
         line, quotient = self._least(x), as_size(0)
         is_ring = (
-            spelled_out(divisor - self._length).value is not None and line.base.value is not None
+            spelled_out(divisor - self.length).value is not None and line.base.value is not None
         )
         if self._may_turn(x) and line.slope == 1 and not is_ring:
             quotient = self.prelude.size("quot", as_size(self.first) + line.base, divisor)

@@ -15,24 +15,28 @@ from dataclasses import replace
 
 from ...lang import remarks
 from ...lang.dtypes import BOOL
-from ...lang.operands import Const, Size, as_size
-from ..analysis.interiors import Interior, gathers, vector_interior
+from ...lang.operands import Const, Size, as_size, spelled_out
+from ..analysis.divergence import has_windows
+from ..analysis.interiors import Interior, Margin, gathers, vector_interior
 from ..analysis.nests import aligned, is_map
-from ..analysis.queries import bodies, contains, every, walk
+from ..analysis.queries import bodies, contains, every, has_loops, walk
 from ..builder import Builder
 from ..nodes import Assign, Code, Compute, Delay, DoWhile, If, Loop, Parallel, Statement, Store
 from ..rewriting import deep_copy, replace_loops
+from ..target import Target
 from ..transform.split_range import interior_range, peeled, split_range
 from ..transform.version import unswitched
+from ..vectorise.plan import plan_vectors_in
 
-_SHORT_STEP, _LIGHT = 16, 64  # statements
+_SHORT_STEP, _LIGHT = 16, 100  # statements
 _VECTORS_TO_ALIGN = 16
-_FEWEST_VECTORS = 3  # a shorter range takes less time than finding its interior
+_NARROW = 3  # elements of a border
+_FEWEST_VECTORS, _FEWEST_GATHERS = 3, 8  # less than that is quicker than finding an interior
 
 
-def split_index_sets(loop: Loop) -> Code:
+def split_index_sets(loop: Loop, target: Target) -> Code:
     if loop.lanes == 1:
-        replace_loops(loop.body, split_index_sets)
+        replace_loops(loop.body, split_index_sets, target)
         return _peel(loop)
     replace_loops(loop.body, _peel)
     if not (found := vector_interior(loop)):
@@ -49,7 +53,12 @@ def split_index_sets(loop: Loop) -> Code:
     for r in loop.reductions:
         out.assign(r.results, r.firsts, is_first=True)
     if not found.turns:
-        _segment(out, loop, found, loop.start)
+        if gathers(loop) and has_windows(loop):
+            _with_vectors_inside(out, loop, found, target)
+        elif is_map(loop) and _is_light(loop) and _has_narrow_borders(loop, found):
+            _with_scalar_borders(out, loop, found)
+        else:
+            _segment(out, loop, found, loop.start)
         return out.code
     position = out.mutable("position", out.atom(loop.start))
     with out.nested() as segment:
@@ -59,10 +68,57 @@ def split_index_sets(loop: Loop) -> Code:
     return [*out.code, DoWhile(segment, again)]
 
 
+def _with_vectors_inside(out: Builder, loop: Loop, found: Interior, target: Target) -> None:
+    """Near the ends, windows differ in length and may be long. There each runs in vectors itself.
+
+    That groups a sum differently, so the interior's limits depend on no thread and no address.
+    """
+    low, high, _ = interior_range(out, found, loop.start, loop.stop)
+    ends = replace(loop, lanes=1, unroll=1)
+    plan_vectors_in(ends.body, target)
+    split_range(out, ends, replace(found.loop, start=low, stop=high))
+
+
+def _is_light(loop: Loop) -> bool:
+    return len(list(walk(loop.body))) <= _LIGHT
+
+
+def _has_narrow_borders(loop: Loop, found: Interior) -> bool:
+    """Another array's size is taken for this loop's length, unless a mistake would cost gathers."""
+
+    def width(margin: Margin) -> int | None:
+        if margin.slope >= 0:
+            return (margin.base * -margin.slope).value if margin.slope else 0
+        sizes = [as_size(var) for var in margin.base.atoms if var.is_natural and not gathers(loop)]
+        gaps = (spelled_out(n * -margin.slope - 1 - margin.base) for n in [found.length, *sizes])
+        return next((gap.value for gap in gaps if gap.value is not None), None)
+
+    widths = map(width, found.margins)
+    return not has_loops(loop.body) and all(k is not None and k <= _NARROW for k in widths)
+
+
+def _with_scalar_borders(out: Builder, loop: Loop, found: Interior) -> None:
+    """A row of a stencil. Its few elements at each end cost less one by one than under a mask."""
+
+    def border(start: Size, stop: Size) -> Loop:
+        stop = out.size("min", stop, start + _NARROW)
+        return replace(deep_copy(loop), start=start, stop=stop, lanes=1, unroll=1)
+
+    low, high, _ = interior_range(out, found, loop.start, loop.stop)
+    is_narrow = out.compute("le", out.size("max", low - loop.start, loop.stop - high), _NARROW)
+    with out.nested() as in_parts:
+        out.emit(border(loop.start, low))
+        out.emit(*unswitched(replace(found.loop, start=low, stop=high)))
+        out.emit(border(high, loop.stop))
+    whole = replace(loop, unroll=1, masks_main_loop=True, lanes=1 if gathers(loop) else loop.lanes)
+    out.emit(If(is_narrow, in_parts, [whole], mostly_holds=True))
+
+
 def _segment(out: Builder, loop: Loop, found: Interior, start: Size) -> Size:
     """Gives where it stops."""
     limits = [out.mutable("limit", out.atom(x)) for x in (start, start, loop.stop)]
-    with out.when(out.compute("le", _FEWEST_VECTORS * loop.lanes, loop.stop - start)):
+    shortest = _FEWEST_GATHERS if gathers(loop) else _FEWEST_VECTORS * loop.lanes
+    with out.when(out.compute("le", shortest, loop.stop - start)):
         low, high, end = interior_range(out, found, start, loop.stop)
         # A sum's grouping may not depend on an address, and narrow lanes make a long border.
         if is_map(loop) and not (found.turns or loop.overlaps):
@@ -72,7 +128,7 @@ def _segment(out: Builder, loop: Loop, found: Interior, start: Size) -> Size:
     low, high, end = (as_size(out.mutable("limit", x)) for x in limits)
     ends = replace(loop, start=start, stop=end, unroll=1, masks_main_loop=True)
     split_range(out, ends, replace(found.loop, start=low, stop=high))
-    if len(list(walk(found.loop.body))) <= _LIGHT:  # such as a test for the first row
+    if _is_light(found.loop):  # such as a test for the first row
         replace_loops(out.code[-1:], lambda s: unswitched(s) if s.body is found.loop.body else [s])
     if gathers(loop):
         replace_loops(bodies(out.code[-1])[0], _scalar_if_short, ends.body)

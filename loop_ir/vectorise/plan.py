@@ -15,7 +15,7 @@ from ...lang.operands import Var
 from ...lang.primitives import DIVISIONS, PRIMITIVES
 from ..analysis.contractions import own_panels, panels
 from ..analysis.cost import UNKNOWN_TRIPS, usual_path
-from ..analysis.divergence import stride, varying, vector_obstacle, walks_down_columns
+from ..analysis.divergence import has_windows, stride, varying, vector_obstacle, walks_down_columns
 from ..analysis.interiors import gathers, vector_interior
 from ..analysis.nests import is_map
 from ..analysis.queries import (
@@ -35,6 +35,7 @@ from ..nodes import (
     Arithmetic,
     Assign,
     Call,
+    Code,
     CompressStore,
     Compute,
     DoWhile,
@@ -64,10 +65,14 @@ _BY_CONSTANT_CYCLES = 4  # a division that LLVM makes a multiplication
 
 
 def plan_vectors(function: Function, target: Target) -> Function:
-    chooser = _Chooser(target)
-    chooser.cycles(function.body, None)
-    chooser.commit(function.body)
+    plan_vectors_in(function.body, target)
     return function
+
+
+def plan_vectors_in(code: Code, target: Target) -> None:
+    chooser = _Chooser(target)
+    chooser.cycles(code, None)
+    chooser.commit(code)
 
 
 @dataclass(frozen=True)
@@ -167,7 +172,7 @@ class _Chooser:
         is_packed = any(index is loop.index for _, index in self.packed)
         inside = interior.loop if not is_packed and (interior := vector_interior(loop)) else loop
         code = [statement for body in bodies(inside) for statement in body]
-        if inside is not loop and _has_windows(loop):  # whose lengths only the interior shows
+        if inside is not loop and has_windows(loop):  # whose lengths only the interior shows
             as_is = min(as_is, _LOOP_CYCLES + trips * (1 + self.cycles(code, None, loop.index)))
         differing = varying(inside.body, [loop.index], in_vector=True)
         lanes = _Lanes(loop.index, self._width(inside), differing)
@@ -219,11 +224,6 @@ def _unroll(loop: Loop, target: Target) -> int:
     while unroll > 1 and unroll * loop.lanes > min(64, loop.length.value or 64):
         unroll //= 2
     return unroll
-
-
-def _has_windows(loop: Loop) -> bool:
-    limits = {var for inner in every(Loop, loop.body) for var in inner.limits}
-    return bool(limits) and not limits.isdisjoint(varying(loop.body, [loop.index]))
 
 
 def _depth(code: Sequence[Statement]) -> int:
