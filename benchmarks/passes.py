@@ -56,6 +56,18 @@ ROWS: list[tuple[str, str, Callable[[], Sequence[Any]]]] = [
         r"\u -> imap (\i _ -> sum [u ! ((i + d) `mod` length u) | d <- [-2 .. 2]]) u",
         lambda: [reals(200_000)],
     ),
+    ("implied-checks", rf"iterateN 500 (map (\u -> {STENCIL}))", lambda: [reals(100, 20)]),
+    ("selections", "foldl' max 0", lambda: [reals(1_000_000)]),
+    (
+        "counted-joins",
+        r"concatMap (\k -> [1 .. k])",
+        lambda: [(reals(200_000) * 20).astype(int)],
+    ),
+    (
+        "overlapped-tiling",
+        r"let f = map (map sum . windows 3 . sum) . windows 3 in f . f . f",
+        lambda: [floats(2000, 2000)],
+    ),
     ("time-tiling", rf"iterateN 16 (\u -> {STENCIL})", lambda: [reals(6_000_000)]),
     (
         "destination-passing",

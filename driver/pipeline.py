@@ -63,6 +63,7 @@ from ..loop_ir.schedule.loop_order import interchange
 from ..loop_ir.schedule.memory_reuse import reuse_memory
 from ..loop_ir.schedule.multiversioning import multiversion
 from ..loop_ir.schedule.non_temporal import align_non_temporal, mark_non_temporal
+from ..loop_ir.schedule.overlapped_tiling import tile_pipelines
 from ..loop_ir.schedule.pairwise_reduction import reduce_pairwise
 from ..loop_ir.schedule.products_ahead import make_products_ahead
 from ..loop_ir.schedule.rare_reductions import sink_rare_reductions
@@ -183,6 +184,7 @@ CPU = Pipeline(
         Pass(tabulate_bytes, "byte-tables"),
         Pass(divide_by_multiplying, "division"),
         Pass(tile_time, "time-tiling"),
+        Pass(tile_pipelines, "overlapped-tiling"),
         Pass(pass_destinations, "destination-passing"),
         Pass(compact_streams, "stream-compaction"),
         Pass(make_products_ahead, "products-ahead"),

@@ -43,6 +43,9 @@ class Tuning:
     tall_columns: int = 256  # rows, from which columns are reduced in bands
     band_bytes: tuple[int, int] = (32 << 10, 256 << 10)  # two bands fit in the second-level cache
     large_stencil_bytes: int = 8 << 20  # a smaller array stays in the shared cache
+    pipeline_bytes: int = 256 << 10  # of the arrays that a band of several maps passes on
+    pipeline_rows: int = 24  # in a band, at least
+    pipeline_bands: int = 8  # at least
     non_temporal_bytes: int = 32 << 20
 
 

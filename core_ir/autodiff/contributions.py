@@ -9,10 +9,11 @@ from dataclasses import dataclass, replace
 from ...lang.origin import Origin
 from ..nodes import Build, Node, Nodes, Op, Param, Project, Reduce, bare, constant
 from ..simplify import arrays, build
+from ..simplify.arrays import size_of
 from .failures import Risk
 from .patching import Exchange
 from .slopes import is_scaling, scale, total, zero
-from .steps import exists, is_index, leading_tests, size_of
+from .steps import exists, is_index, leading_tests
 
 
 @dataclass(frozen=True)

@@ -29,9 +29,10 @@ from ..nodes import (
     effects_of,
 )
 from ..simplify import arrays
+from ..simplify.arrays import size_of
 from ..simplify.build import TRUE, after, op, positive, select
 from ..simplify.monoids import by_primitives
-from .steps import either, exists, is_index, size_of
+from .steps import either, exists, is_index
 
 Guarded: TypeAlias = tuple[Nodes, Node]  # an effect, inside loops' indices and tests
 

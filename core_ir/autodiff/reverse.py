@@ -44,6 +44,7 @@ from ..nodes import (
 )
 from ..rewrite import substitute
 from ..simplify import arrays, build, loops
+from ..simplify.arrays import size_of
 from ..simplify.build import op
 from .activity import active_results, operators
 from .calls import Trace, change_kinds, changing, derived, is_self_adjoint
@@ -65,7 +66,7 @@ from .slopes import (
     zero,
     zeros,
 )
-from .steps import either, is_index, size_of
+from .steps import either, is_index
 from .tapes import Entry, Exit
 from .transposition import Transposer
 

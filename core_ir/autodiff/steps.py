@@ -10,16 +10,12 @@ from ...lang.origin import Origin
 from ...lang.primitives import PRIMITIVES
 from ..nodes import Node, Nodes, Param, Reduce, bare
 from ..simplify import arrays, build
+from ..simplify.arrays import size_of
 from ..simplify.monoids import by_primitives
 
 
 def is_index(step: Node) -> TypeGuard[Param]:
     return step.dtype is INT
-
-
-def size_of(index: Param) -> Node:
-    assert index.bound
-    return index.bound
 
 
 def leading_tests(steps: Nodes) -> Nodes:

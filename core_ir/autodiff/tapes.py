@@ -36,13 +36,14 @@ from ..nodes import (
     bare,
 )
 from ..simplify import arrays, build
+from ..simplify.arrays import size_of
 from ..simplify.bounds import poly
 from ..simplify.monoids import bare_shape
 from .contributions import Contribution, summed, where_needed
 from .failures import Failures, Risk
 from .patching import Exchange
 from .slopes import is_scaling, plus, zero
-from .steps import all_of, either, exists, is_index, leading_tests, size_of
+from .steps import all_of, either, exists, is_index, leading_tests
 
 Entry: TypeAlias = tuple[Node, Contribution]  # with the node whose adjoint it adds to
 

@@ -37,6 +37,7 @@ from ..nodes import (
 )
 from ..rewrite import substitute
 from ..simplify import arrays, build
+from ..simplify.arrays import size_of
 from ..simplify.bounds import is_nonnegative, poly
 from ..simplify.build import ZERO, from_poly, op
 from ..simplify.monoids import by_primitives
@@ -44,7 +45,7 @@ from .contributions import Contribution, derivative_of, summed
 from .failures import Failures
 from .patching import Exchange
 from .slopes import plus, zero, zeros
-from .steps import all_of, is_index, size_of
+from .steps import all_of, is_index
 
 _FEW_PLACES = 8  # each of which every element compares with its own
 _DEEPEST = 6  # rewritings of one index

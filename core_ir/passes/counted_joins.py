@@ -1,7 +1,7 @@
 """Lists whose lengths are quick to find are joined in two passes, which both run on threads.
 
-    flatmap i < n: build j < k[i]: f i j        starts = the running sums of k
-                                                for each i, in any order: its list at starts[i]
+    flatmap i < n: build j < k[i]: f i j        starts = the running sums of k, by blocks
+                                                for each block, in any order: its lists, in turn
 
 The result is made once at its full length, and need not grow as it is filled.
 """
@@ -26,7 +26,7 @@ from ..nodes import (
     Node,
     Nodes,
     Param,
-    Scan,
+    Reduce,
     Select,
     Splice,
     Update,
@@ -34,9 +34,13 @@ from ..nodes import (
     effects_of,
     reachable,
 )
-from ..rewrite import Replace, substitute
+from ..rewrite import Replace, combine, substitute
 from ..simplify import arrays, build
+from ..simplify.arrays import size_of
 from ..simplify.bounds import MAX_ELEMENTS
+
+_BLOCKS = 1024  # at most
+_TOO_LONG = build.const(2 * MAX_ELEMENTS)  # a count stops here, and so cannot wrap
 
 
 def count_joins(function: Function) -> Function:
@@ -64,22 +68,35 @@ def _is_countable(loop: FlatMap) -> bool:
 
 def _in_two_passes(loop: FlatMap) -> Nodes:
     starts, total = _starts(loop)
-    i, room = arrays.loop_index(loop.size), replace(loop.origin, role=Role.Room)
-    keep, *lists = substitute([loop.keep, *loop.values], {loop.index: i})
-    state = tuple(Param(own.dtype, (total,)) for own in lists)
-    blanks = (arrays.empty(own.dtype, 0) for own in lists)
-    firsts = (Build(total, arrays.loop_index(total), (blank,), room) for blank in blanks)
-    start, length = arrays.index(starts, i), arrays.size(lists[0])
-    fits = build.op("le", length, build.op("sub", total, start))
+    block, i, original = _iterations(loop)
+    keep, *lists = substitute([loop.keep, *loop.values], {loop.index: original})
+    outer, inner = (tuple(Param(own.dtype, (total,)) for own in lists) for _ in range(2))
+    place, length = Param(INT), arrays.size(lists[0])
+    fits = build.op("le", length, build.op("sub", total, place))
     changed = _failure(loop, "InvalidArgument", "another thread changed an argument")
-    start = build.after([build.check(fits, changed)], start)
-    nexts = (
-        build.select(keep, _written(whole, start, own, loop.origin), whole)
-        for whole, own in zip(state, lists, strict=True)
+    start = build.after([build.check(fits, changed)], place)
+    steps = [_written(a, start, own, loop.origin) for a, own in zip(inner, lists, strict=True)]
+    steps.append(build.op("add", start, length))
+    state, firsts = (*inner, place), (*outer, arrays.index(starts, block))
+    nexts = tuple(build.select(keep, *arms) for arms in zip(steps, state, strict=True))
+    filled = arrays.results(Fold(size_of(i), i, state, firsts, nexts, (), loop.origin))[:-1]
+    room, apart = (replace(loop.origin, role=role) for role in (Role.Room, Role.Apart))
+    empty = (
+        Build(total, arrays.loop_index(total), (arrays.empty(x.dtype, 0),), room) for x in lists
     )
-    head = loop.size, i, state, tuple(arrays.project(first, 0) for first in firsts)
-    filling = Fold(*head, tuple(nexts), (), replace(loop.origin, role=Role.Apart))
-    return *arrays.results(filling), total
+    blanks = tuple(arrays.project(blank, 0) for blank in empty)
+    return *arrays.results(Fold(size_of(block), block, outer, blanks, filled, (), apart)), total
+
+
+def _iterations(loop: FlatMap) -> tuple[Param, Param, Node]:
+    """A block, an iteration in it, and the loop's own index there."""
+    each = build.op("add", build.op("quot", loop.size, build.const(_BLOCKS)), build.ONE)
+    block = arrays.loop_index(build.op("add", build.op("quot", loop.size, each), build.ONE))
+    first = build.op("mul", block, each)
+    i = arrays.loop_index(
+        build.nonnegative(build.op("min", each, build.op("sub", loop.size, first)))
+    )
+    return block, i, build.op("add", first, i)
 
 
 def _written(whole: Node, start: Node, own: Node, origin: Origin) -> Node:
@@ -95,16 +112,22 @@ def _written(whole: Node, start: Node, own: Node, origin: Origin) -> Node:
     return build.after(effects_of(own), whole)
 
 
+def _capped_sum() -> Monoid:
+    a, b = Param(INT), Param(INT)
+    capped = build.op("min", build.op("add", a, b), _TOO_LONG)
+    return Monoid((build.ZERO,), (a,), (b,), (capped,), commutes=True)
+
+
 def _starts(loop: FlatMap) -> tuple[Node, Node]:
-    """And the total. It stops at a length that no memory holds, and so cannot wrap."""
-    i, most = arrays.loop_index(loop.size), build.const(2 * MAX_ELEMENTS)
-    (length,) = substitute([_length(loop)], {loop.index: i})
-    before, after, a, b = (Param(INT) for _ in range(4))
-    capped = build.op("min", build.op("add", a, b), most)
-    monoid = Monoid((build.ZERO,), (a,), (b,), (capped,), commutes=True)
-    head = loop.size, i, (before,), (build.ZERO,), (after,), (before,)
-    origin, values = replace(loop.origin, role=Role.Partial), (build.op("min", length, most),)
-    total, starts = arrays.results(Scan(*head, origin, monoid=monoid, values=values))
+    """Of the blocks, and the total."""
+    (block, i, original), origin = _iterations(loop), replace(loop.origin, role=Role.Partial)
+    lengths = substitute([build.op("min", _length(loop), _TOO_LONG)], {loop.index: original})
+    own = arrays.results(Reduce(size_of(i), i, lengths, _capped_sum(), origin))
+    counts = arrays.project(Build(size_of(block), block, own, origin), 0)
+    k, before = arrays.loop_index(size_of(block)), Param(INT)
+    after = combine(_capped_sum(), [before], [arrays.index(counts, k)])
+    head = size_of(k), k, (before,), (build.ZERO,)
+    total, starts = arrays.results(Fold(*head, after, (before,), origin))
     too_long = _failure(loop, "OutOfMemory", "the joined list is too long for any memory")
     fits = build.check(build.op("le", total, build.const(MAX_ELEMENTS)), too_long)
     return starts, build.after([fits], build.nonnegative(total))

@@ -81,6 +81,11 @@ def loop_index(size: Node) -> Param:
     return Param(INT, bound=size)
 
 
+def size_of(index: Param) -> Node:
+    assert index.bound
+    return index.bound
+
+
 def generate(size: Node, element: Callable[[Node], Node], origin: Origin) -> Node:
     i = loop_index(size)
     return project(Build(size, i, (element(i),), origin), 0)

@@ -40,6 +40,7 @@ _NUMPY_ALIGNMENT = 16
 _THREADS = 1  # blocks of a contraction are then at their tallest
 # Without these, each kernel stays one loop nest, whose work can be counted.
 _RESHAPING = (
+    "overlapped-tiling",
     "split",
     "pairwise-reduction",
     "window-unrolling",

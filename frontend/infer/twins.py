@@ -49,6 +49,8 @@ class Twinned:
         self.term, self.unknowns = instantiate_binding(solver, twin, place)
         self._named = {v.name: x for v, x in zip(twin.variables, self.unknowns, strict=True)}
         self.is_solved = self.is_twin = False
+        # These are made now. By the time of the choice, they would belong to an outer binding.
+        self._as_plain, self._element = instantiate_binding(solver, plain, place), solver.fresh()
 
     def attempt(self) -> None:
         if "t" in self._named:
@@ -75,10 +77,10 @@ class Twinned:
         solver, span, what = self._solver, self.place.span, self.place.what
         for part in parts:
             solver.unify(Con(INT), part, Place(span, f"a part of the tuple given to {what}"))
-        needed = array(self._named.get("e") or solver.fresh(), len(parts))
+        needed = array(self._named.get("e") or self._element, len(parts))
         solver.unify(needed, array(self._named["r"], 1), Place(span, f"the array of {what}"))
 
     def default(self) -> None:
         self.is_solved, self.binding = True, self._plain
-        term, self.unknowns = instantiate_binding(self._solver, self._plain, self.place)
+        term, self.unknowns = self._as_plain
         self._solver.unify(term, self.term, self.place)

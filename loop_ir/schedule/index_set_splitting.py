@@ -101,17 +101,23 @@ def _with_scalar_borders(out: Builder, loop: Loop, found: Interior) -> None:
     """A row of a stencil. Its few elements at each end cost less one by one than under a mask."""
 
     def border(start: Size, stop: Size) -> Loop:
-        stop = out.size("min", stop, start + _NARROW)
+        stop = out.size("min", stop, start + _NARROW + loop.lanes)
         return replace(deep_copy(loop), start=start, stop=stop, lanes=1, unroll=1)
 
     low, high, _ = interior_range(out, found, loop.start, loop.stop)
     is_narrow = out.compute("le", out.size("max", low - loop.start, loop.stop - high), _NARROW)
     with out.nested() as in_parts:
+        low = _aligned_if_long(out, loop, low, high, _VECTORS_TO_ALIGN * loop.lanes)
         out.emit(border(loop.start, low))
         out.emit(*unswitched(replace(found.loop, start=low, stop=high)))
         out.emit(border(high, loop.stop))
     whole = replace(loop, unroll=1, masks_main_loop=True, lanes=1 if gathers(loop) else loop.lanes)
     out.emit(If(is_narrow, in_parts, [whole], mostly_holds=True))
+
+
+def _aligned_if_long(out: Builder, loop: Loop, low: Size, high: Size, vectors: int) -> Size:
+    is_long = out.compute("le", vectors * loop.lanes, high - low)
+    return as_size(out.compute("select", is_long, aligned(out, loop, low), low))
 
 
 def _segment(out: Builder, loop: Loop, found: Interior, start: Size) -> Size:
@@ -122,8 +128,7 @@ def _segment(out: Builder, loop: Loop, found: Interior, start: Size) -> Size:
         low, high, end = interior_range(out, found, start, loop.stop)
         # A sum's grouping may not depend on an address, and narrow lanes make a long border.
         if is_map(loop) and not (found.turns or loop.overlaps):
-            is_long = out.compute("le", _VECTORS_TO_ALIGN * loop.lanes, high - low)
-            low = as_size(out.compute("select", is_long, aligned(out, loop, low), low))
+            low = _aligned_if_long(out, loop, low, high, _VECTORS_TO_ALIGN)
         out.assign(limits, [out.atom(x) for x in (low, high, end)])
     low, high, end = (as_size(out.mutable("limit", x)) for x in limits)
     ends = replace(loop, start=start, stop=end, unroll=1, masks_main_loop=True)

@@ -2,25 +2,9 @@
 
 import numpy as np
 import pytest
+from compiler.answers import RNG, applied, assert_same, whole
 
 import arrlang
-
-RNG = np.random.default_rng(0)
-
-
-def whole(*shape, dtype="float64"):
-    """Numbers whose sums are exact, in any order."""
-    return RNG.integers(-4, 5, shape).astype(dtype)
-
-
-def applied(function, *arguments):
-    remarks = function.report(*arguments).to_dict()["remarks"]
-    return {remark["pass"] for remark in remarks if remark["kind"] == "applied"}
-
-
-def assert_same(found, wanted):
-    for a, b in zip(*((x if isinstance(x, tuple) else (x,)) for x in (found, wanted)), strict=True):
-        np.testing.assert_array_equal(a, b)
 
 
 @pytest.mark.parametrize(
@@ -160,3 +144,42 @@ def test_nested_searches_do_not_multiply_the_code():
         assert function(xs) and not function(np.minimum(xs, 3))
         sizes.append(len(function.ir("loop", xs).splitlines()))
     assert sizes[1] < 2 * sizes[0]
+
+
+def test_lists_of_known_lengths_are_joined_in_place():
+    counts = np.abs(whole(30_001, dtype="int64"))
+    repeat = arrlang.function(
+        r"\ks -> concat [replicate k (i, k) | (i, k) <- zip [0 ..] ks, k /= 3]"
+    )
+    kept = np.where(counts == 3, 0, counts)
+    assert_same(repeat(counts), (np.repeat(np.arange(len(kept)), kept), np.repeat(kept, kept)))
+    assert "counted-joins" in applied(repeat, counts)
+    assert [len(part) for part in repeat(counts[:0])] == [0, 0]
+    with pytest.raises(arrlang.RunError, match="OutOfMemory"):
+        repeat(np.full(4, 2**62))
+    escape = arrlang.function(
+        r"concatMap (\c -> if c > 2 then [9, c] else if c > 0 then [c] else [])"
+    )
+    assert escape(counts).tolist() == [
+        x for c in counts for x in [9] * int(c > 2) + [c] * int(c > 0)
+    ]
+
+
+@pytest.mark.parametrize("length", [2, 5, 9])
+def test_a_short_list_of_known_length_is_sorted_in_registers(length):
+    function = arrlang.function(
+        rf"unzip3 . map (\w -> (sort w, argsort w, Stats.median w)) . windows {length}"
+    )
+    xs = np.random.default_rng(0).choice([0.0, -0.0, 1, 2, -3, 4, 5, np.inf, np.nan], 500)
+    rows = np.lib.stride_tricks.sliding_window_view(xs, length)
+    ordered, order, middle = function(xs)
+    assert ordered.tobytes() == np.sort(rows, kind="stable").tobytes()
+    assert_same((order, middle), (np.argsort(rows, kind="stable"), np.median(rows, axis=1)))
+    assert function.report(xs).to_dict()["temp_bytes"] == 0
+
+
+def test_thin_products_of_every_layout():
+    product = arrlang.function("matmul")
+    for m, k, n in (500, 300, 1), (4, 1500, 600), (1, 9, 1):
+        a, b = whole(m, k), whole(k, n)
+        assert_same((product(a, b), product(a, np.asfortranarray(b))), (a @ b, a @ b))

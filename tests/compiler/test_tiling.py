@@ -5,6 +5,7 @@ import re
 
 import numpy as np
 import pytest
+from compiler.answers import applied
 from numpy.lib.stride_tricks import sliding_window_view
 
 import arrlang
@@ -170,7 +171,7 @@ def test_a_window_that_is_kept_inside(index, mode):
         u = whole(*shape)
         windows = sliding_window_view(np.pad(u, [(1, 1), (2, 0)], mode), (3, 3))
         np.testing.assert_array_equal(function(u), windows.sum((2, 3)))
-    assert "for side" in function.ir("loop", u)
+    assert "index-set-splitting" in applied(function, u)
 
 
 def test_an_error_names_the_first_bad_index_at_any_alignment():

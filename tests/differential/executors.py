@@ -62,6 +62,9 @@ _TINY = Tuning(
     tall_columns=32,
     band_bytes=(256, 4096),
     large_stencil_bytes=64,
+    pipeline_bytes=32,
+    pipeline_rows=4,
+    pipeline_bands=1,
 )
 
 

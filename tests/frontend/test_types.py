@@ -2,6 +2,7 @@
 
 import pytest
 
+import arrlang
 from arrlang.frontend import hir
 from arrlang.frontend.printer import show_type
 
@@ -116,3 +117,8 @@ def test_sizes_pass_through_records_and_annotations(check):
     assert isinstance(body, hir.Sized)
     gain, bias = body.sizes.fields
     assert (gain, bias.size.value) == (None, 4)
+
+
+def test_a_tuple_of_sizes_leaves_the_measured_array_polymorphic():
+    grid = arrlang.compile("grid u f = generate (length u, length (head u)) (uncurry f)").grid
+    assert grid.type == "[[a]] -> (Int -> Int -> b) -> [[b]]"

@@ -560,3 +560,31 @@ someRows = filter (\r -> head r > 0)
 -- needs: index-set-splitting
 trailing :: [Double] -> [Double]
 trailing xs = imap (\i _ -> sum (take 3 (drop i xs))) xs
+
+-- input: [1,-3,2,3,0]
+-- output: 3
+-- structure: Parallel 1
+-- needs: selections
+peak :: [Double] -> Double
+peak = maximumBy (comparing abs)
+
+-- input: [2,0,3]
+-- output: [1,2,1,2,3]
+-- structure: resize 0
+-- needs: counted-joins
+ramps :: [Int] -> [Int]
+ramps ks = concat [[1 .. k] | k <- ks]
+
+-- input: [1,2,4,8]
+-- output: [1,5,10,8]
+-- structure: Parallel/Fail 0
+-- needs: implied-checks
+between :: [Double] -> [Double]
+between u = imap (\i x -> if i == 0 || i == length u - 1 then x else u ! (i - 1) + u ! (i + 1)) u
+
+-- input: [0,0,0,0]
+-- output: [3,3]
+-- structure: Parallel/allocate 1
+-- needs: overlapped-tiling
+banded :: [Double] -> [Double]
+banded = map sum . windows 3 . map exp
