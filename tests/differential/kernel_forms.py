@@ -154,7 +154,56 @@ def short_windows(w, m):
     return w.call("imap", window, xs)
 
 
+def pipeline(w, m):
+    """A few stencils in a row, each on what the last one made."""
+    xs = w.named(w.call("flatten", m))
+    n = w.call("length", xs)
+    for _ in range(w.pick(1, 2, 3)):
+        source = w.named(w.call("map", lambda x: _costly(w, x), xs))
+
+        def cell(i, x, source=source):
+            def near(d):
+                k = w.call("+", i, d)
+                return w.call("!", source, w.call("max", 0, w.call("min", w.call("-", n, 1), k)))
+
+            def guarded():
+                ends = w.call("==", i, 0), w.call(w.pick("==", ">="), i, w.call("-", n, 1))
+                before, after = (w.call("!", source, w.call(name, i, 1)) for name in "-+")
+                return w.choice(w.call("||", *ends), x, w.call("-", before, after))
+
+            return w.pick(w.call("-", near(w.pick(1, 2, w.leaf(INT))), near(0)), guarded())
+
+        xs = w.named(w.call("imap", cell, source))
+    return xs
+
+
+def best_so_far(w, m):
+    xs = w.named(w.call("flatten", m))
+    extreme, test = w.pick("max", "min"), w.pick("<", "<=", ">", ">=")
+    step = w.pick(
+        lambda s, x: w.call(extreme, s, x),
+        lambda s, x: w.call(extreme, x, s),
+        lambda s, x: w.choice(w.call(test, w.call("abs", s), w.call("abs", x)), x, s),
+        lambda s, x: w.choice(w.body([x], BOOL), w.call(extreme, s, x), s),
+    )
+    if w.one_in(2):
+        return w.call(w.pick("foldl1", "foldr1", "scanl1"), step, xs)
+    return w.call(w.pick("foldl'", "scanl"), step, w.leaf(xs.type.row), xs)
+
+
+def expansion(w, m):
+    xs = w.named(w.call("flatten", m))
+
+    def some(x):
+        count = w.call("mod", w.coerced(x, INT), 5)
+        ramp = w.call("generate", count, lambda i: w.body([x, i], x.type))
+        return w.pick(ramp, w.call("take", count, xs), w.choice(w.body([x], BOOL), w.list(x), ramp))
+
+    return w.call("concatMap", some, xs)
+
+
 KERNELS = (
     rows_and_columns, loss, triangle, two_histograms, sweep, ring, pixels, shared_work,
-    weighted_rows, history, stepped_product, by_columns, short_windows,
+    weighted_rows, history, stepped_product, by_columns, short_windows, pipeline, best_so_far,
+    expansion,
 )  # fmt: skip
