@@ -172,7 +172,9 @@ class _Chooser:
         is_packed = any(index is loop.index for _, index in self.packed)
         inside = interior.loop if not is_packed and (interior := vector_interior(loop)) else loop
         code = [statement for body in bodies(inside) for statement in body]
-        if inside is not loop and has_windows(loop):  # whose lengths only the interior shows
+        # The interior may show the lengths of windows, or lack inner loops that seldom run.
+        has_fewer = len(every(Loop, inside.body)) < len(every(Loop, loop.body))
+        if inside is not loop and (has_fewer or has_windows(loop)):
             as_is = min(as_is, _LOOP_CYCLES + trips * (1 + self.cycles(code, None, loop.index)))
         differing = varying(inside.body, [loop.index], in_vector=True)
         lanes = _Lanes(loop.index, self._width(inside), differing)
