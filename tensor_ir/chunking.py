@@ -60,6 +60,7 @@ from .nodes import (
 from .split import Split, Values, by_primitive
 
 _LEVELS = 4  # of a summation tree
+_TYPICAL_TRIPS = 16
 
 
 @dataclass(frozen=True)
@@ -135,6 +136,11 @@ def is_atomic(primitives: Sequence[str | None], operands: Sequence[Value]) -> bo
     return all(name not in (None, "mul") and t.is_integer and t.bits >= 32 for name, t in pairs)
 
 
+def _depth(block: Block) -> int:
+    inner = (_depth(b) + isinstance(s, Each | DoWhile) for s in block.statements for b in blocks(s))
+    return min(max(inner, default=0), _LEVELS)
+
+
 class _Chunks(Builder):
     """The loop is split if it is `fewest` times as long as the `shortest` chunk."""
 
@@ -145,9 +151,12 @@ class _Chunks(Builder):
         self.grain = grain = chunking.arrays if any(shapes) else chunking.scans
         depth = max((histogram.depth for histogram in split.histograms), default=0)
         each = self.integer("max", Poly.total(elements(s[depth:]) for s in shapes if s), 1)
-        work = Poly.total(map(elements, shapes)) * grain.per_element + grain.least
+        # A step whose loops nest deeper than its arrays does more than combine them.
+        deeper = max(0, _depth(self.loop.body) - max([1, *map(len, shapes)]))
+        start_up = max(1, grain.least // _TYPICAL_TRIPS**deeper)
+        work = Poly.total(map(elements, shapes)) * grain.per_element + start_up
         self.shortest, self.fewest = self.parts(work, each), as_size(max(grain.fewest, 2))
-        least = grain.least // each.value if each.value else grain.per_element
+        least = start_up // each.value if each.value else grain.per_element
         self.is_short = (self.loop.size.value or inf) < max(grain.fewest, 2) * least
         if depth and chunking.has_atomics:
             self.fewest = self.integer("max", elements(shapes[0][:depth]), self.fewest)

@@ -132,7 +132,7 @@ def _with_slope_outside(steps: Nodes, value: Node, origin: Origin) -> Node | Non
     (change, slope), (outer, inner) = value.operands, filter(is_index, steps)
     size = size_of(inner)
     is_apart = outer not in slope.free | size.free and inner in slope.free and not size.may_fail
-    if not is_apart or slope.may_fail or slope.free <= change.free or not size_of(outer).is_total:
+    if not is_apart or slope.free <= change.free or not size_of(outer).is_total:
         return None
     i, n = arrays.loop_index(size), arrays.loop_index(size_of(outer))
     (sums,) = total(n, (Exchange({outer: n, inner: i})(change),), origin)

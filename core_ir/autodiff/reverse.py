@@ -314,9 +314,8 @@ class _Reverse(Transposer):
         count = build.nonnegative(op("min", height, op("sub", size, start)))
         i, k = arrays.loop_index(count), arrays.loop_index(count)
         rows = substitute(terms, {index: op("add", start, i)})
-        stored = Build(
-            count, i, rows, replace(self.origins.tapes, role=Role.Materialize, demand=None)
-        )
+        origin = replace(self.origins.tapes, role=Role.Materialize, demand=None)
+        stored = Build(count, i, rows, origin, is_column_major=True)
         sums = total(
             k, tuple(arrays.index(x, k) for x in arrays.results(stored)), self.origin, terms
         )
