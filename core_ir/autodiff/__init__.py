@@ -1,8 +1,10 @@
 """Derivatives of a Core graph, which the specialiser takes when it meets `jvp` or `vjp`.
 
 assumptions.py     takes out the checks of sizes, which are tried ahead
+steady_states.py   assumes likewise that a loop's state keeps its shape
 preparation.py     expands rules, and makes folds of the loops that have no rule of their own
 inlining.py        an array that a loop reads only in part is computed where it is read
+triangles.py       a sum over a triangle becomes one over its square
 activity.py        which nodes lie between the variables and the results
 slopes.py          the derivatives of the scalar primitives, for both modes
 forward.py         tangents

@@ -21,15 +21,19 @@ from ..rewrite import Bindings
 from ..simplify import build
 from .failures import Failures
 from .patching import Patch
+from .steady_states import with_steady_states
 from .steps import is_index
 
 
 def with_sizes_assumed(roots: Nodes, since: int, origin: Origin) -> tuple[Nodes, list[Check]]:
     """The roots, and the checks that they no longer have. One may have hidden another."""
     assumed: list[Check] = []
-    while more := _checks_of_sizes(roots, since, origin):
-        roots, assumed = _without(roots, more, since), assumed + more
-    return roots, assumed
+    while True:
+        roots, steady = with_steady_states(roots, since)
+        more = _checks_of_sizes(roots, since, origin)
+        if not (more or steady):
+            return roots, assumed
+        roots, assumed = _without(roots, more, since), assumed + steady + more
 
 
 def assumption(check: Check) -> Node:

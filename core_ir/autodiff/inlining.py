@@ -3,10 +3,13 @@
 Fusion would do the same, but too late: the way back would already visit all its elements.
 
     for i: ys = drop i xs; ys[0] * ys[1]        for i: xs[i] * xs[i + 1]
+
+So is a cheap one that is read once, such as a difference that is then squared.
 """
 
 from collections.abc import Sequence
 
+from ...lang.dtypes import INT
 from ...lang.origin import Role
 from ...lang.primitives import DIVISIONS
 from ..nodes import (
@@ -39,6 +42,7 @@ from .patching import Patch
 
 _LARGEST_VIEW = 24  # nodes
 _FEW_READS = 8  # of single elements
+_CHEAP = 4  # cycles
 _MOST_ROUNDS = 6
 
 
@@ -47,10 +51,22 @@ def with_parts_inlined(variables: Sequence[Node], results: Nodes) -> Nodes:
         active = active_nodes(variables, results)
         readers = users(reachable(results))
         reads = {node for node in active if isinstance(node, Index) and _is_inlined(node, readers)}
+        reads |= {
+            x for x in readers if x.id > variables[0].id and isinstance(x, Index) and _is_counted(x)
+        }
         if not reads:
             break
         results = tuple(map(_Inlining(results, reads, variables[0].id), results))
     return results
+
+
+def _is_counted(read: Index) -> bool:
+    """An element of a range such as `[1 .. n]`, which as an index shows where a read goes."""
+    if not (isinstance(array := read.array, Project) and isinstance(loop := array.loop, Build)):
+        return False
+    value = bare(loop.values[array.position])
+    is_plain = isinstance(value, Param | Polynomial) and value.dtype is INT and value.is_total
+    return is_plain and loop.origin.role is not Role.Materialize
 
 
 def _is_inlined(read: Index, readers: dict[Node, list[Node]]) -> bool:
@@ -72,7 +88,19 @@ def _is_inlined(read: Index, readers: dict[Node, list[Node]]) -> bool:
     around = (x for x in readers if isinstance(x, Counted) and x.index in inner)
     is_light = not any(isinstance(x, Loop | Call) and x.free for x in reachable(loop.values))
     is_repeated = len(inner) > 1 or not (is_light or all(x.free <= loop.free for x in around))
-    return not (is_whole or is_repeated) and others == [read] and _is_plain(index, loop)
+    if is_repeated or others != [read]:
+        return False
+    return _is_cheap(loop) if is_whole else _is_plain(index, loop)
+
+
+def _is_cheap(loop: Build) -> bool:
+    """A few operations on numbers, which the way back had better repeat than store."""
+    own = [x for x in reachable(loop.values, loop.index.id) if loop.index in x.free]
+    steps = [x for x in own if isinstance(x, Op) and x.dtype.is_float]
+    is_plain = not any(isinstance(x, Loop | Call) for x in own) and not any(
+        v.rank for v in loop.values
+    )
+    return is_plain and sum(x.primitive.cycles for x in steps) <= _CHEAP
 
 
 def _is_plain(index: Node, loop: Build) -> bool:

@@ -2,6 +2,7 @@
 
 - A `Custom` becomes a `Proxy` for its rule, in which all but the steps is held constant.
 - A join onto a loop's state becomes an `Append`, whose adjoint is no copy.
+- A sum over a comprehension becomes a nest of sums, so that its terms are never stored.
 - A `While` counts its steps first, and is then a fold. So are scans, and the reductions and
   histograms whose operator is not a sum or, for a reduction of scalars, an extreme.
 """
@@ -10,10 +11,13 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import partial, reduce
 
 from ...lang.dtypes import INT
+from ..fusion.streams import nested_reductions
+from ..fusion.uses import Uses
 from ..nodes import (
     Build,
     Const,
     Custom,
+    FlatMap,
     Fold,
     Histogram,
     Loop,
@@ -34,13 +38,18 @@ from ..simplify import arrays, build
 from .activity import active_nodes, active_results, operators
 from .inlining import with_parts_inlined
 from .patching import Patch, Redirection
+from .triangles import with_squares
 
 
-def prepared(variables: Sequence[Node], results: Nodes) -> tuple[Nodes, set[Node]]:
+def prepared(
+    variables: Sequence[Node], results: Nodes, is_reverse: bool = False
+) -> tuple[Nodes, set[Node]]:
     """The results, and their active nodes. A rule may use functions that have rules."""
     appends = appends_among(reachable(results, variables[0].id))
     results = tuple(map(Redirection(results, appends), results))
-    results = with_parts_inlined(variables, results)
+    results = with_parts_inlined(variables, _with_sums_nested(variables, results))
+    if is_reverse:
+        results = with_squares(variables, results, active_nodes(variables, results))
     while True:
         active = active_nodes(variables, results)
         loops = {node.loop for node in active if isinstance(node, Project)}
@@ -49,6 +58,16 @@ def prepared(variables: Sequence[Node], results: Nodes) -> tuple[Nodes, set[Node
         if not changed:
             return results, active
         results = tuple(map(_Preparation(results, changed, variables[0].id), results))
+
+
+def _with_sums_nested(variables: Sequence[Node], results: Nodes) -> Nodes:
+    while True:
+        loops = {x.loop for x in active_nodes(variables, results) if isinstance(x, Project)}
+        if not any(isinstance(loop, FlatMap) for loop in loops):
+            return results
+        if not (nests := nested_reductions(Uses(results), loops)):
+            return results
+        results = tuple(map(Redirection(results, nests), results))
 
 
 def _needs_a_fold(loop: Loop, active: Collection[Node]) -> bool:

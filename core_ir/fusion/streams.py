@@ -8,7 +8,7 @@ Rows that are spread become an inner loop. A length that is still needed is coun
 """
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import replace
 from itertools import combinations
 
@@ -74,6 +74,16 @@ def fuse(
             continue
         replaced[source] = {len(source.values): _count(source)}
     return Replace(replaced).function(function) if replaced else None
+
+
+def nested_reductions(uses: Uses, sources: Container[Node]) -> dict[Loop, Nodes]:
+    """For each reduction of one of these streams, its results from a nest of loops."""
+    found: dict[Loop, Nodes] = {}
+    for source in (loop for loop in uses.loops if isinstance(loop, FlatMap) and loop in sources):
+        consumer = uses.consumer(source)
+        if isinstance(consumer, Reduce) and _can_follow(source, consumer, uses):
+            found[consumer] = _follow(source, consumer, uses.readers_of(source).indexes)
+    return found
 
 
 def _zipped(uses: Uses) -> dict[Loop, Mapping[int, Node]] | None:

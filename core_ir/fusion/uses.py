@@ -10,6 +10,7 @@ from ..nodes import (
     Index,
     Loop,
     Node,
+    Nodes,
     Param,
     Project,
     Select,
@@ -36,10 +37,11 @@ class Readers:
 
 
 class Uses:
-    def __init__(self, function: Function) -> None:
-        self.nodes = reachable(function.roots)
+    def __init__(self, graph: Function | Nodes) -> None:
+        roots = graph.roots if isinstance(graph, Function) else graph
+        self.nodes = reachable(roots)
         self.users = users(self.nodes)
-        self.roots = set(function.roots)
+        self.roots = set(roots)
         self.loops = [node for node in self.nodes if isinstance(node, Loop)]
         self.owner = {param: loop for loop in self.loops for param in loop.binders}
 
@@ -68,8 +70,8 @@ class Uses:
         found: set[Loop] = set()
         pending = list(params)
         while pending:
-            loop = self.owner[pending.pop()]
-            if loop not in found:
+            loop = self.owner.get(pending.pop())  # a part of a graph lacks the loops around it
+            if loop and loop not in found:
                 found.add(loop)
                 pending += loop.free
         return found

@@ -44,7 +44,7 @@ from ..simplify import arrays, build
 from ..simplify.bounds import MAX_ELEMENTS, interval
 from ..simplify.monoids import bare_shape, on_elements_of_equal_rows, side_by_side
 from .columns import by_columns, column_of, is_worth_parting, repeated_work, row_checks
-from .row_weights import has_recurrences, in_blocks, with_weights_apart
+from .row_weights import has_rows_of_weights, in_blocks, with_weights_apart
 
 _DEEPEST = 6  # nested reductions
 
@@ -211,7 +211,7 @@ def _if_cheap_without_weights(loop: Reduce, origin: Origin, absorbed: Absorbed) 
         return _interchanged(with_weights_apart(rows, origin) or rows, origin, absorbed)
 
     is_row_scratch = not _is_outermost(loop) and interval(loop.size)[1] <= MAX_ELEMENTS
-    is_row_scratch &= not has_recurrences(loop)
+    is_row_scratch &= not has_rows_of_weights(loop)
     return parted(loop) if is_row_scratch else in_blocks(loop, origin, parted)
 
 

@@ -3,8 +3,9 @@
     reduce k: build j: f m[k] * m[k, j]         w = build k: f m[k]
                                                 reduce k: build j: w[k] * m[k, j]
 
-A row that is a recurrence is taken out whole, so that several run side by side. What is taken out
-of a long reduction is stored for one block of rows at a time.
+The weights of a sum of matrices may be a row, and the sum is then a matrix product. A row that is a
+recurrence is taken out whole, so that several run side by side. What is taken out of a long
+reduction is stored for one block of rows at a time.
 """
 
 from collections.abc import Callable
@@ -19,6 +20,8 @@ from ..nodes import (
     Loop,
     Node,
     Nodes,
+    Op,
+    Param,
     Project,
     Reduce,
     Select,
@@ -28,41 +31,67 @@ from ..nodes import (
 from ..queries import stored_shape
 from ..rewrite import combine, state_like, substitute, transplanted
 from ..simplify import arrays
-from ..simplify.build import ONE, const, nonnegative, op
-from .columns import column_of
+from ..simplify.build import ONE, after, const, nonnegative, op
+from .columns import column_of, row_checks
 
 _BLOCK = 1 << 15  # elements
 _FEWEST_ROWS = 16
 
 
 def with_weights_apart(loop: Reduce, origin: Origin) -> Reduce | None:
-    if not (weights := _weights(loop)):
+    apart, shape = replace(origin, scope=Scope(origin.scope)), arrays.shape(loop.monoid.units[0])
+    place = [*map(arrays.loop_index, shape)]
+    items = tuple(column_of(row, place, loop.index) for row in loop.values)
+    if weights := _weights(loop, items, place, along=place[0]):
+        if (checks := row_checks(loop, loop.values, shape)) is None:
+            return None
+        j = arrays.loop_index(shape[0])
+        rows = Build(shape[0], j, substitute(weights, {place[0]: j}), apart)
+        tables = _tables(loop, arrays.results(rows), apart)
+        items = transplanted(
+            items, {x: arrays.index(t, place[0]) for x, t in zip(weights, tables, strict=True)}
+        )
+        for size, index in zip(shape[::-1], place[::-1], strict=True):
+            items = arrays.results(Build(size, index, items, origin))
+        return replace(loop, size=after(checks, loop.size), values=items)
+    if not (weights := _weights(loop, items, place)):
         return None
-    k, apart = arrays.loop_index(loop.size), replace(origin, scope=Scope(origin.scope))
-    tables = arrays.results(Build(loop.size, k, substitute(weights, {loop.index: k}), apart))
-    stored = {x: arrays.index(table, loop.index) for x, table in zip(weights, tables, strict=True)}
+    stored = dict(zip(weights, _tables(loop, weights, apart), strict=True))
     return replace(loop, values=transplanted(loop.values, stored))
 
 
-def has_recurrences(loop: Reduce) -> bool:
-    return any(weight.rank for weight in _weights(loop))
+def _tables(loop: Reduce, weights: Nodes, origin: Origin) -> list[Node]:
+    """The weights, as loads from arrays."""
+    k = arrays.loop_index(loop.size)
+    tables = Build(loop.size, k, substitute(weights, {loop.index: k}), origin)
+    return [arrays.index(table, loop.index) for table in arrays.results(tables)]
 
 
-def _weights(loop: Reduce) -> Nodes:
-    """The costly values that every element of a row needs, whichever branches it takes."""
+def has_rows_of_weights(loop: Reduce) -> bool:
     place = [*map(arrays.loop_index, arrays.shape(loop.monoid.units[0]))]
-    pending = [column_of(row, place, loop.index) for row in loop.values]
-    seen: set[Node] = set()
+    items = tuple(column_of(row, place, loop.index) for row in loop.values)
+    is_along = bool(_weights(loop, items, place, along=place[0]))
+    return is_along or any(weight.rank for weight in _weights(loop, items, place))
+
+
+def _weights(loop: Reduce, items: Nodes, place: list[Param], along: Param | None = None) -> Nodes:
+    """The costly values that every element of a row needs, whichever branches it takes.
+
+    Or those that differ `along` one of several axes, and so are an operand of a matrix product.
+    """
+    pending, seen = [*items], set[Node]()
     found: list[Node] = []
-    while pending:
+    while pending and not (along and len(place) == 1):
         if (node := pending.pop()) in seen or loop.index not in node.free:
             continue
         seen.add(node)
-        is_shared = node.free.isdisjoint(place) and not isinstance(node, Loop)
-        if is_shared and node.rank == 1 and _is_recurrence(node, loop):
+        is_shared = node.free.intersection(place) == {along} - {None} and not isinstance(node, Loop)
+        if is_shared and node.rank == 1 and not along and _is_recurrence(node, loop):
             found.append(node)
         elif node.rank or not is_shared:
             pending += [node.condition] if isinstance(node, Select) else node.operands
+        elif along and isinstance(node, Op) and node.primitive.compares:
+            pending += node.operands  # as in the test for a change of 0
         elif _is_costly(node, loop):
             found.append(node)
     return tuple(found)
@@ -81,7 +110,7 @@ def _is_costly(number: Node, loop: Reduce) -> bool:
 
 def in_blocks(loop: Reduce, origin: Origin, each: Callable[[Reduce], Nodes]) -> Nodes:
     """A fold over blocks of the rows. `each` gives the results of one block's reduction."""
-    width = bare(arrays.size(loop.monoid.units[0])) if has_recurrences(loop) else ONE
+    width = bare(arrays.size(loop.monoid.units[0])) if has_rows_of_weights(loop) else ONE
     length = op("max", op("quot", const(_BLOCK), op("max", width, ONE)), const(_FEWEST_ROWS))
     count = op("add", op("quot", loop.size, length), const(1))
     block = arrays.loop_index(count)

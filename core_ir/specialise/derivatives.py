@@ -47,7 +47,7 @@ class _Trace:
             self.results, self.assumed = with_sizes_assumed(self.results, self.since, self.origin)
             evaluator.assumed += self.assumed
         if self.variables:
-            self.results, self.active = prepared(self.variables, self.results)
+            self.results, self.active = prepared(self.variables, self.results, is_reverse)
             refuse_what_has_no_derivative(self.variables, self.results, self.active, site.span)
 
     def seeds(self, likes: Nodes, changes: Nodes) -> Nodes:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from compiler.answers import applied
 
 import arrlang
 
@@ -64,3 +65,11 @@ def test_the_weights_of_rows_are_stored_for_a_block_at_a_time():
         m = RNG.random((rows, 5))
         np.testing.assert_allclose(function(m), np.exp(m.sum(axis=1)) @ m)
     assert function.report(np.zeros((2**20, 5))).to_dict()["temp_bytes"] < 2**19
+
+
+def test_a_sum_of_outer_products_has_its_weights_in_a_table():
+    function = arrlang.function("\\m -> sum [outer (map exp r) r | r <- m]")
+    for rows in 0, 1, 5003:
+        m = RNG.random((rows, 7))
+        np.testing.assert_allclose(function(m), np.exp(m).T @ m)
+    assert {"row-weights", "tiling"} <= applied(function, m)

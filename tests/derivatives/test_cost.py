@@ -79,3 +79,34 @@ def test_reads_at_the_numbers_of_a_range_scatter_nothing():
     gradient, xs = arrlang.compile(source).f, np.array([1.0, 2, 4, 8])
     assert gradient(xs).tolist() == [2, 5, 10, 4]
     assert "histogram" not in gradient.ir("core", xs)
+
+
+@pytest.mark.parametrize(
+    "energy",
+    [
+        "sum [pull (x ! i) (x ! j) | i <- iota n, j <- iota i]",
+        "sum [pull (x ! i) (x ! j) | i <- [0 .. n - 1], j <- [i + 1 .. n - 1]]",
+        "sum [pull a b | (i, a) <- zip [0 ..] x, (j, b) <- zip [0 ..] x, i < j]",
+        "sum (imap (\\i a -> sum (map (pull a) (take i x))) x)",
+    ],
+)
+def test_a_sum_over_pairs_stores_no_list_of_them(energy):
+    gradient = arrlang.compile(
+        f"import Diff\npull a b = exp (a * b)\ng x = {energy} where n = length x\n"
+        "f :: [Double] -> [Double]\nf = grad g"
+    ).f
+    for n in 0, 1, 2, 700:
+        x = np.linspace(-1, 1, n)
+        slopes = np.exp(np.outer(x, x)) * x * (1 - np.eye(n))
+        np.testing.assert_allclose(gradient(x), slopes.sum(axis=1), atol=1e-10)
+    assert peak_bytes() < 20 * x.nbytes
+
+
+def test_the_states_of_a_recurrence_make_one_rectangle_unless_their_shape_changes():
+    gradient = arrlang.compile(
+        "import Diff\nf h n = grad (\\w -> sum (iterateN n (\\v -> map (* sum v) w) h))"
+    ).f
+    w = np.array([1.0, 2, 3])
+    assert "UnfitSizes" in gradient.ir("core", w, 3, w)
+    for h in w, np.ones(5):
+        assert gradient(h, 3, w).tolist() == [3 * h.sum() * w.sum() ** 2] * 3
