@@ -75,7 +75,7 @@ from ..loop_ir.schedule.tabulation import tabulate
 from ..loop_ir.schedule.tiling import tile
 from ..loop_ir.schedule.time_tiling import tile_time
 from ..loop_ir.schedule.triangles import cut_triangles
-from ..loop_ir.schedule.version_selection import select_versions
+from ..loop_ir.schedule.version_selection import select_late_versions, select_versions
 from ..loop_ir.schedule.window_unrolling import unroll_windows
 from ..loop_ir.transform.code_motion import move_invariant_checks, move_invariants
 from ..loop_ir.vectorise.interleaving import interleave, unroll_short_rows
@@ -214,6 +214,7 @@ CPU = Pipeline(
         Pass(split_index_sets, "index-set-splitting"),
         Pass(divide_indices, "division"),
         Pass(forward_stores, "store-forwarding"),
+        Pass(select_late_versions, "version-selection"),
         _PAIRWISE,
         Pass(align_non_temporal, "non-temporal-stores"),
         Pass(unroll_short_rows, "interleaving"),

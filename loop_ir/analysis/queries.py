@@ -49,6 +49,7 @@ Simple: TypeAlias = Compute | Arithmetic | Load
 # Statements
 
 
+_ID = attrgetter("id")
 _SETS_ONE = Compute, Arithmetic, Assign, Load
 _COMPOUND = frozenset([If, Loop, Scan, Histogram, For, DoWhile, Delay, Launch, Parallel])
 
@@ -168,32 +169,28 @@ def targets(statement: Statement) -> list[Var]:
 
 def reads(statement: Statement) -> list[Var]:
     """The variables that a statement itself reads, apart from those of the statements inside it."""
+    if type(statement) is Compute:  # the commonest, ahead of the slower patterns
+        return [x for x in statement.operands if isinstance(x, Var) and x is not NULL]
     things: Sequence[Atom | Size | int | None]
     match statement:
-        case _ if type(statement) is Compute:  # the commonest, ahead of the slower patterns
-            things = statement.operands
+        case _ if type(statement) is Arithmetic or type(statement) is Assign:
+            things = (statement.value,)
+        case Load(_, address, mask):
+            things = address.base, address.offset, address.stride, mask
+        case If(condition=one):
+            things = (one,)
+        case Store(address, value, _, mask, streams):
+            things = address.base, address.offset, address.stride, value, mask, streams
         case Call(operands=things):
             pass
         case Fail(_, values, number):
             things = *values, number
         case Invoke(operands=things) | Return(things):
             pass
-        case (
-            Arithmetic(value=one)
-            | Assign(value=one)
-            | If(condition=one)
-            | DoWhile(again=one)
-            | Force(done=one)
-            | Release(block=one)
-            | Safepoint(work=one)
-        ):
-            things = [one]
+        case DoWhile(again=one) | Force(done=one) | Release(block=one) | Safepoint(work=one):
+            things = (one,)
         case Runtime(operands=operands, shown=shown):
             things = operands + shown
-        case Load(_, address, mask):
-            things = address.base, address.offset, address.stride, mask
-        case Store(address, value, _, mask, streams):
-            things = address.base, address.offset, address.stride, value, mask, streams
         case CompressStore(base, count, value, mask, stop):
             things = base, count, value, mask, stop
         case AddressOf(_, address):
@@ -231,7 +228,7 @@ def reads(statement: Statement) -> list[Var]:
 
 def _oldest_first(variables: set[Var]) -> list[Var]:
     """A set's own order follows addresses in memory, and would differ from run to run."""
-    return sorted(variables, key=attrgetter("id"))
+    return sorted(variables, key=_ID) if len(variables) > 1 else [*variables]
 
 
 def defined_in(code: Sequence[Statement]) -> set[Var]:

@@ -5,6 +5,7 @@
 
 A call that meets such a failure has done no harm. It starts again, on code with every version. The
 loops that stay are compiled as they would be there, so no result depends on which code ran.
+A long function also leaves out the loops that only NaN or extreme numbers need.
 """
 
 from collections import defaultdict
@@ -17,12 +18,14 @@ from ...lang.poly import Poly
 from ...lang.primitives import PRIMITIVES
 from ...lang.signature import OTHER_VERSION
 from ..analysis.queries import (
+    bodies,
     calls_c,
     carried,
     contains,
     defined_in,
     every,
     has_loops,
+    read_in,
     reads,
     walk,
 )
@@ -49,11 +52,37 @@ from ..nodes import (
 
 Values = dict[Var, Number]
 _WORTH_A_SECOND_COMPILE = 60  # statements, before vectors and tiles make many of each
+_WORTH_IT_LATE, _SHARE = 200, 8  # statements, and at least one in so many
 
 
 def select_versions(function: Function) -> Function:
+    unused = [arm for arm in _untaken(function) if _has_nest(arm)]
+    is_much = _size(unused) >= _WORTH_A_SECOND_COMPILE
+    if is_much or function.procedure or any(contains(arm, Invoke) for arm in unused):
+        _leave_out(unused, function)
+    return function
+
+
+def select_late_versions(function: Function) -> Function:
+    """Those that tiles and threads have added since, and the loops that only rare numbers need."""
     if not function.examples or calls_c(function.body):
         return function
+    rare = (s.otherwise for s in every(If, function.body) if s.mostly_holds)
+    arms = [arm for arm in [*_untaken(function), *rare] if has_loops(arm)]
+    inner = {id(body) for arm in arms for s in walk(arm) for body in bodies(s)}
+    unused = [*{id(arm): arm for arm in arms if id(arm) not in inner}.values()]
+    if _size(unused) >= max(_WORTH_IT_LATE, _size([function.body]) // _SHARE):
+        _leave_out(unused, function)
+    return function
+
+
+def _size(arms: Sequence[Code]) -> int:
+    return sum(len(list(walk(arm))) for arm in arms)
+
+
+def _untaken(function: Function) -> list[Code]:
+    if not function.examples or calls_c(function.body):
+        return []
     run = _Rehearsal(function.examples[0])
     for example in function.examples:
         run.block(function.body, dict(example))
@@ -62,27 +91,28 @@ def select_versions(function: Function) -> Function:
         kernel.examples = [
             {p: x[k] for k, p in enumerate(kernel.parameters) if k in x} for x in calls
         ]
-    arms = (
-        branch.otherwise if True in taken else branch.then
-        for branch, taken in run.taken.items()
-        if len(taken) == 1
-    )
-    unused = [arm for arm in arms if _has_nest(arm) and not _lends_delays(arm, function.body)]
-    is_much = sum(len(list(walk(arm))) for arm in unused) >= _WORTH_A_SECOND_COMPILE
-    if is_much or function.procedure or any(contains(arm, Invoke) for arm in unused):
-        for arm in unused:
-            arm[:] = [*_blanks(arm, function.body), Fail(OTHER_VERSION, ())]
-        _empty_unforced_delays(function.body)
-        called = {call.callee for call in every(Invoke, function.body)}
-        function.kernels = [kernel for kernel in function.kernels if kernel.procedure in called]
-    return function
+    sure = ((branch, taken) for branch, taken in run.taken.items() if len(taken) == 1)
+    return [branch.otherwise if True in taken else branch.then for branch, taken in sure]
+
+
+def _leave_out(arms: Sequence[Code], function: Function) -> None:
+    arms = [arm for arm in arms if not _lends_delays(arm, function.body)]
+    if not arms:
+        return
+    gone = {s for arm in arms for s in walk(arm)}
+    wanted = {var for s in walk(function.body) if s not in gone for var in reads(s)}
+    for arm in arms:
+        arm[:] = [*_blanks(arm, wanted), Fail(OTHER_VERSION, ())]
+    _empty_unforced_delays(function.body)
+    called = {call.callee for call in every(Invoke, function.body)}
+    function.kernels = [kernel for kernel in function.kernels if kernel.procedure in called]
 
 
 def _empty_unforced_delays(code: Code) -> None:
     """A delay comes after those that it forces."""
     for delay in reversed([s for s in every(Delay, code) if contains(s.body, Invoke)]):
         if all(force.done is not delay.done for force in every(Force, code)):
-            delay.body[:] = _blanks(delay.body, code)
+            delay.body[:] = _blanks(delay.body, read_in(code))
 
 
 def _has_nest(code: Code) -> bool:
@@ -92,13 +122,11 @@ def _has_nest(code: Code) -> bool:
 def _lends_delays(arm: Code, body: Code) -> bool:
     """Whether code outside the arm forces one of its delays."""
     own, inside = {s.done for s in every(Delay, arm)}, set(every(Force, arm))
-    return any(s.done in own and s not in inside for s in every(Force, body))
+    return bool(own) and any(s.done in own and s not in inside for s in every(Force, body))
 
 
-def _blanks(arm: Code, body: Code) -> Code:
+def _blanks(arm: Code, wanted: set[Var]) -> Code:
     """For the variables that the arm would have set, and that other code reads."""
-    inside = set(walk(arm))
-    wanted = {var for s in walk(body) if s not in inside for var in reads(s)}
     own = sorted((defined_in(arm) & wanted).difference(carried(If(NULL, arm))), key=lambda v: v.id)
     return [Assign(var, zero(var.dtype) if var.dtype else NULL, is_first=True) for var in own]
 
@@ -141,15 +169,19 @@ class _Rehearsal:
             self.block(s.otherwise, dict(values))
         elif isinstance(s, DoWhile):
             self.block(s.body, dict(values))
-        elif isinstance(s, Loop) and s.is_sequential and not contains(s.body, Scan, CompressStore):
+        elif isinstance(s, Loop) and _has_steps(s):
             for index in _unlike_steps(s, values):
                 self.block(s.body, values | index)
+
+
+def _has_steps(loop: Loop) -> bool:
+    return (loop.is_sequential or loop.is_coarse) and not contains(loop.body, Scan, CompressStore)
 
 
 def _unlike_steps(loop: Loop, values: Values) -> list[Values]:
     """A pass's blocks are all alike but the last. A user's steps may differ in any way."""
     stop = _value(loop.stop, values)
-    if loop.source or loop.start.terms or stop is None:
+    if (loop.source and loop.typical_trips > 1) or loop.start.terms or stop is None:
         return [{}]
     return [{loop.index: k} for k in {0, int(stop) - 1} if stop > 0]
 
