@@ -67,7 +67,7 @@ topK :: Ord a => Int -> [a] -> ([a], [Int])
 topK k xs = (map (at xs) indices, indices)
   where
     count = min (validSize k) (length xs)
-    backwards = reverse (contenders count (constant xs))
+    backwards = reverse (contenders precedes count (constant xs))
     order = argsort (map (at xs) backwards)
     indices = build count (\i -> at backwards (at order (length order - 1 - i)))
 

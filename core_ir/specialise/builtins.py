@@ -11,9 +11,9 @@ from functools import partial
 
 from ...frontend import types
 from ...lang import numbers
-from ...lang.dtypes import BOOL, DType
+from ...lang.dtypes import BOOL, INT, DType
 from ...lang.origin import Demand, Role
-from ..nodes import After, ArrayLiteral, Change, Node, Project, Select, constant
+from ..nodes import After, ArrayLiteral, Change, Const, Node, Project, Select, constant
 from ..simplify import arrays, build, counting
 from . import (
     axes,
@@ -30,7 +30,7 @@ from . import (
     survivors,
     unrolling,
 )
-from .boundary import components, element_of, flat_types, unwrap
+from .boundary import components, element_of, flat_types, function_type, unwrap
 from .builtin_table import Table
 from .context import CallSite, Suspended
 from .rules import with_library_rule
@@ -206,6 +206,25 @@ def _number_kind(site: CallSite, _: Value) -> Value:
     return build.const(3 if parts[0].dtype.is_float else 2 if parts[0].dtype is DType.Word64 else 1)
 
 
+@builtin("fieldKeys", 1)
+def _field_keys(site: CallSite, x: Value) -> Value:
+    def key(number: Node) -> Node:
+        own = function_type(types.Scalar(number.dtype), types.Scalar(INT))
+        key_of = site.evaluator.library("Arr.Keys.numberKey", own, site.mention)
+        return scalar(apply(key_of, number), site.span)
+
+    if not _is_tuple_of_numbers(site.arguments[0]):
+        return arrays.empty(INT, 1)
+    return arrays.stack([*map(key, leaves(x, site.span))], site.origin())
+
+
+def _is_tuple_of_numbers(type_: types.Type) -> bool:
+    parts = type_.fields if isinstance(type_, types.Tuple) else ()
+    return bool(parts) and all(
+        isinstance(x, types.Scalar) or _is_tuple_of_numbers(x) for x in parts
+    )
+
+
 @builtin("onlyNumber")
 def _only_number(site: CallSite, x: Value) -> Value:
     return methods.number(site, leaves(x, site.span)[0], site.result)
@@ -231,6 +250,11 @@ def _unroll_power(
     site: CallSite, multiply: Value, base: Value, exponent: Node, general: Value
 ) -> Value:
     known = constant(exponent)
+    if not known and isinstance(base, Const) and base.value == -1:  # the sign of a series' term
+        is_odd = build.op(
+            "eq", build.op("and", exponent, one := build.const(1, exponent.dtype)), one
+        )
+        return build.select(is_odd, base, build.const(1, base.dtype))
     if not known:
         return settle(apply(general, exponent), base)
     return guard([exponent], methods.power(multiply, base, int(known)))

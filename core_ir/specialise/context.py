@@ -36,6 +36,8 @@ class Evaluator(ABC):
         self.former_lengths: dict[Node, Nodes] = {}
         # For a literal whose rows may differ: itself, and the same without that check.
         self.unstacked: dict[Node, tuple[Value, Callable[[], Value]]] = {}
+        # For a sorted list: a function that gives so many of its first elements, with less work.
+        self.prefixes: dict[Nodes, Value] = {}
         # By name and type: a procedure, and a value of its result's form. See `library_calls.py`.
         self.library_calls: dict[tuple[str, Type], tuple[Procedure, Value]] = {}
         # For some strings: the two that `++` joined, or the number that `show` wrote.

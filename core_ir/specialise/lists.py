@@ -374,9 +374,18 @@ def dropped(site: CallSite, count: Node, xs: Value, array: Lazy) -> Value:
 # What stops early
 
 
+@builtin("withPrefixes", 2)
+def _with_prefixes(site: CallSite, prefix: Value, xs: Value) -> Value:
+    if key := _key(xs):
+        site.evaluator.prefixes[key] = prefix
+    return xs
+
+
 @builtin("taken", is_lazy=True)
 def _taken(site: CallSite, wanted: Lazy, given: Lazy, array: Lazy) -> Value:
     count, xs = scalar(wanted, site.span), force(given)
+    if prefix := site.evaluator.prefixes.get(_key(xs)):
+        return apply(prefix, count)
     stream = _lazily(site, xs, count, loops=True)
     if not (stream and _is_storable(xs, stream)):
         return force(array)
@@ -431,7 +440,12 @@ def _element(site: CallSite, index: Lazy, given: Lazy, otherwise: Lazy) -> Value
 
 @builtin("head", 2, is_lazy=True)
 def _head(site: CallSite, given: Lazy, otherwise: Lazy) -> Value:
-    stream, failure = _lazily(site, force(given)), site.failure(_EMPTY)
+    xs, failure = force(given), site.failure(_EMPTY)
+    if prefix := site.evaluator.prefixes.get(_key(xs)):
+        first = apply(prefix, build.ONE)
+        check = build.check(build.positive(length(first, site.span)), failure)
+        return guard([check], element(first, build.after([check], build.ZERO), site.span))
+    stream = _lazily(site, xs)
     return (
         streams.head(site, stream, lambda holds: build.check(holds, failure))
         if stream

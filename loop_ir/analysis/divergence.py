@@ -143,9 +143,3 @@ def run_alike(code: Sequence[Statement], differing: Container[Var]) -> Iterator[
         ):
             for arm in bodies(statement):
                 yield from run_alike(arm, differing)
-
-
-def has_windows(loop: Loop) -> bool:
-    """Whether the limits of its inner loops follow its own index."""
-    limits = {var for inner in every(Loop, loop.body) for var in inner.limits}
-    return bool(limits) and not limits.isdisjoint(varying(loop.body, [loop.index]))

@@ -11,7 +11,7 @@ from ...lang import remarks
 from ...lang.dtypes import INT, DType
 from ...lang.operands import Const, Size, Var, as_size
 from ...lang.origin import Origin
-from ..analysis.queries import bodies, changed_in, every
+from ..analysis.queries import bodies, changed_in, every, reads, walk, walk_usual
 from ..builder import Builder, zero
 from ..nodes import Arithmetic, Code, Compute, DoWhile, Loop
 from ..rewriting import replace_loops
@@ -29,9 +29,25 @@ def divide_by_multiplying(loop: Loop) -> Code:
 def divide_indices(loop: Loop) -> Code:
     """In vector loops, those that index-set splitting has left."""
     if loop.lanes > 1:
-        return _in_loop(loop, set(), loop.origin)
+        return [*_constants_named(loop), *_in_loop(loop, set(), loop.origin)]
     replace_loops(loop.body, divide_indices)
     return [loop]
+
+
+def _constants_named(loop: Loop) -> Code:
+    """LLVM divides 64-bit lanes by a constant one by one, unless it only asks for a rest of 0."""
+    out, steps = Builder(), [s for s in walk_usual([loop]) if isinstance(s, Compute)]
+    tests = {
+        s for s in steps if s.operation == "eq" and zero(s.operands[0].dtype or INT) in s.operands
+    }
+    needed = {var for s in walk([loop]) if s not in tests for var in reads(s)}
+    named = cache(partial(out.mutable, "divisor"))
+    for s in steps:
+        match s:
+            case Compute(target, "quot" | "rem", (Var() as x, Const(int(k), dtype) as divisor)):
+                if dtype.bits == 64 and k > 2 and k.bit_count() > 1 and target in needed:
+                    s.operands = x, named(divisor)
+    return out.code
 
 
 def _in_loop(loop: Loop | DoWhile, indices: set[Var], origin: Origin | None) -> Code:

@@ -16,7 +16,6 @@ from dataclasses import replace
 from ...lang import remarks
 from ...lang.dtypes import BOOL
 from ...lang.operands import Const, Size, as_size, spelled_out
-from ..analysis.divergence import has_windows
 from ..analysis.interiors import Interior, Margin, gathers, vector_interior
 from ..analysis.nests import aligned, is_map
 from ..analysis.queries import bodies, contains, every, has_loops, walk
@@ -53,7 +52,7 @@ def split_index_sets(loop: Loop, target: Target) -> Code:
     for r in loop.reductions:
         out.assign(r.results, r.firsts, is_first=True)
     if not found.turns:
-        if gathers(loop) and has_windows(loop):
+        if gathers(loop) and any(s.length.value is None for s in every(Loop, loop.body)):
             _with_vectors_inside(out, loop, found, target)
         elif is_map(loop) and _is_light(loop) and _has_narrow_borders(loop, found):
             _with_scalar_borders(out, loop, found)

@@ -15,7 +15,7 @@ from ...lang.operands import Var
 from ...lang.primitives import DIVISIONS, PRIMITIVES
 from ..analysis.contractions import own_panels, panels
 from ..analysis.cost import UNKNOWN_TRIPS, usual_path
-from ..analysis.divergence import has_windows, stride, varying, vector_obstacle, walks_down_columns
+from ..analysis.divergence import stride, varying, vector_obstacle, walks_down_columns
 from ..analysis.interiors import gathers, vector_interior
 from ..analysis.nests import is_map
 from ..analysis.queries import (
@@ -174,7 +174,7 @@ class _Chooser:
         code = [statement for body in bodies(inside) for statement in body]
         # The interior may show the lengths of windows, or lack inner loops that seldom run.
         has_fewer = len(every(Loop, inside.body)) < len(every(Loop, loop.body))
-        if inside is not loop and (has_fewer or has_windows(loop)):
+        if inside is not loop and (has_fewer or _has_windows(loop)):
             as_is = min(as_is, _LOOP_CYCLES + trips * (1 + self.cycles(code, None, loop.index)))
         differing = varying(inside.body, [loop.index], in_vector=True)
         lanes = _Lanes(loop.index, self._width(inside), differing)
@@ -226,6 +226,12 @@ def _unroll(loop: Loop, target: Target) -> int:
     while unroll > 1 and unroll * loop.lanes > min(64, loop.length.value or 64):
         unroll //= 2
     return unroll
+
+
+def _has_windows(loop: Loop) -> bool:
+    """Whether the limits of its inner loops follow its own index."""
+    limits = {var for inner in every(Loop, loop.body) for var in inner.limits}
+    return bool(limits) and not limits.isdisjoint(varying(loop.body, [loop.index]))
 
 
 def _depth(code: Sequence[Statement]) -> int:

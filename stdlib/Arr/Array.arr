@@ -79,6 +79,9 @@ foreign import prim "head" firstOf :: [a] -> a -> a
 foreign import prim "element" elementOf :: Int -> [a] -> a -> a
 foreign import prim "accumulated" outputsOf :: (s -> a -> (s, b)) -> s -> [a] -> [b] -> [b]
 
+-- The list. `take` and `head` call the function instead, which gives so many of its first elements.
+foreign import prim "withPrefixes" withPrefixes :: (Int -> [a]) -> [a] -> [a]
+
 -- Whether an operator, given this element, needs its other operand, which is like the value.
 foreign import prim "needsRest" needsRest :: (a -> b -> b) -> b -> a -> Bool
 foreign import prim "alwaysNeedsRest" alwaysNeedsRest :: (a -> b -> b) -> b -> Bool

@@ -9,6 +9,9 @@ import Arr.Base
 -- truth value, which may be in a newtype. 0 if it is anything else, or has an order of its own.
 foreign import prim "numberKind" numberKind :: [a] -> Int
 
+-- For a tuple of numbers, the key of each. For any other type, none.
+foreign import prim "fieldKeys" fieldKeys :: a -> [Int]
+
 -- That one number, converted.
 foreign import prim "onlyNumber" onlyNumber :: a -> b
 
@@ -38,6 +41,9 @@ byExchanges ordered = rounds item
 -- A key that rises with the number, and is the same for two zeros, and for two NaNs.
 keyOf :: Eq a => Int -> a -> Int
 keyOf kind x = if x /= x then maxBound else evenBelow 0 kind x
+
+numberKey :: Eq a => a -> Int
+numberKey x = keyOf (numberKind [x]) x
 
 -- The same for all but NaN, except that the keys of floats below the `bias` are evenly spaced.
 -- Their bits would spend most of the range on tiny numbers. Near numbers may then share a key.

@@ -68,22 +68,22 @@ pivots k ys = reduceAnyOrder higher (-infinity, -infinity) (map candidate sample
         ifAtMost place = if (rank <= place) .&. (x == x) then x else -infinity
     higher (a, b) (c, d) = (greater a c, greater b d)
 
--- Indices, in rising order, among which are those of the `k` largest elements. `k` is from 1 to the
--- length.
-contenders :: Ord a => Int -> [a] -> [Int]
-contenders k xs = findIndices (reaches (if areGroupsSmall && isEnough then likely else sure)) xs
+-- Indices, in rising order, among which are those of the `k` elements that come last in an order.
+-- `k` is from 1 to the length.
+contenders :: (a -> a -> Bool) -> Int -> [a] -> [Int]
+contenders before k xs = findIndices (reaches (if areGroupsSmall && isEnough then likely else sure)) xs
   where
     n = length xs
-    reaches bound x = not (precedes x bound)
+    reaches bound x = not (before x bound)
     -- Each of `k` groups of a sample has a largest element, and this is the least of those.
-    sure = foldl1 (\a b -> if precedes b a then b else a) (build k largest)
+    sure = foldl1 (\a b -> if before b a then b else a) (build k largest)
     rows = some (min (rawQuot n k) (8 * wholeRoot (rawQuot n k)))
     members = sampled (rows * k) xs
     largest group = forEach rows (at members group) (\i -> later (at members (i * k + group)))
-    later a b = if precedes a b then b else a
+    later a b = if before a b then b else a
     -- Many small groups give a poor bound. A sorted sample gives a good one that may be wrong.
     areGroupsSmall = k >= 512 && rawQuot n k < 256
-    likely = at (mergeSort precedes (sampled 512 xs)) (max 0 (508 - above))
+    likely = at (mergeSort before (sampled 512 xs)) (max 0 (508 - above))
     above = truncate (share + 3 * sqrt share)
     share = 512 * convert k / convert n :: Double
     isEnough = countOf (reaches likely) xs >= k

@@ -7,22 +7,65 @@ import Arr.Base
 import Arr.Keys
 import Arr.Limits (rarely)
 import Arr.List
+import Arr.Selection (contenders)
+import Arr.Tensor (argmin)
 
 -- The elements in rising order, with NaN last. Equal ones keep their order.
 sort :: Ord a => [a] -> [a]
-sort xs = if isDifferentiated xs || hasRows xs then sortOn id xs else sortedBy (numberKind xs) id xs
+sort xs
+  | isDifferentiated xs || hasRows xs || hasFields xs = sortOn id xs
+  | otherwise = withLeast xs (at xs) (sorted . map (at xs)) (sorted xs)
+  where
+    sorted = sortedBy (numberKind xs) id
 
 -- The elements in rising order of a key, which is computed once for each.
 sortOn :: Ord b => (a -> b) -> [a] -> [a]
-sortOn key xs = map (at xs) (argsort (map key xs))
+sortOn key xs = withLeast keys (at xs) (map (at xs) . orderAmong keys) (map (at xs) (order keys))
+  where
+    keys = map key xs
 
 -- The indices that would sort the array.
 argsort :: Ord a => [a] -> [Int]
-argsort = withRule order (\_ indices _ -> indices)
+argsort xs = withLeast xs id (orderAmong xs) (order xs)
+
+orderAmong :: Ord a => [a] -> [Int] -> [Int]
+orderAmong keys indices = map (at indices) (order (map (at keys) indices))
+
+order :: Ord a => [a] -> [Int]
+order = withRule indices (\_ found _ -> found)
   where
-    order xs
+    indices xs
       | hasRows xs = mergeSort (precedes `on` (xs !)) (indicesOf xs)
+      | hasFields xs && all (\x -> x == x) xs = byFields xs
       | otherwise = fst (unzip (sortedBy (numberKind xs) snd (imap (,) xs)))
+
+-- Of the sorted list, `take` and `head` then need only the elements with the least keys. The two
+-- functions give the item at one index, and those at several indices in sorted order.
+withLeast :: Ord a => [a] -> (Int -> b) -> ([Int] -> [b]) -> [b] -> [b]
+withLeast keys item sortedAmong sorted
+  | isShort keys || kind == 0 = sorted
+  | otherwise = withPrefixes least sorted
+  where
+    kind = numberKind keys
+    least k
+      | k == 1 = build count (const (item (argmin (map (keyOf kind) keys))))
+      | otherwise = build count (at (sortedAmong found))
+      where
+        count = min k (length keys)
+        found
+          | count > rawShiftR (length keys) 3 = indicesOf keys
+          | otherwise = contenders (flip precedes) count (constant keys)
+
+hasFields :: [a] -> Bool
+hasFields xs = length (fieldKeys (blankRow xs)) > 0
+
+-- Tuples of numbers are sorted by each field in turn, from the last.
+byFields :: [a] -> [Int]
+byFields xs = forEach width (indicesOf xs) $ \f indices ->
+    snd (unzip (sortedBy 1 fst (stored (map (keyed (width - 1 - f)) indices))))
+  where
+    width = length (fieldKeys (blankRow xs))
+    keyed f i = (at (fieldKeys (at xs i)) f, i)
 
 -- Items in the order of one of their fields, whose `numberKind` is given.
 sortedBy :: Ord a => Int -> (e -> a) -> [e] -> [e]

@@ -183,3 +183,51 @@ def test_thin_products_of_every_layout():
     for m, k, n in (500, 300, 1), (4, 1500, 600), (1, 9, 1):
         a, b = whole(m, k), whole(k, n)
         assert_same((product(a, b), product(a, np.asfortranarray(b))), (a @ b, a @ b))
+
+
+def test_a_few_of_a_sorted_list_need_no_sort_of_it_all():
+    first = arrlang.function(r"\k xs -> (take k (argsort xs), take k (sort xs))")
+    least = arrlang.function(r"\xs -> head (sortOn snd (zip [0 :: Int ..] xs))")
+    for length in 1, 40, 90_001:
+        xs = RNG.choice([0.0, -0.0, 1, np.nan, *RNG.normal(size=300) + 4], length)
+        order = np.argsort(xs, kind="stable")
+        for k in -1, 0, 1, 7, 700, 20_000, length + 1:
+            indices, values = first(k, xs)
+            assert_same(indices, order[: max(k, 0)])
+            assert values.tobytes() == xs[indices].tobytes()
+        assert least(xs)[0] == order[0]
+    assert least.report(xs).to_dict()["temp_bytes"] == 0
+    assert len(first(3, xs[:0])[0]) == 0
+    with pytest.raises(arrlang.RunError, match="EmptyArray"):
+        least(xs[:0])
+
+
+def test_tuples_of_numbers_are_sorted_field_by_field():
+    order = arrlang.function(r"\a b c -> argsort (zip a (zip b c))")
+    for length in 0, 30, 50_000:
+        a, b = whole(length, dtype="int8"), whole(length) * RNG.choice([-0.5, 0.5], length)
+        c = whole(length, dtype="uint64")
+        assert_same(order(a, b, c), np.lexsort((c, b, a)))
+    assert sorted(order(a, np.where(b > 1, np.nan, b), c)) == [*range(length)]
+
+
+def test_signs_of_a_series_and_division_of_wide_lanes_by_a_constant():
+    ks = RNG.integers(-(2**63), 2**63 - 1, 1000)
+    ks[:3] = -(2**63), 2**63 - 1, 0
+    found = arrlang.evaluate("unzip3 [(k `div` 10, k `mod` 7, k `rem` 1000003) | k <- ks]", ks=ks)
+    assert_same(found, (ks // 10, ks % 7, np.fmod(ks, 1000003)))
+    signs = arrlang.evaluate("unzip [((-1) ^ k, (-1.0) ^ k) | k <- ks]", ks=np.arange(5))
+    assert_same(signs, ([1, -1, 1, -1, 1],) * 2)
+
+
+def test_a_long_function_compiles_its_loops_for_nan_when_it_meets_one():
+    gradient = arrlang.compile(
+        "import Diff\nf :: [[Double]] -> [[Double]] -> [[Double]] -> [[Double]]\n"
+        "f x mask = grad (\\w -> sum (sum (mask * matmul x w)))"
+    ).f
+    x, w, mask = whole(40, 30), whole(30, 20), np.ones((40, 20))
+    mask[3] = 0
+    expected = x.T @ mask
+    assert_same(gradient(x, mask, w), expected)
+    x[3] = np.nan
+    assert_same(gradient(x, mask, w), expected)
