@@ -326,7 +326,7 @@ gcd x y = go (abs x) (abs y)
 
 -- The least common multiple.
 lcm :: Integral a => a -> a -> a
-lcm x y = if x == 0 || y == 0 then 0 else abs (x `quot` gcd x y * y)
+lcm x y = if y == 0 || x == 0 then 0 else abs (x `quot` gcd x y * y)
 
 ---- Conversions
 

@@ -49,3 +49,7 @@ main = ([0, 10 ^ 18 ..] !! 10 :: Integer) > 0
 -- alone: main
 -- output: -9223372036854775808
 main = fromInteger (-9223372036854775808) :: Int
+
+-- alone: main
+-- output: [0,12]
+main = [fromInteger (lcm (x * x) y) | (x, y) <- [(2 ^ 40, 0), (2, 6)]] :: [Int]
