@@ -1,6 +1,7 @@
 """Every run of the tests starts from an empty cache, and leaves the user's own alone."""
 
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -21,6 +22,8 @@ def pytest_configure(config):
         os.environ["ARR_CACHE_DIR"] = folder.name
         # Or each process that a test starts would compile the compiler's source again.
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        # A shell starts a job in the background with Ctrl-C ignored, and its tests would never end.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
     if config.getoption("card"):
         from gpu import simulator
 

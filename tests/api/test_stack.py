@@ -34,7 +34,6 @@ def test_ctrl_c_ends_the_work(run_python):
             while True:
                 len("")
 
-        signal.signal(signal.SIGINT, signal.default_int_handler)
         try:
             deep(endless, 5000)
         except KeyboardInterrupt:

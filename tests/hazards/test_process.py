@@ -27,7 +27,6 @@ PRELUDE = """
         import os, signal, sys, threading, time
         import numpy as np, arrlang
 
-        signal.signal(signal.SIGINT, signal.default_int_handler)
 
         def fork(work):
             if (child := os.fork()) == 0:

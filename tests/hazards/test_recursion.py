@@ -58,7 +58,6 @@ def test_recursion_without_end_is_an_error_and_the_next_call_works(run_python):
 
 def test_ctrl_c_stops_a_recursion_and_a_chain_of_calls(run_python):
     script = """
-        signal.signal(signal.SIGINT, signal.default_int_handler)
         lines = [f"g{k + 1} x = g{k} (g{k} x)" for k in range(50)]
         lines += "g0 x = x * x + 1 :: Int", "f n x = if n > 9 then g50 x else x"
         chain = arrlang.compile("\\n".join(["module Main (f) where", *lines]))
