@@ -10,6 +10,7 @@ import tempfile
 from collections import Counter
 
 import numpy as np
+from differential.executors import EXECUTORS
 from differential.isolation import isolated, warm_up
 from differential.shrinker import shrink
 
@@ -25,7 +26,7 @@ def executor_for(program):
     return next((name for name, n in _EVERY.items() if program.seed % n == n - 1), "fused")
 
 
-def verdicts(programs, prepare=None):
+def verdicts(programs, prepare=None, executor_for=executor_for):
     """The child first calls `prepare`."""
 
     def judge_all(programs):
@@ -37,22 +38,26 @@ def verdicts(programs, prepare=None):
     return isolated(programs, judge_all)
 
 
-def shrunk(program, fault, seconds):
+def shrunk(program, fault, seconds, executor_for):
     """A smaller program with the same fault, and its verdict."""
-    smallest = shrink(program, lambda other: next(verdicts([other])).fault == fault, seconds)
-    return smallest, next(verdicts([smallest]))
+
+    def verdict(program):
+        return next(verdicts([program], None, executor_for))
+
+    smallest = shrink(program, lambda other: verdict(other).fault == fault, seconds)
+    return smallest, verdict(smallest)
 
 
-def run(seeds, shrink_seconds=0, calling=False):
+def run(seeds, shrink_seconds=0, calling=False, executor_for=executor_for):
     """Prints each fault, and gives the counts."""
     counts = Counter()
     for first in range(0, len(seeds), _BATCH):
         programs = [subject(seed, calling) for seed in seeds[first : first + _BATCH]]
-        for program, verdict in zip(programs, verdicts(programs), strict=True):
+        for program, verdict in zip(programs, verdicts(programs, None, executor_for), strict=True):
             counts += verdict.inputs + Counter(["programs", f"programs in {executor_for(program)}"])
             if fault := verdict.fault:
                 if shrink_seconds and not counts[f"faults: {fault}"]:
-                    program, verdict = shrunk(program, fault, shrink_seconds)
+                    program, verdict = shrunk(program, fault, shrink_seconds, executor_for)
                 counts.update(["faults", f"faults: {fault}"])
                 print(f"\n-- program {program.seed}: {fault}\n{program}{verdict.detail}\n")
         print(f"{counts['programs']} programs, {counts['faults']} faults")
@@ -69,6 +74,7 @@ def main():
     parser.add_argument(
         "--calls", action="store_true", help="only recursion and repeated functions"
     )
+    parser.add_argument("--executor", choices=EXECUTORS, help="for all the programs")
     options = parser.parse_args()
     sys.stdout.reconfigure(line_buffering=True)
     np.set_printoptions(threshold=60)
@@ -76,7 +82,9 @@ def main():
         os.environ["ARR_CACHE_DIR"] = folder
         warm_up()
         seeds = range(options.seed, options.seed + options.count)
-        counts = run(seeds, options.shrink, options.calls)
+        counts = run(
+            seeds, options.shrink, options.calls, lambda p: options.executor or executor_for(p)
+        )
     counts["seconds of CPU"] = round(sum(os.times()[:4]))
     for label, number in sorted(counts.items()):
         print(f"{number:>10,}  {label}")
