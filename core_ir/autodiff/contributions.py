@@ -3,17 +3,17 @@
 So reading one element costs one addition on the way back, however large the array.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ...lang.origin import Origin
-from ..nodes import Build, Node, Nodes, Op, Param, Project, Reduce, bare, constant
+from ..nodes import Build, Index, Node, Nodes, Param, Project, Reduce, bare, constant
 from ..simplify import arrays, build
 from ..simplify.arrays import size_of
 from .failures import Risk
 from .patching import Exchange
-from .slopes import is_scaling, scale, total, zero
-from .steps import exists, is_index, leading_tests
+from .slopes import total, zero
+from .steps import exists, is_index, leading_tests, without
 
 
 @dataclass(frozen=True)
@@ -95,8 +95,6 @@ def derivative_of(operation: Origin, whole: Origin) -> Origin:
 
 def summed(steps: Nodes, value: Node, origin: Origin) -> Node:
     """Of a scalar. A test that is safe anywhere goes outside the loops that do not change it."""
-    if factored := _with_slope_outside(steps, value, origin):
-        return factored
     sizes = [size_of(index) for index in filter(is_index, steps)]
     if (
         isinstance(value, Project)
@@ -121,24 +119,15 @@ def summed(steps: Nodes, value: Node, origin: Origin) -> Node:
     return value
 
 
-def _with_slope_outside(steps: Nodes, value: Node, origin: Origin) -> Node | None:
-    """sum n: sum i: g[n, i] * w[i]  =  sum i: (sum n: g[n, i]) * w[i], as for a bias before `w`."""
-    term = bare(value)
-    if isinstance(term, Op) and term.primitive.name == "neg" and term is value:
-        found = _with_slope_outside(steps, term.operands[0], origin)
-        return found and build.op("neg", found)
-    if not (len(steps) == 2 and all(map(is_index, steps)) and is_scaling(value)):
-        return None
-    (change, slope), (outer, inner) = value.operands, filter(is_index, steps)
-    size = size_of(inner)
-    is_apart = outer not in slope.free | size.free and inner in slope.free and not size.may_fail
-    if not is_apart or slope.free <= change.free or not size_of(outer).is_total:
-        return None
-    i, n = arrays.loop_index(size), arrays.loop_index(size_of(outer))
-    (sums,) = total(n, (Exchange({outer: n, inner: i})(change),), origin)
-    stored = arrays.index(arrays.project(Build(size, i, (sums,), origin), 0), inner)
-    runs = build.positive(size_of(outer))
-    return summed((runs, inner), scale(stored, slope), origin)
+def tabulated(indices: Sequence[Param], value: Node, origin: Origin) -> Node:
+    """The array of a value at all these indices. Its sizes are theirs, without any checks."""
+    for i in reversed(indices):
+        is_copy = isinstance(value, Index) and value.index is i and i not in value.array.free
+        if is_copy and arrays.size(whole := value.operands[0]) is size_of(i):
+            value = whole
+        else:
+            value = arrays.project(Build(size_of(i), i, (value,), origin), 0)
+    return value
 
 
 def where_needed(steps: Nodes, risk: Risk, origin: Origin) -> Nodes:
@@ -148,7 +137,7 @@ def where_needed(steps: Nodes, risk: Risk, origin: Origin) -> Nodes:
     """
     guard, indices = leading_tests(steps), list(filter(is_index, steps))
     rest = steps[len(guard) :]
-    tests = [step for step in rest if not is_index(step) and step.free.isdisjoint(indices)]
+    tests = [without(indices, step) for step in rest if not is_index(step)]
     if risk is Risk.WhereNeeded or not all(test.is_total for test in tests):
         tests = [exists(rest, origin)]
     elif risk is Risk.WhereLoopsRun:

@@ -64,9 +64,11 @@ class Failures:
         self.found: dict[Node, list[Guarded]] = {}
         self.risks: dict[Node, Risk] = {}
         self.runs: set[Node] = set()  # the tests that say only that a loop runs
+        self.states: set[Node] = set()
+        self.in_folds: list[Guarded] = []  # which need those states, and so run with their folds
         self.checks = self._all(roots)
         self.occurrences: dict[object, list[Nodes]] = defaultdict(list)
-        for steps, effect in self.checks:
+        for steps, effect in self.checks + self.in_folds:
             for key in {effect, _kind(effect)}:
                 self.occurrences[key].append(steps)
         self.equalities = [
@@ -109,7 +111,7 @@ class Failures:
 
         def at(steps: Nodes) -> Risk:
             between = [step for step in steps if step not in own and not is_index(step)]
-            inner = {step for step in steps if is_index(step)} - node.free
+            inner = self.states.union(filter(is_index, steps)) - node.free
             if any(
                 not (test.is_total and test.free.isdisjoint(inner))
                 for test in {*between} - self.runs
@@ -187,14 +189,17 @@ class Failures:
         runs = tuple({positive(bare(loop.size))} - {TRUE})
         self.runs.update(runs)
         state, found = {*loop.binders} - {loop.index}, [*before]
+        self.states.update(state)
         for steps, effect in _distinct(inside, self.origin):
             sizes = (size_of(step) if is_index(step) else step for step in steps)
             free = effect.free.union(*(size.free for size in sizes))
-            if not free.isdisjoint(state):
-                found.append(((), result))
+            loops = (loop.index,) * (loop.index in free)
+            check = tuple(dict.fromkeys([*runs, *loops, *steps])), effect
+            if free.isdisjoint(state):
+                found.append(check)
             else:
-                loops = (loop.index,) * (loop.index in free)
-                found.append((tuple(dict.fromkeys([*runs, *loops, *steps])), effect))
+                found.append(((), result))
+                self.in_folds.append(check)
         return _distinct(found, self.origin)
 
 

@@ -1,19 +1,28 @@
 """Copies of a part of a graph. The rest stays shared with the program around the derivative."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 from ..nodes import Loop, Node, Nodes, Param, Project, reachable
 from ..rewrite import Bindings, Rewrite, Substitution
 
 
 class Patch(Rewrite):
-    """Copies the nodes that lead to one that `is_changed`. None of those is older than `since`."""
+    """Copies the nodes that lead to one that `is_changed`. None of those is older than `since`.
+
+    Given a loop's `binders`, it changes one iteration, and not the loop, which that may read.
+    """
 
     def __init__(
-        self, roots: Sequence[Node], is_changed: Callable[[Node], bool], since: int
+        self,
+        roots: Sequence[Node],
+        is_changed: Callable[[Node], bool],
+        since: int,
+        binders: Collection[Param] = (),
     ) -> None:
         self.scope, self.stale = Bindings({}), set[Node]()
         for node in reachable(tuple(roots), since):
+            if binders and node.free.isdisjoint(binders):
+                continue
             if is_changed(node) or not self.stale.isdisjoint(node.operands + node.body):
                 self.stale.add(node)
 
@@ -25,11 +34,13 @@ class Patch(Rewrite):
 class Redirection(Patch):
     """Takes the results of some loops from other nodes, such as loops that give more."""
 
-    def __init__(self, roots: Sequence[Node], others: Mapping[Loop, Nodes]) -> None:
+    def __init__(
+        self, roots: Sequence[Node], others: Mapping[Loop, Nodes], binders: Collection[Param] = ()
+    ) -> None:
         self.others = others
         new = [result for results in others.values() for result in results]
         since = min((loop.id for loop in others), default=1 << 62)
-        super().__init__([*roots, *new], others.__contains__, since)
+        super().__init__([*roots, *new], others.__contains__, since, binders)
 
     def visit(self, node: Node, scope: Bindings) -> Node:
         if isinstance(node, Project) and node.loop in self.others:

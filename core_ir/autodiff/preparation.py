@@ -156,7 +156,7 @@ def _entered(loop: Histogram, bins: Nodes) -> Nodes:
 
     def combined(k: int, olds: Mapping[Param, Node]) -> Node:
         """Components that the operator keeps apart may differ in shape."""
-        if not (like := next(iter(olds.values()))).rank:
+        if not (like := next(iter(olds.values()))).rank or monoid.combined[k] is monoid.rights[k]:
             return substitute([monoid.combined[k]], olds)[0]
         i = arrays.loop_index(size := arrays.size(like))
         row = combined(k, {side: arrays.index(x, i) for side, x in olds.items()})

@@ -28,7 +28,7 @@ from ..nodes import (
 from ..simplify import arrays, build
 from .contributions import where_needed
 from .failures import Risk
-from .steps import either
+from .steps import either, without
 from .tapes import blank_unless
 
 
@@ -79,9 +79,8 @@ class Residuals:
             if not node.free.isdisjoint(self.changing):
                 if node not in guards:
                     heappush(heap, (-node.id, node))
-                guards[node].append(
-                    tuple(test for test in guard if test.free.isdisjoint(self.late))
-                )
+                early = (without(self.late, test) for test in guard)
+                guards[node].append(tuple(test for test in early if test is not build.TRUE))
 
         for root, guard in roots.items():
             need(root, guard)

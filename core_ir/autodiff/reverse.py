@@ -152,7 +152,8 @@ class _Reverse(Transposer):
             add((target, _under(guard, part)) for target, part in found)
         if not taped:
             return left, primal
-        shared = Redirection([*primal, *(x for _, part in left for x in part.parts)], taped)
+        roots = [*primal, *(x for _, part in left for x in part.parts)]
+        shared = Redirection(roots, taped, binders or ())
         return [(x, _redirected(part, shared)) for x, part in left], tuple(map(shared, primal))
 
     def _guarded(

@@ -1,6 +1,6 @@
 """Where something runs: inside a list of steps, each of which is a loop's index or a test."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import reduce
 from itertools import takewhile
 from typing import TypeGuard
@@ -8,7 +8,7 @@ from typing import TypeGuard
 from ...lang.dtypes import INT
 from ...lang.origin import Origin
 from ...lang.primitives import PRIMITIVES
-from ..nodes import Node, Nodes, Param, Reduce, bare
+from ..nodes import Node, Nodes, Param, Reduce, Select, bare
 from ..simplify import arrays, build
 from ..simplify.arrays import size_of
 from ..simplify.monoids import by_primitives
@@ -24,6 +24,10 @@ def leading_tests(steps: Nodes) -> Nodes:
 
 def all_of(tests: Iterable[Node]) -> Node:
     return reduce(build.both, [build.TRUE, *tests])
+
+
+def is_inside(index: Node, size: Node) -> Node:
+    return build.op("and", build.op("le", build.ZERO, index), build.op("lt", index, size))
 
 
 def either(guards: Iterable[Nodes]) -> Nodes:
@@ -53,3 +57,15 @@ def exists(steps: Nodes, origin: Origin) -> Node:
         else:
             holds = build.both(build.positive(bare(size_of(step))), holds)
     return holds
+
+
+def without(params: Collection[Param], test: Node) -> Node:
+    """What a test implies, in those of its parts that do not depend on these variables."""
+    if test.free.isdisjoint(params):
+        return test
+    if not isinstance(test, Select):
+        return build.TRUE
+    condition, then, otherwise = (without(params, part) for part in test.operands)
+    if condition is test.condition:
+        return build.select(condition, then, otherwise)
+    return build.select(build.both(condition, then), build.TRUE, otherwise)

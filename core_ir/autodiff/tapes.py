@@ -19,7 +19,6 @@ from ...lang.origin import Origin
 from ..aliases import forebears
 from ..nodes import (
     After,
-    Build,
     Check,
     Index,
     Node,
@@ -39,11 +38,11 @@ from ..simplify import arrays, build
 from ..simplify.arrays import size_of
 from ..simplify.bounds import poly
 from ..simplify.monoids import bare_shape
-from .contributions import Contribution, summed, where_needed
+from .contributions import Contribution, summed, tabulated, where_needed
 from .failures import Failures, Risk
 from .patching import Exchange
 from .slopes import is_scaling, plus, zero
-from .steps import all_of, either, exists, is_index, leading_tests
+from .steps import all_of, either, exists, is_index, is_inside, leading_tests
 
 Entry: TypeAlias = tuple[Node, Contribution]  # with the node whose adjoint it adds to
 
@@ -284,13 +283,7 @@ class Exit:
         old = part.place_indices
         new = {i: self._index(bare(size_of(i)), depth) for depth, i in enumerate(old)}
         rest = part.at(new)
-        array = summed(rest.steps, rest.value, self.origin)
-        for i in reversed(new.values()):
-            is_copy = isinstance(array, Index) and array.index is i and i not in array.array.free
-            if is_copy and bare(arrays.size(whole := array.operands[0])) is size_of(i):
-                array = whole
-            else:
-                array = arrays.project(Build(size_of(i), i, (array,), self.origin), 0)
+        array = tabulated([*new.values()], summed(rest.steps, rest.value, self.origin), self.origin)
         # Its tests may have kept the place inside the target.
         steps, row = list[Node](new.values()), target
         guard = part.guard if any(self._varies(i) for i in part.place) else ()
@@ -299,8 +292,7 @@ class Exit:
             is_whole = (
                 is_index(k) and k in steps and self.failures.equality(size_of(k), size) is not None
             )
-            is_inside = build.op("and", build.op("le", build.ZERO, k), build.op("lt", k, size))
-            steps += [is_inside] * (not is_whole)
+            steps += [is_inside(k, size)] * (not is_whole)
             row = arrays.index(row, k)
         kept = (*guard, *(step for step in steps if step is not build.TRUE))
         value = reduce(arrays.index, new.values(), array)

@@ -40,12 +40,12 @@ from ..simplify import arrays, build
 from ..simplify.arrays import size_of
 from ..simplify.bounds import is_nonnegative, poly
 from ..simplify.build import ZERO, from_poly, op
-from ..simplify.monoids import by_primitives
-from .contributions import Contribution, derivative_of, summed
+from ..simplify.monoids import bare_shape, by_primitives
+from .contributions import Contribution, derivative_of, summed, tabulated
 from .failures import Failures
 from .patching import Exchange
 from .slopes import plus, zero, zeros
-from .steps import all_of, is_index
+from .steps import all_of, is_index, is_inside
 
 _FEW_PLACES = 8  # each of which every element compares with its own
 _DEEPEST = 6  # rewritings of one index
@@ -139,13 +139,10 @@ class Transposer:
             return part
         new = {i: arrays.loop_index(bare(size_of(i))) for i in old}
         rest = part.at(new)
-        sums = summed(rest.steps, rest.value, self.origin)
-        for i in reversed(new.values()):
-            sums = arrays.project(Build(size_of(i), i, (sums,), self.origin), 0)
+        sums = tabulated([*new.values()], summed(rest.steps, rest.value, self.origin), self.origin)
         # Its tests may have kept the place inside the array.
-        place, tests = tuple(map(bare, rest.place)), list[Node]()
-        for k, size in zip(place, arrays.shape(array), strict=False):
-            tests.append(op("and", op("le", ZERO, k), op("lt", k, bare(size))))
+        place = tuple(map(bare, rest.place))
+        tests = map(is_inside, place, bare_shape(array))
         steps = *new.values(), *(test for test in tests if test is not build.TRUE)
         return Contribution(steps, place, reduce(arrays.index, new.values(), sums))
 
@@ -293,8 +290,8 @@ def _in_digits(part: Contribution, index: Param) -> Contribution | None:
         above = op("quot", high, from_poly(_quotient(divisor, width) or width))
         rest = from_poly(poly(whole) - poly(above) * divisor)
         digits[node] = above if node.primitive.name == "quot" else rest
-    k, is_inside = part.steps.index(index), build.TRUE if count else op("lt", whole, size)
-    steps = *part.steps[:k], high, low, is_inside, *part.steps[k + 1 :]
+    k, is_used = part.steps.index(index), build.TRUE if count else op("lt", whole, size)
+    steps = *part.steps[:k], high, low, is_used, *part.steps[k + 1 :]
     return replace(part, steps=steps).changed(Exchange({index: whole}, digits))
 
 
@@ -383,7 +380,7 @@ def _solved(
     if checks is not None and value is row:
         tests, value = [build.TRUE], build.after(checks, value)
     rest = (step for step in part.steps[k + 1 :] if step not in later)
-    is_inside = reduce(partial(op, "and"), tests)
-    steps = *part.steps[:k], *early.values(), bare(is_inside), *rest
+    is_reached = reduce(partial(op, "and"), tests)
+    steps = *part.steps[:k], *early.values(), bare(is_reached), *rest
     known = {index: build.after(effects_of(size_of(index)), value), **early}
     return Contribution(steps, part.place[1:], part.value).changed(Exchange(known))

@@ -115,6 +115,8 @@ class _Trial:
 
     def is_needed(self, case):
         """Where the reference is not sure of its error, the lazy interpreter decides."""
+        if case.expected.code == "RaggedRows":  # only where they are stored, which they need not be
+            return False
         if case.expected.is_certain and not case.has_lost_rows:
             return is_settled(case)
         if self.program.regroups:
@@ -185,6 +187,8 @@ class _Trial:
     def check_differences(self, case, dx, dy, found):
         if any((abs(wide(x)) > _HUGE).any() for x in leaves(tuple(case.given.arguments))):
             return self.count("finite differences", False)  # a step is lost beside such a number
+        if self.program.calls("castDoubleToWord64"):
+            return self.count("finite differences", False)  # a step passes over many integers
         steps = (k * _STEP for k in (-2, -1, 0, 1, 2))
         near = [self.both(replace(case, given=moved(case.given, dx, s)), dx, dy) for s in steps]
         if not all(isinstance(sample, tuple) for sample in near):

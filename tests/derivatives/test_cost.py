@@ -110,3 +110,15 @@ def test_the_states_of_a_recurrence_make_one_rectangle_unless_their_shape_change
     assert "UnfitSizes" in gradient.ir("core", w, 3, w)
     for h in w, np.ones(5):
         assert gradient(h, 3, w).tolist() == [3 * h.sum() * w.sum() ** 2] * 3
+
+
+def test_a_map_of_products_that_its_own_adjoint_needs_is_not_copied():
+    source = """
+import Diff
+import NN
+f qs w = grad (\\x -> sum (sin (flatten (tanh (matmul (sum (map (attend x) qs)) w)))))
+attend x q = matmul (map (\\row -> softmax (map (dot row) x)) q) x
+"""
+    square = np.ones((4, 4))
+    core = arrlang.compile(source).f.ir("core", np.ones((2, 3, 4)), square, square)
+    assert core.count("expDouble") == 2  # once on the way there, and once on the way back

@@ -1,0 +1,80 @@
+"""The way back computes nothing that the function's own tests kept it from, and loses no error.
+
+The interpreter checks every load, where native code would read past an array in silence.
+"""
+
+import numpy as np
+import pytest
+
+import arrlang
+from arrlang.core_ir.interpreter import interpret
+from arrlang.driver.machine_code import compilation_of
+from arrlang.lang.stack import deep
+
+ROW = np.array([[1.0, 2, 3]])
+# The function of `m`, a matrix of one row; and its gradient. `is` is [0], and `k` is 7.
+PROGRAMS = {
+    "a read under a test of a fold's state": (
+        "snd (foldl' (\\(a, _) i -> let b = update i (if a ! i ! i < 0 then m ! 0 else -m ! 0) a "
+        "in (b, foldl' (\\u j -> if k > 0 && j + k `mod` length b > k then u - a ! (k, k) else u) "
+        "(m ! 0 ! 1) is)) (m, 0) is)",
+        [[0, 1, 0]],
+    ),
+    "an inner fold, at the first row of a scan": (
+        "total (last (scanl (\\a i -> a // [(i `mod` k, foldl' (\\_ _ -> 2 * m ! 0) "
+        "(a ! (i `mod` k)) [0 .. i `mod` 4])]) m is))",
+        [[2, 2, 2]],
+    ),
+}
+
+
+def _assert_gives(expected, source, *arguments):
+    """With and without the assumption that sizes fit."""
+    call = arrlang.compile(f"import Diff\n{source}").f.prepare(*arguments)
+    for request in call.request, call.without_assumptions().request:
+        found = deep(interpret, compilation_of(request).core, call.flattened)
+        np.testing.assert_array_equal(found[0], expected)
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_what_was_guarded_stays_guarded(name):
+    body, expected = PROGRAMS[name]
+    source = (
+        f"total = sum . map sum\ng is k m = {body}\n"
+        "f :: [Int] -> Int -> [[Double]] -> [[Double]]\nf is k = grad (g is k)"
+    )
+    _assert_gives(expected, source, [0], 7, ROW)
+
+
+def test_a_guard_that_needs_an_adjoint_keeps_its_other_parts():
+    source = """
+step m js k a i = let { j = i `mod` k; row = a ! j } in
+  if m ! (i, k) < 1 then a else a // [(j, map (+ 0.5) (gather js row))]
+f :: Tensor [n, n, 8] Double -> Tensor [n] Int -> Tensor [n, 8] Double -> Tensor [n] Int -> Int
+  -> [[[Double]]]
+f x is m js k = snd (vjp (\\a -> scanl (step m js k) a is) x (scanl (step m js k) x is))
+"""
+    x = np.ones((1, 1, 8))
+    _assert_gives(2.5 * x, source, x, [0], x[0], [0], 3)
+
+
+def test_a_sum_over_steps_starts_without_their_checks():
+    source = """
+times :: [Double] -> [Double] -> [Double]
+times a b = a * b * 2
+f :: [[Double]] -> [Double] -> [Double] -> [Double] -> ([Double], [Double], [Double], [[Double]])
+f m a b c = snd (vjp (\\(u, v, w, rows) -> foldl' (\\s r -> times w (times v (r * s))) u rows)
+                     (a, b, c, m) a)
+"""
+    _assert_gives(4 * ROW[0] ** 4, source, ROW, *[ROW[0]] * 3)
+
+
+def test_an_error_in_a_row_without_elements_is_kept():
+    function = arrlang.compile(
+        "import Diff\ng is row = foldl' (\\a i -> a // [(i, fill row)])\n"
+        "  where fill r = foldl' (\\v j -> v // [(j `mod` length v, 1)]) r is\n"
+        "f :: [Int] -> [Double] -> [[Double]] -> [[Double]]\n"
+        "f is row m = snd (jvp (\\r -> g is r m is) row row)"
+    ).f
+    with pytest.raises(arrlang.RunError):
+        function([0], np.zeros(0), np.zeros((1, 0)))
