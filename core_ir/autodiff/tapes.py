@@ -42,7 +42,7 @@ from .contributions import Contribution, summed, tabulated, where_needed
 from .failures import Failures, Risk
 from .patching import Exchange
 from .slopes import is_scaling, plus, zero
-from .steps import all_of, either, exists, is_index, is_inside, leading_tests
+from .steps import all_of, either, exists, is_index, is_inside, leading_tests, without
 
 Entry: TypeAlias = tuple[Node, Contribution]  # with the node whose adjoint it adds to
 
@@ -278,6 +278,12 @@ class Exit:
         """Sums over the same places have the same indices, and so can be one."""
         return self.indices.setdefault((size, depth), arrays.loop_index(size))
 
+    def _fixed_tests(self, part: Contribution) -> Nodes:
+        """Those that no loop changes. The target's own way back may be safe only under them."""
+        loops, tests = [*self.binders, *part.indices], (x for x in part.steps if not is_index(x))
+        fixed = (without(loops, test) for test in tests)
+        return tuple(test for test in fixed if test.is_total and test is not build.TRUE)
+
     def _collapsed(self, target: Node, part: Contribution) -> tuple[Contribution, Node]:
         """The same with its sums done; and the array that it reads its values from."""
         old = part.place_indices
@@ -287,6 +293,7 @@ class Exit:
         # Its tests may have kept the place inside the target.
         steps, row = list[Node](new.values()), target
         guard = part.guard if any(self._varies(i) for i in part.place) else ()
+        guard = (*dict.fromkeys([*self._fixed_tests(part), *guard]),)
         for k in map(bare, rest.place):
             size = bare(arrays.size(row))
             is_whole = (

@@ -14,6 +14,11 @@ from arrlang.lang.stack import deep
 ROW = np.array([[1.0, 2, 3]])
 # The function of `m`, a matrix of one row; and its gradient. `is` is [0], and `k` is 7.
 PROGRAMS = {
+    "an array that a test inside two sums never reads": (
+        "let { a = m ! 0; ys = map (* (a ! k)) a } in "
+        "sum [sum [if k < length a then sin (y * x) else x | y <- ys] | x <- a]",
+        [[3, 3, 3]],
+    ),
     "a read under a test of a fold's state": (
         "snd (foldl' (\\(a, _) i -> let b = update i (if a ! i ! i < 0 then m ! 0 else -m ! 0) a "
         "in (b, foldl' (\\u j -> if k > 0 && j + k `mod` length b > k then u - a ! (k, k) else u) "
@@ -48,14 +53,25 @@ def test_what_was_guarded_stays_guarded(name):
 
 def test_a_guard_that_needs_an_adjoint_keeps_its_other_parts():
     source = """
-step m js k a i = let { j = i `mod` k; row = a ! j } in
-  if m ! (i, k) < 1 then a else a // [(j, map (+ 0.5) (gather js row))]
+g a is m js d k = scanl step a is
+  where step s i = let { j = i `mod` d; row = s ! j } in
+          if m ! (i, k) < 1 then s else s // [(j, map (+ 0.5) (gather js row))]
 f :: Tensor [n, n, 8] Double -> Tensor [n] Int -> Tensor [n, 8] Double -> Tensor [n] Int -> Int
-  -> [[[Double]]]
-f x is m js k = snd (vjp (\\a -> scanl (step m js k) a is) x (scanl (step m js k) x is))
+  -> Int -> [[[Double]]]
+f x is m js d k = snd (vjp (\\a -> g a is m js d k) x [x, x])
 """
     x = np.ones((1, 1, 8))
-    _assert_gives(2.5 * x, source, x, [0], x[0], [0], 3)
+    _assert_gives(2 * x, source, x, [0], x[0], [0], 10, 3)
+
+
+def test_a_second_derivative_of_a_recursion_ends():
+    source = """
+g n ys = sum [go n y | y <- ys]
+  where go k y = if k <= 0 then y * y else go (k - 1) (y - sum ys) - y
+f :: Int -> [[Double]] -> [[Double]]
+f n = grad (sum . flatten . grad (g n . map maximum))
+"""
+    _assert_gives([[0, 0, 8]], source, 3, ROW)
 
 
 def test_a_sum_over_steps_starts_without_their_checks():
