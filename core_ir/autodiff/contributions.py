@@ -71,10 +71,10 @@ class Contribution:
         ).by_elements()
 
     def changed(self, exchange: Exchange) -> "Contribution":
-        """A loop whose size changes gets a new index."""
+        """A loop whose size changes gets a new index, the same in all that the exchange changes."""
         steps: list[Node] = []
         for step in self.steps:
-            if not is_index(step):
+            if not is_index(step) or step in exchange.values:
                 steps.append(exchange(step))
             elif (size := exchange(size_of(step))) is size_of(step):
                 steps.append(step)
