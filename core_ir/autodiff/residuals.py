@@ -24,6 +24,8 @@ from ..nodes import (
     Param,
     Project,
     Select,
+    bare,
+    effects_of,
 )
 from ..simplify import arrays, build
 from .contributions import where_needed
@@ -63,10 +65,16 @@ class Residuals:
         self.inner: dict[Node, Node] = {}
         self.collected: set[Node] = set()
         found, _ = self._walk(dict.fromkeys(roots, ()), ())
-        self.rows = {
-            node: blank_unless(guard, node, loop.binders, origin) for node, guard in found.items()
-        }
+        self.rows = {node: self._row(node, guard, loop) for node, guard in found.items()}
         self.rows |= {param: param for param in loop.state if param not in self.changing}
+
+    def _row(self, node: Node, guard: Nodes, loop: Counted) -> Node:
+        """A guard lacks the tests that only the way back knows, so an index goes unchecked."""
+        own = bare(node)
+        checks = (x for x in effects_of(node) if isinstance(x, Check))
+        on_it = {x for x in checks if any(bare(value) is own for value in x.values[:1])}
+        row = build.after((x for x in effects_of(node) if x not in on_it), own) if on_it else node
+        return blank_unless(guard, row, loop.binders, self.origin)
 
     def _walk(
         self, roots: Mapping[Node, Nodes], binders: Collection[Param]
@@ -126,7 +134,7 @@ class Residuals:
             for node, guard in outside.items()
         }
         for node, guard in stored.items():
-            row = blank_unless(guard, node, loop.binders, self.origin)
+            row = self._row(node, guard, loop)
             array = arrays.project(Build(loop.size, loop.index, (row,), self.origin), 0)
             self.inner[node], needs[array] = arrays.index(array, loop.index), ()
             self.collected.add(array)

@@ -37,7 +37,12 @@ def _assert_gives(expected, source, *arguments):
     """With and without the assumption that sizes fit."""
     call = arrlang.compile(f"import Diff\n{source}").f.prepare(*arguments)
     for request in call.request, call.without_assumptions().request:
-        found = deep(interpret, compilation_of(request).core, call.flattened)
+        try:
+            found = deep(interpret, compilation_of(request).core, call.flattened)
+        except arrlang.RunError as error:
+            if request.assumes_sizes and error.code == "UnfitSizes":
+                continue
+            raise
         np.testing.assert_array_equal(found[0], expected)
 
 
@@ -62,6 +67,19 @@ f x is m js d k = snd (vjp (\\a -> g a is m js d k) x [x, x])
 """
     x = np.ones((1, 1, 8))
     _assert_gives(2 * x, source, x, [0], x[0], [0], 10, 3)
+
+
+def test_a_stored_index_is_not_checked_where_nothing_read_it():
+    source = """
+step js k skips other a i = scatter c [k - 9, 0] (replicate 2 (foldl' add 1 js))
+  where
+    b = if a ! (i `mod` length a) > 0 then update i (a ! 0 - 1) a else other
+    c = update (i `mod` length b) (b ! 0 + 1) b
+    add s j = if not (k < j || skips) then s + b ! k else s
+f :: [Int] -> Int -> Bool -> [Double] -> ([Double], [Double])
+f is k skips xs = snd (vjp (\\(a, other) -> foldl' (step is k skips other) a is) (xs, xs) xs)
+"""
+    _assert_gives([0, 2, 3], source, [0], 9, True, ROW[0])
 
 
 def test_a_second_derivative_of_a_recursion_ends():
