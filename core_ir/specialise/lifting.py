@@ -27,6 +27,7 @@ from ..nodes import (
     Param,
     Procedure,
     Project,
+    Proxy,
     Select,
     Table,
     bare,
@@ -146,21 +147,21 @@ class _Capture(Rewrite):
     def _is_outside(self, node: Node) -> bool:
         made = node.loop if isinstance(node, Project) else node
         if not isinstance(made, Loop | Change | ArrayLiteral):
-            return isinstance(made, Mark)
+            return isinstance(made, Proxy) or (isinstance(made, Mark) and not made.may_fail)
         scope: Scope | None = made.origin.scope
         while scope and scope is not self.scope:
             scope = scope.parent
         return not scope
 
     def visit(self, node: Node, scope: Bindings) -> Node:
-        if scope.parent and isinstance(node, Custom):
+        if isinstance(node, Custom) and (scope.parent or node.may_fail):
             tangent = self(node.tangent, Bindings({step: step for step in node.steps}, scope))
             return Custom(
                 self(node.value, scope), self.all(node.inputs, scope), node.steps, tangent
             )
         if scope.parent or not (node.is_total or self._is_outside(node)):
             return super().visit(node, scope)
-        if not node.may_fail or isinstance(node, Mark):
+        if not node.may_fail or isinstance(node, Proxy):
             return self._parameter(node)
         is_safe = self.speculation.attempt(node).is_safe
         if is_safe is TRUE:

@@ -14,6 +14,11 @@ from arrlang.lang.stack import deep
 ROW = np.array([[1.0, 2, 3]])
 # The function of `m`, a matrix of one row; and its gradient. `is` is [0], and `k` is 7.
 PROGRAMS = {
+    "a number that a recursion takes from around it, and never uses": (
+        "let { v = sin (m ! 0 ! k); go ys = case ys of { [] -> 1; y : rest -> "
+        "(if y > 5 then v else y) * go rest } } in go (m ! 0)",
+        [[6, 3, 2]],
+    ),
     "an array that a test inside two sums never reads": (
         "let { a = m ! 0; ys = map (* (a ! k)) a } in "
         "sum [sum [if k < length a then sin (y * x) else x | y <- ys] | x <- a]",
