@@ -11,7 +11,9 @@ from .rewriting import replace_loops
 
 
 def add_timers(function: Function, sources: Sequence[object], first_slot: int) -> Function:
+    """A kernel's time leaves out that of the lazy ones which it is the first to need."""
     totals = {source: Var("nanoseconds", INT) for source in sources}
+    spent = Var("spent", INT)  # by all of them so far
 
     def timed(loop: Loop) -> Code:
         # Iterations that run at once cannot share a timer, so they count for their first kernel.
@@ -20,12 +22,19 @@ def add_timers(function: Function, sources: Sequence[object], first_slot: int) -
         if not (total := next((totals[x] for x in identities if x in totals), None)):
             replace_loops(loop.body, timed)
             return [loop]
-        start, stop, more = (Var("clock", INT) for _ in range(3))
-        elapsed = Arithmetic(more, as_size(total) + as_size(stop) - as_size(start))
+        start, stop, before, more, all_ = (Var("clock", INT) for _ in range(5))
         clocked: Code = [Runtime(start, "clock", ()), loop, Runtime(stop, "clock", ())]
-        return [*clocked, elapsed, Assign(total, more)]
+        return [
+            Assign(before, spent, is_first=True),
+            *clocked,
+            Arithmetic(all_, as_size(before) + as_size(stop) - as_size(start)),
+            Arithmetic(more, as_size(total) + as_size(all_) - as_size(spent)),
+            Assign(total, more),
+            Assign(spent, all_),
+        ]
 
     replace_loops(function.body, timed)
+    function.body.insert(0, Assign(spent, Const(0, INT), is_first=True))
     return with_results(function, list(totals.values()), first_slot)
 
 

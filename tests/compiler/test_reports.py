@@ -129,3 +129,13 @@ def test_kernels_inside_a_loop_that_is_split_into_chunks_are_timed():
     )
     report = arrlang.compile(source).f.report(np.ones((5, 3)), np.ones((2, 3)), measure=True)
     assert sum(kernel["measured_ns"] for kernel in report.to_dict()["kernels"]) > 0
+
+
+def test_a_lazy_kernels_time_is_not_also_that_of_the_first_to_need_it():
+    function = arrlang.compile(
+        "f xs ks = map (\\k -> if k > 5 then ys ! k + ys ! (k - 1) else 0) ks\n"
+        "  where ys = scanl (\\s x -> sin (s + x)) 0 xs"
+    ).f
+    report = function.report(np.ones(200_000), np.arange(10), measure=True).to_dict()
+    scan, lookups = (kernel["measured_ns"] for kernel in report["kernels"])
+    assert lookups < scan
