@@ -6,7 +6,7 @@ are in every part, whose optimiser drops those that it does not use.
 
 import re
 
-_FUNCTION = re.compile(r"^define (internal )?([^\n]*) \{\n.*?^\}", re.MULTILINE | re.DOTALL)
+_FUNCTION = re.compile(r"^define (internal )?(.*) \{\n(?:[^}\n].*+\n|\n)*+\}", re.MULTILINE)
 _LONG = 300  # lines of a function that nothing would inline
 _WORTH_A_THREAD = 700  # lines
 

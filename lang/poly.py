@@ -14,10 +14,11 @@ Monomial = frozenset[tuple[A, int]]  # atoms with their powers
 
 
 class Poly(Generic[A]):
-    __slots__ = ("terms",)
+    __slots__ = ("_atoms", "terms")
 
     def __init__(self, terms: Mapping[Monomial[A], int]) -> None:
         self.terms = {m: k for m, k in terms.items() if k} if 0 in terms.values() else terms
+        self._atoms: frozenset[A] | None = None
 
     @staticmethod
     def constant(value: int) -> Poly[A]:
@@ -62,14 +63,18 @@ class Poly(Generic[A]):
         return None if any(self.terms) else sum(self.terms.values())
 
     @property
-    def atoms(self) -> set[A]:
-        return {atom for monomial in self.terms for atom, _ in monomial}
+    def atoms(self) -> frozenset[A]:
+        if self._atoms is None:
+            self._atoms = frozenset([atom for monomial in self.terms for atom, _ in monomial])
+        return self._atoms
 
     @property
     def only_atom(self) -> A | None:
         """`x`, if the polynomial is just `x`."""
-        atoms = self.atoms
-        return atoms.pop() if len(atoms) == 1 and self == Poly.atom(*atoms) else None
+        if len(self.terms) != 1 or len(self.atoms) != 1:
+            return None
+        (atom,) = self.atoms
+        return atom if self == Poly.atom(atom) else None
 
     def linear_in(self, atom: A) -> tuple[Poly[A], Poly[A]] | None:
         """`(a, b)`, free of `atom`, such that the polynomial is `a * atom + b`."""

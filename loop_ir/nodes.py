@@ -357,7 +357,7 @@ class Loop:
         return self.stop - self.start
 
     @property
-    def limits(self) -> set[Var]:
+    def limits(self) -> frozenset[Var]:
         """The variables that say where it starts and stops."""
         return self.start.atoms | self.stop.atoms
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import count
 
 from ...lang.operands import Var
-from ...loop_ir.analysis.queries import bodies, read_in, reads, walk
+from ...loop_ir.analysis.queries import bodies, contains, read_in, reads, walk
 from ...loop_ir.nodes import Delay, Load, Local, Parallel, Runtime, Statement, Store
 from ..abi import ALIGNMENT
 
@@ -30,6 +30,8 @@ class _Life:
 
 def frame_of(code: Sequence[Statement]) -> Frame:
     """The tasks in `code` are functions with frames of their own."""
+    if not contains(code, Local):
+        return Frame({}, 0)
     offsets: dict[Var, int] = {}
     live: list[tuple[int, int, float]] = []  # each one's offset, its end, and its last use
     total = 0
@@ -67,7 +69,7 @@ def _lives(code: Sequence[Statement]) -> dict[Var, _Life]:
 
     for statement in code:
         visit(statement)
-    for statement in walk(code) if lives else ():
+    for statement in walk(code):
         match statement:
             case Delay(_, body):
                 lasting |= read_in(body)

@@ -24,6 +24,7 @@ from ..nodes import (
     Store,
 )
 from .queries import (
+    Simple,
     bodies,
     calls_c,
     carried,
@@ -43,38 +44,49 @@ def varying(code: Sequence[Statement], seeds: Iterable[Var], in_vector: bool = F
     """
     found = set(seeds)
     born: dict[Var, int] = {}
+    read: set[Var] = set()
+    is_settled = False
+
+    def differ(variables: Iterable[Var]) -> None:
+        """One that has been read already, as uniform, calls for another round."""
+        nonlocal is_settled
+        for var in variables:
+            is_settled &= var in found or var not in read
+            found.add(var)
 
     def visit(block: Sequence[Statement], depth: int) -> None:
         """`depth` counts the enclosing branches and loops on which the lanes disagree."""
         for statement in block:
-            differs = not found.isdisjoint(reads(statement))
+            read.update(operands := reads(statement))
+            differs = not found.isdisjoint(operands)
+            if isinstance(statement, Simple):
+                if differs:
+                    differ([statement.target])
+                continue
             match statement:
                 case Assign(target, _, is_first):
                     born[target] = depth if is_first else born.get(target, 0)
                     differs |= born[target] < depth
                 case Allocate(pointer) if in_vector:
-                    found.add(pointer)  # each lane has its own, in a block that they share
+                    differ([pointer])  # each lane has its own, in a block that they share
                     continue
                 case Local() | Allocate() | Runtime(service="allocate" | "resize"):
                     differs = True  # each lane has its own
-                case Loop(index, start, stop):
-                    uneven = not found.isdisjoint(start.atoms | stop.atoms)
-                    if uneven:
-                        found.add(index)
-                    found.update(targets(statement)[1:])
+                case Loop():
+                    uneven = not found.isdisjoint(statement.limits)
+                    differ(targets(statement)[not uneven :])
                     for body in bodies(statement):
                         visit(body, depth + uneven)
                     continue
                 case For(index, start) if not found.isdisjoint(start.atoms):
-                    found.add(index)
+                    differ([index])
             if differs and not isinstance(statement, For | CompressStore):
-                found.update(targets(statement))
+                differ(targets(statement))
             for body in bodies(statement):
                 visit(body, depth + (differs and isinstance(statement, If | For)))
 
-    before = -1
-    while len(found) > before:
-        before = len(found)
+    while not is_settled:
+        is_settled = True
         visit(code, 0)
     return found
 

@@ -1,8 +1,9 @@
 """Questions about code: which statements it holds, and which variables they read and define."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 from operator import attrgetter
-from typing import TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from ...lang.operands import Atom, Size, Var
 from ...lang.poly import Poly
@@ -30,6 +31,7 @@ from ..nodes import (
     Launch,
     Load,
     Loop,
+    Monoid,
     Parallel,
     Release,
     Result,
@@ -49,25 +51,19 @@ Simple: TypeAlias = Compute | Arithmetic | Load
 # Statements
 
 
-_ID = attrgetter("id")
-_SETS_ONE = Compute, Arithmetic, Assign, Load
-_COMPOUND = frozenset([If, Loop, Scan, Histogram, For, DoWhile, Delay, Launch, Parallel])
+# The passes spend a fifth of their time on these questions, and a table is quicker than `match`.
+_BODIES: dict[type, Callable[[Any], list[Code]]] = {
+    If: lambda s: [s.then, s.otherwise],
+    Loop: lambda s: [s.body, *[reduction.monoid.combine for reduction in s.reductions]],
+    Parallel: lambda s: [s.task],
+    **dict.fromkeys([For, DoWhile, Delay, Launch], lambda s: [s.body]),
+    **dict.fromkeys([Scan, Histogram], lambda s: [s.monoid.combine]),
+}
 
 
 def bodies(statement: Statement) -> list[Code]:
-    if type(statement) not in _COMPOUND:  # the usual case, ahead of the slower `match`
-        return []
-    match statement:
-        case If(_, then, otherwise):
-            return [then, otherwise]
-        case For(body=body) | DoWhile(body=body) | Delay(body=body) | Launch(body=body):
-            return [body]
-        case Loop(body=body, reductions=reductions):
-            return [body, *(reduction.monoid.combine for reduction in reductions)]
-        case Scan(monoid=monoid) | Histogram(monoid=monoid):
-            return [monoid.combine]
-    assert isinstance(statement, Parallel)
-    return [statement.task]
+    find = _BODIES.get(type(statement))
+    return find(statement) if find else []
 
 
 def walk(code: Sequence[Statement]) -> Iterator[Statement]:
@@ -76,8 +72,8 @@ def walk(code: Sequence[Statement]) -> Iterator[Statement]:
     while stack:
         for statement in stack[-1]:
             yield statement
-            if type(statement) in _COMPOUND:
-                stack += map(iter, reversed(bodies(statement)))
+            if type(statement) in _BODIES:
+                stack += map(iter, _BODIES[type(statement)](statement)[::-1])
                 break
         else:
             stack.pop()
@@ -92,7 +88,7 @@ def usual_bodies(statement: Statement) -> list[Code]:
 def walk_usual(code: Sequence[Statement]) -> Iterator[Statement]:
     for statement in code:
         yield statement
-        for body in usual_bodies(statement):
+        for body in usual_bodies(statement) if type(statement) in _BODIES else ():
             yield from walk_usual(body)
 
 
@@ -141,98 +137,88 @@ def calls_c(code: Sequence[Statement]) -> bool:
 # Variables
 
 
+def _sides(monoid: Monoid) -> list[Var]:
+    return monoid.lefts + monoid.rights
+
+
+def _operands_of_loop(loop: Loop) -> list[Atom | Size]:
+    used = [(*r.values, *r.firsts, *r.factors, *r.monoid.combined) for r in loop.reductions]
+    return [loop.start, loop.stop, *chain(*used)]
+
+
+def _operands_of_histogram(s: Histogram) -> list[Atom | Size]:
+    addresses = [part for place in s.places for part in (place.base, place.offset)]
+    return [s.key, *s.values, *s.monoid.combined, *addresses]
+
+
+_TARGETS: dict[type, Callable[[Any], list[Var]]] = {
+    Loop: lambda s: [s.index, *[v for r in s.reductions for v in r.results + _sides(r.monoid)]],
+    Scan: lambda s: [*s.state, *s.befores, *s.afters, *_sides(s.monoid)],
+    Histogram: lambda s: _sides(s.monoid),
+    Allocate: lambda s: [s.pointer, s.block],
+    Result: lambda s: [s.pointer, s.memory],
+    For: lambda s: [s.index],
+    CompressStore: lambda s: [s.count],
+    Delay: lambda s: [s.done],
+    Parallel: lambda s: [s.first, s.last],
+    Invoke: lambda s: s.targets,
+    Runtime: lambda s: [s.target] if s.target else [],
+    **dict.fromkeys([Store, Atomic, If, DoWhile, Force, Fail, Safepoint], lambda _: []),
+    **dict.fromkeys([Launch, Barrier, Release, Return], lambda _: []),
+}
+
+_OPERANDS: dict[type, Callable[[Any], Sequence[Atom | Size | int | None]]] = {
+    **dict.fromkeys([Compute, Call, Invoke], attrgetter("operands")),
+    **dict.fromkeys([Arithmetic, Assign], lambda s: [s.value]),
+    Load: attrgetter("address.base", "address.offset", "address.stride", "mask"),
+    Store: attrgetter(
+        "address.base", "address.offset", "address.stride", "value", "mask", "streams"
+    ),
+    AddressOf: attrgetter("address.base", "address.offset"),
+    Atomic: attrgetter("address.base", "address.offset", "value"),
+    CompressStore: attrgetter("base", "count", "value", "mask", "stop"),
+    If: lambda s: [s.condition],
+    For: attrgetter("start", "stop"),
+    DoWhile: lambda s: [s.again],
+    Loop: _operands_of_loop,
+    Scan: lambda s: [*s.state, *s.values, *s.monoid.units, *s.monoid.combined],
+    Histogram: _operands_of_histogram,
+    Fail: lambda s: [*s.values, s.number],
+    Return: attrgetter("values"),
+    Force: lambda s: [s.done],
+    Safepoint: lambda s: [s.work],
+    Allocate: attrgetter("shape"),
+    Release: lambda s: [s.block],
+    Result: lambda s: [s.memory, *s.shape],
+    Runtime: lambda s: s.operands + s.shown,
+    Parallel: attrgetter("chunks", "nanoseconds"),
+    Launch: lambda s: [*s.blocks, *s.threads, s.shared_bytes],
+}
+_ID = attrgetter("id")
+
+
 def targets(statement: Statement) -> list[Var]:
-    if isinstance(statement, _SETS_ONE):  # ahead of the slower `match`
-        return [statement.target]
-    match statement:
-        case Loop(index, reductions=reductions):
-            sides = ((*r.results, *r.monoid.lefts, *r.monoid.rights) for r in reductions)
-            return [index, *(var for own in sides for var in own)]
-        case Scan(state, _, monoid, befores, afters):
-            return [*state, *befores, *afters, *monoid.lefts, *monoid.rights]
-        case Histogram(monoid=monoid):
-            return [*monoid.lefts, *monoid.rights]
-        case Allocate(pointer, other) | Result(pointer, other):
-            return [pointer, other]
-        case For(index=var) | CompressStore(count=var) | Delay(done=var):
-            return [var]
-        case Parallel(first, last):
-            return [first, last]
-        case Store() | Atomic() | If() | DoWhile() | Force() | Fail() | Safepoint():
-            return []
-        case Launch() | Barrier() | Release() | Return():
-            return []
-        case Invoke(results):
-            return results
-    return [statement.target] if statement.target else []
+    """Most kinds of statement set one, their `target`."""
+    find = _TARGETS.get(type(statement))
+    return find(statement) if find else [statement.target]  # type: ignore[union-attr, list-item]
 
 
 def reads(statement: Statement) -> list[Var]:
     """The variables that a statement itself reads, apart from those of the statements inside it."""
-    if type(statement) is Compute:  # the commonest, ahead of the slower patterns
-        return [x for x in statement.operands if isinstance(x, Var) and x is not NULL]
-    things: Sequence[Atom | Size | int | None]
-    match statement:
-        case _ if type(statement) is Arithmetic or type(statement) is Assign:
-            things = (statement.value,)
-        case Load(_, address, mask):
-            things = address.base, address.offset, address.stride, mask
-        case If(condition=one):
-            things = (one,)
-        case Store(address, value, _, mask, streams):
-            things = address.base, address.offset, address.stride, value, mask, streams
-        case Call(operands=things):
-            pass
-        case Fail(_, values, number):
-            things = *values, number
-        case Invoke(operands=things) | Return(things):
-            pass
-        case DoWhile(again=one) | Force(done=one) | Release(block=one) | Safepoint(work=one):
-            things = (one,)
-        case Runtime(operands=operands, shown=shown):
-            things = operands + shown
-        case CompressStore(base, count, value, mask, stop):
-            things = base, count, value, mask, stop
-        case AddressOf(_, address):
-            things = address.base, address.offset
-        case For(_, start, stop):
-            things = start, stop
-        case Loop(_, start, stop, _, reductions):
-            used = ((*r.values, *r.firsts, *r.factors, *r.monoid.combined) for r in reductions)
-            things = start, stop, *(atom for own in used for atom in own)
-        case Scan(state, values, monoid):
-            things = *state, *values, *monoid.units, *monoid.combined
-        case Histogram(places, key, values, monoid):
-            addresses = (part for place in places for part in (place.base, place.offset))
-            things = key, *values, *monoid.combined, *addresses
-        case Allocate(shape=things):
-            pass
-        case Result(memory=memory, shape=shape):
-            things = memory, *shape
-        case Parallel(chunks=chunks, nanoseconds=nanoseconds):
-            things = chunks, nanoseconds
-        case Launch(blocks, threads, shared_bytes):
-            things = *blocks, *threads, shared_bytes
-        case Atomic(_, address, value):
-            things = address.base, address.offset, value
-        case _:
-            things = ()
     found: list[Var] = []
-    for thing in things:
-        if isinstance(thing, Poly):
-            found += _oldest_first(thing.atoms)
-        elif isinstance(thing, Var) and thing is not NULL:
-            found.append(thing)
+    if operands := _OPERANDS.get(type(statement)):
+        for thing in operands(statement):
+            if isinstance(thing, Var):
+                if thing is not NULL:
+                    found.append(thing)
+            elif isinstance(thing, Poly):
+                # A set's own order follows addresses in memory, and would differ from run to run.
+                found += sorted(thing.atoms, key=_ID)
     return found
 
 
-def _oldest_first(variables: set[Var]) -> list[Var]:
-    """A set's own order follows addresses in memory, and would differ from run to run."""
-    return sorted(variables, key=_ID) if len(variables) > 1 else [*variables]
-
-
 def defined_in(code: Sequence[Statement]) -> set[Var]:
-    return {var for statement in walk(code) for var in targets(statement)}
+    return set(chain.from_iterable(map(targets, walk(code))))
 
 
 def changed_in(code: Sequence[Statement]) -> set[Var]:
@@ -241,13 +227,13 @@ def changed_in(code: Sequence[Statement]) -> set[Var]:
 
 
 def read_in(code: Sequence[Statement]) -> set[Var]:
-    return {var for statement in walk(code) for var in reads(statement)}
+    return set(chain.from_iterable(map(reads, walk(code))))
 
 
 def free_in(code: Sequence[Statement]) -> list[Var]:
     """The variables that code takes from outside, in the order in which it reads them."""
-    own = defined_in(code)
-    return list(dict.fromkeys(v for s in walk(code) for v in reads(s) if v not in own))
+    own, read = defined_in(code), chain.from_iterable(map(reads, walk(code)))
+    return [var for var in dict.fromkeys(read) if var not in own]
 
 
 def carried(loop: Statement) -> list[Var]:
@@ -273,7 +259,8 @@ def needed_for(code: Sequence[Statement], wanted: Iterable[Var]) -> Code:
     """The statements of a block from which the `wanted` variables get their values."""
     wanted, found = set(wanted), []
     for statement in reversed(code):
-        if not wanted.isdisjoint(defined_in([statement])):
+        own = defined_in([statement]) if type(statement) in _BODIES else targets(statement)
+        if not wanted.isdisjoint(own):
             found.append(statement)
             wanted |= read_in([statement])
     return found[::-1]
