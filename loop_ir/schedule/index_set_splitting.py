@@ -23,7 +23,7 @@ from ..builder import Builder
 from ..nodes import Assign, Code, Compute, Delay, DoWhile, If, Loop, Parallel, Statement, Store
 from ..rewriting import deep_copy, replace_loops
 from ..target import Target
-from ..transform.split_range import interior_range, peeled, split_range
+from ..transform.split_range import interior_range, peeled, scalar_border, split_range
 from ..transform.version import unswitched
 from ..vectorise.plan import plan_vectors_in
 
@@ -98,18 +98,14 @@ def _has_narrow_borders(loop: Loop, found: Interior) -> bool:
 
 def _with_scalar_borders(out: Builder, loop: Loop, found: Interior) -> None:
     """A row of a stencil. Its few elements at each end cost less one by one than under a mask."""
-
-    def border(start: Size, stop: Size) -> Loop:
-        stop = out.size("min", stop, start + _NARROW + loop.lanes)
-        return replace(deep_copy(loop), start=start, stop=stop, lanes=1, unroll=1)
-
+    widest = _NARROW + loop.lanes
     low, high, _ = interior_range(out, found, loop.start, loop.stop)
     is_narrow = out.compute("le", out.size("max", low - loop.start, loop.stop - high), _NARROW)
     with out.nested() as in_parts:
         low = _aligned_if_long(out, loop, low, high, _VECTORS_TO_ALIGN * loop.lanes)
-        out.emit(border(loop.start, low))
+        out.emit(scalar_border(out, loop, loop.start, low, widest))
         out.emit(*unswitched(replace(found.loop, start=low, stop=high)))
-        out.emit(border(high, loop.stop))
+        out.emit(scalar_border(out, loop, high, loop.stop, widest))
     whole = replace(loop, unroll=1, masks_main_loop=True, lanes=1 if gathers(loop) else loop.lanes)
     out.emit(If(is_narrow, in_parts, [whole], mostly_holds=True))
 

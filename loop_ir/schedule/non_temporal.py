@@ -18,7 +18,7 @@ from ..builder import Builder
 from ..nodes import Code, If, Load, Loop, Store
 from ..rewriting import deep_copy, replace_loops
 from ..target import Target
-from ..transform.split_range import split_range
+from ..transform.split_range import scalar_border
 
 _LONG_ROW = 256
 _LIGHT_LOOP = 24  # statements: a heavier one does not wait for memory
@@ -80,6 +80,7 @@ def align_non_temporal(loop: Loop) -> Code:
     with out.nested() as in_parts:
         low = out.size("min", aligned(out, loop, loop.start), loop.stop)
         high = low + out.size("quot", loop.stop - low, loop.lanes) * loop.lanes
-        middle = replace(middle, start=low, stop=high, unroll=1, masks_main_loop=False)
-        split_range(out, replace(deep_copy(loop), lanes=1, unroll=1), middle)
+        out.emit(scalar_border(out, loop, loop.start, low, loop.lanes))
+        out.emit(replace(middle, start=low, stop=high, unroll=1, masks_main_loop=False))
+        out.emit(scalar_border(out, loop, high, loop.stop, loop.lanes))
     return [If(is_large, in_parts, [loop])]

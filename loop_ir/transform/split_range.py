@@ -31,6 +31,12 @@ def split_range(out: Builder, ends: Loop, middle: Loop) -> None:
             add_part(out, middle)
 
 
+def scalar_border(out: Builder, loop: Loop, start: Size, stop: Size, most: int) -> Loop:
+    """A copy for a range of at `most` so many iterations. Its limit shows that to later passes."""
+    stop = out.size("min", stop, start + most)
+    return replace(deep_copy(loop), start=start, stop=stop, lanes=1, unroll=1)
+
+
 def add_part(out: Builder, loop: Loop) -> None:
     """Emits a loop whose reductions add to the results that they have so far."""
     out.emit(part := with_own_results(loop))
