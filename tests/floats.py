@@ -2,7 +2,6 @@
 
 import functools
 import math
-import os
 
 import ml_dtypes
 import numpy as np
@@ -10,7 +9,6 @@ from mpmath import MPContext
 
 import arrlang
 
-IS_FULL = bool(os.environ.get("ARR_TEST_FULL"))
 TYPES = {
     "Half": np.float16,
     "BFloat16": ml_dtypes.bfloat16,

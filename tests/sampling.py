@@ -1,6 +1,12 @@
-"""Long tables of slow cases, of which only `make full` runs every row."""
+"""What `make test` leaves to `make full`: slow tests, and most rows of long tables."""
 
-from floats import IS_FULL
+import os
+
+import pytest
+
+IS_FULL = bool(os.environ.get("ARR_TEST_FULL"))
+
+full = pytest.mark.skipif(not IS_FULL, reason="it is slow: run `make full`")
 
 
 def sampled(cases, one_in):

@@ -129,7 +129,7 @@ def phrases():
     return [[cell.replace("\\|", "|") for cell in row] for row in rows]
 
 
-@pytest.mark.parametrize(("in_numpy", "in_arr"), sampled(phrases(), 3))
+@pytest.mark.parametrize(("in_numpy", "in_arr"), sampled(phrases(), 6))
 def test_a_phrase_means_the_same_on_both_sides(in_numpy, in_arr):
     variables = {}
     exec(next(blocks("docs/numpy.md", "python"))[1], variables)

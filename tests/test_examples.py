@@ -7,9 +7,9 @@ import sys
 
 import numpy as np
 import pytest
-from floats import IS_FULL
 from manual import ROOT, read
 from PIL import Image
+from sampling import full
 
 import arrlang
 
@@ -130,6 +130,7 @@ def test_gpt2_gives_numpys_logits(gpt2, tensors):
         gpt2.logits(CONFIG["n_head"], model, np.zeros(401, int))
 
 
+@full
 def test_gpt2_draws_each_token_by_its_probability(gpt2, tensors):
     tokens = [3, 1, 4]
     for chance in np.random.default_rng(5).random(8):
@@ -141,7 +142,7 @@ def test_gpt2_draws_each_token_by_its_probability(gpt2, tensors):
     ]
 
 
-@pytest.mark.skipif(not IS_FULL, reason="compiling takes half a minute: set ARR_TEST_FULL=1")
+@full
 def test_gpt2_learns_a_text_in_place(tensors):
     def each(function, weights):
         is_nest = type(weights) is tuple

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from sampling import sampled
 
 import arrlang
 from arrlang.backend import jit
@@ -43,7 +44,7 @@ def short_rounds(monkeypatch, tmp_path):
     arrlang.set_threads(None)
 
 
-@pytest.mark.parametrize("text", FILTERS)
+@pytest.mark.parametrize("text", sampled(FILTERS, 2))
 def test_memory_follows_what_is_kept(text):
     function = arrlang.function(f"\\xs t -> {text}")
     front_first = np.sort(XS[:1_500_000])[::-1].copy()

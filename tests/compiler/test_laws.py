@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from sampling import full
 
 import arrlang
 from arrlang.core_ir.fusion import producer_consumer
@@ -65,7 +66,8 @@ def test_a_law_holds_across_modules(tmp_path):
             2,
             lambda m: np.sort(m) + m.cumsum(1),
         ),
-        ("sum (map sort m)", 3, lambda m: np.sort(m).sum(0)),
+        ("sum (map (sortBy compare) m)", 3, lambda m: np.sort(m).sum(0)),
+        pytest.param("sum (map sort m)", 3, lambda m: np.sort(m).sum(0), marks=full),
         ("foldl' (-) 0 (map (sortBy compare) m)", 4, lambda m: -np.sort(m).sum(0)),
         ("map (\\r -> sum (map (+ 1) r)) m", 3, lambda m: (m + 1).sum(1)),
     ],

@@ -1,10 +1,12 @@
 """Long programs on arrays. tests/limits has the rest, under limits on memory and time."""
 
 import numpy as np
+from sampling import full
 
 import arrlang
 
 
+@full
 def test_a_long_sum_of_arrays():
     function = arrlang.function("\\x -> " + " + ".join(f"x * {k}" for k in range(2000)))
     np.testing.assert_array_equal(function(np.arange(3.0)), np.arange(3) * 1000 * 1999)

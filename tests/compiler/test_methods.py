@@ -1,6 +1,7 @@
 """Maps whose rows update arrays in place, and choices between methods that sizes make."""
 
 import numpy as np
+from sampling import full
 
 import arrlang
 from arrlang.driver import machine_code
@@ -23,6 +24,7 @@ def details(function, *arguments):
     return " ".join(r["detail"] for r in function.report(*arguments).to_dict()["remarks"])
 
 
+@full
 def test_rows_that_take_one_of_two_methods_run_in_lanes():
     source = "f = map (\\xs -> if length xs <= 8 then twice 0.5 xs else sort xs)"
     f, rows = arrlang.compile(SWEEPS + source).f, RNG.normal(size=(37, 7))

@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 from monoids import CASES
+from sampling import sampled
 
 import arrlang
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", sampled(CASES, 2))
 def test_it_is_right_and_runs_on_threads(name, threads):
     case = CASES[name]
     function = case.function()

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from compiler.answers import applied
 from numpy.lib.stride_tricks import sliding_window_view
+from sampling import IS_FULL
 
 import arrlang
 
@@ -50,8 +51,14 @@ def whole(*shape):
     return RNG.integers(-4, 5, shape).astype("float32")
 
 
-@pytest.mark.parametrize("order", "CF")
-@pytest.mark.parametrize("text", CONTRACTIONS)
+@pytest.mark.parametrize(
+    ("text", "order"),
+    [
+        (text, order)
+        for k, text in enumerate(CONTRACTIONS)
+        for order in ("CF" if IS_FULL else "CF"[k % 2])
+    ],
+)
 def test_contractions_at_awkward_sizes(text, order, any_width):
     function = arrlang.function(f"\\a b -> {text}")
     for m, k, n in SIZES:

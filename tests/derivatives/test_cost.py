@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from compiler.counting import counts
+from sampling import sampled
 
 import arrlang
 from arrlang.backend.entry.process import peak_bytes
@@ -23,7 +24,7 @@ LINEAR = [
 ]
 
 
-@pytest.mark.parametrize("body", LINEAR)
+@pytest.mark.parametrize("body", sampled(LINEAR, 2))
 def test_reads_and_updates_of_single_elements_stay_linear(body):
     gradient = arrlang.compile(
         f"import Diff\ng xs = {body}\n  where is = [1 .. length xs - 4]\n"

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from sampling import sampled
 
 import arrlang
 
@@ -59,7 +60,7 @@ instance Num Dual where
 """
 
 
-@pytest.mark.parametrize("kind", PROGRAMS)
+@pytest.mark.parametrize("kind", sampled(PROGRAMS, 2))
 def test_the_gradient_is_the_slope_along_each_axis(kind):
     module = arrlang.compile(
         f"import Diff{_TYPES}f :: [Double] -> Double\nf xs = {PROGRAMS[kind]}\ng xs = grad f xs"

@@ -10,7 +10,7 @@ from differential.campaign import run_batch
 from differential.executors import EXECUTORS
 from differential.isolation import warm_up
 from differential.pairs import pairs
-from floats import IS_FULL
+from sampling import IS_FULL, sampled
 
 
 @pytest.mark.parametrize("first", [1, 31] if IS_FULL else [1])
@@ -25,7 +25,7 @@ def test_programs_agree(first):
 
 def test_a_sample_of_the_pairs_agrees():
     warm_up()
-    numbers = random.Random(1).sample(range(len(pairs())), 40)
+    numbers = sampled(random.Random(1).sample(range(len(pairs())), 40), 2)
     record = run_batch("pair", numbers, dict.fromkeys(EXECUTORS, 0) | {"fused": 1}, shrinks=False)
     assert record["faults"] == {}
-    assert record["counts"]["pairs with a value on some input"] >= 36
+    assert record["counts"]["pairs with a value on some input"] >= 0.9 * len(numbers)

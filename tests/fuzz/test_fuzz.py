@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+from sampling import IS_FULL
+
 
 def fuzzed(run_python, call):
     script = f"""
@@ -15,9 +17,11 @@ def fuzzed(run_python, call):
 
 
 def test_damaged_programs_give_code_or_a_diagnostic(run_python):
-    stages, findings = fuzzed(run_python, "fuzz(range(500))")
+    count = 500 if IS_FULL else 150
+    stages, findings = fuzzed(run_python, f"fuzz(range({count}))")
     assert findings == {}
-    assert stages["text"] > 200 and stages["kernels"] > 25 and stages["machine code"] > 5
+    assert stages["text"] > count * 0.4 and stages["kernels"] > count * 0.05
+    assert stages["machine code"] > count * 0.01
 
 
 def test_the_fuzzer_notices_a_crash_and_a_death(run_python):

@@ -15,6 +15,7 @@ import pytest
 from click.testing import CliRunner
 from gpu.simulator import TOTAL_BYTES
 from lenders import Tensor
+from sampling import sampled
 
 import arrlang
 from arrlang.backend.cuda import driver
@@ -71,7 +72,7 @@ def test_arrays_on_the_device_stay_there(simulated):
     assert (type(doubled), to_host(doubled).tolist(), total) == (Foreign, [2] * 5, 5)
 
 
-@pytest.mark.parametrize("dtype", [bool, "u1", "i4", "f2", ml_dtypes.bfloat16, "c8"])
+@pytest.mark.parametrize("dtype", sampled([bool, "u1", "i4", "f2", ml_dtypes.bfloat16, "c8"], 2))
 def test_device_arrays_of_any_type_and_strides(device, dtype):
     m = np.arange(12).reshape(3, 4).astype(dtype)
     whole, size = to_device(m), m.itemsize

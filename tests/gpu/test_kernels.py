@@ -119,7 +119,7 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("name", sampled(CASES, 3))
+@pytest.mark.parametrize("name", sampled(CASES, 5))
 def test_a_kernel_agrees_with_the_cpu(device, name):
     source, tolerance, *calls = CASES[name]
     gpu, cpu = on_both(source)
@@ -192,20 +192,23 @@ def test_a_running_sum_never_falls_if_no_term_is_negative(device, text, shape):
 
 @pytest.mark.parametrize(
     ("source", "arguments"),
-    [
-        ("f is xs = gather is xs", [np.r_[whole(9, 5000), 11, 12], reals(9)]),
-        # In the middle of a block's work, with barriers and another kernel still to come.
-        (
-            "f m = reverse (materialize (map (\\r -> sum (map (100 `div`) r) * maximum r) m))",
-            [np.r_[np.ones((3, 99), int), np.arange(-50, 49)[None]]],
-        ),
-        # The host meets an error too, but later.
-        ("f is xs = materialize (gather is xs) ! 7", [np.array([3]), reals(2)]),
-        ("f xs = map (\\x -> sum (sort (replicate x x))) xs", [np.array([3, 2**60])]),
-        ("f n = replicate n n", [2**50]),
-        ("f xs = sum xs", [np.full(9000, 200, "u1")]),
-        ("f xs = cumsum xs", [np.full(9000, 4, "i2")]),
-    ],
+    sampled(
+        [
+            ("f is xs = gather is xs", [np.r_[whole(9, 5000), 11, 12], reals(9)]),
+            # In the middle of a block's work, with barriers and another kernel still to come.
+            (
+                "f m = reverse (materialize (map (\\r -> sum (map (100 `div`) r) * maximum r) m))",
+                [np.r_[np.ones((3, 99), int), np.arange(-50, 49)[None]]],
+            ),
+            # The host meets an error too, but later.
+            ("f is xs = materialize (gather is xs) ! 7", [np.array([3]), reals(2)]),
+            ("f xs = map (\\x -> sum (sort (replicate x x))) xs", [np.array([3, 2**60])]),
+            ("f n = replicate n n", [2**50]),
+            ("f xs = sum xs", [np.full(9000, 200, "u1")]),
+            ("f xs = cumsum xs", [np.full(9000, 4, "i2")]),
+        ],
+        2,
+    ),
 )
 def test_an_error_comes_back_and_the_next_call_works(device, source, arguments):
     gpu, cpu = on_both(source)
@@ -249,7 +252,7 @@ def test_generated_programs_agree_on_a_card(device):
         assert verdict.fault is None, f"{program}{verdict.detail}"
 
 
-@pytest.mark.parametrize("name", sampled(monoids.CASES, 2))
+@pytest.mark.parametrize("name", sampled(monoids.CASES, 4))
 def test_a_loop_with_an_operator_runs_on_many_blocks(device, name):
     case = monoids.CASES[name]
     function = case.function(device="cuda")

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from sampling import full
 
 import arrlang
 from arrlang.cli.main import main
@@ -20,6 +21,7 @@ def build(source, folder):
     return output.read_text(encoding="ascii")
 
 
+@full
 def test_the_benchmark_kernels_assemble(assemble, tmp_path):
     ptx = build(BENCHMARKS / "kernels.arr", tmp_path)
     for name in arrlang.load(BENCHMARKS / "kernels.arr"):

@@ -1,13 +1,10 @@
 """What the hazards' tests share."""
 
-import os
 import re
 
 import numpy as np
 
 import arrlang
-
-IS_FULL = bool(os.environ.get("ARR_TEST_FULL"))  # `make hazards`: more types, and gigabytes
 
 # Only a tail; vectors and a tail; and enough for the threads, with many chunks of a scan.
 LENGTHS = [3, 333, 100_003]

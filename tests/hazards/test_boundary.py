@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-from hazards.checks import IS_FULL, check_each, run
+from hazards.checks import check_each, run
 from numpy.lib.stride_tricks import as_strided, sliding_window_view
 from numpy.testing import assert_array_equal
+from sampling import full
 
 import arrlang
 
@@ -192,7 +193,7 @@ def test_lengths_and_offsets_past_32_bits():
     check_each({"gather js bytes": sparse, "sparse + 0": sparse}, values)
 
 
-@pytest.mark.skipif(not IS_FULL, reason="takes 7 GB")
+@full
 def test_real_arrays_of_more_than_two_billion_elements():
     length = 2**31 + 2**16
     xs = np.ones(length, "u1")

@@ -6,7 +6,8 @@ from fractions import Fraction
 import ml_dtypes
 import numpy as np
 import pytest
-from hazards.checks import IS_FULL, LENGTHS, assert_same_bits, run, run_each
+from hazards.checks import LENGTHS, assert_same_bits, run, run_each
+from sampling import IS_FULL
 
 import arrlang
 

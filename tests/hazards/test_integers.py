@@ -5,7 +5,8 @@ from itertools import product
 
 import numpy as np
 import pytest
-from hazards.checks import IS_FULL, check_each, run
+from hazards.checks import check_each, run
+from sampling import IS_FULL
 
 import arrlang
 

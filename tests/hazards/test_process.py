@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hazards.checks import IS_FULL
+from sampling import IS_FULL
 
 import arrlang
 from arrlang.backend import jit

@@ -3,7 +3,8 @@
 import ml_dtypes
 import numpy as np
 import pytest
-from hazards.checks import IS_FULL, LENGTHS, check_each, run
+from hazards.checks import LENGTHS, check_each, run
+from sampling import IS_FULL
 
 import arrlang
 

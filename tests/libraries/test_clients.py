@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from sampling import full
 
 from arrlang.backend.jit import host_target
 
@@ -72,6 +73,7 @@ def test_a_library_that_lld_links_picks_the_widest_code(arr_build, tool, tmp_pat
     assert level().decode() == WIDEST
 
 
+@full
 def test_a_library_that_lld_links_starts_and_unloads(objects, compile_client, tool, tmp_path):
     tool("ld.lld", "--version")
     library = objects / "libkit.so"

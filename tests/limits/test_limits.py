@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from floats import IS_FULL
+from sampling import IS_FULL
 
 from arrlang.lang.diagnostics import CompileError
 from arrlang.lang.stack import deep
@@ -14,7 +14,7 @@ from arrlang.lang.stack import deep
 
 @pytest.mark.parametrize("group", ["ordinary", "at_the_limits", "explosive"])
 def test_programs(group, tmp_path):
-    every = "3" if group == "ordinary" and not IS_FULL else "1"
+    every = "6" if group == "ordinary" and not IS_FULL else "1"
     command = [sys.executable, Path(__file__).with_name("programs.py"), group, every]
     # Each thread takes address space, and their number would follow the machine's cores.
     variables = os.environ | {"ARR_THREADS": "2", "OPENBLAS_NUM_THREADS": "1"}

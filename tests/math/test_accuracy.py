@@ -14,6 +14,7 @@ from unittest import mock
 import numpy as np
 import pytest
 from mpmath import MPContext
+from sampling import full, sampled
 
 import arrlang
 from arrlang.backend import jit
@@ -275,7 +276,7 @@ MODES = [True, False] if jit.host_target().has_fma else [False]
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("name", FUNCTIONS)
+@pytest.mark.parametrize("name", sampled(FUNCTIONS, 2))
 def test_within_two_ulps_with_and_without_fma(name, dtype):
     # A Float computed in Double has digits to spare, so one mode is enough for it.
     modes = MODES if dtype is np.float64 or name in NATIVE_IN_FLOAT else MODES[:1]
@@ -290,6 +291,7 @@ def test_turning_fma_off_changes_the_code():
     assert (compute("exp", rows, fused=True) != compute("exp", rows, fused=False)).any()
 
 
+@full
 def test_the_coefficients_are_the_scripts_output():
     script = Path(__file__).parents[2] / "scripts/coefficients.py"
     done = subprocess.run([sys.executable, script, "--check"], capture_output=True, text=True)

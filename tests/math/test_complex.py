@@ -7,7 +7,8 @@ import math
 
 import numpy as np
 import pytest
-from floats import IS_FULL, Format, call, mp
+from floats import Format, call, mp
+from sampling import IS_FULL, sampled
 
 PARTS = {np.complex64: np.float32, np.complex128: np.float64}
 BOUND = 8
@@ -129,7 +130,7 @@ def worst(name, dtype, count):
     return max(errors)
 
 
-@each_case(UNARY)
+@each_case(sampled(UNARY, 2))
 def test_the_whole_range(name, dtype):
     found = worst(name, dtype, COUNT)
     assert found[0] <= BOUND, found

@@ -10,7 +10,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from floats import IS_FULL, TYPES, Format, call, exactly, mp
+from floats import TYPES, Format, call, exactly, mp
+from sampling import IS_FULL, full
 
 import arrlang
 
@@ -95,7 +96,7 @@ def test_functions_of_numbers(f):
     check_numbers(f, OWN)
 
 
-@pytest.mark.skipif(not IS_FULL, reason="it compiles every elementary function twice")
+@full
 @pytest.mark.parametrize("name", ["Half", "BFloat16"])
 def test_elementary_functions_of_narrow_floats_round_once(name):
     check_numbers(Format(TYPES[name]), {k: (v, 0.501) for k, v in ELEMENTARY.items()})

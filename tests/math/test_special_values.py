@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+from sampling import sampled
 
 import arrlang
 
@@ -80,7 +81,7 @@ def test_every_pair_of_special_arguments(name, dtype):
     assert_as_in_c(name, BINARY[name], xs.ravel(), ys.ravel())
 
 
-@pytest.mark.parametrize("name", ["exp", "expm1", "log", "sin", "asinh", "erfc"])
+@pytest.mark.parametrize("name", sampled(["exp", "expm1", "log", "sin", "asinh", "erfc"], 2))
 def test_a_result_does_not_depend_on_which_paths_its_neighbours_take(name, dtype):
     xs = np.concatenate([specials(dtype), np.linspace(-3, 3, 37, dtype=dtype)])
     alone = [run(name, xs[i : i + 1])[0] for i in range(len(xs))]

@@ -4,12 +4,10 @@ from functools import cache
 
 import numpy as np
 import pytest
-from floats import IS_FULL
 from gpu import simulator
+from sampling import full
 
 import arrlang
-
-full = pytest.mark.skipif(not IS_FULL, reason="needs ARR_TEST_FULL=1")
 
 # The first takes no short cut, so that the first call compiles every method.
 SHORT = [131, *range(1, 66), 77, 121, 127, 254, 360, 1024, 2310, 4096]
@@ -118,6 +116,7 @@ def on_the_gpu(text, *arguments):
     return found
 
 
+@full
 def test_on_the_gpu():
     for n in 60, 131:
         zs = noise(n)

@@ -4,18 +4,16 @@ Each function has three methods, and a program is compiled for each that it meet
 takes only some of them.
 """
 
-import os
 from functools import cache
 
 import numpy as np
 import pytest
 from gpu import simulator
 from numpy import linalg
+from sampling import IS_FULL, full
 
 import arrlang
 
-IS_FULL = bool(os.environ.get("ARR_TEST_FULL"))
-full = pytest.mark.skipif(not IS_FULL, reason="it needs ARR_TEST_FULL=1")
 F32, F64, C64, C128 = np.float32, np.float64, np.complex64, np.complex128
 
 

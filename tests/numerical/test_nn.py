@@ -4,14 +4,13 @@ import functools
 
 import numpy as np
 import pytest
-from floats import IS_FULL
 from gpu.conftest import device  # noqa: F401
 from numpy.lib.stride_tricks import sliding_window_view
+from sampling import IS_FULL, full
 
 import arrlang
 
 RNG = np.random.default_rng(6)
-full = pytest.mark.skipif(not IS_FULL, reason="it compiles slowly")
 
 
 @functools.cache

@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 import pytest
-from floats import IS_FULL, mp
+from floats import mp
 from gpu.conftest import device  # noqa: F401
+from sampling import full
 
 import arrlang
 
@@ -24,7 +25,6 @@ mixed seed n = (whole seed 0 (3 * 2 ^ 61) n, permutation seed n, gammas seed 0.7
 """
 random = arrlang.compile(SOURCE)
 N = 100_000
-full = pytest.mark.skipif(not IS_FULL, reason="it compiles slowly")
 
 
 def assert_counts_fit(values, chances):

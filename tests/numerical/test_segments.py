@@ -4,13 +4,12 @@ from itertools import accumulate
 
 import numpy as np
 import pytest
-from floats import IS_FULL
 from gpu.conftest import device  # noqa: F401
+from sampling import full
 
 import arrlang
 
 RNG = np.random.default_rng(5)
-full = pytest.mark.skipif(not IS_FULL, reason="it compiles slowly")
 # Composing x -> a x + b is associative, and does not commute.
 COMPOSED = """
 after (a, b) (c, d) = (a * c, b * c + d)

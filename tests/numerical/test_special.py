@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-from floats import IS_FULL, mp
+from floats import mp
 from gpu.conftest import device  # noqa: F401
+from sampling import IS_FULL, full
 
 import arrlang
 
@@ -42,7 +43,7 @@ def test_slopes():
     )
 
 
-@pytest.mark.skipif(not IS_FULL, reason="it compiles slowly")
+@full
 def test_the_slope_of_digamma_and_its_own_slope_on_both_sides_of_zero():
     xs = np.array([1e-9, 0.3, 7, 1e9, -0.4, -1e-9, -30.25])
     found = arrlang.compile("import Diff\nf = map (valueAndGrad (grad digamma))").f(xs)

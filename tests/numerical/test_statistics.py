@@ -1,6 +1,5 @@
 """Sorting and `Stats`, against NumPy. With ARR_TEST_FULL=1 more types are compiled."""
 
-import os
 from functools import cache
 
 import numpy as np
@@ -8,10 +7,10 @@ import pytest
 from gpu import simulator
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_allclose, assert_array_equal
+from sampling import full
 
 import arrlang
 
-full = pytest.mark.skipif(not os.environ.get("ARR_TEST_FULL"), reason="set ARR_TEST_FULL=1")
 SIZES = 0, 1, 2, 7, 33, 48, 49, 500, 32_768, 70_001  # round each change of method
 ODD_ONES = [0.0, -0.0, np.nan, -np.nan, np.inf, -np.inf, 5e-324, 1.7e308, -1.7e308, 1.0]
 

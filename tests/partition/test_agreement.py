@@ -83,7 +83,7 @@ def outcome(expression, given):
 
 @pytest.mark.parametrize(
     ("expression", "are_known"),
-    [(e, True) for e in sampled(KNOWN_CHUNKS, 2) + sampled(UNKNOWN_CHUNKS, 4)]
+    [(e, True) for e in sampled(KNOWN_CHUNKS, 3) + sampled(UNKNOWN_CHUNKS, 4)]
     + [(e, False) for e in UNKNOWN_CHUNKS],
 )
 def test_answers_match_the_local_ones(expression, are_known):

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from chunking import leaves
 from distributed import Client, LocalCluster
+from sampling import full
 
 import arrlang
 
@@ -63,6 +64,7 @@ def assert_agree(client, lazy, wanted):
         np.testing.assert_allclose(got, want, rtol=1e-10, atol=1e-12)
 
 
+@full
 def test_answers_match_on_uneven_and_empty_chunks(client, stats):
     local, chunked = data()
     assert_agree(client, stats.summary(*chunked), stats.summary(*local))

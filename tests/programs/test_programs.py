@@ -12,8 +12,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from floats import IS_FULL
 from programs import structure
+from sampling import IS_FULL
 
 import arrlang
 from arrlang.core_ir.interpreter import interpret
@@ -27,6 +27,7 @@ from arrlang.lang.stack import deep
 
 FOLDER = Path(__file__).parent
 WAYS = ("native", "unfused", "interpreter")
+OF_THE_CODE = {"structure", "kernels", "temp_bytes", "laws"}
 DIRECTIVE = re.compile(
     r"-- (input|output|error|rejected|tolerance|skip|alone|kernels|temp_bytes|laws"
     r"|structure|needs):(.*)"
@@ -252,9 +253,21 @@ CASES = [case for path in sorted(FOLDER.rglob("*.arr")) for case in read_cases(p
 
 @pytest.mark.parametrize("case", CASES, ids=str)
 def test_program(case):
-    """Compiling twice is slow, so only `make full` runs every case unfused."""
-    is_sampled = IS_FULL or zlib.crc32(str(case).encode()) % 8 == 0
-    check_case(case, () if is_sampled or "native" in case.settings.get("skip", "") else ["unfused"])
+    """Compiling is slow, so only `make full` runs every case in every way.
+
+    A case always has native code if it says what that must be like, or is too much to interpret.
+    """
+    lot, skipped = zlib.crc32(str(case).encode()), case.settings.get("skip", "")
+    if IS_FULL or "native" in skipped or lot % 12 == 0:
+        check_case(case)
+    elif (
+        lot % 3 != 1
+        or "interpreter" in skipped
+        or any(run.expected.keys() & OF_THE_CODE for run in case.runs)
+    ):
+        check_case(case, ["unfused"])
+    else:
+        check_case(case, ["native", "unfused"])
 
 
 def test_every_pass_has_a_program_that_needs_it():

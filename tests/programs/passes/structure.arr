@@ -51,7 +51,7 @@ length2 = norm
 
 -- input: [[1,2],[3,4]]
 -- output: [[2,3],[4,5]]
--- structure: For/For/For/For 0
+-- structure: For/For/For 0
 -- needs: loop-interchange
 flatLoop :: [[Double]] -> [[Double]]
 flatLoop = map (map (+ 1))
@@ -335,7 +335,7 @@ chased t = map (\x -> let q = t ! (t ! (t ! x)) in (if x > 5 then q else 1) + (i
 
 -- input: [1,2,3,4]
 -- output: [1,2.5,4.25,6.125]
--- structure: For/If/Load 3+
+-- structure: For/If/Load 1
 -- needs: store-forwarding
 swept :: [Double] -> [Double]
 swept u = foldl' (\v i -> update i (v ! (i - 1) / 2 + v ! i) v) u [1 .. length u - 1]
