@@ -243,6 +243,7 @@ ROWS: list[tuple[str, str, Callable[[], Sequence[Any]]]] = [
         r"\xs -> imap (\i x -> if x > 127 then xs ! max 0 (i - 1) else x) xs",
         lambda: [octets(500_000)],
     ),
+    ("prefetching", "map LinAlg.cholesky", lambda: [reals(40_000, 8, 8) + 8 * np.eye(8)]),
     ("interleaving", r"map reverse", lambda: [octets(900_000).reshape(-1, 3)]),
     (
         "stack-allocation",

@@ -27,13 +27,13 @@ class Layout:
     `RowMajor` and `ColumnMajor` arrays are contiguous. A `Strided` one promises only that
     `unit_axis`, if there is one, steps by a single element. `axes` promises more: that the array
     is contiguous with its axes in that order, outermost first, and that results may lie so too.
-    `width` is the length of a row-major array's last axis, for code that depends on it.
+    `inner` are the sizes of a row-major array's last axes, for code that depends on them.
     """
 
     order: Order = Order.RowMajor
     unit_axis: int | None = None
     axes: tuple[int, ...] | None = None
-    width: int | None = None
+    inner: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

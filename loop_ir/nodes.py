@@ -199,7 +199,8 @@ class Result(Service):
 @dataclass(eq=False)
 class Runtime(Service):
     """One of: allocate bytes; result position sizes; retain block; release block; is_unique block;
-    capacity block; copy to from bytes; clock; threads; resize block used bytes (a new block).
+    capacity block; copy to from bytes; clock; threads; resize block used bytes (a new block);
+    prefetch from bytes.
     For a profile there are also: own_slot; slot spare; mark slot word number; marked slot.
 
     Without memory, those that give some fail with `failure`, of `shown`. A GPU's host has more.

@@ -38,6 +38,24 @@ none:
   ret i64 0
 }
 
+; Into the second-level cache. A longer run is left to the hardware. No address is an error.
+define internal void @arr.prefetch(ptr %from, i64 %bytes) alwaysinline #0 {
+entry:
+  %is_short = icmp ule i64 %bytes, 65536
+  br i1 %is_short, label %line, label %done
+line:
+  %offset = phi i64 [0, %entry], [%next, %line]
+  %place = getelementptr i8, ptr %from, i64 %offset
+  call void @llvm.prefetch.p0(ptr %place, i32 0, i32 2, i32 1)
+  %next = add i64 %offset, 64
+  %goes_on = icmp ult i64 %next, %bytes
+  br i1 %goes_on, label %line, label %done
+done:
+  ret void
+}
+
+declare void @llvm.prefetch.p0(ptr, i32, i32, i32)
+
 ; Saves the caller's registers itself, so that a loop pays nothing for the chance of this call.
 ; Not the vectors: LLVM clears their upper halves after it has restored them.
 define internal preserve_mostcc i32 @arr.poll(ptr %context) noinline cold nounwind {

@@ -57,7 +57,7 @@ class Memory(Instructions):
     def prefetch(self, address: Value, distance: int) -> None:
         """Into the second-level cache. No address is an error."""
         ahead = self.locate(address, constant(distance, I64), DType.Word8)
-        self.external(None, "@llvm.prefetch.p0", ahead, *(constant(k, I32) for k in (0, 2, 1)))
+        self.call(None, "@llvm.prefetch.p0", ahead, *(constant(k, I32) for k in (0, 2, 1)))
 
     def _load(self, type_: Type, address: Value, stride: int | Value, mask: Value | None) -> Value:
         lanes, alignment = type_.lanes, constant(_alignment(type_), I32)

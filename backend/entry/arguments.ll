@@ -18,8 +18,9 @@ const NO_UNIT_AXIS = -1
 const ROW_MAJOR = -2
 const COLUMN_MAJOR = -3
 
-const ANY_WIDTH = -1
-const WIDEST_ROW = 4
+const ANY_AXES = -1
+const AXIS_RADIX = 32
+const WIDEST_ROW = 16
 const MANY_ELEMENTS = 1024
 
 record Guard {
@@ -28,7 +29,8 @@ record Guard {
   i64 length                        ; an array's rank, or a tuple's length
   i64 dtype_number                  ; not the dtype's address, which differs after unpickling
   i64 layout
-  i64 width
+  i64 short_axes
+  i64 widest_of_few                 ; the limit of a short axis, in an array of few elements
   i64 part_shift                    ; log2 of the bytes in a number, or in half a complex one
   i64 parts                         ; 2 if complex, else 1
   i64 low                           ; the bounds of an integer
@@ -240,27 +242,28 @@ compare_layouts:
   %layout = call i64 @layout_class(ptr %guard, ptr %array)
   %expected_layout = load i64, ptr %guard->Guard.layout
   %layouts_agree = icmp eq i64 %layout, %expected_layout
-  %expected_width = load i64, ptr %guard->Guard.width
-  %takes_any = icmp eq i64 %expected_width, $ANY_WIDTH
-  br i1 %takes_any, label %done, label %compare_widths
+  %expected_axes = load i64, ptr %guard->Guard.short_axes
+  %takes_any = icmp eq i64 %expected_axes, $ANY_AXES
+  br i1 %takes_any, label %done, label %compare_axes
 done:
   ret i1 %layouts_agree
-compare_widths:
-  %width = call i64 @row_width(ptr %array, i64 %wide_rank)
-  %widths_agree = icmp eq i64 %width, %expected_width
-  %all_agree = and i1 %layouts_agree, %widths_agree
+compare_axes:
+  %widest = load i64, ptr %guard->Guard.widest_of_few
+  %axes = call i64 @short_axes(ptr %array, i64 %wide_rank, i64 %widest)
+  %axes_agree = icmp eq i64 %axes, %expected_axes
+  %all_agree = and i1 %layouts_agree, %axes_agree
   ret i1 %all_agree
 refuse:
   ret i1 false
 }
 
-; The twin of `width_of` in `arrays.py`, with 0 for none.
-define internal i64 @row_width(ptr %array, i64 %rank) {
+; The twin of `short_axes` in `arrays.py`, as digits.
+define internal i64 @short_axes(ptr %array, i64 %rank, i64 %widest_of_few) {
 entry:
   %sizes = load ptr, ptr %array->NumPyArray.sizes
   %last = sub i64 %rank, 1
-  %width = call i64 @item(ptr %sizes, i64 %last)
-  %is_short = icmp sle i64 %width, $WIDEST_ROW
+  %last_size = call i64 @item(ptr %sizes, i64 %last)
+  %is_short = icmp sle i64 %last_size, $WIDEST_ROW
   %is_row_major = call i1 @has_flag(ptr %array, i32 $C_CONTIGUOUS)
   %may_count = and i1 %is_short, %is_row_major
   br i1 %may_count, label %count, label %none
@@ -274,7 +277,28 @@ count:
   br i1 %is_last, label %judge, label %count
 judge:
   %has_many = icmp sge i64 %elements, $MANY_ELEMENTS
-  %found = select i1 %has_many, i64 %width, i64 0
+  %widest = select i1 %has_many, i64 $WIDEST_ROW, i64 %widest_of_few
+  %width = call i64 @short_size(ptr %sizes, i64 %last, i64 %widest)
+  %has_width = icmp ne i64 %width, 0
+  br i1 %has_width, label %both, label %none
+both:
+  %above = sub i64 %last, 1
+  %height = call i64 @short_size(ptr %sizes, i64 %above, i64 %widest)
+  %high_digit = mul i64 %height, $AXIS_RADIX
+  %digits = add i64 %high_digit, %width
+  ret i64 %digits
+none:
+  ret i64 0
+}
+
+; The size of an axis, or 0 if it is long or there is no such axis.
+define internal i64 @short_size(ptr %sizes, i64 %axis, i64 %widest) {
+  %exists = icmp sge i64 %axis, 0
+  br i1 %exists, label %measure, label %none
+measure:
+  %size = call i64 @item(ptr %sizes, i64 %axis)
+  %is_short = icmp sle i64 %size, %widest
+  %found = select i1 %is_short, i64 %size, i64 0
   ret i64 %found
 none:
   ret i64 0

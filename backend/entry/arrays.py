@@ -1,7 +1,9 @@
 """NumPy's dtypes and strides, as the compiler's flattened parameters and layouts."""
 
+from collections.abc import Iterable, Sequence
 from functools import cache
 from importlib import import_module
+from itertools import takewhile
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -34,7 +36,8 @@ def element_type(dtype: np.dtype[Any]) -> FlatType | None:
     return _ELEMENTS.get(dtype.name)
 
 
-MANY_ELEMENTS, WIDEST_ROW = 1024, 4
+MANY_ELEMENTS, WIDEST_ROW = 1024, 16
+_TINY = 4
 
 
 def is_on_device(value: Any) -> bool:
@@ -57,10 +60,25 @@ def axes_of(array: AnyArray) -> tuple[int, ...] | None:
     return tuple(axes) if array.transpose(axes).flags.c_contiguous else None
 
 
-def width_of(array: AnyArray) -> int | None:
-    """Of many short rows, such as points or pixels. The twin of `row_width` in `arguments.ll`."""
-    has_many = array.ndim > 1 and array.size >= MANY_ELEMENTS and array.flags.c_contiguous
-    return array.shape[-1] if has_many and array.shape[-1] <= WIDEST_ROW else None
+def short_axes(array: AnyArray, widest_of_few: int = 0) -> tuple[int, ...]:
+    """The sizes of its last axis or two, if they are short, as those of points or small matrices.
+
+    An array of few elements has its own limit. The twin of `short_axes` in `arguments.ll`.
+    """
+    last = array.shape[:-3:-1] if array.flags.c_contiguous else ()
+    widest = WIDEST_ROW if array.size >= MANY_ELEMENTS else widest_of_few
+    return tuple(takewhile(lambda size: 0 < size <= widest, last))[::-1]
+
+
+def widest_beside(arrays: Iterable[AnyArray]) -> int:
+    """Code for many short rows also knows the small arrays that come with them, up to this size."""
+    sizes = [size for array in arrays for size in short_axes(array)]
+    return max(*sizes, _TINY) if sizes else 0
+
+
+def known_sizes(arrays: Sequence[AnyArray]) -> list[tuple[int, ...]]:
+    widest = widest_beside(arrays)
+    return [short_axes(array, widest) for array in arrays]
 
 
 def layout_of(array: AnyArray) -> Layout:

@@ -13,7 +13,7 @@ import numpy as np
 
 from ...lang.dtypes import INT, DType
 from ...lang.signature import FlatType, Layout, Order
-from .arrays import is_readable, layout_of, numpy_dtype, width_of
+from .arrays import is_readable, layout_of, numpy_dtype, short_axes, widest_beside
 from .process import LISTING
 from .records import origin_of
 
@@ -35,7 +35,8 @@ class Guard(NamedTuple):
     length: int = 0
     dtype_number: int = 0
     layout: int = 0
-    width: int = _CODES["ANY_WIDTH"]
+    short_axes: int = _CODES["ANY_AXES"]
+    widest_of_few: int = 0
     part_shift: int = 0
     parts: int = 1
     low: int = 0
@@ -85,10 +86,24 @@ def guards_like(
     """Guards for values like these, which fill `flattened parameters`; or None if only Python can
     read them.
     """
+    return _guards(values, flat_types, widest_beside(_arrays_in(values)))
+
+
+def _arrays_in(values: Sequence[object]) -> Iterator[np.ndarray]:
+    for value in values:
+        if isinstance(value, tuple):
+            yield from _arrays_in(value)
+        elif isinstance(value, np.ndarray):
+            yield value
+
+
+def _guards(
+    values: Sequence[object], flat_types: Iterator[tuple[FlatType, Layout]], widest: int
+) -> tuple[Guard, ...] | None:
     guards = []
     for value in values:
         if isinstance(value, tuple):
-            fields = guards_like(value, flat_types)
+            fields = _guards(value, flat_types, widest)
             class_, positions = origin_of(value)
             is_whole = issubclass(class_, tuple) and len(getattr(class_, "_fields", value)) == len(
                 value
@@ -98,23 +113,32 @@ def guards_like(
             fields = tuple(f._replace(position=k) for f, k in zip(fields, positions, strict=True))
             guards.append(Guard(_CODES["READ_TUPLE"], class_, len(value), fields=fields))
         elif (flat_type := next(flat_types, None)) and (guard := _leaf_guard(value, *flat_type)):
-            guards.append(guard)
+            guards.append(
+                _with_sizes(guard, value, widest) if isinstance(value, np.ndarray) else guard
+            )
         else:
             return None
     return tuple(guards)
+
+
+def _with_sizes(guard: Guard, array: np.ndarray, widest: int) -> Guard:
+    """So that a call gets the code that `known_sizes` chooses, whatever was called before."""
+    digits = enumerate(reversed(short_axes(array, widest)))
+    return guard._replace(
+        short_axes=sum(size * _CODES["AXIS_RADIX"] ** k for k, size in digits),
+        widest_of_few=0 if short_axes(array) else widest,
+    )
 
 
 def _leaf_guard(value: object, flat_type: FlatType, layout: Layout) -> Guard | None:
     if isinstance(value, np.ndarray):
         # The entry cannot tell the order of a strided array's axes, so that stays with Python.
         known = replace(layout, axes=None) if layout.order is Order.ColumnMajor else layout
-        known = replace(known, width=None)
+        known = replace(known, inner=())
         if not (flat_type.rank and is_readable(value) and layout_of(value) == known):
             return None
         guard = port_guard(flat_type, layout)
-        return guard._replace(
-            type=type(value), dtype_number=value.dtype.num, width=width_of(value) or 0
-        )
+        return guard._replace(type=type(value), dtype_number=value.dtype.num)
     if flat_type.rank:
         return None
     guard = port_guard(flat_type, Layout())._replace(type=type(value))

@@ -10,15 +10,17 @@ stops at the first element that either passes or is not safe. That one is then t
 written.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass
 
 from ...lang import remarks
 from ...lang.dtypes import BOOL, INT
 from ...lang.primitives import DIVISIONS, PRIMITIVES
+from ...lang.signature import Order
 from ..fusion.cost import cycles
 from ..nodes import (
     Counted,
+    Fold,
     Function,
     Index,
     Loop,
@@ -30,6 +32,7 @@ from ..nodes import (
     Reduce,
     Search,
     While,
+    as_element,
     bare,
     reachable,
 )
@@ -41,6 +44,7 @@ from ..simplify.build import FALSE, ONE, TRUE, ZERO, both, const, nonnegative, o
 from ..simplify.monoids import by_primitives
 from .speculation import Attempt, Speculation
 
+_BAND = 32  # rows
 _CHEAP = 24  # cycles
 _FIRST_FUEL = 256
 _LEAD = 16  # elements that a search inside a loop tests one by one, since it often ends there
@@ -62,7 +66,14 @@ def search_in_order(function: Function) -> Function:
 
 
 def search_in_blocks(function: Function) -> Function:
-    return _replaced(function, _on_cpu)
+    columns = (a for a in function.arguments if a.layout.order is Order.ColumnMajor)
+    by_columns = {part for argument in columns for part in argument.parts}
+
+    def change(loop: Search, wants_index: bool) -> Nodes | None:
+        is_down = _walks_down(loop, by_columns)
+        return (is_down and _in_bands(loop, wants_index)) or _on_cpu(loop, wants_index)
+
+    return _replaced(function, change)
 
 
 def search_on_grid(function: Function) -> Function:
@@ -121,6 +132,38 @@ def _on_cpu(loop: Search, wants_index: bool) -> Nodes | None:
     return _in_blocks(
         loop, wants_index, _Blocks(256, 2, lead) if is_cheap else _Blocks(16, 4, lead)
     )
+
+
+def _walks_down(loop: Search, column_major: Container[Node]) -> bool:
+    """Whether it goes down a column, beside which lies that of the next search."""
+
+    def does(load: Index) -> bool:
+        array, indices = as_element(load)
+        along = bare(indices[0 if array in column_major else -1])
+        return loop.index not in along.free and isinstance(along, Param) and bool(along.bound)
+
+    work = [node for node in reachable((loop.test,)) if loop.index in node.free]
+    loads = [node for node in work if isinstance(node, Index) and not node.rank]
+    is_plain = not any(isinstance(node, Loop) for node in work)
+    return is_plain and any(map(does, loads)) and interval(loop.size)[1] <= MAX_ELEMENTS
+
+
+def _in_bands(loop: Search, wants_index: bool) -> Nodes | None:
+    """Searches in the lanes of a vector then read the same rows, until all have their answers."""
+    attempt = _attempt(loop, None)
+    if attempt.is_safe is not TRUE:
+        return None
+    remarks.applied(loop.origin, "it tests a band of rows at a time, until it has its answer")
+    bands = nonnegative(op("quot", op("add", loop.size, const(_BAND - 1)), const(_BAND)))
+    band, is_found, index = arrays.loop_index(bands), Param(BOOL), Param(INT)
+    start = op("mul", band, const(_BAND))
+    count = nonnegative(op("min", const(_BAND), op("sub", loop.size, start)))
+    stops, skipped, _ = _block(loop, attempt, start, count, wants_index)
+    place = select(is_found, index, select(stops, op("add", start, skipped), index))
+    state, nexts = (is_found, index), (select(is_found, TRUE, stops), place)
+    used = 1 + wants_index
+    fold = Fold(bands, band, state[:used], (FALSE, loop.size)[:used], nexts[:used], (), loop.origin)
+    return (*arrays.results(fold), ZERO)[:2]
 
 
 def _test_at(loop: Search, index: Node) -> Node:

@@ -95,7 +95,7 @@ def _written_out(loop: Loop, uses: Uses) -> Nodes | None:
         )
     if length > _SHORT or not loop.free or loop.origin.role is Role.Materialize:
         return None
-    if not (_is_intermediate(loop, uses) or any(map(_looks_up, own))):
+    if not (_is_intermediate(loop, uses) or any(map(_looks_up, own)) or _skips(loop, own)):
         return None  # a plain row of a map is better joined with the loop around it
     rows = [_values_at(loop, k) for k in range(length)]
     columns = (arrays.stack(column, loop.origin) for column in zip(*rows, strict=True))
@@ -112,6 +112,13 @@ def _looks_up(node: Node) -> bool:
         case Index(array):
             return isinstance(bare(array), Table | ArrayLiteral)
     return False
+
+
+def _skips(loop: Build, own: list[Node]) -> bool:
+    """Whether its elements are not side by side in memory, as those of a small matrix's column."""
+    if any(value.rank for value in loop.values):
+        return all(isinstance(bare(value), ArrayLiteral) for value in loop.values)
+    return any(isinstance(n, Index) and n.rank and loop.index in n.index.free for n in own)
 
 
 def _is_intermediate(loop: Build, uses: Uses) -> bool:

@@ -72,8 +72,8 @@ def specialise(
         def parts(flat_type: FlatType) -> list[Node]:
             arguments.append(Argument.of(next(names), flat_type, next(next_layout)))
             for part in arguments[-1].parts:
-                if width := arguments[-1].layout.width:
-                    part.shape = (*part.shape[:-1], build.const(width))
+                if inner := arguments[-1].layout.inner:
+                    part.shape = (*part.shape[: -len(inner)], *map(build.const, inner))
             return list(arguments[-1].parts)
 
         rank, element = unwrap(type_) if position in numbers else (0, type_)

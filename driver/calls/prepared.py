@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ...backend.entry.arrays import AnyArray, axes_of, layout_of, width_of
+from ...backend.entry.arrays import AnyArray, axes_of, known_sizes, layout_of
 from ...frontend.hints import Hint
 from ...frontend.types import Type, uncurry
 from ..request import Request
@@ -54,6 +54,6 @@ class Call:
 
     def with_widths(self) -> "Call":
         """The call of code that knows the length of short rows, and so keeps them in registers."""
-        pairs = zip(self.request.layouts, self.flattened, strict=True)
-        layouts = tuple(replace(layout, width=width_of(array)) for layout, array in pairs)
+        pairs = zip(self.request.layouts, known_sizes(self.flattened), strict=True)
+        layouts = tuple(replace(layout, inner=sizes) for layout, sizes in pairs)
         return replace(self, request=replace(self.request, layouts=layouts))

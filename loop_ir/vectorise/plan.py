@@ -61,6 +61,7 @@ _CACHE_LINE = 64  # bytes
 _STATE_REGISTERS = 8  # of 16
 _GATHER_CYCLES = 3  # for each lane
 _SCATTER_CYCLES = 6
+_TILING_GAIN = 2.5  # which a contraction gives up if its rows are in the lanes
 _BY_CONSTANT_CYCLES = 4  # a division that LLVM makes a multiplication
 
 
@@ -161,7 +162,8 @@ class _Chooser:
     def _loop(self, loop: Loop, outer: _Lanes | None) -> float:
         trips = loop.length.value or loop.typical_trips
         code = [statement for body in bodies(loop) for statement in body]
-        for panel in [] if outer else [*panels(loop), *own_panels(loop)]:
+        shared, own = ([], []) if outer else (panels(loop), own_panels(loop))
+        for panel in [*shared, *own]:
             self.packed.update((load, panel.columns[-1].index) for load in panel.loads)
         as_is = _LOOP_CYCLES + trips * (1 + self.cycles(code, outer, loop.index))
         if outer:
@@ -180,6 +182,8 @@ class _Chooser:
         lanes = _Lanes(loop.index, self._width(inside), differing)
         in_lanes = _LOOP_CYCLES + math.ceil(trips / lanes.count) * (1 + self.cycles(code, lanes))
         in_lanes += _ACROSS_LANES_CYCLES * len(loop.results)
+        if not own and any(self.best.get(panel.columns[-1], 1) > 1 for panel in shared):
+            in_lanes *= _TILING_GAIN
         if in_lanes < as_is:
             self.best[loop] = lanes.count
         return min(in_lanes, as_is)

@@ -9,7 +9,7 @@ from differential.inputs import footprints
 from differential.reference.values import leaves
 
 import arrlang
-from arrlang.backend.entry.arrays import axes_of, layout_of, width_of
+from arrlang.backend.entry.arrays import axes_of, known_sizes, layout_of
 from arrlang.backend.entry.process import peak_bytes
 
 from .arguments import recipes
@@ -119,7 +119,7 @@ class _Grower:
 
     def _build(self, arguments):
         arrays = [leaf for leaf in leaves(tuple(arguments)) if leaf.ndim]
-        layouts = tuple((layout_of(array), axes_of(array), width_of(array)) for array in arrays)
+        layouts = (*map(layout_of, arrays), *map(axes_of, arrays), *known_sizes(arrays))
         if layouts not in self._builds:
             self._builds[layouts] = Build(self.program, arguments)
         return self._builds[layouts]

@@ -21,7 +21,7 @@ import arrlang
 )
 def test_rows_and_columns_share_a_pass(text, reference, threads):
     function = arrlang.function(rf"\a x y -> {text}")
-    for count, shape in [(1, (3, 5)), (1, (256, 64)), (3, (517, 131)), (3, (300, 9))]:
+    for count, shape in [(1, (3, 5)), (1, (256, 64)), (3, (300, 9)), (3, (517, 131))]:
         threads(count)
         arguments = whole(*shape), whole(shape[1]), whole(shape[0])
         assert_same(function(*arguments), reference(*arguments))

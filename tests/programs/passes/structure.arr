@@ -588,3 +588,18 @@ between u = imap (\i x -> if i == 0 || i == length u - 1 then x else u ! (i - 1)
 -- needs: overlapped-tiling
 banded :: [Double] -> [Double]
 banded = map sum . windows 3 . map exp
+
+-- input: [[9,7,0],[1,3,5]]
+-- output: [[3,2,0],[1,2,5]]
+-- structure: prefetch 1+
+-- needs: prefetching
+rootsFromTheEnd :: [[Double]] -> [[Double]]
+rootsFromTheEnd = map (map (fromIntegral . truncate) . scanr1 (\x s -> sqrt (s + x - 0.5)))
+
+-- A search down columns takes the same rows in all lanes, and so loads whole vectors.
+-- input: [[1,7],[2,3]]
+-- output: [False,True]
+-- structure: Gather 0, Load<> 1+
+-- needs: block-search
+columnsWithLarge :: [[Double]] -> [Bool]
+columnsWithLarge = map (any (> 5)) . transpose
