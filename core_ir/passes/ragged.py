@@ -51,7 +51,7 @@ def pack_ragged(function: Function, stored: Collection[Origin]) -> Function | No
     for array in pending:
         users = _users(array, uses)
         sizes = [user for user in users if isinstance(user, Size)]
-        is_whole = not all(isinstance(user, Size | After) for user in users)
+        is_whole = any(user in uses.roots or not isinstance(user, Size | After) for user in users)
         is_read = any(isinstance(user, Index) for user in users) or not is_whole
         if is_read and not _is_checked(array, sizes, function, uses):
             assert isinstance(array.loop, Counted)

@@ -6,7 +6,7 @@ loop j < n: ..          if n == 3: loop j < 3: ..   else: loop j < n: ..
 from dataclasses import replace
 
 from ...lang.operands import Var, as_size
-from ..analysis.queries import bodies, changed_in, every, reads, walk
+from ..analysis.queries import bodies, carried, changed_in, defined_in, every, read_in, reads, walk
 from ..builder import Builder
 from ..nodes import Code, If, Load, Loop, Store
 from ..rewriting import deep_copy, substituted
@@ -40,7 +40,16 @@ def unswitched(loop: Loop) -> Code:
     changing = changed_in([loop])
     for k, branch in enumerate(loop.body):
         if isinstance(branch, If) and changing.isdisjoint(reads(branch)):
+            if _lends_to_later(branch, loop, k):
+                continue
             steps = ([*loop.body[:k], *arm, *loop.body[k + 1 :]] for arm in bodies(branch))
             then, otherwise = (deep_copy(replace(loop, body=body)) for body in steps)
             return [If(branch.condition, [then], [otherwise], branch.mostly_holds)]
     return [loop]
+
+
+def _lends_to_later(branch: If, loop: Loop, position: int) -> bool:
+    """Whether one arm alone gives a value to a later branch, which has the same test."""
+    own = defined_in(branch.then) ^ defined_in(branch.otherwise)
+    own -= defined_in(loop.body[:position]).union(carried(loop))
+    return not own.isdisjoint(read_in(loop.body[position + 1 :]))

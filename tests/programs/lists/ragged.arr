@@ -180,3 +180,10 @@ badRowsWithoutColumns k m = case k of
   1 -> sum (gather [0, 99] m)
   2 -> concat (imap (\i _ -> m ! (i + 1)) m)
   _ -> flatten (transpose (gather [99] m))
+
+-- Rows that are read, and are also a result that comes after a check, are packed once.
+-- input: [1,2] [2,2] 1
+-- output: ([[1,2],[2,2]], 4)
+readAndGiven :: [Int] -> [Int] -> Int -> ([[Int]], Int)
+readAndGiven first ks n = ((1 `div` n) `seq` rows, sum (rows ! n))
+  where rows = snd (mapAccumL (\s k -> (replicate k k, s)) first ks)

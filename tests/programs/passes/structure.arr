@@ -475,6 +475,10 @@ covered = map (\x -> case compare x 2 of { LT -> -1; EQ -> 0; GT -> 1 })
 -- output: [1.625,12]
 -- structure: For/For/fdiv<> 1+
 -- needs: lane-arrays
+-- input: [[1,2,4]]
+-- output: [1.625]
+-- structure: prefetch 1+
+-- needs: prefetching
 sweptRows :: [[Double]] -> [Double]
 sweptRows = map (\u -> sum (foldl' (\v i -> update i (v ! (i - 1) / v ! i) v) (map abs u) [1 .. length u - 1]))
 
@@ -589,13 +593,6 @@ between u = imap (\i x -> if i == 0 || i == length u - 1 then x else u ! (i - 1)
 banded :: [Double] -> [Double]
 banded = map sum . windows 3 . map exp
 
--- input: [[9,7,0],[1,3,5]]
--- output: [[3,2,0],[1,2,5]]
--- structure: prefetch 1+
--- needs: prefetching
-rootsFromTheEnd :: [[Double]] -> [[Double]]
-rootsFromTheEnd = map (map (fromIntegral . truncate) . scanr1 (\x s -> sqrt (s + x - 0.5)))
-
 -- A search down columns takes the same rows in all lanes, and so loads whole vectors.
 -- input: [[1,7],[2,3]]
 -- output: [False,True]
@@ -603,3 +600,11 @@ rootsFromTheEnd = map (map (fromIntegral . truncate) . scanr1 (\x s -> sqrt (s +
 -- needs: block-search
 columnsWithLarge :: [[Double]] -> [Bool]
 columnsWithLarge = map (any (> 5)) . transpose
+
+-- What one branch computes for a later one with the same test stays in the same version of the loop.
+-- input: [False,True,False,True] False
+-- output: False
+-- structure: Load<> 1+
+parityOfPairs :: [Bool] -> Bool -> Bool
+parityOfPairs flags b = reduce (/=) False (concatMap (\x -> map (/= head [x, b ..]) rest) (rest ++ rest))
+  where rest = tail flags
