@@ -250,8 +250,7 @@ class _Reverse(Transposer):
             elif operators(loop)[k] == "add":
                 seeds.append(_whole(value, adjoint))
             else:
-                is_it, share = ties(loop, k, self.origin)
-                seeds.append(_whole(value, build.select(is_it, scale(adjoint, share), zero(value))))
+                seeds.append(_whole(value, self._of_extreme(loop, k, adjoint)))
         origin = derivative_of(loop.origin, self.origins.tapes)
         exit_ = Exit(loop.index, [loop.index], self.changing, self.failures, origin)
         if isinstance(loop, Build | Reduce) and not any(value.rank for value in loop.values):
@@ -270,6 +269,21 @@ class _Reverse(Transposer):
         tapes = arrays.results(Build(loop.size, loop.index, rows, origin))
         totals = self._totals(loop.index, exit_.terms) if exit_.sums else ()
         return direct + exit_.entries([arrays.index(tape, loop.index) for tape in tapes], totals)
+
+    def _of_extreme(self, loop: Reduce, k: int, adjoint: Node) -> Node:
+        """Some element is the extreme, so its share need not be lazy, which would stop the loop.
+
+        The least of some distances is the exception. Lazy shares go on a tape, and the way back
+        through the distances is then a contraction.
+        """
+        is_it, share = ties(loop, k, self.origin)
+        due, read = scale(adjoint, share), bare(loop.values[k])
+        own = build.select(is_it, due, zero(due))
+        if isinstance(read, Index) and isinstance(made := bare(read.array), Project):
+            readers = (x for x in self.active if isinstance(x, Index) and bare(x.array) is made)
+            if _has_sums(made.loop) and all(x is read for x in readers):
+                return own
+        return build.after([due], own)
 
     def _call(self, call: Invoke, parts: Mapping[int, list[Contribution]]) -> list[Entry]:
         """The way back makes the inner calls again, so for numbers it is quicker to go forwards."""
@@ -412,6 +426,11 @@ class _Reverse(Transposer):
         loads = {node: arrays.index(tape, loop.index) for node, tape in tapes}
         restored = Exchange({loop.index: index}, residuals.inner | loads, [*loop.state, *adjoints])
         return tuple(map(restored, body)), results[: len(primal)]
+
+
+def _has_sums(loop: Loop) -> bool:
+    inside = reachable(loop.body, loop.binders[0].id) if isinstance(loop, Build) else ()
+    return any(isinstance(x, Reduce) and loop.binders[0] in x.free for x in inside)
 
 
 def _has_contraction(loop: Loop) -> bool:
