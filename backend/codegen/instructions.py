@@ -162,7 +162,9 @@ class Instructions:
         is_wide = then.type.dtype is INT and condition.type.lanes > 1
         if is_wide and (then, otherwise) == (constant(1, then.type), constant(0, then.type)):
             return self.convert(condition, INT)
-        return self.value(then.type, f"select {condition}, {then}, {otherwise}")
+        # Or LLVM may make a branch of it again, where a loop's next step waits for it.
+        hint = ", !unpredictable !{}" * (then.type.lanes == 1)
+        return self.value(then.type, f"select {condition}, {then}, {otherwise}{hint}")
 
     def operate(self, name: str, *operands: Value) -> Value:
         """A primitive whose result has its operands' type, or is a comparison."""

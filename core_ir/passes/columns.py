@@ -6,6 +6,7 @@ from functools import reduce
 from ...lang.origin import Origin
 from ...lang.primitives import PRIMITIVES
 from ..nodes import (
+    ArrayLiteral,
     Build,
     Call,
     Counted,
@@ -95,6 +96,8 @@ def _has_elements_apart(row: Node, changing: set[Param]) -> bool:
         case Select(_, a, b) if changing & row.free:
             return _has_elements_apart(a, changing) and _has_elements_apart(b, changing)
         case Project(Build()) | Index() | Param():
+            return True
+        case ArrayLiteral(items) if row.rank == 1 and len(items) <= FEW_COLUMNS:
             return True
     return not changing & bare(row).free
 

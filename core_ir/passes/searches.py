@@ -34,18 +34,21 @@ from ..nodes import (
     While,
     as_element,
     bare,
+    constant,
+    effects_of,
     reachable,
 )
 from ..queries import edges
 from ..rewrite import Bindings, Rewrite, substitute
 from ..simplify import arrays
 from ..simplify.bounds import MAX_ELEMENTS, interval
-from ..simplify.build import FALSE, ONE, TRUE, ZERO, both, const, nonnegative, op, select
+from ..simplify.build import FALSE, ONE, TRUE, ZERO, after, both, const, nonnegative, op, select
 from ..simplify.monoids import by_primitives
 from .speculation import Attempt, Speculation
 
 _BAND = 32  # rows
 _CHEAP = 24  # cycles
+_FEW = 9  # elements
 _FIRST_FUEL = 256
 _LEAD = 16  # elements that a search inside a loop tests one by one, since it often ends there
 _LARGEST_TEST = 400  # nodes, with those of its speculation
@@ -70,6 +73,8 @@ def search_in_blocks(function: Function) -> Function:
     by_columns = {part for argument in columns for part in argument.parts}
 
     def change(loop: Search, wants_index: bool) -> Nodes | None:
+        if few := _written_out(loop):
+            return few
         is_down = _walks_down(loop, by_columns)
         return (is_down and _in_bands(loop, wants_index)) or _on_cpu(loop, wants_index)
 
@@ -132,6 +137,22 @@ def _on_cpu(loop: Search, wants_index: bool) -> Nodes | None:
     return _in_blocks(
         loop, wants_index, _Blocks(256, 2, lead) if is_cheap else _Blocks(16, 4, lead)
     )
+
+
+def _written_out(loop: Search) -> Nodes | None:
+    """A search of a small window is a chain of branches, and the loop around it has vectors."""
+    count = int(constant(loop.size) or 0)
+    work = [node for node in reachable((loop.test,)) if loop.index in node.free]
+    is_small = 0 < count <= _FEW and count * len(work) <= _LARGEST_TEST
+    if not (loop.free and is_small) or any(isinstance(node, Loop) for node in work):
+        return None
+    remarks.applied(loop.origin, "its few tests are written out")
+    found: Node = FALSE
+    index = bare(loop.size)
+    for k in map(const, reversed(range(count))):
+        holds = _test_at(loop, after(effects_of(loop.size), k))
+        found, index = select(holds, TRUE, found), select(holds, k, index)
+    return found, index
 
 
 def _walks_down(loop: Search, column_major: Container[Node]) -> bool:

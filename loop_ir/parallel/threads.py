@@ -9,6 +9,7 @@ the cost model's estimate pays for them.
 """
 
 from dataclasses import replace
+from math import prod
 
 from ...lang import remarks
 from ...lang.dtypes import INT
@@ -17,7 +18,7 @@ from ..analysis.cost import measure
 from ..analysis.nests import is_map
 from ..analysis.queries import contains, defined_in, every, has_loops, not_simple, walk
 from ..builder import Builder
-from ..nodes import Code, CompressStore, DoWhile, Function, If, Local, Loop, Parallel
+from ..nodes import Code, CompressStore, DoWhile, Function, If, Invoke, Local, Loop, Parallel
 from ..rewriting import deep_copy, replace_loops
 from ..schedule.pairwise_reduction import block_length
 from ..target import Tuning
@@ -43,9 +44,15 @@ def _collapsed(out: Builder, outer: Loop) -> Loop | None:
     match not_simple(outer.body):
         case [Loop(lanes=1) as inner] if outer.lanes == 1 and is_map(outer) and is_map(inner):
             is_even = not inner.start.terms and defined_in([outer]).isdisjoint(inner.limits)
-            if is_even and has_loops(inner.body):
+            if is_even and _outweighs_a_division(inner.body):
                 return collapsed_by_division(out, outer, inner)
     return None
+
+
+def _outweighs_a_division(code: Code) -> bool:
+    """The channels of a pixel do not."""
+    lengths = [loop.length.value for loop in every(Loop, code)]
+    return None in lengths or prod(n or 1 for n in lengths) > _FEW or contains(code, DoWhile, Invoke)
 
 
 def split_for_threads(function: Function, tuning: Tuning) -> Function:
