@@ -95,10 +95,13 @@ class _Tables:
         return self.sites[needed_for(self.work, [var])[-1]]
 
     def _cycles(self, work: Code) -> int:
-        """A load that skips through memory counts for more, since a table's would not."""
+        """A load that skips through memory counts for more, since a table's would not.
+
+        Those of complex numbers do not count: a table would cost their product its blocks.
+        """
         loads = (s for s in work if isinstance(s, Load) and self.sites[s].loops)
         steps = (stride(s.address, self.sites[s].loops[-1].index, set()) for s in loads)
-        skipping = sum(not step or step.value not in (-1, 0, 1) for step in steps)
+        skipping = sum(not step or step.value not in range(-2, 3) for step in steps)
         return typical_cycles(work) + _SKIP * skipping
 
     def _wanted(self) -> set[Var]:
