@@ -257,16 +257,11 @@ refuse:
   ret i1 false
 }
 
-; The twin of `short_axes` in `arrays.py`, as digits.
+; The twin of `short_axes` in `arrays.py`, as digits after one for whether it has many elements.
 define internal i64 @short_axes(ptr %array, i64 %rank, i64 %widest_of_few) {
 entry:
   %sizes = load ptr, ptr %array->NumPyArray.sizes
-  %last = sub i64 %rank, 1
-  %last_size = call i64 @item(ptr %sizes, i64 %last)
-  %is_short = icmp sle i64 %last_size, $WIDEST_ROW
-  %is_row_major = call i1 @has_flag(ptr %array, i32 $C_CONTIGUOUS)
-  %may_count = and i1 %is_short, %is_row_major
-  br i1 %may_count, label %count, label %none
+  br label %count
 count:
   %axis = phi i64 [0, %entry], [%next_axis, %count]
   %before = phi i64 [1, %entry], [%elements, %count]
@@ -278,17 +273,22 @@ count:
 judge:
   %has_many = icmp sge i64 %elements, $MANY_ELEMENTS
   %widest = select i1 %has_many, i64 $WIDEST_ROW, i64 %widest_of_few
-  %width = call i64 @short_size(ptr %sizes, i64 %last, i64 %widest)
+  %first_digit = select i1 %has_many, i64 $AXIS_RADIX, i64 0
+  %width = call i64 @short_size(ptr %sizes, i64 %axis, i64 %widest)
   %has_width = icmp ne i64 %width, 0
-  br i1 %has_width, label %both, label %none
-both:
-  %above = sub i64 %last, 1
+  %is_row_major = call i1 @has_flag(ptr %array, i32 $C_CONTIGUOUS)
+  %is_short = and i1 %has_width, %is_row_major
+  br i1 %is_short, label %short, label %none
+short:
+  %above = sub i64 %axis, 1
   %height = call i64 @short_size(ptr %sizes, i64 %above, i64 %widest)
-  %high_digit = mul i64 %height, $AXIS_RADIX
-  %digits = add i64 %high_digit, %width
+  %two_digits = add i64 %first_digit, %height
+  %shifted = mul i64 %two_digits, $AXIS_RADIX
+  %digits = add i64 %shifted, %width
   ret i64 %digits
 none:
-  ret i64 0
+  %alone = mul i64 %first_digit, $AXIS_RADIX
+  ret i64 %alone
 }
 
 ; The size of an axis, or 0 if it is long or there is no such axis.

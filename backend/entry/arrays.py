@@ -1,6 +1,6 @@
 """NumPy's dtypes and strides, as the compiler's flattened parameters and layouts."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from importlib import import_module
 from itertools import takewhile
@@ -70,15 +70,18 @@ def short_axes(array: AnyArray, widest_of_few: int = 0) -> tuple[int, ...]:
     return tuple(takewhile(lambda size: 0 < size <= widest, last))[::-1]
 
 
-def widest_beside(arrays: Iterable[AnyArray]) -> int:
-    """Code for many short rows also knows the small arrays that come with them, up to this size."""
+def widest_beside(arrays: Sequence[AnyArray]) -> int:
+    """The limit of a short axis in a call's arrays of few elements, or 0 if it has no others."""
     sizes = [size for array in arrays for size in short_axes(array)]
-    return max(*sizes, _TINY) if sizes else 0
+    return max([*sizes, _TINY]) if any(array.size >= MANY_ELEMENTS for array in arrays) else 0
 
 
 def known_sizes(arrays: Sequence[AnyArray]) -> list[tuple[int, ...]]:
+    """They pay for many short rows, and for a tiny matrix that comes with a long array."""
     widest = widest_beside(arrays)
-    return [short_axes(array, widest) for array in arrays]
+    sizes = [short_axes(array, widest) for array in arrays]
+    is_worth_it = any(map(short_axes, arrays)) or any(len(own) == 2 for own in sizes)
+    return sizes if is_worth_it else [()] * len(arrays)
 
 
 def layout_of(array: AnyArray) -> Layout:

@@ -13,7 +13,7 @@ import numpy as np
 
 from ...lang.dtypes import INT, DType
 from ...lang.signature import FlatType, Layout, Order
-from .arrays import is_readable, layout_of, numpy_dtype, short_axes, widest_beside
+from .arrays import MANY_ELEMENTS, is_readable, layout_of, numpy_dtype, short_axes, widest_beside
 from .process import LISTING
 from .records import origin_of
 
@@ -86,7 +86,7 @@ def guards_like(
     """Guards for values like these, which fill `flattened parameters`; or None if only Python can
     read them.
     """
-    return _guards(values, flat_types, widest_beside(_arrays_in(values)))
+    return _guards(values, flat_types, widest_beside([*_arrays_in(values)]))
 
 
 def _arrays_in(values: Sequence[object]) -> Iterator[np.ndarray]:
@@ -123,10 +123,11 @@ def _guards(
 
 def _with_sizes(guard: Guard, array: np.ndarray, widest: int) -> Guard:
     """So that a call gets the code that `known_sizes` chooses, whatever was called before."""
-    digits = enumerate(reversed(short_axes(array, widest)))
+    height, width = (0, 0, *short_axes(array, widest))[-2:]
+    radix, has_many = _CODES["AXIS_RADIX"], array.size >= MANY_ELEMENTS
     return guard._replace(
-        short_axes=sum(size * _CODES["AXIS_RADIX"] ** k for k, size in digits),
-        widest_of_few=0 if short_axes(array) else widest,
+        short_axes=(has_many * radix + height) * radix + width,
+        widest_of_few=widest,
     )
 
 

@@ -7,9 +7,10 @@ A point or a pixel then needs no memory, and the loop around it can run in vecto
 for a loop's state, and for a sum over a small window that looks up its weights or its offsets.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain
+from math import prod
 
 from ...lang import remarks
 from ...lang.origin import Role
@@ -70,12 +71,11 @@ def unroll_short_loops(function: Function) -> Function:
 
 def _length(node: Node) -> int:
     """Of a loop or of a state, if it is known and may be short enough."""
-    size: Node | None = None
+    length = 0
     if isinstance(node, Build | Reduce):
-        size = node.size
-    elif isinstance(node, Param) and node.rank == 1:
-        size = node.shape[0]
-    length = int((size and constant(size)) or 0)
+        length = int(constant(node.size) or 0)
+    elif isinstance(node, Param) and 0 < node.rank <= 2:
+        length = prod(_shape(node))
     return length if 0 < length <= _SMALL_WINDOW else 0
 
 
@@ -155,38 +155,65 @@ def _total(loop: Reduce, length: int) -> Nodes:
 
 
 def _is_made_anew(array: Node) -> bool:
+    """A branch may also give the old state, or a row of another array."""
     match bare(array):
         case Select(_, a, b):
-            return all(isinstance(bare(arm), Param) or _is_made_anew(arm) for arm in (a, b))
+            return all(isinstance(bare(x), Param | Index) or _is_made_anew(x) for x in (a, b))
         case ArrayLiteral() | Project(Build()):
             return True
     return False
 
 
-def _elements(array: Node, length: int) -> Nodes:
+def _elements(array: Node, shape: Sequence[int]) -> Nodes:
+    """In row-major order."""
+    if not shape:
+        return (array,)
     if isinstance(choice := bare(array), Select):
-        arms = _elements(choice.then, length), _elements(choice.otherwise, length)
+        arms = _elements(choice.then, shape), _elements(choice.otherwise, shape)
         chosen = map(partial(build.select, choice.condition), *arms)
         return tuple(build.after(effects_of(array), item) for item in chosen)
-    return tuple(column_of(array, [build.const(k)]) for k in range(length))
+    rows = (column_of(array, [build.const(k)]) for k in range(shape[0]))
+    return tuple(item for row in rows for item in _elements(row, shape[1:]))
+
+
+def _shape(param: Param) -> list[int]:
+    return [int((size and constant(size)) or 0) for size in param.shape]
+
+
+def _has_even_rows(array: Node, state: Param) -> bool:
+    """A state's width is only that of its first row."""
+    if state.rank == 1:
+        return True
+    if isinstance(choice := bare(array), Select):
+        return _has_even_rows(choice.then, state) and _has_even_rows(choice.otherwise, state)
+    height, width = _shape(state)
+    rows = (column_of(array, [build.const(k)]) for k in range(height))
+    return all(constant(arrays.size(row)) == width for row in rows)
 
 
 def _with_scalar_state(loop: Fold | While) -> Nodes | None:
     if isinstance(loop, Fold) and loop.monoid:
         return None
-    steps = zip(loop.state, loop.nexts, strict=True)
-    short = {p for p, step in steps if 0 < _length(p) <= _SHORT_STATE and _is_made_anew(step)}
+    short = {
+        p
+        for p, first, step in zip(loop.state, loop.firsts, loop.nexts, strict=True)
+        if 0 < _length(p) <= _SHORT_STATE and _is_made_anew(step)
+        if _has_even_rows(first, p) and _has_even_rows(step, p)
+    }
     size = sum(not node.free.isdisjoint(loop.binders) for node in reachable(loop.nexts))
     if not short or size * max(map(_length, short)) > _LARGEST * _SHORT:
         return None
 
     def parts(param: Param, value: Node) -> Nodes:
-        return _elements(value, _length(param)) if param in short else (value,)
+        return _elements(value, _shape(param) if param in short else ())
+
+    def stacked(shape: Sequence[int], items: Iterator[Node]) -> Node:
+        if not shape:
+            return next(items)
+        return arrays.stack([stacked(shape[1:], items) for _ in range(shape[0])], loop.origin)
 
     def whole(param: Param, items: Iterator[Node]) -> Node:
-        if param not in short:
-            return next(items)
-        return arrays.stack([next(items) for _ in range(_length(param))], loop.origin)
+        return stacked(_shape(param) if param in short else (), items)
 
     state = [
         q

@@ -52,7 +52,9 @@ def _collapsed(out: Builder, outer: Loop) -> Loop | None:
 def _outweighs_a_division(code: Code) -> bool:
     """The channels of a pixel do not."""
     lengths = [loop.length.value for loop in every(Loop, code)]
-    return None in lengths or prod(n or 1 for n in lengths) > _FEW or contains(code, DoWhile, Invoke)
+    return (
+        None in lengths or prod(n or 1 for n in lengths) > _FEW or contains(code, DoWhile, Invoke)
+    )
 
 
 def split_for_threads(function: Function, tuning: Tuning) -> Function:

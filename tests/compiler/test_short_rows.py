@@ -31,7 +31,7 @@ def test_a_batch_of_small_matrices(text, n):
     np.testing.assert_array_equal(arrlang.function(rf"\a b -> {text}")(a, b), BATCHES[text](a, b))
 
 
-def test_the_code_knows_a_small_array_only_beside_many_short_rows():
+def test_the_code_knows_a_small_array_only_beside_a_large_one():
     function = arrlang.function("matmul")
 
     def head(*shapes):
@@ -41,12 +41,13 @@ def test_the_code_knows_a_small_array_only_beside_many_short_rows():
     assert "[9, 9]" in head((400, 9), (9, 9))
     assert "9]" not in head((400, 3), (3, 9))
     assert "3]" not in head((40, 3), (3, 3))
+    assert "[3, 3]" in head((3, 3), (3, 400))
 
 
 def test_the_entry_takes_a_call_only_to_the_code_for_its_shapes(monkeypatch):
     function = arrlang.function(r"\a b -> (map length a, length b, map length b)")
-    shapes = [(400, 3), (40, 3), (400, 9), (400, 17), (3, 3), (9, 9), (2, 3), (3, 0)]
-    calls = [*product(shapes[:4], shapes[2:])][::2]
+    shapes = [(400, 3), (40, 3), (400, 9), (400, 17), (9, 9), (3, 3), (2, 3), (3, 0), (40, 17)]
+    calls = [*product(shapes[3::-1], shapes[3:])]
     slow, in_python = [], Caller._call
     monkeypatch.setattr(Caller, "_call", lambda *given: slow.append(1) or in_python(*given))
     for _ in range(2):

@@ -608,3 +608,33 @@ columnsWithLarge = map (any (> 5)) . transpose
 parityOfPairs :: [Bool] -> Bool -> Bool
 parityOfPairs flags b = reduce (/=) False (concatMap (\x -> map (/= head [x, b ..]) rest) (rest ++ rest))
   where rest = tail flags
+
+-- A small matrix that a loop makes anew at each step stays in registers.
+-- input: [1,2]
+-- output: [[3,1],[2,1]]
+-- structure: For/allocate 0, For/Local 0
+-- needs: short-loops
+continuants :: [Double] -> [[Double]]
+continuants xs = foldl' (\m x -> matmul m [[x, 1], [1, 0]]) [[1, 0], [0, 1]] xs
+
+-- Its rows must all have the first one's width.
+-- input: [1,2]
+-- error: RaggedRows
+narrowing :: [Double] -> [[Double]]
+narrowing = foldl' (\m x -> [map (+ x) (take (2 - i) (m ! i)) | i <- [0 .. 1]]) [[1, 0], [0, 1]]
+
+-- A search of a small window has no loop, so the pixels run in vectors.
+-- input: [[False,False,False],[False,False,True]]
+-- output: [[False,True]]
+-- structure: DoWhile 0, Load<> 1+
+-- needs: block-search
+dilated :: [[Bool]] -> [[Bool]]
+dilated m = [[or [m ! (i + a) ! (j + b) | a <- [0 .. 1], b <- [0 .. 1]] | j <- [0 .. length (head m) - 2]] | i <- [0 .. length m - 2]]
+
+-- A sum of sums of pixels needs no memory.
+-- input: [[[1,2,3],[4,5,6]],[[7,8,9],[1,1,1]]]
+-- output: [[13,16,19]]
+-- structure: allocate 0
+-- needs: row-interchange
+blurredRow :: Tensor [h, w, 3] Double -> [[Double]]
+blurredRow img = [sum [img ! a ! (j + b) | a <- [0 .. length img - 1], b <- [0 .. 1]] | j <- [0 .. length (head img) - 2]]
