@@ -231,6 +231,8 @@ def state_like(param: Param, first: Node, step: Node | None = None) -> Param:
 
 
 def evaluate(poly: Poly[Node], values: Mapping[Node, Node]) -> Node:
+    if found := build.with_atoms(poly, values):
+        return found
     total: Node = build.ZERO
     for k, factors in poly.sorted_terms(by_id):
         term: Node = build.const(k)

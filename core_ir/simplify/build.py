@@ -6,7 +6,7 @@ Equal nodes are one object, constants fold, `Int` arithmetic becomes a polynomia
     after c x + y  =  after c (x + y)
 """
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import replace
 from functools import cache
 from typing import TypeVar, cast
@@ -302,6 +302,16 @@ def _normal(value: Poly[Node]) -> Node | None:
     if len(value.terms) > _MAX_TERMS or bounds.degree(value) > _MAX_DEGREE:
         return None
     return from_poly(value)
+
+
+def with_atoms(value: Poly[Node], others: Mapping[Node, Node]) -> Node | None:
+    """The same sum of other atoms, in one step. None if they have effects, or would expand."""
+    if any(isinstance(x, After | Polynomial) for x in others.values()):
+        return None
+    result = value.substitute(lambda atom: poly(others[atom]))
+    return (
+        from_poly(result) if all(x.is_total or x in result.atoms for x in others.values()) else None
+    )
 
 
 def from_poly(value: Poly[Node]) -> Node:
