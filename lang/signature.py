@@ -27,7 +27,7 @@ class Layout:
     `RowMajor` and `ColumnMajor` arrays are contiguous. A `Strided` one promises only that
     `unit_axis`, if there is one, steps by a single element. `axes` promises more: that the array
     is contiguous with its axes in that order, outermost first, and that results may lie so too.
-    `inner` are the sizes of a row-major array's last axes, for code that depends on them.
+    `inner` are the sizes of its last axes, for code that depends on them.
     """
 
     order: Order = Order.RowMajor

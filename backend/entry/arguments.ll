@@ -275,9 +275,7 @@ judge:
   %widest = select i1 %has_many, i64 $WIDEST_ROW, i64 %widest_of_few
   %first_digit = select i1 %has_many, i64 $AXIS_RADIX, i64 0
   %width = call i64 @short_size(ptr %sizes, i64 %axis, i64 %widest)
-  %has_width = icmp ne i64 %width, 0
-  %is_row_major = call i1 @has_flag(ptr %array, i32 $C_CONTIGUOUS)
-  %is_short = and i1 %has_width, %is_row_major
+  %is_short = icmp ne i64 %width, 0
   br i1 %is_short, label %short, label %none
 short:
   %above = sub i64 %axis, 1

@@ -65,9 +65,8 @@ def short_axes(array: AnyArray, widest_of_few: int = 0) -> tuple[int, ...]:
 
     An array of few elements has its own limit. The twin of `short_axes` in `arguments.ll`.
     """
-    last = array.shape[:-3:-1] if array.flags.c_contiguous else ()
     widest = WIDEST_ROW if array.size >= MANY_ELEMENTS else widest_of_few
-    return tuple(takewhile(lambda size: 0 < size <= widest, last))[::-1]
+    return tuple(takewhile(lambda size: 0 < size <= widest, array.shape[:-3:-1]))[::-1]
 
 
 def widest_beside(arrays: Sequence[AnyArray]) -> int:

@@ -57,6 +57,7 @@ _ACROSS_LANES_CYCLES = 10  # to reduce a vector to a scalar
 _STRIDED_CYCLES = 1.5  # a scalar load or store that jumps through memory
 _LIGHT, _TIGHT = 64, 12  # statements
 _SHORT_CHAIN = 30  # operations, of which a core overlaps several vectors' by itself
+_PIXEL = 4  # elements
 _CACHE_LINE = 64  # bytes
 _STATE_REGISTERS = 8  # of 16
 _GATHER_CYCLES = 3  # for each lane
@@ -201,7 +202,10 @@ class _Chooser:
         steps = (s.target.dtype for s in walk_usual(loop.body) if isinstance(s, Compute))
         data = data or [dtype for dtype in steps if dtype and dtype not in (BOOL, INT)]
         widest = max((dtype.bytes for dtype in data), default=4)
-        return self.target.vector_bytes // max(2, widest)
+        lanes, length = self.target.vector_bytes // max(2, widest), loop.length.value
+        if length and length <= _PIXEL and is_map(loop) and not has_loops(loop.body):
+            return 1 if length % 2 else min(lanes, length)  # a mask would cost more than it saves
+        return lanes
 
 
 def _unroll(loop: Loop, target: Target) -> int:

@@ -31,6 +31,14 @@ def test_a_batch_of_small_matrices(text, n):
     np.testing.assert_array_equal(arrlang.function(rf"\a b -> {text}")(a, b), BATCHES[text](a, b))
 
 
+@pytest.mark.parametrize("width", sampled([3, 2, 4, 9], 3))
+def test_short_rows_in_any_layout(width):
+    function, wide = arrlang.function(r"map (\r -> r - maximum r)"), whole(700, width + 2)
+    for rows in wide[:, :width], wide[:, :1:-1], np.asfortranarray(wide[:, :width]):
+        assert f", {width}]" in function.ir("tensor", rows).splitlines()[0]
+        np.testing.assert_array_equal(function(rows), rows - rows.max(1, keepdims=True))
+
+
 def test_the_code_knows_a_small_array_only_beside_a_large_one():
     function = arrlang.function("matmul")
 
