@@ -18,6 +18,7 @@ from ..nodes import (
     Compute,
     Delay,
     DoWhile,
+    For,
     If,
     Invoke,
     Load,
@@ -69,6 +70,8 @@ def jammed(rows: Loop, count: int) -> Code:
                 reductions = [renamed(r, own) for own in names for r in statement.reductions]
                 loop = replace(statement, reductions=reductions, is_jammed=True)
                 result.append(replace(loop, body=interleave(statement.body)))
+            elif isinstance(statement, For) and differing.isdisjoint(reads(statement)):
+                result.append(replace(statement, body=interleave(statement.body)))
             elif isinstance(statement, If) and differing.isdisjoint(reads(statement)):
                 then, otherwise = map(interleave, bodies(statement))
                 result.append(replace(statement, then=then, otherwise=otherwise))

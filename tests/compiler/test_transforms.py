@@ -9,9 +9,9 @@ from arrlang.lang.signature import Failure
 from arrlang.loop_ir.analysis.contractions import panels
 from arrlang.loop_ir.analysis.divergence import varying
 from arrlang.loop_ir.analysis.nests import can_collapse
-from arrlang.loop_ir.analysis.queries import walk
+from arrlang.loop_ir.analysis.queries import every, walk
 from arrlang.loop_ir.builder import Builder
-from arrlang.loop_ir.nodes import Address, Allocate, Assign, Fail, Function, If, Loop, Store
+from arrlang.loop_ir.nodes import Address, Allocate, Assign, Fail, For, Function, If, Loop, Store
 from arrlang.loop_ir.printer import show
 from arrlang.loop_ir.transform.code_motion import move_invariant_checks, move_invariants
 from arrlang.loop_ir.transform.collapse import collapsed, collapsed_by_division
@@ -297,6 +297,14 @@ def test_unroll_and_jam_shares_the_loads_that_rows_have_in_common():
             out[i_3 * n + j] := total_2
     """
     assert_reads(jammed(rows, 2), after)
+
+
+def test_jammed_rows_each_have_their_part_of_a_plain_loop():
+    out = Builder()
+    with out.each("i", m) as i, out.loop("side", 0, as_size(2)) as side:
+        store(out, i * 2 + side, Const(1, INT))
+    (loop,) = every(For, jammed(out.code[0], 3))
+    assert len({s.address for s in every(Store, [loop])}) == 3
 
 
 def test_packing():
