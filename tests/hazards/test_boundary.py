@@ -204,7 +204,7 @@ def test_real_arrays_of_more_than_two_billion_elements():
         "argmax xs": length - 2,
         "findIndices (> 1) (drop (2 ^ 31) xs)": [2**16 - 2],
         "drop (2 ^ 16 - 3) (maximumAxis 0 m)": [1, 9, 1],
-        "last (materialize (scan (+) 0 xs))": 8,
+        "last (materialize (scan (+) xs))": 8,
     }
     for text, wanted in expected.items():
         assert_array_equal(run(text, values), wanted, text)
