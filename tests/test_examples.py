@@ -54,6 +54,7 @@ def test_life():
     np.testing.assert_array_equal(drawn, board)
 
 
+@full
 def test_the_network_learns_to_tell_patterns_apart():
     """Ten noisy patterns stand in for the digits, so this needs no scikit-learn."""
     digits, random = arrlang.load(EXAMPLES / "digits/digits.arr"), np.random.default_rng(0)

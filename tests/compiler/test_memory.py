@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from sampling import full
 
 import arrlang
 from arrlang.backend.entry.process import peak_bytes
@@ -88,6 +89,7 @@ def test_walking_down_a_list_moves_no_data():
     assert peak_bytes() == 0
 
 
+@full
 def test_rows_are_scratch():
     function, m = arrlang.function("map (sum . sort)"), XS.reshape(100, 100)
     report = function.report(m).to_dict()

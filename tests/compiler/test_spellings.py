@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from compiler.answers import RNG, applied, assert_same, whole
+from sampling import full
 
 import arrlang
 
@@ -185,6 +186,7 @@ def test_thin_products_of_every_layout():
         assert_same((product(a, b), product(a, np.asfortranarray(b))), (a @ b, a @ b))
 
 
+@full
 def test_a_few_of_a_sorted_list_need_no_sort_of_it_all():
     first = arrlang.function(r"\k xs -> (take k (argsort xs), take k (sort xs))")
     least = arrlang.function(r"\xs -> head (sortOn snd (zip [0 :: Int ..] xs))")

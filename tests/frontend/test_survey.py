@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
+from sampling import full
 
 import arrlang
 from arrlang.cli.main import main
@@ -133,6 +134,7 @@ def test_the_examples_get_no_warning():
         assert diagnostics(read_source(file).text, file.parent) == []
 
 
+@full
 def test_one_slip_gives_one_error_and_the_compilers_own():
     text = re.sub(r"(?m)^\w+ ::.*\n", "", read_source(EXAMPLES / "spheres/spheres.arr").text)
     tokens = [

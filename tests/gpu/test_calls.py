@@ -15,7 +15,7 @@ import pytest
 from click.testing import CliRunner
 from gpu.simulator import TOTAL_BYTES
 from lenders import Tensor
-from sampling import sampled
+from sampling import full, sampled
 
 import arrlang
 from arrlang.backend.cuda import driver
@@ -270,6 +270,7 @@ def test_what_cannot_be_mapped_is_a_compile_error():
         arrlang.compile("f :: [Int] -> Int\nf xs = fused (sum (sort xs))", device="cuda")
 
 
+@full
 def test_a_report_shows_the_grid_and_the_devices_memory(device):
     function = on_gpu("\\xs -> sort (map (/ sum (map abs xs)) xs)")
     data = function.report(to_device(np.ones(99)), measure=True).to_dict()

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from sampling import IS_FULL
+from sampling import IS_FULL, full
 
 import arrlang
 from arrlang.backend import jit
@@ -291,6 +291,7 @@ def test_a_limit_on_memory_counts_little_that_is_not_needed(host, limit, used):
     """)
 
 
+@full
 def test_everything_works_on_a_small_stack(run_python, tmp_path):
     """From the first import on, and with an empty cache."""
     script = r"""

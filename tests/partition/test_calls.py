@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from chunking import uncounted
 from dask.core import get_deps
+from sampling import full
 
 import arrlang
 from arrlang.driver.dask import tasks
@@ -180,6 +181,7 @@ def test_a_left_merge_that_leaves_gaps():
     )
 
 
+@full
 def test_query_planning(run_python):
     script = """
         import arrlang, dask, dask.array as da, numpy as np

@@ -261,7 +261,7 @@ def test_program(case):
     if IS_FULL or "native" in skipped or lot % 12 == 0:
         check_case(case)
     elif (
-        lot % 3 != 1
+        lot % 2 == 0
         or "interpreter" in skipped
         or any(run.expected.keys() & OF_THE_CODE for run in case.runs)
     ):
