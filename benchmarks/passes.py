@@ -244,6 +244,7 @@ ROWS: list[tuple[str, str, Callable[[], Sequence[Any]]]] = [
         lambda: [octets(500_000)],
     ),
     ("prefetching", "map LinAlg.cholesky", lambda: [reals(40_000, 8, 8) + 8 * np.eye(8)]),
+    ("realignment", rf"iterateN 16 (\u -> {STENCIL})", lambda: [reals(100_000)]),
     ("interleaving", r"map reverse", lambda: [octets(900_000).reshape(-1, 3)]),
     (
         "stack-allocation",

@@ -90,7 +90,7 @@ class Function(Caller):
         if options.device != "cpu" or holds_dask(arguments):
             message = "a profile samples a call on the CPU, with NumPy arrays"
             raise argument_error(message, "`report(..., measure=True)` times a GPU's kernels")
-        call = self.prepare(*arguments).with_axes().with_widths()
+        call = self.prepare(*arguments).with_axes().with_known_sizes()
         with suppress(UnfitSizes):
             return make_profile(call)
         return make_profile(call.without_assumptions())
@@ -102,7 +102,7 @@ class Function(Caller):
         if unknown and not arguments:
             return self._instance(unknown).request(self._options), None
         call = self._into(self.prepare(*arguments), out)[0]
-        call = call.with_widths() if self._options.device == "cpu" else call
+        call = call.with_known_sizes() if self._options.device == "cpu" else call
         return call.request, [array if array.ndim else array.item() for array in call.flattened]
 
     def _recipe(self) -> tuple[Origin, Options]:

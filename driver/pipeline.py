@@ -83,6 +83,7 @@ from ..loop_ir.vectorise.loops import vectorise
 from ..loop_ir.vectorise.mask_elimination import eliminate_masks
 from ..loop_ir.vectorise.plan import plan_vectors
 from ..loop_ir.vectorise.prefetching import prefetch_rows
+from ..loop_ir.vectorise.realignment import realign_loads
 from ..loop_ir.vectorise.unmasking import unmask_loads
 from ..tensor_ir.chunking import reduce_rows_pairwise, scan_filters, split_loops
 from ..tensor_ir.foreign import refuse_foreign_calls
@@ -224,6 +225,7 @@ CPU = Pipeline(
         Pass(interleave, "interleaving"),
         Pass(unmask_loads, "load-unmasking"),
         Pass(prefetch_rows, "prefetching"),
+        Pass(realign_loads, "realignment"),
         Pass(free_exits, "loop-exits"),
         Pass(grow_buffers, "buffer-growth"),
         Pass(allocate_on_stack, "stack-allocation"),

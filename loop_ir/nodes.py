@@ -46,6 +46,7 @@ class Compute:
     select c a b; lanes (0, 1, 2, ..); any mask; first mask (the first lane that is set); lane v k;
     low v and high v (halves); largest v; product (of sizes: -1 if it overflows);
     below n (the mask of the first n lanes, for n > 0); shuffle v w k.. (lanes k.. of v ++ w);
+    realign v w places (for each register of w, those lanes of it and of the one before it, or v);
     bits address (as an `Int`); anything (a value that must never be used);
     opaque n (the same `Int`, of which LLVM then knows nothing).
     """

@@ -59,7 +59,7 @@ def _read(statement: Statement, defined: set[Var]) -> None:
 
 def _lanes(statement: Statement) -> int | None:
     match statement:
-        case Compute(_, operation) if operation in (*ACROSS_LANES, "shuffle"):
+        case Compute(_, operation) if operation in (*ACROSS_LANES, "shuffle", "realign"):
             return None
         case Compute(target) | Arithmetic(target) | Assign(target) | Call(target) | Load(target):
             return lanes_of(target)

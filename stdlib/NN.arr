@@ -108,7 +108,9 @@ withScale eps xs = (map (\x -> mulAdd (mulAdd x factor (negate pivot)) scale shi
   where
     average f = sum (map f xs) / fromIntegral (length xs)
     centre = average id
-    spread = average (\x -> (x - centre) ^ 2) + eps
+    -- Around 0, one pass gives both moments, and their difference loses a bit at most.
+    quick = average (^ 2) - centre ^ 2
+    spread = (if centre ^ 2 <= quick then quick else average (\x -> (x - centre) ^ 2)) + eps
     isSafe = isNormal (spread * epsilon) .&. ((centre / 1024) ^ 2 < spread)
     (factor, pivot, scale, shift)
       | isSafe = (1, centre, rsqrt spread, negate 0)

@@ -105,6 +105,8 @@ class Blocks(Memory):
             return self.across(operation, *map(self.read, operands))
         if operation == "below":
             return self.below(self.read(operands[0]), lanes_of(target))
+        if operation == "realign":
+            return self.realign(*map(self.read, operands))
         if operation == "shuffle":
             v, w = (self.read(x, max(map(lanes_of, operands))) for x in operands[:2])
             return self.shuffle(v, [int(k.value) for k in operands[2:] if isinstance(k, Const)], w)

@@ -40,7 +40,7 @@ from .instructions import I32, I64, POINTER, Type, Value, constant
 from .procedures import Calling, support_for_calls
 
 _LONGEST_FOR_O2 = 6000  # lines
-_STACK_FRAME_BYTES = 8192 + 512  # the partial results of two reductions, and some sizes
+_STACK_FRAME_BYTES = 8192 + 512  # the partial results of four reductions, and some sizes
 
 
 class Module(Unit):

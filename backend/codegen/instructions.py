@@ -135,6 +135,21 @@ class Instructions:
         type_, order = Type(vector.type.dtype, len(lanes)), sequence(lanes, DType.Int32)
         return self.value(type_, f"shufflevector {vector}, {second}, {order}")
 
+    def realign(self, last: Value, lines: Value, places: Value) -> Value:
+        """For each register of `lines`, these `places` of it and the one before, on AVX-512."""
+        lanes, parts = last.type.lanes, list[Value]()
+        name = f"@llvm.x86.avx512.vpermi2var.{'q' if lanes == 8 else 'd'}.512"
+        for k in range(0, lines.type.lanes, lanes):
+            line = self.shuffle(lines, range(k, k + lanes))
+            low, high = (self.cast("bitcast", x, places.type) for x in (last, line))
+            both = self.external(places.type, name, low, places, high)
+            parts.append(self.cast("bitcast", both, last.type))
+            last = line
+        while len(parts) > 1:
+            pairs = zip(parts[::2], parts[1::2], strict=True)
+            parts = [self.shuffle(a, range(2 * a.type.lanes), b) for a, b in pairs]
+        return parts[0]
+
     def below(self, count: Value, lanes: int) -> Value:
         """The mask of the first `count` lanes, of which there is at least one."""
         count = self.operate("min", count, constant(lanes, I64))

@@ -428,19 +428,20 @@ class _Reverse(Transposer):
         return tuple(map(restored, body)), results[: len(primal)]
 
 
-def _has_sums(loop: Loop) -> bool:
+def _element_work(loop: Loop) -> list[Node]:
+    """What a map computes anew for each of its elements."""
     inside = reachable(loop.body, loop.binders[0].id) if isinstance(loop, Build) else ()
-    return any(isinstance(x, Reduce) and loop.binders[0] in x.free for x in inside)
+    return [x for x in inside if loop.binders[0] in x.free]
+
+
+def _has_sums(loop: Loop) -> bool:
+    return any(isinstance(x, Reduce) for x in _element_work(loop))
 
 
 def _has_contraction(loop: Loop) -> bool:
     """Whether each of its elements is one."""
-    own = (x for x in reachable(loop.body, loop.binders[0].id) if loop.binders[0] in x.free)
-    return (
-        isinstance(loop, Build)
-        and not any(x.rank for x in loop.values)
-        and any(map(is_contraction, own))
-    )
+    is_flat = isinstance(loop, Build) and not any(x.rank for x in loop.values)
+    return is_flat and any(map(is_contraction, _element_work(loop)))
 
 
 def _test(condition: Node) -> Nodes:

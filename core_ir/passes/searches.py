@@ -120,8 +120,13 @@ def _replaced(function: Function, change: Callable[[Search, bool], Nodes | None]
     return Change().function(function) if any(isinstance(n, Search) for n in nodes) else function
 
 
+def _work(loop: Search) -> list[Node]:
+    """What the test computes anew for each index."""
+    return [node for node in reachable((loop.test,)) if loop.index in node.free]
+
+
 def _on_cpu(loop: Search, wants_index: bool) -> Nodes | None:
-    work = [node for node in reachable((loop.test,)) if loop.index in node.free]
+    work = _work(loop)
     divisions = (n for n in work if isinstance(n, Op) and n.primitive.name in DIVISIONS)
     if loop.free and any(loop.index in division.operands[1].free for division in divisions):
         remarks.missed(loop.origin, "it tests one by one, since vectors cannot divide")
@@ -142,7 +147,7 @@ def _on_cpu(loop: Search, wants_index: bool) -> Nodes | None:
 def _written_out(loop: Search) -> Nodes | None:
     """A search of a small window is a chain of branches, and the loop around it has vectors."""
     count = int(constant(loop.size) or 0)
-    work = [node for node in reachable((loop.test,)) if loop.index in node.free]
+    work = _work(loop)
     is_small = 0 < count <= _FEW and count * len(work) <= _LARGEST_TEST
     if not (loop.free and is_small) or any(isinstance(node, Loop) for node in work):
         return None
@@ -163,7 +168,7 @@ def _walks_down(loop: Search, column_major: Container[Node]) -> bool:
         along = bare(indices[0 if array in column_major else -1])
         return loop.index not in along.free and isinstance(along, Param) and bool(along.bound)
 
-    work = [node for node in reachable((loop.test,)) if loop.index in node.free]
+    work = _work(loop)
     loads = [node for node in work if isinstance(node, Index) and not node.rank]
     is_plain = not any(isinstance(node, Loop) for node in work)
     return is_plain and any(map(does, loads)) and interval(loop.size)[1] <= MAX_ELEMENTS
@@ -244,9 +249,8 @@ def _in_blocks(loop: Search, wants_index: bool, blocks: _Blocks) -> Nodes | None
     if attempt.is_safe is FALSE:
         remarks.missed(loop.origin, "it tests one by one, since its test makes an array or a call")
         return None
-    written = set(reachable((loop.test,)))
-    own = sum(loop.index in node.free for node in written)
-    if own + len(set(reachable(attempt)) - written) > _LARGEST_TEST:
+    added = set(reachable(attempt)) - set(reachable((loop.test,)))
+    if len(_work(loop)) + len(added) > _LARGEST_TEST:
         remarks.missed(loop.origin, "it tests one by one, since its test is too long to copy")
         return None
     if attempt.is_safe is TRUE and interval(loop.size)[1] <= min(blocks.first, _LEAD):

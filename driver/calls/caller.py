@@ -215,7 +215,7 @@ class Caller:
 
     def _best_executable(self, call: Call) -> "Executable":
         """A width may show an error sooner, but it must be the same error as without."""
-        if (narrow := call.with_widths()).request.layouts != call.request.layouts:
+        if (narrow := call.with_known_sizes()).request.layouts != call.request.layouts:
             with suppress(CompileError):
                 return self._executable(narrow)
         return self._executable(call)

@@ -52,7 +52,7 @@ class Call:
     def without_assumptions(self) -> "Call":
         return replace(self, request=replace(self.request, assumes_sizes=False))
 
-    def with_widths(self) -> "Call":
+    def with_known_sizes(self) -> "Call":
         """The call of code that knows the length of short rows, and so keeps them in registers."""
         pairs = zip(self.request.layouts, known_sizes(self.flattened), strict=True)
         layouts = tuple(replace(layout, inner=sizes) for layout, sizes in pairs)

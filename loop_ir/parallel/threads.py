@@ -116,7 +116,7 @@ def _split(loop: Loop, tuning: Tuning) -> Code:
     first, last = Var("first", INT), Var("last", INT)
     partials = Partials(loop, [Var("partials", None) for _ in loop.results])
     for array, result in zip(partials.arrays, loop.results, strict=True):
-        out.emit(Local(array, result.dtype or INT, 2 * most))
+        out.emit(Local(array, result.dtype or INT, most))
     with out.nested() as task:
         if loop.reductions:
             with out.loop("chunk", as_size(first), as_size(last)) as chunk:
@@ -135,12 +135,17 @@ def _split(loop: Loop, tuning: Tuning) -> Code:
 
 
 def _pair_off(out: Builder, partials: Partials, count: Size) -> None:
-    """The partials are a queue: the first two are combined and go last, until one is left."""
+    """The partials are a ring: the first two are combined and go last, until one is left."""
     loop = partials.loop
+
+    def load(place: Size) -> list[Var]:
+        is_wrapped = out.compute("le", count, place)
+        return partials.load(out, as_size(out.compute("select", is_wrapped, place - count, place)))
+
     for r in loop.reductions:
         out.assign(r.results, r.firsts, is_first=True)
     with out.when(out.compute("lt", 0, count)):
         with out.loop("pair", 0, count - 1) as k:
-            combine_into(out, loop, partials.load(out, k * 2), partials.load(out, k * 2 + 1))
-            out.emit(*partials.store(loop.results, count + k))
-        out.assign(loop.results, partials.load(out, count * 2 - 2))
+            combine_into(out, loop, load(k * 2), load(k * 2 + 1))
+            out.emit(*partials.store(loop.results, k))
+        out.assign(loop.results, load(count * 2 - 2))

@@ -58,7 +58,7 @@ def assert_in_place(function, *arguments, out):
     function(*arguments, out=out)
     peak = peak_bytes() + tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < cache().nbytes / 4  # the threads' partial sums take some too
+    assert peak < cache().nbytes / 8  # the threads' partial sums take some too
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ class Build:
         function = Function(Definition(checked(program.source), "f"), options)
         call = function.prepare(*arguments).with_axes()
         try:
-            self._compile(call.with_widths())
+            self._compile(call.with_known_sizes())
         except CompileError:
             self._compile(call)
 

@@ -1,10 +1,14 @@
 """Stencils: their borders, their checks, and the maps that run with them in bands."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from compiler.answers import applied, assert_same, whole
+from programs import structure
 
 import arrlang
+from arrlang.driver.compilation import Compilation
 
 PIPELINES = """
 near u i j = u ! clamp (0, length u - 1) i ! clamp (0, length (head u) - 1) j
@@ -97,3 +101,23 @@ def test_windows_that_shrink_at_the_ends_give_the_same_bits_on_any_threads(threa
             found.append(function(a, b).tobytes())
         assert len(set(found)) == 1
         np.testing.assert_allclose(function(a, b), np.convolve(a, b))
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4", "i8"])
+def test_neighbours_are_right_wherever_an_array_starts_in_its_cache_line(dtype):
+    function = arrlang.function(r"\a -> zipWith3 (\x y z -> x - y + z) a (drop 1 a) (drop 19 a)")
+    memory = np.random.default_rng(0).integers(0, 1000, 400).astype(dtype)
+    for start in range(17):
+        a = memory[start : start + 300 + start]
+        np.testing.assert_array_equal(function(a), a[:-19] - a[1:-18] + a[19:])
+
+
+def test_a_stencil_loads_whole_lines_if_they_are_as_long_as_its_vectors():
+    def unmet(text, expected, vector_bytes):
+        request = arrlang.function(text).prepare(whole(100)).request
+        target = replace(structure.TARGET, vector_bytes=vector_bytes)
+        return structure.unmet(expected, Compilation(request, target))
+
+    assert not unmet(r"\a -> tail a - init a", "realign 2+", 64)
+    assert not unmet(r"\a -> tail a - init a", "realign 0", 32)
+    assert not unmet(r"\a -> a * a + 1", "realign 0", 64)

@@ -19,7 +19,8 @@ from .generator import program
 _WITH_DECISIONS = FUSION.name, HORIZONTAL_FUSION, LAWS  # which the report shows in their own way
 _FOR_LAYOUTS = ("memory-order",)  # it has work only if an argument is not row-major
 _FOR_LONG_CHAINS = ("branch-balancing",)  # of 24 branches in a row, which no generated program has
-_FOR_EVERY_LOOP = "safepoints", "load-unmasking", "prefetching"  # so a remark would say nothing
+# A remark on these would say nothing.
+_FOR_EVERY_LOOP = "safepoints", "load-unmasking", "prefetching", "realignment"
 _FOR_A_CALL = ("version-selection",)  # it needs a call's sizes, and leaves no remark
 _LEFT_OUT = *_WITH_DECISIONS, *_FOR_LAYOUTS, *_FOR_LONG_CHAINS, *_FOR_EVERY_LOOP, *_FOR_A_CALL
 PASSES = [name for name in NAMES if name not in _LEFT_OUT]

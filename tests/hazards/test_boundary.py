@@ -90,6 +90,7 @@ def test_nothing_outside_an_array_is_read_or_written(run_python):
             ("slice 0 99999 3", lambda a: a[::3], "f4", 1),
             ("filter (/= 2)", lambda a: a[a != 2], "f4", 1),
             ("pad 1 1 0", lambda a: np.pad(a, 1), "f8", 1),
+            ("\\\\a -> tail a - init a", np.diff, "f4", 1),
             ("sumAxis 0", lambda a: a.sum(0), "f4", 2),
             ("\\\\m -> matmul (transpose m) m", lambda a: a.T @ a, "f4", 2),
         ]:

@@ -184,6 +184,7 @@ badRowsWithoutColumns k m = case k of
 -- Rows that are read, and are also a result that comes after a check, are packed once.
 -- input: [1,2] [2,2] 1
 -- output: ([[1,2],[2,2]], 4)
+-- structure: allocate 1+
 readAndGiven :: [Int] -> [Int] -> Int -> ([[Int]], Int)
 readAndGiven first ks n = ((1 `div` n) `seq` rows, sum (rows ! n))
   where rows = snd (mapAccumL (\s k -> (replicate k k, s)) first ks)
