@@ -122,6 +122,11 @@ ROWS: list[tuple[str, str, Callable[[], Sequence[Any]]]] = [
         lambda: [reals(120), reals(10_000, 120)],
     ),
     (
+        "long-reductions",
+        r"\cs xs -> [sum [exp (-((x - c) ^ 2)) | x <- xs] | c <- cs]",
+        lambda: [reals(5), reals(200_000)],
+    ),
+    (
         "byte-tables",
         r"map (\p -> (fromIntegral p / 255) ** 2.2 :: Double)",
         lambda: [octets(1_000_000)],

@@ -58,6 +58,7 @@ from ..loop_ir.schedule.implied_checks import drop_implied_checks
 from ..loop_ir.schedule.index_set_splitting import split_index_sets
 from ..loop_ir.schedule.kernel_sharing import share_kernels
 from ..loop_ir.schedule.lane_arrays import give_arrays_to_lanes
+from ..loop_ir.schedule.long_reductions import band_long_reductions
 from ..loop_ir.schedule.loop_exits import free_exits
 from ..loop_ir.schedule.loop_order import interchange
 from ..loop_ir.schedule.memory_reuse import reuse_memory
@@ -199,6 +200,7 @@ CPU = Pipeline(
         Pass(give_arrays_to_lanes, "lane-arrays"),
         Pass(cut_triangles, "triangles"),
         Pass(tabulate, "tabulation"),
+        Pass(band_long_reductions, "long-reductions"),
         Pass(multiversion, "multiversioning"),
         Pass(select_versions, "version-selection"),
         Pass(plan_vectors, "vectorisation"),

@@ -41,6 +41,7 @@ class Tuning:
     distributed_rows: int = 384  # in a block, at most
     cached_operand_bytes: int = 1 << 19  # so small, they stay in the cache while whole rows run
     tall_columns: int = 256  # rows, from which columns are reduced in bands
+    reduced_band: tuple[int, int] = (512, 4096)  # elements, which several reductions read in turn
     band_bytes: tuple[int, int] = (32 << 10, 256 << 10)  # two bands fit in the second-level cache
     large_stencil_bytes: int = 8 << 20  # a smaller array stays in the shared cache
     pipeline_bytes: int = 256 << 10  # of the arrays that a band of several maps passes on

@@ -71,8 +71,11 @@ def _is_counted(read: Index) -> bool:
 
 def _is_inlined(read: Index, readers: dict[Node, list[Node]]) -> bool:
     array = read.array
-    if not (isinstance(array, Project) and isinstance(loop := array.loop, Build) and loop.free):
+    if not (isinstance(array, Project) and isinstance(loop := array.loop, Build)):
         return False
+    row = loop.values[array.position]
+    if not loop.free and not (row.rank and loop.index in arrays.size(row).free):
+        return False  # only rows of different lengths, as `tails` has, are worth it outside a loop
     if loop.origin.role is Role.Materialize or constant(loop.size) is not None:
         return False
     if _is_view(loop.values[array.position], loop.index):

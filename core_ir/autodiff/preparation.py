@@ -5,6 +5,7 @@
 - A sum over a comprehension becomes a nest of sums, so that its terms are never stored.
 - A `While` counts its steps first, and is then a fold. So are scans, and the reductions and
   histograms whose operator is not a sum or, for a reduction of scalars, an extreme.
+- For the way back, a loop over a short row is written out, so that the row's adjoint is scalars.
 """
 
 from collections.abc import Collection, Mapping, Sequence
@@ -30,9 +31,12 @@ from ..nodes import (
     Scan,
     Update,
     While,
+    by_id,
+    constant,
     reachable,
 )
 from ..passes.appends import appends_among
+from ..passes.short_loops import written_out
 from ..rewrite import Bindings, Substitution, combine, state_like, substitute
 from ..simplify import arrays, build
 from .activity import active_nodes, active_results, operators
@@ -55,9 +59,23 @@ def prepared(
         loops = {node.loop for node in active if isinstance(node, Project)}
         changed: set[Node] = {node for node in active if isinstance(node, Custom)}
         changed |= {loop for loop in loops if _needs_a_fold(loop, active)}
-        if not changed:
+        if changed:
+            results = tuple(map(_Preparation(results, changed, variables[0].id), results))
+        elif is_reverse and (short := _short_loops(results, loops)):
+            results = tuple(map(Redirection(results, short), results))
+        else:
             return results, active
-        results = tuple(map(_Preparation(results, changed, variables[0].id), results))
+
+
+def _short_loops(results: Nodes, loops: Collection[Loop]) -> dict[Loop, Nodes]:
+    """Those over the few elements of a row inside another loop, written out.
+
+    An extreme stays a loop, so that its ties share evenly.
+    """
+    short = [x for x in loops if isinstance(x, Build | Reduce) and x.free and constant(x.size)]
+    inner = [x for x in short if isinstance(x, Build) or {*operators(x)} == {"add"}]
+    uses = Uses(results if inner else ())
+    return {loop: new for loop in sorted(inner, key=by_id) if (new := written_out(loop, uses))}
 
 
 def _with_sums_nested(variables: Sequence[Node], results: Nodes) -> Nodes:

@@ -103,10 +103,10 @@ def slopes(node: Op | Call) -> Sequence[Slope]:
             return by(b), by(a)
         case "fma" | "mulAdd", (a, b, _):
             return by(b), by(a), same
-        case "fdiv", (_, b):
-            return by(op("fdiv", one, b)), by(op("neg", op("fdiv", node, b)))
+        case "fdiv", (_, b):  # all slopes share one reciprocal of a number, since division is slow
+            return by(op("fdiv", one, b)), by(op("neg", scale(node, op("fdiv", one, b))))
         case "sqrt", _:
-            return (by(op("fdiv", half, node)),)
+            return (by(op("mul", half, op("fdiv", one, node))),)
         case "abs", (a,):
             return (lambda change: scale(change, sign(a), _SCALE_EITHER),)
         case "copySign", (a, b):

@@ -9,7 +9,7 @@ computes for an inner one. So all but cheap loads go on tapes: arrays with a row
 A tape with an element for every term of a sum saves nothing. Such a sum is made in the loop itself.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
@@ -19,6 +19,7 @@ from ...lang.origin import Origin
 from ..aliases import forebears
 from ..nodes import (
     After,
+    Build,
     Check,
     Index,
     Node,
@@ -33,7 +34,9 @@ from ..nodes import (
     Size,
     Stop,
     bare,
+    effects_of,
 )
+from ..rewrite import element_at
 from ..simplify import arrays, build
 from ..simplify.arrays import size_of
 from ..simplify.bounds import poly
@@ -80,12 +83,30 @@ def _tests_as_values(part: Contribution) -> Contribution:
             return is_of_floats(own.operands[0])
         return isinstance(own, Op) and own.operands[0].dtype.is_float
 
-    if not part.place or not all(isinstance(i, Param) and i.bound for i in part.place):
+    def is_plain(i: Node) -> bool:
+        return not effects_of(i) and all(isinstance(x, Param) and x.bound for x in poly(i).atoms)
+
+    if not all(map(is_plain, part.place)):
         return part
     while part.steps and is_of_floats(part.steps[-1]):
         value = build.select(part.steps[-1], part.value, zero(part.value))
         part = Contribution(part.steps[:-1], part.place, value)
     return part
+
+
+def _in_common_loops(terms: Sequence[Node], origin: Origin) -> list[Node]:
+    """Vectors of one length come from one loop, into which the tapes that they read can fuse."""
+    groups: dict[Node, list[Node]] = defaultdict(list)
+    for term in terms:
+        if term.rank == 1 and isinstance(term, Project) and isinstance(term.loop, Build):
+            groups[term.loop.size].append(term)
+    joint: dict[Node, Node] = {}
+    for size, group in groups.items():
+        if len(group) > 1:
+            i = arrays.loop_index(size)
+            loop = Build(size, i, tuple(element_at(term, [i]) for term in group), origin)
+            joint.update(zip(group, arrays.results(loop), strict=True))
+    return [joint.get(term, term) for term in terms]
 
 
 @dataclass
@@ -120,7 +141,11 @@ class Exit:
 
     def plan(self, entries: Sequence[Entry]) -> None:
         later: list[Entry] = []
-        entries = [(target, _tests_as_values(part.by_elements())) for target, part in entries]
+        entries = [(target, part.by_elements()) for target, part in entries]
+        entries = [
+            (target, _tests_as_values(part) if part.place or not self._risk(target, part) else part)
+            for target, part in entries
+        ]
         self._open_multiples({node for _, part in entries for node, _ in self._expensive(part)})
         for target, part in entries:
             needs = [node for node, _ in self._expensive(part)]
@@ -130,11 +155,11 @@ class Exit:
             else:
                 self._keep(target, part)
         for target, part in later:
-            if any(self._varies(i) for i in part.place):
+            if self._moves(part):
                 self._keep(target, self._collapsed(target, part)[0])
         room = -1 if self.is_in_order else max((node.rank for node in self.taped), default=-1)
         for target, part in later:
-            if not any(self._varies(i) for i in part.place):
+            if not self._moves(part):
                 own, value = self._collapsed(target, part)
                 if all(node.rank <= room for node, _ in self._expensive(part)) and room >= 0:
                     self._keep(target, part)
@@ -183,7 +208,8 @@ class Exit:
     @property
     def terms(self) -> Nodes:
         tests = (own.is_needed for own in self.sums if self._varies(own.is_needed))
-        return *(own.value for own in self.sums), *dict.fromkeys(tests)
+        values = _in_common_loops([own.value for own in self.sums], self.origin)
+        return *values, *dict.fromkeys(tests)
 
     def entries(self, rows: Sequence[Node], totals: Sequence[Node]) -> list[Entry]:
         """From each tape's row at the loop's index, and the total of each term."""
@@ -204,6 +230,10 @@ class Exit:
 
     def _varies(self, node: Node) -> bool:
         return not node.free.isdisjoint(self.binders)
+
+    def _moves(self, part: Contribution) -> bool:
+        """Whether its place changes from one iteration to the next."""
+        return any(self._varies(bare(i)) for i in part.place)
 
     # Tapes
 
@@ -261,7 +291,7 @@ class Exit:
     def _can_collapse(self, part: Contribution) -> bool:
         """Whether the loops that its place needs can go outside, and so leave some inside."""
         kept = part.place_indices
-        if any(self._varies(i) for i in part.place) and len(kept) == len(part.indices):
+        if self._moves(part) and len(kept) == len(part.indices):
             return False
         fixed = {*self.binders, *part.indices}
         sizes = [bare(size_of(i)) for i in kept]
@@ -292,7 +322,7 @@ class Exit:
         array = tabulated([*new.values()], summed(rest.steps, rest.value, self.origin), self.origin)
         # Its tests may have kept the place inside the target.
         steps, row = list[Node](new.values()), target
-        guard = part.guard if any(self._varies(i) for i in part.place) else ()
+        guard = part.guard if self._moves(part) else ()
         guard = (*dict.fromkeys([*self._fixed_tests(part), *guard]),)
         for k in map(bare, rest.place):
             size = bare(arrays.size(row))

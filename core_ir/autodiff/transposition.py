@@ -187,7 +187,8 @@ def _turned_all(
     """Those to one row, and those that must scatter."""
     fixed = [p for p in parts if p.place and p.place[0].free.isdisjoint(p.indices)]
     rows: list[Contribution] = []
-    others = [*fixed] if len(fixed) > _FEW_PLACES and not isinstance(row, Const) else []
+    is_many = min(len(fixed), constant(axis.size) or len(fixed)) > _FEW_PLACES
+    others = [*fixed] if is_many and not isinstance(row, Const) else []
     for part in [part for part in parts if part not in others]:
         turned = _turned(part, row, axis, _DEEPEST)
         rows += (own for own in turned or () if build.FALSE not in own.steps)

@@ -58,7 +58,7 @@ def unroll_short_loops(function: Function) -> Function:
         if not any(map(_length, reachable(function.roots))):
             break
         uses = Uses(function)
-        found = {loop: new for loop in uses.loops if (new := _written_out(loop, uses))}
+        found = {loop: new for loop in uses.loops if (new := written_out(loop, uses))}
         if not found:
             break
         for loop in found:
@@ -79,7 +79,7 @@ def _length(node: Node) -> int:
     return length if 0 < length <= _SMALL_WINDOW else 0
 
 
-def _written_out(loop: Loop, uses: Uses) -> Nodes | None:
+def written_out(loop: Loop, uses: Uses) -> Nodes | None:
     if isinstance(loop, Fold | While):
         return _with_scalar_state(loop)
     if not (isinstance(loop, Build | Reduce) and (length := _length(loop))):

@@ -20,7 +20,9 @@ meanAxis = alongAxis mean
 -- The Euclidean length of a real vector.
 norm :: RealFloat a => [a] -> a
 norm = withRule euclidean slope
-  where slope xs r steps = if r == 0 then 0 else sum (zipWith (\x dx -> dx * (x / r)) xs steps)
+  where
+    slope xs r steps = if r == 0 then 0 else sum (zipWith (\x dx -> dx * share r x) xs steps)
+    share r x = if r >= leastNormal then x * (1 / r) else rarely (x / r)
 
 euclidean :: RealFloat a => [a] -> a
 euclidean xs = inFloat size size

@@ -60,6 +60,7 @@ _TINY = Tuning(
     distributed_rows=12,
     cached_operand_bytes=0,
     tall_columns=32,
+    reduced_band=(8, 24),
     band_bytes=(256, 4096),
     large_stencil_bytes=64,
     pipeline_bytes=32,

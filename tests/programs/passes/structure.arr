@@ -509,6 +509,13 @@ eitherMethod = map (\u -> if length u <= 8 then last (twice u) else head (sortBy
 discounted :: [Double] -> [[Double]] -> [Double]
 discounted times = map (sum . zipWith (\t c -> c * 2 ** (-t)) times)
 
+-- input: [1,3,9] [0,1,2,3,4,5]
+-- output: [1,3,6]
+-- structure: allocate 1+
+-- needs: long-reductions
+countsBelow :: [Double] -> [Double] -> [Int]
+countsBelow limits xs = [length (filter (< limit) xs) | limit <- limits]
+
 -- input: [0,1,4,255]
 -- output: [0,1,2,16]
 -- structure: Parallel/Call 0, Parallel/Call<> 0
