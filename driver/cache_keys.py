@@ -32,7 +32,7 @@ def fingerprint_of(request: Request) -> Fingerprint:
 
 def key_of(request: Request, meaning: Fingerprint, *machine: object) -> str:
     choices = request.layouts, request.options, sorted(request.numbers), request.donations
-    whole = meaning.digest, choices, request.assumes_sizes, machine, compiler_fingerprint()
+    whole = meaning.digest, choices, request.assumes, machine, compiler_fingerprint()
     return sha256(ascii(whole).encode()).hexdigest()[:32]
 
 

@@ -19,7 +19,7 @@ from ..frontend.printer import show_binding
 from ..lang.diagnostics import option_error
 from ..lang.locks import cached_property
 from ..lang.remarks import Remark
-from ..lang.signature import Callee, Layout
+from ..lang.signature import ALL_ASSUMPTIONS, NO_ASSUMPTIONS, Assumption, Callee, Layout
 from ..lang.stack import deep
 from ..loop_ir import nodes as loop
 from ..loop_ir import printer as loop_printer
@@ -76,10 +76,11 @@ class Compilation:
         self.request, self.target, self.marks = request, target, marks
         layouts = request.layouts * any(layout != Layout() for layout in request.layouts)
         same = request.binding, request.types, layouts, request.options, request.numbers
-        self._assumes = request.assumes_sizes and self.PIPELINE is CPU
+        self._assumes = request.assumes if self.PIPELINE is CPU else NO_ASSUMPTIONS
         forms = partial(_forms_for, *same, request.donations, id(self.PIPELINE))
-        known = None if self._assumes else forms(True).get("core")
-        self._forms = forms(self._assumes or bool(known and not assumptions_in(known.function)))
+        known = None if self._assumes else forms(ALL_ASSUMPTIONS).get("core")
+        is_alike = known and not assumptions_in(known.function)
+        self._forms = forms(ALL_ASSUMPTIONS if is_alike else self._assumes)
         self._seen = set[object]()
         self.absorbed: Absorbed = {}
         self._plans: dict[Procedure | None, tensor.Function] = {}
@@ -117,13 +118,17 @@ class Compilation:
 
     @cached_property
     def core(self) -> Function:
-        def specialised(assumes: bool) -> Function:
+        def specialised(assumes: Assumption) -> Function:
             r, kind = self.request, (self.PIPELINE.is_chunked, self.PIPELINE.has_procedures)
             given = r.program, r.binding, r.types, r.layouts, r.numbers
-            graph = specialise(*given, *kind, r.options.check_nan, assumes_sizes=assumes)
+            graph = specialise(*given, *kind, r.options.check_nan, assumes=assumes)
             graph = replace(graph, donations=r.donations)
             ready = with_assumptions_first(graph) if assumes else graph
-            return verified(specialise, ready) if ready else specialised(False)
+            if ready:
+                return verified(specialise, ready)
+            return specialised(
+                assumes & ~Assumption.NoTies if Assumption.NoTies in assumes else NO_ASSUMPTIONS
+            )
 
         return self._form("core", SIMPLIFY, partial(specialised, self._assumes))
 

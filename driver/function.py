@@ -1,8 +1,6 @@
 """An Arr function, as Python sees it."""
 
 import inspect
-from contextlib import suppress
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from ..backend.entry.vectorcall import with_entry
@@ -10,7 +8,7 @@ from ..frontend.printer import show_signature
 from ..lang.diagnostics import argument_error, option_error
 from ..lang.faults import entry_point
 from ..lang.locks import IMPORTS
-from ..lang.signature import UnfitSizes
+from ..lang.signature import WrongAssumption
 from ..lang.threads import with_room
 from .calls.caller import Caller
 from .calls.prepared import holds_dask
@@ -75,9 +73,11 @@ class Function(Caller):
         if holds_dask(arguments):
             return self._lazily(arguments).report(measure)
         request, values = self._example(arguments)
-        with suppress(UnfitSizes):
-            return make_report(compilation_of(request), values, measure)
-        return make_report(compilation_of(replace(request, assumes_sizes=False)), values, measure)
+        while True:
+            try:
+                return make_report(compilation_of(request), values, measure)
+            except WrongAssumption as wrong:
+                request = request.without(wrong.assumption)
 
     @entry_point
     @with_room
@@ -91,9 +91,11 @@ class Function(Caller):
             message = "a profile samples a call on the CPU, with NumPy arrays"
             raise argument_error(message, "`report(..., measure=True)` times a GPU's kernels")
         call = self.prepare(*arguments).with_axes().with_known_sizes()
-        with suppress(UnfitSizes):
-            return make_profile(call)
-        return make_profile(call.without_assumptions())
+        while True:
+            try:
+                return make_profile(call)
+            except WrongAssumption as wrong:
+                call = call.without(wrong.assumption)
 
     def _example(
         self, arguments: tuple[Any, ...], out: Any = None

@@ -13,6 +13,7 @@ from ..frontend.gradients import Gradient, gradient_binding, gradient_program
 from ..frontend.hints import Hint, Unknown
 from ..frontend.types import Type, substitute, uncurry
 from ..lang.diagnostics import ArgumentError
+from ..lang.signature import ALL_ASSUMPTIONS
 from ..lang.source import Source
 from ..lang.stack import deep
 from .gradients import check_result, with_floats
@@ -42,7 +43,7 @@ class Instance:
 
     def request(self, options: Options) -> Request:
         """For row-major arrays."""
-        return Request(self.program, self.binding, self.types, (), options, assumes_sizes=True)
+        return Request(self.program, self.binding, self.types, (), options, assumes=ALL_ASSUMPTIONS)
 
 
 class Definition:

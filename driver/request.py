@@ -1,11 +1,11 @@
 """What the compiler is asked for."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ..frontend import hir
 from ..frontend.types import Type
-from ..lang.signature import Donation, Layout
+from ..lang.signature import NO_ASSUMPTIONS, Assumption, Donation, Layout
 
 
 def _switched_off() -> tuple[str, ...]:
@@ -36,5 +36,9 @@ class Request:
     options: Options
     numbers: frozenset[int] = frozenset()
     shapes: tuple[tuple[int, ...], ...] = ()
-    assumes_sizes: bool = False  # a derivative may then raise `UnfitSizes`
+    assumes: Assumption = NO_ASSUMPTIONS  # a derivative may then raise `WrongAssumption`
+
+    def without(self, assumptions: Assumption) -> "Request":
+        return replace(self, assumes=self.assumes & ~assumptions)
+
     donations: tuple[Donation, ...] = ()  # on offer; the code's `Interface` has those that it took

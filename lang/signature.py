@@ -1,9 +1,9 @@
 """How a compiled function is called, and how it fails."""
 
 import ctypes
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from enum import Enum
+from enum import Enum, Flag, auto
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -143,9 +143,27 @@ class OtherVersion(Exception):
     """That failure, on its way to the caller that will compile the rest."""
 
 
-# Likewise, of a derivative whose function's sizes do not fit together as it assumed.
-UNFIT_SIZES = Failure("UnfitSizes", ("the code assumes other sizes",), None)
+class Assumption(Flag):
+    """What a derivative takes for granted. If it is wrong, the call likewise starts again."""
+
+    SizesFit = auto()
+    NoTies = auto()
+
+    @property
+    def failure(self) -> Failure:
+        return Failure(str(self.name), ("the code assumes what does not hold",), None)
+
+    @staticmethod
+    def among(failures: Iterable[Failure]) -> "Assumption":
+        codes = {failure.code for failure in failures}
+        return Assumption(sum(one.value for one in Assumption if one.name in codes))
 
 
-class UnfitSizes(Exception):
-    """That failure, on its way to the caller that will compile code without assumptions."""
+NO_ASSUMPTIONS, ALL_ASSUMPTIONS = Assumption(0), ~Assumption(0)
+
+
+class WrongAssumption(Exception):
+    """Its failure, on the way to the caller that will compile code without it."""
+
+    def __init__(self, assumption: Assumption) -> None:
+        self.assumption = assumption

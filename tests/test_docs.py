@@ -161,7 +161,6 @@ def codes_in_the_source():
         "Code",
         "OtherVersion",
         "Request",
-        "UnfitSizes",
         "Unreachable",
     }  # never shown
 

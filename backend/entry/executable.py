@@ -9,7 +9,7 @@ from itertools import chain, repeat
 from typing import Any
 
 from ...lang.diagnostics import CompilerBug, Diagnostic, RunError, compile_error
-from ...lang.signature import OTHER_VERSION, UNFIT_SIZES, Failure, OtherVersion, UnfitSizes
+from ...lang.signature import OTHER_VERSION, Assumption, Failure, OtherVersion, WrongAssumption
 from .. import abi, jit
 from ..runtime import NO_MEMORY
 from . import tables
@@ -34,7 +34,7 @@ class Executable:
         imports: Mapping[str, int] | None = None,
     ) -> None:
         self.interface, self.lacks_versions = interface, OTHER_VERSION in interface.failures
-        self.assumes_sizes, self._gap = UNFIT_SIZES in interface.failures, threading.local()
+        self.assumes, self._gap = Assumption.among(interface.failures), threading.local()
         foreign = {symbol: _foreign_address(symbol) for symbol in interface.foreign_symbols}
         self._library = jit.Library(
             code, [interface.symbol], {**foreign, **(imports or {})}, uses=LIBRARY
@@ -60,8 +60,9 @@ class Executable:
 
         Those include the sizes that the code has no version for.
         """
-        if self.lacks_versions or self.assumes_sizes:
-            raise UnfitSizes if getattr(self._gap, "is_unfit", False) else OtherVersion
+        if self.lacks_versions or self.assumes:
+            wrong = getattr(self._gap, "wrong", None)
+            raise WrongAssumption(wrong) if wrong else OtherVersion
         raise CompilerBug(f"{values} do not suit the parameters {self.interface.arguments}")
 
     def serve(self, owner: object, arguments: Sequence[object]) -> bool:
@@ -112,10 +113,10 @@ def _raise_failure(
     failures: Sequence[Failure], gap: threading.local, status: int, number: int, *values: int
 ) -> None:
     """It returns only if the entry is to hand the call to Python, and says why in `gap`."""
-    code = _failure(failures, number).code if status == abi.FAILED else None
-    if code not in (OTHER_VERSION.code, UNFIT_SIZES.code):
+    failed = [_failure(failures, number)] if status == abi.FAILED else []
+    gap.wrong = Assumption.among(failed)
+    if not (gap.wrong or any(failure.code == OTHER_VERSION.code for failure in failed)):
         raise RunError(diagnose(failures, status, number, *values))
-    gap.is_unfit = code == UNFIT_SIZES.code
 
 
 def diagnose(failures: Sequence[Failure], status: int, number: int, *values: int) -> Diagnostic:

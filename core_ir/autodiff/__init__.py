@@ -2,6 +2,7 @@
 
 assumptions.py     takes out the checks of sizes, which are tried ahead
 steady_states.py   assumes likewise that a loop's state keeps its shape
+extremes.py        assumes that one element wins an extreme, and goes back through that one
 preparation.py     expands rules, and makes folds of the loops that have no rule of their own
 inlining.py        an array that a loop reads only in part is computed where it is read
 triangles.py       a sum over a triangle becomes one over its square

@@ -46,6 +46,14 @@ def active_nodes(variables: Collection[Node], results: Sequence[Node]) -> set[No
     return _between(variables, results, lambda node: _sources(node) if node.dtype.is_float else ())
 
 
+def sources_of(results: Sequence[Node], since: int, stops: Collection[Node]) -> set[Node]:
+    """The floats with which the results change, other than by way of the `stops`."""
+    edges = _graph(
+        results, since, lambda x: _sources(x) if x.dtype.is_float and x not in stops else ()
+    )
+    return _closure(results, edges)
+
+
 def _goes_through_bits(variables: Collection[Node], results: Sequence[Node]) -> bool:
     """Whether a result depends on a variable by way of an integer that has its bits."""
 
@@ -81,16 +89,23 @@ def refuse_what_has_no_derivative(
 def _between(
     variables: Collection[Node], results: Sequence[Node], edges: Callable[[Node], Sequence[Node]]
 ) -> set[Node]:
-    sources: dict[Node, list[Node]] = defaultdict(list)
-    for node in reachable(tuple(results), min(map(by_id, variables))):
-        sources[node] += edges(node)
-        for param, values in _bound(node):
-            sources[param] += values
+    sources = _graph(results, min(map(by_id, variables)), edges)
     users: dict[Node, list[Node]] = defaultdict(list)
     for node, own in sources.items():
         for source in own:
             users[source].append(node)
     return _closure(variables, users) & _closure((x for x in results if x.dtype.is_float), sources)
+
+
+def _graph(
+    results: Sequence[Node], since: int, edges: Callable[[Node], Sequence[Node]]
+) -> dict[Node, list[Node]]:
+    sources: dict[Node, list[Node]] = defaultdict(list)
+    for node in reachable(tuple(results), since):
+        sources[node] += edges(node)
+        for param, values in _bound(node):
+            sources[param] += values
+    return sources
 
 
 def _closure(starts: Iterable[Node], edges: Mapping[Node, Sequence[Node]]) -> set[Node]:

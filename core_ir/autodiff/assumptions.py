@@ -14,7 +14,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from ...lang.origin import Origin
-from ...lang.signature import UNFIT_SIZES
+from ...lang.signature import Assumption
 from ..nodes import Check, ForeignCall, Function, Invoke, Mark, Node, Nodes, by_id, reachable
 from ..procedures import call_graph
 from ..rewrite import Bindings
@@ -37,7 +37,7 @@ def with_sizes_assumed(roots: Nodes, since: int, origin: Origin) -> tuple[Nodes,
 
 
 def assumption(check: Check) -> Node:
-    return build.check(check.condition, UNFIT_SIZES)
+    return build.check(check.condition, Assumption.SizesFit.failure)
 
 
 def _checks_of_sizes(roots: Nodes, since: int, origin: Origin) -> list[Check]:
@@ -78,7 +78,7 @@ def with_assumptions_first(function: Function) -> Function | None:
 
     None if another is left, and the function may by then have done what it must not do twice.
     """
-    ahead = [x for x in reachable(function.results) if _is_assumption(x) and not x.free]
+    ahead = [x for x in reachable(function.results) if _is_about_arguments(x)]
     if set(assumptions_in(function)).difference(ahead) and not _can_start_again(function):
         return None
     if not ahead:
@@ -105,4 +105,8 @@ def _all_nodes(function: Function) -> list[Node]:
 
 
 def _is_assumption(node: Node) -> bool:
-    return isinstance(node, Check) and node.failure == UNFIT_SIZES
+    return isinstance(node, Check) and bool(Assumption.among([node.failure]))
+
+
+def _is_about_arguments(node: Node) -> bool:
+    return isinstance(node, Check) and node.failure == Assumption.SizesFit.failure and not node.free

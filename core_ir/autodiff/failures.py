@@ -8,6 +8,7 @@ from typing import TypeAlias
 from ...lang.dtypes import INT
 from ...lang.origin import Origin
 from ...lang.primitives import PRIMITIVES
+from ...lang.signature import Assumption
 from ..nodes import (
     Check,
     Counted,
@@ -21,6 +22,7 @@ from ..nodes import (
     Op,
     Procedure,
     Project,
+    Proxy,
     Reduce,
     Search,
     Select,
@@ -171,6 +173,8 @@ class Failures:
                 return _distinct([*self._all([test]), *common, *arms[0], *arms[1]], self.origin)
             case Custom(value):
                 return self._all([value])
+            case Proxy(value, (like,)) if any(map(_is_of_a_winner, effects_of(like))):
+                return self._all([value])  # which has the checks of every element
             case Project(loop):
                 return self._loop(node, loop)
         return self._all(node.operands)
@@ -201,6 +205,10 @@ class Failures:
                 found.append(((), result))
                 self.in_folds.append(check)
         return _distinct(found, self.origin)
+
+
+def _is_of_a_winner(effect: Node) -> bool:
+    return isinstance(effect, Check) and effect.failure == Assumption.NoTies.failure
 
 
 def _kind(effect: Node) -> object:

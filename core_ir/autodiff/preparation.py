@@ -40,18 +40,22 @@ from ..passes.short_loops import written_out
 from ..rewrite import Bindings, Substitution, combine, state_like, substitute
 from ..simplify import arrays, build
 from .activity import active_nodes, active_results, operators
+from .extremes import with_winners_only
 from .inlining import with_parts_inlined
 from .patching import Patch, Redirection
 from .triangles import with_squares
 
 
 def prepared(
-    variables: Sequence[Node], results: Nodes, is_reverse: bool = False
+    variables: Sequence[Node], results: Nodes, is_reverse: bool = False, has_no_ties: bool = False
 ) -> tuple[Nodes, set[Node]]:
     """The results, and their active nodes. A rule may use functions that have rules."""
     appends = appends_among(reachable(results, variables[0].id))
     results = tuple(map(Redirection(results, appends), results))
-    results = with_parts_inlined(variables, _with_sums_nested(variables, results))
+    results = _with_sums_nested(variables, results)
+    if is_reverse and has_no_ties:
+        results = with_winners_only(variables, results)
+    results = with_parts_inlined(variables, results)
     if is_reverse:
         results = with_squares(variables, results, active_nodes(variables, results))
     while True:

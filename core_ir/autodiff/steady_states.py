@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ...lang.origin import Origin
-from ...lang.signature import UNFIT_SIZES
+from ...lang.signature import Assumption
 from ..nodes import (
     Check,
     Fold,
@@ -44,7 +44,7 @@ def with_steady_states(roots: Nodes, since: int) -> tuple[Nodes, list[Check]]:
                 return results
             if not (tests := _tests(copy, copy.free - loop.free | own)):
                 return results
-            checks.extend(Check(test, UNFIT_SIZES, ()) for test in tests)
+            checks.extend(Check(test, Assumption.SizesFit.failure, ()) for test in tests)
             return dict(enumerate(arrays.results(_steady(copy))))
 
     return tuple(map(Steady(roots, loops.__contains__, since), roots)), checks

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ...frontend import hir
 from ...frontend.types import Type, uncurry
 from ...lang.origin import Calls, Demand, Origin, Role, Scope, calls_to
-from ...lang.signature import Failure
+from ...lang.signature import NO_ASSUMPTIONS, Failure
 from ...lang.source import Span
 from ..nodes import Check, Node, Nodes, Procedure
 from .values import Stream, Thunk, Value
@@ -43,7 +43,8 @@ class Evaluator(ABC):
         # For some strings: the two that `++` joined, or the number that `show` wrote.
         self.spellings: dict[Node, Node | tuple[Value, Value]] = {}
         self.may_call = True
-        self.assumed: list[Check] | None = None  # by derivatives, if they may assume sizes
+        self.assumes = NO_ASSUMPTIONS  # what derivatives may
+        self.assumed: list[Check] = []  # the checks of sizes that they have
         self.calls: Calls | None = None
         self.scope = Scope()
         self.demand: Demand | None = None

@@ -7,6 +7,7 @@ from functools import partial
 from ...frontend import types
 from ...frontend.types import Type
 from ...lang.origin import Origin
+from ...lang.signature import Assumption
 from ..autodiff.activity import active_nodes, refuse_what_has_no_derivative
 from ..autodiff.assumptions import assumption, with_sizes_assumed
 from ..autodiff.checkpoints import with_checkpoints
@@ -43,11 +44,14 @@ class _Trace:
         self.value = evaluator.with_rules(depth, lambda: apply(function, refill(x, marked)))
         self.results, self.active = leaves(self.value, site.span), set[Node]()
         self.assumed: list[Check] = []
-        if self.variables and is_reverse and evaluator.assumed is not None:
+        if self.variables and is_reverse and Assumption.SizesFit in evaluator.assumes:
             self.results, self.assumed = with_sizes_assumed(self.results, self.since, self.origin)
             evaluator.assumed += self.assumed
         if self.variables:
-            self.results, self.active = prepared(self.variables, self.results, is_reverse)
+            has_no_ties = Assumption.NoTies in evaluator.assumes
+            self.results, self.active = prepared(
+                self.variables, self.results, is_reverse, has_no_ties
+            )
             refuse_what_has_no_derivative(self.variables, self.results, self.active, site.span)
 
     def seeds(self, likes: Nodes, changes: Nodes) -> Nodes:

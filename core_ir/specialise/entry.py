@@ -16,7 +16,7 @@ from ...frontend.sizes import Size, Sizes
 from ...frontend.types import Type
 from ...lang.diagnostics import CompileError, compile_error
 from ...lang.poly import Poly
-from ...lang.signature import FlatType, Layout
+from ...lang.signature import NO_ASSUMPTIONS, Assumption, FlatType, Layout
 from ..autodiff.erasure import without_marks
 from ..nodes import Argument, Function, Input, Node
 from ..procedures import call_graph, mark_calls_of_c
@@ -49,11 +49,11 @@ def specialise(
     may_call: bool = True,
     check_nan: bool = False,
     kind: type[Specialiser] = Specialiser,
-    assumes_sizes: bool = False,
+    assumes: Assumption = NO_ASSUMPTIONS,
 ) -> Function:
     """`numbers` are the positions of the array arguments that are given as one number."""
     evaluator = kind(program, is_chunked, check_size(program, binding, may_call=may_call))
-    evaluator.may_call, evaluator.assumed = may_call, [] if assumes_sizes else None
+    evaluator.may_call, evaluator.assumes = may_call, assumes
     evaluator.nan_checks = NanChecks(evaluator) if check_nan else None
     mention = Mention(binding.name.removeprefix(f"{program.name}."), binding.span)
     chosen = dict(zip(binding.variables, closed, strict=True))
@@ -100,7 +100,7 @@ def specialise(
     if evaluator.large:
         results = with_laws_kept(results, binding.span)
     function = Function(mention.name, mention.span, tuple(arguments), checks, result_types, results)
-    reject_mismatches(replace(function, results=(*results, *(evaluator.assumed or ()))), named)
+    reject_mismatches(replace(function, results=(*results, *evaluator.assumed)), named)
     procedures = call_graph(function.roots)
     mark_calls_of_c(procedures)
     for procedure in procedures:  # which a derivative may have needed marks in

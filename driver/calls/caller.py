@@ -19,7 +19,7 @@ from ...frontend.types import Type, TypeVar, uncurry
 from ...lang.diagnostics import ArgumentError, CompileError, argument_error
 from ...lang.faults import entry_point, explained
 from ...lang.locks import IMPORTS, cached_property
-from ...lang.signature import OtherVersion, UnfitSizes
+from ...lang.signature import ALL_ASSUMPTIONS, OtherVersion, WrongAssumption
 from ...lang.threads import with_room
 from ..compilation import check
 from ..origins import Instance, Origin
@@ -81,12 +81,14 @@ class Caller:
             return self._lazily(arguments).result()
         call, into = self._into(self.prepare(*arguments), out)
         shapes = tuple(array.shape for array in call.flattened)
-        with suppress(UnfitSizes):
-            with suppress(OtherVersion):
-                first = replace(call, request=replace(call.request, shapes=shapes))
-                return self._run(arguments, first, into)
-            return self._run(arguments, call, into)
-        return self._run(arguments, call.without_assumptions(), into)
+        while True:
+            try:
+                with suppress(OtherVersion):
+                    first = replace(call, request=replace(call.request, shapes=shapes))
+                    return self._run(arguments, first, into)
+                return self._run(arguments, call, into)
+            except WrongAssumption as wrong:
+                call = call.without(wrong.assumption)
 
     def _into(self, call: Call, out: Any) -> tuple[Call, tuple[Outputs, Memory] | None]:
         if out is None:
@@ -101,7 +103,7 @@ class Caller:
         executable, type_ = self._best_executable(call), call.result_type
         inputs = [array if array.ndim else array[()] for array in call.flattened]
         # The native entry checks no tags, and makes no objects. It must try the assumptions first.
-        is_usual = is_plain(call.type) and call.request.assumes_sizes
+        is_usual = is_plain(call.type) and call.request.assumes == ALL_ASSUMPTIONS
         if is_usual and (into or not executable.serve(self, call.arguments)):
             self._remember(arguments, call, executable, into and into[0])
         if into is None:
@@ -154,8 +156,8 @@ class Caller:
     def code_for_all_sizes(self, *arguments: object) -> "Executable":
         """For a caller that cannot start again."""
         usual = self.compile_for(*arguments)
-        general = self.prepare(*arguments).without_assumptions()
-        return self._executable(general) if usual.assumes_sizes else usual
+        general = self.prepare(*arguments).without(ALL_ASSUMPTIONS)
+        return self._executable(general) if usual.assumes else usual
 
     def arranged(self, arguments: Sequence[Any]) -> tuple[Any, ...]:
         """As `records.py` makes them, by the function's most general type.
@@ -222,7 +224,7 @@ class Caller:
 
     def _executable(self, call: Call) -> "Executable":
         request = call.request
-        key = call.type, request.layouts, request.numbers, request.donations, request.assumes_sizes
+        key = call.type, request.layouts, request.numbers, request.donations, request.assumes
         if not (found := self._executables.get(key)):
             found = self._executables.setdefault(key, self._compile(call))
         if found.lacks_versions and not call.request.shapes:

@@ -8,6 +8,7 @@ from typing import Any
 from ...backend.entry.arrays import AnyArray, axes_of, known_sizes, layout_of
 from ...frontend.hints import Hint
 from ...frontend.types import Type, uncurry
+from ...lang.signature import Assumption
 from ..request import Request
 from .outputs import Memory
 from .records import levels
@@ -49,8 +50,8 @@ class Call:
         request = replace(self.request, layouts=layouts, donations=memory.donations)
         return replace(self, request=request, flattened=memory.inputs)
 
-    def without_assumptions(self) -> "Call":
-        return replace(self, request=replace(self.request, assumes_sizes=False))
+    def without(self, assumptions: Assumption) -> "Call":
+        return replace(self, request=self.request.without(assumptions))
 
     def with_known_sizes(self) -> "Call":
         """The call of code that knows the length of short rows, and so keeps them in registers."""

@@ -4,7 +4,7 @@
                                              for i < m: sum band: p[band, i]
 
 Otherwise each lane has one `i`, and a few of those fill neither the vectors nor the threads. A band
-stays in the cache while all the reductions read it. One that needs another's result has a later pass.
+stays in the cache while all the reductions read it. One that needs another's result comes later.
 """
 
 from dataclasses import replace
@@ -12,9 +12,21 @@ from dataclasses import replace
 from ...lang import remarks
 from ...lang.operands import as_size
 from ..analysis.divergence import varying
-from ..analysis.queries import calls_c, consists_of, defined_in, every, has_loops, reads
+from ..analysis.queries import calls_c, consists_of, defined_in, every, reads
 from ..builder import Builder
-from ..nodes import Arithmetic, Assign, Call, Code, Compute, Fail, If, Load, Loop, Release, Statement
+from ..nodes import (
+    Arithmetic,
+    Assign,
+    Call,
+    Code,
+    Compute,
+    Fail,
+    If,
+    Load,
+    Loop,
+    Release,
+    Statement,
+)
 from ..rewriting import deep_copy, fresh_copy, replace_loops
 from ..target import Tuning
 from ..transform.strip_mine import Partials, strip

@@ -45,8 +45,9 @@ shape = sizesOf
 
 -- A NaN stands in as the best value there is, with an index below any other, so that it wins ties.
 firstBest :: Ord a => (a -> a -> Bool) -> a -> a -> [a] -> Int
-firstBest beats best worst xs = nonEmpty xs (if hasLimits xs then index .&. maxBound else inOrder)
+firstBest beats best worst xs = nonEmpty xs (provedInRange (if hasLimits xs then index else inOrder))
   where
+    provedInRange i = min (length xs - 1) (i .&. maxBound)
     inOrder = fst (foldl1 (\a b -> if snd b `displaces` snd a then b else a) (imap (,) xs))
     displaces b a = a == a && (b /= b || beats b a)
     (index, _) = reduceAnyOrder pick (maxBound, worst) (imap entry xs)

@@ -23,7 +23,7 @@ def test_a_check_that_is_never_reached_does_not_fail():
         assert slope([False, False], w[:2], ROWS).tolist() == [[1] * 3] * 2
         with pytest.raises(arrlang.ArrError, match="ShapeMismatch"):
             slope([False, True], w[:2], ROWS)
-    assert "UnfitSizes" in slope.ir("tensor", [True, False], w, ROWS)
+    assert "SizesFit" in slope.ir("tensor", [True, False], w, ROWS)
     assert slope.report([False, False], w[:2], ROWS, measure=True).to_dict()["kernels"]
 
 

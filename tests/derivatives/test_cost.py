@@ -108,7 +108,7 @@ def test_the_states_of_a_recurrence_make_one_rectangle_unless_their_shape_change
         "import Diff\nf h n = grad (\\w -> sum (iterateN n (\\v -> map (* sum v) w) h))"
     ).f
     w = np.array([1.0, 2, 3])
-    assert "UnfitSizes" in gradient.ir("core", w, 3, w)
+    assert "SizesFit" in gradient.ir("core", w, 3, w)
     for h in w, np.ones(5):
         assert gradient(h, 3, w).tolist() == [3 * h.sum() * w.sum() ** 2] * 3
 

@@ -41,11 +41,11 @@ PROGRAMS = {
 def _assert_gives(expected, source, *arguments):
     """With and without the assumption that sizes fit."""
     call = arrlang.compile(f"import Diff\n{source}").f.prepare(*arguments)
-    for request in call.request, call.without_assumptions().request:
+    for request in call.request, call.without(call.request.assumes).request:
         try:
             found = deep(interpret, compilation_of(request).core, call.flattened)
         except arrlang.RunError as error:
-            if request.assumes_sizes and error.code == "UnfitSizes":
+            if error.code in {assumption.name for assumption in request.assumes}:
                 continue
             raise
         np.testing.assert_array_equal(found[0], expected)

@@ -222,7 +222,7 @@ def check_case(case, left_out=()):
     def interpreter(*arguments):
         call = native.prepare(*arguments)
         if call.type not in cores:
-            cores[call.type] = compilation_of(call.without_assumptions().request).core
+            cores[call.type] = compilation_of(call.without(call.request.assumes).request).core
         return tuple(deep(interpret, cores[call.type], call.flattened))
 
     ways = dict(zip(WAYS, (native, unfused, interpreter), strict=True))
