@@ -4,6 +4,7 @@ for i < m: for k < 3: a[i + k] += v[i]        a = build o: sum k < 3: if 0 <= o 
 for i < m: a[ks[i]] += v[i]                   a = histogram (+) i < m: v[i] at ks[i]
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial, reduce
@@ -15,6 +16,7 @@ from ...lang.poly import Poly
 from ...lang.primitives import PRIMITIVES
 from ..aliases import forebears
 from ..nodes import (
+    ArrayLiteral,
     Build,
     Change,
     Const,
@@ -84,7 +86,7 @@ class Transposer:
             rows, others = _turned_all(self._unreshaped(like, parts), i, _Axis(size, self.failures))
             row = self.dense(arrays.index(like, i), rows)
             base = arrays.project(Build(size, i, (row,), self.origin), 0)
-        return reduce(self._scattered, others, base)
+        return self._all_scattered(base, others)
 
     def rows(
         self, like: Node, parts: Sequence[Contribution], at: Nodes
@@ -94,7 +96,7 @@ class Transposer:
         found = [_turned_all(parts, i, _Axis(arrays.size(like), self.failures)) for i in at]
         if not found[0][1]:
             return [rows for rows, _ in found]
-        rest = reduce(self._scattered, found[0][1], zeros(like, self.origin))
+        rest = self._all_scattered(zeros(like, self.origin), found[0][1])
         whole = (Contribution((), (), arrays.index(rest, i)) for i in at)
         return [[*rows, row] for (rows, _), row in zip(found, whole, strict=True)]
 
@@ -115,8 +117,23 @@ class Transposer:
         then, otherwise = (self._one_of(like, side) for side in sides)
         return then and otherwise and build.select(test, then, otherwise)
 
+    def _all_scattered(self, array: Node, parts: Sequence[Contribution]) -> Node:
+        """Those to the elements of one short row go together, in one pass."""
+        width = constant(bare_shape(array)[-1]) if array.rank > 1 else None
+        rows: dict[object, list[Contribution]] = defaultdict(list)
+        for part in map(Contribution.by_elements, parts):
+            is_of_a_row = width and part.indices and constant(part.place[-1]) in range(width)
+            rows[(part.steps, part.place[:-1]) if is_of_a_row else object()].append(part)
+        for own in rows.values():
+            if width and len({constant(part.place[-1]) for part in own}) == width > 1:
+                columns = ([x for x in own if constant(x.place[-1]) == k] for k in range(width))
+                items = (reduce(partial(op, "add"), (x.value for x in xs)) for xs in columns)
+                row = ArrayLiteral(tuple(items), self.origin)
+                own = [Contribution(own[0].steps, own[0].place[:-1], row)]
+            array = reduce(self._scattered, own, array)
+        return array
+
     def _scattered(self, array: Node, part: Contribution) -> Node:
-        part = part.by_elements()
         guard, part = part.guard, part.assuming(part.guard)
         part = self._by_rows(array, self._with_sums_done(array, part))
         if part.indices:

@@ -9,6 +9,7 @@ Equal nodes are one object, constants fold, `Int` arithmetic becomes a polynomia
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import replace
 from functools import cache
+from itertools import permutations
 from typing import TypeVar, cast
 from weakref import WeakValueDictionary
 
@@ -326,6 +327,10 @@ def _nonnegative(value: Poly[Node]) -> Node | None:
     opposite = value * -1 - 1
     if bounds.is_nonnegative(value) or bounds.is_nonnegative(opposite):
         return const(bounds.is_nonnegative(value), BOOL)
+    if isinstance(least := value.only_atom, Op) and least.primitive.name == "min":
+        for one, other in permutations(map(bounds.exactly, least.operands)):
+            if bounds.is_nonnegative(other):
+                return _nonnegative(one)
     if value.sorted_terms(by_id)[0][0] < 0:
         flipped = _nonnegative(opposite)
         return flipped and op("not", flipped)

@@ -248,7 +248,8 @@ def distribute_folds(loop: Loop) -> Code:
     operations = sum(map(_saved_by_vectors, work)) - _GATHER * gathers(replace(loop, body=front))
     is_long = loop.stop.value is None or loop.stop.value >= _FOLD_BLOCK
     has_data = any(isinstance(s, Load) for s in work) or operations >= _CALL
-    is_innermost = not has_loops([s for s in loop.body if s not in front])
+    adds_rows = bool(loop.source and loop.source.scatters) and has_loops(front)
+    is_innermost = adds_rows or not has_loops([s for s in loop.body if s not in front])
     if is_long and has_data and is_innermost and operations >= _WORTH_VECTORS:
         remarks.applied(loop.origin, "what needs no state is computed ahead, in blocks")
         return distributed_fold(loop, front, _FOLD_BLOCK)
