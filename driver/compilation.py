@@ -95,6 +95,7 @@ class Compilation:
             span=self.request.binding.span,
             target=self.target,
             tuning=self.target.tuning,
+            wanted={},
         )
 
     @property

@@ -41,6 +41,7 @@ from ..core_ir.passes.searches import (
 from ..core_ir.passes.selections import reduce_selections
 from ..core_ir.passes.short_loops import unroll_short_loops
 from ..core_ir.passes.short_scatters import unroll_scatters
+from ..core_ir.passes.eager_loops import choose_by_elements, note_wanted, run_loops_early
 from ..core_ir.passes.unswitching import unswitch_maps
 from ..loop_ir.arrays import lower_arrays, lower_histograms
 from ..loop_ir.gpu.mapping import map_to_grid
@@ -146,10 +147,13 @@ CPU = Pipeline(
         Pass(unroll_recursion, "recursion-unrolling"),
         _COUNTED,
         Pass(find_appends, "appends"),
+        Pass(note_wanted),
         *_FUSED,
         Pass(drop_known_checks),
         Pass(count_appends, "counted-appends"),
+        Pass(choose_by_elements, "eager-loops"),
         FUSION,
+        Pass(run_loops_early, "eager-loops"),
         _ROW_INTERCHANGE,
         Pass(interchange_weighted_rows, "row-weights"),
         Pass(fold_rows),
