@@ -15,6 +15,7 @@ from ..core_ir.passes.counted_joins import count_joins
 from ..core_ir.passes.counted_loops import count_loops
 from ..core_ir.passes.dead_code import eliminate_dead_results
 from ..core_ir.passes.donations import accept_donations
+from ..core_ir.passes.eager_loops import choose_by_elements, note_wanted, run_loops_early
 from ..core_ir.passes.histograms import merge_histograms
 from ..core_ir.passes.layouts import choose_layouts
 from ..core_ir.passes.memory_order import follow_memory
@@ -41,7 +42,6 @@ from ..core_ir.passes.searches import (
 from ..core_ir.passes.selections import reduce_selections
 from ..core_ir.passes.short_loops import unroll_short_loops
 from ..core_ir.passes.short_scatters import unroll_scatters
-from ..core_ir.passes.eager_loops import choose_by_elements, note_wanted, run_loops_early
 from ..core_ir.passes.unswitching import unswitch_maps
 from ..loop_ir.arrays import lower_arrays, lower_histograms
 from ..loop_ir.gpu.mapping import map_to_grid

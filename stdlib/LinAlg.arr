@@ -45,8 +45,8 @@ lstsq a = onColumns (length a) (columns a) (\k b -> withRule (direct k) slope (a
 
 -- The inverse. A singular matrix is an error.
 inv :: Floating a => [[a]] -> [[a]]
-inv a = solveColumns n a n (identity n)
-  where n = side a
+inv = withRule direct (\_ x da -> negate (x # da # x))
+  where direct a = let n = side a in solveColumns n a n (identity n)
 
 -- The determinant.
 det :: Floating a => [[a]] -> a
@@ -172,14 +172,19 @@ solveBy method n k factors a b = withRecursiveRule direct slope (factors, a, b)
   where
     direct (Factors t order _, _, b) =
       substitute method Both n k t (matrix n k (entry b . entry order 0))
-    slope again (factors, a, _) x (_, da, db) = again (factors, a, db - da # x)
+    slope again (factors, a, _) x (_, da, db) = stepBy (\c -> again (factors, a, c)) n k (db - da # x)
 
 solveTriangle :: Floating a => Triangles -> Int -> [[a]] -> Int -> [[a]] -> [[a]]
 solveTriangle triangle n a k b = withRecursiveRule direct slope (a, b)
   where
     direct (a, b) = bySize 32 n (\method -> regular n a (substitute method triangle n k a b))
     slope again (a, _) x (da, db) =
-      again (a, db - only (if triangle == Lower then (>=) else (<=)) da # x)
+      stepBy (\c -> again (a, c)) n k (db - only (if triangle == Lower then (>=) else (<=)) da # x)
+
+-- Solves for a step. The way back through a product is far quicker than that through a substitution
+-- by blocks, so many columns take the inverse.
+stepBy :: Floating a => ([[a]] -> [[a]]) -> Int -> Int -> [[a]] -> [[a]]
+stepBy solver n k step = if isFew k then solver step else solver (identity n) # step
 
 -- Only a product that leaves the range on the way needs logarithms.
 determinant :: Floating a => Int -> Factors a -> a

@@ -257,7 +257,9 @@ class Exit:
                 if not node.free.isdisjoint(inner):
                     inner.update(node.binders)
                     pending += node.operands + node.body
-                elif node in self.opened or (isinstance(node, After) and not self._varies(node.value)):
+                elif node in self.opened or (
+                    isinstance(node, After) and not self._varies(node.value)
+                ):
                     pending += node.operands
                 elif not self._is_cheap(node):
                     yield node, part.steps[:k]

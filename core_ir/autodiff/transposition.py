@@ -119,7 +119,7 @@ class Transposer:
 
     def _all_scattered(self, array: Node, parts: Sequence[Contribution]) -> Node:
         """Those to the elements of one short row go together, in one pass."""
-        width = constant(bare_shape(array)[-1]) if array.rank > 1 else None
+        width = int(constant(bare_shape(array)[-1]) or 0) if array.rank > 1 else 0
         rows: dict[object, list[Contribution]] = defaultdict(list)
         for part in map(Contribution.by_elements, parts):
             is_of_a_row = width and part.indices and constant(part.place[-1]) in range(width)

@@ -27,7 +27,9 @@ from ..nodes import (
     Op,
     Param,
     Reduce,
+    as_element,
     bare,
+    by_id,
     constant,
     effects_of,
     reachable,
@@ -69,6 +71,14 @@ def is_contraction(node: Node) -> bool:
     loads = (n for n in reachable(node.values) if isinstance(n, Index) and not n.rank)
     loops = {load.free & node.free for load in loads if not load.free <= node.free}
     return any(a - b and b - a for a, b in combinations(loops, 2))
+
+
+def row_operands(contraction: Node) -> set[tuple[Node, int]]:
+    """The arrays, with their axes, that it goes along alike for every column."""
+    column, own = max(contraction.free, key=by_id), contraction.binders[0]
+    loads = (x for x in reachable(contraction.body, own.id) if isinstance(x, Index) and not x.rank)
+    places = (as_element(x) for x in loads if column not in x.free)
+    return {(array, k) for array, place in places for k, i in enumerate(place) if own in i.free}
 
 
 def _contracts(producer: Build, uses: Uses) -> bool:

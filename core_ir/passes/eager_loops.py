@@ -16,7 +16,7 @@ from typing import TypeAlias
 
 from ...lang import remarks
 from ...lang.dtypes import INT
-from ...lang.origin import Origin, Role
+from ...lang.origin import Origin
 from ...lang.primitives import RARELY
 from ..fusion.contractions import is_contraction
 from ..fusion.uses import Uses
@@ -196,7 +196,7 @@ class _Facts:
                     _is_equality(condition) and self.are_equal(*condition.operands)
                 )
             case Index(array, index) if index.free:
-                bound = bare(index).bound if isinstance(bare(index), Param) else None
+                bound = own.bound if isinstance(own := bare(index), Param) else None
                 size = arrays.size(array)
                 return bool(bound and (at_most(bound, size) or self.are_equal(bound, size)))
             case Loop():

@@ -163,15 +163,19 @@ def _without_checks(code: Code, wanted: Iterable[Var] = ()) -> Code:
 
 
 def _with_contractions_apart(rows: Loop) -> tuple[Loop, list[Loop]]:
-    """Takes the contractions out of the loops that reduce, scan or fold a row, and lists them."""
+    """Takes the contractions out of the loops that reduce, scan or fold a row, and lists them.
+
+    A map keeps one, since the tiles of two would compete for the registers.
+    """
     row, moved = RowSteps(rows), list[Loop]()
     steps = set(row.steps(rows.body))
 
     def apart(columns: Statement) -> Code | None:
         if not isinstance(columns, Loop) or columns not in steps:
             return None
-        found = () if is_map(columns) else dict.fromkeys(row.shared_loads(columns).values())
+        found = dict.fromkeys(row.shared_loads(columns).values())
         depths = [s for s in found if s in columns.body and (s.stop.value or _DEEP) >= _DEEP]
+        depths = depths[:-1] if is_map(columns) else depths
         code = inner_loops_first(columns, depths) if depths else None
         moved.extend(depths if code else ())
         return code or [columns]

@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from ...core_ir.aliases import memory_of, taken_by
+from ...core_ir.fusion.contractions import is_contraction, row_operands
 from ...core_ir.nodes import (
     After,
     Build,
@@ -203,7 +204,11 @@ def _can_lend_rows(array: Project, strictness: Strictness) -> bool:
 def _are_related(node: Node, members: list[Node], needs: dict[Node, _Needs]) -> bool:
     """Whether merging saves a pass over some array."""
     read = needs[node].arrays
-    return any(member in read or not read.isdisjoint(needs[member].arrays) for member in members)
+    if not any(member in read or not read.isdisjoint(needs[member].arrays) for member in members):
+        return False
+    # Two products share their tiles well only if their rows are the same.
+    are_products = len(node.free) > 1 and all(map(is_contraction, [node, *members]))
+    return not are_products or not row_operands(node).isdisjoint(row_operands(members[0]))
 
 
 def _differ_in_length(a: Node, b: Node, needs: dict[Node, _Needs]) -> bool:

@@ -20,6 +20,10 @@ adjoint = map (map conj) . transpose
 withPlaces :: (Int -> Int -> a -> b) -> [[a]] -> [[b]]
 withPlaces f = imap (imap . f)
 
+-- Each entry times a weight for its place. A test would split the products before and after it.
+weighted :: Floating a => (Int -> Int -> Double) -> [[a]] -> [[a]]
+weighted weight = withPlaces (\i j x -> x `scaledBy` weight i j)
+
 -- The entries whose row and column pass a test, and zeros.
 only :: Num a => (Int -> Int -> Bool) -> [[a]] -> [[a]]
 only keeps = withPlaces (\i j x -> if keeps i j then x else 0)
@@ -38,8 +42,8 @@ hermitianOf a = withPlaces (\i j _ -> hermitian (at . at a) i j) a
 
 -- It also takes the inverse of L.
 choleskySlope :: Floating a => [[a]] -> [[a]] -> [[a]] -> [[a]]
-choleskySlope l inverse da = l # withPlaces half (inverse # hermitianOf da # adjoint inverse)
-  where half i j x = if i > j then x else if i == j then x `scaledBy` 0.5 else 0
+choleskySlope l inverse da = l # weighted half (inverse # hermitianOf da # adjoint inverse)
+  where half i j = if i > j then 1 else if i == j then 0.5 else 0
 
 -- L and U are made square, with the rest of the identity. It takes a solver for lower triangles, and
 -- a step whose rows are in the order of the pivots.
