@@ -127,6 +127,11 @@ ROWS: list[tuple[str, str, Callable[[], Sequence[Any]]]] = [
         lambda: [reals(5), reals(200_000)],
     ),
     (
+        "eager-loops",
+        r"\a b -> zipWith (zipWith (\m x -> if m > 0.5 then x else 0)) a (matmul a b)",
+        lambda: [reals(400, 400), reals(400, 400)],
+    ),
+    (
         "byte-tables",
         r"map (\p -> (fromIntegral p / 255) ** 2.2 :: Double)",
         lambda: [octets(1_000_000)],

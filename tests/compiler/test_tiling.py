@@ -302,3 +302,15 @@ def test_bands_of_columns_in_a_nest_with_several_versions():
     )
     a, b = np.asfortranarray(whole(5, 300)), whole(5, 4)[:, 1:]
     np.testing.assert_array_equal(function(a, b), b.sum(1) - a.sum(1))
+
+
+def test_a_few_long_reductions_take_their_array_in_bands():
+    row = "let top = maximum (map (* c) xs) in (top, sum [top - x * c | x <- xs])"
+    function = arrlang.function(f"\\cs xs -> [{row} | c <- cs]")
+    for few, long in (1, 1024), (5, 70_001), (96, 1025), (97, 1025), (0, 2000), (3, 1023):
+        cs, xs = (RNG.integers(-9, 9, n).astype(float) for n in (few, long))
+        terms = np.outer(cs, xs)
+        tops, sums = function(cs, xs)
+        np.testing.assert_array_equal(tops, terms.max(axis=1))
+        np.testing.assert_array_equal(sums, (tops[:, None] - terms).sum(axis=1))
+    assert "long-reductions" in applied(function, np.ones(5), np.ones(5000))

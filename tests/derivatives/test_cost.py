@@ -123,3 +123,24 @@ attend x q = matmul (map (\\row -> softmax (map (dot row) x)) q) x
     square = np.ones((4, 4))
     core = arrlang.compile(source).f.ir("core", np.ones((2, 3, 4)), square, square)
     assert core.count("expDouble") == 2  # once on the way there, and once on the way back
+
+
+def test_the_pairs_of_tails_are_not_copied():
+    energy = "sum [exp (a * b) | (a : bs) <- tails x, b <- bs]"
+    gradient = arrlang.compile(f"import Diff\nf xs = grad (\\x -> {energy}) xs").f
+    x = np.linspace(-1, 1, 700)
+    slopes = np.exp(np.outer(x, x)) * x * (1 - np.eye(len(x)))
+    np.testing.assert_allclose(gradient(x), slopes.sum(axis=1), atol=1e-10)
+    assert peak_bytes() < 20 * x.nbytes
+
+
+def test_the_coordinates_of_a_point_that_was_looked_up_are_added_together():
+    energy = "sum [norm (w ! a - w ! b) | (a, b) <- zip as bs]"
+    gradient = arrlang.compile(f"import Diff\nf as bs = grad (\\w -> {energy})").f
+    rng = np.random.default_rng(0)
+    w, (a, b) = rng.normal(size=(400, 3)), rng.integers(0, 200, (2, 900)) * 2 + [[0], [1]]
+    pulls, expected = (w[a] - w[b]) / np.linalg.norm(w[a] - w[b], axis=1)[:, None], np.zeros_like(w)
+    np.add.at(expected, a, pulls)
+    np.add.at(expected, b, -pulls)
+    np.testing.assert_allclose(gradient(a, b, w), expected, atol=1e-12)
+    assert len(gradient.report(a, b, w).to_dict()["kernels"]) <= 5

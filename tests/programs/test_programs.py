@@ -277,6 +277,6 @@ def test_every_pass_has_a_program_that_needs_it():
         for run in case.runs
         for name in run.expected.get("needs", "").split()
     }
-    # These need a layout that no literal has, a broken compiler, and the sizes of a first call.
-    # `tests/compiler/` has them all.
-    assert needed | {"memory-order", LAWS, "version-selection"} == set(NAMES)
+    # These need a layout that no literal has, a broken compiler, the sizes of a first call, and
+    # AVX-512. `tests/compiler/` has them all.
+    assert needed | {"memory-order", LAWS, "version-selection", "realignment"} == set(NAMES)

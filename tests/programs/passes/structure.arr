@@ -516,6 +516,13 @@ discounted times = map (sum . zipWith (\t c -> c * 2 ** (-t)) times)
 countsBelow :: [Double] -> [Double] -> [Int]
 countsBelow limits xs = [length (filter (< limit) xs) | limit <- limits]
 
+-- input: [[1,3],[-1,5]]
+-- output: [[0.25,0.75],[0,1.25]]
+-- structure: Delay 0
+-- needs: eager-loops
+shares :: [[Double]] -> [[Double]]
+shares = map (\r -> let total = sum r in map (\x -> if x > 0 then x / total else 0) r)
+
 -- input: [0,1,4,255]
 -- output: [0,1,2,16]
 -- structure: Parallel/Call 0, Parallel/Call<> 0
