@@ -143,8 +143,10 @@ class _Winners(Patch):
         assert isinstance(copy, Project)
         assert isinstance(node.loop, Reduce) and isinstance(copy.loop, Reduce)
         best, winner = _with_winner(copy.loop)
-        check = build.check(op("le", build.ZERO, winner), Assumption.NoTies.failure)
-        at_winner = scope.at(node.loop.index, build.after([check], winner))
+        check = build.check(is_alone := op("le", build.ZERO, winner), Assumption.NoTies.failure)
+        # The way back drops the checks of its places, so this one is a part of the arithmetic.
+        mask = select(is_alone, build.const(-1), build.after([check], build.ZERO))
+        at_winner = scope.at(node.loop.index, op("and", winner, mask))
         return Proxy(best, (build.after([check], self(self.elements[node], at_winner)),))
 
 

@@ -72,3 +72,10 @@ def test_an_index_from_argmin_needs_no_second_pass_to_check_it():
     ps, w = RNG.normal(size=(30, 20)), RNG.normal(size=(20, 20))
     np.testing.assert_allclose(module.g(ps, w), _expected(EXTREMES[0][1], ps, w))
     assert counts(module.g, ps, w).iterations < 1.5 * counts(module.f, ps, w).iterations
+
+
+def test_a_tie_is_noticed_where_the_winner_only_picks_a_place():
+    w = np.array([[1.0, 1, 2, 3, 4], [0, 5, 5, 5, 5], [1, 2, 2, 2, 2], [0] * 5, [-1] * 5])
+    expected = np.zeros_like(w)
+    expected[0, :2], expected[2, 0] = 0.25, 0.5
+    np.testing.assert_array_equal(_compiled("maximum (map minimum w)").g(w, w), expected)

@@ -202,8 +202,21 @@ def expansion(w, m):
     return w.call("concatMap", some, xs)
 
 
+def tested_product(w, m):
+    def row(r):
+        total = w.named(w.call("sum", r))
+
+        def element(x):
+            return w.choice(w.call("<", w.leaf(x.type), x), w.call("-", x, total), x)
+
+        chosen = w.call("map", element, r)
+        return w.pick(chosen, w.choice(w.call("<", w.leaf(total.type), total), chosen, r))
+
+    return w.call("map", row, w.pick(m, w.call("matmul", m, w.call("transpose", m))))
+
+
 KERNELS = (
     rows_and_columns, loss, triangle, two_histograms, sweep, ring, pixels, shared_work,
     weighted_rows, history, stepped_product, by_columns, short_windows, pipeline, best_so_far,
-    expansion,
+    expansion, tested_product,
 )  # fmt: skip
