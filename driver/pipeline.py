@@ -15,7 +15,7 @@ from ..core_ir.passes.counted_joins import count_joins
 from ..core_ir.passes.counted_loops import count_loops
 from ..core_ir.passes.dead_code import eliminate_dead_results
 from ..core_ir.passes.donations import accept_donations
-from ..core_ir.passes.eager_loops import choose_by_elements, note_wanted, run_loops_early
+from ..core_ir.passes.eager_loops import make_rows_plain, note_wanted, run_loops_early
 from ..core_ir.passes.histograms import merge_histograms
 from ..core_ir.passes.layouts import choose_layouts
 from ..core_ir.passes.memory_order import follow_memory
@@ -151,7 +151,7 @@ CPU = Pipeline(
         *_FUSED,
         Pass(drop_known_checks),
         Pass(count_appends, "counted-appends"),
-        Pass(choose_by_elements, "eager-loops"),
+        Pass(make_rows_plain, "eager-loops"),
         FUSION,
         Pass(run_loops_early, "eager-loops"),
         _ROW_INTERCHANGE,

@@ -19,6 +19,7 @@ from ...lang.origin import Role
 from ...lang.poly import Poly
 from ..nodes import (
     Build,
+    Counted,
     Function,
     Index,
     Loop,
@@ -46,6 +47,17 @@ def is_kept_whole(producer: Build, uses: Uses) -> bool:
     return not producer.origin.demand and _is_broken(producer, uses) and _contracts(producer, uses)
 
 
+def is_operand(row: Node, uses: Uses) -> bool:
+    """Whether it is one of many rows, and each meets all the rows of some other array."""
+    around = uses.enclosing(row.free)
+    for read in uses.readers([row]).indexes if row.free and row.rank == 1 else ():
+        others = uses.enclosing(read.free) - around - {uses.owner.get(i) for i in read.free}
+        sizes = (constant(x.size) or _SHALLOW for x in others if isinstance(x, Counted))
+        if any(size >= _SHALLOW for size in sizes):
+            return True
+    return False
+
+
 def _is_broken(producer: Build, uses: Uses) -> bool:
     """One row of a product may have a guard, which tiling deals with."""
     array = arrays.project(producer, 0)
@@ -71,6 +83,11 @@ def is_contraction(node: Node) -> bool:
     loads = (n for n in reachable(node.values) if isinstance(n, Index) and not n.rank)
     loops = {load.free & node.free for load in loads if not load.free <= node.free}
     return any(a - b and b - a for a, b in combinations(loops, 2))
+
+
+def has_product(loop: Counted) -> bool:
+    inside = reachable(loop.body, loop.index.id)
+    return any(loop.index in node.free and is_contraction(node) for node in inside)
 
 
 def row_operands(contraction: Node) -> set[tuple[Node, int]]:
@@ -103,10 +120,11 @@ def _lengths(index: Node, around: Collection[Loop]) -> list[Node]:
 
 
 def _is_surrounded(size: Node, index: Node, around: Collection[Loop]) -> bool:
-    """Whether an axis is a part of a longer one."""
+    """Whether an axis is a part of a longer one, or is shifted along one as long."""
     match _lengths(index, around):
         case [length]:
-            return poly(length) != poly(size) and at_most(size, length)
+            is_shifted = not at_most(build.ZERO, index) and len(poly(index).atoms) == 1
+            return (is_shifted or poly(length) != poly(size)) and at_most(size, length)
     return False
 
 

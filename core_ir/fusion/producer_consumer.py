@@ -44,7 +44,7 @@ from ..rewrite import Bindings, Rewrite
 from ..simplify import arrays, build
 from ..simplify.rectangles import row_by_row
 from . import streams
-from .contractions import is_kept_whole
+from .contractions import is_kept_whole, is_operand
 from .cost import RECOMPUTE_CYCLES, RowCost
 from .uses import Readers, Uses
 
@@ -189,7 +189,9 @@ class _Rules:
         A choice of method stays whole: its arms' long work would else be left until the first read.
         """
         choices = (node for node in self.uses.nodes if isinstance(node, Select) and node.rank)
-        read = (node for node in choices if self.uses.readers([node]).only_index)
+        read = (
+            x for x in choices if self.uses.readers([x]).only_index and not is_operand(x, self.uses)
+        )
         return {n for n in read if not (_is_stored_anyway(n) or is_choice_of_method(n))}
 
     def views(self) -> set[Node]:

@@ -46,6 +46,7 @@ from ..risks import Path, risks
 from ..simplify import arrays, build, counting
 from ..simplify.bounds import poly
 from ..simplify.monoids import side_by_side
+from .contractions import has_product
 from .uses import Uses
 
 _MOST_ZIPPED = 8
@@ -67,6 +68,8 @@ def fuse(
             continue
         if not consumer and (merged := _merged_readers(source, uses)):
             return Replace(merged).function(function)
+        if consumer and any(row.rank for row in readers.indexes) and has_product(consumer):
+            continue  # which needs many rows at once
         if consumer and consumer not in replaced and _can_follow(source, consumer, uses):
             replaced[consumer] = dict(enumerate(_follow(source, consumer, readers.indexes)))
             absorbed.setdefault(consumer.origin, {})[source.origin] = None

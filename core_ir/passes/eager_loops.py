@@ -10,22 +10,26 @@ Only a product that the program asks for whole counts. One that is written under
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache, partial
-from math import inf
 from typing import TypeAlias
 
 from ...lang import remarks
 from ...lang.dtypes import INT
-from ...lang.origin import Origin
+from ...lang.origin import Origin, Role
 from ...lang.primitives import RARELY
-from ..fusion.contractions import is_contraction
+from ..fusion.contractions import is_contraction, is_operand
 from ..fusion.uses import Uses
 from ..nodes import (
     Build,
     Call,
+    Change,
     Check,
+    FlatMap,
+    Fold,
     ForeignCall,
     Function,
+    Histogram,
     Index,
     Loop,
     Node,
@@ -34,6 +38,7 @@ from ..nodes import (
     Project,
     Reduce,
     Regular,
+    Search,
     Select,
     bare,
     by_id,
@@ -42,7 +47,7 @@ from ..nodes import (
 )
 from ..rewrite import Bindings, Rewrite
 from ..simplify import arrays, build
-from ..simplify.bounds import at_most
+from ..simplify.bounds import at_most, difference, is_nonnegative, poly
 
 Wanted: TypeAlias = dict[Origin, int]  # for each reduction, the loops that always run it
 
@@ -58,49 +63,70 @@ def note_wanted(function: Function, wanted: Wanted) -> Function:
     return function
 
 
-def choose_by_elements(function: Function) -> Function:
-    """A block of rows has room for each row, but not for a choice between two."""
-    nodes = reachable(function.roots)
-    choices = [x for x in nodes if isinstance(x, Select) and x.rank == 1 and _is_on_data(x)]
-    products = [x for x in nodes if choices and is_contraction(x)]
+def make_rows_plain(function: Function) -> Function:
+    """A block of rows has room for each row that a map makes, and for no other kind."""
+    uses = Uses(function)
+    rows = [x for x in uses.nodes if x.rank == 1 and x.free and _is_irregular(x)]
+    products = [x for x in uses.loops if rows and is_contraction(x)]
     found: dict[Node, Origin] = {}
-    for choice in choices:
-        arms = bare(choice.then), bare(choice.otherwise)
-        maps = [x.loop for x in arms if isinstance(x, Project) and isinstance(x.loop, Build)]
-        if maps and len({*maps}) + sum(isinstance(x, Index) for x in arms) == 2:
-            is_near = any(choice.free < product.free for product in products)
-            if is_near and _Facts(function, choice).are_equal(*map(arrays.size, arms)):
-                found[choice] = maps[0].origin
+    for row in rows:
+        near = [x for x in products if row.free < x.free]
+        is_state = any(isinstance(x, Fold) for x in uses.enclosing(row.free))
+        if near and is_operand(row, uses) and (isinstance(row, Select) or not is_state):
+            found[row] = replace(near[0].origin, role=Role.Materialize, demand=None)
+        elif near and isinstance(row, Select) and _is_on_data(row):
+            arms = bare(row.then), bare(row.otherwise)
+            maps = [x.loop for x in arms if isinstance(x, Project) and isinstance(x.loop, Build)]
+            is_plain = maps and len(maps) + sum(isinstance(x, Index) for x in arms) == 2
+            if is_plain and _Facts(function, row).are_equal(*map(arrays.size, arms)):
+                found[row] = maps[0].origin
 
     class ByElements(Rewrite):
         def visit(self, node: Node, scope: Bindings) -> Node:
+            row = super().visit(node, scope)
             if node not in found:
-                return super().visit(node, scope)
-            test, *arms = self.all(node.operands, scope)
-            sizes = [*map(arrays.size, arms)]
-            return arrays.generate(
-                build.after([build.select(test, *sizes)], bare(sizes[0])),
-                lambda i: build.select(test, *(arrays.index(arm, i) for arm in arms)),
-                found[node],
-            )
+                return row
+            # A product's own length is the same for all rows, and is checked against theirs.
+            index = uses.readers([node]).only_index
+            bound = index.bound if isinstance(index, Param) else None
+            is_whole = bound and bound.free <= node.free and _is_checked(bound, arrays.size(node))
+            size = self(bound, scope) if bound and is_whole else arrays.size(row)
+            return arrays.generate(size, partial(arrays.index, row), found[node])
 
     return ByElements().function(function) if found else function
+
+
+def _is_checked(bound: Node, size: Node) -> bool:
+    tests = (x.condition for x in effects_of(bound) if isinstance(x, Check))
+    return any(_is_equality(x) and {*x.operands} == {bare(bound), bare(size)} for x in tests)
+
+
+def _is_irregular(row: Node) -> bool:
+    is_scatter = isinstance(row, Project) and isinstance(row.loop, Histogram)
+    return is_scatter or isinstance(row, Select | Change)
 
 
 def run_loops_early(function: Function, wanted: Wanted) -> Function:
     uses, demand, early = Uses(function), _Demand(), dict[Node, list[Node]]()
     facts = cache(partial(_Facts, function))
 
-    def depth(product: Loop) -> float:
-        """A derivative's tests come from the function's, and its products are as whole."""
-        return inf if product.origin.is_derived else wanted.get(product.origin, 0)
+    def is_whole(loop: Loop, place: Node) -> bool | None:
+        """Whether its products are wanted in loops around the place, if it has any.
+
+        A derivative's tests come from its function's, so its products count as whole.
+        """
+        products = (x for x in demand.sure(loop) if x.free >= loop.free and is_contraction(x))
+        tests = [
+            x.origin.is_derived or wanted.get(x.origin, 0) > len(x.free - place.free)
+            for x in products
+        ]
+        return all(tests) if tests else None
 
     def pays(loop: Loop, choice: Select) -> bool:
         is_likely = _is_on_data(choice) or not choice.condition.free <= loop.free
-        products = (x for x in demand.sure(loop) if x.free >= loop.free and is_contraction(x))
-        if wholes := [depth(x) > len(x.free - choice.free) for x in products]:
+        if (whole := is_whole(loop, choice)) is not None:
             is_shared = loop in demand.possible(choice.then) & demand.possible(choice.otherwise)
-            return all(wholes) and (is_likely or is_shared)
+            return whole and (is_likely or is_shared)
         passes = [uses.owner[i] for i in choice.free - loop.free]
         rows = demand.possible(loop) - {loop}
         return is_likely and any(
@@ -111,19 +137,35 @@ def run_loops_early(function: Function, wanted: Wanted) -> Function:
             for other in passes
         )
 
-    for choice in (x for x in uses.nodes if isinstance(x, Select) and x.free and not x.rank):
-        loops = (demand.sure(choice.then) | demand.sure(choice.otherwise)) - demand.sure(choice)
+    for choice in (x for x in uses.nodes if isinstance(x, Select) and x.free):
+        loops = demand.sure(choice.then) | demand.sure(choice.otherwise)
+        # Both arms may need a row, but only in loops that could be empty.
+        loops -= {x for x in demand.sure(choice) if not isinstance(x, Build)}
         for loop in sorted((x for x in loops if x.free <= choice.free), key=by_id):
-            if pays(loop, choice) and facts(choice).is_safe(loop):
+            if pays(loop, choice) and facts(choice).is_safe(loop, _may_guard(choice, loop, demand)):
                 remarks.applied(loop.origin, "it runs before a branch that may not need it")
                 early.setdefault(choice, []).append(uses.users[loop][0])
                 demand.add(choice, loop)
+
+    for reader in (x for x in uses.loops if isinstance(x, FlatMap | Search) and x.free):
+        rows = (x for x in demand.sure(reader) if isinstance(x, Build) and x.free <= reader.free)
+        for row in sorted(rows, key=by_id):
+            if is_whole(row, reader) and facts(reader).is_safe(row, is_guarded=True):
+                for result in uses.users[reader]:
+                    early.setdefault(result, []).append(uses.users[row][0])
 
     class Early(Rewrite):
         def visit(self, node: Node, scope: Bindings) -> Node:
             return build.after(self.all(early.get(node, ()), scope), super().visit(node, scope))
 
     return Early().function(function) if early else function
+
+
+def _may_guard(choice: Select, loop: Loop, demand: "_Demand") -> bool:
+    """Whether its test may be what keeps an index of the loop in range."""
+    is_in_both = loop in demand.sure(choice.then) & demand.sure(choice.otherwise)
+    test = bare(choice.condition)
+    return not (is_in_both or (isinstance(test, Op) and test.operands[0].dtype.is_float))
 
 
 def _is_on_data(choice: Select) -> bool:
@@ -178,13 +220,16 @@ class _Facts:
             known |= more
         return bare(b) in known
 
-    def is_safe(self, loop: Loop) -> bool:
-        """Whether it cannot fail, and needs no test to keep its loads in range."""
+    def is_safe(self, loop: Loop, is_guarded: bool) -> bool:
+        """Whether it cannot fail, and needs no guard to keep its loads in range."""
         seen, pending = set[Node](self.done), list[Node]([loop])
         while pending:
             if (node := pending.pop()) not in seen:
                 seen.add(node)
-                if not self._is_safe(node):
+                is_affine = isinstance(node, Index) and all(
+                    isinstance(x, Param) or not x.free for x in poly(node.index).atoms
+                )
+                if not (self._is_safe(node) or (is_affine and not is_guarded)):
                     return False
                 pending += node.operands + node.body
         return True
@@ -196,9 +241,10 @@ class _Facts:
                     _is_equality(condition) and self.are_equal(*condition.operands)
                 )
             case Index(array, index) if index.free:
-                bound = own.bound if isinstance(own := bare(index), Param) else None
-                size = arrays.size(array)
-                return bool(bound and (at_most(bound, size) or self.are_equal(bound, size)))
+                own, size = bare(index), arrays.size(array)
+                if isinstance(own, Param) and own.bound and self.are_equal(own.bound, size):
+                    return True
+                return at_most(build.ZERO, own) and is_nonnegative(difference(size, own) - 1)
             case Loop():
                 return isinstance(node, Build | Reduce)
         return not isinstance(node, ForeignCall | Regular)

@@ -79,7 +79,7 @@ class RowSteps:
             load: depth
             for depth in through_branches(columns.body)
             if isinstance(depth, Loop) and is_depth(depth) and self._is_even(depth)
-            for load in depth.body
+            for load in through_branches(depth.body)
             if isinstance(load, Load) and self.differing.isdisjoint(reads(load))
             if {columns.index, depth.index} <= set(reads(load))
             if not self._is_window(columns, depth)

@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from ...core_ir.aliases import memory_of, taken_by
-from ...core_ir.fusion.contractions import is_contraction, row_operands
+from ...core_ir.fusion.contractions import has_product, is_contraction, row_operands
 from ...core_ir.nodes import (
     After,
     Build,
@@ -241,6 +241,8 @@ def _obstacle(
     # A parallel loop joins a sequential one only to take its rows as they are made.
     takes_rows = any(row.loop in members for row in rows)
     is_ordered = any(map(_is_sequential, members))
+    if is_ordered and takes_rows and isinstance(node, Counted) and has_product(node):
+        return "DataDependency"  # a product needs many rows at once
     if any(map(_has_array_state, members)) and not takes_rows:
         return "DataDependency"
     can_join = is_ordered if _is_sequential(node) else takes_rows or not is_ordered
