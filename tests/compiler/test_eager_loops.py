@@ -80,3 +80,27 @@ def test_two_products_in_one_element_each_have_their_tiles():
         x, g, y, h = whole(depth, 41), whole(depth, 19), whole(depth + 1, 41), whole(depth + 1, 19)
         np.testing.assert_array_equal(function(x, g, y, h), x.T @ g + y.T @ h)
     assert "row-distribution" in applied(function, x, g, y, h)
+
+
+IN_ORDER = [
+    ("scanl1 (+) (matmul (map (map (^ 3)) a) b)", lambda a, b: np.cumsum(a**3 @ b, axis=0)),
+    (
+        "map sum (filter ((> 0) . head) (matmul a b))",
+        lambda a, b: (a @ b)[a @ b[:, 0] > 0].sum(axis=1),
+    ),
+    ("sum (matmul (map (map abs) (matmul a b)) b)", lambda a, b: (abs(a @ b) @ b).sum(axis=0)),
+    ("matmul (scanl1 (+) a) b", lambda a, b: np.cumsum(a, axis=0) @ b),
+    ("matmul (head b : a) b", lambda a, b: np.vstack([b[:1], a]) @ b),
+    (
+        "map maximum (matmul (filter ((> 0) . sum) a) b)",
+        lambda a, b: (a[a.sum(axis=1) > 0] @ b).max(axis=1),
+    ),
+]
+
+
+@pytest.mark.parametrize(("text", "peer"), sampled(IN_ORDER, 3))
+def test_a_product_is_tiled_beside_a_loop_that_keeps_its_order(text, peer):
+    function, b = arrlang.function(f"\\a b -> {text}"), whole(20, 20)
+    for a in whole(300_000, 20), whole(1, 20), whole(385, 20):
+        np.testing.assert_array_equal(function(a, b), peer(a, b))
+    assert "tiling" in applied(function, a, b)
