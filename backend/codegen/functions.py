@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ...lang.diagnostics import CompilerBug
 from ...lang.dtypes import INT, DType
-from ...lang.operands import Var, as_size
+from ...lang.operands import Atom, Var, as_size
 from ...lang.signature import MOST_VALUES, Callee, Failure
 from ...loop_ir.analysis.queries import every, walk_usual
 from ...loop_ir.nodes import (
@@ -113,6 +113,7 @@ class Body(Masks):
         self.returns: dict[Var, tuple[Var, list[str]]] = {}
         self.delays: list[Callable[[], None]] = []
         self.spare: Value | None = None
+        self.ranges: set[Atom] = set()  # the masks that may keep a load inside its array
         self.budget = Var("budget", INT)
         self.write(self.budget, constant(_WORK_BETWEEN_POLLS, I64))
 
@@ -145,6 +146,11 @@ class Body(Masks):
         match statement:
             case Compute(target, operation, operands):
                 self.set(target, operation, operands)
+                is_range = operation in ("lt", "le") and operands[0].dtype is INT
+                if is_range or (
+                    operation in ("and", "not") and not self.ranges.isdisjoint(operands)
+                ):
+                    self.ranges.add(target)
             case Assign(target, value):
                 self.set(target, None, [value])
             case Arithmetic(target, value):
@@ -166,6 +172,8 @@ class Body(Masks):
                 if statement.prefetch and place.type.lanes == 1:
                     for line in range(0, type_.lanes * (type_.dtype or INT).bytes, abi.ALIGNMENT):
                         self.prefetch(place, statement.prefetch + line)
+                if mask in self.ranges and mask and address.stride == 1 and place.type.lanes == 1:
+                    place = self.unless_off(place, self.read(mask))
                 self.write(target, self.load(type_, place, self.stride(address), self.mask(mask)))
             case Store(address, stored, lanes, mask):
                 written, place = self.read(stored, lanes), self.address(address, stored)

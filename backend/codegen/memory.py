@@ -54,6 +54,10 @@ class Memory(Instructions):
             found = self.value(type_, f"insertelement {found}, {x}, i32 {k}")
         return found
 
+    def unless_off(self, address: Value, mask: Value) -> Value:
+        """A load from a page that is not there is very slow, even if no lane is on."""
+        return self.pick(self.across("any", mask), address, Value(POINTER, "@arr.nothing"))
+
     def prefetch(self, address: Value, distance: int) -> None:
         """Into the second-level cache. No address is an error."""
         ahead = self.locate(address, constant(distance, I64), DType.Word8)

@@ -110,6 +110,11 @@ def run_loops_early(function: Function, wanted: Wanted) -> Function:
     uses, demand, early = Uses(function), _Demand(), dict[Node, list[Node]]()
     facts = cache(partial(_Facts, function))
 
+    def run_before(node: Node, loop: Loop) -> None:
+        remarks.applied(loop.origin, "it runs before a branch that may not need it")
+        for result in uses.users[node] if isinstance(node, Loop) else [node]:
+            early.setdefault(result, []).append(uses.users[loop][0])
+
     def is_whole(loop: Loop, place: Node) -> bool | None:
         """Whether its products are wanted in loops around the place, if it has any.
 
@@ -143,16 +148,14 @@ def run_loops_early(function: Function, wanted: Wanted) -> Function:
         loops -= {x for x in demand.sure(choice) if not isinstance(x, Build)}
         for loop in sorted((x for x in loops if x.free <= choice.free), key=by_id):
             if pays(loop, choice) and facts(choice).is_safe(loop, _may_guard(choice, loop, demand)):
-                remarks.applied(loop.origin, "it runs before a branch that may not need it")
-                early.setdefault(choice, []).append(uses.users[loop][0])
+                run_before(choice, loop)
                 demand.add(choice, loop)
 
     for reader in (x for x in uses.loops if isinstance(x, FlatMap | Search) and x.free):
         rows = (x for x in demand.sure(reader) if isinstance(x, Build) and x.free <= reader.free)
         for row in sorted(rows, key=by_id):
             if is_whole(row, reader) and facts(reader).is_safe(row, is_guarded=True):
-                for result in uses.users[reader]:
-                    early.setdefault(result, []).append(uses.users[row][0])
+                run_before(reader, row)
 
     class Early(Rewrite):
         def visit(self, node: Node, scope: Bindings) -> Node:

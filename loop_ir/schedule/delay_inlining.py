@@ -49,11 +49,13 @@ def _inline(code: Code, delay: Delay) -> bool:
     rest = code[code.index(delay) + 1 :]
     _drop_repeats(rest, delay.done, is_done=False)
     forces = [force for force in every(Force, rest) if force.done is delay.done]
-    is_plain = consists_of(delay.body, Compute, Arithmetic, Load, Call, Assign, If, Fail, Force)
-    # Inside a further loop, a branch that sets the flag would make that loop sequential.
-    is_in_loop = any(
-        force in forces for force in every(Force, [*every(Loop, rest), *every(DoWhile, rest)])
+    # Inside a further loop over data, a branch that sets the flag would make that loop sequential.
+    is_in_loop, is_in_rounds = (
+        any(force in forces for force in every(Force, every(kind, rest)))
+        for kind in (Loop, DoWhile)
     )
+    plain = Compute, Arithmetic, Load, Call, Assign, If, Fail, Force
+    is_plain = consists_of(delay.body, *plain, *(Loop, DoWhile) * is_in_rounds)
     if not is_plain or is_in_loop or len(forces) * len(list(walk(delay.body))) > _MOST_STATEMENTS:
         code[code.index(delay) + 1 :] = rest
         return False

@@ -11,15 +11,17 @@ from math import prod
 
 from ...lang import remarks
 from ...lang.dtypes import BOOL, INT, DType
-from ...lang.operands import Const, Size, Var, as_size
+from ...lang.operands import Size, Var, as_size
 from ...lang.poly import Poly
 from ...tensor_ir.nodes import elements
 from ..analysis.contractions import panels
+from ..analysis.divergence import varying
 from ..analysis.interiors import gathers
 from ..analysis.nests import is_map
 from ..analysis.queries import (
     bodies,
     carried,
+    consists_of,
     contains,
     defined_in,
     every,
@@ -35,11 +37,13 @@ from ..analysis.row_steps import RowSteps
 from ..builder import Builder
 from ..nodes import (
     AddressOf,
+    Assign,
     Call,
     Code,
     CompressStore,
     Compute,
     Delay,
+    DoWhile,
     Fail,
     Force,
     Function,
@@ -59,6 +63,7 @@ from ..transform.distribute import (
     independent,
     inner_loops_first,
     map_then_reduce,
+    only_if,
     operand_first,
 )
 
@@ -221,31 +226,39 @@ def _saved_by_vectors(statement: Statement) -> float:
         is_narrow = statement.target.dtype not in (BOOL, INT, DType.Word64)
         return 1 if has_floats else 0.5 if is_narrow else 0.25
     is_long = isinstance(statement, Loop) and (statement.stop.value or _DEEP) >= _DEEP
-    return _CALL * (is_long or isinstance(statement, Call))
+    return _CALL * (is_long or isinstance(statement, Call | DoWhile))
 
 
-def _with_later_work_first(loop: Loop) -> Loop:
-    """What all steps but the first compute from their elements, as in `scanl1`, all may compute."""
-    tests = (s for s in loop.body if isinstance(s, Compute) and s.operation == "eq")
-    firsts = {s.target for s in tests if s.operands == (loop.index, Const(0, INT))}
-    body: Code = []
+def _with_branches_parted(loop: Loop) -> Loop:
+    """What an arm computes without the state gets a branch of its own, if its test needs none.
+
+    A filter stays whole. Its branch skips steps, which a light arm would no longer do.
+    """
+    data = varying(loop.body, (load.target for load in every(Load, loop.body)))
+    front = independent(loop)
+    staying = {*carried(loop), *defined_in([s for s in loop.body if s not in front])}
+    out = Builder()
     for s in loop.body:
-        if isinstance(s, If) and s.condition in firsts:
-            arm = replace(loop, body=s.otherwise)
-            total = [x for x in independent(arm, carried(loop)) if isinstance(x, Compute | Call)]
-            early: Code = []
-            for x in total:
-                early += [x] * (read_in([x]) & defined_in([s]) <= defined_in(early))
-            body += [*early, replace(s, otherwise=[x for x in s.otherwise if x not in early])]
-        else:
-            body.append(s)
-    return replace(loop, body=body)
+        if not isinstance(s, If) or s in front or s.condition in staying:
+            out.emit(s)
+            continue
+        arms = [*bodies(s)]
+        is_filter = s.condition in data and any(consists_of(arm, Assign) for arm in arms)
+        for k, arm in enumerate([] if is_filter else arms):
+            fixed = staying - defined_in(arm) | {*carried(replace(loop, body=arm))}
+            early = independent(replace(loop, body=arm), fixed)
+            if sum(map(_saved_by_vectors, walk_usual(early))) >= _WORTH_VECTORS:
+                arms[k] = [x for x in arm if x not in early]
+                test = out.compute("not", s.condition) if k else s.condition
+                out.emit(*only_if(test, early, read_in(arms[k])))
+        out.emit(replace(s, then=arms[0], otherwise=arms[1]))
+    return replace(loop, body=out.code)
 
 
 def distribute_folds(loop: Loop) -> Code:
-    written, loop = loop, _with_later_work_first(loop) if loop.is_sequential else loop
+    written, loop = loop, _with_branches_parted(loop) if loop.is_sequential else loop
     is_plain = not contains(loop.body, Force, Delay, CompressStore, Service, Scan, AddressOf)
-    front = independent(loop) if loop.is_sequential and is_plain and not loop.reductions else []
+    front = independent(loop) if loop.is_sequential and is_plain else []
     work = list(
         walk_usual(_without_checks(front, read_in([s for s in loop.body if s not in front])))
     )

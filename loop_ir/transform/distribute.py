@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ...lang.dtypes import INT
-from ...lang.operands import Size, Var, as_size
+from ...lang.operands import Atom, Size, Var, as_size
 from ...tensor_ir.nodes import elements
 from ..analysis.nests import is_map
 from ..analysis.queries import (
@@ -28,7 +28,7 @@ from ..analysis.queries import (
     walk,
 )
 from ..analysis.row_steps import RowSteps
-from ..builder import Builder, no_room_for
+from ..builder import Builder, no_room_for, zero
 from ..nodes import (
     Address,
     AddressOf,
@@ -39,6 +39,7 @@ from ..nodes import (
     Code,
     Compute,
     Delay,
+    DoWhile,
     Fail,
     Force,
     If,
@@ -69,7 +70,9 @@ def _not_needing(code: Code, staying: set[Var]) -> Code:
     is_past_a_check = False  # one that stays behind, and may be what makes a later load safe
     for statement in code:
         own = defined_in([statement])
-        is_pure = consists_of([statement], Compute, Arithmetic, Load, Call, Assign, If, Fail, Loop)
+        is_pure = consists_of(
+            [statement], Compute, Arithmetic, Load, Call, Assign, If, Fail, Loop, DoWhile
+        )
         is_safe = not (calls_c([statement]) or (is_past_a_check and contains([statement], Load)))
         is_free = later.isdisjoint(read_in([statement]) - own) and staying.isdisjoint(own)
         if is_pure and is_safe and is_free:
@@ -81,6 +84,14 @@ def _not_needing(code: Code, staying: set[Var]) -> Code:
     return front
 
 
+def only_if(test: Atom, code: Code, wanted: set[Var]) -> Code:
+    """The code in a branch of its own, after which the `wanted` variables still have its values."""
+    given = sorted(defined_in(code) & wanted, key=lambda var: var.id)
+    names = fresh(defined_in(code))
+    arm = [*renamed(code, names), *(Assign(var, names[var]) for var in given)]
+    return [*(Assign(var, zero(var.dtype or INT), is_first=True) for var in given), If(test, arm)]
+
+
 def distributed_fold(loop: Loop, front: Code, length: int) -> Code:
     out, early = Builder(), set(front)
     # Index arithmetic is cheaper to do twice.
@@ -88,7 +99,8 @@ def distributed_fold(loop: Loop, front: Code, length: int) -> Code:
     cheap = {s for s in front if isinstance(s, Arithmetic) and inner.isdisjoint(reads(s))}
     back = [s for s in loop.body if s not in early or s in cheap]
     passed = defined_in(front) - defined_in(back)
-    needed = dict.fromkeys(var for s in walk(back) for var in reads(s) if var in passed)
+    wanted = (var for s in walk([replace(loop, body=back)]) for var in reads(s))
+    needed = dict.fromkeys(var for var in wanted if var in passed)
     buffers = {var: Var("block", None) for var in needed}
     out.emit(*(Local(buffer, var.dtype or INT, length) for var, buffer in buffers.items()))
     block = Var("block", INT)
@@ -98,10 +110,12 @@ def distributed_fold(loop: Loop, front: Code, length: int) -> Code:
         places = {var: Address(buffer, position) for var, buffer in buffers.items()}
         stores: Code = [Store(place, var) for var, place in places.items()]
         loads: Code = [Load(var, place) for var, place in places.items()]
-        out.emit(fresh_copy(replace(part, body=front + stores, is_sequential=False)))
+        ahead = replace(part, body=front + stores, reductions=[], is_sequential=False)
+        out.emit(fresh_copy(ahead))
         out.emit(replace(part, body=loads + back))
     blocks = out.parts(loop.stop, length)
-    out.emit(Loop(block, as_size(0), blocks, body, [], True, loop.source, covers=loop.stop))
+    totals = of_parts(loop.reductions, part.results)
+    out.emit(Loop(block, as_size(0), blocks, body, totals, True, loop.source, covers=loop.stop))
     return out.code
 
 

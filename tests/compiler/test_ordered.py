@@ -1,7 +1,10 @@
 """Scans in vectors, filters in two passes, results made in place and loops that lanes share."""
 
+from itertools import accumulate
+
 import numpy as np
 import pytest
+from compiler.answers import applied
 
 import arrlang
 
@@ -133,3 +136,28 @@ def test_scans_in_rows_that_run_side_by_side():
     )
     np.testing.assert_array_equal(found[0], x.cumsum(1) @ w.T)
     np.testing.assert_array_equal(found[1], x.cumsum(0))
+
+
+def _smoothed(xs):
+    return np.array([*accumulate(xs, lambda s, x: s / 2 + x, initial=0.0)])
+
+
+def test_a_fold_runs_the_searches_of_its_elements_in_vectors():
+    table, xs = np.arange(-3.0, 4), np.random.default_rng(0).normal(size=1000)
+    places = "map (fromIntegral . searchSorted table) (map (* 2) xs)"
+    scanned = f"let ys = scanl (\\s x -> s / 2 + x) 0 ({places})"
+    function = arrlang.function(f"\\table xs -> {scanned} in (maximum ys, sum ys :: Double)")
+    for n in 0, 1, 127, 128, 1000:
+        expected = _smoothed(np.searchsorted(table, 2 * xs[:n]))
+        np.testing.assert_allclose(function(table, xs[:n]), (expected.max(), expected.sum()))
+    assert "fold-distribution" in applied(function, table, xs)
+
+
+def test_a_lazy_key_keeps_a_search_in_vectors_and_fails_only_if_it_is_needed():
+    function = arrlang.function("\\table ks xs -> map (searchSorted table) (gather ks xs)")
+    table, xs, ks = np.arange(-3.0, 4), np.linspace(-5, 5, 50), np.arange(99) % 50
+    np.testing.assert_array_equal(function(table, ks, xs), np.searchsorted(table, xs[ks]))
+    assert {"delay-inlining", "vectorisation"} <= applied(function, table, ks, xs)
+    assert not function(table[:0], ks + 10**12, xs).any()
+    with pytest.raises(arrlang.ArrError, match="IndexOutOfRange"):
+        function(table, ks + 1, xs)
