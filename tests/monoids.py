@@ -51,7 +51,7 @@ def data(length):
         "ms": shears,
         "rows": rng.random((length, 3)),
         "bins": rng.random(5),
-        "wide": rng.random((length, 5)),  # too wide for a row to stay in registers
+        "wide": rng.random((length, 17)),  # too wide for a row to stay in registers
     }
 
 

@@ -37,7 +37,7 @@ def element_type(dtype: np.dtype[Any]) -> FlatType | None:
 
 
 MANY_ELEMENTS, WIDEST_ROW = 1024, 16
-_TINY = 4
+_TINY = 8
 
 
 def is_on_device(value: Any) -> bool:
@@ -76,11 +76,9 @@ def widest_beside(arrays: Sequence[AnyArray]) -> int:
 
 
 def known_sizes(arrays: Sequence[AnyArray]) -> list[tuple[int, ...]]:
-    """They pay for many short rows, and for a tiny matrix that comes with a long array."""
+    """They pay for many short rows, and for a tiny array that comes with a long one."""
     widest = widest_beside(arrays)
-    sizes = [short_axes(array, widest) for array in arrays]
-    is_worth_it = any(map(short_axes, arrays)) or any(len(own) == 2 for own in sizes)
-    return sizes if is_worth_it else [()] * len(arrays)
+    return [short_axes(array, widest) for array in arrays]
 
 
 def layout_of(array: AnyArray) -> Layout:

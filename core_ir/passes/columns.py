@@ -32,14 +32,15 @@ from ..simplify.monoids import by_primitives
 
 Place = Sequence[Node]  # the index of one element of a row
 
-FEW_COLUMNS = 4
+FEW_COLUMNS, MOST_COLUMNS = 4, 16
+_LARGEST_COLUMN = 60  # nodes
 _CHEAP_TO_REPEAT = 16  # operations, which a vector of columns does once
 
 
-def _few(size: Node) -> list[Node]:
+def _few(size: Node, most: int = FEW_COLUMNS) -> list[Node]:
     """Every index of an axis, if they are few enough to share one loop."""
     width = int(constant(size) or 0)
-    return [build.const(j) for j in range(width)] if width <= FEW_COLUMNS else []
+    return [build.const(j) for j in range(width)] if width <= most else []
 
 
 def by_columns(
@@ -47,12 +48,13 @@ def by_columns(
     columns: Callable[[Sequence[Place]], Nodes],
     origin: Origin,
     shares_last: bool = False,
+    most: int = FEW_COLUMNS,
 ) -> Nodes:
     """Arrays of this shape. `columns` gives the elements of them all, for each of some places.
 
     A short axis shares one loop if it is the only one, or with `shares_last` if it is the last.
     """
-    lasts = _few(shape[-1]) if shares_last or len(shape) == 1 else []
+    lasts = _few(shape[-1], most) if shares_last or len(shape) == 1 else []
     outer = shape[:-1] if lasts else shape
     place = [arrays.loop_index(size) for size in outer]
     results = columns([[*place, j] for j in lasts] or [place])
@@ -155,3 +157,12 @@ def is_worth_parting(
     repeated = repeated_work(loop, rows, shape, shares_last)
     is_light = not any(isinstance(n, Loop | Call | ForeignCall) for n in repeated)
     return is_light and sum(isinstance(n, Op) for n in repeated) <= _CHEAP_TO_REPEAT
+
+
+def fits_in_registers(loop: Counted, rows: Nodes, shape: Sequence[Node]) -> bool:
+    """Whether the loop can keep a number for each column, and write out the work for each."""
+    if len(shape) != 1 or not 0 < len(rows) * len(_few(shape[0], MOST_COLUMNS)) <= MOST_COLUMNS:
+        return False
+    j = arrays.loop_index(shape[0])
+    own = reachable(tuple(column_of(row, [j], loop.index) for row in rows), j.id)
+    return not any(isinstance(x, Loop) and j in x.free for x in own) and len(own) <= _LARGEST_COLUMN

@@ -43,7 +43,16 @@ from ..rewrite import Bindings, Rewrite, combine, state_like, substitute
 from ..simplify import arrays, build
 from ..simplify.bounds import MAX_ELEMENTS, interval
 from ..simplify.monoids import bare_shape, on_elements_of_equal_rows, side_by_side
-from .columns import by_columns, column_of, is_worth_parting, repeated_work, row_checks
+from .columns import (
+    FEW_COLUMNS,
+    MOST_COLUMNS,
+    by_columns,
+    column_of,
+    fits_in_registers,
+    is_worth_parting,
+    repeated_work,
+    row_checks,
+)
 from .row_weights import has_rows_of_weights, in_blocks, with_weights_apart
 
 _DEEPEST = 6  # nested reductions
@@ -168,10 +177,14 @@ def _columns(loop: Reduce, places: Sequence[Sequence[Node]], origin: Origin) -> 
 
 
 def _interchanged(
-    loop: Reduce, origin: Origin, absorbed: Absorbed, shares_last: bool = False
+    loop: Reduce,
+    origin: Origin,
+    absorbed: Absorbed,
+    shares_last: bool = False,
+    most: int = FEW_COLUMNS,
 ) -> Nodes:
     shape = arrays.shape(loop.monoid.units[0])
-    results = by_columns(shape, partial(_columns, loop, origin=origin), origin, shares_last)
+    results = by_columns(shape, partial(_columns, loop, origin=origin), origin, shares_last, most)
     if isinstance(built := bare(loop.values[0]), Project) and isinstance(built.loop, Build):
         absorbed[origin] = {built.loop.origin: None}
     remarks.applied(loop.origin, "each column is reduced by itself")
@@ -195,6 +208,8 @@ def _if_cheap(loop: Reduce, origin: Origin, absorbed: Absorbed) -> Nodes | None:
     for shares_last in False, True:
         if is_worth_parting(loop, loop.values, shape, shares_last):
             return _interchanged(loop, origin, absorbed, shares_last)
+    if fits_in_registers(loop, loop.values, shape):
+        return _interchanged(loop, origin, absorbed, most=MOST_COLUMNS)
     remarks.missed(loop.origin, "each column would repeat much of its row's work")
     return None
 

@@ -36,6 +36,8 @@ from .queries import (
     walk,
 )
 
+SHORT_ROW = 16  # elements
+
 
 def varying(code: Sequence[Statement], seeds: Iterable[Var], in_vector: bool = False) -> set[Var]:
     """The variables that depend on `seeds`, or that only some lanes set. All others are uniform.
@@ -116,15 +118,20 @@ def vector_obstacle(loop: Loop) -> str | None:
     return "it filters inside" if contains(every(Loop, loop.body), CompressStore) else None
 
 
+def has_short_rows(loop: Loop) -> bool:
+    return all((s.stop.value or SHORT_ROW + 1) <= SHORT_ROW for s in every(Loop, loop.body))
+
+
 def _lane_arrays(loop: Loop) -> set[Statement]:
     """What makes and frees the arrays of one size that every iteration has.
 
-    That pays if it has a recurrence, or reads a column of a matrix. The lanes then share one
+    That pays for short rows, a recurrence or a column of a matrix. The lanes then share one
     array, in which their elements take turns.
     """
     if not contains(loop.body, Allocate):
         return set()
-    if not (any(s.is_sequential for s in every(Loop, loop.body)) or walks_down_columns(loop)):
+    has_recurrence = any(s.is_sequential for s in every(Loop, loop.body))
+    if not (has_recurrence or has_short_rows(loop) or walks_down_columns(loop)):
         return set()
     differing = varying(loop.body, [loop.index], in_vector=True)
     shared = list(run_alike(loop.body, differing))

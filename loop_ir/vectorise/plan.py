@@ -15,7 +15,14 @@ from ...lang.operands import Var
 from ...lang.primitives import DIVISIONS, PRIMITIVES
 from ..analysis.contractions import own_panels, panels
 from ..analysis.cost import UNKNOWN_TRIPS, usual_path
-from ..analysis.divergence import stride, varying, vector_obstacle, walks_down_columns
+from ..analysis.divergence import (
+    SHORT_ROW,
+    has_short_rows,
+    stride,
+    varying,
+    vector_obstacle,
+    walks_down_columns,
+)
 from ..analysis.interiors import gathers, vector_interior
 from ..analysis.nests import is_map
 from ..analysis.queries import (
@@ -58,6 +65,7 @@ _STRIDED_CYCLES = 1.5  # a scalar load or store that jumps through memory
 _LIGHT, _TIGHT = 64, 12  # statements
 _SHORT_CHAIN = 30  # operations, of which a core overlaps several vectors' by itself
 _PIXEL = 4  # elements
+_WAIT_CYCLES = 6  # for a part of a vector, and again for each store of it
 _CACHE_LINE = 64  # bytes
 _STATE_REGISTERS = 8  # of 16
 _GATHER_CYCLES = 3  # for each lane
@@ -82,6 +90,8 @@ class _Lanes:
     index: Var
     count: int
     differing: set[Var]
+    arrays: set[Var]  # of which each lane has its own
+    has_short_rows: bool
 
 
 class _Chooser:
@@ -156,6 +166,10 @@ class _Chooser:
             return 1
         step = stride(access.address, lanes.index, lanes.differing)
         is_load = isinstance(access, Load)
+        if access.address.base in lanes.arrays:
+            return 1 if step is not None and step.value == 0 else _GATHER_CYCLES * lanes.count
+        if step is not None and lanes.has_short_rows and _PIXEL < abs(step.value or 0) <= SHORT_ROW:
+            return _STRIDED_CYCLES * lanes.count  # the lanes share a few cache lines
         if step is None or step.value is None or abs(step.value) > 4:
             return (_GATHER_CYCLES if is_load else _SCATTER_CYCLES) * lanes.count
         return max(1, step.value) if is_load or abs(step.value) == 1 else lanes.count
@@ -180,9 +194,13 @@ class _Chooser:
         if inside is not loop and (has_fewer or _has_windows(loop)):
             as_is = min(as_is, _LOOP_CYCLES + trips * (1 + self.cycles(code, None, loop.index)))
         differing = varying(inside.body, [loop.index], in_vector=True)
-        lanes = _Lanes(loop.index, self._width(inside), differing)
+        arrays = {s.pointer for s in every(Allocate, inside.body)}
+        lanes = _Lanes(loop.index, self._width(inside), differing, arrays, has_short_rows(inside))
         in_lanes = _LOOP_CYCLES + math.ceil(trips / lanes.count) * (1 + self.cycles(code, lanes))
         in_lanes += _ACROSS_LANES_CYCLES * len(loop.results)
+        if loop.length.value and trips <= SHORT_ROW:  # too little work to hide these waits
+            masked = 1 + len(every(Store, loop.body)) if trips % lanes.count else 0
+            in_lanes += _WAIT_CYCLES * masked + _ACROSS_LANES_CYCLES * len(loop.results)
         if not own and any(self.best.get(panel.columns[-1], 1) > 1 for panel in shared):
             in_lanes *= _TILING_GAIN
         if in_lanes < as_is:

@@ -66,3 +66,22 @@ def test_the_entry_takes_a_call_only_to_the_code_for_its_shapes(monkeypatch):
             assert others.tolist() == [b[1]] * b[0]
     kinds = {tuple(known_sizes([np.zeros(a), np.zeros(b)])) for a, b in calls}
     assert not slow and len(function._executables) == len(kinds)
+
+
+@pytest.mark.parametrize("width", [5, 10])
+def test_rows_with_scratch_run_side_by_side_and_are_summed_in_registers(width):
+    function = arrlang.function(
+        r"\m -> let p = map NN.softmax m in (p, sum (map NN.softmax (2 * m)))"
+    )
+    m = np.random.default_rng(1).normal(size=(1001, width))
+    shares = [np.exp(x) / np.exp(x).sum(axis=1, keepdims=True) for x in (m, 2 * m)]
+    rows, total = function(m)
+    np.testing.assert_allclose(rows, shares[0])
+    np.testing.assert_allclose(total, shares[1].sum(axis=0))
+    assert "each column is reduced by itself" in str(function.report(m))
+
+
+def test_the_length_of_a_short_vector_is_known_beside_a_long_one():
+    short, long = np.zeros(8), np.zeros(2000)
+    assert known_sizes([short, long]) == [(8,), ()]
+    assert known_sizes([short, long[:100]]) == known_sizes([np.zeros(9), long]) == [(), ()]
