@@ -127,8 +127,9 @@ class Compilation:
             ready = with_assumptions_first(graph) if assumes else graph
             if ready:
                 return verified(specialise, ready)
+            # It could not start again, but its sizes alone may still be tried ahead.
             return specialised(
-                assumes & ~Assumption.NoTies if Assumption.NoTies in assumes else NO_ASSUMPTIONS
+                assumes & Assumption.SizesFit if assumes == ALL_ASSUMPTIONS else NO_ASSUMPTIONS
             )
 
         return self._form("core", SIMPLIFY, partial(specialised, self._assumes))

@@ -15,12 +15,13 @@ from ..core_ir.passes.counted_joins import count_joins
 from ..core_ir.passes.counted_loops import count_loops
 from ..core_ir.passes.dead_code import eliminate_dead_results
 from ..core_ir.passes.donations import accept_donations
-from ..core_ir.passes.eager_loops import make_rows_plain, note_wanted, run_loops_early
+from ..core_ir.passes.eager_loops import note_wanted, run_loops_early
 from ..core_ir.passes.histograms import merge_histograms
 from ..core_ir.passes.layouts import choose_layouts
 from ..core_ir.passes.memory_order import follow_memory
 from ..core_ir.passes.narrowing import narrow_integers
 from ..core_ir.passes.patches import write_only_changes
+from ..core_ir.passes.plain_rows import make_rows_plain
 from ..core_ir.passes.recursion_unrolling import unroll_recursion
 from ..core_ir.passes.row_reductions import (
     filter_indices,

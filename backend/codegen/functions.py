@@ -125,6 +125,11 @@ class Body(Masks):
         head = f"i32 @{symbol}(ptr %context, ptr %arguments, ptr %results)"
         return self.finish(head, constant(abi.OK, I32))
 
+    def _note_range(self, s: Compute) -> None:
+        is_test = s.operation in ("lt", "le") and s.operands[0].dtype is INT
+        if is_test or (s.operation in ("and", "not") and not self.ranges.isdisjoint(s.operands)):
+            self.ranges.add(s.target)
+
     def finish(self, head: str, result: Value | str | None) -> str:
         self.do(f"ret {result or 'void'}")
         for end_of_delay in self.delays:
@@ -146,11 +151,7 @@ class Body(Masks):
         match statement:
             case Compute(target, operation, operands):
                 self.set(target, operation, operands)
-                is_range = operation in ("lt", "le") and operands[0].dtype is INT
-                if is_range or (
-                    operation in ("and", "not") and not self.ranges.isdisjoint(operands)
-                ):
-                    self.ranges.add(target)
+                self._note_range(statement)
             case Assign(target, value):
                 self.set(target, None, [value])
             case Arithmetic(target, value):

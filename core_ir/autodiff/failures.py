@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from typing import TypeAlias
 
-from ...lang.dtypes import INT
 from ...lang.origin import Origin
 from ...lang.primitives import PRIMITIVES
 from ...lang.signature import Assumption
+from ..facts import is_equality
 from ..nodes import (
     Check,
     Counted,
@@ -19,7 +19,6 @@ from ..nodes import (
     Loop,
     Node,
     Nodes,
-    Op,
     Procedure,
     Project,
     Proxy,
@@ -217,8 +216,7 @@ def _kind(effect: Node) -> object:
 
 
 def _is_equality(check: Check) -> bool:
-    test = check.condition
-    return isinstance(test, Op) and test.primitive.name == "eq" and test.operands[0].dtype is INT
+    return is_equality(check.condition)
 
 
 def _distinct(checks: Iterable[Guarded], origin: Origin) -> list[Guarded]:
