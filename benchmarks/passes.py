@@ -81,7 +81,7 @@ ROWS: list[tuple[str, str, Callable[[], Sequence[Any]]]] = [
         r"\x v w -> map (matvec w . map (max 0) . matvec v) x",
         lambda: [floats(256, 1024), floats(2048, 1024), floats(1024, 2048)],
     ),
-    ("multiversioning", "map sum", lambda: [floats(300_000, 6)]),
+    ("multiversioning", "matmul", lambda: [reals(1, 600), reals(600, 600)]),
     ("vectorisation", "map exp", lambda: [floats(500_000)]),
     (
         "mask-elimination, light step",
@@ -124,7 +124,7 @@ ROWS: list[tuple[str, str, Callable[[], Sequence[Any]]]] = [
     (
         "long-reductions",
         r"\cs xs -> [sum [exp (-((x - c) ^ 2)) | x <- xs] | c <- cs]",
-        lambda: [reals(5), reals(200_000)],
+        lambda: [reals(10), reals(100_000)],
     ),
     (
         "eager-loops",
@@ -183,7 +183,7 @@ ROWS: list[tuple[str, str, Callable[[], Sequence[Any]]]] = [
     (
         "fold-interchange",
         r"\m -> foldl' (zipWith (\s x -> s / 2 + x)) (head m) m",
-        lambda: [reals(100_000, 8)],
+        lambda: [reals(40_000, 24)],
     ),
     ("reduction-nesting", r"\a -> sum (flatten (matmul a a))", lambda: [floats(512, 512)]),
     (
@@ -254,7 +254,11 @@ ROWS: list[tuple[str, str, Callable[[], Sequence[Any]]]] = [
         lambda: [octets(500_000)],
     ),
     ("prefetching", "map LinAlg.cholesky", lambda: [reals(40_000, 8, 8) + 8 * np.eye(8)]),
-    ("realignment", rf"iterateN 16 (\u -> {STENCIL})", lambda: [reals(100_000)]),
+    (
+        "realignment",
+        r"\u -> roll 2 u + roll 1 u + u + roll (-1) u + roll (-2) u",
+        lambda: [reals(100_000)],
+    ),
     ("interleaving", r"map reverse", lambda: [octets(900_000).reshape(-1, 3)]),
     (
         "stack-allocation",
