@@ -8,7 +8,7 @@
 ; A failure stops only the pieces after it, and the earliest failure is the one reported. So the
 ; error is that of a single thread, whatever the size of the team.
 
-const SHARE_NS = 1_500              ; the least work that pays for a thread that is awake
+const SHARE_NS = 3_000              ; the least work that pays for a thread that is awake
 const SHORTEST_PIECE_NS = 1_000     ; taking a piece costs some tens of nanoseconds
 const LONGEST_PIECE_NS = 1_000_000  ; the entry point is attended between pieces
 const FEWEST_PIECES = 2             ; in a share

@@ -117,11 +117,15 @@ def typical_cycles(code: Sequence[Statement]) -> int:
 
 
 def measure(loop: Loop) -> Work:
-    work, limits = Work(), Limits(loop)
+    work, limits, streams = Work(), Limits(loop), set[tuple[Var, Size]]()
 
     def visit(code: Sequence[Statement], times: Size, lanes: int, is_named: bool = True) -> None:
         for statement in code:
             kind, picoseconds = _cost(statement, lanes)
+            if isinstance(statement, Load):  # a stencil's neighbours are in the nearest cache
+                is_near = (statement.address.base, times) in streams
+                picoseconds = _PICOSECONDS_PER_OPERATION // lanes if is_near else picoseconds
+                streams.add((statement.address.base, times))
             work.picoseconds += times * picoseconds
             if kind and is_named:
                 work.operations[kind] += times

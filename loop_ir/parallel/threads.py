@@ -26,7 +26,7 @@ from ..transform.collapse import collapsed_by_division
 from ..transform.strip_mine import Partials, combine_into, strip
 from .steps_apart import as_map_if_apart
 
-WORTH_THREADS_PICOSECONDS = 3_000_000  # where the runtime starts to use threads that are awake
+WORTH_THREADS_PICOSECONDS = 6_000_000  # where the runtime starts to use threads that are awake
 _FEW = 12  # iterations
 _LIGHT = 40  # statements
 

@@ -230,7 +230,7 @@ def _saved_by_vectors(statement: Statement) -> float:
 
 
 def _with_branches_parted(loop: Loop) -> Loop:
-    """What an arm computes without the state gets a branch of its own, if its test needs none.
+    """The calls and loops of an arm that need no state get a branch of their own, if it needs none.
 
     A filter stays whole. Its branch skips steps, which a light arm would no longer do.
     """
@@ -247,7 +247,7 @@ def _with_branches_parted(loop: Loop) -> Loop:
         for k, arm in enumerate([] if is_filter else arms):
             fixed = staying - defined_in(arm) | {*carried(replace(loop, body=arm))}
             early = independent(replace(loop, body=arm), fixed)
-            if sum(map(_saved_by_vectors, walk_usual(early))) >= _WORTH_VECTORS:
+            if any(_saved_by_vectors(x) >= _CALL for x in walk_usual(early)):
                 arms[k] = [x for x in arm if x not in early]
                 test = out.compute("not", s.condition) if k else s.condition
                 out.emit(*only_if(test, early, read_in(arms[k])))
