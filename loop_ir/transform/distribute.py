@@ -30,6 +30,7 @@ from ..analysis.queries import (
 from ..analysis.row_steps import RowSteps
 from ..builder import Builder, no_room_for, zero
 from ..nodes import (
+    NULL,
     Address,
     AddressOf,
     Allocate,
@@ -89,7 +90,8 @@ def only_if(test: Atom, code: Code, wanted: set[Var]) -> Code:
     given = sorted(defined_in(code) & wanted, key=lambda var: var.id)
     names = fresh(defined_in(code))
     arm = [*renamed(code, names), *(Assign(var, names[var]) for var in given)]
-    return [*(Assign(var, zero(var.dtype or INT), is_first=True) for var in given), If(test, arm)]
+    blanks = (Assign(var, zero(var.dtype) if var.dtype else NULL, is_first=True) for var in given)
+    return [*blanks, If(test, arm)]
 
 
 def distributed_fold(loop: Loop, front: Code, length: int) -> Code:
