@@ -10,6 +10,7 @@ from ..lang.operands import Atom, Const, Size, Var, as_atom, as_size
 from ..lang.primitives import PRIMITIVES
 from ..lang.signature import Failure
 from .nodes import (
+    NULL,
     Address,
     Allocate,
     Arithmetic,
@@ -30,6 +31,11 @@ from .nodes import (
 
 def variable(name: str, dtype: DType | None, lanes: int = 1) -> Var:
     return Vector(name, dtype, lanes=lanes) if lanes > 1 else Var(name, dtype)
+
+
+def declaration(var: Var) -> Assign:
+    """Its first value, for a variable that only a branch will set."""
+    return Assign(var, zero(var.dtype) if var.dtype else NULL, is_first=True)
 
 
 def zero(dtype: DType) -> Const:

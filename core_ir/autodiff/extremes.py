@@ -8,7 +8,7 @@ code that shares the slope among the elements. So elements that often tie are le
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 from ...lang.dtypes import INT
 from ...lang.signature import Assumption
@@ -26,6 +26,7 @@ from ..nodes import (
     Proxy,
     Reduce,
     Select,
+    as_element,
     bare,
     constant,
     reachable,
@@ -51,8 +52,8 @@ def with_winners_only(variables: Sequence[Node], results: Nodes) -> Nodes:
     """The outermost extremes come first, since their winners have copies of the others."""
     while True:
         active = active_nodes(variables, results)
-        loops = {x: x.loop for x in active if isinstance(x, Project) and _is_extreme(x.loop)}
-        elements = {x: _element(y, active) for x, y in loops.items() if isinstance(y, Reduce)}
+        results_of_loops = (x for x in active if isinstance(x, Project))
+        elements = {x: _element(x.loop, active) for x in results_of_loops if _is_extreme(x.loop)}
         found = {x: own for x, own in elements.items() if _is_worth_it(x, own.value)}
         while found:  # A map that something else needs has its whole way back anyway.
             needed = sources_of(results, variables[0].id, stops=found)
@@ -65,7 +66,7 @@ def with_winners_only(variables: Sequence[Node], results: Nodes) -> Nodes:
         results = tuple(map(_Winners(results, outermost, variables[0].id), results))
 
 
-def _is_extreme(loop: Loop) -> bool:
+def _is_extreme(loop: Loop) -> TypeGuard[Reduce]:
     if not isinstance(loop, Reduce) or loop.values[0].rank:
         return False
     return operators(loop) in (["min"], ["max"]) and (constant(loop.size) or _FEW + 1) > _FEW
@@ -76,7 +77,7 @@ def _element(loop: Reduce, active: Collection[Node]) -> _Element:
     while True:
         inlined: dict[Node, Node] = {}
         for read in (x for x in _steps(value, loop.index) if isinstance(x, Index)):
-            array, place = _place(read)
+            array, place = as_element(read)
             is_own = isinstance(array, Project) and (array in active or array.id > since)
             if is_own and _is_made_for(loop, array, place):
                 maps.add(array)
@@ -99,14 +100,7 @@ def _steps(value: Node, index: Param) -> Iterator[Node]:
                 pending += node.operands
 
 
-def _place(read: Node) -> tuple[Node, Nodes]:
-    if not isinstance(read := bare(read), Index):
-        return read, ()
-    array, place = _place(read.array)
-    return array, (*place, read.index)
-
-
-def _is_made_for(loop: Reduce, array: Node, place: Nodes) -> bool:
+def _is_made_for(loop: Reduce, array: Node, place: Sequence[Node]) -> bool:
     """Whether it is a map, and to compute its elements for the winners repeats little work."""
     if not (isinstance(array, Project) and isinstance(made := array.loop, Build)):
         return False

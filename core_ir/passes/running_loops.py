@@ -8,9 +8,9 @@ that differs by row, but is checked against one that does not, becomes that one.
 
 from functools import cache
 
-from ...lang.dtypes import INT
+from ..facts import is_equality
 from ..fusion.uses import Uses
-from ..nodes import After, Check, Function, Node, Op, Param, bare
+from ..nodes import After, Check, Function, Node, Param, bare
 from ..rewrite import Replace
 from ..simplify import build
 
@@ -37,8 +37,8 @@ def drop_known_checks(function: Function) -> Function:
 def _steadiest(node: After) -> Node:
     """Of two sizes that are checked to be equal, one that no loop changes."""
     for test in (e.condition for e in node.effects if isinstance(e, Check) and node.value.free):
-        if isinstance(test, Op) and test.primitive.name == "eq" and node.value in test.operands:
+        if is_equality(test) and node.value in test.operands:
             for size in test.operands:
-                if size.dtype is INT and size.is_total and not size.free:
+                if size.is_total and not size.free:
                     return size
     return node.value

@@ -13,11 +13,7 @@ from itertools import pairwise, takewhile
 
 from ...lang.operands import Atom, Var
 from ..nodes import (
-    Arithmetic,
-    Assign,
-    Call,
     Code,
-    Compute,
     Fail,
     Force,
     If,
@@ -30,6 +26,7 @@ from ..nodes import (
 from .divergence import varying
 from .nests import can_collapse, is_depth, is_map, is_perfect
 from .queries import (
+    PLAIN,
     carried,
     consists_of,
     contains,
@@ -144,7 +141,7 @@ def _panel(
 
     def is_common(statement: Statement) -> bool:
         """Whether it does the same in every iteration of `shared`."""
-        is_plain = consists_of([statement], Compute, Arithmetic, Load, Call, Assign, If, Fail)
+        is_plain = consists_of([statement], *PLAIN)
         touched = read_in([statement]) | defined_in([statement])
         return is_plain and touched.isdisjoint(differing) and touched.isdisjoint(written)
 

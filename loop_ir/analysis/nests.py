@@ -6,9 +6,9 @@ from ...lang.dtypes import INT
 from ...lang.operands import Size, as_size
 from ...lang.poly import Poly
 from ..builder import Builder
-from ..nodes import Arithmetic, Assign, Call, Compute, Fail, If, Load, Loop, Statement, Store
+from ..nodes import Load, Loop, Statement, Store
 from .divergence import stride
-from .queries import calls_c, carried, consists_of, defined_in, not_simple, reads
+from .queries import PLAIN, calls_c, carried, consists_of, defined_in, not_simple, reads
 
 
 def is_map(loop: Loop) -> bool:
@@ -19,7 +19,7 @@ def is_depth(loop: Loop) -> bool:
     """Whether it only reduces or folds numbers, as the innermost loop of a contraction does."""
     if not loop.is_sequential:
         return bool(loop.reductions)
-    is_plain = consists_of(loop.body, Compute, Arithmetic, Load, Call, Assign, If, Fail)
+    is_plain = consists_of(loop.body, *PLAIN)
     return is_plain and not calls_c(loop.body) and all(var.dtype for var in carried(loop))
 
 

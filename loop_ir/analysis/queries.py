@@ -47,6 +47,7 @@ S = TypeVar("S", bound=Statement)
 
 # These check nothing and change nothing, so a pass may repeat them.
 Simple: TypeAlias = Compute | Arithmetic | Load
+PLAIN = Compute, Arithmetic, Load, Call, Assign, If, Fail  # what changes no memory, and has no loop
 
 # Statements
 

@@ -10,21 +10,14 @@ A delay is a subroutine, which the lanes of a vector cannot call apart. A branch
 from ...lang import remarks
 from ...lang.dtypes import BOOL
 from ...lang.operands import Const, Var
-from ..analysis.queries import bodies, consists_of, defined_in, every, read_in, walk
-from ..builder import Builder, zero
+from ..analysis.queries import PLAIN, bodies, consists_of, defined_in, every, read_in, walk
+from ..builder import Builder, declaration
 from ..nodes import (
-    NULL,
-    Arithmetic,
     Assign,
-    Call,
     Code,
-    Compute,
     Delay,
     DoWhile,
-    Fail,
     Force,
-    If,
-    Load,
     Loop,
     Statement,
 )
@@ -54,8 +47,7 @@ def _inline(code: Code, delay: Delay) -> bool:
         any(force in forces for force in every(Force, every(kind, rest)))
         for kind in (Loop, DoWhile)
     )
-    plain = Compute, Arithmetic, Load, Call, Assign, If, Fail, Force
-    is_plain = consists_of(delay.body, *plain, *(Loop, DoWhile) * is_in_rounds)
+    is_plain = consists_of(delay.body, *PLAIN, Force, *(Loop, DoWhile) * is_in_rounds)
     if not is_plain or is_in_loop or len(forces) * len(list(walk(delay.body))) > _MOST_STATEMENTS:
         code[code.index(delay) + 1 :] = rest
         return False
@@ -70,9 +62,7 @@ def _inline(code: Code, delay: Delay) -> bool:
             out.emit(Assign(delay.done, Const(True, BOOL)))
         return out.code
 
-    declared = [
-        Assign(var, zero(var.dtype) if var.dtype else NULL, True) for var in [delay.done, *given]
-    ]
+    declared = [*map(declaration, [delay.done, *given])]
     code[code.index(delay) :] = [*declared, *rewritten(rest, copy)]
     return True
 

@@ -12,15 +12,10 @@ from dataclasses import replace
 from ...lang import remarks
 from ...lang.operands import as_size
 from ..analysis.divergence import varying
-from ..analysis.queries import calls_c, consists_of, defined_in, every, reads
+from ..analysis.queries import PLAIN, calls_c, consists_of, defined_in, every, reads
 from ..builder import Builder
 from ..nodes import (
-    Arithmetic,
-    Assign,
-    Call,
     Code,
-    Compute,
-    Fail,
     If,
     Load,
     Loop,
@@ -35,7 +30,6 @@ _FEW = 96  # iterations
 _BANDS = 64  # or more, if they would be longer than the tuning allows
 _LINE = 64  # elements, of which a band has a whole number
 _MOST_PASSES = 3
-_PLAIN = Compute, Arithmetic, Load, Call, Assign, If, Fail
 
 
 def band_long_reductions(nest: Loop, tuning: Tuning) -> Code:
@@ -59,13 +53,13 @@ def _shared_reductions(nest: Loop) -> list[Loop]:
     loops = [s for s in nest.body if isinstance(s, Loop)]
     if not 0 < len(loops) <= _MOST_PASSES or nest.start.terms or calls_c([nest]):
         return []
-    if not consists_of(_before(nest, loops[-1], {loop: loop.body for loop in loops}), *_PLAIN):
+    if not consists_of(_before(nest, loops[-1], {loop: loop.body for loop in loops}), *PLAIN):
         return []
     inside, differing = defined_in([nest]), varying(nest.body, [nest.index])
 
     def is_shared(loop: Loop) -> bool:
         is_even = not loop.start.terms and inside.isdisjoint(loop.stop.atoms)
-        is_plain = consists_of(loop.body, *_PLAIN) and not loop.is_sequential
+        is_plain = consists_of(loop.body, *PLAIN) and not loop.is_sequential
         loads = every(Load, loop.body)
         return is_even and is_plain and all(differing.isdisjoint(reads(s)) for s in loads)
 

@@ -16,6 +16,7 @@ from typing import TypeVar
 from ...lang import remarks
 from ...lang.operands import Atom, Var
 from ..analysis.queries import (
+    PLAIN,
     bodies,
     calls_c,
     carried,
@@ -31,16 +32,12 @@ from ..analysis.queries import (
 )
 from ..builder import Builder
 from ..nodes import (
-    Arithmetic,
-    Assign,
-    Call,
     Code,
     Compute,
     Fail,
     Force,
     Function,
     If,
-    Load,
     Loop,
     Monoid,
     Reduction,
@@ -69,7 +66,7 @@ def _block(code: Code, counts: Counter[Var]) -> None:
 
 
 def _is_pure(loop: Loop) -> bool:
-    is_plain = consists_of([loop], Compute, Arithmetic, Load, Call, Assign, If, Fail, Force, Loop)
+    is_plain = consists_of([loop], *PLAIN, Force, Loop)
     return is_plain and not calls_c([loop]) and not loop.is_sequential
 
 

@@ -29,7 +29,7 @@ from ..analysis.queries import (
     reads,
     walk,
 )
-from ..builder import zero
+from ..builder import declaration
 from ..nodes import (
     NULL,
     Arithmetic,
@@ -128,7 +128,7 @@ def _lends_delays(arm: Code, body: Code) -> bool:
 def _blanks(arm: Code, wanted: set[Var]) -> Code:
     """For the variables that the arm would have set, and that other code reads."""
     own = sorted((defined_in(arm) & wanted).difference(carried(If(NULL, arm))), key=lambda v: v.id)
-    return [Assign(var, zero(var.dtype) if var.dtype else NULL, is_first=True) for var in own]
+    return [*map(declaration, own)]
 
 
 class _Rehearsal:

@@ -14,6 +14,7 @@ from ...lang.operands import Atom, Size, Var, as_size
 from ...tensor_ir.nodes import elements
 from ..analysis.nests import is_map
 from ..analysis.queries import (
+    PLAIN,
     bodies,
     calls_c,
     carried,
@@ -28,17 +29,14 @@ from ..analysis.queries import (
     walk,
 )
 from ..analysis.row_steps import RowSteps
-from ..builder import Builder, no_room_for, zero
+from ..builder import Builder, declaration, no_room_for
 from ..nodes import (
-    NULL,
     Address,
     AddressOf,
     Allocate,
     Arithmetic,
     Assign,
-    Call,
     Code,
-    Compute,
     Delay,
     DoWhile,
     Fail,
@@ -71,9 +69,7 @@ def _not_needing(code: Code, staying: set[Var]) -> Code:
     is_past_a_check = False  # one that stays behind, and may be what makes a later load safe
     for statement in code:
         own = defined_in([statement])
-        is_pure = consists_of(
-            [statement], Compute, Arithmetic, Load, Call, Assign, If, Fail, Loop, DoWhile
-        )
+        is_pure = consists_of([statement], *PLAIN, Loop, DoWhile)
         is_safe = not (calls_c([statement]) or (is_past_a_check and contains([statement], Load)))
         is_free = later.isdisjoint(read_in([statement]) - own) and staying.isdisjoint(own)
         if is_pure and is_safe and is_free:
@@ -90,8 +86,7 @@ def only_if(test: Atom, code: Code, wanted: set[Var]) -> Code:
     given = sorted(defined_in(code) & wanted, key=lambda var: var.id)
     names = fresh(defined_in(code))
     arm = [*renamed(code, names), *(Assign(var, names[var]) for var in given)]
-    blanks = (Assign(var, zero(var.dtype) if var.dtype else NULL, is_first=True) for var in given)
-    return [*blanks, If(test, arm)]
+    return [*map(declaration, given), If(test, arm)]
 
 
 def distributed_fold(loop: Loop, front: Code, length: int) -> Code:
@@ -282,7 +277,7 @@ def inner_loops_first(columns: Loop, depths: Sequence[Loop]) -> Code | None:
     later, last = set(carried(columns)), max(map(columns.body.index, depths))
     front: Code = []
     for s in columns.body[: last + 1]:
-        is_pure = consists_of([s], Compute, Arithmetic, Load, Call, Assign, If, Fail, Loop)
+        is_pure = consists_of([s], *PLAIN, Loop)
         if is_pure and not calls_c([s]) and later.isdisjoint(read_in([s]) | defined_in([s])):
             front.append(s)
         elif s in depths or contains([s], Fail, Force, Store):
