@@ -122,7 +122,9 @@ class Compilation:
         def specialised(assumes: Assumption) -> Function:
             r, kind = self.request, (self.PIPELINE.is_chunked, self.PIPELINE.has_procedures)
             given = r.program, r.binding, r.types, r.layouts, r.numbers
-            graph = specialise(*given, *kind, r.options.check_nan, assumes=assumes)
+            graph = specialise(
+                *given, *kind, r.options.check_nan, assumes=assumes, has_grid=self.PIPELINE is GPU
+            )
             graph = replace(graph, donations=r.donations)
             ready = with_assumptions_first(graph) if assumes else graph
             if ready:

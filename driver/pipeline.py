@@ -45,6 +45,7 @@ from ..core_ir.passes.short_loops import unroll_short_loops
 from ..core_ir.passes.short_scatters import unroll_scatters
 from ..core_ir.passes.unswitching import unswitch_maps
 from ..loop_ir.arrays import lower_arrays, lower_histograms
+from ..loop_ir.gpu.distribution import distribute_products
 from ..loop_ir.gpu.mapping import map_to_grid
 from ..loop_ir.marks import add_marks
 from ..loop_ir.parallel.compaction import compact_streams, grow_buffers
@@ -110,6 +111,7 @@ _FUSED = (
     Pass(nest_reductions, "reduction-nesting"),
     FUSION,
 )
+_EAGER = Pass(make_rows_plain, "eager-loops"), FUSION, Pass(run_loops_early, "eager-loops")
 _SEARCHES = Pass(search_in_order)
 _ROW_INTERCHANGE = Pass(interchange_rows, "row-interchange")
 _ROWS = _ROW_INTERCHANGE, Pass(fold_rows), FUSION
@@ -120,6 +122,13 @@ _MEMORY_ORDER = Pass(follow_memory, "memory-order")
 _ROW_UPDATES = Pass(update_rows_in_place, "row-updates")
 _SPLIT = Pass(split_loops, "split"), Pass(reduce_rows_pairwise, "pairwise-reduction")
 _INVARIANTS = Pass(move_invariants, "loop-invariant-code-motion")
+_CHECKS = (
+    Pass(drop_implied_checks, "implied-checks"),
+    Pass(sink_rare_reductions, "rare-reductions"),
+    _INVARIANTS,
+    Pass(move_invariant_checks, "loop-invariant-code-motion"),
+    Pass(inline_delays, "delay-inlining"),
+)
 _INTERCHANGE = Pass(interchange, "loop-interchange")
 _PAIRWISE = Pass(reduce_pairwise, "pairwise-reduction")
 _SAFEPOINTS = Pass(add_safepoints, "safepoints")
@@ -152,9 +161,7 @@ CPU = Pipeline(
         *_FUSED,
         Pass(drop_known_checks),
         Pass(count_appends, "counted-appends"),
-        Pass(make_rows_plain, "eager-loops"),
-        FUSION,
-        Pass(run_loops_early, "eager-loops"),
+        *_EAGER,
         _ROW_INTERCHANGE,
         Pass(interchange_weighted_rows, "row-weights"),
         Pass(fold_rows),
@@ -181,11 +188,7 @@ CPU = Pipeline(
     planned=[Pass(make_results_in_place, "results-in-place")],
     nests=[
         Pass(lower_histograms),
-        Pass(drop_implied_checks, "implied-checks"),
-        Pass(sink_rare_reductions, "rare-reductions"),
-        _INVARIANTS,
-        Pass(move_invariant_checks, "loop-invariant-code-motion"),
-        Pass(inline_delays, "delay-inlining"),
+        *_CHECKS,
         Pass(delinearise, "delinearisation"),
         _INTERCHANGE,
         Pass(unroll_windows, "window-unrolling"),
@@ -246,7 +249,9 @@ CPU = Pipeline(
 GPU = Pipeline(
     core=[
         _COUNTED,
+        Pass(note_wanted),
         *_FUSED,
+        *_EAGER,
         Pass(interchange_outer_rows, "row-interchange"),
         FUSION,
         *_ROWS,
@@ -259,8 +264,14 @@ GPU = Pipeline(
         Pass(filter_indices, "stream-compaction"),
     ],
     tensors=[Pass(refuse_foreign_calls), Pass(scan_filters, "stream-compaction"), *_SPLIT],
-    nests=[Pass(lower_arrays), _INVARIANTS, _INTERCHANGE],
-    code=[Pass(map_to_grid), _PAIRWISE, Pass(vectorise), _SAFEPOINTS],
+    nests=[
+        *_CHECKS,
+        _INTERCHANGE,
+        Pass(pass_destinations, "destination-passing"),
+        Pass(distribute_products, "row-distribution"),
+        _INVARIANTS,
+    ],
+    code=[Pass(lower_arrays), Pass(map_to_grid), _PAIRWISE, Pass(vectorise), _SAFEPOINTS],
 )
 
 # Chunks cannot be changed in place.

@@ -436,6 +436,7 @@ class Launch:
     shared_bytes: Atom
     body: Code
     sources: frozenset[object] = frozenset()  # the identities of the Tensor IR loops that it serves
+    blocks_at_once: int = 1  # on each processor, at least, which limits a thread's registers
 
 
 @dataclass(eq=False)
@@ -456,23 +457,44 @@ class Shared:
 
 @dataclass(eq=False)
 class Barrier:
-    """Every thread of the block comes here, and then sees what the others have stored."""
+    """Every thread of the block comes here, and then sees what the others have stored.
+
+    If it `is_for_warp`, only the warp's threads meet, and only to learn that none has failed.
+    """
+
+    is_for_warp: bool = False
+
+
+@dataclass(eq=False)
+class Exchange:
+    """Every thread of the warp comes here, and gets the `value` of the one in that `lane`.
+
+    A warp is 32 neighbours, and lanes count modulo 32. None may have failed since a barrier.
+    """
+
+    target: Var
+    value: Atom
+    lane: Atom
 
 
 @dataclass(eq=False)
 class Atomic:
-    """Combines an integer in memory with `value`, in one step."""
+    """Combines an integer in memory with `value`, in one step.
+
+    If it `is_shared`, that is in the block's shared memory, and only valid after a barrier.
+    """
 
     operation: str
     address: Address
     value: Atom
+    is_shared: bool = False
 
 
 Statement: TypeAlias = (
     Compute | Arithmetic | Assign | Call | Load | Store | CompressStore | AddressOf | Local | Table
     | Allocate | Release | Result | Runtime | Scan | Histogram | If | For | DoWhile | Loop
     | Parallel | Delay | Force | Fail | Safepoint | Launch | Coordinate | Shared | Barrier | Atomic
-    | Invoke | Return | NumberOf
+    | Exchange | Invoke | Return | NumberOf
 )  # fmt: skip
 
 

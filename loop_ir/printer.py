@@ -19,6 +19,7 @@ from .nodes import (
     Coordinate,
     Delay,
     DoWhile,
+    Exchange,
     Fail,
     For,
     Force,
@@ -152,8 +153,10 @@ class _Printer:
                 return [f"{self.typed(target)} = {kind}.{'xyz'[axis]}"]
             case Shared(target):
                 return [f"{self.typed(target)} = shared"]
-            case Barrier():
-                return ["barrier"]
+            case Barrier(is_for_warp):
+                return ["barrier" + " for the warp" * is_for_warp]
+            case Exchange(target, value, lane):
+                return [f"{self.typed(target)} = {self(value)} of lane {self(lane)}"]
             case Atomic(name, address, value):
                 return [f"atomic {name} {self.place(address)}, {self(value)}"]
         assert_never(statement)

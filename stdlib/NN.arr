@@ -331,7 +331,9 @@ attention = attend (\_ _ -> True)
 
 -- `attention` in which query `i` sees only the keys up to `i`.
 causalAttention :: RealFloat a => [[a]] -> [[a]] -> [[a]] -> [[a]]
-causalAttention queries keys values = build n (\i -> at (at blocks (rawQuot i height)) (rawRem i height))
+causalAttention queries keys values
+  | isOnGpu queries = attend (>=) queries keys values
+  | otherwise = build n (\i -> at (at blocks (rawQuot i height)) (rawRem i height))
   where
     -- A block of queries skips the keys that none of them sees. The last one repeats a row to fill it.
     n = areHeads queries keys values (length queries)

@@ -63,8 +63,12 @@ class Memory(Instructions):
         ahead = self.locate(address, constant(distance, I64), DType.Word8)
         self.call(None, "@llvm.prefetch.p0", ahead, *(constant(k, I32) for k in (0, 2, 1)))
 
+    def alignment(self, type_: Type) -> int:
+        """What a load may rely on."""
+        return _alignment(type_)
+
     def _load(self, type_: Type, address: Value, stride: int | Value, mask: Value | None) -> Value:
-        lanes, alignment = type_.lanes, constant(_alignment(type_), I32)
+        lanes, alignment = type_.lanes, constant(self.alignment(type_), I32)
         is_run = address.type.lanes == 1
         if is_run and stride == -1:
             lowest = self._lowest(address, type_)

@@ -26,14 +26,18 @@ _ELEMENTS = {"complex64", "complex128", *(dtype.numpy_name for dtype in DType)}
 
 
 class Memory:
-    """A block of the arena, or one that `is_shareable`. It is freed with this object."""
+    """A block of the arena, or one of `shareable_bytes`. It is freed with this object."""
 
-    def __init__(self, gpu: Gpu, address: int, is_shareable: bool = False) -> None:
-        self.gpu, self.address, self.is_shareable = gpu, address, is_shareable
+    def __init__(self, gpu: Gpu, address: int, shareable_bytes: int | None = None) -> None:
+        self.gpu, self.address, self.shareable_bytes = gpu, address, shareable_bytes
 
     def __del__(self, is_exiting: Callable[[], bool] = sys.is_finalizing) -> None:
-        if not is_exiting():
-            (self.gpu.free_shareable if self.is_shareable else self.gpu.free)(self.address)
+        if is_exiting():
+            return
+        if self.shareable_bytes is None:
+            self.gpu.free(self.address)
+        else:
+            self.gpu.free_shareable(self.address, self.shareable_bytes)
 
 
 @dataclass(eq=False, slots=True)
@@ -104,7 +108,8 @@ def _layout(dtype: np.dtype[Any], shape: tuple[int, ...], strides: tuple[int, ..
     return replace(layout_of(array), axes=axes_of(array))
 
 
-def _dense_strides(shape: Sequence[int], item_bytes: int) -> tuple[int, ...]:
+@lru_cache(maxsize=256)
+def _dense_strides(shape: tuple[int, ...], item_bytes: int) -> tuple[int, ...]:
     return tuple([item_bytes * math.prod(shape[axis + 1 :]) for axis in range(len(shape))])
 
 
@@ -139,11 +144,12 @@ def empty(
 ) -> DeviceArray | None:
     """A row-major array, if there is memory for it. It is called inside `with gpu`."""
     allocate = gpu.allocate_shareable if is_shareable else gpu.allocate
-    address = min(shape, default=0) >= 0 and allocate(math.prod(shape) * dtype.itemsize)
+    size = math.prod(shape) * dtype.itemsize
+    address = min(shape, default=0) >= 0 and allocate(size)
     if not address:
         return None
     strides = _dense_strides(shape, dtype.itemsize)
-    memory = Memory(gpu, address, is_shareable)
+    memory = Memory(gpu, address, size if is_shareable else None)
     return DeviceArray(gpu.ordinal, address, dtype, shape, strides, memory)
 
 

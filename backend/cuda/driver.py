@@ -6,6 +6,7 @@ at once. The `DeviceMemory` arena is a pool of the driver's, which stays warm be
 
 A pool's memory has no handle for `cuIpcGetMemHandle`, and `cuCtxEnablePeerAccess` does not open it
 to another card. So a result that goes to another library is shareable: it comes from `cuMemAlloc`.
+That takes longer than most kernels, so a block that is freed waits for the next such result.
 """
 
 import ctypes
@@ -23,7 +24,8 @@ LEGACY_STREAM = 1  # its handle, and also its name in DLPack
 STATUS_WORDS = 7  # see status.ll
 
 _LEAST_CAPABILITY = 7, 5
-_WARM_SHARE = 4  # the arena keeps up to a quarter of the device's memory
+_WARM_SHARE = 8  # of the device's memory, which the arena may keep idle, and so may the results
+_MOST_SPARES = 256
 _SPINNING_SECONDS = 2e-3
 _STOP = ctypes.c_uint64(0)
 _FAULTS = "ASSERT", "ILLEGAL_ADDRESS", "LAUNCH_FAILED", "LAUNCH_TIMEOUT", "MISALIGNED_ADDRESS"
@@ -64,6 +66,12 @@ def _bindings() -> Any:
     return cuda
 
 
+def _size_class(size: int) -> int:
+    """At most a sixteenth more, so that results whose sizes differ a little can share blocks."""
+    step = 1 << max(size.bit_length() - 5, 9)
+    return -(-size // step) * step
+
+
 @dataclass(frozen=True)
 class Channel:
     """What one call needs for itself: its kernels' status, and an event to wait on."""
@@ -97,6 +105,7 @@ class Gpu:
         self.total_bytes: int = self._call("cuDeviceTotalMem", device)
         self._context = self._call("cuDevicePrimaryCtxRetain", device)
         self._idle: list[Channel] = []
+        self._spares: dict[int, int] = {}  # the size of each idle shareable block, oldest first
         self._stream = self._cuda.CUstream(LEGACY_STREAM)
         with self:
             self._pool = self._make_pool()
@@ -131,15 +140,38 @@ class Gpu:
 
     def allocate(self, size: int) -> int:
         """An address in the arena, or 0 if there is no such memory."""
-        return self._allocate("cuMemAllocFromPoolAsync", size, self._pool, self._stream)
+        request = "cuMemAllocFromPoolAsync", size, self._pool, self._stream
+        return self._allocate(*request) or self._allocate_after_trimming(*request)
 
     def allocate_shareable(self, size: int) -> int:
-        """As `allocate`, but outside the arena, whose idle memory it takes if it must."""
-        if address := self._allocate("cuMemAlloc", size):
-            return address
+        """As `allocate`, but outside the arena."""
+        size = _size_class(size)
+        for address, own in reversed(self._spares.copy().items()):
+            if own == size and self._spares.pop(address, None) is not None:
+                return address
+        request = "cuMemAlloc", size
+        return self._allocate(*request) or self._allocate_after_trimming(*request)
+
+    def _allocate_after_trimming(self, name: str, size: int, *more: object) -> int:
+        self.trim()
+        return self._allocate(name, size, *more)
+
+    def trim(self) -> None:
+        """Gives all idle memory back to the driver."""
         self.finish()  # until then, what has been freed still counts as in use
         self._call("cuMemPoolTrimTo", self._pool, 0)
-        return self._allocate("cuMemAlloc", size)
+        self._drop_spares(0, 0)
+
+    def _drop_spares(self, most: int, most_bytes: int) -> None:
+        """The oldest go first. A finaliser may interrupt, so `pop` decides who has a block."""
+        spares = self._spares.copy()
+        count, total = len(spares), sum(spares.values())
+        for address, size in spares.items():
+            if count <= most and total <= most_bytes:
+                return
+            count, total = count - 1, total - size
+            if self._spares.pop(address, None) is not None:
+                self._cuda.cuMemFree(address)
 
     def _allocate(self, name: str, size: int, *more: object) -> int:
         if not 0 <= size <= self.total_bytes:
@@ -155,17 +187,26 @@ class Gpu:
             self._cuda.cuMemFreeAsync(address, self._stream)
             self._cuda.cuCtxPopCurrent()
 
-    def free_shareable(self, address: int) -> None:
+    def free_shareable(self, address: int, size: int) -> None:
         """Another library may have queued work on it on any stream, and never tells us which."""
         if not self._cuda.cuCtxPushCurrent(self._context)[0]:
             self._cuda.cuCtxSynchronize()
-            self._cuda.cuMemFree(address)
+            self._spares[address] = _size_class(size)
+            self._drop_spares(_MOST_SPARES, self.total_bytes // _WARM_SHARE)
             self._cuda.cuCtxPopCurrent()
 
     def upload(self, to: int, source: int, size: int) -> None:
         """The host's memory may be used again when this returns."""
         if size:
             self._call("cuMemcpyHtoD", to, source, size)
+
+    def put(self, to: int, source: int, size: int) -> None:
+        """As `upload`, for one element. It takes its turn after the kernels, and does not wait."""
+        name, unit = ("D32", ctypes.c_uint32) if size % 4 == 0 else ("D8", ctypes.c_uint8)
+        step = ctypes.sizeof(unit)
+        for at in range(0, size, step):
+            value = unit.from_address(source + at).value
+            self._call(f"cuMemset{name}Async", to + at, value, 1, self._stream)
 
     def download(self, to: int, source: int, size: int) -> None:
         if size:

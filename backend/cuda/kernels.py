@@ -1,24 +1,34 @@
 """Launches as LLVM functions for NVIDIA's GPUs, from which LLVM writes PTX.
 
 A kernel's parameters are the call's status, the launch's number, and the host's variables that it
-reads. Every barrier is also a vote. A thread that fails or is stopped casts its vote and leaves,
-and the rest of its block leaves at the barrier that it comes to next, before any of them can use
-a value that was never stored.
+reads. A thread that fails or is stopped just leaves. Every barrier counts the threads that come to
+it, so the rest of the block leaves at the next one, before any of them can use a value that was
+never stored.
 """
 
 from collections.abc import Sequence
 from pathlib import Path
 
 from ...lang.diagnostics import compile_error
-from ...lang.dtypes import BOOL, INT
+from ...lang.dtypes import BOOL, INT, DType
 from ...lang.operands import Var
-from ...loop_ir.analysis.queries import contains, every, free_in
-from ...loop_ir.nodes import Atomic, Barrier, Coordinate, Launch, Runtime, Shared, Statement
+from ...loop_ir.analysis.queries import every, free_in
+from ...loop_ir.gpu.kernel import THREADS
+from ...loop_ir.nodes import (
+    Atomic,
+    Barrier,
+    Coordinate,
+    Exchange,
+    Launch,
+    Runtime,
+    Shared,
+    Statement,
+)
 from ...loop_ir.target import Target
 from .. import abi
 from ..codegen.blocks import type_of
 from ..codegen.functions import Body, Unit
-from ..codegen.instructions import I1, I32, I64, POINTER, Value, constant
+from ..codegen.instructions import I1, I32, I64, POINTER, Type, Value, constant
 from ..codegen.memory import in_memory
 
 # The driver compiles this for the card that it has: any from Turing (2018) on.
@@ -51,8 +61,8 @@ class DeviceModule(Unit):
     def __init__(self, names: dict[Launch, str]) -> None:
         super().__init__(list(names), TARGET)
         kernels = [_KernelBody(self).kernel(launch, name) for launch, name in names.items()]
-        status = Path(__file__).with_name("status.ll").read_text(encoding="utf-8")
-        self.text = self.joined(*kernels, _SHARED, status)
+        files = (Path(__file__).with_name(name) for name in ("status.ll", "threads.ll"))
+        self.text = self.joined(*kernels, _SHARED, *(f.read_text(encoding="utf-8") for f in files))
 
 
 class _KernelBody(Body):
@@ -65,13 +75,13 @@ class _KernelBody(Body):
         for var, value in given.items():
             self.write(var, self.convert(value, BOOL) if var.dtype is BOOL else value)
         self.code(launch.body)
-        self.do("br label %end")
+        self.do("ret void")
         self.start("stop")
-        if contains(launch.body, Barrier):
-            self._vote(True)
-        self.fall_into("end")
         listed = ", ".join(map(str, [*_CALL, *given.values()]))
-        return self.finish(f"ptx_kernel void @{name}({listed})", None)
+        bounds = f' "nvvm.maxntid"="{THREADS}" "nvvm.minctasm"="{launch.blocks_at_once}"'
+        return self.finish(
+            f"ptx_kernel void @{name}({listed}){bounds * (launch.blocks_at_once > 1)}", None
+        )
 
     def statement(self, statement: Statement) -> None:
         match statement:
@@ -81,8 +91,16 @@ class _KernelBody(Body):
             case Shared(target):
                 address = self.value(POINTER, "addrspacecast ptr addrspace(3) @shared to ptr")
                 self.write(target, address)
-            case Barrier():
-                self.rarely(self._vote(False), lambda: self._go("end"))
+            case Barrier(is_for_warp):
+                group = "warp" if is_for_warp else "block"
+                self.rarely(self.call(I1, f"@arr.{group}_is_short"), self._stop)
+            case Exchange(target, value, lane):
+                source = self.convert(self.read(lane), DType.Int32)
+                self.write(target, self._exchange(self.read(value), source))
+            case Atomic("add", address, value, True) if (value.dtype or INT).bits == 64:
+                self.call(
+                    None, "@arr.add_by_halves", self.address(address, value), self.read(value)
+                )
             case Atomic(operation, address, value):
                 is_unsigned = operation in ("min", "max") and not (value.dtype or INT).is_signed
                 operands = f"{self.address(address, value)}, {self.read(value)}"
@@ -95,17 +113,30 @@ class _KernelBody(Body):
             case _:
                 super().statement(statement)
 
-    def _vote(self, stops: bool) -> Value:
-        """The form of barrier that threads may reach at different places in the code."""
-        barrier = "@llvm.nvvm.barrier.cta.red.or.all"
-        return self.call(I1, barrier, constant(0, I32), constant(stops, I1))
+    def alignment(self, type_: Type) -> int:
+        """A kernel's only vectors are the runs of a tile, which are aligned."""
+        return min(super().alignment(type_) * type_.lanes, 16)
 
-    def _go(self, label: str) -> None:
-        self.do(f"br label %{label}")
-        self.start(*self.labels(1))
+    def _exchange(self, value: Value, lane: Value) -> Value:
+        """A word at a time."""
+        dtype = value.type.dtype
+        if dtype is None:
+            return self.cast(
+                "inttoptr", self._exchange(self.cast("ptrtoint", value, I64), lane), POINTER
+            )
+        if dtype.bits == 64:
+            words = self.cast("bitcast", value, Type(DType.Int32, 2))
+            for k in 0, 1:
+                word = self._exchange(self.shuffle(words, [k]), lane)
+                words = self.value(words.type, f"insertelement {words}, {word}, i32 {k}")
+            return self.cast("bitcast", words, value.type)
+        there, back = ("bitcast", "bitcast") if dtype.bits == 32 else ("zext", "trunc")
+        word = self.call(I32, "@arr.exchange", self.cast(there, value, I32), lane)
+        return self.cast(back, word, value.type)
 
     def _stop(self) -> None:
-        self._go("stop")
+        self.do("br label %stop")
+        self.start(*self.labels(1))
 
     def leave(self, status: Value) -> None:
         self._stop()

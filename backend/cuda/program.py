@@ -30,7 +30,7 @@ from .host import Context
 Seconds: TypeAlias = defaultdict[int, float]  # by the number of the kernel
 
 _ENTRY = ctypes.PYFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p)
-_MOST_QUEUED = 1 << 9  # launches: fewer than would make the driver block, deaf to Ctrl-C
+_MOST_QUEUED = 1 << 8  # launches and stores: fewer than would make the driver block, deaf to Ctrl-C
 _UNCOUNTED = 1 << 40  # the owners of memory that is not the call's own
 _NO_FAILURE = -1
 _Status = ctypes.c_int64 * STATUS_WORDS
@@ -116,6 +116,7 @@ class _Run:
         self.channel = self.gpu.open_channel()
         self.context = Context(id(self), self.channel.status, 0)
         self.blocks: dict[int, _Block] = {}
+        self.released: dict[int, int] = {}  # a block of each size, until another size is wanted
         self.results: dict[int, DeviceArray] = {}
         self.is_idle = False  # nothing of this call's is queued, and its status is clear
 
@@ -126,20 +127,26 @@ class _Run:
                 self.gpu.clear(self.channel)
             self.gpu.close_channel(self.channel)
         finally:
+            self._free_released()
             for address in self.blocks:
                 self.gpu.free(address)
 
     # Kernels, and their failures
 
     def launch(self, kernel: int, parameters: int, *sizes: int) -> None:
-        if self.context.launch >= _MOST_QUEUED or self.seconds is not None:
-            self.settle()
-        self.is_idle, start = False, time.perf_counter()
-        self.context.launch += 1
+        self._count()
+        start = time.perf_counter()
         self.gpu.launch(self.program.kernels[kernel], parameters, *sizes)
         if self.seconds is not None:
             self.gpu.wait(self.channel)
             self.seconds[kernel] += time.perf_counter() - start
+
+    def _count(self) -> None:
+        """One more piece of work is about to be queued."""
+        if self.context.launch >= _MOST_QUEUED or self.seconds is not None:
+            self.settle()
+        self.is_idle = False
+        self.context.launch += 1
 
     def request(self) -> int:
         """Waits for the device, and raises its failure. Gives what a kernel asks for, or 0."""
@@ -176,9 +183,17 @@ class _Run:
     # The arena
 
     def allocate(self, size: int) -> int:
-        if address := self.gpu.allocate(size):
+        """A loop asks for the sizes that it has just released, and then the driver is spared."""
+        if not (address := self.released.pop(size, 0)):
+            self._free_released()
+            address = self.gpu.allocate(size)
+        if address:
             self.blocks[address] = _Block(size)
         return address
+
+    def _free_released(self) -> None:
+        while self.released:
+            self.gpu.free(self.released.popitem()[1])
 
     def owners(self, block: int) -> int:
         return self.blocks[block].owners if block in self.blocks else _UNCOUNTED
@@ -186,8 +201,7 @@ class _Run:
     def set_owners(self, block: int, count: int) -> None:
         if block in self.blocks and count < _UNCOUNTED // 2:
             self.blocks[block].owners = count
-            if not count:
-                del self.blocks[block]
+            if not count and self.released.setdefault(self.blocks.pop(block).size, block) != block:
                 self.gpu.free(block)
 
     def retain(self, block: int) -> None:
@@ -203,6 +217,7 @@ class _Run:
         interface = self.program.interface
         flat_type = interface.results[number]
         shape = tuple((ctypes.c_int64 * flat_type.rank).from_address(sizes)[:])
+        self._free_released()
         array = empty(self.gpu, numpy_dtype(flat_type), shape, self.lends)
         if array is None:
             return 0
@@ -230,9 +245,8 @@ class _Run:
         self.gpu.download(to, source, size)
 
     def put(self, to: int, source: int, size: int) -> None:
-        self.settle()
-        self.is_idle = False  # the driver may only have staged it
-        self.gpu.upload(to, source, size)
+        self._count()
+        self.gpu.put(to, source, size)
 
     def copy(self, to: int, source: int, size: int) -> None:
         self.is_idle = False

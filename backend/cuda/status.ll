@@ -24,6 +24,10 @@ define internal void @arr.fail(ptr %status, i64 %launch, i64 %number, i64 %a, i6
 entry:
   %rank = call i64 @arr.rank(i64 %launch)
   %lock = getelementptr %Status, ptr %status, i32 0, i32 1
+  %so_far = load atomic i64, ptr %status syncscope("device") monotonic, align 8
+  %may_lead = icmp ult i64 %rank, %so_far     ; or every thread of a grid would queue here
+  br i1 %may_lead, label %claim, label %done
+claim:
   atomicrmw umin ptr %status, i64 %rank syncscope("device") monotonic
   br label %compare
 compare:

@@ -235,6 +235,11 @@ def _is_differentiated(site: CallSite, _: Value) -> Value:
     return build.const(site.evaluator.scope.rules is not None, BOOL)
 
 
+@builtin("isOnGpu")
+def _is_on_gpu(site: CallSite, _: Value) -> Value:
+    return build.const(site.evaluator.has_grid, BOOL)
+
+
 @builtin("isNarrow")
 def _is_narrow(site: CallSite, x: Value) -> Value:
     return build.const(isinstance(x, Node) and not x.rank and x.dtype.is_narrow_float, BOOL)

@@ -42,7 +42,7 @@ class Evaluator(ABC):
         self.library_calls: dict[tuple[str, Type], tuple[Procedure, Value]] = {}
         # For some strings: the two that `++` joined, or the number that `show` wrote.
         self.spellings: dict[Node, Node | tuple[Value, Value]] = {}
-        self.may_call = True
+        self.may_call, self.has_grid = True, False
         self.assumes = NO_ASSUMPTIONS  # what derivatives may
         self.assumed: list[Check] = []  # the checks of sizes that they have
         self.calls: Calls | None = None

@@ -50,10 +50,11 @@ def specialise(
     check_nan: bool = False,
     kind: type[Specialiser] = Specialiser,
     assumes: Assumption = NO_ASSUMPTIONS,
+    has_grid: bool = False,
 ) -> Function:
     """`numbers` are the positions of the array arguments that are given as one number."""
     evaluator = kind(program, is_chunked, check_size(program, binding, may_call=may_call))
-    evaluator.may_call, evaluator.assumes = may_call, assumes
+    evaluator.may_call, evaluator.assumes, evaluator.has_grid = may_call, assumes, has_grid
     evaluator.nan_checks = NanChecks(evaluator) if check_nan else None
     mention = Mention(binding.name.removeprefix(f"{program.name}."), binding.span)
     chosen = dict(zip(binding.variables, closed, strict=True))

@@ -12,7 +12,7 @@ import numpy as np
 from ...backend.cuda.arrays import DeviceArray, download, upload
 from ...backend.cuda.driver import Gpu, gpu_at
 from ...backend.cuda.program import Program, Seconds
-from ...backend.entry.arrays import AnyArray
+from ...backend.entry.arrays import AnyArray, is_on_device
 from ...backend.entry.dlpack import pending_signs
 from ...core_ir.specialise.boundary import is_plain
 from ...frontend.types import Type
@@ -63,7 +63,9 @@ class DeviceFunction(Function):
         return python_value(nested(nesting, parts), type_)
 
     def _given(self, arguments: Sequence[Any]) -> Arguments:
-        return Arguments(self.arranged(arguments), self._origin.argument_names(len(arguments)))
+        if not all(isinstance(x, int | float) or is_on_device(x) for x in arguments):
+            arguments = self.arranged(arguments)
+        return Arguments(arguments, self._origin.argument_names(len(arguments)))
 
     def _plan(
         self, given: Arguments, keeps_axes: bool

@@ -8,7 +8,7 @@ from ...backend.cuda.kernels import launches_in
 from ...backend.cuda.program import Seconds
 from ...lang.operands import Const
 from ...lang.stack import deep
-from ...loop_ir.gpu.team import shareable
+from ...loop_ir.gpu.nests import shareable
 from ...loop_ir.nodes import Launch, Loop
 from ...tensor_ir.kernel_graph import Kernel
 from ...tensor_ir.nodes import Each, walk

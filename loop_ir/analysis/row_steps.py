@@ -58,6 +58,10 @@ class RowSteps:
                 return bool(operands) and varying(body, [index]) >= {o.target for o in operands}
         return False
 
+    def stands_alone(self, statement: Statement) -> bool:
+        """Whether the step gets a loop over the rows that holds nothing else."""
+        return bool(self.contracted(statement))
+
     def contracted(self, columns: Statement) -> dict[Load, Loop]:
         """The loads of operands that all rows share, and the loops here that reduce over them."""
         is_fit = isinstance(columns, Loop) and is_map(columns)
@@ -124,7 +128,7 @@ class RowSteps:
                 users[var].append(s)
         for array in steps:
             if isinstance(array, Allocate) and self.differing.isdisjoint(reads(array)):
-                keeping: Code = [array, *(s for s in steps if _lets_go(s, array.block))]
+                keeping: Code = [array, *(s for s in steps if lets_go(s, array.block))]
                 uses = (s for s in users[array.pointer] + users[array.block] if s not in keeping)
                 if all(_accesses(s, array.pointer) for s in uses):
                     yield array, keeping
@@ -144,7 +148,7 @@ def _accesses(statement: Statement, pointer: Var) -> bool:
     return isinstance(statement, Load | Store) and statement.address.base is pointer
 
 
-def _lets_go(statement: Statement, block: Var) -> bool:
+def lets_go(statement: Statement, block: Var) -> bool:
     if isinstance(statement, Assign):
         return statement.target is block and statement.value is NULL
     return isinstance(statement, Release) and statement.block is block

@@ -14,20 +14,23 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from ...lang.dtypes import INT
-from ...lang.operands import Const, Size, Var, as_size
+from ...lang.operands import Atom, Const, Size, Var, as_size
 from ...tensor_ir.chunking import is_atomic
 from ...tensor_ir.split import Split
-from ..analysis.queries import defined_in, every
+from ..analysis.queries import contains, defined_in, every
 from ..builder import Builder, zero
 from ..nodes import (
     Address,
     Arithmetic,
     Assign,
     Atomic,
+    Barrier,
     Code,
     DoWhile,
     Histogram,
+    If,
     Loop,
+    Runtime,
     Scan,
     Statement,
     Store,
@@ -35,10 +38,14 @@ from ..nodes import (
 from ..rewriting import fresh, renamed, rewritten
 from ..transform.strip_mine import by_primitive, reduction_by
 from .host import Host
+from .kernel import THREADS, Kernel
 from .launch_choice import parallel
 from .launches import by_blocks, by_threads
 from .nests import Nest
+from .spreading import spread
 
+_OWN_BINS, _MOST_OWN = 1 << 11, 3  # of each array in a block's shared memory, and those arrays
+_BLOCKS_WITH_BINS = 1 << 10
 _DIGIT_BITS = 8
 _DIGITS = 1 << _DIGIT_BITS  # also the keys that one thread sorts, so that there is a count for each
 
@@ -53,14 +60,7 @@ def own_histograms(loop: Loop) -> list[Histogram]:
 def launch_histogram(host: Host, loop: Loop) -> None:
     own = own_histograms(loop)
     if all(is_atomic(s.monoid.primitives, s.values) for s in own):
-
-        def atomically(s: Statement) -> Code | None:
-            if not (isinstance(s, Histogram) and s in own):
-                return None
-            return [*map(Atomic, map(str, s.monoid.primitives), s.places, s.values)]
-
-        body = rewritten(loop.body, atomically)
-        return parallel(host, replace(loop, body=body, is_sequential=False), in_place=True)
+        return _atomically(host, loop, own)
 
     def set_key(s: Statement) -> Code | None:
         """To 1 more than the bin's number. It stays 0 if the iteration has no bin."""
@@ -78,6 +78,45 @@ def launch_histogram(host: Host, loop: Loop) -> None:
         parallel(host, renamed(keying, fresh(defined_in([keying]) - {*largest.results})))
         overwrites = all(s.monoid.combined == s.monoid.rights for s in own)
         (_last_only if overwrites else _in_runs)(host, loop, keys, as_size(largest.results[0]))
+
+
+def _atomically(host: Host, loop: Loop, own: list[Histogram]) -> None:
+    """Atomic operations on one address take turns, so each block keeps the first bins to itself."""
+    updates, units = dict[Statement, Code](), dict[Atomic, Atom]()
+    for s in own:
+        atomics = [*map(Atomic, map(str, s.monoid.primitives), s.places, s.values)]
+        updates[s] = [*atomics]
+        units.update(zip(atomics, s.monoid.units, strict=True))
+    loop = replace(loop, body=rewritten(loop.body, updates.get), is_sequential=False)
+    is_plain = not (loop.reductions or contains(loop.body, Loop, Runtime))
+    moves = not host.unknown_before(loop).isdisjoint(a.address.base for a in units)
+    if moves or not is_plain or len(units) > _MOST_OWN:
+        return parallel(host, loop, in_place=True)
+    out = Kernel(host, loop, [as_size(THREADS)], in_place=True)
+    dtypes = [a.value.dtype or INT for a in units]
+    arrays = dict(zip(units, out.shared_arrays(dtypes, _OWN_BINS), strict=True))
+
+    def in_block(s: Statement) -> Code | None:
+        if not isinstance(s, Atomic):
+            return None
+        test, place = Builder(), s.address.affine
+        near = replace(s, address=Address(arrays[s], place), is_shared=True)
+        test.emit(If(test.compute("eq", test.size("and", place, -_OWN_BINS), 0), [near], [s]))
+        return test.code
+
+    with out.loop("bin", out.thread(), as_size(_OWN_BINS), THREADS) as k:
+        out.emit(*(Store(Address(arrays[a], k), unit) for a, unit in units.items()))
+    out.emit(Barrier())
+    turns = host.size("max", host.size("quot", loop.stop, THREADS * _BLOCKS_WITH_BINS), 16)
+    start, stop = out.share(loop.stop, turns * THREADS)
+    spread(out, replace(loop, start=start, stop=stop, body=rewritten(loop.body, in_block)))
+    out.emit(Barrier())
+    with out.loop("bin", out.thread(), as_size(_OWN_BINS), THREADS) as k:
+        for a, unit in units.items():
+            total = out.load(arrays[a], k, a.value.dtype)
+            with out.when(out.compute("not", out.compute("eq", total, unit))):
+                out.emit(Atomic(a.operation, Address(a.address.base, k), total))
+    out.launch()
 
 
 @contextmanager

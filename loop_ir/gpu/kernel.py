@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from ...lang.dtypes import INT, DType
 from ...lang.operands import Size, Var, as_size
+from ...tensor_ir.nodes import elements
 from ..analysis.queries import contains, defined_in, every, free_in, outer_delays
 from ..builder import Builder
 from ..nodes import (
@@ -14,6 +15,7 @@ from ..nodes import (
     AddressOf,
     Arithmetic,
     Assign,
+    Barrier,
     Code,
     Coordinate,
     Launch,
@@ -30,9 +32,12 @@ from .host import Host
 from .workspace import SHARED_BYTES, Workspace, attempts
 
 THREADS = 256  # in a block, at most
+WARP = 32
 _MOST_BLOCKS = 2**31 - 1, 65535, 65535
 _WORKSPACE_BYTES = 1 << 28  # fewer threads run at once, rather than take more
-_BLOCKS_WITH_WORKSPACE = 1 << 13
+_BLOCKS_WITH_WORKSPACE = 1 << 15
+_ENOUGH_BLOCKS = 1 << 13  # to keep a card evenly busy. Starting a block takes time too.
+_MOST_TURNS = 16
 
 
 @dataclass(frozen=True)
@@ -56,7 +61,7 @@ class Kernel(Builder):
         self.host, self.threads, self.in_place = host, list(threads), in_place
         self.unknown = host.unknown_before(loop)
         self.host_delays = outer_delays([loop])
-        self.shared_bytes = as_size(0)
+        self.shared_bytes, self.blocks_at_once = as_size(0), 1
         self._allocates = contains([loop], Runtime)
         loops = every(Loop, [loop])
         sources = [host.source, *(inner.source for inner in loops)]
@@ -89,16 +94,13 @@ class Kernel(Builder):
         start = self._coordinate("block", axis) * as_size(length)
         return start, self.size("min", start + as_size(length), count)
 
-    def shared_arrays(self, dtypes: Sequence[DType], count: Size, most: Size) -> list[Var]:
-        """Arrays of an even `count`, which the host knows to be at `most`. Each call's arrays
-        overlap those of the others.
-        """
+    def shared_arrays(self, dtypes: Sequence[DType], count: int) -> list[Var]:
+        """Their `count` is a multiple of 4. Each call's arrays overlap those of the others."""
         arrays, offset = [Var("slots", None) for _ in dtypes], 0
         for array, dtype in zip(arrays, dtypes, strict=True):
-            self.emit(AddressOf(array, Address(self._shared, count * offset), DType.Word8))
-            offset += slot_bytes(dtype)
-        if self.shared_bytes != most * offset:
-            self.shared_bytes = self.host.size("max", self.shared_bytes, most * offset)
+            self.emit(AddressOf(array, Address(self._shared, as_size(offset)), DType.Word8))
+            offset += count * slot_bytes(dtype)
+        self.shared_bytes = self.host.size("max", self.shared_bytes, offset)
         return arrays
 
     def give(self, outer: Var, inner: Var) -> None:
@@ -110,7 +112,7 @@ class Kernel(Builder):
     def launch(self) -> None:
         host, code, is_alone = self.host, deep_copy(self.code), not self._divisions
         host.aliases.add(code)
-        with attempts(host, code, self.host_delays, self._changed(code)) as attempt:
+        with attempts(host, code, self.host_delays, self._changed(code), self.unknown) as attempt:
             workspace = Workspace(host, code, self.unknown, attempt.room)
             owners = workspace.adopt(self._start) if is_alone else {}
             has_workspace = bool(workspace.reservations)
@@ -134,11 +136,18 @@ class Kernel(Builder):
         return [var for var in outer if aliases(var) in both]
 
     def _grid(self, most_along_x: Size | int) -> list[Size]:
-        """The number of blocks along each axis. Past the most, each takes several grains."""
+        """The number of blocks along each axis. Where there would be very many, each takes several
+        grains.
+        """
         host, most, blocks = self.host, (most_along_x, *_MOST_BLOCKS[1:]), [as_size(1)] * 3
-        for axis, d in self._divisions.items():
-            grains = host.size("max", host.parts(d.count, d.grain * most[axis]), 1)
-            host.emit(Arithmetic(d.length, grains * d.grain))
+        grains = {axis: host.parts(d.count, d.grain) for axis, d in self._divisions.items()}
+        spare = host.size("quot", elements([*grains.values()]), _ENOUGH_BLOCKS)
+        turns = host.size("min", spare, _MOST_TURNS)
+        for axis, d in sorted(self._divisions.items(), reverse=True):
+            own = host.size("max", host.size("min", turns, grains[axis]), 1)
+            turns = host.size("quot", turns, own)
+            own = host.size("max", host.parts(grains[axis], as_size(0) + most[axis]), own)
+            host.emit(Arithmetic(d.length, own * d.grain))
             blocks[axis] = host.size("max", host.parts(d.count, as_size(d.length)), 1)
         return blocks
 
@@ -151,7 +160,10 @@ class Kernel(Builder):
             return host.clamp(host.size("quot", _WORKSPACE_BYTES, each), 1, most)
 
         if for_thread.terms:
-            self.threads[0] = host.power_below(affordable(for_thread, self.threads[0]))
+            fewer = host.power_below(affordable(for_thread, self.threads[0]))
+            self.threads[0] = (
+                host.size("max", fewer, WARP) if contains(self.code, Barrier) else fewer
+            )
         each = for_block + for_thread * self.threads[0]
         blocks = self._grid(affordable(each, _BLOCKS_WITH_WORKSPACE))
         block = self._coordinate("block", 0)
@@ -173,7 +185,9 @@ class Kernel(Builder):
         code = [*shared, *self._start.code, *body]
         grid = tuple(map(host.atom, blocks)), tuple(map(host.atom, threads))
         own = renamed(code, fresh(defined_in(code)))
-        host.emit(Launch(*grid, host.atom(self.shared_bytes), own, self._sources))
+        host.emit(
+            Launch(*grid, host.atom(self.shared_bytes), own, self._sources, self.blocks_at_once)
+        )
 
 
 class _Outputs:

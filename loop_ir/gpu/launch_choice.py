@@ -13,27 +13,31 @@ from dataclasses import replace
 from enum import Enum
 from functools import partial
 
+from ...lang.dtypes import DType
 from ...lang.operands import Atom, Size, Var, as_size
+from ...tensor_ir.nodes import elements
 from ..analysis.cost import Limits
 from ..analysis.divergence import stride, varying
-from ..analysis.queries import contains, defined_in, every, has_loops, reads, walk
+from ..analysis.queries import defined_in, every, has_loops, reads, walk
 from ..arrays import with_plain_updates
 from ..builder import Builder
-from ..nodes import Load, Loop, Runtime, Store
+from ..nodes import Load, Loop, Store
 from ..rewriting import deep_copy
 from ..transform.strip_mine import Partials, strip
+from .contractions import contraction, count_of
 from .host import Host
-from .kernel import THREADS
-from .launches import WARP, alone, by_blocks, by_threads
-from .nests import Nest, is_scalar
-from .team import is_serial, shareable
-from .tiles import SIDE, by_tiles, contraction
+from .kernel import THREADS, WARP
+from .launches import alone, by_blocks, by_threads
+from .nests import Nest, is_serial, shareable
+from .tiles import by_tiles
 
 _FEW_THREADS = 1 << 14
 _ENOUGH_THREADS = 1 << 18  # a large card runs about so many at once
 _ENOUGH_BLOCKS = 1 << 10
 _LEAST_FOR_A_THREAD = 16  # iterations of a chunk
 _LEAST_FOR_A_BLOCK = 1 << 12
+_SMALL_TILE, _LEAST_AREA = 64, 512  # its side, and the totals in it that must be of use
+_LEAST_DEPTH = 8
 
 
 class _Data(Enum):
@@ -64,7 +68,7 @@ def parallel(host: Host, loop: Loop, in_place: bool = False) -> None:
         blocks = partial(by_blocks, host, nest, longest, in_place)
         host.choose(rows(), blocks, partial(by_threads, host, nest, in_place))
 
-    depth = _only_reduction(nest, inner, unknown)
+    depth = nest.only_reduction(unknown)
     if depth is None or in_place:
         return whole()
 
@@ -77,10 +81,13 @@ def parallel(host: Host, loop: Loop, in_place: bool = False) -> None:
         pays = [host.at_most(2, count), host.at_most(nest.count, _FEW_THREADS)]
         host.choose(pays, partial(reduce_inner, host, nest, depth, count, is_across), whole)
 
-    if found := contraction(nest, depth):
-        fills = [host.at_most(SIDE, level.stop) for level in nest.levels[-2:]]
-        is_squat = host.at_most(depth.stop, nest.count * _LEAST_FOR_A_THREAD)
-        return host.choose([*fills, is_squat], partial(by_tiles, host, found), untiled)
+    if found := contraction(nest, unknown):
+        sides = (count_of(side.levels) for side in (found.rows, found.columns))
+        area = elements([host.size("min", side, _SMALL_TILE) for side in sides])
+        steps = count_of(found.depth)
+        pays = [host.at_most(_LEAST_AREA, area), host.at_most(_LEAST_DEPTH, steps)]
+        pays.append(host.at_most(steps, DType.Int32.bounds[1]))
+        return host.choose(pays, partial(by_tiles, host, found), untiled)
     untiled()
 
 
@@ -108,16 +115,6 @@ def _data(nest: Nest, inner: list[Loop]) -> _Data:
     if any(step is None or step.value is None or abs(step.value) > 4 for step in steps):
         return _Data.Along
     return _Data.Across if steps else _Data.Common
-
-
-def _only_reduction(nest: Nest, inner: list[Loop], unknown: set[Var]) -> Loop | None:
-    """One of a known length, with only scalar code before it and scalar stores after."""
-    match inner:
-        case [Loop(reductions=[_, *_], is_sequential=False) as depth] if depth in nest.body:
-            is_known = not depth.start.terms and unknown.isdisjoint(depth.stop.atoms)
-            is_first = is_scalar(nest.body[: nest.body.index(depth)])
-            return depth if is_known and is_first and not contains(nest.body, Runtime) else None
-    return None
 
 
 # Long reductions. Blocks cannot wait for each other, so one launch takes the strips of the loop,

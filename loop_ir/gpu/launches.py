@@ -12,13 +12,13 @@ from ..nodes import Assign, Code, DoWhile, Loop, Runtime
 from ..rewriting import fresh, renamed
 from .aliases import outcomes
 from .host import Host
-from .kernel import THREADS, Kernel
-from .nests import Nest
-from .team import Team, in_flight, shareable, spread, widest
+from .kernel import THREADS, WARP, Kernel
+from .nests import Nest, shareable
+from .spreading import in_flight, spread
+from .team import Team
 
-WARP = 32
 _MOST_THREADS_IN_Z = 64
-_ELEMENTS_PER_THREAD = 8  # of a row, so that joining the threads' results costs little beside them
+_ELEMENTS_PER_THREAD = 12  # of a row, so that joining the threads' results costs little beside them
 _FEW_BLOCKS = 256  # to fill a card, so each should be as wide as it can
 
 
@@ -62,7 +62,7 @@ def by_blocks(host: Host, nest: Nest, longest: Size, in_place: bool = False) -> 
     (flat,) = nest.joined(host).levels
     thinner = host.size("quot", longest, _ELEMENTS_PER_THREAD)
     wanted = host.compute("select", host.at_most(flat.stop, _FEW_BLOCKS), longest, thinner)
-    threads = host.power_below(host.clamp(as_size(wanted), WARP, widest(flat.body)))
+    threads = host.power_below(host.clamp(as_size(wanted), WARP, THREADS))
     out = Kernel(host, nest.levels[0], [threads], in_place)
     start, stop = out.share(flat.stop, as_size(1))
     with out.nested() as body:
@@ -81,7 +81,7 @@ def alone(host: Host, loop: Loop | DoWhile) -> None:
     own: Code = [*(Assign(names[var], var, is_first=True) for var in state), renamed(loop, names)]
     host.assign(results, [zero(var.dtype or INT) for var in results], is_first=True)
     is_team = bool(shareable(own))
-    out = Kernel(host, loop, [as_size(widest(own) if is_team else 1)], in_place=True)
+    out = Kernel(host, loop, [as_size(THREADS if is_team else 1)], in_place=True)
     if is_team:
         Team(out, own).run(own)
     else:

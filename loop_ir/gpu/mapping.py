@@ -40,13 +40,13 @@ from ..nodes import (
     Store,
     Table,
 )
+from ..parallel.steps_apart import as_map_if_apart
 from ..rewriting import deep_copy
 from .histograms import launch_histogram, own_histograms
 from .host import Host
 from .launch_choice import parallel
 from .launches import alone
-from .nests import Nest
-from .team import shareable
+from .nests import Nest, shareable
 
 _SHORT_LOOP = 32
 _WORK_FOR_A_BLOCK = 1 << 14  # iterations, which take one block about as long as a launch takes
@@ -122,6 +122,10 @@ class _Mapper:
         host, length = self.host, loop.stop.value
         if not loop.is_sequential:
             self.independent(loop)
+        elif not (apart := as_map_if_apart(loop)).is_sequential:
+            parallel(host, apart, in_place=True)
+        elif loop.typical_trips == 1:  # over blocks of rows
+            self.on_host(loop)
         elif (length is None or length > _SHORT_LOOP) and own_histograms(loop):
             launch_histogram(host, loop)
         else:

@@ -1,168 +1,320 @@
 """Contractions, through tiles in shared memory.
 
-    for i: for j: reduce over k: .. a[i, k] .. b[k, j] ..
+A block takes a square of rows and columns, and each of its threads keeps a smaller square of totals
+in registers. For a few steps of the depth at a time, the threads compute the operands that all of
+them need. They load the next steps' while they work on these.
 
-A block takes 64 x 64 pairs of `i` and `j`, and each of its threads keeps 4 x 4 totals in registers.
-For 16 values of `k` at a time, the threads copy the parts of `a` and `b` that all of them need.
-The operator does not matter, nor what is done with the totals.
+If the tiles are too few for a card, or the depth too long for an accurate sum, the depth is cut
+into strips, and another launch joins their totals.
 """
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
 
-from ...lang.dtypes import INT
+from ...lang.dtypes import INT, DType
 from ...lang.operands import Size, Var, as_size
-from ..analysis.divergence import stride
-from ..analysis.queries import contains, defined_in, reads, walk
+from ..analysis.queries import defined_in, every, walk
+from ..builder import Builder, declaration, variable
 from ..nodes import (
     Address,
+    AddressOf,
     Arithmetic,
+    Assign,
     Barrier,
     Code,
-    Fail,
-    Force,
     If,
     Load,
+    Local,
     Loop,
-    Reduction,
-    Runtime,
     Store,
 )
-from ..rewriting import fresh, renamed
+from ..rewriting import fresh, renamed, substituted
+from ..transform.strip_mine import Partials
+from .contractions import Contraction, Side, count_of
 from .host import Host
-from .kernel import Kernel
-from .nests import Nest, is_scalar
+from .kernel import Kernel, slot_bytes
+from .launches import by_threads
+from .nests import Nest
 
-SIDE = 16  # threads along x and y, and values of `k` in a tile
-_TOTALS = 4  # for each thread, along each axis
-_TILE = SIDE * _TOTALS
-_PITCH = _TILE + 1  # so that a column of a tile lies in different banks
-_MOST_OPERANDS = 4
+_IN_REGISTERS = 256  # steps of the depth that are added in order, as in BLAS
+_LONGEST_STRIP = 32 * _IN_REGISTERS
+_SHORTEST_STRIP = 64
+_ENOUGH_THREADS = int(
+    os.environ.get("X_ENOUGH", 1 << 16)
+)  # each has many registers, so a card runs only about so many at once
+_RUN = 4  # elements that one instruction loads from shared memory
+_LIGHT = 4  # statements for each total and step
 
 
 @dataclass(frozen=True)
-class Contraction:
-    """`operands` gives the level along which each tiled load runs: the last, or the one before."""
+class _Shape:
+    """Along each axis: a block's `threads`, and the `totals` of each."""
 
-    nest: Nest
-    depth: Loop
-    operands: dict[Load, Loop]
+    threads: int
+    totals: int
+
+    @property
+    def side(self) -> int:
+        return self.threads * self.totals
+
+    def tiles(self, host: Host, found: Contraction) -> Size:
+        rows, columns = (
+            host.parts(count_of(s.levels), self.side) for s in (found.rows, found.columns)
+        )
+        return rows * columns * count_of(found.batch)
 
 
-def contraction(nest: Nest, depth: Loop) -> Contraction | None:
-    """`depth` is the nest's one inner reduction, and its length is known beforehand."""
-    if len(nest.levels) < 2 or contains(nest.levels[:1], Force, Runtime):
-        return None
-    rows, columns = nest.levels[-2:]
-    late = defined_in([rows]) - defined_in([depth]) - {rows.index, columns.index}
-    before = [*nest.beside(len(nest.levels) - 2), *nest.body[: nest.body.index(depth)]]
-    if not is_scalar(depth.body) or contains([*before, depth], Fail):
-        return None
-    if any(var in late for s in walk([depth]) for var in reads(s)):
-        return None
-    inside = defined_in([rows])
-    operands = {
-        load: level
-        for load in depth.body
-        for level in (rows, columns)
-        if isinstance(load, Load) and inside.intersection(reads(load)) == {level.index, depth.index}
-    }
-    is_worth_it = {*operands.values()} == {rows, columns} and len(operands) <= _MOST_OPERANDS
-    return Contraction(nest, depth, operands) if is_worth_it else None
+_SMALL, _LARGE = (
+    _Shape(*eval(os.environ.get("X_SMALL", "16,4"))),
+    _Shape(*eval(os.environ.get("X_LARGE", "16,8"))),
+)
+_UNROLL = int(os.environ.get("X_UNROLL", 1))
 
 
 def by_tiles(host: Host, found: Contraction) -> None:
-    nest = found.nest
-    *outer, rows, columns = nest.levels
-    out = Kernel(host, nest.levels[0], [as_size(SIDE)] * 2)
-    with out.nested() as tiles:
-        top, bottom = out.share(rows.stop, as_size(_TILE), axis=1)
-        left, right = out.share(columns.stop, as_size(_TILE), axis=0)
-        with out.loop("top", top, bottom, _TILE) as i, out.loop("left", left, right, _TILE) as j:
-            _Tile(out, found, {rows: i, columns: j}).write()
-    if outer:
-        batch = nest.around([*nest.beside(len(outer) - 1), *tiles], len(outer))
-        (flat,) = batch.joined(host).levels
-        start, stop = out.share(flat.stop, as_size(1), axis=2)
-        tiles = [replace(flat, start=start, stop=stop)]
-    out.emit(*tiles)
-    out.launch()
+    """Large tiles load less for each total, but need registers, and waste more past an edge."""
+    whole = replace(found.depth[0], reductions=found.reductions)
+    is_light = len(found.product) <= _LIGHT and len(whole.results) == 1
+    fits = sum(slot_bytes(var.dtype or INT) for var in found.operands + whole.results) <= int(
+        os.environ.get("X_FITS", 12)
+    )
+    depth = count_of(found.depth)
+    parts, strips = [Var("parts", None) for _ in whole.results], Var("strips", INT)
+    partials, count = Partials(whole, parts), found.nest.count
+    host.emit(*map(declaration, [*parts, strips]))
+
+    def launch(shape: _Shape) -> None:
+        threads = host.size("max", shape.tiles(host, found) * shape.threads**2, 1)
+        wanted = host.size("max", host.size("quot", _ENOUGH_THREADS, threads), 1)
+        length = host.parts(depth, wanted * shape.threads) * shape.threads
+        length = host.clamp(length, _SHORTEST_STRIP, _LONGEST_STRIP)
+        host.emit(Assign(strips, host.atom(host.size("max", host.parts(depth, length), 1))))
+        with host.when(host.compute("lt", 1, strips)):
+            for array, result in zip(parts, whole.results, strict=True):
+                size = (result.dtype or INT).bytes
+                host.emit(Assign(array, host.allocate("parts", count, as_size(strips), size)))
+        out = Kernel(host, found.nest.levels[0], [as_size(shape.threads)] * 2)
+        out.blocks_at_once = int(os.environ.get("X_MIN", 1))
+        _Tiles(out, found, shape, partials).write(as_size(strips), length)
+        out.launch()
+
+    if is_light and fits:
+        large, small = (shape.tiles(host, found) * shape.side**2 for shape in (_LARGE, _SMALL))
+        pays = [host.at_most(large * 3, small * 4), host.at_most(1 << 28, count * depth)]
+        host.choose(pays, partial(launch, _LARGE), partial(launch, _SMALL))
+    else:
+        launch(_SMALL)
+    with host.when(host.compute("lt", 1, strips)):
+        with (out := Builder()).each("i", count) as i:
+            _set_digits(out, found.batch + found.rows.levels + found.columns.levels, i)
+            out.emit(partials.combination(as_size(strips), i, count), *found.rest)
+        by_threads(host, Nest(every(Loop, out.code)[:1]))
+        for array in parts:
+            host.do("release", array)
 
 
-class _Tile:
-    """Past the edge of the arrays it reads their last row or column again, and stores nothing."""
+def _set_digits(out: Builder, levels: Sequence[Loop], number: Size, dtype: DType = INT) -> None:
+    """Sets the indices of nested loops for one of their iterations. 32 bits divide much faster."""
+    left = out.compute("convert", number, dtype=dtype)
+    for level in levels[:0:-1]:
+        base = out.compute("convert", level.stop, dtype=dtype)
+        left, old = out.compute("quot", left, base), left
+        digit = out.compute("sub", old, out.compute("mul", left, base))
+        out.emit(Arithmetic(level.index, as_size(out.compute("convert", digit, dtype=INT))))
+    if levels:
+        first = number if len(levels) == 1 else as_size(out.compute("convert", left, dtype=INT))
+        out.emit(Arithmetic(levels[0].index, first))
 
-    def __init__(self, out: Kernel, found: Contraction, corner: dict[Loop, Size]) -> None:
-        self.out, self.found, self.corner = out, found, corner
-        self.rows, self.columns = corner
-        own = defined_in([self.rows]) - {found.depth.index}
-        self.cells = {cell: fresh(own) for cell in product(range(_TOTALS), repeat=2)}
 
-    def place(self, level: Loop, cell: Sequence[int]) -> Size:
-        """Of one of this thread's totals, in the tile."""
-        axis = int(level is self.rows)
-        return self.out.thread(axis) + cell[axis] * SIDE
+@contextmanager
+def _own_copy(out: Builder, names: dict[Var, Var]) -> Iterator[None]:
+    """What is written inside gets new variables, which `names` gains."""
+    with out.nested() as code:
+        yield
+    names |= fresh(defined_in(code))
+    out.emit(*renamed(code, names))
 
-    def index(self, level: Loop, place: Size) -> Size:
-        return self.out.size("min", self.corner[level] + place, level.stop - 1)
 
-    def write(self) -> None:
-        out, (nest, depth) = self.out, (self.found.nest, self.found.depth)
-        for cell, names in self.cells.items():
-            for level in self.corner:
-                out.emit(Arithmetic(names[level.index], self.index(level, self.place(level, cell))))
-        totals = [renamed(r, names) for names in self.cells.values() for r in depth.reductions]
-        step = Var("step", INT)
-        with out.nested() as body:
-            parts = self._step(as_size(step) * SIDE, totals)
-        whole = [
-            replace(r, values=[*part.results], factors=())
-            for r, part in zip(totals, parts, strict=True)
-        ]
-        out.emit(
-            Loop(step, as_size(0), out.parts(depth.stop, SIDE), body, whole, is_sequential=True)
-        )
-        rest = [*nest.beside(len(nest.levels) - 2), *(s for s in nest.body if s is not depth)]
-        for cell, names in self.cells.items():
-            i, j = (
-                out.compute("lt", corner + self.place(level, cell), level.stop)
-                for level, corner in self.corner.items()
-            )
-            out.emit(If(out.compute("and", i, j), renamed(rest, names)))
+class _Operands:
+    """One side's tile. Past an edge it takes the last place or step again.
 
-    def _step(self, start: Size, totals: list[Reduction]) -> list[Reduction]:
-        out, depth, operands = self.out, self.found.depth, self.found.operands
-        count = as_size(_PITCH * SIDE)
-        arrays = out.shared_arrays([load.target.dtype or INT for load in operands], count, count)
-        tiles = dict(zip(operands, arrays, strict=True))
-        for load, tile in tiles.items():
-            self._copy(load, tile, start)
-        out.emit(Barrier())
-        row = (as_size(depth.index) - start) * _PITCH
-        body: Code = []
-        for cell, names in self.cells.items():
-            for s in depth.body:
-                if isinstance(s, Load) and s in tiles:
-                    s = Load(s.target, Address(tiles[s], row + self.place(operands[s], cell)))
-                body.append(renamed(s, names))
-        parts = [replace(r, results=[Var("part", v.dtype) for v in r.results]) for r in totals]
-        stop = out.size("min", start + SIDE, depth.stop)
-        out.emit(Loop(depth.index, start, stop, body, parts, True, is_partial=True), Barrier())
+    The tile has a line for each step. A thread's places are `threads` apart, so that its stores of
+    results coalesce, but they lie in runs within the line.
+    """
+
+    def __init__(self, out: Kernel, side: Side, shape: _Shape, arrays: Sequence[Var]) -> None:
+        self.out, self.side, self.shape = out, side, shape
+        self.tiles = dict(zip(side.operands, arrays, strict=True))
+        x, y = out.thread(0), out.thread(1)
+        self.step, self.thread = (x, y) if side.lies_along_depth else (y, x)
+        self.ahead = [fresh({*side.operands}) for _ in range(shape.totals)]
+        self.parts: list[dict[Var, Var]] = []
+        self.stepping: Code = []
+
+    def start(self, corner: Size, depth: Sequence[Loop]) -> None:
+        """Does all that no step changes, which includes most of each address."""
+        out, side, starts = self.out, self.side, Code()
+        self.stepping = renamed(side.stepping, {})
+        moving = defined_in(side.stepping) | {loop.index for loop in depth}
+        for load in (s for s in walk(self.stepping) if isinstance(s, Load)):
+            if load.address.base not in moving:
+                base, offset = Var("start", None), load.address.affine
+                fixed = substituted(offset, dict.fromkeys(moving, as_size(0)))
+                starts.append(
+                    AddressOf(base, Address(load.address.base, fixed), load.target.dtype or INT)
+                )
+                load.address = Address(base, offset - fixed)
+        for part, ahead in enumerate(self.ahead):
+            self.parts.append(names := dict[Var, Var]())
+            out.emit(*map(declaration, ahead.values()))
+            place = corner + self.thread + part * self.shape.threads
+            with _own_copy(out, names):
+                _set_digits(out, side.levels, out.size("min", place, count_of(side.levels) - 1))
+                out.emit(*side.fixed, *starts)
+
+    def fetch(self, first: Size, stop: Size, depth: Sequence[Loop]) -> None:
+        out, digits = self.out, dict[Var, Var]()
+        with _own_copy(out, digits):
+            _set_digits(out, depth, out.size("min", first + self.step, stop - 1), DType.Word32)
+        for part, ahead in zip(self.parts, self.ahead, strict=True):
+            names = part | digits | fresh(defined_in(self.stepping))
+            out.emit(*renamed(self.stepping, names))
+            out.emit(*(Assign(kept, names.get(var, var)) for var, kept in ahead.items()))
+
+    def _position(self, step: Size, thread: Size, part: int) -> Size:
+        run, within = divmod(part, _RUN)
+        return step * _pitch(self.shape) + (thread + run * self.shape.threads) * _RUN + within
+
+    def store(self) -> None:
+        for var, tile in self.tiles.items():
+            for part, ahead in enumerate(self.ahead):
+                place = Address(tile, self._position(self.step, self.thread, part))
+                self.out.emit(Store(place, ahead[var]))
+
+    def load(self, step: Size, thread: Size) -> list[dict[Var, Var]]:
+        out, parts = self.out, [dict[Var, Var]() for _ in range(self.shape.totals)]
+        for (var, tile), first in product(self.tiles.items(), range(0, len(parts), _RUN)):
+            run = variable("run", var.dtype, _RUN)
+            out.emit(Load(run, Address(tile, self._position(step, thread, first))))
+            for k in range(_RUN):
+                parts[first + k][var] = out.compute("lane", run, k, dtype=var.dtype, lanes=1)
         return parts
 
-    def _copy(self, load: Load, tile: Var, start: Size) -> None:
-        """Threads that are neighbours along x read neighbours in memory."""
-        out, depth, level = self.out, self.found.depth, self.found.operands[load]
-        step = stride(load.address, depth.index, set())
-        along_depth = step is not None and step.value is not None
-        x, y = out.thread(0), out.thread(1)
-        k, place = (x, y) if along_depth else (y, x)
-        for part in range(_TOTALS):
-            names = fresh({load.target, level.index, depth.index})
-            out.emit(
-                Arithmetic(names[level.index], self.index(level, place + part * SIDE)),
-                Arithmetic(names[depth.index], out.size("min", start + k, depth.stop - 1)),
-                renamed(load, names),
-                Store(Address(tile, k * _PITCH + place + part * SIDE), names[load.target]),
-            )
+
+def _pitch(shape: _Shape) -> int:
+    """So that the lines of a tile start in different banks."""
+    return shape.side + _RUN
+
+
+class _Tiles:
+    def __init__(self, out: Kernel, found: Contraction, shape: _Shape, partials: Partials) -> None:
+        self.out, self.found, self.shape, self.partials = out, found, shape, partials
+        dtypes = [var.dtype or INT for var in found.operands]
+        arrays, k = (
+            out.shared_arrays(dtypes, _pitch(shape) * shape.threads),
+            len(found.rows.operands),
+        )
+        self.rows = _Operands(out, found.rows, shape, arrays[:k])
+        self.columns = _Operands(out, found.columns, shape, arrays[k:])
+        self.results = partials.loop.results
+        self.cells = [fresh({*self.results}) for _ in range(shape.totals**2)]
+        # The totals wait in memory, where a loop can reach them. They are only added to there.
+        self.sums = Partials(partials.loop, [Var("sums", None) for _ in self.results])
+
+    def write(self, strips: Size, length: Size) -> None:
+        out, found, side = self.out, self.found, self.shape.side
+        for array, result in zip(self.sums.arrays, self.results, strict=True):
+            out.emit(Local(array, result.dtype or INT, len(self.cells)))
+        layers = out.share(count_of(found.batch) * strips, as_size(1), axis=2)
+        down = out.share(count_of(found.rows.levels), as_size(side), axis=1)
+        across = out.share(count_of(found.columns.levels), as_size(side), axis=0)
+        with (
+            out.loop("layer", *layers) as z,
+            out.loop("top", *down, side) as top,
+            out.loop("left", *across, side) as left,
+        ):
+            member = out.size("quot", z, strips)
+            strip = z - member * strips
+            _set_digits(out, found.batch, member)
+            self.rows.start(top, found.depth)
+            self.columns.start(left, found.depth)
+            stop = out.size("min", (strip + 1) * length, count_of(found.depth))
+            self._sum(strip * length, stop)
+            self._finish(member, top, left, strip, strips)
+
+    def _fetch(self, first: Size, stop: Size) -> None:
+        with self.out.when(self.out.compute("lt", first, stop)):
+            for side in self.rows, self.columns:
+                side.fetch(first, stop, self.found.depth)
+
+    def _sum(self, start: Size, stop: Size) -> None:
+        out, steps, reductions = self.out, self.shape.threads, self.found.reductions
+        self._fetch(start, stop)
+        with out.loop("block", start, out.size("max", stop, start + 1), _IN_REGISTERS) as block:
+            for names, r in product(self.cells, reductions):
+                out.assign(renamed(r.results, names), r.firsts, is_first=True)
+            with out.loop(
+                "first", block, out.size("min", block + _IN_REGISTERS, stop), steps
+            ) as first:
+                self.rows.store()
+                self.columns.store()
+                out.emit(Barrier())
+                self._fetch(first + steps, stop)
+                with out.nested() as full, out.loop("k", 0, as_size(steps), _UNROLL) as k:
+                    for more in range(_UNROLL):
+                        self._step(k + more)
+                with (
+                    out.nested() as last,
+                    out.loop("k", 0, out.size("min", stop - first, steps)) as k,
+                ):
+                    self._step(k)
+                out.emit(If(out.compute("le", first + steps, stop), full, last), Barrier())
+            with out.when(out.compute("lt", start, block)):
+                for cell, names in enumerate(self.cells):
+                    before = dict(
+                        zip(self.results, self.sums.load(out, as_size(cell)), strict=True)
+                    )
+                    for r in reductions:
+                        own = renamed(r.results, names)
+                        out.combine(r.monoid, own, renamed(r.results, before), own)
+            for cell, names in enumerate(self.cells):
+                out.emit(*self.sums.store(renamed(self.results, names), as_size(cell)))
+
+    def _step(self, k: Size) -> None:
+        out, found = self.out, self.found
+        pairs = product(self.rows.load(k, out.thread(1)), self.columns.load(k, out.thread(0)))
+        own = defined_in(found.product)
+        for cell, (row, column) in zip(self.cells, pairs, strict=True):
+            names = row | column | fresh(own)
+            out.emit(*renamed(found.product, names))
+            for r in found.reductions:
+                values, factors = renamed((r.values, r.factors), names)
+                out.accumulate(replace(r, values=values, factors=factors), renamed(r.results, cell))
+
+    def _finish(self, member: Size, top: Size, left: Size, strip: Size, strips: Size) -> None:
+        """The side that has more to divide is the outer loop."""
+        out, found, totals = self.out, self.found, self.shape.totals
+        sides = [(found.rows, top + out.thread(1)), (found.columns, left + out.thread(0))]
+        order = -1 if len(found.columns.levels) > len(found.rows.levels) else 1
+        first, second = sides[::order]
+        with self._places(*first) as outer, self._places(*second) as inner:
+            (i, row), (j, column) = (outer, inner)[::order]
+            sums = self.sums.load(out, i * totals + j)
+            out.assign(self.results, sums, is_first=True)
+            place = (member * count_of(found.rows.levels) + row) * count_of(found.columns.levels)
+            place += column + strip * found.nest.count
+            out.emit(If(out.compute("lt", 1, strips), self.partials.store(sums, place), found.rest))
+
+    @contextmanager
+    def _places(self, side: Side, first: Size) -> Iterator[tuple[Size, Size]]:
+        """Each of this thread's parts that is in range, and its place."""
+        out = self.out
+        with out.loop("part", 0, as_size(self.shape.totals)) as part:
+            place = first + part * self.shape.threads
+            with out.when(out.compute("lt", place, count_of(side.levels))):
+                _set_digits(out, side.levels, place)
+                yield part, place

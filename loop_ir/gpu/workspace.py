@@ -18,7 +18,19 @@ from ...lang.poly import Poly
 from ...lang.signature import Failure
 from ..analysis.queries import bodies, carried, every, free_in
 from ..builder import Builder
-from ..nodes import Address, AddressOf, Assign, Code, DoWhile, Fail, Force, Loop, Runtime, Statement
+from ..nodes import (
+    NULL,
+    Address,
+    AddressOf,
+    Assign,
+    Code,
+    DoWhile,
+    Fail,
+    Force,
+    Loop,
+    Runtime,
+    Statement,
+)
 from ..rewriting import rewritten
 from .host import Host
 
@@ -156,10 +168,6 @@ class Workspace:
             self.host.do("set_owners", self.memory.get(copy, copy.address), count)
 
 
-def allocates(code: Code) -> bool:
-    return any(_allocations(code, []))
-
-
 def _allocations(code: Code, state: list[Var]) -> Iterator[tuple[Runtime, list[Var]]]:
     """Each with the state of the loops around it."""
     for statement in code:
@@ -236,28 +244,40 @@ class Attempt:
 
 @contextmanager
 def attempts(
-    host: Host, code: Code, delays: Sequence[Var], changed: Sequence[Var]
+    host: Host, code: Code, delays: Sequence[Var], changed: Sequence[Var], unknown: set[Var]
 ) -> Iterator[Attempt]:
-    """Repeats the launch that is written inside, whose `code` has `changed` arrays in place."""
-    if not (delays or allocates(code)):
+    """Repeats the launch that is written inside, whose `code` has `changed` arrays in place.
+
+    The host neither saves nor waits where it can tell that the kernel will not ask.
+    """
+    sizes = [call.operands[0] for call, _ in _allocations(code, [])]
+    if not (delays or sizes):
         yield Attempt(as_size(0), delays)
         return
     room = host.mutable("room", Const(0, INT))
     with host.nested() as body:
-        saved = {base: host.memory("saved", "save", base) for base in changed}
-        attempt = Attempt(as_size(room), delays)
+        may_ask: Atom = Const(not unknown.isdisjoint(sizes), BOOL)
+        for size in (size for size in sizes if size not in unknown):
+            may_ask = host.compute("or", may_ask, host.compute("lt", _MOST_UNASKED, size))
+        for done in delays:
+            may_ask = host.compute("or", may_ask, host.compute("not", done))
+        saved = {base: host.mutable("saved", NULL) for base in changed}
+        with host.when(may_ask):
+            host.assign([*saved.values()], [host.memory("saved", "save", base) for base in saved])
+        attempt, again = Attempt(as_size(room), delays), host.mutable("again", Const(False, BOOL))
         yield attempt
-        request = host.ask(INT, "request")
-        again = host.compute("not", host.compute("eq", request, 0))
-        with host.when(again):
-            for base, copy in saved.items():
-                host.do("restore", base, copy)
-            for block in attempt.blocks:
-                host.do("release", block)
-            host.emit(Assign(room, host.compute("max", room, as_size(request) * 2)))
-            for k, done in enumerate(delays):
-                with host.when(host.compute("eq", request, -1 - k)):
-                    host.emit(Force(done))
-        for copy in saved.values():
-            host.do("release", copy)
+        with host.when(may_ask):
+            request = host.ask(INT, "request")
+            host.emit(Assign(again, host.compute("not", host.compute("eq", request, 0))))
+            with host.when(again):
+                for base, copy in saved.items():
+                    host.do("restore", base, copy)
+                for block in attempt.blocks:
+                    host.do("release", block)
+                host.emit(Assign(room, host.compute("max", room, as_size(request) * 2)))
+                for k, done in enumerate(delays):
+                    with host.when(host.compute("eq", request, -1 - k)):
+                        host.emit(Force(done))
+            for copy in saved.values():
+                host.do("release", copy)
     host.emit(DoWhile(body, again))

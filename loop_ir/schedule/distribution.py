@@ -103,7 +103,7 @@ def _distribute(rows: Loop, known: set[Var], tuning: Tuning) -> Code | None:
         return None
     rows = _with_operands_apart(rows, _WORTH_A_ROW)
     bare = _with_operands_apart(rows, 1)
-    parted, depths = _with_contractions_apart(bare)
+    parted, depths = with_contractions_apart(bare)
     out, steps, most = Builder(), RowSteps(parted), tuning.distributed_rows
     if rows.reductions and steps.operands:
         remarks.applied(rows.origin, "it computes a block of rows, and then reduces that")
@@ -167,7 +167,7 @@ def _without_checks(code: Code, wanted: Iterable[Var] = ()) -> Code:
     return [s for s in code if s not in for_checks]
 
 
-def _with_contractions_apart(rows: Loop) -> tuple[Loop, list[Loop]]:
+def with_contractions_apart(rows: Loop) -> tuple[Loop, list[Loop]]:
     """Takes the contractions out of the loops that reduce, scan or fold a row, and lists them.
 
     A map keeps one, since the tiles of two would compete for the registers.

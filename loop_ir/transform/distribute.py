@@ -9,7 +9,7 @@ In a sequential loop without reductions, those that are `independent` of other s
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from ...lang.dtypes import INT
+from ...lang.dtypes import INT, DType
 from ...lang.operands import Atom, Size, Var, as_size
 from ...tensor_ir.nodes import elements
 from ..analysis.nests import is_map
@@ -127,12 +127,12 @@ def distributed_fold(loop: Loop, front: Code, length: int) -> Code:
 
 
 def distributed_rows(
-    out: Builder, rows: Loop, height: Size, most: int
+    out: Builder, rows: Loop, height: Size, most: Size | int, kind: type[RowSteps] = RowSteps
 ) -> tuple[Loop, list[Loop]] | None:
     """The loop over blocks, and the new loops inside it. None if it cannot be done."""
     if not is_map(rows) or contains(rows.body, Delay):
         return None
-    steps, blocks = RowSteps(fresh_copy(rows)), out.parts(rows.stop, height)
+    steps, blocks = kind(fresh_copy(rows)), out.parts(rows.stop, height)
     block = Var("block", INT)
     with out.nested() as body:
         top = as_size(block) * height
@@ -142,10 +142,17 @@ def distributed_rows(
     return (whole, [loop for loop, _ in parting.loops]) if parting.pass_scalars_on() else None
 
 
+def distributed_whole(rows: Loop, kind: type[RowSteps]) -> tuple[Code, list[Loop]] | None:
+    """With all the rows in one block."""
+    parting, code = _Block(kind(fresh_copy(rows)), as_size(0), rows.stop, rows.stop), Code()
+    code += parting.parted(parting.steps.rows.body, code)
+    return (code, [loop for loop, _ in parting.loops]) if parting.pass_scalars_on() else None
+
+
 class _Block:
     """The code for the `height` rows from `top` on, which are at `most` so many."""
 
-    def __init__(self, steps: RowSteps, top: Size, height: Size, most: int) -> None:
+    def __init__(self, steps: RowSteps, top: Size, height: Size, most: Size | int) -> None:
         self.steps, self.top, self.height = steps, top, height
         self.row, self.most = Var("row", INT), most
         steps.differing.add(self.row)
@@ -199,7 +206,7 @@ class _Block:
                     failure = no_room_for("a block of rows")
                     statement = replace(statement, shape=shape, failure=failure, origin=None)
                 out.emit(statement)
-            elif steps.contracted(statement):
+            elif steps.stands_alone(statement):
                 close()
                 pending.append(statement)
                 close()
@@ -230,11 +237,20 @@ class _Block:
                     return False
                 if var not in places:
                     places[var] = Address(Var(var.name, None), as_size(self.row))
-                    room.insert(0, Local(places[var].base, var.dtype, self.most))
+                    self._make_room(room, places[var].base, var.dtype)
                 out.emit(Store(places[var], var))
             names = fresh({self.row, *defined_in(out.code)})
             step.index, step.body = names[self.row], renamed(out.code, names)
         return True
+
+    def _make_room(self, room: Code, base: Var, dtype: DType) -> None:
+        if isinstance(self.most, int):
+            room.insert(0, Local(base, dtype, self.most))
+        else:
+            room.insert(
+                0, Allocate(base, base, dtype, (self.most,), no_room_for("a block of rows"))
+            )
+            room.append(Release(base))
 
 
 def _mentioned(code: Sequence[Statement]) -> list[Var]:

@@ -39,6 +39,10 @@ foreign import prim "steps" steps :: Int -> s -> (Int -> s -> (s, b)) -> (s, [b]
 -- step replaces. It runs on threads if the arrays are sure to be updated in place.
 foreign import prim "stepsApart" stepsApart :: Int -> s -> (Int -> s -> s) -> s
 
+-- Whether the code is for a GPU, which wants a method with work for thousands of threads. It is
+-- known at compile time.
+foreign import prim "isOnGpu" isOnGpu :: [a] -> Bool
+
 -- `reduce`, for an operator that is also commutative.
 foreign import prim "reduceAnyOrder" reduceAnyOrder :: (a -> a -> a) -> a -> [a] -> a
 

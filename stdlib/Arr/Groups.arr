@@ -21,7 +21,7 @@ slotOf bits slots keyAt key = until isEnd next (hashed bits key)
 -- The derivative of that loop would take seconds to compile.
 condensed :: Ord k => (v -> v -> v) -> [k] -> [v] -> [(k, v)]
 condensed op keys values
-  | kind == 0 || isDifferentiated keys = zip keys values
+  | kind == 0 || isDifferentiated keys || isOnGpu keys = zip keys values
   | otherwise = concatMap remains (build chunks id)
   where
     kind = numberKind keys
@@ -64,7 +64,7 @@ runStarts xs = filter (\i -> i == 0 || precedes (at xs (i - 1)) (at xs i)) (buil
 
 -- The index of the first key that equals each element, or -1.
 firstPositions :: Ord a => [a] -> [a] -> [Int]
-firstPositions keys = map (if kind == 0 then search else at slots . slotIn slots . keyOf kind)
+firstPositions keys = map (if kind == 0 || isOnGpu keys then search else hashing)
   where
     kind = numberKind keys
     m = length keys
@@ -74,6 +74,7 @@ firstPositions keys = map (if kind == 0 then search else at slots . slotIn slots
     -- Of equal keys, the first is entered last.
     slots = forEach m (replicate (rawShiftL 1 bits) (-1)) $ \j table ->
       let i = m - 1 - j in replace (slotIn table (at numbers i)) i table
+    hashing = at slots . slotIn slots . keyOf kind
     order = argsort keys
     sorted = stored (map (at keys) order)
     search x = let i = searchSorted sorted x in

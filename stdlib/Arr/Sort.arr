@@ -72,6 +72,7 @@ sortedBy :: Ord a => Int -> (e -> a) -> [e] -> [e]
 sortedBy kind value items
   | isShort items && kind /= 0 = byExchanges ordered items
   | kind == 0 = merged (precedes `on` value) items
+  | isOnGpu items = mergedAtOnce (precedes `on` value) items
   | otherwise = stepsApart (some cells) rough finish
   where
     n = length items
@@ -105,6 +106,26 @@ merged before = passes 1
             first = b * size
             step i (cursors, zs) = (next, replace (first + i) item zs)
               where (next, item) = mergeStep before width ys (first + i) cursors
+
+-- The same, with each item of a pass found by itself. A binary search tells how many of the items
+-- before it come from the left run. The order must be total, or an item could come twice.
+mergedAtOnce :: (e -> e -> Bool) -> [e] -> [e]
+mergedAtOnce before items = forEach (bitLength (max 0 (n - 1))) items $
+    \p ys -> build n (item (rawShiftL 1 p) ys)
+  where
+    n = length items
+    item width ys k = at ys (if isRight then j else i)
+      where
+        start = k .&. negate (2 * width)
+        (middle, end) = (min n (start + width), min n (start + 2 * width))
+        i = search (max start (k - (end - middle))) (min k middle)
+        j = middle + k - i
+        isRight = j < end && (i == middle || before (at ys j) (at ys i))
+        search low high
+          | low >= high = low
+          | before (at ys (middle + k - half - 1)) (at ys half) = search low half
+          | otherwise = search (half + 1) high
+          where half = rawShiftR (low + high) 1
 
 ---- A few items
 

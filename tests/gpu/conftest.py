@@ -9,6 +9,15 @@ from pathlib import Path
 import pytest
 from gpu import simulator
 
+from arrlang.backend.cuda.driver import gpu_at
+
+
+def _used_bytes(driver):
+    gpu = gpu_at(0)
+    with gpu:
+        gpu.trim()
+    return driver.used_bytes()
+
 
 @pytest.fixture
 def device():
@@ -17,14 +26,14 @@ def device():
         yield None
         return
     driver = simulator.install()
-    before = driver.used_bytes()
+    before = _used_bytes(driver)
     driver.launches.clear()
     driver.calls.clear()
     yield driver
-    if driver.used_bytes() > before:
+    if _used_bytes(driver) > before:
         gc.collect()
     driver.check()
-    assert driver.used_bytes() <= before
+    assert _used_bytes(driver) <= before
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 /* The native half of the simulated GPU: a stand-in for libcuda.so.1, and the grid's threads.
  *
- * Each thread of a block is a fibre, which runs until its next barrier. Every load and store is
+ * Each thread of a block is a fibre, which runs until its next barrier or exchange. Every load and store is
  * watched for what a CPU forgives and a card does not: an address that is not the device's, one that
  * is not aligned, and a race with another thread.
  */
@@ -9,7 +9,7 @@
 #include <string.h>
 #include <ucontext.h>
 
-enum { THREADS = 256, STACK = 1 << 18, SHARED = 48 << 10, POISON = 0xA5 };
+enum { THREADS = 256, WARP = 32, STACK = 1 << 18, SHARED = 48 << 10, POISON = 0xA5 };
 enum { OK, DIVERGED, STRAYED, MISALIGNED, RACED };
 enum { LOAD, STORE, ATOMIC };
 
@@ -26,9 +26,13 @@ _Alignas(16) unsigned char shared[SHARED];
 uint64_t incoming; /* the value that is about to be stored */
 unsigned registers[4][3]; /* tid, ntid, ctaid, nctaid */
 
-static struct fibre { void *resume[5], *barrier; uintptr_t stack; int is_done; } fibres[THREADS], *running;
+static struct fibre { void *resume[5], *barrier; uintptr_t stack; int is_done, has_stopped; } fibres[THREADS], *running;
 static void *scheduler[5], (*kernel)(void **), **parameters;
-static int votes, outcome, fault;
+static int present, is_ordered, fault;
+
+/* What the threads left at their last two meetings. One may go on before another has looked. */
+static uint32_t words[2][THREADS], lanes[2][THREADS / WARP];
+static int side;
 
 /* A moment is a phase between two barriers, and in its low bits a thread. */
 struct history { uint64_t loaded, stored; };
@@ -69,19 +73,47 @@ void *watch(void *address, uintptr_t size, int kind) {
     return address;
 }
 
+void watch_run(char *address, uintptr_t size, int count, uintptr_t alignment) {
+    if ((uintptr_t)address % alignment) refuse(MISALIGNED);
+    for (int k = 0; k < count; k++) watch(address + k * size, size, LOAD);
+}
+
 static __attribute__((noinline)) void jump(void **to) { __builtin_longjmp(to, 1); }
 
 static __attribute__((noinline)) void transfer(void **from, void **to) {
     if (!__builtin_setjmp(from)) jump(to);
 }
 
-/* Threads that vote to stop come to a barrier of their own. */
-int barrier(int number, _Bool stops) {
-    votes |= stops;
-    running->barrier = stops ? NULL : __builtin_return_address(0);
+static int meet(void *place) {
+    int thread = running - fibres;
+    lanes[side][thread / WARP] |= 1u << thread % WARP;
+    running->barrier = place;
     transfer(running->resume, scheduler);
-    return outcome;
+    return thread / WARP;
 }
+
+/* Gives the number of threads that came. */
+int barrier(void) {
+    is_ordered = 1;
+    meet(__builtin_return_address(0));
+    return present;
+}
+
+/* Gives a bit for each thread of the warp that came. Like the next, it orders no memory. */
+uint32_t ballot(void) {
+    int warp = meet(__builtin_return_address(0));
+    return lanes[!side][warp];
+}
+
+uint32_t exchange(uint32_t word, uint32_t lane) {
+    words[side][running - fibres] = word;
+    int warp = meet(__builtin_return_address(0));
+    if (lanes[!side][warp] != UINT32_MAX) refuse(DIVERGED);
+    return words[!side][warp * WARP + lane % WARP];
+}
+
+/* Only a thread that fails, or hears of a failure, may leave while others have a barrier to come. */
+void stopping(void) { running->has_stopped = 1; }
 
 static void live(void) {
     for (;;) {
@@ -106,11 +138,12 @@ static void place(unsigned *index, const unsigned *sizes, uint64_t flat) {
 }
 
 static int run_block(int count, int is_reversed) {
-    for (int t = 0; t < count; t++) fibres[t].is_done = 0;
-    for (int waiting = count; waiting; next_phase()) {
+    for (int t = 0; t < count; t++) fibres[t].is_done = fibres[t].has_stopped = 0;
+    for (int waiting = count; waiting; side = !side) {
         void *where = NULL;
         int done = 0, differ = 0;
-        waiting = votes = 0;
+        waiting = is_ordered = 0;
+        memset(lanes[side], 0, sizeof lanes[side]);
         for (int k = 0; k < count; k++) {
             int t = is_reversed ? count - 1 - k : k;
             running = &fibres[t];
@@ -119,16 +152,17 @@ static int run_block(int count, int is_reversed) {
             now = now / THREADS * THREADS + t;
             transfer(scheduler, running->resume);
             if (running->is_done) {
-                done++;
+                done += !running->has_stopped;
                 continue;
             }
             waiting++;
-            differ |= where && running->barrier && where != running->barrier;
-            where = running->barrier ? running->barrier : where;
+            differ |= where && where != running->barrier;
+            where = running->barrier;
         }
         if (differ || (where && done)) return DIVERGED;
         if (fault) return fault;
-        outcome = votes;
+        present = waiting;
+        if (is_ordered || !waiting) next_phase();
     }
     return OK;
 }

@@ -34,6 +34,11 @@ _LEGACY, _SIDE, _CONTEXT, _POOL = 1, 0x51DE, 0xC0, 0xB0
 _ATTRIBUTES = {75: 8, 76: 0, 115: 1}  # the compute capability, and memory pools
 _REGISTERS = "tid", "ntid", "ctaid", "nctaid"
 _OUTCOMES = "", "threads parted", "a stray address", "a misaligned address", "threads raced"
+_MEETINGS = {
+    r"barrier\.cta\.red\.popc\.aligned\.all\(i32 0, i1 true\)": "@barrier()",
+    r"vote\.ballot\.sync\(i32 -1, i1 true\)": "@ballot()",
+    r"shfl\.sync\.idx\.i32\(i32 -1, (.*), i32 31\)": r"@exchange(\1)",
+}
 _SPARSE = mmap.MAP_PRIVATE | 0x4000  # MAP_NORESERVE
 _HISTORY_BYTES = 16  # for each byte of a block: see device.c
 
@@ -260,6 +265,14 @@ class Driver:
     def cuMemsetD8Async(self, to, byte, size, stream):
         self.enqueue(lambda: ctypes.memset(self._on_device(to, size), byte, size), stream)
 
+    @_prototype(c_uint64, c_uint, c_size_t, c_void_p)
+    def cuMemsetD32Async(self, to, word, count, stream):
+        assert to % 4 == 0
+        data = bytes(c_uint(word)) * count
+        self.enqueue(
+            lambda: ctypes.memmove(self._on_device(to, len(data)), data, len(data)), stream
+        )
+
     @_prototype(c_uint64, c_void_p, c_size_t)
     def cuMemcpyHtoD(self, to, source, size):
         staged = ctypes.string_at(source, size)
@@ -328,18 +341,30 @@ class Driver:
         self.enqueue(run, stream)
 
 
+def _bytes_of(type_):
+    return {"ptr": 8, "double": 8, "float": 4}.get(type_) or int(type_[1:]) // 8
+
+
 def _watched(text):
     """The addresses of arrays' elements are computed, so they alone have names like `%v7`."""
     numbers = itertools.count()
 
     def access(found):
         before, type_, value, address = found.group("before", "type", "value", "address")
-        size = {"ptr": 8, "double": 8, "float": 4}.get(type_) or int(type_[1:]) // 8
+        size = _bytes_of(type_)
         kind, safe = 1 if "store" in before else 2 if value else 0, f"%safe{next(numbers)}"
         lines = [f"store {type_} {value}, ptr @incoming"] if kind == 1 else []
         lines.append(f"{safe} = call ptr @watch(ptr {address}, i64 {size}, i32 {kind})")
         return "\n".join([*lines, found[0].replace(f"ptr {address},", f"ptr {safe},")])
 
+    def run(found):
+        """A vector's elements are watched one by one."""
+        lanes, size, address = int(found["lanes"]), _bytes_of(found["type"]), found["address"]
+        arguments = f"ptr {address}, i64 {size}, i32 {lanes}, i64 {found['align']}"
+        return f"call void @watch_run({arguments})\n{found[0]}"
+
+    vector = r"<(?P<lanes>\d+) x (?P<type>\w+)>, ptr (?P<address>%v\d+), align (?P<align>\d+)"
+    text = re.sub(rf"%v\d+ = load {vector}", run, text)
     for pattern in (
         r"(?P<before>%v\d+ = load) (?P<type>\w+)(?P<value>), ptr (?P<address>%v\d+),",
         r"(?P<before>store) (?P<type>\w+) (?P<value>\S+), ptr (?P<address>%v\d+),",
@@ -359,12 +384,10 @@ def _for_cpu(text, native):
     text = text.replace(
         "addrspacecast ptr addrspace(3) @shared to ptr", "bitcast ptr @shared to ptr"
     )
-    # `nomerge` keeps each barrier a call of its own, so that the place tells them apart.
-    text = re.sub(
-        r"@llvm\.nvvm\.barrier\.cta\.red\.or\.all\(i32 0, i1 (\w+)\)",
-        r"@barrier(i32 0, i1 zeroext \1) nomerge",
-        text,
-    )
+    # `nomerge` keeps each meeting a call of its own, so that the place tells them apart.
+    for intrinsic, call in _MEETINGS.items():
+        text = re.sub(rf"@llvm\.nvvm\.{intrinsic}", f"{call} nomerge", text)
+    text = text.replace("\nstop:\n", "\nstop:\n  call void @stopping()\n")
     text = re.sub(
         r"call i32 @llvm\.nvvm\.read\.ptx\.sreg\.(\w+)\.(\w)\(\)",
         lambda m: (
@@ -374,7 +397,9 @@ def _for_cpu(text, native):
         text,
     )
     more, counts = ["@registers = external global i32", "@incoming = external global i64"], {}
-    more += ["declare i1 @barrier(i32, i1)", "declare ptr @watch(ptr, i64, i32)"]
+    more += ["declare i32 @barrier()", "declare i32 @ballot()", "declare i32 @exchange(i32, i32)"]
+    more += ["declare void @stopping()", "declare ptr @watch(ptr, i64, i32)"]
+    more += ["declare void @watch_run(ptr, i64, i32, i64)"]
     for name, listed in re.findall(r"^define void @(\w+)\((.*)\)", text, re.MULTILINE):
         types = [parameter.split()[0] for parameter in listed.split(", ")]
         counts[name] = len(types)
@@ -385,7 +410,8 @@ def _for_cpu(text, native):
         arguments = ", ".join(f"{type_} %x{k}" for k, type_ in enumerate(types))
         more.append(f"call void @{name}({arguments})\nret void\n}}")
     compiled = jit.object_code("\n".join([text, *more]), jit.host_target(), jit.TIDY)
-    names = "shared", "registers", "incoming", "barrier", "watch"
+    names = "shared", "registers", "incoming", "barrier", "ballot", "exchange", "stopping", "watch"
+    names += ("watch_run",)
     imports = {name: ctypes.addressof(c_int.in_dll(native, name)) for name in names}
     library = jit.Library(compiled, [*tables, *(f"run_{name}" for name in counts)], imports)
     return library, counts, [(library.address(name), int(n), 0) for name, n in tables.items()]

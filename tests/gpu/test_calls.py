@@ -122,7 +122,7 @@ def test_memory_that_was_lent_waits_for_every_stream(simulated):
     del result
     assert simulated.calls == []
     del capsule
-    assert simulated.calls[1:3] == ["cuCtxSynchronize", "cuMemFree"]
+    assert simulated.calls[1] == "cuCtxSynchronize"
 
 
 def test_a_result_that_stays_on_the_device_can_be_shared(simulated):
@@ -272,7 +272,7 @@ def test_what_cannot_be_mapped_is_a_compile_error():
 
 @full
 def test_a_report_shows_the_grid_and_the_devices_memory(device):
-    function = on_gpu("\\xs -> sort (map (/ sum (map abs xs)) xs)")
+    function = on_gpu("\\xs -> scanl (\\a x -> a / 2 + x) 0 (map (/ sum (map abs xs)) xs)")
     data = function.report(to_device(np.ones(99)), measure=True).to_dict()
     assert {a["region"] for a in data["allocations"]} == {"DeviceMemory"}
     first = data["kernels"][0]

@@ -157,7 +157,7 @@ def test_sizes_choose_the_launch(simulated):
 
     rows = arrlang.function("map sum", device="cuda")
     assert grids(rows, (512, 3)) == [((2, 1, 1), (256, 1, 1))]  # a thread for each
-    assert grids(rows, (512, 512)) == [((512, 1, 1), (64, 1, 1))]  # a block for each
+    assert grids(rows, (512, 512)) == [((512, 1, 1), (32, 1, 1))]  # a block for each
     assert [blocks for blocks, _ in grids(rows, (2, 16384))] == [(8, 1, 1), (2, 1, 1)]  # chunks
     product = arrlang.function("batchMatmul", device="cuda")
     assert grids(product, (3, 64, 20), (3, 20, 128)) == [((2, 1, 3), (16, 16, 1))]
@@ -166,7 +166,7 @@ def test_sizes_choose_the_launch(simulated):
 def test_a_loop_around_kernels_leaves_its_data_on_the_device(simulated):
     steps = arrlang.function("\\k xs -> iterateN k (\\ys -> reverse ys + 1) xs", device="cuda")
     assert steps(30, np.zeros(20000)).tolist() == [30] * 20000
-    assert len(simulated.launches) > 30
+    assert len(simulated.launches) == 30
     assert simulated.calls.count("cuMemcpyHtoD") == 1
     assert simulated.calls.count("cuMemcpyDtoH") == 2  # the status, and the result
 
@@ -202,7 +202,10 @@ def test_a_running_sum_never_falls_if_no_term_is_negative(device, text, shape):
             ),
             # The host meets an error too, but later.
             ("f is xs = materialize (gather is xs) ! 7", [np.array([3]), reals(2)]),
-            ("f xs = map (\\x -> sum (sort (replicate x x))) xs", [np.array([3, 2**60])]),
+            (
+                "f xs = map (\\x -> sum (reverse (cumsum (replicate x x)))) xs",
+                [np.array([3, 2**60])],
+            ),
             ("f n = replicate n n", [2**50]),
             ("f xs = sum xs", [np.full(9000, 200, "u1")]),
             ("f xs = cumsum xs", [np.full(9000, 4, "i2")]),
