@@ -436,7 +436,6 @@ class Launch:
     shared_bytes: Atom
     body: Code
     sources: frozenset[object] = frozenset()  # the identities of the Tensor IR loops that it serves
-    blocks_at_once: int = 1  # on each processor, at least, which limits a thread's registers
 
 
 @dataclass(eq=False)
@@ -478,6 +477,14 @@ class Exchange:
 
 
 @dataclass(eq=False)
+class Peers:
+    """As an `Exchange`, but it gives a bit for each lane whose `value`, of 32 bits, is the same."""
+
+    target: Var
+    value: Atom
+
+
+@dataclass(eq=False)
 class Atomic:
     """Combines an integer in memory with `value`, in one step.
 
@@ -494,7 +501,7 @@ Statement: TypeAlias = (
     Compute | Arithmetic | Assign | Call | Load | Store | CompressStore | AddressOf | Local | Table
     | Allocate | Release | Result | Runtime | Scan | Histogram | If | For | DoWhile | Loop
     | Parallel | Delay | Force | Fail | Safepoint | Launch | Coordinate | Shared | Barrier | Atomic
-    | Exchange | Invoke | Return | NumberOf
+    | Exchange | Peers | Invoke | Return | NumberOf
 )  # fmt: skip
 
 

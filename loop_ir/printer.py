@@ -33,6 +33,7 @@ from .nodes import (
     Loop,
     NumberOf,
     Parallel,
+    Peers,
     Release,
     Result,
     Return,
@@ -155,6 +156,8 @@ class _Printer:
                 return [f"{self.typed(target)} = shared"]
             case Barrier(is_for_warp):
                 return ["barrier" + " for the warp" * is_for_warp]
+            case Peers(target, value):
+                return [f"{self.typed(target)} = lanes with {self(value)}"]
             case Exchange(target, value, lane):
                 return [f"{self.typed(target)} = {self(value)} of lane {self(lane)}"]
             case Atomic(name, address, value):

@@ -12,7 +12,7 @@ CPU_CHUNKING = Chunking(
     repeated_work=8,
 )
 GPU_CHUNKING = Chunking(
-    scans=Grain(most=1 << 17, least=2048, fewest=1),
+    scans=Grain(most=1 << 13, least=2048, fewest=1),
     arrays=Grain(most=1 << 12, least=32, per_element=4, fewest=64),
     repeated_work=inf,
     has_atomics=True,

@@ -345,9 +345,12 @@ class Body(Masks):
         self.code(loop.body)
         cannot_wrap = " nsw" * (loop.step == 1)
         following = self.value(I64, f"add{cannot_wrap} {self.read(loop.index)}, {loop.step}")
-        self.write(loop.index, following)
-        self.do(f"br label %{test}")
+        self.go_round(loop, following, test)
         self.start(after)
+
+    def go_round(self, loop: For, index: Value, label: str) -> None:
+        self.write(loop.index, index)
+        self.do(f"br label %{label}")
 
     # Delays are subroutines inside the function, so that they share its variables.
 

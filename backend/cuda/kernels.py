@@ -12,14 +12,15 @@ from pathlib import Path
 from ...lang.diagnostics import compile_error
 from ...lang.dtypes import BOOL, INT, DType
 from ...lang.operands import Var
-from ...loop_ir.analysis.queries import every, free_in
-from ...loop_ir.gpu.kernel import THREADS
+from ...loop_ir.analysis.queries import every, free_in, walk
 from ...loop_ir.nodes import (
     Atomic,
     Barrier,
     Coordinate,
     Exchange,
+    For,
     Launch,
+    Peers,
     Runtime,
     Shared,
     Statement,
@@ -35,6 +36,7 @@ from ..codegen.memory import in_memory
 TARGET = Target("nvptx64-nvidia-cuda", "sm_75", "+ptx70", vector_bytes=0, has_fma=True)
 
 _MOST_PARAMETERS = 500  # of 8 bytes, in the 4 KB that a launch may pass
+_SHORT_BODY = 12  # statements
 _REGISTERS = {"thread": "tid", "threads": "ntid", "block": "ctaid", "blocks": "nctaid"}
 _SHARED = "@shared = external addrspace(3) global [0 x i8], align 16"
 _CALL = Value(POINTER, "%status"), Value(I64, "%launch")
@@ -78,10 +80,7 @@ class _KernelBody(Body):
         self.do("ret void")
         self.start("stop")
         listed = ", ".join(map(str, [*_CALL, *given.values()]))
-        bounds = f' "nvvm.maxntid"="{THREADS}" "nvvm.minctasm"="{launch.blocks_at_once}"'
-        return self.finish(
-            f"ptx_kernel void @{name}({listed}){bounds * (launch.blocks_at_once > 1)}", None
-        )
+        return self.finish(f"ptx_kernel void @{name}({listed})", None)
 
     def statement(self, statement: Statement) -> None:
         match statement:
@@ -94,6 +93,8 @@ class _KernelBody(Body):
             case Barrier(is_for_warp):
                 group = "warp" if is_for_warp else "block"
                 self.rarely(self.call(I1, f"@arr.{group}_is_short"), self._stop)
+            case Peers(target, value):
+                self.write(target, self.call(I32, "@arr.peers", self.read(value)))
             case Exchange(target, value, lane):
                 source = self.convert(self.read(lane), DType.Int32)
                 self.write(target, self._exchange(self.read(value), source))
@@ -112,6 +113,14 @@ class _KernelBody(Body):
                 self.call(None, "@arr.copy", *map(self.read, operands))
             case _:
                 super().statement(statement)
+
+    def go_round(self, loop: For, index: Value, label: str) -> None:
+        """Fewer registers let more threads run. So LLVM must not keep an address for each access,
+        nor the assembler unroll a loop that is long already.
+        """
+        self.write(loop.index, self.value(I64, f'call i64 asm "", "=l,0"({index}) memory(none)'))
+        is_long = len(list(walk(loop.body))) > _SHORT_BODY
+        self.do(f"br label %{label}" + ", !llvm.loop !100" * is_long)
 
     def alignment(self, type_: Type) -> int:
         """A kernel's only vectors are the runs of a tile, which are aligned."""

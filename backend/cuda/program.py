@@ -42,17 +42,19 @@ class DeviceCode:
     host_object: bytes
     ptx: str
     kernels: tuple[str, ...]
+    kernels_can_fail: bool
 
 
 class Program:
     def __init__(self, code: DeviceCode, gpu: Gpu) -> None:
-        self.interface, self.gpu = code.interface, gpu
+        self.interface, self.gpu, self.can_fail = code.interface, gpu, code.kernels_can_fail
         self._library = jit.Library(code.host_object, [code.interface.symbol], {})
         self._entry = _ENTRY(self._library.address(code.interface.symbol))
         with gpu:
             module, self.kernels = gpu.load(code.ptx, code.kernels)
         weakref.finalize(self, gpu.unload, module).atexit = False
         self.constants: dict[int, Memory] = {}
+        self.dtypes = [*map(numpy_dtype, self.interface.results)]
         scalars = (flat_type for flat_type in self.interface.results if not flat_type.rank)
         self._scalar_slots = ctypes.c_uint64 * sum(
             1 + flat_type.is_complex for flat_type in scalars
@@ -153,14 +155,14 @@ class _Run:
         if self.is_idle:
             return 0
         self.gpu.wait(self.channel)
+        launches, self.context.launch = self.context.launch, 0
         record = _Status(_NO_FAILURE)
-        if self.context.launch:
+        if launches and self.program.can_fail:
             self.gpu.download(ctypes.addressof(record), self.channel.status, ctypes.sizeof(record))
-        rank, _, number, *values = record[:]
-        self.context.launch = 0
-        if rank == _NO_FAILURE:
+        if record[0] == _NO_FAILURE:
             self.is_idle = True
             return 0
+        _, _, number, *values = record[:]
         if self.program.interface.failures[number] != REQUEST:
             self._raise(number, values)
         self.gpu.clear(self.channel)
@@ -218,7 +220,7 @@ class _Run:
         flat_type = interface.results[number]
         shape = tuple((ctypes.c_int64 * flat_type.rank).from_address(sizes)[:])
         self._free_released()
-        array = empty(self.gpu, numpy_dtype(flat_type), shape, self.lends)
+        array = empty(self.gpu, self.program.dtypes[number], shape, self.lends)
         if array is None:
             return 0
         order = interface.result_axes[number]

@@ -22,6 +22,11 @@ define internal i32 @arr.exchange(i32 %word, i32 %lane) alwaysinline convergent 
   ret i32 %other
 }
 
+define internal i32 @arr.peers(i32 %word) alwaysinline convergent #0 {
+  %lanes = call i32 @llvm.nvvm.match.any.sync.i32(i32 -1, i32 %word)
+  ret i32 %lanes
+}
+
 ; Shared memory adds 32 bits in one step, and 64 only by trying until no other thread interferes.
 define internal void @arr.add_by_halves(ptr %place, i64 %term) alwaysinline #0 {
 entry:
@@ -40,3 +45,6 @@ carry:
 done:
   ret void
 }
+
+!100 = distinct !{!100, !101}
+!101 = !{!"llvm.loop.unroll.disable"}

@@ -1,6 +1,8 @@
 """DLPack's capsules, and what a capsule does not say of its array."""
 
 import ctypes
+from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -50,8 +52,13 @@ def tensor_in(capsule: object) -> Tensor:
 
 def pending_signs(value: Any) -> list[str]:
     """PyTorch negates or conjugates a view by setting a bit, which its capsule leaves out."""
-    tests = {sign: getattr(type(value), f"is_{sign}", None) for sign in _LAZY_SIGNS}
-    return [sign for sign, test in tests.items() if callable(test) and test(value)]
+    return [sign for sign, test in _sign_tests(type(value)) if test(value)]
+
+
+@lru_cache(maxsize=64)
+def _sign_tests(class_: type) -> list[tuple[str, Callable[[Any], bool]]]:
+    tests = ((sign, getattr(class_, f"is_{sign}", None)) for sign in _LAZY_SIGNS)
+    return [(sign, test) for sign, test in tests if callable(test)]
 
 
 def resolved(value: Any) -> Any:

@@ -64,7 +64,8 @@ def code_of(request: Request) -> DeviceCode:
         made = DeviceCompilation(request)
         interface, places = without_places(deep(lambda: made.interface), meaning)
         host, names = jit.object_code(made.llvm, made.target, jit.TIDY), tuple(made.names.values())
-        return DeviceCode(interface, host, ptx_of(made.device.text), names), places
+        ptx, can_fail = ptx_of(made.device.text), bool(made.device.failures)
+        return DeviceCode(interface, host, ptx, names, can_fail), places
 
     code, places = cached(f"cuda-{cache_key(request, meaning)}", generate)
     return replace(code, interface=with_places(code.interface, places, meaning))

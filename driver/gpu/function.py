@@ -34,6 +34,8 @@ if TYPE_CHECKING:
     from ...backend.entry.tables import Nesting
     from ..report.facts import Report
 
+_NUMBERS = int, float
+
 
 class DeviceFunction(Function):
     """An Arr function that runs on a GPU. Call it with arrays, numbers and tuples.
@@ -49,6 +51,11 @@ class DeviceFunction(Function):
     @entry_point
     def __call__(self, /, *arguments: Any, out: Any = None, **keywords: Any) -> Any:
         given = self._given(self._by_position(arguments, keywords))
+        if out is None and (known := self._by_kind.get((given.kind, True))):
+            program, _, nesting = known
+            values = given.values(program.interface.arguments)
+            results = program(values, lends=given.lender is not None)
+            return nested(nesting, map(_for_caller, results, repeat(given.lender)))
         program, type_, nesting, values = self._plan(given, keeps_axes=out is None)
         lender = given.lender if is_plain(type_) else None  # Python's objects are on the host
         outputs = None if out is None else Outputs.of(out, type_)
@@ -63,7 +70,7 @@ class DeviceFunction(Function):
         return python_value(nested(nesting, parts), type_)
 
     def _given(self, arguments: Sequence[Any]) -> Arguments:
-        if not all(isinstance(x, int | float) or is_on_device(x) for x in arguments):
+        if not all(isinstance(x, _NUMBERS) or is_on_device(x) for x in arguments):
             arguments = self.arranged(arguments)
         return Arguments(arguments, self._origin.argument_names(len(arguments)))
 

@@ -56,7 +56,7 @@ class Work:
 class Limits:
     """Upper bounds on the lengths of inner loops, in what is known before the outer one runs."""
 
-    def __init__(self, loop: Loop) -> None:
+    def __init__(self, loop: Statement) -> None:
         self.definitions = {var: s for s in walk([loop]) for var in targets(s)}
 
     def most(self, size: Size) -> Size | None:

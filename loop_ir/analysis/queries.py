@@ -34,6 +34,7 @@ from ..nodes import (
     Loop,
     Monoid,
     Parallel,
+    Peers,
     Release,
     Result,
     Return,
@@ -171,7 +172,7 @@ _TARGETS: dict[type, Callable[[Any], list[Var]]] = {
 
 _OPERANDS: dict[type, Callable[[Any], Sequence[Atom | Size | int | None]]] = {
     **dict.fromkeys([Compute, Call, Invoke], attrgetter("operands")),
-    **dict.fromkeys([Arithmetic, Assign], lambda s: [s.value]),
+    **dict.fromkeys([Arithmetic, Assign, Peers], lambda s: [s.value]),
     Load: attrgetter("address.base", "address.offset", "address.stride", "mask"),
     Store: attrgetter(
         "address.base", "address.offset", "address.stride", "value", "mask", "streams"

@@ -79,6 +79,7 @@ def _in_blocks(loop: Loop) -> Code | None:
     if not (found := distributed_rows(out, steps.rows, height, height, _Steps)):
         return None
     blocks, new = found
+    blocks.is_coarse = True
     _privatise(blocks.body, new)
     replace_loops(
         blocks.body, lambda inner: [inner] if inner in new else distribute_products(inner)

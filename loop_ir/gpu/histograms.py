@@ -9,8 +9,6 @@ The launches depend on the operator:
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 
 from ...lang.dtypes import INT
@@ -31,23 +29,20 @@ from ..nodes import (
     If,
     Loop,
     Runtime,
-    Scan,
     Statement,
     Store,
 )
 from ..rewriting import fresh, renamed, rewritten
-from ..transform.strip_mine import by_primitive, reduction_by
+from ..transform.strip_mine import reduction_by
 from .host import Host
 from .kernel import THREADS, Kernel
+from .key_sort import int_at, sorted_by_key
 from .launch_choice import parallel
-from .launches import by_blocks, by_threads
-from .nests import Nest
+from .launches import launch_each
 from .spreading import spread
 
 _OWN_BINS, _MOST_OWN = 1 << 11, 3  # of each array in a block's shared memory, and those arrays
 _BLOCKS_WITH_BINS = 1 << 10
-_DIGIT_BITS = 8
-_DIGITS = 1 << _DIGIT_BITS  # also the keys that one thread sorts, so that there is a count for each
 
 
 def own_histograms(loop: Loop) -> list[Histogram]:
@@ -119,104 +114,52 @@ def _atomically(host: Host, loop: Loop, own: list[Histogram]) -> None:
     out.launch()
 
 
-@contextmanager
-def _each(host: Host, count: Size | int, row: Size | None = None) -> Iterator[tuple[Builder, Size]]:
-    """A launch with a thread for each index, or a block if each has a `row` of that length."""
-    with (out := Builder()).each("i", count) as index:
-        yield out, index
-    nest = Nest(every(Loop, out.code)[:1])
-    return by_threads(host, nest) if row is None else by_blocks(host, nest, row)
-
-
-def _at(out: Builder, array: Var, index: Size) -> Size:
-    return as_size(out.load(array, index, INT))
-
-
 def _last_only(host: Host, loop: Loop, keys: Var, largest: Size) -> None:
     with host.scratch("lasts", largest + 1, INT) as (lasts,):
-        with _each(host, loop.stop) as (out, i):
-            out.emit(Store(Address(lasts, _at(out, keys, i)), Const(-1, INT)))
-        with _each(host, loop.stop) as (out, i):
-            out.emit(Atomic("max", Address(lasts, _at(out, keys, i)), out.atom(i)))
+        with launch_each(host, loop.stop) as (out, i):
+            out.emit(Store(Address(lasts, int_at(out, keys, i)), Const(-1, INT)))
+        with launch_each(host, loop.stop) as (out, i):
+            out.emit(Atomic("max", Address(lasts, int_at(out, keys, i)), out.atom(i)))
         out, i = Builder(), as_size(loop.index)
-        with out.when(out.compute("eq", _at(out, lasts, _at(out, keys, i)), i)):
+        with out.when(out.compute("eq", int_at(out, lasts, int_at(out, keys, i)), i)):
             out.emit(*loop.body)
         parallel(host, replace(loop, body=out.code, is_sequential=False))
 
 
-def _in_runs(host: Host, loop: Loop, keys: Var, largest: Size) -> None:
+def _in_runs(host: Host, loop: Loop, unsorted: Var, largest: Size) -> None:
+    """A thread for each key finds its run. If there are fewer iterations, each looks at one."""
     count = loop.stop
-    with _sorted(host, keys, count, largest) as order:
-        out, first = Builder(), Var("first", INT)
-
-        def key_at(position: Size) -> Size:
-            return _at(out, keys, _at(out, order, position))
-
-        key = key_at(as_size(first))
-        before = key_at(out.size("max", as_size(first) - 1, 0))
-        is_first = out.compute("or", out.compute("eq", first, 0), out.compute("lt", before, key))
-        with out.when(out.compute("and", is_first, out.compute("lt", 0, key))):
-            position = out.mutable("position", first)
+    with sorted_by_key(host, unsorted, count, largest) as (keys, order):
+        out, run, is_dense = Builder(), Var("run", INT), host.at_most(largest, count)
+        position = out.mutable("position", run)
+        with out.when(is_dense):
+            out.emit(Assign(position, _first_above(out, keys, count, as_size(run))))
+        at = out.size("min", as_size(position), count - 1)
+        key, before = int_at(out, keys, at), int_at(out, keys, out.size("max", at - 1, 0))
+        is_first = out.compute("or", out.compute("eq", at, 0), out.compute("lt", before, key))
+        is_first = out.compute("and", is_first, out.compute("lt", 0, key))
+        is_own = out.compute("eq", key, as_size(run) + 1)
+        with out.when(out.compute("select", is_dense, is_own, is_first)):
             with out.nested() as step:
-                out.emit(Arithmetic(loop.index, _at(out, order, as_size(position))), *loop.body)
+                out.emit(Arithmetic(loop.index, int_at(out, order, as_size(position))), *loop.body)
                 out.count_up(position, 1)
-                following = key_at(out.size("min", as_size(position), count - 1))
+                following = int_at(out, keys, out.size("min", as_size(position), count - 1))
                 is_same = out.compute("eq", following, key)
                 again = out.compute("and", out.compute("lt", position, count), is_same)
             out.emit(DoWhile(step, again))
-        runs = replace(loop, index=first, body=out.code, is_sequential=False)
-        parallel(host, runs, in_place=True)
+        runs = host.size("min", largest, count)
+        parallel(
+            host,
+            replace(loop, index=run, stop=runs, body=out.code, is_sequential=False),
+            in_place=True,
+        )
 
 
-@contextmanager
-def _sorted(host: Host, keys: Var, count: Size, largest: Size) -> Iterator[Var]:
-    """The keys' indices in a stable order, by a counting sort on each digit from the lowest."""
-    parts = host.parts(count, _DIGITS)
-    bits = host.size("max", as_size(64) - host.size("leadingZeros", largest), 1)
-    with (
-        host.scratch("order", count, INT, INT) as arrays,
-        host.scratch("counts", parts * _DIGITS, INT) as (counts,),
-        host.scratch("starts", as_size(_DIGITS), INT) as (starts,),
-    ):
-        order, spare = (host.mutable("order", array) for array in arrays)
-        with _each(host, count) as (out, i):
-            out.emit(Store(Address(order, i), out.atom(i)))
-        with host.loop("shift", 0, bits, _DIGIT_BITS) as shift:
-
-            @contextmanager
-            def counting(out: Builder, part: Size) -> Iterator[tuple[Size, Size, Size]]:
-                """Each index of a part, its digit and that digit's count, which then rises."""
-                stop = out.size("min", (part + 1) * _DIGITS, count)
-                with out.each("i", stop, start=part * _DIGITS, is_sequential=True) as position:
-                    index = _at(out, order, position)
-                    high = out.size("shr", _at(out, keys, index), shift)
-                    digit = out.size("and", high, _DIGITS - 1)
-                    place = digit * parts + part
-                    so_far = _at(out, counts, place)
-                    yield index, digit, so_far
-                    out.emit(Store(Address(counts, place), out.atom(so_far + 1)))
-
-            with _each(host, parts) as (out, part):
-                with out.each("i", _DIGITS, is_sequential=True) as digit:
-                    out.emit(Store(Address(counts, digit * parts + part), Const(0, INT)))
-                with counting(out, part):
-                    pass
-            with _each(host, _DIGITS, parts) as (out, digit):
-                total = _sums_before(out, counts, digit * parts, parts)
-                out.emit(Store(Address(starts, digit), total))
-            with _each(host, 1, as_size(_DIGITS)) as (out, _):
-                _sums_before(out, starts, as_size(0), as_size(_DIGITS))
-            with _each(host, parts) as (out, part), counting(out, part) as (index, digit, before):
-                out.emit(Store(Address(spare, _at(out, starts, digit) + before), out.atom(index)))
-            host.assign([order, spare], [spare, order])
-        yield order
-
-
-def _sums_before(out: Builder, array: Var, first: Size, count: Size) -> Var:
-    """Replaces each of some elements by the sum of those before it, and gives the total."""
-    total, before = out.mutable("total", zero(INT)), Var("before", INT)
-    with out.each("i", first + count, start=first, is_sequential=True) as i:
-        value, adding = out.load(array, i, INT), by_primitive("add", zero(INT))
-        out.emit(Scan([total], [value], adding, [before], [Var("after", INT)]))
-        out.emit(Store(Address(array, i), before))
-    return total
+def _first_above(out: Builder, keys: Var, count: Size, limit: Size) -> Var:
+    """The place of the first of the sorted keys that is more than `limit`."""
+    low, bits = out.mutable("low", zero(INT)), as_size(64) - out.size("leadingZeros", count)
+    with out.loop("bit", 0, bits) as bit:
+        further = out.size("min", as_size(low) + out.size("shl", 1, bits - 1 - bit), count)
+        is_below = out.compute("le", int_at(out, keys, further - 1), limit)
+        out.emit(Assign(low, out.compute("select", is_below, further, low)))
+    return low

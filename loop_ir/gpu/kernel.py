@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 from ...lang.dtypes import INT, DType
 from ...lang.operands import Size, Var, as_size
-from ...tensor_ir.nodes import elements
 from ..analysis.queries import contains, defined_in, every, free_in, outer_delays
 from ..builder import Builder
 from ..nodes import (
@@ -18,6 +17,7 @@ from ..nodes import (
     Barrier,
     Code,
     Coordinate,
+    For,
     Launch,
     Load,
     Local,
@@ -50,25 +50,27 @@ class _Division:
 
 
 class Kernel(Builder):
-    """`threads` are powers of two. `loop` is what the kernel is made from; if it allocates, the
-    grid has one axis. `in_place` says that running it twice is not the same as once.
+    """`threads` are powers of two. `loop` is what the kernel is made from; if it allocates, its
+    blocks must `share` the iterations. One that works `in_place` cannot simply run twice.
     """
 
     def __init__(
-        self, host: Host, loop: Statement, threads: Sequence[Size], in_place: bool = False
+        self, host: Host, loop: Statement | None, threads: Sequence[Size], in_place: bool = False
     ) -> None:
         super().__init__()
         self.host, self.threads, self.in_place = host, list(threads), in_place
-        self.unknown = host.unknown_before(loop)
-        self.host_delays = outer_delays([loop])
-        self.shared_bytes, self.blocks_at_once = as_size(0), 1
-        self._allocates = contains([loop], Runtime)
-        loops = every(Loop, [loop])
+        made_from = [loop] if loop else []
+        self.unknown = host.unknown_before(loop) if loop else set[Var]()
+        self.host_delays = outer_delays(made_from)
+        self.shared_bytes = as_size(0)
+        self._allocates = contains(made_from, Runtime)
+        loops = every(Loop, made_from)
         sources = [host.source, *(inner.source for inner in loops)]
         self._sources = frozenset(source.identity for source in sources if source)
         self._start = Builder()  # what comes before the code, and is written later
         self._coordinates: dict[tuple[str, int], Var] = {}
-        self._divisions: dict[int, _Division] = {}
+        self._division: _Division | None = None
+        self._pieces: dict[int, tuple[Size, Var]] = {}  # how many, and the first of this launch
         self._shared = Var("shared", None)
         self._given: dict[Var, Var] = {}
 
@@ -87,12 +89,18 @@ class Kernel(Builder):
         is_fixed = self.threads[axis].value and not self._allocates
         return self.threads[axis] if is_fixed else self._coordinate("threads", axis)
 
-    def share(self, count: Size, grain: Size, axis: int = 0) -> tuple[Size, Size]:
-        """Divides iterations among the blocks along an axis. Gives this block's start and stop."""
-        length = Var("length", INT)
-        self._divisions[axis] = _Division(count, grain, length)
-        start = self._coordinate("block", axis) * as_size(length)
-        return start, self.size("min", start + as_size(length), count)
+    def piece(self, count: Size, length: Size | int, axis: int) -> Size:
+        """Gives each block along an axis one piece of the iterations, and says where it starts."""
+        first = Var("first", INT)
+        self._pieces[axis] = self.host.parts(count, length), first
+        return (as_size(first) + self._coordinate("block", axis)) * length
+
+    def share(self, count: Size, grain: Size) -> tuple[Size, Size]:
+        """Instead, divides them among fewer blocks, along x. Gives this block's start and stop."""
+        self._division = _Division(count, grain, Var("length", INT))
+        length = as_size(self._division.length)
+        start = self._coordinate("block", 0) * length
+        return start, self.size("min", start + length, count)
 
     def shared_arrays(self, dtypes: Sequence[DType], count: int) -> list[Var]:
         """Their `count` is a multiple of 4. Each call's arrays overlap those of the others."""
@@ -110,13 +118,15 @@ class Kernel(Builder):
     # The host's part
 
     def launch(self) -> None:
-        host, code, is_alone = self.host, deep_copy(self.code), not self._divisions
+        host, code, is_alone = self.host, deep_copy(self.code), not (self._division or self._pieces)
         host.aliases.add(code)
         with attempts(host, code, self.host_delays, self._changed(code), self.unknown) as attempt:
             workspace = Workspace(host, code, self.unknown, attempt.room)
             owners = workspace.adopt(self._start) if is_alone else {}
             has_workspace = bool(workspace.reservations)
-            blocks = self._grid_with(workspace) if has_workspace else self._grid(_MOST_BLOCKS[0])
+            blocks = (
+                self._blocks_with(workspace) if has_workspace else self._blocks(_MOST_BLOCKS[0])
+            )
             outputs = _Outputs(host, self._given | owners)
             self._emit(blocks, [*attempt.asking(workspace.resolved()), *outputs.storing(self)])
             attempt.blocks += [*workspace.memory.values(), *outputs.blocks]
@@ -135,23 +145,18 @@ class Kernel(Builder):
         outer = (var for var in free_in(code) if var.dtype is None and var is not self._shared)
         return [var for var in outer if aliases(var) in both]
 
-    def _grid(self, most_along_x: Size | int) -> list[Size]:
-        """The number of blocks along each axis. Where there would be very many, each takes several
-        grains.
-        """
-        host, most, blocks = self.host, (most_along_x, *_MOST_BLOCKS[1:]), [as_size(1)] * 3
-        grains = {axis: host.parts(d.count, d.grain) for axis, d in self._divisions.items()}
-        spare = host.size("quot", elements([*grains.values()]), _ENOUGH_BLOCKS)
-        turns = host.size("min", spare, _MOST_TURNS)
-        for axis, d in sorted(self._divisions.items(), reverse=True):
-            own = host.size("max", host.size("min", turns, grains[axis]), 1)
-            turns = host.size("quot", turns, own)
-            own = host.size("max", host.parts(grains[axis], as_size(0) + most[axis]), own)
-            host.emit(Arithmetic(d.length, own * d.grain))
-            blocks[axis] = host.size("max", host.parts(d.count, as_size(d.length)), 1)
-        return blocks
+    def _blocks(self, most: Size | int) -> Size:
+        """How many share the iterations. Where there would be very many, each takes more grains."""
+        host, d = self.host, self._division
+        if not d:
+            return as_size(1)
+        grains = host.parts(d.count, d.grain)
+        turns = host.clamp(host.size("quot", grains, _ENOUGH_BLOCKS), 1, _MOST_TURNS)
+        turns = host.size("max", host.parts(grains, as_size(0) + most), turns)
+        host.emit(Arithmetic(d.length, turns * d.grain))
+        return host.size("max", host.parts(d.count, as_size(d.length)), 1)
 
-    def _grid_with(self, workspace: Workspace) -> list[Size]:
+    def _blocks_with(self, workspace: Workspace) -> Size:
         """As many threads and blocks as the workspace allows, each with its part of it."""
         host = self.host
         for_block, for_thread = workspace.bytes_for(block=True), workspace.bytes_for(block=False)
@@ -165,29 +170,34 @@ class Kernel(Builder):
                 host.size("max", fewer, WARP) if contains(self.code, Barrier) else fewer
             )
         each = for_block + for_thread * self.threads[0]
-        blocks = self._grid(affordable(each, _BLOCKS_WITH_WORKSPACE))
+        blocks = self._blocks(affordable(each, _BLOCKS_WITH_WORKSPACE))
         block = self._coordinate("block", 0)
-        threads = block * self.width() + self.thread(), blocks[0] * self.threads[0]
-        if for_block.terms and self._divisions:  # the host may keep a lone block's arrays
+        threads = block * self.width() + self.thread(), blocks * self.threads[0]
+        if for_block.terms and self._division:  # the host may keep a lone block's arrays
             before = self.shared_bytes
             fits = host.at_most(before + for_block, SHARED_BYTES)
             self.shared_bytes = as_size(host.compute("select", fits, before + for_block, before))
-            outside = as_size(host.compute("select", fits, 0, blocks[0]))
+            outside = as_size(host.compute("select", fits, 0, blocks))
             workspace.reserve(self._start, (block, outside), threads)
             workspace.move_to_shared(self._start, self._shared, before, fits)
         else:
-            workspace.reserve(self._start, (block, blocks[0]), threads)
+            workspace.reserve(self._start, (block, blocks), threads)
         return blocks
 
-    def _emit(self, blocks: Sequence[Size], body: Code) -> None:
+    def _emit(self, along_x: Size, body: Code) -> None:
+        """Pieces that are too many for one grid take several launches."""
         host, threads = self.host, [*self.threads, as_size(1), as_size(1)][:3]
         shared = [Shared(self._shared)] if self.shared_bytes.terms else []
-        code = [*shared, *self._start.code, *body]
-        grid = tuple(map(host.atom, blocks)), tuple(map(host.atom, threads))
-        own = renamed(code, fresh(defined_in(code)))
-        host.emit(
-            Launch(*grid, host.atom(self.shared_bytes), own, self._sources, self.blocks_at_once)
-        )
+        code, blocks = [*shared, *self._start.code, *body], [along_x, as_size(1), as_size(1)]
+        with host.nested() as launches:
+            for axis, (count, first) in self._pieces.items():
+                blocks[axis] = host.size("min", count - as_size(first), _MOST_BLOCKS[axis])
+            grid = tuple(map(host.atom, blocks)), tuple(map(host.atom, threads))
+            own = renamed(code, fresh(defined_in(code)))
+            host.emit(Launch(*grid, host.atom(self.shared_bytes), own, self._sources))
+        for axis, (count, first) in sorted(self._pieces.items()):
+            launches = [For(first, as_size(0), count, launches, _MOST_BLOCKS[axis])]
+        host.emit(*launches)
 
 
 class _Outputs:

@@ -29,14 +29,14 @@ from .host import Host
 from .kernel import THREADS, WARP
 from .launches import alone, by_blocks, by_threads
 from .nests import Nest, is_serial, shareable
-from .tiles import by_tiles
+from .tiles import TILE, by_tiles
 
 _FEW_THREADS = 1 << 14
 _ENOUGH_THREADS = 1 << 18  # a large card runs about so many at once
 _ENOUGH_BLOCKS = 1 << 10
 _LEAST_FOR_A_THREAD = 16  # iterations of a chunk
 _LEAST_FOR_A_BLOCK = 1 << 12
-_SMALL_TILE, _LEAST_AREA = 64, 512  # its side, and the totals in it that must be of use
+_LEAST_AREA = 512  # totals of a tile that must be of use
 _LEAST_DEPTH = 8
 
 
@@ -83,7 +83,7 @@ def parallel(host: Host, loop: Loop, in_place: bool = False) -> None:
 
     if found := contraction(nest, unknown):
         sides = (count_of(side.levels) for side in (found.rows, found.columns))
-        area = elements([host.size("min", side, _SMALL_TILE) for side in sides])
+        area = elements([host.size("min", side, TILE) for side in sides])
         steps = count_of(found.depth)
         pays = [host.at_most(_LEAST_AREA, area), host.at_most(_LEAST_DEPTH, steps)]
         pays.append(host.at_most(steps, DType.Int32.bounds[1]))

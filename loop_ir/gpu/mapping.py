@@ -15,7 +15,8 @@ from functools import partial
 from ...lang.dtypes import BOOL, INT
 from ...lang.operands import Atom, Const, Size, Var, as_size
 from ...lang.poly import Poly
-from ..analysis.queries import bodies, contains, every, reads
+from ..analysis.cost import Limits
+from ..analysis.queries import bodies, contains, every, reads, walk, walk_usual
 from ..arrays import without_histograms
 from ..nodes import (
     Address,
@@ -49,7 +50,7 @@ from .launches import alone
 from .nests import Nest, shareable
 
 _SHORT_LOOP = 32
-_WORK_FOR_A_BLOCK = 1 << 14  # iterations, which take one block about as long as a launch takes
+_WORK_OF_A_LAUNCH, _WORK_OF_A_WAIT = 1 << 12, 1 << 14
 _WORK_FOR_A_CARD = 1 << 19
 _FEW_STEPS = 16
 _MANY_STEPS = 1 << 10
@@ -124,7 +125,7 @@ class _Mapper:
             self.independent(loop)
         elif not (apart := as_map_if_apart(loop)).is_sequential:
             parallel(host, apart, in_place=True)
-        elif loop.typical_trips == 1:  # over blocks of rows
+        elif loop.is_coarse:
             self.on_host(loop)
         elif (length is None or length > _SHORT_LOOP) and own_histograms(loop):
             launch_histogram(host, loop)
@@ -144,12 +145,14 @@ class _Mapper:
 
     def ordered(self, loop: Loop | DoWhile) -> None:
         """The host launches each step's kernels, unless one block would finish them sooner."""
-        host, work = self.host, _work(shareable(loop.body))
-        if not work.terms:
+        host, inner = self.host, shareable(loop.body)
+        if not inner:
             return alone(host, loop)
+        work, unknown = _work(inner), host.unknown_before(loop)
+        bound = work if unknown.isdisjoint(work.atoms) else Limits(loop).most(work)
         is_small: Atom = Const(False, BOOL)
-        if host.unknown_before(loop).isdisjoint(work.atoms):
-            is_small = host.at_most(work, _WORK_FOR_A_BLOCK)
+        if bound is not None and unknown.isdisjoint(bound.atoms):
+            is_small = host.at_most(bound, _overhead(loop.body, inner))
         elif isinstance(loop, Loop):
             is_small = host.at_most(_MANY_STEPS, loop.stop)
         host.choose([is_small], partial(alone, host, loop), partial(self.on_host, loop))
@@ -160,6 +163,14 @@ class _Mapper:
             joins = [replace(r, monoid=self.operator(r.monoid)) for r in loop.reductions]
             loop = replace(loop, reductions=joins)
         self.host.emit(replace(loop, body=self.nested(loop.body)))
+
+
+def _overhead(step: Code, kernels: list[Loop]) -> int:
+    """What the host spends on a step, as the iterations that one block would do meanwhile."""
+    on_device = set(walk(kernels))
+    waits = sum(isinstance(s, Load) and s not in on_device for s in walk_usual(step))
+    waits += sum(bool(loop.reductions) for loop in kernels)
+    return len(kernels) * _WORK_OF_A_LAUNCH + waits * _WORK_OF_A_WAIT
 
 
 def _work(loops: list[Loop]) -> Size:

@@ -36,12 +36,12 @@ def parts_by_shifting(out: Kernel, count: Size, power: Size) -> Size:
     return out.size("shr", count + power - 1, out.size("trailingZeros", power))
 
 
-def spread(out: Kernel, loop: Loop, axis: int = 0) -> None:
+def spread(out: Kernel, loop: Loop) -> None:
     """The reductions' results are the thread's own."""
     if not all(r.monoid.commutes for r in loop.reductions):
         return out.emit(_own_run(out, loop))
-    width, first = out.width(axis), loop.start + out.thread(axis)
-    copies, turn = 1 if axis else in_flight(loop), Var("turn", INT)
+    width, first = out.width(), loop.start + out.thread()
+    copies, turn = in_flight(loop), Var("turn", INT)
     if copies == 1:
         body = [Arithmetic(loop.index, first + as_size(turn) * width), *loop.body]
         count = parts_by_shifting(out, loop.stop - first, width)
@@ -54,9 +54,13 @@ def spread(out: Kernel, loop: Loop, axis: int = 0) -> None:
     out.emit(Loop(turn, as_size(0), turns, body, full, is_sequential=True))
     for r, early in zip(loop.reductions, full, strict=True):
         out.assign(r.results, early.results, is_first=True)
-    last = first + turns * width * copies
-    with out.when(out.compute("lt", last, loop.stop)):
-        for is_on, names, rest in started(out, loop, last, copies):
+    last_turn(out, loop, first + turns * width * copies)
+
+
+def last_turn(out: Kernel, loop: Loop, first: Size) -> None:
+    """One turn, of which any iteration may be out of range. It adds to the reductions' results."""
+    with out.when(out.compute("lt", first, loop.stop)):
+        for is_on, names, rest in started(out, loop, first, in_flight(loop)):
             with out.when(is_on):
                 out.emit(*rest)
                 for r in loop.reductions:

@@ -18,9 +18,11 @@ from itertools import product
 from ...lang.dtypes import INT
 from ...lang.operands import Size, Var, as_size
 from ..analysis.queries import (
+    PLAIN,
     consists_of,
     contains,
     defined_in,
+    every,
     outer_delays,
 )
 from ..nodes import (
@@ -35,6 +37,7 @@ from ..nodes import (
     Delay,
     DoWhile,
     Exchange,
+    Force,
     If,
     Loop,
     Monoid,
@@ -61,6 +64,10 @@ class Team:
         self.aliases.add(code)
         self.read = set(self.aliases.read(code))
         self.writes = Counter(self.aliases.written(code))
+        self.private_delays = {*out.host_delays}  # each thread may force these by itself
+        for delay in every(Delay, code):
+            if consists_of(delay.body, *PLAIN, Force) and not self._forces_own(delay):
+                self.private_delays.add(delay.done)
 
     def run(self, code: Sequence[Statement]) -> None:
         for statement in code:
@@ -108,8 +115,8 @@ class Team:
         return stores and not (contains([loop], Runtime) or self._forces_own(loop))
 
     def _forces_own(self, loop: Statement) -> bool:
-        """A delay of the team's holds barriers, so it must be forced by all threads together."""
-        return not {*outer_delays([loop])} <= {*self.out.host_delays}
+        """A delay of the team's may hold barriers, so it must be forced by all threads together."""
+        return not {*outer_delays([loop])} <= self.private_delays
 
     def _on_one_thread(self, loop: Loop | DoWhile) -> None:
         out, slots = self.out, self._slots(outcomes(loop))

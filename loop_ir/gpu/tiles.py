@@ -8,11 +8,9 @@ If the tiles are too few for a card, or the depth too long for an accurate sum, 
 into strips, and another launch joins their totals.
 """
 
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import product
 
 from ...lang.dtypes import INT, DType
@@ -20,6 +18,7 @@ from ...lang.operands import Size, Var, as_size
 from ..analysis.queries import defined_in, every, walk
 from ..builder import Builder, declaration, variable
 from ..nodes import (
+    NULL,
     Address,
     AddressOf,
     Arithmetic,
@@ -40,78 +39,52 @@ from .kernel import Kernel, slot_bytes
 from .launches import by_threads
 from .nests import Nest
 
+TILE = 64  # rows, and columns
+_WORD_EACH = 12  # bytes of two operands and a total
 _IN_REGISTERS = 256  # steps of the depth that are added in order, as in BLAS
 _LONGEST_STRIP = 32 * _IN_REGISTERS
 _SHORTEST_STRIP = 64
-_ENOUGH_THREADS = int(
-    os.environ.get("X_ENOUGH", 1 << 16)
-)  # each has many registers, so a card runs only about so many at once
-_RUN = 4  # elements that one instruction loads from shared memory
+_ENOUGH_THREADS = 1 << 15  # each has many registers, so a card runs only about so many at once
+_RUN_BYTES = 16
 _LIGHT = 4  # statements for each total and step
 
 
 @dataclass(frozen=True)
 class _Shape:
-    """Along each axis: a block's `threads`, and the `totals` of each."""
+    """Along each axis: a block's `threads`, and the `totals` of each, which make a tile."""
 
     threads: int
     totals: int
 
-    @property
-    def side(self) -> int:
-        return self.threads * self.totals
 
-    def tiles(self, host: Host, found: Contraction) -> Size:
-        rows, columns = (
-            host.parts(count_of(s.levels), self.side) for s in (found.rows, found.columns)
-        )
-        return rows * columns * count_of(found.batch)
-
-
-_SMALL, _LARGE = (
-    _Shape(*eval(os.environ.get("X_SMALL", "16,4"))),
-    _Shape(*eval(os.environ.get("X_LARGE", "16,8"))),
-)
-_UNROLL = int(os.environ.get("X_UNROLL", 1))
+def _shape_for(found: Contraction) -> _Shape:
+    """More totals for each thread mean fewer loads for each, if the registers can hold them."""
+    results = [var for r in found.reductions for var in r.results]
+    size = sum(slot_bytes(var.dtype or INT) for var in found.operands + results)
+    return _Shape(8, 8) if len(found.product) <= _LIGHT and size <= _WORD_EACH else _Shape(16, 4)
 
 
 def by_tiles(host: Host, found: Contraction) -> None:
-    """Large tiles load less for each total, but need registers, and waste more past an edge."""
+    shape, depth, count = _shape_for(found), count_of(found.depth), found.nest.count
+    down, across = (host.parts(count_of(s.levels), TILE) for s in (found.rows, found.columns))
+    threads = host.size("max", down * across * count_of(found.batch) * shape.threads**2, 1)
+    wanted = host.size("max", host.size("quot", _ENOUGH_THREADS, threads), 1)
+    length = host.parts(depth, wanted * shape.threads) * shape.threads
+    length = host.clamp(length, _SHORTEST_STRIP, _LONGEST_STRIP)
+    strips = host.size("max", host.parts(depth, length), 1)
     whole = replace(found.depth[0], reductions=found.reductions)
-    is_light = len(found.product) <= _LIGHT and len(whole.results) == 1
-    fits = sum(slot_bytes(var.dtype or INT) for var in found.operands + whole.results) <= int(
-        os.environ.get("X_FITS", 12)
-    )
-    depth = count_of(found.depth)
-    parts, strips = [Var("parts", None) for _ in whole.results], Var("strips", INT)
-    partials, count = Partials(whole, parts), found.nest.count
-    host.emit(*map(declaration, [*parts, strips]))
-
-    def launch(shape: _Shape) -> None:
-        threads = host.size("max", shape.tiles(host, found) * shape.threads**2, 1)
-        wanted = host.size("max", host.size("quot", _ENOUGH_THREADS, threads), 1)
-        length = host.parts(depth, wanted * shape.threads) * shape.threads
-        length = host.clamp(length, _SHORTEST_STRIP, _LONGEST_STRIP)
-        host.emit(Assign(strips, host.atom(host.size("max", host.parts(depth, length), 1))))
-        with host.when(host.compute("lt", 1, strips)):
-            for array, result in zip(parts, whole.results, strict=True):
-                size = (result.dtype or INT).bytes
-                host.emit(Assign(array, host.allocate("parts", count, as_size(strips), size)))
-        out = Kernel(host, found.nest.levels[0], [as_size(shape.threads)] * 2)
-        out.blocks_at_once = int(os.environ.get("X_MIN", 1))
-        _Tiles(out, found, shape, partials).write(as_size(strips), length)
-        out.launch()
-
-    if is_light and fits:
-        large, small = (shape.tiles(host, found) * shape.side**2 for shape in (_LARGE, _SMALL))
-        pays = [host.at_most(large * 3, small * 4), host.at_most(1 << 28, count * depth)]
-        host.choose(pays, partial(launch, _LARGE), partial(launch, _SMALL))
-    else:
-        launch(_SMALL)
+    parts = [host.mutable("parts", NULL) for _ in whole.results]
+    partials = Partials(whole, parts)
+    with host.when(host.compute("lt", 1, strips)):
+        sizes = ((result.dtype or INT).bytes for result in whole.results)
+        host.assign(parts, [host.allocate("parts", count, strips, size) for size in sizes])
+    kernel = Kernel(host, found.nest.levels[0], [as_size(shape.threads)] * 2)
+    _Tiles(kernel, found, shape, partials).write(strips, length)
+    kernel.launch()
     with host.when(host.compute("lt", 1, strips)):
         with (out := Builder()).each("i", count) as i:
             _set_digits(out, found.batch + found.rows.levels + found.columns.levels, i)
-            out.emit(partials.combination(as_size(strips), i, count), *found.rest)
+            out.emit(partials.combination(strips, i, count), *found.rest)
         by_threads(host, Nest(every(Loop, out.code)[:1]))
         for array in parts:
             host.do("release", array)
@@ -185,29 +158,32 @@ class _Operands:
             out.emit(*renamed(self.stepping, names))
             out.emit(*(Assign(kept, names.get(var, var)) for var, kept in ahead.items()))
 
-    def _position(self, step: Size, thread: Size, part: int) -> Size:
-        run, within = divmod(part, _RUN)
-        return step * _pitch(self.shape) + (thread + run * self.shape.threads) * _RUN + within
+    def _position(self, var: Var, step: Size, thread: Size, part: int) -> Size:
+        """A line has one run more than it needs, so that the lines start in different banks."""
+        shape, length = self.shape, _run(var)
+        run, within = divmod(part, length)
+        return step * (TILE + length) + (thread + run * shape.threads) * length + within
 
     def store(self) -> None:
         for var, tile in self.tiles.items():
             for part, ahead in enumerate(self.ahead):
-                place = Address(tile, self._position(self.step, self.thread, part))
+                place = Address(tile, self._position(var, self.step, self.thread, part))
                 self.out.emit(Store(place, ahead[var]))
 
     def load(self, step: Size, thread: Size) -> list[dict[Var, Var]]:
         out, parts = self.out, [dict[Var, Var]() for _ in range(self.shape.totals)]
-        for (var, tile), first in product(self.tiles.items(), range(0, len(parts), _RUN)):
-            run = variable("run", var.dtype, _RUN)
-            out.emit(Load(run, Address(tile, self._position(step, thread, first))))
-            for k in range(_RUN):
-                parts[first + k][var] = out.compute("lane", run, k, dtype=var.dtype, lanes=1)
+        for var, tile in self.tiles.items():
+            for first in range(0, len(parts), _run(var)):
+                run = variable("run", var.dtype, _run(var))
+                out.emit(Load(run, Address(tile, self._position(var, step, thread, first))))
+                for k in range(_run(var)):
+                    parts[first + k][var] = out.compute("lane", run, k, dtype=var.dtype, lanes=1)
         return parts
 
 
-def _pitch(shape: _Shape) -> int:
-    """So that the lines of a tile start in different banks."""
-    return shape.side + _RUN
+def _run(operand: Var) -> int:
+    """The elements that one instruction loads from shared memory."""
+    return _RUN_BYTES // slot_bytes(operand.dtype or INT)
 
 
 class _Tiles:
@@ -215,36 +191,34 @@ class _Tiles:
         self.out, self.found, self.shape, self.partials = out, found, shape, partials
         dtypes = [var.dtype or INT for var in found.operands]
         arrays, k = (
-            out.shared_arrays(dtypes, _pitch(shape) * shape.threads),
+            out.shared_arrays(dtypes, (TILE + _RUN_BYTES // 4) * shape.threads),
             len(found.rows.operands),
         )
         self.rows = _Operands(out, found.rows, shape, arrays[:k])
         self.columns = _Operands(out, found.columns, shape, arrays[k:])
+        # Shared memory serves a warp twice as fast if its threads read the same place in pairs.
+        x, y = out.thread(0), out.thread(1)
+        self.row = out.size("and", y, -2) + out.size("and", x, 1)
+        self.column = out.size("shr", x, 1) + out.size("and", y, 1) * (shape.threads // 2)
         self.results = partials.loop.results
         self.cells = [fresh({*self.results}) for _ in range(shape.totals**2)]
         # The totals wait in memory, where a loop can reach them. They are only added to there.
         self.sums = Partials(partials.loop, [Var("sums", None) for _ in self.results])
 
     def write(self, strips: Size, length: Size) -> None:
-        out, found, side = self.out, self.found, self.shape.side
+        out, found = self.out, self.found
         for array, result in zip(self.sums.arrays, self.results, strict=True):
             out.emit(Local(array, result.dtype or INT, len(self.cells)))
-        layers = out.share(count_of(found.batch) * strips, as_size(1), axis=2)
-        down = out.share(count_of(found.rows.levels), as_size(side), axis=1)
-        across = out.share(count_of(found.columns.levels), as_size(side), axis=0)
-        with (
-            out.loop("layer", *layers) as z,
-            out.loop("top", *down, side) as top,
-            out.loop("left", *across, side) as left,
-        ):
-            member = out.size("quot", z, strips)
-            strip = z - member * strips
-            _set_digits(out, found.batch, member)
-            self.rows.start(top, found.depth)
-            self.columns.start(left, found.depth)
-            stop = out.size("min", (strip + 1) * length, count_of(found.depth))
-            self._sum(strip * length, stop)
-            self._finish(member, top, left, strip, strips)
+        layer = out.piece(count_of(found.batch) * strips, 1, axis=2)
+        top = out.piece(count_of(found.rows.levels), TILE, axis=1)
+        left = out.piece(count_of(found.columns.levels), TILE, axis=0)
+        member = out.size("quot", layer, strips)
+        strip = layer - member * strips
+        _set_digits(out, found.batch, member)
+        self.rows.start(top, found.depth)
+        self.columns.start(left, found.depth)
+        self._sum(strip * length, out.size("min", (strip + 1) * length, count_of(found.depth)))
+        self._finish(member, top, left, strip, strips)
 
     def _fetch(self, first: Size, stop: Size) -> None:
         with self.out.when(self.out.compute("lt", first, stop)):
@@ -264,9 +238,9 @@ class _Tiles:
                 self.columns.store()
                 out.emit(Barrier())
                 self._fetch(first + steps, stop)
-                with out.nested() as full, out.loop("k", 0, as_size(steps), _UNROLL) as k:
-                    for more in range(_UNROLL):
-                        self._step(k + more)
+                with out.nested() as full:
+                    for step in range(steps):
+                        self._step(as_size(step))
                 with (
                     out.nested() as last,
                     out.loop("k", 0, out.size("min", stop - first, steps)) as k,
@@ -286,7 +260,7 @@ class _Tiles:
 
     def _step(self, k: Size) -> None:
         out, found = self.out, self.found
-        pairs = product(self.rows.load(k, out.thread(1)), self.columns.load(k, out.thread(0)))
+        pairs = product(self.rows.load(k, self.row), self.columns.load(k, self.column))
         own = defined_in(found.product)
         for cell, (row, column) in zip(self.cells, pairs, strict=True):
             names = row | column | fresh(own)
@@ -298,7 +272,7 @@ class _Tiles:
     def _finish(self, member: Size, top: Size, left: Size, strip: Size, strips: Size) -> None:
         """The side that has more to divide is the outer loop."""
         out, found, totals = self.out, self.found, self.shape.totals
-        sides = [(found.rows, top + out.thread(1)), (found.columns, left + out.thread(0))]
+        sides = [(found.rows, top + self.row), (found.columns, left + self.column)]
         order = -1 if len(found.columns.levels) > len(found.rows.levels) else 1
         first, second = sides[::order]
         with self._places(*first) as outer, self._places(*second) as inner:

@@ -112,6 +112,15 @@ uint32_t exchange(uint32_t word, uint32_t lane) {
     return words[!side][warp * WARP + lane % WARP];
 }
 
+uint32_t peers(uint32_t word) {
+    words[side][running - fibres] = word;
+    int warp = meet(__builtin_return_address(0));
+    uint32_t found = 0;
+    for (int lane = 0; lane < WARP; lane++) found |= (uint32_t)(words[!side][warp * WARP + lane] == word) << lane;
+    if (lanes[!side][warp] != UINT32_MAX) refuse(DIVERGED);
+    return found;
+}
+
 /* Only a thread that fails, or hears of a failure, may leave while others have a barrier to come. */
 void stopping(void) { running->has_stopped = 1; }
 

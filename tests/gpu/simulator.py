@@ -38,6 +38,7 @@ _MEETINGS = {
     r"barrier\.cta\.red\.popc\.aligned\.all\(i32 0, i1 true\)": "@barrier()",
     r"vote\.ballot\.sync\(i32 -1, i1 true\)": "@ballot()",
     r"shfl\.sync\.idx\.i32\(i32 -1, (.*), i32 31\)": r"@exchange(\1)",
+    r"match\.any\.sync\.i32\(i32 -1, (.*)\)": r"@peers(\1)",
 }
 _SPARSE = mmap.MAP_PRIVATE | 0x4000  # MAP_NORESERVE
 _HISTORY_BYTES = 16  # for each byte of a block: see device.c
@@ -399,7 +400,7 @@ def _for_cpu(text, native):
     more, counts = ["@registers = external global i32", "@incoming = external global i64"], {}
     more += ["declare i32 @barrier()", "declare i32 @ballot()", "declare i32 @exchange(i32, i32)"]
     more += ["declare void @stopping()", "declare ptr @watch(ptr, i64, i32)"]
-    more += ["declare void @watch_run(ptr, i64, i32, i64)"]
+    more += ["declare void @watch_run(ptr, i64, i32, i64)", "declare i32 @peers(i32)"]
     for name, listed in re.findall(r"^define void @(\w+)\((.*)\)", text, re.MULTILINE):
         types = [parameter.split()[0] for parameter in listed.split(", ")]
         counts[name] = len(types)
@@ -411,7 +412,7 @@ def _for_cpu(text, native):
         more.append(f"call void @{name}({arguments})\nret void\n}}")
     compiled = jit.object_code("\n".join([text, *more]), jit.host_target(), jit.TIDY)
     names = "shared", "registers", "incoming", "barrier", "ballot", "exchange", "stopping", "watch"
-    names += ("watch_run",)
+    names += "watch_run", "peers"
     imports = {name: ctypes.addressof(c_int.in_dll(native, name)) for name in names}
     library = jit.Library(compiled, [*tables, *(f"run_{name}" for name in counts)], imports)
     return library, counts, [(library.address(name), int(n), 0) for name, n in tables.items()]

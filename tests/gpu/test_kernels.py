@@ -98,6 +98,30 @@ CASES = {
     "histogram": ("f is = scatterWith (+) (replicate 9 0) is is", 0, [whole(9, 5000)]),
     "last wins": ("f is m = scatter (take 99 m) is m", 0, [whole(99, 400), reals(400, 40)]),
     "float bins": ("f is xs = scatterWith (+) xs is xs", 0, [whole(700, 1500), reals(1500)]),
+    "many float bins": (
+        "f is xs = scatterWith (+) (replicate 70000 0) is xs",
+        0,
+        [whole(70000, 4500), reals(4500)],
+        [whole(300, 4500) * 3, reals(4500)],
+    ),
+    "bins beyond a block's own": (
+        "f is xs = let b = replicate 3000 1 in (scatterWith (+) b is xs, scatterWith min b is xs)",
+        0,
+        [whole(3000, 9000), whole(2**40, 9000) - 2**39],
+    ),
+    "convolution": (
+        "f w x = relu (conv2d conv2dDefaults {padding = (1, 1)} w x)",
+        1e-5,
+        [reals(24, 3, 3, 3, dtype="f4") - 0.5, reals(2, 3, 6, 7, dtype="f4")],
+    ),
+    "a deep product": ("f a = matmul (transpose a) a", 1e-12, [reals(9000, 24)]),
+    "layers": (
+        "f a b x = sum (map (maximum . matvec b . relu . matvec a) x)",
+        1e-12,
+        [reals(30, 9) - 0.5, reals(20, 30), reals(70, 9)],
+    ),
+    "sorts": ("f xs = (sort xs, argsort xs)", 0, *[[whole(50, n) / 2] for n in (0, 1, 5001)]),
+    "transposed": ("f m = transpose m + m", 0, [reals(70, 70)]),
     "row bins": ("f is m = scatterWith (+) (take 3 m) is m", 0, [whole(3, 99), reals(99, 40)]),
     "fold": ("f xs = foldl' (\\a x -> a / 2 + x) 0 xs", 0, [reals(999)]),
     "updates with state": (
@@ -160,7 +184,7 @@ def test_sizes_choose_the_launch(simulated):
     assert grids(rows, (512, 512)) == [((512, 1, 1), (32, 1, 1))]  # a block for each
     assert [blocks for blocks, _ in grids(rows, (2, 16384))] == [(8, 1, 1), (2, 1, 1)]  # chunks
     product = arrlang.function("batchMatmul", device="cuda")
-    assert grids(product, (3, 64, 20), (3, 20, 128)) == [((2, 1, 3), (16, 16, 1))]
+    assert grids(product, (3, 64, 20), (3, 20, 128)) == [((2, 1, 3), (8, 8, 1))]
 
 
 def test_a_loop_around_kernels_leaves_its_data_on_the_device(simulated):
