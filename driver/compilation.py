@@ -27,11 +27,10 @@ from ..loop_ir.analysis.queries import every
 from ..loop_ir.lower import lower
 from ..loop_ir.marks import Marks
 from ..loop_ir.rewriting import deep_copy
-from ..loop_ir.target import GPU_CHUNKING, Target
+from ..loop_ir.target import GPU_TUNING, Target, Tuning
 from ..tensor_ir import laws
 from ..tensor_ir import nodes as tensor
 from ..tensor_ir import printer as tensor_printer
-from ..tensor_ir.chunking import Chunking
 from ..tensor_ir.copying import copy_of_function
 from ..tensor_ir.lower.entry import place
 from ..tensor_ir.lower.horizontal_fusion import Scheduler
@@ -90,17 +89,17 @@ class Compilation:
         return PassManager(
             {*self.request.options.without, *also_without},
             absorbed=self.absorbed,
-            chunking=self.chunking,
+            chunking=self.tuning.chunking,
             marks=self.marks,
             span=self.request.binding.span,
             target=self.target,
-            tuning=self.target.tuning,
+            tuning=self.tuning,
             wanted={},
         )
 
     @property
-    def chunking(self) -> Chunking:
-        return self.target.tuning.chunking
+    def tuning(self) -> Tuning:
+        return self.target.tuning
 
     def _form(
         self, name: object, passes: Sequence[Pass], source: Callable[[], Function]
@@ -293,8 +292,8 @@ class GridCompilation(Compilation):
     PIPELINE = GPU
 
     @property
-    def chunking(self) -> Chunking:
-        return GPU_CHUNKING
+    def tuning(self) -> Tuning:
+        return GPU_TUNING
 
     def lower(self, function: tensor.Function) -> loop.Function:
         return lower(function, can_resize=False)

@@ -8,7 +8,7 @@ from ..core_ir.fusion.joins import split_reductions
 from ..core_ir.fusion.producer_consumer import fuse_producers
 from ..core_ir.passes.appends import find_appends
 from ..core_ir.passes.branch_balancing import balance_branches
-from ..core_ir.passes.column_folds import part_folds
+from ..core_ir.passes.column_folds import part_folds, part_folds_and_scans
 from ..core_ir.passes.common_loops import share_reductions
 from ..core_ir.passes.counted_appends import count_appends
 from ..core_ir.passes.counted_joins import count_joins
@@ -115,7 +115,6 @@ _EAGER = Pass(make_rows_plain, "eager-loops"), FUSION, Pass(run_loops_early, "ea
 _SEARCHES = Pass(search_in_order)
 _ROW_INTERCHANGE = Pass(interchange_rows, "row-interchange")
 _ROWS = _ROW_INTERCHANGE, Pass(fold_rows), FUSION
-_COLUMNS = Pass(part_folds, "fold-interchange"), FUSION
 _COUNTED = Pass(count_loops, "counted-loops")
 _SELECTIONS = Pass(reduce_selections, "selections")
 _MEMORY_ORDER = Pass(follow_memory, "memory-order")
@@ -130,6 +129,8 @@ _CHECKS = (
     Pass(inline_delays, "delay-inlining"),
 )
 _INTERCHANGE = Pass(interchange, "loop-interchange")
+_DESTINATIONS = Pass(pass_destinations, "destination-passing")
+_TABULATION = Pass(tabulate, "tabulation")
 _PAIRWISE = Pass(reduce_pairwise, "pairwise-reduction")
 _SAFEPOINTS = Pass(add_safepoints, "safepoints")
 
@@ -167,7 +168,8 @@ CPU = Pipeline(
         Pass(fold_rows),
         FUSION,
         Pass(unswitch_maps, "unswitching"),
-        *_COLUMNS,
+        Pass(part_folds, "fold-interchange"),
+        FUSION,
         Pass(unroll_short_loops, "short-loops"),
         FUSION,
         _SELECTIONS,
@@ -196,7 +198,7 @@ CPU = Pipeline(
         Pass(divide_by_multiplying, "division"),
         Pass(tile_time, "time-tiling"),
         Pass(tile_pipelines, "overlapped-tiling"),
-        Pass(pass_destinations, "destination-passing"),
+        _DESTINATIONS,
         Pass(compact_streams, "stream-compaction"),
         Pass(make_products_ahead, "products-ahead"),
         Pass(distribute_folds, "fold-distribution"),
@@ -207,7 +209,7 @@ CPU = Pipeline(
     kernels=[
         Pass(give_arrays_to_lanes, "lane-arrays"),
         Pass(cut_triangles, "triangles"),
-        Pass(tabulate, "tabulation"),
+        _TABULATION,
         Pass(band_long_reductions, "long-reductions"),
         Pass(multiversion, "multiversioning"),
         Pass(select_versions, "version-selection"),
@@ -255,7 +257,8 @@ GPU = Pipeline(
         Pass(interchange_outer_rows, "row-interchange"),
         FUSION,
         *_ROWS,
-        *_COLUMNS,
+        Pass(part_folds_and_scans, "fold-interchange"),
+        FUSION,
         _SELECTIONS,
         Pass(search_on_grid, "block-search"),
         _SEARCHES,
@@ -267,7 +270,8 @@ GPU = Pipeline(
     nests=[
         *_CHECKS,
         _INTERCHANGE,
-        Pass(pass_destinations, "destination-passing"),
+        _DESTINATIONS,
+        _TABULATION,
         Pass(distribute_products, "row-distribution"),
         _INVARIANTS,
     ],

@@ -11,12 +11,6 @@ CPU_CHUNKING = Chunking(
     arrays=Grain(most=16, least=1 << 15, per_element=16),
     repeated_work=8,
 )
-GPU_CHUNKING = Chunking(
-    scans=Grain(most=1 << 13, least=2048, fewest=1),
-    arrays=Grain(most=1 << 12, least=32, per_element=4, fewest=64),
-    repeated_work=inf,
-    has_atomics=True,
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +20,7 @@ class Tuning:
     chunking: Chunking = CPU_CHUNKING
     thread_chunks: int = 256  # of a map or a reduction, at most
     table_elements: int = 1 << 18  # at most, of work that the rows of a nest share
+    tables_save_loops: bool = False  # or they are not made
     # Filters
     filter_chunk: int = 8192  # elements, at least
     first_buffer_bytes: int = 32 << 20  # what a filter may set aside before it has kept anything
@@ -48,6 +43,18 @@ class Tuning:
     pipeline_rows: int = 24  # in a band, at least
     pipeline_bands: int = 8  # at least
     non_temporal_bytes: int = 32 << 20
+
+
+GPU_TUNING = Tuning(
+    chunking=Chunking(
+        scans=Grain(most=1 << 13, least=2048, fewest=1),
+        arrays=Grain(most=1 << 12, least=32, per_element=4, fewest=64),
+        repeated_work=inf,
+        has_atomics=True,
+    ),
+    table_elements=1 << 26,
+    tables_save_loops=True,
+)
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,7 +11,6 @@ That takes longer than most kernels, so a block that is freed waits for the next
 
 import ctypes
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
@@ -218,10 +217,10 @@ class Gpu:
 
     # Code
 
-    def load(self, ptx: str, names: Sequence[str]) -> tuple[Any, list[Any]]:
-        """A module, and its kernels."""
+    def load(self, ptx: str, name: str) -> tuple[Any, Any]:
+        """A module, and its kernel."""
         module = self._call("cuModuleLoadData", ptx.encode() + b"\0")
-        return module, [self._call("cuModuleGetFunction", module, n.encode()) for n in names]
+        return module, self._call("cuModuleGetFunction", module, name.encode())
 
     def unload(self, module: Any) -> None:
         """It cannot fail, for the same reason as `free`."""

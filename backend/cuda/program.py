@@ -7,6 +7,7 @@ that errors are raised by the call that made them and its results are ready on e
 from __future__ import annotations
 
 import ctypes
+import re
 import struct
 import time
 import weakref
@@ -33,6 +34,7 @@ _ENTRY = ctypes.PYFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_char_p, cty
 _MOST_QUEUED = 1 << 8  # launches and stores: fewer than would make the driver block, deaf to Ctrl-C
 _UNCOUNTED = 1 << 40  # the owners of memory that is not the call's own
 _NO_FAILURE = -1
+_KERNEL = re.compile(r"^\.visible \.entry (\w+)\(.*\n(?:[^}\n].*\n|\n)*\}$", re.MULTILINE)
 _Status = ctypes.c_int64 * STATUS_WORDS
 
 
@@ -44,21 +46,30 @@ class DeviceCode:
     kernels: tuple[str, ...]
     kernels_can_fail: bool
 
+    def ptx_of(self, kernel: int) -> str:
+        """A module without the other kernels."""
+        name = self.kernels[kernel]
+        return _KERNEL.sub(lambda found: found[0] * (found[1] == name), self.ptx)
+
 
 class Program:
     def __init__(self, code: DeviceCode, gpu: Gpu) -> None:
         self.interface, self.gpu, self.can_fail = code.interface, gpu, code.kernels_can_fail
         self._library = jit.Library(code.host_object, [code.interface.symbol], {})
         self._entry = _ENTRY(self._library.address(code.interface.symbol))
-        with gpu:
-            module, self.kernels = gpu.load(code.ptx, code.kernels)
-        weakref.finalize(self, gpu.unload, module).atexit = False
+        self._code, self.kernels = code, dict[int, object]()
         self.constants: dict[int, Memory] = {}
         self.dtypes = [*map(numpy_dtype, self.interface.results)]
         scalars = (flat_type for flat_type in self.interface.results if not flat_type.rank)
         self._scalar_slots = ctypes.c_uint64 * sum(
             1 + flat_type.is_complex for flat_type in scalars
         )
+
+    def load(self, kernel: int) -> object:
+        """The driver compiles it now. Most are versions for other sizes, and are never loaded."""
+        module, function = self.gpu.load(self._code.ptx_of(kernel), self._code.kernels[kernel])
+        weakref.finalize(self, self.gpu.unload, module).atexit = False
+        return self.kernels.setdefault(kernel, function)
 
     def __call__(
         self,
@@ -136,9 +147,12 @@ class _Run:
     # Kernels, and their failures
 
     def launch(self, kernel: int, parameters: int, *sizes: int) -> None:
+        if (function := self.program.kernels.get(kernel)) is None:
+            self.settle()  # the driver may wait for the card, deaf to Ctrl-C
+            function = self.program.load(kernel)
         self._count()
         start = time.perf_counter()
-        self.gpu.launch(self.program.kernels[kernel], parameters, *sizes)
+        self.gpu.launch(function, parameters, *sizes)
         if self.seconds is not None:
             self.gpu.wait(self.channel)
             self.seconds[kernel] += time.perf_counter() - start

@@ -52,7 +52,7 @@ def tensor_in(capsule: object) -> Tensor:
 
 def pending_signs(value: Any) -> list[str]:
     """PyTorch negates or conjugates a view by setting a bit, which its capsule leaves out."""
-    return [sign for sign, test in _sign_tests(type(value)) if test(value)]
+    return [sign for sign, test in _sign_tests(value.__class__) if test(value)]
 
 
 @lru_cache(maxsize=64)

@@ -13,6 +13,7 @@ from ...lang import remarks
 from ...lang.origin import Origin, Role
 from ..fusion.producer_consumer import Absorbed
 from ..nodes import (
+    Build,
     Fold,
     Function,
     Loop,
@@ -33,9 +34,18 @@ from .columns import Place, by_columns, column_of, is_worth_parting, row_checks
 
 
 def part_folds(function: Function, absorbed: Absorbed) -> Function:
+    return _part(function, absorbed, with_scans=False)
+
+
+def part_folds_and_scans(function: Function, absorbed: Absorbed) -> Function:
+    """For a GPU, on which each row would be a launch. The columns' scans are then transposed."""
+    return _part(function, absorbed, with_scans=True)
+
+
+def _part(function: Function, absorbed: Absorbed, with_scans: bool) -> Function:
     found: dict[Loop, Mapping[int, Node]] = {}
     for loop in reachable(function.roots):
-        if isinstance(loop, Fold) and _is_elementwise(loop):
+        if isinstance(loop, Fold) and (with_scans or not loop.outputs) and _is_elementwise(loop):
             remarks.applied(loop.origin, "each element of its state is folded by itself")
             origin = replace(loop.origin, role=Role.Partial)
             steps = (bare(step) for step in loop.nexts)
@@ -54,7 +64,9 @@ def _shape(loop: Fold) -> list[Node]:
 
 def _is_elementwise(loop: Fold) -> bool:
     states = [loop.state[k] for k in _rows(loop)]
-    if loop.outputs or loop.monoid or not states or not all(all(p.shape) for p in states):
+    if loop.monoid or not states or not all(all(p.shape) for p in states):
+        return False
+    if not {*loop.outputs} <= {loop.nexts[k] for k in _rows(loop)}:
         return False
     shape, steps = _shape(loop), tuple(loop.nexts[k] for k in _rows(loop))
     if len({*map(bare_shape, states)}) > 1 or row_checks(loop, steps, shape) is None:
@@ -88,9 +100,10 @@ def _step(loop: Fold, place: Place) -> tuple[list[Param], Nodes]:
 def _parted(loop: Fold, origin: Origin) -> dict[int, Node]:
     rows, shape = _rows(loop), _shape(loop)
     others = [k for k in range(len(loop.state)) if k not in rows]
+    yielded = [[loop.nexts[k] for k in rows].index(output) for output in loop.outputs]
 
     def fold(places: Sequence[Place]) -> Nodes:
-        """The elements at these places, and then the scalars."""
+        """The elements at these places, the scalars, and then what each place yields."""
         steps = [_step(loop, place) for place in places]
         own = {loop.state[k]: Param(loop.state[k].dtype) for k in others}
         state = [*(param for params, _ in steps for param in params), *own.values()]
@@ -99,10 +112,35 @@ def _parted(loop: Fold, origin: Origin) -> dict[int, Node]:
         i = arrays.loop_index(loop.size)
         starts = (*firsts, *(loop.firsts[k] for k in others))
         moved = substitute(nexts, {loop.index: i, **own})
-        return loops.fold(loop.size, i, state, starts, moved, (), origin)
+        outputs = tuple(moved[p * len(rows) + k] for p in range(len(places)) for k in yielded)
+        return loops.fold(loop.size, i, state, starts, moved, outputs, origin)
 
-    results = by_columns(shape, lambda places: fold(places)[: len(places) * len(rows)], origin)
+    def columns(places: Sequence[Place]) -> Nodes:
+        found, count = fold(places), len(places)
+        lasts, scans = found[: count * len(rows)], found[count * len(rows) + len(others) :]
+        return tuple(
+            node
+            for p in range(count)
+            for some, each in ((lasts, len(rows)), (scans, len(yielded)))
+            for node in some[p * each : (p + 1) * each]
+        )
+
+    # Fused into what transposes it, a column's scan would run again for each of its elements.
+    kept = replace(origin, role=Role.Materialize) if yielded else origin
+    results = [*by_columns(shape, columns, kept)]
+    results[len(rows) :] = (_steps_first(s, loop.size, shape, origin) for s in results[len(rows) :])
     steps = tuple(loop.nexts[k] for k in rows)
     checks = [*effects_of(loop.size), *(row_checks(loop, steps, shape) or ())]
-    parted = {k: build.after(checks, array) for k, array in zip(rows, results, strict=True)}
+    positions = [*rows, *range(len(loop.state), len(loop.state) + len(yielded))]
+    parted = {k: build.after(checks, array) for k, array in zip(positions, results, strict=True)}
     return parted | dict(zip(others, fold([]) if others else (), strict=True))
+
+
+def _steps_first(scans: Node, size: Node, shape: Sequence[Node], origin: Origin) -> Node:
+    """The last axis becomes the first."""
+    step, *place = indices = [*map(arrays.loop_index, [size, *shape])]
+    for j in [*place, step]:
+        scans = arrays.index(scans, j)
+    for length, j in zip([size, *shape][::-1], indices[::-1], strict=True):
+        (scans,) = arrays.results(Build(length, j, (scans,), origin))
+    return scans

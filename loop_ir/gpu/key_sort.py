@@ -6,6 +6,7 @@ places, and the last deals the keys out, 32 at a time.
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 from ...lang.dtypes import INT, DType
 from ...lang.operands import Const, Size, Var, as_size
@@ -18,7 +19,8 @@ from .launches import launch_each
 
 _DIGIT_BITS = 8
 _DIGITS = 1 << _DIGIT_BITS
-_PART = 2048
+_LEAST_PART = 1024
+_MOST_PARTS = 1024  # each writes to a place for each digit, and all those must stay in the cache
 
 
 def int_at(out: Builder, array: Var, index: Size) -> Size:
@@ -28,7 +30,8 @@ def int_at(out: Builder, array: Var, index: Size) -> Size:
 @contextmanager
 def sorted_by_key(host: Host, keys: Var, count: Size, largest: Size) -> Iterator[tuple[Var, Var]]:
     """The keys in order, and where each was. The array of `keys` is used up."""
-    parts = host.parts(count, _PART)
+    each = host.size("max", host.parts(count, _MOST_PARTS), _LEAST_PART)
+    parts = host.parts(count, each)
     bits = host.size("max", as_size(64) - host.size("leadingZeros", largest), 1)
     with (
         host.scratch("order", count, INT, INT, INT) as arrays,
@@ -37,7 +40,7 @@ def sorted_by_key(host: Host, keys: Var, count: Size, largest: Size) -> Iterator
     ):
         keys, order, *spares = (host.mutable("sorted", array) for array in [keys, *arrays])
         with host.loop("shift", 0, bits, _DIGIT_BITS) as shift:
-            digits = _Pass(host, keys, count, shift, counts, parts)
+            digits = _Pass(host, keys, count, shift, counts, parts, each)
             digits.count()
             with launch_each(host, _DIGITS, parts) as (out, digit):
                 total = _sums_before(out, counts, digit * parts, parts)
@@ -49,14 +52,17 @@ def sorted_by_key(host: Host, keys: Var, count: Size, largest: Size) -> Iterator
         yield keys, order
 
 
+@dataclass(frozen=True)
 class _Pass:
-    """`counts` has a row for each digit, and a column for each part."""
+    """`counts` has a row for each digit, and a column for each of the `parts` of `each` keys."""
 
-    def __init__(
-        self, host: Host, keys: Var, length: Size, shift: Size, counts: Var, parts: Size
-    ) -> None:
-        self.host, self.keys, self.length, self.shift = host, keys, length, shift
-        self.counts, self.parts = counts, parts
+    host: Host
+    keys: Var
+    length: Size
+    shift: Size
+    counts: Var
+    parts: Size
+    each: Size
 
     def _digit(self, out: Kernel, key: Size) -> Size:
         return out.size("and", out.size("shr", key, self.shift), _DIGITS - 1)
@@ -65,7 +71,7 @@ class _Pass:
         """With this block's part, and where that ends."""
         out = Kernel(self.host, None, [as_size(threads)])
         part = out.piece(self.parts, 1, axis=0)
-        return out, part, out.size("min", (part + 1) * _PART, self.length)
+        return out, part, out.size("min", (part + 1) * self.each, self.length)
 
     def count(self) -> None:
         out, part, stop = self._kernel(THREADS)
@@ -73,7 +79,7 @@ class _Pass:
         with out.loop("digit", out.thread(), as_size(_DIGITS), THREADS) as digit:
             out.emit(Store(Address(own, digit), zero(INT)))
         out.emit(Barrier())
-        with out.loop("i", part * _PART + out.thread(), stop, THREADS) as i:
+        with out.loop("i", part * self.each + out.thread(), stop, THREADS) as i:
             place = Address(own, self._digit(out, int_at(out, self.keys, i)))
             out.emit(Atomic("add", place, one, is_shared=True))
         out.emit(Barrier())
@@ -89,7 +95,7 @@ class _Pass:
         with out.loop("digit", lane, as_size(_DIGITS), WARP) as digit:
             first = int_at(out, starts, digit) + int_at(out, self.counts, digit * self.parts + part)
             out.emit(Store(Address(places, digit), out.atom(first)))
-        with out.loop("turn", part * _PART, stop, WARP) as turn:
+        with out.loop("turn", part * self.each, stop, WARP) as turn:
             is_on, i = out.compute("lt", turn + lane, stop), out.size("min", turn + lane, stop - 1)
             key, index = int_at(out, self.keys, i), out.mutable("index", out.atom(i))
             with out.when(out.compute("lt", 0, self.shift)):

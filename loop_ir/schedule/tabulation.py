@@ -62,7 +62,7 @@ def tabulate(rows: Loop, tuning: Tuning) -> Code:
     if not has_loops(rows.body):
         return [rows]
     copy, is_few = deep_copy(rows), (rows.length.value or _FEWEST_ROWS) < _FEWEST_ROWS
-    if is_few or contains(rows.body, Delay) or not (tables := _Tables(copy)).values:
+    if is_few or contains(rows.body, Delay) or not (tables := _Tables(copy, tuning)).values:
         has_lane_arrays = contains(rows.body, Allocate) and not vector_obstacle(rows)
         if not has_lane_arrays:  # which a table inside would cost it
             replace_inner_loops(rows, tabulate, tuning)
@@ -79,7 +79,7 @@ def tabulate(rows: Loop, tuning: Tuning) -> Code:
 class _Tables:
     """`values` are the variables that are worth a table, each with the loops along its axes."""
 
-    def __init__(self, rows: Loop) -> None:
+    def __init__(self, rows: Loop, tuning: Tuning) -> None:
         self.rows, self.sites = rows, CommonWork(rows).sites
         self.work = [*self.sites]
         self.values: dict[Var, list[Loop]] = {}
@@ -87,6 +87,8 @@ class _Tables:
         for loop in dict.fromkeys(self._site(var).loops[-1] for var in candidates):
             own = {x: axes for x, axes in candidates.items() if self._site(x).loops[-1] is loop}
             spare = [s for s in self._spare(own) if loop in self.sites[s].loops]
+            if tuning.tables_save_loops and not has_loops(spare):
+                continue
             saved = self._cycles(spare) - len(own)
             if saved >= max(_WORTH_A_COPY, _LEAST_SHARE * typical_cycles(loop.body)):
                 self.values |= own

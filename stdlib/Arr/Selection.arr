@@ -76,7 +76,7 @@ contenders before k xs = findIndices (reaches (if areGroupsSmall && isEnough the
     n = length xs
     reaches bound x = not (before x bound)
     -- Each of `k` groups of a sample has a largest element, and this is the least of those.
-    sure = foldl1 (\a b -> if before b a then b else a) (build k largest)
+    sure = foldl1 (\a b -> if before b a then b else a) (stored (build k largest))
     rows = some (min (rawQuot n k) (8 * wholeRoot (rawQuot n k)))
     members = sampled (rows * k) xs
     largest group = forEach rows (at members group) (\i -> later (at members (i * k + group)))

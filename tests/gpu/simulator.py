@@ -15,9 +15,10 @@ import subprocess
 import tempfile
 import threading
 import traceback
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from ctypes import CFUNCTYPE, c_char_p, c_int, c_size_t, c_ubyte, c_uint, c_uint64, c_void_p
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -302,12 +303,14 @@ class Driver:
     @_prototype(c_void_p, c_char_p)
     def cuModuleLoadData(self, module, image):
         handle = next(self.handles)
-        self.modules[handle] = _for_cpu(self.sources[image.decode()], self.native)
+        (name,), (number,) = re.findall(rb"\.entry (\w+)", image), re.findall(rb"// #(\d+)", image)
+        self.modules[handle] = *_for_cpu(self.sources[int(number)], self.native), name
         _give(module, handle)
 
     @_prototype(c_void_p, c_void_p, c_char_p)
     def cuModuleGetFunction(self, function, module, name):
-        library, counts, _ = self.modules[module]
+        library, counts, _, own = self.modules[module]
+        assert name == own
         handle = next(self.handles)
         self.kernels[handle] = (
             module,
@@ -375,10 +378,12 @@ def _watched(text):
     return text
 
 
-def _for_cpu(text, native):
+@lru_cache(maxsize=8)
+def _for_cpu(compressed, native):
     """The kernels for the CPU, each with an entry that takes its parameters in a row; their
     numbers of parameters; and the regions of their tables.
     """
+    text = zlib.decompress(compressed).decode()
     tables = dict(re.findall(r"^@(\S+) = private constant \[(\d+)", text, re.MULTILINE))
     text = _watched(text).replace("= private constant", "= constant")
     text = text.replace("ptx_kernel ", "").replace("addrspace(3) global", "global")
@@ -424,11 +429,9 @@ def install():
     driver, ptx_of = Driver(), code.ptx_of
 
     def remembering(llvm):
-        ptx = ptx_of(llvm)
-        if len(driver.sources) > 64:
-            del driver.sources[next(iter(driver.sources))]
-        driver.sources[ptx], driver.last_ptx = llvm, ptx
-        return ptx
+        number, driver.last_ptx = next(driver.handles), ptx_of(llvm)
+        driver.sources[number] = zlib.compress(llvm.encode(), 1)
+        return f"{driver.last_ptx}// #{number}\n"
 
     code.ptx_of, code.cached = remembering, lambda name, compute: compute()
     return driver

@@ -122,6 +122,21 @@ CASES = {
     ),
     "sorts": ("f xs = (sort xs, argsort xs)", 0, *[[whole(50, n) / 2] for n in (0, 1, 5001)]),
     "transposed": ("f m = transpose m + m", 0, [reals(70, 70)]),
+    "scans down columns": (
+        "f m = (scanl1 (+) m, scanl (\\a r -> a / 2 + r) (map (const 1) (sum m)) m)",
+        0,
+        *[[reals(*s)] for s in ((0, 3), (3, 0), (1, 5), (40, 70))],
+    ),
+    "work that rows share": (
+        "f m = map (\\r -> r / sqrt (mean (map (\\s -> (s - mean m) ^ 2) m))) m",
+        1e-12,
+        [reals(50, 7)],
+    ),
+    "a lazy bound": (
+        "f xs = [sum (filter (\\x -> i < x && x < maximum xs * i) xs) | i <- [1, 2, 3]]",
+        0,
+        [whole(9, 900)],
+    ),
     "row bins": ("f is m = scatterWith (+) (take 3 m) is m", 0, [whole(3, 99), reals(99, 40)]),
     "fold": ("f xs = foldl' (\\a x -> a / 2 + x) 0 xs", 0, [reals(999)]),
     "updates with state": (
