@@ -47,6 +47,7 @@ from ..core_ir.passes.unswitching import unswitch_maps
 from ..loop_ir.arrays import lower_arrays, lower_histograms
 from ..loop_ir.gpu.distribution import distribute_products
 from ..loop_ir.gpu.mapping import map_to_grid
+from ..loop_ir.gpu.usual_case import settle_usual_case
 from ..loop_ir.marks import add_marks
 from ..loop_ir.parallel.compaction import compact_streams, grow_buffers
 from ..loop_ir.parallel.safepoints import add_safepoints
@@ -269,6 +270,8 @@ GPU = Pipeline(
     tensors=[Pass(refuse_foreign_calls), Pass(scan_filters, "stream-compaction"), *_SPLIT],
     nests=[
         *_CHECKS,
+        Pass(settle_usual_case, "multiversioning"),
+        _INVARIANTS,
         _INTERCHANGE,
         _DESTINATIONS,
         _TABULATION,

@@ -107,6 +107,8 @@ class Unit:
 class Body(Masks):
     """One LLVM function. A subclass adds the statements whose meaning depends on where it runs."""
 
+    main_attributes = ""
+
     def __init__(self, module: Unit) -> None:
         super().__init__(module.target, module.declarations)
         self.module = module
@@ -122,7 +124,7 @@ class Body(Masks):
         self.write(function.arguments, Value(POINTER, "%arguments"))
         self.write(function.results, Value(POINTER, "%results"))
         self.whole(function.body)
-        head = f"i32 @{symbol}(ptr %context, ptr %arguments, ptr %results)"
+        head = f"i32 @{symbol}(ptr %context, ptr %arguments, ptr %results){self.main_attributes}"
         return self.finish(head, constant(abi.OK, I32))
 
     def _note_range(self, s: Compute) -> None:

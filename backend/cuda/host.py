@@ -52,6 +52,9 @@ class HostModule(Unit):
 
 
 class _HostBody(Body):
+    # It spends its time in services. With hundreds of launches, optimising it would take minutes.
+    main_attributes = " noinline optnone"
+
     def __init__(self, module: Unit, launches: list[Launch]) -> None:
         super().__init__(module)
         self.numbers_of = {launch: number for number, launch in enumerate(launches)}

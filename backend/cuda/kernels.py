@@ -26,7 +26,7 @@ from ...loop_ir.nodes import (
     Statement,
 )
 from ...loop_ir.target import Target
-from .. import abi
+from .. import abi, jit
 from ..codegen.blocks import type_of
 from ..codegen.functions import Body, Unit
 from ..codegen.instructions import I1, I32, I64, POINTER, Type, Value, constant
@@ -40,6 +40,10 @@ _SHORT_BODY = 12  # statements
 _REGISTERS = {"thread": "tid", "threads": "ntid", "block": "ctaid", "blocks": "nctaid"}
 _SHARED = "@shared = external addrspace(3) global [0 x i8], align 16"
 _CALL = Value(POINTER, "%status"), Value(I64, "%launch")
+
+
+def ptx_of(llvm: str) -> str:
+    return jit.assembly(llvm, TARGET, jit.TIDY)
 
 
 def launches_in(code: Sequence[Statement]) -> list[Launch]:
@@ -56,15 +60,16 @@ def parameters(launch: Launch) -> list[Var]:
 
 
 class DeviceModule(Unit):
-    """`names` has the symbol of each launch's kernel."""
+    """`names` has each launch's symbol. Each of the `kernels` needs the `common` text."""
 
     inlined_calls = 32
 
     def __init__(self, names: dict[Launch, str]) -> None:
         super().__init__(list(names), TARGET)
-        kernels = [_KernelBody(self).kernel(launch, name) for launch, name in names.items()]
+        self.kernels = [_KernelBody(self).kernel(launch, name) for launch, name in names.items()]
         files = (Path(__file__).with_name(name) for name in ("status.ll", "threads.ll"))
-        self.text = self.joined(*kernels, _SHARED, *(f.read_text(encoding="utf-8") for f in files))
+        self.common = self.joined(_SHARED, *(f.read_text(encoding="utf-8") for f in files))
+        self.text = "\n\n".join([*self.kernels, self.common])
 
 
 class _KernelBody(Body):

@@ -7,7 +7,7 @@ that errors are raised by the call that made them and its results are ready on e
 from __future__ import annotations
 
 import ctypes
-import re
+import hashlib
 import struct
 import time
 import weakref
@@ -18,6 +18,7 @@ from typing import NoReturn, TypeAlias
 
 import numpy as np
 
+from ...lang.cache import cached
 from ...lang.diagnostics import CompilerBug, RunError
 from ...lang.signature import FlatType
 from ...loop_ir.gpu.workspace import REQUEST
@@ -27,6 +28,7 @@ from ..entry.arrays import AnyArray, numpy_dtype
 from .arrays import DeviceArray, Memory, empty
 from .driver import STATUS_WORDS, Gpu
 from .host import Context
+from .kernels import ptx_of
 
 Seconds: TypeAlias = defaultdict[int, float]  # by the number of the kernel
 
@@ -34,7 +36,6 @@ _ENTRY = ctypes.PYFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_char_p, cty
 _MOST_QUEUED = 1 << 8  # launches and stores: fewer than would make the driver block, deaf to Ctrl-C
 _UNCOUNTED = 1 << 40  # the owners of memory that is not the call's own
 _NO_FAILURE = -1
-_KERNEL = re.compile(r"^\.visible \.entry (\w+)\(.*\n(?:[^}\n].*\n|\n)*\}$", re.MULTILINE)
 _Status = ctypes.c_int64 * STATUS_WORDS
 
 
@@ -42,14 +43,14 @@ _Status = ctypes.c_int64 * STATUS_WORDS
 class DeviceCode:
     interface: Interface
     host_object: bytes
-    ptx: str
-    kernels: tuple[str, ...]
+    kernels: tuple[tuple[str, str], ...]  # the symbol and the LLVM text of each
+    common: str  # what they all need
     kernels_can_fail: bool
 
-    def ptx_of(self, kernel: int) -> str:
-        """A module without the other kernels."""
-        name = self.kernels[kernel]
-        return _KERNEL.sub(lambda found: found[0] * (found[1] == name), self.ptx)
+
+def _ptx(llvm: str) -> str:
+    digest = hashlib.sha256(f"{jit.VERSION}{llvm}".encode()).hexdigest()
+    return cached(f"ptx-{digest}", lambda: ptx_of(llvm))
 
 
 class Program:
@@ -66,8 +67,9 @@ class Program:
         )
 
     def load(self, kernel: int) -> object:
-        """The driver compiles it now. Most are versions for other sizes, and are never loaded."""
-        module, function = self.gpu.load(self._code.ptx_of(kernel), self._code.kernels[kernel])
+        """It is compiled only now, since most kernels are versions for other sizes."""
+        name, llvm = self._code.kernels[kernel]
+        module, function = self.gpu.load(_ptx(f"{llvm}\n{self._code.common}"), name)
         weakref.finalize(self, self.gpu.unload, module).atexit = False
         return self.kernels.setdefault(kernel, function)
 

@@ -1,4 +1,4 @@
-"""From a request to PTX and the host's code, by way of the disk cache."""
+"""From a request to the kernels and the host's code, by way of the disk cache."""
 
 import re
 from collections.abc import Mapping
@@ -8,7 +8,7 @@ from textwrap import indent
 from ...backend import jit
 from ...backend.codegen.functions import Unit
 from ...backend.cuda.host import HostModule
-from ...backend.cuda.kernels import TARGET, DeviceModule, launches_in
+from ...backend.cuda.kernels import DeviceModule, launches_in, ptx_of
 from ...backend.cuda.program import DeviceCode
 from ...lang.cache import cached
 from ...lang.locks import cached_property
@@ -53,19 +53,15 @@ def kernel_names(function: loop.Function, stem: str) -> dict[loop.Launch, str]:
     return {launch: f"{stem}_{k}" for k, launch in enumerate(launches_in(function.body), 1)}
 
 
-def ptx_of(llvm: str) -> str:
-    return jit.assembly(llvm, TARGET, jit.TIDY)
-
-
 def code_of(request: Request) -> DeviceCode:
     meaning = fingerprint_of(request)
 
     def generate() -> tuple[DeviceCode, Places]:
         made = DeviceCompilation(request)
         interface, places = without_places(deep(lambda: made.interface), meaning)
-        host, names = jit.object_code(made.llvm, made.target, jit.TIDY), tuple(made.names.values())
-        ptx, can_fail = ptx_of(made.device.text), bool(made.device.failures)
-        return DeviceCode(interface, host, ptx, names, can_fail), places
+        host, device = jit.object_code(made.llvm, made.target, jit.TIDY), made.device
+        kernels = tuple(zip(made.names.values(), device.kernels, strict=True))
+        return DeviceCode(interface, host, kernels, device.common, bool(device.failures)), places
 
     code, places = cached(f"cuda-{cache_key(request, meaning)}", generate)
     return replace(code, interface=with_places(code.interface, places, meaning))

@@ -15,7 +15,7 @@ from ...lang.operands import Size, Var
 from ...tensor_ir.nodes import elements
 from ..analysis.divergence import stride
 from ..analysis.queries import contains, defined_in, every, read_in
-from ..nodes import Code, Fail, Force, Load, Loop, Reduction, Runtime, Statement
+from ..nodes import Code, Delay, Fail, Load, Loop, Reduction, Runtime, Statement
 from .kernel import slot_bytes
 from .nests import Nest, is_scalar
 
@@ -60,7 +60,7 @@ def contraction(nest: Nest, unknown: set[Var]) -> Contraction | None:
         return None
     depth, at = _depth(outer, unknown), nest.body.index(outer)
     step = [s for loop in depth for s in loop.body if s not in depth]
-    if not is_scalar(step) or contains(nest.levels[:1], Force, Runtime):
+    if not is_scalar(step) or contains(nest.levels[:1], Delay, Runtime):
         return None
     above = [
         s

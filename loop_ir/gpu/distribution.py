@@ -20,7 +20,7 @@ from ..analysis.nests import is_map
 from ..analysis.queries import bodies, changed_in, contains, every, read_in, walk
 from ..analysis.row_steps import RowSteps, lets_go
 from ..builder import Builder
-from ..nodes import Address, Allocate, Code, Delay, If, Load, Loop, Release, Statement, Store
+from ..nodes import Address, Allocate, Code, If, Load, Loop, Release, Statement, Store
 from ..rewriting import deep_copy, replace_inner_loops, replace_loops, rewritten
 from ..schedule.distribution import with_contractions_apart
 from ..transform.distribute import distributed_rows, distributed_whole
@@ -87,13 +87,13 @@ def _in_blocks(loop: Loop) -> Code | None:
     remarks.applied(loop.origin, "each of its steps takes a block of rows")
     if all(len(array.shape) < 2 for array in every(Allocate, steps.rows.body)):
         return [*out.code, blocks]
-    out.emit(If(out.compute("le", row_bytes, _MOST_ROW_BYTES), [blocks], [loop]))
+    out.emit(If(out.compute("le", row_bytes, _MOST_ROW_BYTES), [blocks], [loop], mostly_holds=True))
     return out.code
 
 
 def _prepared(loop: Loop) -> _Steps | None:
     """With the maps inside it distributed. None if no contraction would gain."""
-    if len(every(Loop, loop.body)) < 2 or contains(loop.body, Delay) or _is_product(loop):
+    if len(every(Loop, loop.body)) < 2 or _is_product(loop):
         return None
     rows, _ = with_contractions_apart(loop)
     steps, changes = _Steps(rows), dict[Statement, Code]()

@@ -7,9 +7,9 @@ from ...lang.dtypes import BOOL, INT, DType
 from ...lang.operands import Atom, Const, Size, Var, as_size
 from ...lang.signature import Failure
 from ...tensor_ir.nodes import Each
-from ..analysis.queries import contains, defined_in, every
+from ..analysis.queries import defined_in, every, outer_delays
 from ..builder import Builder
-from ..nodes import Delay, Force, Function, If, Runtime, Statement
+from ..nodes import Delay, Function, If, Runtime, Statement
 from .aliases import Aliases
 
 
@@ -20,11 +20,16 @@ class Host(Builder):
         super().__init__()
         self.aliases = Aliases(function.body)
         self.source: Each | None = None
-        self._delayed = defined_in(every(Delay, function.body))
+        self._delays = {delay.done: delay for delay in every(Delay, function.body)}
 
     def unknown_before(self, loop: Statement) -> set[Var]:
         """What has no value yet when a loop starts: its own variables, and what it may force."""
-        return defined_in([loop]) | (self._delayed if contains([loop], Force) else set())
+        found, waiting = {loop}, [loop]
+        while waiting:
+            forced = (self._delays.get(done) for done in outer_delays([waiting.pop()]))
+            waiting += (new := [delay for delay in forced if delay and delay not in found])
+            found.update(new)
+        return defined_in([*found])
 
     # Services
 

@@ -16,7 +16,7 @@ from ...lang.dtypes import BOOL, INT
 from ...lang.operands import Atom, Const, Size, Var, as_size
 from ...lang.poly import Poly
 from ..analysis.cost import Limits
-from ..analysis.queries import bodies, contains, every, reads, walk, walk_usual
+from ..analysis.queries import bodies, contains, every, free_in, reads, walk, walk_usual
 from ..arrays import without_histograms
 from ..nodes import (
     Address,
@@ -52,6 +52,7 @@ from .nests import Nest, shareable
 _SHORT_LOOP = 32
 _WORK_OF_A_LAUNCH, _WORK_OF_A_WAIT = 1 << 12, 1 << 14
 _WORK_FOR_A_CARD = 1 << 19
+_MOST_FOR_ONE_KERNEL = 250  # variables of the host's, which leaves a launch room for its own
 _FEW_STEPS = 16
 _MANY_STEPS = 1 << 10
 
@@ -148,6 +149,8 @@ class _Mapper:
         host, inner = self.host, shareable(loop.body)
         if not inner:
             return alone(host, loop)
+        if len(free_in([loop])) > _MOST_FOR_ONE_KERNEL:
+            return self.on_host(loop)
         work, unknown = _work(inner), host.unknown_before(loop)
         bound = work if unknown.isdisjoint(work.atoms) else Limits(loop).most(work)
         is_small: Atom = Const(False, BOOL)

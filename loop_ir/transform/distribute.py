@@ -130,7 +130,7 @@ def distributed_rows(
     out: Builder, rows: Loop, height: Size, most: Size | int, kind: type[RowSteps] = RowSteps
 ) -> tuple[Loop, list[Loop]] | None:
     """The loop over blocks, and the new loops inside it. None if it cannot be done."""
-    if not is_map(rows) or contains(rows.body, Delay):
+    if not is_map(rows):
         return None
     steps, blocks = kind(fresh_copy(rows)), out.parts(rows.stop, height)
     block = Var("block", INT)
@@ -218,7 +218,7 @@ class _Block:
     def pass_scalars_on(self) -> bool:
         """Gives each loop its own variables. A number that a later one needs goes by memory.
 
-        False if a loop needs an address from another.
+        False if a loop needs an address or a delay from another.
         """
         places: dict[Var, Address] = {}
         last_use = {var: step for step, _ in self.loops for var in _mentioned(step.body)}
@@ -233,7 +233,7 @@ class _Block:
                     out.emit(Assign(var, loaded, is_first=True))
             out.emit(*step.body)
             for var in (var for var in mentioned if var in own and last_use[var] is not step):
-                if var.dtype is None:
+                if var.dtype is None or any(s.done is var for s in every(Delay, step.body)):
                     return False
                 if var not in places:
                     places[var] = Address(Var(var.name, None), as_size(self.row))

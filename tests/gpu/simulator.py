@@ -15,15 +15,15 @@ import subprocess
 import tempfile
 import threading
 import traceback
-import zlib
 from concurrent.futures import ThreadPoolExecutor
 from ctypes import CFUNCTYPE, c_char_p, c_int, c_size_t, c_ubyte, c_uint, c_uint64, c_void_p
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from arrlang.backend import jit
+from arrlang.backend.cuda import program
 from arrlang.backend.cuda.driver import STATUS_WORDS
 from arrlang.driver.gpu import code
 
@@ -69,7 +69,7 @@ class Driver:
         self.native.run_grid.argtypes = *[c_void_p] * 4, c_int
         self.faults, self.launches, self.calls = [], [], []
         self.sources, self.modules, self.kernels, self.events = {}, {}, {}, {}
-        self.blocks, self.pooled, self.queue, self.last_ptx = {}, {}, [], None
+        self.blocks, self.pooled, self.queue = {}, {}, []
         self.shareable, self.idle_bytes = {}, 0  # from `cuMemAlloc`; and kept by the pool
         self.handles, self.orders = itertools.count(0x1000), itertools.count()
         self.local = threading.local()
@@ -303,14 +303,12 @@ class Driver:
     @_prototype(c_void_p, c_char_p)
     def cuModuleLoadData(self, module, image):
         handle = next(self.handles)
-        (name,), (number,) = re.findall(rb"\.entry (\w+)", image), re.findall(rb"// #(\d+)", image)
-        self.modules[handle] = *_for_cpu(self.sources[int(number)], self.native), name
+        self.modules[handle] = _for_cpu(self.sources[image.decode()], self.native)
         _give(module, handle)
 
     @_prototype(c_void_p, c_void_p, c_char_p)
     def cuModuleGetFunction(self, function, module, name):
-        library, counts, _, own = self.modules[module]
-        assert name == own
+        library, counts, _ = self.modules[module]
         handle = next(self.handles)
         self.kernels[handle] = (
             module,
@@ -378,12 +376,10 @@ def _watched(text):
     return text
 
 
-@lru_cache(maxsize=8)
-def _for_cpu(compressed, native):
+def _for_cpu(text, native):
     """The kernels for the CPU, each with an entry that takes its parameters in a row; their
     numbers of parameters; and the regions of their tables.
     """
-    text = zlib.decompress(compressed).decode()
     tables = dict(re.findall(r"^@(\S+) = private constant \[(\d+)", text, re.MULTILINE))
     text = _watched(text).replace("= private constant", "= constant")
     text = text.replace("ptx_kernel ", "").replace("addrspace(3) global", "global")
@@ -426,12 +422,13 @@ def _for_cpu(compressed, native):
 @cache
 def install():
     """From now on, the device `cuda` of this process is simulated."""
-    driver, ptx_of = Driver(), code.ptx_of
+    driver = Driver()
 
     def remembering(llvm):
-        number, driver.last_ptx = next(driver.handles), ptx_of(llvm)
-        driver.sources[number] = zlib.compress(llvm.encode(), 1)
-        return f"{driver.last_ptx}// #{number}\n"
+        if len(driver.sources) > 64:
+            del driver.sources[next(iter(driver.sources))]
+        driver.sources[ptx := program.ptx_of(llvm)] = llvm
+        return ptx
 
-    code.ptx_of, code.cached = remembering, lambda name, compute: compute()
+    program._ptx, code.cached = remembering, lambda name, compute: compute()
     return driver

@@ -185,7 +185,7 @@ def test_a_whole_program_agrees_and_assembles(device, assemble, name):
     path = Path(__file__).with_name("programs") / f"{name}.arr"
     gpu, cpu = (arrlang.load(path, device=d).run for d in ("cuda", "cpu"))
     assert_agree(gpu, cpu, PROGRAMS[name], 1e-5 if name in ("mlp", "attention") else 1e-12)
-    assemble(device.last_ptx if device else gpu.ir("asm"))
+    assemble(gpu.ir("asm", *PROGRAMS[name]))
 
 
 def test_sizes_choose_the_launch(simulated):
