@@ -61,7 +61,7 @@ def settle_usual_case(loop: Loop) -> Code:
     if not usual.has_assumed:
         return [*out.code, loop]
     remarks.applied(loop.origin, "it has a version without the tests that its iterations share")
-    general = renamed(loop, fresh(defined_in(usual.code)))
+    general = renamed(loop, fresh(defined_in([loop]) - {*loop.results}))
     return [*out.code, *usual.code, If(usual.holds, [plain], [general], mostly_holds=True)]
 
 
