@@ -1,7 +1,7 @@
-"""Arr on a GPU, against `torch.compile`, JAX and the device's own rate of copying.
+"""Arr on a GPU, against PyTorch, `torch.compile`, JAX and the device's own rate of copying.
 
 All the data start on the device and stay there, but for Arr's scalar results. Each call is waited
-for, since Arr's are. It needs about 16 GB of the card's memory.
+for, since Arr's are. It needs about 40 GB of the card's memory.
 """
 
 import os
@@ -27,12 +27,16 @@ import arrlang
 DEVICE = "cuda"
 LONG, ROWS = 1 << 28, 1 << 16
 ROUNDS, CALLS = 7, 10
-PEERS = ["torch.compile", "JAX"]
+SWEEPS = 10
+PEERS = ["PyTorch", "torch.compile", "JAX"]
 
 
 @dataclass(frozen=True)
 class Row:
-    """A peer's function takes its array library first. `inputs` gives the arguments."""
+    """`kernel` is a function of the CPU's benchmarks, or an expression. `inputs` gives its data.
+
+    A peer's function takes its array library first.
+    """
 
     name: str
     kernel: str
@@ -67,6 +71,51 @@ def layer_norm(xp: Any, gain: Any, bias: Any, m: Any) -> Any:
         return functional.layer_norm(m, gain.shape, gain, bias, 1e-5)
     centred = m - m.mean(axis=1, keepdims=True)
     return centred * jax.lax.rsqrt((centred**2).mean(axis=1, keepdims=True) + 1e-5) * gain + bias
+
+
+def log_sum_exp(xp: Any, x: Any) -> Any:
+    return jax.nn.logsumexp(x) if xp is jnp else x.logsumexp(0)
+
+
+def forces(xp: Any, *bodies: Any) -> Any:
+    *places, masses = bodies
+    dx, dy, dz = gaps = [x - x[:, None] for x in places]
+    squares = dx * dx + dy * dy + dz * dz + 1e-3
+    return tuple((masses / (squares * xp.sqrt(squares)) * gap).sum(1) for gap in gaps)
+
+
+def jacobi(xp: Any, u: Any) -> Any:
+    u = u if xp is jnp else u.clone()
+    for _ in range(SWEEPS):
+        inner = 0.25 * (u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:])
+        if xp is jnp:
+            u = u.at[1:-1, 1:-1].set(inner)
+        else:
+            u[1:-1, 1:-1] = inner
+    return u
+
+
+def nearest(xp: Any, centres: Any, points: Any) -> Any:
+    return ((centres**2).sum(1) - 2 * (points @ centres.T)).argmin(1)
+
+
+def histogram(xp: Any, x: Any) -> Any:
+    return jnp.bincount((x * 256).astype(int), length=256) if xp is jnp else x.histc(256, 0, 1)
+
+
+def attention(xp: Any, q: Any, k: Any, v: Any) -> Any:
+    if xp is torch:
+        return functional.scaled_dot_product_attention(q[None], k[None], v[None])[0]
+    return jax.nn.softmax(q @ k.mT * q.shape[-1] ** -0.5) @ v
+
+
+def conv_block(xp: Any, weights: Any, *others: Any) -> Any:
+    centre, variance, gain, bias = (x[:, None, None] for x in others[:-1])
+    if xp is torch:
+        sums = functional.conv2d(others[-1], weights)
+    else:
+        sums = jax.lax.conv(others[-1], weights, (1, 1), "VALID")
+    return ((sums - centre) * (gain / xp.sqrt(variance + 1e-5)) + bias).clip(0)
 
 
 def prices() -> list[Any]:
@@ -107,6 +156,43 @@ TABLE = [
         lambda xp, a, b: a @ b,
         False,
     ),
+    Row("log-sum-exp", "logSumExps", lambda: [doubles(LONG // 4)], log_sum_exp, False),
+    Row("n-body", "forces", lambda: [doubles(ROWS // 4) for _ in range(4)], forces, False),
+    Row(
+        "Jacobi",
+        "jacobi",
+        lambda: [SWEEPS, doubles(4096, 4096)],
+        lambda xp, _, u: jacobi(xp, u),
+        False,
+    ),
+    Row(
+        "nearest centre", "nearest", lambda: [doubles(32, 16), doubles(1 << 20, 16)], nearest, False
+    ),
+    Row("histogram", "histogram", lambda: [doubles(LONG // 4)], histogram),
+    Row(
+        "attention", "attention", lambda: [floats(48, 1024, 64) for _ in range(3)], attention, False
+    ),
+    Row(
+        "convolution",
+        "convBlock",
+        lambda: [
+            floats(64, 64, 3, 3),
+            *(floats(64) + 0.5 for _ in range(4)),
+            floats(128, 64, 58, 58),
+        ],
+        conv_block,
+        False,
+    ),
+    Row(
+        "sort",
+        "sort",
+        lambda: [floats(1 << 22)],
+        lambda xp, x: jnp.sort(x) if xp is jnp else x.sort()[0],
+        False,
+    ),
+    Row(
+        "a call, on 1,000 numbers", "map (* 2)", lambda: [floats(1000)], lambda xp, x: x * 2, False
+    ),
 ]
 
 
@@ -129,7 +215,14 @@ def medians(calls: dict[str, Callable[[], Any]]) -> dict[str, float]:
     return {name: statistics.median(times) for name, times in samples.items()}
 
 
-def race(row: Row, function: Callable[..., Any]) -> None:
+def parts_of(answer: Any) -> list[torch.Tensor]:
+    parts = answer if isinstance(answer, tuple) else [answer]
+    tensors = (torch.from_dlpack(x) if hasattr(x, "__dlpack__") else torch.tensor(x) for x in parts)
+    return [x.to(DEVICE) for x in tensors]
+
+
+def race(row: Row, function: Callable[..., Any]) -> float:
+    """Gives the fastest peer's time over Arr's."""
     arguments = row.inputs()
     for_jax = [jnp.from_dlpack(x) if torch.is_tensor(x) else jnp.asarray(x) for x in arguments]
     jitted = jax.jit(partial(row.peer, jnp))
@@ -138,17 +231,16 @@ def race(row: Row, function: Callable[..., Any]) -> None:
     compiled = torch.compile(lambda *xs: row.peer(torch, *xs), fullgraph=True, dynamic=False)
     calls = {
         "Arr": partial(function, *arguments),
-        PEERS[0]: partial(waited, compiled, *arguments),
-        PEERS[1]: lambda: jitted(*for_jax).block_until_ready(),
+        PEERS[0]: partial(waited, row.peer, torch, *arguments),
+        PEERS[1]: partial(waited, compiled, *arguments),
+        PEERS[2]: lambda: jax.block_until_ready(jitted(*for_jax)),
     }
-    wanted = row.peer(torch, *arguments)
+    wanted = parts_of(row.peer(torch, *arguments))
     for name, call in calls.items():
-        answer = call()
-        got = torch.from_dlpack(answer) if hasattr(answer, "__dlpack__") else torch.tensor(answer)
-        error = (got.to(wanted.device) - wanted).abs().max()
-        if got.shape != wanted.shape or not error <= 1e-4 * wanted.abs().max():
-            raise SystemExit(f"{row.name}: {name} is wrong.")
-    traffic = sum(x.nbytes for x in [*arguments, wanted] if torch.is_tensor(x))
+        for got, part in zip(parts_of(call()), wanted, strict=True):
+            if got.shape != part.shape or not (got - part).abs().max() <= 1e-4 * part.abs().max():
+                raise SystemExit(f"{row.name}: {name} is wrong.")
+    traffic = sum(x.nbytes for x in [*arguments, *wanted] if torch.is_tensor(x))
     source, target = floats(traffic // 8), floats(traffic // 8)
     seconds = medians(calls | {"copy": partial(waited, target.copy_, source)})
     rates = [f"{traffic / seconds['Arr'] / 1e9:.0f}", f"{seconds['copy'] / seconds['Arr']:.0%}"]
@@ -156,20 +248,26 @@ def race(row: Row, function: Callable[..., Any]) -> None:
     print_cells(
         row.name, duration(seconds["Arr"]), *ratios, *(rates if row.is_memory_bound else ["", ""])
     )
+    return min(seconds[peer] for peer in PEERS) / seconds["Arr"]
 
 
 def main() -> None:
     jax.config.update("jax_enable_x64", True)
     jax.config.update("jax_default_matmul_precision", "highest")  # as Arr's and PyTorch's are
+    torch.backends.cudnn.allow_tf32 = False  # which would keep only 10 bits of each operand
     files = (Path(__file__).with_name(f"{name}.arr") for name in ("laws", "kernels"))
     modules = [arrlang.load(file, device=DEVICE) for file in files]
     functions = {name: module[name] for module in modules for name in module}
     print(f"- {jax.devices()[0].device_kind}; torch {version('torch')}, jax {version('jax')}")
     print("\nA peer's column is its time over Arr's. The last is Arr's share of a copy's rate.\n")
     print_header("Kernel", "Arr", *PEERS, "GB/s", "Of a copy")
+    ratios = []
     for row in TABLE:
-        race(row, functions[row.kernel])
+        function = functions.get(row.kernel) or arrlang.function(row.kernel, device=DEVICE)
+        ratios.append(race(row, function))
         torch.cuda.empty_cache()  # the three libraries cannot use each other's idle memory
+    mean = statistics.geometric_mean(ratios)
+    print(f"\nAgainst each row's fastest peer: geometric mean {mean:.2f}, worst {min(ratios):.2f}.")
 
 
 if __name__ == "__main__":

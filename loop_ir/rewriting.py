@@ -6,7 +6,7 @@ from typing import Any, TypeVar, get_args
 
 from ..lang.operands import Size, Var, as_size
 from ..lang.poly import Poly
-from .analysis.queries import bodies, defined_in
+from .analysis.queries import bodies, carried, defined_in
 from .builder import variable
 from .nodes import (
     Address,
@@ -61,6 +61,11 @@ def deep_copy(thing: T) -> T:
 def fresh_copy(statement: S) -> S:
     """A copy that shares none of the variables which the statement defines."""
     return renamed(statement, fresh(defined_in([statement])))
+
+
+def another_version(loop: Loop) -> Loop:
+    """A copy that shares only the variables which the code after the loop may read."""
+    return renamed(loop, fresh(defined_in([loop]) - {*loop.results, *carried(loop)}))
 
 
 def substituted(size: Size, values: Mapping[Var, Size]) -> Size:

@@ -5,15 +5,35 @@ The changes of `Half` and `BFloat16` values are `Float`s.
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import TypeAlias
 
 from ...lang.diagnostics import CompilerBug
 from ...lang.dtypes import BOOL, DType
-from ...lang.origin import Origin
-from ..nodes import Call, Const, Input, Monoid, Node, Nodes, Op, Param, Reduce, Routine
+from ...lang.origin import Origin, Role
+from ...lang.primitives import PRIMITIVES
+from ..nodes import (
+    Build,
+    Call,
+    Const,
+    Fold,
+    Histogram,
+    Input,
+    Monoid,
+    Node,
+    Nodes,
+    Op,
+    Param,
+    Reduce,
+    Routine,
+    bare,
+    reachable,
+)
 from ..simplify import arrays
 from ..simplify.build import after, call, const, op, select
+from ..simplify.monoids import by_primitives
+from .activity import operators
 
 Slope: TypeAlias = Callable[[Node], Node]
 _SCALE, _SCALE_EITHER = "scale", "scaleEither"
@@ -65,6 +85,18 @@ def scale(change: Node, slope: Node, name: str = _SCALE) -> Node:
     return call(_routine(name, change.dtype), change, slope)
 
 
+def _over(x: Node, divisor: Node) -> Node:
+    """All slopes share one reciprocal of a number, since division is slow. That of a subnormal
+    number would overflow, so it is made larger first. No square root is so small.
+    """
+    one, made = const(1, divisor.dtype), bare(divisor)
+    if isinstance(made, Op) and made.primitive.name == "sqrt":
+        return scale(x, op("fdiv", one, divisor))
+    is_tiny = op("lt", op("abs", divisor), const(2.0**-120, divisor.dtype))
+    factor = select(is_tiny, const(2.0**64, divisor.dtype), one)
+    return op("mul", scale(x, op("fdiv", one, op("mul", divisor, factor))), factor)
+
+
 def is_scaling(node: Node) -> bool:
     return isinstance(node, Call) and node.routine.name in (_SCALE, _SCALE_EITHER)
 
@@ -103,8 +135,8 @@ def slopes(node: Op | Call) -> Sequence[Slope]:
             return by(b), by(a)
         case "fma" | "mulAdd", (a, b, _):
             return by(b), by(a), same
-        case "fdiv", (_, b):  # all slopes share one reciprocal of a number, since division is slow
-            return by(op("fdiv", one, b)), by(op("neg", scale(node, op("fdiv", one, b))))
+        case "fdiv", (_, b):
+            return by(_over(one, b)), by(op("neg", _over(node, b)))
         case "sqrt", _:
             return (by(op("mul", half, op("fdiv", one, node))),)
         case "abs", (a,):
@@ -153,9 +185,37 @@ def inner_product(change: Node, slopes: Node, origin: Origin) -> Node:
     return total(i, (term,), origin)[0]
 
 
+def _may_round_otherwise(value: Node) -> bool:
+    """Whether it needs a sum of floats inside some loop, which the way back would do again."""
+    seen, pending = set[Node](), [value]
+    while pending:
+        if (node := pending.pop()).free and node not in seen:
+            seen.add(node)
+            monoid = node.monoid if isinstance(node, Reduce | Fold | Histogram) else None
+            if monoid and _rounds(monoid):
+                return True
+            pending += node.operands + node.body
+    return False
+
+
+def _rounds(monoid: Monoid) -> bool:
+    steps = (x for x in reachable(monoid.combined) if isinstance(x, Op) and x.dtype.is_float)
+    return any(x.primitive.name in ("add", "mul") for x in steps)
+
+
 def ties(loop: Reduce, k: int, origin: Origin) -> tuple[Node, Node]:
-    """For an extreme: whether an element is it, and the share of each that is."""
-    result = arrays.project(loop, k)
-    is_it, one = op("eq", loop.values[k], result), const(1, result.dtype)
+    """For an extreme: whether an element is it, and the share of each that is.
+
+    A sum that is computed twice may round in two ways. So such elements are stored, and are
+    compared with the extreme of those very numbers.
+    """
+    value, result = loop.values[k], arrays.project(loop, k)
+    if _may_round_otherwise(value):
+        kept = replace(origin, role=Role.Materialize, demand=None)
+        (stored,) = arrays.results(Build(loop.size, loop.index, (value,), kept))
+        value = arrays.index(stored, loop.index)
+        monoid = by_primitives([PRIMITIVES[str(operators(loop)[k])]], [value])
+        result = arrays.project(Reduce(loop.size, loop.index, (value,), monoid, origin), 0)
+    is_it, one = op("eq", value, result), const(1, result.dtype)
     (count,) = total(loop.index, (select(is_it, const(1), const(0)),), origin)
     return is_it, op("fdiv", one, op("convert", count, to=result.dtype))

@@ -21,7 +21,7 @@ from ..analysis.queries import bodies, changed_in, contains, every, read_in, wal
 from ..analysis.row_steps import RowSteps, lets_go
 from ..builder import Builder
 from ..nodes import Address, Allocate, Code, If, Load, Loop, Release, Statement, Store
-from ..rewriting import deep_copy, replace_inner_loops, replace_loops, rewritten
+from ..rewriting import another_version, deep_copy, replace_inner_loops, replace_loops, rewritten
 from ..schedule.distribution import with_contractions_apart
 from ..transform.distribute import distributed_rows, distributed_whole
 from ..transform.strip_mine import Partials
@@ -29,7 +29,7 @@ from .contractions import contraction
 from .nests import Nest
 
 _BLOCK_BYTES = 1 << 28  # of scratch, unless one row needs more
-_MOST_ROW_BYTES = 1 << 31
+_MOST_ROW_BYTES, _MOST_TERMS = 1 << 31, 1 << 26  # beyond which the loop stays as it was
 
 
 class _Steps(RowSteps):
@@ -55,16 +55,23 @@ def distribute_products(loop: Loop) -> Code:
     if loop.is_sequential:
         replace_inner_loops(loop, distribute_products)
         return [loop]
-    out = Builder()
-    if loop.reductions:
-        arrays = [out.array(v.dtype, [loop.stop], "the terms of a sum") for v in loop.results]
-        terms, values = Partials(loop, arrays), [v for r in loop.reductions for v in r.values]
+    return (_terms_first(loop) if loop.reductions else _in_blocks(loop)) or [loop]
+
+
+def _terms_first(loop: Loop) -> Code | None:
+    """A reduction of rows that have contractions becomes a map, and the reduction of that."""
+    out, values = Builder(), [value for r in loop.reductions for value in r.values]
+    with out.nested() as parted:
+        arrays = [out.array(var.dtype, [loop.stop], "the terms of a sum") for var in loop.results]
+        terms = Partials(loop, arrays)
         body = [*loop.body, *terms.store(values, as_size(loop.index))]
         rows = replace(loop, body=body, reductions=[])
-        parted = [rows] if _is_product(rows) else _in_blocks(rows)
+        if not (first := [rows] if _is_product(rows) else _in_blocks(rows)):
+            return None
         total = replace(deep_copy(terms.combination(loop.stop)), source=loop.source)
-        return [*out.code, *parted, total, *map(Release, arrays)] if parted else [loop]
-    return _in_blocks(loop) or [loop]
+        out.emit(*first, total, *map(Release, arrays))
+    fits = out.compute("le", loop.stop, _MOST_TERMS)
+    return [*out.code, If(fits, parted, [another_version(loop)], mostly_holds=True)]
 
 
 def _in_blocks(loop: Loop) -> Code | None:

@@ -42,7 +42,7 @@ from ..nodes import (
     Loop,
     Statement,
 )
-from ..rewriting import fresh, renamed, replace_inner_loops, rewritten
+from ..rewriting import another_version, fresh, renamed, replace_inner_loops, rewritten
 
 _SCALAR = Compute, Arithmetic, Assign
 _DEEP = 3  # loops in each other, from which a second version is worth its time to compile
@@ -61,8 +61,11 @@ def settle_usual_case(loop: Loop) -> Code:
     if not usual.has_assumed:
         return [*out.code, loop]
     remarks.applied(loop.origin, "it has a version without the tests that its iterations share")
-    general = renamed(loop, fresh(defined_in([loop]) - {*loop.results}))
-    return [*out.code, *usual.code, If(usual.holds, [plain], [general], mostly_holds=True)]
+    return [
+        *out.code,
+        *usual.code,
+        If(usual.holds, [plain], [another_version(loop)], mostly_holds=True),
+    ]
 
 
 def _data(loop: Loop) -> set[Var]:

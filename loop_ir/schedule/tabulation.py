@@ -48,7 +48,7 @@ from ..nodes import (
     Statement,
     Store,
 )
-from ..rewriting import deep_copy, fresh, renamed, replace_inner_loops, rewritten
+from ..rewriting import another_version, deep_copy, fresh, renamed, replace_inner_loops, rewritten
 from ..target import Tuning
 
 _FEWEST_ROWS = 4
@@ -73,7 +73,7 @@ def tabulate(rows: Loop, tuning: Tuning) -> Code:
     with out.nested() as quick:
         arrays = tables.fill(out)
         out.emit(*tabulate(tables.looked_up(arrays), tuning), *map(Release, arrays.values()))
-    return [*out.code, If(fits, quick, [rows])]
+    return [*out.code, If(fits, quick, [another_version(rows)])]
 
 
 class _Tables:

@@ -79,3 +79,8 @@ def test_a_tie_is_noticed_where_the_winner_only_picks_a_place():
     expected = np.zeros_like(w)
     expected[0, :2], expected[2, 0] = 0.25, 0.5
     np.testing.assert_array_equal(_compiled("maximum (map minimum w)").g(w, w), expected)
+
+
+def test_a_subnormal_divisor_has_a_finite_slope():
+    slope = arrlang.compile("import Diff\nf a = grad (\\b -> a / b)").f
+    assert slope(2.0**-1070, 2.0**-1030) == -(2.0**990)

@@ -10,6 +10,7 @@ import pytest
 from differential.agreement import judge
 from differential.executors import EXECUTORS
 from differential.generator import stream
+from gpu.versions import chosen_at_random
 from sampling import sampled
 
 import arrlang
@@ -136,6 +137,16 @@ CASES = {
         "f xs = [sum (filter (\\x -> i < x && x < maximum xs * i) xs) | i <- [1, 2, 3]]",
         0,
         [whole(9, 900)],
+    ),
+    "a block waits for one thread that polls": (
+        "f m = map (\\r -> iterateN 3 (reverse . scanl1 (\\a x -> a / 2 + x) . cumsum) r) m",
+        1e-12,
+        [reals(40, 12000)],
+    ),
+    "a table inside a row": (
+        "f a = sum [sum [maximum [dot c r * y | c <- a] | y <- r] | r <- a]",
+        1e-12,
+        [reals(9, 10)],
     ),
     "row bins": ("f is m = scatterWith (+) (take 3 m) is m", 0, [whole(3, 99), reals(99, 40)]),
     "fold": ("f xs = foldl' (\\a x -> a / 2 + x) 0 xs", 0, [reals(999)]),
@@ -310,3 +321,11 @@ def test_a_gradient_runs_on_its_functions_device(device):
     gpu, cpu = (arrlang.value_and_grad(f) for f in pair)
     assert type(gpu) is type(pair[0])
     assert_agree(gpu, cpu, [reals(7), reals(300, 7)], 1e-12)
+
+
+def test_a_slope_finds_the_least_sum_however_it_is_rounded(device):
+    """The way there and the way back add on different numbers of threads."""
+    body = "sum [minimum [norm (x - y) | y <- b] | x <- map cumsum a]"
+    gpu, cpu = on_both(f"import Diff\nf z b = grad (\\a -> {body}) z")
+    with chosen_at_random(1):
+        assert_agree(gpu, cpu, [reals(9, 26), reals(11, 26)], 1e-9)
