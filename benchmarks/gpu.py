@@ -118,6 +118,18 @@ def conv_block(xp: Any, weights: Any, *others: Any) -> Any:
     return ((sums - centre) * (gain / xp.sqrt(variance + 1e-5)) + bias).clip(0)
 
 
+def totals_by_key(xp: Any, bins: Any, keys: Any, values: Any) -> Any:
+    return bins.at[keys].add(values) if xp is jnp else bins.index_add(0, keys, values)
+
+
+def keyed() -> list[Any]:
+    return [
+        floats(100_000),
+        torch.randint(100_000, (LONG // 32,), device=DEVICE),
+        floats(LONG // 32),
+    ]
+
+
 def prices() -> list[Any]:
     return [0.03, 0.3, *(doubles(LONG // 8) + least for least in (9, 9, 0.5))]
 
@@ -188,6 +200,21 @@ TABLE = [
         "sort",
         lambda: [floats(1 << 22)],
         lambda xp, x: jnp.sort(x) if xp is jnp else x.sort()[0],
+        False,
+    ),
+    Row("`scatterWith (+)`, Float", "scatterWith (+)", keyed, totals_by_key, False),
+    Row(
+        "FFT of rows",
+        "map FFT.rfft",
+        lambda: [floats(ROWS // 8, 1024)],
+        lambda xp, x: xp.fft.rfft(x),
+        False,
+    ),
+    Row(
+        "solve",
+        "LinAlg.solve",
+        lambda: [doubles(1024, 1024), doubles(1024)],
+        lambda xp, a, b: xp.linalg.solve(a, b),
         False,
     ),
     Row(

@@ -488,7 +488,7 @@ class Peers:
 class Atomic:
     """Combines an integer in memory with `value`, in one step.
 
-    If it `is_shared`, that is in the block's shared memory, and only valid after a barrier.
+    If it `is_shared`, that is the block's shared memory, and it is whole only after a barrier.
     """
 
     operation: str

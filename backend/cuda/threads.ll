@@ -1,7 +1,7 @@
 ; How the threads of a block work together. One that has left holds up no barrier.
 
-; It must be the aligned barrier, which all threads reach at one place in the code. With the other
-; kind an H100 let warps pass while one thread was still in a loop that polled.
+; It must be the aligned barrier, which all threads reach at one place in the code. As CUDA 13.0
+; compiles the other kind, warps can pass it while one thread is still in a loop that polls.
 define internal i1 @arr.block_is_short() alwaysinline convergent #0 {
   %present = call i32 @llvm.nvvm.barrier.cta.red.popc.aligned.all(i32 0, i1 true)
   %width = call i32 @llvm.nvvm.read.ptx.sreg.ntid.x()
@@ -46,5 +46,6 @@ done:
   ret void
 }
 
+; Marks a loop that must not be unrolled.
 !100 = distinct !{!100, !101}
 !101 = !{!"llvm.loop.unroll.disable"}

@@ -62,12 +62,7 @@ def contraction(nest: Nest, unknown: set[Var]) -> Contraction | None:
     step = [s for loop in depth for s in loop.body if s not in depth]
     if not is_scalar(step) or contains(nest.levels[:1], Delay, Runtime):
         return None
-    above = [
-        s
-        for k, level in enumerate(nest.levels[:-1])
-        for s in level.body[: level.body.index(nest.levels[k + 1])]
-    ]
-    below = [s for k in range(len(nest.levels) - 1) for s in nest.beside(k) if s not in above]
+    above, below = nest.between()
     code = [*above, *nest.body[:at], *step]
     needs = {level: _needing(code, level.index) for level in nest.levels}
     stepping = set[Statement]().union(*(_needing(code, loop.index) for loop in depth))
@@ -90,7 +85,7 @@ def contraction(nest: Nest, unknown: set[Var]) -> Contraction | None:
     ]
     wanted = read_in([replace(depth[-1], body=product, reductions=reductions)])
     wanted -= defined_in(product)
-    if contains(product, Fail, Load) or wanted & defined_in(mixed):
+    if contains(mixed, Fail) or contains(product, Load) or wanted & defined_in(mixed):
         return None
 
     def side(levels: list[Loop], others: set[Statement], more: Iterable[Loop]) -> Side:

@@ -2,7 +2,7 @@
 
 The launches depend on the operator:
 
-    it has atomic operations    those, in any order
+    it has atomic operations    those, in any order, and for the first bins in shared memory
     it only overwrites          the last iteration of each key is found, and alone runs
     otherwise                   a stable sort by key, and then each key's iterations in order
 """

@@ -1,7 +1,7 @@
 """Loops whose iterations are independent. The best launch depends on their sizes, so the host's
 code holds each version that could be best, and chooses when it runs.
 
-    a contraction, of matrices that fill a tile     tiles
+    a contraction that uses enough of a tile        tiles
     a few long reductions                           chunks of each, and then their totals
     long rows, or too few iterations for a card     a block for each iteration
     anything else                                   a thread for each iteration

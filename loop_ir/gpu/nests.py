@@ -6,6 +6,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from ...lang.operands import Size, Var
 from ...tensor_ir.nodes import elements
@@ -67,6 +68,14 @@ class Nest:
     def beside(self, depth: int) -> Code:
         """What a level holds apart from the next one."""
         return [s for s in self.levels[depth].body if s is not self.levels[depth + 1]]
+
+    def between(self) -> tuple[Code, Code]:
+        """What all the levels hold before the next one, and after it."""
+        above, below = Code(), Code()
+        for outer, inner in pairwise(self.levels):
+            at = outer.body.index(inner)
+            above, below = above + outer.body[:at], outer.body[at + 1 :] + below
+        return above, below
 
     def around(self, body: Code, depth: int | None = None) -> Nest:
         """The first `depth` levels, or all of them, with another innermost body."""

@@ -15,7 +15,7 @@ from itertools import product
 
 from ...lang.dtypes import INT, DType
 from ...lang.operands import Size, Var, as_size
-from ..analysis.queries import defined_in, every, walk
+from ..analysis.queries import defined_in, walk
 from ..builder import Builder, declaration, variable
 from ..nodes import (
     NULL,
@@ -36,8 +36,7 @@ from ..transform.strip_mine import Partials
 from .contractions import Contraction, Side, count_of
 from .host import Host
 from .kernel import Kernel, slot_bytes
-from .launches import by_threads
-from .nests import Nest
+from .launches import launch_each
 
 TILE = 64  # rows, and columns
 _WORD_EACH = 12  # bytes of two operands and a total
@@ -82,10 +81,9 @@ def by_tiles(host: Host, found: Contraction) -> None:
     _Tiles(kernel, found, shape, partials).write(strips, length)
     kernel.launch()
     with host.when(host.compute("lt", 1, strips)):
-        with (out := Builder()).each("i", count) as i:
+        with launch_each(host, count) as (out, i):
             _set_digits(out, found.batch + found.rows.levels + found.columns.levels, i)
             out.emit(partials.combination(strips, i, count), *found.rest)
-        by_threads(host, Nest(every(Loop, out.code)[:1]))
         for array in parts:
             host.do("release", array)
 
@@ -190,10 +188,8 @@ class _Tiles:
     def __init__(self, out: Kernel, found: Contraction, shape: _Shape, partials: Partials) -> None:
         self.out, self.found, self.shape, self.partials = out, found, shape, partials
         dtypes = [var.dtype or INT for var in found.operands]
-        arrays, k = (
-            out.shared_arrays(dtypes, (TILE + _RUN_BYTES // 4) * shape.threads),
-            len(found.rows.operands),
-        )
+        arrays = out.shared_arrays(dtypes, (TILE + _RUN_BYTES // 4) * shape.threads)
+        k = len(found.rows.operands)
         self.rows = _Operands(out, found.rows, shape, arrays[:k])
         self.columns = _Operands(out, found.columns, shape, arrays[k:])
         # Shared memory serves a warp twice as fast if its threads read the same place in pairs.
@@ -202,7 +198,7 @@ class _Tiles:
         self.column = out.size("shr", x, 1) + out.size("and", y, 1) * (shape.threads // 2)
         self.results = partials.loop.results
         self.cells = [fresh({*self.results}) for _ in range(shape.totals**2)]
-        # The totals wait in memory, where a loop can reach them. They are only added to there.
+        # Between blocks of steps the totals wait in memory, where a loop can then reach them.
         self.sums = Partials(partials.loop, [Var("sums", None) for _ in self.results])
 
     def write(self, strips: Size, length: Size) -> None:
@@ -231,32 +227,35 @@ class _Tiles:
         with out.loop("block", start, out.size("max", stop, start + 1), _IN_REGISTERS) as block:
             for names, r in product(self.cells, reductions):
                 out.assign(renamed(r.results, names), r.firsts, is_first=True)
-            with out.loop(
-                "first", block, out.size("min", block + _IN_REGISTERS, stop), steps
-            ) as first:
+            end = out.size("min", block + _IN_REGISTERS, stop)
+            with out.loop("first", block, end, steps) as first:
                 self.rows.store()
                 self.columns.store()
                 out.emit(Barrier())
                 self._fetch(first + steps, stop)
-                with out.nested() as full:
-                    for step in range(steps):
-                        self._step(as_size(step))
-                with (
-                    out.nested() as last,
-                    out.loop("k", 0, out.size("min", stop - first, steps)) as k,
-                ):
-                    self._step(k)
-                out.emit(If(out.compute("le", first + steps, stop), full, last), Barrier())
+                self._steps(out.size("min", stop - first, steps))
+                out.emit(Barrier())
             with out.when(out.compute("lt", start, block)):
-                for cell, names in enumerate(self.cells):
-                    before = dict(
-                        zip(self.results, self.sums.load(out, as_size(cell)), strict=True)
-                    )
-                    for r in reductions:
-                        own = renamed(r.results, names)
-                        out.combine(r.monoid, own, renamed(r.results, before), own)
+                self._add_earlier()
             for cell, names in enumerate(self.cells):
                 out.emit(*self.sums.store(renamed(self.results, names), as_size(cell)))
+
+    def _add_earlier(self) -> None:
+        for cell, names in enumerate(self.cells):
+            earlier = dict(zip(self.results, self.sums.load(self.out, as_size(cell)), strict=True))
+            for r in self.found.reductions:
+                own = renamed(r.results, names)
+                self.out.combine(r.monoid, own, renamed(r.results, earlier), own)
+
+    def _steps(self, count: Size) -> None:
+        """Those of one tile. All but the last are full, and are written out."""
+        out, most = self.out, self.shape.threads
+        with out.nested() as full:
+            for k in range(most):
+                self._step(as_size(k))
+        with out.nested() as last, out.loop("k", 0, count) as step:
+            self._step(step)
+        out.emit(If(out.compute("eq", count, most), full, last))
 
     def _step(self, k: Size) -> None:
         out, found = self.out, self.found

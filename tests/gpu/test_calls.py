@@ -125,6 +125,18 @@ def test_memory_that_was_lent_waits_for_every_stream(simulated):
     assert simulated.calls[1] == "cuCtxSynchronize"
 
 
+def test_a_freed_result_serves_the_next_until_memory_runs_short(simulated):
+    f, xs = on_gpu("map (+ 1)"), to_device(np.zeros(3000))
+    kept, address = f(xs), f(xs).address
+    simulated.calls.clear()
+    assert f(xs).address == address != kept.address
+    assert "cuMemAlloc" not in simulated.calls
+    with gpu_at(0):
+        everything = gpu_at(0).allocate(TOTAL_BYTES - simulated.used_bytes() + 8)
+    assert everything and address not in simulated.shareable
+    gpu_at(0).free(everything)
+
+
 def test_a_result_that_stays_on_the_device_can_be_shared(simulated):
     f, gpu = on_gpu("\\xs -> (map (+ 1) xs, filter (> 0) xs, xs)"), gpu_at(0)
     for idle_bytes in 0, TOTAL_BYTES:  # the pool has to give back what it keeps

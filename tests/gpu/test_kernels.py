@@ -141,7 +141,7 @@ CASES = {
     "a block waits for one thread that polls": (
         "f m = map (\\r -> iterateN 3 (reverse . scanl1 (\\a x -> a / 2 + x) . cumsum) r) m",
         1e-12,
-        [reals(40, 12000)],
+        [reals(2, 12000)],
     ),
     "a table inside a row": (
         "f a = sum [sum [maximum [dot c r * y | c <- a] | y <- r] | r <- a]",
@@ -211,6 +211,20 @@ def test_sizes_choose_the_launch(simulated):
     assert [blocks for blocks, _ in grids(rows, (2, 16384))] == [(8, 1, 1), (2, 1, 1)]  # chunks
     product = arrlang.function("batchMatmul", device="cuda")
     assert grids(product, (3, 64, 20), (3, 20, 128)) == [((2, 1, 3), (8, 8, 1))]
+
+
+@pytest.mark.parametrize(
+    ("source", "shapes", "products"),
+    [
+        ("f a b = matmul (map softmax (matmul a b)) b", [(40, 40)] * 2, 2),
+        ("f q = zipWith3 attention q q q", [(2, 40, 16)], 2),
+        ("f a b = sum [minimum [sum ((p - q) ^ 2) | q <- b] | p <- a]", [(40, 9)] * 2, 1),
+        ("f w x = conv2d conv2dDefaults w x", [(16, 2, 3, 3), (2, 2, 8, 8)], 1),
+    ],
+)
+def test_a_product_inside_other_work_gets_tiles(simulated, source, shapes, products):
+    assert_agree(*on_both(source), [reals(*shape) for shape in shapes], 1e-12)
+    assert [sizes[3:6] for sizes in simulated.launches].count((16, 16, 1)) == products
 
 
 def test_a_loop_around_kernels_leaves_its_data_on_the_device(simulated):

@@ -41,6 +41,12 @@ def test_nothing_may_be_contracted_approximated_or_flushed(dtype):
     assert set(found) == {(name, ".rn") for name in ("mul", "add", "sqrt", "div", "sub")}
 
 
+def test_every_barrier_is_of_the_aligned_kind():
+    """On a card the other kind lets warps pass too soon: see threads.ll."""
+    ptx = arrlang.function("map (reverse . cumsum)", device="cuda").ir("asm", np.ones((2, 99)))
+    assert set(re.findall(r"\bbar(?:rier)?\.\S+", ptx)) == {"bar.red.popc.u32"}
+
+
 def test_names_stay_text(assemble, tmp_path):
     source = tmp_path / "odd.arr"
     lines = ["größe', größe_ :: [Int] -> [Int]", "größe' é = map (+ 1) é", "größe_ = reverse"]
