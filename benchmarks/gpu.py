@@ -1,7 +1,7 @@
 """Arr on a GPU, against PyTorch, `torch.compile`, JAX and the device's own rate of copying.
 
 All the data start on the device and stay there, but for Arr's scalar results. Each call is waited
-for, since Arr's are. It needs about 40 GB of the card's memory.
+for, since Arr's are. It needs an estimated 40 GB of the card's memory.
 """
 
 import os

@@ -59,7 +59,7 @@ class Program:
         self._library = jit.Library(code.host_object, [code.interface.symbol], {})
         self._entry = _ENTRY(self._library.address(code.interface.symbol))
         self._code, self.kernels = code, dict[int, object]()
-        self.constants: dict[int, Memory] = {}
+        self.constants: dict[tuple[int, int], Memory] = {}
         self.dtypes = [*map(numpy_dtype, self.interface.results)]
         scalars = (flat_type for flat_type in self.interface.results if not flat_type.rank)
         self._scalar_slots = ctypes.c_uint64 * sum(
@@ -244,17 +244,20 @@ class _Run:
         return array.address
 
     def constant(self, table: int, size: int) -> int:
-        """A table of the host's code is copied once, and stays as long as the code."""
-        constants = self.program.constants
-        if table not in constants:
+        """A table of the host's code is copied once, and stays as long as the code.
+
+        An empty one may have the address of the next.
+        """
+        constants, key = self.program.constants, (table, size)
+        if key not in constants:
             address = self.gpu.allocate(size)
             if not address:
                 return 0
             copy = Memory(self.gpu, address)
             self.is_idle = False
             self.gpu.upload(address, table, size)
-            constants.setdefault(table, copy)
-        return constants[table].address
+            constants.setdefault(key, copy)
+        return constants[key].address
 
     # Copies
 

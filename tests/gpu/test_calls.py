@@ -18,7 +18,7 @@ from lenders import Tensor
 from sampling import full, sampled
 
 import arrlang
-from arrlang.backend.cuda import driver
+from arrlang.backend.cuda import driver, program
 from arrlang.backend.cuda.arrays import DeviceArray, borrow, download, tensor_in, upload
 from arrlang.backend.cuda.driver import gpu_at
 from arrlang.cli.main import main
@@ -148,6 +148,17 @@ def test_a_result_that_stays_on_the_device_can_be_shared(simulated):
     simulated.calls.clear()
     f(np.arange(3.0))
     assert "cuMemAlloc" not in simulated.calls
+
+
+def test_an_empty_table_may_have_the_address_of_the_next(device, monkeypatch):
+    constant = program._Run.constant
+
+    def after_an_empty_one(run, table, size):
+        constant(run, table, 0)
+        return constant(run, table, size)
+
+    monkeypatch.setattr(program._Run, "constant", after_an_empty_one)
+    assert on_gpu("\\is -> gather is [1.5, 2.5, 3.5]")([2, 0]).tolist() == [3.5, 1.5]
 
 
 def test_signs_masks_and_outputs_that_overlap(device):
