@@ -499,6 +499,9 @@ class Procedure(Callee):
     # From a call's operands, a result's position and an axis: that size, if they show it.
     size_of: Callable[[Nodes, int, int], Node | None] | None = None
     is_self_adjoint: bool = False  # it is linear, and its matrix is symmetric
+    # From its operands and its results' adjoints, those of its operands that are floats.
+    pullback: Procedure | None = None
+    is_inlined: bool = False  # once the derivatives have been taken
 
 
 @node

@@ -13,6 +13,7 @@ import Arr.Array
 import Arr.Base
 import Arr.Limits
 import Arr.List
+import Arr.Pullbacks
 import Arr.Rank
 import Arr.Statistics (addTwo, mean)
 import Arr.Tensor
@@ -210,13 +211,30 @@ convolved options (filters, depth, kh, kw) (channels, h, w) = (grouped filters, 
     grouped = sameSize (depth *! atLeast 1 g) channels . require (rawRem filters g == 0)
       "InvalidOption: {} filters do not divide into {} groups" [filters, g]
 
-inside :: Int -> Int -> Bool
-inside i size = (0 <= i) .&. (i < size)
-
 -- `conv2d options weights input`. The weights are [out, in / groups, rows, columns], and the
 -- input is [batch, in, rows, columns].
 conv2d :: Num a => Conv2d -> [[[[a]]]] -> [[[[a]]]] -> [[[[a]]]]
-conv2d options@(Conv2d (sy, sx) ((top, bottom), (left, right)) (dy, dx) g) weights input =
+conv2d = atItsType (ofFirst @Double) $ atItsType (ofFirst @Float) convolveFirst
+
+type Convolution a = Conv2d -> Images a -> Images a -> Images a
+
+-- On real numbers, a convolution has a way back of its own.
+ofFirst, ofLast :: RealFloat a => Convolution a
+ofFirst options weights input =
+    withPullback "conv2d" (\(o, w, x) -> convolveFirst o w x) back (options, weights, input)
+  where
+    back (o, w, x) changes = (o, permute [3, 2, 0, 1] dw, permute [0, 3, 1, 2] dx)
+      where (_, dw, dx) = pullback (o, permute [2, 3, 1, 0] w, toLast x) (toLast changes)
+    toLast = permute [0, 2, 3, 1]
+ofLast options weights input =
+  withPullback "conv2dChannelsLast" (\(o, w, x) -> convolveLast o w x) pullback (options, weights, input)
+
+pullback :: RealFloat a => (Conv2d, Images a, Images a) -> Images a -> (Conv2d, Images a, Images a)
+pullback (options@(Conv2d s p d g), weights, input) changes = (options, dw, dx)
+  where (dw, dx) = convolutionPullback s p d (max 1 g) weights input changes
+
+convolveFirst :: Num a => Convolution a
+convolveFirst options@(Conv2d (sy, sx) ((top, bottom), (left, right)) (dy, dx) g) weights input =
   tabulate [batch, outs, rows, cols] output
   where
     [filters, depth, kh, kw] = shape weights
@@ -252,7 +270,13 @@ pool combine (kh, kw) (sy, sx) input = tabulate [batch, channels, rows, cols] ou
 
 -- `maxPool2d window stride input`: the largest value in each window.
 maxPool2d :: Ord a => (Int, Int) -> (Int, Int) -> [[[[a]]]] -> [[[[a]]]]
-maxPool2d = pool (maximum . map maximum)
+maxPool2d = atItsType (ofReals @Double) $ atItsType (ofReals @Float) largest
+  where
+    largest :: Ord b => (Int, Int) -> (Int, Int) -> [[[[b]]]] -> [[[[b]]]]
+    largest = pool (maximum . map maximum)
+    ofReals :: RealFloat b => (Int, Int) -> (Int, Int) -> [[[[b]]]] -> [[[[b]]]]
+    ofReals window steps input = withPullback "maxPool2d" (\(k, s, x) -> largest k s x)
+      (\(k, s, x) changes -> (k, s, maxPoolPullback k s x changes)) (window, steps, input)
 
 -- `avgPool2d window stride input`: the average of each window.
 avgPool2d :: Fractional a => (Int, Int) -> (Int, Int) -> [[[[a]]]] -> [[[[a]]]]
@@ -262,7 +286,10 @@ avgPool2d = pool (mean . concat)
 
 -- `conv2d`, with weights that are [rows, columns, in / groups, out].
 conv2dChannelsLast :: Num a => Conv2d -> [[[[a]]]] -> [[[[a]]]] -> [[[[a]]]]
-conv2dChannelsLast options@(Conv2d (sy, sx) ((top, bottom), (left, right)) (dy, dx) g) weights input
+conv2dChannelsLast = atItsType (ofLast @Double) $ atItsType (ofLast @Float) convolveLast
+
+convolveLast :: Num a => Convolution a
+convolveLast options@(Conv2d (sy, sx) ((top, bottom), (left, right)) (dy, dx) g) weights input
   | (g > 1) .&. (depth == 1) .&. (filters == g) = inFloat depthwise depthwise
   | g > 1 = images (\[n, y, x, o] -> elementAt byGroup [rawQuot o share, n, y, x, rawRem o share])
   | (kw == 1) .&. isUnpadded = whole (\_ -> elementAt input)
@@ -301,9 +328,6 @@ conv2dChannelsLast options@(Conv2d (sy, sx) ((top, bottom), (left, right)) (dy, 
         each total = images $ \[n, y, x, c] -> convert $ total $ \i j ->
           ( up (pixel n (y * sy + i * dy - top) (x * sx + j * dx - left) c)
           , up (elementAt weights [i, j, 0, c]) )
-
-over :: Num a => Int -> (Int -> a) -> a
-over count = wrappingSum . build count
 
 -- `conv1d`, with weights that are [length, in / groups, out], on [batch, length, channels].
 conv1dChannelsLast :: Num a => Conv1d -> [[[a]]] -> [[[a]]] -> [[[a]]]

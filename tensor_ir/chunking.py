@@ -245,7 +245,7 @@ def _tree(
     level: int,
 ) -> None:
     """A loop that leaves the total of `count` rows in `state`, by parts of `fan_in ** level`."""
-    part, (monoid, _) = fan_in**level, split.groups[-1]
+    part = fan_in**level
     loop = split.helper(out.parts(count, part))
     with out.inside(loop.body):
         done = as_size(loop.index) * part
@@ -254,7 +254,10 @@ def _tree(
         if level > 1:
             _tree(out, split, inner, *bounds, fan_in, level - 1)
         totals = inner if level > 1 else [*split.run(out, *bounds, {}, {}).values()]
-        loop.body.results = [*map(operand_of, out.apply(monoid, state, totals, split.origin))]
+        for monoid, own in split.state_groups:
+            places = [*map(split.loop.state.index, own)]
+            lefts, rights = [state[k] for k in places], [totals[k] for k in places]
+            loop.body.results += map(operand_of, out.apply(monoid, lefts, rights, split.origin))
     loop.state, loop.firsts = state, [operand_of(value_of(x)) for x in split.loop.firsts]
     out.emit(loop)
 

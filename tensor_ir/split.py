@@ -80,8 +80,8 @@ class Split:
         self.bins = {histogram: _private_bins(histogram) for histogram in self.histograms}
         self.groups: list[tuple[Monoid, Sequence[Variable]]] = [*self.bins.values()]
         self.groups += [(r.monoid, r.results) for r in loop.reductions]
-        if loop.monoid and not self.obstacle:
-            self.groups.append((loop.monoid, loop.state))
+        self.state_groups = _of_one_shape(loop.monoid, loop.state) if loop.monoid else []
+        self.groups += [] if self.obstacle else self.state_groups
         self.final: list[Variable] = [v for _, variables in self.groups for v in variables]
 
     def _obstacle(self) -> str | None:
@@ -234,6 +234,14 @@ def by_primitive(name: str, dtype: DType) -> Monoid:
     unit = Const(convert(primitive.unit(dtype), dtype), dtype)
     combine = Block([Compute(both, primitive, (left, right))], [both])
     return Monoid([unit], [left], [right], combine, True, [name])
+
+
+def _of_one_shape(monoid: Monoid, state: list[Variable]) -> list[tuple[Monoid, Sequence[Variable]]]:
+    """An operator on elements goes over arrays in step. A derivative adds up several shapes."""
+    if len({shape_of(v) for v in state}) == 1 or None in monoid.primitives:
+        return [(monoid, state)]
+    pairs = zip(monoid.primitives, state, strict=True)
+    return [(by_primitive(str(name), v.dtype or INT), [v]) for name, v in pairs]
 
 
 def _private_bins(histogram: Histogram) -> tuple[Monoid, list[Tensor]]:

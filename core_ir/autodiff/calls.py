@@ -1,7 +1,7 @@
 """The derivative of a call is a call of another procedure, which is made from the first one's body.
 
 There is one for each mode, and each set of parameters that depend on the variables. A procedure
-that is self-adjoint is its own derivative in both modes.
+that is self-adjoint is its own derivative in both modes, and the library may write out a way back.
 """
 
 from collections.abc import Callable, Collection, Sequence
@@ -60,6 +60,7 @@ def derived(
         new = callee.derivatives[key] = Procedure(
             callee.name, callee.span, False, True, kinds, own + more
         )
+        new.is_inlined = callee.is_inlined
         variables: list[Node] = [Proxy(own[k]) for k in positions]
         marked = dict(zip(positions, variables, strict=True))
         given = {p: marked.get(k, own[k]) for k, p in enumerate(callee.parameters)}

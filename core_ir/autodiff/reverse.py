@@ -32,6 +32,7 @@ from ..nodes import (
     Nodes,
     Op,
     Param,
+    Procedure,
     Project,
     Proxy,
     Reduce,
@@ -310,6 +311,11 @@ class _Reverse(Transposer):
         if is_self_adjoint(call):
             back = arrays.invoke(call.callee, tuple(seeds), call.origin)
             return [_whole(call.operands[k], back[k]) for k in positions]
+        if isinstance(call.callee, Procedure) and (own := call.callee.pullback):
+            given = dict(zip(own.parameters, (*call.operands, *seeds), strict=True))
+            reals = (k for k, x in enumerate(call.operands) if x.dtype.is_float)
+            found = dict(zip(reals, substitute(own.results, given), strict=True))
+            return [_whole(call.operands[k], found[k]) for k in positions]
         if not any(x.rank for x in operands):
             return [_whole(x, by_one(x, k)) for x, k in zip(operands, positions, strict=True)]
         kinds = change_kinds(seeds), change_kinds(operands)

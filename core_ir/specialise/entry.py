@@ -27,7 +27,7 @@ from .boundary import assemble, components, flat_types, has_unit_array, is_one_n
 from .context import CallSite, Mention
 from .evaluator import Specialiser
 from .law_keeping import with_laws_kept
-from .library_calls import with_linear_maps_inlined
+from .library_calls import with_hidden_maps_inlined
 from .limits import check_size, too_large
 from .nan_checks import NanChecks
 from .padding import Within, padded, with_unit_arrays
@@ -97,7 +97,7 @@ def specialise(
         raise EndlessResult(not_data(result, binding.span).diagnostic)
     result_types, results = _results(site, result)
     if evaluator.library_calls:
-        results = with_linear_maps_inlined(results)
+        results = with_hidden_maps_inlined(results)
     if evaluator.large:
         results = with_laws_kept(results, binding.span)
     function = Function(mention.name, mention.span, tuple(arguments), checks, result_types, results)

@@ -69,6 +69,10 @@ foreign import prim "canCall" canCall :: () -> Bool
 -- floats. A derivative in either mode applies it to the change, and never looks inside.
 foreign import prim "selfAdjoint" selfAdjoint :: Message -> (a -> a) -> a -> a
 
+-- `withPullback name f back` is an `f` with no other variable, on `Float`s or `Double`s beside
+-- integers. Reverse mode does not look inside, but takes the argument's adjoint from `back x dy`.
+foreign import prim "withPullback" withPullback :: Message -> (a -> b) -> (a -> b -> a) -> a -> b
+
 -- The first argument if it has the type of the second, and else the second.
 foreign import prim "atItsType" atItsType :: b -> a -> a
 

@@ -80,3 +80,16 @@ def test_two_derivatives_may_convert_the_same_number_to_half():
     ones = np.ones(2, np.float16)
     (forwards, _), (backwards, _) = module.f(ones, 3, ([], (ones, 1)), (ones, ones[:0]))
     assert forwards[0].tolist() == backwards[0].tolist() == [3, 3]
+
+
+@pytest.mark.parametrize("rows", [50, 50_000])
+def test_slopes_of_several_shapes_are_added_over_the_same_rows(rows):
+    terms = "sum (cumsum (r * v)) * sum (cumsum (take 2 r * u)) * k"
+    f = arrlang.compile(f"import Diff\nf m = grad (\\(v, u, k) -> sum [{terms} | r <- m])").f
+    m = np.random.default_rng(0).random((rows, 5))
+    long, short = m * np.arange(5, 0, -1), m[:, :2] * [2, 1]
+    a, b = long.sum(axis=1), short.sum(axis=1)
+    for got, want in zip(
+        f(m, (np.ones(5), np.ones(2), 1.0)), (b @ long, a @ short, a @ b), strict=True
+    ):
+        np.testing.assert_allclose(got, want, strict=True)

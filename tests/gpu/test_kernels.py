@@ -11,7 +11,7 @@ from differential.agreement import judge
 from differential.executors import EXECUTORS
 from differential.generator import stream
 from gpu.versions import chosen_at_random
-from sampling import sampled
+from sampling import full, sampled
 
 import arrlang
 from arrlang.backend.cuda.arrays import upload
@@ -335,6 +335,13 @@ def test_a_gradient_runs_on_its_functions_device(device):
     gpu, cpu = (arrlang.value_and_grad(f) for f in pair)
     assert type(gpu) is type(pair[0])
     assert_agree(gpu, cpu, [reals(7), reals(300, 7)], 1e-12)
+
+
+@full
+def test_the_way_back_through_a_convolution_and_a_pool(device):
+    layers = "maxPool2d (2, 2) (2, 2) (conv2d conv2dDefaults w x)"
+    pair = on_both(f"import Diff\nf v y = grad (\\(w, x) -> sum (flatten ({layers}) ^ 2)) (v, y)")
+    assert_agree(*pair, [reals(16, 3, 3, 3), reals(2, 3, 8, 8)], 1e-12)
 
 
 def test_a_slope_finds_the_least_sum_however_it_is_rounded(device):
