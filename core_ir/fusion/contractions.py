@@ -1,9 +1,9 @@
 """Keeps a contraction out of a consumer that would break its loop nest.
 
 A matrix product is fast only as a rectangle of loops, which can be tiled. `flatten`, `reshape`,
-`pad` and `++` would put a division or a guard between them. Storing the product costs little beside
-its arithmetic, so it is stored if such a consumer reads all of it anyway. A reduction need not
-store it: that takes on the product's two loops.
+`pad`, `++` and pooling would put a division, a guard or a loop between them. Storing the product
+costs little beside its arithmetic, so it is stored if such a consumer reads all of it anyway. A
+reduction need not store it: that takes on the product's two loops.
 
     reduce i < m * n: p[i / n][i % n]        becomes        reduce q < m: reduce r < n: p[q][r]
 """
@@ -120,11 +120,13 @@ def _lengths(index: Node, around: Collection[Loop]) -> list[Node]:
 
 
 def _is_surrounded(size: Node, index: Node, around: Collection[Loop]) -> bool:
-    """Whether an axis is a part of a longer one, or is shifted along one as long."""
+    """Whether an axis is a part of a longer one, is shifted along one as long, or has windows."""
     match _lengths(index, around):
         case [length]:
             is_shifted = not at_most(build.ZERO, index) and len(poly(index).atoms) == 1
             return (is_shifted or poly(length) != poly(size)) and at_most(size, length)
+        case [_, _]:
+            return True
     return False
 
 

@@ -31,12 +31,14 @@ convolutionPullback (sy, sx) ((top, bottom), (left, right)) (dy, dx) groups weig
     [_, rows, cols, _] = shape changes
     outs = max 0 (rawQuot filters groups)
     copies sizes element = materialize (build groups (\k -> tabulate sizes (element k) `asTypeOf` input))
+    wider size more = max 0 (size + more)
     from stored k = elementAt (at stored k)
 
     ofWeight times k [i, j, c, o] = over batch $ \n -> over rows $ \y -> over cols $ \x ->
       from dense k [n, y, x, o] `times` from padded k [n, y * sy + i * dy, x * sx + j * dx, c]
-    dense = copies [batch, rows, cols, outs] $ \k [n, y, x, o] -> elementAt changes [n, y, x, k * outs + o]
-    padded = copies [batch, max 0 (h + top + bottom), max 0 (w + left + right), depth] $ \k [n, r, s, c] ->
+    dense = copies [batch, rows, cols, outs] $ \k [n, y, x, o] ->
+      elementAt changes [n, y, x, k * outs + o]
+    padded = copies [batch, wider h (top + bottom), wider w (left + right), depth] $ \k [n, r, s, c] ->
       if inside (r - top) h .&. inside (s - left) w
         then elementAt input [n, r - top, s - left, k * depth + c]
         else 0
@@ -46,7 +48,7 @@ convolutionPullback (sy, sx) ((top, bottom), (left, right)) (dy, dx) groups weig
       from spaced k [n, r + i * dy, s + j * dx, o] `times` from reversed k [i, j, o, c]
     reversed = copies [kh, kw, outs, depth] $ \k [i, j, o, c] ->
       elementAt weights [kh - 1 - i, kw - 1 - j, c, k * outs + o]
-    spaced = copies [batch, max 0 (h + (kh - 1) * dy), max 0 (w + (kw - 1) * dx), outs] $ \k [n, r, s, o] ->
+    spaced = copies [batch, wider h ((kh - 1) * dy), wider w ((kw - 1) * dx), outs] $ \k [n, r, s, o] ->
       let (y, x) = (r + top - (kh - 1) * dy, s + left - (kw - 1) * dx)
        in if isStep y sy rows .&. isStep x sx cols
             then from dense k [n, rawQuot y sy, rawQuot x sx, o]
@@ -68,7 +70,8 @@ convolutionPullback (sy, sx) ((top, bottom), (left, right)) (dy, dx) groups weig
 -- From the window, the stride, the input and the output's adjoint, that of the input. The rows of a
 -- window that have its maximum share evenly, and so do the pixels of each, as in forward mode.
 maxPoolPullback :: RealFloat a => (Int, Int) -> (Int, Int) -> Images a -> Images a -> Images a
-maxPoolPullback (kh, kw) (sy, sx) input changes = tabulate [batch, channels, h, w] ofPixel
+maxPoolPullback (kh, kw) (sy, sx) input changes =
+    materialize (tabulate [batch, channels, h, w] ofPixel)
   where
     [batch, channels, h, w] = shape input
     [_, _, rows, cols] = shape changes
