@@ -1,5 +1,6 @@
 """Convolutions and pooling have ways back of their own. Forward mode does not use those."""
 
+import re
 from functools import cache
 
 import numpy as np
@@ -94,3 +95,9 @@ def test_the_way_back_through_two_convolutions_has_no_scatter():
         counts(module.back, *arguments).iterations
         < 4 * counts(module.layer, *arguments[:2]).iterations
     )
+
+
+def test_a_pool_stays_out_of_the_loops_of_a_convolution():
+    layers = "maxPool2d (2, 2) (2, 2) (relu (conv2d conv2dDefaults w x))"
+    f = arrlang.compile(f"import NN\nf w x = map flatten ({layers})").f
+    assert re.search(r"relu: Double.* = allocate", f.ir("tensor", *point(FIRST)))
