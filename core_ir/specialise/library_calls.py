@@ -5,14 +5,15 @@ derivatives, which apply it to their changes. `withPullback` gives a function it
 two are inlined when the derivatives are done.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import TypeAlias
 
 from ...frontend.types import Type
 from ...lang.dtypes import BOOL
 from ...lang.origin import Scope
-from ..nodes import Invoke, Nodes, Param, Procedure, bare, effects_of, reachable
+from ..autodiff.calls import is_self_adjoint
+from ..nodes import Invoke, Loop, Node, Nodes, Param, Procedure, bare, effects_of, reachable
 from ..procedures import Inlining, call_graph
 from ..rewrite import Bindings
 from ..simplify import arrays, build, loops
@@ -103,4 +104,15 @@ def with_hidden_maps_inlined(results: Nodes) -> Nodes:
 def _inlined(results: Nodes) -> Nodes:
     made = (x for x in reachable(results) if isinstance(x, Invoke))
     calls = {x for x in made if isinstance(x.callee, Procedure) and x.callee.is_inlined}
-    return Inlining(calls).all(results, Bindings({})) if calls else results
+    return _Strictly(calls).all(results, Bindings({})) if calls else results
+
+
+class _Strictly(Inlining):
+    """A way back reads the whole of each array, so none need wait until an element is read."""
+
+    def loop(self, loop: Loop, scope: Bindings) -> Mapping[int, Node]:
+        found = super().loop(loop, scope)
+        if not (isinstance(loop, Invoke) and loop in self.calls and not is_self_adjoint(loop)):
+            return found
+        given = [x for x in self.all(loop.operands, scope) if x.rank]
+        return {k: build.after(given, result) for k, result in found.items()}

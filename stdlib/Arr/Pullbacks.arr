@@ -24,7 +24,7 @@ convolutionPullback :: RealFloat a
   => (Int, Int) -> ((Int, Int), (Int, Int)) -> (Int, Int) -> Int
   -> Images a -> Images a -> Images a -> (Images a, Images a)
 convolutionPullback (sy, sx) ((top, bottom), (left, right)) (dy, dx) groups weights input changes =
-  (sums [kh, kw, depth] filters outs ofWeight, sums [batch, h, w] channels depth ofPixel)
+  (ofWeights, sums [batch, h, w] channels depth ofPixel)
   where
     [kh, kw, depth, filters] = shape weights
     [batch, h, w, channels] = shape input
@@ -34,8 +34,19 @@ convolutionPullback (sy, sx) ((top, bottom), (left, right)) (dy, dx) groups weig
     wider size more = max 0 (size + more)
     from stored k = elementAt (at stored k)
 
-    ofWeight times k [i, j, c, o] = over batch $ \n -> over rows $ \y -> over cols $ \x ->
-      from dense k [n, y, x, o] `times` from padded k [n, y * sy + i * dy, x * sx + j * dx, c]
+    -- A few images at a time stay in a processor's cache while each weight reads them.
+    ofWeights
+      | isOnGpu input = ofImages 0 batch
+      | otherwise = tabulate [kh, kw, depth, filters] $ \place ->
+          over count (\part -> elementAt (at parts part) place)
+    few = clamp (1, max 1 batch) (rawQuot (kh * kw * depth) (max 1 (rows * cols)) + 1)
+    count = max 0 (rawQuot (batch + few - 1) few)
+    parts = materialize $ build count $ \part ->
+      ofImages (part * few) (max 0 (min few (batch - part * few)))
+    ofImages first images = sums [kh, kw, depth] filters outs $ \times k [i, j, c, o] ->
+      over images $ \m -> over rows $ \y -> over cols $ \x ->
+        let n = first + m
+         in from dense k [n, y, x, o] `times` from padded k [n, y * sy + i * dy, x * sx + j * dx, c]
     dense = copies [batch, rows, cols, outs] $ \k [n, y, x, o] ->
       elementAt changes [n, y, x, k * outs + o]
     padded = copies [batch, wider h (top + bottom), wider w (left + right), depth] $ \k [n, r, s, c] ->

@@ -59,7 +59,7 @@ def inner(xs, ys):
 @pytest.mark.parametrize("layer", [FIRST, pytest.param(LAST, marks=full), POOL])
 def test_the_way_back_is_the_transpose_of_the_way_forth(layer):
     module = compiled(layer)
-    for options, batch in zip([*OPTIONS, OPTIONS[1]], [2, 2, 2, 2, 0], strict=True):
+    for options, batch in zip([*OPTIONS, OPTIONS[1]], [2, 5, 3, 2, 0], strict=True):
         x, dx = (point(layer, options[-1], batch) for _ in range(2))
         change = module.forth(options, x, dx)
         dy = RNG.normal(size=change.shape)
