@@ -6,9 +6,11 @@ costs little beside its arithmetic, so it is stored if such a consumer reads all
 reduction need not store it: that takes on the product's two loops.
 
     reduce i < m * n: p[i / n][i % n]        becomes        reduce q < m: reduce r < n: p[q][r]
+
+A convolution is tiled only where it is stored, so no reduction takes on its loops.
 """
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 from itertools import combinations
 from math import prod
@@ -44,7 +46,15 @@ _SHALLOW = 8  # a reduction that is known to be shorter is not tiled
 
 
 def is_kept_whole(producer: Build, uses: Uses) -> bool:
-    return not producer.origin.demand and _is_broken(producer, uses) and _contracts(producer, uses)
+    if producer.origin.demand:
+        return False
+    return _is_broken(producer, uses) and _contracts(producer, uses, is_contraction)
+
+
+def is_reduced_convolution(producer: Build, uses: Uses) -> bool:
+    if producer.origin.demand:
+        return False
+    return _is_reduced(producer, uses) and _contracts(producer, uses, _is_convolution)
 
 
 def is_operand(row: Node, uses: Uses) -> bool:
@@ -73,12 +83,45 @@ def _is_broken(producer: Build, uses: Uses) -> bool:
     return is_broken
 
 
+def _is_reduced(producer: Build, uses: Uses) -> bool:
+    """Whether it has three axes or more, is read along each, and less is made of one's rows."""
+    array, reads = arrays.project(producer, 0), uses.readers_of(producer).indexes
+    if array.rank < 3:
+        return False
+    is_reduced = False
+    for size in arrays.shape(array):
+        if reads and all(read.index.free <= producer.free for read in reads):
+            return False
+        for read in reads:
+            loop = uses.owner.get(index) if isinstance(index := bare(read.index), Param) else None
+            is_less = isinstance(loop, Build) and all(x.rank < read.rank for x in loop.values)
+            is_whole = isinstance(loop, Counted) and poly(loop.size) == poly(size)
+            is_reduced |= is_whole and (is_less or isinstance(loop, Reduce))
+        reads = uses.readers(reads).indexes
+    # The laws fuse a `map` into the reduction after it, and all that it has taken in.
+    after = uses.consumer(producer)
+    return is_reduced or (
+        isinstance(after, Build) and after.origin.role is Role.Map and _is_reduced(after, uses)
+    )
+
+
+def _is_convolution(node: Node) -> bool:
+    """Whether it is a contraction whose terms are sums themselves, as those over a window are."""
+    return is_contraction(node) and len(_depths(node)) > 1
+
+
+def _depths(reduction: Node) -> list[Reduce]:
+    """The reduction itself, and those in its terms that follow all the loops that it does."""
+    return [
+        n for n in reachable((reduction,)) if isinstance(n, Reduce) and reduction.free <= n.free
+    ]
+
+
 def is_contraction(node: Node) -> bool:
     """Whether it is a reduction with two operands, each the same along a loop of the other's."""
     if not isinstance(node, Reduce):
         return False
-    depths = (n for n in reachable((node,)) if isinstance(n, Reduce) and node.free <= n.free)
-    if prod(constant(depth.size) or _SHALLOW for depth in depths) < _SHALLOW:
+    if prod(constant(depth.size) or _SHALLOW for depth in _depths(node)) < _SHALLOW:
         return False
     loads = (n for n in reachable(node.values) if isinstance(n, Index) and not n.rank)
     loops = {load.free & node.free for load in loads if not load.free <= node.free}
@@ -98,16 +141,16 @@ def row_operands(contraction: Node) -> set[tuple[Node, int]]:
     return {(array, k) for array, place in places for k, i in enumerate(place) if own in i.free}
 
 
-def _contracts(producer: Build, uses: Uses) -> bool:
+def _contracts(producer: Build, uses: Uses, is_kind: Callable[[Node], bool]) -> bool:
     """Whether it has a contraction, or will once it has taken in its own producers."""
     for node in reachable(producer.values):
-        if producer.index in node.free and is_contraction(node):
+        if producer.index in node.free and is_kind(node):
             return True
         if isinstance(node, Build) and producer.index not in node.free:
             readers = uses.readers_of(node)
             is_own = readers.only_index and producer in uses.enclosing(readers.only_index.free)
             is_own = is_own and node.origin.role is not Role.Materialize
-            if is_own and _contracts(node, uses) and not _is_broken(node, uses):
+            if is_own and _contracts(node, uses, is_kind) and not _is_broken(node, uses):
                 return True
     return False
 
@@ -152,7 +195,15 @@ def _is_flattened(shape: list[Node], index: Node, around: Collection[Loop]) -> b
 
 
 def _product(sizes: list[Node]) -> Poly[Node]:
-    return prod(map(poly, sizes), start=Poly[Node].constant(1))
+    return prod(map(_expanded, sizes), start=Poly[Node].constant(1))
+
+
+def _expanded(size: Node) -> Poly[Node]:
+    """A product of sizes that might overflow is no polynomial, but it counts the same elements."""
+    match bare(size):
+        case Op(primitive, factors) if primitive.name == "mul":
+            return _product([*factors])
+    return poly(size)
 
 
 def nest_reductions(function: Function) -> Function:
@@ -163,6 +214,8 @@ def nest_reductions(function: Function) -> Function:
     uses, found = Uses(function), dict[Loop, Mapping[int, Node]]()
     for producer in uses.loops:
         if isinstance(producer, Build) and is_kept_whole(producer, uses):
+            if producer.values[0].rank > 1 and _contracts(producer, uses, _is_convolution):
+                continue
             position = _dividend(uses.readers_of(producer).only_index or producer)
             loop = uses.owner.get(position) if isinstance(position, Param) else None
             if isinstance(loop, Reduce) and not any(value.rank for value in loop.values):

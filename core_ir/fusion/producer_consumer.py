@@ -44,7 +44,7 @@ from ..rewrite import Bindings, Rewrite
 from ..simplify import arrays, build
 from ..simplify.rectangles import row_by_row
 from . import streams
-from .contractions import is_kept_whole, is_operand
+from .contractions import is_kept_whole, is_operand, is_reduced_convolution
 from .cost import RECOMPUTE_CYCLES, RowCost
 from .uses import Readers, Uses
 
@@ -156,6 +156,8 @@ class _Rules:
         found = {b: uses.readers_of(b) for b in builds if b.origin.role is not Role.Materialize}
         kept = _needed_before_scatters(uses)
         kept |= {p for p in found if p.origin not in direct and is_kept_whole(p, uses)}
+        lawful = promised | {origin for origin in direct if origin.role is Role.Map}
+        kept |= {p for p in found if p.origin not in lawful and is_reduced_convolution(p, uses)}
         kept |= {p for p in found if p.origin not in direct and _feeds_a_scan(p, uses)}
         self.readers = {p: r for p, r in found.items() if r.indexes and p not in kept}
         self.measured = {p for p, r in found.items() if not (r.indexes or r.is_whole)}
@@ -350,6 +352,8 @@ def reasons_to_store(fused: Function) -> dict[Origin, tuple[str, str]]:
             code, why = "Explicit", "`materialize` asks for it"
         elif isinstance(loop, Build) and is_kept_whole(loop, uses):
             code, why = "ShapeMismatch", "it is tiled, and its reader's loops have another shape"
+        elif isinstance(loop, Build) and is_reduced_convolution(loop, uses):
+            code, why = "ShapeMismatch", "it is tiled, which it would not be inside a reduction"
         elif isinstance(loop, Build) and not uses.readers_of(loop).is_whole:
             code = "MultipleUses"
             why = "its elements are read more than once, and cost more to compute again"

@@ -130,3 +130,28 @@ def test_a_chain_that_uses_each_step_twice_stays_linear(step):
         return len(arrlang.compile(source).f.ir("tensor", X))
 
     assert size(30) < 3 * size(15)
+
+
+@pytest.mark.parametrize(
+    "total",
+    [
+        "sum (map (sum . map (sum . map (sum . map (^ 2)))) y)",
+        "sum (flatten y ^ 2)",
+        "sum [sum (map (sum . flatten) image) | image <- map (^ 2) y]",
+        "sum [sum (flatten channel ^ 2) | channel <- transpose y]",
+    ],
+)
+def test_a_convolution_is_stored_for_a_reduction_so_that_it_has_tiles(total):
+    function = arrlang.compile(f"import NN\nf w x = let y = conv2d conv2dDefaults w x in {total}").f
+    w, x = RNG.normal(size=(5, 3, 3, 3)), RNG.normal(size=(2, 3, 9, 20))
+    conv = np.einsum("ncyxij,ocij->noyx", sliding_window_view(x, (3, 3), (2, 3)), w)
+    assert function(w, x) == pytest.approx((conv**2).sum())
+    assert report(function, w, x)["temp_bytes"] >= conv[0].nbytes
+
+
+def test_one_pixel_of_each_image_does_not_store_the_convolution():
+    source = "import NN\nf w x = sum [image !! 0 !! 0 !! 0 | image <- conv2d conv2dDefaults w x]"
+    w, x = RNG.normal(size=(5, 3, 3, 3)), RNG.normal(size=(2, 3, 9, 20))
+    function = arrlang.compile(source).f
+    assert function(w, x) == pytest.approx((w[0] * x[:, :, :3, :3]).sum())
+    assert report(function, w, x)["temp_bytes"] == 0
