@@ -84,7 +84,7 @@ def _is_broken(producer: Build, uses: Uses) -> bool:
 
 
 def _is_reduced(producer: Build, uses: Uses) -> bool:
-    """Whether it has three axes or more, is read along each, and less is made of one's rows."""
+    """Whether it has three axes or more, is read along each, and fewer are made of them."""
     array, reads = arrays.project(producer, 0), uses.readers_of(producer).indexes
     if array.rank < 3:
         return False
@@ -94,7 +94,7 @@ def _is_reduced(producer: Build, uses: Uses) -> bool:
             return False
         for read in reads:
             loop = uses.owner.get(index) if isinstance(index := bare(read.index), Param) else None
-            is_less = isinstance(loop, Build) and all(x.rank < read.rank for x in loop.values)
+            is_less = isinstance(loop, Build) and _rank_made(loop, producer, uses) < array.rank
             is_whole = isinstance(loop, Counted) and poly(loop.size) == poly(size)
             is_reduced |= is_whole and (is_less or isinstance(loop, Reduce))
         reads = uses.readers(reads).indexes
@@ -103,6 +103,12 @@ def _is_reduced(producer: Build, uses: Uses) -> bool:
     return is_reduced or (
         isinstance(after, Build) and after.origin.role is Role.Map and _is_reduced(after, uses)
     )
+
+
+def _rank_made(reader: Build, producer: Build, uses: Uses) -> int:
+    """Of the whole nest that the reader is in, without the loops that the producer is in too."""
+    around = uses.enclosing(reader.free) - uses.enclosing(producer.free)
+    return len(around) + 1 + max(x.rank for x in reader.values)
 
 
 def _is_convolution(node: Node) -> bool:

@@ -155,3 +155,12 @@ def test_one_pixel_of_each_image_does_not_store_the_convolution():
     function = arrlang.compile(source).f
     assert function(w, x) == pytest.approx((w[0] * x[:, :, :3, :3]).sum())
     assert report(function, w, x)["temp_bytes"] == 0
+
+
+def test_a_convolution_is_made_in_the_order_of_axes_that_is_asked_for():
+    source = "import NN\nf w x = permute [0, 2, 3, 1] (conv2d conv2dDefaults w x)"
+    w, x = RNG.normal(size=(5, 3, 3, 3)), RNG.normal(size=(2, 3, 9, 20))
+    function = arrlang.compile(source).f
+    conv = np.einsum("ncyxij,ocij->nyxo", sliding_window_view(x, (3, 3), (2, 3)), w)
+    np.testing.assert_allclose(function(w, x), conv, atol=1e-12)
+    assert report(function, w, x)["temp_bytes"] == 0
