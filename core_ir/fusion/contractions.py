@@ -10,7 +10,7 @@ reduction need not store it: that takes on the product's two loops.
 A convolution is tiled only where it is stored, so no reduction takes on its loops.
 """
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import combinations
 from math import prod
@@ -29,6 +29,7 @@ from ..nodes import (
     Nodes,
     Op,
     Param,
+    Project,
     Reduce,
     as_element,
     bare,
@@ -118,9 +119,12 @@ def _is_convolution(node: Node) -> bool:
 
 def _depths(reduction: Node) -> list[Reduce]:
     """The reduction itself, and those in its terms that follow all the loops that it does."""
-    return [
-        n for n in reachable((reduction,)) if isinstance(n, Reduce) and reduction.free <= n.free
-    ]
+    return [n for n in _within(reduction) if isinstance(n, Reduce) and reduction.free <= n.free]
+
+
+def _within(node: Node) -> Iterable[Node]:
+    """What it is made of, without the nodes that are older than all the loops that it follows."""
+    return reachable((node,), min((param.id for param in node.free), default=0))
 
 
 def is_contraction(node: Node) -> bool:
@@ -129,7 +133,7 @@ def is_contraction(node: Node) -> bool:
         return False
     if prod(constant(depth.size) or _SHALLOW for depth in _depths(node)) < _SHALLOW:
         return False
-    loads = (n for n in reachable(node.values) if isinstance(n, Index) and not n.rank)
+    loads = (n for n in _within(node) if isinstance(n, Index) and not n.rank)
     loops = {load.free & node.free for load in loads if not load.free <= node.free}
     return any(a - b and b - a for a, b in combinations(loops, 2))
 
@@ -149,9 +153,11 @@ def row_operands(contraction: Node) -> set[tuple[Node, int]]:
 
 def _contracts(producer: Build, uses: Uses, is_kind: Callable[[Node], bool]) -> bool:
     """Whether it has a contraction, or will once it has taken in its own producers."""
-    for node in reachable(producer.values):
-        if producer.index in node.free and is_kind(node):
-            return True
+    inside = [x for x in reachable(producer.values, producer.index.id) if producer.index in x.free]
+    if any(map(is_kind, inside)):
+        return True
+    read = (bare(x.array) for x in inside if isinstance(x, Index))
+    for node in {array.loop for array in read if isinstance(array, Project)}:
         if isinstance(node, Build) and producer.index not in node.free:
             readers = uses.readers_of(node)
             is_own = readers.only_index and producer in uses.enclosing(readers.only_index.free)
