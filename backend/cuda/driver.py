@@ -139,8 +139,7 @@ class Gpu:
 
     def allocate(self, size: int) -> int:
         """An address in the arena, or 0 if there is no such memory."""
-        request = "cuMemAllocFromPoolAsync", size, self._pool, self._stream
-        return self._allocate(*request) or self._allocate_after_trimming(*request)
+        return self._allocate("cuMemAllocFromPoolAsync", size, self._pool, self._stream)
 
     def allocate_shareable(self, size: int) -> int:
         """As `allocate`, but outside the arena."""
@@ -148,12 +147,7 @@ class Gpu:
         for address, own in reversed(self._spares.copy().items()):
             if own == size and self._spares.pop(address, None) is not None:
                 return address
-        request = "cuMemAlloc", size
-        return self._allocate(*request) or self._allocate_after_trimming(*request)
-
-    def _allocate_after_trimming(self, name: str, size: int, *more: object) -> int:
-        self.trim()
-        return self._allocate(name, size, *more)
+        return self._allocate("cuMemAlloc", size)
 
     def trim(self) -> None:
         """Gives all idle memory back to the driver."""
@@ -173,6 +167,12 @@ class Gpu:
                 self._cuda.cuMemFree(address)
 
     def _allocate(self, name: str, size: int, *more: object) -> int:
+        if address := self._request(name, size, *more):
+            return address
+        self.trim()
+        return self._request(name, size, *more)
+
+    def _request(self, name: str, size: int, *more: object) -> int:
         if not 0 <= size <= self.total_bytes:
             return 0
         status, address = getattr(self._cuda, name)(max(size, 1), *more)

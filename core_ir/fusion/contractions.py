@@ -10,7 +10,7 @@ reduction need not store it: that takes on the product's two loops.
 A convolution is tiled only where it is stored, so no reduction takes on its loops.
 """
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 from itertools import combinations
 from math import prod
@@ -122,7 +122,7 @@ def _depths(reduction: Node) -> list[Reduce]:
     return [n for n in _within(reduction) if isinstance(n, Reduce) and reduction.free <= n.free]
 
 
-def _within(node: Node) -> Iterable[Node]:
+def _within(node: Node) -> list[Node]:
     """What it is made of, without the nodes that are older than all the loops that it follows."""
     return reachable((node,), min((param.id for param in node.free), default=0))
 
