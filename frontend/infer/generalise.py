@@ -13,7 +13,7 @@ from itertools import count
 from ...lang.source import Span
 from ..classes import default_for
 from .errors import ambiguous, unreduced
-from .lifting import Elem, Lift, operands_first
+from .lifting import Elem, Lift, operands_first, unknown_container
 from .solver import Solver, Unreduced
 from .terms import Term, Var, variables
 from .twins import Twinned
@@ -124,8 +124,9 @@ class Generaliser:
     def _keep_outer_elements(self, elems: Iterable[Elem], span: Span) -> None:
         """An outer array type determines its element, so that is not ours to generalise."""
         for elem in elems:
-            if not elem.is_solved and not self._own([elem.base], span):
-                self._release([elem.element], span)
+            undecided = unknown_container(elem.base) or elem.base
+            if not elem.is_solved and not self._own([undecided], span):
+                self._release([elem.base, elem.element], span)
 
     def _quantify_elements(
         self, elems: Iterable[Elem], terms: Sequence[Term], span: Span, can_grow: bool
@@ -134,10 +135,13 @@ class Generaliser:
         elements = []
         for elem in elems:
             base = elem.base
-            if elem.is_solved or not isinstance(base, Var) or base.level <= self._solver.level:
+            undecided = unknown_container(base) or base
+            if elem.is_solved or not self._own([undecided], span):
                 continue
             is_free = all(not v.quantified for v in variables([elem.element], span))
-            if base.element:
+            if not isinstance(base, Var):
+                elem.settle(base)
+            elif base.element:
                 elem.settle(base.element)
             elif base in variables(terms, span) and (not base.quantified or (can_grow and is_free)):
                 base.element, elem.is_solved = elem.element, True

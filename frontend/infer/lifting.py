@@ -294,13 +294,13 @@ class Elem:
         base = self.base
         if isinstance(base, Var) and "Element" not in base.classes:
             return base.element
-        return base
+        return None if unknown_container(base) else base
 
     def attempt(self) -> None:
         if known := self.known_element:
             self.settle(known)
         else:
-            _watch(self, self.base)
+            _watch(self, unknown_container(self.base) or self.base)
 
     def settle(self, element: Term) -> None:
         self.is_solved = True

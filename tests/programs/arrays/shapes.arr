@@ -215,3 +215,10 @@ checkedInATile a b bias = map (\r -> imap (\j c -> dot r c + bias ! j) (transpos
 -- output: [[[0,-1],[-2,-3]]]
 liftsOfLifts :: [[[Int]]] -> [[[Int]]]
 liftsOfLifts x = map (+ 1) (transpose (x - x * 2))
+
+-- `length` takes any container, so the elements of `m` are known only once it is an array.
+-- input: [[1,2],[3,6]]
+-- output: -2
+belowTheMean :: [[Double]] -> Double
+belowTheMean = lowest
+  where lowest m = min (fromIntegral (length (head m))) (m ! (0, 0) - mean (flatten m))
