@@ -10,6 +10,7 @@ from ..backend.codegen.cpu import Module
 from ..backend.codegen.functions import Unit
 from ..core_ir import printer as core_printer
 from ..core_ir.autodiff.assumptions import assumptions_in, with_assumptions_first
+from ..core_ir.equal_sizes import with_equal_sizes_merged
 from ..core_ir.fusion.producer_consumer import Absorbed, anchor_rows
 from ..core_ir.nodes import Function, Procedure
 from ..core_ir.passes.ragged import pack_ragged
@@ -127,7 +128,7 @@ class Compilation:
             graph = replace(graph, donations=r.donations)
             ready = with_assumptions_first(graph) if assumes else graph
             if ready:
-                return verified(specialise, ready)
+                return verified(specialise, with_equal_sizes_merged(ready))
             # It could not start again, but its sizes alone may still be tried ahead.
             return specialised(
                 assumes & Assumption.SizesFit if assumes == ALL_ASSUMPTIONS else NO_ASSUMPTIONS

@@ -144,7 +144,7 @@ class OtherVersion(Exception):
 
 
 class Assumption(Flag):
-    """What a derivative takes for granted. If it is wrong, the call likewise starts again."""
+    """What the code takes for granted. If it is wrong, the call likewise starts again."""
 
     SizesFit = auto()
     NoTies = auto()

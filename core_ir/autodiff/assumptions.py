@@ -1,8 +1,9 @@
-"""A derivative is first taken on the assumption that the function's sizes fit together.
+"""Code is first made on the assumption that the function's sizes fit together.
 
-The way back must compute nothing that could fail where the function would not. So each check of a
-shape would put guards on all that comes after it, and those hide the products from tiling. Such
-checks are therefore taken out, and are tried ahead instead.
+A check of a shape under a loop's tests keeps the arrays behind it lazy. And the way back of a
+derivative must compute nothing that could fail where the function would not, so each check would
+guard all that comes after it. Both hide products from tiling. Such checks are therefore taken out,
+and are tried ahead instead.
 
     grad (\\x -> .. if mask[i] then after (check m == n) ..)         after (assume m == n) grad ..
 
@@ -15,6 +16,7 @@ from dataclasses import replace
 
 from ...lang.origin import Origin
 from ...lang.signature import Assumption
+from ..equal_sizes import with_equal_sizes_merged
 from ..nodes import Check, ForeignCall, Function, Invoke, Mark, Node, Nodes, by_id, reachable
 from ..procedures import call_graph
 from ..rewrite import Bindings
@@ -25,12 +27,24 @@ from .steady_states import with_steady_states
 from .steps import is_index
 
 
-def with_sizes_assumed(roots: Nodes, since: int, origin: Origin) -> tuple[Nodes, list[Check]]:
+def with_lazy_checks_assumed(function: Function, origin: Origin) -> Function:
+    """The other checks stay, so that most mistakes in shapes are told without a second compile."""
+    results, assumed = with_sizes_assumed(function.results, 0, origin, only_lazy=True)
+    ahead = tuple(dict.fromkeys([*function.preconditions, *map(assumption, assumed)]))
+    tested = replace(function, preconditions=ahead)
+    if (merged := with_equal_sizes_merged(tested)) is not tested:
+        return with_lazy_checks_assumed(merged, origin)  # now a state needs no new shape
+    return replace(tested, results=results)
+
+
+def with_sizes_assumed(
+    roots: Nodes, since: int, origin: Origin, only_lazy: bool = False
+) -> tuple[Nodes, list[Check]]:
     """The roots, and the checks that they no longer have. One may have hidden another."""
     assumed: list[Check] = []
     while True:
         roots, steady = with_steady_states(roots, since)
-        more = _checks_of_sizes(roots, since, origin)
+        more = _checks_of_sizes(roots, since, origin, only_lazy)
         if not (more or steady):
             return roots, assumed
         roots, assumed = _without(roots, more, since), assumed + steady + more
@@ -40,7 +54,7 @@ def assumption(check: Check) -> Node:
     return build.check(check.condition, Assumption.SizesFit.failure)
 
 
-def _checks_of_sizes(roots: Nodes, since: int, origin: Origin) -> list[Check]:
+def _checks_of_sizes(roots: Nodes, since: int, origin: Origin, only_lazy: bool) -> list[Check]:
     """Those that no loop changes, unless a test that none changes may be there to avoid them."""
     failures = Failures(roots, since, origin)
     own = {param for node in reachable(roots, since) for param in node.binders}
@@ -48,12 +62,15 @@ def _checks_of_sizes(roots: Nodes, since: int, origin: Origin) -> list[Check]:
     def is_fixed(test: Node) -> bool:
         return test.is_total and test.free.isdisjoint(own)
 
+    def tests(steps: Nodes) -> list[Node]:
+        return [step for step in steps if not (is_index(step) or step in failures.runs)]
+
     found = {
         check: None
         for steps, check in failures.checks
         if isinstance(check, Check) and check.id >= since and _is_of_sizes(check)
         if is_fixed(check.condition) and check.condition is not build.FALSE
-        if all(is_index(step) or step in failures.runs or not is_fixed(step) for step in steps)
+        if (tests(steps) or not only_lazy) and not any(map(is_fixed, tests(steps)))
     }
     return [*found]
 

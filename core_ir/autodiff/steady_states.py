@@ -34,7 +34,7 @@ def with_steady_states(roots: Nodes, since: int) -> tuple[Nodes, list[Check]]:
     """The roots, and the checks on which they now rely."""
     nodes, checks = reachable(roots, since), list[Check]()
     own = {param for node in nodes for param in node.binders}
-    loops = {node for node in nodes if _changing(node) and _tests(node, own)}
+    loops = {node for node in nodes if _changing(node) and _tests(node, own) is not None}
 
     class Steady(Patch):
         def loop(self, loop: Loop, scope: Bindings) -> Mapping[int, Node]:
@@ -42,7 +42,7 @@ def with_steady_states(roots: Nodes, since: int) -> tuple[Nodes, list[Check]]:
             copy = results[0].loop if isinstance(results[0], Project) else None
             if loop not in loops or not isinstance(copy, Fold | While):
                 return results
-            if not (tests := _tests(copy, copy.free - loop.free | own)):
+            if (tests := _tests(copy, copy.free - loop.free | own)) is None:
                 return results
             checks.extend(Check(test, Assumption.SizesFit.failure, ()) for test in tests)
             return dict(enumerate(arrays.results(_steady(copy))))
@@ -58,8 +58,8 @@ def _changing(loop: Node) -> dict[Param, Param]:
     return {p: Param(p.dtype, tuple(arrays.shape(x))) for p, x in pairs if not all(p.shape)}
 
 
-def _tests(loop: Node, inner: frozenset[Param] | set[Param]) -> list[Node]:
-    """Under which each step keeps the shapes. There are none unless all can be tried ahead."""
+def _tests(loop: Node, inner: frozenset[Param] | set[Param]) -> list[Node] | None:
+    """Under which each step keeps the shapes, if all can be tried ahead."""
     assert isinstance(loop, Fold | While)
     steady, tests = _changing(loop), dict[Node, None]()
     moved = Substitution(steady)
@@ -75,7 +75,7 @@ def _tests(loop: Node, inner: frozenset[Param] | set[Param]) -> list[Node]:
     tests.pop(build.TRUE, None)
     is_fixed = all(test.is_total and test.free.isdisjoint(inner) for test in tests)
     is_of_sizes = not any(isinstance(node, Mark) for node in reachable((*tests,)))
-    return [*tests] if is_fixed and is_of_sizes and build.FALSE not in tests else []
+    return [*tests] if is_fixed and is_of_sizes and build.FALSE not in tests else None
 
 
 def _steady(loop: Fold | While) -> Loop:

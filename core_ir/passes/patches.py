@@ -4,8 +4,8 @@
                                                            from [k + 1]
 
 The tests must compare an index with something that the nest does not change. One block may be of
-any size, if the rest of what it reads of the old array is a few rows or columns: it is then made in
-place. Otherwise the blocks must be thin, since they are made apart and copied in.
+any size, if each row reads only its own old row, and a few other rows or columns: it is then made
+in place. Otherwise the blocks must be thin, since they are made apart and copied in.
 
 A fold's state that is changed element by element is one such block, so its steps allocate nothing.
 A donated argument counts as the state of a loop that the caller runs.
@@ -257,12 +257,13 @@ class _Patch:
         if all(block.is_thin for block in self.blocks):
             return True
         is_single = len(self.blocks) == len(self.array.loop.kinds) == 1
-        return is_single and all(map(self._is_thin_read, reachable((self.blocks[0].element,))))
+        inside = reachable((self.blocks[0].element,), self.place[0].id)
+        return is_single and all(map(self._is_thin_read, inside))
 
     def _is_thin_read(self, node: Node) -> bool:
-        """False for a read of the old array that is neither at the place nor along a few lines."""
+        """False for a read of the old array that is neither in its own row nor along a line."""
         array, indices = as_element(node)
-        if node.rank or array is not self.old or [*map(bare, indices)] == self.place:
+        if node.rank or array is not self.old or bare(indices[0]) is self.place[0]:
             return True
         return any(bare(index).free <= self.array.free for index in indices)
 

@@ -43,7 +43,7 @@ class Evaluator(ABC):
         # For some strings: the two that `++` joined, or the number that `show` wrote.
         self.spellings: dict[Node, Node | tuple[Value, Value]] = {}
         self.may_call, self.has_grid = True, False
-        self.assumes = NO_ASSUMPTIONS  # what derivatives may
+        self.assumes = NO_ASSUMPTIONS  # what the code may
         self.assumed: list[Check] = []  # the checks of sizes that they have
         self.calls: Calls | None = None
         self.scope = Scope()

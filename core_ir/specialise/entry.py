@@ -17,6 +17,7 @@ from ...frontend.types import Type
 from ...lang.diagnostics import CompileError, compile_error
 from ...lang.poly import Poly
 from ...lang.signature import NO_ASSUMPTIONS, Assumption, FlatType, Layout
+from ..autodiff.assumptions import with_lazy_checks_assumed
 from ..autodiff.erasure import without_marks
 from ..nodes import Argument, Function, Input, Node
 from ..procedures import call_graph, mark_calls_of_c
@@ -102,6 +103,8 @@ def specialise(
         results = with_laws_kept(results, binding.span)
     function = Function(mention.name, mention.span, tuple(arguments), checks, result_types, results)
     reject_mismatches(replace(function, results=(*results, *evaluator.assumed)), named)
+    if Assumption.SizesFit in assumes:
+        function = with_lazy_checks_assumed(function, site.origin())
     procedures = call_graph(function.roots)
     mark_calls_of_c(procedures)
     for procedure in procedures:  # which a derivative may have needed marks in

@@ -10,6 +10,7 @@ product, a padded convolution and a search for the nearest centre are all one ca
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise, takewhile
+from typing import TypeAlias
 
 from ...lang.operands import Atom, Var
 from ..nodes import (
@@ -39,6 +40,8 @@ from .queries import (
     walk,
 )
 
+Conditions: TypeAlias = tuple[tuple[Atom, bool], ...]  # tests, and the answers that they must have
+
 
 @dataclass(frozen=True)
 class Panel:
@@ -54,7 +57,7 @@ class Panel:
     depth: list[Loop]
     work: dict[Loop, Code]
     spare: set[Statement]
-    conditions: tuple[Atom, ...]
+    conditions: Conditions
     is_flat: bool  # the loops of columns can be joined into one
 
     @property
@@ -98,13 +101,13 @@ def _may_be_tiled(rows: Loop) -> bool:
     return rows.typical_trips > 1 and not rows.start.terms
 
 
-def _paths(root: Loop) -> Iterator[tuple[list[Loop], tuple[Atom, ...]]]:
+def _paths(root: Loop) -> Iterator[tuple[list[Loop], Conditions]]:
     """The rectangular loops from `root` down to each innermost one, and the branches on the way."""
     inside = defined_in([root])
 
     def below(
-        code: Code, path: list[Loop], conditions: tuple[Atom, ...]
-    ) -> Iterator[tuple[list[Loop], tuple[Atom, ...]]]:
+        code: Code, path: list[Loop], conditions: Conditions
+    ) -> Iterator[tuple[list[Loop], Conditions]]:
         for s in code:
             if isinstance(s, Loop) and inside.isdisjoint(s.limits):
                 if has_loops(s.body):
@@ -112,7 +115,9 @@ def _paths(root: Loop) -> Iterator[tuple[list[Loop], tuple[Atom, ...]]]:
                 elif path:
                     yield [*path, s], conditions
             elif isinstance(s, If) and inside.isdisjoint(reads(s)):
-                yield from below(s.then, path, (*conditions, s.condition))
+                yield from below(s.then, path, (*conditions, (s.condition, True)))
+                if not s.mostly_holds:
+                    yield from below(s.otherwise, path, (*conditions, (s.condition, False)))
 
     return below(root.body, [], ())
 
@@ -126,7 +131,7 @@ def _panel(
     shared: Loop,
     columns: list[Loop],
     depth: list[Loop],
-    conditions: tuple[Atom, ...],
+    conditions: Conditions,
 ) -> list[Panel]:
     """The panel of these loops, if they have one."""
     if not depth or not all(map(is_depth, depth)):

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from ...lang.operands import Atom, Const, Size, Var, as_size
 from ...lang.poly import Monomial, Poly
-from ...lang.primitives import PRIMITIVES
+from ...lang.primitives import DIVISIONS, PRIMITIVES
 from ..nodes import (
     Arithmetic,
     Call,
@@ -29,6 +29,7 @@ from ..nodes import (
 from .queries import bodies, targets, usual_bodies, walk
 
 UNKNOWN_TRIPS = 64
+BY_CONSTANT_CYCLES = 4  # a division that LLVM makes a multiplication
 _PICOSECONDS_PER_OPERATION = 200  # a 2.5 GHz core that starts two operations in each cycle
 _PICOSECONDS_PER_BYTE = 10  # from the second-level cache
 _PICOSECONDS_PER_UNCACHED_BYTE = 60
@@ -102,6 +103,8 @@ def typical_cycles(code: Sequence[Statement]) -> int:
 
     def cycles(s: Statement) -> int:
         match s:
+            case Compute(_, operation, (_, Const())) if operation in DIVISIONS:
+                return BY_CONSTANT_CYCLES
             case Compute(_, operation):
                 return PRIMITIVES[operation].cycles if operation in PRIMITIVES else 1
             case Call(_, Routine(body=body)):

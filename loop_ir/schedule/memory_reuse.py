@@ -31,6 +31,7 @@ from ..nodes import (
     Loop,
     Release,
     Runtime,
+    Statement,
     Store,
 )
 from ..rewriting import splice
@@ -41,8 +42,15 @@ def reuse_memory(function: Function) -> Function:
 
     def visit(code: Code) -> None:
         taken: set[Var] = set()
-        for array in [s for s in code if isinstance(s, Allocate) and s.origin]:
-            if old := _reuse(code, array, function.extents, taken):
+        for site in list(code):
+            # The last step may write to the result instead.
+            home = site.otherwise if isinstance(site, If) and len(site.otherwise) == 1 else code
+            array = site if home is code else home[0]
+            if not (isinstance(array, Allocate) and array.origin):
+                continue
+            if found := _dying(code, site, array, function.extents, taken):
+                old, gaps = found
+                splice(home, [array], _taking_over(array, old, function.extents[old], gaps))
                 taken.add(old)
                 remarks.applied(
                     array.origin, "it is written over an array that is not needed again"
@@ -54,10 +62,11 @@ def reuse_memory(function: Function) -> Function:
     return function
 
 
-def _reuse(
-    code: Code, array: Allocate, extents: Mapping[Var, Extent], taken: set[Var]
-) -> Var | None:
-    later = code[code.index(array) + 1 :]
+def _dying(
+    code: Code, site: Statement, array: Allocate, extents: Mapping[Var, Extent], taken: set[Var]
+) -> tuple[Var, list[Size]] | None:
+    """An array whose memory can serve for the one that is allocated at `site`, and its `_gaps`."""
+    later = code[code.index(site) + 1 :]
     nest = next((s for s in later if array.pointer in read_in([s])), None)
     if not isinstance(nest, Loop) or contains([nest], Force, Delay, AddressOf, Invoke):
         return None
@@ -75,8 +84,7 @@ def _reuse(
             continue
         gaps = _gaps(nest, array.pointer, old)
         if gaps is not None and not any(x.atoms & made_since for x in [*gaps, extent.count]):
-            splice(code, [array], _taking_over(array, old, extent, gaps))
-            return old
+            return old, gaps
     return None
 
 

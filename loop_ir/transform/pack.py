@@ -57,8 +57,8 @@ class Packer(Builder):
         """Writes the packing, and points the contraction at it. Gives what frees the memory."""
         panel, lines = self.panel, [loop.length for loop in self.panel.depth]
         needed = self.compute("lt", panel.shared.start, panel.shared.stop)
-        for condition in panel.conditions:
-            needed = self.compute("and", needed, condition)
+        for test, holds in panel.conditions:
+            needed = self.compute("and", needed, test if holds else self.compute("not", test))
         with self.when(needed):
             for value, memory in self.memory.items():
                 block = self.array(value.dtype, [*lines, self.width], "a block of a matrix")

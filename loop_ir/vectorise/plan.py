@@ -14,7 +14,7 @@ from ...lang.dtypes import BOOL, INT, DType
 from ...lang.operands import Var
 from ...lang.primitives import DIVISIONS, PRIMITIVES
 from ..analysis.contractions import own_panels, panels
-from ..analysis.cost import UNKNOWN_TRIPS, usual_path
+from ..analysis.cost import BY_CONSTANT_CYCLES, UNKNOWN_TRIPS, usual_path
 from ..analysis.divergence import (
     SHORT_ROW,
     has_short_rows,
@@ -71,7 +71,6 @@ _STATE_REGISTERS = 8  # of 16
 _GATHER_CYCLES = 3  # for each lane
 _SCATTER_CYCLES = 6
 _TILING_GAIN = 2.5  # which a contraction gives up if its rows are in the lanes
-_BY_CONSTANT_CYCLES = 4  # a division that LLVM makes a multiplication
 
 
 def plan_vectors(function: Function, target: Target) -> Function:
@@ -143,7 +142,7 @@ class _Chooser:
                 if operation not in DIVISIONS:
                     return PRIMITIVES[operation].cycles / 2
                 is_by_constant = not isinstance(statement.operands[1], Var)
-                each = _BY_CONSTANT_CYCLES if is_by_constant else PRIMITIVES[operation].cycles / 2
+                each = BY_CONSTANT_CYCLES if is_by_constant else PRIMITIVES[operation].cycles / 2
                 # Integers are divided one lane at a time.
                 return each * (lanes.count if lanes and target in lanes.differing else 1)
             case Call(_, Routine(body=body)):

@@ -5,6 +5,7 @@ Of the nodes that do not depend on an inner loop's variables, each gets one of t
 - needed whenever the block runs: it runs here;
 - needed whenever certain inner loops run, and only by them: it runs here, if they will;
 - an array that such loops read everywhere but at its borders, or in a triangle: the same;
+- a loop that they need at some of their indices, and that is sure to end well: the same;
 - needed by one arm of one branch: it is left to that arm;
 - arithmetic that cannot fail: it runs here, needed or not;
 - a few instructions: each place that needs it gets a copy;
@@ -26,6 +27,7 @@ from ...core_ir.nodes import (
     Const,
     Counted,
     Fold,
+    ForeignCall,
     Index,
     Input,
     Loop,
@@ -34,6 +36,7 @@ from ...core_ir.nodes import (
     Param,
     Polynomial,
     Project,
+    Regular,
     Scan,
     Select,
     Size,
@@ -43,7 +46,7 @@ from ...core_ir.nodes import (
     effects_of,
 )
 from ...core_ir.queries import Edges, edges, stored_shape
-from ...core_ir.simplify.bounds import interval
+from ...core_ir.simplify.bounds import MAX_ELEMENTS, interval
 from ...core_ir.simplify.build import ONE, TRUE, ZERO, op
 from ...lang.dtypes import INT
 
@@ -100,10 +103,10 @@ def analyse(roots: Sequence[Node], later: Sequence[Node], around: Surroundings) 
 
     for root in [*roots, *later]:
         visit(root)
-    _find_needed(strictness, dict.fromkeys(roots, ALWAYS), later)
-    if together := _results_of_methods(strictness):
-        strictness.here.clear()
-        _find_needed(strictness, together | dict.fromkeys(roots, ALWAYS), later)
+    wanted = dict.fromkeys(roots, ALWAYS)
+    strictness.here = _needed(strictness, wanted, later)
+    if more := _results_of_methods(strictness) | _needed_by_place(strictness, wanted, later):
+        strictness.here = _needed(strictness, more | wanted, later)
     _settle(strictness)
     # A choice of scalars goes with a branch that is taken anyway, and then waits for no load.
     branches = {
@@ -132,9 +135,57 @@ def _results_of_methods(strictness: Strictness) -> dict[Node, Guard]:
     return found
 
 
-def _find_needed(strictness: Strictness, roots: dict[Node, Guard], later: Sequence[Node]) -> None:
+def _needed_by_place(
+    strictness: Strictness, roots: dict[Node, Guard], later: Sequence[Node]
+) -> dict[Node, Guard]:
+    """The loops that only tests of inner indices keep lazy, if they can neither fail nor run on.
+
+    Some index nearly always passes such a test, and a delay would cost the reader its vectors.
+    """
+    lazy = (n for n in strictness.order if isinstance(n, Loop) and n not in strictness.here)
+    loops = [loop for loop in lazy if strictness.can_run_here(loop)]
+    tested = {n for n in strictness.order if _tests_place(n, strictness)} if loops else set()
+    if not tested:
+        return {}
+    likely, risky = _needed(strictness, roots, later, tested), set[Node]()
+    for node in strictness.order:
+        is_risky = _is_risky(node) or node in strictness.around.delayed
+        if (is_risky or not risky.isdisjoint(strictness.edges[node])) and (
+            node not in strictness.here
+        ):
+            risky.add(node)
+    return {loop: likely[loop] for loop in loops if loop in likely and loop not in risky}
+
+
+def _tests_place(node: Node, strictness: Strictness) -> bool:
+    def is_on_inner_index(test: Node) -> bool:
+        if isinstance(test, Select):
+            return all(isinstance(x, Const) or is_on_inner_index(x) for x in test.operands)
+        if isinstance(test, Op) and test.primitive.name in ("and", "or", "not"):
+            return all(map(is_on_inner_index, test.operands))
+        inner = test.free - strictness.around.params
+        return _compares_indices(test) and bool(inner) and all(index.bound for index in inner)
+
+    return (
+        isinstance(node, Select) and node.condition.is_total and is_on_inner_index(node.condition)
+    )
+
+
+def _is_risky(node: Node) -> bool:
+    """Whether it may fail, or take longer than the sizes of the arrays at hand allow."""
+    if isinstance(node, Counted):
+        return interval(node.size)[1] > 8 * MAX_ELEMENTS
+    return isinstance(node, Check | Regular | ForeignCall | Loop)
+
+
+def _needed(
+    strictness: Strictness,
+    roots: dict[Node, Guard],
+    later: Sequence[Node],
+    take_both: Container[Node] = (),
+) -> dict[Node, Guard]:
     """A node runs here if the conditions on which it `must` run cover those on which it `may`."""
-    must = dict(roots)
+    must, here = dict(roots), dict[Node, Guard]()
     may = roots | dict.fromkeys(later, ALWAYS)
     in_both_arms = _BothArms(strictness)
     either = cache(_either)
@@ -158,16 +209,14 @@ def _find_needed(strictness: Strictness, roots: dict[Node, Guard], later: Sequen
             and is_testable
             and strictness.can_run_here(node)
         ):
-            strictness.here[node] = sure
+            here[node] = sure
         looped_sure, looped_possible = NEVER, possible
         if isinstance(node, Counted) and (found.looped or found.lazy):
             size = bare(node.size)
             if interval(size)[0] > 0 or size in strictness.around.positive:
                 looped_sure = sure
             elif strictness.can_run_here(size) and (
-                size.is_total
-                or size in strictness.around.done
-                or strictness.here.get(node) == ALWAYS
+                size.is_total or size in strictness.around.done or here.get(node) == ALWAYS
             ):
                 looped_sure, looped_possible = (
                     frozenset(sizes | {size} for sizes in g) for g in (sure, possible)
@@ -178,13 +227,16 @@ def _find_needed(strictness: Strictness, roots: dict[Node, Guard], later: Sequen
             (found.looped, looped_sure, looped_possible),
             (found.lazy, NEVER, looped_possible),
         ]
-        if found.lazy and (steps := _later_steps(node, strictness)):
+        if node in take_both:
+            demands[2:] = [(found.lazy, sure, possible)]
+        elif found.lazy and (steps := _later_steps(node, strictness)):
             sure, at_most = (frozenset(sizes | {steps} for sizes in g) for g in (sure, possible))
             demands[2:] = [(found.lazy[:1], NEVER, possible), (found.lazy[1:], sure, at_most)]
         for operands, on, at_most in demands:
             for operand in operands:
                 must[operand] = either(must.get(operand, NEVER), on)
                 may[operand] = either(may.get(operand, NEVER), at_most)
+    return here
 
 
 def _read_by_place(node: Node, strictness: Strictness) -> list[Node]:

@@ -19,6 +19,8 @@ from ...core_ir.aliases import memory_of
 from ...core_ir.nodes import Node, as_element, bare, effects_of
 from ...core_ir.queries import stored_shape
 from ...core_ir.simplify.bounds import poly
+from ...core_ir.simplify.build import ONE, ZERO
+from ...core_ir.simplify.monoids import bare_shape
 from ...core_ir.views import as_views
 from ...lang.dtypes import INT
 from ...lang.operands import Const, Size, as_size
@@ -60,6 +62,9 @@ class UpdatePlacer(Placer):
             for deferred in unit.deferred:
                 super().place(deferred)
             value = self._apart(change.value, change)
+            if _replaces_all(change):
+                self.values[change] = value
+                return
             result = self.values[change] = self.writable(change, change.array, change.origin)
             if isinstance(change, core.Update):
                 self.write(result, [*map(self.extent, change.indices)], value, change.origin)
@@ -247,6 +252,16 @@ class UpdatePlacer(Placer):
 
     def _rows(self, array: Tensor, start: Size, count: Size) -> Tensor:
         return self.view(array, start * array.strides[0], (count, *array.shape[1:]), array.strides)
+
+
+def _replaces_all(change: core.Change) -> bool:
+    """Whether it is a block that is built in the array's own shape, and so can take its place."""
+    block = bare(change.value)
+    is_built = isinstance(block, core.Project) and isinstance(block.loop, core.Build)
+    if not (isinstance(change, core.Splice) and is_built and not change.origin.demand):
+        return False
+    is_in_order = {*change.starts} == {ZERO} and {*change.steps} == {ONE}
+    return is_in_order and bare_shape(block) == bare_shape(change.array)
 
 
 def _overwritten(change: core.Change, uses: Uses, depth: int) -> set[Node]:

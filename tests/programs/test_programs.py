@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
+import ml_dtypes  # noqa: F401  (it gives NumPy the name `bfloat16`)
 import numpy as np
 import pytest
 from programs import structure

@@ -652,3 +652,49 @@ dilated m = [[or [m ! (i + a) ! (j + b) | a <- [0 .. 1], b <- [0 .. 1]] | j <- [
 -- needs: row-interchange
 blurredRow :: Tensor [h, w, 3] Double -> [[Double]]
 blurredRow img = [sum [img ! a ! (j + b) | a <- [0 .. length img - 1], b <- [0 .. 1]] | j <- [0 .. length (head img) - 2]]
+
+-- The rest of each row sorts, so the distances are made a block of rows ahead.
+-- input: [[0,0],[3,4],[1,1],[9,9]] [[1,2],[8,8]]
+-- output: [[2,0],[3,1]]
+-- structure: For/For/For/mulAdd<> 6+
+-- needs: products-ahead
+nearestTwo :: [[Double]] -> [[Double]] -> [[Int]]
+nearestTwo xs = map (\q -> take 2 (argsort [sum ((x - q) ^ 2) | x <- xs]))
+
+-- The norm and the pivot row are needed at some index, so they are not left lazy.
+-- input: [[3,4],[1,0]]
+-- output: [[0.6,0.8],[0.8,-0.6]]
+-- tolerance: 1e-14
+-- structure: For/Delay/Store 0
+orthonormal :: [[Double]] -> [[Double]]
+orthonormal a = foldl' step a (iota (length a))
+  where
+    step rows k = imap (\j r -> if j < k then r else if j == k then q else r - map (* dot q r) q) rows
+      where q = map (/ norm (rows ! k)) (rows ! k)
+
+-- One that may fail stays lazy, since no index may come to it.
+-- input: [1,2] [0]
+-- output: [1,2]
+-- input: [1,2,3,4] [0]
+-- error: DivideByZero
+unreached :: [Int] -> [Int] -> [Int]
+unreached xs ys = imap (\i x -> if i == 3 then sum (map (div 1) ys) else x) xs
+
+-- A division of bytes multiplies, which is quicker than a table.
+-- input: [7,200] 3
+-- output: [2,66]
+-- structure: Gather 0, mulHigh<> 1+
+dimmed :: [Word8] -> Word8 -> [Word8]
+dimmed xs k = map (`div` k) xs
+
+-- Its state is taken to stay square. Where it does not, the call starts again.
+-- input: 2 [[1,2],[3,4]]
+-- output: [[10,10],[10,10]]
+-- input: 2 [[1,2,9],[3,4,9]]
+-- output: [[10,10],[10,10]]
+-- input: 0 [[1,2,9],[3,4,9]]
+-- output: [[1,2,9],[3,4,9]]
+-- input: 1 [[1],[3]]
+-- error: IndexOutOfRange
+squareSteps :: Int -> [[Int]] -> [[Int]]
+squareSteps n = iterateN n (\a -> generate (length a, length a) (\(i, j) -> a ! (j, i) + a ! (j, 1 - i)))
