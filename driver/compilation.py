@@ -28,6 +28,7 @@ from ..loop_ir.analysis.queries import every
 from ..loop_ir.lower import lower
 from ..loop_ir.marks import Marks
 from ..loop_ir.rewriting import deep_copy
+from ..loop_ir.schedule.version_selection import examples_for
 from ..loop_ir.target import GPU_TUNING, Target, Tuning
 from ..tensor_ir import laws
 from ..tensor_ir import nodes as tensor
@@ -225,12 +226,14 @@ class Compilation:
             passes = self.manager(*["threads"] * is_alone)
             passes.remarks = self.passes.remarks
             if isinstance(function, loop.Function):
-                nests = passes.run(
-                    self.PIPELINE.kernels, replace(function, body=deep_copy(function.body))
-                )
+                nests = replace(function, body=deep_copy(function.body))
+                steps: Sequence[Pass] = ()
             else:
-                nests = self.nests(copy_of_function(self._planned(function)), passes)
-            made.append(self.finish(nests, passes))
+                nests = self.lower(copy_of_function(self._planned(function)))
+                steps = self.PIPELINE.nests
+            if function.procedure in after_callers or isinstance(function, loop.Function):
+                nests.examples = examples_for(nests, [main, *made])
+            made.append(self.finish(passes.run([*steps, *self.PIPELINE.kernels], nests), passes))
             may_use_threads -= _called_from_tasks(made[-1], is_alone)
         return made
 

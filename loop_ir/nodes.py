@@ -11,7 +11,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -522,6 +522,14 @@ class Extent:
     block: Var
 
 
+class Range(NamedTuple):
+    low: int
+    high: int
+
+
+Known: TypeAlias = Number | Range
+
+
 @dataclass(eq=False)
 class Function:
     """`arguments` and `results` are the addresses of the slots that `backend.abi` describes.
@@ -538,4 +546,6 @@ class Function:
     procedure: Callee | None = None
     parameters: Sequence[Var] = ()
     kernels: list[Function] = field(default_factory=list)  # procedures that were taken out of it
-    examples: Sequence[Mapping[Var, Number]] = ()  # sizes that it is about to be called with
+    # The sizes that it is about to be called with, and the operands that it then gives its callees.
+    examples: Sequence[Mapping[Var, Known]] = ()
+    calls: Mapping[Callee, Sequence[Mapping[int, Known]]] | None = None

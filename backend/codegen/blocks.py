@@ -1,12 +1,13 @@
 """Loop IR's variables and operands as LLVM's values, in basic blocks.
 
-Within a block, a variable is the value that was last written to it. One that another block reads
-is also a stack slot, which LLVM turns back into registers. That is only known at the end, so each
-write leaves a blank line, which becomes a store if it must.
+A variable is the value that was last written to it, wherever every path leads through that write.
+One that is read elsewhere is also a stack slot, which LLVM turns back into registers. That is only
+known at the end, so each write leaves a blank line, which becomes a store if it must.
 """
 
-from collections.abc import Callable, Sequence
-from functools import reduce
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial, reduce
+from typing import NamedTuple
 
 from ...lang.dtypes import INT, DType
 from ...lang.operands import Atom, Const, Size, Var
@@ -27,13 +28,23 @@ def type_of(atom: Atom) -> Type:
     return Type(atom.dtype, lanes_of(atom))
 
 
+class Known(NamedTuple):
+    """What is at hand at one place, and how far the lists of writes and forces had got."""
+
+    values: dict[Hashable, Value]
+    changes: int
+    forces: int
+
+
 class Blocks(Memory):
     def __init__(self, target: Target, declarations: dict[str, str]) -> None:
         super().__init__(target, declarations)
         self.entry: list[str] = []
         self.slots: dict[Var, Value] = {}
-        self.at_hand: dict[Var, Value] = {}  # in the current block
+        self.at_hand: dict[Hashable, Value] = {}  # variables, and sums and products of values
         self.writes: list[tuple[int, Var, Value]] = []
+        self.changed: list[Var] = []
+        self.forces = 0
 
     def definition(self, head: str) -> str:
         for line, var, value in self.writes:
@@ -57,7 +68,12 @@ class Blocks(Memory):
     def write(self, var: Var, value: Value) -> None:
         self.at_hand[var] = Value(type_of(var), self.spread(value, lanes_of(var)).name)
         self.writes.append((len(self.lines), var, self.at_hand[var]))
+        self.changed.append(var)
         self.lines.append("")
+
+    def forget(self, var: Var) -> None:
+        self.at_hand.pop(var, None)
+        self.changed.append(var)
 
     # Operands
 
@@ -76,20 +92,26 @@ class Blocks(Memory):
     def _polynomial(self, poly: Size, lanes: int) -> Value:
         """Older variables come first, so that LLVM can hoist what a loop does not change."""
 
-        def join(operation: str) -> Callable[[Value, Value], Value]:
-            return lambda a, b: self.operate(
-                operation, self.spread(a, b.type.lanes), self.spread(b, a.type.lanes)
-            )
+        def join(operation: str, a: Value, b: Value) -> Value:
+            if a.type.lanes > 1 or b.type.lanes > 1:
+                a, b = self.spread(a, b.type.lanes), self.spread(b, a.type.lanes)
+                return self.operate(operation, a, b)
+            if (key := (operation, a.name, b.name)) not in self.at_hand:
+                self.at_hand[key] = self.operate(operation, a, b)
+            return self.at_hand[key]
 
+        if var := poly.only_atom:
+            return self.read(var, lanes)
+        plus, times = partial(join, "add"), partial(join, "mul")
         terms = sorted(
             poly.sorted_terms(lambda var: var.id),
             key=lambda term: [(lanes_of(v), v.id) for v in term[1][::-1]],
         )
         products = [
-            reduce(join("mul"), [constant(k, I64)] * (k != 1 or not vs) + [*map(self.read, vs)])
+            reduce(times, [constant(k, I64)] * (k != 1 or not vs) + [*map(self.read, vs)])
             for k, vs in terms
         ]
-        return self.spread(reduce(join("add"), products or [constant(0, I64)]), lanes)
+        return self.spread(reduce(plus, products or [constant(0, I64)]), lanes)
 
     def mask(self, var: Var | None) -> Value | None:
         return self.read(var) if var else None
@@ -161,13 +183,28 @@ class Blocks(Memory):
         self.lines.append(f"{label}:")
         self.at_hand.clear()
 
+    def known(self) -> Known:
+        return Known(self.at_hand.copy(), len(self.changed), self.forces)
+
+    def resume(self, label: str, known: Known) -> None:
+        """Starts a block to which every path leads through the place where that was `known`.
+
+        A delay goes back to any place that forces it, so for LLVM a force is a way in.
+        """
+        self.start(label)
+        if known.forces == self.forces:
+            self.at_hand = known.values.copy()
+            for var in self.changed[known.changes :]:
+                self.at_hand.pop(var, None)
+
     def fall_into(self, label: str) -> None:
         self.do(f"br label %{label}")
         self.start(label)
 
     def rarely(self, condition: Value, action: Callable[[], object]) -> None:
-        yes, after = self.labels(2)
+        (yes, after), known = self.labels(2), self.known()
         self.do(f"br {condition}, label %{yes}, label %{after}, !prof !0")
-        self.start(yes)
+        self.resume(yes, known)
         action()
-        self.fall_into(after)
+        self.do(f"br label %{after}")
+        self.resume(after, known)

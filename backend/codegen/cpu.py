@@ -39,7 +39,7 @@ from .functions import Unit
 from .instructions import I32, I64, POINTER, Type, Value, constant
 from .procedures import Calling, support_for_calls
 
-_LONGEST_FOR_O2 = 6000  # lines
+_LONGEST_FOR_O2 = 4800  # lines
 _STACK_FRAME_BYTES = 8192 + 512  # the partial results of four reductions, and some sizes
 
 
@@ -179,7 +179,8 @@ class _CpuBody(Calling):
         text = partial(body.task, parallel, captured)
         task = Value(POINTER, self.module.define("task", text))
         record, (launch,) = self.record, self.labels(1)
-        self.fall_into(launch)
+        if delays:
+            self.fall_into(launch)
         for k, var in enumerate(captured):
             self.store(self.read(var), self.word(record, k), 1, None)
         chunks, nanoseconds = self.read(parallel.chunks), self.read(parallel.nanoseconds)

@@ -9,12 +9,13 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import cast
 
 from ...lang.diagnostics import CompilerBug
 from ...lang.dtypes import INT, DType
 from ...lang.operands import Atom, Var, as_size
 from ...lang.signature import MOST_VALUES, Callee, Failure
-from ...loop_ir.analysis.queries import every, walk_usual
+from ...loop_ir.analysis.queries import bodies, every, targets, walk_usual
 from ...loop_ir.nodes import (
     NULL,
     Address,
@@ -114,6 +115,7 @@ class Body(Masks):
         self.module = module
         self.returns: dict[Var, tuple[Var, list[str]]] = {}
         self.delays: list[Callable[[], None]] = []
+        self.changes: dict[Statement, set[Var | None]] = {}
         self.spare: Value | None = None
         self.ranges: set[Atom] = set()  # the masks that may keep a load inside its array
         self.budget = Var("budget", INT)
@@ -201,10 +203,10 @@ class Body(Masks):
                 self._for(statement)
             case DoWhile(body, again):
                 top, after = self.labels(2)
-                self.fall_into(top)
+                self._enter_loop(statement, top)
                 self.code(body)
                 self.do(f"br {self.read(again)}, label %{top}, label %{after}")
-                self.start(after)
+                self.resume(after, self.known())
             case Delay():
                 self._delay(statement)
             case Force(done):
@@ -331,24 +333,44 @@ class Body(Masks):
         yes, no, after = self.labels(3)
         weights = ", !prof !1" * branch.mostly_holds
         self.do(f"br {self.read(branch.condition)}, label %{yes}, label %{no}{weights}")
+        known = self.known()
         for label, arm in (yes, branch.then), (no, branch.otherwise):
-            self.start(label)
+            self.resume(label, known)
             self.code(arm)
             self.do(f"br label %{after}")
-        self.start(after)
+        self.resume(after, known)
+
+    def _enter_loop(self, loop: For | DoWhile, top: str) -> None:
+        changed = self._changed_by(loop)
+        for var in [self.budget, *self.at_hand.keys() & changed, *self.wide.keys() & changed]:
+            self.forget_with_twin(cast(Var, var))
+        known = self.known()
+        self.forces += None in changed
+        self.do(f"br label %{top}")
+        self.resume(top, known)
+
+    def _changed_by(self, statement: Statement) -> set[Var | None]:
+        """The variables that it sets. None stands for all, which a force may set."""
+        if statement not in self.changes:
+            found = self.changes[statement] = set()
+            for s in (s for body in bodies(statement) for s in body):
+                found.update(self._changed_by(s) if bodies(s) else targets(s))
+                found.update([None] * isinstance(s, Force))
+            found.update(targets(statement))
+        return self.changes[statement]
 
     def _for(self, loop: For) -> None:
         test, body, after = self.labels(3)
         self.write(loop.index, self.read(loop.start))
-        self.fall_into(test)
+        self._enter_loop(loop, test)
         goes_on = self.operate("lt", self.read(loop.index), self.read(loop.stop))
         self.do(f"br {goes_on}, label %{body}, label %{after}")
-        self.start(body)
+        self.resume(body, known := self.known())
         self.code(loop.body)
         cannot_wrap = " nsw" * (loop.step == 1)
         following = self.value(I64, f"add{cannot_wrap} {self.read(loop.index)}, {loop.step}")
         self.go_round(loop, following, test)
-        self.start(after)
+        self.resume(after, known)
 
     def go_round(self, loop: For, index: Value, label: str) -> None:
         self.write(loop.index, index)
@@ -377,6 +399,7 @@ class Body(Masks):
 
     def force(self, done: Var) -> None:
         caller, labels = self.returns[done]
+        self.forces += 1
         self.write(caller, constant(len(labels), I64))
         labels += self.labels(1)
         self.do(f"br label %delay{done.id}")

@@ -78,6 +78,11 @@ class Masks(Blocks):
         if var in self.wide:
             super().write(self.wide[var], self._widened(value, type_of(self.wide[var])))
 
+    def forget_with_twin(self, var: Var) -> None:
+        self.forget(var)
+        if var in self.wide:
+            self.forget(self.wide[var])
+
     def read(self, operand: Atom | Size, lanes: int = 1) -> Value:
         if isinstance(operand, Var) and operand in self.wide and operand not in self.at_hand:
             self.at_hand[operand] = self._signs(self.read(self.wide[operand]))
@@ -91,7 +96,7 @@ class Masks(Blocks):
             wide = self.wide[target]
             values = [self._as_wide(operand, type_of(wide)) for operand in operands]
             self.write(wide, self._logic(operation, *values) if operation else values[0])
-            self.at_hand.pop(target, None)
+            self.forget(target)
         elif operation == "select" and operands[0] in self.wide and _has_zero(operands):
             self.write(target, self._or_zero(type_of(target), *operands))
         elif operation:

@@ -17,8 +17,20 @@ from dataclasses import replace
 from ...lang.origin import Origin
 from ...lang.signature import Assumption
 from ..equal_sizes import with_equal_sizes_merged
-from ..nodes import Check, ForeignCall, Function, Invoke, Mark, Node, Nodes, by_id, reachable
+from ..nodes import (
+    Check,
+    ForeignCall,
+    Function,
+    Invoke,
+    Mark,
+    Node,
+    Nodes,
+    Select,
+    by_id,
+    reachable,
+)
 from ..procedures import call_graph
+from ..queries import edges
 from ..rewrite import Bindings
 from ..simplify import build
 from .failures import Failures
@@ -27,24 +39,41 @@ from .steady_states import with_steady_states
 from .steps import is_index
 
 
-def with_lazy_checks_assumed(function: Function, origin: Origin) -> Function:
+def with_lazy_checks_assumed(function: Function) -> Function:
     """The other checks stay, so that most mistakes in shapes are told without a second compile."""
-    results, assumed = with_sizes_assumed(function.results, 0, origin, only_lazy=True)
-    ahead = tuple(dict.fromkeys([*function.preconditions, *map(assumption, assumed)]))
-    tested = replace(function, preconditions=ahead)
-    if (merged := with_equal_sizes_merged(tested)) is not tested:
-        return with_lazy_checks_assumed(merged, origin)  # now a state needs no new shape
-    return replace(tested, results=results)
+    while True:
+        lazy = _lazy_checks(function.results)
+        results, steady = with_steady_states(_without(function.results, lazy, 0), 0)
+        ahead = dict.fromkeys([*function.preconditions, *map(assumption, [*lazy, *steady])])
+        tested = replace(function, preconditions=(*ahead,))
+        if (function := with_equal_sizes_merged(tested)) is tested:
+            return replace(tested, results=results)
+        # With fewer sizes, a state may need no new shape.
 
 
-def with_sizes_assumed(
-    roots: Nodes, since: int, origin: Origin, only_lazy: bool = False
-) -> tuple[Nodes, list[Check]]:
+def _lazy_checks(roots: Nodes) -> list[Check]:
+    """Those of the arguments' sizes that are under a test in a loop, and under none outside.
+
+    A test that no loop changes may be there to avoid them.
+    """
+    plain, lazy = set(roots), set[Node]()
+    for node in reversed([node for node in reachable(roots) if node.may_fail]):
+        needs = edges(node)
+        is_fixed = isinstance(node, Select) and node.condition.is_total and not node.condition.free
+        for group in (group for group in (plain, lazy) if node in group):
+            group.update(needs.strict, needs.looped)
+            lazy.update(() if is_fixed else needs.lazy)
+    checks = sorted((node for node in lazy if isinstance(node, Check)), key=by_id)
+    of_sizes = (check for check in checks if check.condition.is_total and not check.free)
+    return [check for check in of_sizes if check.condition is not build.FALSE]
+
+
+def with_sizes_assumed(roots: Nodes, since: int, origin: Origin) -> tuple[Nodes, list[Check]]:
     """The roots, and the checks that they no longer have. One may have hidden another."""
     assumed: list[Check] = []
     while True:
         roots, steady = with_steady_states(roots, since)
-        more = _checks_of_sizes(roots, since, origin, only_lazy)
+        more = _checks_of_sizes(roots, since, origin)
         if not (more or steady):
             return roots, assumed
         roots, assumed = _without(roots, more, since), assumed + steady + more
@@ -54,7 +83,7 @@ def assumption(check: Check) -> Node:
     return build.check(check.condition, Assumption.SizesFit.failure)
 
 
-def _checks_of_sizes(roots: Nodes, since: int, origin: Origin, only_lazy: bool) -> list[Check]:
+def _checks_of_sizes(roots: Nodes, since: int, origin: Origin) -> list[Check]:
     """Those that no loop changes, unless a test that none changes may be there to avoid them."""
     failures = Failures(roots, since, origin)
     own = {param for node in reachable(roots, since) for param in node.binders}
@@ -62,15 +91,12 @@ def _checks_of_sizes(roots: Nodes, since: int, origin: Origin, only_lazy: bool) 
     def is_fixed(test: Node) -> bool:
         return test.is_total and test.free.isdisjoint(own)
 
-    def tests(steps: Nodes) -> list[Node]:
-        return [step for step in steps if not (is_index(step) or step in failures.runs)]
-
     found = {
         check: None
         for steps, check in failures.checks
         if isinstance(check, Check) and check.id >= since and _is_of_sizes(check)
         if is_fixed(check.condition) and check.condition is not build.FALSE
-        if (tests(steps) or not only_lazy) and not any(map(is_fixed, tests(steps)))
+        if all(is_index(step) or step in failures.runs or not is_fixed(step) for step in steps)
     }
     return [*found]
 
@@ -81,7 +107,8 @@ def _is_of_sizes(check: Check) -> bool:
 
 
 def _without(roots: Nodes, checks: Collection[Node], since: int) -> Nodes:
-    passed = set(checks)
+    if not (passed := set(checks)):
+        return roots
 
     class Pass(Patch):
         def visit(self, node: Node, scope: Bindings) -> Node:

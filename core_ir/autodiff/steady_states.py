@@ -36,6 +36,9 @@ def with_steady_states(roots: Nodes, since: int) -> tuple[Nodes, list[Check]]:
     own = {param for node in nodes for param in node.binders}
     loops = {node for node in nodes if _changing(node) and _tests(node, own) is not None}
 
+    if not loops:
+        return roots, []
+
     class Steady(Patch):
         def loop(self, loop: Loop, scope: Bindings) -> Mapping[int, Node]:
             results = super().loop(loop, scope)

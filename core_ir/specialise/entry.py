@@ -104,7 +104,7 @@ def specialise(
     function = Function(mention.name, mention.span, tuple(arguments), checks, result_types, results)
     reject_mismatches(replace(function, results=(*results, *evaluator.assumed)), named)
     if Assumption.SizesFit in assumes:
-        function = with_lazy_checks_assumed(function, site.origin())
+        function = with_lazy_checks_assumed(function)
     procedures = call_graph(function.roots)
     mark_calls_of_c(procedures)
     for procedure in procedures:  # which a derivative may have needed marks in

@@ -145,7 +145,7 @@ def _leading_to(code: Code, way: Code, row: Loop, taken: Code) -> Code | None:
 
     Those statements are added to `taken`.
     """
-    before = [s for s in code[: code.index(way[0])] if not isinstance(s, Delay)]
+    before: Code = [s for s in code[: code.index(way[0])] if not isinstance(s, Delay)]
     if contains(before, Force, Invoke):
         return None
     own: Statement = row
@@ -214,8 +214,8 @@ def _in_blocks(steps: Loop, path: _Path, product: Loop, tuning: Tuning) -> Code:
         stores: Code = [depth, *(Store(place, x) for x, place in places.items())]
         loads: Code = [Load(x, place) for x, place in places.items()]
         first = _with(product, {depth: stores})
-        outermost = [*branches, columns][0]
-        (later,) = rewritten([outermost], {depth: loads}.get)
+        outermost: Statement = branches[0] if branches else columns
+        (later,) = rewritten([outermost], lambda s: loads if s is depth else None)
         rest = replace(steps, body=[later if s is outermost else s for s in steps.body])
         rest = _without_unused(rest, [s for s in product.body if s in steps.body])
         out.emit(*_inside_branches(fresh_copy(from_zero(first, top, count)), len(branches)))

@@ -8,14 +8,9 @@ loops that stay are compiled as they would be there, so no result depends on whi
 A long function also leaves out the loops that only NaN or extreme numbers need.
 """
 
-from collections import defaultdict
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
-from ...lang.dtypes import INT
-from ...lang.numbers import Number
-from ...lang.operands import Atom, Const, Size, Var
-from ...lang.poly import Poly
-from ...lang.primitives import PRIMITIVES
+from ...lang.operands import Var
 from ...lang.signature import OTHER_VERSION
 from ..analysis.queries import (
     bodies,
@@ -29,28 +24,21 @@ from ..analysis.queries import (
     reads,
     walk,
 )
+from ..analysis.rehearsal import Rehearsal
 from ..builder import declaration
 from ..nodes import (
     NULL,
-    Arithmetic,
-    Assign,
     Code,
-    CompressStore,
-    Compute,
     Delay,
-    DoWhile,
     Fail,
     Force,
     Function,
     If,
     Invoke,
-    Load,
+    Known,
     Loop,
-    Scan,
-    Statement,
 )
 
-Values = dict[Var, Number]
 _WORTH_A_SECOND_COMPILE = 60  # statements, before vectors and tiles make many of each
 _WORTH_IT_LATE, _SHARE = 200, 8  # statements, and at least one in so many
 
@@ -76,6 +64,17 @@ def select_late_versions(function: Function) -> Function:
     return function
 
 
+def examples_for(procedure: Function, callers: Sequence[Function]) -> list[dict[Var, Known]]:
+    """The sizes that its callers give it, unless some of those are not known to them."""
+    callee, found = procedure.procedure, list[Mapping[int, Known]]()
+    for caller in callers:
+        if any(call.callee is callee for call in every(Invoke, caller.body)):
+            if caller.calls is None or callee is None:
+                return []
+            found += caller.calls.get(callee, ())
+    return [{p: x[k] for k, p in enumerate(procedure.parameters) if k in x} for x in found]
+
+
 def _size(arms: Sequence[Code]) -> int:
     return sum(len(list(walk(arm))) for arm in arms)
 
@@ -83,14 +82,10 @@ def _size(arms: Sequence[Code]) -> int:
 def _untaken(function: Function) -> list[Code]:
     if not function.examples or calls_c(function.body):
         return []
-    run = _Rehearsal(function.examples[0])
+    run = Rehearsal(function.examples[0])
     for example in function.examples:
         run.block(function.body, dict(example))
-    for kernel in function.kernels:
-        calls = run.calls[kernel.procedure]
-        kernel.examples = [
-            {p: x[k] for k, p in enumerate(kernel.parameters) if k in x} for x in calls
-        ]
+    function.calls = run.calls
     sure = ((branch, taken) for branch, taken in run.taken.items() if len(taken) == 1)
     return [branch.otherwise if True in taken else branch.then for branch, taken in sure]
 
@@ -129,80 +124,3 @@ def _blanks(arm: Code, wanted: set[Var]) -> Code:
     """For the variables that the arm would have set, and that other code reads."""
     own = sorted((defined_in(arm) & wanted).difference(carried(If(NULL, arm))), key=lambda v: v.id)
     return [*map(declaration, own)]
-
-
-class _Rehearsal:
-    """Follows the sizes through the code outside the kernels, and notes the arms that they take."""
-
-    def __init__(self, sizes: Container[Var]) -> None:
-        self.sizes = sizes  # which keep their values when they are loaded
-        self.taken: dict[If, set[bool]] = defaultdict(set)
-        self.calls: dict[object, list[dict[int, Number]]] = defaultdict(list)
-
-    def block(self, code: Sequence[Statement], values: Values) -> None:
-        for statement in code:
-            self._statement(statement, values)
-
-    def _statement(self, s: Statement, values: Values) -> None:
-        if isinstance(s, Arithmetic | Assign | Compute):
-            found = _computed(s, values) if isinstance(s, Compute) else _value(s.value, values)
-            values.pop(s.target, None)
-            values |= {} if found is None else {s.target: found}
-            return
-        if isinstance(s, Load) and s.target in self.sizes:
-            return
-        if isinstance(s, If) and (holds := _value(s.condition, values)) is not None:
-            self.taken[s].add(bool(holds))
-            self.block(s.then if holds else s.otherwise, values)
-            return
-        if isinstance(s, Delay):  # it gives the same values, wherever it is forced
-            self.block(s.body, values)
-            return
-        if isinstance(s, Invoke):
-            given = enumerate(_value(x, values) for x in s.operands)
-            self.calls[s.callee].append({k: x for k, x in given if x is not None})
-        for var in defined_in([s]):
-            values.pop(var, None)
-        if isinstance(s, If):
-            self.taken[s] |= {True, False}
-            self.block(s.then, dict(values))
-            self.block(s.otherwise, dict(values))
-        elif isinstance(s, DoWhile):
-            self.block(s.body, dict(values))
-        elif isinstance(s, Loop) and _has_steps(s):
-            for index in _unlike_steps(s, values):
-                self.block(s.body, values | index)
-
-
-def _has_steps(loop: Loop) -> bool:
-    return (loop.is_sequential or loop.is_coarse) and not contains(loop.body, Scan, CompressStore)
-
-
-def _unlike_steps(loop: Loop, values: Values) -> list[Values]:
-    """A pass's blocks are all alike but the last. A user's steps may differ in any way."""
-    stop = _value(loop.stop, values)
-    if (loop.source and loop.typical_trips > 1) or loop.start.terms or stop is None:
-        return [{}]
-    return [{loop.index: k} for k in {0, int(stop) - 1} if stop > 0]
-
-
-def _value(operand: Atom | Size, values: Mapping[Var, Number]) -> Number | None:
-    if not isinstance(operand, Poly):
-        return operand.value if isinstance(operand, Const) else values.get(operand)
-    if not operand.atoms <= values.keys():
-        return None
-    return INT.wrap(operand.substitute(lambda var: Poly[Var].constant(int(values[var]))).value or 0)
-
-
-def _computed(s: Compute, values: Mapping[Var, Number]) -> Number | None:
-    known = [x for operand in s.operands if (x := _value(operand, values)) is not None]
-    source, result = s.operands[0].dtype if s.operands else None, s.target.dtype
-    if len(known) < len(s.operands) or not (source and result):
-        return None
-    if s.operation == "select":
-        return known[1] if known[0] else known[2]
-    return (
-        PRIMITIVES[s.operation].evaluate(known, source, result)
-        if s.operation in PRIMITIVES
-        else None
-    )

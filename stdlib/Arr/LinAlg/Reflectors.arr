@@ -3,7 +3,7 @@
 -- A matrix is held transposed, so that its columns lie along memory. A reflector is I - tau v v',
 -- with LAPACK's signs. Its v starts with 1, and the rest is kept where the reduction makes zeros.
 module Arr.LinAlg.Reflectors
-  ( Reflectors (..), reflectRow, reflected, triangularise, triangulariseByColumns
+  ( Reflectors (..), reflectRow, transformed, triangularise, triangulariseByColumns
   , triangularisePivoting, reflectorsOf, basis, tridiagonalise, bidiagonalise
   ) where
 
@@ -82,6 +82,12 @@ reflected :: Floating a => Bool -> Reflectors a -> [[a]] -> [[a]]
 reflected isIdentity hs c = inParts 32 (0, number hs) c $ \(done, next) ->
   let first = number hs - next
   in reflectRows 32 True hs (first, number hs - done) (if isIdentity then first else 0, length c)
+
+-- The same for any matrix, with one copy of the code.
+transformed :: Floating a => Reflectors a -> [[a]] -> [[a]]
+transformed (Reflectors k start vs f) c =
+    matrix (length c) (columns c) (entry (compiledOnce "transformed" apply (start, vs, build k f, c)))
+  where apply (start, vs, taus, c) = reflected False (Reflectors (length taus) start vs (at taus)) c
 
 ---- QR
 

@@ -18,18 +18,19 @@ precisionOf = fst . limitsOf . blankRow . blankRow
 -- One that is not finite is taken for zeros, and `spoil` then makes NaN of each result.
 data Scale a = Scale { unit :: Double, shrink :: a -> a, spoil :: a -> a }
 
-scaleFor :: Floating a => Int -> Int -> (Int -> Int -> a) -> Scale a
-scaleFor h w a =
+scaleFor :: Floating a => Method -> Int -> Int -> (Int -> Int -> a) -> Scale a
+scaleFor method h w a =
     Scale size (\x -> choose isFine (x `scaledBy` recip size) 0) (\x -> choose isFine x nan)
   where
-    largest = for 0 h 0 $ \i most -> max most (for 0 w 0 (\j -> max (sizeOf (a i j))))
+    largest = most h (\i -> most w (sizeOf . a i))
+    most n f = if method == ByEntries then for 0 n 0 (max . f) else reduceAnyOrder max 0 (build n f)
     size = unitNear (a 0 0) largest
     isFine = isFinite largest
 
 -- Of a Hermitian matrix, given by its entries.
 eigenpairs :: Floating a => Int -> (Int -> Int -> a) -> ([a], [[a]])
 eigenpairs n a = bySize 12 n $ \method ->
-  let scale = scaleFor n n a
+  let scale = scaleFor method n n a
       scaled = tabulated n n (\i -> shrink scale . a i)
       results value order vector =
         ( at (matrix 1 n (\_ i -> spoil scale (fromReal (unit scale * value (order i))))) 0
@@ -44,7 +45,7 @@ eigenpairs n a = bySize 12 n $ \method ->
       let (band, reflectors) = tridiagonalise n scaled
           (values, z) = symmetricVectors (precisionOf scaled) band
           order = entry (risingOrder n (at values)) 0
-          v = reflected False reflectors (tabulated n n (\i j -> fromReal (entry z j (order i))))
+          v = transformed reflectors (tabulated n n (\i j -> fromReal (entry z j (order i))))
       in results (at values) order (entry v)
 
 -- U, the singular values and V', of a matrix of `m` rows and `n` columns. A wide one is transposed.
@@ -55,7 +56,7 @@ singularTriples method m n a =
     , matrix k n (\i j -> spoil scale (conj (either' (not isTall) i j))) )
   where
     (isTall, k, l) = (m >= n, min m n, max m n)
-    scale = scaleFor m n a
+    scale = scaleFor method m n a
     t = tabulated k l (\i j -> shrink scale (if isTall then a j i else conj (a i j)))
     (left, value, right) = (if method == ByEntries then byJacobi else bySweeps) l k t
     either' isLeft p i = choose isLeft (left p i) (right p (min i (k - 1)))
@@ -80,9 +81,9 @@ bySweeps m n t = (entry u, abs . at values . order, entry v)
     (band, lefts, rights) = bidiagonalise m n t
     (values, y, z) = singularVectors (precisionOf t) band
     order = entry (risingOrder n (negate . abs . at values)) 0
-    u = reflected False lefts (tabulated n m (\i j ->
+    u = transformed lefts (tabulated n m (\i j ->
       choose (j < n) (fromReal (entry y (min j (n - 1)) (order i))) 0))
-    v = reflected False rights $ tabulated n n $ \i j ->
+    v = transformed rights $ tabulated n n $ \i j ->
       fromReal (entry z j (order i) * copySign 1 (at values (order i)))
 
 ---- Least squares
@@ -99,7 +100,7 @@ leastSquares ByEntries m n k a b = strictly (v, amounts) $ matrix n k $ \i j ->
     spoil scale (for 0 n 0 (\p x -> plusProduct x (entry v p i) (entry amounts p j))
       `scaledBy` recip (unit scale))
   where
-    scale = scaleFor m n (entry a)
+    scale = scaleFor ByEntries m n (entry a)
     (w, v) = orthogonalised m n (tabulated n m (\i j -> shrink scale (entry a j i)))
     squares = tabulated 1 n (const (squaredLength m w))
     least = rankCutoff m n a ^ 2 * for 0 n 0 (max . entry squares 0)
