@@ -6,7 +6,7 @@ sharing survives. Passes subclass it and override `visit`.
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from ..lang.poly import Poly
@@ -138,6 +138,10 @@ class Rewrite:
         """The positions of the results to keep."""
         return list(range(len(loop.kinds)))
 
+    def keeps_binders(self, scope: Bindings) -> bool:
+        """Whether the copy of a loop in this scope may have the loop's own variables."""
+        return False
+
     def loop(self, loop: Loop, scope: Bindings) -> Mapping[int, Node]:
         """The copies of a loop's results, by their old positions."""
         if isinstance(loop, Invoke):
@@ -148,6 +152,8 @@ class Rewrite:
         inner = Bindings(values, scope)
 
         def bind(old: Param, new: Param) -> Param:
+            if self.keeps_binders(scope) and (old.bound, old.shape) == (new.bound, new.shape):
+                return old
             values[old] = inner.copies[old] = new
             return new
 
@@ -240,6 +246,26 @@ def evaluate(poly: Poly[Node], values: Mapping[Node, Node]) -> Node:
             term = build.op("mul", term, values[factor])
         total = build.op("add", total, term)
     return total
+
+
+class Repair(Rewrite):
+    """Copies only what leads to a `changed` node. `nodes` is the graph, each after its operands.
+
+    A loop that is copied once keeps its variables, so most of its body can stay too.
+    """
+
+    def __init__(self, nodes: Sequence[Node], changed: Collection[Node]) -> None:
+        self.stale = stale = set(changed)
+        for node in nodes:
+            if not (stale.isdisjoint(node.operands) and stale.isdisjoint(node.body)):
+                stale.add(node)
+
+    def keeps_binders(self, scope: Bindings) -> bool:
+        return not scope.parent
+
+    def __call__(self, node: Node, scope: Bindings) -> Node:
+        scope = scope.home(node)
+        return super().__call__(node, scope) if scope.parent or node in self.stale else node
 
 
 class Substitution(Rewrite):

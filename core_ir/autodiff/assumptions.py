@@ -21,6 +21,7 @@ from ..nodes import (
     Check,
     ForeignCall,
     Function,
+    Input,
     Invoke,
     Mark,
     Node,
@@ -33,7 +34,7 @@ from ..procedures import call_graph
 from ..queries import edges
 from ..rewrite import Bindings
 from ..simplify import build
-from .failures import Failures
+from .failures import OF_SHAPES, Failures
 from .patching import Patch
 from .steady_states import with_steady_states
 from .steps import is_index
@@ -64,8 +65,14 @@ def _lazy_checks(roots: Nodes) -> list[Check]:
             group.update(needs.strict, needs.looped)
             lazy.update(() if is_fixed else needs.lazy)
     checks = sorted((node for node in lazy if isinstance(node, Check)), key=by_id)
-    of_sizes = (check for check in checks if check.condition.is_total and not check.free)
-    return [check for check in of_sizes if check.condition is not build.FALSE]
+    fixed = (check for check in checks if check.condition.is_total and not check.free)
+    return [check for check in fixed if check.condition is not build.FALSE and _is_of_shapes(check)]
+
+
+def _is_of_shapes(check: Check) -> bool:
+    """Not of an index or a divisor that the caller gives, which may well go unused."""
+    inputs = (node for node in reachable((check.condition,)) if isinstance(node, Input))
+    return check.failure.code in OF_SHAPES or all(node.axes for node in inputs)
 
 
 def with_sizes_assumed(roots: Nodes, since: int, origin: Origin) -> tuple[Nodes, list[Check]]:

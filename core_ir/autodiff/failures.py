@@ -38,7 +38,7 @@ from .steps import either, exists, is_index
 Guarded: TypeAlias = tuple[Nodes, Node]  # an effect, inside loops' indices and tests
 
 # No program that makes sense relies on an empty loop to pass these by.
-_OF_SHAPES = "ShapeMismatch", "InvalidOption", "OutOfMemory"
+OF_SHAPES = "ShapeMismatch", "InvalidOption", "OutOfMemory"
 
 
 _FEW_PLACES = 3
@@ -77,7 +77,7 @@ class Failures:
             for steps, effect in self.checks
             if isinstance(effect, Check) and self.runs.issuperset(steps)
             if _is_equality(effect)
-            and effect.failure.code in _OF_SHAPES
+            and effect.failure.code in OF_SHAPES
             and effect.condition.is_total
         ]
         self.equalities[:0] = filter(_is_equality, assumed)
@@ -107,7 +107,7 @@ class Failures:
     def _risk(self, node: Node, own: Nodes, effect: Node) -> Risk:
         """By what stands between the function's result and the node. An array's elements may be
         computed although no loop reads them, but a number such as `maximum xs` may not."""
-        is_of_shapes = isinstance(effect, Check) and effect.failure.code in _OF_SHAPES
+        is_of_shapes = isinstance(effect, Check) and effect.failure.code in OF_SHAPES
         is_lenient = is_of_shapes or any(is_index(step) for step in own)
 
         def at(steps: Nodes) -> Risk:

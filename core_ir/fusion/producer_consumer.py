@@ -40,7 +40,7 @@ from ..nodes import (
     reachable,
 )
 from ..passes.dead_code import eliminate_dead_results
-from ..rewrite import Bindings, Rewrite
+from ..rewrite import Bindings, Repair, Rewrite
 from ..simplify import arrays, build
 from ..simplify.rectangles import row_by_row
 from . import streams
@@ -60,7 +60,7 @@ def fuse_producers(function: Function, absorbed: Absorbed) -> Function:
         chosen = next(filter(None, (rule() for rule in rules.in_order())), None)
         if chosen:
             _record(uses, chosen, absorbed)
-            function = _Fuse(chosen).function(function)
+            function = _Fuse(uses.nodes, chosen).function(function)
         elif streamed := streams.fuse(function, uses, absorbed):
             function = streamed
         else:
@@ -79,12 +79,13 @@ def fuse_always(function: Function, origins: Collection[Origin]) -> Function:
         return False
 
     while True:
-        reads = (node for node in reachable(function.roots) if isinstance(node, Index | Size))
+        nodes = reachable(function.roots)
+        reads = (node for node in nodes if isinstance(node, Index | Size))
         found = {read.array for read in reads if is_forced(read.array)}
         if not found:
             return eliminate_dead_results(function)
         chosen = {array.loop if isinstance(array, Project) else array for array in found}
-        function = _Fuse(chosen).function(function)
+        function = _Fuse(nodes, chosen).function(function)
 
 
 def anchor_rows(function: Function) -> Function:
@@ -308,8 +309,9 @@ def _record(uses: Uses, chosen: Collection[Node], absorbed: Absorbed) -> None:
                 absorbed.setdefault(consumer.origin, {})[producer.origin] = None
 
 
-class _Fuse(Rewrite):
-    def __init__(self, chosen: Collection[Node]) -> None:
+class _Fuse(Repair):
+    def __init__(self, nodes: Sequence[Node], chosen: Collection[Node]) -> None:
+        super().__init__(nodes, chosen)
         self.chosen = chosen
 
     def visit(self, node: Node, scope: Bindings) -> Node:

@@ -4,6 +4,7 @@ Other dead nodes are never reached in the first place.
 """
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 from ..nodes import (
     Build,
@@ -21,19 +22,20 @@ from ..nodes import (
     Scan,
     Search,
     While,
+    reachable,
 )
-from ..rewrite import Rewrite
+from ..rewrite import Repair
 
 
 def eliminate_dead_results(function: Function) -> Function:
     live = _live_results(function.roots)
-    if all(len(positions) == len(loop.kinds) for loop, positions in live.items()):
-        return function
-    return _Eliminate(live).function(function)
+    shrunk = [loop for loop, positions in live.items() if len(positions) < len(loop.kinds)]
+    return _Eliminate(function.roots, shrunk, live).function(function) if shrunk else function
 
 
-class _Eliminate(Rewrite):
-    def __init__(self, live: dict[Loop, set[int]]) -> None:
+class _Eliminate(Repair):
+    def __init__(self, roots: Nodes, shrunk: Sequence[Node], live: dict[Loop, set[int]]) -> None:
+        super().__init__(reachable(roots), shrunk)
         self.positions = live
 
     def live(self, loop: Loop) -> list[int]:

@@ -40,6 +40,7 @@ from ..nodes import (
 )
 
 _WORTH_A_SECOND_COMPILE = 60  # statements, before vectors and tiles make many of each
+_MOST_EXAMPLES = 16
 _WORTH_IT_LATE, _SHARE = 200, 8  # statements, and at least one in so many
 
 
@@ -72,7 +73,10 @@ def examples_for(procedure: Function, callers: Sequence[Function]) -> list[dict[
             if caller.calls is None or callee is None:
                 return []
             found += caller.calls.get(callee, ())
-    return [{p: x[k] for k, p in enumerate(procedure.parameters) if k in x} for x in found]
+    distinct = [*dict.fromkeys(frozenset(operands.items()) for operands in found)]
+    if len(distinct) > _MOST_EXAMPLES:  # each call of a chain may double them
+        distinct = [frozenset.intersection(*distinct)]
+    return [{procedure.parameters[k]: x for k, x in operands} for operands in distinct]
 
 
 def _size(arms: Sequence[Code]) -> int:

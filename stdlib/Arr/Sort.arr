@@ -49,10 +49,8 @@ withLeast keys item sortedAmong sorted
     kind = numberKind keys
     least k
       | k == 1 = build count (const (item (argmin (map (keyOf kind) keys))))
-      | otherwise = build count (at (sortedAmong (needingKeys found)))
+      | otherwise = build count (at (sortedAmong found))
       where
-        -- Keys that only one of the two ways were to need would be made lazily, and without tiles.
-        needingKeys = seq (at (constant keys) (require (count > 0) "EmptyArray: no keys" [] 0))
         count = min k (length keys)
         found
           | count > rawShiftR (length keys) 3 = indicesOf keys

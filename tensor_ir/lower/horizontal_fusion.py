@@ -40,7 +40,15 @@ from ...core_ir.views import as_views
 from ...lang.origin import Origin, Role
 from ..nodes import Invoke
 from .ordering import Unit, defer_values, in_order, read_first
-from .strictness import ALWAYS, Strictness, Surroundings, analyse, place_the_rest
+from .strictness import (
+    ALWAYS,
+    Guard,
+    Strictness,
+    Surroundings,
+    analyse,
+    place_the_rest,
+    without_delay,
+)
 
 _CANDIDATES = 16  # how far back a node looks for a group, which keeps merging linear
 
@@ -73,9 +81,11 @@ class Scheduler:
     def units(
         self, roots: Sequence[Node], later: Sequence[Node], around: Surroundings
     ) -> list[Unit]:
-        strictness = analyse(roots, later, around)
-        group = self._merge(strictness)
-        place_the_rest(strictness, later, {node: members[0] for node, members in group.items()})
+        noted = len(self.apart)
+        strictness, group = self._analysed(roots, later, around, {})
+        if early := without_delay(strictness, roots, later):
+            del self.apart[noted:]
+            strictness, group = self._analysed(roots, later, around, early)
         placed = strictness.here.keys() | strictness.delays
         needs = {
             node: _needs(node, strictness, placed) for node in strictness.order if node in placed
@@ -97,6 +107,18 @@ class Scheduler:
             if self.writes_directly:
                 defer_values(waits, unit)
         return in_order(waits, self.policy)
+
+    def _analysed(
+        self,
+        roots: Sequence[Node],
+        later: Sequence[Node],
+        around: Surroundings,
+        early: dict[Node, Guard],
+    ) -> tuple[Strictness, dict[Node, list[Node]]]:
+        strictness = analyse(roots, later, around, early)
+        group = self._merge(strictness)
+        place_the_rest(strictness, later, {node: members[0] for node, members in group.items()})
+        return strictness, group
 
     def _merge(self, strictness: Strictness) -> dict[Node, list[Node]]:
         """Each node's group. A node joins the latest one that it can, and else starts its own."""

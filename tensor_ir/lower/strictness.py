@@ -5,10 +5,11 @@ Of the nodes that do not depend on an inner loop's variables, each gets one of t
 - needed whenever the block runs: it runs here;
 - needed whenever certain inner loops run, and only by them: it runs here, if they will;
 - an array that such loops read everywhere but at its borders, or in a triangle: the same;
-- a loop that they need at some of their indices, and that is sure to end well: the same;
 - needed by one arm of one branch: it is left to that arm;
 - arithmetic that cannot fail: it runs here, needed or not;
 - a few instructions: each place that needs it gets a copy;
+- a loop that arithmetic tests decide on: it runs here, if they hold;
+- a loop that is needed at some indices of inner ones, and is sure to end well: it runs here;
 - anything else: it is delayed, and runs at most once, when something first needs it.
 """
 
@@ -57,6 +58,7 @@ NEVER: Guard = frozenset()
 
 _BOTH_ARMS_CYCLES = 16  # arms this cheap both run, and the branch becomes a `Select`
 _COPIED_NODES = 12
+_MOST_TESTS = 8  # in a condition that takes the place of a delay
 
 
 @dataclass(frozen=True)
@@ -85,8 +87,13 @@ class Strictness:
         return node.free <= self.around.params
 
 
-def analyse(roots: Sequence[Node], later: Sequence[Node], around: Surroundings) -> Strictness:
-    """Finds what is needed here. `later` is what a branch at the end of the block may need."""
+def analyse(
+    roots: Sequence[Node], later: Sequence[Node], around: Surroundings, early: dict[Node, Guard]
+) -> Strictness:
+    """Finds what is needed here. `later` is what a branch at the end of the block may need.
+
+    The `early` nodes run here on those conditions.
+    """
     strictness = Strictness(around)
 
     def visit(node: Node) -> None:
@@ -104,9 +111,9 @@ def analyse(roots: Sequence[Node], later: Sequence[Node], around: Surroundings) 
     for root in [*roots, *later]:
         visit(root)
     wanted = dict.fromkeys(roots, ALWAYS)
-    strictness.here = _needed(strictness, wanted, later)
-    if more := _results_of_methods(strictness) | _needed_by_place(strictness, wanted, later):
-        strictness.here = _needed(strictness, more | wanted, later)
+    strictness.here = _needed(strictness, wanted, later, early)
+    if together := _results_of_methods(strictness):
+        strictness.here = _needed(strictness, together | wanted, later, early)
     _settle(strictness)
     # A choice of scalars goes with a branch that is taken anyway, and then waits for no load.
     branches = {
@@ -135,29 +142,40 @@ def _results_of_methods(strictness: Strictness) -> dict[Node, Guard]:
     return found
 
 
-def _needed_by_place(
-    strictness: Strictness, roots: dict[Node, Guard], later: Sequence[Node]
+def without_delay(
+    strictness: Strictness, roots: Sequence[Node], later: Sequence[Node]
 ) -> dict[Node, Guard]:
-    """The loops that only tests of inner indices keep lazy, if they can neither fail nor run on.
+    """The delayed loops that can run here after all. A delay would cost their readers their tiles.
 
-    Some index nearly always passes such a test, and a delay would cost the reader its vectors.
+    Some index nearly always passes a test of inner indices, so that counts as passed.
     """
-    lazy = (n for n in strictness.order if isinstance(n, Loop) and n not in strictness.here)
-    loops = [loop for loop in lazy if strictness.can_run_here(loop)]
-    tested = {n for n in strictness.order if _tests_place(n, strictness)} if loops else set()
-    if not tested:
+    if not (delayed := [node for node in strictness.delays if isinstance(node, Loop)]):
         return {}
-    likely, risky = _needed(strictness, roots, later, tested), set[Node]()
-    for node in strictness.order:
+    wanted, selects = dict.fromkeys(roots, ALWAYS), _choices(strictness)
+    decided = {s for s in selects if s.condition.is_total and strictness.can_run_here(s.condition)}
+    found = _needed(strictness, wanted, later, {}, decided) if decided else {}
+    risky = set[Node]()
+    for node in (node for node in strictness.order if node not in strictness.here):
         is_risky = _is_risky(node) or node in strictness.around.delayed
-        if (is_risky or not risky.isdisjoint(strictness.edges[node])) and (
-            node not in strictness.here
-        ):
-            risky.add(node)
-    return {loop: likely[loop] for loop in loops if loop in likely and loop not in risky}
+        risky.update([node] * (is_risky or not risky.isdisjoint(strictness.edges[node])))
+    if placed := {s for s in selects if _tests_place(s, strictness)}:
+        likely = _needed(strictness, wanted, later, {}, decided, placed)
+        found |= {node: guard for node, guard in likely.items() if node not in risky}
+    early, needed = dict[Node, Guard](), set[Node](delayed)
+    for node in reversed(strictness.order):
+        if node in needed and node not in strictness.here:
+            if node in found and len(found[node]) <= _MOST_TESTS:
+                early[node] = found[node]
+            if node in early or not strictness.can_run_here(node):
+                needed.update(strictness.edges[node])
+    return early
 
 
-def _tests_place(node: Node, strictness: Strictness) -> bool:
+def _choices(strictness: Strictness) -> list[Select]:
+    return [n for n in strictness.order if isinstance(n, Select) and strictness.edges[n].lazy]
+
+
+def _tests_place(node: Select, strictness: Strictness) -> bool:
     def is_on_inner_index(test: Node) -> bool:
         if isinstance(test, Select):
             return all(isinstance(x, Const) or is_on_inner_index(x) for x in test.operands)
@@ -166,9 +184,7 @@ def _tests_place(node: Node, strictness: Strictness) -> bool:
         inner = test.free - strictness.around.params
         return _compares_indices(test) and bool(inner) and all(index.bound for index in inner)
 
-    return (
-        isinstance(node, Select) and node.condition.is_total and is_on_inner_index(node.condition)
-    )
+    return node.condition.is_total and is_on_inner_index(node.condition)
 
 
 def _is_risky(node: Node) -> bool:
@@ -182,9 +198,14 @@ def _needed(
     strictness: Strictness,
     roots: dict[Node, Guard],
     later: Sequence[Node],
+    early: dict[Node, Guard],
+    decided: Container[Node] = (),
     take_both: Container[Node] = (),
 ) -> dict[Node, Guard]:
-    """A node runs here if the conditions on which it `must` run cover those on which it `may`."""
+    """A node runs here if the conditions on which it `must` run cover those on which it `may`.
+
+    The tests of the `decided` branches become conditions too.
+    """
     must, here = dict(roots), dict[Node, Guard]()
     may = roots | dict.fromkeys(later, ALWAYS)
     in_both_arms = _BothArms(strictness)
@@ -192,6 +213,8 @@ def _needed(
     position = {node: k for k, node in enumerate(strictness.order)}
     for node in reversed(strictness.order):
         sure, possible, found = must.get(node, NEVER), may[node], strictness.edges[node]
+        if node in early:
+            sure = possible = early[node]
         if isinstance(node, Fold) and node.outputs and _if_it_has_elements(node, sure):
             sure = possible = ALWAYS  # so that it can merge with the loop that reads its outputs
         # A size that comes later in the order may itself need this node. One that is not in it
@@ -218,9 +241,7 @@ def _needed(
             elif strictness.can_run_here(size) and (
                 size.is_total or size in strictness.around.done or here.get(node) == ALWAYS
             ):
-                looped_sure, looped_possible = (
-                    frozenset(sizes | {size} for sizes in g) for g in (sure, possible)
-                )
+                looped_sure, looped_possible = _and(sure, size), _and(possible, size)
         both = in_both_arms(node) if sure and isinstance(node, Select) else ()
         demands = [
             ([*found.strict, *both, *_read_by_place(node, strictness)], sure, possible),
@@ -229,8 +250,15 @@ def _needed(
         ]
         if node in take_both:
             demands[2:] = [(found.lazy, sure, possible)]
+        elif node in decided and sum(map(len, possible)) <= _MOST_TESTS:
+            (test,) = found.strict
+            tests = (op("convert", x, to=INT) for x in (test, op("not", test)))
+            demands[2:] = [
+                ([arm], _and(sure, holds), _and(possible, holds))
+                for arm, holds in zip(found.lazy, tests, strict=True)
+            ]
         elif found.lazy and (steps := _later_steps(node, strictness)):
-            sure, at_most = (frozenset(sizes | {steps} for sizes in g) for g in (sure, possible))
+            sure, at_most = _and(sure, steps), _and(possible, steps)
             demands[2:] = [(found.lazy[:1], NEVER, possible), (found.lazy[1:], sure, at_most)]
         for operands, on, at_most in demands:
             for operand in operands:
@@ -302,6 +330,10 @@ def _if_it_has_elements(scan: Fold, guard: Guard) -> bool:
         *(bare(n) for row in scan.outputs for n in stored_shape(scan, row) or ()),
     }
     return any(sizes and sizes <= own for sizes in guard)
+
+
+def _and(guard: Guard, size: Node) -> Guard:
+    return frozenset(sizes | {size} for sizes in guard)
 
 
 def _either(a: Guard, b: Guard) -> Guard:

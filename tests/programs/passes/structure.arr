@@ -62,7 +62,7 @@ flatLoop = map (map (+ 1))
 -- structure: For/Force 0
 -- needs: loop-invariant-code-motion
 forcedOnce :: [Double] -> [[Double]] -> ([[Double]], Double)
-forcedOnce xs m = (map (map (* total)) m, if length xs > 5 then total else 0)
+forcedOnce xs m = (map (map (* total)) m, if head xs > 5 then total else 0)
   where total = sum xs
 
 -- input: [1,2,3]
@@ -665,7 +665,7 @@ nearestTwo xs = map (\q -> take 2 (argsort [sum ((x - q) ^ 2) | x <- xs]))
 -- input: [[3,4],[1,0]]
 -- output: [[0.6,0.8],[0.8,-0.6]]
 -- tolerance: 1e-14
--- structure: For/Delay/Store 0
+-- structure: Delay 0
 orthonormal :: [[Double]] -> [[Double]]
 orthonormal a = foldl' step a (iota (length a))
   where
