@@ -30,7 +30,7 @@ TIDY = 0  # a speed level: vector code runs as fast as at O1, for a third of the
 _DEFINITION = re.compile(r"^(define .*?) \{ *$", re.MULTILINE | re.DOTALL)
 # A frame of more than a page touches each page in turn, and so cannot step over a stack's guard.
 _PROBES = '"probe-stack"="inline-asm"'
-_LONG = 40_000  # lines, which take LLVM a second or two
+_LONG = 20_000  # lines, which take LLVM most of a second
 _CORES = min(os.cpu_count() or 1, 8)
 _LIBRARIES_PER_LINKER = 32
 _library_numbers = count()

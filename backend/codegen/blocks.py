@@ -18,6 +18,7 @@ from ...loop_ir.target import Target
 from .instructions import I64, POINTER, Type, Value, constant, sequence
 from .memory import Memory
 
+_MOST_JOINS = 4000
 _TRUNCATIONS: dict[DType | None, tuple[str, int]] = {
     DType.Float: ("@llvm.x86.sse.cvttss2si64", 4),
     DType.Double: ("@llvm.x86.sse2.cvttsd2si64", 2),
@@ -45,8 +46,15 @@ class Blocks(Memory):
         self.writes: list[tuple[int, Var, Value]] = []
         self.changed: list[Var] = []
         self.forces = 0
+        self.forces_at_write: dict[Var, int] = {}
+        self.crossing: set[Var] = set()  # the variables that are read on the far side of a force
 
     def definition(self, head: str) -> str:
+        # LLVM would join each crossing variable at each delay. A volatile store keeps it in memory.
+        pinned = self.crossing if len(self.crossing) * self.forces > _MOST_JOINS else ()
+        for var, slot in self.slots.items():
+            store = "store volatile" if var in pinned else "store"
+            self.entry.append(f"  {store} {type_of(var)} zeroinitializer, {slot}, align 8")
         for line, var, value in self.writes:
             if var in self.slots:
                 self.lines[line] = f"  store {value}, {self.slots[var]}, align 8"
@@ -62,13 +70,13 @@ class Blocks(Memory):
     def slot(self, var: Var) -> Value:
         if var not in self.slots:
             self.slots[var] = self.room(str(type_of(var)))
-            self.entry.append(f"  store {type_of(var)} zeroinitializer, {self.slots[var]}, align 8")
         return self.slots[var]
 
     def write(self, var: Var, value: Value) -> None:
         self.at_hand[var] = Value(type_of(var), self.spread(value, lanes_of(var)).name)
         self.writes.append((len(self.lines), var, self.at_hand[var]))
         self.changed.append(var)
+        self.forces_at_write[var] = self.forces
         self.lines.append("")
 
     def forget(self, var: Var) -> None:
@@ -86,6 +94,8 @@ class Blocks(Memory):
             return Value(POINTER, "null")
         if operand not in self.at_hand:
             type_, slot = type_of(operand), self.slot(operand)
+            if self.forces_at_write.get(operand) != self.forces:
+                self.crossing.add(operand)
             self.at_hand[operand] = self.value(type_, f"load {type_}, {slot}, align 8")
         return self.spread(self.at_hand[operand], lanes)
 

@@ -381,6 +381,7 @@ class Body(Masks):
     def _delay(self, delay: Delay) -> None:
         caller, (end, after) = Var("caller", INT), self.labels(2)
         self.returns[delay.done] = caller, []
+        self.forces += 1
         self.write(delay.done, constant(False, I1))
         self.do(f"br label %{after}")
         self.start(f"delay{delay.done.id}")
