@@ -5,6 +5,7 @@ its lock taken, or free a module after its context. So the main thread only wait
 which an interrupt leaves to finish, or, when that would take long, for a process, which it ends.
 """
 
+import os
 import pickle
 import sys
 import threading
@@ -20,9 +21,15 @@ from ..lang.threads import on_another_thread, with_room
 P = ParamSpec("P")
 T = TypeVar("T")
 
+# It ends with its parent, which may be killed before it can end its child.
 _CHILD = """
-import pickle, sys
-sys.path[:] = pickle.load(sys.stdin.buffer)
+import os, pickle, sys, threading, time
+def watch(parent):
+    while os.getppid() == parent:
+        time.sleep(0.2)
+    os._exit(1)
+parent, sys.path[:] = pickle.load(sys.stdin.buffer)
+threading.Thread(target=watch, args=[parent], daemon=True).start()
 function, arguments = pickle.load(sys.stdin.buffer)
 sys.stdout.buffer.write(pickle.dumps(function(*arguments)))
 """
@@ -49,7 +56,7 @@ def in_another_process(function: Callable[..., T], *arguments: object) -> T:
     with locks.IMPORTS:  # which would add 1% to every start
         from signal import strsignal
         from subprocess import PIPE, Popen
-    request = pickle.dumps(sys.path) + pickle.dumps((function, arguments))
+    request = pickle.dumps((os.getpid(), sys.path)) + pickle.dumps((function, arguments))
     command = [sys.executable, "-P", "-c", _CHILD]
     try:
         with locks.LLVM:  # a fork meanwhile would keep the far ends of the pipes open

@@ -136,7 +136,7 @@ byShapeUpTo limit a task
   where (m, n) = (length a, columns a)
 
 byShape :: [[a]] -> (Method -> Int -> Int -> b) -> b
-byShape = byShapeUpTo 14
+byShape = byShapeUpTo 16
 
 -- Applies a function of a matrix and its number of columns to a right side, from `m` rows to `n`.
 onColumns :: Elem t a => Int -> Int -> (Int -> [[a]] -> [[a]]) -> [t] -> [t]

@@ -19,10 +19,11 @@ from typing import NamedTuple
 from ...lang import remarks
 from ...lang.dtypes import BOOL
 from ...lang.operands import Atom, Const, Var
-from ..analysis.divergence import run_alike, vector_obstacle
+from ..analysis.divergence import run_alike, varying, vector_obstacle
 from ..analysis.queries import carried, changed_in, contains, every, reads
+from ..analysis.row_steps import lets_go
 from ..builder import Builder
-from ..nodes import NULL, Allocate, Assign, Code, If, Invoke, Loop, Statement
+from ..nodes import NULL, Allocate, Assign, Code, If, Invoke, Loop, Release, Statement
 from ..rewriting import renamed, replace_inner_loops, rewritten
 
 
@@ -53,7 +54,7 @@ def _in_lanes(loop: Loop) -> Code | None:
                 out.emit(Assign(fits, Const(False, BOOL)))
     if contains(quick.body, Invoke) or not contains(quick.body, Allocate):
         return None
-    if vector_obstacle(quick := _with_one_name(quick)):
+    if vector_obstacle(quick := _releasing_together(_with_one_name(quick))):
         return None
     if not avoided:
         return [quick]
@@ -103,6 +104,18 @@ def _with_one_name(loop: Loop) -> Loop:
         copy.body, lambda s: [] if isinstance(s, Assign) and s.target in firsts else None
     )
     return copy
+
+
+def _releasing_together(loop: Loop) -> Loop:
+    """An array that each arm of a branch on data lets go of lasts until the iteration's end."""
+    alike = set(run_alike(loop.body, varying(loop.body, [loop.index], in_vector=True)))
+    apart = {s.block for s in every(Release, loop.body) if s not in alike}
+    blocks = [s.block for s in loop.body if isinstance(s, Allocate) and s.block in apart]
+
+    def without(s: Statement) -> Code | None:
+        return [] if any(lets_go(s, block) for block in blocks) else None
+
+    return replace(loop, body=[*rewritten(loop.body, without), *map(Release, blocks)])
 
 
 def _other_names(first: Var, given: dict[Var, set[Atom]], fixed: set[Var]) -> set[Var]:

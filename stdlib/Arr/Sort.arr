@@ -77,7 +77,7 @@ sortedBy kind value items
   where
     n = length items
     ordered a b = if precedes (value b) (value a) then (b, a) else (a, b)
-    (isFew, isOneCell) = (n <= 48, n < 32768)
+    (isFew, isOneCell) = (n <= 64, n < 32768)
     blank = room n (head items)
     -- A table has the cells' ends, from the place `row` on. Every case reads one, or it would be
     -- made lazily, and the items would then be copied. A constant one needs no memory.

@@ -7,7 +7,9 @@ import ctypes
 import gc
 import os
 import platform
+import select
 import signal
+import subprocess
 import sys
 from pathlib import Path
 
@@ -178,6 +180,19 @@ def test_llvms_process_can_fail_without_harm(monkeypatch):
         in_another_process(divmod, 1, 0)
     monkeypatch.setattr(sys, "executable", "/no/such/python")
     assert in_another_process(divmod, 7, 2) == (3, 1)
+
+
+def test_llvms_process_ends_with_a_parent_that_is_killed():
+    script = (
+        "import os, sys, time\n"
+        "from arrlang.backend.apart import in_another_process\n"
+        "work = 'import os, time; open(%r, \"w\").write(str(os.getpid())); time.sleep(600)'\n"
+        "in_another_process(exec, work % f'/proc/{os.getpid()}/fd/1')"
+    )
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as parent:
+        child = os.pidfd_open(int(os.read(parent.stdout.fileno(), 20)))
+        parent.kill()
+    assert select.select([child], [], [], 60)[0] == [child]
 
 
 def heap_bytes():

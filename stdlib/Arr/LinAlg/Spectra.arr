@@ -29,7 +29,7 @@ scaleFor method h w a =
 
 -- Of a Hermitian matrix, given by its entries.
 eigenpairs :: Floating a => Int -> (Int -> Int -> a) -> ([a], [[a]])
-eigenpairs n a = bySize 12 n $ \method ->
+eigenpairs n a = bySize 16 n $ \method ->
   let scale = scaleFor method n n a
       scaled = tabulated n n (\i -> shrink scale . a i)
       results value order vector =

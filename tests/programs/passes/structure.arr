@@ -698,3 +698,14 @@ dimmed xs k = map (`div` k) xs
 -- error: IndexOutOfRange
 squareSteps :: Int -> [[Int]] -> [[Int]]
 squareSteps n = iterateN n (\a -> generate (length a, length a) (\(i, j) -> a ! (j, i) + a ! (j, 1 - i)))
+
+-- Its last reader is in one arm of a branch on data, and the rows still run in lanes.
+-- input: [[1,2,3],[-1,2,3]]
+-- output: [12,0]
+-- structure: lt<> 1+
+-- needs: lane-arrays
+lastIfPositive :: [[Double]] -> [Double]
+lastIfPositive = map final
+  where
+    final row = if head sums > 0 then last sums else 0
+      where sums = foldl' (\r i -> update i (r ! i + r ! (i - 1)) r) (map (* 2) row) [1 .. length row - 1]
