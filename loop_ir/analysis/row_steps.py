@@ -29,7 +29,7 @@ from .queries import bodies, defined_in, every, reads, targets, walk
 
 class RowSteps:
     def __init__(self, rows: Loop) -> None:
-        self.rows = rows
+        self.rows, self._moving = rows, dict[Loop, set[Var]]()
         self.differing = varying(rows.body, [rows.index])
         self.data = varying(rows.body, (load.target for load in every(Load, rows.body)))
         self.shared: set[Statement] = set()  # what keeps the scratch, which a block does once
@@ -92,8 +92,9 @@ class RowSteps:
     def _is_window(self, columns: Loop, depth: Loop) -> bool:
         """Whether each column reads other data of the row's, so that tiles would share nothing."""
         own = [s for s in every(Load, depth.body) if not self.differing.isdisjoint(reads(s))]
-        moving = varying(columns.body, [columns.index]) if own else set()
-        return bool(own) and all(load.target in moving for load in own)
+        if own and columns not in self._moving:
+            self._moving[columns] = varying(columns.body, [columns.index])
+        return bool(own) and all(load.target in self._moving[columns] for load in own)
 
     def _is_even(self, loop: Loop) -> bool:
         return self.differing.isdisjoint(loop.limits)
