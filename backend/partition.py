@@ -7,8 +7,8 @@ are in every part, whose optimiser drops those that it does not use.
 import re
 
 _FUNCTION = re.compile(r"^define (internal )?(.*) \{\n(?:[^}\n].*+\n|\n)*+\}", re.MULTILINE)
-_LONG = 300  # lines of a function that nothing would inline
-_WORTH_A_THREAD = 700  # lines
+_LONG = 220  # lines of a function that nothing would inline
+_WORTH_A_THREAD = 500  # lines
 
 
 def parts_of(text: str, most: int) -> list[str]:

@@ -34,6 +34,7 @@ from ..core_ir.passes.row_reductions import (
 from ..core_ir.passes.row_updates import update_rows_in_place
 from ..core_ir.passes.running_loops import drop_known_checks
 from ..core_ir.passes.scan_ranges import narrow_scans
+from ..core_ir.passes.scanned_states import keep_scanned_states
 from ..core_ir.passes.searches import (
     search_chunks,
     search_in_blocks,
@@ -184,6 +185,7 @@ CPU = Pipeline(
         Pass(unroll_scatters, "scatter-unrolling"),
         _ROW_UPDATES,
         Pass(write_only_changes, "patches"),
+        Pass(keep_scanned_states, "lane-arrays"),
         Pass(narrow_integers, "narrowing"),
         Pass(accept_donations),
     ],

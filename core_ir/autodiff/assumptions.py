@@ -44,12 +44,17 @@ def with_lazy_checks_assumed(function: Function) -> Function:
     """The other checks stay, so that most mistakes in shapes are told without a second compile."""
     while True:
         lazy = _lazy_checks(function.results)
-        results, steady = with_steady_states(_without(function.results, lazy, 0), 0)
+        results, steady = with_steady_states(_without(function.results, lazy, 0), 0, _joins_axes)
         ahead = dict.fromkeys([*function.preconditions, *map(assumption, [*lazy, *steady])])
         tested = replace(function, preconditions=(*ahead,))
         if (function := with_equal_sizes_merged(tested)) is tested:
             return replace(tested, results=results)
         # With fewer sizes, a state may need no new shape.
+
+
+def _joins_axes(test: Node) -> bool:
+    """Whether it compares two sizes of the arguments. A state may well be meant to shrink."""
+    return all(isinstance(side, Input) and side.axes for side in test.operands)
 
 
 def _lazy_checks(roots: Nodes) -> list[Check]:

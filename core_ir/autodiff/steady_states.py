@@ -6,7 +6,7 @@ The states of all steps then make one rectangle, so the way back needs no table 
 and its sums over the steps are matrix products. `assumptions.py` says how this is tried.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import replace
 
 from ...lang.origin import Origin
@@ -30,11 +30,13 @@ from ..simplify import arrays, build
 from .patching import Patch
 
 
-def with_steady_states(roots: Nodes, since: int) -> tuple[Nodes, list[Check]]:
-    """The roots, and the checks on which they now rely."""
+def with_steady_states(
+    roots: Nodes, since: int, is_likely: Callable[[Node], bool] = bool
+) -> tuple[Nodes, list[Check]]:
+    """The roots, and the checks on which they now rely. Each of their tests `is_likely`."""
     nodes, checks = reachable(roots, since), list[Check]()
     own = {param for node in nodes for param in node.binders}
-    loops = {node for node in nodes if _changing(node) and _tests(node, own) is not None}
+    loops = {node for node in nodes if _changing(node) and _tests(node, own, is_likely) is not None}
 
     if not loops:
         return roots, []
@@ -45,7 +47,7 @@ def with_steady_states(roots: Nodes, since: int) -> tuple[Nodes, list[Check]]:
             copy = results[0].loop if isinstance(results[0], Project) else None
             if loop not in loops or not isinstance(copy, Fold | While):
                 return results
-            if (tests := _tests(copy, copy.free - loop.free | own)) is None:
+            if (tests := _tests(copy, copy.free - loop.free | own, is_likely)) is None:
                 return results
             checks.extend(Check(test, Assumption.SizesFit.failure, ()) for test in tests)
             return dict(enumerate(arrays.results(_steady(copy))))
@@ -61,7 +63,7 @@ def _changing(loop: Node) -> dict[Param, Param]:
     return {p: Param(p.dtype, tuple(arrays.shape(x))) for p, x in pairs if not all(p.shape)}
 
 
-def _tests(loop: Node, inner: frozenset[Param] | set[Param]) -> list[Node] | None:
+def _tests(loop: Node, inner: Set[Param], is_likely: Callable[[Node], bool]) -> list[Node] | None:
     """Under which each step keeps the shapes, if all can be tried ahead."""
     assert isinstance(loop, Fold | While)
     steady, tests = _changing(loop), dict[Node, None]()
@@ -76,7 +78,9 @@ def _tests(loop: Node, inner: frozenset[Param] | set[Param]) -> list[Node] | Non
             assert first
             tests[build.op("eq", bare(first), bare(later))] = None
     tests.pop(build.TRUE, None)
-    is_fixed = all(test.is_total and test.free.isdisjoint(inner) for test in tests)
+    is_fixed = all(
+        test.is_total and test.free.isdisjoint(inner) and is_likely(test) for test in tests
+    )
     is_of_sizes = not any(isinstance(node, Mark) for node in reachable((*tests,)))
     return [*tests] if is_fixed and is_of_sizes and build.FALSE not in tests else None
 

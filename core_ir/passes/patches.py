@@ -118,8 +118,10 @@ def _patch(nest: Build, position: int, is_state: _IsState, is_row: bool) -> "_Pa
         for node in reachable((element,))
         if isinstance(node, Index) and not node.rank
     ]
-    for old in dict.fromkeys(whole for whole, _ in reads if is_state(whole) and is_row):
-        is_own = all([*map(bare, indices)] == place for whole, indices in reads if whole is old)
+    wholes = dict.fromkeys(whole for whole, _ in reads if is_row and whole.free.isdisjoint(place))
+    for old in (whole for whole in wholes if any(map(is_state, forebears(whole)))):
+        own = [[*map(bare, indices)] for whole, indices in reads if whole is old]
+        is_own = place in own and all(at == place or _is_on_a_line(at, array) for at in own)
         if (
             is_own
             and len(nest.values) == 1
@@ -129,6 +131,11 @@ def _patch(nest: Build, position: int, is_state: _IsState, is_row: bool) -> "_Pa
             patch = _Patch(array, old, place, element)
             return patch if [block.box for block in patch.blocks] == [patch.whole] else None
     return None
+
+
+def _is_on_a_line(indices: Sequence[Node], array: Node) -> bool:
+    """Whether a read stays in one row or column while the array is built."""
+    return any(bare(index).free <= array.free for index in indices)
 
 
 def _element(array: Node, place: Sequence[Node]) -> Node:
@@ -265,7 +272,7 @@ class _Patch:
         array, indices = as_element(node)
         if node.rank or array is not self.old or bare(indices[0]) is self.place[0]:
             return True
-        return any(bare(index).free <= self.array.free for index in indices)
+        return _is_on_a_line(indices, self.array)
 
     def result(self) -> Node:
         """If the shapes turn out to differ, the build stays as it was."""
@@ -274,7 +281,8 @@ class _Patch:
         origin = replace(nest.origin, role=Role.Partial)
         pairs = zip(self.shape, self.old_shape, strict=True)
         fits = reduce(both, (op("eq", new, old) for new, old in pairs))
-        if any(isinstance(x, Update) and x.value.rank for x in reachable(nest.values)):
+        inside = (node for node in reachable(nest.values) if nest.index in node.free)
+        if any(isinstance(node, Update) and node.value.rank for node in inside):
             fits = both(fits, _has_elements(self.whole))  # a row's checks run even if it is empty
         result = after(self.checks, self.old)
         for box, element, _ in self.blocks:

@@ -115,7 +115,7 @@ def index(array: Node, i: Node) -> Node:
     match array, bare(i):
         case After(effects, inner), _:
             return after(effects, index(inner, i))
-        case Table(bits), k if len(bits) == 1 and not isinstance(k, Const):
+        case Table(items) | ArrayLiteral(items), k if len(items) == 1 and not isinstance(k, Const):
             return index(array, after(effects_of(i), ZERO))
         case Table(bits, dtype), Const(k) if 0 <= k < len(bits):
             row = bits[int(k)]

@@ -88,7 +88,8 @@ def _has_narrow_borders(loop: Loop, found: Interior) -> bool:
     def width(margin: Margin) -> int | None:
         if margin.slope >= 0:
             return (margin.base * -margin.slope).value if margin.slope else 0
-        sizes = [as_size(var) for var in margin.base.atoms if var.is_natural and not gathers(loop)]
+        others = margin.base.atoms - spelled_out(found.length).atoms
+        sizes = [as_size(var) for var in others if var.is_natural and not gathers(loop)]
         gaps = (spelled_out(n * -margin.slope - 1 - margin.base) for n in [found.length, *sizes])
         return next((gap.value for gap in gaps if gap.value is not None), None)
 

@@ -17,6 +17,7 @@ from collections.abc import Container, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache, reduce
 from typing import TypeAlias
+from weakref import WeakKeyDictionary
 
 from ...core_ir.fusion.cost import RECOMPUTE_CYCLES, cycles
 from ...core_ir.methods import is_choice_of_method
@@ -47,7 +48,7 @@ from ...core_ir.nodes import (
     effects_of,
 )
 from ...core_ir.queries import Edges, edges, stored_shape
-from ...core_ir.simplify.bounds import MAX_ELEMENTS, interval
+from ...core_ir.simplify.bounds import MAX_ELEMENTS, at_most, interval
 from ...core_ir.simplify.build import ONE, TRUE, ZERO, op
 from ...lang.dtypes import INT
 
@@ -58,6 +59,7 @@ NEVER: Guard = frozenset()
 
 _BOTH_ARMS_CYCLES = 16  # arms this cheap both run, and the branch becomes a `Select`
 _COPIED_NODES = 12
+_proved = WeakKeyDictionary[Node, bool]()  # every block around a loop asks again
 _MOST_TESTS = 8  # in a condition that takes the place of a delay
 
 
@@ -154,9 +156,14 @@ def without_delay(
     wanted, selects = dict.fromkeys(roots, ALWAYS), _choices(strictness)
     decided = {s for s in selects if s.condition.is_total and strictness.can_run_here(s.condition)}
     found = _needed(strictness, wanted, later, {}, decided) if decided else {}
+    checked = {
+        node.condition
+        for node, guard in strictness.here.items()
+        if isinstance(node, Check) and guard == ALWAYS
+    }
     risky = set[Node]()
     for node in (node for node in strictness.order if node not in strictness.here):
-        is_risky = _is_risky(node) or node in strictness.around.delayed
+        is_risky = _is_risky(node, checked) or node in strictness.around.delayed
         risky.update([node] * (is_risky or not risky.isdisjoint(strictness.edges[node])))
     if placed := {s for s in selects if _tests_place(s, strictness)}:
         likely = _needed(strictness, wanted, later, {}, decided, placed)
@@ -187,11 +194,13 @@ def _tests_place(node: Select, strictness: Strictness) -> bool:
     return node.condition.is_total and is_on_inner_index(node.condition)
 
 
-def _is_risky(node: Node) -> bool:
+def _is_risky(node: Node, checked: Container[Node]) -> bool:
     """Whether it may fail, or take longer than the sizes of the arrays at hand allow."""
     if isinstance(node, Counted):
         return interval(node.size)[1] > 8 * MAX_ELEMENTS
-    return isinstance(node, Check | Regular | ForeignCall | Loop)
+    if isinstance(node, Check):
+        return node.condition not in checked
+    return isinstance(node, Regular | ForeignCall | Loop)
 
 
 def _needed(
@@ -236,7 +245,7 @@ def _needed(
         looped_sure, looped_possible = NEVER, possible
         if isinstance(node, Counted) and (found.looped or found.lazy):
             size = bare(node.size)
-            if interval(size)[0] > 0 or size in strictness.around.positive:
+            if _is_positive(size) or size in strictness.around.positive:
                 looped_sure = sure
             elif strictness.can_run_here(size) and (
                 size.is_total or size in strictness.around.done or here.get(node) == ALWAYS
@@ -332,6 +341,12 @@ def _if_it_has_elements(scan: Fold, guard: Guard) -> bool:
     return any(sizes and sizes <= own for sizes in guard)
 
 
+def _is_positive(size: Node) -> bool:
+    if size not in _proved:
+        _proved[size] = at_most(ONE, size)
+    return _proved[size]
+
+
 def _and(guard: Guard, size: Node) -> Guard:
     return frozenset(sizes | {size} for sizes in guard)
 
@@ -357,7 +372,7 @@ class _BothArms:
         for node in self.strictness.order:
             bits = self._common(node)
             found = self.strictness.edges[node]
-            always_runs = isinstance(node, Counted) and interval(bare(node.size))[0] > 0
+            always_runs = isinstance(node, Counted) and _is_positive(bare(node.size))
             for operand in [*found.strict, *(found.looped if always_runs else ())]:
                 bits |= self.needs.get(operand, 0)
             if counts.get(node, 0) > 1:

@@ -72,6 +72,29 @@ def test_layers_share_their_kernels_and_keep_their_own_errors():
         many(w[:11], x)
 
 
+def test_kernels_share_their_code_where_only_some_have_equal_sizes():
+    text = """
+    type M = [[Double]]
+    f :: Matrix n n Double -> Matrix n n Double -> M -> (M, M, M)
+    f a b c = (matmul a b, matmul (tail a) c, matmul (drop 2 b) c)
+    """
+    f, one = arrlang.compile(text).f, arrlang.function("matmul")
+    a, b, c = RNG.random((20, 20)), RNG.random((20, 20)), RNG.random((20, 30))
+    for found, expected in zip(f(a, b, c), (a @ b, a[1:] @ c, b[2:] @ c), strict=True):
+        np.testing.assert_allclose(found, expected)
+    assert f.ir("loop", a, b, c).count("parallel ") == one.ir("loop", a, c).count("parallel ")
+
+
+def test_variables_wait_in_memory_across_many_delays():
+    lines = [f"    s{k} = sum (map (* {k + 2}) xs)" for k in range(24)]
+    uses = (f"(if xs ! {k} > {j} then s{k} + s{j} else 0)" for k in range(24) for j in range(3))
+    text = "\n".join([f"f xs = {' + '.join(uses)} :: Int", "  where", *lines])
+    f, xs = arrlang.compile(text).f, np.arange(24) % 4
+    totals = (np.arange(24) + 2) * xs.sum()
+    assert f(xs) == sum(totals[k] + totals[j] for k in range(24) for j in range(xs[k]))
+    assert "store volatile" in f.ir("llvm", xs).split("@arr_main")[1].split("\n}")[0]
+
+
 def test_other_versions_of_a_loop_are_compiled_once_when_a_call_needs_them(monkeypatch):
     modules, compilation_of = [], machine_code.compilation_of
 

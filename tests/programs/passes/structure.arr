@@ -709,3 +709,35 @@ lastIfPositive = map final
   where
     final row = if head sums > 0 then last sums else 0
       where sums = foldl' (\r i -> update i (r ! i + r ! (i - 1)) r) (map (* 2) row) [1 .. length row - 1]
+
+-- Two rows change places, and the rest are cleared, in the matrix's own memory.
+-- input: [[1,2],[2,2]]
+-- output: [[1,0],[0,1]]
+-- structure: For/is_unique 0, Delay 0
+-- needs: scatter-unrolling
+reduced :: [[Double]] -> [[Double]]
+reduced a = foldl' step a (iota (length a))
+  where
+    step m k = imap (\i r -> if i == k then p else r - map (* (r ! k)) p) swapped
+      where
+        b = k + argmax [abs (m ! (i, k)) | i <- [k .. length m - 1]]
+        swapped = m // [(k, m ! b), (b, m ! k)]
+        p = map (/ (swapped ! (k, k))) (swapped ! k)
+
+-- The last row is read where it lies.
+-- input: [[1,2],[3,5]]
+-- output: [[2,3],[0,0]]
+-- structure: allocate 0
+downwards :: [[Double]] -> [[Double]]
+downwards m = (tail m ++ [last m]) - m
+
+-- Each pair has a row of its table, which every step scans anew. The pairs run in lanes.
+-- input: [[1,2,3],[4,4,4]] [[1,3],[4,5]]
+-- output: [1,2]
+-- structure: min<> 1+
+-- needs: lane-arrays
+editDistances :: [[Int]] -> [[Int]] -> [Int]
+editDistances = zipWith (\a b -> last (foldl' (row b) [0 .. length b] a))
+  where
+    row b prev x = scanl (cell x) (head prev + 1) (zip3 b (init prev) (tail prev))
+    cell x l (y, d, u) = min (l + 1) (min (u + 1) (d + fromEnum (x /= y)))
