@@ -20,14 +20,9 @@ def unroll_scatters(function: Function) -> Function:
 
 
 def _is_short(loop: Histogram) -> bool:
-    """Only in a loop does it matter. Whole rows must replace the old ones, as a pivot's do."""
-    has_rows = any(value.rank for value in loop.values)
-    is_plain = loop.keep is TRUE and (not has_rows or _replaces(loop))
+    """Only in a loop does it matter."""
+    is_plain = loop.keep is TRUE and not any(value.rank for value in loop.values)
     return is_plain and bool(loop.free) and 0 < (constant(loop.size) or 0) <= _FEW
-
-
-def _replaces(loop: Histogram) -> bool:
-    return loop.monoid.combined == loop.monoid.rights
 
 
 def _unrolled(loop: Histogram) -> dict[int, Node]:
@@ -37,7 +32,7 @@ def _unrolled(loop: Histogram) -> dict[int, Node]:
         at = Substitution({loop.index: after(effects_of(loop.size), const(k))})
         place = tuple(map(at, loop.indices))
         olds = [reduce(arrays.index, place, array) for array in bins]
-        news = map(at, loop.values if _replaces(loop) else combine(loop.monoid, olds, loop.values))
+        news = map(at, combine(loop.monoid, olds, loop.values))
         bins = [
             Update(array, place, new, loop.origin) for array, new in zip(bins, news, strict=True)
         ]

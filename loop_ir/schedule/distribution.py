@@ -31,12 +31,14 @@ from ..analysis.queries import (
     read_in,
     reads,
     targets,
+    walk,
     walk_usual,
 )
 from ..analysis.row_steps import RowSteps
 from ..builder import Builder
 from ..nodes import (
     AddressOf,
+    Allocate,
     Assign,
     Call,
     Code,
@@ -51,6 +53,7 @@ from ..nodes import (
     Invoke,
     Load,
     Loop,
+    Release,
     Scan,
     Service,
     Statement,
@@ -257,7 +260,10 @@ def _with_branches_parted(loop: Loop) -> Loop:
 
 def distribute_folds(loop: Loop) -> Code:
     written, loop = loop, _with_branches_parted(loop) if loop.is_sequential else loop
-    is_plain = not contains(loop.body, Force, Delay, CompressStore, Service, Scan, AddressOf)
+    is_plain = not contains(loop.body, Force, Delay, CompressStore, Scan, AddressOf)
+    scatters = bool(loop.source and loop.source.scatters)
+    services = [s for s in walk(loop.body) if isinstance(s, Service)]
+    is_plain &= not services or (scatters and consists_of(services, Allocate, Release))
     front = independent(loop) if loop.is_sequential and is_plain else []
     work = list(
         walk_usual(_without_checks(front, read_in([s for s in loop.body if s not in front])))
@@ -265,8 +271,9 @@ def distribute_folds(loop: Loop) -> Code:
     operations = sum(map(_saved_by_vectors, work)) - _GATHER * gathers(replace(loop, body=front))
     is_long = loop.stop.value is None or loop.stop.value >= _FOLD_BLOCK
     has_data = any(isinstance(s, Load) for s in work) or operations >= _CALL
-    adds_rows = bool(loop.source and loop.source.scatters) and has_loops(front)
-    is_innermost = adds_rows or not has_loops([s for s in loop.body if s not in front])
+    back = [s for s in loop.body if s not in front]
+    are_rows_short = all((s.stop.value or _DEEP) < _DEEP for s in every(Loop, back))
+    is_innermost = (scatters and (has_loops(front) or are_rows_short)) or not has_loops(back)
     if is_long and has_data and is_innermost and operations >= _WORTH_VECTORS:
         remarks.applied(loop.origin, "what needs no state is computed ahead, in blocks")
         return distributed_fold(loop, front, _FOLD_BLOCK)

@@ -714,7 +714,7 @@ lastIfPositive = map final
 -- input: [[1,2],[2,2]]
 -- output: [[1,0],[0,1]]
 -- structure: For/is_unique 0, Delay 0
--- needs: scatter-unrolling
+-- needs: patches
 reduced :: [[Double]] -> [[Double]]
 reduced a = foldl' step a (iota (length a))
   where
