@@ -171,13 +171,13 @@ solveBy :: Floating a => Method -> Int -> Int -> Factors a -> [[a]] -> [[a]] -> 
 solveBy method n k factors a b = withRecursiveRule direct slope (factors, a, b)
   where
     direct (Factors t order _, _, b) =
-      substitute method Both n k t (matrix n k (entry b . entry order 0))
+      substitute method Both n (width k b) t (matrix n (width k b) (entry b . entry order 0))
     slope again (factors, a, _) x (_, da, db) = stepBy (\c -> again (factors, a, c)) n k (db - da # x)
 
 solveTriangle :: Floating a => Triangles -> Int -> [[a]] -> Int -> [[a]] -> [[a]]
 solveTriangle triangle n a k b = withRecursiveRule direct slope (a, b)
   where
-    direct (a, b) = bySize 32 n (\method -> regular n a (substitute method triangle n k a b))
+    direct (a, b) = bySize 32 n (\method -> regular n a (substitute method triangle n (width k b) a b))
     slope again (a, _) x (da, db) =
       stepBy (\c -> again (a, c)) n k (db - only (if triangle == Lower then (>=) else (<=)) da # x)
 
@@ -185,6 +185,10 @@ solveTriangle triangle n a k b = withRecursiveRule direct slope (a, b)
 -- by blocks, so many columns take the inverse.
 stepBy :: Floating a => ([[a]] -> [[a]]) -> Int -> Int -> [[a]] -> [[a]]
 stepBy solver n k step = if isFew k then solver step else solver (identity n) # step
+
+-- Of a right side, which may be that identity.
+width :: Int -> [[a]] -> Int
+width k b = if isFew k then k else columns b
 
 -- Only a product that leaves the range on the way needs logarithms.
 determinant :: Floating a => Int -> Factors a -> a

@@ -292,6 +292,8 @@ CUBES = "(sum . map (^ 3) . flatten)"
 LOSSES = {
     "tiny": ("sum (solve (generate (3, 3) (a !)) [1, 2, 3] ^ 2)", 3, 3),
     "solve": ("sum (solve a (head a * last a) ^ 2)", 5, 5),
+    "columns": (f"{CUBES} (solve (generate (3, 3) (a !)) (generate (3, 5) (a !)))", 7, 5),
+    "lower": (f"{CUBES} (solveLower (generate (5, 5) (a !)) (generate (5, 7) (a !)))", 7, 7),
     "inv": (f"{CUBES} (inv a)", 5, 5),
     "triangles": ("sum (solveLower a (head a) * solveUpper a (last a))", 5, 5),
     "det": ("det a", 5, 5),
@@ -309,7 +311,7 @@ def difference(function, a, step, h=1e-6):
     return (function(a + h * step) - function(a - h * step)) / (2 * h)
 
 
-@pytest.mark.parametrize("name", LOSSES if IS_FULL else ["tiny"])
+@pytest.mark.parametrize("name", LOSSES if IS_FULL else ["tiny", "columns"])
 def test_gradients_match_differences(name):
     loss, m, n = LOSSES[name]
     both = arr(f"valueAndGrad (\\a -> {loss})")
