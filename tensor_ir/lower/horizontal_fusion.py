@@ -95,7 +95,11 @@ class Scheduler:
             members = group.get(node, [node])
             guard = strictness.here.get(node, ALWAYS)
             unit[node] = unit.get(members[0]) or Unit(
-                members, guard, node in strictness.delays, node in strictness.selects
+                members,
+                guard,
+                node in strictness.delays,
+                node in strictness.selects,
+                node in strictness.speculated,
             )
         _find_unstored(needs, unit, _reach([*roots, *later], strictness, placed).nodes)
         _find_results_only(needs, unit, roots, _reach(list(later), strictness, placed).nodes)

@@ -24,6 +24,7 @@ class Unit:
     guard: Guard
     is_delay: bool = False
     is_select: bool = False
+    is_speculated: bool = False
     read_once: set[Node] = field(default_factory=set)  # arrays that just one node needs
     unstored: set[Node] = field(default_factory=set)  # arrays that only the unit itself reads
     results_only: set[Node] = field(default_factory=set)  # results of the block that nothing reads

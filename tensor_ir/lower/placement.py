@@ -13,7 +13,7 @@ from typing import Any
 
 from ...core_ir import nodes as core
 from ...core_ir.nodes import Node, bare
-from ...core_ir.queries import literal_items, updated_array
+from ...core_ir.queries import edges, literal_items, updated_array
 from ...core_ir.simplify import arrays
 from ...core_ir.simplify.bounds import interval
 from ...lang.dtypes import INT
@@ -40,7 +40,7 @@ from ..nodes import (
 )
 from .horizontal_fusion import Scheduler
 from .ordering import Unit
-from .strictness import ALWAYS, Guard, Surroundings
+from .strictness import ALWAYS, Guard, Surroundings, both
 
 
 class Placer(Builder):
@@ -59,7 +59,7 @@ class Placer(Builder):
         self.passed_on: dict[Node, Node] = {}  # from each update to the array in its destination
         self.in_place: set[Node] = set()  # the arrays of scatters
         self.donated: set[Node] = set()  # the arguments that may be changed
-        self.guards: dict[Node, Guard] = {}  # of the values that are only made on a condition
+        self.guards: dict[Node, Guard] = {}  # of the values that are only good on a condition
         self.redirected: dict[Node, Callable[[], Value]] = {}  # reads that go to other memory
         self.rebound: dict[Node, Value] = {}  # what they were before this block
         self.routines: dict[core.Routine, Routine] = {}
@@ -124,7 +124,14 @@ class Placer(Builder):
             with self.guarded(guard):
                 for unit in run:
                     self.place(unit)
-                    self.guards.update(dict.fromkeys(unit.members * (guard != ALWAYS), guard))
+                    if (valid := self._validity(unit)) != ALWAYS:
+                        self.guards.update(dict.fromkeys(unit.members, valid))
+
+    def _validity(self, unit: Unit) -> Guard:
+        """When its values mean something. A row taken in advance may be of no array at all."""
+        members = unit.members if unit.is_speculated else ()
+        operands = (operand for member in members for operand in edges(member).strict)
+        return reduce(both, (self.guards[x] for x in operands if x in self.guards), unit.guard)
 
     def _pass_destinations_on(self, units: Sequence[Unit]) -> None:
         """An array that is made only to be updated is made where the updated one is wanted."""

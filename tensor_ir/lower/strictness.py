@@ -83,10 +83,16 @@ class Strictness:
     here: dict[Node, Guard] = field(default_factory=dict)
     selects: set[Node] = field(default_factory=set)
     delays: set[Node] = field(default_factory=set)
+    speculated: set[Node] = field(default_factory=set)  # `here`, whether needed or not
     arithmetic: dict[Node, float] = field(default_factory=dict)  # its cost beyond what is `here`
 
     def can_run_here(self, node: Node) -> bool:
         return node.free <= self.around.params
+
+    def run_always(self, node: Node) -> None:
+        if self.here.get(node) != ALWAYS:
+            self.here[node] = ALWAYS
+            self.speculated.update([node] * (node in self.arithmetic))
 
 
 def analyse(
@@ -223,7 +229,7 @@ def _needed(
     for node in reversed(strictness.order):
         sure, possible, found = must.get(node, NEVER), may[node], strictness.edges[node]
         if node in early:
-            sure = possible = early[node]
+            sure = possible = either(sure, early[node])
         if isinstance(node, Fold) and node.outputs and _if_it_has_elements(node, sure):
             sure = possible = ALWAYS  # so that it can merge with the loop that reads its outputs
         # A size that comes later in the order may itself need this node. One that is not in it
@@ -251,9 +257,9 @@ def _needed(
                 size.is_total or size in strictness.around.done or here.get(node) == ALWAYS
             ):
                 looped_sure, looped_possible = _and(sure, size), _and(possible, size)
-        both = in_both_arms(node) if sure and isinstance(node, Select) else ()
+        common = in_both_arms(node) if sure and isinstance(node, Select) else ()
         demands = [
-            ([*found.strict, *both, *_read_by_place(node, strictness)], sure, possible),
+            ([*found.strict, *common, *_read_by_place(node, strictness)], sure, possible),
             (found.looped, looped_sure, looped_possible),
             (found.lazy, NEVER, looped_possible),
         ]
@@ -351,9 +357,13 @@ def _and(guard: Guard, size: Node) -> Guard:
     return frozenset(sizes | {size} for sizes in guard)
 
 
+def both(a: Guard, b: Guard) -> Guard:
+    return _either(NEVER, frozenset(these | those for these in a for those in b))
+
+
 def _either(a: Guard, b: Guard) -> Guard:
-    both = a | b
-    return frozenset(sizes for sizes in both if not any(other < sizes for other in both))
+    union = a | b
+    return frozenset(sizes for sizes in union if not any(other < sizes for other in union))
 
 
 class _BothArms:
@@ -452,7 +462,7 @@ def _settle(strictness: Strictness) -> None:
                 strictness.selects.add(node)
             is_harmless, strict = node in strictness.here and not pending, list(found)
         if is_harmless and all(strictness.here.get(n, ALWAYS) == ALWAYS for n in strict):
-            strictness.here[node] = ALWAYS
+            strictness.run_always(node)
 
 
 def place_the_rest(strictness: Strictness, later: Sequence[Node], group: dict[Node, Node]) -> None:
@@ -473,7 +483,7 @@ def place_the_rest(strictness: Strictness, later: Sequence[Node], group: dict[No
         is_open = node not in strictness.here and strictness.can_run_here(node)
         if is_open and owner[node] in (shared, speculated):
             if node in strictness.arithmetic:
-                strictness.here[node] = ALWAYS
+                strictness.run_always(node)
             elif node in is_heavy:
                 strictness.delays.add(node)
         if node in strictness.delays:

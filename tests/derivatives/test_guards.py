@@ -117,3 +117,14 @@ def test_an_error_in_a_row_without_elements_is_kept():
     ).f
     with pytest.raises(arrlang.RunError):
         function([0], np.zeros(0), np.zeros((1, 0)))
+
+
+def test_a_row_taken_in_advance_is_not_copied_past_its_guard():
+    source = """import Diff
+g k v m = map (sum . map sin) (if 0 <= k && k < length m then update k row m else m)
+  where row = if length m > 0 then last m else v
+f :: Int -> [Double] -> [[Double]] -> [[Double]]
+f k v m = snd (vjp (g k v) m v)
+"""
+    m = np.ones((2, 2))
+    np.testing.assert_allclose(arrlang.compile(source).f(2**40, m[0], m), np.cos(m))
