@@ -180,7 +180,8 @@ def _waits(needs: dict[Node, _Needs], unit: dict[Node, Unit]) -> dict[Unit, set[
 
 def _needs(node: Node, strictness: Strictness, placed: Container[Node]) -> _Needs:
     index = node.index if isinstance(node, Counted) else None
-    guards = [size for sizes in strictness.here.get(node, ()) for size in sizes]
+    # A total size is computed where a guard asks for it, which may be before its turn.
+    guards = [n for sizes in strictness.here.get(node, ()) for n in sizes if not n.is_total]
     found = _reach([*strictness.edges[node], *guards], strictness, placed, index)
     found.inside.add(node)
     return found
