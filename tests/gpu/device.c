@@ -24,9 +24,10 @@ int cuGetProcAddress_v2(const char *name, void **function, int version, uint64_t
 
 _Alignas(16) unsigned char shared[SHARED];
 uint64_t incoming; /* the value that is about to be stored */
+int site; /* the number of the meeting that the running thread comes to, from 1 */
 unsigned registers[4][3]; /* tid, ntid, ctaid, nctaid */
 
-static struct fibre { void *resume[5], *barrier; uintptr_t stack; int is_done, has_stopped; } fibres[THREADS], *running;
+static struct fibre { void *resume[5]; uintptr_t stack; int barrier, is_done, has_stopped; } fibres[THREADS], *running;
 static void *scheduler[5], (*kernel)(void **), **parameters;
 static int present, is_ordered, fault;
 
@@ -84,10 +85,10 @@ static __attribute__((noinline)) void transfer(void **from, void **to) {
     if (!__builtin_setjmp(from)) jump(to);
 }
 
-static int meet(void *place) {
+static int meet(void) {
     int thread = running - fibres;
     lanes[side][thread / WARP] |= 1u << thread % WARP;
-    running->barrier = place;
+    running->barrier = site;
     transfer(running->resume, scheduler);
     return thread / WARP;
 }
@@ -95,26 +96,26 @@ static int meet(void *place) {
 /* Gives the number of threads that came. */
 int barrier(void) {
     is_ordered = 1;
-    meet(__builtin_return_address(0));
+    meet();
     return present;
 }
 
 /* Gives a bit for each thread of the warp that came. Like the next, it orders no memory. */
 uint32_t ballot(void) {
-    int warp = meet(__builtin_return_address(0));
+    int warp = meet();
     return lanes[!side][warp];
 }
 
 uint32_t exchange(uint32_t word, uint32_t lane) {
     words[side][running - fibres] = word;
-    int warp = meet(__builtin_return_address(0));
+    int warp = meet();
     if (lanes[!side][warp] != UINT32_MAX) refuse(DIVERGED);
     return words[!side][warp * WARP + lane % WARP];
 }
 
 uint32_t peers(uint32_t word) {
     words[side][running - fibres] = word;
-    int warp = meet(__builtin_return_address(0));
+    int warp = meet();
     uint32_t found = 0;
     for (int lane = 0; lane < WARP; lane++) found |= (uint32_t)(words[!side][warp * WARP + lane] == word) << lane;
     if (lanes[!side][warp] != UINT32_MAX) refuse(DIVERGED);
@@ -149,8 +150,7 @@ static void place(unsigned *index, const unsigned *sizes, uint64_t flat) {
 static int run_block(int count, int is_reversed) {
     for (int t = 0; t < count; t++) fibres[t].is_done = fibres[t].has_stopped = 0;
     for (int waiting = count; waiting; side = !side) {
-        void *where = NULL;
-        int done = 0, differ = 0;
+        int where = 0, done = 0, differ = 0;
         waiting = is_ordered = 0;
         memset(lanes[side], 0, sizeof lanes[side]);
         for (int k = 0; k < count; k++) {

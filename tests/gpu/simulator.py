@@ -41,6 +41,7 @@ _MEETINGS = {
     r"shfl\.sync\.idx\.i32\(i32 -1, (.*), i32 31\)": r"@exchange(\1)",
     r"match\.any\.sync\.i32\(i32 -1, (.*)\)": r"@peers(\1)",
 }
+_MEETING = r".* call \w+ @arr\.(block_is_short|warp_is_short|exchange|peers)\("
 _SPARSE = mmap.MAP_PRIVATE | 0x4000  # MAP_NORESERVE
 _HISTORY_BYTES = 16  # for each byte of a block: see device.c
 
@@ -386,9 +387,11 @@ def _for_cpu(text, native):
     text = text.replace(
         "addrspacecast ptr addrspace(3) @shared to ptr", "bitcast ptr @shared to ptr"
     )
-    # `nomerge` keeps each meeting a call of its own, so that the place tells them apart.
     for intrinsic, call in _MEETINGS.items():
-        text = re.sub(rf"@llvm\.nvvm\.{intrinsic}", f"{call} nomerge", text)
+        text = re.sub(rf"@llvm\.nvvm\.{intrinsic}", call, text)
+    # A return address would not tell meetings apart, since a CPU's code merges and copies calls.
+    sites = itertools.count(1)
+    text = re.sub(_MEETING, lambda m: f"  store i32 {next(sites)}, ptr @site\n{m[0]}", text)
     text = text.replace("\nstop:\n", "\nstop:\n  call void @stopping()\n")
     text = re.sub(
         r"call i32 @llvm\.nvvm\.read\.ptx\.sreg\.(\w+)\.(\w)\(\)",
@@ -402,6 +405,7 @@ def _for_cpu(text, native):
     more += ["declare i32 @barrier()", "declare i32 @ballot()", "declare i32 @exchange(i32, i32)"]
     more += ["declare void @stopping()", "declare ptr @watch(ptr, i64, i32)"]
     more += ["declare void @watch_run(ptr, i64, i32, i64)", "declare i32 @peers(i32)"]
+    more += ["@site = external global i32"]
     for name, listed in re.findall(r"^define void @(\w+)\((.*)\)", text, re.MULTILINE):
         types = [parameter.split()[0] for parameter in listed.split(", ")]
         counts[name] = len(types)
@@ -413,7 +417,7 @@ def _for_cpu(text, native):
         more.append(f"call void @{name}({arguments})\nret void\n}}")
     compiled = jit.object_code("\n".join([text, *more]), jit.host_target(), jit.TIDY)
     names = "shared", "registers", "incoming", "barrier", "ballot", "exchange", "stopping", "watch"
-    names += "watch_run", "peers"
+    names += "watch_run", "peers", "site"
     imports = {name: ctypes.addressof(c_int.in_dll(native, name)) for name in names}
     library = jit.Library(compiled, [*tables, *(f"run_{name}" for name in counts)], imports)
     return library, counts, [(library.address(name), int(n), 0) for name, n in tables.items()]
