@@ -226,8 +226,12 @@ def blank_row(site: CallSite, xs: Value) -> Value:
         origin = site.origin(Role.Partial)
         return arrays.generate(arrays.size(leaf, axis), lambda _: zeros(leaf, axis + 1), origin)
 
-    like = element(xs, build.ZERO, site.span) if has_repeated(xs) else xs
-    return refill(like, [zeros(leaf, 1) for leaf in contents(xs, site.span)])
+    if not has_repeated(xs):
+        return refill(xs, [zeros(leaf, 1) for leaf in contents(xs, site.span)])
+    # A number that is used as an array has no axis to lose.
+    like = element(xs, build.ZERO, site.span)
+    pairs = zip(contents(xs, site.span), contents(like, site.span), strict=True)
+    return refill(like, [zeros(leaf, leaf.rank - part.rank) for leaf, part in pairs])
 
 
 def visited(site: CallSite, xs: Value) -> Value:

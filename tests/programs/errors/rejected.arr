@@ -149,6 +149,9 @@ main = [(), ()]
 -- rejected: ShapeMismatch "nothing gives it a shape"
 main = map (* 2) [1, 2] :: [[Double]]
 
+-- rejected: ShapeMismatch "nothing gives it a shape"
+main = sort 0 :: [Int]
+
 -- rejected: ShapeMismatch "n - 1"
 module M (main) where
 unused :: Num a => Vector n a -> Vector n a
