@@ -34,7 +34,6 @@ from .mutations import mutant, programs, relatives
 NAME = "mutant.arr"
 CPU_SECONDS = 30  # for one program
 MEMORY = 4 << 30
-LLVM_SHARE = 0.2
 
 
 def some_instance(rng, program, binding):
@@ -70,9 +69,8 @@ def compile_mutant(seed):
                 compilation = compilation_of(instance.request(Options()))
                 assert compilation.tensors
                 stage = "kernels"
-                if rng.random() < LLVM_SHARE:
-                    jit.object_code(compilation.llvm, jit.host_target(), jit.TIDY)
-                    stage = "machine code"
+                jit.object_code(compilation.llvm, jit.host_target(), jit.TIDY)
+                stage = "machine code"
     except CompileError as error:
         check_diagnostic(error.diagnostic)
     return stage

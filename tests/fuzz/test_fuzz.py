@@ -20,8 +20,7 @@ def test_damaged_programs_give_code_or_a_diagnostic(run_python):
     count = 500 if IS_FULL else 150
     stages, findings = fuzzed(run_python, f"fuzz(range({count}))")
     assert findings == {}
-    assert stages["text"] > count * 0.4 and stages["kernels"] > count * 0.05
-    assert stages["machine code"] > count * 0.01
+    assert stages["text"] > count * 0.4 and stages["machine code"] > count * 0.06
 
 
 def test_the_fuzzer_notices_a_crash_and_a_death(run_python):
