@@ -25,6 +25,7 @@ from .nodes import (
     While,
     as_element,
     bare,
+    effects_of,
     reachable,
 )
 from .simplify import arrays, build
@@ -108,23 +109,59 @@ def shape_without_rows(loop: Counted, row: Node) -> list[Node]:
     return [arrays.if_safe(loop, size) for size in sizes]
 
 
-# A fold that only updates its one array is a scatter. It owns that array, and carries no state.
+# A fold that only updates its one array is a scatter, and so is one whose steps only add to the
+# bins of a histogram. It owns those arrays, and carries no state.
 
 
 def is_scatter(loop: Node) -> bool:
-    if not isinstance(loop, Fold) or len(loop.state) != 1 or loop.outputs:
-        return False
-    (state,), (step,) = loop.state, loop.nexts
+    return bool(writers_of(loop))
+
+
+def writers_of(loop: Node) -> Sequence[Node]:
+    """What changes a scatter's arrays in each step."""
+    if not isinstance(loop, Fold) or not loop.state or loop.outputs:
+        return ()
+    if inner := inner_histogram(loop):
+        return arrays.results(inner)
+    state, step = loop.state[0], loop.nexts[0]
     updates = [n for n in reachable((step,)) if isinstance(n, Update) and bare(n.array) is state]
-    return len(updates) == 1 and _ends_in(step, {state, *updates})
+    is_alone = len(loop.state) == len(updates) == 1
+    return updates if is_alone and _ends_in(step, {state, *updates}) else ()
+
+
+def inner_histogram(loop: Node) -> Histogram | Fold | None:
+    """The loop that takes a fold's state as its bins, perhaps under tests, and alone reads it.
+
+    It is a histogram, or another such fold.
+    """
+    if not isinstance(loop, Fold) or not loop.state or loop.outputs or loop.monoid:
+        return None
+    nexts, others = loop.nexts, list[Node]()
+    while True:
+        others += [effect for step in nexts for effect in effects_of(step)]
+        nexts = tuple(map(bare, nexts))
+        choices = [step for step in nexts if isinstance(step, Select)]
+        if len(choices) < len(nexts) or len({choice.condition for choice in choices}) > 1:
+            break
+        others.append(choices[0].condition)
+        arms = tuple(x.then for x in choices), tuple(x.otherwise for x in choices)
+        if loop.state not in arms:
+            return None
+        nexts = arms[arms[0] == loop.state]
+    inner = nexts[0].loop if isinstance(nexts[0], Project) else None
+    if not (isinstance(inner, Histogram | Fold) and nexts == arrays.results(inner)):
+        return None
+    others += [inner.size, *inner.body, *(e for first in inner.firsts for e in effects_of(first))]
+    is_apart = all(node.free.isdisjoint(loop.state) for node in others)
+    is_filled = isinstance(inner, Histogram) or inner_histogram(inner)
+    return inner if is_apart and is_filled and (*map(bare, inner.firsts),) == loop.state else None
 
 
 def updated_array(node: Node) -> Node | None:
     """The array that an update, a scatter or a histogram changes."""
-    if isinstance(node, Project) and isinstance(node.loop, Fold) and is_scatter(node.loop):
-        return bare(node.loop.firsts[0])
-    if isinstance(node, Project) and isinstance(node.loop, Histogram):
-        return bare(node.loop.firsts[node.position])
+    if isinstance(node, Project) and isinstance(loop := node.loop, Fold | Histogram):
+        is_own = isinstance(loop, Histogram) or is_scatter(loop)
+        return bare(loop.firsts[node.position]) if is_own else None
     return bare(node.array) if isinstance(node, Update | Splice) else None
 
 

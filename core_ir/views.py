@@ -10,6 +10,7 @@ from ..lang.origin import Role
 from ..lang.poly import Poly
 from .nodes import (
     After,
+    ArrayLiteral,
     Build,
     Change,
     Fold,
@@ -109,6 +110,8 @@ def may_be_view(array: Node, state: Param, starts_dense: bool) -> bool:
                     if not (starts_dense and _is_section(views[k])):
                         return True
                     pending.append(views[k].base)
-            case _ if not isinstance(node, Change) and (node.operands or isinstance(node, Param)):
+            case Change() | ArrayLiteral():
+                pass
+            case _ if node.operands or isinstance(node, Param):
                 return True
     return False

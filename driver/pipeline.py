@@ -67,7 +67,7 @@ from ..loop_ir.schedule.long_reductions import band_long_reductions
 from ..loop_ir.schedule.loop_exits import free_exits
 from ..loop_ir.schedule.loop_order import interchange
 from ..loop_ir.schedule.memory_reuse import reuse_memory
-from ..loop_ir.schedule.multiversioning import multiversion
+from ..loop_ir.schedule.multiversioning import multiversion, unswitch_searches
 from ..loop_ir.schedule.non_temporal import align_non_temporal, mark_non_temporal
 from ..loop_ir.schedule.overlapped_tiling import tile_pipelines
 from ..loop_ir.schedule.pairwise_reduction import reduce_pairwise
@@ -77,7 +77,7 @@ from ..loop_ir.schedule.reduction_tiling import tile_reductions
 from ..loop_ir.schedule.shared_passes import share_passes
 from ..loop_ir.schedule.stack_allocation import allocate_on_stack
 from ..loop_ir.schedule.store_forwarding import forward_stores
-from ..loop_ir.schedule.tabulation import tabulate
+from ..loop_ir.schedule.tabulation import tabulate, tabulate_for_folds
 from ..loop_ir.schedule.tiling import tile
 from ..loop_ir.schedule.time_tiling import tile_time
 from ..loop_ir.schedule.triangles import cut_triangles
@@ -194,6 +194,7 @@ CPU = Pipeline(
     nests=[
         Pass(lower_histograms),
         *_CHECKS,
+        Pass(unswitch_searches, "multiversioning"),
         Pass(delinearise, "delinearisation"),
         _INTERCHANGE,
         Pass(unroll_windows, "window-unrolling"),
@@ -204,6 +205,7 @@ CPU = Pipeline(
         _DESTINATIONS,
         Pass(compact_streams, "stream-compaction"),
         Pass(make_products_ahead, "products-ahead"),
+        Pass(tabulate_for_folds, "tabulation"),
         Pass(distribute_folds, "fold-distribution"),
         Pass(share_passes, "shared-passes"),
         Pass(distribute_rows, "row-distribution"),

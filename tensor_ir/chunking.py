@@ -22,7 +22,7 @@ from ..lang.operands import Const, Size, Var, as_size
 from ..lang.poly import Poly
 from .builder import Builder, Carrier
 from .copying import fresh_copy
-from .dataflow import reads, variables_in, written_by
+from .dataflow import defined_in, reads, variables_in, written_by
 from .kernel_graph import is_kernel
 from .nodes import (
     Allocate,
@@ -39,6 +39,7 @@ from .nodes import (
     Histogram,
     If,
     Invoke,
+    Load,
     Scan,
     Statement,
     Store,
@@ -155,11 +156,26 @@ class _Chunks(Builder):
         deeper = max(0, _depth(self.loop.body) - max([1, *map(len, shapes)]))
         start_up = max(1, grain.least // _TYPICAL_TRIPS**deeper)
         work = Poly.total(map(elements, shapes)) * grain.per_element + start_up
+        each = self.integer("max", each * self._inner_steps(self.loop), 1)
         self.shortest, self.fewest = self.parts(work, each), as_size(max(grain.fewest, 2))
         least = start_up // each.value if each.value else grain.per_element
         self.is_short = (self.loop.size.value or inf) < max(grain.fewest, 2) * least
         if depth and chunking.has_atomics:
             self.fewest = self.integer("max", elements(shapes[0][:depth]), self.fewest)
+
+    def _inner_steps(self, loop: Each) -> Size:
+        """Of the scatters inside a scatter. Ragged rows are taken to share the array they read."""
+        inner = next((s for s in every(Each, loop.body) if s.scatters), None)
+        if not (inner and loop.scatters):
+            return as_size(1)
+        own, steps = {self.loop.index, *defined_in(self.loop.body)}, inner.size
+        if not steps.atoms.isdisjoint(own):
+            steps = as_size(_TYPICAL_TRIPS)
+            for load in every(Load, inner.body):
+                start, whole = load.offset - as_size(inner.index), elements(load.tensor.shape)
+                if start.only_atom in own - {loop.index} and own.isdisjoint(whole.atoms):
+                    steps = self.integer("quot", whole, self.integer("max", self.loop.size, 1))
+        return steps * self._inner_steps(inner)
 
     def code(self, is_repeated: bool, read: Collection[object]) -> list[Statement]:
         """What takes the loop's place. `read` has the variables that anything uses."""
@@ -178,7 +194,12 @@ class _Chunks(Builder):
     def _in_chunks(self, read: Collection[object]) -> list[Value]:
         """Gives a value for each of the loop's `definitions`."""
         split, loop, signs = self.split, self.loop, [*self.split.signs.values()]
-        length = self.integer("max", self.parts(loop.size, self.grain.most), self.shortest)
+        # Chunks of one length, and an even number of them, leave no thread waiting for the last.
+        wanted = self.integer(
+            "min", self.integer("quot", loop.size, self.shortest), self.grain.most
+        )
+        wanted = self.integer("max", self.integer("and", wanted, -2), 1)
+        length = self.integer("max", self.parts(loop.size, wanted), 1)
         count = self.integer("max", self.parts(loop.size, length), 1)
         found: Values = dict(zip(loop.state, map(value_of, loop.firsts), strict=True))
         # Row `c` has the state before chunk `c`, and the signs of the chunk before it.

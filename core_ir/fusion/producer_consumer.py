@@ -36,6 +36,7 @@ from ..nodes import (
     While,
     bare,
     by_id,
+    constant,
     effects_of,
     reachable,
 )
@@ -47,6 +48,8 @@ from . import streams
 from .contractions import is_kept_whole, is_operand, is_reduced_convolution
 from .cost import RECOMPUTE_CYCLES, RowCost
 from .uses import Readers, Uses
+
+_FEW_ARRAYS = 8
 
 Absorbed = dict[Origin, dict[Origin, None]]  # for each consumer, the producers that it took in
 
@@ -166,7 +169,7 @@ class _Rules:
     def in_order(self) -> Sequence[Callable[[], Collection[Node]]]:
         return (
             self.only_consumer, self.branches, self.views, self.read_once, self.cheap,
-            self.looked_up, self.sizes,
+            self.looked_up, self.taken_apart, self.sizes,
         )  # fmt: skip
 
     def sizes(self) -> set[Node]:
@@ -236,6 +239,15 @@ class _Rules:
 
         found = (p for p, readers in self.readers.items() if is_looked_up(p, readers))
         return {p for p in found if RowCost().of(p) < math.inf}
+
+    def taken_apart(self) -> set[Node]:
+        """A few arrays that are each read by their number, as in `let [a, b] = map f [x, y]`."""
+        return {
+            producer
+            for producer, readers in self.readers.items()
+            if not readers.is_whole and (constant(producer.size) or math.inf) <= _FEW_ARRAYS
+            if all(read.rank and constant(read.index) is not None for read in readers.indexes)
+        }
 
     def _is_reread_row(self, producer: Build, readers: Readers) -> bool:
         """A row that a further loop reads again and again is better kept in the cache."""

@@ -12,6 +12,7 @@ written.
 
 from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 from ...lang import remarks
 from ...lang.dtypes import BOOL, INT
@@ -34,6 +35,7 @@ from ..nodes import (
     While,
     as_element,
     bare,
+    by_id,
     constant,
     effects_of,
     reachable,
@@ -53,6 +55,7 @@ _FIRST_FUEL = 256
 _LEAD = 16  # elements that a search inside a loop tests one by one, since it often ends there
 _LARGEST_TEST = 400  # nodes, with those of its speculation
 _LONGEST = 1 << 40
+_SHORT = 48  # elements
 
 
 @dataclass(frozen=True)
@@ -76,7 +79,10 @@ def search_in_blocks(function: Function) -> Function:
         if few := _written_out(loop):
             return few
         is_down = _walks_down(loop, by_columns)
-        return (is_down and _in_bands(loop, wants_index)) or _on_cpu(loop, wants_index)
+        if is_down and (banded := _in_bands(loop, wants_index)):
+            return banded
+        blocks = _on_cpu(loop, wants_index)
+        return blocks and _unless_short(loop, wants_index, blocks)
 
     return _replaced(function, change)
 
@@ -142,6 +148,19 @@ def _on_cpu(loop: Search, wants_index: bool) -> Nodes | None:
     return _in_blocks(
         loop, wants_index, _Blocks(256, 2, lead) if is_cheap else _Blocks(16, 4, lead)
     )
+
+
+def _unless_short(loop: Search, wants_index: bool, blocks: Nodes) -> Nodes:
+    """Many searches of one short length test every element, and can then run side by side."""
+    work, (least, most) = _work(loop), interval(loop.size)
+    is_even = bool(loop.free) and max(loop.free, key=by_id) not in loop.size.free
+    is_cheap = sum(map(cycles, work)) <= _CHEAP and any(isinstance(n, Index) for n in work)
+    if not (is_even and is_cheap and least <= _SHORT and most > _LEAD):
+        return blocks
+    if _attempt(loop, None).is_safe is not TRUE:
+        return blocks
+    is_short = op("le", loop.size, const(_SHORT))
+    return tuple(map(partial(select, is_short), _at_once(loop, wants_index), blocks))
 
 
 def _written_out(loop: Search) -> Nodes | None:

@@ -13,6 +13,7 @@ from itertools import chain
 from math import prod
 
 from ...lang import remarks
+from ...lang.dtypes import INT
 from ...lang.origin import Role
 from ...lang.primitives import PRIMITIVES
 from ..fusion.uses import Uses
@@ -21,6 +22,8 @@ from ..nodes import (
     ArrayLiteral,
     Build,
     Const,
+    Counted,
+    FlatMap,
     Fold,
     Function,
     Index,
@@ -40,12 +43,15 @@ from ..nodes import (
     effects_of,
     reachable,
 )
+from ..queries import stored_shape
 from ..rewrite import Replace, Substitution, combine, substitute
 from ..simplify import arrays, build
+from ..simplify.known_lists import MOST_LISTED, listed
 from ..simplify.monoids import primitives_of
 from .columns import column_of
 
 _SHORT = 4
+_FEW_ARRAYS, _ONE_RUN = 8, 9
 _SMALL_WINDOW = 25
 _SHORT_STATE = 16
 _LARGEST = 1200  # nodes, once written out
@@ -72,20 +78,69 @@ def unroll_short_loops(function: Function) -> Function:
 def _length(node: Node) -> int:
     """Of a loop or of a state, if it is known and may be short enough."""
     length = 0
-    if isinstance(node, Build | Reduce):
+    if isinstance(node, Counted):
         length = int(constant(node.size) or 0)
     elif isinstance(node, Param) and 0 < node.rank <= 2:
         length = prod(_shape(node))
-    return length if 0 < length <= _SMALL_WINDOW else 0
+    is_listed = isinstance(node, FlatMap) or (length > _SMALL_WINDOW and _has_offsets(node))
+    return length if 0 < length <= (MOST_LISTED if is_listed else _SMALL_WINDOW) else 0
+
+
+def _picks_arrays(loop: Counted) -> bool:
+    """Whether it goes through a literal of arrays, as `map f [a, b, c]` does.
+
+    One whose arrays may differ in shape is a choice among them, by the loop's index.
+    """
+
+    def picks(node: Node) -> bool:
+        match node:
+            case Index(array, index) if node.rank:
+                return isinstance(bare(array), ArrayLiteral) and loop.index in index.free
+            case Select(Op(primitive, (Const(), index))) if index is loop.index:
+                is_of_arrays = bool(node.rank) or not node.free <= loop.free | {index}
+                return primitive.name == "le" and is_of_arrays
+        return False
+
+    return any(map(picks, reachable(loop.body, loop.index.id)))
+
+
+def _steps(loop: Fold | While) -> Nodes | None:
+    if not (type(loop) is Fold and (length := _length(loop)) and _picks_arrays(loop)):
+        return None
+    if loop.outputs or (length > _FEW_ARRAYS and any(param.rank for param in loop.state)):
+        return None
+    state = loop.firsts
+    if length * sum(loop.index in x.free for x in reachable(loop.nexts)) > _LARGEST:
+        return None
+    for k in range(length):
+        place = {loop.index: build.after(effects_of(loop.size), build.const(k))}
+        state = substitute(loop.nexts, place | dict(zip(loop.state, state, strict=True)))
+    return state
+
+
+def _has_offsets(node: Node) -> bool:
+    """Whether it is a reduction that looks up `Int`s in a table."""
+    own = reachable(node.values, node.index.id) if isinstance(node, Reduce) else ()
+    return any(isinstance(x, Index) and isinstance(x.array, Table) and x.dtype is INT for x in own)
 
 
 def written_out(loop: Loop, uses: Uses) -> Nodes | None:
     if isinstance(loop, Fold | While):
-        return _with_scalar_state(loop)
+        return _steps(loop) or _with_scalar_state(loop)
+    if isinstance(loop, FlatMap):
+        return listed(loop)
     if not (isinstance(loop, Build | Reduce) and (length := _length(loop))):
         return None
     own = [node for node in reachable(loop.values) if loop.index in node.free]
-    if length * len(own) > _LARGEST or any(isinstance(n, Loop) and not _length(n) for n in own):
+    long = [n for n in own if isinstance(n, Loop) and not _length(n)]
+    if length * len(own) > _LARGEST:
+        return None
+    if _picks_arrays(loop):
+        if isinstance(loop, Build) and _has_rows_alike(loop):
+            return _stacked(loop, length)
+        if isinstance(loop, Reduce) and not any(x.rank for x in loop.values):
+            return _total(loop, length)
+    if long and not _share_a_pass(loop, long, own):
         return None
     if isinstance(loop, Reduce):
         is_fit = length <= _SHORT or any(map(_looks_up, own))
@@ -97,9 +152,30 @@ def written_out(loop: Loop, uses: Uses) -> Nodes | None:
         return None
     if not (_is_intermediate(loop, uses) or any(map(_looks_up, own)) or _skips(loop, own)):
         return None  # a plain row of a map is better joined with the loop around it
+    return _stacked(loop, length)
+
+
+def _has_rows_alike(loop: Build) -> bool:
+    is_kept = loop.origin.role is Role.Materialize
+    return not is_kept and all(stored_shape(loop, row) is not None for row in loop.values)
+
+
+def _stacked(loop: Build, length: int) -> Nodes:
     rows = [_values_at(loop, k) for k in range(length)]
     columns = (arrays.stack(column, loop.origin) for column in zip(*rows, strict=True))
     return tuple(build.after(effects_of(loop.size), column) for column in columns)
+
+
+def _share_a_pass(loop: Build | Reduce, long: list[Loop], own: list[Node]) -> bool:
+    """Whether its few elements are reductions of the same data, which can then be one loop."""
+    if _length(loop) > _SHORT or any(value.rank for value in loop.values) or len(long) > 1:
+        return False
+    (inner,) = long
+    if not isinstance(inner, Reduce) or loop.index in inner.size.free:
+        return False
+    loads = {n for n in reachable(inner.values, inner.index.id) if isinstance(n, Index)}
+    walking = {load for load in loads if not load.rank and inner.index in load.free}
+    return bool(walking) and walking.isdisjoint(own)
 
 
 def _looks_up(node: Node) -> bool:
@@ -140,10 +216,20 @@ def _values_at(loop: Build | Reduce, k: int) -> Nodes:
 
 
 def _total(loop: Reduce, length: int) -> Nodes:
+    """A long sum of floats is made in a few runs, whose steps need not wait for each other."""
+    units = loop.monoid.units
+    is_sum = primitives_of(loop.monoid) == [PRIMITIVES["add"]] and units[0].dtype.is_float
+    count = min(_SHORT, length // _SHORT) if is_sum and length > _ONE_RUN else 1
+    runs = [_run(loop, range(k, length, count), is_sum) for k in range(count)]
+    while len(runs) > 1:
+        runs = [*runs[2:], combine(loop.monoid, *runs[:2])]
+    return tuple(build.after(effects_of(loop.size), total) for total in runs[0])
+
+
+def _run(loop: Reduce, indices: range, is_sum: bool) -> Nodes:
     """A product goes into a sum with one rounding, as it does in a loop."""
     totals = loop.monoid.units
-    is_sum = primitives_of(loop.monoid) == [PRIMITIVES["add"]] and totals[0].dtype.is_float
-    for values in (_values_at(loop, k) for k in range(length)):
+    for values in (_values_at(loop, k) for k in indices):
         match bare(values[0]):
             case Op(primitive, factors) if is_sum and primitive.name == "mul":
                 totals = (
@@ -151,7 +237,7 @@ def _total(loop: Reduce, length: int) -> Nodes:
                 )
             case _:
                 totals = combine(loop.monoid, totals, values)
-    return tuple(build.after(effects_of(loop.size), total) for total in totals)
+    return totals
 
 
 def _is_made_anew(array: Node) -> bool:

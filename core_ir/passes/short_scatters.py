@@ -4,6 +4,7 @@ from functools import reduce
 
 from ...lang import remarks
 from ..nodes import Function, Histogram, Loop, Node, Update, constant, effects_of, reachable
+from ..queries import inner_histogram
 from ..rewrite import Replace, Substitution, combine
 from ..simplify import arrays
 from ..simplify.build import TRUE, after, const
@@ -12,7 +13,9 @@ _FEW = 4
 
 
 def unroll_scatters(function: Function) -> Function:
-    loops = (node for node in reachable(function.roots) if isinstance(node, Histogram))
+    nodes = reachable(function.roots)
+    nested = set(map(inner_histogram, nodes))  # whose operator lets the loop around them split
+    loops = (node for node in nodes if isinstance(node, Histogram) and node not in nested)
     found: dict[Loop, dict[int, Node]] = {
         loop: _unrolled(loop) for loop in filter(_is_short, loops)
     }

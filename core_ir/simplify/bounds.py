@@ -73,6 +73,8 @@ def _interval(node: Node) -> tuple[int, int]:
                     return min(0, low), max(0, high) // max(1, b_low)
                 case "rem" if low >= 0 and b_low >= 0:
                     return 0, max(0, min(high, b_high - 1))
+                case "rem" if b_low > 0:
+                    return max(low, 1 - b_high), max(0, min(high, b_high - 1))
                 case "shr" if low >= 0:
                     return 0, high
                 case "and" if max(low, b_low) >= 0:

@@ -240,6 +240,13 @@ def _is_on_gpu(site: CallSite, _: Value) -> Value:
     return build.const(site.evaluator.has_grid, BOOL)
 
 
+@builtin("isOfScalars")
+def _is_of_scalars(site: CallSite, _: Value) -> Value:
+    """Whether a list has numbers or characters, whose methods are the language's own."""
+    item = unwrap(site.arguments[0])[1]
+    return build.const(isinstance(item, types.Scalar) or types.head_name(item) == types.CHAR, BOOL)
+
+
 @builtin("isNarrow")
 def _is_narrow(site: CallSite, x: Value) -> Value:
     return build.const(isinstance(x, Node) and not x.rank and x.dtype.is_narrow_float, BOOL)

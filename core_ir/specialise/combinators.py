@@ -12,6 +12,7 @@ from ...frontend.types import Type
 from ...lang.origin import Role
 from ..nodes import Build, FlatMap, Node, Nodes, Param, Reduce, effects_of
 from ..simplify import arrays, build, counting, loops
+from ..simplify.known_lists import listed
 from ..simplify.monoids import monoid_of
 from . import zips
 from .boundary import components, unwrap
@@ -94,6 +95,8 @@ def expand(site: CallSite, size: Node, item: Callable[[Node], Value], spread: bo
     if condition is build.TRUE and not spread:
         return array_of(row, arrays.results(Build(size, i, values, origin)))
     loop = FlatMap(size, i, condition, values, spread, origin)
+    if known := listed(loop):
+        return array_of(row, known)
     width = arrays.joined_width(loop)
     checks = effects_of(counting.times(size, width, site.span)) if width else ()
     return guard(checks, array_of(row, arrays.results(loop)))

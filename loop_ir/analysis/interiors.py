@@ -6,6 +6,8 @@ in step with the loop's own, so its loads are contiguous again.
 Most tests have a usual answer, and `margins` say where they all have it. A test such as `i < k`
 has none, and neither has `i / n`. Those are `turns`, which cut the loop into segments. They are
 computed once for a segment, and are then the same in all its iterations.
+
+An offset that an inner loop loads, as in `a[i + d[k]]`, lies between the least and the greatest.
 """
 
 from collections.abc import Sequence
@@ -30,6 +32,7 @@ from ..nodes import (
 )
 from ..rewriting import deep_copy, substituted
 from .divergence import stride, varying
+from .offsets import offset_ranges
 from .queries import changed_in, contains, every, is_check, reads, walk
 from .usual_answers import usual_answers
 
@@ -76,6 +79,7 @@ class Interior:
         self._narrow: dict[Atom, list[Size]] = {}  # a value, and those on the way to it
         self._branches: tuple[tuple[Atom, bool], ...] = ()
         self._usual = usual_answers(loop)
+        self._windows |= {} if around else offset_ranges(self.prelude, loop)
         copy = deep_copy(loop)
         self.loop = copy if contains([copy], Delay) else replace(copy, body=self._block(copy.body))
         self.is_simpler = _obstacles(self.loop) < _obstacles(loop)

@@ -13,7 +13,7 @@ from ...lang.poly import Poly
 from ...lang.primitives import PRIMITIVES
 from ...tensor_ir.footprint import Amount, magnitude
 from ...tensor_ir.nodes import elements
-from ..nodes import Allocate, Arithmetic, Code, Compute, For, If, Loop, Release, Runtime
+from ..nodes import Allocate, Arithmetic, Assign, Code, Compute, For, If, Loop, Release, Runtime
 from .queries import bodies
 
 
@@ -46,6 +46,8 @@ def scratch_bytes(
             inner = bodies(s)
             match s:
                 case Arithmetic(target, value):
+                    values[target] = amount(value)
+                case Assign(target, value, True) if target.dtype is INT:
                     values[target] = amount(value)
                 case Compute(target, operation, operands) if all(
                     x.dtype in (INT, BOOL) for x in operands

@@ -25,6 +25,7 @@ from ..analysis.row_steps import lets_go
 from ..builder import Builder
 from ..nodes import NULL, Allocate, Assign, Code, If, Invoke, Loop, Release, Statement
 from ..rewriting import renamed, replace_inner_loops, rewritten
+from ..transform.version import with_arm
 
 
 class _Arm(NamedTuple):
@@ -47,7 +48,7 @@ def _in_lanes(loop: Loop) -> Code | None:
     with out.when(out.compute("lt", loop.start, loop.stop)):
         while path := _way_to_calls(quick.body, changing):
             avoided.append(path[-1])
-            quick = _with_arm(quick, path[-1].condition, not path[-1].holds)
+            quick = with_arm(quick, path[-1].condition, not path[-1].holds)
             with ExitStack() as nest:  # a condition has a value only where it is needed
                 for test, holds in path:
                     nest.enter_context(out.when(test if holds else out.compute("not", test)))
@@ -58,7 +59,7 @@ def _in_lanes(loop: Loop) -> Code | None:
         return None
     if not avoided:
         return [quick]
-    other = _with_arm(loop, *avoided[0]) if len(avoided) == 1 else loop
+    other = with_arm(loop, *avoided[0]) if len(avoided) == 1 else loop
     return [*out.code, If(fits, [quick], [other])]
 
 
@@ -71,17 +72,6 @@ def _way_to_calls(code: Code, changing: set[Var]) -> list[_Arm]:
                 inner = _way_to_calls(s.then if holds else s.otherwise, changing)
                 return [_Arm(s.condition, holds), *inner]
     return []
-
-
-def _with_arm(loop: Loop, condition: Atom, holds: bool) -> Loop:
-    """A copy in which every branch on this condition is taken one way."""
-
-    def taken(s: Statement) -> Code | None:
-        if isinstance(s, If) and s.condition is condition:
-            return rewritten(s.then if holds else s.otherwise, taken)
-        return None
-
-    return replace(loop, body=rewritten(loop.body, taken))
 
 
 def _with_one_name(loop: Loop) -> Loop:

@@ -12,11 +12,20 @@ from ...lang.operands import Size, Var, as_atom, as_size
 from ..analysis.contractions import Panel, own_panels, panels
 from ..analysis.divergence import stride
 from ..analysis.nests import is_perfect
-from ..analysis.queries import contains, defined_in, every, has_loops, reads, walk_usual
+from ..analysis.queries import (
+    bodies,
+    changed_in,
+    contains,
+    defined_in,
+    every,
+    has_loops,
+    reads,
+    walk_usual,
+)
 from ..builder import Builder
-from ..nodes import Call, Code, Delay, Force, If, Load, Loop, Service
+from ..nodes import Call, Code, Delay, DoWhile, Force, If, Load, Loop, Service
 from ..rewriting import deep_copy, replace_loops
-from ..transform.version import copy_with, specialised
+from ..transform.version import copy_with, specialised, with_arm
 
 _FEW_ROWS = 2
 _FEW_ELEMENTS = 12
@@ -55,6 +64,35 @@ def multiversion(nest: Loop) -> Code:
                 short = [specialised(out, nest, var, size, short)]
         out.emit(If(out.compute("le", length, _FEW_ELEMENTS), short, [nest]))
     return out.code or [nest]
+
+
+def unswitch_searches(nest: Loop) -> Code:
+    """A search has plain loops for a short list, and for a long one loops that end early.
+
+    Only the first let the nest run in vectors, so each kind gets a nest of its own.
+    """
+    inside = changed_in([nest])
+    tests = [s for s in every(If, nest.body) if inside.isdisjoint(reads(s)) and _is_search(s)]
+    if not tests or contains(nest.body, Delay):
+        replace_loops(nest.body, unswitch_searches)
+        return [nest]
+    remarks.applied(nest.origin, "it has a second version, for searches of a few elements")
+    condition = tests[0].condition
+    for loop in every(Loop, min(bodies(tests[0]), key=_ends_early)):
+        loop.typical_trips = _FEW_ELEMENTS
+    then, otherwise = (deep_copy(with_arm(nest, condition, holds)) for holds in (True, False))
+    return [If(condition, [then], [otherwise])]
+
+
+def _is_search(branch: If) -> bool:
+    short, long = sorted(bodies(branch), key=_ends_early)
+    loops = every(Loop, short)
+    only_reduces = bool(loops) and all(s.reductions and not has_loops(s.body) for s in loops)
+    return _ends_early(long) and only_reduces and not contains(short, DoWhile)
+
+
+def _ends_early(code: Code) -> bool:
+    return any(contains(s.body, Loop) for s in every(DoWhile, code))
 
 
 def _columns(rows: Loop) -> Var | None:

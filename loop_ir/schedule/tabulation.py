@@ -76,6 +76,13 @@ def tabulate(rows: Loop, tuning: Tuning) -> Code:
     return [*out.code, If(fits, quick, [another_version(rows)])]
 
 
+def tabulate_for_folds(rows: Loop, tuning: Tuning) -> Code:
+    """It comes before the inner folds are cut into blocks, whose limits would hide their work."""
+    inner = every(Loop, rows.body)
+    has_folds = any(s.is_sequential and not has_loops(s.body) for s in inner)
+    return tabulate(rows, tuning) if has_folds and not _packed(rows) else [rows]
+
+
 class _Tables:
     """`values` are the variables that are worth a table, each with the loops along its axes."""
 

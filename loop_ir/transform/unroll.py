@@ -8,7 +8,7 @@ from dataclasses import replace
 from ...lang.dtypes import INT
 from ...lang.numbers import from_bits
 from ...lang.operands import Size, Var, as_size
-from ..analysis.queries import contains, defined_in, every, targets
+from ..analysis.queries import carried, contains, defined_in, every, targets
 from ..builder import Builder
 from ..nodes import (
     AddressOf,
@@ -20,6 +20,7 @@ from ..nodes import (
     If,
     Load,
     Loop,
+    Scan,
     Service,
     Store,
     Table,
@@ -31,7 +32,8 @@ def can_unroll(code: Code) -> bool:
     """Every loop in the code, at once."""
     loops = every(Loop, code)
     is_plain = not contains(code, Force, Delay, Service, DoWhile, AddressOf)
-    return is_plain and all(not (s.is_sequential or s.start.terms) and s.stop.value for s in loops)
+    is_plain &= not (contains(code, Scan) or any(map(carried, loops)))
+    return is_plain and all(s.stop.value and not s.start.terms for s in loops)
 
 
 def unrolled(code: Code, known: dict[Var, Size], tables: dict[Var, Table]) -> Code:

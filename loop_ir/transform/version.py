@@ -5,11 +5,11 @@ loop j < n: ..          if n == 3: loop j < 3: ..   else: loop j < n: ..
 
 from dataclasses import replace
 
-from ...lang.operands import Var, as_size
+from ...lang.operands import Atom, Var, as_size
 from ..analysis.queries import bodies, carried, changed_in, defined_in, every, read_in, reads, walk
 from ..builder import Builder
-from ..nodes import Code, If, Load, Loop, Store
-from ..rewriting import deep_copy, substituted
+from ..nodes import Code, If, Load, Loop, Statement, Store
+from ..rewriting import deep_copy, rewritten, substituted
 
 
 def copy_with(nest: Loop, inner: Loop) -> tuple[Loop, Loop]:
@@ -33,6 +33,17 @@ def _with_size(nest: Loop, var: Var, value: int) -> Loop:
             offset = substituted(statement.address.affine, known)
             statement.address = replace(statement.address, offset=offset)
     return copy
+
+
+def with_arm(loop: Loop, condition: Atom, holds: bool) -> Loop:
+    """A copy in which every branch on this condition is taken one way."""
+
+    def taken(s: Statement) -> Code | None:
+        if isinstance(s, If) and s.condition is condition:
+            return rewritten(s.then if holds else s.otherwise, taken)
+        return None
+
+    return replace(loop, body=rewritten(loop.body, taken))
 
 
 def unswitched(loop: Loop) -> Code:

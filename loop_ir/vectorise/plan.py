@@ -207,22 +207,31 @@ class _Chooser:
         return min(in_lanes, as_is)
 
     def _width(self, loop: Loop) -> int:
-        """One register of the widest data. Indices may take several."""
-        dtypes = [reduction.values[-1].dtype for reduction in loop.reductions]
-        for statement in walk_usual(loop.body):
-            match statement:
-                case Load(value) | Store(value=value) | CompressStore(value=value):
-                    dtypes.append(value.dtype)
-                case Compute(Var(dtype=DType(is_float=True) as dtype)):
-                    dtypes.append(dtype)
-        data = [dtype for dtype in dtypes if dtype and dtype is not BOOL]
-        steps = (s.target.dtype for s in walk_usual(loop.body) if isinstance(s, Compute))
-        data = data or [dtype for dtype in steps if dtype and dtype not in (BOOL, INT)]
-        widest = max((dtype.bytes for dtype in data), default=4)
+        """One register of the widest data. Indices may take several.
+
+        So may the data outside inner loops that work on bytes alone.
+        """
+        inner = [_widest(s) for s in every(Loop, loop.body)]
+        is_on_bytes = inner and max(inner) <= 2 and not contains(loop.body, Allocate, DoWhile)
+        widest = 2 if is_on_bytes else _widest(loop)
         lanes, length = self.target.vector_bytes // max(2, widest), loop.length.value
         if length and length <= _PIXEL and is_map(loop) and not has_loops(loop.body):
             return 1 if length % 2 else min(lanes, length)  # a mask would cost more than it saves
         return lanes
+
+
+def _widest(loop: Loop) -> int:
+    dtypes = [reduction.values[-1].dtype for reduction in loop.reductions]
+    for statement in walk_usual(loop.body):
+        match statement:
+            case Load(value) | Store(value=value) | CompressStore(value=value):
+                dtypes.append(value.dtype)
+            case Compute(Var(dtype=DType(is_float=True) as dtype)):
+                dtypes.append(dtype)
+    data = [dtype for dtype in dtypes if dtype and dtype is not BOOL]
+    steps = (s.target.dtype for s in walk_usual(loop.body) if isinstance(s, Compute))
+    data = data or [dtype for dtype in steps if dtype and dtype not in (BOOL, INT)]
+    return max((dtype.bytes for dtype in data), default=4)
 
 
 def _unroll(loop: Loop, target: Target) -> int:

@@ -104,34 +104,38 @@ squaresOfParts like leave = sumTally enter addThree (0, 0, 0) (\n -> ofType like
 productReal :: RealFloat e => e -> [t] -> t
 productReal like = inFloat total total
   where
-    total up = productBy abs (*) up (ofType like . convert) (apart . convert) apart (convert . unscaled)
+    total up = productBy 2 abs (*) up (ofType like . convert) (apart . convert) apart (convert . unscaled)
     apart x = if isFinite x .&. (x /= 0) then scaled x else (0, x)
 
 productComplex :: RealFloat a => Complex a -> [t] -> t
-productComplex like = productBy size plainMulComplex id (ofType like) (apart . inDouble) apart together
+productComplex like = productBy 0 size plainMulComplex id (ofType like) (apart . inDouble) apart together
   where
     size (x :+ y) = (abs x + abs y) * 0.5
     apart z@(x :+ y) = (k, bothParts (\v -> unscaled (negate k, v)) z)
       where k = if bothFinite x y .&. (z /= 0) then fst (scaled (max (abs x) (abs y))) else 0
     together (k, z) = bothParts (\v -> convert (unscaled (k, v))) z
 
--- The plain product serves if every partial product was a normal number. The spare keeps its
--- exponent `apart`, and brings the rest back near 1 at every step.
-productBy :: (Num w, RealFloat b, Num d)
-  => (w -> b) -> (w -> w -> w) -> (e -> w) -> (w -> e)
+foreign import prim "isFew" isFew :: Int -> Bool
+
+-- The plain product serves if every partial product was a normal number, if a zero made it zero, or
+-- if it has so `few` factors that it is rounded only once. The spare keeps its exponent `apart`, and
+-- brings the rest back near 1 at every step.
+productBy :: (Eq w, Num w, RealFloat b, Num d)
+  => Int -> (w -> b) -> (w -> w -> w) -> (e -> w) -> (w -> e)
   -> (w -> (Double, d)) -> (d -> (Double, d)) -> ((Double, d) -> w) -> [t] -> t
-productBy size times up down split apart together =
-  productTally enter combine unit (const (down . leave))
+productBy few size times up down split apart together =
+  productTally enter combine unit (\n -> down . leave n)
   where
     unit = ((1, infinity), (0, 1))
-    enter x = ((up x, infinity), split (up x))
+    enter x = ((up x, if up x == 0 then -1 else infinity), split (up x))
     combine ((p, least), (i, x)) ((q, least'), (j, y)) = ((plain, lower), (i + j + k, m))
       where
         plain = times p q
         lower = atMost (atMost least' (size plain)) least
         (k, m) = apart (x * y)
-    leave ((plain, least), spare)
-      | (least >= leastNormal) .&. isFinite (size plain) = plain
+    leave n ((plain, least), spare)
+      | isFew n && n <= few = plain
+      | ((least >= leastNormal) .&. isFinite (size plain)) .|. ((least < 0) .&. (plain == 0)) = plain
       | otherwise = rarely (together spare)
 
 withSpare :: RealFloat a => a -> (a, a)

@@ -24,17 +24,26 @@ inits xs
 
 -- The runs of equal neighbours.
 group :: Eq a => [a] -> [[a]]
-group = groupBy (==)
+group xs
+  | isOfScalars xs && not (isEndless xs) = runsFrom (findIndices id isStart) xs
+  | otherwise = groupBy (==) xs
+  where isStart = build (length xs) (\i -> i == 0 || at xs (i - 1) /= at xs i)
+
+-- Their equality is transitive, so each element can be tested against its neighbour, all at once.
+foreign import prim "isOfScalars" isOfScalars :: [a] -> Bool
+
+runsFrom :: [Int] -> [a] -> [[a]]
+runsFrom starts xs = build (length starts) (\k -> section (at starts k) (end k - at starts k) xs)
+  where end k = if k + 1 < length starts then at starts (k + 1) else length xs
 
 -- The runs in which each later element passes a test against the run's first.
 groupBy :: (a -> a -> Bool) -> [a] -> [[a]]
 groupBy same xs
   | isEndless xs = map (\i -> let x : rest = drop i xs in x : takeWhile (same x) rest) starts
-  | otherwise = build (length starts) (\k -> section (at starts k) (end k - at starts k) xs)
+  | otherwise = runsFrom starts xs
   where
     starts = findIndices id (snd (mapAccumL isStart Nothing xs))
     isStart leader x = if maybe False (`same` x) leader then (leader, False) else (Just x, True)
-    end k = if k + 1 < length starts then at starts (k + 1) else length xs
 
 -- Every choice of elements, in their order. Row `k` has those at the set bits of `k`.
 subsequences :: [a] -> [[a]]

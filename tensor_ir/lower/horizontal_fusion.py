@@ -29,6 +29,7 @@ from ...core_ir.nodes import (
     Loop,
     Node,
     Project,
+    Reduce,
     Select,
     Size,
     as_element,
@@ -233,9 +234,17 @@ def _are_related(node: Node, members: list[Node], needs: dict[Node, _Needs]) -> 
     read = needs[node].arrays
     if not any(member in read or not read.isdisjoint(needs[member].arrays) for member in members):
         return False
+    # What an outer loop does not change can go into a table, unless it is merged with what it does.
+    if any(_is_common_beside(a, b) for m in members for a, b in ((node, m), (m, node))):
+        return False
     # Two products share their tiles well only if their rows are the same.
     are_products = len(node.free) > 1 and all(map(is_contraction, [node, *members]))
     return not are_products or not row_operands(node).isdisjoint(row_operands(members[0]))
+
+
+def _is_common_beside(loop: Node, other: Node) -> bool:
+    is_own = bool(loop.free) and loop.free < other.free
+    return is_own and isinstance(loop, Reduce) and is_contraction(other)
 
 
 def _differ_in_length(a: Node, b: Node, needs: dict[Node, _Needs]) -> bool:

@@ -18,7 +18,7 @@ from typing import cast
 from ...core_ir import nodes as core
 from ...core_ir.aliases import taken_by
 from ...core_ir.nodes import Node, Param, bare, effects_of, reachable
-from ...core_ir.queries import is_scatter, row_of, shape_without_rows, stored_shape
+from ...core_ir.queries import is_scatter, row_of, shape_without_rows, stored_shape, writers_of
 from ...core_ir.rewrite import Bindings, Substitution
 from ...core_ir.simplify import arrays, build
 from ...core_ir.simplify.monoids import bare_shape, components, primitives_of
@@ -200,10 +200,12 @@ class KernelPlacer(UpdatePlacer):
     # Kernels
 
     def _scatter(self, loop: core.Fold) -> None:
-        result, size, i = arrays.project(loop, 0), self.extent(loop.size), Var("i", INT)
-        array = self.values[result] = self.writable(result, loop.firsts[0], loop.origin)
-        self.in_place.add(loop.state[0])
-        with self.scope({loop.index: i, loop.state[0]: array}, loop.size) as body:
+        results, size, i = arrays.results(loop), self.extent(loop.size), Var("i", INT)
+        own = [*map(partial(self.writable, origin=loop.origin), results, loop.firsts)]
+        self.values.update(zip(results, own, strict=True))
+        self.in_place.update(writers_of(loop))
+        state = dict(zip(loop.state, own, strict=True))
+        with self.scope({loop.index: i, **state}, loop.size) as body:
             self.run(loop.nexts)
         self.emit(Each(i, size, body, [loop.origin], scatters=True))
 

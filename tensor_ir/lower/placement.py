@@ -7,7 +7,7 @@ written straight to where it is wanted, its `Destination`, so a nest of maps all
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import reduce
+from functools import partial, reduce
 from itertools import groupby
 from typing import Any
 
@@ -16,6 +16,7 @@ from ...core_ir.nodes import Node, bare
 from ...core_ir.queries import edges, literal_items, updated_array
 from ...core_ir.simplify import arrays
 from ...core_ir.simplify.bounds import interval
+from ...core_ir.simplify.monoids import bare_shape
 from ...lang.dtypes import INT
 from ...lang.operands import Atom, Const, Size, Var, as_size
 from ...lang.origin import Origin
@@ -54,10 +55,11 @@ class Placer(Builder):
         self.params: frozenset[core.Param] = frozenset()
         self.positive: frozenset[Node] = frozenset()
         self.destinations: dict[Node, Destination] = {}
+        self.wholes: dict[Node, Destination] = {}  # of the literals whose items are made in place
         self.written: set[Node] = set()
         self.made_aside: set[Node] = set()  # rows that read the memory which they will replace
         self.passed_on: dict[Node, Node] = {}  # from each update to the array in its destination
-        self.in_place: set[Node] = set()  # the arrays of scatters
+        self.in_place: set[Node] = set()  # what changes the arrays of scatters
         self.donated: set[Node] = set()  # the arguments that may be changed
         self.guards: dict[Node, Guard] = {}  # of the values that are only good on a condition
         self.redirected: dict[Node, Callable[[], Value]] = {}  # reads that go to other memory
@@ -136,12 +138,35 @@ class Placer(Builder):
     def _pass_destinations_on(self, units: Sequence[Unit]) -> None:
         """An array that is made only to be updated is made where the updated one is wanted."""
         read_once = {node for unit in units for node in unit.read_once}
+        for unit in units:
+            is_sure = unit.guard == ALWAYS and not unit.is_delay
+            if is_sure and isinstance(literal := unit.members[0], core.ArrayLiteral):
+                self._make_items_in_place(literal, read_once)
         for node in list(self.destinations):
             while (source := updated_array(node)) and source in read_once:
                 if source in self.destinations or not _takes_a_destination(source):
                     break
                 self.destinations[source], self.passed_on[node] = self.destinations[node], source
                 node = source
+
+    def _make_items_in_place(self, literal: core.ArrayLiteral, read_once: set[Node]) -> None:
+        """The first array that is made for a literal brings the literal's own memory about."""
+        items = [bare(item) for item in literal.items]
+        own = {x: k for k, x in enumerate(items) if x in read_once and _is_built(x)}
+        if not own or len({*map(bare_shape, items)}) > 1 or literal in self.delays:
+            return
+        fresh = partial(self.allocate, literal.dtype, origin=literal.origin)
+        place, made = self.destinations.get(literal, fresh), list[Tensor]()
+
+        def whole(shape: Sequence[Size]) -> Tensor:
+            made.extend([] if made else [place(shape)])
+            return made[0]
+
+        def part(k: int, shape: Sequence[Size]) -> Tensor:
+            return self.row(whole([as_size(len(items)), *shape]), [as_size(k)])
+
+        self.wholes[literal] = whole
+        self.destinations |= {x: partial(part, k) for x, k in own.items()}
 
     @contextmanager
     def guarded(self, guard: Guard) -> Iterator[None]:
@@ -270,9 +295,12 @@ class Placer(Builder):
         items = [(index, self.value(item)) for index, item in literal_items(node)]
         last, row = max(items, key=lambda item: len(item[0]))
         outer = [as_size(1 + max(i[k] for i, _ in items if i[k:])) for k in range(len(last))]
-        tensor = self.memory_for(node, [*outer, *shape_of(row)], node.origin)
-        for index, item in items:
-            self.write(tensor, [*map(as_size, index)], item, node.origin)
+        shape, whole = [*outer, *shape_of(row)], self.wholes.pop(node, None)
+        tensor = whole(shape) if whole else self.memory_for(node, shape, node.origin)
+        self.written.update([node] if node in self.destinations else [])
+        for (index, item), (_, made) in zip(items, literal_items(node), strict=True):
+            if not (whole and bare(made) in self.written):
+                self.write(tensor, [*map(as_size, index)], item, node.origin)
         return tensor
 
     def _branch(self, unit: Unit) -> None:
@@ -304,9 +332,13 @@ class Placer(Builder):
         self.emit(If(results, condition, arms[0][0], arms[1][0]))
 
 
+def _is_built(array: Node) -> bool:
+    return isinstance(array, core.Project) and isinstance(array.loop, core.Build)
+
+
 def _takes_a_destination(array: Node) -> bool:
-    is_built = isinstance(array, core.Project) and isinstance(array.loop, core.Build)
-    return is_built or isinstance(array, core.ArrayLiteral) or updated_array(array) is not None
+    is_made = _is_built(array) or isinstance(array, core.ArrayLiteral)
+    return is_made or updated_array(array) is not None
 
 
 def truncate(known: dict[Node, Any], count: int) -> None:

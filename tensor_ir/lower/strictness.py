@@ -157,7 +157,7 @@ def without_delay(
 
     Some index nearly always passes a test of inner indices, so that counts as passed.
     """
-    if not (delayed := [node for node in strictness.delays if isinstance(node, Loop)]):
+    if not (delayed := [node for node in strictness.delays if isinstance(node, Loop | Call)]):
         return {}
     wanted, selects = dict.fromkeys(roots, ALWAYS), _choices(strictness)
     decided = {s for s in selects if s.condition.is_total and strictness.can_run_here(s.condition)}

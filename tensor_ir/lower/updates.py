@@ -143,8 +143,7 @@ class UpdatePlacer(Placer):
     def writable(self, node: Node, array: Node, origin: Origin) -> Tensor:
         """The elements of `array`, in memory that may be changed to make `node`."""
         source = self.tensor(array)
-        is_own = isinstance(node, core.Update) and bare(array) in self.in_place
-        if is_own or self.passed_on.get(node) in self.written:
+        if node in self.in_place or self.passed_on.get(node) in self.written:
             self.written.add(node)
             return source
         if node in self.destinations and not origin.demand:  # `fused` must get to see the copy

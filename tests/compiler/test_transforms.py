@@ -239,7 +239,8 @@ def test_index_set_splitting():
 
 def test_unrolling():
     assert can_unroll([vector_sum(2)]) and not can_unroll([vector_sum(n)])
-    assert not can_unroll([replace(vector_sum(2), is_sequential=True)])
+    counting = [Assign(Var("count", INT), vector_sum(2).index)]
+    assert not can_unroll([replace(vector_sum(2), body=counting, is_sequential=True)])
     after = """
         total := 0
         k = 0

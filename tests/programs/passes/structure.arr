@@ -741,3 +741,107 @@ editDistances = zipWith (\a b -> last (foldl' (row b) [0 .. length b] a))
   where
     row b prev x = scanl (cell x) (head prev + 1) (zip3 b (init prev) (tail prev))
     cell x l (y, d, u) = min (l + 1) (min (u + 1) (d + fromEnum (x /= y)))
+
+
+-- The offsets are constants, so the cells run in lanes with no loop of their own.
+-- input: [[1,0,0],[1,1,0],[0,0,1]]
+-- output: [[3]]
+-- structure: Gather 0, allocate 0, Load<> 8+
+-- needs: short-loops
+neighbourCounts :: [[Word8]] -> [[Word8]]
+neighbourCounts g = [[count i j | j <- [1 .. length (head g) - 2]] | i <- [1 .. length g - 2]]
+  where
+    around = [(a, b) | a <- [-1, 0, 1], b <- [-1, 0, 1], (a, b) /= (0, 0)]
+    count i j = sum [g ! (i + a, j + b) | (a, b) <- around]
+
+-- Each minor's length is known once its column is.
+-- input: [[[2,0,1],[1,3,2],[1,1,4]]]
+-- output: [18]
+-- structure: allocate 0
+-- needs: short-loops
+byMinors :: [Matrix 3 3 Int] -> [Int]
+byMinors = map (\m -> sum [(-1) ^ j * m ! (0, j) * small (minor m j) | j <- [0 .. 2]])
+  where
+    minor m j = [[m ! (a, b) | b <- [0 .. 2], b /= j] | a <- [1, 2]]
+    small [[a, b], [c, d]] = a * d - b * c
+
+-- The least and the greatest offset give the interior, where the loads are contiguous.
+-- input: [1,2,3,4,5,6,7,8,9,10,11,12] [0,1,-2]
+-- output: [14,17,8,11,14,17,20,23,26,29,32,23]
+-- input: [1,2,3] []
+-- output: [0,0,0]
+-- input: [1,2,3,4,5,6,7,8,9] [9223372036854775807]
+-- output: [8,2,3,4,5,6,7,8,9]
+-- structure: min 1+, max 1+, Load<> 1+
+echoed :: [Double] -> [Int] -> [Double]
+echoed xs offsets = generate n (\t -> sum [xs ! ((t + d) `mod` n) | d <- offsets])
+  where n = length xs
+
+-- An offset is read only after its own check, also where the interior is being found.
+-- input: [1,2,3,4,5,6,7,8,9,10,11,12] [1,0] 2
+-- output: [3,5,7,9,11,13,15,17,19,21,23]
+-- input: [1,2,3,4,5,6,7,8,9,10,11,12] [1,0] 1000
+-- error: IndexOutOfRange
+-- input: [1,2,3,4,5,6,7,8,9,10,11,12] [2,0] 2
+-- error: IndexOutOfRange
+firstOffsets :: [Double] -> [Int] -> Int -> [Double]
+firstOffsets xs ds k = generate (length xs - 1) (\t -> sum [xs ! (t + ds ! j) | j <- iota k])
+
+-- A short list of keys is tested whole, for several elements at once.
+-- input: [3,5] [1,3,4,5,5]
+-- output: [False,True,False,True,True]
+-- input: [] [1]
+-- output: [False]
+-- structure: eq<> 2+, Parallel 3+
+-- needs: multiversioning
+among :: [Int] -> [Int] -> [Bool]
+among keys = map (`elem` keys)
+
+-- Both loops are one histogram's, so it runs in chunks.
+-- input: [[0,1,1],[2,1,0]]
+-- output: [0,1,2]
+-- input: [[0,1,3]]
+-- error: IndexOutOfRange
+-- structure: Parallel/For/For/Store 1+, allocate 2+
+-- needs: split
+stepSizes :: [[Int]] -> [Int]
+stepSizes m = scatterWith (+) (zeros [3]) steps (map (const 1) steps)
+  where steps = [abs (a + b) `min` (b + 1) | row <- m, (a, b) <- zip row (tail row), a + b > 0, a /= 1 || b > 0]
+
+-- A step that reads the bins keeps its order.
+-- input: [[0,1],[1,1],[0,0]]
+-- output: [19,7]
+fedBack :: [[Int]] -> [Int]
+fedBack = foldl' (\h row -> scatterWith (+) h row (map (const (sum h + 1)) row)) [0, 0]
+
+-- The literal is never made.
+-- input: [[1,2]] [[3,1]] [[0,5]]
+-- output: [[3,5]]
+-- input: [[1,2]] [[3,1]] [[0]]
+-- error: RaggedRows
+-- structure: allocate 0
+-- needs: short-loops
+brightest :: [[Double]] -> [[Double]] -> [[Double]] -> [[Double]]
+brightest a b c = foldl1 (zipWith (zipWith max)) [a, b, c]
+
+-- Arrays of different lengths are mapped one by one.
+-- input: [1,4] [1,2,4]
+-- output: 15
+-- structure: allocate 0
+bothSteps :: [Int] -> [Int] -> Int
+bothSteps a b = let [x, y] = map (\v -> zipWith (-) (tail v) (init v)) [a, b] in sum x * sum (y * y)
+
+-- Each item is made in its place in the result.
+-- input: [1,2]
+-- output: [[2,3],[1,4]]
+-- structure: allocate 0
+twoRows :: [Double] -> [[Double]]
+twoRows xs = [map (+ 1) xs, map (^ 2) xs]
+
+-- The three counts share one pass.
+-- input: [[0,1],[2,1],[0,0]]
+-- output: [2,3]
+-- temp_bytes: 0
+commonestPlus :: [[Int8]] -> [Int]
+commonestPlus = map score . transpose
+  where score c = let ns = [length (filter (== k) c) | k <- [0, 1, 2]] in maximum ns + ns ! 0 * ns ! 1 `div` 2
