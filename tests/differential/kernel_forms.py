@@ -215,8 +215,76 @@ def tested_product(w, m):
     return w.call("map", row, w.pick(m, w.call("matmul", m, w.call("transpose", m))))
 
 
+def neighbours(w, m):
+    """A stencil over a list of offsets, which constants or the data decide."""
+    xs = w.named(w.call("flatten", m))
+    n, ramp = w.call("length", xs), w.call("iota", w.pick(4, 7, 30))
+    shifted = w.call("map", lambda d: w.call("-", d, 2), ramp)
+    known = w.call("filter", lambda d: w.call(w.pick("/=", "<="), d, 1), shifted)
+    loaded = w.call("map", lambda x: w.call("mod", w.coerced(x, INT), 4), w.call("take", 5, xs))
+    offsets = w.named(w.pick(known, w.call("materialize", loaded)))
+
+    def cell(i, x):
+        def near(d):
+            k = w.call("+", i, d)
+            inside = w.call("&&", w.call(">=", k, 0), w.call("<", k, n))
+            clamped = w.call("max", 0, w.call("min", w.call("-", n, 1), k))
+            read = w.call("!", xs, w.pick(w.call("mod", k, n), clamped))
+            return w.pick(read, read, w.choice(inside, w.call("!", xs, k), x))
+
+        return w.call("sum", w.call("map", near, offsets))
+
+    return w.call("imap", cell, xs)
+
+
+def nested_histogram(w, m):
+    row = base(m.type)
+
+    def keys(r):
+        return w.call("map", lambda x: w.call("mod", w.coerced(x, INT), 5), r)
+
+    operator = w.pick("+", "+", "max")
+    combine = w.function([row, row], lambda a, b: w.call(operator, a, b))
+    empty = w.call("replicate", 5, w.leaf(row))
+
+    def step(bins, r):
+        part = w.named(w.pick(r, w.call("take", w.pick(2, w.leaf(INT)), r)))
+        added = w.call("scatterWith", combine, bins, keys(part), part)
+        return w.pick(added, w.choice(w.call("<", w.call("sum", r), w.leaf(row)), added, bins))
+
+    if w.one_in(2):
+        return w.call("foldl'", step, empty, m)
+    values = w.named(w.call("concatMap", lambda r: w.call("drop", 1, r), m))
+    return w.call("scatterWith", combine, empty, keys(values), values)
+
+
+def several_arrays(w, m):
+    def changed(a):
+        return w.call("map", lambda r: w.call("map", lambda x: w.body([x], x.type), r), a)
+
+    others = [w.pick(changed(m), w.call("reverse", m), w.leaf(m.type)) for _ in range(w.pick(1, 3))]
+    literal = w.list(m, *others)
+    if w.one_in(2):
+        return w.call("foldl1", lambda a, b: w.call(w.pick("-", "*"), a, b), literal)
+    made = w.named(w.call("map", changed, literal))
+    return w.pick(
+        made, w.call("sum", made), w.call("-", w.call("!", made, 0), w.call("!", made, 1))
+    )
+
+
+def memberships(w, m):
+    xs = w.named(w.call("flatten", m))
+    keys = w.named(w.call("take", w.pick(20, 60, w.leaf(INT)), xs))
+
+    def look_up(x):
+        before = w.call("takeWhile", lambda key: w.call("/=", key, x), keys)
+        return w.pick(w.call("elem", x, keys), w.call("even", w.call("length", before)))
+
+    return w.call(w.pick("map", "filter"), look_up, w.call("reverse", xs))
+
+
 KERNELS = (
     rows_and_columns, loss, triangle, two_histograms, sweep, ring, pixels, shared_work,
     weighted_rows, history, stepped_product, by_columns, short_windows, pipeline, best_so_far,
-    expansion, tested_product,
+    expansion, tested_product, neighbours, nested_histogram, several_arrays, memberships,
 )  # fmt: skip
