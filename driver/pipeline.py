@@ -8,6 +8,7 @@ from ..core_ir.fusion.joins import split_reductions
 from ..core_ir.fusion.producer_consumer import fuse_producers
 from ..core_ir.passes.appends import find_appends
 from ..core_ir.passes.branch_balancing import balance_branches
+from ..core_ir.passes.branch_nesting import nest_branches
 from ..core_ir.passes.column_folds import part_folds, part_folds_and_scans
 from ..core_ir.passes.common_loops import share_reductions
 from ..core_ir.passes.counted_appends import count_appends
@@ -187,6 +188,7 @@ CPU = Pipeline(
         Pass(write_only_changes, "patches"),
         Pass(keep_scanned_states, "lane-arrays"),
         Pass(narrow_integers, "narrowing"),
+        Pass(nest_branches, "delay-inlining"),
         Pass(accept_donations),
     ],
     tensors=[Pass(drop_repeated_checks), Pass(leave_room_unfilled), *_SPLIT],

@@ -28,6 +28,7 @@ from ..nodes import (
     Nodes,
     Select,
     by_id,
+    constant,
     reachable,
 )
 from ..procedures import call_graph
@@ -53,8 +54,12 @@ def with_lazy_checks_assumed(function: Function) -> Function:
 
 
 def _joins_axes(test: Node) -> bool:
-    """Whether it compares two sizes of the arguments. A state may well be meant to shrink."""
-    return all(isinstance(side, Input) and side.axes for side in test.operands)
+    """Whether it compares an argument's size with another, or with a number of rows or channels.
+
+    A state may well be meant to shrink.
+    """
+    sides = [side for side in test.operands if (constant(side) or 0) < 2]
+    return bool(sides) and all(isinstance(side, Input) and side.axes for side in sides)
 
 
 def _lazy_checks(roots: Nodes) -> list[Check]:

@@ -10,9 +10,11 @@ Of the nodes that do not depend on an inner loop's variables, each gets one of t
 - a few instructions: each place that needs it gets a copy;
 - a loop that arithmetic tests decide on: it runs here, if they hold;
 - a loop that is needed at some indices of inner ones, and is sure to end well: it runs here;
+- a light map that a branch on data reads, if that is taken as often as the map is long: the same;
 - anything else: it is delayed, and runs at most once, when something first needs it.
 """
 
+from collections import Counter
 from collections.abc import Container, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache, reduce
@@ -46,6 +48,7 @@ from ...core_ir.nodes import (
     as_element,
     bare,
     effects_of,
+    reachable,
 )
 from ...core_ir.queries import Edges, edges, stored_shape
 from ...core_ir.simplify.bounds import MAX_ELEMENTS, at_most, interval
@@ -59,6 +62,7 @@ NEVER: Guard = frozenset()
 
 _BOTH_ARMS_CYCLES = 16  # arms this cheap both run, and the branch becomes a `Select`
 _COPIED_NODES = 12
+_FEW_STEPS = 32
 _proved = WeakKeyDictionary[Node, bool]()  # every block around a loop asks again
 _MOST_TESTS = 8  # in a condition that takes the place of a delay
 
@@ -174,6 +178,14 @@ def without_delay(
     if placed := {s for s in selects if _tests_place(s, strictness)}:
         likely = _needed(strictness, wanted, later, {}, decided, placed)
         found |= {node: guard for node, guard in likely.items() if node not in risky}
+    if often := {s for s in selects if _runs_as_often(s, delayed, strictness)}:
+        for node in (node for node in strictness.order if node not in strictness.here):
+            is_long = (
+                isinstance(node, Counted) and strictness.can_run_here(node) and not _extents(node)
+            )
+            risky.update([node] * (is_long or not risky.isdisjoint(strictness.edges[node])))
+        likely = _needed(strictness, wanted, later, {}, decided, placed | often)
+        found = {node: guard for node, guard in likely.items() if node not in risky} | found
     early, needed = dict[Node, Guard](), set[Node](delayed)
     for node in reversed(strictness.order):
         if node in needed and node not in strictness.here:
@@ -182,6 +194,31 @@ def without_delay(
             if node in early or not strictness.can_run_here(node):
                 needed.update(strictness.edges[node])
     return early
+
+
+def _extents(loop: Node) -> list[Node]:
+    """The lengths of a nest of maps that does little for each element."""
+    if not isinstance(loop, Build):
+        return []
+    own = [node for node in reachable(loop.values, loop.index.id) if loop.index in node.free]
+    rows = [node for node in own if isinstance(node, Build)]
+    others = (x for x in own if isinstance(x, Loop | Call) and not isinstance(x, Build))
+    is_light = all(isinstance(x, Counted) and interval(x.size)[1] <= _FEW_STEPS for x in others)
+    is_nest = len(rows) == loop.values[0].rank
+    return [bare(x.size) for x in (loop, *rows)] if is_light and is_nest else []
+
+
+def _runs_as_often(choice: Select, loops: Sequence[Node], strictness: Strictness) -> bool:
+    """Whether a branch is taken at least once for each element of these arrays that it may read.
+
+    Making them in vain then costs no more than a few passes of the loops that it is in.
+    """
+    inner = choice.condition.free - strictness.around.params
+    if not inner or choice.rank:
+        return False
+    lengths = Counter(bare(index.bound) for index in inner if index.bound)
+    read = set(reachable((choice.then, choice.otherwise))).intersection(loops)
+    return bool(read) and all(_extents(x) and Counter(_extents(x)) <= lengths for x in read)
 
 
 def _choices(strictness: Strictness) -> list[Select]:
