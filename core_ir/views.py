@@ -45,7 +45,7 @@ class Affine:
 
 def as_views(loop: Node) -> list[Affine] | None:
     """A view for each of the loop's results, if all of them are views."""
-    if not isinstance(loop, Build) or loop.origin.role is Role.Materialize:
+    if not isinstance(loop, Build) or loop.origin.role in (Role.Materialize, Role.Copy):
         return None
     views = [view for value in loop.values if (view := _as_view(loop, value))]
     return views if len(views) == len(loop.values) else None

@@ -24,6 +24,7 @@ from ..core_ir.passes.narrowing import narrow_integers
 from ..core_ir.passes.patches import write_only_changes
 from ..core_ir.passes.plain_rows import make_rows_plain
 from ..core_ir.passes.recursion_unrolling import unroll_recursion
+from ..core_ir.passes.relayout import copy_misread_arguments
 from ..core_ir.passes.row_reductions import (
     filter_indices,
     filter_light_rows,
@@ -183,6 +184,7 @@ CPU = Pipeline(
         Pass(filter_light_rows, "stream-compaction"),
         Pass(count_joins, "counted-joins"),
         Pass(choose_layouts, "layouts"),
+        Pass(copy_misread_arguments, "layouts"),
         Pass(unroll_scatters, "scatter-unrolling"),
         _ROW_UPDATES,
         Pass(write_only_changes, "patches"),

@@ -14,6 +14,7 @@ class Role(Enum):
     ZipWith = "zipWith"
     Sum = "sum"
     Fold = "foldl'"
+    Copy = "an argument in another layout"
     Materialize = "materialize"
     Partial = "partial result"
     Apart = "steps that touch different elements"

@@ -364,6 +364,8 @@ def reasons_to_store(fused: Function) -> dict[Origin, tuple[str, str]]:
         code = "ControlFlow"
         if loop.origin.role is Role.Materialize:
             code, why = "Explicit", "`materialize` asks for it"
+        elif loop.origin.role is Role.Copy:
+            code, why = "MultipleUses", "it is a row-major copy of an argument that is read often"
         elif isinstance(loop, Build) and is_kept_whole(loop, uses):
             code, why = "ShapeMismatch", "it is tiled, and its reader's loops have another shape"
         elif isinstance(loop, Build) and is_reduced_convolution(loop, uses):

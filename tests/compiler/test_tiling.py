@@ -314,3 +314,12 @@ def test_a_few_long_reductions_take_their_array_in_bands():
         np.testing.assert_array_equal(tops, terms.max(axis=1))
         np.testing.assert_array_equal(sums, (tops[:, None] - terms).sum(axis=1))
     assert "long-reductions" in applied(function, np.ones(5), np.ones(5000))
+
+
+def test_rows_that_are_looked_up_often_are_copied_first():
+    f = arrlang.compile("f table = map (\\ks -> sum [table ! k | k <- ks])").f
+    table = np.asfortranarray(np.arange(200.0).reshape(10, 20))
+    for count, copied in (1, 0), (50, table.nbytes):
+        ks = np.arange(count * 20).reshape(count, 20) % 10
+        np.testing.assert_array_equal(f(table, ks), table[ks].sum(axis=1))
+        assert f.report(table, ks).to_dict()["temp_bytes"] == copied
