@@ -141,6 +141,7 @@ ROWS: list[tuple[str, str, Callable[[], Sequence[Any]]]] = [
         r"\a b -> cumsum (matmul a b)",
         lambda: [reals(400, 400), reals(400, 400)],
     ),
+    ("symmetry", r"\x -> matmul (transpose x) x", lambda: [reals(700, 500)]),
     ("layouts", "transpose . map cumsum . transpose", lambda: [reals(4000, 500)]),
     (
         "scan-narrowing",

@@ -332,6 +332,7 @@ class Build(Counted):
     origin: Origin
     anchors: Nodes = ()
     is_column_major: bool = False  # in memory of its own, its first axis is innermost
+    is_symmetric: bool = False  # it is a matrix, and equal to its transpose
 
     def __post_init__(self) -> None:
         self.kinds = _kinds(self.values, 1)

@@ -182,9 +182,9 @@ class Rewrite:
         size = self(loop.size, scope)
         index = bind(loop.index, arrays.loop_index(size))
         match loop:
-            case Build(values=elements, origin=origin):
+            case Build(values=elements):
                 elements, anchors = copy(elements, inner), self.all(loop.anchors, scope)
-                new = Build(size, index, elements, origin, anchors, loop.is_column_major)
+                new = replace(loop, size=size, index=index, values=elements, anchors=anchors)
             case FlatMap(keep=keep, values=elements, spread=spread, origin=origin):
                 new = FlatMap(size, index, self(keep, inner), copy(elements, inner), spread, origin)
             case Search(test=test, origin=origin):

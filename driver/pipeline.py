@@ -46,6 +46,7 @@ from ..core_ir.passes.searches import (
 from ..core_ir.passes.selections import reduce_selections
 from ..core_ir.passes.short_loops import unroll_short_loops
 from ..core_ir.passes.short_scatters import unroll_scatters
+from ..core_ir.passes.symmetry import mark_symmetric
 from ..core_ir.passes.unswitching import unswitch_maps
 from ..loop_ir.arrays import lower_arrays, lower_histograms
 from ..loop_ir.gpu.distribution import distribute_products
@@ -191,6 +192,7 @@ CPU = Pipeline(
         Pass(keep_scanned_states, "lane-arrays"),
         Pass(narrow_integers, "narrowing"),
         Pass(nest_branches, "delay-inlining"),
+        Pass(mark_symmetric, "symmetry"),
         Pass(accept_donations),
     ],
     tensors=[Pass(drop_repeated_checks), Pass(leave_room_unfilled), *_SPLIT],

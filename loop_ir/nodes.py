@@ -346,6 +346,7 @@ class Loop:
     is_block: bool = False  # one short block of a loop, whose whole length the loop around `covers`
     covers: Size | None = None  # the trips that the cost model counts, in place of its length
     is_coarse: bool = False  # it has few iterations, so the threads share the loops inside it
+    is_strip: bool = False  # one of many strips of columns, which the threads share
     is_partial: bool = False  # a short part of a longer reduction, which needs no tree
     typical_trips: int = 64  # for the cost model, where the length is not known
 

@@ -359,6 +359,7 @@ class Each:
     scatters: bool = False  # it stores where its data says, so its order matters
     monoid: Monoid | None = None
     is_copy: bool = False  # of one whole dense array to another
+    is_symmetric: bool = False  # it makes matrices that are equal to their transposes
     is_over_chunks: bool = False  # of a loop that has been split, so it is short
     identity: object = field(default_factory=object)
 

@@ -5,7 +5,8 @@ Tiles and vectors need all rows to take the same steps, and gain more than such 
     if m[i][j] > 0 then product[i][j] else 0          the element is computed either way
     for j: if x[j] > 0 then x[j] / sum x else 0       so is a sum that takes one pass over the row
 
-Only a product that the program asks for whole counts. One that is written under a test stays there.
+Only a product that the program asks for whole counts. One that is written under a test stays there,
+unless the test leaves out only the diagonal.
 """
 
 from collections.abc import Sequence
@@ -15,7 +16,7 @@ from typing import TypeAlias
 from ...lang import remarks
 from ...lang.origin import Origin
 from ...lang.primitives import RARELY
-from ..facts import Facts, is_on_data
+from ..facts import Facts, is_equality, is_on_data
 from ..fusion.contractions import is_contraction
 from ..fusion.uses import Uses
 from ..nodes import (
@@ -26,6 +27,7 @@ from ..nodes import (
     Loop,
     Node,
     Op,
+    Param,
     Reduce,
     Search,
     Select,
@@ -75,7 +77,7 @@ def run_loops_early(function: Function, wanted: Wanted) -> Function:
         is_likely = is_on_data(choice) or not choice.condition.free <= loop.free
         if (whole := is_whole(loop, choice)) is not None:
             is_shared = loop in demand.possible(choice.then) & demand.possible(choice.otherwise)
-            return whole and (is_likely or is_shared)
+            return (whole and (is_likely or is_shared)) or _is_off_diagonal(choice, loop, demand)
         passes = [uses.owner[i] for i in choice.free - loop.free]
         rows = demand.possible(loop) - {loop}
         return is_likely and any(
@@ -106,6 +108,13 @@ def run_loops_early(function: Function, wanted: Wanted) -> Function:
             return build.after(self.all(early.get(node, ()), scope), super().visit(node, scope))
 
     return Early().function(function) if early else function
+
+
+def _is_off_diagonal(choice: Select, loop: Loop, demand: "_Demand") -> bool:
+    """Whether it is needed wherever two indices differ."""
+    test = bare(choice.condition)
+    is_diagonal = is_equality(test) and all(isinstance(x, Param) and x.bound for x in test.operands)
+    return is_diagonal and loop in demand.sure(choice.otherwise)
 
 
 def _may_guard(choice: Select, loop: Loop, demand: "_Demand") -> bool:

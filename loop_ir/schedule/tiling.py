@@ -49,6 +49,7 @@ from ..transform.interchange import perfect_nest
 from ..transform.pack import Packer, is_in_order
 from ..transform.strip_mine import of_parts, strip
 from ..transform.unroll_and_jam import can_jam, jammed
+from .mirroring import Mirror
 from .slabs import Slabs
 
 Columns: TypeAlias = tuple[Size, Size]  # the columns at which it starts and stops
@@ -128,23 +129,31 @@ class _Tiler:
         strips = out.parts(length, width)
         # Each block packs its strip, so blocks are as tall as leaves every thread enough of them.
         wanted = out.parts(as_size(self.threads) * _BLOCKS_FOR_A_THREAD, strips)
+        wanted = as_size(1) if levels[0].is_strip else wanted
         bands = out.size("min", wanted, out.size("quot", rows.stop, self.tuning.lowest_block))
         bands = out.size("max", bands, out.parts(rows.stop, self.tuning.tallest_block))
         height = out.parts(rows.stop, bands * ROWS_IN_REGISTERS) * ROWS_IN_REGISTERS
         depth = _slab_loop(found, self.tuning.deepest_panel)
         slabs = depth and Slabs(out, rows, found[0], self.tuning.deepest_panel)
         tiles = out.parts(rows.stop, height) * strips
+        is_symmetric = len(found) == 1 and Mirror.suits(rows, found[0])
+        mirror = is_symmetric and Mirror(out, rows, found[0], slabs.is_shared if slabs else None)
         with out.each("block", tiles * (slabs.shares if slabs else 1)) as block:
             tile = out.size("rem", block, tiles) if slabs else block
             top = out.size("quot", tile, strips) * height
             left = out.size("rem", tile, strips) * width
             span = left, out.size("min", left + width, length)
             rows.start, rows.stop = top, out.size("min", top + height, rows.stop)
+            if mirror:
+                rows.start = mirror.first_row(out, top, rows.stop, left)
+            band = rows.start, rows.stop
             if slabs:
                 with slabs.each(out, out.size("quot", block, tiles), left, width) as memory:
                     self.block(out, rows, found, span, memory)
             else:
                 self.block(out, rows, found, span)
+            if mirror:
+                mirror.copy(out, *band, *span)
         return [*out.code, *(slabs.last_pass if slabs else ())]
 
     def block(

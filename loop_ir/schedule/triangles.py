@@ -1,10 +1,10 @@
 """Finds the rectangles in a contraction whose shape depends on its row, so that they can be tiled.
 
-It takes two nested maps around a reduction. For a block of rows, what they all do alike is an
-ordinary contraction. Only the rest, along the diagonal, runs as it was written.
+It takes two nested maps around a reduction. In a strip of columns, or a block of rows, most cells
+are an ordinary contraction. Only the rest, along the diagonal, runs as it was written.
 
-    for i: for j: if j <= i: sum k          for each block: for i: for j <= top: sum k
-                                                            for i: for j > top: (as before)
+    for i: for j: if j <= i: sum k          for each strip: for i >= right: for j: sum k
+                                                            for i < right: for j: (as before)
 
     for i: for j: sum k <= i                for each block: for i: for j: (sum k <= top) + the rest
 """
@@ -13,6 +13,7 @@ from dataclasses import replace
 from typing import cast
 
 from ...lang import remarks
+from ...lang.dtypes import INT
 from ...lang.operands import Const, Size, as_atom, as_size
 from ..analysis.contractions import panels
 from ..analysis.interiors import Interior
@@ -28,23 +29,42 @@ from ..transform.strip_mine import combine_into, from_zero, with_own_results
 _BLOCKS = 16
 _LOWEST, _TALLEST = 12, 96  # rows in a block: whole tiles of registers
 _TILE = 6
+_STRIP_BYTES = 256
 
 
 def cut_triangles(rows: Loop) -> Code:
     match not_simple(rows.body):
         case [Loop() as columns] if _is_untiled_rectangle(rows, columns):
-            out = Builder()
-            height = out.clamp(out.parts(rows.stop, _BLOCKS * _TILE) * _TILE, _LOWEST, _TALLEST)
-            blocks = out.parts(rows.stop, height)
-            with out.each("block", blocks, source=rows.source, typical_trips=1) as block:
-                top = block * height
-                own = from_zero(rows, top, out.size("min", height, rows.stop - top))
-                is_cut = _cut_depth(out, deep_copy(own)) or _cut_columns(out, own)
-            if is_cut:
-                remarks.applied(rows.origin, "what a block of its rows has in common is tiled")
-                return out.code
+            if code := _in_blocks(rows) or _in_strips(rows, columns):
+                remarks.applied(rows.origin, "the rectangles in its triangle are tiled")
+                return code
     replace_loops(rows.body, cut_triangles)
     return [rows]
+
+
+def _in_blocks(rows: Loop) -> Code | None:
+    out = Builder()
+    height = out.clamp(out.parts(rows.stop, _BLOCKS * _TILE) * _TILE, _LOWEST, _TALLEST)
+    blocks = out.parts(rows.stop, height)
+    with out.each("block", blocks, source=rows.source, typical_trips=1) as block:
+        top = block * height
+        is_cut = _cut_depth(out, from_zero(rows, top, out.size("min", height, rows.stop - top)))
+    return out.code if is_cut else None
+
+
+def _in_strips(rows: Loop, columns: Loop) -> Code | None:
+    """Each strip packs its operand once, for all its rows."""
+    totals = (total for loop in every(Loop, columns.body) for total in loop.results)
+    out, width = Builder(), _STRIP_BYTES // max((x.dtype or INT).bytes for x in totals)
+    strips = out.parts(columns.stop, width)
+    with out.each("strip", strips, source=rows.source, typical_trips=1) as strip:
+        left, cell = strip * width, [s for s in rows.body if s is not columns] + columns.body
+        count = out.size("min", width, columns.stop - left)
+        part = from_zero(replace(columns, body=cell), left, count)
+        is_cut = _cut_rows(
+            out, replace(rows, body=part.body), replace(part, body=[], is_strip=True)
+        )
+    return out.code if is_cut else None
 
 
 def _is_untiled_rectangle(rows: Loop, columns: Loop) -> bool:
@@ -57,30 +77,30 @@ def _columns_of(rows: Loop) -> Loop:
     return next(s for s in rows.body if isinstance(s, Loop))
 
 
-def _cut_columns(out: Builder, rows: Loop) -> bool:
-    """At the guards and the checks that depend on the row."""
-    columns = _columns_of(rows)
-    columns.body[:0] = [s for s in rows.body if s is not columns]
-    sides = [Interior(columns, [replace(rows, body=[])], is_later) for is_later in (False, True)]
+def _cut_rows(out: Builder, cells: Loop, strip: Loop) -> bool:
+    """At the guards and the checks that depend on the column. `cells` has both loops' bodies."""
+
+    def nest(rows: Loop) -> Loop:
+        return replace(rows, body=[replace(strip, body=rows.body)])
+
+    sides = [Interior(cells, [strip], is_later) for is_later in (False, True)]
     limits = [as_size(0)]
     for side in sides if sides[1].leaves_one_out else sides[:1]:
-        if panels(cast(Loop, _without_invariants(replace(rows, body=[deep_copy(side.loop)]))[-1])):
-            low, high, _ = interior_range(out, side, limits[-1], columns.stop)
-            out.emit(
-                *_without_invariants(replace(rows, body=[from_zero(side.loop, low, high - low)]))
-            )
+        if panels(cast(Loop, _without_invariants(nest(deep_copy(side.loop)))[-1])):
+            low, high, _ = interior_range(out, side, limits[-1], cells.stop)
+            out.emit(*_without_invariants(nest(from_zero(side.loop, low, high - low))))
             limits += low, high
     if len(limits) == 1:
         return False
-    limits.append(columns.stop)
+    limits.append(cells.stop)
     with out.loop("side", 0, as_size(len(limits) // 2)) as number:
         start, stop = limits[:2]
         for k in range(1, len(limits) // 2):
             is_this = out.compute("eq", number, k)
             start = as_size(out.compute("select", is_this, limits[2 * k], start))
             stop = as_size(out.compute("select", is_this, limits[2 * k + 1], stop))
-        rest = from_zero(columns, start, stop - start)
-        out.emit(*move_invariants(replace(rows, body=[rest], typical_trips=1)))
+        rest = nest(from_zero(cells, start, stop - start))
+        out.emit(*move_invariants(replace(rest, typical_trips=1)))
     return True
 
 

@@ -116,7 +116,7 @@ class Outline:
             case np.ndarray():
                 return thing.shape, thing.tobytes()
             case Each():
-                return thing.scatters, thing.is_copy, thing.is_over_chunks
+                return thing.scatters, thing.is_copy, thing.is_symmetric, thing.is_over_chunks
             case Failure() | Origin():
                 return None
             case _ if is_dataclass(thing) and not isinstance(thing, Routine | Var):

@@ -257,7 +257,9 @@ class KernelPlacer(UpdatePlacer):
         first, monoid = members[0], None
         if isinstance(first, core.Fold) and first.monoid and not isinstance(first, core.Scan):
             monoid = self._monoid(first.monoid, first.origin)
-        self.emit(Each(i, size, body, origins, reductions, *carried, monoid=monoid))
+        each = Each(i, size, body, origins, reductions, *carried, monoid=monoid)
+        each.is_symmetric = all(isinstance(x, core.Build) and x.is_symmetric for x in members)
+        self.emit(each)
 
     def _output(
         self, loop: core.Counted, array: Node, row: Node, size: Size, merge: _Merge

@@ -323,3 +323,29 @@ def test_rows_that_are_looked_up_often_are_copied_first():
         ks = np.arange(count * 20).reshape(count, 20) % 10
         np.testing.assert_array_equal(f(table, ks), table[ks].sum(axis=1))
         assert f.report(table, ks).to_dict()["temp_bytes"] == copied
+
+
+SYMMETRIC = {
+    "matmul (transpose x) x": lambda x: x.T @ x,
+    "[[sum ((a - b) ^ 2) | b <- x] | a <- x]": lambda x: ((x[:, None] - x) ** 2).sum(2),
+    "imap (\\i a -> imap (\\j b -> if i == j then 0 else dot a b) x) x": lambda x: (
+        x @ x.T * (1 - np.eye(len(x)))
+    ),
+}
+LOPSIDED = {
+    "[[sum (a - b) | b <- x] | a <- x]": lambda x: (x[:, None] - x).sum(2),
+    "[[dot a b + head a | b <- x] | a <- x]": lambda x: x @ x.T + x[:, :1],
+    "[[dot a (reverse b) - dot a a | b <- x] | a <- x]": lambda x: (
+        x @ x[:, ::-1].T - (x * x).sum(1)[:, None]
+    ),
+}
+
+
+@pytest.mark.parametrize("text", SYMMETRIC | LOPSIDED)
+def test_only_a_symmetric_product_is_mirrored(text):
+    f = arrlang.compile(f"f :: [[Double]] -> [[Double]]\nf x = {text}").f
+    for shape in (70, 45), (203, 130), (33, 7), (5, 3000), (3000, 67):
+        x = np.random.default_rng(0).integers(-4, 5, shape).astype(float)
+        if len(x) < 1000 or "transpose" in text:
+            np.testing.assert_array_equal(f(x), (SYMMETRIC | LOPSIDED)[text](x))
+    assert ("it is symmetric" in str(f.report(x))) == (text in SYMMETRIC)
