@@ -105,17 +105,24 @@ def _picks_arrays(loop: Counted) -> bool:
 
 
 def _steps(loop: Fold | While) -> Nodes | None:
-    if not (type(loop) is Fold and (length := _length(loop)) and _picks_arrays(loop)):
+    """Of a fold through a literal. One of numbers must be in a loop, and gain constants by it."""
+    if not (type(loop) is Fold and (length := _length(loop))) or loop.spread:
         return None
-    if loop.outputs or (length > _FEW_ARRAYS and any(param.rank for param in loop.state)):
+    own = [node for node in reachable(loop.body) if not node.free.isdisjoint(loop.binders)]
+    has_arrays = any(node.rank for node in (*loop.state, *loop.outputs))
+    if length * len(own) > _LARGEST or (has_arrays and (loop.outputs or length > _FEW_ARRAYS)):
         return None
-    state = loop.firsts
-    if length * sum(loop.index in x.free for x in reachable(loop.nexts)) > _LARGEST:
+    is_plain = loop.free and not (has_arrays or any(isinstance(node, Loop) for node in own))
+    reads = (node for node in own if isinstance(node, Index))
+    if not (_picks_arrays(loop) or (is_plain and any(map(_looks_up, reads)))):
         return None
+    state, rows = loop.firsts, list[Nodes]()
     for k in range(length):
         place = {loop.index: build.after(effects_of(loop.size), build.const(k))}
-        state = substitute(loop.nexts, place | dict(zip(loop.state, state, strict=True)))
-    return state
+        step = Substitution(place | dict(zip(loop.state, state, strict=True)))
+        state = tuple(map(step, loop.nexts))
+        rows.append(tuple(map(step, loop.outputs)))
+    return *state, *(arrays.stack(column, loop.origin) for column in zip(*rows, strict=True))
 
 
 def _has_offsets(node: Node) -> bool:
@@ -128,7 +135,7 @@ def written_out(loop: Loop, uses: Uses) -> Nodes | None:
     if isinstance(loop, Fold | While):
         return _steps(loop) or _with_scalar_state(loop)
     if isinstance(loop, FlatMap):
-        return listed(loop)
+        return listed(loop, is_stored=bool(loop.free) and _is_intermediate(loop, uses))
     if not (isinstance(loop, Build | Reduce) and (length := _length(loop))):
         return None
     own = [node for node in reachable(loop.values) if loop.index in node.free]
@@ -197,7 +204,7 @@ def _skips(loop: Build, own: list[Node]) -> bool:
     return any(isinstance(n, Index) and n.rank and loop.index in n.index.free for n in own)
 
 
-def _is_intermediate(loop: Build, uses: Uses) -> bool:
+def _is_intermediate(loop: Loop, uses: Uses) -> bool:
     users = (user for array in uses.users[loop] for user in uses.users[array])
     return any(isinstance(user, Index | Select) for user in users)
 

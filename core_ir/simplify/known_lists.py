@@ -17,14 +17,14 @@ _MOST_TRIED = 1000
 _Place: TypeAlias = dict[Param, Node]
 
 
-def listed(loop: FlatMap) -> Nodes | None:
-    """The results of the loop. One whose length is known already stays, unless it is a table."""
+def listed(loop: FlatMap, is_stored: bool = False) -> Nodes | None:
+    """The results of the loop. One of a known length stays a nest, while that may still fuse."""
     if not (nest := _nest(loop)) or not (places := _places(nest[0])):
         return None
     (levels, values), count = nest, build.const(len(places))
     if all(value.free <= {*places[0]} for value in values) and (rows := _constants(values, places)):
         return *(arrays.stack(column, loop.origin) for column in zip(*rows, strict=True)), count
-    if constant(arrays.size(arrays.project(loop, 0))) is not None:
+    if constant(arrays.size(arrays.project(loop, 0))) is not None and not is_stored:
         return None
     k, indices = arrays.loop_index(count), [level.index for level in levels]
     tables = (arrays.stack([place[i] for place in places], loop.origin) for i in indices)

@@ -358,8 +358,9 @@ class Interior:
         elif self._may_turn(gap) and not self._is_at_end(gap):
             rising = self._turn_at(sides[slope > 0])
             return self.prelude.compute("le", 0, rising if slope > 0 else rising * -1 - 1)
-        else:
-            holds = slope < 0
+        else:  # a window mostly lies inside its array
+            is_window = self.can_turn and not gap.atoms.isdisjoint(self._windows)
+            holds = slope < 0 or (is_window and not self._is_at_end(gap))
         self._assume(answer, sides[holds])
         return Const(holds, BOOL)
 

@@ -43,6 +43,10 @@ def offset_ranges(out: Builder, outer: Loop) -> dict[Var, tuple[Size, Size]]:
     return found
 
 
+def has_offsets(outer: Loop) -> bool:
+    return any(_offsets(outer, inner) for inner in outer.body if isinstance(inner, Loop))
+
+
 def _offsets(outer: Loop, inner: Loop) -> list[Var]:
     sums = (s.value for s in every(Arithmetic, inner.body) if outer.index in s.value.atoms)
     added = {x for size in sums for x in size.atoms if (size.linear_in(x) or [size])[0].value}

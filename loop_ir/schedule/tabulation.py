@@ -12,7 +12,7 @@ from functools import reduce
 from math import prod
 
 from ...lang import remarks
-from ...lang.dtypes import INT
+from ...lang.dtypes import BOOL, INT
 from ...lang.operands import Atom, Var, as_size
 from ...lang.primitives import DIVISIONS
 from ..analysis.common_work import CommonWork, Site
@@ -20,6 +20,7 @@ from ..analysis.contractions import own_panels, panels
 from ..analysis.cost import typical_cycles
 from ..analysis.divergence import stride, vector_obstacle
 from ..analysis.interiors import vector_interior
+from ..analysis.offsets import has_offsets
 from ..analysis.queries import (
     contains,
     defined_in,
@@ -128,6 +129,8 @@ class _Tables:
                 axes = [loop for loop in self.sites[s].loops if loop.index in read_in(work)]
                 is_fit = var.dtype and not isinstance(s, Arithmetic) and 0 < len(axes) <= _MOST_AXES
                 is_fit = is_fit and (_has_data(work) or _divides(work, axes[-1]))
+                # A shifted index stays too. Its offset gets the table.
+                is_fit = is_fit and not (var.dtype in (INT, BOOL) and has_offsets(axes[0]))
                 if is_fit and self._cycles(work) >= _WORTH_A_LOAD:
                     packed = _packed(self.rows) if packed is None else packed
                     if s not in packed:

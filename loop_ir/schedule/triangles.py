@@ -107,7 +107,8 @@ def _cut_rows(out: Builder, cells: Loop, strip: Loop) -> bool:
 def _without_invariants(rows: Loop) -> Code:
     """What the guard left lazy, the interior is sure to need."""
     *before, rest = move_invariants(rows)
-    return [*before, *move_invariant_checks(cast(Loop, rest))]
+    with remarks.collected("", []):  # it may be only a trial
+        return [*before, *move_invariant_checks(cast(Loop, rest))]
 
 
 def _cut_depth(out: Builder, rows: Loop) -> bool:

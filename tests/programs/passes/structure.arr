@@ -388,12 +388,20 @@ recoloured = map (\[r, g, b] -> [b, g, r + 1])
 
 -- A diagonal that is left out has a rectangle on each side.
 -- input: [[1,2],[3,4],[5,6]]
--- output: [[1,11,17],[11,1,39],[17,39,1]]
+-- output: [[5,11,17],[1,25,39],[17,1,61]]
 -- structure: For/mulAdd<> 12+
 -- needs: triangles
 offDiagonal :: [[Double]] -> [[Double]]
-offDiagonal m = imap (\i x -> imap (\j y -> if i == j then 1 else dot x y) rows) rows
+offDiagonal m = imap (\i x -> imap (\j y -> if i == j + 1 then 1 else dot x y) rows) rows
   where rows = materialize (map (map abs) m)
+
+-- One triangle is copied from the other, an element at a time.
+-- input: [[1,2],[3,4],[5,6]]
+-- output: [[1,11,17],[11,1,39],[17,39,1]]
+-- structure: For/mulAdd<> 12+, Store 68+
+-- needs: symmetry
+similarities :: [[Double]] -> [[Double]]
+similarities m = imap (\i x -> imap (\j y -> if i == j then 1 else dot x y) m) m
 
 -- The first step takes a whole row, and yet no step makes one.
 -- input: [[3,1,2],[1,5,0]]
@@ -845,3 +853,27 @@ twoRows xs = [map (+ 1) xs, map (^ 2) xs]
 commonestPlus :: [[Int8]] -> [Int]
 commonestPlus = map score . transpose
   where score c = let ns = [length (filter (== k) c) | k <- [0, 1, 2]] in maximum ns + ns ! 0 * ns ! 1 `div` 2
+
+-- The divisors are constants once the steps are written out.
+-- input: [3725,59]
+-- output: [[5,2,1],[59,0,0]]
+-- structure: allocate 0, Table 0
+-- needs: short-loops
+clockTimes :: [Int] -> [[Int]]
+clockTimes = map (\t -> snd (mapAccumL divMod t [60, 60, 24]))
+
+-- The arm needs what the second test has computed.
+-- input: [1,4,9] [0,-1,2,1]
+-- output: 5
+-- structure: Delay 0, sqrt<> 2
+-- needs: delay-inlining
+largeRoots :: [Double] -> [Int] -> Double
+largeRoots xs ks = sum [d | k <- ks, k >= 0, let d = sqrt (xs ! k), d > 1.5]
+
+-- The totals are made first, since the branch is taken as often as they are long.
+-- input: [[1,2],[3,4]] [2,3] [True,False]
+-- output: [[1,8],[3,10]]
+-- structure: Delay 0
+unlessFixed :: Matrix m n Double -> Vector n Double -> Vector n Bool -> [[Double]]
+unlessFixed m weights fixed = map (zipWith3 (\isFixed t x -> if isFixed then x else x + t) fixed totals) m
+  where totals = materialize (map (* 2) weights)
