@@ -389,7 +389,7 @@ recoloured = map (\[r, g, b] -> [b, g, r + 1])
 -- A diagonal that is left out has a rectangle on each side.
 -- input: [[1,2],[3,4],[5,6]]
 -- output: [[5,11,17],[1,25,39],[17,1,61]]
--- structure: For/mulAdd<> 12+
+-- structure: For/mulAdd<> 20+
 -- needs: triangles
 offDiagonal :: [[Double]] -> [[Double]]
 offDiagonal m = imap (\i x -> imap (\j y -> if i == j + 1 then 1 else dot x y) rows) rows
