@@ -51,6 +51,7 @@ from ..transform.strip_mine import of_parts, strip
 from ..transform.unroll_and_jam import can_jam, jammed
 from .mirroring import Mirror
 from .slabs import Slabs
+from .transposition import turned
 
 Columns: TypeAlias = tuple[Size, Size]  # the columns at which it starts and stops
 _BLOCKS_FOR_A_THREAD = 16
@@ -84,6 +85,8 @@ class _Tiler:
     def nest(self, rows: Loop) -> Code:
         """A nest that does more than contract packs its operands whole, before its first row."""
         found, out = _packable(rows), Builder()
+        if not found and (blocks := turned(rows, self.jammed)):
+            return blocks
         if not found and (joined := _joined_rows(out, rows)):
             return [*out.code, *self.nest(joined)]
         if found:
@@ -116,7 +119,7 @@ class _Tiler:
     def pack(self, out: Builder, panel: Panel, left: Size, right: Size, width: Size) -> Code:
         _order_depth(panel)
         packer = Packer(panel, left, right, width)
-        frees = packer.pack(self.unroll, self.registers.has_cheap_masks)
+        frees = packer.pack(self.unroll, self.registers.has_cheap_masks, panel.depth[-1])
         out.emit(*packer.code)
         _join_depth(panel.depth)
         return frees

@@ -18,6 +18,7 @@ from ..nodes import NULL, Address, Arithmetic, Assign, Code, Fail, Load, Local, 
 from ..rewriting import fresh, renamed
 from .code_motion import move_invariants
 
+UNIT_STRIDES = as_size(1), as_size(-1)
 _SHORT_STRIDES = -1, 1, 2, 3, 4  # which a few contiguous loads cover
 _AHEAD = 512  # bytes: the lines of a strip lie too far apart for the hardware to fetch the next
 
@@ -40,7 +41,7 @@ def contiguous_depth(panel: Panel) -> Loop | None:
     if all(step and step.value in _SHORT_STRIDES for step in steps):
         return None
     for loop in reversed(panel.depth):
-        if any(stride(address, loop.index, made) == as_size(1) for address in loads):
+        if any(stride(address, loop.index, made) in UNIT_STRIDES for address in loads):
             return loop
     return None
 
@@ -53,8 +54,8 @@ class Packer(Builder):
         self.panel, self.left, self.right, self.width = panel, left, right, width
         self.memory = {value: self.mutable("panel", NULL) for value in panel.values}
 
-    def pack(self, unroll: int, has_cheap_masks: bool) -> Code:
-        """Writes the packing, and points the contraction at it. Gives what frees the memory."""
+    def pack(self, unroll: int, has_cheap_masks: bool, reader: Loop) -> Code:
+        """Writes the packing, and points the loop that reads it there. Gives what frees it."""
         panel, lines = self.panel, [loop.length for loop in self.panel.depth]
         needed = self.compute("lt", panel.shared.start, panel.shared.stop)
         for test, holds in panel.conditions:
@@ -69,7 +70,7 @@ class Packer(Builder):
         for loop in panel.work:
             loop.body[:] = [statement for statement in loop.body if statement not in panel.spare]
         column = as_size(panel.columns[-1].index)
-        panel.depth[-1].body[:0] = [Load(v, self._place(v, column)) for v in panel.values]
+        reader.body[:0] = [Load(v, self._place(v, column)) for v in panel.values]
         return [Release(memory) for memory in self.memory.values()]
 
     def _place(self, value: Var, column: Size) -> Address:

@@ -349,3 +349,13 @@ def test_only_a_symmetric_product_is_mirrored(text):
         if len(x) < 1000 or "transpose" in text:
             np.testing.assert_array_equal(f(x), (SYMMETRIC | LOPSIDED)[text](x))
     assert ("it is symmetric" in str(f.report(x))) == (text in SYMMETRIC)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float32", "float64"])
+def test_a_matrix_that_is_read_down_columns_is_turned_in_blocks(dtype):
+    f = arrlang.compile("f a b = zipWith (zipWith (+)) b (reverse (transpose a))").f
+    for rows, columns in (1, 1), (0, 3), (65, 129), (300, 31), (256, 64):
+        a = np.random.default_rng(0).integers(0, 100, (columns, rows)).astype(dtype)
+        b = np.arange(rows * columns).reshape(rows, columns).astype(dtype)
+        np.testing.assert_array_equal(f(a, b), b + a.T[::-1])
+    assert "turned in blocks" in str(f.report(a, b))

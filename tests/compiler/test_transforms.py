@@ -311,8 +311,9 @@ def test_jammed_rows_each_have_their_part_of_a_plain_loop():
 def test_packing():
     rows = matrix_product()
     assert panels(matrix_product(OUT)) == []  # that operand changes while it is read
-    packer = Packer(*panels(rows), as_size(0), n, n)
-    frees = packer.pack(unroll=1, has_cheap_masks=False)
+    (panel,) = panels(rows)
+    packer = Packer(panel, as_size(0), n, n)
+    frees = packer.pack(unroll=1, has_cheap_masks=False, reader=panel.depth[-1])
     after = """
         panel: address := null
         t: Bool = lt 0, m
