@@ -224,7 +224,7 @@ ofFirst options weights input =
     withPullback "conv2d" (\(o, w, x) -> convolveFirst o w x) back (options, weights, input)
   where
     back (o, w, x) changes = (o, permute [3, 2, 0, 1] dw, permute [0, 3, 1, 2] dx)
-      where (_, dw, dx) = pullback (o, permute [2, 3, 1, 0] w, toLast x) (toLast changes)
+      where (_, dw, dx) = pullback (o, permute [2, 3, 1, 0] w, toLast x) (toLast (materialize changes))
     toLast = permute [0, 2, 3, 1]
 ofLast options weights input =
   withPullback "conv2dChannelsLast" (\(o, w, x) -> convolveLast o w x) pullback (options, weights, input)

@@ -81,8 +81,10 @@ convolutionPullback (sy, sx) ((top, bottom), (left, right)) (dy, dx) groups weig
 -- From the window, the stride, the input and the output's adjoint, that of the input. The rows of a
 -- window that have its maximum share evenly, and so do the pixels of each, as in forward mode.
 maxPoolPullback :: RealFloat a => (Int, Int) -> (Int, Int) -> Images a -> Images a -> Images a
-maxPoolPullback (kh, kw) (sy, sx) input changes =
-    materialize (tabulate [batch, channels, h, w] ofPixel)
+maxPoolPullback (kh, kw) (sy, sx) input changes
+  | (kh == sy) .&. (kw == sx) .&. inside (kw - 1) 4 .&. inside (kh - 1) 4 =
+      tabulate [batch, channels, h, w] ofTile
+  | otherwise = materialize (tabulate [batch, channels, h, w] ofPixel)
   where
     [batch, channels, h, w] = shape input
     [_, _, rows, cols] = shape changes
@@ -93,11 +95,21 @@ maxPoolPullback (kh, kw) (sy, sx) input changes =
 
     -- What each pixel of a window's row gets if it is the maximum.
     shares = materialize $ build (max 0 kh) $ \i ->
-      tabulate [batch, channels, rows, cols] (share i) `asTypeOf` input
-    share i place@[n, c, y, x] =
+      tabulate [batch, channels, rows, cols] (\place -> share (elementAt tops place) i place)
+        `asTypeOf` input
+    share most i place@[n, c, y, x] =
         elementAt changes place / max 1 (ties kh (rowTop n c y x) * ties kw (pixel n c y x i))
-      where
-        ties count value = over (max 0 count) (\k -> if value k == elementAt tops place then 1 else 0)
+      where ties count value = over (max 0 count) (\k -> if value k == most then 1 else 0)
+
+    -- Small windows that lie side by side need one pass, in which each gives its own pixels.
+    ofTile place@[_, _, r, s] =
+      if (r < rows * kh) .&. (s < cols * kw) then elementAt tiles place else 0
+    tiles = materialize $ build batch $ \n -> build channels $ \c -> build (rows * kh) $ \r ->
+      concat $ build cols $ \x ->
+        let (y, i) = (rawQuot r kh, rawRem r kh)
+            most = top [n, c, y, x]
+            due = share most i [n, c, y, x]
+         in build kw (\j -> due `seq` if pixel n c y x i j == most then due else 0)
 
     ofPixel place@[n, c, r, s] = windows kh sy rows r $ \y i -> windows kw sx cols s $ \x _ ->
       let due = elementAt (at shares i) [n, c, y, x]

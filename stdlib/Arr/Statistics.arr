@@ -115,8 +115,6 @@ productComplex like = productBy 0 size plainMulComplex id (ofType like) (apart .
       where k = if bothFinite x y .&. (z /= 0) then fst (scaled (max (abs x) (abs y))) else 0
     together (k, z) = bothParts (\v -> convert (unscaled (k, v))) z
 
-foreign import prim "isFew" isFew :: Int -> Bool
-
 -- The plain product serves if every partial product was a normal number, if a zero made it zero, or
 -- if it has so `few` factors that it is rounded only once. The spare keeps its exponent `apart`, and
 -- brings the rest back near 1 at every step.

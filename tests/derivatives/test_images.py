@@ -66,6 +66,15 @@ def test_the_way_back_is_the_transpose_of_the_way_forth(layer):
         assert inner(module.back(options, x, dy), dx) == pytest.approx(np.vdot(dy, change))
 
 
+@pytest.mark.parametrize("window", [(2, 2), (1, 3), (4, 2)])
+def test_windows_side_by_side_share_among_their_ties(window):
+    module, options = compiled(POOL), (window, ((0, 0), (0, 0)), window, 1)
+    x, dx = point(POOL), point(POOL)
+    change = module.forth(options, x, dx)
+    dy = RNG.normal(size=change.shape)
+    assert inner(module.back(options, x, dy), dx) == pytest.approx(np.vdot(dy, change))
+
+
 def test_an_infinity_that_nothing_uses_adds_nothing_and_an_error_stays_one():
     module, (w, x), dy = compiled(FIRST), point(FIRST), np.ones((2, 4, 6, 7))
     dy[0], dy[:, 1] = 0, 0

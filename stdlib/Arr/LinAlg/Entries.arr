@@ -11,9 +11,6 @@ import Arr.Tensor (dot)
 
 ---- Entries. Where the sizes are known and at most 4, these leave no loop and no array.
 
--- Whether a size is such a one. It is known at compile time.
-foreign import prim "isFew" isFew :: Int -> Bool
-
 foreign import prim "matrix" matrix :: Int -> Int -> (Int -> Int -> a) -> [[a]]
 foreign import prim "entry" entry :: [[a]] -> Int -> Int -> a
 foreign import prim "withEntry" withEntry :: Int -> Int -> a -> [[a]] -> [[a]]
