@@ -19,7 +19,7 @@ import numpy as np
 
 from ..backend.entry.arrays import AnyArray, numpy_dtype
 from ..backend.entry.stored_types import read_type, write_type
-from ..core_ir.specialise.boundary import flat_types, is_one_number, is_plain, limit_of, unwrap
+from ..core_ir.specialise.base.boundary import flat_types, is_one_number, is_plain, limit_of, unwrap
 from ..driver.calls.arguments import receive
 from ..driver.calls.constructors import make_record, python_name, record_class
 from ..driver.calls.conversion import check_codes, convert

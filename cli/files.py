@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import click
 import numpy as np
 
-from ..core_ir.specialise.boundary import is_one_number, is_plain, unwrap
+from ..core_ir.specialise.base.boundary import is_one_number, is_plain, unwrap
 from ..driver.api import evaluation
 from ..driver.workspace import Workspace
 from ..frontend import hir

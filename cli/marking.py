@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core_ir.specialise.boundary import is_one_number, is_plain, limit_of, unwrap
+from ..core_ir.specialise.base.boundary import is_one_number, is_plain, limit_of, unwrap
 from ..driver.calls.arguments import Character
 from ..driver.calls.constructors import sum_type
 from ..driver.calls.values import tag_and_fields

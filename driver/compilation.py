@@ -9,12 +9,12 @@ from ..backend.abi import Interface
 from ..backend.codegen.cpu import Module
 from ..backend.codegen.functions import Unit
 from ..core_ir import printer as core_printer
-from ..core_ir.autodiff.assumptions import assumptions_in, with_assumptions_first
-from ..core_ir.equal_sizes import with_equal_sizes_merged
+from ..core_ir.assumptions.checks import assumptions_in, with_assumptions_first
+from ..core_ir.assumptions.equal_sizes import with_equal_sizes_merged
 from ..core_ir.fusion.producer_consumer import Absorbed, anchor_rows
 from ..core_ir.nodes import Function, Procedure
-from ..core_ir.passes.ragged import pack_ragged
 from ..core_ir.procedures import CallGraph, as_function, call_graph, callers_first
+from ..core_ir.rows.ragged import pack_ragged
 from ..core_ir.specialise.entry import specialise
 from ..frontend.printer import show_binding
 from ..lang.diagnostics import option_error

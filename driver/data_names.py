@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ..core_ir.specialise.boundary import is_enumeration, records_in
+from ..core_ir.specialise.base.boundary import is_enumeration, records_in
 from ..frontend import hir
 from ..frontend.library import library_context
 from ..frontend.resolve.scope import Constructor

@@ -5,7 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from numbers import Integral
 
-from ..core_ir.specialise.boundary import flat_types, is_first_order, is_one_number, is_sum, unwrap
+from ..core_ir.specialise.base.boundary import (
+    flat_types,
+    is_first_order,
+    is_one_number,
+    is_sum,
+    unwrap,
+)
 from ..frontend import hir
 from ..frontend.gradients import Gradient
 from ..frontend.hints import Cases, Exact, Fields, Hint, Number, Unknown

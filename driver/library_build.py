@@ -17,7 +17,7 @@ from ..backend.library.assembly import Assembled, Compiled, assemble
 from ..backend.library.linker import find_linker, link
 from ..backend.library.names import prefix_for
 from ..backend.library.targets import Platform
-from ..core_ir.specialise.boundary import flat_types, has_unit_array, is_first_order
+from ..core_ir.specialise.base.boundary import flat_types, has_unit_array, is_first_order
 from ..core_ir.specialise.entry import EndlessResult
 from ..frontend import hir
 from ..frontend.types import Array, uncurry

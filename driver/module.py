@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from ..core_ir.specialise.boundary import is_first_order
+from ..core_ir.specialise.base.boundary import is_first_order
+from ..core_ir.specialise.base.limits import check_size
 from ..core_ir.specialise.entry import EndlessResult
-from ..core_ir.specialise.limits import check_size
 from ..frontend import classes, hir
 from ..frontend.advice.spelling import did_you_mean, slips
 from ..lang.cache import cached

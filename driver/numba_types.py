@@ -17,7 +17,7 @@ from numba.np.numpy_support import as_dtype
 from ..backend.entry.executable import Executable
 from ..backend.entry.from_numba import lower_call, numba_type_of
 from ..backend.entry.tables import Nesting
-from ..core_ir.specialise.boundary import limit_of, records_in
+from ..core_ir.specialise.base.boundary import limit_of, records_in
 from ..lang.diagnostics import ArrError, argument_error
 from ..lang.signature import FlatType
 from .calls.caller import Caller

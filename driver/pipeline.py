@@ -6,37 +6,18 @@ from dataclasses import dataclass, replace
 from ..core_ir.fusion.contractions import nest_reductions
 from ..core_ir.fusion.joins import split_reductions
 from ..core_ir.fusion.producer_consumer import fuse_producers
-from ..core_ir.passes.appends import find_appends
 from ..core_ir.passes.branch_balancing import balance_branches
 from ..core_ir.passes.branch_nesting import nest_branches
-from ..core_ir.passes.column_folds import part_folds, part_folds_and_scans
 from ..core_ir.passes.common_loops import share_reductions
-from ..core_ir.passes.counted_appends import count_appends
 from ..core_ir.passes.counted_joins import count_joins
 from ..core_ir.passes.counted_loops import count_loops
 from ..core_ir.passes.dead_code import eliminate_dead_results
-from ..core_ir.passes.donations import accept_donations
 from ..core_ir.passes.eager_loops import note_wanted, run_loops_early
 from ..core_ir.passes.histograms import merge_histograms
-from ..core_ir.passes.layouts import choose_layouts
-from ..core_ir.passes.memory_order import follow_memory
 from ..core_ir.passes.narrowing import narrow_integers
-from ..core_ir.passes.patches import write_only_changes
-from ..core_ir.passes.plain_rows import make_rows_plain
 from ..core_ir.passes.recursion_unrolling import unroll_recursion
-from ..core_ir.passes.relayout import copy_misread_arguments
-from ..core_ir.passes.row_reductions import (
-    filter_indices,
-    filter_light_rows,
-    fold_rows,
-    interchange_outer_rows,
-    interchange_rows,
-    interchange_weighted_rows,
-)
-from ..core_ir.passes.row_updates import update_rows_in_place
 from ..core_ir.passes.running_loops import drop_known_checks
 from ..core_ir.passes.scan_ranges import narrow_scans
-from ..core_ir.passes.scanned_states import keep_scanned_states
 from ..core_ir.passes.searches import (
     search_chunks,
     search_in_blocks,
@@ -44,10 +25,29 @@ from ..core_ir.passes.searches import (
     search_on_grid,
 )
 from ..core_ir.passes.selections import reduce_selections
-from ..core_ir.passes.short_loops import unroll_short_loops
-from ..core_ir.passes.short_scatters import unroll_scatters
-from ..core_ir.passes.symmetry import mark_symmetric
 from ..core_ir.passes.unswitching import unswitch_maps
+from ..core_ir.rows.column_folds import part_folds, part_folds_and_scans
+from ..core_ir.rows.layouts import choose_layouts
+from ..core_ir.rows.memory_order import follow_memory
+from ..core_ir.rows.plain_rows import make_rows_plain
+from ..core_ir.rows.relayout import copy_misread_arguments
+from ..core_ir.rows.row_reductions import (
+    filter_indices,
+    filter_light_rows,
+    fold_rows,
+    interchange_outer_rows,
+    interchange_rows,
+    interchange_weighted_rows,
+)
+from ..core_ir.rows.short_loops import unroll_short_loops
+from ..core_ir.rows.symmetry import mark_symmetric
+from ..core_ir.updates.appends import find_appends
+from ..core_ir.updates.counted_appends import count_appends
+from ..core_ir.updates.donations import accept_donations
+from ..core_ir.updates.patches import write_only_changes
+from ..core_ir.updates.row_updates import update_rows_in_place
+from ..core_ir.updates.scanned_states import keep_scanned_states
+from ..core_ir.updates.short_scatters import unroll_scatters
 from ..loop_ir.arrays import lower_arrays, lower_histograms
 from ..loop_ir.gpu.distribution import distribute_products
 from ..loop_ir.gpu.mapping import map_to_grid
@@ -60,32 +60,32 @@ from ..loop_ir.schedule.byte_tables import tabulate_bytes
 from ..loop_ir.schedule.delay_inlining import inline_delays
 from ..loop_ir.schedule.delinearisation import delinearise
 from ..loop_ir.schedule.destination_passing import pass_destinations
-from ..loop_ir.schedule.distribution import distribute_folds, distribute_rows
 from ..loop_ir.schedule.division import divide_by_multiplying, divide_indices
 from ..loop_ir.schedule.implied_checks import drop_implied_checks
 from ..loop_ir.schedule.index_set_splitting import split_index_sets
 from ..loop_ir.schedule.kernel_sharing import share_kernels
 from ..loop_ir.schedule.lane_arrays import give_arrays_to_lanes
-from ..loop_ir.schedule.long_reductions import band_long_reductions
 from ..loop_ir.schedule.loop_exits import free_exits
 from ..loop_ir.schedule.loop_order import interchange
 from ..loop_ir.schedule.memory_reuse import reuse_memory
 from ..loop_ir.schedule.multiversioning import multiversion, unswitch_searches
 from ..loop_ir.schedule.non_temporal import align_non_temporal, mark_non_temporal
-from ..loop_ir.schedule.overlapped_tiling import tile_pipelines
 from ..loop_ir.schedule.pairwise_reduction import reduce_pairwise
-from ..loop_ir.schedule.products_ahead import make_products_ahead
 from ..loop_ir.schedule.rare_reductions import sink_rare_reductions
-from ..loop_ir.schedule.reduction_tiling import tile_reductions
-from ..loop_ir.schedule.shared_passes import share_passes
 from ..loop_ir.schedule.stack_allocation import allocate_on_stack
 from ..loop_ir.schedule.store_forwarding import forward_stores
 from ..loop_ir.schedule.tabulation import tabulate, tabulate_for_folds
-from ..loop_ir.schedule.tiling import tile
-from ..loop_ir.schedule.time_tiling import tile_time
-from ..loop_ir.schedule.triangles import cut_triangles
 from ..loop_ir.schedule.version_selection import select_late_versions, select_versions
 from ..loop_ir.schedule.window_unrolling import unroll_windows
+from ..loop_ir.tiles.distribution import distribute_folds, distribute_rows
+from ..loop_ir.tiles.long_reductions import band_long_reductions
+from ..loop_ir.tiles.overlapped_tiling import tile_pipelines
+from ..loop_ir.tiles.products_ahead import make_products_ahead
+from ..loop_ir.tiles.reduction_tiling import tile_reductions
+from ..loop_ir.tiles.shared_passes import share_passes
+from ..loop_ir.tiles.tiling import tile
+from ..loop_ir.tiles.time_tiling import tile_time
+from ..loop_ir.tiles.triangles import cut_triangles
 from ..loop_ir.transform.code_motion import move_invariant_checks, move_invariants
 from ..loop_ir.vectorise.interleaving import interleave, unroll_short_rows
 from ..loop_ir.vectorise.loops import vectorise

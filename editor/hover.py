@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from ..core_ir.specialise.boundary import function_type
+from ..core_ir.specialise.base.boundary import function_type
 from ..frontend import hir
 from ..frontend.infer.errors import show_terms
 from ..frontend.infer.solver import resolve

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ...core_ir.specialise.boundary import records_in
+from ...core_ir.specialise.base.boundary import records_in
 from ...frontend.types import Type, head_name
 from .names import distinct, identifier
 

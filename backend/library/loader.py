@@ -8,7 +8,7 @@ import struct
 from functools import cache
 from pathlib import Path
 
-from ...core_ir.specialise.boundary import flat_types
+from ...core_ir.specialise.base.boundary import flat_types
 from ...frontend.types import Tuple, uncurry
 from ...lang.diagnostics import ArrError, Diagnostic
 from ...lang.signature import Layout

@@ -25,7 +25,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from ...core_ir.specialise.boundary import is_one_number, is_sum, records_in
+from ...core_ir.specialise.base.boundary import is_one_number, is_sum, records_in
 from ...frontend.types import Type
 from ...lang.signature import Failure
 from ...lang.source import Source, Span

@@ -15,7 +15,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, repeat
 
-from ...core_ir.specialise.boundary import flat_types, is_one_number, limit_of, unwrap
+from ...core_ir.specialise.base.boundary import flat_types, is_one_number, limit_of, unwrap
 from ...core_ir.specialise.signatures import split
 from ...frontend import hir
 from ...frontend.sizes import Axis, FieldSizes, Size, SizeDiv, Sizes

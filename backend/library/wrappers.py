@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from functools import reduce
 from itertools import accumulate, count
 
-from ...core_ir.specialise.boundary import limit_of
+from ...core_ir.specialise.base.boundary import limit_of
 from ...frontend.sizes import Size, SizeDiv
 from ...lang.diagnostics import Diagnostic
 from ...lang.dtypes import INT, DType

@@ -12,7 +12,7 @@ from typing import Any
 import click
 
 from ...backend.entry.stored_types import read_type
-from ...core_ir.specialise.boundary import flat_types, records_in
+from ...core_ir.specialise.base.boundary import flat_types, records_in
 from ...driver.calls.arguments import hint_for, receive
 from ...driver.calls.caller import Caller
 from ...driver.origins import Expression, Instance, Origin

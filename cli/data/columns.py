@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ...core_ir.specialise.boundary import is_one_number, unwrap
+from ...core_ir.specialise.base.boundary import is_one_number, unwrap
 from ...frontend.printer import show_type
 from ...frontend.types import CHAR, MAYBE, Array, Record, Scalar, Tuple, Type, TypeVar, head_name
 from .names import column_name

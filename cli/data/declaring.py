@@ -7,7 +7,7 @@ vectors, and for every file that has those names.
 import re
 from collections.abc import Sequence
 
-from ...core_ir.specialise.boundary import records_in
+from ...core_ir.specialise.base.boundary import records_in
 from ...driver.workspace import Workspace
 from ...frontend.library import library_context
 from ...frontend.resolve.scope import Constructor, Scope, TypeDefinition

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from ...backend.entry.arrays import AnyArray
-from ...core_ir.specialise.boundary import flat_types, function_type, is_sum, unwrap
+from ...core_ir.specialise.base.boundary import flat_types, function_type, is_sum, unwrap
 from ...driver.calls.caller import Caller
 from ...driver.calls.constructors import char_type, sum_type
 from ...driver.origins import Instance, Origin

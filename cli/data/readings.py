@@ -6,7 +6,7 @@ DuckDB's own casts round `1.5` to 2 and take `1e400` for infinity, so each cast 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from ...core_ir.specialise.boundary import is_enumeration
+from ...core_ir.specialise.base.boundary import is_enumeration
 from ...frontend.types import Record, Scalar, Type
 from ...lang.dtypes import DType
 from ...lang.numbers import FORMATS

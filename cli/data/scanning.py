@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...backend.entry.arrays import AnyArray, numpy_dtype
-from ...core_ir.specialise.boundary import is_enumeration
+from ...core_ir.specialise.base.boundary import is_enumeration
 from ...frontend.printer import show_type
 from ...frontend.types import CHAR, Record, Type, head_name
 from ...lang.diagnostics import ArrError

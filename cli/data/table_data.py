@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 import numpy as np
 
 from ...backend.entry.arrays import AnyArray
-from ...core_ir.specialise.boundary import is_enumeration
+from ...core_ir.specialise.base.boundary import is_enumeration
 from ...frontend.printer import show_type
 from ...frontend.types import Array, Record, Scalar, Tuple, Type, TypeVar, head_name, substitute
 from ...lang.diagnostics import ArrError, plural

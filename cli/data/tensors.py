@@ -15,7 +15,7 @@ from zipfile import ZipFile
 import numpy as np
 
 from ...backend.entry.arrays import AnyArray, element_type, numpy_dtype
-from ...core_ir.specialise.boundary import flat_types, is_plain, unwrap
+from ...core_ir.specialise.base.boundary import flat_types, is_plain, unwrap
 from ...driver.calls.arguments import hint_for, receive
 from ...driver.calls.conversion import convert
 from ...frontend.hints import Exact

@@ -7,7 +7,7 @@ from typing import IO, Any
 import numpy as np
 
 from ...backend.entry.arrays import AnyArray
-from ...core_ir.specialise.boundary import is_enumeration
+from ...core_ir.specialise.base.boundary import is_enumeration
 from ...frontend.printer import show_type
 from ...frontend.types import CHAR, Record, Scalar, Type, head_name
 from ..archives import arrays_of

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ...core_ir.specialise.boundary import function_type
+from ...core_ir.specialise.base.boundary import function_type
 from ...driver.workspace import SOURCE_NAME, Workspace
 from ...frontend import classes
 from ...frontend.inputs import is_input

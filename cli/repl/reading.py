@@ -11,7 +11,7 @@ from typing import Any
 import click
 import numpy as np
 
-from ...core_ir.specialise.boundary import records_in, unwrap
+from ...core_ir.specialise.base.boundary import records_in, unwrap
 from ...driver.calls.arguments import hint_for, receive
 from ...driver.workspace import Computation, Workspace
 from ...frontend import hir

@@ -23,11 +23,11 @@ from ..nodes import (
     constant,
     reachable,
 )
+from ..patching import Patch
 from ..rewrite import Bindings, substitute
 from ..simplify import arrays, build
 from ..simplify.bounds import MAX_ELEMENTS, interval
 from ..simplify.build import ONE, const, op
-from .patching import Patch
 from .residuals import updated_in_place
 
 SEGMENT_BYTES = 16 << 20  # the states of a loop that fit in these are all kept

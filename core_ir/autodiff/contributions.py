@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 
 from ...lang.origin import Origin
 from ..nodes import Build, Index, Node, Nodes, Param, Project, Reduce, bare, constant
+from ..patching import Exchange
 from ..simplify import arrays, build
 from ..simplify.arrays import size_of
 from .failures import Risk
-from .patching import Exchange
 from .slopes import total, zero
 from .steps import exists, is_index, leading_tests, without
 

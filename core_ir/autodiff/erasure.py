@@ -23,10 +23,10 @@ from ..nodes import (
     bare,
     reachable,
 )
+from ..patching import Patch
 from ..rewrite import Bindings, Rewrite
 from ..simplify import build
 from ..simplify.monoids import primitives_of
-from .patching import Patch
 from .slopes import is_scaling, written_out
 
 

@@ -31,11 +31,11 @@ from ..nodes import (
     constant,
     reachable,
 )
+from ..patching import Exchange, Patch
 from ..rewrite import Bindings, element_at
 from ..simplify import arrays, build
 from ..simplify.build import op, select
 from .activity import active_nodes, operators, sources_of
-from .patching import Exchange, Patch
 
 _FEW = 4  # elements, whose way back costs less than a scatter
 _NO_WINNER = build.const(-1)

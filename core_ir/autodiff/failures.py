@@ -8,6 +8,7 @@ from typing import TypeAlias
 from ...lang.origin import Origin
 from ...lang.primitives import PRIMITIVES
 from ...lang.signature import Assumption
+from ..assumptions.checks import OF_SHAPES
 from ..facts import is_equality
 from ..nodes import (
     Check,
@@ -38,7 +39,6 @@ from .steps import either, exists, is_index
 Guarded: TypeAlias = tuple[Nodes, Node]  # an effect, inside loops' indices and tests
 
 # No program that makes sense relies on an empty loop to pass these by.
-OF_SHAPES = "ShapeMismatch", "InvalidOption", "OutOfMemory"
 
 
 _FEW_PLACES = 3

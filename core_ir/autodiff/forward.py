@@ -33,11 +33,11 @@ from ..nodes import (
     Splice,
     Update,
 )
+from ..patching import Redirection
 from ..simplify import arrays, build
 from ..simplify.monoids import by_primitives
 from .activity import active_results, operators
 from .calls import Trace, change_kinds, changing, derived, is_self_adjoint
-from .patching import Redirection
 from .slopes import as_change_of, plus, scale, slopes, ties, total, zero, zeros
 
 

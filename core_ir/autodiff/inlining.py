@@ -34,11 +34,11 @@ from ..nodes import (
     reachable,
     users,
 )
+from ..patching import Patch
 from ..rewrite import Bindings, element_at
 from ..simplify import arrays, build
 from ..simplify.bounds import poly
 from .activity import active_nodes
-from .patching import Patch
 
 _LARGEST_VIEW = 24  # nodes
 _FEW_READS = 8  # of single elements

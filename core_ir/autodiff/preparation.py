@@ -35,14 +35,14 @@ from ..nodes import (
     constant,
     reachable,
 )
-from ..passes.appends import appends_among
-from ..passes.short_loops import written_out
+from ..patching import Patch, Redirection
 from ..rewrite import Bindings, Substitution, combine, state_like, substitute
+from ..rows.short_loops import written_out
 from ..simplify import arrays, build
+from ..updates.appends import appends_among
 from .activity import active_nodes, active_results, operators
 from .extremes import with_winners_only
 from .inlining import with_parts_inlined
-from .patching import Patch, Redirection
 from .triangles import with_squares
 
 

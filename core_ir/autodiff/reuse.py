@@ -23,10 +23,10 @@ from ..nodes import (
     by_id,
     reachable,
 )
+from ..patching import Exchange
 from ..simplify import arrays
 from ..simplify.monoids import bare_shape
 from .failures import Risk
-from .patching import Exchange
 from .tapes import Entry
 
 

@@ -43,6 +43,7 @@ from ..nodes import (
     effects_of,
     reachable,
 )
+from ..patching import Exchange, Redirection
 from ..rewrite import substitute
 from ..simplify import arrays, build, loops
 from ..simplify.arrays import size_of
@@ -52,7 +53,6 @@ from .calls import Trace, change_kinds, changing, derived, is_self_adjoint
 from .contributions import Contribution, derivative_of, where_needed
 from .failures import Failures
 from .forward import pushed_forward
-from .patching import Exchange, Redirection
 from .residuals import Residuals, updated_in_place
 from .reuse import from_results
 from .slopes import (

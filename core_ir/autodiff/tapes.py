@@ -36,6 +36,7 @@ from ..nodes import (
     bare,
     effects_of,
 )
+from ..patching import Exchange
 from ..rewrite import element_at
 from ..simplify import arrays, build
 from ..simplify.arrays import size_of
@@ -43,7 +44,6 @@ from ..simplify.bounds import poly
 from ..simplify.monoids import bare_shape
 from .contributions import Contribution, summed, tabulated, where_needed
 from .failures import Failures, Risk
-from .patching import Exchange
 from .slopes import is_scaling, plus, zero
 from .steps import all_of, either, exists, is_index, is_inside, leading_tests, without
 

@@ -37,6 +37,7 @@ from ..nodes import (
     effects_of,
     reachable,
 )
+from ..patching import Exchange
 from ..rewrite import substitute
 from ..simplify import arrays, build
 from ..simplify.arrays import size_of
@@ -45,7 +46,6 @@ from ..simplify.build import ZERO, from_poly, op
 from ..simplify.monoids import bare_shape, by_primitives
 from .contributions import Contribution, derivative_of, summed, tabulated
 from .failures import Failures
-from .patching import Exchange
 from .slopes import plus, zero, zeros
 from .steps import all_of, is_index, is_inside
 

@@ -22,10 +22,10 @@ from ..nodes import (
     effects_of,
     reachable,
 )
+from ..patching import Exchange, Patch
 from ..rewrite import Bindings, element_at, substitute
 from ..simplify import arrays, build
 from ..simplify.bounds import is_exact, poly
-from .patching import Exchange, Patch
 
 
 def with_squares(variables: Sequence[Node], results: Nodes, active: Collection[Node]) -> Nodes:

@@ -15,27 +15,12 @@ from ...lang.dtypes import BOOL, INT, DType
 from ...lang.origin import Demand, Role
 from ..nodes import After, ArrayLiteral, Change, Const, Node, Project, Select, constant
 from ..simplify import arrays, build, counting
-from . import (
-    axes,
-    combinators,
-    comparisons,
-    derivatives,
-    folds,
-    library_calls,
-    lists,
-    messages,
-    methods,
-    products,
-    scans,
-    survivors,
-    unrolling,
-)
-from .boundary import components, element_of, flat_types, function_type, unwrap
-from .builtin_table import Table
-from .context import CallSite, Suspended
-from .rules import with_library_rule
-from .shaping import settle
-from .values import (
+from .base import combinators, comparisons, products
+from .base.boundary import components, element_of, flat_types, function_type, unwrap
+from .base.builtin_table import Table
+from .base.context import CallSite, Suspended
+from .base.shaping import settle
+from .base.values import (
     Closure,
     Lazy,
     Product,
@@ -54,6 +39,9 @@ from .values import (
     strict,
     transform,
 )
+from .calls import library_calls
+from .library import axes, derivatives, folds, lists, messages, methods, scans, survivors, unrolling
+from .library.rules import with_library_rule
 
 builtin = Table()
 

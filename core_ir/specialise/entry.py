@@ -17,23 +17,24 @@ from ...frontend.types import Type
 from ...lang.diagnostics import CompileError, compile_error
 from ...lang.poly import Poly
 from ...lang.signature import NO_ASSUMPTIONS, Assumption, FlatType, Layout
-from ..autodiff.assumptions import with_lazy_checks_assumed
+from ..assumptions.checks import with_lazy_checks_assumed
 from ..autodiff.erasure import without_marks
 from ..nodes import Argument, Function, Input, Node
 from ..procedures import call_graph, mark_calls_of_c
 from ..simplify import arrays, build
 from ..simplify.rectangles import with_inner_sizes
-from . import methods, signatures
-from .boundary import assemble, components, flat_types, has_unit_array, is_one_number, unwrap
-from .context import CallSite, Mention
+from . import signatures
+from .base.boundary import assemble, components, flat_types, has_unit_array, is_one_number, unwrap
+from .base.context import CallSite, Mention
+from .base.limits import check_size, too_large
+from .base.values import UNIT, Product, Repeated, Stream, Value, apply, leaves, not_data, scalar
+from .calls.law_keeping import with_laws_kept
+from .calls.library_calls import with_hidden_maps_inlined
 from .evaluator import Specialiser
-from .law_keeping import with_laws_kept
-from .library_calls import with_hidden_maps_inlined
-from .limits import check_size, too_large
+from .library import methods
 from .nan_checks import NanChecks
 from .padding import Within, padded, with_unit_arrays
 from .shape_errors import reject_mismatches
-from .values import UNIT, Product, Repeated, Stream, Value, apply, leaves, not_data, scalar
 
 
 class EndlessResult(CompileError):

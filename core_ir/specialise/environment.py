@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 from ...frontend.types import Type, TypeVar, substitute
 from ...lang.source import Span
-from .context import Mention
-from .values import Lazy
+from .base.context import Mention
+from .base.values import Lazy
 
 _SMALL_FRAME = 16
 

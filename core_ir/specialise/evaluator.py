@@ -22,17 +22,12 @@ from ...lang.diagnostics import compile_error
 from ...lang.origin import Calls, Demand, Scope
 from ...lang.source import Span
 from ..nodes import Node
-from . import array_literals, builtins, combinators, instances, literals, methods, signatures
-from .branches import choose
-from .context import CallSite, Mention, Suspended
-from .environment import Definition, Environment
-from .foreign import c_function
-from .large_functions import called
-from .limits import MAX_NODES, too_large
-from .matching import Matcher
-from .nan_checks import NanChecks
-from .recursion import Body, Mentions, Recursion
-from .values import (
+from . import builtins, literals, signatures
+from .base import combinators
+from .base.branches import choose
+from .base.context import CallSite, Mention, Suspended
+from .base.limits import MAX_NODES, too_large
+from .base.values import (
     UNIT,
     Closure,
     Lazy,
@@ -48,6 +43,13 @@ from .values import (
     guard,
     scalar,
 )
+from .calls.large_functions import called
+from .calls.recursion import Body, Mentions, Recursion
+from .environment import Definition, Environment
+from .foreign import c_function
+from .library import array_literals, instances, methods
+from .matching import Matcher
+from .nan_checks import NanChecks
 
 _NODES_IN_A_CALL = 3  # at least: the function, an argument and the application
 _split_qualifier = lru_cache(maxsize=4096)(split_qualifier)  # asked at each use of a global

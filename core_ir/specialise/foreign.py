@@ -14,10 +14,11 @@ from ...lang.signature import CFunction
 from ..nodes import ForeignCall, Node
 from ..simplify import arrays, build
 from ..simplify.rectangles import with_inner_sizes
-from . import combinators, signatures
-from .boundary import flat_types, unwrap
-from .context import CallSite
-from .values import Closure, Lazy, Product, Value, force, leaves, scalar, strict
+from . import signatures
+from .base import combinators
+from .base.boundary import flat_types, unwrap
+from .base.context import CallSite
+from .base.values import Closure, Lazy, Product, Value, force, leaves, scalar, strict
 
 
 def c_function(site: CallSite, foreign: hir.Foreign, sizes: Sizes) -> Value:

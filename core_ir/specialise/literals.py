@@ -12,8 +12,8 @@ from ...lang import numbers
 from ...lang.diagnostics import compile_error
 from ...lang.dtypes import INT
 from ..nodes import Table
-from .boundary import unwrap
-from .products import field_types
+from .base.boundary import unwrap
+from .base.products import field_types
 
 
 def check_range(literal: hir.Literal, type_: Type) -> None:

@@ -14,13 +14,11 @@ from ...lang.signature import Failure
 from ...lang.source import Span
 from ..nodes import Node, constant
 from ..simplify import build
-from . import combinators, lists
-from .array_literals import row_by_row
-from .branches import choose
-from .comparisons import has_tag
-from .context import CallSite, Evaluator, Mention
-from .environment import Environment
-from .values import (
+from .base import combinators
+from .base.branches import choose
+from .base.comparisons import has_tag
+from .base.context import CallSite, Evaluator, Mention
+from .base.values import (
     Lazy,
     Product,
     Value,
@@ -34,6 +32,9 @@ from .values import (
     scalar,
     strict,
 )
+from .environment import Environment
+from .library import lists
+from .library.array_literals import row_by_row
 
 
 class _Attempt(NamedTuple):

@@ -18,12 +18,11 @@ from ...lang.origin import Role
 from ...lang.signature import MOST_VALUES
 from ..nodes import Node, Stop
 from ..simplify import build
-from . import combinators, lists, messages, methods
-from .boundary import element_of, function_type
-from .context import CallSite, Evaluator, Mention
-from .products import by_fields, field_types
-from .rules import with_rule
-from .values import (
+from .base import combinators
+from .base.boundary import element_of, function_type
+from .base.context import CallSite, Evaluator, Mention
+from .base.products import by_fields, field_types
+from .base.values import (
     Closure,
     Lazy,
     Product,
@@ -36,6 +35,8 @@ from .values import (
     scalar,
     strict,
 )
+from .library import lists, messages, methods
+from .library.rules import with_rule
 
 _CODE = "NotFinite"
 _LINEAR = "+", "-", "*", "negate", "subtract", "abs"  # their slopes are as finite as their operands

@@ -15,9 +15,9 @@ from ...lang.origin import Origin
 from ..nodes import Monoid, Node, Nodes, Param, Reduce
 from ..simplify import arrays, build
 from ..simplify.rectangles import may_be_ragged
-from .boundary import components, is_sum, unwrap
-from .comparisons import has_tag
-from .values import UNIT, Product, Value
+from .base.boundary import components, is_sum, unwrap
+from .base.comparisons import has_tag
+from .base.values import UNIT, Product, Value
 
 
 class Within(NamedTuple):

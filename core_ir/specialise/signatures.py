@@ -8,8 +8,8 @@ from ...lang.poly import Poly
 from ..nodes import Node
 from ..rewrite import evaluate
 from ..simplify import arrays, build
-from .context import CallSite
-from .values import Closure, Lazy, Product, Value, apply, force, guard
+from .base.context import CallSite
+from .base.values import Closure, Lazy, Product, Value, apply, force, guard
 
 _MISMATCH = "ShapeMismatch: the signature needs a size of {} where the array has {}"
 

@@ -9,10 +9,10 @@ from ...lang.source import Span
 from ..nodes import Input, Node
 from ..simplify import arrays
 from ..simplify.bounds import poly
+from .base.values import Lazy, Product, Thunk
 from .entry import specialise
 from .environment import Environment
 from .evaluator import Specialiser
-from .values import Lazy, Product, Thunk
 
 Shape = tuple[str | None, ...]  # None for a size that is not a formula of the arguments' sizes
 

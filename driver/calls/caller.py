@@ -12,7 +12,7 @@ from itertools import chain, repeat
 from typing import TYPE_CHECKING, Any
 
 from ...backend.entry.arrays import layout_of
-from ...core_ir.specialise.boundary import is_first_order, is_plain, unwrap
+from ...core_ir.specialise.base.boundary import is_first_order, is_plain, unwrap
 from ...frontend.arguments import WrongDtype
 from ...frontend.hints import Hint
 from ...frontend.types import Type, TypeVar, uncurry

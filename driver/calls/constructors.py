@@ -15,7 +15,7 @@ from hashlib import sha256
 from typing import Any, ClassVar
 
 from ...backend.entry.stored_types import read_type, write_type
-from ...core_ir.specialise.boundary import is_enumeration
+from ...core_ir.specialise.base.boundary import is_enumeration
 from ...frontend.library import library_context
 from ...frontend.resolve.scope import Constructor, TypeDefinition
 from ...frontend.types import Record, Type, generic

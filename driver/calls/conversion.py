@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...backend.entry.arrays import AnyArray, numpy_dtype
-from ...core_ir.specialise.boundary import flat_types, is_enumeration, limit_of
+from ...core_ir.specialise.base.boundary import flat_types, is_enumeration, limit_of
 from ...frontend.types import CHAR, INTEGER, MAYBE, Array, Record, Tuple, Type, head_name
 from ...lang.diagnostics import argument_error
 from ...lang.numbers import nearest

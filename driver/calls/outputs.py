@@ -8,7 +8,7 @@ import numpy as np
 
 from ...backend.abi import Interface
 from ...backend.entry.arrays import AnyArray, numpy_dtype
-from ...core_ir.specialise.boundary import flat_types, is_one_number, is_sum, limit_of, unwrap
+from ...core_ir.specialise.base.boundary import flat_types, is_one_number, is_sum, limit_of, unwrap
 from ...frontend.types import Record, Tuple, Type
 from ...lang.diagnostics import argument_error
 from ...lang.signature import Donation

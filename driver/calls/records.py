@@ -19,7 +19,7 @@ import numpy as np
 
 from ...backend.entry.arrays import AnyArray
 from ...backend.entry.records import Arranged
-from ...core_ir.specialise.boundary import is_enumeration, is_one_number, unwrap
+from ...core_ir.specialise.base.boundary import is_enumeration, is_one_number, unwrap
 from ...frontend.limits import MAX_RANK
 from ...frontend.printer import show_type
 from ...frontend.types import CHAR, MAYBE, Array, Record, Scalar, Tuple, Type, TypeVar, head_name

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from ...core_ir.specialise.boundary import (
+from ...core_ir.specialise.base.boundary import (
     is_enumeration,
     is_one_number,
     is_sum,

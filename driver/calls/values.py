@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...core_ir.specialise.boundary import is_enumeration, is_plain, unwrap
+from ...core_ir.specialise.base.boundary import is_enumeration, is_plain, unwrap
 from ...frontend.types import CHAR, MAYBE, Record, Tuple, Type, head_name
 from .constructors import just, sum_type
 

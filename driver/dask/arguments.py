@@ -11,7 +11,7 @@ import numpy as np
 from dask import config
 from dask.utils import parse_bytes
 
-from ...core_ir.specialise.boundary import limit_of, records_in
+from ...core_ir.specialise.base.boundary import limit_of, records_in
 from ...frontend.types import uncurry
 from ...lang.diagnostics import argument_error
 from ...tensor_ir.partition.plan import Kind

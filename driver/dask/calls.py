@@ -11,7 +11,7 @@ from dask.task_spec import Alias, Task, TaskRef
 
 from ...backend import jit
 from ...backend.entry.tables import Nesting
-from ...core_ir.specialise.boundary import limit_of
+from ...core_ir.specialise.base.boundary import limit_of
 from ...lang.diagnostics import argument_error, option_error
 from ...lang.stack import deep
 from ...loop_ir import printer as loop_printer

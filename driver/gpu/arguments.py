@@ -9,7 +9,7 @@ import numpy as np
 
 from ...backend.cuda.arrays import DeviceArray, borrow, download
 from ...backend.entry.arrays import AnyArray, is_on_device, numpy_dtype
-from ...core_ir.specialise.boundary import limit_of, records_in
+from ...core_ir.specialise.base.boundary import limit_of, records_in
 from ...frontend.types import Complex, Scalar, uncurry
 from ...lang.diagnostics import ArrError, argument_error
 from ...lang.dtypes import INT, DType

@@ -14,7 +14,7 @@ from ...backend.cuda.driver import Gpu, gpu_at
 from ...backend.cuda.program import Program, Seconds
 from ...backend.entry.arrays import AnyArray, is_on_device
 from ...backend.entry.dlpack import pending_signs
-from ...core_ir.specialise.boundary import is_plain
+from ...core_ir.specialise.base.boundary import is_plain
 from ...frontend.types import Type
 from ...lang.diagnostics import CompileError, argument_error, option_error
 from ...lang.faults import entry_point

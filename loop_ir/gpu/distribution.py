@@ -22,7 +22,7 @@ from ..analysis.row_steps import RowSteps, lets_go
 from ..builder import Builder
 from ..nodes import Address, Allocate, Code, If, Load, Loop, Release, Statement, Store
 from ..rewriting import another_version, deep_copy, replace_inner_loops, replace_loops, rewritten
-from ..schedule.distribution import with_contractions_apart
+from ..tiles.distribution import with_contractions_apart
 from ..transform.distribute import distributed_rows, distributed_whole
 from ..transform.strip_mine import Partials
 from .contractions import contraction

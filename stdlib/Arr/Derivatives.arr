@@ -1,6 +1,6 @@
 -- The derivatives of the methods that are not computed by plain arithmetic. A rule takes the
 -- arguments, the result, and a step for each argument. It is named after a method's `prim` name,
--- and perhaps a family of types, and specialise/rules.py looks it up.
+-- and perhaps a family of types, and specialise/library/rules.py looks it up.
 module Arr.Derivatives where
 
 import Arr.Array

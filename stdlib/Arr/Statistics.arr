@@ -65,7 +65,7 @@ ratioOfSquares n (plain, _, shrunk) = if plain < infinity then plain / n else ra
 isSafe :: RealFloat a => a -> Bool
 isSafe total = (total >= leastNormal / epsilon) .&. (total < infinity)
 
----- Each of these is picked by specialise/methods.py, and is given a zero to show the element type
+---- Each of these is picked by specialise/library/methods.py, and is given a zero to show the element type
 
 meanReal :: RealFloat e => e -> [t] -> t
 meanReal like = inFloat average average

@@ -1,6 +1,6 @@
 -- Words and lines, and values to and from text.
 --
--- `show` at a built-in type is `showWhole`, `showArray` or the like: see specialise/methods.py.
+-- `show` at a built-in type is `showWhole`, `showArray` or the like: see specialise/library/methods.py.
 module Arr.Text
   ( words, unwords, lines, unlines
   , ShowS, show, showsPrec, showList, shows, showChar, showString, showParen

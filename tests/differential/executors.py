@@ -24,7 +24,7 @@ from arrlang.backend.entry.executable import Executable
 from arrlang.backend.library.targets import platform_for
 from arrlang.core_ir.interpreter import Frame, interpret
 from arrlang.core_ir.procedures import call_graph
-from arrlang.core_ir.specialise import limits
+from arrlang.core_ir.specialise.base import limits
 from arrlang.driver.compilation import Compilation, without_code
 from arrlang.driver.devices import make_function
 from arrlang.driver.function import Function

@@ -146,13 +146,13 @@ MUTANTS = {
         "transpose|permute|windows",
     ),
     "a narrow sum that wraps in every executor": Mutant(
-        "core_ir.specialise.folds:_sum",
+        "core_ir.specialise.library.folds:_sum",
         "if not _is_narrow_integer(dtype):",
         "if True:",
         "sum Int8|Word8",
     ),
     "ragged rows stored one row out": Mutant(
-        "core_ir.passes.ragged:_Packing._starts",
+        "core_ir.rows.ragged:_Packing._starts",
         "(start,), self.origin)",
         "(following,), self.origin)",
         r"While|filter|\[1\s\.\. \(3\s\*\slength",
@@ -196,7 +196,7 @@ MUTANTS = {
         "fold|iterate|mapAccumL update|//",
     ),
     "a patch one row off": Mutant(
-        "core_ir.passes.patches:_Patch._parts",
+        "core_ir.updates.patches:_Patch._parts",
         "at if is_rising else past",
         "past if is_rising else at",
         r"fold|iterate|mapAccumL (imap|generate).*if|\[if",

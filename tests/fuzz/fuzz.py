@@ -17,7 +17,7 @@ from collections import Counter
 from dataclasses import replace
 
 from arrlang.backend import jit
-from arrlang.core_ir.specialise.boundary import is_first_order
+from arrlang.core_ir.specialise.base.boundary import is_first_order
 from arrlang.driver.machine_code import compilation_of
 from arrlang.driver.origins import Instance
 from arrlang.driver.request import Options

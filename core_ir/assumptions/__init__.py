@@ -1,0 +1,1 @@
+"""Code for sizes that fit together, which a call tries first."""

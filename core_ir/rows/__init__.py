@@ -1,0 +1,1 @@
+"""The passes that choose how the rows of an array are visited and stored."""

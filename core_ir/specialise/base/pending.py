@@ -1,0 +1,88 @@
+"""Recursive calls that are not tail calls, but that a loop can make all the same.
+
+Whole numbers may be regrouped, so `a + b * go x` leaves only an offset and a scale to be applied at
+the end. And `x : go xs` can give out `x` before it goes on.
+"""
+
+from dataclasses import replace
+
+from ....lang.signature import Failure
+from ....lang.source import Span
+from ...nodes import After, ArrayLiteral, Build, Node, Project, Select, Table
+from ...rewrite import substitute
+from ...simplify import arrays, build
+from ...simplify.build import FALSE, ONE, TRUE, ZERO, after, op, select
+from .context import CallSite
+from .values import Jump, Pending, Product, Value, leaves, refill, scalar
+
+MOST_LEVELS = 100_000_000
+LINEAR = "add", "sub", "mul"
+
+
+def too_deep(site: CallSite, levels: Node) -> Node:
+    """The check that ends such a loop, where real calls would have run out of stack."""
+    text = f"the calls of `{site.mention.name}` go more than {MOST_LEVELS:,} levels deep"
+    failure = Failure("StackOverflow", (text,), site.span, "check that the recursion ends")
+    return build.check(op("lt", levels, build.const(MOST_LEVELS)), failure)
+
+
+def linear(name: str, operands: list[Value], span: Span) -> Value:
+    """One of the `LINEAR` operations on whole numbers, of which one may be a recursive call."""
+    k = max(range(len(operands)), key=lambda k: (isinstance(operands[k], Jump), k))
+    if not isinstance(jump := operands[k], Jump):
+        return op(name, *(scalar(x, span) for x in operands))
+    others = [scalar(x, span) for x in operands[:k] + operands[k + 1 :]]
+
+    def applied(x: Value) -> Value:
+        return linear(name, [*others[:k], x, *others[k:]], span)
+
+    if jump.which is None:
+        return replace(jump, rest=jump.rest and applied(jump.rest))
+    dtype = others[0].dtype
+    unit = Product((build.const(0, dtype), build.const(1, dtype), ZERO))
+    offset, scale, _ = leaves(jump.pending.value if jump.pending else unit, span)
+    if name == "mul":
+        scale = op("mul", scale, others[0])
+    elif name == "sub" and k:
+        scale = op("neg", scale)
+    pending = Pending(Product((applied(offset), scale, ONE)), unit, False, jump.span)
+    return replace(jump, rest=jump.rest and applied(jump.rest), pending=pending)
+
+
+def prefixed(site: CallSite, first: Value, second: Value) -> Value:
+    """`first ++ second`, of which the second may be a recursive call."""
+    own = leaves(first, site.span)
+    if not isinstance(second, Jump):
+        pairs = zip(own, leaves(second, site.span), strict=True)
+        return refill(first, [_joined(site, a, b) for a, b in pairs])
+    pending = second.pending
+    if second.which:
+        nothing = refill(first, [arrays.empty(x.dtype, x.rank) for x in own])
+        value = prefixed(site, first, pending.value) if pending else first
+        pending = Pending(value, nothing, True, second.span)
+    return replace(second, rest=second.rest and prefixed(site, first, second.rest), pending=pending)
+
+
+def _joined(site: CallSite, first: Node, second: Node) -> Node:
+    if isinstance(second, Table) and not len(second.bits):
+        return first
+    return arrays.append(first, second, False, site.origin())
+
+
+def only_element(array: Node) -> tuple[Node, Node] | None:
+    """For a choice among literals of no more than one element: whether it has one, and which."""
+    match array:
+        case After(effects, inner) if found := only_element(inner):
+            return after(effects, found[0]), after(effects, found[1])
+        case Select(test, then, otherwise) if (a := only_element(then)) and (
+            b := only_element(otherwise)
+        ):
+            item = a[1] if b[0] is FALSE else b[1] if a[0] is FALSE else select(test, a[1], b[1])
+            return select(test, a[0], b[0]), item
+        case Table(bits) if not len(bits):
+            return FALSE, arrays.empty(array.dtype, array.rank - 1)
+        case Table() | ArrayLiteral() if arrays.size(array) is ONE:
+            return TRUE, arrays.index(array, ZERO)
+        case Project(Build(size, index, values), position) if size is ONE:
+            return TRUE, substitute([values[position]], {index: ZERO})[0]
+    return None

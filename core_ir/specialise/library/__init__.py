@@ -1,0 +1,1 @@
+"""The library's built-in functions: lists, folds, scans, methods and derivatives."""

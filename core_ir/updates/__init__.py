@@ -1,0 +1,1 @@
+"""The passes that let a loop change its state in place."""

@@ -1,0 +1,1 @@
+"""The heuristics that cut nests to fit the caches and the registers."""
