@@ -15,6 +15,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import Any, TypeAlias, dataclass_transform
 
 import numpy as np
@@ -623,8 +624,7 @@ class Function:
         return self.arguments[donation.argument].parts[0], self.results[position]
 
 
-def by_id(node: Node) -> int:
-    return node.id
+by_id: Callable[[Node], int] = attrgetter("id")
 
 
 def bare(node: Node) -> Node:

@@ -14,6 +14,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 from itertools import combinations
 from math import prod
+from weakref import WeakKeyDictionary
 
 from ...lang import remarks
 from ...lang.dtypes import INT
@@ -44,6 +45,7 @@ from ..simplify.bounds import at_most, poly
 from .uses import Uses
 
 _SHALLOW = 8  # a reduction that is known to be shorter is not tiled
+_found = WeakKeyDictionary[Node, bool]()  # every round of fusion asks again
 
 
 def is_kept_whole(producer: Build, uses: Uses) -> bool:
@@ -129,8 +131,12 @@ def _within(node: Node) -> list[Node]:
 
 def is_contraction(node: Node) -> bool:
     """Whether it is a reduction with two operands, each the same along a loop of the other's."""
-    if not isinstance(node, Reduce):
-        return False
+    if isinstance(node, Reduce) and node not in _found:
+        _found[node] = _has_two_operands(node)
+    return isinstance(node, Reduce) and _found[node]
+
+
+def _has_two_operands(node: Reduce) -> bool:
     if prod(constant(depth.size) or _SHALLOW for depth in _depths(node)) < _SHALLOW:
         return False
     loads = (n for n in _within(node) if isinstance(n, Index) and not n.rank)
