@@ -29,7 +29,7 @@ def type_of(atom: Atom) -> Type:
     return Type(atom.dtype, lanes_of(atom))
 
 
-class Known(NamedTuple):
+class Available(NamedTuple):
     """What is at hand at one place, and how far the lists of writes and forces had got."""
 
     values: dict[Hashable, Value]
@@ -193,10 +193,10 @@ class Blocks(Memory):
         self.lines.append(f"{label}:")
         self.at_hand.clear()
 
-    def known(self) -> Known:
-        return Known(self.at_hand.copy(), len(self.changed), self.forces)
+    def known(self) -> Available:
+        return Available(self.at_hand.copy(), len(self.changed), self.forces)
 
-    def resume(self, label: str, known: Known) -> None:
+    def resume(self, label: str, known: Available) -> None:
         """Starts a block to which every path leads through the place where that was `known`.
 
         A delay goes back to any place that forces it, so for LLVM a force is a way in.

@@ -5,7 +5,7 @@ first packs the operand that its rows share (`transform/pack.py`), and then runs
 time (unroll-and-jam). A very deep one does so for one slab of the depth after another (`slabs.py`).
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from math import prod
@@ -25,6 +25,7 @@ from ..analysis.queries import (
     not_simple,
     read_in,
     reads,
+    targets,
     walk,
     walk_usual,
 )
@@ -34,6 +35,7 @@ from ..nodes import (
     Code,
     CompressStore,
     Compute,
+    Extent,
     Function,
     Load,
     Loop,
@@ -59,7 +61,8 @@ _VECTORS_OF_ROWS = 4  # each has one sum, whose steps wait for each other
 
 
 def tile(function: Function, target: Target) -> Function:
-    tiler = _Tiler(target)
+    made = {var for statement in function.body for var in targets(statement)}  # under no condition
+    tiler = _Tiler(target, {array: x for array, x in function.extents.items() if array in made})
     replace_loops(function.body, tiler.nest)
     if tiler.threads in read_in(function.body):
         function.body.insert(0, Runtime(tiler.threads, "threads", ()))
@@ -77,15 +80,16 @@ def _packable(rows: Loop) -> list[Panel]:
 
 
 class _Tiler:
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: Target, extents: Mapping[Var, Extent]) -> None:
+        self.extents = extents
         self.registers, self.tuning = Registers(target), target.tuning
-        self.unroll = self.registers.unroll
+        self.target, self.unroll = target, self.registers.unroll
         self.threads = Var("threads", INT)
 
     def nest(self, rows: Loop) -> Code:
         """A nest that does more than contract packs its operands whole, before its first row."""
         found, out = _packable(rows), Builder()
-        if not found and (blocks := turned(rows, self.jammed)):
+        if not found and (blocks := turned(rows, self.target, self.extents, self.as_planned)):
             return blocks
         if not found and (joined := _joined_rows(out, rows)):
             return [*out.code, *self.nest(joined)]
@@ -109,6 +113,9 @@ class _Tiler:
             width = out.size("or", out.parts(columns.stop, panel.lanes), 1) * panel.lanes
             frees += self.pack(out, panel, as_size(0), columns.stop, width)
         return [*out.code, *self.jammed(rows), *frees]
+
+    def as_planned(self, rows: Loop) -> Code:
+        return [rows] if rows.lanes > 1 else self.jammed(rows)
 
     def jammed(self, rows: Loop, own: Collection[Var] = ()) -> Code:
         if code := tile_registers(rows, self.registers, own):

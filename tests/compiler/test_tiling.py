@@ -359,3 +359,25 @@ def test_a_matrix_that_is_read_down_columns_is_turned_in_blocks(dtype):
         b = np.arange(rows * columns).reshape(rows, columns).astype(dtype)
         np.testing.assert_array_equal(f(a, b), b + a.T[::-1])
     assert "turned in blocks" in str(f.report(a, b))
+
+
+def test_columns_that_collide_in_the_cache_are_turned_in_bands():
+    f = arrlang.compile(
+        "f m = (map (\\c -> map (subtract (sum c)) c) t, sum (zipWith dot (materialize t) t))"
+        "\n  where t = transpose m"
+    ).f
+    for shape in (37, 256), (37, 250), (0, 512):
+        m = np.random.default_rng(0).integers(0, 9, shape).astype(float)
+        centred, squares = f(m)
+        np.testing.assert_array_equal(centred, (m - m.sum(0)).T)
+        assert squares == (m * m).sum()
+    assert "band" in f.ir("loop", m)
+
+
+def test_a_band_is_turned_ahead_of_its_checks_only_if_it_lies_in_the_array():
+    f = arrlang.compile("f n m = generate (n, n) (\\(i, j) -> m ! i ! j - m ! j ! i)").f
+    m = np.random.default_rng(0).random((256, 256))
+    np.testing.assert_array_equal(f(200, m), (m - m.T)[:200, :200])
+    assert "band" in f.ir("loop", 200, m)
+    with pytest.raises(arrlang.RunError, match="IndexOutOfRange"):
+        f(4000, m)
