@@ -148,7 +148,7 @@ class _Tables:
             checks = [s for s in failing if any(_is_around(self.sites[s], x) for x in sites)]
             if not checks:
                 return [s for s in self.work if s in work]
-            work.update(checks, needed_for(self.work, read_in(checks)))
+            work.update(checks, needed_for(self.work, read_in(checks) | defined_in(checks)))
 
     def _spare(self, values: Iterable[Var]) -> Code:
         """What the nest need not do, once it has these values."""

@@ -877,3 +877,9 @@ largeRoots xs ks = sum [d | k <- ks, k >= 0, let d = sqrt (xs ! k), d > 1.5]
 unlessFixed :: Matrix m n Double -> Vector n Double -> Vector n Bool -> [[Double]]
 unlessFixed m weights fixed = map (zipWith3 (\isFixed t x -> if isFixed then x else x + t) fixed totals) m
   where totals = materialize (map (* 2) weights)
+
+-- The table's loop takes along the check of `div`, and the variable that its branch sets.
+-- input: [12,7,31,25] 10
+-- output: [1,1,1,1,0,0,0,0,0,0]
+digitCounts :: [Int] -> Int -> [Int]
+digitCounts ys unit = [length [y | y <- ys, y `div` unit `mod` 10 == d] | d <- [0 .. 9]]
