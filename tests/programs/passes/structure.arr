@@ -879,7 +879,7 @@ unlessFixed m weights fixed = map (zipWith3 (\isFixed t x -> if isFixed then x e
   where totals = materialize (map (* 2) weights)
 
 -- The table's loop takes along the check of `div`, and the variable that its branch sets.
--- input: [12,7,31,25] 10
--- output: [1,1,1,1,0,0,0,0,0,0]
-digitCounts :: [Int] -> Int -> [Int]
-digitCounts ys unit = [length [y | y <- ys, y `div` unit `mod` 10 == d] | d <- [0 .. 9]]
+-- input: [12,7,31,25] [10]
+-- output: [7,12,25,31,0,0,0,0,0,0]
+digitSums :: [Int] -> [Int] -> [Int]
+digitSums = foldl (\ys unit -> [sum [y | y <- ys, y `div` unit `mod` 10 == d] | d <- [0 .. 9]])
