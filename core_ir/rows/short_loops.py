@@ -4,13 +4,9 @@
     r = reduce j < 3: d[j] * d[j]             r = d0 * d0 + d1 * d1 + d2 * d2
 
 A point or a pixel then needs no memory, and the loop around it can run in vectors. The same goes
-for a loop's state, and for a sum over a small window that looks up its weights or its offsets.
+for a loop's state, and for a small window or a short fold that looks up its weights or its offsets.
+A loop through a literal of arrays is written out too, so that the literal is never made.
 """
-
-from collections.abc import Iterator, Sequence
-from functools import partial
-from itertools import chain
-from math import prod
 
 from ...lang import remarks
 from ...lang.dtypes import INT
@@ -33,7 +29,6 @@ from ..nodes import (
     Op,
     Param,
     Polynomial,
-    Project,
     Reduce,
     Select,
     Table,
@@ -48,12 +43,11 @@ from ..rewrite import Replace, Substitution, combine, substitute
 from ..simplify import arrays, build
 from ..simplify.known_lists import MOST_LISTED, listed
 from ..simplify.monoids import primitives_of
-from .columns import column_of
+from .short_states import is_short_state, with_scalar_state
 
 _SHORT = 4
 _FEW_ARRAYS, _ONE_RUN = 8, 9
 _SMALL_WINDOW = 25
-_SHORT_STATE = 16
 _LARGEST = 1200  # nodes, once written out
 _MOST_ROUNDS = 8
 
@@ -61,7 +55,7 @@ _MOST_ROUNDS = 8
 def unroll_short_loops(function: Function) -> Function:
     """One round may show the next a literal to take apart."""
     for _ in range(_MOST_ROUNDS):
-        if not any(map(_length, reachable(function.roots))):
+        if not any(_length(x) or is_short_state(x) for x in reachable(function.roots)):
             break
         uses = Uses(function)
         found = {loop: new for loop in uses.loops if (new := written_out(loop, uses))}
@@ -76,12 +70,8 @@ def unroll_short_loops(function: Function) -> Function:
 
 
 def _length(node: Node) -> int:
-    """Of a loop or of a state, if it is known and may be short enough."""
-    length = 0
-    if isinstance(node, Counted):
-        length = int(constant(node.size) or 0)
-    elif isinstance(node, Param) and 0 < node.rank <= 2:
-        length = prod(_shape(node))
+    """Of a loop, if it is known and may be short enough."""
+    length = int(constant(node.size) or 0) if isinstance(node, Counted) else 0
     is_listed = isinstance(node, FlatMap) or (length > _SMALL_WINDOW and _has_offsets(node))
     return length if 0 < length <= (MOST_LISTED if is_listed else _SMALL_WINDOW) else 0
 
@@ -120,9 +110,15 @@ def _steps(loop: Fold | While) -> Nodes | None:
     for k in range(length):
         place = {loop.index: build.after(effects_of(loop.size), build.const(k))}
         step = Substitution(place | dict(zip(loop.state, state, strict=True)))
-        state = tuple(map(step, loop.nexts))
+        state = tuple(map(_after_its_errors, state, map(step, loop.nexts)))
         rows.append(tuple(map(step, loop.outputs)))
     return *state, *(arrays.stack(column, loop.origin) for column in zip(*rows, strict=True))
+
+
+def _after_its_errors(old: Node, new: Node) -> Node:
+    """A fold computes each state, even one that the next step does not use."""
+    forced = arrays.size(old) if old.rank else old
+    return build.after([forced], new) if forced.may_fail else new
 
 
 def _has_offsets(node: Node) -> bool:
@@ -133,7 +129,7 @@ def _has_offsets(node: Node) -> bool:
 
 def written_out(loop: Loop, uses: Uses) -> Nodes | None:
     if isinstance(loop, Fold | While):
-        return _steps(loop) or _with_scalar_state(loop)
+        return _steps(loop) or with_scalar_state(loop)
     if isinstance(loop, FlatMap):
         return listed(loop, is_stored=bool(loop.free) and _is_intermediate(loop, uses))
     if not (isinstance(loop, Build | Reduce) and (length := _length(loop))):
@@ -245,84 +241,3 @@ def _run(loop: Reduce, indices: range, is_sum: bool) -> Nodes:
             case _:
                 totals = combine(loop.monoid, totals, values)
     return totals
-
-
-def _is_made_anew(array: Node) -> bool:
-    """A branch may also give the old state, or a row of another array."""
-    match bare(array):
-        case Select(_, a, b):
-            return all(isinstance(bare(x), Param | Index) or _is_made_anew(x) for x in (a, b))
-        case ArrayLiteral() | Project(Build()):
-            return True
-    return False
-
-
-def _elements(array: Node, shape: Sequence[int]) -> Nodes:
-    """In row-major order."""
-    if not shape:
-        return (array,)
-    if isinstance(choice := bare(array), Select):
-        arms = _elements(choice.then, shape), _elements(choice.otherwise, shape)
-        chosen = map(partial(build.select, choice.condition), *arms)
-        return tuple(build.after(effects_of(array), item) for item in chosen)
-    rows = (column_of(array, [build.const(k)]) for k in range(shape[0]))
-    return tuple(item for row in rows for item in _elements(row, shape[1:]))
-
-
-def _shape(param: Param) -> list[int]:
-    return [int((size and constant(size)) or 0) for size in param.shape]
-
-
-def _has_even_rows(array: Node, state: Param) -> bool:
-    """A state's width is only that of its first row."""
-    if state.rank == 1:
-        return True
-    if isinstance(choice := bare(array), Select):
-        return _has_even_rows(choice.then, state) and _has_even_rows(choice.otherwise, state)
-    height, width = _shape(state)
-    rows = (column_of(array, [build.const(k)]) for k in range(height))
-    return all(constant(arrays.size(row)) == width for row in rows)
-
-
-def _with_scalar_state(loop: Fold | While) -> Nodes | None:
-    if isinstance(loop, Fold) and loop.monoid:
-        return None
-    short = {
-        p
-        for p, first, step in zip(loop.state, loop.firsts, loop.nexts, strict=True)
-        if 0 < _length(p) <= _SHORT_STATE and _is_made_anew(step)
-        if _has_even_rows(first, p) and _has_even_rows(step, p)
-    }
-    size = sum(not node.free.isdisjoint(loop.binders) for node in reachable(loop.nexts))
-    if not short or size * max(map(_length, short)) > _LARGEST * _SHORT:
-        return None
-
-    def parts(param: Param, value: Node) -> Nodes:
-        return _elements(value, _shape(param) if param in short else ())
-
-    def stacked(shape: Sequence[int], items: Iterator[Node]) -> Node:
-        if not shape:
-            return next(items)
-        return arrays.stack([stacked(shape[1:], items) for _ in range(shape[0])], loop.origin)
-
-    def whole(param: Param, items: Iterator[Node]) -> Node:
-        return stacked(_shape(param) if param in short else (), items)
-
-    state = [
-        q
-        for p in loop.state
-        for q in ([Param(p.dtype) for _ in range(_length(p))] if p in short else [p])
-    ]
-    given = iter(state)
-    moved = Substitution({p: whole(p, given) for p in loop.state})
-    firsts = tuple(chain(*map(parts, loop.state, loop.firsts)))
-    nexts = tuple(map(moved, chain(*map(parts, loop.state, loop.nexts))))
-    new: Loop
-    if isinstance(loop, While):
-        new = While(tuple(state), firsts, moved(loop.condition), nexts, loop.origin)
-    else:
-        outputs = tuple(map(moved, loop.outputs))
-        spread = frozenset(k + len(state) - len(loop.state) for k in loop.spread)
-        new = Fold(loop.size, loop.index, tuple(state), firsts, nexts, outputs, loop.origin, spread)
-    results: Iterator[Node] = iter(arrays.results(new))
-    return *[whole(param, results) for param in loop.state], *results

@@ -883,3 +883,11 @@ unlessFixed m weights fixed = map (zipWith3 (\isFixed t x -> if isFixed then x e
 -- output: [7,12,25,31,0,0,0,0,0,0]
 digitSums :: [Int] -> [Int] -> [Int]
 digitSums = foldl (\ys unit -> [sum [y | y <- ys, y `div` unit `mod` 10 == d] | d <- [0 .. 9]])
+
+-- A step that is written out still fails, though the next one does not use its state.
+-- input: [5]
+-- output: [-2]
+-- input: [2]
+-- error: DivideByZero
+lastQuotients :: [Int] -> [Int]
+lastQuotients = map (\x -> foldl' (\_ k -> 10 `quot` (x - k)) 0 [2, 3, 9])
