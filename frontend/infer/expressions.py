@@ -24,7 +24,7 @@ from ..types import INTEGER, Function, Record, Scalar, Type, head_name, parts, u
 from .bindings import Bindings, FindGlobal, Later, describe
 from .errors import number_as_updates, too_many_arguments, too_many_parameters
 from .generalise import Generaliser
-from .lifting import Lift, Spread, is_container, open_variable, unknown_container
+from .lifting import Lift, Spread, is_container, unknown_container
 from .solver import Solver, resolve
 from .terms import (
     ARRAY,
@@ -34,6 +34,7 @@ from .terms import (
     Con,
     Place,
     Term,
+    Var,
     array,
     find,
     function,
@@ -287,7 +288,9 @@ class _Checker:
         solver, name = self.solver, describe(e.operator.variable)
         operator = self.check(e.operator, function([expected, expected], expected))
         # Operands are never deeper than the result, so a scalar result leaves nothing to decide.
-        is_open = open_variable(find(expected)) or unknown_container(expected)
+        # An ordered unknown is no array, but it may be a tuple that one operand is spread over.
+        result = find(expected)
+        is_open = (isinstance(result, Var) and not result.quantified) or unknown_container(expected)
         is_scalar = not (is_open or inside(expected, ARRAY) or numeric_fields(expected))
         terms = [expected if is_scalar else solver.fresh() for _ in range(2)]
         left = self.check(e.left, terms[0], f"the left operand of {name}")

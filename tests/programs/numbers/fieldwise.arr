@@ -23,6 +23,13 @@ descend p g = parts (net p - 0.5 * net g)
 byVariable :: Float -> Weights -> Weights
 byVariable rate p = parts ((1 - rate) * net p + net p / (2 * rate))
 
+-- input: 5 (1,2) (4,2)
+-- output: (True,(5,10))
+-- input: 1 (1,2) (4,2)
+-- output: (False,(4,2))
+compared :: Int -> (Int, Int) -> (Int, Int) -> (Bool, (Int, Int))
+compared k p q = (k - p > q, max (p * k) q)
+
 -- input: 0.5 3 (2,[4])
 -- output: (4.0,[5.0])
 converted :: Double -> Int -> (Float, [Double]) -> (Float, [Double])
