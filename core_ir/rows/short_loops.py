@@ -112,7 +112,7 @@ def _steps(loop: Fold | While) -> Nodes | None:
         step = Substitution(place | dict(zip(loop.state, state, strict=True)))
         state = tuple(map(_after_its_errors, state, map(step, loop.nexts)))
         rows.append(tuple(map(step, loop.outputs)))
-    return *state, *(arrays.stack(column, loop.origin) for column in zip(*rows, strict=True))
+    return *state, *arrays.stack_rows(rows, loop.origin)
 
 
 def _after_its_errors(old: Node, new: Node) -> Node:
@@ -164,8 +164,7 @@ def _has_rows_alike(loop: Build) -> bool:
 
 
 def _stacked(loop: Build, length: int) -> Nodes:
-    rows = [_values_at(loop, k) for k in range(length)]
-    columns = (arrays.stack(column, loop.origin) for column in zip(*rows, strict=True))
+    columns = arrays.stack_rows([_values_at(loop, k) for k in range(length)], loop.origin)
     return tuple(build.after(effects_of(loop.size), column) for column in columns)
 
 

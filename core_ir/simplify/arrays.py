@@ -145,6 +145,11 @@ def stack(items: Sequence[Node], origin: Origin) -> Node:
     return after(checks, ArrayLiteral(tuple(after(checks, item) for item in items), origin))
 
 
+def stack_rows(rows: Sequence[Nodes], origin: Origin) -> Nodes:
+    """An array for each part of the rows."""
+    return tuple(stack(column, origin) for column in zip(*rows, strict=True))
+
+
 def update(array: Node, indices: Nodes, value: Node, origin: Origin) -> Node:
     """update i (update j v (m ! i)) m  =  m with v at (i, j)"""
     match bare(value):

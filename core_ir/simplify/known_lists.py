@@ -23,7 +23,7 @@ def listed(loop: FlatMap, is_stored: bool = False) -> Nodes | None:
         return None
     (levels, values), count = nest, build.const(len(places))
     if all(value.free <= {*places[0]} for value in values) and (rows := _constants(values, places)):
-        return *(arrays.stack(column, loop.origin) for column in zip(*rows, strict=True)), count
+        return *arrays.stack_rows(rows, loop.origin), count
     if constant(arrays.size(arrays.project(loop, 0))) is not None and not is_stored:
         return None
     k, indices = arrays.loop_index(count), [level.index for level in levels]

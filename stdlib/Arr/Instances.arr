@@ -1,7 +1,7 @@
 -- What the methods of Arr.Base mean at the types for which the machine has no instruction.
 -- A name is a method's `prim` name followed by a type, or by a family of them: Whole, Real,
--- Complex, Array, Product or Sum. specialise/library/methods.py looks them up, so nothing in Arr names them.
--- Arr.Complex, Arr.Enum and Arr.Powers have more.
+-- Complex, Array, Product or Sum. specialise/library/methods.py looks them up, so nothing in Arr
+-- names them. Arr.Complex, Arr.Enum and Arr.Powers have more.
 module Arr.Instances where
 
 import Arr.Base

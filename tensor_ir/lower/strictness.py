@@ -218,7 +218,7 @@ def _runs_as_often(choice: Select, loops: Sequence[Node], strictness: Strictness
         return False
     lengths = Counter(bare(index.bound) for index in inner if index.bound)
     read = set(reachable((choice.then, choice.otherwise))).intersection(loops)
-    return bool(read) and all(_extents(x) and Counter(_extents(x)) <= lengths for x in read)
+    return bool(read) and all(own and Counter(own) <= lengths for own in map(_extents, read))
 
 
 def _choices(strictness: Strictness) -> list[Select]:
@@ -391,7 +391,7 @@ def _is_positive(size: Node) -> bool:
 
 
 def _and(guard: Guard, size: Node) -> Guard:
-    return frozenset(sizes | {size} for sizes in guard)
+    return both(guard, frozenset([frozenset([size])]))
 
 
 def both(a: Guard, b: Guard) -> Guard:
