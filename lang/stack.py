@@ -10,17 +10,15 @@ changed, and locks that no thread of its own holds.
 
 import ctypes
 import gc
-import os
 import sys
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Generic, ParamSpec, TypeVar
 
 from .diagnostics import ArrError, CompilerBug, compile_error
 from .locks import COMPILER
-from .threads import start
+from .threads import start, wait_until_gone
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -47,24 +45,17 @@ def deep(function: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
             if not worker.run_with(size):
                 size = size >> 21 << 20  # half, in whole MiB
                 continue
+            wait_until_gone(worker)
             if size > _FIRST_STACK_BYTES:
-                _free_stack(worker)
+                _unmap_stacks()
             if not worker.was_too_deep or size == _MOST_STACK_BYTES:
                 return worker.outcome()
             size, least = min(size * _GROWTH, _MOST_STACK_BYTES), size + 1
     raise _out_of_memory()
 
 
-def _free_stack(worker: threading.Thread) -> None:
-    """glibc unmaps the stack of a thread that has gone only when it frees a later thread's.
-
-    Python's `join` returns before either, so this waits as C does.
-    """
-    worker.join()
-    for _ in range(100):
-        if not os.path.exists(f"/proc/self/task/{worker.native_id}"):
-            break
-        time.sleep(0.001)
+def _unmap_stacks() -> None:
+    """glibc unmaps the stack of a thread that has gone only when it frees a later thread's."""
     later = ctypes.c_void_p()
     if _C.pthread_create(ctypes.byref(later), None, _C.free, None) == 0:
         _C.pthread_join(later, None)

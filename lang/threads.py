@@ -5,9 +5,11 @@ not for a chain of imports, the system's loader or LLVM.
 """
 
 import ctypes
+import os
 import resource
 import sys
 import threading
+import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import partial, wraps
@@ -22,6 +24,7 @@ _USUAL_STACK_BYTES = 8 << 20
 _ENOUGH_STACK_BYTES = 4 << 20
 _LITTLE_ADDRESS_SPACE = 2 << 30
 _M_ARENA_MAX = -8
+_POLL_SECONDS, _MOST_POLLS = 50e-6, 2000
 
 _C = ctypes.CDLL(None)
 _this_thread = threading.local()
@@ -71,6 +74,7 @@ def _begun(work: Callable[[], T]) -> Callable[[], T]:
 
     def wait() -> T:
         has_ended.wait()
+        wait_until_gone(thread)
         if errors:
             raise errors.pop()
         return results.pop()
@@ -92,6 +96,15 @@ def start(thread: threading.Thread, stack_bytes: int) -> bool:
         finally:
             threading.stack_size(usual)
     return True
+
+
+def wait_until_gone(thread: threading.Thread) -> None:
+    """Until then its stack is not free for the next thread. Python's `join` returns sooner."""
+    thread.join()
+    for _ in range(_MOST_POLLS):
+        if not os.path.exists(f"/proc/self/task/{thread.native_id}"):
+            break
+        time.sleep(_POLL_SECONDS)
 
 
 def _share_heaps() -> None:
