@@ -80,7 +80,7 @@ _WORTH_A_ROW = 4  # operations on the operand of a small contraction
 _LIGHT_OPERAND = 32  # times smaller a contraction must be, to repeat even a few such operations
 _FOLD_BLOCK = 128  # steps
 _WORTH_VECTORS = 4  # operations, which pay for storing their results and loading them again
-_CALL, _GATHER = 8, 2  # operations
+_CALL, _GATHER, _SATURATION = 8, 2, 3  # operations
 
 
 def distribute_rows(function: Function, tuning: Tuning) -> Function:
@@ -227,6 +227,8 @@ def _saved_by_vectors(statement: Statement) -> float:
     if isinstance(statement, Compute):
         has_floats = any((x.dtype or INT).is_float for x in (statement.target, *statement.operands))
         is_narrow = statement.target.dtype not in (BOOL, INT, DType.Word64)
+        if statement.operation == "convert" and not (statement.target.dtype or INT).is_float:
+            return _SATURATION if has_floats else 0.5 if is_narrow else 0.25
         return 1 if has_floats else 0.5 if is_narrow else 0.25
     is_long = isinstance(statement, Loop) and (statement.stop.value or _DEEP) >= _DEEP
     return _CALL * (is_long or isinstance(statement, Call | DoWhile))

@@ -293,7 +293,8 @@ def _can_overlap(loop: Loop) -> bool:
 def _is_tight_scatter(loop: Loop) -> bool:
     """Whether its own count and jump are a good part of each step, as in a histogram."""
     is_plain = consists_of(loop.body, Compute, Arithmetic, Load, Store, If, Fail, Assign)
-    is_scatter = bool(loop.source and loop.source.scatters) and loop.length.value is None
+    scatters = loop.source.scatters if loop.source else loop.is_block and contains(loop.body, Store)
+    is_scatter = scatters and loop.length.value is None
     is_tight = sum(isinstance(s, Compute | Load | Store) for s in walk(loop.body)) <= _TIGHT
     return is_scatter and is_plain and is_tight and not (carried(loop) or loop.reductions)
 
