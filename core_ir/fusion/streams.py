@@ -176,17 +176,18 @@ def _can_follow(source: FlatMap, consumer: Counted, uses: Uses) -> bool:
 def _plain(length: Node, source: FlatMap) -> Poly[Node]:
     """A stream's length, without the guards on its rows' width, which change no product."""
 
-    def unguarded(size: Node) -> Node:
+    def unguarded(size: Node) -> Poly[Node]:
         match bare(size):
             case Select(test, width, Const(0)) if test is build.positive(bare(source.size)):
                 return unguarded(width)
             case Op(primitive, (width, Const(0))) if primitive.name == "max":
                 return unguarded(width)
-        return bare(size)
+        total = poly(size)
+        is_product = len(total.terms) == 1 and total != Poly.atom(bare(size))
+        return total.substitute(unguarded) if is_product else total
 
     total = poly(length)
-    is_product = source.spread and len(total.terms) == 1
-    return total.substitute(lambda x: Poly.atom(unguarded(x))) if is_product else total
+    return total.substitute(unguarded) if source.spread and len(total.terms) == 1 else total
 
 
 def _count(source: FlatMap) -> Node:

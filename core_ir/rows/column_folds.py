@@ -30,7 +30,14 @@ from ..nodes import (
 from ..rewrite import Replace, Substitution, element_at, substitute
 from ..simplify import arrays, build, loops
 from ..simplify.monoids import bare_shape
-from .columns import Place, by_columns, column_of, is_worth_parting, row_checks
+from .columns import (
+    Place,
+    by_columns,
+    column_of,
+    is_worth_parting,
+    row_checks,
+    without_light_factors,
+)
 
 
 def part_folds(function: Function, absorbed: Absorbed) -> Function:
@@ -88,6 +95,7 @@ def _step(loop: Fold, place: Place) -> tuple[list[Param], Nodes]:
     """The state of one column and its step, which may still read other columns."""
     scalars: dict[Node, Param] = {loop.state[k]: Param(loop.state[k].dtype) for k in _rows(loop)}
     items = tuple(column_of(loop.nexts[k], place, _chooser(loop, k)) for k in _rows(loop))
+    items = without_light_factors(loop, items, place)
     on_scalars = Substitution({param: param for param in loop.state})
     for node in reachable(items):
         array, indices = as_element(node)

@@ -80,6 +80,39 @@ def column_of(row: Node, place: Place, index: Param | None = None) -> Node:
     return row
 
 
+def columns_of(loop: Counted, rows: Nodes, place: Place) -> Nodes:
+    """The elements of the loop's rows at one place."""
+    return without_light_factors(loop, tuple(column_of(r, place, loop.index) for r in rows), place)
+
+
+def factors(loop: Counted, items: Nodes, place: Place) -> dict[Index, Node]:
+    """The reads that every element makes of a row of the step's own, as an outer product's do."""
+    indices = {index for j in place for index in j.free}
+    pending, seen, found = [*items] if len(place) > 1 else [], set[Node](), {}
+    while pending:
+        if (node := pending.pop()) in seen or node.free.isdisjoint(indices):
+            continue
+        seen.add(node)
+        pending += [node.condition] if isinstance(node, Select) else node.operands
+        if isinstance(node, Index) and not node.rank and isinstance(bare(node.array), Project):
+            row = bare(node.array)
+            if row.free.intersection([*loop.binders, *indices]) == {loop.index}:
+                found[node] = row
+    return found
+
+
+def without_light_factors(loop: Counted, items: Nodes, place: Place) -> Nodes:
+    """An element of such a row is computed where it is read, if it takes no loop and no call."""
+    elements = {read: element_at(read.array, [read.index]) for read in factors(loop, items, place)}
+    light: dict[Node, Node] = {k: x for k, x in elements.items() if not is_costly(x, loop)}
+    return transplanted(items, light) if light else items
+
+
+def is_costly(number: Node, loop: Counted) -> bool:
+    own = (node for node in reachable((number,)) if loop.index in node.free)
+    return any(isinstance(node, Loop | Call | ForeignCall) for node in own)
+
+
 def _with_element(value: Node, row: Node, place: Place, element: Node) -> Node:
     """A step of `foldl1` gives a row or else reads it, so fusion has had to keep that row whole."""
     if not (isinstance(made := bare(row), Project) and isinstance(made.loop, Build)):
@@ -143,7 +176,7 @@ def repeated_work(
 ) -> list[Node]:
     """What the loop of each column would compute again."""
     place = [arrays.loop_index(size) for size in shape]
-    items = tuple(column_of(row, place, loop.index) for row in rows)
+    items = columns_of(loop, rows, place)
     steps = (node for node in reachable(items) if not node.free.isdisjoint(loop.binders))
     apart = place[:-1] if shares_last and _few(shape[-1]) else place
     return [node for node in steps if not node.free.issuperset(apart)]

@@ -47,7 +47,7 @@ from .columns import (
     FEW_COLUMNS,
     MOST_COLUMNS,
     by_columns,
-    column_of,
+    columns_of,
     fits_in_registers,
     is_worth_parting,
     repeated_work,
@@ -171,7 +171,7 @@ def _can_interchange(loop: Reduce) -> bool:
 def _columns(loop: Reduce, places: Sequence[Sequence[Node]], origin: Origin) -> Nodes:
     """One loop that reduces the rows' elements at each of these places."""
     k, monoids = arrays.loop_index(loop.size), [_on_elements(loop) for _ in places]
-    items = [column_of(row, place, loop.index) for place in places for row in loop.values]
+    items = [item for place in places for item in columns_of(loop, loop.values, place)]
     monoid = side_by_side(monoids)
     return arrays.results(Reduce(loop.size, k, substitute(items, {loop.index: k}), monoid, origin))
 

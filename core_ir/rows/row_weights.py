@@ -14,9 +14,7 @@ from dataclasses import replace
 from ...lang.origin import Origin, Scope
 from ..nodes import (
     Build,
-    Call,
     Fold,
-    ForeignCall,
     Loop,
     Node,
     Nodes,
@@ -26,13 +24,12 @@ from ..nodes import (
     Reduce,
     Select,
     bare,
-    reachable,
 )
 from ..queries import stored_shape
 from ..rewrite import combine, state_like, substitute, transplanted
 from ..simplify import arrays
 from ..simplify.build import ONE, after, const, nonnegative, op
-from .columns import column_of, row_checks
+from .columns import column_of, columns_of, factors, is_costly, row_checks
 
 _BLOCK = 1 << 15  # elements
 _FEWEST_ROWS = 16
@@ -41,7 +38,10 @@ _FEWEST_ROWS = 16
 def with_weights_apart(loop: Reduce, origin: Origin) -> Reduce | None:
     apart, shape = replace(origin, scope=Scope(origin.scope)), arrays.shape(loop.monoid.units[0])
     place = [*map(arrays.loop_index, shape)]
-    items = tuple(column_of(row, place, loop.index) for row in loop.values)
+    items = columns_of(loop, loop.values, place)
+    if whole := _later_factors(loop, items, place):
+        tabled = _with_tables(loop, whole, apart)
+        return with_weights_apart(tabled, origin) or tabled
     if weights := _weights(loop, items, place, along=place[0]):
         if (checks := row_checks(loop, loop.values, shape)) is None:
             return None
@@ -54,9 +54,19 @@ def with_weights_apart(loop: Reduce, origin: Origin) -> Reduce | None:
         for size, index in zip(shape[::-1], place[::-1], strict=True):
             items = arrays.results(Build(size, index, items, origin))
         return replace(loop, size=after(checks, loop.size), values=items)
-    if not (weights := _weights(loop, items, place)):
-        return None
-    stored = dict(zip(weights, _tables(loop, weights, apart), strict=True))
+    as_written = tuple(column_of(row, place, loop.index) for row in loop.values)
+    weights = _weights(loop, as_written, place)
+    return _with_tables(loop, weights, apart) if weights else None
+
+
+def _later_factors(loop: Reduce, items: Nodes, place: list[Param]) -> Nodes:
+    """The rows that a matrix reads along another axis than its first."""
+    rows = (row for x, row in factors(loop, items, place).items() if x.free & {*place[1:]})
+    return tuple(row for row in dict.fromkeys(rows) if stored_shape(loop, row) is not None)
+
+
+def _with_tables(loop: Reduce, weights: Nodes, origin: Origin) -> Reduce:
+    stored = dict(zip(weights, _tables(loop, weights, origin), strict=True))
     return replace(loop, values=transplanted(loop.values, stored))
 
 
@@ -69,8 +79,8 @@ def _tables(loop: Reduce, weights: Nodes, origin: Origin) -> list[Node]:
 
 def has_rows_of_weights(loop: Reduce) -> bool:
     place = [*map(arrays.loop_index, arrays.shape(loop.monoid.units[0]))]
-    items = tuple(column_of(row, place, loop.index) for row in loop.values)
-    is_along = bool(_weights(loop, items, place, along=place[0]))
+    items = columns_of(loop, loop.values, place)
+    is_along = bool(_later_factors(loop, items, place) or _weights(loop, items, place, place[0]))
     return is_along or any(weight.rank for weight in _weights(loop, items, place))
 
 
@@ -92,7 +102,7 @@ def _weights(loop: Reduce, items: Nodes, place: list[Param], along: Param | None
             pending += [node.condition] if isinstance(node, Select) else node.operands
         elif along and isinstance(node, Op) and node.primitive.compares:
             pending += node.operands  # as in the test for a change of 0
-        elif _is_costly(node, loop):
+        elif is_costly(node, loop):
             found.append(node)
     return tuple(found)
 
@@ -101,11 +111,6 @@ def _is_recurrence(row: Node, loop: Reduce) -> bool:
     if not (isinstance(row, Project) and type(row.loop) is Fold):
         return False
     return row.position >= len(row.loop.state) and stored_shape(loop, row) is not None
-
-
-def _is_costly(number: Node, loop: Reduce) -> bool:
-    own = (node for node in reachable((number,)) if loop.index in node.free)
-    return any(isinstance(node, Loop | Call | ForeignCall) for node in own)
 
 
 def in_blocks(loop: Reduce, origin: Origin, each: Callable[[Reduce], Nodes]) -> Nodes:
