@@ -250,7 +250,8 @@ def _unroll(loop: Loop, target: Target) -> int:
     is_crowded |= contains(loop.body, Allocate) and operations > 40
     if operations > 80 or is_crowded or scanned(loop) or contains([loop], CompressStore):
         return 1
-    unroll = 4 if operations <= 16 else 2
+    is_chained = target.has_cheap_masks and operations <= 40 and _chooses_by_tests(loop)
+    unroll = 4 if operations <= 16 or is_chained else 2
     # The operands of a rare call stay live, and there are only 16 registers.
     if target.is_older_x86 and _calls_rarely(loop.body) and not has_loops(loop.body):
         unroll //= 2
@@ -260,6 +261,12 @@ def _unroll(loop: Loop, target: Target) -> int:
     while unroll > 1 and unroll * loop.lanes > min(64, loop.length.value or 64):
         unroll //= 2
     return unroll
+
+
+def _chooses_by_tests(nest: Loop) -> bool:
+    """Whether a total waits for a chain of tests at each step, as in `argmin`."""
+    operators = (r.monoid.combine for loop in every(Loop, [nest]) for r in loop.reductions)
+    return any(sum(s.target.dtype is BOOL for s in every(Compute, x)) > 1 for x in operators)
 
 
 def _has_windows(loop: Loop) -> bool:
