@@ -141,6 +141,11 @@ ROWS: list[tuple[str, str, Callable[[], Sequence[Any]]]] = [
         r"\a b -> cumsum (matmul a b)",
         lambda: [reals(400, 400), reals(400, 400)],
     ),
+    (
+        "square-roots",
+        r"\xs -> [length [y | y <- xs, sqrt (sum ((x - y) ^ 2)) < 0.2] | x <- xs]",
+        lambda: [reals(2000, 3)],
+    ),
     ("symmetry", r"\x -> matmul (transpose x) x", lambda: [reals(700, 500)]),
     ("layouts", "transpose . map cumsum . transpose", lambda: [reals(4000, 500)]),
     (

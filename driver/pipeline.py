@@ -25,6 +25,7 @@ from ..core_ir.passes.searches import (
     search_on_grid,
 )
 from ..core_ir.passes.selections import reduce_selections
+from ..core_ir.passes.square_roots import leave_out_roots
 from ..core_ir.passes.unswitching import unswitch_maps
 from ..core_ir.rows.column_folds import part_folds, part_folds_and_scans
 from ..core_ir.rows.layouts import choose_layouts
@@ -179,6 +180,7 @@ CPU = Pipeline(
         FUSION,
         _SELECTIONS,
         Pass(share_reductions, "common-loops"),
+        Pass(leave_out_roots, "square-roots"),
         Pass(search_in_blocks, "block-search"),
         _SEARCHES,
         _MEMORY_ORDER,

@@ -67,6 +67,9 @@ foreign import prim "endless" endless :: Int -> (Int -> a) -> [a]
 -- It is known at compile time.
 foreign import prim "isEndless" isEndless :: [a] -> Bool
 
+-- Whether a step may be taken that is not needed. It is known at compile time.
+foreign import prim "isHarmless" isHarmless :: (a -> a) -> a -> Bool
+
 -- Whether a size is known at compile time, and is from 1 to 4.
 foreign import prim "isFew" isFew :: Int -> Bool
 

@@ -44,7 +44,11 @@ cycle xs
 
 -- The endless list `[x, f x, f (f x), ..]`.
 iterate :: (a -> a) -> a -> [a]
-iterate f x = outputsOf (\y i -> both (if i == 0 then y else f y)) x (endless maxBound id) []
+iterate f x = outputsOf step x (endless maxBound id) []
+  where
+    -- A step that is made ahead need not wait for a test of the last element.
+    step | isHarmless f x = \y _ -> (f y, y)
+         | otherwise = \y i -> both (if i == 0 then y else f y)
 
 -- The same as `iterate`.
 iterate' :: (a -> a) -> a -> [a]

@@ -233,3 +233,40 @@ def test_a_long_function_compiles_its_loops_for_nan_when_it_meets_one():
     assert_same(gradient(x, mask, w), expected)
     x[3] = np.nan
     assert_same(gradient(x, mask, w), expected)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "sum [outer (r - m) (r - m) | r <- a]",
+        "sum [[[x * y | y <- r] | x <- r] | r <- map (subtract m) a]",
+        "sum [let z = cumsum (zipWith (-) d (0 : init d)); d = r - m in outer z z | r <- a]",
+        r"foldl' (\s r -> let z = r - m in s + outer z z) (zeros [length m, length m]) a",
+    ],
+)
+def test_a_sum_of_outer_products_of_computed_rows_is_tiled(text):
+    function = arrlang.function(rf"\a m -> {text}")
+    for rows, width in (1, 1), (3, 0), (2000, 37):
+        a, m = whole(rows, width), whole(width)
+        if width or "init" not in text:
+            assert_same(function(a, m), (a - m).T @ (a - m))
+    assert "tiling" in applied(function, a, m)
+
+
+def test_a_sum_over_three_generators_stores_no_term():
+    function = arrlang.function(
+        r"\a -> let is = iota (length a) in "
+        "sum [a ! i ! j * a ! j ! k * a ! k ! i | i <- is, j <- is, k <- is]"
+    )
+    a = whole(20, 20)
+    assert function(a) == np.trace(a @ a @ a)
+    assert "no intermediate array" in str(function.report(a))
+
+
+def test_iterate_takes_a_step_ahead_only_if_it_cannot_fail():
+    assert list(arrlang.evaluate(r"take 3 (iterate (\k -> 4 `div` k - 1) n)", n=2)) == [2, 1, 3]
+    assert list(arrlang.evaluate(r"take 2 (iterate (\k -> 4 `div` k - 1) n)", n=4)) == [4, 0]
+    assert list(arrlang.evaluate(r"take 1 (iterate (+ xs ! 5) 7)", xs=np.arange(2))) == [7]
+    halvings = arrlang.function(r"\x -> length (takeWhile (> 1) (iterate (/ 2) x))")
+    assert halvings(1024.0) == 10
+    assert "eq." not in halvings.ir("tensor", 1024.0)

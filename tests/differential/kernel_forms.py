@@ -3,7 +3,7 @@
 Each takes the writer and a matrix of numbers.
 """
 
-from .datatypes import BOOL, INT, base
+from .datatypes import BOOL, DOUBLE, INT, base
 
 
 def _dot(w, x, y):
@@ -283,8 +283,26 @@ def memberships(w, m):
     return w.call(w.pick("map", "filter"), look_up, w.call("reverse", xs))
 
 
+def outer_products(w, m):
+    def matrix(r):
+        z = w.named(w.call("map", lambda x: w.body([x], x.type), r))
+        other = w.pick(z, z, r, w.call("scanl1", lambda a, b: w.call("-", b, a), z))
+        return w.call("outer", z, other)
+
+    return w.call("sum", w.call("map", matrix, m))
+
+
+def roots(w, m):
+    xs, limit = w.call("flatten", m), w.leaf(DOUBLE)
+    found = w.call("map", lambda x: w.call("sqrt", w.coerced(x, DOUBLE)), xs)
+    if w.one_in(2):
+        return w.call(w.pick("minimum", "maximum"), found)
+    return w.call("map", lambda x: w.call(w.pick("<", "<=", ">", ">="), x, limit), found)
+
+
 KERNELS = (
     rows_and_columns, loss, triangle, two_histograms, sweep, ring, pixels, shared_work,
     weighted_rows, history, stepped_product, by_columns, short_windows, pipeline, best_so_far,
     expansion, tested_product, neighbours, nested_histogram, several_arrays, memberships,
+    outer_products, roots,
 )  # fmt: skip

@@ -209,3 +209,25 @@ def test_narrow_sums_do_not_stall(name):
     m = np.ones((8192, 2), TYPES[name])
     texts = ["sum m", "8192 * mean m", "head (matmul (transpose m) m)"]
     assert np.array_equal([*run_each(texts, {"m": m}).values()], np.full((3, 2), 8192))
+
+
+@pytest.mark.parametrize("k", [np.float32, np.float64])
+@pytest.mark.parametrize("test", ["<", "<=", ">", ">="])
+def test_square_roots_compare_as_if_they_were_taken(k, test):
+    """Several numbers have one root, so the square of a limit is not the edge."""
+    compare = arrlang.function(rf"\c -> map (\x -> sqrt x {test} c)")
+    others, limits = awkward(k, 100, 1), awkward(k, 600, 0)
+    for c in *limits, *np.sqrt(others), *np.nextafter(np.sqrt(others), k(np.inf)):
+        near = (
+            np.abs(c * c).view(f"i{c.itemsize}") + np.arange(-6, 7, dtype=f"i{c.itemsize}")
+        ).view(k)
+        xs = np.concatenate([near, others])
+        np.testing.assert_array_equal(compare(c, xs), eval(f"np.sqrt(xs) {test} c"))
+    assert "applied (square-roots)" in str(compare.report(c, xs))
+
+
+@pytest.mark.parametrize(("name", "extreme"), [("minimum", np.min), ("maximum", np.max)])
+def test_the_extreme_root_is_nan_if_any_is(name, extreme):
+    rows = awkward(np.float64, 3000, 0).reshape(-1, 2)
+    found = arrlang.evaluate(f"map ({name} . map sqrt) rows", rows=rows)
+    np.testing.assert_array_equal(found, extreme(np.sqrt(rows), axis=1))

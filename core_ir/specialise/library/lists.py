@@ -29,8 +29,10 @@ from ...nodes import (
     bare,
     constant,
     effects_of,
+    reachable,
 )
 from ...rewrite import Bindings, Substitution, substitute
+from ...risks import risks
 from ...simplify import arrays, build, loops
 from ..base import combinators, zips
 from ..base.builtin_table import Table
@@ -50,6 +52,7 @@ from ..base.values import (
     fields,
     force,
     guard,
+    leaves,
     length,
     not_data,
     refill,
@@ -226,6 +229,23 @@ def _endless(site: CallSite, size: Node, item: Value) -> Value:
 @builtin("isEndless")
 def _is_endless(site: CallSite, xs: Value) -> Value:
     return build.const(isinstance(xs, Stream), BOOL)
+
+
+@builtin("isHarmless", 2)
+def _is_harmless(site: CallSite, step: Value, like: Value) -> Value:
+    """Whether a step of a few numbers has no loop, and cannot fail whatever they are."""
+
+    def is_of_numbers(value: Value) -> bool:
+        if isinstance(value, Product):
+            return all(map(is_of_numbers, value.fields))
+        return isinstance(value, Node) and not value.rank
+
+    if not is_of_numbers(like):
+        return build.FALSE
+    state = [*map(loops.state_for, leaves(like, site.span))]
+    following = leaves(site.evaluator.in_loop(lambda: apply(step, refill(like, state))), site.span)
+    own = (node for node in reachable(following) if not node.free.isdisjoint(state))
+    return build.const(not (risks(following) or any(isinstance(x, Loop) for x in own)), BOOL)
 
 
 @builtin("hasRows")

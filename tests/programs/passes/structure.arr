@@ -891,3 +891,10 @@ digitSums = foldl (\ys unit -> [sum [y | y <- ys, y `div` unit `mod` 10 == d] | 
 -- error: DivideByZero
 lastQuotients :: [Int] -> [Int]
 lastQuotients = map (\x -> foldl' (\_ k -> 10 `quot` (x - k)) 0 [2, 3, 9])
+
+-- input: [4,1,9]
+-- output: (1, 3)
+-- structure: For/sqrt<> 0
+-- needs: square-roots
+withoutRoots :: [Double] -> (Int, Double)
+withoutRoots xs = (length (filter (< 2) (map (\x -> sqrt (x + 1)) xs)), maximum (map sqrt xs))
