@@ -172,7 +172,7 @@ def _find_limits(atom: Node) -> tuple[_Limits, _Limits] | None:
     zero: _Limits = (False, [Poly.constant(0)])
     match atom:
         case Param(bound=Node() as bound):
-            return zero, (False, [exactly(bound) - 1])
+            return zero, (False, [exactly(x) - 1 for x in _lengths(bare(bound))])
         case Project(Search(size), 1):
             return zero, (False, [exactly(size)])
         case Op(primitive, (a, b)) if primitive.name in ("min", "max"):
@@ -184,6 +184,16 @@ def _find_limits(atom: Node) -> tuple[_Limits, _Limits] | None:
             if primitive.name == "rem" and is_nonnegative(exactly(b) - 1):
                 return zero, (False, [exactly(b) - 1])
     return None
+
+
+def _lengths(size: Node) -> list[Node]:
+    """What a loop's size is equal to, given that the loop runs."""
+    match size:
+        case Op(primitive, (a, Const(least))) if primitive.name == "max" and least <= 0:
+            return _lengths(bare(a))
+        case Select(_, a, Const(0)) | Select(_, Const(0), a):
+            return [size, *_lengths(bare(a))]
+    return [size]
 
 
 def exactly(node: Node) -> Poly[Node]:

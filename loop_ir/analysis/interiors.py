@@ -329,7 +329,7 @@ class Interior:
         if length not in self._lengths or spelled_out(width - self.length).value is not None:
             return False
         slope = self._least(distance).slope
-        return self._is_at_start(distance) if slope > 0 else slope < 0 and self._is_at_end(distance)
+        return self._is_at_start(distance) if slope > 0 else slope < 0
 
     def _may_turn(self, size: Size) -> bool:
         has_room = self.can_turn and len(self.turns) < _MOST_TURNS

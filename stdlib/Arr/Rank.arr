@@ -59,7 +59,7 @@ extent n start stop step = (first, size)
     first = place start
     reach = (place stop - first) * signum step
     size = require (step /= 0) "ZeroStep: the slice has a step of zero" [] $
-      if reach > 0 then abs (rawQuot (reach - 1) step) + 1 else 0
+      if step == 1 then max 0 reach else if reach > 0 then abs (rawQuot (reach - 1) step) + 1 else 0
 
 -- A slice, and an array with that slice replaced. `i` is an Int, or a tuple with one for each axis.
 foreign import prim "sliceEach"
