@@ -50,6 +50,7 @@ from .nodes import (
 )
 from .simplify import arrays, build
 from .simplify.rectangles import shapes_agree
+from .simplify.singletons import as_filter
 
 
 class Bindings:
@@ -187,6 +188,7 @@ class Rewrite:
                 new = replace(loop, size=size, index=index, values=elements, anchors=anchors)
             case FlatMap(keep=keep, values=elements, spread=spread, origin=origin):
                 new = FlatMap(size, index, self(keep, inner), copy(elements, inner), spread, origin)
+                new = as_filter(new)
             case Search(test=test, origin=origin):
                 return dict(enumerate(arrays.search(size, index, self(test, inner), origin)))
             case Reduce(values=elements, monoid=monoid, origin=origin):

@@ -8,6 +8,7 @@ from ..core_ir.fusion.joins import split_reductions
 from ..core_ir.fusion.producer_consumer import fuse_producers
 from ..core_ir.passes.branch_balancing import balance_branches
 from ..core_ir.passes.branch_nesting import nest_branches
+from ..core_ir.passes.collecting_folds import collect_in_parallel
 from ..core_ir.passes.common_loops import share_reductions
 from ..core_ir.passes.counted_joins import count_joins
 from ..core_ir.passes.counted_loops import count_loops
@@ -164,6 +165,7 @@ CPU = Pipeline(
         Pass(unroll_recursion, "recursion-unrolling"),
         _COUNTED,
         Pass(find_appends, "appends"),
+        Pass(collect_in_parallel, "collecting-folds"),
         Pass(note_wanted),
         *_FUSED,
         Pass(drop_known_checks),

@@ -14,6 +14,7 @@ from ...nodes import Build, FlatMap, Node, Nodes, Param, Reduce, effects_of
 from ...simplify import arrays, build, counting, loops
 from ...simplify.known_lists import listed
 from ...simplify.monoids import monoid_of
+from ...simplify.singletons import as_filter
 from . import zips
 from .boundary import components, unwrap
 from .context import CallSite
@@ -94,7 +95,7 @@ def expand(site: CallSite, size: Node, item: Callable[[Node], Value], spread: bo
     condition, values = scalar(keep, site.span), (leaves if spread else contents)(row, site.span)
     if condition is build.TRUE and not spread:
         return array_of(row, arrays.results(Build(size, i, values, origin)))
-    loop = FlatMap(size, i, condition, values, spread, origin)
+    loop = as_filter(FlatMap(size, i, condition, values, spread, origin))
     if known := listed(loop):
         return array_of(row, known)
     width = arrays.joined_width(loop)

@@ -8,10 +8,9 @@ from dataclasses import replace
 
 from ....lang.signature import Failure
 from ....lang.source import Span
-from ...nodes import After, ArrayLiteral, Build, Node, Project, Select, Table
-from ...rewrite import substitute
+from ...nodes import Node, Table
 from ...simplify import arrays, build
-from ...simplify.build import FALSE, ONE, TRUE, ZERO, after, op, select
+from ...simplify.build import ONE, ZERO, op
 from .context import CallSite
 from .values import Jump, Pending, Product, Value, leaves, refill, scalar
 
@@ -67,22 +66,3 @@ def _joined(site: CallSite, first: Node, second: Node) -> Node:
     if isinstance(second, Table) and not len(second.bits):
         return first
     return arrays.append(first, second, False, site.origin())
-
-
-def only_element(array: Node) -> tuple[Node, Node] | None:
-    """For a choice among literals of no more than one element: whether it has one, and which."""
-    match array:
-        case After(effects, inner) if found := only_element(inner):
-            return after(effects, found[0]), after(effects, found[1])
-        case Select(test, then, otherwise) if (a := only_element(then)) and (
-            b := only_element(otherwise)
-        ):
-            item = a[1] if b[0] is FALSE else b[1] if a[0] is FALSE else select(test, a[1], b[1])
-            return select(test, a[0], b[0]), item
-        case Table(bits) if not len(bits):
-            return FALSE, arrays.empty(array.dtype, array.rank - 1)
-        case Table() | ArrayLiteral() if arrays.size(array) is ONE:
-            return TRUE, arrays.index(array, ZERO)
-        case Project(Build(size, index, values), position) if size is ONE:
-            return TRUE, substitute([values[position]], {index: ZERO})[0]
-    return None

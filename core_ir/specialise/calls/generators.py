@@ -12,10 +12,11 @@ from ...nodes import Node, Param
 from ...rewrite import Substitution
 from ...simplify import arrays
 from ...simplify.build import ONE, TRUE, ZERO, after, nonnegative, op, select
+from ...simplify.singletons import only_element
 from ..base import combinators
 from ..base.branches import choose
 from ..base.context import CallSite
-from ..base.pending import only_element, too_deep
+from ..base.pending import too_deep
 from ..base.values import (
     Jump,
     Pending,
