@@ -76,7 +76,7 @@ from ..loop_ir.schedule.pairwise_reduction import reduce_pairwise
 from ..loop_ir.schedule.rare_reductions import sink_rare_reductions
 from ..loop_ir.schedule.stack_allocation import allocate_on_stack
 from ..loop_ir.schedule.store_forwarding import forward_stores
-from ..loop_ir.schedule.tabulation import tabulate, tabulate_for_folds
+from ..loop_ir.schedule.tabulation import tabulate, tabulate_early
 from ..loop_ir.schedule.version_selection import select_late_versions, select_versions
 from ..loop_ir.schedule.window_unrolling import unroll_windows
 from ..loop_ir.tiles.distribution import distribute_folds, distribute_rows
@@ -215,7 +215,7 @@ CPU = Pipeline(
         _DESTINATIONS,
         Pass(compact_streams, "stream-compaction"),
         Pass(make_products_ahead, "products-ahead"),
-        Pass(tabulate_for_folds, "tabulation"),
+        Pass(tabulate_early, "tabulation"),
         Pass(distribute_folds, "fold-distribution"),
         Pass(share_passes, "shared-passes"),
         Pass(distribute_rows, "row-distribution"),

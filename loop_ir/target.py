@@ -20,6 +20,7 @@ class Tuning:
     chunking: Chunking = CPU_CHUNKING
     thread_chunks: int = 256  # of a map or a reduction, at most
     table_elements: int = 1 << 18  # at most, of work that the rows of a nest share
+    costly_table_elements: int = 1 << 23  # if each saves a loop
     tables_save_loops: bool = False  # or they are not made
     # Filters
     filter_chunk: int = 8192  # elements, at least
@@ -53,6 +54,7 @@ GPU_TUNING = Tuning(
         has_atomics=True,
     ),
     table_elements=1 << 26,
+    costly_table_elements=1 << 26,
     tables_save_loops=True,
 )
 

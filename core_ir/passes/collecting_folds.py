@@ -57,10 +57,12 @@ def _collected(loop: Fold) -> dict[int, Node] | None:
     lists: dict[int, Node] = {}
     for (_, at_front), rows in groups.items():
         for k, made in zip(rows, _joined(loop, tuple(rows.values()), at_front), strict=False):
-            first = loop.firsts[k]
-            if bare(arrays.size(first)) is not ZERO:
-                made = arrays.append(made, first, not at_front, loop.origin)
-            lists[k] = after(effects_of(arrays.size(first)), made)
+            first, size = loop.firsts[k], arrays.size(loop.firsts[k])
+            is_empty = bare(size) is ZERO
+            if first.free and not is_empty:
+                return None  # it goes on with an outer loop's list, perhaps by only a step or two
+            longer = made if is_empty else arrays.append(first, made, at_front, loop.origin)
+            lists[k] = after(effects_of(size), longer)
     return lists
 
 

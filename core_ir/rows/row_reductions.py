@@ -20,6 +20,7 @@ from typing import Any
 
 from ...lang import remarks
 from ...lang.origin import Origin, Role, Scope
+from ...lang.primitives import PRIMITIVES
 from ..fusion.producer_consumer import Absorbed
 from ..nodes import (
     Build,
@@ -42,11 +43,12 @@ from ..queries import stored_shape
 from ..rewrite import Bindings, Rewrite, combine, state_like, substitute
 from ..simplify import arrays, build
 from ..simplify.bounds import MAX_ELEMENTS, interval
-from ..simplify.monoids import bare_shape, on_elements_of_equal_rows, side_by_side
+from ..simplify.monoids import bare_shape, by_primitives, on_elements_of_equal_rows, side_by_side
 from .columns import (
     FEW_COLUMNS,
     MOST_COLUMNS,
     by_columns,
+    column_of,
     columns_of,
     fits_in_registers,
     is_worth_parting,
@@ -168,6 +170,36 @@ def _can_interchange(loop: Reduce) -> bool:
     return all(bare_shape(row) == bare_shape(loop.monoid.units[0]) for row in loop.values)
 
 
+def _with_one_shape(loop: Reduce, origin: Origin) -> Reduce:
+    """Rows that each compute their sizes, as slices do, are first checked to have the units'."""
+    if _can_interchange(loop) or len(loop.values) > 1:
+        return loop
+    (row,), (unit,) = loop.values, loop.monoid.units
+    (total,), levels = combine(loop.monoid, (unit,), (row,)), list[Nodes]()
+    if not all(arrays.known_size(row, axis) for axis in range(row.rank)):
+        return loop
+    while total.rank:  # the operator has the checks
+        if not (isinstance(made := bare(total), Project) and isinstance(made.loop, Build)):
+            return loop
+        levels.append((*effects_of(total), *effects_of(made.loop.size)))
+        total = made.loop.values[made.position]
+    fits: Node = build.TRUE
+    for size, effects in zip(bare_shape(unit)[::-1], levels[::-1], strict=True):
+        fits = build.after(effects, build.select(build.positive(size), fits, build.TRUE))
+    if not fits.free <= loop.free | {loop.index}:
+        return loop
+    i, every = arrays.loop_index(loop.size), by_primitives([PRIMITIVES["and"]], [fits])
+    all_fit = arrays.results(
+        Reduce(loop.size, i, substitute([fits], {loop.index: i}), every, origin)
+    )
+    k = arrays.loop_index(size := build.after(all_fit, loop.size))
+    place = [*map(arrays.loop_index, bare_shape(unit))]
+    rows = substitute([column_of(row, place, loop.index)], {loop.index: k})
+    for j in place[::-1]:
+        rows = arrays.results(Build(arrays.size_of(j), j, rows, origin))
+    return replace(loop, size=size, index=k, values=rows)
+
+
 def _columns(loop: Reduce, places: Sequence[Sequence[Node]], origin: Origin) -> Nodes:
     """One loop that reduces the rows' elements at each of these places."""
     k, monoids = arrays.loop_index(loop.size), [_on_elements(loop) for _ in places]
@@ -201,7 +233,7 @@ def _repeated(loop: Reduce) -> list[Node]:
 
 
 def _if_cheap(loop: Reduce, origin: Origin, absorbed: Absorbed) -> Nodes | None:
-    shape = arrays.shape(loop.monoid.units[0])
+    loop, shape = _with_one_shape(loop, origin), arrays.shape(loop.monoid.units[0])
     if not _can_interchange(loop) or row_checks(loop, loop.values, shape) is None:
         remarks.missed(loop.origin, "its rows are not plain arrays of one shape")
         return None

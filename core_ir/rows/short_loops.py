@@ -8,6 +8,8 @@ for a loop's state, and for a small window or a short fold that looks up its wei
 A loop through a literal of arrays is written out too, so that the literal is never made.
 """
 
+from functools import partial
+
 from ...lang import remarks
 from ...lang.dtypes import INT
 from ...lang.origin import Role
@@ -30,6 +32,7 @@ from ..nodes import (
     Param,
     Polynomial,
     Reduce,
+    Search,
     Select,
     Table,
     While,
@@ -38,6 +41,7 @@ from ..nodes import (
     effects_of,
     reachable,
 )
+from ..patching import Patch
 from ..queries import stored_shape
 from ..rewrite import Replace, Substitution, combine, substitute
 from ..simplify import arrays, build
@@ -55,7 +59,8 @@ _MOST_ROUNDS = 8
 def unroll_short_loops(function: Function) -> Function:
     """One round may show the next a literal to take apart."""
     for _ in range(_MOST_ROUNDS):
-        if not any(_length(x) or is_short_state(x) for x in reachable(function.roots)):
+        nodes = reachable(function.roots)
+        if not any(_length(x) or _choice_of_length(x) or is_short_state(x) for x in nodes):
             break
         uses = Uses(function)
         found = {loop: new for loop in uses.loops if (new := written_out(loop, uses))}
@@ -74,6 +79,34 @@ def _length(node: Node) -> int:
     length = int(constant(node.size) or 0) if isinstance(node, Counted) else 0
     is_listed = isinstance(node, FlatMap) or (length > _SMALL_WINDOW and _has_offsets(node))
     return length if 0 < length <= (MOST_LISTED if is_listed else _SMALL_WINDOW) else 0
+
+
+def _choice_of_length(node: Node) -> Node | None:
+    """The first test, if a reduction or a search goes through one of a few short literals."""
+
+    def lengths(size: Node) -> list[Node]:
+        if isinstance(size := bare(size), Select):
+            return lengths(size.then) + lengths(size.otherwise)
+        return [size]
+
+    size = bare(node.size) if isinstance(node, Reduce | Search) else None
+    if not (isinstance(size, Select) and size.free):
+        return None
+    is_few = len(found := lengths(size)) <= _SHORT and not any(x.rank for x in node.body)
+    is_short = all(isinstance(x, Const) and x.value <= _SHORT for x in found)
+    return bare(size.condition) if is_few and is_short else None
+
+
+def _for_each_answer(loop: Loop, test: Node) -> Nodes:
+    """A loop for each arm, whose length the next round knows."""
+    totals = arrays.results(loop)
+
+    def given(answer: Node) -> Nodes:
+        patch = Patch(totals, lambda node: node is test, test.id)
+        patch.scope.copies[test] = answer
+        return tuple(map(patch, totals))
+
+    return tuple(map(partial(build.select, test), given(build.TRUE), given(build.FALSE)))
 
 
 def _picks_arrays(loop: Counted) -> bool:
@@ -132,6 +165,8 @@ def written_out(loop: Loop, uses: Uses) -> Nodes | None:
         return _steps(loop) or with_scalar_state(loop)
     if isinstance(loop, FlatMap):
         return listed(loop, is_stored=bool(loop.free) and _is_intermediate(loop, uses))
+    if test := _choice_of_length(loop):
+        return _for_each_answer(loop, test)
     if not (isinstance(loop, Build | Reduce) and (length := _length(loop))):
         return None
     own = [node for node in reachable(loop.values) if loop.index in node.free]

@@ -7,7 +7,7 @@ Its length is then a constant. If its elements are too, as a stencil's offsets a
 
 from typing import TypeAlias
 
-from ..nodes import Build, Const, FlatMap, Node, Nodes, Param, Project, constant
+from ..nodes import Build, Const, FlatMap, Node, Nodes, Param, Project, bare, constant, effects_of
 from ..rewrite import Substitution
 from . import arrays, build
 
@@ -24,7 +24,8 @@ def listed(loop: FlatMap, is_stored: bool = False) -> Nodes | None:
     (levels, values), count = nest, build.const(len(places))
     if all(value.free <= {*places[0]} for value in values) and (rows := _constants(values, places)):
         return *arrays.stack_rows(rows, loop.origin), count
-    if constant(arrays.size(arrays.project(loop, 0))) is not None and not is_stored:
+    is_counted = constant(arrays.size(arrays.project(loop, 0))) is not None
+    if is_counted and _has_one_shape(loop) and not is_stored:
         return None
     k, indices = arrays.loop_index(count), [level.index for level in levels]
     tables = (arrays.stack([place[i] for place in places], loop.origin) for i in indices)
@@ -32,6 +33,29 @@ def listed(loop: FlatMap, is_stored: bool = False) -> Nodes | None:
         {i: arrays.index(table, k) for i, table in zip(indices, tables, strict=True)}
     )
     return *arrays.results(Build(count, k, tuple(map(moved, values)), loop.origin)), count
+
+
+def as_map(loop: FlatMap) -> Nodes | None:
+    """Two generators of fixed lengths as one, if their rows each compute their sizes."""
+    nest, width = _nest(loop), arrays.joined_width(loop)
+    if not (nest and width) or len(nest[0]) != 2 or _has_one_shape(loop):
+        return None
+    (_, inner), values = nest
+    if not isinstance(inner, Build) or loop.index in inner.size.free:
+        return None
+    k = arrays.loop_index(count := arrays.size(arrays.project(loop, 0)))
+    row = build.op("quot", k, bare(width))
+    column = build.op("sub", k, build.op("mul", row, bare(width)))
+    moved = Substitution(
+        {loop.index: row, inner.index: build.after(effects_of(inner.size), column)}
+    )
+    return arrays.results(Build(count, k, tuple(map(moved, values)), loop.origin))
+
+
+def _has_one_shape(loop: FlatMap) -> bool:
+    """If not, its first row's shape could not be had without storing them all."""
+    made = arrays.results(loop)
+    return all(arrays.known_size(array, axis) for array in made for axis in range(array.rank))
 
 
 def _nest(loop: FlatMap) -> tuple[list[FlatMap | Build], Nodes] | None:

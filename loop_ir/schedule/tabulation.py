@@ -8,8 +8,8 @@ left to `tiling.py`.
 """
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import reduce
-from math import prod
 
 from ...lang import remarks
 from ...lang.dtypes import BOOL, INT
@@ -53,7 +53,7 @@ from ..rewriting import another_version, deep_copy, fresh, renamed, replace_inne
 from ..target import Tuning
 
 _FEWEST_ROWS = 4
-_MOST_AXES = 3  # so that a table's size cannot overflow
+_MOST_AXES = 3
 _WORTH_A_LOAD, _WORTH_A_COPY = 3, 8  # cycles for one value, and for all those of a loop
 _SKIP = 4  # cycles
 _LEAST_SHARE = 0.2  # of the loop's work
@@ -70,18 +70,22 @@ def tabulate(rows: Loop, tuning: Tuning) -> Code:
         return [rows]
     remarks.applied(rows.origin, "the work that its iterations share is done once, into a table")
     out = Builder()
-    fits = tables.fit(out, tuning.table_elements)
+    fits = tables.fit(out, tuning)
     with out.nested() as quick:
         arrays = tables.fill(out)
         out.emit(*tabulate(tables.looked_up(arrays), tuning), *map(Release, arrays.values()))
     return [*out.code, If(fits, quick, [another_version(rows)])]
 
 
-def tabulate_for_folds(rows: Loop, tuning: Tuning) -> Code:
-    """It comes before the inner folds are cut into blocks, whose limits would hide their work."""
+def tabulate_early(rows: Loop, tuning: Tuning) -> Code:
+    """Before inner folds and products are cut into blocks, whose limits would hide their work."""
     inner = every(Loop, rows.body)
     has_folds = any(s.is_sequential and not has_loops(s.body) for s in inner)
-    return tabulate(rows, tuning) if has_folds and not _packed(rows) else [rows]
+    if has_folds and not _packed(rows):
+        return tabulate(rows, tuning)
+    sums = (s for loop in inner if not loop.reductions for s in loop.body if isinstance(s, Loop))
+    has_products = any(s.reductions and has_loops(s.body) for s in sums)
+    return tabulate(rows, replace(tuning, tables_save_loops=True)) if has_products else [rows]
 
 
 class _Tables:
@@ -160,16 +164,20 @@ class _Tables:
                 wanted |= read_in([s])
         return [s for s in self.work if s in done]
 
-    def fit(self, out: Builder, most: int) -> Atom:
+    def fit(self, out: Builder, tuning: Tuning) -> Atom:
         """Whether all the work would run, and often, and the tables are small."""
+        is_costly = has_loops(self._spare(self.values))
+        most = tuning.costly_table_elements if is_costly else tuning.table_elements
         tests: list[Atom] = [out.compute("le", _FEWEST_ROWS, self.rows.length)]
         sites = [self.sites[s] for s in self._for(self.values)]
         for loop in dict.fromkeys(loop for site in sites for loop in site.loops):
             tests.append(out.compute("lt", loop.start, loop.stop))
         tests += dict.fromkeys(branch for site in sites for branch in site.branches)
         for axes in dict.fromkeys(map(tuple, self.values.values())):
-            lengths = (out.clamp(loop.length, 0, most + 1) for loop in axes)
-            tests.append(out.compute("le", prod(lengths, start=as_size(1)), most))
+            count = as_size(1)
+            for loop in axes:
+                count = out.size("min", count * out.clamp(loop.length, 0, most + 1), most + 1)
+            tests.append(out.compute("le", count, most))
         return reduce(lambda a, b: out.compute("and", a, b), tests)
 
     def fill(self, out: Builder) -> dict[Var, Var]:

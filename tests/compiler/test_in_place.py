@@ -125,7 +125,7 @@ def test_the_report_names_the_read_that_forces_a_copy():
 
 def test_the_report_of_an_array_that_grows_is_measured_or_unknown():
     function = arrlang.function(
-        "\\n -> sum (foldl' (\\ys i -> if i == 7 then ys else ys ++ [i]) [] [0 .. n])"
+        "\\n -> sum (foldl' (\\ys i -> if i == 7 then ys else ys ++ [length ys]) [] [0 .. n])"
     )
     assert 400_000 <= function.report(50_000).to_dict()["temp_bytes"] <= 4 * 400_000
     assert function.report().to_dict()["temp_bytes"] == "unknown"

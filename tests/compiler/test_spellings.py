@@ -270,3 +270,56 @@ def test_iterate_takes_a_step_ahead_only_if_it_cannot_fail():
     halvings = arrlang.function(r"\x -> length (takeWhile (> 1) (iterate (/ 2) x))")
     assert halvings(1024.0) == 10
     assert "eq." not in halvings.ir("tensor", 1024.0)
+
+
+@pytest.mark.parametrize(
+    ("source", "reference"),
+    [
+        ("f [] = []\nf (x : r) = x * x : f r", lambda x: x * x),
+        ("f [] = []\nf (x : r) | x > 0 = x : f r | otherwise = f r", lambda x: x[x > 0]),
+        ("f (a : b : r) = b - a : f (b : r)\nf _ = []", np.diff),
+        ("f (a : r@(b : _)) = b - a : f r\nf _ = []", np.diff),
+        ("f (a : b : r) = a : f r\nf r = r", lambda x: x[::2]),
+        ("f [] = [7]\nf (x : r) = x : x : f r", lambda x: np.r_[np.repeat(x, 2), 7]),
+        (
+            "f (a : b : r) | a == b = f (b : r) | otherwise = a : f (b : r)\nf r = r",
+            lambda x: x[np.diff(x, append=np.inf) != 0],
+        ),
+        (
+            "f = go 0 where\n  go s [] = [s]\n  go s (x : r) = [s | x > 0] ++ go (s + x) r",
+            lambda x: np.r_[0, x.cumsum()][np.r_[x > 0, True]],
+        ),
+        (r"f = concatMap (\x -> if x > 0 then [x] else [])", lambda x: x[x > 0]),
+        (r"f = concatMap (\x -> [x | x > 0])", lambda x: x[x > 0]),
+        (r"f = foldl (\r x -> if x > 0 then x : r else r) [1]", lambda x: np.r_[x[x > 0][::-1], 1]),
+        (r"f = foldl (\r x -> r ++ [x, -x]) [1]", lambda x: np.r_[1, np.c_[x, -x].ravel()]),
+    ],
+)
+def test_a_list_that_is_made_piece_by_piece_needs_no_sequential_loop(source, reference):
+    function = arrlang.compile(f"f :: [Double] -> [Double]\n{source}").f
+    for length in 0, 1, 2, 3, 1001:
+        xs = whole(length)
+        assert_same(function(xs), reference(xs))
+    assert "vectorisation" in applied(function, xs)
+    assert "repeat" not in function.ir("tensor", xs)
+
+
+def test_a_counted_recursion_that_passes_its_end_is_too_deep():
+    up_to = arrlang.compile(
+        "f :: Int -> Int -> [Int]\nf n i = if i == n then [] else i : f n (i + 1)"
+    ).f
+    assert list(up_to(3, 1)) == [1, 2]
+    with pytest.raises(arrlang.RunError, match="StackOverflow"):
+        up_to(0, 1)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["sum (take k (drop i xs))", "sum (slice i (i + k) 1 xs)", "sum (take k (tails xs ! i))"],
+)
+def test_windows_that_are_cut_out_of_a_list(text):
+    sums = arrlang.function(rf"\k xs -> [{text} | i <- [0 .. length xs - k]]")
+    for width, length in (0, 5), (3, 2), (1, 1), (9, 200):
+        xs = whole(length)
+        assert_same(sums(width, xs), [xs[i : i + width].sum() for i in range(length - width + 1)])
+    assert "index-set-splitting" in applied(sums, width, xs)

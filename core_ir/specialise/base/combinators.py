@@ -12,7 +12,7 @@ from ....frontend.types import Type
 from ....lang.origin import Role
 from ...nodes import Build, FlatMap, Node, Nodes, Param, Reduce, effects_of
 from ...simplify import arrays, build, counting, loops
-from ...simplify.known_lists import listed
+from ...simplify.known_lists import as_map, listed
 from ...simplify.monoids import monoid_of
 from ...simplify.singletons import as_filter
 from . import zips
@@ -100,7 +100,7 @@ def expand(site: CallSite, size: Node, item: Callable[[Node], Value], spread: bo
         return array_of(row, known)
     width = arrays.joined_width(loop)
     checks = effects_of(counting.times(size, width, site.span)) if width else ()
-    return guard(checks, array_of(row, arrays.results(loop)))
+    return guard(checks, array_of(row, as_map(loop) or arrays.results(loop)))
 
 
 def reduce(

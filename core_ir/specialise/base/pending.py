@@ -8,9 +8,11 @@ from dataclasses import replace
 
 from ....lang.signature import Failure
 from ....lang.source import Span
-from ...nodes import Node, Table
+from ...nodes import Node, bare, effects_of
 from ...simplify import arrays, build
-from ...simplify.build import ONE, ZERO, op
+from ...simplify.build import ONE, ZERO, after, op
+from ...simplify.counting import MOST_STEPS
+from ...simplify.inductions import Count
 from .context import CallSite
 from .values import Jump, Pending, Product, Value, leaves, refill, scalar
 
@@ -23,6 +25,12 @@ def too_deep(site: CallSite, levels: Node) -> Node:
     text = f"the calls of `{site.mention.name}` go more than {MOST_LEVELS:,} levels deep"
     failure = Failure("StackOverflow", (text,), site.span, "check that the recursion ends")
     return build.check(op("lt", levels, build.const(MOST_LEVELS)), failure)
+
+
+def ends_in_time(site: CallSite, count: Count) -> Node:
+    """The same check for a loop that is counted, which is too deep only if it never ends."""
+    is_endless = op("le", build.const(MOST_STEPS), count.trips)
+    return too_deep(site, build.select(is_endless, count.trips, ZERO))
 
 
 def linear(name: str, operands: list[Value], span: Span) -> Value:
@@ -63,6 +71,6 @@ def prefixed(site: CallSite, first: Value, second: Value) -> Value:
 
 
 def _joined(site: CallSite, first: Node, second: Node) -> Node:
-    if isinstance(second, Table) and not len(second.bits):
-        return first
+    if bare(size := arrays.size(second)) is ZERO:
+        return after(effects_of(size), first)
     return arrays.append(first, second, False, site.origin())

@@ -2,21 +2,23 @@
 
     from n = n : from (n + 1)          the state is n; a step gives n, and then has n + 1
 
-So it takes no stack, makes only what is asked of it, and may be endless.
+So it takes no stack, makes only what is asked of it, and may be endless. If its steps can be
+counted ahead, as when it walks a list, the whole list is a map, a filter or a fold's outputs.
 """
 
 from collections.abc import Sequence
 
 from ....lang.dtypes import BOOL, INT
-from ...nodes import Node, Param
+from ...nodes import Build, FlatMap, Node, Param, bare
 from ...rewrite import Substitution
-from ...simplify import arrays
+from ...simplify import arrays, loops
 from ...simplify.build import ONE, TRUE, ZERO, after, nonnegative, op, select
+from ...simplify.inductions import Count, count_of
 from ...simplify.singletons import only_element
 from ..base import combinators
 from ..base.branches import choose
 from ..base.context import CallSite
-from ..base.pending import too_deep
+from ..base.pending import ends_in_time, prefixed, too_deep
 from ..base.values import (
     Jump,
     Pending,
@@ -50,6 +52,7 @@ def generated(
     is_single = len(singles) == len(leaves(front, span))
     is_kept = after([jump.taken], singles[0][0] if is_single else TRUE)
     element = refill(front, [item for _, item in singles]) if is_single else front
+    count, moves = count_of(state, firsts, jump.taken, nexts), nexts
     nexts = [select(jump.taken, new, old) for new, old in zip(nexts, state, strict=True)]
 
     def stream(is_stored: bool) -> Stream:
@@ -76,8 +79,44 @@ def generated(
     if not jump.rest:
         return stream(is_stored=False)
     has_rows = is_single and max(leaf.rank for leaf in leaves(element, span)) == 1
-    whole = _packed(site, stream(True), element) if has_rows else streams.stored(site, stream(True))
+    steps = zip(state, firsts, moves, strict=True)
+    whole = count and _counted(site, count, [*steps], pending.value, jump.rest)
+    if not whole:
+        whole = (
+            _packed(site, stream(True), element) if has_rows else streams.stored(site, stream(True))
+        )
     return lists.remember(site, whole, lambda: stream(False))
+
+
+def _counted(
+    site: CallSite, count: Count, steps: list[tuple[Param, Node, Node]], front: Value, rest: Value
+) -> Value | None:
+    """Each of the `steps` has a variable, its first value and its next."""
+    origin, rows = site.origin(), leaves(front, site.span)
+    others = [step for step in steps if step[0] not in count.inductions]
+    singles = [found for row in rows if (found := only_element(row))]
+    is_single = len(singles) == len(rows)
+    if any(row.rank > 1 for row in rows) or (others and not is_single):
+        return None
+    size = after([ends_in_time(site, count)], count.trips)
+    k = arrays.loop_index(size)
+    in_step, lasts = count.at(k, origin), dict[Param, Node]()
+    is_kept = after(count.checks(in_step), in_step(singles[0][0]) if is_single else TRUE)
+    items = tuple(map(in_step, [item for _, item in singles] if is_single else rows))
+    if others:
+        state, firsts, nexts = zip(*others, strict=True)
+        outputs = is_kept, *(select(is_kept, x, arrays.empty(x.dtype, 0)) for x in items)
+        results = loops.fold(size, k, state, firsts, tuple(map(in_step, nexts)), outputs, origin)
+        lasts, k = dict(zip(state, results, strict=False)), arrays.loop_index(size)
+        was_kept, *stored = (arrays.index(x, k) for x in results[len(state) :])
+        is_kept, items = TRUE if bare(is_kept) is TRUE else was_kept, tuple(stored)
+    if is_single and bare(is_kept) is TRUE:
+        made = arrays.results(Build(size, k, tuple(after([is_kept], x) for x in items), origin))
+    else:
+        made = arrays.results(FlatMap(size, k, is_kept, items, not is_single, origin))
+    at_end = count.at(size, origin)
+    end = transform(lambda x: Substitution(lasts)(at_end(x)), rest)
+    return prefixed(site, refill(front, made), end)
 
 
 def _packed(site: CallSite, xs: Stream, like: Value) -> Value:

@@ -20,10 +20,11 @@ from ....lang.source import Span
 from ...nodes import Invoke, Node, Param, reachable
 from ...rewrite import Substitution
 from ...simplify import arrays, build, loops
+from ...simplify.inductions import count_of
 from ..base import combinators
 from ..base.branches import as_jump, choose
 from ..base.context import CallSite
-from ..base.pending import linear, too_deep
+from ..base.pending import ends_in_time, linear, too_deep
 from ..base.shaping import settle, settle_state
 from ..base.values import (
     Closure,
@@ -140,8 +141,12 @@ class TailCalls:
         offset, scale, levels = own = [*map(loops.state_for, units)]
         nexts = [build.op("add", offset, build.op("mul", scale, a)), build.op("mul", scale, b)]
         checks = [too_deep(self.site, levels)]
-        k = int(nexts[0] is offset)
-        nexts[k] = build.after(checks, nexts[k])
+        if count := count_of(loop.state, loop.firsts, step.taken, loop.nexts):
+            checks, more = [ends_in_time(self.site, count)], build.ZERO
+            units = tuple(build.after(checks, unit) for unit in units)
+        else:
+            k = int(nexts[0] is offset)
+            nexts[k] = build.after(checks, nexts[k])
         loop.add(own, units, [*nexts, build.op("add", levels, more)])
         rest = step.rest and linear("add", [offset, linear("mul", [scale, step.rest], span)], span)
         return self._result(loop, build.after(checks * (not rest), step.taken), rest)

@@ -206,7 +206,14 @@ powers a b = map (\r -> matvec v (map (\x -> x ^ (x `mod` 4)) (matvec b r))) v
 -- structure: capacity 1
 -- needs: appends
 counted :: Int -> [Int]
-counted n = foldl' (\ys i -> if i > 0 then ys ++ [i] else ys) [] [-2 .. n]
+counted n = foldl' (\ys i -> if i > length ys then ys ++ [i] else ys) [] [-2 .. n]
+
+-- input: [3,-1,4]
+-- output: ([6,8,0], [-1])
+-- structure: capacity 0
+-- needs: collecting-folds
+collected :: [Int] -> ([Int], [Int])
+collected = foldr (\x (ys, zs) -> if x > 0 then (2 * x : ys, zs) else (ys, x : zs)) ([0], [])
 
 -- input: [1,2,3]
 -- output: 3.25

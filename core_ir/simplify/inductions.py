@@ -1,0 +1,175 @@
+"""How many steps a loop takes, if its test is of induction variables.
+
+Those are the `Int`s that move by a fixed step, the lists that lose their first few elements, and
+whatever stays as it is. Each is then a function of the step's number.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+
+from ...lang.dtypes import BOOL, INT
+from ...lang.origin import Origin
+from ...lang.poly import Poly
+from ..nodes import After, Build, Index, Node, Nodes, Op, Param, Project, Select, bare, effects_of
+from ..patching import Exchange
+from ..rewrite import Substitution, element_at
+from . import arrays
+from .bounds import exactly, is_exact, poly
+from .build import FALSE, TRUE, ZERO, after, const, from_poly, nonnegative, op, select
+from .counting import MOST_STEPS
+
+_LARGEST_TEST = 32  # nodes
+
+
+@dataclass(frozen=True)
+class _Induction:
+    """`measure`, the variable or its length, moves by `step`. A step also has these `effects`."""
+
+    first: Node
+    measure: Node
+    step: Poly[Node]
+    effects: Nodes
+
+    def at(self, k: Node, origin: Origin) -> Node:
+        """The variable, after `k` steps."""
+        if not self.step.terms:
+            return self.first
+        moved = op("mul", from_poly(self.step), k)
+        if not self.first.rank:
+            return op("add", self.first, moved)
+        size = nonnegative(op("add", arrays.size(self.first), moved))
+        first = self.first
+        return arrays.generate(size, lambda j: arrays.index(first, op("sub", j, moved)), origin)
+
+
+@dataclass(frozen=True)
+class Count:
+    """The loop takes `trips` steps, each of which also has the `effects` of its test."""
+
+    inductions: Mapping[Param, _Induction]
+    trips: Node
+    effects: Nodes
+
+    def at(self, k: Node, origin: Origin) -> Substitution:
+        """The induction variables, after `k` steps."""
+        return Substitution({p: own.at(k, origin) for p, own in self.inductions.items()})
+
+    def checks(self, in_step: Substitution) -> list[Node]:
+        """What a step must still run."""
+        moves = (effect for own in self.inductions.values() for effect in own.effects)
+        return [*map(in_step, (*self.effects, *moves))]
+
+
+def count_of(
+    state: Sequence[Param], firsts: Sequence[Node], test: Node, nexts: Sequence[Node]
+) -> Count | None:
+    steps = zip(state, firsts, nexts, strict=True)
+    inductions = {p: found for p, *ends in steps if (found := _induction(state, p, *ends))}
+    limits: list[Node] = []
+    while limit := _limit_in(test, state, inductions):
+        limits.append(limit[0])
+        test = limit[1]
+    if not limits or bare(test) is not TRUE:
+        return None
+    trips = reduce(partial(op, "min"), limits)
+    return Count(inductions, trips, effects_of(test))
+
+
+def _limit_in(
+    test: Node, state: Sequence[Param], inductions: Mapping[Param, _Induction]
+) -> tuple[Node, Node] | None:
+    """The steps that one comparison allows, and what is left of the test during those."""
+    pending, seen = [test], set[Node]()
+    while pending and len(seen) < _LARGEST_TEST:
+        if (node := pending.pop()) in seen or node.dtype is not BOOL or node.rank:
+            continue
+        seen.add(node)
+        pending += node.operands if isinstance(node, Select | After | Op) else ()
+        for holds in True, False:
+            if trips := _trips(state, node, holds, inductions):
+                past, before = (
+                    Exchange({}, {node: const(x, BOOL)}, state) for x in (not holds, holds)
+                )
+                if past(test) is FALSE:
+                    return trips, before(test)
+    return None
+
+
+def _induction(
+    state: Collection[Param], param: Param, first: Node, following: Node
+) -> _Induction | None:
+    own, effects = bare(following), effects_of(following)
+    if own is param:
+        return _Induction(first, param, Poly({}), effects)
+    if not param.rank and param.dtype is INT:
+        step = poly(own) - poly(param)
+        is_fixed = all(atom.is_total and atom.free.isdisjoint(state) for atom in step.atoms)
+        return _Induction(first, param, step, effects) if is_fixed else None
+    match own:
+        case Select(test) if param.rank:
+            a, b = (_induction(state, param, first, arm) for arm in (own.then, own.otherwise))
+            if a and b and a.step == b.step:
+                arms = select(test, after(a.effects, TRUE), after(b.effects, TRUE))
+                return replace(a, effects=(*effects, *effects_of(arms), bare(arms)))
+        case Project(Build(size, j, values), position):
+            length, effects = arrays.size(param), effects + effects_of(size)
+            dropped = (poly(length) - poly(size)).value or 0
+            place = op("add", j, const(dropped))
+            if dropped > 0 and _is_element(values[position], param, place, j, effects):
+                return _Induction(first, length, Poly.constant(-dropped), effects)
+    return None
+
+
+def _is_element(item: Node, array: Param, place: Node, j: Param, done: Nodes) -> bool:
+    """Whether it is `array[place]`, though a pattern may have taken it off and `:` put it back."""
+    if not {*effects_of(item)} <= {*done}:
+        return False
+    match bare(item):
+        case Index(inner, i) if {*effects_of(i)} <= {*done}:
+            if inner is array:
+                return bare(i) is place
+            is_built = isinstance(made := bare(inner), Project) and isinstance(made.loop, Build)
+            return is_built and _is_element(element_at(inner, [i]), array, place, j, done)
+        case Select(Op(primitive, (a, b)), then, otherwise) if primitive.name == "eq":
+            if a.dtype is INT and (k := (poly(j) - poly(a) + poly(b)).value) is not None:
+                at_k = Substitution({j: const(k)})
+                is_right = _is_element(at_k(then), array, at_k(place), j, done)
+                return is_right and _is_element(otherwise, array, place, j, done)
+    return False
+
+
+def _trips(
+    state: Collection[Param], test: Node, holds: bool, inductions: Mapping[Param, _Induction]
+) -> Node | None:
+    """For how many steps a comparison `holds`, or does not."""
+    if not (isinstance(test, Op) and test.primitive.compares):
+        return None
+    name, sides = test.primitive.name, test.operands
+    if sides[0].dtype is not INT or (name == "eq" and holds):
+        return None
+    for moving, limit in sides, sides[::-1]:
+        for own in inductions.values():
+            rest, step = poly(moving) - poly(own.measure), own.step.value or 0
+            is_even = abs(step) == 1 or (step and own.first.rank and name != "eq")  # none wraps
+            if not is_even or any(x.free & {*state} for x in [limit, *rest.atoms]):
+                continue
+            if name != "eq" and ((moving is sides[0]) == holds) != (step > 0):
+                return None  # it moves away from its limit
+            start = arrays.size(own.first) if own.first.rank else own.first
+            start = op("add", start, from_poly(rest))
+            low, high = (start, limit) if step > 0 else (limit, start)
+            gap = _distance(low, high, is_inclusive=name == ("le" if holds else "lt"), name=name)
+            return op("quot", op("add", gap, const(abs(step) - 1)), const(abs(step)))
+    return None
+
+
+def _distance(low: Node, high: Node, is_inclusive: bool, name: str) -> Node:
+    """A loop that has to wrap round to its limit gets more steps than it could ever take."""
+    most, gap = const(MOST_STEPS), op("add", op("sub", high, low), const(int(is_inclusive)))
+    if name != "eq" and is_exact(exactly(high) - exactly(low) + 1):
+        return op("min", nonnegative(gap), most)
+    if name == "eq":
+        return select(op("le", ZERO, gap), op("min", gap, most), most)
+    runs = op("le" if is_inclusive else "lt", low, high)
+    return nonnegative(select(runs, select(op("lt", ZERO, gap), op("min", gap, most), most), ZERO))
