@@ -24,5 +24,5 @@ attributes #0 = { nounwind "min-legal-vector-width"="512" }
 !1 = !{!"branch_weights", i32 1000, i32 1}
 !2 = !{i32 1}
 
-; What a lane that is off loads.
-@arr.nothing = private constant i64 0, align 8
+; What a lane that is off loads. The widest vector fits in it, and so reaches no absent page.
+@arr.nothing = private constant [512 x i8] zeroinitializer, align 64

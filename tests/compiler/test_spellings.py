@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from compiler.answers import RNG, applied, assert_same, whole
+from numpy.lib.stride_tricks import sliding_window_view
 from sampling import full
 
 import arrlang
@@ -323,3 +324,29 @@ def test_windows_that_are_cut_out_of_a_list(text):
         xs = whole(length)
         assert_same(sums(width, xs), [xs[i : i + width].sum() for i in range(length - width + 1)])
     assert "index-set-splitting" in applied(sums, width, xs)
+
+
+@pytest.mark.parametrize("sides", ["[0 .. 2]", "iota k"])
+def test_shifted_slices_are_summed_in_one_pass(sides):
+    block = "slice (p, q) (m + p, n + q) (1, 1) a"
+    box = arrlang.function(rf"\k m n a -> sum [{block} | p <- {sides}, q <- {sides}]")
+    a = whole(30, 40)
+    assert_same(box(3, 28, 38, a), sliding_window_view(a, (3, 3)).sum(axis=(2, 3)))
+    assert "row-interchange" in applied(box, 3, 28, 38, a)
+    for m, n in (29, 38), (28, 39), (29, 0):
+        with pytest.raises(arrlang.RunError, match="ShapeMismatch"):
+            box(3, m, n, a)
+
+
+def test_a_choice_between_short_literals_needs_no_inner_loop():
+    rule = arrlang.function(r"zipWith (\x s -> s `elem` (if x then [2, 3] else [3]))")
+    alive, near = whole(100) > 0, whole(100, dtype="int64")
+    assert_same(rule(alive, near), (near == 3) | alive & (near == 2))
+    assert rule.ir("tensor", alive, near).count("each") == 1
+
+
+def test_a_product_that_every_row_repeats_goes_into_a_table():
+    forms = arrlang.function(r"\a w b -> [[dot x (matvec w y) | y <- b] | x <- a]")
+    a, w, b = whole(9, 20), whole(20, 30), whole(14_000, 30)
+    assert_same(forms(a, w, b), a @ w @ b.T)
+    assert "tabulation" in applied(forms, a, w, b)

@@ -3,7 +3,8 @@
 Each takes the writer and a matrix of numbers.
 """
 
-from .datatypes import BOOL, DOUBLE, INT, base
+from .datatypes import BOOL, DOUBLE, INT, Array, base
+from .terms import Term
 
 
 def _dot(w, x, y):
@@ -300,9 +301,39 @@ def roots(w, m):
     return w.call("map", lambda x: w.call(w.pick("<", "<=", ">", ">="), x, limit), found)
 
 
+def collected(w, m):
+    """A filter that is spelled with lists of one element or none."""
+    xs = w.named(w.call("flatten", m))
+    nothing = w.annotated(Term("list", Array(xs.type.row)))
+
+    def some(x):
+        return w.list(*(w.body([x], x.type) for _ in range(w.pick(1, 1, 2))))
+
+    def step(ys, x):
+        longer = w.call("++", *w.pick((ys, some(x)), (some(x), ys)))
+        return w.pick(longer, w.choice(w.body([x], BOOL), longer, ys))
+
+    if w.one_in(3):
+        return w.call("concatMap", lambda x: w.choice(w.body([x], BOOL), some(x), nothing), xs)
+    return w.call("foldl'", step, w.pick(nothing, xs), xs)
+
+
+def shifted_slices(w, m):
+    xs, width = w.named(w.pick(m, w.call("flatten", m))), w.pick(2, 3, w.leaf(INT))
+    count = w.named(w.call("+", w.call("-", w.call("length", xs), width), w.pick(1, 1, 2)))
+
+    def part(start, size):
+        cut = w.call("slice", start, w.call("+", start, size), 1, xs)
+        return w.pick(cut, w.call("take", size, w.call("drop", start, xs)))
+
+    if w.one_in(2):
+        return w.call("generate", count, lambda i: w.call("sum", w.call("flatten", part(i, width))))
+    return w.call("sum", w.call("generate", w.call("min", width, 9), lambda j: part(j, count)))
+
+
 KERNELS = (
     rows_and_columns, loss, triangle, two_histograms, sweep, ring, pixels, shared_work,
     weighted_rows, history, stepped_product, by_columns, short_windows, pipeline, best_so_far,
     expansion, tested_product, neighbours, nested_histogram, several_arrays, memberships,
-    outer_products, roots,
+    outer_products, roots, collected, shifted_slices,
 )  # fmt: skip

@@ -68,8 +68,8 @@ MUTANTS = {
     ),
     "a bounds check proved away by one too many": Mutant(
         "core_ir.simplify.bounds:_find_limits",
-        "[exactly(bound) - 1]",
-        "[exactly(bound) - 2]",
+        "exactly(x) - 1",
+        "exactly(x) - 2",
         "pad|!",
     ),
     "a border one element off": Mutant(

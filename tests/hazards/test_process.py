@@ -287,7 +287,9 @@ def test_every_kind_of_allocation_can_fail(host):
 @pytest.mark.parametrize(("limit", "used"), [("DATA", "VmData"), ("AS", "VmSize")])
 def test_a_limit_on_memory_counts_little_that_is_not_needed(host, limit, used):
     """Compiling, starting 32 workers and filtering gigabytes fit in 150 MB beyond the imports."""
-    host('arrlang.evaluate("1 + 1")')  # the library and the runtime come from the cache
+    host("""
+        arrlang.evaluate("1 + 1")  # after which the library and the runtime are in the cache
+    """)
     host(f"""
         import llvmlite.binding, re, resource
 
