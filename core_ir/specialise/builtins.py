@@ -1,8 +1,7 @@
 """What the library's `foreign import prim` declarations mean.
 
-Those for control, scalars and making arrays are here, and the others in `lists.py`, `folds.py`,
-`scans.py`, `survivors.py`, `axes.py`, `derivatives.py`, `library_calls.py`, `messages.py` and
-`unrolling.py`. A name that none of them declares is a class method.
+Those for control, scalars and making arrays are here, and the others in the modules of `_OTHERS`.
+A name that none of them declares is a class method.
 """
 
 from collections.abc import Sequence
@@ -40,11 +39,25 @@ from .base.values import (
     transform,
 )
 from .calls import library_calls
-from .library import axes, derivatives, folds, lists, messages, methods, scans, survivors, unrolling
+from .library import (
+    axes,
+    derivatives,
+    folds,
+    lists,
+    messages,
+    methods,
+    scans,
+    sort_keys,
+    survivors,
+    unrolling,
+)
 from .library.rules import with_library_rule
 
 builtin = Table()
 
+_OTHERS = (
+    lists, messages, folds, scans, survivors, sort_keys, axes, derivatives, library_calls, unrolling
+)  # fmt: skip
 _TOTALS = frozenset({"sum", "wrappingSum", "cumsum", "product", "dot", "mean"})  # field by field
 _FAMILIES = {types.Scalar: "Real", types.Complex: "Complex", types.Array: "Rows"}
 
@@ -52,8 +65,7 @@ _FAMILIES = {types.Scalar: "Real", types.Complex: "Complex", types.Array: "Rows"
 def primitive(site: CallSite, name: str) -> Value:
     if name in _TOTALS:
         return products.by_fields(site, partial(_total, name))
-    others = lists, messages, folds, scans, survivors, axes, derivatives, library_calls, unrolling
-    for table in builtin, *(m.builtin for m in others):
+    for table in builtin, *(module.builtin for module in _OTHERS):
         if name in table.entries:
             return table.entries[name](site)
     return methods.method(site, name)

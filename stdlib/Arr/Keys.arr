@@ -12,6 +12,11 @@ foreign import prim "numberKind" numberKind :: [a] -> Int
 -- For a tuple of numbers, the key of each. For any other type, none.
 foreign import prim "fieldKeys" fieldKeys :: a -> [Int]
 
+-- If a test of which element comes first only compares one number of each, one of the functions
+-- gets those numbers, which rise with the order. The second also learns if the test puts NaN last.
+foreign import prim "byNumbers"
+  byNumbers :: (a -> a -> Bool) -> [a] -> ([Int] -> r) -> (Bool -> [Double] -> r) -> r -> r
+
 -- That one number, converted.
 foreign import prim "onlyNumber" onlyNumber :: a -> b
 

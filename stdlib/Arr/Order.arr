@@ -4,9 +4,11 @@ module Arr.Order (comparing, Down (..), sortBy, insert, insertBy) where
 import Arr.Array
 import Arr.Base
 import Arr.Classes ()
+import Arr.Keys (byNumbers)
 import Arr.List
 import Arr.Monad
 import Arr.Monoid
+import Arr.Sort (inOrderOf)
 
 -- Compares two values by a key. `<>` joins such comparisons, so that the second breaks ties.
 comparing :: Ord b => (a -> b) -> a -> a -> Ordering
@@ -27,13 +29,17 @@ instance Applicative Down where
   Down f <*> Down a = Down (f a)
 instance Monad Down where Down a >>= f = f a
 
--- The elements in rising order by a comparison. Equal ones keep their order. A key that is costly
--- is better given to `sortOn`.
+-- The elements in rising order by a comparison. Equal ones keep their order. If it compares one
+-- number of each element, as `comparing snd` and `flip compare` do, this is as fast as `sortOn`.
 sortBy :: (a -> a -> Ordering) -> [a] -> [a]
-sortBy order xs
-  | hasRows xs = map (xs !) (mergeRuns (falls `on` (xs !)) (indicesOf xs))
-  | otherwise = mergeRuns falls xs
-  where falls a b = order a b == GT
+sortBy order xs = byNumbers (flip falls) xs (`inOrderOf` xs) (const byReals) merged
+  where
+    falls a b = order a b == GT
+    merged
+      | hasRows xs = map (xs !) (mergeRuns (falls `on` (xs !)) (indicesOf xs))
+      | otherwise = mergeRuns falls xs
+    byReals keys = withPrefixes (sorted . take) (sorted id)
+      where sorted part = if all (\k -> k == k) keys then part (inOrderOf keys xs) else part merged
 
 -- Finds the runs that rise or fall, turns the falling ones round, and merges neighbours until one
 -- is left. These are GHC's comparisons, so the result is GHC's even where NaN breaks the order.

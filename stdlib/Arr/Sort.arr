@@ -1,6 +1,6 @@
 -- Stable sorting. Numbers are sorted by their digits, and other values by `mergeSort`.
 -- docs/statistics.md describes the method.
-module Arr.Sort (sort, sortOn, argsort) where
+module Arr.Sort (sort, sortOn, argsort, inOrderOf) where
 
 import Arr.Array
 import Arr.Base
@@ -14,19 +14,31 @@ import Arr.Tensor (argmin)
 sort :: Ord a => [a] -> [a]
 sort xs
   | isDifferentiated xs || hasRows xs || hasFields xs = sortOn id xs
-  | otherwise = withLeast xs (at xs) (sorted . map (at xs)) (sorted xs)
+  | otherwise = unlessNumbered xs xs (withLeast xs (at xs) (sorted . map (at xs)) (sorted xs))
   where
     sorted = sortedBy (numberKind xs) id
 
 -- The elements in rising order of a key, which is computed once for each.
 sortOn :: Ord b => (a -> b) -> [a] -> [a]
-sortOn key xs = withLeast keys (at xs) (map (at xs) . orderAmong keys) (map (at xs) (order keys))
+sortOn key xs = unlessNumbered keys xs (inOrderOf keys xs)
   where
     keys = map key xs
 
 -- The indices that would sort the array.
 argsort :: Ord a => [a] -> [Int]
-argsort xs = withLeast xs id (orderAmong xs) (order xs)
+argsort xs = unlessNumbered xs (indicesOf xs) (withLeast xs id (orderAmong xs) (order xs))
+
+-- For the library alone: the items, in rising order of their keys.
+inOrderOf :: Ord a => [a] -> [b] -> [b]
+inOrderOf keys xs =
+  withLeast keys (at xs) (map (at xs) . orderAmong keys) (map (at xs) (order keys))
+
+-- Keys with an order of their own, such as `Down`'s, may still stand for numbers.
+unlessNumbered :: Ord a => [a] -> [b] -> [b] -> [b]
+unlessNumbered keys xs sorted
+  | numberKind keys /= 0 || hasRows keys || hasFields keys = sorted
+  | otherwise = byNumbers precedes keys (`inOrderOf` xs) reals sorted
+  where reals hasNaNLast numbers = if hasNaNLast then inOrderOf numbers xs else sorted
 
 orderAmong :: Ord a => [a] -> [Int] -> [Int]
 orderAmong keys indices = map (at indices) (order (map (at keys) indices))
@@ -43,18 +55,20 @@ order = withRule indices (\_ found _ -> found)
 -- functions give the item at one index, and those at several indices in sorted order.
 withLeast :: Ord a => [a] -> (Int -> b) -> ([Int] -> [b]) -> [b] -> [b]
 withLeast keys item sortedAmong sorted
-  | isShort keys || kind == 0 = sorted
+  | isShort keys || (kind == 0 && not (hasFields keys)) = sorted
   | otherwise = withPrefixes least sorted
   where
     kind = numberKind keys
     least k
-      | k == 1 = build count (const (item (argmin (map (keyOf kind) keys))))
+      | kind /= 0 && k == 1 = build count (const (item (argmin (map (keyOf kind) keys))))
       | otherwise = build count (at (sortedAmong found))
       where
         count = min k (length keys)
         found
           | count > rawShiftR (length keys) 3 = indicesOf keys
-          | otherwise = contenders (flip precedes) count (constant keys)
+          | kind /= 0 = contenders (flip precedes) count (constant keys)
+          | all (\x -> x == x) keys = contenders (>) count (map (head . fieldKeys) keys)
+          | otherwise = indicesOf keys
 
 hasFields :: [a] -> Bool
 hasFields xs = length (fieldKeys (blankRow xs)) > 0

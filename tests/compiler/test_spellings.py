@@ -350,3 +350,63 @@ def test_a_product_that_every_row_repeats_goes_into_a_table():
     a, w, b = whole(9, 20), whole(20, 30), whole(14_000, 30)
     assert_same(forms(a, w, b), a @ w @ b.T)
     assert "tabulation" in applied(forms, a, w, b)
+
+
+@pytest.mark.parametrize(
+    ("text", "dtype", "key"),
+    [
+        ("sortBy (flip (comparing snd))", "float32", np.negative),
+        ("sortOn (Down . snd)", "uint64", np.invert),
+        (r"sortBy (\(_, a) (_, b) -> compare (5 - a) (5 - b))", "int64", lambda x: 5 - x),
+        (r"sortBy (comparing (\(_, a) -> sum (map (* a) ws)))", "float64", lambda x: -2 * x),
+    ],
+)
+def test_a_comparison_of_one_number_sorts_by_that_number(text, dtype, key):
+    body = f"map fst ({text} (zip [0 :: Int ..] xs))"
+    module = arrlang.compile(
+        f"import Data.Ord\nf ws xs = {body}\ng ws xs = take 4 ({text} (zip [0 :: Int ..] xs))"
+    )
+    ws = np.array([1.0, -3])
+    for length in 0, 1, 2, 500:
+        xs = whole(length, dtype=dtype)
+        expected = np.argsort(key(xs), kind="stable")
+        assert_same(module.f(ws, xs), expected)
+    assert "leadingZeros" in module.f.ir("core", ws, xs)  # which only a sort by digits needs
+    if dtype == "float32":
+        assert_same(module.g(ws, xs)[0], expected[:4])
+
+
+@pytest.mark.parametrize(
+    "order",
+    [
+        r"\a b -> compare (a + 1) b",
+        r"\a b -> compare (sum (map (* a) xs)) (sum (map (+ b) xs))",
+        r"comparing even <> compare",
+        r"\a b -> if a < b then LT else GT",
+    ],
+)
+def test_any_other_comparison_is_called_as_it_is(order):
+    function = arrlang.compile(f"import Data.Ord\nf xs = sortBy ({order}) xs").f
+    assert "leadingZeros" not in function.ir("core", np.arange(5))
+
+
+def test_a_sort_by_a_key_meets_nan_and_errors_as_its_comparison_would():
+    module = arrlang.compile(
+        "import Data.Ord\n"
+        "f :: [Double] -> ([Double], [Double], [Double])\n"
+        "f xs = (sortBy compare xs, sortBy (compare <> comparing abs) xs, sortOn Down xs)\n"
+        "g = sortBy (comparing (div 1))"
+    )
+    by_key, merged, falling = module.f(np.array([3, np.nan, 1, 2, np.nan, 0]))
+    np.testing.assert_array_equal(by_key, merged)
+    np.testing.assert_array_equal(falling, [3, 2, 1, 0, np.nan, np.nan])
+    assert list(module.g(np.array([0]))) == [0]
+    with pytest.raises(arrlang.RunError, match="DivideByZero"):
+        module.g(np.array([0, 1]))
+
+
+def test_the_first_few_of_sorted_tuples_break_ties_by_later_fields():
+    first = arrlang.function(r"\a b -> unzip (take 5 (sort (zip a b)))")
+    a, b = whole(1000), whole(1000, dtype="int32")
+    order = np.lexsort((b, a))[:5]
+    assert_same(first(a, b), (a[order], b[order]))
