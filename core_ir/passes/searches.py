@@ -55,7 +55,7 @@ _FIRST_FUEL = 256
 _LEAD = 16  # elements that a search inside a loop tests one by one, since it often ends there
 _LARGEST_TEST = 400  # nodes, with those of its speculation
 _LONGEST = 1 << 40
-_SHORT = 48  # elements
+_SHORT, _SHORT_TABLE = 48, 256  # elements: of each search's own, or that they all read
 
 
 @dataclass(frozen=True)
@@ -155,11 +155,13 @@ def _unless_short(loop: Search, wants_index: bool, blocks: Nodes) -> Nodes:
     work, (least, most) = _work(loop), interval(loop.size)
     is_even = bool(loop.free) and max(loop.free, key=by_id) not in loop.size.free
     is_cheap = sum(map(cycles, work)) <= _CHEAP and any(isinstance(n, Index) for n in work)
-    if not (is_even and is_cheap and least <= _SHORT and most > _LEAD):
+    is_of_table = all(node.free == {loop.index} for node in work if isinstance(node, Index))
+    short = _SHORT_TABLE if is_of_table else _SHORT
+    if not (is_even and is_cheap and least <= short and most > _LEAD):
         return blocks
     if _attempt(loop, None).is_safe is not TRUE:
         return blocks
-    is_short = op("le", loop.size, const(_SHORT))
+    is_short = op("le", loop.size, const(short))
     return tuple(map(partial(select, is_short), _at_once(loop, wants_index), blocks))
 
 

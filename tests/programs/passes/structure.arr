@@ -511,7 +511,7 @@ chosenWhole c xs = map (* 2) (if c then sweep (+) else sweep (*))
 -- structure: Parallel 2
 -- needs: unswitching
 eitherMethod :: [[Double]] -> [Double]
-eitherMethod = map (\u -> if length u <= 8 then last (twice u) else head (sortBy compare u))
+eitherMethod = map (\u -> if length u <= 8 then last (twice u) else head (sortBy (\a b -> if a < b then LT else GT) u))
   where
     twice u = foldl' (\v _ -> sweep v) (map abs u) [1 .. length u - 1]
     sweep u = foldl' (\v i -> update i (v ! (i - 1) + v ! i) v) u [1 .. length u - 1]
