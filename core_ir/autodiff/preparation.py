@@ -2,6 +2,7 @@
 
 - A `Custom` becomes a `Proxy` for its rule, in which all but the steps is held constant.
 - A join onto a loop's state becomes an `Append`, whose adjoint is no copy.
+- A loop that walks a list carries its place instead, which has no adjoint.
 - A sum over a comprehension becomes a nest of sums, so that its terms are never stored.
 - A `While` counts its steps first, and is then a fold. So are scans, and the reductions and
   histograms whose operator is not a sum or, for a reduction of scalars, an extreme.
@@ -9,6 +10,7 @@
 """
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from functools import partial, reduce
 
 from ...lang.dtypes import INT
@@ -39,6 +41,8 @@ from ..patching import Patch, Redirection
 from ..rewrite import Bindings, Substitution, combine, state_like, substitute
 from ..rows.short_loops import written_out
 from ..simplify import arrays, build
+from ..simplify.inductions import Count, as_fold, inductions_of
+from ..simplify.suffixes import with_positions
 from ..updates.appends import appends_among
 from .activity import active_nodes, active_results, operators
 from .extremes import with_winners_only
@@ -52,7 +56,7 @@ def prepared(
     """The results, and their active nodes. A rule may use functions that have rules."""
     appends = appends_among(reachable(results, variables[0].id))
     results = tuple(map(Redirection(results, appends), results))
-    results = _with_sums_nested(variables, results)
+    results = _with_sums_nested(variables, _with_lists_at_rest(variables, results))
     if is_reverse and has_no_ties:
         results = with_winners_only(variables, results)
     results = with_parts_inlined(variables, results)
@@ -80,6 +84,16 @@ def _short_loops(results: Nodes, loops: Collection[Loop]) -> dict[Loop, Nodes]:
     inner = [x for x in short if isinstance(x, Build) or {*operators(x)} == {"add"}]
     uses = Uses(results if inner else ())
     return {loop: new for loop in sorted(inner, key=by_id) if (new := written_out(loop, uses))}
+
+
+def _with_lists_at_rest(variables: Sequence[Node], results: Nodes) -> Nodes:
+    """An outer loop may walk its list by an inner one."""
+    while True:
+        loops = {x.loop for x in active_nodes(variables, results) if isinstance(x, Project)}
+        found = {x: new for x in sorted(loops, key=by_id) if (new := with_positions(x))}
+        if not found:
+            return results
+        results = tuple(map(Redirection(results, found), results))
 
 
 def _with_sums_nested(variables: Sequence[Node], results: Nodes) -> Nodes:
@@ -145,14 +159,8 @@ class _Rule(Substitution):
 def _as_fold(loop: Loop) -> Nodes:
     outputs: Nodes = ()
     match loop:
-        case While(state, firsts, condition, nexts):
-            count = Param(INT)
-            following = build.op("add", count, build.ONE)
-            counting = While(
-                (*state, count), (*firsts, build.ZERO), condition, (*nexts, following), loop.origin
-            )
-            size = build.nonnegative(arrays.results(counting)[-1])
-            index = arrays.loop_index(size)
+        case While():
+            return _counted(loop)
         case Scan(size, index, state, firsts):
             nexts = combine(loop.monoid, state, loop.values)
             totals = dict(zip(loop.nexts, nexts, strict=True))
@@ -171,6 +179,23 @@ def _as_fold(loop: Loop) -> Nodes:
     return arrays.results(
         Fold(*head, tuple(map(step, nexts)), tuple(map(step, outputs)), loop.origin)
     )
+
+
+def _counted(loop: While) -> Nodes:
+    """Its counters become functions of the fold's index, so reads by them can be turned round."""
+    state, firsts, nexts, steps = loop.state, loop.firsts, loop.nexts, Param(INT)
+    own = {p: Param(p.dtype, p.shape) for p in state}
+    apart = Substitution(own)
+    twin = replace(
+        loop, state=(*own.values(),), condition=apart(loop.condition), nexts=(*map(apart, nexts),)
+    )
+    following = build.op("add", steps, build.ONE)
+    counting = replace(
+        loop, state=(*state, steps), firsts=(*firsts, build.ZERO), nexts=(*nexts, following)
+    )
+    size = build.nonnegative(arrays.results(counting)[-1])
+    found = inductions_of(twin.state, firsts, twin.nexts)
+    return tuple(build.after([size], x) for x in as_fold(twin, Count(found, size, ())))
 
 
 def _entered(loop: Histogram, bins: Nodes) -> Nodes:

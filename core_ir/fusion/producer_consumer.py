@@ -205,7 +205,13 @@ class _Rules:
         return {producer for producer in self.readers if cost.is_view(producer)}
 
     def read_once(self) -> set[Node]:
-        return {p for p, readers in self.readers.items() if self._is_read_once(p, p, readers, [])}
+        """One whose rows cost nothing waits for those that it reads, which may bring work in."""
+        indices = ((p, readers.only_index) for p, readers in self.readers.items())
+        by_rows = {p for p, index in indices if index and self.uses.reads_once(p, [index])}
+        moved = (read for p in by_rows for read in self.readers[p].indexes if read.rank)
+        waiting = self.uses.enclosing(param for read in moved for param in read.index.free)
+        others = ((p, r) for p, r in self.readers.items() if p not in by_rows and p not in waiting)
+        return by_rows | {p for p, readers in others if self._is_read_once(p, p, readers, [])}
 
     def _is_read_once(
         self, producer: Build, level: Build, readers: Readers, outer: list[Node]

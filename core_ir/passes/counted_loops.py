@@ -14,14 +14,11 @@ from ..nodes import (
     Invoke,
     Loop,
     Node,
-    Nodes,
     While,
     reachable,
 )
 from ..rewrite import Bindings, Rewrite
-from ..simplify import arrays, loops
-from ..simplify.build import after
-from ..simplify.inductions import Count, count_of
+from ..simplify.inductions import Count, as_fold, count_of
 
 
 def count_loops(function: Function) -> Function:
@@ -33,7 +30,7 @@ class _Count(Rewrite):
     def loop(self, loop: Loop, scope: Bindings) -> Mapping[int, Node]:
         if isinstance(loop, While) and (plan := _plan(loop)):
             remarks.applied(loop.origin, "it counts its steps, and so is a fold")
-            return dict(enumerate(self.all(_as_fold(loop, plan), scope)))
+            return dict(enumerate(self.all(as_fold(loop, plan), scope)))
         return super().loop(loop, scope)
 
 
@@ -47,13 +44,3 @@ def _plan(loop: While) -> Count | None:
     # No step of a call runs in vectors, and the count would only take registers.
     has_calls = any(isinstance(node, Invoke) for node in reachable(loop.nexts, loop.state[0].id))
     return None if has_calls else count
-
-
-def _as_fold(loop: While, count: Count) -> Nodes:
-    k, origin = arrays.loop_index(count.trips), loop.origin
-    in_step, at_end = count.at(k, origin), count.at(count.trips, origin)
-    kept = [j for j, param in enumerate(loop.state) if param not in count.inductions]
-    state, firsts = [loop.state[j] for j in kept], tuple(loop.firsts[j] for j in kept)
-    nexts = tuple(after(count.checks(in_step), in_step(loop.nexts[j])) for j in kept)
-    lasts = iter(loops.fold(count.trips, k, state, firsts, nexts, (), origin))
-    return tuple(at_end(p) if p in count.inductions else next(lasts) for p in loop.state)

@@ -5,19 +5,31 @@ whatever stays as it is. Each is then a function of the step's number.
 """
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial, reduce
 
 from ...lang.dtypes import BOOL, INT
 from ...lang.origin import Origin
 from ...lang.poly import Poly
-from ..nodes import After, Build, Index, Node, Nodes, Op, Param, Project, Select, bare, effects_of
+from ..nodes import (
+    After,
+    Node,
+    Nodes,
+    Op,
+    Param,
+    Select,
+    While,
+    bare,
+    constant,
+    effects_of,
+)
 from ..patching import Exchange
-from ..rewrite import Substitution, element_at
-from . import arrays
+from ..rewrite import Substitution
+from . import arrays, loops
 from .bounds import exactly, is_exact, poly
 from .build import FALSE, TRUE, ZERO, after, const, from_poly, nonnegative, op, select
 from .counting import MOST_STEPS
+from .suffixes import dropped, suffix
 
 _LARGEST_TEST = 32  # nodes
 
@@ -36,11 +48,9 @@ class _Induction:
         if not self.step.terms:
             return self.first
         moved = op("mul", from_poly(self.step), k)
-        if not self.first.rank:
-            return op("add", self.first, moved)
-        size = nonnegative(op("add", arrays.size(self.first), moved))
-        first = self.first
-        return arrays.generate(size, lambda j: arrays.index(first, op("sub", j, moved)), origin)
+        if self.first.rank:
+            return suffix(self.first, op("neg", moved), origin)
+        return op("add", self.first, moved)
 
 
 @dataclass(frozen=True)
@@ -61,12 +71,28 @@ class Count:
         return [*map(in_step, (*self.effects, *moves))]
 
 
+def inductions_of(
+    state: Sequence[Param], firsts: Sequence[Node], nexts: Sequence[Node]
+) -> dict[Param, _Induction]:
+    steps = zip(state, firsts, nexts, strict=True)
+    return {p: found for p, *ends in steps if (found := _induction(state, p, *ends))}
+
+
+def as_fold(loop: While, count: Count) -> Nodes:
+    """The same results, from a fold that carries only the other variables."""
+    k, origin = arrays.loop_index(count.trips), loop.origin
+    in_step, at_end = count.at(k, origin), count.at(count.trips, origin)
+    kept = [j for j, param in enumerate(loop.state) if param not in count.inductions]
+    state, firsts = [loop.state[j] for j in kept], tuple(loop.firsts[j] for j in kept)
+    nexts = tuple(after(count.checks(in_step), in_step(loop.nexts[j])) for j in kept)
+    lasts = iter(loops.fold(count.trips, k, state, firsts, nexts, (), origin))
+    return tuple(at_end(p) if p in count.inductions else next(lasts) for p in loop.state)
+
+
 def count_of(
     state: Sequence[Param], firsts: Sequence[Node], test: Node, nexts: Sequence[Node]
 ) -> Count | None:
-    steps = zip(state, firsts, nexts, strict=True)
-    inductions = {p: found for p, *ends in steps if (found := _induction(state, p, *ends))}
-    limits: list[Node] = []
+    inductions, limits = inductions_of(state, firsts, nexts), list[Node]()
     while limit := _limit_in(test, state, inductions):
         limits.append(limit[0])
         test = limit[1]
@@ -106,37 +132,10 @@ def _induction(
         step = poly(own) - poly(param)
         is_fixed = all(atom.is_total and atom.free.isdisjoint(state) for atom in step.atoms)
         return _Induction(first, param, step, effects) if is_fixed else None
-    match own:
-        case Select(test) if param.rank:
-            a, b = (_induction(state, param, first, arm) for arm in (own.then, own.otherwise))
-            if a and b and a.step == b.step:
-                arms = select(test, after(a.effects, TRUE), after(b.effects, TRUE))
-                return replace(a, effects=(*effects, *effects_of(arms), bare(arms)))
-        case Project(Build(size, j, values), position):
-            length, effects = arrays.size(param), effects + effects_of(size)
-            dropped = (poly(length) - poly(size)).value or 0
-            place = op("add", j, const(dropped))
-            if dropped > 0 and _is_element(values[position], param, place, j, effects):
-                return _Induction(first, length, Poly.constant(-dropped), effects)
-    return None
-
-
-def _is_element(item: Node, array: Param, place: Node, j: Param, done: Nodes) -> bool:
-    """Whether it is `array[place]`, though a pattern may have taken it off and `:` put it back."""
-    if not {*effects_of(item)} <= {*done}:
-        return False
-    match bare(item):
-        case Index(inner, i) if {*effects_of(i)} <= {*done}:
-            if inner is array:
-                return bare(i) is place
-            is_built = isinstance(made := bare(inner), Project) and isinstance(made.loop, Build)
-            return is_built and _is_element(element_at(inner, [i]), array, place, j, done)
-        case Select(Op(primitive, (a, b)), then, otherwise) if primitive.name == "eq":
-            if a.dtype is INT and (k := (poly(j) - poly(a) + poly(b)).value) is not None:
-                at_k = Substitution({j: const(k)})
-                is_right = _is_element(at_k(then), array, at_k(place), j, done)
-                return is_right and _is_element(otherwise, array, place, j, done)
-    return False
+    count = dropped(following, param) if param.rank else None
+    if not count or (constant(count) or 0) <= 0:
+        return None
+    return _Induction(first, arrays.size(param), poly(count) * -1, effects_of(count))
 
 
 def _trips(

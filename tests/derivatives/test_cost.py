@@ -18,6 +18,9 @@ LINEAR = [
     "sum (foldl' (\\a i -> updateSlice i (i + 2) 1 (sin (take 2 (drop (i + 1) a))) a) xs is)",
     "sum (foldl' (\\ys x -> ys ++ [sin (last ys * x)]) [1] xs)",
     "sum (foldl' (\\ys x -> x * head ys : ys) [1] xs)",
+    "let { go s (x : r) | x < 5 = go (sin s * x) r; go s _ = s } in go 1 xs",
+    "let { go [] = []; go ys = sum (take 3 ys) ^ 2 : go (drop 3 ys) } in sum (go xs)",
+    "fst (foldl' (\\(s, r) _ -> (sin s * head r, tail r)) (1, xs) xs)",
     "sum (map (sin . sum) (windows (length xs - 1) xs))",
     "sum [ys ! i * ys ! (i + 1) | i <- is, let ys = map (* xs ! i) xs]",
     "sum [sum (take 3 (map sin (drop i xs))) * map (* xs ! i) (reverse xs) ! i | i <- is]",
@@ -144,3 +147,24 @@ def test_the_coordinates_of_a_point_that_was_looked_up_are_added_together():
     np.add.at(expected, b, -pulls)
     np.testing.assert_allclose(gradient(a, b, w), expected, atol=1e-12)
     assert len(gradient.report(a, b, w).to_dict()["kernels"]) <= 5
+
+
+def test_a_loop_that_walks_two_lists_has_linear_work_and_the_right_slopes():
+    gradient = arrlang.compile(
+        "import Diff\nf :: [Double] -> [Double]\nf = grad (\\xs -> sum (go xs (reverse xs)))\n"
+        "go (a : r) (b : s) = if a < b then a * a : go r (b : s) else 3 * b : go (a : r) s\n"
+        "go _ _ = []"
+    ).f
+    assert gradient([1.0, 5, 2]).tolist() == [5, 3, 3]
+    small, large = (counts(gradient, np.linspace(0.1, 1, n)) for n in (200, 800))
+    assert large.iterations < 5 * small.iterations
+
+
+def test_the_work_of_a_column_is_not_repeated_for_each_row():
+    changes = r"sum . map (\c -> sum (zipWith (\a b -> (a - b) ^ 2) (tail c) (init c))) . transpose"
+    gradient = arrlang.compile(
+        f"import Diff\nf :: [[Double]] -> [[Double]]\nf = grad ({changes})"
+    ).f
+    assert gradient([[1.0], [4], [5]]).tolist() == [[-6], [4], [2]]
+    small, large = (counts(gradient, np.ones((n, 20))) for n in (20, 80))
+    assert large.iterations < 5 * small.iterations
