@@ -28,6 +28,7 @@ from ..nodes import (
 from ..patching import Patch
 from ..rewrite import Bindings, Substitution
 from ..simplify import arrays, build
+from ..simplify.suffixes import dropped
 
 
 def with_steady_states(
@@ -69,6 +70,8 @@ def _tests(loop: Node, inner: Set[Param], is_likely: Callable[[Node], bool]) -> 
     steady, tests = _changing(loop), dict[Node, None]()
     moved = Substitution(steady)
     for param, step in zip(loop.state, loop.nexts, strict=True):
+        if param in steady and dropped(step, param):
+            return None  # it is meant to shrink
         sizes = (
             zip(steady[param].shape, arrays.shape(moved(step)), strict=True)
             if param in steady

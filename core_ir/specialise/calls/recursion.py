@@ -38,6 +38,7 @@ from ..base.values import (
     refill,
 )
 from .lifting import Laziness, lift
+from .structural import as_fold_from_the_end
 from .tail_calls import TailCalls
 
 _MOST_VERSIONS = 4  # of one member, each called from the one before
@@ -93,12 +94,15 @@ class Recursion:
         key, like = (member, _form(given)), combinators.placeholder(site, site.result, lambda x: x)
         complete = (outer.inner[key] for outer in self.open.values() if key in outer.inner)
         callee = self.open.get(key) or next(complete, None) or self._define(key, site, given, like)
+        if not isinstance(callee, _Callee):
+            return refill(like, callee)
         data = callee.laziness.operands(data) if callee.laziness else data
         return refill(like, arrays.invoke(callee.procedure, data + callee.more, origin))
 
     def _define(
         self, key: tuple[Hashable, Hashable], site: CallSite, given: Product, like: Value
-    ) -> _Callee:
+    ) -> _Callee | Nodes:
+        """Or the results of the call, if a fold can give them."""
         evaluator, span, token = site.evaluator, site.span, Param(INT)
         if sum(member == key[0] for member, _ in self.open) >= _MOST_VERSIONS:
             message = "this call passes a new function at each level of the recursion"
@@ -115,6 +119,10 @@ class Recursion:
             value = self._loop(key[0], site, arguments.fields)
             results = tuple(with_inner_sizes(x, site.origin()) for x in leaves(value, span))
         del self.open[key]
+        if not self.open and (
+            folded := as_fold_from_the_end(site, procedure, token, results, data)
+        ):
+            return folded
         callee = _Callee(
             procedure, *lift(procedure, token, results, scope, () if self.open else data)
         )
