@@ -142,6 +142,11 @@ ROWS: list[tuple[str, str, Callable[[], Sequence[Any]]]] = [
         lambda: [reals(400, 400), reals(400, 400)],
     ),
     (
+        "collecting-folds",
+        r"foldr (\x ys -> if x > 0.5 then 2 * x : ys else ys) []",
+        lambda: [reals(1_000_000)],
+    ),
+    (
         "square-roots",
         r"\xs -> [length [y | y <- xs, sqrt (sum ((x - y) ^ 2)) < 0.2] | x <- xs]",
         lambda: [reals(2000, 3)],

@@ -410,3 +410,24 @@ def test_the_first_few_of_sorted_tuples_break_ties_by_later_fields():
     a, b = whole(1000), whole(1000, dtype="int32")
     order = np.lexsort((b, a))[:5]
     assert_same(first(a, b), (a[order], b[order]))
+
+
+@pytest.mark.parametrize(
+    ("source", "reference"),
+    [
+        ("f [] = 0\nf (x : r) = x - 2 * f r", lambda x: x @ (-2.0) ** np.arange(len(x))),
+        ("f (a : b : r) = a * b + f (b : r)\nf _ = 1", lambda x: x[1:] @ x[:-1] + 1),
+        ("f [] = []\nf (x : r) = f r ++ [x]", lambda x: x[::-1]),
+        (
+            "f [] = ([], [])\n"
+            "f (x : r) = if x > 0 then (x : a, b) else (a, x : b) where (a, b) = f r",
+            lambda x: (x[x > 0], x[x <= 0]),
+        ),
+    ],
+)
+def test_one_call_at_each_level_of_a_list_needs_no_stack(source, reference):
+    function = arrlang.compile(f"{source}\ng xs = f (map (+ 0.0) xs)").g
+    for length in 0, 1, 2, 30:
+        xs = whole(length)
+        assert_same(function(xs), reference(xs))
+    assert "call" not in function.ir("tensor", xs)

@@ -16,7 +16,7 @@ ROW = np.array([[1.0, 2, 3]])
 PROGRAMS = {
     "a number that a recursion takes from around it, and never uses": (
         "let { v = sin (m ! 0 ! k); go ys = case ys of { [] -> 1; y : rest -> "
-        "(if y > 5 then v else y) * go rest } } in go (m ! 0)",
+        "if y > 9 then 0 else (if y > 5 then v else y) * go rest } } in go (m ! 0)",
         [[6, 3, 2]],
     ),
     "an array that a test inside two sums never reads": (

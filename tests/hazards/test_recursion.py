@@ -7,7 +7,7 @@ PRELUDE = """
         m = arrlang.compile('''
         total :: [Double] -> Double
         total [] = 0
-        total (x : xs) = x + total xs
+        total (x : xs) = if x < 0 then 0 else x + total xs  -- its depth cannot be counted ahead
         totals rows = map total rows
 
         endless :: Double -> Double

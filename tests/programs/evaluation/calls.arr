@@ -15,7 +15,7 @@ outerUpdate xs i = go
   where
     ys = update i 9 xs
     go 0 = 1
-    go n = abs (go (n - 1)) + (if n > 5 then sum ys + ys ! (n `mod` 3) + 3 else 1)
+    go n = abs (go (min 9 (n - 1))) + (if n > 5 then sum ys + ys ! (n `mod` 3) + 3 else 1)
 
 -- input: [1,0] 2
 -- output: 3
@@ -28,7 +28,7 @@ outerMap xs = go
   where
     ys = map (div 10) xs
     go 0 = 1
-    go n = abs (go (n - 1)) + (if n > 5 then ys ! (n `mod` 2) + ys ! 1 - 2 else 1)
+    go n = abs (go (min 9 (n - 1))) + (if n > 5 then ys ! (n `mod` 2) + ys ! 1 - 2 else 1)
 
 -- input: [1,0] 2
 -- output: 3
@@ -41,7 +41,7 @@ outerTotal xs = go
   where
     total = sum (map (div 10) xs)
     go 0 = 1
-    go n = abs (go (n - 1)) + (if n > 5 then total else 1)
+    go n = abs (go (min 9 (n - 1))) + (if n > 5 then total else 1)
 
 -- input: [1,0] 2
 -- output: 3
@@ -54,7 +54,7 @@ outerFilter xs = go
   where
     ys = cumsum (filter (\x -> 10 `div` x > 1) xs)
     go 0 = 1
-    go n = abs (go (n - 1)) + (if n > 5 then last ys else 1)
+    go n = abs (go (min 9 (n - 1))) + (if n > 5 then last ys else 1)
 
 -- The arguments that `vjp` keeps of this generator are ragged. For one element x, the gradient is
 -- (2 x a^2, 2 x^2 a), and its derivative along (x, a) is three times that.

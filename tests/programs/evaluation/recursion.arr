@@ -338,3 +338,14 @@ main = gray 2
 -- alone: main
 -- error: ErrorCall reached
 main = go 3 where go n = if n == 0 then error "reached" else go (n - 1) `seq` 5
+
+-- Each makes one call, but of the other.
+-- input: 3
+-- output: 0.75
+halfAndLess :: Int -> Double
+halfAndLess 0 = 0
+halfAndLess n = 1 - lessAndHalf (n - 1)
+
+lessAndHalf :: Int -> Double
+lessAndHalf 0 = 0
+lessAndHalf n = halfAndLess (n - 1) / 4
