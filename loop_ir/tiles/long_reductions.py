@@ -19,7 +19,7 @@ from ..rewriting import deep_copy, fresh_copy, replace_loops
 from ..target import Tuning
 from ..transform.strip_mine import Partials, strip
 
-_FEW = 96  # iterations
+_FEW, _FEW_LAGS = 96, 40  # iterations
 _BANDS = 64  # or more, if they would be longer than the tuning allows
 _LINE = 64  # elements, of which a band has a whole number
 _MOST_PASSES = 3
@@ -30,19 +30,23 @@ def band_long_reductions(nest: Loop, tuning: Tuning) -> Code:
         replace_loops(nest.body, band_long_reductions, tuning)
         return [nest]
     loops, shortest = _shared_reductions(nest), 2 * tuning.reduced_band[0]
-    if not loops or (nest.stop.value or 0) > _FEW:
+    few = _FEW_LAGS if any(_own_loads(nest, loop) for loop in loops) else _FEW
+    if not loops or (nest.stop.value or 0) > few:
         return [nest]
     if any((loop.stop.value or shortest) < shortest for loop in loops):
         return [nest]
     remarks.applied(nest.origin, "a few long reductions take their array in bands")
     out = Builder()
     is_long = out.compute("le", shortest, loops[0].stop)
-    pays = out.compute("and", is_long, out.compute("le", nest.stop, _FEW))
+    pays = out.compute("and", is_long, out.compute("le", nest.stop, few))
     return [*out.code, If(pays, _in_bands(nest, loops, tuning), [nest])]
 
 
 def _shared_reductions(nest: Loop) -> list[Loop]:
-    """Its inner loops, if they are reductions that load the same in all its iterations."""
+    """Its inner loops, if they are reductions that load the same in all its iterations.
+
+    Those of a correlation load nearly the same.
+    """
     loops = [s for s in nest.body if isinstance(s, Loop)]
     if not 0 < len(loops) <= _MOST_PASSES or nest.start.terms or calls_c([nest]):
         return []
@@ -50,13 +54,27 @@ def _shared_reductions(nest: Loop) -> list[Loop]:
         return []
     inside, differing = defined_in([nest]), varying(nest.body, [nest.index])
 
+    def slides(load: Load, loop: Loop) -> bool:
+        shift = load.address.affine - as_size(loop.index)
+        own = shift.atoms & differing
+        is_lag = len(own) == 1 and (line := shift.linear_in(*own)) and line[0].value in (1, -1)
+        return (
+            bool(is_lag)
+            and shift.atoms.isdisjoint(defined_in([loop]))
+            and load.address.base not in inside
+        )
+
     def is_shared(loop: Loop) -> bool:
         is_even = not loop.start.terms and inside.isdisjoint(loop.stop.atoms)
         is_plain = consists_of(loop.body, *PLAIN) and not loop.is_sequential
-        loads = every(Load, loop.body)
-        return is_even and is_plain and all(differing.isdisjoint(reads(s)) for s in loads)
+        return is_even and is_plain and all(slides(s, loop) for s in _own_loads(nest, loop))
 
     return loops if all(loop.reductions and is_shared(loop) for loop in loops) else []
+
+
+def _own_loads(nest: Loop, loop: Loop) -> list[Load]:
+    differing = varying(nest.body, [nest.index])
+    return [load for load in every(Load, loop.body) if not differing.isdisjoint(reads(load))]
 
 
 def _before(nest: Loop, loop: Loop, others: dict[Statement, Code]) -> Code:

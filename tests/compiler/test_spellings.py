@@ -431,3 +431,12 @@ def test_one_call_at_each_level_of_a_list_needs_no_stack(source, reference):
         xs = whole(length)
         assert_same(function(xs), reference(xs))
     assert "call" not in function.ir("tensor", xs)
+
+
+def test_a_few_lags_of_a_long_correlation_take_it_in_bands(threads):
+    lags = arrlang.function(r"\k a b -> [dot b (take (length b) (drop l a)) | l <- iota k]")
+    a, b = whole(5100), whole(5003)
+    for count, k in (1, 1), (3, 7), (3, 41):
+        threads(count)
+        assert_same(lags(k, a, b), np.correlate(a, b)[:k])
+    assert "long-reductions" in applied(lags, 7, a, b)
