@@ -440,3 +440,10 @@ def test_a_few_lags_of_a_long_correlation_take_it_in_bands(threads):
         threads(count)
         assert_same(lags(k, a, b), np.correlate(a, b)[:k])
     assert "long-reductions" in applied(lags, 7, a, b)
+
+
+def test_a_literal_of_a_few_arrays_is_joined_without_being_made():
+    padded = arrlang.function(r"map (\r -> concat [[head r], r, reverse r])")
+    a = whole(5, 7)
+    assert_same(padded(a), np.hstack([a[:, :1], a, a[:, ::-1]]))
+    assert "no intermediate array" in str(padded.report(a))

@@ -7,6 +7,7 @@ import math
 import subprocess
 import sys
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from statistics import NormalDist
 from unittest import mock
@@ -283,6 +284,26 @@ def test_within_two_ulps_with_and_without_fma(name, dtype):
     rows = sample(name, dtype, 200)
     for error, arguments in worst(name, rows, [compute(name, rows, fused=f) for f in modes]):
         assert error <= BOUND, arguments
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_a_constant_exponent_is_as_accurate_as_any(dtype):
+    s, exponents = (
+        Sampler(dtype, 100),
+        [k * y for y in (0.5, 1, 1.5, 2, 2.5, 3, 4) for k in (1, -1)],
+    )
+    xs = np.concatenate([s.signed(s.binades()[::7]), s.between(0, 4), s.around(1)])
+    odd = np.array([0, -0.0, np.inf, -np.inf, np.nan], dtype)
+    powers = ", ".join(f"xs ** ({y})" for y in exponents)
+    for is_fused in MODES:
+        found = run(rf"\xs -> [{powers}]", np.concatenate([xs, odd]), fused=is_fused)
+        for y, results in zip(exponents, found.tolist(), strict=True):
+            exact = (mp.mpf(x) ** y for x in xs.tolist())
+            assert max(map(partial(ulps, info=s.info), results, exact)) < 0.6, y
+            with np.errstate(all="ignore"):
+                assert repr(results[len(xs) :]) == repr(
+                    np.power(odd, np.full_like(odd, y)).tolist()
+                ), y
 
 
 @pytest.mark.skipif(len(MODES) == 1, reason="this machine has no fused multiply-add")

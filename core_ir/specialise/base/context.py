@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -36,6 +36,8 @@ class Evaluator(ABC):
         self.former_lengths: dict[Node, Nodes] = {}
         # For a literal whose rows may differ: itself, and the same without that check.
         self.unstacked: dict[Node, tuple[Value, Callable[[], Value]]] = {}
+        # For a literal of a few arrays: those arrays.
+        self.literals: dict[Node, Sequence[Value]] = {}
         # For a sorted list: a function that gives so many of its first elements, with less work.
         self.prefixes: dict[Nodes, Value] = {}
         # By name and type: a procedure, and a value of its result's form. See `library_calls.py`.

@@ -10,20 +10,38 @@ from functools import partial
 
 from ....frontend import types
 from ....frontend.types import Type
-from ...nodes import Node, bare, constant
+from ...nodes import Node, Table, bare, constant
 from ...simplify import arrays, build
 from ..base import combinators
 from ..base.boundary import flat_types
 from ..base.branches import choose
 from ..base.context import CallSite
 from ..base.shaping import has_repeated, outline, settle
-from ..base.values import Functions, Product, Value, array_of, contents, has_function, leaves
+from ..base.values import (
+    Functions,
+    Product,
+    Value,
+    array_of,
+    contents,
+    has_function,
+    leaves,
+    scalar,
+)
 
 _MOST_CHOSEN = 1000
+_FEW_LISTS = 6
 
 
 def literal(site: CallSite, items: Sequence[Value], type_: Type) -> Value:
     """An array of `items`, each of type `type_`."""
+    made = _made(site, items, type_)
+    is_few = 1 < len(items) <= _FEW_LISTS and not isinstance(made, Table)
+    if is_few and all(isinstance(x, Node) and x.rank for x in [made, *items]):
+        site.evaluator.literals[scalar(made, site.span)] = items
+    return made
+
+
+def _made(site: CallSite, items: Sequence[Value], type_: Type) -> Value:
     if not items:
         return combinators.placeholder(site, types.Array(type_), lambda node: node)
     count = build.const(len(items))

@@ -7,7 +7,7 @@ use in its place. Whatever needs the whole list still gets the array.
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache, partial, reduce
 
 from ....frontend import types
 from ....lang.dtypes import BOOL, DType
@@ -35,6 +35,7 @@ from ...rewrite import Bindings, Substitution, substitute
 from ...risks import risks
 from ...simplify import arrays, build, loops
 from ..base import combinators, zips
+from ..base.boundary import function_type
 from ..base.builtin_table import Table
 from ..base.context import CallSite
 from ..base.pending import prefixed
@@ -343,6 +344,14 @@ def _collect(site: CallSite, function: Value, xs: Value) -> Value:
 
 @builtin("concatMap")
 def _concat_map(site: CallSite, function: Value, xs: Value) -> Value:
+    """A few arrays in a literal are joined as by `++`, so that the length is known."""
+    items = site.evaluator.literals.get(xs) if isinstance(xs, Node) else None
+    if items:
+        parts = [apply(function, x) for x in items]
+        if all(isinstance(part, Node) for part in parts):
+            type_ = function_type(site.result, site.result, site.result)
+            join = site.evaluator.library("Arr.List.++", type_, site.mention)
+            return reduce(lambda rest, part: apply(join, part, rest), reversed(parts))
     return expand(site, xs, lambda x: Product((build.TRUE, apply(function, x))), spread=True)
 
 

@@ -19,7 +19,7 @@ from ....lang.diagnostics import compile_error
 from ....lang.dtypes import INT, DType
 from ....lang.origin import Role
 from ....lang.primitives import PRIMITIVES
-from ...nodes import Input, Node, Routine, constant
+from ...nodes import Const, Input, Node, Routine, constant
 from ...simplify import build
 from ..base import comparisons, pending, products
 from ..base.boundary import components, function_type, unwrap
@@ -41,6 +41,7 @@ _INSTANCE_MODULES = (
 )
 _WIDER = {DType.Half: DType.Float, DType.BFloat16: DType.Float, DType.Float: DType.Double}
 
+_KNOWN_EXPONENTS = 0.5, 1, 1.5, 2, 2.5, 3, 4
 _LIMITS = {"lowest": 0, "highest": 1, "minBound": 0, "maxBound": 1}
 _homes: dict[str, str | None] = {}  # the library module that has an instance of this name
 _routines: dict[str, Routine] = {}
@@ -125,7 +126,7 @@ def _scalar_method(site: CallSite, name: str, dtype: DType) -> Value:
         return build.const(numbers.extremes(dtype)[_LIMITS[name]], dtype)
     name = "eq" if name == "tied" else name
     if exact := _instance(site, name + dtype.name):
-        return exact
+        return _with_known_exponents(site, dtype, exact) if name == "pow" else exact
     if name in pending.LINEAR and dtype.is_integer:
         return strict(2, lambda *operands: pending.linear(name, [*operands], site.span))
     if name in PRIMITIVES and not dtype.is_narrow_float:
@@ -143,6 +144,16 @@ def _scalar_method(site: CallSite, name: str, dtype: DType) -> Value:
         return convert(site, result, dtype) if site.result == narrow else result
 
     return _on_scalars(site, through_wider)
+
+
+def _with_known_exponents(site: CallSite, dtype: DType, general: Value) -> Value:
+    def power(x: Value, y: Value) -> Value:
+        if not isinstance(y, Const) or abs(y.value) not in _KNOWN_EXPONENTS:
+            return apply(general, x, y)
+        name, type_ = f"Arr.Math.Powers.knownPower{dtype.name}", function_type(site.type, site.type)
+        return apply(site.evaluator.library(name, type_, site.mention), general, x, y)
+
+    return strict(2, power)
 
 
 def _no_instance(site: CallSite) -> Exception:

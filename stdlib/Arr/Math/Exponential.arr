@@ -183,7 +183,7 @@ positivePower x y = scale double k (fst m)
     (k, m) = wideExp (within (expEnd double) p, if abs p < expEnd double then p' else 0)
 
 -- C's `pow`, from a power function for positive finite bases. Squares and square roots come
--- first, so that with a constant exponent nothing else is compiled.
+-- first, so that they are rounded correctly.
 powerBy :: (Double -> Double -> Double) -> Double -> Double -> Double
 powerBy positive x y
   | y == 2 = x * x
