@@ -275,9 +275,23 @@ class Instructions:
         if dtype.is_signed:
             traps = self.operate("or", traps, self.operate("eq", y, constant(-1, x.type)))
         divisor = self.pick(traps, constant(1, x.type), y)
-        instruction = ("s" if dtype.is_signed else "u") + ("div" if name == "quot" else "rem")
-        result = self.value(x.type, f"{instruction} {x}, {divisor.name}")
+        if x.type.lanes > 1 and y.name.startswith("%") and dtype.bits < 64:
+            result = self._quotients(x, divisor)
+            if name == "rem":
+                result = self.operate("sub", x, self.operate("mul", result, divisor))
+        else:
+            kind = ("s" if dtype.is_signed else "u") + ("div" if name == "quot" else "rem")
+            result = self.value(x.type, f"{kind} {x}, {divisor.name}")
         return self.pick(traps, self.operate("mul", x, y), result) if name == "quot" else result
+
+    def _quotients(self, x: Value, y: Value) -> Value:
+        """By way of floats that hold them exactly, since vectors cannot divide integers."""
+        dtype = x.type.dtype or INT
+        real = DType.Float if dtype.bits <= 16 else DType.Double
+        ratio = self.operate("fdiv", self.convert(x, real), self.convert(y, real))
+        if dtype.bits <= 16:
+            return self.convert(self.cast("fptosi", ratio, x.type.of(DType.Int32)), dtype)
+        return self.cast("fptosi" if dtype.is_signed else "fptoui", ratio, x.type)
 
     def convert(self, x: Value, dtype: DType) -> Value:
         source, type_ = x.type.dtype, x.type.of(dtype)

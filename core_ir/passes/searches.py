@@ -134,9 +134,7 @@ def _work(loop: Search) -> list[Node]:
 def _on_cpu(loop: Search, wants_index: bool) -> Nodes | None:
     work = _work(loop)
     divisions = (n for n in work if isinstance(n, Op) and n.primitive.name in DIVISIONS)
-    if loop.free and any(loop.index in division.operands[1].free for division in divisions):
-        remarks.missed(loop.origin, "it tests one by one, since vectors cannot divide")
-        return None
+    divides = any(loop.index in division.operands[1].free for division in divisions)
     if loop.free and any(isinstance(node, Search | While) for node in work):
         # Blocks copy their test, so each further level would multiply the code.
         remarks.missed(loop.origin, "it tests one by one, since its test is a search itself")
@@ -144,6 +142,8 @@ def _on_cpu(loop: Search, wants_index: bool) -> Nodes | None:
     lead = _LEAD if loop.free else 0
     if any(isinstance(node, Loop) for node in work):
         return _in_blocks(loop, wants_index, _Blocks(first=8, share=4, lead=lead))
+    if loop.free and divides:
+        return _in_blocks(loop, wants_index, _Blocks(32, 2, lead))
     is_cheap = sum(map(cycles, work)) <= _CHEAP
     return _in_blocks(
         loop, wants_index, _Blocks(256, 2, lead) if is_cheap else _Blocks(16, 4, lead)

@@ -3,18 +3,24 @@
 The high half of a product with the divisor's reciprocal, and shifts, give the quotient (Granlund
 and Montgomery, 1994). A magnitude that leaves its top bit free needs only one shift, if 1 is added
 and the reciprocal is rounded down (Robison, 2005). A byte, in 16 bits, needs none.
+
+Where each lane has its own divisor, numbers of 64 bits are divided as `Double`s if they fit in
+those. The back end does the same for narrower ones, which always fit.
 """
 
 from functools import cache, partial
 
 from ...lang import remarks
 from ...lang.dtypes import INT, DType
+from ...lang.numbers import to_bits
 from ...lang.operands import Const, Size, Var, as_size
 from ...lang.origin import Origin
+from ...lang.primitives import DIVISIONS
+from ..analysis.divergence import varying
 from ..analysis.queries import bodies, changed_in, every, reads, walk, walk_usual
 from ..builder import Builder, zero
-from ..nodes import Arithmetic, Code, Compute, DoWhile, Loop
-from ..rewriting import replace_loops
+from ..nodes import Arithmetic, Assign, Code, Compute, DoWhile, If, Loop, Statement
+from ..rewriting import replace_loops, rewritten
 
 _UNSIGNED = {16: DType.Word16, 32: DType.Word32, 64: DType.Word64}
 
@@ -29,9 +35,40 @@ def divide_by_multiplying(loop: Loop) -> Code:
 def divide_indices(loop: Loop) -> Code:
     """In vector loops, those that index-set splitting has left."""
     if loop.lanes > 1:
-        return [*_constants_named(loop), *_in_loop(loop, set(), loop.origin)]
+        code = [*_constants_named(loop), *_in_loop(loop, set(), loop.origin)]
+        loop.body = rewritten(loop.body, partial(_in_doubles, varying(loop.body, [loop.index])))
+        return code
     replace_loops(loop.body, divide_indices)
     return [loop]
+
+
+def _in_doubles(differing: set[Var], s: Statement) -> Code | None:
+    """A whole number below 2^52 is the mantissa of its sum with 2^52, so no lane is converted."""
+    if not (isinstance(s, Compute) and s.operation in DIVISIONS and s.operands[1] in differing):
+        return None
+    if (dtype := s.target.dtype or INT).bits < 64:
+        return None
+    out, real, (x, y) = Builder(), DType.Double, s.operands
+    big, bits = Const(2.0**52, real), Const(to_bits(2.0**52, real), dtype)
+    both, nothing = out.compute("or", x, y), zero(dtype)
+    fits = out.compute("eq", out.compute("shr", both, Const(51, dtype)), nothing)
+    result = out.mutable("divided", nothing)
+    with out.nested() as quick:
+        sums = (out.compute("bitcast", out.compute("or", v, bits), dtype=real) for v in (x, y))
+        a, b = (out.compute("sub", v, big) for v in sums)
+        nearest = out.compute("sub", out.compute("add", out.compute("fdiv", a, b), big), big)
+        rest = out.compute("sub", a, out.compute("mul", nearest, b))
+        is_above = out.compute("lt", rest, Const(0.0, real))
+        value, fix = (rest, b) if s.operation == "rem" else (nearest, Const(-1.0, real))
+        value = out.compute("select", is_above, out.compute("add", value, fix), value)
+        whole = out.compute("bitcast", out.compute("add", value, big), dtype=dtype)
+        is_idle = out.compute("eq", y, nothing)  # as a lane of `gcd` is, once it has its answer
+        out.emit(
+            Assign(result, out.compute("select", is_idle, nothing, out.compute("xor", whole, bits)))
+        )
+    with out.nested() as slow:
+        out.emit(Assign(result, out.compute(s.operation, x, y)))
+    return [*out.code, If(fits, quick, slow, mostly_holds=True), Assign(s.target, result, True)]
 
 
 def _constants_named(loop: Loop) -> Code:

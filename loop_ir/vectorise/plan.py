@@ -32,6 +32,7 @@ from ..analysis.queries import (
     contains,
     every,
     has_loops,
+    reads,
     scanned,
     usual_bodies,
     walk,
@@ -70,6 +71,7 @@ _CACHE_LINE = 64  # bytes
 _STATE_REGISTERS = 8  # of 16
 _GATHER_CYCLES = 3  # for each lane
 _SCATTER_CYCLES = 6
+_VECTOR_DIVISIONS = 1.25  # as many scalar ones take as long as that of a vector
 _TILING_GAIN = 2.5  # which a contraction gives up if its rows are in the lanes
 
 
@@ -130,12 +132,8 @@ class _Chooser:
             case Loop():
                 return self._loop(statement, lanes)
             case DoWhile(body):
-                # Lanes that have finished go round with the others, and still divide one by one.
-                divides = any(
-                    s.operation in DIVISIONS and isinstance(s.operands[1], Var)
-                    for s in every(Compute, body)
-                )
-                return UNKNOWN_TRIPS * self.cycles(body, lanes) * (2 if lanes and divides else 1)
+                idle = lanes.count if lanes and _tries_divisors(statement) else 1
+                return UNKNOWN_TRIPS * self.cycles(body, lanes) * idle
             case If(_, [*_, Fail()], otherwise):
                 return 1 + self.cycles(otherwise, lanes, index)
             case Compute(target, operation) if operation in PRIMITIVES:
@@ -143,8 +141,9 @@ class _Chooser:
                     return PRIMITIVES[operation].cycles / 2
                 is_by_constant = not isinstance(statement.operands[1], Var)
                 each = BY_CONSTANT_CYCLES if is_by_constant else PRIMITIVES[operation].cycles / 2
-                # Integers are divided one lane at a time.
-                return each * (lanes.count if lanes and target in lanes.differing else 1)
+                if not (lanes and target in lanes.differing):
+                    return each
+                return each * (lanes.count if is_by_constant else _VECTOR_DIVISIONS)
             case Call(_, Routine(body=body)):
                 return sum(isinstance(s, Compute) for s in usual_path(body))
             case Scan(monoid=monoid):
@@ -218,6 +217,31 @@ class _Chooser:
         if length and length <= _PIXEL and is_map(loop) and not has_loops(loop.body):
             return 1 if length % 2 else min(lanes, length)  # a mask would cost more than it saves
         return lanes
+
+
+def _tries_divisors(loop: DoWhile) -> bool:
+    """Most such loops end at once, as a test for primes does, and their lanes would then be idle.
+
+    Euclid's algorithm divides by what it has found itself, and its lanes end together.
+    """
+    divisions = [s for s in every(Compute, loop.body) if s.operation in DIVISIONS]
+    divisions = [s for s in divisions if isinstance(s.operands[1], Var)]
+    found = _made_from(loop.body, {s.target for s in divisions})
+    return any(s.operands[1] not in found for s in divisions)
+
+
+def _made_from(code: Code, values: set[Var]) -> set[Var]:
+    """The variables that get these values, or arithmetic on them, in this round or a later one."""
+    while True:
+        steps = (s for s in walk(code) if isinstance(s, Compute | Arithmetic | Assign))
+        more = {
+            s.target
+            for s in steps
+            if s.target.dtype is not BOOL and not values.isdisjoint(reads(s))
+        }
+        if more <= values:
+            return values
+        values = values | more
 
 
 def _widest(loop: Loop) -> int:

@@ -290,7 +290,7 @@ def test_within_two_ulps_with_and_without_fma(name, dtype):
 def test_a_constant_exponent_is_as_accurate_as_any(dtype):
     s, exponents = (
         Sampler(dtype, 100),
-        [k * y for y in (0.5, 1, 1.5, 2, 2.5, 3, 4) for k in (1, -1)],
+        [k * y for y in (0.5, 1, 1.5, 2, 2.5, 3, 7.5, 16) for k in (1, -1)],
     )
     xs = np.concatenate([s.signed(s.binades()[::7]), s.between(0, 4), s.around(1)])
     odd = np.array([0, -0.0, np.inf, -np.inf, np.nan], dtype)

@@ -41,7 +41,7 @@ _INSTANCE_MODULES = (
 )
 _WIDER = {DType.Half: DType.Float, DType.BFloat16: DType.Float, DType.Float: DType.Double}
 
-_KNOWN_EXPONENTS = 0.5, 1, 1.5, 2, 2.5, 3, 4
+_KNOWN_EXPONENTS = frozenset(k / 2 for k in range(1, 33))
 _LIMITS = {"lowest": 0, "highest": 1, "minBound": 0, "maxBound": 1}
 _homes: dict[str, str | None] = {}  # the library module that has an instance of this name
 _routines: dict[str, Routine] = {}

@@ -1,27 +1,28 @@
 -- `x ** y` for a small constant `y` that is whole, or half of a whole number. A few products and a
--- square root then do the work of a logarithm and an exponential. The compiler takes these for the
--- exponents that specialise/library/methods.py lists, and gives them the general function too.
+-- square root then do the work of a logarithm and an exponential. The compiler takes these for such
+-- exponents up to 16, and gives them the general function too.
 module Arr.Math.Powers where
 
 import Arr.Base
 import Arr.Limits
 import Arr.Math.Wide
+import Arr.Powers (unrollPower)
 
 knownPowerDouble :: (Double -> Double -> Double) -> Double -> Double -> Double
 knownPowerDouble general x y = unlessExact x y $
     if isModerate then signed (narrow power) else rarely (general x y)
   where
     power = if y < 0 then over (1, 0) size else size
-    isModerate = (abs x < 2 ^ 200) .&. ((abs x > 1 / 2 ^ 200) .|. (y > 0 && x == 0))
-    signed = if y == 3 then (`copySign` x) else id
-    square = exactProduct x x
+    isModerate = (abs x < limit) .&. ((abs x > 1 / limit) .|. (y > 0 && x == 0))
+    limit = 2 ^ (truncate (800 / max 4 (abs y)) :: Int)
+    signed = if isWhole && odd whole then (`copySign` x) else id
+    (whole, isWhole) = (truncate (abs y) :: Int, fround y == y)
+    raised k = unrollPower times (x, 0) (fromIntegral k) (const (1, 0))
     size
-      | abs y == 0.5 = root (x, 0)
-      | abs y == 1.5 = threeHalves
-      | abs y == 2 = square
-      | abs y == 2.5 = times (x, 0) threeHalves
-      | abs y == 3 = times (x, 0) square
-      | otherwise = times square square
+      | isWhole = raised whole
+      | whole == 0 = root (x, 0)
+      | whole == 1 = threeHalves
+      | otherwise = times (raised (whole - 1)) threeHalves
     -- The root s lacks (x - s^2) / 2s, and x times that needs no division.
     threeHalves = (q, mulAdd (0.5 * s) (x - p - e) f)
       where
@@ -29,7 +30,7 @@ knownPowerDouble general x y = unlessExact x y $
         (p, e) = exactProduct s s
         (q, f) = exactProduct x s
 
--- A Double has all the digits and the range that it needs.
+-- A Double has all the digits that it needs, and leaves its own range only far beyond a Float's.
 knownPowerFloat :: (Float -> Float -> Float) -> Float -> Float -> Float
 knownPowerFloat _ x y = unlessExact x y (convert (if y < 0 then 1 / size else size))
   where
