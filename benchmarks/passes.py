@@ -142,6 +142,11 @@ ROWS: list[tuple[str, str, Callable[[], Sequence[Any]]]] = [
         lambda: [reals(400, 400), reals(400, 400)],
     ),
     (
+        "periods",
+        r"\xs -> [xs ! (i `div` 2) * [1, -1] ! (i `mod` 2) | i <- iota (2 * length xs)]",
+        lambda: [reals(200_000)],
+    ),
+    (
         "collecting-folds",
         r"foldr (\x ys -> if x > 0.5 then 2 * x : ys else ys) []",
         lambda: [reals(1_000_000)],

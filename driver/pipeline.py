@@ -73,6 +73,7 @@ from ..loop_ir.schedule.memory_reuse import reuse_memory
 from ..loop_ir.schedule.multiversioning import multiversion, unswitch_searches
 from ..loop_ir.schedule.non_temporal import align_non_temporal, mark_non_temporal
 from ..loop_ir.schedule.pairwise_reduction import reduce_pairwise
+from ..loop_ir.schedule.periods import unroll_periods
 from ..loop_ir.schedule.rare_reductions import sink_rare_reductions
 from ..loop_ir.schedule.stack_allocation import allocate_on_stack
 from ..loop_ir.schedule.store_forwarding import forward_stores
@@ -208,6 +209,7 @@ CPU = Pipeline(
         Pass(delinearise, "delinearisation"),
         _INTERCHANGE,
         Pass(unroll_windows, "window-unrolling"),
+        Pass(unroll_periods, "periods"),
         Pass(divide_by_multiplying, "division"),
         Pass(tabulate_bytes, "byte-tables"),
         Pass(tile_time, "time-tiling"),

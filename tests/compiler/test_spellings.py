@@ -447,3 +447,19 @@ def test_a_literal_of_a_few_arrays_is_joined_without_being_made():
     a = whole(5, 7)
     assert_same(padded(a), np.hstack([a[:, :1], a, a[:, ::-1]]))
     assert "no intermediate array" in str(padded.report(a))
+
+
+@pytest.mark.parametrize(("offset", "period"), [(0, 2), (-5, 3), (3, 4), (-1, 2)])
+def test_an_index_that_is_divided_by_a_small_constant(offset, period):
+    """Before 0, `quot` and `rem` round the other way."""
+    place = f"(i + ({offset}))"
+    cell = f"xs ! ({place} `quot` {period} + 2) * 10 + {place} `rem` {period}"
+    spread = arrlang.function(rf"\n xs -> generate n (\i -> {cell})")
+    xs = whole(200, dtype="int64")
+    for n in 0, 1, 4, 7, 301:
+        places = np.arange(n) + offset
+        rests = np.fmod(places, period)
+        assert_same(spread(n, xs), xs[(places - rests) // period + 2] * 10 + rests)
+    assert "periods" in applied(spread, n, xs)
+    with pytest.raises(arrlang.RunError, match="index 200"):
+        spread(1000, xs)

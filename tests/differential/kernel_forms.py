@@ -331,9 +331,21 @@ def shifted_slices(w, m):
     return w.call("sum", w.call("generate", w.call("min", width, 9), lambda j: part(j, count)))
 
 
+def upsampled(w, m):
+    xs, period = w.named(w.call("flatten", m)), w.pick(2, 2, 3, 4)
+
+    def item(i):
+        place = w.named(w.call("+", i, w.pick(0, 0, 1, -1)))
+        x = w.call("!", xs, w.call(w.pick("quot", "quot", "div"), place, period))
+        is_first = w.call("==", w.call(w.pick("mod", "rem"), place, period), 0)
+        return w.choice(is_first, x, w.body([w.named(x)], x.type))
+
+    return w.call("generate", w.call("-", w.call("*", w.call("length", xs), period), 1), item)
+
+
 KERNELS = (
     rows_and_columns, loss, triangle, two_histograms, sweep, ring, pixels, shared_work,
     weighted_rows, history, stepped_product, by_columns, short_windows, pipeline, best_so_far,
     expansion, tested_product, neighbours, nested_histogram, several_arrays, memberships,
-    outer_products, roots, collected, shifted_slices,
+    outer_products, roots, collected, shifted_slices, upsampled,
 )  # fmt: skip

@@ -905,3 +905,10 @@ lastQuotients = map (\x -> foldl' (\_ k -> 10 `quot` (x - k)) 0 [2, 3, 9])
 -- needs: square-roots
 withoutRoots :: [Double] -> (Int, Double)
 withoutRoots xs = (length (filter (< 2) (map (\x -> sqrt (x + 1)) xs)), maximum (map sqrt xs))
+
+-- input: [1,3,7]
+-- output: [1,2,3,5,7]
+-- structure: For/quot<> 0
+-- needs: periods
+refined :: [Double] -> [Double]
+refined a = [(a ! (i `div` 2) + a ! ((i + 1) `div` 2)) / 2 | i <- iota (2 * length a - 1)]
