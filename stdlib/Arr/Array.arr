@@ -67,6 +67,9 @@ foreign import prim "endless" endless :: Int -> (Int -> a) -> [a]
 -- It is known at compile time.
 foreign import prim "isEndless" isEndless :: [a] -> Bool
 
+-- Whether the elements are numbers or characters, whose equality is the language's own.
+foreign import prim "isOfScalars" isOfScalars :: [a] -> Bool
+
 -- Whether a step may be taken that is not needed. It is known at compile time.
 foreign import prim "isHarmless" isHarmless :: (a -> a) -> a -> Bool
 

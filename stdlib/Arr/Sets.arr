@@ -1,10 +1,12 @@
--- Data.List's arrays as sets. These need only equality, so they take quadratic time, as GHC's do.
+-- Data.List's arrays as sets. These need only equality, so most take quadratic time, as GHC's do.
 module Arr.Sets
   ( nub, nubBy, delete, deleteBy, (\\), deleteFirstsBy, union, unionBy, intersect, intersectBy
   ) where
 
 import Arr.Array
 import Arr.Base
+import Arr.Groups (firstPositions)
+import Arr.Keys (numberKey)
 import Arr.List
 import Arr.Search
 
@@ -15,10 +17,15 @@ keeping :: (s -> a -> (s, Bool)) -> s -> [a] -> [a]
 keeping step start = collect id . snd . mapAccumL marked start
   where marked state x = let (next, isKept) = step state x in (next, (isKept, x))
 
--- The first of each value. It compares each element with all that it has kept, so for many
--- different values `map head . group . sort` is faster, if their order does not matter.
+-- The first of each value. Numbers and characters are hashed. Any other element is compared with
+-- all that have been kept, so for many different ones `map head . group . sort` is faster.
 nub :: Eq a => [a] -> [a]
-nub = nubBy (==)
+nub xs
+  | isEndless xs || not (isOfScalars xs) || isOnGpu xs || length xs <= 256 = nubBy (==) xs
+  | otherwise = collect id (imap (\i x -> (at firsts i == i || x /= x, x)) xs)
+  where
+    keys = map numberKey xs
+    firsts = firstPositions keys keys
 
 -- `nub`, by a test of an earlier element and a later one.
 nubBy :: (a -> a -> Bool) -> [a] -> [a]

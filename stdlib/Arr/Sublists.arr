@@ -27,10 +27,9 @@ group :: Eq a => [a] -> [[a]]
 group xs
   | isOfScalars xs && not (isEndless xs) = runsFrom (findIndices id isStart) xs
   | otherwise = groupBy (==) xs
-  where isStart = build (length xs) (\i -> i == 0 || at xs (i - 1) /= at xs i)
-
--- Their equality is transitive, so each element can be tested against its neighbour, all at once.
-foreign import prim "isOfScalars" isOfScalars :: [a] -> Bool
+  where
+    -- Their equality is transitive, so each can be tested against its neighbour, all at once.
+    isStart = build (length xs) (\i -> i == 0 || at xs (i - 1) /= at xs i)
 
 runsFrom :: [Int] -> [a] -> [[a]]
 runsFrom starts xs = build (length starts) (\k -> section (at starts k) (end k - at starts k) xs)

@@ -463,3 +463,10 @@ def test_an_index_that_is_divided_by_a_small_constant(offset, period):
     assert "periods" in applied(spread, n, xs)
     with pytest.raises(arrlang.RunError, match="index 200"):
         spread(1000, xs)
+
+
+def test_nub_of_many_numbers_keeps_the_first_of_each_and_every_nan():
+    nub, xs = arrlang.function("nub"), RNG.integers(-200, 200, 1000) * RNG.choice([-0.5, 0.5], 1000)
+    xs[[3, 700]] = np.nan
+    expected = [x for k, x in enumerate(xs) if x not in xs[:k]]
+    assert nub(xs).tobytes() == np.array(expected).tobytes()

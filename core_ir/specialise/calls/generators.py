@@ -79,8 +79,9 @@ def generated(
     if not jump.rest:
         return stream(is_stored=False)
     has_rows = is_single and max(leaf.rank for leaf in leaves(element, span)) == 1
-    steps = zip(state, firsts, moves, strict=True)
-    whole = count and _counted(site, count, [*steps], pending.value, jump.rest)
+    steps = [*zip(state, firsts, moves, strict=True)]
+    whole = count and _counted(site, count, steps, pending.value, jump.rest)
+    whole = whole or _appended(site, jump.taken, steps, pending.value, jump.rest)
     if not whole:
         whole = (
             _packed(site, stream(True), element) if has_rows else streams.stored(site, stream(True))
@@ -117,6 +118,27 @@ def _counted(
     at_end = count.at(size, origin)
     end = transform(lambda x: Substitution(lasts)(at_end(x)), rest)
     return prefixed(site, refill(front, made), end)
+
+
+def _appended(
+    site: CallSite, goes_on: Node, steps: list[tuple[Param, Node, Node]], front: Value, rest: Value
+) -> Value | None:
+    """If each round gives one number or none, the `rest` is added after the loop."""
+    origin, rows = site.origin(), leaves(front, site.span)
+    singles = [found for row in rows if row.rank == 1 and (found := only_element(row))]
+    if len(singles) < len(rows):
+        return None
+    empties = [arrays.empty(row.dtype, 1) for row in rows]
+    made = [*map(loops.state_for, empties)]
+    is_kept = after([too_deep(site, arrays.size(made[0]))], singles[0][0])
+    longer = (
+        select(is_kept, arrays.append(old, arrays.stack([item], origin), False, origin), old)
+        for old, (_, item) in zip(made, singles, strict=True)
+    )
+    state, firsts, nexts = zip(*steps, *zip(made, empties, longer, strict=True), strict=True)
+    *lasts, _ = loops.loop_while(state, firsts, goes_on, nexts, origin)
+    at_end = Substitution(dict(zip(state, lasts, strict=True)))
+    return prefixed(site, refill(front, map(at_end, made)), transform(at_end, rest))
 
 
 def _packed(site: CallSite, xs: Stream, like: Value) -> Value:
