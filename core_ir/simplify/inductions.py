@@ -6,7 +6,7 @@ whatever stays as it is. Each is then a function of the step's number.
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import reduce
 
 from ...lang.dtypes import BOOL, INT
 from ...lang.origin import Origin
@@ -27,7 +27,7 @@ from ..patching import Exchange
 from ..rewrite import Substitution
 from . import arrays, loops
 from .bounds import exactly, is_exact, poly
-from .build import FALSE, TRUE, ZERO, after, const, from_poly, nonnegative, op, select
+from .build import FALSE, TRUE, ZERO, after, const, from_poly, nonnegative, op, positive, select
 from .counting import MOST_STEPS
 from .suffixes import dropped, suffix
 
@@ -74,8 +74,18 @@ class Count:
 def inductions_of(
     state: Sequence[Param], firsts: Sequence[Node], nexts: Sequence[Node]
 ) -> dict[Param, _Induction]:
+    fixed = _passed_on(state, firsts, nexts)
     steps = zip(state, firsts, nexts, strict=True)
-    return {p: found for p, *ends in steps if (found := _induction(state, p, *ends))}
+    moves = ((p, first, x if x is p else fixed(x)) for p, first, x in steps)
+    return {p: found for p, *ends in moves if (found := _induction(state, p, *ends))}
+
+
+def _passed_on(
+    state: Sequence[Param], firsts: Sequence[Node], nexts: Sequence[Node]
+) -> Substitution:
+    """A limit or a stride may be an argument that a recursion never changes."""
+    steps = zip(state, firsts, nexts, strict=True)
+    return Substitution({p: first for p, first, following in steps if following is p})
 
 
 def as_fold(loop: While, count: Count) -> Nodes:
@@ -93,26 +103,37 @@ def count_of(
     state: Sequence[Param], firsts: Sequence[Node], test: Node, nexts: Sequence[Node]
 ) -> Count | None:
     inductions, limits = inductions_of(state, firsts, nexts), list[Node]()
+    test = _passed_on(state, firsts, nexts)(test)
     while limit := _limit_in(test, state, inductions):
         limits.append(limit[0])
         test = limit[1]
     if not limits or bare(test) is not TRUE:
         return None
-    trips = reduce(partial(op, "min"), limits)
-    return Count(inductions, trips, effects_of(test))
+    return Count(inductions, reduce(_fewer, limits), effects_of(test))
+
+
+def _fewer(trips: Node, later: Node) -> Node:
+    """A later limit is looked at only if the earlier ones allow a step."""
+    least = op("min", trips, later)
+    return least if later.is_total else nonnegative(select(positive(trips), least, ZERO))
 
 
 def _limit_in(
     test: Node, state: Sequence[Param], inductions: Mapping[Param, _Induction]
 ) -> tuple[Node, Node] | None:
-    """The steps that one comparison allows, and what is left of the test during those."""
-    pending, seen = [test], set[Node]()
+    """The steps that one comparison allows, and what is left of the test during those.
+
+    Only the comparison that comes first may have a limit that is not safe anywhere.
+    """
+    pending, seen, first = [test], set[Node](), test
+    while isinstance(first, Select) or (isinstance(first, Op) and first.primitive.name == "not"):
+        first = first.operands[0]
     while pending and len(seen) < _LARGEST_TEST:
         if (node := pending.pop()) in seen or node.dtype is not BOOL or node.rank:
             continue
         seen.add(node)
         pending += node.operands if isinstance(node, Select | After | Op) else ()
-        for holds in True, False:
+        for holds in (True, False) if node.is_total or node is first else ():
             if trips := _trips(state, node, holds, inductions):
                 past, before = (
                     Exchange({}, {node: const(x, BOOL)}, state) for x in (not holds, holds)

@@ -67,7 +67,7 @@ foreign import prim "endless" endless :: Int -> (Int -> a) -> [a]
 -- It is known at compile time.
 foreign import prim "isEndless" isEndless :: [a] -> Bool
 
--- Whether the elements are numbers or characters, whose equality is the language's own.
+-- Whether it holds numbers or characters, at any rank, whose equality is the language's own.
 foreign import prim "isOfScalars" isOfScalars :: [a] -> Bool
 
 -- Whether a step may be taken that is not needed. It is known at compile time.

@@ -21,9 +21,10 @@ keeping step start = collect id . snd . mapAccumL marked start
 -- all that have been kept, so for many different ones `map head . group . sort` is faster.
 nub :: Eq a => [a] -> [a]
 nub xs
-  | isEndless xs || not (isOfScalars xs) || isOnGpu xs || length xs <= 256 = nubBy (==) xs
+  | isEndless xs || hasRows xs || not (isOfScalars xs) || isOnGpu xs || length xs <= 256 = plain
   | otherwise = collect id (imap (\i x -> (at firsts i == i || x /= x, x)) xs)
   where
+    plain = nubBy (==) xs
     keys = map numberKey xs
     firsts = firstPositions keys keys
 

@@ -349,3 +349,14 @@ halfAndLess n = 1 - lessAndHalf (n - 1)
 lessAndHalf :: Int -> Double
 lessAndHalf 0 = 0
 lessAndHalf n = halfAndLess (n - 1) / 4
+
+-- The second limit is not needed if the first allows no step.
+-- input: 0 [0]
+-- output: []
+-- input: 5 [3,2]
+-- output: [0,1,2]
+-- input: 1 [0]
+-- error: DivideByZero
+twoLimits :: Int -> [Int] -> [Int]
+twoLimits n xs = go 0
+  where go i = if i < n && i < sum (map (div 4) xs) then i : go (i + 1) else []
