@@ -97,7 +97,10 @@ def _counted(
     others = [step for step in steps if step[0] not in count.inductions]
     singles = [found for row in rows if (found := only_element(row))]
     is_single = len(singles) == len(rows)
-    if any(row.rank > 1 for row in rows) or (others and not is_single):
+    has_rest = any(bare(arrays.size(x)) is not ZERO for x in leaves(rest, site.span))
+    if (others or has_rest or not is_single) and any(row.rank > 1 for row in rows):
+        return None  # its rows may differ in length
+    if others and not is_single:
         return None
     size = after([ends_in_time(site, count)], count.trips)
     k = arrays.loop_index(size)

@@ -360,3 +360,13 @@ lessAndHalf n = halfAndLess (n - 1) / 4
 twoLimits :: Int -> [Int] -> [Int]
 twoLimits n xs = go 0
   where go i = if i < n && i < sum (map (div 4) xs) then i : go (i + 1) else []
+
+-- input: [1,2,3]
+-- output: ([6,5,3], [[1,1],[2,2],[3,3]])
+rowByRow :: [Int] -> ([Int], [[Int]])
+rowByRow xs = (map sum (suffixes xs), twice xs)
+  where
+    suffixes [] = []
+    suffixes ys@(_ : rest) = ys : suffixes rest
+    twice [] = []
+    twice (y : rest) = [y, y] : twice rest
