@@ -25,6 +25,7 @@ from ..nodes import (
 )
 from ..patching import Exchange
 from ..rewrite import Substitution
+from ..risks import risks
 from . import arrays, loops
 from .bounds import exactly, is_exact, poly
 from .build import FALSE, TRUE, ZERO, after, const, from_poly, nonnegative, op, positive, select
@@ -55,11 +56,16 @@ class _Induction:
 
 @dataclass(frozen=True)
 class Count:
-    """The loop takes `trips` steps, each of which also has the `effects` of its test."""
+    """The loop takes `trips` steps, each of which also has the `effects` of its test.
+
+    The next `arguments_may_fail` where those do not, as the `tail` of a second list may. A call
+    that does not need them would then have to leave them out.
+    """
 
     inductions: Mapping[Param, _Induction]
     trips: Node
     effects: Nodes
+    arguments_may_fail: bool = False
 
     def at(self, k: Node, origin: Origin) -> Substitution:
         """The induction variables, after `k` steps."""
@@ -104,12 +110,15 @@ def count_of(
 ) -> Count | None:
     inductions, limits = inductions_of(state, firsts, nexts), list[Node]()
     test = _passed_on(state, firsts, nexts)(test)
+    moves = [effect for own in inductions.values() for effect in own.effects]
     while limit := _limit_in(test, state, inductions):
-        limits.append(limit[0])
-        test = limit[1]
+        trips, within = limit
+        limits.append(trips)
+        test, moves = within(test), [*map(within, moves)]
     if not limits or bare(test) is not TRUE:
         return None
-    return Count(inductions, reduce(_fewer, limits), effects_of(test))
+    may_fail = not risks(moves) <= risks([test])
+    return Count(inductions, reduce(_fewer, limits), effects_of(test), may_fail)
 
 
 def _fewer(trips: Node, later: Node) -> Node:
@@ -120,8 +129,8 @@ def _fewer(trips: Node, later: Node) -> Node:
 
 def _limit_in(
     test: Node, state: Sequence[Param], inductions: Mapping[Param, _Induction]
-) -> tuple[Node, Node] | None:
-    """The steps that one comparison allows, and what is left of the test during those.
+) -> tuple[Node, Exchange] | None:
+    """The steps that one comparison allows, and what gives it its answer during those.
 
     Only the comparison that comes first may have a limit that is not safe anywhere.
     """
@@ -139,7 +148,7 @@ def _limit_in(
                     Exchange({}, {node: const(x, BOOL)}, state) for x in (not holds, holds)
                 )
                 if past(test) is FALSE:
-                    return trips, before(test)
+                    return trips, before
     return None
 
 

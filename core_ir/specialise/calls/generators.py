@@ -100,22 +100,23 @@ def _counted(
     has_rest = any(bare(arrays.size(x)) is not ZERO for x in leaves(rest, site.span))
     if (others or has_rest or not is_single) and any(row.rank > 1 for row in rows):
         return None  # its rows may differ in length
-    if others and not is_single:
+    if count.arguments_may_fail or (others and not is_single):
         return None
     size = after([ends_in_time(site, count)], count.trips)
     k = arrays.loop_index(size)
     in_step, lasts = count.at(k, origin), dict[Param, Node]()
     is_kept = after(count.checks(in_step), in_step(singles[0][0]) if is_single else TRUE)
     items = tuple(map(in_step, [item for _, item in singles] if is_single else rows))
+    keeps_all = bare(is_kept) is TRUE and not is_kept.may_fail  # else its length needs each step
     if others:
         state, firsts, nexts = zip(*others, strict=True)
         outputs = is_kept, *(select(is_kept, x, arrays.empty(x.dtype, 0)) for x in items)
         results = loops.fold(size, k, state, firsts, tuple(map(in_step, nexts)), outputs, origin)
         lasts, k = dict(zip(state, results, strict=False)), arrays.loop_index(size)
         was_kept, *stored = (arrays.index(x, k) for x in results[len(state) :])
-        is_kept, items = TRUE if bare(is_kept) is TRUE else was_kept, tuple(stored)
-    if is_single and bare(is_kept) is TRUE:
-        made = arrays.results(Build(size, k, tuple(after([is_kept], x) for x in items), origin))
+        is_kept, items = was_kept, tuple(stored)
+    if is_single and keeps_all:
+        made = arrays.results(Build(size, k, items, origin))
     else:
         made = arrays.results(FlatMap(size, k, is_kept, items, not is_single, origin))
     at_end = count.at(size, origin)

@@ -31,7 +31,7 @@ def as_fold_from_the_end(
     if is_in_a_loop or not (goes_on := _when(call, results)):
         return None
     count = count_of(parameters, given, goes_on, call.operands[:-1])
-    if not count or len(count.inductions) < len(parameters):
+    if not count or count.arguments_may_fail or len(count.inductions) < len(parameters):
         return None
     origin, inner = site.origin(), arrays.results(call)
     size = after([ends_in_time(site, count)], count.trips)

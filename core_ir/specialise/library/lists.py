@@ -246,7 +246,9 @@ def _is_harmless(site: CallSite, step: Value, like: Value) -> Value:
     state = [*map(loops.state_for, leaves(like, site.span))]
     following = leaves(site.evaluator.in_loop(lambda: apply(step, refill(like, state))), site.span)
     own = (node for node in reachable(following) if not node.free.isdisjoint(state))
-    return build.const(not (risks(following) or any(isinstance(x, Loop) for x in own)), BOOL)
+    others = leaves(like, site.span) if len(state) > 1 else ()  # fields that may not be needed
+    may_fail = risks([*following, *others])
+    return build.const(not (may_fail or any(isinstance(x, Loop) for x in own)), BOOL)
 
 
 @builtin("hasRows")
@@ -310,8 +312,17 @@ def _map_even(site: CallSite, function: Value, *inputs: Value) -> Value:
     return zip_with(site, function, inputs)
 
 
-def expand(site: CallSite, xs: Value, item: Callable[[Value], Value], spread: bool) -> Value:
-    """`item` gives a pair: whether to keep something, and that element or, if `spread`, list."""
+def expand(
+    site: CallSite,
+    xs: Value,
+    item: Callable[[Value], Value],
+    spread: bool,
+    sooner: Callable[[], Value | None] = lambda: None,
+) -> Value:
+    """`item` gives a pair: whether to keep something, and that element or, if `spread`, list.
+
+    `sooner` may have a better way to the whole array.
+    """
     span, scope, xs = site.span, site.evaluator.scope, row_by_row(site, xs)
 
     def select(x: Value) -> tuple[Node, Value]:
@@ -331,6 +342,8 @@ def expand(site: CallSite, xs: Value, item: Callable[[Value], Value], spread: bo
         return streams.flattened(replace(kept, rows=None), rows)
 
     def array() -> Value:
+        if made := sooner():
+            return made
         size = length(xs, span)
         return combinators.expand(site, size, lambda i: item(element(xs, i, span)), spread)
 
@@ -344,15 +357,17 @@ def _collect(site: CallSite, function: Value, xs: Value) -> Value:
 
 @builtin("concatMap")
 def _concat_map(site: CallSite, function: Value, xs: Value) -> Value:
-    """A few arrays in a literal are joined as by `++`, so that the length is known."""
-    items = site.evaluator.literals.get(xs) if isinstance(xs, Node) else None
-    if items:
+    def joined() -> Value | None:
+        """A few arrays in a literal are joined as by `++`, so that the length is known."""
+        items = site.evaluator.literals.get(xs, ()) if isinstance(xs, Node) else ()
         parts = [apply(function, x) for x in items]
-        if all(isinstance(part, Node) for part in parts):
-            type_ = function_type(site.result, site.result, site.result)
-            join = site.evaluator.library("Arr.List.++", type_, site.mention)
-            return reduce(lambda rest, part: apply(join, part, rest), reversed(parts))
-    return expand(site, xs, lambda x: Product((build.TRUE, apply(function, x))), spread=True)
+        if not (parts and all(isinstance(part, Node) for part in parts)):
+            return None
+        type_ = function_type(site.result, site.result, site.result)
+        join = site.evaluator.library("Arr.List.++", type_, site.mention)
+        return reduce(lambda rest, part: apply(join, part, rest), reversed(parts))
+
+    return expand(site, xs, lambda x: Product((build.TRUE, apply(function, x))), True, joined)
 
 
 @builtin("accumulated", is_lazy=True)

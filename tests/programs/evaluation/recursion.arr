@@ -370,3 +370,33 @@ rowByRow xs = (map sum (suffixes xs), twice xs)
     suffixes ys@(_ : rest) = ys : suffixes rest
     twice [] = []
     twice (y : rest) = [y, y] : twice rest
+
+-- The length of a list needs every pattern and guard on the way to its end.
+-- input: 2 [1,2]
+-- output: 4
+-- input: 3 [1,2]
+-- error: PatternFailed
+-- input: 2 [1,0]
+-- error: PatternFailed
+partialWalks :: Int -> [Int] -> Int
+partialWalks n xs = length (first n xs) + length (positive 0 xs)
+  where
+    first :: Int -> [Int] -> [Int]
+    first 0 _ = []
+    first k (y : ys) = y : first (k - 1) ys
+    positive :: Int -> [Int] -> [Int]
+    positive _ [] = []
+    positive s (y : ys) | y > 0 = s : positive (s + y) ys
+
+-- The last level does not need the second list.
+-- input: [1,2] [10]
+-- output: 12
+shortSecond :: [Double] -> [Double] -> Double
+shortSecond [] _ = 0
+shortSecond (x : xs) ys = (if x > 1 then x else head ys) + shortSecond xs (tail ys)
+
+-- input: [3] []
+-- output: ([3], [1])
+stopsEarly :: [Int] -> [Int] -> ([Int], [Int])
+stopsEarly a b = (take 1 (concat [a, tail b]), take 1 (map fst pairs))
+  where pairs = iterate (\(x, y) -> (x + y, y)) (1, 1 `div` length b)
